@@ -1,0 +1,52 @@
+package model
+
+import "time"
+
+// ProfileType is a profile's public name.
+type ProfileType string
+
+// The profile types.
+const (
+	CPU   ProfileType = "cpu"
+	Wall  ProfileType = "wall"
+	Lock  ProfileType = "lock"
+	Alloc ProfileType = "alloc"
+	Heap  ProfileType = "heap"
+)
+
+// Profile is one JVM's samples of one type over one interval.
+type Profile struct {
+	Type     ProfileType
+	Start    time.Time
+	Duration time.Duration
+	// Period is the time between two samples of a cpu or wall profile.
+	Period  time.Duration
+	Samples []Sample
+	// Attributes describe the whole profile, such as the GC that a heap profile followed.
+	Attributes []Attribute
+}
+
+// Sample is the total for one stack on one thread.
+type Sample struct {
+	Stack  Stack
+	Thread Thread
+	// State labels a wall sample: runnable, blocked, waiting or timed_waiting.
+	State string
+	// Count is in samples (cpu, wall), contentions (lock) or objects (alloc, heap).
+	Count int64
+	// Value is in nanoseconds (cpu, wall, lock) or bytes (alloc, heap).
+	Value int64
+}
+
+// ThreadID is a thread's OS id as the JVM sees it, which is jstack's nid.
+type ThreadID int32
+
+// Thread is the thread of a sample or event. It is zero in a heap sample.
+type Thread struct {
+	ID   ThreadID
+	Name string
+	// VirtualID is the threadId() of the mounted virtual thread, or 0. Name is then the virtual
+	// thread's, ID still the carrier's, and Carrier the carrier's name.
+	VirtualID int64
+	Carrier   string
+}

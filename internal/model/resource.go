@@ -1,0 +1,66 @@
+// Package model holds the plain values that the engine hands to the receiver and to the command line.
+// It knows neither memory layouts nor pdata. All of its strings are valid UTF-8.
+package model
+
+import "time"
+
+// PID is a process id in the collector's own PID namespace.
+type PID int32
+
+// Resource identifies one JVM. An empty field is unknown.
+type Resource struct {
+	PID                PID
+	StartTime          time.Time
+	ServiceName        string
+	InstanceID         string
+	RuntimeName        string
+	RuntimeVersion     string
+	RuntimeDescription string
+	HostName           string
+	ContainerID        string
+	PodUID             string
+}
+
+// Report is what one JVM did during one collection interval.
+type Report struct {
+	Resource Resource
+	Profiles []Profile
+	Spans    []Span
+	Logs     []Log
+}
+
+// Attribute is a key with a string, integer or boolean value.
+type Attribute struct {
+	Key  string
+	Type AttributeType
+	Text string
+	// Number is the integer, or 1 for true.
+	Number int64
+}
+
+// AttributeType says which of an Attribute's fields holds its value.
+type AttributeType uint8
+
+// The attribute types.
+const (
+	TextAttribute AttributeType = iota
+	IntAttribute
+	BoolAttribute
+)
+
+// Text makes a string attribute.
+func Text(key, value string) Attribute { return Attribute{Key: key, Text: value} }
+
+// Int makes an integer attribute.
+func Int(key string, value int64) Attribute {
+	return Attribute{Key: key, Type: IntAttribute, Number: value}
+}
+
+// Bool makes a boolean attribute.
+func Bool(key string, value bool) Attribute {
+	attribute := Attribute{Key: key, Type: BoolAttribute}
+	if value {
+		attribute.Number = 1
+	}
+	return attribute
+}

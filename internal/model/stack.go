@@ -1,0 +1,65 @@
+package model
+
+// Stack is a call stack, leaf first. Its locations are shared between stacks and never change.
+type Stack []*Location
+
+// FrameKind says what sort of code a frame ran.
+type FrameKind string
+
+// The frame kinds. The first four are the values of jvm.frame.kind.
+const (
+	Interpreted FrameKind = "interpreted"
+	C1          FrameKind = "c1"
+	C2          FrameKind = "c2"
+	// Stub is generated code that no compiler made: an adapter, an intrinsic, a native method's wrapper.
+	Stub   FrameKind = "stub"
+	Native FrameKind = "native"
+	Kernel FrameKind = "kernel"
+	// Marker stands where frames are missing or cannot be trusted, such as "[truncated]".
+	Marker FrameKind = "marker"
+	// Class is the leaf of an alloc, lock or heap sample.
+	Class FrameKind = "class"
+)
+
+// Location is one physical frame.
+type Location struct {
+	Kind FrameKind
+	// Lines holds the innermost inlined call first. It is empty for native code without a symbol.
+	Lines []Line
+	// Mapping and Address are set for native and kernel frames.
+	Mapping *Mapping
+	Address Address
+}
+
+// Address is a virtual address in a Mapping.
+type Address uint64
+
+// Line is a position in a function. Number is 0 when unknown.
+type Line struct {
+	Function *Function
+	Number   int
+}
+
+// Function is a Java method, a native function, a stub or a marker.
+type Function struct {
+	// Name is like java.lang.Thread.run, or a demangled native name.
+	Name string
+	// SystemName is Name with the method's descriptor, or the mangled native name.
+	SystemName string
+	File       string
+	// Java is set for Java methods, and Native for those of them that are declared native.
+	Java, Native bool
+}
+
+// Mapping is the executable part of a native file.
+type Mapping struct {
+	File         string
+	BuildID      string
+	Start, Limit Address
+	FileOffset   int64
+}
+
+// Synthetic makes a location that is only a name: a marker, a class or a stub.
+func Synthetic(kind FrameKind, name string) *Location {
+	return &Location{Kind: kind, Lines: []Line{{Function: &Function{Name: name, SystemName: name}}}}
+}
