@@ -1,0 +1,112 @@
+package discovery
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"sync/atomic"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	// ringPages holds about a thousand records for each CPU. It must be a power of two.
+	ringPages = 32
+	maxCPUs   = 8192
+)
+
+// feed is the kernel's account of exec calls and executable mappings, from one perf ring per CPU.
+// Its events count nothing and take no samples.
+type feed struct {
+	rings [][]byte
+	// wake is an eventfd that interrupts wait.
+	wake int
+	// fds are wake and the rings' events.
+	fds     []unix.PollFd
+	scratch []byte
+}
+
+func openFeed() (*feed, error) {
+	wake, err := unix.Eventfd(0, unix.EFD_CLOEXEC)
+	if err != nil {
+		return nil, fmt.Errorf("eventfd: %w", err)
+	}
+	f := &feed{wake: wake, fds: []unix.PollFd{{Fd: int32(wake), Events: unix.POLLIN}}, scratch: make([]byte, ringPages*os.Getpagesize())}
+	for cpu := range maxCPUs {
+		err := f.addRing(cpu)
+		if err == nil || errors.Is(err, unix.ENODEV) { // The CPU is offline.
+			continue
+		}
+		if errors.Is(err, unix.EINVAL) && len(f.rings) > 0 { // Past the last CPU.
+			break
+		}
+		f.close()
+		if errors.Is(err, fs.ErrPermission) {
+			err = fmt.Errorf("%w; run as root or with CAP_PERFMON and CAP_IPC_LOCK, and allow perf_event_open in any seccomp profile", err)
+		}
+		return nil, fmt.Errorf("watching for new JVMs: %w", err)
+	}
+	return f, nil
+}
+
+func (f *feed) addRing(cpu int) error {
+	attr := unix.PerfEventAttr{
+		Type:   unix.PERF_TYPE_SOFTWARE,
+		Config: unix.PERF_COUNT_SW_DUMMY,
+		Size:   uint32(unsafe.Sizeof(unix.PerfEventAttr{})),
+		Bits: unix.PerfBitMmap | unix.PerfBitComm | unix.PerfBitCommExec |
+			unix.PerfBitExcludeKernel | unix.PerfBitExcludeHv | unix.PerfBitWatermark,
+		Wakeup: 1, // In bytes; a count of events would apply to samples only.
+	}
+	fd, err := unix.PerfEventOpen(&attr, -1, cpu, -1, unix.PERF_FLAG_FD_CLOEXEC)
+	if err != nil {
+		return fmt.Errorf("perf_event_open on CPU %d: %w", cpu, err)
+	}
+	f.fds = append(f.fds, unix.PollFd{Fd: int32(fd), Events: unix.POLLIN})
+	ring, err := unix.Mmap(fd, 0, (1+ringPages)*os.Getpagesize(), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	if err != nil {
+		return fmt.Errorf("mapping the perf ring of CPU %d: %w", cpu, err)
+	}
+	f.rings = append(f.rings, ring)
+	return nil
+}
+
+// wait returns when there may be records, after the timeout, or once interrupt has been called.
+func (f *feed) wait(timeout time.Duration) {
+	_, _ = unix.Poll(f.fds, int(max(timeout, 0).Milliseconds())+1) // After EINTR the caller just waits again.
+}
+
+func (f *feed) interrupt() {
+	_, _ = unix.Write(f.wake, []byte{1, 0, 0, 0, 0, 0, 0, 0}) // Fails only when the counter overflows.
+}
+
+// drain empties the rings into news.
+func (f *feed) drain(into *news) {
+	for _, ring := range f.rings {
+		control := (*unix.PerfEventMmapPage)(unsafe.Pointer(&ring[0]))
+		data := ring[os.Getpagesize():]
+		head, tail := atomic.LoadUint64(&control.Data_head), control.Data_tail
+		if head == tail {
+			continue
+		}
+		records := f.scratch[:head-tail]
+		beforeWrap := copy(records, data[tail%uint64(len(data)):])
+		copy(records[beforeWrap:], data)
+		atomic.StoreUint64(&control.Data_tail, head)
+		into.add(records)
+		// The kernel reports a loss only with the next record that fits, which may be long in coming.
+		into.lost = into.lost || len(records) > len(data)-maxRecordBytes
+	}
+}
+
+func (f *feed) close() {
+	for _, ring := range f.rings {
+		_ = unix.Munmap(ring) // Fails only for a range that was never mapped.
+	}
+	for _, fd := range f.fds {
+		_ = unix.Close(int(fd.Fd)) // Nothing was written.
+	}
+}
