@@ -1,0 +1,99 @@
+package hotspot
+
+import "github.com/hashicorp/golang-lru/v2/simplelru"
+
+// Limits of a Code's caches.
+const (
+	maxCachedMethods     = 1 << 15
+	maxCachedMethodBytes = 16 << 20
+	maxCachedNMethods    = 1 << 13
+	maxCachedDebugBytes  = 8 << 20
+)
+
+// Code names the frames of one JVM, and caches what it reads by cookie, so that a frame keeps its name
+// after its class is unloaded or the JVM has exited. It is not safe for concurrent use.
+type Code struct {
+	vm       *VM
+	heaps    []CodeHeap
+	methods  *sizedCache[methodKey, *Method]
+	nmethods *sizedCache[Cookie, *NMethod]
+	stubHead Address
+	stubs    []stubRoutine
+}
+
+type methodKey struct {
+	address MethodAddress
+	cookie  Cookie
+}
+
+// NewCode returns an empty Code.
+func (vm *VM) NewCode() (*Code, error) {
+	heaps, err := vm.codeHeaps()
+	if err != nil {
+		return nil, err
+	}
+	return &Code{
+		vm: vm, heaps: heaps,
+		methods: newSizedCache[methodKey](maxCachedMethods, maxCachedMethodBytes, func(m *Method) int {
+			return len(m.Class) + len(m.Name) + len(m.Descriptor) + len(m.SourceFile) + wordSize*cap(m.lines)
+		}),
+		nmethods: newSizedCache[Cookie](maxCachedNMethods, maxCachedDebugBytes, func(n *NMethod) int {
+			return wordSize*(len(n.records)+2*len(n.metadata)) + len(n.scopes)
+		}),
+	}, nil
+}
+
+// Method returns the method of an interpreted frame, or ErrStale.
+func (c *Code) Method(address MethodAddress, cookie Cookie) (*Method, error) {
+	if method, ok := c.methods.Get(methodKey{address, cookie}); ok {
+		return method, nil
+	}
+	r := c.vm.reader()
+	id := c.vm.identify(r, address)
+	if r.err != nil || id.cookie != cookie {
+		return nil, ErrStale
+	}
+	return c.load(address, id)
+}
+
+// current returns whichever method is at an address now.
+func (c *Code) current(address MethodAddress) (*Method, error) {
+	r := c.vm.reader()
+	id := c.vm.identify(r, address)
+	if r.err != nil {
+		return nil, ErrStale
+	}
+	if method, ok := c.methods.Get(methodKey{address, id.cookie}); ok {
+		return method, nil
+	}
+	return c.load(address, id)
+}
+
+func (c *Code) load(address MethodAddress, id methodIdentity) (*Method, error) {
+	method, err := c.vm.readMethod(address, id)
+	if err == nil {
+		c.methods.add(methodKey{address, id.cookie}, method)
+	}
+	return method, err
+}
+
+// sizedCache is an LRU cache with a limit on bytes as well as on entries.
+type sizedCache[K comparable, V any] struct {
+	*simplelru.LRU[K, V]
+	size         func(V) int
+	bytes, limit int
+}
+
+func newSizedCache[K comparable, V any](entries, bytes int, size func(V) int) *sizedCache[K, V] {
+	c := &sizedCache[K, V]{size: size, limit: bytes}
+	c.LRU, _ = simplelru.NewLRU(entries, func(_ K, value V) { c.bytes -= size(value) }) // It fails only for a size below 1.
+	return c
+}
+
+func (c *sizedCache[K, V]) add(key K, value V) {
+	c.Remove(key)
+	c.Add(key, value)
+	for c.bytes += c.size(value); c.bytes > c.limit && c.Len() > 1; {
+		c.RemoveOldest()
+	}
+}

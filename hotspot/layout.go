@@ -1,0 +1,163 @@
+package hotspot
+
+import (
+	"fmt"
+	"slices"
+)
+
+// Layout is all that a stack walker needs to know of one JVM. An offset that does not apply is 0.
+type Layout struct {
+	Heaps        []CodeHeap
+	Blob         BlobLayout
+	Interpreter  Interpreter
+	Method       MethodLayout
+	Thread       ThreadLayout
+	Continuation ContinuationLayout
+	Objects      ObjectFormat
+	// CallStubReturn is the return address that marks an entry frame.
+	CallStubReturn Address
+	// CallWrapperAnchor is the place of the saved JavaFrameAnchor in a JavaCallWrapper.
+	CallWrapperAnchor Offset
+}
+
+// BlobLayout places the fields of CodeBlob and nmethod.
+type BlobLayout struct {
+	// BlockSize is the size of the HeapBlock before each blob, and HeaderSize that of an nmethod.
+	BlockSize, HeaderSize           Offset
+	Name, Size, FrameSize           Offset
+	CompileID, OriginalPC, EntryBCI Offset
+	// FrameComplete is an int, or an int16 from JDK 23. Its low half is enough for either.
+	FrameComplete                      Offset
+	Code, DeoptHandler, DeoptMHHandler Relative
+}
+
+// MethodLayout places the fields that a method's cookie is made of.
+type MethodLayout struct {
+	ConstMethod, ConstMethodSize     Offset
+	Pool, Flags, CodeSize, NameIndex Offset
+	PoolSize, PoolHolder, KlassName  Offset
+	SymbolIdentityMask               uint64
+}
+
+// ThreadLayout says how to find the current JavaThread, and places its fields.
+type ThreadLayout struct {
+	// Slot is the distance from a thread's FS base to the pthread key that holds its Thread, or 0.
+	Slot Offset
+	// VTables tell a JavaThread from the VM's other threads.
+	VTables                      []Address
+	Anchor, StackBase, StackSize Offset
+	// Deoptimizing is a pointer that is set while the thread's frames are being replaced.
+	Deoptimizing Offset
+	// Object and VirtualObject are OopHandles, which differ while a virtual thread is mounted.
+	Object, VirtualObject Offset
+	// JavaID is the place of tid in a java.lang.Thread.
+	JavaID Offset
+}
+
+// ContinuationLayout says how to get from a virtual thread's frames to its carrier's.
+type ContinuationLayout struct {
+	// Barrier is the return address below which frames are still frozen in the heap.
+	Barrier Address
+	// ReturnSlot holds the return address in Continuation.enterSpecial, once a continuation has run.
+	ReturnSlot Address
+	// Entry is the place of the innermost ContinuationEntry in a JavaThread.
+	Entry Offset
+}
+
+// Layout reads the JVM's layout. Only Thread.VTables changes later, when a new sort of thread starts.
+func (vm *VM) Layout() (*Layout, error) {
+	r, need := vm.reader(), vm.tables.require()
+	layout := &Layout{
+		Blob: BlobLayout{
+			BlockSize: vm.code.blockSize, HeaderSize: vm.code.headerSize, Name: vm.code.name, Size: vm.code.size,
+			FrameSize: need.offset("CodeBlob::_frame_size"), CompileID: vm.code.compileID,
+			OriginalPC: need.offset("nmethod::_orig_pc_offset"), EntryBCI: need.offset("nmethod::_entry_bci"),
+			FrameComplete: need.offset("CodeBlob::_frame_complete_offset"), Code: vm.code.code,
+			DeoptHandler: relative(need, "CompiledMethod::_deopt_handler_begin", "nmethod::_deoptimize_offset", "nmethod::_deopt_handler_offset"),
+		},
+		Method: MethodLayout{
+			ConstMethod: vm.methods.constMethod, ConstMethodSize: vm.methods.constSize, Pool: vm.methods.pool,
+			Flags: vm.methods.flags, CodeSize: vm.methods.codeSize, NameIndex: vm.methods.nameIndex,
+			PoolSize: vm.classes.poolSize, PoolHolder: vm.classes.poolHolder, KlassName: vm.classes.name,
+			SymbolIdentityMask: vm.symbolIdentityMask(),
+		},
+		Thread: ThreadLayout{
+			Anchor: vm.threads.anchor, StackBase: vm.threads.stackBase, StackSize: vm.threads.stackSize,
+			Deoptimizing: need.offset("JavaThread::_vframe_array_head"), Object: vm.threads.object,
+			VirtualObject: max(vm.threads.virtualObject, 0), JavaID: max(vm.threads.javaID, 0),
+		},
+		Objects:           vm.objects.ObjectFormat,
+		CallStubReturn:    r.pointer(need.static("StubRoutines::_call_stub_return_address")),
+		CallWrapperAnchor: need.offset("JavaCallWrapper::_anchor"),
+	}
+	optional := vm.tables.require()
+	layout.Blob.DeoptMHHandler = relative(optional, "CompiledMethod::_deopt_mh_handler_begin", "nmethod::_deoptimize_mh_offset", "nmethod::_deopt_mh_handler_offset")
+	if optional.err() != nil {
+		layout.Blob.DeoptMHHandler = layout.Blob.DeoptHandler
+	}
+	layout.Interpreter = vm.readInterpreter(r, need)
+	layout.Continuation = vm.readContinuationLayout()
+	if err := need.err(); err != nil {
+		return nil, err
+	}
+	var err error
+	if layout.Heaps, err = vm.codeHeaps(); err != nil {
+		return nil, err
+	}
+	threads, err := vm.Threads()
+	if err != nil {
+		return nil, err
+	}
+	layout.Thread.Slot, layout.Thread.VTables = vm.findThreadSlot(threads), vm.threadVTables(threads)
+	if r.err != nil {
+		return nil, fmt.Errorf("read the interpreter: %w", r.err)
+	}
+	return layout, nil
+}
+
+// MaxThreadVTables is the most that ThreadLayout.VTables holds.
+const MaxThreadVTables = 12
+
+// ThreadVTables returns the present value of ThreadLayout.VTables.
+func (vm *VM) ThreadVTables() ([]Address, error) {
+	threads, err := vm.Threads()
+	return vm.threadVTables(threads), err
+}
+
+func (vm *VM) threadVTables(threads []Thread) []Address {
+	// The VM's own sorts of thread start first, so they are at one end of the list.
+	const eachEnd = 32
+	if len(threads) > 2*eachEnd {
+		threads = slices.Concat(threads[:eachEnd], threads[len(threads)-eachEnd:])
+	}
+	var vtables []Address
+	for _, thread := range threads {
+		vtable := vm.reader().pointer(Address(thread))
+		if vtable != 0 && !slices.Contains(vtables, vtable) && len(vtables) < MaxThreadVTables {
+			vtables = append(vtables, vtable)
+		}
+	}
+	return vtables
+}
+
+// findThreadSlot searches the C library's thread blocks, whose address is the FS base, for the one
+// place where each thread has its own Thread. A thread that is starting or ending has none.
+func (vm *VM) findThreadSlot(threads []Thread) Offset {
+	const sampled, blockSize = 16, 2304
+	votes := map[Offset]int{}
+	var best Offset
+	for _, thread := range threads[:min(len(threads), sampled)] {
+		r := vm.reader()
+		pthread := r.upTo(r.pointer(r.pointer(Address(thread).Add(vm.threads.osThread)).Add(vm.threads.pthread)), blockSize)
+		// The key comes before the start routine's argument, which is the Thread too.
+		for at := Offset(wordSize); int(at) < len(pthread); at += wordSize {
+			if Thread(pthread.pointer(at)) == thread {
+				if votes[at]++; votes[at] > votes[best] {
+					best = at
+				}
+				break
+			}
+		}
+	}
+	return best
+}

@@ -1,0 +1,142 @@
+package hotspot
+
+import "sort"
+
+// Tier is a compilation level: 0 for a native method's wrapper, 1 to 3 for C1, and 4 for C2.
+type Tier uint8
+
+// NMethod is a copy of one compiled method's debug data.
+type NMethod struct {
+	Method *Method
+	Tier   Tier
+
+	blob, code, end Address
+	address         MethodAddress
+	compileID       Cookie
+	records         []pcRecord
+	scopes          []byte
+	metadata        []MethodAddress
+	// inlined holds the methods of metadata that were needed so far.
+	inlined []*Method
+}
+
+// pcRecord is a PcDesc: where the scopes of the instruction that ends at an offset are.
+type pcRecord struct {
+	offset int32
+	scope  uint32
+}
+
+// Scope is a Java frame. Method is nil if it was unloaded before it could be named.
+type Scope struct {
+	Method *Method
+	BCI    BCI
+	// Located is false where the JVM kept no position in the method.
+	Located bool
+}
+
+const maxDebugSection = 4 << 20
+
+// NMethod returns the compilation that held pc when a sample with this compile id was taken, or ErrStale.
+func (c *Code) NMethod(pc Address, compileID Cookie) (*NMethod, error) {
+	if n, ok := c.nmethods.Get(compileID); ok && pc >= n.code && pc < n.end {
+		return n, nil
+	}
+	r, l := c.vm.reader(), &c.vm.code
+	blob := c.blobAt(r, pc)
+	header := r.block(blob, int(l.headerSize), maxStructSize)
+	if r.err != nil || Cookie(header.u32(l.compileID)) != compileID {
+		return nil, ErrStale
+	}
+	n := &NMethod{
+		Tier: Tier(header.u8(l.level)), blob: blob, code: l.code.in(header, blob), end: blob.Add(Offset(header.i32(l.size))),
+		address: MethodAddress(header.pointer(l.method)), compileID: compileID,
+	}
+	n.readDebugData(r, c.vm, header)
+	var err error
+	if n.Method, err = c.current(n.address); err != nil || r.err != nil || !c.alive(n) {
+		return nil, ErrStale
+	}
+	c.nmethods.add(compileID, n)
+	return n, nil
+}
+
+func (n *NMethod) readDebugData(r *reader, vm *VM, header block) {
+	const recordSize = 16
+	l := &vm.code
+	section := func(begin, end Address) block { return r.block(begin, int(int64(end-begin)), maxDebugSection) }
+	from := func(base Address, field Offset) Address { return base.Add(Offset(header.i32(field))) }
+	var pcs, metadata block
+	if l.immutableData == absent {
+		scopes := l.scopes.in(header, n.blob)
+		pcs, n.scopes = section(from(n.blob, l.pcs), from(n.blob, l.pcsEnd)), section(scopes, from(n.blob, l.scopesEnd))
+		metadata = section(from(n.blob, l.metadata), scopes)
+	} else {
+		data := header.pointer(l.immutableData)
+		pcs = section(from(data, l.pcs), from(data, l.scopes.Offset))
+		n.scopes = section(from(data, l.scopes.Offset), from(data, l.immutableSize))
+		if l.mutableData == absent {
+			// JDK 23 and 24 keep a 16-bit distance from the blob's data section, which ends the blob.
+			start := from(n.blob, vm.tables.optional("CodeBlob::_data_offset")) + Address(header.u16(l.metadata))
+			metadata = section(start, n.end)
+		} else {
+			mutable := header.pointer(l.mutableData)
+			metadata = section(from(mutable, l.metadata), from(mutable, l.mutableSize))
+		}
+	}
+	n.records = make([]pcRecord, 0, len(pcs)/recordSize)
+	for at := Offset(0); int(at+recordSize) <= len(pcs); at += recordSize {
+		if record := (pcRecord{offset: pcs.i32(at), scope: pcs.u32(at + 4)}); record.scope != 0 {
+			n.records = append(n.records, record)
+		}
+	}
+	n.metadata, n.inlined = make([]MethodAddress, len(metadata)/wordSize), make([]*Method, len(metadata)/wordSize)
+	for i := range n.metadata {
+		n.metadata[i] = MethodAddress(metadata.pointer(Offset(i * wordSize)))
+	}
+}
+
+// alive reports whether the JVM still has this compilation, and so the classes that it refers to.
+// Unloading clears an nmethod's method or frees its block before the class's metadata is reused.
+func (c *Code) alive(n *NMethod) bool {
+	r, l := c.vm.reader(), &c.vm.code
+	header := r.block(n.blob.Add(-l.blockSize), int(l.blockSize+l.headerSize), 2*maxStructSize)
+	return header.u8(l.blockUsed) != 0 && Cookie(header.u32(l.blockSize+l.compileID)) == n.compileID &&
+		MethodAddress(header.pointer(l.blockSize+l.method)) == n.address
+}
+
+// Scopes returns the Java frames at a pc, innermost first. A return address has a record of its own.
+// An interrupted pc mostly has none, and takes the next one (docs/accuracy.md has the error).
+func (c *Code) Scopes(n *NMethod, pc Address, interrupted bool) []Scope {
+	offset := int32(pc - n.code)
+	if interrupted {
+		offset++
+	}
+	next := sort.Search(len(n.records), func(i int) bool { return n.records[i].offset >= offset })
+	if next == len(n.records) {
+		return []Scope{{Method: n.Method}}
+	}
+	records, ok := decodeScopes(n.scopes, n.records[next].scope, c.vm.classes.excluded)
+	if !ok {
+		return []Scope{{}, {Method: n.Method}}
+	}
+	scopes := make([]Scope, len(records))
+	for i, record := range records {
+		scopes[i] = Scope{Method: c.inlinedMethod(n, record.method), BCI: record.bci, Located: true}
+	}
+	return scopes
+}
+
+func (c *Code) inlinedMethod(n *NMethod, index uint32) *Method {
+	if index == 0 || int(index) > len(n.metadata) {
+		return nil
+	}
+	if n.metadata[index-1] == n.address {
+		return n.Method
+	}
+	if n.inlined[index-1] == nil {
+		if method, err := c.current(n.metadata[index-1]); err == nil && c.alive(n) {
+			n.inlined[index-1] = method
+		}
+	}
+	return n.inlined[index-1]
+}

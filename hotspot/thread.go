@@ -1,0 +1,152 @@
+package hotspot
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Thread is the address of a HotSpot Thread: a JavaThread, unless a function says otherwise.
+type Thread Address
+
+// TID is a thread's OS id, in the JVM's own PID namespace.
+type TID int32
+
+// maxThreads bounds the thread list.
+const maxThreads = 1 << 16
+
+type threadLayout struct {
+	// JDK 8 and 11 link their threads; later ones keep an array.
+	first, list                  Address
+	next, listLength, listArray  Offset
+	osThread, tid, pthread       Offset
+	object, virtualObject        Offset
+	objectIsHandle               bool
+	anchor, stackBase, stackSize Offset
+	nativeName                   Offset
+
+	// These are fields of java.lang.Thread.
+	javaFields   javaFields
+	name, javaID Offset
+}
+
+func newThreadLayout(need *requirements) threadLayout {
+	object, _ := need.find("JavaThread::_threadObj")
+	l := threadLayout{
+		osThread: need.offset("JavaThread::_osthread", "Thread::_osthread"),
+		tid:      need.offset("OSThread::_thread_id"), pthread: need.offset("OSThread::_pthread_id"),
+		object: need.offset("JavaThread::_threadObj"), objectIsHandle: object.typeName == "OopHandle",
+		virtualObject: need.optional("JavaThread::_vthread"), anchor: need.offset("JavaThread::_anchor"),
+		stackBase:  need.offset("JavaThread::_stack_base", "Thread::_stack_base"),
+		stackSize:  need.offset("JavaThread::_stack_size", "Thread::_stack_size"),
+		nativeName: need.optional("NamedThread::_name"),
+	}
+	if l.first = need.optionalStatic("Threads::_thread_list"); l.first != 0 {
+		l.next = need.offset("JavaThread::_next")
+	} else {
+		l.list = need.static("ThreadsSMRSupport::_java_thread_list")
+		l.listLength, l.listArray = need.offset("ThreadsList::_length"), need.offset("ThreadsList::_threads")
+	}
+	return l
+}
+
+// awaitMainThread returns ErrNotReady until a thread has its java.lang.Thread. By then the heap,
+// the interpreter and the flags are final.
+func (vm *VM) awaitMainThread() error {
+	threads, _ := vm.Threads() // A list that cannot be read yet is one more sign of starting.
+	for _, thread := range threads {
+		if vm.reader().pointer(Address(thread).Add(vm.threads.object)) != 0 {
+			return nil
+		}
+	}
+	return ErrNotReady
+}
+
+func (vm *VM) readThreadFields() error {
+	r := vm.reader()
+	fields := vm.fieldOffsets(r, vm.wellKnownClass(r, "Thread"))
+	vm.threads.javaFields, vm.threads.name, vm.threads.javaID = fields, fields.offset("name"), fields.offset("tid")
+	return r.err
+}
+
+// Threads lists the Java threads, compiler threads included. A thread may end at any time.
+func (vm *VM) Threads() ([]Thread, error) {
+	r, l := vm.reader(), &vm.threads
+	var threads []Thread
+	if l.first != 0 {
+		for thread := r.pointer(l.first); thread != 0; thread = r.pointer(thread.Add(l.next)) {
+			if len(threads) == maxThreads {
+				r.fail("more than %d threads", maxThreads)
+			}
+			threads = append(threads, Thread(thread))
+		}
+	} else {
+		list := r.pointer(l.list)
+		array := r.block(r.pointer(list.Add(l.listArray)), int(r.u32(list.Add(l.listLength)))*wordSize, maxThreads*wordSize)
+		for at := Offset(0); int(at) < len(array); at += wordSize {
+			threads = append(threads, Thread(array.pointer(at)))
+		}
+	}
+	if r.err != nil {
+		return nil, r.err
+	}
+	return threads, nil
+}
+
+// TID returns the OS id of any Thread, or 0 if it cannot be read.
+func (vm *VM) TID(thread Thread) TID {
+	r := vm.reader()
+	return TID(r.i32(r.pointer(Address(thread).Add(vm.threads.osThread)).Add(vm.threads.tid)))
+}
+
+// threadObject returns a thread's java.lang.Thread.
+func (vm *VM) threadObject(r *reader, thread Thread) Object {
+	slot := Address(thread).Add(vm.threads.object)
+	if vm.threads.objectIsHandle {
+		slot = r.pointer(slot)
+	}
+	return vm.rootAt(r, slot)
+}
+
+// ThreadName returns a Java thread's whole name. It fails if the thread no longer has this OS id.
+func (vm *VM) ThreadName(thread Thread, tid TID) (string, error) {
+	var err error
+	// A GC may move the objects mid-read, so a name counts when it is found in the same place twice.
+	for range 3 {
+		r := vm.reader()
+		locate := func() Object { return vm.reference(r, vm.threadObject(r, thread), vm.threads.name) }
+		object := locate()
+		name := vm.stringText(r, object)
+		if locate() != object || vm.TID(thread) != tid {
+			r.fail("thread %d changed while it was read", tid)
+		}
+		if err = r.err; err == nil {
+			return name, nil
+		}
+	}
+	return "", err
+}
+
+// VirtualThreadName returns the name of the virtual thread with this id, if a GC has not moved it.
+// A virtual thread without a name is called as in its toString.
+func (vm *VM) VirtualThreadName(object Object, id int64) string {
+	r := vm.reader()
+	name := vm.stringText(r, vm.reference(r, object, vm.threads.name))
+	if r.i64(Address(object).Add(vm.threads.javaID)) != id || name == "" {
+		return fmt.Sprintf("VirtualThread[#%d]", id)
+	}
+	return name
+}
+
+// VMThreadName returns the whole name of one of the VM's own threads, such as a GC worker, or "".
+// Not every such thread has the field, so the caller should compare the result with the kernel's name.
+func (vm *VM) VMThreadName(thread Thread, tid TID) string {
+	r := vm.reader()
+	if watcher, ok := vm.symbols.Lookup("_ZN13WatcherThread15_watcher_threadE"); ok && Thread(r.pointer(watcher)) == thread {
+		return "VM Periodic Task Thread"
+	}
+	name := r.cString(r.pointer(Address(thread).Add(vm.threads.nativeName)))
+	if vm.TID(thread) != tid || strings.ContainsFunc(name, func(c rune) bool { return c < ' ' || c > '~' }) {
+		return ""
+	}
+	return name
+}
