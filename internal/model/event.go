@@ -38,3 +38,36 @@ type Log struct {
 	Message    string
 	Attributes []Attribute
 }
+
+// EventName is an event's key under "events" in the configuration.
+type EventName string
+
+// The events.
+const (
+	GC             EventName = "gc"
+	Safepoint      EventName = "safepoint"
+	VMOperation    EventName = "vm_operation"
+	ClassInit      EventName = "class_init"
+	Compile        EventName = "compile"
+	Monitor        EventName = "monitor"
+	Wait           EventName = "wait"
+	Park           EventName = "park"
+	Sleep          EventName = "sleep"
+	ClassLoad      EventName = "class_load"
+	Deoptimization EventName = "deoptimization"
+	ThreadLife     EventName = "thread"
+	OutOfMemory    EventName = "out_of_memory"
+	CompiledMethod EventName = "compiled_method"
+	Pinned         EventName = "pinned"
+	Yield          EventName = "yield"
+	Unpark         EventName = "unpark"
+	Notify         EventName = "notify"
+)
+
+// EventOptions tune an enabled event.
+type EventOptions struct {
+	// Threshold is the shortest duration that makes a span.
+	Threshold time.Duration
+	// Stack adds the Java stack.
+	Stack bool
+}

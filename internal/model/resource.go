@@ -27,6 +27,8 @@ type Report struct {
 	Profiles []Profile
 	Spans    []Span
 	Logs     []Log
+	// Metrics is nil when none were asked for, or the JVM is gone and left none.
+	Metrics *Metrics
 }
 
 // Attribute is a key with a string, integer or boolean value.
