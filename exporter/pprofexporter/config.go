@@ -1,0 +1,41 @@
+package pprofexporter
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Config is the pprof exporter's configuration.
+type Config struct {
+	// Directory receives the files, as <service.name>/<profile>-<pid>-<UTC time>.pb.gz.
+	Directory string `mapstructure:"directory"`
+	// Retention is how long a file is kept after it was written. Zero keeps every file.
+	Retention time.Duration `mapstructure:"retention"`
+	// Endpoint is the viewer's host:port. The viewer is off when it is empty.
+	Endpoint string `mapstructure:"endpoint"`
+
+	_ struct{} // Forbids unkeyed literals, so that fields can be added.
+}
+
+// Validate reports every mistake in the configuration.
+func (c *Config) Validate() error {
+	var errs []error
+	if strings.TrimSpace(c.Directory) == "" {
+		errs = append(errs, errors.New("directory is empty: name a folder, such as ./profiles"))
+	}
+	// A bare number in YAML is taken for nanoseconds.
+	if c.Retention != 0 && c.Retention < time.Second {
+		errs = append(errs, fmt.Errorf("retention %v is under a second: give a duration with its unit, such as 24h, or 0s to keep every file", c.Retention))
+	}
+	if c.Endpoint != "" {
+		_, port, splitErr := net.SplitHostPort(c.Endpoint)
+		if _, err := strconv.ParseUint(port, 10, 16); splitErr != nil || err != nil {
+			errs = append(errs, fmt.Errorf("endpoint %q is not host:port: write it as localhost:4041, or leave it out to turn the viewer off", c.Endpoint))
+		}
+	}
+	return errors.Join(errs...)
+}

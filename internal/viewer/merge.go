@@ -1,0 +1,159 @@
+package viewer
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/google/pprof/profile"
+)
+
+const (
+	threadLabel = "thread.name"
+	stateLabel  = "thread.state"
+	// batchBytes is how much is read between two merges, which bounds the parsed files in memory.
+	batchBytes = 2 << 20
+)
+
+// side is the merged profile of one time range.
+type side struct {
+	profile *profile.Profile
+	// Files were merged. Skipped could not be read, the first of them for SkipReason.
+	Files, Skipped int
+	SkipReason     string
+}
+
+// merger merges the files of a selection, and notes which filters the samples would allow.
+type merger struct {
+	selection
+	thread          *regexp.Regexp
+	bytes           int
+	threads, states weights
+}
+
+func newMerger(s selection) (*merger, error) {
+	thread, err := regexp.Compile("(?s)^" + strings.ReplaceAll(regexp.QuoteMeta(s.Thread), `\*`, ".*") + "$")
+	if err != nil {
+		return nil, errors.New("the thread filter is not usable; give a thread's name, with * for any text")
+	}
+	return &merger{selection: s, thread: thread, threads: weights{}, states: weights{}}, nil
+}
+
+// merge takes the files newest first.
+func (m *merger) merge(ctx context.Context, files []file) (side, error) {
+	var result side
+	var batch []*profile.Profile
+	seen := map[process]bool{}
+	mergedAt := m.bytes
+	for _, f := range files {
+		if err := ctx.Err(); err != nil {
+			return result, err
+		}
+		p, size, err := f.read()
+		if m.bytes += size; m.bytes > maxMergeBytes {
+			return result, fmt.Errorf("these profiles hold more than %d MiB; choose a shorter range or one process", maxMergeBytes>>20)
+		}
+		if err != nil {
+			result.Skipped++
+			result.SkipReason = cmp.Or(result.SkipReason, err.Error())
+			continue
+		}
+		if m.Snapshot() {
+			id := processOf(f, p)
+			if seen[id] {
+				continue
+			}
+			seen[id] = true
+		}
+		m.filter(p)
+		result.Files++
+		if batch = append(batch, p); m.bytes-mergedAt > batchBytes {
+			merged, err := combine(batch)
+			if err != nil {
+				return result, err
+			}
+			batch, mergedAt = []*profile.Profile{merged}, m.bytes
+		}
+	}
+	if len(batch) == 0 {
+		return result, fmt.Errorf("no profile in the range could be read: %s", result.SkipReason)
+	}
+	var err error
+	result.profile, err = combine(batch)
+	return result, err
+}
+
+// process tells apart processes that share a pid, on different hosts or in containers.
+type process struct {
+	pid                       int64
+	instance, host, container string
+}
+
+func processOf(f file, p *profile.Profile) process {
+	return process{f.PID, attribute(p, "service.instance.id"), attribute(p, "host.name"), attribute(p, "container.id")}
+}
+
+func (m *merger) filter(p *profile.Profile) {
+	column := mainColumn(p)
+	p.Sample = slices.DeleteFunc(p.Sample, func(s *profile.Sample) bool {
+		m.threads.add(s.Label[threadLabel], s.Value[column])
+		m.states.add(s.Label[stateLabel], s.Value[column])
+		return m.Thread != "" && !slices.ContainsFunc(s.Label[threadLabel], m.thread.MatchString) ||
+			m.State != "" && !slices.Contains(s.Label[stateLabel], m.State)
+	})
+}
+
+func combine(profiles []*profile.Profile) (*profile.Profile, error) {
+	for _, p := range profiles {
+		p.PeriodType = profiles[0].PeriodType // Values add up whatever triggered the samples.
+	}
+	var merged *profile.Profile
+	err := profile.CompatibilizeSampleTypes(profiles)
+	if err == nil {
+		merged, err = profile.Merge(profiles)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("these profiles measure different things (%w); choose one process", err)
+	}
+	merged.Comments = merged.Comments[:min(len(merged.Comments), maxComments)]
+	frames := 0
+	for _, s := range merged.Sample {
+		frames += sampleCost
+		for _, location := range s.Location {
+			frames += max(1, len(location.Line))
+		}
+	}
+	if frames > maxFrames {
+		return nil, fmt.Errorf("the merged profile has more than %d frames; choose a shorter range, one process or one thread", maxFrames)
+	}
+	return merged, nil
+}
+
+// subtract does what pprof's -diff_base does.
+func subtract(current, base *profile.Profile) (*profile.Profile, error) {
+	base.SetLabel("pprof::base", []string{"true"})
+	base.Scale(-1)
+	base.Comments = nil
+	return combine([]*profile.Profile{current, base})
+}
+
+// weights sums sample values by label value.
+type weights map[string]int64
+
+func (w weights) add(names []string, value int64) {
+	for _, name := range names {
+		if _, known := w[name]; known || len(w) < maxLabelValues {
+			w[name] += value
+		}
+	}
+}
+
+func (w weights) heaviest() []string {
+	names := slices.SortedFunc(maps.Keys(w), func(a, b string) int { return cmp.Or(cmp.Compare(w[b], w[a]), cmp.Compare(a, b)) })
+	return names[:min(len(names), maxChoices)]
+}

@@ -1,0 +1,213 @@
+// Package viewer lists pprof files, merges those of a time range, and shows them in pprof's web UI.
+package viewer
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+)
+
+// The limits; docs/viewer.md lists them.
+const (
+	maxSessions   = 3
+	idleTime      = 2 * time.Minute
+	maxFiles      = 2500
+	maxFileBytes  = 32 << 20
+	maxMergeBytes = 512 << 20
+	maxFrames     = 4_000_000
+	// sampleCost is what a sample's labels weigh, in frames.
+	sampleCost     = 16
+	maxComments    = 200
+	maxLabelValues = 10_000
+	maxChoices     = 200
+	maxSeries      = 5000
+	maxStarts      = 1 << 17
+)
+
+// Viewer is an http.Handler. Its links are relative, so it also works under a stripped prefix.
+type Viewer struct {
+	catalog catalog
+	mux     *http.ServeMux
+	// busy admits one request at a time, which bounds memory and keeps the viewer to one core.
+	busy     chan struct{}
+	sessions *lru.Cache[sessionKey, *session]
+	idle     *time.Timer
+}
+
+// New returns a viewer of the paths. Each is a pprof file of any name and origin, a directory of
+// the pprof exporter, or one service's folder in it.
+func New(paths ...string) (*Viewer, error) {
+	c, err := newCatalog(paths)
+	if err != nil {
+		return nil, err
+	}
+	sessions, err := lru.New[sessionKey, *session](maxSessions)
+	if err != nil {
+		return nil, err
+	}
+	v := &Viewer{
+		catalog: c, mux: http.NewServeMux(), busy: make(chan struct{}, 1),
+		sessions: sessions, idle: time.AfterFunc(idleTime, sessions.Purge),
+	}
+	v.handle("GET /{$}", "./", v.serveIndex)
+	v.handle("GET /view", "./", v.serveView)
+	v.handle("GET /p/{selection}/{page...}", "../../", v.servePprof)
+	return v, nil
+}
+
+// ServeHTTP serves the viewer. It does not check the Host header; Listen's server does.
+func (v *Viewer) ServeHTTP(w http.ResponseWriter, r *http.Request) { v.mux.ServeHTTP(w, r) }
+
+// handle registers a page. home is the relative address of the index, for the error page.
+func (v *Viewer) handle(pattern, home string, serve func(*response, *http.Request) error) {
+	v.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "text/html; charset=utf-8")
+		w.Header().Set("Content-Security-Policy", "default-src 'none'; style-src 'unsafe-inline'; img-src data:; form-action 'self'; base-uri 'none'")
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("Cache-Control", "no-store")
+		reply := &response{header: w.Header(), status: http.StatusOK}
+		if err := v.inTurn(r, func() error { return serve(reply, r) }); err != nil {
+			if reply.status = http.StatusBadRequest; errors.Is(err, errNoProfiles) {
+				reply.status = http.StatusNotFound
+			}
+			reply.Reset()
+			_ = templates.ExecuteTemplate(reply, "error", struct{ Message, Home string }{err.Error(), home})
+		}
+		w.WriteHeader(reply.status)
+		_, _ = reply.WriteTo(w)
+	})
+}
+
+func (v *Viewer) inTurn(r *http.Request, work func() error) error {
+	select {
+	case v.busy <- struct{}{}:
+		defer func() { <-v.busy }()
+		return work()
+	case <-r.Context().Done():
+		return r.Context().Err()
+	}
+}
+
+// response holds a page back, so that it can be edited and a slow client keeps nobody waiting.
+type response struct {
+	bytes.Buffer
+	header http.Header
+	status int
+}
+
+func (r *response) Header() http.Header    { return r.header }
+func (r *response) WriteHeader(status int) { r.status = status }
+
+// redirect keeps the address relative, which http.Redirect does not.
+func (r *response) redirect(address string) {
+	r.header.Set("Location", address)
+	r.status = http.StatusSeeOther
+}
+
+// serveView fixes the times of a selection and sends the browser to its flame graph.
+func (v *Viewer) serveView(w *response, r *http.Request) error {
+	query := r.URL.Query()
+	s, err := parseSelection(query)
+	if err != nil {
+		return err
+	}
+	if s.Range.isZero() {
+		window, compare := s.defaultWindow(), query.Has("compare")
+		if compare && s.Snapshot() {
+			window = time.Hour
+		}
+		if last := query.Get("last"); last != "" {
+			if window, err = time.ParseDuration(last); err != nil || window < time.Second {
+				return fmt.Errorf("last=%.40q is not a duration of a second or more; write it as 5m or 2h", last)
+			}
+		}
+		starts, err := v.catalog.starts(s)
+		switch {
+		case err != nil:
+			return err
+		case len(starts) == 0:
+			return fmt.Errorf("%w of type %q exist for service %q; pick one from the list", errNoProfiles, s.Type, s.Service)
+		case !compare:
+			s.Range = lastRange(starts, window)
+		case len(starts) == 1:
+			return fmt.Errorf("%w come before the newest one, so there is nothing to compare; wait for the next", errNoProfiles)
+		default:
+			s.Range, s.Base = adjacentRanges(starts, window)
+		}
+	}
+	w.redirect("p/" + s.token() + "/flamegraph")
+	return nil
+}
+
+// starts returns the distinct start times of the selection's newest profiles, sorted.
+func (c catalog) starts(s selection) ([]time.Time, error) {
+	var starts []time.Time
+	trim := func() {
+		slices.SortFunc(starts, time.Time.Compare)
+		starts = slices.CompactFunc(starts, time.Time.Equal)
+		starts = slices.Delete(starts, 0, max(0, len(starts)-maxStarts))
+	}
+	err := c.each(s.Service, func(f file) {
+		if s.matches(f) {
+			if starts = append(starts, f.Start); len(starts) == 2*maxStarts {
+				trim()
+			}
+		}
+	})
+	trim()
+	return starts, err
+}
+
+// servePprof serves those of pprof's pages that need nothing but the profile. The others read
+// source files, run programs or write settings.
+func (v *Viewer) servePprof(w *response, r *http.Request) error {
+	page := r.PathValue("page")
+	if page == "" {
+		w.redirect("flamegraph")
+		return nil
+	}
+	if !slices.Contains([]string{"flamegraph", "top", "peek", "download"}, page) {
+		return errors.New("the viewer runs no programs and touches no files but profiles; for this page, download the profile and open it with go tool pprof")
+	}
+	s, err := parseToken(r.PathValue("selection"))
+	if err != nil {
+		return err
+	}
+	current, err := v.session(r.Context(), s)
+	if err != nil {
+		return err
+	}
+	current.pages["/"+page].ServeHTTP(w, r)
+	if page == "download" || w.status != http.StatusOK {
+		return nil
+	}
+	return addToolbar(w, current, r.URL.Query().Get("tagroot") == threadLabel)
+}
+
+func addToolbar(w *response, s *session, byThread bool) error {
+	head, body, found := bytes.Cut(w.Bytes(), []byte("<body>"))
+	if !found {
+		return errors.New("pprof's page has no body; report this as a bug")
+	}
+	var page bytes.Buffer
+	page.Grow(w.Len() + 16<<10)
+	page.Write(head)
+	page.WriteString("<body>")
+	if err := templates.ExecuteTemplate(&page, "toolbar", struct {
+		*session
+		ByThread bool
+	}{s, byThread}); err != nil {
+		return err
+	}
+	page.Write(body)
+	w.Buffer = page
+	const policy = "Content-Security-Policy"
+	w.header.Set(policy, strings.Replace(w.header.Get(policy), "form-action 'none'", "form-action 'self'", 1))
+	return nil
+}
