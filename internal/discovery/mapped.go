@@ -66,7 +66,9 @@ func (t thread) locate(m Mapping) (*os.File, error) {
 		if err != nil {
 			return nil, err
 		}
-		i := slices.IndexFunc(now, func(other Mapping) bool { return other.File == m.File })
+		i := slices.IndexFunc(now, func(part Mapping) bool {
+			return part.File == m.File && part.Start < m.End && m.Start < part.End
+		})
 		if i < 0 {
 			break
 		}
