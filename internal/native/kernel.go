@@ -15,9 +15,10 @@ import (
 )
 
 const (
-	maxKernelSymbols   = 1 << 20
-	maxKernelNameBytes = 512
-	nameChunkBytes     = 64 << 10
+	maxKernelSymbols     = 1 << 20
+	typicalKernelSymbols = 1 << 17
+	maxKernelNameBytes   = 512
+	nameChunkBytes       = 64 << 10
 	// maxKernelFunctionBytes stands in for the sizes that kallsyms lacks.
 	maxKernelFunctionBytes = 128 << 10
 	// unnamed marks where the previous function ends at the latest.
@@ -56,7 +57,7 @@ func LoadKernelSymbols() (*KernelSymbols, error) {
 
 // parseKallsyms reads lines such as "ffffffffc0a01000 t name\t[module]".
 func parseKallsyms(r io.Reader) (*KernelSymbols, error) {
-	k := &KernelSymbols{}
+	k := &KernelSymbols{symbols: make([]kernelSymbol, 0, typicalKernelSymbols)}
 	lines := bufio.NewScanner(r)
 	lines.Buffer(make([]byte, windowSize), windowSize)
 	for lines.Scan() {

@@ -42,7 +42,7 @@ type window struct {
 
 // at returns n bytes at an offset in the extent, valid until the next call. The caller bounds n.
 func (w *window) at(offset, n int64) ([]byte, error) {
-	if offset+n > w.size {
+	if n < 0 || offset+n > w.size {
 		return nil, io.ErrUnexpectedEOF
 	}
 	if offset < w.start || offset+n > w.start+int64(len(w.buffer)) {
