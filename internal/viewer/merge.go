@@ -16,8 +16,9 @@ import (
 const (
 	threadLabel = "thread.name"
 	stateLabel  = "thread.state"
+	baseLabel   = "pprof::base"
 	// batchBytes is how much is read between two merges, which bounds the parsed files in memory.
-	batchBytes = 2 << 20
+	batchBytes = 1 << 20
 )
 
 // side is the merged profile of one time range.
@@ -123,10 +124,7 @@ func combine(profiles []*profile.Profile) (*profile.Profile, error) {
 	merged.Comments = merged.Comments[:min(len(merged.Comments), maxComments)]
 	frames := 0
 	for _, s := range merged.Sample {
-		frames += sampleCost
-		for _, location := range s.Location {
-			frames += max(1, len(location.Line))
-		}
+		frames += sampleCost + depth(s)
 	}
 	if frames > maxFrames {
 		return nil, fmt.Errorf("the merged profile has more than %d frames; choose a shorter range, one process or one thread", maxFrames)
@@ -136,10 +134,18 @@ func combine(profiles []*profile.Profile) (*profile.Profile, error) {
 
 // subtract does what pprof's -diff_base does.
 func subtract(current, base *profile.Profile) (*profile.Profile, error) {
-	base.SetLabel("pprof::base", []string{"true"})
+	base.SetLabel(baseLabel, []string{"true"})
 	base.Scale(-1)
 	base.Comments = nil
 	return combine([]*profile.Profile{current, base})
+}
+
+func total(p *profile.Profile) (sum float64) {
+	column := mainColumn(p)
+	for _, s := range p.Sample {
+		sum += float64(s.Value[column])
+	}
+	return sum
 }
 
 // weights sums sample values by label value.

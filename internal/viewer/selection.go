@@ -40,6 +40,16 @@ func (s selection) Snapshot() bool {
 // Compares reports whether there is a baseline.
 func (s selection) Compares() bool { return !s.Base.isZero() }
 
+// Link is the address of another type's flame graph, relative to the index. Snapshots are too
+// rare to share a range with other types, so a link to or from them leads to the newest.
+func (s selection) Link(profileType string) string {
+	other := selection{Service: s.Service, Type: profileType, PID: s.PID}
+	if other.Snapshot() == s.Snapshot() {
+		other.Range = s.Range
+	}
+	return "view?" + other.query().Encode()
+}
+
 func (s selection) matches(f file) bool {
 	return f.Type == s.Type && (s.PID == "" || s.PID == strconv.FormatInt(f.PID, 10))
 }
@@ -48,7 +58,7 @@ func parseSelection(query url.Values) (selection, error) {
 	var errs []error
 	parseTime := func(key string) time.Time {
 		text := query.Get(key)
-		for _, layout := range []string{timeLayout, "2006-01-02T15:04", time.RFC3339} {
+		for _, layout := range []string{timeLayout, "2006-01-02T15:04", timeLayout + "Z"} {
 			if t, err := time.Parse(layout, text); err == nil {
 				return t.UTC()
 			}
@@ -125,17 +135,14 @@ func lastRange(starts []time.Time, window time.Duration) timeRange {
 }
 
 // adjacentRanges returns the last window, or the newer half of a shorter history, and the equally
-// long range before it. They meet midway between two profiles, so that a timer's jitter does not
-// give one side a profile more. starts is sorted and has at least two entries.
+// long range before it. The length is a whole number of the profiles' intervals, so that neither
+// side gets a profile more. starts is sorted and has at least two entries.
 func adjacentRanges(starts []time.Time, window time.Duration) (current, base timeRange) {
 	last := starts[len(starts)-1]
-	first, _ := slices.BinarySearchFunc(starts, last.Add(-window), time.Time.Compare)
+	first, _ := slices.BinarySearchFunc(starts, last.Add(time.Second-window), time.Time.Compare)
 	first = max(first, (len(starts)+1)/2)
-	halfGap := min(starts[first].Sub(starts[first-1])/2, window)
-	middle := starts[first].Add(-halfGap).Round(time.Second)
-	if middle.After(starts[first]) {
-		middle = middle.Add(-time.Second)
-	}
-	length := max((last.Sub(starts[first]) + 2*halfGap).Round(time.Second), last.Sub(middle).Truncate(time.Second)+time.Second)
-	return timeRange{middle, middle.Add(length)}, timeRange{middle.Add(-length), middle}
+	length := max(last.Sub(starts[first-1]).Round(time.Second), time.Second)
+	// At least half a second of slack absorbs a timer's jitter.
+	to := last.Add(time.Second).Round(time.Second)
+	return timeRange{to.Add(-length), to}, timeRange{to.Add(-2 * length), to.Add(-length)}
 }

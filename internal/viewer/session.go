@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/google/pprof/profile"
+
 	"github.com/jvmtap/jvmtap/internal/pprofconv"
 )
 
@@ -19,9 +21,11 @@ var errNoProfiles = errors.New("no profiles")
 
 // session is a merged selection, with pprof's pages for it and what our toolbar shows.
 type session struct {
-	Selection       selection
-	Current, Base   side
-	Empty           bool
+	Selection      selection
+	Current, Base  side
+	Empty, Thinned bool
+	// Growth is the total's change from the baseline, such as +12.5%.
+	Growth          string
 	Types, PIDs     []string
 	Threads, States []string
 	// Notes are profile attributes, and Resource the other comments.
@@ -93,37 +97,62 @@ func (v *Viewer) session(ctx context.Context, s selection) (*session, error) {
 	if cached, ok := v.sessions.Get(key); ok {
 		return cached, nil
 	}
-	created, err := newSession(ctx, s, l)
-	if err == nil {
-		v.sessions.Add(key, created)
-	}
-	return created, err
-}
-
-func newSession(ctx context.Context, s selection, l listing) (*session, error) {
-	m, err := newMerger(s)
+	created, merged, err := load(ctx, s, l)
 	if err != nil {
 		return nil, err
 	}
+	if created.Thinned = thin(merged, maxPageFrames); created.Thinned {
+		merged = merged.Compact()
+	}
+	if created.pages, err = pprofPages(merged, s.Service); err != nil {
+		return nil, err
+	}
+	v.sessions.Add(key, created)
+	return created, nil
+}
+
+// download merges anew, because a session's profile is thinned and dressed up for display.
+func (v *Viewer) download(ctx context.Context, w *response, s selection) error {
+	l, err := v.catalog.list(s)
+	if err != nil {
+		return err
+	}
+	_, merged, err := load(ctx, s, l)
+	if err != nil {
+		return err
+	}
+	w.header.Set("Content-Type", "application/vnd.google.protobuf+gzip")
+	w.header.Set("Content-Disposition", "attachment; filename=profile.pb.gz")
+	return merged.Write(w)
+}
+
+// load returns a session that has no pages yet, and its profile.
+func load(ctx context.Context, s selection, l listing) (*session, *profile.Profile, error) {
+	m, err := newMerger(s)
+	if err != nil {
+		return nil, nil, err
+	}
 	n := &session{Selection: s, Types: slices.SortedFunc(maps.Keys(l.types), compareTypes), PIDs: slices.Sorted(maps.Keys(l.pids))}
 	if n.Current, err = m.merge(ctx, l.current); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	merged := n.Current.profile
 	n.Notes, n.Resource = splitComments(merged.Comments)
 	if s.Compares() {
 		if n.Base, err = m.merge(ctx, l.base); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		n.BaseNotes, _ = splitComments(n.Base.profile.Comments)
+		if before := total(n.Base.profile); before > 0 {
+			n.Growth = fmt.Sprintf("%+.1f%%", 100*(total(merged)-before)/before)
+		}
 		if merged, err = subtract(merged, n.Base.profile); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
 	n.Current.profile, n.Base.profile = nil, nil
 	n.Threads, n.States, n.Empty = m.threads.heaviest(), m.states.heaviest(), len(merged.Sample) == 0
-	n.pages, err = pprofPages(merged, s.Service)
-	return n, err
+	return n, merged, nil
 }
 
 func splitComments(comments []string) (notes, resource []string) {

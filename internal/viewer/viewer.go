@@ -4,7 +4,6 @@ package viewer
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -20,9 +19,10 @@ const (
 	maxFiles      = 2500
 	maxFileBytes  = 32 << 20
 	maxMergeBytes = 512 << 20
-	maxFrames     = 4_000_000
+	maxFrames     = 8_000_000
+	maxPageFrames = 300_000
 	// sampleCost is what a sample's labels weigh, in frames.
-	sampleCost     = 16
+	sampleCost     = 64
 	maxComments    = 200
 	maxLabelValues = 10_000
 	maxChoices     = 200
@@ -110,60 +110,6 @@ func (r *response) redirect(address string) {
 	r.status = http.StatusSeeOther
 }
 
-// serveView fixes the times of a selection and sends the browser to its flame graph.
-func (v *Viewer) serveView(w *response, r *http.Request) error {
-	query := r.URL.Query()
-	s, err := parseSelection(query)
-	if err != nil {
-		return err
-	}
-	if s.Range.isZero() {
-		window, compare := s.defaultWindow(), query.Has("compare")
-		if compare && s.Snapshot() {
-			window = time.Hour
-		}
-		if last := query.Get("last"); last != "" {
-			if window, err = time.ParseDuration(last); err != nil || window < time.Second {
-				return fmt.Errorf("last=%.40q is not a duration of a second or more; write it as 5m or 2h", last)
-			}
-		}
-		starts, err := v.catalog.starts(s)
-		switch {
-		case err != nil:
-			return err
-		case len(starts) == 0:
-			return fmt.Errorf("%w of type %q exist for service %q; pick one from the list", errNoProfiles, s.Type, s.Service)
-		case !compare:
-			s.Range = lastRange(starts, window)
-		case len(starts) == 1:
-			return fmt.Errorf("%w come before the newest one, so there is nothing to compare; wait for the next", errNoProfiles)
-		default:
-			s.Range, s.Base = adjacentRanges(starts, window)
-		}
-	}
-	w.redirect("p/" + s.token() + "/flamegraph")
-	return nil
-}
-
-// starts returns the distinct start times of the selection's newest profiles, sorted.
-func (c catalog) starts(s selection) ([]time.Time, error) {
-	var starts []time.Time
-	trim := func() {
-		slices.SortFunc(starts, time.Time.Compare)
-		starts = slices.CompactFunc(starts, time.Time.Equal)
-		starts = slices.Delete(starts, 0, max(0, len(starts)-maxStarts))
-	}
-	err := c.each(s.Service, func(f file) {
-		if s.matches(f) {
-			if starts = append(starts, f.Start); len(starts) == 2*maxStarts {
-				trim()
-			}
-		}
-	})
-	trim()
-	return starts, err
-}
-
 // servePprof serves those of pprof's pages that need nothing but the profile. The others read
 // source files, run programs or write settings.
 func (v *Viewer) servePprof(w *response, r *http.Request) error {
@@ -179,12 +125,15 @@ func (v *Viewer) servePprof(w *response, r *http.Request) error {
 	if err != nil {
 		return err
 	}
+	if page == "download" {
+		return v.download(r.Context(), w, s)
+	}
 	current, err := v.session(r.Context(), s)
 	if err != nil {
 		return err
 	}
 	current.pages["/"+page].ServeHTTP(w, r)
-	if page == "download" || w.status != http.StatusOK {
+	if w.status != http.StatusOK {
 		return nil
 	}
 	return addToolbar(w, current, r.URL.Query().Get("tagroot") == threadLabel)

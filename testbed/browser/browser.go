@@ -35,10 +35,11 @@ func Screenshot(t testing.TB, url, path string) {
 	}
 }
 
-var flameBox = regexp.MustCompile(`<div class="boxbg[^>]*? title="[^"│]*│ ([^"]*)"`)
+var flameBox = regexp.MustCompile(`<div class="boxtext"[^>]*>([^<]*)</div>`)
 
-// FlameFrames returns the full function name of each box that pprof's flame graph drew in dom.
-// Searching dom itself proves less: the page's data names every function, drawn or not.
+// FlameFrames returns the label of each box that pprof's flame graph drew in dom. pprof shortens a
+// label to Class.method, and to the method alone in a narrow box. Searching dom itself proves less:
+// the page's data holds every function's full name, drawn or not.
 func FlameFrames(dom string) []string {
 	var names []string
 	for _, match := range flameBox.FindAllStringSubmatch(dom, -1) {

@@ -1,0 +1,135 @@
+package pprofexporter
+
+import (
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/google/pprof/profile"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/component/componenttest"
+	"go.opentelemetry.io/collector/confmap"
+	"go.opentelemetry.io/collector/consumer/consumererror"
+	"go.opentelemetry.io/collector/exporter/exportertest"
+	"go.opentelemetry.io/collector/exporter/xexporter"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zaptest/observer"
+
+	"github.com/jvmtap/jvmtap/internal/pprofconv/otlptest"
+)
+
+const fileName = "cpu-7-20260131T140500.000Z.pb.gz"
+
+func create(t *testing.T, config *Config) (xexporter.Profiles, *observer.ObservedLogs) {
+	core, logs := observer.New(zap.InfoLevel)
+	settings := exportertest.NewNopSettings(typ)
+	settings.Logger = zap.New(core)
+	e, err := NewFactory().(xexporter.Factory).CreateProfiles(t.Context(), settings, config)
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, e.Shutdown(t.Context())) })
+	return e, logs
+}
+
+func started(t *testing.T, config *Config) (xexporter.Profiles, *observer.ObservedLogs) {
+	e, logs := create(t, config)
+	require.NoError(t, e.Start(t.Context(), componenttest.NewNopHost()))
+	return e, logs
+}
+
+func request(services ...string) *otlptest.Request {
+	r := otlptest.New()
+	for _, service := range services {
+		r.Sample(r.Profile(r.Process(service, 7), "cpu", "nanoseconds", time.Date(2026, 1, 31, 14, 5, 0, 0, time.UTC)), "main;work", 42)
+	}
+	return r
+}
+
+func TestConfig(t *testing.T) {
+	config := createDefaultConfig().(*Config)
+	require.NoError(t, confmap.New().Unmarshal(config))
+	assert.Equal(t, &Config{Directory: "./profiles", Retention: 24 * time.Hour}, config)
+	require.NoError(t, config.Validate())
+
+	require.NoError(t, confmap.NewFromStringMap(map[string]any{"directory": "", "retention": 24, "endpoint": "http://localhost:4041"}).Unmarshal(config))
+	for _, remedy := range []string{"./profiles", "such as 24h", "write it as localhost:4041"} {
+		assert.ErrorContains(t, config.Validate(), remedy)
+	}
+}
+
+func TestProfilesReachFilesAndViewer(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "new")
+	e, logs := started(t, &Config{Directory: dir, Retention: time.Hour, Endpoint: "127.0.0.1:0"})
+	r := request("shop", "bank")
+	r.MarkReadOnly()
+	require.NoError(t, e.ConsumeProfiles(t.Context(), r.Profiles))
+	for _, service := range []string{"shop", "bank"} {
+		data, err := os.ReadFile(filepath.Join(dir, service, fileName))
+		require.NoError(t, err)
+		p, err := profile.ParseData(data)
+		require.NoError(t, err)
+		require.Len(t, p.Sample, 1)
+		assert.Equal(t, []int64{42}, p.Sample[0].Value)
+	}
+
+	ready := logs.FilterFieldKey("url").All()
+	require.Len(t, ready, 1)
+	reply, err := http.Get(ready[0].ContextMap()["url"].(string) + "view?service=bank")
+	require.NoError(t, err)
+	defer reply.Body.Close()
+	page, err := io.ReadAll(reply.Body)
+	require.NoError(t, err)
+	assert.Contains(t, string(page), `"FullName":"work"`)
+}
+
+func TestWhichErrorsArePermanent(t *testing.T) {
+	dir := t.TempDir()
+	e, logs := started(t, &Config{Directory: dir})
+	assert.Zero(t, logs.Len(), "the viewer is off unless asked for")
+	r := request("bad", "good")
+	r.Dictionary().StackTable().At(1).LocationIndices().Append(99)
+	assert.True(t, consumererror.IsPermanent(e.ConsumeProfiles(t.Context(), r.Profiles)))
+	assert.FileExists(t, filepath.Join(dir, "good", fileName))
+	assert.NoDirExists(t, filepath.Join(dir, "bad"))
+
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "blocked"), nil, 0o600))
+	err := e.ConsumeProfiles(t.Context(), request("blocked").Profiles)
+	require.Error(t, err)
+	assert.False(t, consumererror.IsPermanent(err))
+	assert.True(t, consumererror.IsPermanent(e.ConsumeProfiles(t.Context(), request("blocked", "good").Profiles)))
+}
+
+func TestRetention(t *testing.T) {
+	dir := t.TempDir()
+	e, _ := started(t, &Config{Directory: dir, Retention: time.Second})
+	require.NoError(t, e.ConsumeProfiles(t.Context(), request("shop").Profiles))
+	require.Eventually(t, func() bool {
+		_, err := os.Stat(filepath.Join(dir, "shop"))
+		return os.IsNotExist(err)
+	}, time.Minute, 50*time.Millisecond)
+}
+
+func TestFailedStartNamesTheRemedy(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "file")
+	require.NoError(t, os.WriteFile(file, nil, 0o600))
+	taken, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	defer taken.Close()
+	for remedy, config := range map[string]*Config{
+		"set directory": {Directory: file},
+		"set endpoint":  {Directory: t.TempDir(), Endpoint: taken.Addr().String()},
+	} {
+		e, _ := create(t, config)
+		assert.ErrorContains(t, e.Start(t.Context(), componenttest.NewNopHost()), remedy)
+	}
+}
+
+func TestShutdownWithoutStart(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "new")
+	create(t, &Config{Directory: dir, Retention: time.Hour, Endpoint: "127.0.0.1:0"})
+	assert.NoDirExists(t, dir)
+}
