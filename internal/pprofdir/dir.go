@@ -45,7 +45,7 @@ func Create(path string) (*Dir, error) {
 	if err := root.WriteFile(probe, nil, 0o600); err != nil {
 		return nil, err
 	}
-	defer root.Remove(probe)
+	defer func() { _ = root.Remove(probe) }()
 	if err := root.Link(probe, link); err != nil {
 		return nil, err
 	}
@@ -79,7 +79,7 @@ func (d *Dir) Write(p pprofconv.Profile) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	defer root.Remove(temp)
+	defer func() { _ = root.Remove(temp) }() // Prune deletes what this leaves.
 	d.buffer.Reset(file)
 	d.compressor.Reset(d.buffer)
 	d.compressor.Comment = signature
