@@ -61,6 +61,17 @@ func (vm *VM) ClassName(klass Klass) (string, error) {
 	return name, r.err
 }
 
+// SampledClassName is ClassName for a class that may have been unloaded since the kernel took its cookie.
+func (vm *VM) SampledClassName(klass Klass, cookie Cookie) (string, error) {
+	r := vm.reader()
+	symbol := r.pointer(Address(klass).Add(vm.classes.name))
+	name := sourceName(vm.symbolText(r, symbol))
+	if cookieOf(symbol, vm.symbolIdentity(r, symbol)) != cookie || r.err != nil {
+		return "", ErrStale
+	}
+	return name, nil
+}
+
 // fieldRecord is a Java field: its name's index in the constant pool, and its place.
 type fieldRecord struct {
 	name   uint16

@@ -52,6 +52,10 @@ type ThreadLayout struct {
 	Object, VirtualObject Offset
 	// JavaID is the place of tid in a java.lang.Thread.
 	JavaID Offset
+	// ObjectIsHandle is false where Object is the reference itself.
+	ObjectIsHandle bool
+	// JavaStatus is the place of threadStatus: in the java.lang.Thread, or in its JavaHolder if it has one.
+	JavaStatus, JavaHolder Offset
 }
 
 // ContinuationLayout says how to get from a virtual thread's frames to its carrier's.
@@ -89,6 +93,11 @@ func (vm *VM) Layout() (*Layout, error) {
 		Objects:           vm.objects.ObjectFormat,
 		CallStubReturn:    r.pointer(need.static("StubRoutines::_call_stub_return_address")),
 		CallWrapperAnchor: need.offset("JavaCallWrapper::_anchor"),
+	}
+	layout.Thread.ObjectIsHandle, layout.Thread.JavaStatus = vm.threads.objectIsHandle, vm.threads.javaFields.offset("threadStatus")
+	if holder := vm.threads.javaFields.offset("holder"); holder != absent {
+		layout.Thread.JavaHolder = holder
+		layout.Thread.JavaStatus = vm.fieldOffsets(r, vm.wellKnownClass(r, "Thread_FieldHolder")).offset("threadStatus")
 	}
 	optional := vm.tables.require()
 	layout.Blob.DeoptMHHandler = relative(optional, "CompiledMethod::_deopt_mh_handler_begin", "nmethod::_deoptimize_mh_offset", "nmethod::_deopt_mh_handler_offset")

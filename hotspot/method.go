@@ -76,7 +76,7 @@ func (vm *VM) symbolIdentityMask() uint64 {
 	return 0xffffffffffff0000
 }
 
-// identify computes the cookie that method_cookie computes in the kernel. Addresses alone would not do:
+// identify computes the cookie that read_method computes in the kernel. Addresses alone would not do:
 // a class that replaces an unloaded one of the same shape gets all the same ones.
 func (vm *VM) identify(r *reader, method MethodAddress) methodIdentity {
 	l := &vm.methods
@@ -90,16 +90,23 @@ func (vm *VM) identify(r *reader, method MethodAddress) methodIdentity {
 	if start, present := l.lineTable(id); present {
 		firstLine = r.u32(id.constMethod.Add(start))
 	}
-	var hash uint64
-	for _, part := range [...]uint64{
-		uint64(id.constMethod), uint64(id.className), uint64(r.pointer(id.className)) & vm.symbolIdentityMask(),
-		uint64(id.name), uint64(firstLine)<<16 | uint64(id.header.u16(l.codeSize)),
-	} {
-		hash = (hash ^ part) * 0x9e3779b97f4a7c15
+	id.cookie = cookieOf(id.constMethod, id.className, vm.symbolIdentity(r, id.className), id.name,
+		Address(firstLine)<<16|Address(id.header.u16(l.codeSize)))
+	return id
+}
+
+func (vm *VM) symbolIdentity(r *reader, symbol Address) Address {
+	return r.pointer(symbol) & Address(vm.symbolIdentityMask())
+}
+
+// cookieOf hashes words as the kernel's mix does.
+func cookieOf(words ...Address) Cookie {
+	var hash Address
+	for _, word := range words {
+		hash = (hash ^ word) * 0x9e3779b97f4a7c15
 		hash ^= hash >> 32
 	}
-	id.cookie = Cookie(hash)
-	return id
+	return Cookie(hash)
 }
 
 // readMethod reads the method with this identity, and checks that it was there throughout.

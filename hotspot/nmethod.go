@@ -104,14 +104,23 @@ func (c *Code) alive(n *NMethod) bool {
 		MethodAddress(header.pointer(l.blockSize+l.method)) == n.address
 }
 
-// Scopes returns the Java frames at a pc, innermost first. A return address has a record of its own.
-// An interrupted pc mostly has none, and takes the next one (docs/accuracy.md has the error).
-func (c *Code) Scopes(n *NMethod, pc Address, interrupted bool) []Scope {
-	offset := int32(pc - n.code)
-	if interrupted {
-		offset++
+// recordFrom returns the index of the first record at or after a pc.
+func (n *NMethod) recordFrom(pc Address) int {
+	return sort.Search(len(n.records), func(i int) bool { return n.records[i].offset >= int32(pc-n.code) })
+}
+
+// Attribute returns the pc whose scopes stand for an interrupted one. The JVM keeps records for calls and
+// safepoints only, so this is the next of those; docs/accuracy.md gives the error.
+func (n *NMethod) Attribute(interrupted Address) Address {
+	if next := n.recordFrom(interrupted + 1); next < len(n.records) {
+		return n.code.Add(Offset(n.records[next].offset))
 	}
-	next := sort.Search(len(n.records), func(i int) bool { return n.records[i].offset >= offset })
+	return n.end - 1
+}
+
+// Scopes returns the Java frames at a return address, or at what Attribute returned, innermost first.
+func (c *Code) Scopes(n *NMethod, pc Address) []Scope {
+	next := n.recordFrom(pc)
 	if next == len(n.records) {
 		return []Scope{{Method: n.Method}}
 	}

@@ -150,3 +150,7 @@ func (vm *VM) VMThreadName(thread Thread, tid TID) string {
 	}
 	return name
 }
+
+// NamesThreads reports whether the JVM tells the kernel its threads' names. That came in the same release
+// as the segmented code cache.
+func (vm *VM) NamesThreads() bool { return vm.code.heaps != 0 }

@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+// The few kernel types that we read. The loader relocates their fields against the running kernel's BTF.
+#pragma once
+
+#include <stdbool.h>
+#include <linux/types.h>
+#include <linux/bpf.h>
+#include <bpf/bpf_helpers.h>
+#include <bpf/bpf_core_read.h>
+
+typedef __u8 u8;
+typedef __u16 u16;
+typedef __u32 u32;
+typedef __u64 u64;
+typedef __s8 s8;
+typedef __s16 s16;
+typedef __s32 s32;
+typedef __s64 s64;
+
+typedef u64 address_t;
+typedef u64 nanoseconds_t;
+
+#define RELOCATED __attribute__((preserve_access_index))
+
+// This layout is the x86_64 ptrace ABI.
+struct pt_regs {
+    u64 r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di, orig_ax, ip, cs, flags, sp, ss;
+};
+
+struct bpf_perf_event_data {
+    struct pt_regs regs;
+    u64 sample_period;
+    u64 addr;
+};
+
+struct upid {
+    int nr;
+} RELOCATED;
+
+struct pid {
+    unsigned int level;
+    struct upid numbers[1];
+} RELOCATED;
+
+struct thread_struct {
+    unsigned long fsbase;
+} RELOCATED;
+
+struct sched_entity {
+    u64 sum_exec_runtime;
+} RELOCATED;
+
+struct task_struct {
+    struct task_struct *group_leader;
+    struct pid *thread_pid;
+    struct thread_struct thread;
+    struct sched_entity se;
+    unsigned long nvcsw, nivcsw;
+    u64 start_time;
+    unsigned int flags;
+    int on_cpu;
+    char comm[16];
+} RELOCATED;
+
+#define PF_EXITING 0x4
+
+struct bpf_iter__task {
+    struct task_struct *task;
+} RELOCATED;
+
+// These came in Linux 6.2, along with the need for them.
+extern void bpf_rcu_read_lock(void) __ksym __weak;
+extern void bpf_rcu_read_unlock(void) __ksym __weak;
+
+// The field is an int in older kernels and a byte in newer ones.
+static __always_inline bool on_cpu(struct task_struct *task) {
+    return *(volatile u8 *)((void *)task + bpf_core_field_offset(struct task_struct, on_cpu));
+}
+
+// innermost_tid returns a thread's id as its own process sees it.
+static __always_inline u32 innermost_tid(struct task_struct *task) {
+    struct pid *pid = task->thread_pid;
+    u64 level = pid->level;
+    u32 tid = 0;
+    void *numbers = (void *)pid + bpf_core_field_offset(struct pid, numbers);
+    u64 address = 0;
+    bpf_probe_read_kernel(&address, sizeof(address), &numbers);
+    bpf_probe_read_kernel(&tid, sizeof(tid), (void *)(address + level * bpf_core_type_size(struct upid)));
+    return tid;
+}

@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+// The maps and global variables. The loader sizes some of them.
+#pragma once
+
+#include "types.h"
+
+const volatile u32 max_depth = 1;
+const volatile u32 scratch_slots = 1;
+
+// Its low bit selects the counts map that is being filled.
+volatile u32 generation;
+u64 drops[DROP_KINDS];
+// A thread dump is under way for this JVM, and each of its threads answers once for each serial.
+volatile u32 dump_jvm, dump_serial;
+volatile bool dump_native;
+
+static __always_inline void count_drop(enum drop drop) {
+    __sync_fetch_and_add(&drops[drop], 1);
+}
+
+// The JVMs hang on their thread-group leaders. That needs no PID, so it works across PID namespaces,
+// and a process that reuses a PID inherits nothing.
+struct {
+    __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+    __uint(map_flags, BPF_F_NO_PREALLOC);
+    __type(key, int);
+    __type(value, struct jvm);
+} jvms SEC(".maps");
+
+struct counts_map {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(map_flags, BPF_F_NO_PREALLOC);
+    __uint(max_entries, 32768);
+    __type(key, struct sample_key);
+    __type(value, struct sample_total);
+} even_counts SEC(".maps"), odd_counts SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_RINGBUF);
+    __uint(max_entries, 1 << 21);
+} records SEC(".maps");
+
+struct unwind_table {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(map_flags, BPF_F_INNER_MAP | BPF_F_MMAPABLE);
+    __uint(max_entries, 1);
+    __uint(key_size, sizeof(u32));
+    __uint(value_size, sizeof(struct table_row));
+};
+
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
+    __uint(max_entries, 1024);
+    __type(key, u32);
+    __array(values, struct unwind_table);
+} unwind_tables SEC(".maps");

@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+// Uprobes. Go describes each site, so nothing here knows one event from another.
+#pragma once
+
+#include "report.h"
+#include "walk.h"
+
+#define WALK_WINDOW 100000000ULL
+
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(map_flags, BPF_F_NO_PREALLOC);
+    __uint(max_entries, 32768);
+    __type(key, u32);
+    __type(value, struct site);
+} sites SEC(".maps");
+
+struct pending_key {
+    u64 key;
+    u32 pair, tid;
+};
+
+struct pending_begin {
+    nanoseconds_t time;
+    u64 arguments[MAX_ARGUMENTS];
+};
+
+// These are the events that have begun and not ended. Go removes those of a probe that it detaches.
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(map_flags, BPF_F_NO_PREALLOC);
+    __uint(max_entries, 65536);
+    __type(key, struct pending_key);
+    __type(value, struct pending_begin);
+} pending SEC(".maps");
+
+struct site_cursor {
+    struct walker *walker;
+    struct site *site;
+};
+
+static long evaluate_argument(u64 index, struct site_cursor *cursor) {
+    if (index >= MAX_ARGUMENTS)
+        return 1;
+    u64 value = evaluate(cursor->walker, &cursor->site->arguments[index]);
+    cursor->walker->walk->event.arguments[index] = value;
+    return 0;
+}
+
+// pair_up returns true when an event is complete.
+static __noinline bool pair_up(struct walk *walk, const struct site *site) {
+    struct event_header *event = &walk->event;
+    struct pending_key key = {site->keyed ? event->arguments[0] : 0, site->pair, walk->stack.key.tid};
+    if (site->role == ROLE_BEGIN) {
+        struct pending_begin *begin = (struct pending_begin *)walk->buffer;
+        begin->time = event->end;
+        __builtin_memcpy(begin->arguments, event->arguments, sizeof(begin->arguments));
+        if (bpf_map_update_elem(&pending, &key, begin, BPF_ANY))
+            count_drop(DROP_PENDING_FULL);
+        return false;
+    }
+    struct pending_begin *begin = bpf_map_lookup_elem(&pending, &key);
+    if (!begin)
+        return false;
+    event->begin = begin->time;
+    __builtin_memcpy(event->begin_arguments, begin->arguments, sizeof(begin->arguments));
+    bpf_map_delete_elem(&pending, &key);
+    return true;
+}
+
+// thin_out caps the walks at a site. It keeps a hit with probability weight / interval, and returns the
+// weight that the hit then stands for, or 0. That is unbiased whatever the interval is.
+__noinline u64 thin_out(struct site *site, u64 weight, nanoseconds_t now) {
+    if (!site)
+        return 0;
+    if (now - site->window_start > WALK_WINDOW) {
+        if (now - site->window_start > 10 * WALK_WINDOW)
+            site->interval /= 16;
+        else if (site->window_walks < site->walks_per_window / 2)
+            site->interval -= site->interval / 4;
+        site->window_start = now;
+        site->window_walks = 0;
+    }
+    u64 interval = site->interval;
+    if (weight < interval) {
+        if (((u64)bpf_get_prandom_u32() << 32 | bpf_get_prandom_u32()) % interval >= weight)
+            return 0;
+        weight = interval;
+    }
+    if (++site->window_walks > site->walks_per_window) {
+        site->interval = interval ? interval + interval / 2 + 1 : weight;
+        site->window_walks = site->walks_per_window / 2;
+    }
+    return weight;
+}
+
+// weigh prepares a sample of the alloc or lock profile, whose leaf is a class.
+static __always_inline bool weigh(struct walker *walker, struct site *site, struct sample_total *total) {
+    struct walk *walk = walker->walk;
+    const struct event_header *event = &walk->event;
+    bool alloc = site->purpose == PURPOSE_ALLOC;
+    u64 weight = alloc ? event->arguments[1] : event->end - event->begin;
+    u64 each = alloc ? event->arguments[2] : weight;
+    total->value = each ? thin_out(site, weight, event->end) : 0;
+    if (!total->value)
+        return false;
+    total->count = total->value * COUNT_UNIT / each;
+    address_t klass = alloc ? event->arguments[0] : event->begin_arguments[0];
+    const struct method_layout *layout = &walker->jvm->method;
+    address_t name = read_word(walker, klass + layout->klass_name);
+    u32 cookie = mix(mix(0, name), read_word(walker, name) & layout->symbol_identity_mask);
+    append(walk, (struct frame){klass, cookie, .kind = FRAME_CLASS});
+    return true;
+}
+
+static __always_inline void copy_text(struct walker *walker, const struct site *site) {
+    struct event_header *event = &walker->walk->event;
+    address_t address = evaluate(walker, &site->text_address);
+    u64 length = (u32)evaluate(walker, &site->text_length);
+    if (length > MAX_TEXT)
+        length = MAX_TEXT;
+    barrier_var(length);
+    if (length <= MAX_TEXT && read_user(walker, event->text, length, address))
+        event->text_length = length;
+}
+
+static __always_inline void handle_site(struct walker *walker, struct task_struct *task, struct site *site) {
+    struct walk *walk = walker->walk;
+    struct event_header *event = &walk->event;
+    event->type = RECORD_EVENT;
+    event->begin = event->end = bpf_ktime_get_ns();
+    event->text_length = 0;
+    find_thread(walker, task->thread.fsbase, innermost_tid(task));
+    if (site->condition != ALWAYS &&
+        (evaluate(walker, &site->condition_path) == site->condition_value) != (site->condition == IF_EQUAL))
+        return;
+    __builtin_memset(event->arguments, 0, sizeof(event->arguments));
+    __builtin_memset(event->begin_arguments, 0, sizeof(event->begin_arguments));
+    struct site_cursor cursor = {walker, site};
+    bpf_loop(site->argument_count, evaluate_argument, &cursor, 0);
+    if (site->role != ROLE_INSTANT && !pair_up(walk, site))
+        return;
+    __sync_fetch_and_add(&site->count, 1);
+    __sync_fetch_and_add(&site->duration, event->end - event->begin);
+
+    walk->stack.key.purpose = site->purpose;
+    struct sample_total total = {};
+    if (site->purpose != PURPOSE_EVENT ? !weigh(walker, site, &total)
+                                       : !site->emit || event->end - event->begin < site->threshold)
+        return;
+    if (site->stack)
+        walk_stack(walker, true);
+    if (total.value) {
+        count_stack(walker, task, total.count, total.value);
+        return;
+    }
+    if (site->text)
+        copy_text(walker, site);
+    send(walker, task, true);
+}

@@ -1,0 +1,107 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+// The three triggers of the stack walker.
+
+#include "probes.h"
+#include "threads.h"
+
+char program_license[] SEC("license") = "Dual MIT/GPL";
+
+#define PURPOSE_MASK 3
+#define USER_MODE 3
+
+SEC("perf_event")
+int on_timer(struct bpf_perf_event_data *context) {
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct jvm *jvm = bpf_task_storage_get(&jvms, task->group_leader, NULL, 0);
+    if (!jvm)
+        return 0;
+    nanoseconds_t period = context->sample_period;
+    enum purpose purpose = period & PURPOSE_MASK;
+    struct thread_state *state = NULL;
+    if (purpose != PURPOSE_CPU) {
+        state = thread_state_of(task, jvm);
+        if (!state || (purpose == PURPOSE_DUMP && !wants_dump(jvm, state)))
+            return 0;
+        if (purpose == PURPOSE_WALL)
+            period = pay(&state->on_cpu_paid, task->se.sum_exec_runtime);
+    }
+    struct walker walker = {claim_walk(), jvm};
+    struct walk *walk = walker.walk;
+    if (!walk)
+        return 0;
+    load_saved_registers(walk, task);
+    find_thread(&walker, task->thread.fsbase, innermost_tid(task));
+    walk->stack.key.purpose = purpose;
+    if (purpose != PURPOSE_CPU) {
+        walk->stack.key.status = evaluate(&walker, &jvm->thread_status);
+    } else if ((context->regs.cs & USER_MODE) != USER_MODE) {
+        long size = bpf_get_stack(context, walk->buffer, BUFFER_SIZE, 0);
+        walk->kernel_depth = size > 0 ? size / WORD : 0;
+    }
+    // An exiting thread has no user stack any more.
+    if (task->flags & PF_EXITING)
+        walk->pc = 0;
+    walk_stack(&walker, purpose == PURPOSE_DUMP && !dump_native);
+    if (state && purpose == PURPOSE_DUMP)
+        send_dump(&walker, task, state);
+    else
+        count_stack(&walker, task, COUNT_UNIT, period);
+    release_walk(walk);
+    return 0;
+}
+
+SEC("uprobe")
+int on_probe(struct pt_regs *context) {
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct jvm *jvm = bpf_task_storage_get(&jvms, task->group_leader, NULL, 0);
+    u32 id = bpf_get_attach_cookie(context);
+    struct site *site = bpf_map_lookup_elem(&sites, &id);
+    if (!jvm || !site || site->jvm != jvm->id)
+        return 0;
+    __sync_fetch_and_add(&site->hits, 1);
+    struct walker walker = {claim_walk(), jvm};
+    if (!walker.walk)
+        return 0;
+    load_registers(walker.walk, context);
+    walker.walk->event.site = id;
+    handle_site(&walker, task, site);
+    release_walk(walker.walk);
+    return 0;
+}
+
+SEC("iter.s/task")
+int on_task(struct bpf_iter__task *context) {
+    struct task_struct *task = context->task;
+    if (!task || (task->flags & PF_EXITING))
+        return 0;
+    if (bpf_rcu_read_lock)
+        bpf_rcu_read_lock();
+    struct jvm *jvm = bpf_task_storage_get(&jvms, task->group_leader, NULL, 0);
+    if (bpf_rcu_read_unlock)
+        bpf_rcu_read_unlock();
+    if (!jvm)
+        return 0;
+    struct thread_state *state = thread_state_of(task, jvm);
+    bool dump = dump_jvm != 0;
+    if (!state || on_cpu(task) || (dump ? !wants_dump(jvm, state) : count_again(task, state)))
+        return 0;
+    struct walker walker = {claim_walk(), jvm, task};
+    if (!walker.walk)
+        return 0;
+    visit_resting_thread(&walker, state, dump);
+    release_walk(walker.walk);
+    return 0;
+}
+
+// bpf2go finds a type only if something refers to it.
+const struct {
+    struct table_index index;
+    struct frame frame;
+    struct stack_header stack;
+    struct event_header event;
+    enum table_format table_format;
+    enum frame_format frame_format;
+    enum count_format count_format;
+    enum marker marker;
+    enum drop drop;
+} *types_for_go;

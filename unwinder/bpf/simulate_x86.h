@@ -1,0 +1,335 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+// HotSpot's metadata describes a frame only at its calls. Anywhere else (a prologue, an epilogue, a
+// stub, an adapter), we read on from the pc and work out what the code is about to do to the stack,
+// until it returns, jumps away, or shows that the frame is whole. Conditional jumps fall through,
+// since every path through a piece of code leaves the stack in the same way.
+#pragma once
+
+#include "decode_x86.h"
+#include "memory.h"
+
+#define CODE_WINDOW 256
+#define PAGE_SIZE 4096
+#define MAX_INSTRUCTION 15
+
+// These say how many instructions to look at. A stub must be followed to its end.
+#define NMETHOD_BUDGET 48
+#define BYTECODE_BUDGET 16
+#define STUB_BUDGET 4096
+
+static __noinline int begin_simulation(struct walk *walk, enum simulation_style style, address_t begin,
+                                       address_t end) {
+    struct simulation *s = &walk->simulation;
+    if (walk->interrupted)
+        __builtin_memcpy(s->reg, walk->reg, sizeof(s->reg));
+    else
+        __builtin_memset(s->reg, 0, sizeof(s->reg));
+    __builtin_memset(s->shadow_address, 0, sizeof(s->shadow_address));
+    s->reg[RSP] = s->highest_sp = walk->sp;
+    s->reg[RBP] = walk->fp;
+    s->pc = walk->pc;
+    s->begin = begin;
+    s->end = end;
+    s->style = style;
+    s->budget = style == IN_NMETHOD ? NMETHOD_BUDGET : style == IN_BYTECODE ? BYTECODE_BUDGET : STUB_BUDGET;
+    s->window = s->window_size = s->popped = s->branch_pc = s->passed_call = 0;
+    s->in_prologue = walk->pc < walk->blob.frame_complete;
+    if (walk->phase != PHASE_DONE)
+        walk->phase = PHASE_SIMULATING;
+    return 0;
+}
+
+// Simulated stores go to a shadow of the stack, which loads try first.
+static __always_inline void shadow_store(struct simulation *s, address_t address, u64 value) {
+    u64 slot = (address / WORD) % SHADOW_SLOTS;
+    s->shadow_address[slot] = address;
+    s->shadow_value[slot] = value;
+}
+
+static __noinline u64 shadow_load(struct walker *walker, address_t address) {
+    struct simulation *s = &walker->walk->simulation;
+    u64 slot = (address / WORD) % SHADOW_SLOTS;
+    return s->shadow_address[slot] == address ? s->shadow_value[slot] : read_word(walker, address);
+}
+
+static __noinline bool is_return_address(struct walker *walker, address_t pc) {
+    // The interpreter pushes its return addresses itself, and a thaw plants the barrier.
+    if (in_return_entry(walker->jvm, pc) || (pc && pc == walker->jvm->continuation_barrier))
+        return true;
+    return follows_call(read_word(walker, pc - WORD));
+}
+
+enum outcome {
+    GO_ON,
+    // The frame is whole, as HotSpot's metadata describes it.
+    FRAME_IS_WHOLE,
+    RETURNS,
+    JUMPS_AWAY,
+    JUMPS_TO_REGISTER,
+    JUMPS_THROUGH_MEMORY,
+    LOST,
+};
+
+// take_branch leaves a loop or a dead end by a conditional jump that was passed over.
+static __always_inline bool take_branch(struct simulation *s) {
+    if (s->branch_pc < s->pc)
+        return false;
+    s->pc = s->branch_pc;
+    s->reg[RSP] = s->branch_sp;
+    s->reg[RBP] = s->branch_fp;
+    s->branch_pc = 0;
+    return true;
+}
+
+// simulate_control is global, like the decoder, as it reads no memory of the JVM.
+__noinline int simulate_control(struct simulation *s) {
+    if (!s)
+        return LOST;
+    const struct instruction *in = &s->instruction;
+    address_t target = s->pc + in->immediate;
+    bool inside = target >= s->begin && target < s->end;
+    switch (in->opcode) {
+    case 0x70 ... 0x7f: // jcc
+        if (inside && target > s->branch_pc) {
+            s->branch_pc = target;
+            s->branch_sp = s->reg[RSP];
+            s->branch_fp = s->reg[RBP];
+        }
+        return GO_ON;
+    case 0xe9: // jmp
+    case 0xeb:
+        if (!inside)
+            return JUMPS_AWAY;
+        if (s->style == IN_NMETHOD || target >= s->pc || !take_branch(s))
+            s->pc = target;
+        return GO_ON;
+    case 0xe8: // call, where a call of the next instruction is a way to push the pc
+        if (in->immediate == 0)
+            shadow_store(s, s->reg[RSP] -= WORD, s->pc);
+        s->passed_call = true;
+        return GO_ON;
+    case 0xc3: // ret
+        return RETURNS;
+    case 0xcc: // int3 and hlt follow calls that do not return
+    case 0xf4:
+        return s->style != IN_NMETHOD && take_branch(s) ? GO_ON : LOST;
+    case 0xff:
+        if ((in->reg & 7) == 4) // jmp r/m
+            return in->direct ? JUMPS_TO_REGISTER : JUMPS_THROUGH_MEMORY;
+        if ((in->reg & 7) == 2) // call r/m
+            s->passed_call = true;
+        if ((in->reg & 7) == 6) // push r/m
+            shadow_store(s, s->reg[RSP] -= WORD, 0);
+        return GO_ON;
+    }
+    return GO_ON;
+}
+
+// simulate_arithmetic follows add, sub and and with a constant. In an nmethod of N bytes of frame:
+//
+//   prologue   push rbp; sub rsp, N-16     or     sub rsp, N-8; mov [rsp+N-16], rbp
+//   epilogue   add rsp, N-16; pop rbp; (a safepoint poll); ret
+__noinline int simulate_arithmetic(struct simulation *s, u32 frame_size) {
+    if (!s)
+        return LOST;
+    const struct instruction *in = &s->instruction;
+    u64 *operand = &s->reg[in->rm % REGISTERS];
+    bool own_frame = s->style == IN_NMETHOD && in->rm == RSP;
+    s64 rest = frame_size - in->immediate;
+    switch (in->reg & 7) {
+    case 0:
+        if (own_frame && rest == 2 * WORD && *operand == s->highest_sp)
+            return FRAME_IS_WHOLE;
+        *operand += in->immediate;
+        break;
+    case 4:
+        *operand &= in->immediate;
+        break;
+    case 5:
+        *operand -= in->immediate;
+        if (own_frame && s->in_prologue && (rest == WORD || rest == 2 * WORD)) {
+            s->highest_sp = *operand;
+            s->budget = 1;
+        }
+    }
+    return GO_ON;
+}
+
+static __always_inline u64 simulate_pop(struct walker *walker) {
+    struct simulation *s = &walker->walk->simulation;
+    u64 value = shadow_load(walker, s->reg[RSP]);
+    if (in_code_cache(walker->jvm, value)) {
+        s->popped = value;
+        s->popped_from = s->reg[RSP];
+    }
+    s->reg[RSP] += WORD;
+    return value;
+}
+
+static __noinline enum outcome simulate_instruction(struct walker *walker) {
+    struct walk *walk = walker->walk;
+    struct simulation *s = &walk->simulation;
+    const struct instruction *in = &s->instruction;
+    u64 *reg = &s->reg[in->reg % REGISTERS], *rm = &s->reg[in->rm % REGISTERS];
+    address_t address = *rm + in->displacement;
+    // A compiled method's spills are many, and say nothing about its frame.
+    bool on_stack =
+        in->based && (in->rm == RSP || in->rm == RBP) && (s->style != IN_NMETHOD || in->reg == RBP);
+    switch (in->opcode) {
+    case 0x50 ... 0x57: // push
+    case 0x68:
+    case 0x6a:
+    case 0x9c:
+        shadow_store(s, s->reg[RSP] - WORD, in->opcode < 0x58 ? *reg : 0);
+        s->reg[RSP] -= WORD;
+        // C1 has a second prologue for OSR, in the middle of the method.
+        s->in_prologue |= in->opcode == 0x55 && in->reg == RBP;
+        return GO_ON;
+    case 0xc9: // leave
+        if (s->style == IN_NMETHOD || s->style == IN_BYTECODE) {
+            s->highest_sp = s->reg[RBP] + 2 * WORD - walk->blob.frame_size;
+            return FRAME_IS_WHOLE;
+        }
+        s->reg[RSP] = s->reg[RBP];
+        reg = &s->reg[RBP];
+        // fall through
+    case 0x58 ... 0x5f: // pop
+        *reg = simulate_pop(walker);
+        return GO_ON;
+    case 0x8f:
+    case 0x9d:
+        s->reg[RSP] += WORD;
+        return GO_ON;
+    case 0x81:
+    case 0x83:
+        return in->wide && in->direct ? simulate_arithmetic(s, walk->blob.frame_size) : GO_ON;
+    case 0x89: // mov r/m, reg
+        if (in->wide && in->direct)
+            *rm = *reg;
+        else if (in->wide && on_stack)
+            shadow_store(s, address, *reg);
+        return GO_ON;
+    case 0x8b: // mov reg, r/m
+        if (in->wide && in->direct)
+            *reg = *rm;
+        else if (in->wide && (on_stack || (in->based && in->reg == RSP)))
+            *reg = shadow_load(walker, address);
+        return GO_ON;
+    case 0x8d: // lea
+        if (in->wide && in->based)
+            *reg = address;
+        return GO_ON;
+    default:
+        return simulate_control(s);
+    }
+}
+
+static __noinline bool fetch(struct walker *walker) {
+    struct walk *walk = walker->walk;
+    struct simulation *s = &walk->simulation;
+    if (s->pc < s->window || s->pc + MAX_INSTRUCTION > s->window + s->window_size) {
+        s->window = s->pc;
+        s->window_size = CODE_WINDOW;
+        // The next page may not be mapped.
+        if (!read_buffer(walker, CODE_WINDOW, s->pc) && !read_buffer(walker, -s->pc % PAGE_SIZE, s->pc))
+            return false;
+    }
+    s->instruction.low = buffer_word(walk, s->pc - s->window);
+    s->instruction.high = buffer_word(walk, s->pc - s->window + WORD);
+    if (!decode(&s->instruction))
+        return false;
+    s->pc += s->instruction.length;
+    return true;
+}
+
+// A caller is what a simulation found.
+struct caller {
+    address_t pc, sp, fp;
+};
+
+static __always_inline void leave_nmethod(struct walker *walker, enum outcome outcome,
+                                          struct caller *caller) {
+    struct walk *walk = walker->walk;
+    struct simulation *s = &walk->simulation;
+    // A jump away after a call is other code, which follows a call that does not return.
+    if (outcome == RETURNS || (outcome == JUMPS_AWAY && !s->passed_call)) {
+        // A call to an interpreted method goes through "mov rbx, method; jmp c2i" at the end of its caller.
+        if (outcome == JUMPS_AWAY && !s->in_prologue && caller->pc - s->begin < s->end - s->begin)
+            walk->stack.depth--;
+        return;
+    }
+    caller->sp = s->highest_sp + walk->blob.frame_size;
+    caller->pc = shadow_load(walker, caller->sp - WORD);
+    caller->fp = shadow_load(walker, caller->sp - 2 * WORD);
+}
+
+// The interpreter leaves a method by a jump:
+//
+//   leave; pop r13; mov rsp, rbx; jmp r13     a return
+//   leave; pop rdi; mov rsp, r11; jmp rdi     a return from a native method
+//   pop rax; mov rsp, r13; jmp rax            a return from an intrinsic
+//   ...; pop rdx; pop rax; jmp rbx            an exception, with the return address in rdx
+static __always_inline bool leaves_interpreter(struct simulation *s, enum outcome outcome,
+                                               struct caller *caller) {
+    u8 target = s->instruction.rm % REGISTERS;
+    if (outcome != JUMPS_TO_REGISTER || (target == RAX && s->style == IN_BYTECODE))
+        return false;
+    caller->pc = s->reg[target == RBX ? RDX : target];
+    caller->sp = s->reg[RSP];
+    return true;
+}
+
+static __noinline int lose_native_frames(struct walker *walker, enum marker marker);
+
+static __noinline int end_simulation(struct walker *walker, enum outcome outcome) {
+    struct walk *walk = walker->walk;
+    struct simulation *s = &walk->simulation;
+    struct caller caller = {shadow_load(walker, s->reg[RSP]), s->reg[RSP] + WORD, s->reg[RBP]};
+    bool lost = outcome == LOST;
+    walk->phase = PHASE_FRAMES;
+    if (s->style == IN_NMETHOD) {
+        leave_nmethod(walker, outcome, &caller);
+        lost = false;
+    } else if (s->style == IN_BYTECODE) {
+        if (!leaves_interpreter(s, outcome, &caller)) {
+            walk->settled = true;
+            return 0;
+        }
+    } else if (s->style == IN_INTRINSIC_ENTRY) {
+        lost = !leaves_interpreter(s, outcome, &caller);
+    } else if (s->style == IN_ADAPTER) {
+        // Adapters move the return address, and keep the caller's sp in r13 as the interpreter expects.
+        // One that jumps away early, on an inline cache miss, has done neither.
+        if (outcome != JUMPS_AWAY && in_code_cache(walker->jvm, caller.pc) &&
+            !in_interpreter(walker->jvm, caller.pc) && caller.pc != walker->jvm->call_stub_return)
+            caller.sp = s->reg[R13];
+    } else if (outcome != RETURNS && !lost) {
+        // The exception stubs pop the return address into rdx, and jump to the handler.
+        bool popped = s->popped && s->popped_from < s->reg[RSP];
+        if (popped || (outcome == JUMPS_TO_REGISTER && !in_code_cache(walker->jvm, caller.pc))) {
+            caller.pc = popped ? s->popped : s->reg[RDX];
+            caller.sp = s->reg[RSP];
+        }
+    }
+    if (lost || caller.sp < walk->sp || caller.sp > walk->stack_high || !is_return_address(walker, caller.pc))
+        return lose_native_frames(walker, lost ? MARKER_UNKNOWN_INSTRUCTIONS : MARKER_BAD_RETURN_ADDRESS);
+    if (!walk->certain_depth)
+        walk->certain_depth = walk->stack.depth;
+    // The caller of a stub may have pushed arguments or saved registers.
+    return_to(walk, caller.pc, caller.sp, caller.fp, s->style != IN_STUB);
+    return 0;
+}
+
+static __noinline int simulation_step(struct walker *walker) {
+    struct simulation *s = &walker->walk->simulation;
+    enum outcome outcome = LOST;
+    if (s->budget && fetch(walker)) {
+        s->budget--;
+        outcome = s->instruction.basic ? simulate_instruction(walker) : GO_ON;
+    }
+    if (outcome != GO_ON)
+        return end_simulation(walker, outcome);
+    if (s->reg[RSP] > s->highest_sp)
+        s->highest_sp = s->reg[RSP];
+    return 0;
+}

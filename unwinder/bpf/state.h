@@ -1,0 +1,179 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+// The state of one walk. It lives in a map: it is too large for the BPF stack, and the verifier need
+// not track it there.
+#pragma once
+
+#include "maps.h"
+
+#define WORD 8
+#define BUFFER_SIZE 512
+#define SHADOW_SLOTS 32
+
+enum x86_register { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R13 = 13, R15 = 15, REGISTERS };
+
+struct anchor {
+    address_t sp, pc, fp;
+};
+
+enum blob_kind : u8 { BLOB_NMETHOD, BLOB_ADAPTER, BLOB_STUB };
+
+struct blob {
+    address_t start, end, name, frame_complete, deopt_handler, deopt_mh_handler;
+    u32 frame_size, compile_id;
+    s32 original_pc;
+    enum blob_kind kind;
+};
+
+struct method {
+    address_t address, bytecodes;
+    u32 code_size, cookie;
+};
+
+struct instruction {
+    // These hold the bytes to decode.
+    u64 low, high;
+    s64 displacement, immediate;
+    u8 length, opcode, reg, rm;
+    // The opcode is in the one-byte map, or is a two-byte conditional jump given as its short form.
+    bool basic;
+    bool wide;
+    // rm is a register; or else memory at rm + displacement; or else other memory.
+    bool direct, based;
+};
+
+enum simulation_style : u8 { IN_NMETHOD, IN_STUB, IN_ADAPTER, IN_BYTECODE, IN_INTRINSIC_ENTRY };
+
+struct simulation {
+    u64 reg[REGISTERS];
+    address_t pc, window, begin, end, highest_sp;
+    // The last code address that was popped, and where it was.
+    address_t popped, popped_from;
+    // A conditional jump that was not taken, as a way out of a loop.
+    address_t branch_pc, branch_sp, branch_fp;
+    address_t shadow_address[SHADOW_SLOTS];
+    u64 shadow_value[SHADOW_SLOTS];
+    struct instruction instruction;
+    u32 budget, window_size;
+    enum simulation_style style;
+    bool in_prologue, passed_call;
+};
+
+enum phase : u8 { PHASE_KERNEL, PHASE_FRAMES, PHASE_SIMULATING, PHASE_DONE };
+
+struct walk {
+    u32 busy;
+    enum phase phase;
+    // pc is the next instruction to run, and reg holds every register.
+    bool interrupted;
+    // The frame is in the state that HotSpot's metadata describes, as at a Java call.
+    bool settled;
+    // pc is a return address from C, so the interpreter has not saved its bytecode pointer.
+    bool after_leaf_call;
+    bool java_only, deoptimizing, novel;
+    u32 kernel_depth;
+    // A failure takes back the frames past this depth, which rest on a simulation. 0 means none do.
+    u32 certain_depth;
+    address_t pc, sp, fp, stack_high, continuation_entry, continuation_return;
+    u64 reg[REGISTERS];
+    struct anchor anchor;
+    struct blob blob;
+    struct method method;
+    struct module module;
+    struct simulation simulation;
+    // The padding lets an 8-byte load start at any offset below BUFFER_SIZE.
+    u8 buffer[BUFFER_SIZE + 2 * WORD];
+    struct event_header event;
+    struct stack_header stack;
+    // The loader makes room for max_depth frames and a marker.
+    struct frame frames[];
+};
+
+// A uprobe's program can be preempted and an iterator's can sleep, so a slot for each CPU would not do.
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(max_entries, 1);
+    __uint(key_size, sizeof(u32));
+    __uint(value_size, sizeof(struct walk));
+} scratch SEC(".maps");
+
+struct walker {
+    struct walk *walk;
+    struct jvm *jvm;
+    // This is NULL for the current task.
+    struct task_struct *remote;
+};
+
+static __always_inline struct walk *claim_walk(void) {
+    u32 cpu = bpf_get_smp_processor_id();
+#pragma unroll
+    for (u32 i = 0; i < 4; i++) {
+        u32 slot = (cpu + i) % scratch_slots;
+        struct walk *walk = bpf_map_lookup_elem(&scratch, &slot);
+        if (walk && __sync_val_compare_and_swap(&walk->busy, 0, 1) == 0)
+            return walk;
+    }
+    count_drop(DROP_NO_SCRATCH);
+    return NULL;
+}
+
+static __always_inline void release_walk(struct walk *walk) {
+    barrier();
+    *(volatile u32 *)&walk->busy = 0;
+}
+
+static __always_inline u64 mix(u64 hash, u64 value) {
+    hash = (hash ^ value) * 0x9e3779b97f4a7c15;
+    return hash ^ (hash >> 32);
+}
+
+static __always_inline struct frame *frame_at(struct walk *walk, u64 depth) {
+    barrier_var(depth);
+    return depth <= max_depth ? &walk->frames[depth] : NULL;
+}
+
+static __always_inline void append(struct walk *walk, struct frame frame) {
+    struct frame *slot = frame_at(walk, walk->stack.depth);
+    if (!slot)
+        return;
+    if (walk->stack.depth++ == max_depth) {
+        frame = (struct frame){.kind = FRAME_MARKER, .cookie = MARKER_TRUNCATED};
+        walk->phase = PHASE_DONE;
+    }
+    *slot = frame;
+}
+
+static __always_inline void append_marker(struct walk *walk, enum marker marker) {
+    append(walk, (struct frame){.kind = FRAME_MARKER, .cookie = marker});
+}
+
+// The helpers that end a step return int, as BPF functions must.
+static __noinline int fail(struct walk *walk, enum marker marker) {
+    if (walk->certain_depth && walk->certain_depth < walk->stack.depth)
+        walk->stack.depth = walk->certain_depth;
+    append_marker(walk, marker);
+    walk->phase = PHASE_DONE;
+    return 0;
+}
+
+static __always_inline bool in_code_cache(const struct jvm *jvm, address_t pc) {
+    return pc - jvm->code_low < jvm->code_high - jvm->code_low;
+}
+
+static __always_inline bool in_interpreter(const struct jvm *jvm, address_t pc) {
+    return pc - jvm->interpreter_begin < jvm->interpreter_end - jvm->interpreter_begin;
+}
+
+static __always_inline bool in_return_entry(const struct jvm *jvm, address_t pc) {
+    return pc - jvm->returns_begin < jvm->returns_end - jvm->returns_begin;
+}
+
+// return_to moves to the caller.
+static __always_inline void return_to(struct walk *walk, address_t pc, address_t sp, address_t fp,
+                                      bool settled) {
+    walk->pc = pc;
+    walk->sp = sp;
+    walk->fp = fp;
+    walk->settled = settled;
+    walk->interrupted = false;
+    walk->after_leaf_call = !settled;
+}

@@ -1,0 +1,218 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+// What the programs share with Go, which gets these types from bpf2go.
+#pragma once
+
+#include "kernel.h"
+
+#define MAX_CODE_HEAPS 4
+#define MAX_METHOD_ENTRIES 48
+#define MAX_THREAD_VTABLES 12
+#define MAX_MODULES 128
+#define MAX_ARGUMENTS 8
+#define MAX_PATH_STEPS 6
+#define MAX_TEXT 256
+
+// A path computes a value: base + addend, then each step reads at the value so far plus its offset.
+
+enum path_base : u8 { BASE_ZERO, BASE_REGISTER, BASE_THREAD };
+
+enum path_read : u8 { READ_NOTHING, READ_1, READ_2, READ_4, READ_8, READ_REFERENCE, READ_ROOT, READ_KLASS };
+
+struct path {
+    s64 addend;
+    s32 offsets[MAX_PATH_STEPS];
+    enum path_read reads[MAX_PATH_STEPS];
+    enum path_base base;
+    u8 reg;
+};
+
+struct code_heap {
+    address_t low, high, segment_map;
+    u64 segment_shift;
+};
+
+// A blob's field that is an address if absolute, and else a distance from the blob.
+struct relative {
+    u16 offset, absolute;
+};
+
+struct blob_layout {
+    u16 block_size, header_size, name, size, frame_size, frame_complete, compile_id, original_pc;
+    struct relative code, deopt_handler, deopt_mh_handler;
+};
+
+struct method_layout {
+    u64 symbol_identity_mask;
+    u16 const_method, const_method_size, pool, flags, code_size, name_index, pool_size, pool_holder;
+    u16 klass_name;
+};
+
+struct thread_layout {
+    address_t vtables[MAX_THREAD_VTABLES];
+    u16 slot, anchor, stack_base, stack_size, deoptimizing, object, virtual_object, java_id;
+    u16 continuation_entry, call_wrapper_anchor;
+};
+
+struct compression {
+    address_t base;
+    u32 shift;
+    bool enabled;
+};
+
+struct object_format {
+    struct compression oops, klasses;
+    u32 mark_klass_shift;
+    bool colored_low_bits;
+};
+
+// These are distances from the interpreter's start. hotspot.MethodEntry shows the code.
+struct method_entry {
+    u32 begin, pop, push, end;
+};
+
+// A module is an executable mapping of a native file. Its table counts addresses from origin.
+struct module {
+    address_t start, end, origin;
+    u32 id, table;
+};
+
+struct jvm {
+    u32 id;
+    nanoseconds_t since;
+    address_t code_low, code_high;
+    address_t interpreter_begin, interpreter_end, returns_begin, returns_end;
+    address_t call_stub_return, continuation_barrier, continuation_return_slot;
+    struct blob_layout blob;
+    struct method_layout method;
+    struct thread_layout thread;
+    struct object_format objects;
+    struct code_heap heaps[MAX_CODE_HEAPS];
+    struct path thread_status;
+    struct method_entry entries[MAX_METHOD_ENTRIES];
+    struct module modules[MAX_MODULES];
+};
+
+// An unwind table starts with one index entry for each TABLE_PAGE_SHIFT page of code. Its rows follow.
+
+enum table_format { TABLE_PAGE_SHIFT = 9, NO_TABLE = 0xffff };
+
+struct table_index {
+    u32 first_row, last_row;
+};
+
+enum row_rule : u8 {
+    RULE_NONE,
+    RULE_FRAME_POINTER_SLOT,
+    RULE_PLT,
+    RULE_SIGNAL,
+    RULE_OUTERMOST,
+    // The low four bits are a register's number in x86 encoding order.
+    RULE_REGISTER = 0x10,
+};
+
+struct table_row {
+    u32 address;
+    s16 cfa_words;
+    enum row_rule rule;
+    // The caller's rbp is this many words below the CFA, or unchanged if 0.
+    u8 saved_fp_words;
+};
+
+enum frame_kind : u8 {
+    FRAME_INTERPRETED, // a Method, its cookie, and a bci
+    FRAME_COMPILED,    // a pc and a compile id
+    FRAME_STUB,        // a pc
+    FRAME_NATIVE,      // a pc and a module's id
+    FRAME_KERNEL,      // a pc
+    FRAME_CLASS,       // a Klass, and a cookie of its name
+    FRAME_MARKER,      // the cookie is an enum marker
+};
+
+enum marker : u8 {
+    MARKER_NONE,
+    MARKER_TRUNCATED,
+    MARKER_FROZEN,
+    MARKER_UNREADABLE_STACK,
+    MARKER_NO_CODE_BLOB,
+    MARKER_INTERPRETER_FRAME,
+    MARKER_UNKNOWN_INSTRUCTIONS,
+    MARKER_BAD_RETURN_ADDRESS,
+    MARKER_UNKNOWN_LIBRARY,
+    MARKER_NATIVE_FRAME,
+    MARKER_DEOPTIMIZING,
+    MARKER_CONTINUATION,
+};
+
+enum frame_format { UNKNOWN_BCI = 0xffff };
+
+struct frame {
+    address_t address;
+    u32 cookie;
+    u16 bci;
+    enum frame_kind kind;
+    // The address is the next instruction to run, and no return address.
+    bool interrupted;
+};
+
+// The timers' periods carry their purpose in their low two bits.
+enum purpose : u8 { PURPOSE_CPU, PURPOSE_WALL, PURPOSE_DUMP, PURPOSE_ALLOC, PURPOSE_LOCK, PURPOSE_EVENT };
+
+struct sample_key {
+    u64 stack_hash;
+    s64 virtual_id;
+    u32 jvm, tid, status;
+    enum purpose purpose;
+    u8 unused[3];
+};
+
+struct sample_total {
+    // The count is in 1/COUNT_UNIT, since one walk can stand for a fraction of an object.
+    u64 count, value;
+};
+
+enum count_format { COUNT_UNIT = 1024 };
+
+enum record_type : u32 { RECORD_STACK, RECORD_EVENT };
+
+// A stack record is this header and its frames.
+struct stack_header {
+    enum record_type type;
+    u32 depth;
+    struct sample_key key;
+    address_t thread, virtual_object;
+    u8 comm[16];
+    u64 java_thread;
+};
+
+// An event record is this header and a stack record.
+struct event_header {
+    enum record_type type;
+    u32 site;
+    nanoseconds_t begin, end;
+    u64 begin_arguments[MAX_ARGUMENTS], arguments[MAX_ARGUMENTS];
+    u64 text_length;
+    u8 text[MAX_TEXT];
+};
+
+enum site_role : u8 { ROLE_INSTANT, ROLE_BEGIN, ROLE_END };
+
+enum site_condition : u8 { ALWAYS, IF_EQUAL, IF_UNEQUAL };
+
+// A site is one probed instruction. unwinder.Site explains the fields.
+struct site {
+    u64 hits, count;
+    nanoseconds_t duration, threshold;
+    // These adapt how much weight one walk stands for.
+    nanoseconds_t window_start;
+    u64 window_walks, interval;
+    u64 condition_value;
+    u32 jvm, pair, walks_per_window;
+    enum site_role role;
+    enum purpose purpose;
+    enum site_condition condition;
+    u8 argument_count;
+    bool keyed, emit, stack, text;
+    struct path condition_path, text_address, text_length, arguments[MAX_ARGUMENTS];
+};
+
+enum drop : u32 { DROP_RING_FULL, DROP_COUNTS_FULL, DROP_NO_SCRATCH, DROP_PENDING_FULL, DROP_KINDS };

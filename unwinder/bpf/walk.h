@@ -1,0 +1,113 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+// The stack walker. A timer, a uprobe and the task iterator all call it, and differ only in where the
+// registers come from and how memory is read.
+#pragma once
+
+#include "java.h"
+
+// Steps that add no frame, mostly simulated instructions, may number this many.
+#define EXTRA_STEPS (4 * STUB_BUDGET)
+#define USER_SPACE_END (1ULL << 56)
+
+static __always_inline void load_registers(struct walk *walk, const struct pt_regs *regs) {
+    u64 *reg = walk->reg;
+    reg[0] = regs->ax, reg[1] = regs->cx, reg[2] = regs->dx, reg[3] = regs->bx;
+    reg[4] = regs->sp, reg[5] = regs->bp, reg[6] = regs->si, reg[7] = regs->di;
+    reg[8] = regs->r8, reg[9] = regs->r9, reg[10] = regs->r10, reg[11] = regs->r11;
+    reg[12] = regs->r12, reg[13] = regs->r13, reg[14] = regs->r14, reg[15] = regs->r15;
+    walk->pc = regs->ip;
+}
+
+// load_saved_registers takes the registers that a task had when it last entered the kernel.
+static __always_inline void load_saved_registers(struct walk *walk, struct task_struct *task) {
+    struct pt_regs *regs = (struct pt_regs *)walk->buffer;
+    bpf_probe_read_kernel(regs, sizeof(*regs), (void *)bpf_task_pt_regs(task));
+    load_registers(walk, regs);
+}
+
+__noinline int is_java_vtable(const struct thread_layout *layout, address_t vtable) {
+    for (int i = 0; layout && i < MAX_THREAD_VTABLES; i++) {
+        if (layout->vtables[i] == vtable)
+            return vtable != 0;
+    }
+    return false;
+}
+
+// find_thread starts a record. r15 holds the thread only in Java code, so it is the second choice.
+static __noinline int find_thread(struct walker *walker, address_t fs_base, u32 tid) {
+    struct walk *walk = walker->walk;
+    const struct thread_layout *layout = &walker->jvm->thread;
+    struct stack_header *stack = &walk->stack;
+    stack->type = RECORD_STACK;
+    stack->key = (struct sample_key){.jvm = walker->jvm->id, .tid = tid};
+    stack->depth = stack->thread = stack->virtual_object = stack->java_thread = 0;
+    walk->stack_high = USER_SPACE_END;
+    walk->kernel_depth = 0;
+
+    address_t thread = layout->slot ? read_word(walker, fs_base + layout->slot) : walk->reg[R15];
+    address_t high = read_word(walker, thread + layout->stack_base);
+    if (high - walk->reg[RSP] > read_word(walker, thread + layout->stack_size))
+        return 0;
+    walk->stack_high = high;
+    stack->thread = thread;
+    stack->java_thread = is_java_vtable(layout, read_word(walker, thread));
+    return 0;
+}
+
+static __noinline int read_java_thread(struct walker *walker) {
+    struct walk *walk = walker->walk;
+    const struct thread_layout *layout = &walker->jvm->thread;
+    address_t thread = walk->stack.thread;
+    read_user(walker, &walk->anchor, sizeof(walk->anchor), thread + layout->anchor);
+    walk->deoptimizing = read_word(walker, thread + layout->deoptimizing) != 0;
+    if (!layout->continuation_entry)
+        return 0;
+    walk->continuation_entry = read_word(walker, thread + layout->continuation_entry);
+    if (!walk->continuation_entry)
+        return 0;
+    walk->continuation_return = read_word(walker, walker->jvm->continuation_return_slot);
+    address_t mounted = read_root(walker, read_word(walker, thread + layout->virtual_object));
+    if (mounted != read_root(walker, read_word(walker, thread + layout->object))) {
+        walk->stack.virtual_object = mounted;
+        walk->stack.key.virtual_id = read_word(walker, mounted + layout->java_id);
+    }
+    return 0;
+}
+
+static long walk_step(u64 step, struct walker *walker) {
+    struct walk *walk = walker->walk;
+    if (walk->phase == PHASE_SIMULATING) {
+        simulation_step(walker);
+    } else if (walk->phase == PHASE_KERNEL) {
+        append(walk, (struct frame){buffer_word(walk, step * WORD) - (step != 0), .kind = FRAME_KERNEL});
+        if (step + 1 >= walk->kernel_depth && walk->phase == PHASE_KERNEL)
+            walk->phase = walk->pc ? PHASE_FRAMES : PHASE_DONE;
+    } else if (in_code_cache(walker->jvm, walk->pc)) {
+        java_step(walker);
+    } else {
+        native_step(walker);
+    }
+    return walk->phase == PHASE_DONE;
+}
+
+// walk_stack appends a thread's frames, after find_thread. Any kernel frames wait in the buffer.
+static __noinline int walk_stack(struct walker *walker, bool java_only) {
+    struct walk *walk = walker->walk;
+    walk->java_only = java_only;
+    walk->sp = walk->reg[RSP];
+    walk->fp = walk->reg[RBP];
+    walk->interrupted = true;
+    walk->settled = walk->after_leaf_call = walk->deoptimizing = false;
+    walk->anchor.sp = walk->continuation_entry = walk->continuation_return = walk->certain_depth = 0;
+    walk->blob.start = walk->blob.end = walk->blob.name = walk->method.address = 0;
+    walk->module.start = walk->module.end = 0;
+    if (walk->stack.java_thread)
+        read_java_thread(walker);
+    else if (java_only)
+        return 0;
+    walk->phase = walk->kernel_depth ? PHASE_KERNEL : PHASE_FRAMES;
+    bpf_loop(max_depth + EXTRA_STEPS, walk_step, walker, 0);
+    if (walk->phase != PHASE_DONE)
+        fail(walk, MARKER_UNKNOWN_INSTRUCTIONS);
+    return 0;
+}

@@ -1,0 +1,71 @@
+package unwinder
+
+import "github.com/jvmtap/jvmtap/hotspot"
+
+// Register is a register's number in x86 encoding order.
+type Register uint8
+
+// The registers that have a fixed use.
+const (
+	RAX Register = iota
+	RCX
+	RDX
+	RBX
+	RSP
+	RBP
+	RSI
+	RDI
+	R8
+	R9
+)
+
+// Path is a recipe by which the kernel computes a value at the moment of a probe or sample: a start, and
+// then up to six reads, each at the value so far plus an offset. A null or unreadable pointer on the way
+// makes the value 0, as does the zero Path.
+type Path struct {
+	path  bpfPath
+	steps int
+}
+
+// Constant starts from a number or a fixed address.
+func Constant(value Value) Path { return Path{path: bpfPath{Addend: int64(value)}} }
+
+// InRegister starts from all 64 bits of a register.
+func InRegister(register Register) Path {
+	return Path{path: bpfPath{Base: bpfPathBaseBASE_REGISTER, Reg: uint8(register)}}
+}
+
+// Parameter starts from one of a function's first six integer parameters, counted from 0.
+func Parameter(index int) Path { return InRegister([...]Register{RDI, RSI, RDX, RCX, R8, R9}[index]) }
+
+// CurrentThread starts from the JavaThread, or from 0 on any other thread.
+func CurrentThread() Path { return Path{path: bpfPath{Base: bpfPathBaseBASE_THREAD}} }
+
+func (p Path) then(read bpfPathRead, offset hotspot.Offset) Path {
+	p.path.Reads[p.steps], p.path.Offsets[p.steps] = read, int32(offset)
+	p.steps++
+	return p
+}
+
+// Plus adds to the start. It must come before any read.
+func (p Path) Plus(offset hotspot.Offset) Path {
+	p.path.Addend += int64(offset)
+	return p
+}
+
+// Load reads an unsigned number of 1, 2, 4 or 8 bytes.
+func (p Path) Load(offset hotspot.Offset, size int) Path {
+	return p.then(map[int]bpfPathRead{1: bpfPathReadREAD_1, 2: bpfPathReadREAD_2, 4: bpfPathReadREAD_4, 8: bpfPathReadREAD_8}[size], offset)
+}
+
+// Pointer reads a native pointer.
+func (p Path) Pointer(offset hotspot.Offset) Path { return p.Load(offset, 8) }
+
+// Reference reads a Java object's reference field.
+func (p Path) Reference(offset hotspot.Offset) Path { return p.then(bpfPathReadREAD_REFERENCE, offset) }
+
+// Root reads a reference that is kept outside the heap, such as a handle's.
+func (p Path) Root(offset hotspot.Offset) Path { return p.then(bpfPathReadREAD_ROOT, offset) }
+
+// Klass reads a Java object's class.
+func (p Path) Klass() Path { return p.then(bpfPathReadREAD_KLASS, 0) }

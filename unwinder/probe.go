@@ -1,0 +1,225 @@
+package unwinder
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/cilium/ebpf"
+	"github.com/cilium/ebpf/asm"
+	"github.com/cilium/ebpf/features"
+	"github.com/cilium/ebpf/link"
+	"golang.org/x/sys/unix"
+)
+
+// MaxArguments is how many values a site can record.
+const MaxArguments = len(bpfEventHeader{}.Arguments)
+
+// Role says how a site's hits make events.
+type Role uint8
+
+// The roles. An End goes with the last Begin of the same Pair on the same thread, and is ignored without one.
+const (
+	Instant = Role(bpfSiteRoleROLE_INSTANT)
+	Begin   = Role(bpfSiteRoleROLE_BEGIN)
+	End     = Role(bpfSiteRoleROLE_END)
+)
+
+// Condition lets a site act only if a path's value equals, or does not equal, a constant.
+type Condition struct {
+	Path  Path
+	Value Value
+	Equal bool
+}
+
+// Site is one probed instruction, and what to do there.
+type Site struct {
+	// FileOffset must be the start of an instruction: a probe inside one corrupts the JVM's code.
+	FileOffset int64
+	Role       Role
+	// Pair tells apart the Begin and End sites of different events in one Probe.
+	Pair uint8
+	// Keyed makes the first argument part of the pairing, for events that nest or overlap.
+	Keyed     bool
+	Condition *Condition
+	Arguments []Path
+
+	// The fields below apply to Instant and End sites.
+
+	// Emit sends a Record for each event that lasts Threshold or longer. Totals count all events.
+	Emit      bool
+	Threshold time.Duration
+	// Stack adds the Java stack to the Record.
+	Stack bool
+	// TextAddress and TextLength copy up to 256 bytes into the Record.
+	TextAddress, TextLength *Path
+
+	// Profile, if Alloc or Lock, counts stacks in place of sending events. An Alloc site's arguments are the
+	// Klass, the bytes that the hit stands for, and the object's size. A Lock site is an End, and the Klass
+	// is its Begin's first argument.
+	Profile Purpose
+	// WalksPerSecond caps a profile's walks, roughly. The weights are scaled to match.
+	WalksPerSecond int
+}
+
+// SiteID identifies an attached Site. It is never used again.
+type SiteID uint32
+
+// Probe is a set of attached sites, which are detached together.
+type Probe struct {
+	unwinder *Unwinder
+	// The sites' ids count up from first. A pair's id is first + Site.Pair.
+	first SiteID
+	sites int
+	links []link.Link
+}
+
+const idsPerProbe = math.MaxUint8 + 1
+
+// Attach puts breakpoints in one process's private copy of a library. Other processes that map the file get
+// none. Pid is in the caller's PID namespace. The kernel removes them if the caller dies.
+func (t *Target) Attach(pid int, library *os.File, sites []Site) (*Probe, error) {
+	if len(sites) == 0 || len(sites) > idsPerProbe {
+		return nil, fmt.Errorf("a probe has %d sites, and must have 1 to %d", len(sites), idsPerProbe)
+	}
+	u := t.unwinder
+	p := &Probe{unwinder: u, first: SiteID(u.lastID.Add(idsPerProbe) - idsPerProbe + 1)}
+	for _, site := range sites {
+		if err := u.collection.Maps["sites"].Put(p.first+SiteID(p.sites), site.encode(t.ID(), p.first)); err != nil {
+			return nil, errors.Join(fmt.Errorf("describe a probe to the kernel: %w", err), p.Close())
+		}
+		p.sites++
+	}
+	if err := p.link(pid, library, sites); err != nil {
+		return nil, errors.Join(fmt.Errorf("attach a uprobe: %w", err), p.Close())
+	}
+	return p, nil
+}
+
+func (s *Site) encode(target TargetID, first SiteID) *bpfSite {
+	const windowsPerSecond = 10 // WALK_WINDOW in probes.h
+	encoded := &bpfSite{
+		Jvm: uint32(target), Pair: uint32(first) + uint32(s.Pair), Role: bpfSiteRole(s.Role), Purpose: bpfPurpose(ForEvent),
+		Keyed: s.Keyed, Emit: s.Emit, Stack: s.Stack, Threshold: uint64(s.Threshold), ArgumentCount: uint8(len(s.Arguments)),
+	}
+	if s.Profile == Alloc || s.Profile == Lock {
+		encoded.Purpose, encoded.Stack = bpfPurpose(s.Profile), true
+		encoded.WalksPerWindow = uint32(max(s.WalksPerSecond/windowsPerSecond, 2))
+	}
+	for i, argument := range s.Arguments {
+		encoded.Arguments[i] = argument.path
+	}
+	if s.Condition != nil {
+		encoded.Condition, encoded.ConditionPath, encoded.ConditionValue = bpfSiteConditionIF_UNEQUAL, s.Condition.Path.path, uint64(s.Condition.Value)
+		if s.Condition.Equal {
+			encoded.Condition = bpfSiteConditionIF_EQUAL
+		}
+	}
+	if s.TextAddress != nil {
+		encoded.Text, encoded.TextAddress, encoded.TextLength = true, s.TextAddress.path, s.TextLength.path
+	}
+	return encoded
+}
+
+func (p *Probe) link(pid int, library *os.File, sites []Site) error {
+	program := p.unwinder.collection.Programs["on_probe"]
+	executable, err := link.OpenExecutable(fmt.Sprintf("/proc/self/fd/%d", library.Fd()))
+	if err != nil {
+		return err
+	}
+	options := link.UprobeMultiOptions{PID: uint32(pid)}
+	for i, site := range sites {
+		options.Addresses, options.Cookies = append(options.Addresses, uint64(site.FileOffset)), append(options.Cookies, uint64(p.first)+uint64(i))
+	}
+	keep := func(l link.Link, err error) error {
+		if err == nil {
+			p.links = append(p.links, l)
+		}
+		return err
+	}
+	if p.unwinder.multi {
+		return keep(executable.UprobeMulti(nil, program, &options))
+	}
+	for i, address := range options.Addresses {
+		if err := keep(executable.Uprobe("", program, &link.UprobeOptions{Address: address, PID: pid, Cookie: options.Cookies[i]})); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Index returns the place of an event's site among those given to Attach, if it is this probe's.
+func (p *Probe) Index(site SiteID) (int, bool) {
+	return int(site - p.first), site >= p.first && int(site-p.first) < p.sites
+}
+
+// Totals are a site's figures since it was attached.
+type Totals struct {
+	// Hits counts traps, each of which costs the JVM time.
+	Hits int64
+	// Events and Duration count what was completed here, below the threshold too.
+	Events   int64
+	Duration time.Duration
+}
+
+// Totals returns each site's figures, in the order given to Attach.
+func (p *Probe) Totals() ([]Totals, error) {
+	totals := make([]Totals, p.sites)
+	var site bpfSite
+	for i := range totals {
+		if err := p.unwinder.collection.Maps["sites"].Lookup(p.first+SiteID(i), &site); err != nil {
+			return nil, err
+		}
+		totals[i] = Totals{Hits: int64(site.Hits), Events: int64(site.Count), Duration: time.Duration(site.Duration)}
+	}
+	return totals, nil
+}
+
+// Close removes the breakpoints. It takes about a tenth of a second, so close several probes in parallel.
+// Index still works afterwards, for events that are on their way.
+func (p *Probe) Close() error {
+	maps := p.unwinder.collection.Maps
+	errs := []error{closeAll(p.links)}
+	for i := range SiteID(p.sites) {
+		errs = append(errs, maps["sites"].Delete(p.first+i))
+	}
+	// Events that began and never ended would stay for ever.
+	const batch = 256
+	var cursor ebpf.MapBatchCursor
+	keys, values := make([]bpfPendingKey, batch), make([]bpfPendingBegin, batch)
+	for more := true; more; {
+		n, err := maps["pending"].BatchLookup(&cursor, keys, values, nil)
+		for _, key := range keys[:n] {
+			if SiteID(key.Pair)-p.first < idsPerProbe {
+				errs = append(errs, maps["pending"].Delete(key))
+			}
+		}
+		more = err == nil
+	}
+	return errors.Join(errs...)
+}
+
+// haveUprobeMulti also tests that its PID filter passes every thread of a process. The fix for that, in
+// Linux 6.10 and its backports, made a negative PID invalid as well.
+var haveUprobeMulti = sync.OnceValue(func() bool {
+	if features.HaveBPFLinkUprobeMulti() != nil {
+		return false
+	}
+	program, err := ebpf.NewProgram(&ebpf.ProgramSpec{
+		Type: ebpf.Kprobe, AttachType: ebpf.AttachTraceUprobeMulti, License: "Dual MIT/GPL",
+		Instructions: asm.Instructions{asm.Mov.Imm(asm.R0, 0), asm.Return()},
+	})
+	if err != nil {
+		return false
+	}
+	defer program.Close()
+	self, err := link.OpenExecutable("/proc/self/exe")
+	if err != nil {
+		return false
+	}
+	_, err = self.UprobeMulti(nil, program, &link.UprobeMultiOptions{Addresses: []uint64{1}, PID: math.MaxUint32})
+	return errors.Is(err, unix.EINVAL)
+})

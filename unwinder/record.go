@@ -1,0 +1,157 @@
+package unwinder
+
+import (
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/jvmtap/jvmtap/hotspot"
+)
+
+// Purpose says why a stack was walked.
+type Purpose uint8
+
+// The purposes.
+const (
+	CPU      = Purpose(bpfPurposePURPOSE_CPU)
+	Wall     = Purpose(bpfPurposePURPOSE_WALL)
+	Alloc    = Purpose(bpfPurposePURPOSE_ALLOC)
+	Lock     = Purpose(bpfPurposePURPOSE_LOCK)
+	ForDump  = Purpose(bpfPurposePURPOSE_DUMP)
+	ForEvent = Purpose(bpfPurposePURPOSE_EVENT)
+)
+
+// FrameKind says what a Frame's fields mean.
+type FrameKind uint8
+
+// The frame kinds.
+const (
+	// Interpreted has a Method's address, its cookie and a BCI.
+	Interpreted = FrameKind(bpfFrameKindFRAME_INTERPRETED)
+	// Compiled has a pc, and the compile id as its cookie.
+	Compiled = FrameKind(bpfFrameKindFRAME_COMPILED)
+	Stub     = FrameKind(bpfFrameKindFRAME_STUB)
+	// Native has a pc, and a Module's ID as its cookie. A caller's pc lies inside its call instruction.
+	Native = FrameKind(bpfFrameKindFRAME_NATIVE)
+	Kernel = FrameKind(bpfFrameKindFRAME_KERNEL)
+	// Class has a Klass's address and a cookie of its name.
+	Class  = FrameKind(bpfFrameKindFRAME_CLASS)
+	Marker = FrameKind(bpfFrameKindFRAME_MARKER)
+)
+
+// UnknownBCI is the BCI of an interpreted frame whose position was not saved.
+const UnknownBCI = uint16(bpfFrameFormatUNKNOWN_BCI)
+
+// Frame is one physical frame, laid out as in the kernel.
+type Frame struct {
+	Address hotspot.Address
+	Cookie  hotspot.Cookie
+	BCI     uint16
+	Kind    FrameKind
+	// Interrupted says that Address is the next instruction to run, and no return address.
+	Interrupted bool
+}
+
+var markerNames = map[bpfMarker]string{
+	bpfMarkerMARKER_TRUNCATED:            "truncated",
+	bpfMarkerMARKER_FROZEN:               "frozen frames",
+	bpfMarkerMARKER_UNREADABLE_STACK:     "unwind failed: unreadable stack",
+	bpfMarkerMARKER_NO_CODE_BLOB:         "unwind failed: no code blob",
+	bpfMarkerMARKER_INTERPRETER_FRAME:    "unwind failed: interpreter frame",
+	bpfMarkerMARKER_UNKNOWN_INSTRUCTIONS: "unwind failed: unknown instructions",
+	bpfMarkerMARKER_BAD_RETURN_ADDRESS:   "unwind failed: bad return address",
+	bpfMarkerMARKER_UNKNOWN_LIBRARY:      "unwind failed: unknown library",
+	bpfMarkerMARKER_NATIVE_FRAME:         "unwind failed: native frame",
+	bpfMarkerMARKER_DEOPTIMIZING:         "unwind failed: deoptimizing",
+	bpfMarkerMARKER_CONTINUATION:         "unwind failed: continuation",
+}
+
+// Reason returns why a Marker frame is there.
+func (f Frame) Reason() string { return markerNames[bpfMarker(f.Cookie)] }
+
+// StackHash identifies a sequence of frames.
+type StackHash uint64
+
+// Key is what samples are counted by.
+type Key struct {
+	Target TargetID
+	Stack  StackHash
+	TID    hotspot.TID
+	// VirtualID is the id of the mounted virtual thread, or 0.
+	VirtualID int64
+	// Status is the value of the Target's status path, in wall-clock samples and dumps.
+	Status  uint32
+	Purpose Purpose
+}
+
+func keyOf(key *bpfSampleKey) Key {
+	return Key{
+		Target: TargetID(key.Jvm), Stack: StackHash(key.StackHash), TID: hotspot.TID(key.Tid),
+		VirtualID: key.VirtualId, Status: key.Status, Purpose: Purpose(key.Purpose),
+	}
+}
+
+// Record is a stack that was seen for the first time in an interval, an event, or a thread of a dump.
+type Record struct {
+	Key Key
+	// Thread is 0 on a thread that the JVM does not know.
+	Thread        hotspot.Thread
+	JavaThread    bool
+	VirtualThread hotspot.Object
+	// Comm is the kernel's name for the thread, padded with NULs.
+	Comm [16]byte
+	// Frames has the leaf first.
+	Frames []Frame
+	// Event is set if the purpose is ForEvent.
+	Event *Event
+}
+
+// Value is what a Path gave.
+type Value uint64
+
+// Event is a hit of an Instant site, or of an End site with its Begin.
+type Event struct {
+	Site SiteID
+	// Begin equals End at an Instant site.
+	Begin, End                time.Time
+	BeginArguments, Arguments [MaxArguments]Value
+	// Text is untrusted bytes.
+	Text []byte
+}
+
+// monotonic reads the clock of the BPF programs.
+func monotonic() time.Duration {
+	var now unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now) // It fails only for an unknown clock.
+	return time.Duration(now.Nano())
+}
+
+// header returns the start of a record that one of our programs wrote, and what follows it.
+func header[T bpfStackHeader | bpfEventHeader](raw []byte) (*T, []byte) {
+	h := (*T)(unsafe.Pointer(&raw[0]))
+	return h, raw[unsafe.Sizeof(*h):]
+}
+
+// parseRecord keeps raw. boot is when the monotonic clock was 0.
+func parseRecord(raw []byte, boot time.Time) Record {
+	var record Record
+	if bpfRecordType(raw[0]) == bpfRecordTypeRECORD_EVENT {
+		var event *bpfEventHeader
+		event, raw = header[bpfEventHeader](raw)
+		record.Event = &Event{
+			Site: SiteID(event.Site), Begin: boot.Add(time.Duration(event.Begin)), End: boot.Add(time.Duration(event.End)),
+			Text: event.Text[:event.TextLength],
+		}
+		for i := range MaxArguments {
+			record.Event.BeginArguments[i], record.Event.Arguments[i] = Value(event.BeginArguments[i]), Value(event.Arguments[i])
+		}
+	}
+	stack, frames := header[bpfStackHeader](raw)
+	record.Key, record.Comm = keyOf(&stack.Key), stack.Comm
+	record.Thread, record.JavaThread, record.VirtualThread = hotspot.Thread(stack.Thread), stack.JavaThread != 0, hotspot.Object(stack.VirtualObject)
+	if len(frames) > 0 {
+		record.Frames = unsafe.Slice((*Frame)(unsafe.Pointer(&frames[0])), len(frames)/int(unsafe.Sizeof(Frame{})))
+	}
+	return record
+}

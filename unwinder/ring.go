@@ -1,0 +1,97 @@
+package unwinder
+
+import (
+	"errors"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/cilium/ebpf"
+	"github.com/cilium/ebpf/ringbuf"
+	"golang.org/x/sys/unix"
+)
+
+// drainDelay is DRAIN_DELAY in report.h: how long after a record the kernel counts on another Drain.
+const drainDelay = 100 * time.Millisecond
+
+type ring struct {
+	// wake is the ring's descriptor in Go's poller. The reader's own wait would block a thread in a
+	// system call, which keeps the runtime's monitor thread busy.
+	wake *os.File
+
+	mu         sync.Mutex
+	reader     *ringbuf.Reader
+	lastRecord time.Time
+	boot       time.Time
+}
+
+func openRing(records *ebpf.Map) (*ring, error) {
+	reader, err := ringbuf.NewReader(records)
+	if err != nil {
+		return nil, err
+	}
+	fd, err := unix.FcntlInt(uintptr(records.FD()), unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil {
+		return nil, errors.Join(err, reader.Close())
+	}
+	_ = unix.SetNonblock(fd, true) // A failure shows in Wait.
+	reader.SetDeadline(time.Unix(1, 0))
+	return &ring{wake: os.NewFile(uintptr(fd), "ring buffer"), reader: reader}, nil
+}
+
+func (r *ring) close() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	_ = r.wake.Close() // EndWaiting may have closed it.
+	return r.reader.Close()
+}
+
+// Wait returns when it is time to Drain: at once for a record with a method or thread not seen before,
+// and within a tenth of a second for any other. It returns false after EndWaiting.
+func (u *Unwinder) Wait() bool {
+	r := u.ring
+	r.mu.Lock()
+	deadline := r.lastRecord.Add(drainDelay)
+	r.mu.Unlock()
+	if time.Now().After(deadline) {
+		deadline = time.Time{}
+	}
+	connection, err := r.wake.SyscallConn()
+	if err != nil || r.wake.SetReadDeadline(deadline) != nil {
+		return false
+	}
+	woken := false
+	err = connection.Read(func(uintptr) bool {
+		ready := woken || r.reader.AvailableBytes() > 0
+		woken = true
+		return ready
+	})
+	return err == nil || errors.Is(err, os.ErrDeadlineExceeded)
+}
+
+// EndWaiting makes Wait return false, now and from here on.
+func (u *Unwinder) EndWaiting() { _ = u.ring.wake.Close() }
+
+// Drain hands over the records that wait, in order. Calls take turns.
+func (u *Unwinder) Drain(handle func(Record)) error {
+	r := u.ring
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	// One conversion of times for all records keeps their order, until the wall clock is set.
+	if boot := time.Now().Round(0).Add(-monotonic()); boot.Sub(r.boot).Abs() > 5*time.Millisecond {
+		r.boot = boot
+	}
+	for budget := r.reader.BufferSize(); budget > 0 && r.reader.AvailableBytes() > 0; {
+		record, err := r.reader.Read()
+		if errors.Is(err, os.ErrDeadlineExceeded) {
+			continue
+		}
+		if err != nil {
+			return err
+		}
+		budget -= len(record.RawSample)
+		r.lastRecord = time.Now()
+		handle(parseRecord(record.RawSample, r.boot))
+	}
+	return nil
+}

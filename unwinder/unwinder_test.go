@@ -1,0 +1,50 @@
+package unwinder
+
+import (
+	"errors"
+	"testing"
+	"unsafe"
+
+	"github.com/cilium/ebpf"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
+
+	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/testbed/jvmtest"
+)
+
+func TestEveryProgramLoads(t *testing.T) {
+	jvmtest.RequireRoot(t)
+	u, err := Load(Options{MaxDepth: 8192, CPUFrequency: 19, WallFrequency: 5, Probes: true})
+	if rejected := (*ebpf.VerifierError)(nil); errors.As(err, &rejected) {
+		t.Fatalf("%-60v", rejected)
+	}
+	require.NoError(t, err)
+	assert.Len(t, u.collection.Programs, 3)
+	for name, program := range u.collection.Programs {
+		info, err := program.Info()
+		require.NoError(t, err)
+		verified, _ := info.VerifiedInstructions()
+		t.Log(name, verified)
+		assert.Less(t, verified, uint32(500_000), "%s is too near the verifier's limit to load on other kernels", name)
+	}
+	require.NoError(t, u.SampleResting())
+	require.NoError(t, u.Close())
+}
+
+func TestGoAndCAgreeOnLayouts(t *testing.T) {
+	var frame bpfFrame
+	assert.Equal(t, unsafe.Sizeof(frame), unsafe.Sizeof(Frame{}))
+	assert.Equal(t,
+		[]uintptr{unsafe.Offsetof(frame.Cookie), unsafe.Offsetof(frame.Bci), unsafe.Offsetof(frame.Kind), unsafe.Offsetof(frame.Interrupted)},
+		[]uintptr{unsafe.Offsetof(Frame{}.Cookie), unsafe.Offsetof(Frame{}.BCI), unsafe.Offsetof(Frame{}.Kind), unsafe.Offsetof(Frame{}.Interrupted)})
+	assert.Len(t, bpfJvm{}.Entries, hotspot.MaxMethodEntries)
+	assert.Len(t, bpfJvm{}.Thread.Vtables, hotspot.MaxThreadVTables)
+}
+
+func TestFailureToLoadNamesCauseAndRemedy(t *testing.T) {
+	assert.ErrorContains(t, explain(unix.EPERM, "6.8.0"), "run as root")
+	assert.ErrorContains(t, explain(unix.EINVAL, "5.15.0-91-generic"), "Linux 5.15.0-91-generic, and 6.1 or newer is needed")
+	assert.ErrorIs(t, explain(unix.EINVAL, "6.1.0"), unix.EINVAL)
+}
