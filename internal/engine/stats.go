@@ -1,0 +1,64 @@
+package engine
+
+import (
+	"maps"
+	"sync"
+
+	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/unwinder"
+)
+
+type stats struct {
+	mu     sync.Mutex
+	values Stats
+	// final is set once the kernel's drops are in values, and its maps may be closed.
+	final bool
+}
+
+func (s *stats) update(change func(*Stats)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.values.Samples == nil {
+		s.values = Stats{
+			Samples: map[model.ProfileType]int64{}, UnwindFailures: map[string]int64{}, Dropped: map[string]int64{}, ShedProbes: map[string]int64{},
+		}
+	}
+	change(&s.values)
+}
+
+// drop returns the new total.
+func (s *stats) drop(limit string, count int64) (total int64) {
+	s.update(func(values *Stats) {
+		values.Dropped[limit] += count
+		total = values.Dropped[limit]
+	})
+	return total
+}
+
+func (s *stats) readKernelDrops(u *unwinder.Unwinder) {
+	if s.final {
+		return
+	}
+	if drops, err := u.Drops(); err == nil {
+		maps.Copy(s.values.Dropped, drops)
+	}
+}
+
+func (s *stats) keepKernelDrops(u *unwinder.Unwinder) {
+	s.update(func(*Stats) {
+		s.readKernelDrops(u)
+		s.final = true
+	})
+}
+
+// Stats returns a copy of the engine's own figures.
+func (e *Engine) Stats() (copied Stats) {
+	e.stats.update(func(s *Stats) {
+		e.stats.readKernelDrops(e.host.Unwinder)
+		copied = Stats{
+			JVMs: s.JVMs, Unreadable: s.Unreadable, Samples: maps.Clone(s.Samples),
+			UnwindFailures: maps.Clone(s.UnwindFailures), Dropped: maps.Clone(s.Dropped), ShedProbes: maps.Clone(s.ShedProbes),
+		}
+	})
+	return copied
+}

@@ -1,0 +1,45 @@
+package libraries
+
+import "sync"
+
+// shared counts the users of values that are made once for each key.
+type shared[K comparable, V any] struct {
+	mu      sync.Mutex
+	entries map[K]*entry[V]
+}
+
+type entry[V any] struct {
+	users int
+	value func() (V, error)
+}
+
+// acquire makes the value if nobody holds it. Only callers with the same key wait for that.
+func (s *shared[K, V]) acquire(key K, create func() (V, error)) (V, error) {
+	s.mu.Lock()
+	e := s.entries[key]
+	if e == nil {
+		if s.entries == nil {
+			s.entries = map[K]*entry[V]{}
+		}
+		e = &entry[V]{value: sync.OnceValues(create)}
+		s.entries[key] = e
+	}
+	e.users++
+	s.mu.Unlock()
+	value, err := e.value()
+	if err != nil {
+		s.release(key)
+	}
+	return value, err
+}
+
+// release reports whether the caller was the last user, who frees the value.
+func (s *shared[K, V]) release(key K) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	e := s.entries[key]
+	if e.users--; e.users == 0 {
+		delete(s.entries, key)
+	}
+	return e.users == 0
+}

@@ -1,0 +1,157 @@
+// Package naming turns the kernel's raw frames and thread ids into names, for one JVM.
+package naming
+
+import (
+	"strings"
+
+	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/unwinder"
+)
+
+// Namer names each distinct frame once. It is not safe for concurrent use.
+type Namer struct {
+	vm        *hotspot.VM
+	code      *hotspot.Code
+	maxDepth  int
+	modules   map[hotspot.Cookie]Module
+	locations recent[unwinder.Frame, *model.Location]
+	functions recent[*hotspot.Method, *model.Function]
+	threads   threadNames
+}
+
+// New returns a Namer whose stacks hold maxDepth frames at most, inlined ones included.
+func New(vm *hotspot.VM, maxDepth int) (*Namer, error) {
+	code, err := vm.NewCode()
+	return &Namer{vm: vm, code: code, maxDepth: maxDepth, modules: map[hotspot.Cookie]Module{}}, err
+}
+
+var (
+	truncated = model.Synthetic(model.Marker, "[truncated]")
+	// stale stands for a method that was unloaded, or whose JVM exited, before its name was read.
+	stale = model.Synthetic(model.Marker, "[stale method]")
+)
+
+// Failure returns the reason in a stack's first marker, such as "truncated", or "" if it has none.
+func Failure(stack model.Stack) string {
+	for _, location := range stack {
+		if location.Kind == model.Marker {
+			return strings.TrimPrefix(strings.Trim(location.Lines[0].Function.Name, "[]"), "unwind failed: ")
+		}
+	}
+	return ""
+}
+
+// Stack names frames.
+func (n *Namer) Stack(frames []unwinder.Frame) model.Stack {
+	stack := make(model.Stack, 0, len(frames))
+	room := n.maxDepth
+	for _, frame := range frames {
+		location := n.location(frame)
+		if size := max(len(location.Lines), 1); size <= room {
+			stack, room = append(stack, location), room-size
+			continue
+		}
+		if room > 0 {
+			stack = append(stack, &model.Location{Kind: location.Kind, Lines: location.Lines[:room]})
+		}
+		return append(stack, truncated)
+	}
+	return stack
+}
+
+func (n *Namer) location(frame unwinder.Frame) *model.Location {
+	if frame.Kind == unwinder.Compiled && frame.Interrupted {
+		// There are far fewer debug records than instructions.
+		nmethod, err := n.code.NMethod(frame.Address, frame.Cookie)
+		if err != nil {
+			return stale
+		}
+		frame.Address, frame.Interrupted = nmethod.Attribute(frame.Address), false
+	}
+	if location, ok := n.locations.get(frame); ok {
+		return location
+	}
+	location := n.name(frame)
+	n.locations.put(frame, location)
+	return location
+}
+
+func (n *Namer) name(frame unwinder.Frame) *model.Location {
+	switch frame.Kind {
+	case unwinder.Interpreted:
+		return n.interpreted(frame)
+	case unwinder.Compiled:
+		return n.compiled(frame)
+	case unwinder.Stub:
+		name, err := n.code.StubName(frame.Address)
+		if err != nil {
+			// The kernel saw that it was one, so only the name is lost.
+			name = "stub"
+		}
+		return model.Synthetic(model.Stub, name)
+	case unwinder.Class:
+		name, err := n.vm.SampledClassName(hotspot.Klass(frame.Address), frame.Cookie)
+		if err != nil {
+			return model.Synthetic(model.Marker, "[stale class]")
+		}
+		return model.Synthetic(model.Class, name)
+	case unwinder.Native:
+		return n.native(frame)
+	case unwinder.Kernel:
+		return kernel(frame)
+	default:
+		return model.Synthetic(model.Marker, "["+frame.Reason()+"]")
+	}
+}
+
+func (n *Namer) interpreted(frame unwinder.Frame) *model.Location {
+	method, err := n.code.Method(hotspot.MethodAddress(frame.Address), frame.Cookie)
+	if err != nil {
+		return stale
+	}
+	scope := hotspot.Scope{Method: method, BCI: hotspot.BCI(frame.BCI), Located: frame.BCI != unwinder.UnknownBCI}
+	return &model.Location{Kind: model.Interpreted, Lines: []model.Line{n.line(scope)}}
+}
+
+func (n *Namer) compiled(frame unwinder.Frame) *model.Location {
+	nmethod, err := n.code.NMethod(frame.Address, frame.Cookie)
+	if err != nil {
+		return stale
+	}
+	const c2 = 4
+	location := &model.Location{Kind: model.C1}
+	if nmethod.Tier == 0 {
+		location.Kind = model.Stub
+	} else if nmethod.Tier >= c2 {
+		location.Kind = model.C2
+	}
+	scopes := n.code.Scopes(nmethod, frame.Address)
+	location.Lines = make([]model.Line, len(scopes))
+	for i, scope := range scopes {
+		if scope.Method == nil {
+			// The names that are known stay, beneath the marker.
+			location.Kind, location.Lines[i] = model.Marker, stale.Lines[0]
+			location.Lines[0] = stale.Lines[0]
+			continue
+		}
+		location.Lines[i] = n.line(scope)
+	}
+	return location
+}
+
+func (n *Namer) line(scope hotspot.Scope) model.Line {
+	method := scope.Method
+	function, ok := n.functions.get(method)
+	if !ok {
+		whole := method.Class + "." + method.Name + method.Descriptor
+		function = &model.Function{
+			Name: whole[:len(whole)-len(method.Descriptor)], SystemName: whole, File: method.SourceFile, Java: true, Native: method.Native,
+		}
+		n.functions.put(method, function)
+	}
+	if !scope.Located {
+		return model.Line{Function: function}
+	}
+	return model.Line{Function: function, Number: method.Line(scope.BCI)}
+}

@@ -1,0 +1,98 @@
+package observed
+
+import (
+	"fmt"
+	"time"
+
+	"go.uber.org/zap"
+	"golang.org/x/sys/unix"
+
+	"github.com/jvmtap/jvmtap/internal/model"
+)
+
+// What a hit costs, our program included: docs/performance.md has the method.
+const (
+	emulatedHit = 1500 * time.Nanosecond
+	steppedHit  = 10 * time.Microsecond
+)
+
+const (
+	// negligible is a share of one core that is allowed whatever the JVM uses, or an idle JVM could have no probes.
+	negligible = 0.002
+	// flagrant is the multiple of the budget at which a probe gets no second look.
+	flagrant   = 10
+	firstRetry = time.Minute
+	lastRetry  = time.Hour
+)
+
+type budget struct {
+	checked time.Time
+	cpu     time.Duration
+}
+
+// CPUTime returns the CPU time of a process's threads, or 0 if it is gone. PID 0 is our own process.
+func CPUTime(pid model.PID) time.Duration {
+	const schedulerClock = 2 // as clock_getcpuclockid makes it
+	var cpu unix.Timespec
+	_ = unix.ClockGettime(^int32(pid)<<3|schedulerClock, &cpu)
+	return time.Duration(cpu.Nano())
+}
+
+func (p *Probe) cost() time.Duration {
+	var cost time.Duration
+	for i, totals := range p.Totals() {
+		if p.sites[i].At.Emulated {
+			cost += time.Duration(totals.Hits) * emulatedHit
+		} else {
+			cost += time.Duration(totals.Hits) * steppedHit
+		}
+	}
+	return cost
+}
+
+// EnforceBudget detaches each probe that has cost more than its share twice running, which lets a burst at
+// start-up pass, and attaches again those that have waited long enough. It returns a record of each change.
+func (j *JVM) EnforceBudget(now time.Time) []model.Log {
+	previous := j.budget
+	j.budget = budget{checked: now, cpu: CPUTime(j.Resource.PID)}
+	used := j.budget.cpu - previous.cpu
+	allowed := time.Duration(max(j.host.ProbeBudget*float64(used), negligible*float64(now.Sub(previous.checked))))
+	var logs []model.Log
+	for _, p := range j.probes {
+		if !p.attached {
+			if now.After(p.retry) && j.attach(p) == nil {
+				logs = append(logs, p.log(now, "jvmtap.probe.restored", model.Info, "The "+p.Name+" probe is attached again"))
+			}
+			continue
+		}
+		cost, wasOver := p.cost()-p.charged, p.over
+		p.charged += cost
+		p.over = j.host.ProbeBudget > 0 && cost > allowed
+		if !p.over || !wasOver && cost < flagrant*allowed {
+			continue
+		}
+		wait := min(firstRetry<<min(p.Sheds, 10), lastRetry)
+		p.Sheds, p.over, p.retry = p.Sheds+1, false, now.Add(wait)
+		message := fmt.Sprintf("The %s probe cost %.1f%% of the JVM's CPU time, and is detached for %s; disable it, or raise probe_budget",
+			p.Name, 100*cost.Seconds()/max(used, cost).Seconds(), wait)
+		j.Logger.Warn(message, zap.Error(p.detach()))
+		p.charged = p.cost()
+		logs = append(logs, p.log(now, "jvmtap.probe.shed", model.Warning, message))
+	}
+	return logs
+}
+
+func (p *Probe) log(now time.Time, name string, severity model.Severity, message string) model.Log {
+	return model.Log{Name: name, Time: now, Severity: severity, Message: message, Attributes: []model.Attribute{model.Text("jvmtap.probe.name", p.Name)}}
+}
+
+// ShedProbes names the probes that the budget has detached.
+func (j *JVM) ShedProbes() []string {
+	var names []string
+	for _, p := range j.probes {
+		if !p.attached {
+			names = append(names, p.Name)
+		}
+	}
+	return names
+}

@@ -1,0 +1,2 @@
+// Package stacks tests the stack walker on real JVMs.
+package stacks
