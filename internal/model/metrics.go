@@ -9,6 +9,55 @@ type Metrics struct {
 	Events *EventTotals
 	// Heap holds the largest classes of the newest heap profile.
 	Heap []ClassUsage
+
+	Pools   []MemoryPool
+	Threads []ThreadCount
+	Classes *ClassCounts
+	JIT     *Compilations
+	CPU     CPUUsage
+	// Allocated is the heap memory that threads have allocated, in bytes. It never falls.
+	Allocated *int64
+	// ThreadAllocations holds the live threads that have allocated the most, in that order.
+	ThreadAllocations []ThreadAllocation
+}
+
+// MemoryPool is a pool's sizes in bytes, as its MXBean has them.
+type MemoryPool struct {
+	Name                                string
+	Heap                                bool
+	Used, Committed, Limit, UsedAfterGC *int64
+}
+
+// ThreadCount is the number of live platform threads of one sort.
+type ThreadCount struct {
+	Daemon bool
+	// State is a java.lang.Thread.State in lower case.
+	State string
+	Count int64
+}
+
+// ClassCounts are cumulative from the JVM's start.
+type ClassCounts struct{ Loaded, Unloaded int64 }
+
+// Compilations are cumulative from the JVM's start.
+type Compilations struct {
+	Count int64
+	Time  time.Duration
+}
+
+// CPUUsage is the process's use of processors.
+type CPUUsage struct {
+	Time *time.Duration
+	// Count is how many processors it may use.
+	Count *int64
+	// Utilization is the share of those that it used since the previous Metrics.
+	Utilization *float64
+}
+
+// ThreadAllocation is what one thread has allocated since it started.
+type ThreadAllocation struct {
+	Thread Thread
+	Bytes  int64
 }
 
 // EventTotals are cumulative from Since, when the probes were attached.

@@ -1,0 +1,313 @@
+type: hotspot
+display_name: HotSpot Receiver
+description: Observes the HotSpot JVMs of a host from outside, and emits their profiles, spans, metrics and logs.
+
+status:
+  class: receiver
+  stability:
+    alpha: [profiles, traces, metrics, logs]
+  unsupported_platforms: [darwin, windows]
+  disable_codecov_badge: true
+
+tests:
+  # Starting needs root, so testbed/receiver does it.
+  skip_lifecycle: true
+
+resource_attributes:
+  container.id:
+    description: The container in the JVM's cgroup path.
+    type: string
+    enabled: true
+  host.name:
+    description: The collector's host name.
+    type: string
+    enabled: true
+  k8s.pod.uid:
+    description: The pod in the JVM's cgroup path.
+    type: string
+    enabled: true
+  process.creation.time:
+    description: When the process started, in ISO 8601.
+    type: string
+    enabled: true
+  process.pid:
+    description: The PID as the collector sees it. Profiles carry it on their samples instead.
+    type: int
+    enabled: true
+  process.runtime.description:
+    description: The virtual machine's name and version.
+    type: string
+    enabled: true
+  process.runtime.name:
+    description: The runtime's name.
+    type: string
+    enabled: true
+  process.runtime.version:
+    description: The runtime's version.
+    type: string
+    enabled: true
+  service.instance.id:
+    description: A UUID that stays the same for the life of the JVM.
+    type: string
+    enabled: true
+  service.name:
+    description: The name that the OpenTelemetry Java agent would pick, else the jar or main class.
+    type: string
+    enabled: true
+
+attributes:
+  cause:
+    description: The limit that was met, or the reason for the failure.
+    type: string
+  event:
+    description: The event's key in the configuration.
+    type: string
+  jvm.class.name:
+    description: The class, as Java source spells it.
+    type: string
+  jvm.deoptimization.reason:
+    description: HotSpot's name for the reason.
+    type: string
+  jvm.event.name:
+    description: The event's key in the configuration.
+    type: string
+  jvm.memory.pool.name:
+    description: The pool's name, as its MXBean has it.
+    type: string
+  jvm.memory.type:
+    description: The type of memory.
+    type: string
+    enum: [heap, non_heap]
+  jvm.thread.daemon:
+    description: Whether the thread is a daemon.
+    type: bool
+  jvm.thread.state:
+    description: The java.lang.Thread.State.
+    type: string
+    enum: [new, runnable, blocked, waiting, timed_waiting, terminated]
+  profile:
+    description: The type of profile.
+    type: string
+  signal:
+    description: The type of pipeline.
+    type: string
+  thread.id:
+    description: The thread's OS id as the JVM sees it.
+    type: int
+  thread.name:
+    description: The thread's name.
+    type: string
+
+# jvm.gc.duration is not here, because mdatagen cannot generate a histogram with attributes.
+metrics:
+  jvm.class.count:
+    enabled: true
+    description: Classes that are loaded now.
+    stability: stable
+    unit: "{class}"
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+  jvm.class.loaded:
+    enabled: true
+    description: Classes loaded since the JVM started.
+    stability: stable
+    unit: "{class}"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+  jvm.class.unloaded:
+    enabled: true
+    description: Classes unloaded since the JVM started.
+    stability: stable
+    unit: "{class}"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+  jvm.compilation.count:
+    enabled: true
+    description: Compilations that the JIT compilers have finished.
+    stability: development
+    unit: "{compilation}"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+  jvm.compilation.time:
+    enabled: true
+    description: Elapsed time that the JIT compilers have spent compiling.
+    stability: development
+    unit: "s"
+    sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
+  jvm.cpu.count:
+    enabled: true
+    description: Processors that the JVM may use, by its affinity and cgroup quota.
+    stability: stable
+    unit: "{cpu}"
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+  jvm.cpu.recent_utilization:
+    enabled: true
+    description: CPU time in the last interval, as a share of what jvm.cpu.count processors can give.
+    stability: stable
+    unit: "1"
+    gauge: {value_type: double}
+  jvm.cpu.time:
+    enabled: true
+    description: CPU time that the process has used.
+    stability: stable
+    unit: "s"
+    sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
+  jvm.deoptimization.count:
+    enabled: true
+    description: Deoptimisations. Needs the deoptimization event.
+    stability: development
+    unit: "{deoptimization}"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [jvm.deoptimization.reason]
+  jvm.event.count:
+    enabled: true
+    description: Occurrences of each enabled event that has no metric of its own, those below its threshold included.
+    stability: development
+    unit: "{event}"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [jvm.event.name]
+  jvm.event.time:
+    enabled: true
+    description: Total duration of those events in jvm.event.count that have one.
+    stability: development
+    unit: "s"
+    sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [jvm.event.name]
+  jvm.heap.class.objects:
+    enabled: true
+    description: Objects of the largest classes in the newest heap profile. Needs the heap profile.
+    stability: development
+    unit: "{object}"
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+    attributes: [jvm.class.name]
+  jvm.heap.class.size:
+    enabled: true
+    description: Bytes of the largest classes in the newest heap profile. Needs the heap profile.
+    stability: development
+    unit: "By"
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+    attributes: [jvm.class.name]
+  jvm.memory.allocated:
+    enabled: true
+    description: Heap memory that threads have allocated.
+    stability: development
+    unit: "By"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+  jvm.memory.committed:
+    enabled: true
+    description: Memory that a pool has committed.
+    stability: stable
+    unit: "By"
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+    attributes: [jvm.memory.pool.name, jvm.memory.type]
+  jvm.memory.limit:
+    enabled: true
+    description: The most memory that a pool can have. Absent for a pool without a limit.
+    stability: stable
+    unit: "By"
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+    attributes: [jvm.memory.pool.name, jvm.memory.type]
+  jvm.memory.used:
+    enabled: true
+    description: Memory in use in a pool.
+    stability: stable
+    unit: "By"
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+    attributes: [jvm.memory.pool.name, jvm.memory.type]
+  jvm.memory.used_after_last_gc:
+    enabled: true
+    description: Memory in use in a pool after the last collection of that pool.
+    stability: stable
+    unit: "By"
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+    attributes: [jvm.memory.pool.name, jvm.memory.type]
+  jvm.monitor.contention.count:
+    enabled: true
+    description: Times that a thread had to wait for a monitor. Needs the monitor event.
+    stability: development
+    unit: "{contention}"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+  jvm.monitor.contention.time:
+    enabled: true
+    description: Time that threads have waited for monitors. Needs the monitor event.
+    stability: development
+    unit: "s"
+    sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
+  jvm.safepoint.count:
+    enabled: true
+    description: Safepoints. Needs the safepoint event.
+    stability: development
+    unit: "{safepoint}"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+  jvm.safepoint.sync.time:
+    enabled: true
+    description: Time spent waiting for threads to reach safepoints. Needs the safepoint event.
+    stability: development
+    unit: "s"
+    sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
+  jvm.safepoint.time:
+    enabled: true
+    description: Time spent in safepoints, reaching them included. Needs the safepoint event.
+    stability: development
+    unit: "s"
+    sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
+  jvm.thread.allocated:
+    enabled: false
+    description: Heap memory that a platform thread has allocated, for the 100 live threads with the most.
+    stability: development
+    unit: "By"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [thread.id, thread.name]
+  jvm.thread.count:
+    enabled: true
+    description: Live platform threads.
+    stability: stable
+    unit: "{thread}"
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+    attributes: [jvm.thread.daemon, jvm.thread.state]
+
+telemetry:
+  metrics:
+    hotspot_dropped:
+      enabled: true
+      description: Samples and events that were lost, by the limit that they met.
+      stability: alpha
+      unit: "{item}"
+      sum: {value_type: int, monotonic: true, async: true}
+      attributes: [cause]
+    hotspot_jvms:
+      enabled: true
+      description: JVMs that are observed now.
+      stability: alpha
+      unit: "{jvm}"
+      gauge: {value_type: int, async: true}
+    hotspot_refused:
+      enabled: true
+      description: Samples, spans, data points and log records that a pipeline refused or did not take in time.
+      stability: alpha
+      unit: "{item}"
+      sum: {value_type: int, monotonic: true}
+      attributes: [signal]
+    hotspot_samples:
+      enabled: true
+      description: Samples taken.
+      stability: alpha
+      unit: "{sample}"
+      sum: {value_type: int, monotonic: true, async: true}
+      attributes: [profile]
+    hotspot_shed_probes:
+      enabled: true
+      description: JVMs whose probe is detached now for being over probe_budget.
+      stability: alpha
+      unit: "{jvm}"
+      gauge: {value_type: int, async: true}
+      attributes: [event]
+    hotspot_unreadable_jvms:
+      enabled: true
+      description: JVMs that were found but could not be observed.
+      stability: alpha
+      unit: "{jvm}"
+      sum: {value_type: int, monotonic: true, async: true}
+    hotspot_unwind_failures:
+      enabled: true
+      description: Samples whose stack has a marker frame.
+      stability: alpha
+      unit: "{sample}"
+      sum: {value_type: int, monotonic: true, async: true}
+      attributes: [cause]

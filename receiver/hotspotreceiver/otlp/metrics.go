@@ -1,0 +1,149 @@
+package otlp
+
+import (
+	"iter"
+	"maps"
+	"slices"
+
+	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/pmetric"
+
+	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/receiver/hotspotreceiver/internal/metadata"
+)
+
+// Metrics yields the reports' metrics.
+func (c *Converter) Metrics(reports []model.Report) iter.Seq[pmetric.Metrics] {
+	return func(yield func(pmetric.Metrics) bool) {
+		var sizer pmetric.ProtoMarshaler
+		batch, size := pmetric.NewMetrics(), 0
+		for i := range reports {
+			if reports[i].Metrics == nil {
+				continue
+			}
+			one := c.metricsOf(reports[i].Resource, reports[i].Metrics)
+			bytes := sizer.MetricsSize(one)
+			if size > 0 && size+bytes > maxBatchBytes {
+				if !yield(batch) {
+					return
+				}
+				batch, size = pmetric.NewMetrics(), 0
+			}
+			one.ResourceMetrics().MoveAndAppendTo(batch.ResourceMetrics())
+			size += bytes
+		}
+		if size > 0 {
+			yield(batch)
+		}
+	}
+}
+
+func (c *Converter) metricsOf(resource model.Resource, m *model.Metrics) pmetric.Metrics {
+	b, now := c.metrics, timestamp(m.Time)
+	b.Reset(metadata.WithStartTime(timestamp(resource.StartTime)))
+	recordMemory(b, now, m)
+	recordRuntime(b, now, m)
+	if m.Events != nil {
+		b.Reset(metadata.WithStartTime(timestamp(m.Events.Since)))
+		recordEvents(b, now, m.Events)
+	}
+	described := c.resource(resource)
+	metrics := b.Emit(metadata.WithResource(described))
+	if c.config.Metrics.GCDuration.Enabled && m.Events != nil && len(m.Events.GC) > 0 {
+		c.addGCDuration(metrics, described, now, m.Events)
+	}
+	return metrics
+}
+
+func recordIfKnown[T any](record func(pcommon.Timestamp, T), now pcommon.Timestamp, value *T) {
+	if value != nil {
+		record(now, *value)
+	}
+}
+
+func recordMemory(b *metadata.MetricsBuilder, now pcommon.Timestamp, m *model.Metrics) {
+	for _, pool := range m.Pools {
+		kind := metadata.AttributeJvmMemoryTypeNonHeap
+		if pool.Heap {
+			kind = metadata.AttributeJvmMemoryTypeHeap
+		}
+		size := func(record func(pcommon.Timestamp, int64, string, metadata.AttributeJvmMemoryType), bytes *int64) {
+			if bytes != nil {
+				record(now, *bytes, pool.Name, kind)
+			}
+		}
+		size(b.RecordJvmMemoryUsedDataPoint, pool.Used)
+		size(b.RecordJvmMemoryCommittedDataPoint, pool.Committed)
+		size(b.RecordJvmMemoryLimitDataPoint, pool.Limit)
+		size(b.RecordJvmMemoryUsedAfterLastGcDataPoint, pool.UsedAfterGC)
+	}
+	recordIfKnown(b.RecordJvmMemoryAllocatedDataPoint, now, m.Allocated)
+	for _, thread := range m.ThreadAllocations {
+		b.RecordJvmThreadAllocatedDataPoint(now, thread.Bytes, int64(thread.Thread.ID), thread.Thread.Name)
+	}
+	for _, class := range m.Heap {
+		b.RecordJvmHeapClassSizeDataPoint(now, class.Bytes, class.Class)
+		b.RecordJvmHeapClassObjectsDataPoint(now, class.Objects, class.Class)
+	}
+}
+
+func recordRuntime(b *metadata.MetricsBuilder, now pcommon.Timestamp, m *model.Metrics) {
+	for _, threads := range m.Threads {
+		b.RecordJvmThreadCountDataPoint(now, threads.Count, threads.Daemon, metadata.MapAttributeJvmThreadState[threads.State])
+	}
+	if classes := m.Classes; classes != nil {
+		b.RecordJvmClassLoadedDataPoint(now, classes.Loaded)
+		b.RecordJvmClassUnloadedDataPoint(now, classes.Unloaded)
+		b.RecordJvmClassCountDataPoint(now, classes.Loaded-classes.Unloaded)
+	}
+	if m.JIT != nil {
+		b.RecordJvmCompilationCountDataPoint(now, m.JIT.Count)
+		b.RecordJvmCompilationTimeDataPoint(now, m.JIT.Time.Seconds())
+	}
+	if m.CPU.Time != nil {
+		b.RecordJvmCPUTimeDataPoint(now, m.CPU.Time.Seconds())
+	}
+	recordIfKnown(b.RecordJvmCPUCountDataPoint, now, m.CPU.Count)
+	recordIfKnown(b.RecordJvmCPURecentUtilizationDataPoint, now, m.CPU.Utilization)
+}
+
+func recordEvents(b *metadata.MetricsBuilder, now pcommon.Timestamp, totals *model.EventTotals) {
+	for _, total := range totals.Counts {
+		switch total.Event {
+		case model.GC, model.Deoptimization:
+		case model.Safepoint:
+			b.RecordJvmSafepointCountDataPoint(now, total.Count)
+			b.RecordJvmSafepointTimeDataPoint(now, total.Duration.Seconds())
+		case model.Monitor:
+			b.RecordJvmMonitorContentionCountDataPoint(now, total.Count)
+			b.RecordJvmMonitorContentionTimeDataPoint(now, total.Duration.Seconds())
+		default:
+			b.RecordJvmEventCountDataPoint(now, total.Count, string(total.Event))
+			if total.Duration > 0 {
+				b.RecordJvmEventTimeDataPoint(now, total.Duration.Seconds(), string(total.Event))
+			}
+		}
+	}
+	if totals.SafepointSync != nil {
+		b.RecordJvmSafepointSyncTimeDataPoint(now, totals.SafepointSync.Seconds())
+	}
+	for _, reason := range slices.Sorted(maps.Keys(totals.Deoptimizations)) {
+		b.RecordJvmDeoptimizationCountDataPoint(now, totals.Deoptimizations[reason], reason)
+	}
+}
+
+// Counts reports whether an enabled metric is made from an event.
+func (c MetricsConfig) Counts(event model.EventName) bool {
+	switch event {
+	case model.GC:
+		return c.GCDuration.Enabled
+	case model.Deoptimization:
+		return c.JvmDeoptimizationCount.Enabled
+	case model.Safepoint:
+		return c.JvmSafepointCount.Enabled || c.JvmSafepointTime.Enabled || c.JvmSafepointSyncTime.Enabled
+	case model.Monitor:
+		return c.JvmMonitorContentionCount.Enabled || c.JvmMonitorContentionTime.Enabled
+	default:
+		return c.JvmEventCount.Enabled || c.JvmEventTime.Enabled
+	}
+}

@@ -1,0 +1,105 @@
+package otlp
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"go.opentelemetry.io/collector/filter"
+	"go.opentelemetry.io/collector/pdata/pmetric"
+
+	"github.com/jvmtap/jvmtap/internal/model"
+)
+
+// points spells each data point with the age of its series.
+func points(config Config, metrics *model.Metrics) []string {
+	var lines []string
+	metrics.Time = epoch
+	for batch := range NewConverter(config, "").Metrics([]model.Report{{Resource: shop}, {Resource: shop, Metrics: metrics}}) {
+		for _, m := range batch.ResourceMetrics().At(0).ScopeMetrics().At(0).Metrics().All() {
+			numbers := pmetric.NewNumberDataPointSlice()
+			switch m.Type() {
+			case pmetric.MetricTypeSum:
+				numbers = m.Sum().DataPoints()
+			case pmetric.MetricTypeGauge:
+				numbers = m.Gauge().DataPoints()
+			default:
+				for _, p := range m.Histogram().DataPoints().All() {
+					lines = append(lines, fmt.Sprintln(m.Name(), p.Attributes().AsRaw(), p.Count(), p.BucketCounts().AsRaw(), p.Sum(), p.Min(), p.Max(),
+						time.Duration(p.Timestamp()-p.StartTimestamp())))
+				}
+			}
+			for _, p := range numbers.All() {
+				lines = append(lines, fmt.Sprintln(m.Name(), p.Attributes().AsRaw(), p.DoubleValue()+float64(p.IntValue()), time.Duration(p.Timestamp()-p.StartTimestamp())))
+			}
+		}
+	}
+	for i, line := range lines {
+		lines[i] = line[:len(line)-1]
+	}
+	return lines
+}
+
+func TestMetrics(t *testing.T) {
+	config := DefaultConfig()
+	config.Metrics.JvmThreadAllocated.Enabled = true
+	assert.ElementsMatch(t, []string{
+		"jvm.memory.used map[jvm.memory.pool.name:Eden jvm.memory.type:heap] 1 1h0m0s",
+		"jvm.memory.committed map[jvm.memory.pool.name:Eden jvm.memory.type:heap] 2 1h0m0s",
+		"jvm.memory.used_after_last_gc map[jvm.memory.pool.name:Eden jvm.memory.type:heap] 0 1h0m0s",
+		"jvm.memory.limit map[jvm.memory.pool.name:Metaspace jvm.memory.type:non_heap] 3 1h0m0s",
+		"jvm.thread.count map[jvm.thread.daemon:true jvm.thread.state:timed_waiting] 4 1h0m0s",
+		"jvm.class.loaded map[] 9 1h0m0s", "jvm.class.unloaded map[] 2 1h0m0s", "jvm.class.count map[] 7 1h0m0s",
+		"jvm.compilation.count map[] 5 1h0m0s", "jvm.compilation.time map[] 1 1h0m0s",
+		"jvm.cpu.time map[] 60 1h0m0s", "jvm.cpu.count map[] 2 1h0m0s", "jvm.cpu.recent_utilization map[] 0.5 1h0m0s",
+		"jvm.memory.allocated map[] 80 1h0m0s", "jvm.thread.allocated map[thread.id:7 thread.name:wörker 😀] 70 1h0m0s",
+		"jvm.heap.class.size map[jvm.class.name:byte[]] 48 1h0m0s", "jvm.heap.class.objects map[jvm.class.name:byte[]] 2 1h0m0s",
+		"jvm.safepoint.count map[] 3 1m0s", "jvm.safepoint.time map[] 2 1m0s", "jvm.safepoint.sync.time map[] 1 1m0s",
+		"jvm.monitor.contention.count map[] 4 1m0s", "jvm.monitor.contention.time map[] 3 1m0s",
+		"jvm.event.count map[jvm.event.name:park] 5 1m0s", "jvm.event.time map[jvm.event.name:park] 4 1m0s",
+		"jvm.event.count map[jvm.event.name:yield] 6 1m0s", "jvm.deoptimization.count map[jvm.deoptimization.reason:null_check] 8 1m0s",
+	}, points(config, &model.Metrics{
+		Pools: []model.MemoryPool{
+			{Name: "Eden", Heap: true, Used: new(int64(1)), Committed: new(int64(2)), UsedAfterGC: new(int64(0))},
+			{Name: "Metaspace", Limit: new(int64(3))},
+		},
+		Threads: []model.ThreadCount{{Daemon: true, State: "timed_waiting", Count: 4}},
+		Classes: &model.ClassCounts{Loaded: 9, Unloaded: 2}, JIT: &model.Compilations{Count: 5, Time: time.Second},
+		CPU:       model.CPUUsage{Time: new(time.Minute), Count: new(int64(2)), Utilization: new(0.5)},
+		Allocated: new(int64(80)), ThreadAllocations: []model.ThreadAllocation{{Thread: worker, Bytes: 70}},
+		Heap: []model.ClassUsage{{Class: "byte[]", Objects: 2, Bytes: 48}},
+		Events: &model.EventTotals{
+			Since: epoch.Add(-time.Minute), SafepointSync: new(time.Second), Deoptimizations: map[string]int64{"null_check": 8},
+			Counts: []model.EventCount{
+				{Event: model.Safepoint, Count: 3, Duration: 2 * time.Second}, {Event: model.Monitor, Count: 4, Duration: 3 * time.Second},
+				{Event: model.Park, Count: 5, Duration: 4 * time.Second}, {Event: model.Yield, Count: 6}, {Event: model.Deoptimization, Count: 8},
+			},
+		},
+	}))
+}
+
+func TestWhatIsUnknownIsAbsent(t *testing.T) {
+	assert.Empty(t, points(DefaultConfig(), &model.Metrics{Events: &model.EventTotals{}}))
+}
+
+func TestGCDuration(t *testing.T) {
+	metrics := &model.Metrics{Events: &model.EventTotals{Since: epoch.Add(-time.Minute), GC: []model.GCDurations{
+		{Name: "G1", Action: "minor", Cause: "a", Buckets: [5]int64{0, 0, 2}, Sum: time.Second, Min: time.Second / 4, Max: 3 * time.Second / 4},
+		{Name: "G1", Action: "minor", Cause: "b", Buckets: [5]int64{0, 0, 0, 1}, Sum: 2 * time.Second, Min: 2 * time.Second, Max: 2 * time.Second},
+	}}}
+	config := DefaultConfig()
+	assert.Equal(t, []string{"jvm.gc.duration map[jvm.gc.action:minor jvm.gc.name:G1] 3 [0 0 2 1 0] 3 0.25 2 1m0s"}, points(config, metrics))
+
+	config.Metrics.GCDuration.Attributes = []string{"jvm.gc.cause"}
+	assert.Equal(t, []string{
+		"jvm.gc.duration map[jvm.gc.cause:a] 2 [0 0 2 0 0] 1 0.25 0.75 1m0s", "jvm.gc.duration map[jvm.gc.cause:b] 1 [0 0 0 1 0] 2 2 2 1m0s",
+	}, points(config, metrics))
+
+	config.ResourceAttributes.ServiceName.MetricsExclude = []filter.Config{{Strict: "shop"}}
+	assert.Empty(t, points(config, metrics))
+
+	config = DefaultConfig()
+	config.Metrics.GCDuration.Enabled = false
+	assert.Empty(t, points(config, metrics))
+}
