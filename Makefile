@@ -1,0 +1,29 @@
+# The same flags everywhere let the binaries and the tests share one build cache.
+export CGO_ENABLED := 0
+export GOFLAGS := -buildvcs=false -trimpath
+
+# Folders are listed too, so that removing a file rebuilds.
+SOURCES := go.mod go.sum $(shell find $(wildcard cmd exporter hotspot internal receiver unwinder) \
+	-name testdata -prune -o ! -name '*_test.go' ! -name '*.md' -print)
+
+.PHONY: build
+build: bin/otelcol-jvmtap $(if $(wildcard cmd/jvmtap),bin/jvmtap)
+
+_build/ocb: tools/go.mod tools/go.sum
+	go -C tools build -o ../$@ go.opentelemetry.io/collector/cmd/builder
+	@touch $@
+
+_build/main.go: builder-config.yaml go.mod go.sum _build/ocb
+	_build/ocb --config builder-config.yaml --skip-compilation
+	@touch $@
+
+# -mod=mod lets a new import of a module that go.mod already has build without another run of ocb.
+bin/otelcol-jvmtap: _build/main.go $(SOURCES)
+	go -C _build build -mod=mod -ldflags='-s -w' -o ../$@ .
+	@touch $@
+
+bin/jvmtap: $(SOURCES)
+	go build -ldflags='-s -w' -o $@ ./cmd/jvmtap
+	@touch $@
+
+.DELETE_ON_ERROR:

@@ -1,0 +1,182 @@
+package hotspotreceiver
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/confmap"
+
+	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/receiver/hotspotreceiver/otlp"
+)
+
+// Config is the receiver's section. An empty one is a good production setting.
+type Config struct {
+	// Include chooses JVMs, and takes all when empty. Exclude wins over it.
+	Include []MatchConfig `mapstructure:"include"`
+	Exclude []MatchConfig `mapstructure:"exclude"`
+	// CollectionInterval is the time between two exports.
+	CollectionInterval time.Duration `mapstructure:"collection_interval"`
+	// MaxDepth is the most frames that a stack keeps.
+	MaxDepth int `mapstructure:"max_depth"`
+	// ProbeBudget is the share of a JVM's CPU time that one probe may cost. Zero means no limit.
+	ProbeBudget Share          `mapstructure:"probe_budget"`
+	Profiles    ProfilesConfig `mapstructure:"profiles"`
+	Events      EventsConfig   `mapstructure:"events"`
+	otlp.Config `mapstructure:",squash"`
+}
+
+// Unmarshal lets a key without a value keep its default, where confmap would make it zero.
+func (c *Config) Unmarshal(conf *confmap.Conf) error {
+	// A wrong key is refused even when it is empty.
+	if err := conf.Unmarshal(&Config{}); err != nil {
+		return err
+	}
+	for _, key := range conf.AllKeys() {
+		if conf.Get(key) == nil {
+			conf.Delete(key)
+		}
+	}
+	return conf.Unmarshal(c)
+}
+
+// MatchConfig matches a JVM if all of its set fields do. All but PID are regular expressions.
+type MatchConfig struct {
+	PID         int64  `mapstructure:"pid"`
+	ServiceName string `mapstructure:"service_name"`
+	Main        string `mapstructure:"main"`
+	Cgroup      string `mapstructure:"cgroup"`
+	User        string `mapstructure:"user"`
+}
+
+// Share is a fraction, written as 0.01 or as 1%.
+type Share float64
+
+// UnmarshalText reads either spelling.
+func (s *Share) UnmarshalText(text []byte) error {
+	number, percent := strings.CutSuffix(strings.TrimSpace(string(text)), "%")
+	value, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
+	if err != nil {
+		return fmt.Errorf("%q is not a share: write it like 1%% or 0.01", text)
+	}
+	if percent {
+		value /= 100
+	}
+	*s = Share(value)
+	return nil
+}
+
+// ProfilesConfig chooses the profiles.
+type ProfilesConfig struct {
+	CPU   TimedProfileConfig `mapstructure:"cpu"`
+	Wall  TimedProfileConfig `mapstructure:"wall"`
+	Alloc ProfileConfig      `mapstructure:"alloc"`
+	Lock  ProfileConfig      `mapstructure:"lock"`
+	Heap  HeapProfileConfig  `mapstructure:"heap"`
+}
+
+// ProfileConfig is a profile that the JVM's own activity samples.
+type ProfileConfig struct {
+	Enabled bool `mapstructure:"enabled"`
+}
+
+// TimedProfileConfig is a profile that a timer samples.
+type TimedProfileConfig struct {
+	Enabled bool `mapstructure:"enabled"`
+	// Frequency is in Hz.
+	Frequency int `mapstructure:"frequency"`
+}
+
+// HeapProfileConfig is the profile of the heap's contents.
+type HeapProfileConfig struct {
+	Enabled bool `mapstructure:"enabled"`
+	// Interval is the time between two scans of a heap.
+	Interval time.Duration `mapstructure:"interval"`
+}
+
+// EventsConfig chooses the events.
+type EventsConfig struct {
+	GC             EventConfig `mapstructure:"gc"`
+	Safepoint      EventConfig `mapstructure:"safepoint"`
+	VMOperation    EventConfig `mapstructure:"vm_operation"`
+	ClassInit      EventConfig `mapstructure:"class_init"`
+	Compile        EventConfig `mapstructure:"compile"`
+	Monitor        EventConfig `mapstructure:"monitor"`
+	Wait           EventConfig `mapstructure:"wait"`
+	Park           EventConfig `mapstructure:"park"`
+	Sleep          EventConfig `mapstructure:"sleep"`
+	ClassLoad      EventConfig `mapstructure:"class_load"`
+	Deoptimization EventConfig `mapstructure:"deoptimization"`
+	Thread         EventConfig `mapstructure:"thread"`
+	OutOfMemory    EventConfig `mapstructure:"out_of_memory"`
+	CompiledMethod EventConfig `mapstructure:"compiled_method"`
+	Pinned         EventConfig `mapstructure:"pinned"`
+	Yield          EventConfig `mapstructure:"yield"`
+	Unpark         EventConfig `mapstructure:"unpark"`
+	Notify         EventConfig `mapstructure:"notify"`
+}
+
+func (c *EventsConfig) byName() map[model.EventName]EventConfig {
+	return map[model.EventName]EventConfig{
+		model.GC: c.GC, model.Safepoint: c.Safepoint, model.VMOperation: c.VMOperation, model.ClassInit: c.ClassInit,
+		model.Compile: c.Compile, model.Monitor: c.Monitor, model.Wait: c.Wait, model.Park: c.Park, model.Sleep: c.Sleep,
+		model.ClassLoad: c.ClassLoad, model.Deoptimization: c.Deoptimization, model.ThreadLife: c.Thread,
+		model.OutOfMemory: c.OutOfMemory, model.CompiledMethod: c.CompiledMethod, model.Pinned: c.Pinned,
+		model.Yield: c.Yield, model.Unpark: c.Unpark, model.Notify: c.Notify,
+	}
+}
+
+// EventConfig tunes one event.
+type EventConfig struct {
+	Enabled bool `mapstructure:"enabled"`
+	// Threshold is the shortest duration that makes a span. Shorter events still count in the metrics.
+	Threshold time.Duration `mapstructure:"threshold"`
+	// Stack adds the Java stack.
+	Stack bool `mapstructure:"stack"`
+}
+
+// Unmarshal refuses a threshold without a unit, which would be taken as nanoseconds.
+func (c *EventConfig) Unmarshal(conf *confmap.Conf) error {
+	if err := conf.Unmarshal(c); err != nil {
+		return err
+	}
+	switch written := conf.Get("threshold"); written.(type) {
+	case int, int64, float64:
+		if written != 0 {
+			return fmt.Errorf("threshold %v has no unit: write it like %[1]vms", written)
+		}
+	}
+	return nil
+}
+
+func createDefaultConfig() component.Config {
+	const noticeable = 10 * time.Millisecond
+	return &Config{
+		CollectionInterval: 10 * time.Second,
+		MaxDepth:           2048,
+		ProbeBudget:        0.01,
+		Profiles: ProfilesConfig{
+			CPU:   TimedProfileConfig{Enabled: true, Frequency: 19},
+			Wall:  TimedProfileConfig{Frequency: 5},
+			Alloc: ProfileConfig{Enabled: true},
+			Lock:  ProfileConfig{Enabled: true},
+			Heap:  HeapProfileConfig{Interval: 5 * time.Minute},
+		},
+		Events: EventsConfig{
+			GC:          EventConfig{Enabled: true},
+			Safepoint:   EventConfig{Enabled: true},
+			VMOperation: EventConfig{Enabled: true},
+			ClassInit:   EventConfig{Enabled: true, Threshold: noticeable},
+			Compile:     EventConfig{Enabled: true, Threshold: 100 * time.Millisecond},
+			Monitor:     EventConfig{Enabled: true, Threshold: noticeable},
+			Wait:        EventConfig{Threshold: noticeable},
+			Park:        EventConfig{Threshold: noticeable},
+			Sleep:       EventConfig{Threshold: noticeable},
+			OutOfMemory: EventConfig{Enabled: true, Stack: true},
+		},
+		Config: otlp.DefaultConfig(),
+	}
+}

@@ -1,0 +1,160 @@
+package hotspotreceiver
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/confmap"
+	"go.opentelemetry.io/collector/confmap/confmaptest"
+	"go.opentelemetry.io/collector/pipeline"
+	"go.opentelemetry.io/collector/pipeline/xpipeline"
+
+	"github.com/jvmtap/jvmtap/internal/engine"
+	"github.com/jvmtap/jvmtap/internal/model"
+)
+
+func parse(t *testing.T, text string) (*Config, error) {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "config.yaml")
+	require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
+	conf, err := confmaptest.LoadConf(path)
+	require.NoError(t, err)
+	config := createDefaultConfig().(*Config)
+	if err := conf.Unmarshal(config); err != nil {
+		return nil, err
+	}
+	return config, confmap.Validate(config)
+}
+
+var allSignals = []pipeline.Signal{xpipeline.SignalProfiles, pipeline.SignalTraces, pipeline.SignalMetrics, pipeline.SignalLogs}
+
+func optionsOf(t *testing.T, text string, signals ...pipeline.Signal) engine.Options {
+	t.Helper()
+	config, err := parse(t, text)
+	require.NoError(t, err)
+	consumed := map[pipeline.Signal]bool{}
+	for _, signal := range signals {
+		consumed[signal] = true
+	}
+	options, err := config.engineOptions(consumed)
+	require.NoError(t, err)
+	return options
+}
+
+func TestDefaults(t *testing.T) {
+	want := engine.Options{
+		Interval: 10 * time.Second, MaxDepth: 2048, CPUFrequency: 19, Alloc: true, Lock: true, ProbeBudget: 0.01,
+		Spans: true, Logs: true, Metrics: true,
+		Events: map[model.EventName]model.EventOptions{
+			"gc": {}, "safepoint": {}, "vm_operation": {}, "class_init": {Threshold: 10 * time.Millisecond},
+			"compile": {Threshold: 100 * time.Millisecond}, "monitor": {Threshold: 10 * time.Millisecond}, "out_of_memory": {Stack: true},
+		},
+	}
+	page, err := os.ReadFile("../../docs/configuration.md")
+	require.NoError(t, err)
+	documented := regexp.MustCompile("(?s)## Defaults.*?hotspot:\n(.*?)```").FindSubmatch(page)
+	require.NotNil(t, documented)
+	for _, text := range []string{
+		"", string(documented[1]), "include:\nexclude:\nprofiles:\nevents:\nmetrics:\nresource_attributes:\nmax_depth:\nprobe_budget:\n",
+		"profiles:\n  cpu:\n  heap: {}\nevents:\n  gc:\n  monitor: {threshold: }\n  compile: {}\nmetrics:\n  jvm.gc.duration:\n  jvm.cpu.time:\n",
+	} {
+		assert.Equal(t, want, optionsOf(t, text, allSignals...), text)
+		assert.Equal(t, want, optionsOf(t, "\ufeff"+strings.ReplaceAll(text, "\n", "\r\n"), allSignals...), text)
+		config, err := parse(t, text)
+		require.NoError(t, err)
+		assert.Equal(t, createDefaultConfig().(*Config).Metrics.GCDuration, config.Metrics.GCDuration)
+		assert.True(t, config.Metrics.JvmCPUTime.Enabled)
+	}
+}
+
+func TestEveryEventKeyReachesItsEvent(t *testing.T) {
+	events := (&EventsConfig{}).byName()
+	require.Len(t, events, 18)
+	for name := range events {
+		options := optionsOf(t, "events: {"+string(name)+": {enabled: true, threshold: 7ms, stack: true}}", allSignals...)
+		assert.Equal(t, model.EventOptions{Threshold: 7 * time.Millisecond, Stack: true}, options.Events[name], name)
+	}
+}
+
+func TestFilterAndBudget(t *testing.T) {
+	options := optionsOf(t, "include: [{pid: 7, user: '^app$'}]\nexclude: [{main: 'GradleDaemon$'}]\nprobe_budget: 2.5 %")
+	assert.EqualValues(t, 7, options.Filter.Include[0].PID)
+	assert.Equal(t, "^app$", options.Filter.Include[0].User.String())
+	assert.Nil(t, options.Filter.Include[0].Main)
+	assert.Equal(t, "GradleDaemon$", options.Filter.Exclude[0].Main.String())
+	assert.InDelta(t, 0.025, options.ProbeBudget, 1e-9)
+	assert.InDelta(t, 0.02, optionsOf(t, "probe_budget: 0.02").ProbeBudget, 1e-9)
+	assert.Zero(t, optionsOf(t, "probe_budget: 0").ProbeBudget)
+}
+
+func TestOnlyWhatIsConsumedIsAttached(t *testing.T) {
+	const profiles = "profiles: {wall: {enabled: true}, heap: {enabled: true}}\n"
+	assert.Equal(t, engine.Options{
+		Interval: 10 * time.Second, MaxDepth: 2048, ProbeBudget: 0.01, Events: map[model.EventName]model.EventOptions{},
+		CPUFrequency: 19, WallFrequency: 5, Alloc: true, Lock: true, HeapInterval: 5 * time.Minute,
+	}, optionsOf(t, profiles+"metrics: {jvm.thread.allocated: {enabled: true}}", xpipeline.SignalProfiles))
+
+	traces := optionsOf(t, profiles, pipeline.SignalTraces)
+	assert.Equal(t, engine.Options{Interval: 10 * time.Second, MaxDepth: 2048, ProbeBudget: 0.01, Spans: true, Events: traces.Events}, traces)
+
+	metrics := optionsOf(t, profiles+"metrics: {jvm.thread.allocated: {enabled: true}}", pipeline.SignalMetrics)
+	assert.True(t, metrics.ThreadAllocation)
+	assert.NotZero(t, metrics.HeapInterval)
+	assert.Contains(t, metrics.Events, model.GC)
+	assert.False(t, metrics.Events[model.OutOfMemory].Stack)
+	assert.Zero(t, optionsOf(t, "", pipeline.SignalMetrics).HeapInterval)
+
+	metrics = optionsOf(t, profiles+`metrics:
+  jvm.heap.class.size: {enabled: false}
+  jvm.heap.class.objects: {enabled: false}
+  jvm.gc.duration: {enabled: false}`, pipeline.SignalMetrics)
+	assert.Zero(t, metrics.HeapInterval)
+	assert.NotContains(t, metrics.Events, model.GC)
+}
+
+func TestRefusals(t *testing.T) {
+	for text, want := range map[string]string{
+		"interval: 5s":                                    "invalid keys: interval",
+		"profils:":                                        "invalid keys: profils",
+		"profiles: {cpus: {enabled: true}}":               "invalid keys: cpus",
+		"events: {gcs: {enabled: true}}":                  "invalid keys: gcs",
+		"events: {gc: {enable: true}}":                    "invalid keys: enable",
+		"include: [{name: a}]":                            "invalid keys: name",
+		"metrics: {jvm.heap: {enabled: true}}":            "invalid keys: jvm.heap",
+		"metrics: {jvm.cpu.time: {enable: true}}":         "invalid keys: enable",
+		"metrics: {jvm.gc.duration: {attributes: [why]}}": `no attribute "why"`,
+		"metrics: {jvm.memory.used: {attributes: [why]}}": "attribute why",
+		"include:\n  -\n":                                 "include[0] is empty",
+		"exclude: [{pid: 1}, {main: ''}]":                 "exclude[1] is empty",
+		"events: {park: {threshold: 10}}":                 "write it like 10ms",
+		"collection_interval: 10":                         "with a unit",
+		"probe_budget: 1":                                 "such as 1%",
+		"probe_budget: .nan":                              "such as 1%",
+		"probe_budget: 1,5%":                              "not a share",
+	} {
+		_, err := parse(t, text)
+		assert.ErrorContains(t, err, want, text)
+	}
+}
+
+func TestEveryErrorIsReported(t *testing.T) {
+	_, err := parse(t, `
+include: [{pid: -1, main: '*.jar'}, {pid: 4294967297}]
+collection_interval: 0s
+max_depth: 100000
+probe_budget: -1%
+profiles: {cpu: {frequency: 0}, wall: {enabled: true, frequency: 100000}, heap: {enabled: true, interval: 1ms}}
+events: {gc: {threshold: -1s}}`)
+	for _, key := range []string{
+		"include[0]::pid", "include[0]::main", "include[1]::pid", "collection_interval", "max_depth", "probe_budget",
+		"cpu::frequency", "wall::frequency", "heap::interval", "gc::threshold",
+	} {
+		assert.ErrorContains(t, err, key)
+	}
+}

@@ -1,0 +1,42 @@
+package hotspotreceiver
+
+import (
+	"go.opentelemetry.io/collector/pipeline"
+	"go.opentelemetry.io/collector/pipeline/xpipeline"
+
+	"github.com/jvmtap/jvmtap/internal/engine"
+	"github.com/jvmtap/jvmtap/internal/model"
+)
+
+// engineOptions asks for what is both enabled and consumed by one of these pipelines.
+func (c *Config) engineOptions(consumed map[pipeline.Signal]bool) (engine.Options, error) {
+	filter, err := c.filter()
+	options := engine.Options{
+		Filter: filter, Interval: c.CollectionInterval, MaxDepth: c.MaxDepth, ProbeBudget: float64(c.ProbeBudget),
+		Spans: consumed[pipeline.SignalTraces], Logs: consumed[pipeline.SignalLogs], Metrics: consumed[pipeline.SignalMetrics],
+		Events: map[model.EventName]model.EventOptions{},
+	}
+	options.ThreadAllocation = options.Metrics && c.Metrics.JvmThreadAllocated.Enabled
+
+	profiles := consumed[xpipeline.SignalProfiles]
+	if profiles && c.Profiles.CPU.Enabled {
+		options.CPUFrequency = c.Profiles.CPU.Frequency
+	}
+	if profiles && c.Profiles.Wall.Enabled {
+		options.WallFrequency = c.Profiles.Wall.Frequency
+	}
+	options.Alloc, options.Lock = profiles && c.Profiles.Alloc.Enabled, profiles && c.Profiles.Lock.Enabled
+	heapMetric := options.Metrics && (c.Metrics.JvmHeapClassSize.Enabled || c.Metrics.JvmHeapClassObjects.Enabled)
+	if c.Profiles.Heap.Enabled && (profiles || heapMetric) {
+		options.HeapInterval = c.Profiles.Heap.Interval
+	}
+
+	// The engine knows which events make spans and which make logs.
+	records := options.Spans || options.Logs
+	for name, event := range c.Events.byName() {
+		if event.Enabled && (records || options.Metrics && c.Metrics.Counts(name)) {
+			options.Events[name] = model.EventOptions{Threshold: event.Threshold, Stack: event.Stack && records}
+		}
+	}
+	return options, err
+}

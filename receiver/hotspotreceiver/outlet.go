@@ -1,0 +1,123 @@
+package hotspotreceiver
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"sync"
+	"time"
+
+	"go.opentelemetry.io/collector/pipeline"
+	"go.opentelemetry.io/collector/receiver"
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/metric"
+	"go.uber.org/zap"
+
+	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/receiver/hotspotreceiver/otlp"
+)
+
+const (
+	// maxQueuedIntervals is how far a pipeline may fall behind before its data is dropped.
+	maxQueuedIntervals = 4
+	consumeTimeout     = 30 * time.Second
+	maxLoggedCauses    = 16
+)
+
+var errBehind = errors.New("the pipeline is too slow: give its exporter a sending_queue, or collect less")
+
+// batch is one call of a consumer.
+type batch struct {
+	items   int
+	consume func(context.Context) error
+}
+
+// outlet feeds one signal's pipelines from a goroutine of its own, so that a pipeline that blocks
+// holds up neither the engine nor the other signals.
+type outlet struct {
+	signal  pipeline.Signal
+	convert func(*otlp.Converter, []model.Report) []batch
+	queue   chan []batch
+	done    chan struct{}
+
+	logger  *zap.Logger
+	refused metric.Int64Counter
+	labels  metric.MeasurementOption
+	mu      sync.Mutex
+	logged  map[string]bool
+}
+
+func newOutlet[T any](signal pipeline.Signal, convert func(*otlp.Converter, []model.Report) iter.Seq[T],
+	count func(T) int, consume func(context.Context, T) error,
+) *outlet {
+	return &outlet{
+		signal: signal, queue: make(chan []batch, maxQueuedIntervals), done: make(chan struct{}), logged: map[string]bool{},
+		convert: func(converter *otlp.Converter, reports []model.Report) []batch {
+			var batches []batch
+			for data := range convert(converter, reports) {
+				batches = append(batches, batch{count(data), func(ctx context.Context) error { return consume(ctx, data) }})
+			}
+			return batches
+		},
+	}
+}
+
+func (o *outlet) start(ctx context.Context, settings receiver.Settings, refused metric.Int64Counter) {
+	o.logger, o.refused = settings.Logger, refused
+	o.labels = metric.WithAttributes(receiverLabel(settings.ID), attribute.String("signal", o.signal.String()))
+	go func() {
+		defer close(o.done)
+		for batches := range o.queue {
+			for _, b := range batches {
+				if err := deliver(ctx, b); err != nil {
+					o.drop(b, err)
+				}
+			}
+		}
+	}()
+}
+
+func deliver(ctx context.Context, b batch) error {
+	if err := ctx.Err(); err != nil {
+		// Shutdown gave up waiting, and the pipeline may have stopped since.
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, consumeTimeout)
+	defer cancel()
+	return b.consume(ctx)
+}
+
+// offer queues one interval. It never blocks.
+func (o *outlet) offer(converter *otlp.Converter, reports []model.Report) {
+	batches := o.convert(converter, reports)
+	if len(batches) == 0 {
+		return
+	}
+	select {
+	case o.queue <- batches:
+	default:
+		for _, b := range batches {
+			o.drop(b, errBehind)
+		}
+	}
+}
+
+func (o *outlet) drop(b batch, cause error) {
+	o.refused.Add(context.Background(), int64(b.items), o.labels)
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if text := cause.Error(); !o.logged[text] && len(o.logged) < maxLoggedCauses {
+		o.logged[text] = true
+		o.logger.Warn("A pipeline did not take data, which is lost. Repeats are only counted, in otelcol_hotspot_refused",
+			zap.Stringer("signal", o.signal), zap.Error(cause))
+	}
+}
+
+// await waits until a closed queue is delivered, or the context ends.
+func (o *outlet) await(ctx context.Context) {
+	select {
+	case <-o.done:
+	case <-ctx.Done():
+		o.logger.Warn("Shutdown stopped waiting for a pipeline to take its last data", zap.Stringer("signal", o.signal))
+	}
+}

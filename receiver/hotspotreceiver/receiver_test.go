@@ -1,0 +1,164 @@
+package hotspotreceiver
+
+import (
+	"context"
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/component/componenttest"
+	"go.opentelemetry.io/collector/consumer"
+	"go.opentelemetry.io/collector/consumer/consumertest"
+	"go.opentelemetry.io/collector/pdata/ptrace"
+	"go.opentelemetry.io/collector/receiver"
+	"go.opentelemetry.io/collector/receiver/xreceiver"
+	"go.opentelemetry.io/otel/sdk/metric/metricdata"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zaptest/observer"
+
+	"github.com/jvmtap/jvmtap/internal/engine"
+	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/receiver/hotspotreceiver/internal/metadatatest"
+)
+
+var interval = []model.Report{{
+	Resource: model.Resource{PID: 1, ServiceName: "shop"},
+	Profiles: []model.Profile{{Type: model.CPU, Samples: []model.Sample{{Count: 1, Value: 1}}}},
+	Spans:    []model.Span{{Name: "jvm.gc"}},
+	Logs:     []model.Log{{Name: "jvm.start"}},
+	Metrics:  &model.Metrics{Allocated: new(int64(1))},
+}}
+
+// fakeEngine reports only when told to, and when closed.
+type fakeEngine struct {
+	options engine.Options
+	sink    func([]model.Report)
+}
+
+func (e *fakeEngine) Close() error {
+	e.sink(interval)
+	return nil
+}
+
+func (*fakeEngine) Stats() engine.Stats {
+	return engine.Stats{
+		JVMs: 1, Unreadable: 2, Samples: map[model.ProfileType]int64{model.CPU: 3}, UnwindFailures: map[string]int64{"truncated": 4},
+		Dropped: map[string]int64{"ring": 5}, ShedProbes: map[string]int64{"park": 6},
+	}
+}
+
+type rig struct {
+	factory   xreceiver.Factory
+	config    component.Config
+	settings  receiver.Settings
+	telemetry *componenttest.Telemetry
+	logs      *observer.ObservedLogs
+	engines   []*fakeEngine
+	failure   error
+}
+
+func newRig(t *testing.T) *rig {
+	r := &rig{config: createDefaultConfig(), telemetry: componenttest.NewTelemetry()}
+	t.Cleanup(func() { require.NoError(t, r.telemetry.Shutdown(context.Background())) })
+	r.settings = metadatatest.NewSettings(r.telemetry)
+	core, logs := observer.New(zap.WarnLevel)
+	r.settings.Logger, r.logs = zap.New(core), logs
+	r.factory = newFactory(func(options engine.Options, sink func([]model.Report)) (runningEngine, error) {
+		r.engines = append(r.engines, &fakeEngine{options, sink})
+		return r.engines[len(r.engines)-1], r.failure
+	})
+	return r
+}
+
+func (r *rig) traces(t *testing.T, next consumer.Traces) component.Component {
+	c, err := r.factory.CreateTraces(t.Context(), r.settings, r.config, next)
+	require.NoError(t, err)
+	return c
+}
+
+func (r *rig) value(t *testing.T, name string) int64 {
+	m, err := r.telemetry.GetMetric("otelcol_hotspot_" + name)
+	require.NoError(t, err)
+	if gauge, ok := m.Data.(metricdata.Gauge[int64]); ok {
+		return gauge.DataPoints[0].Value
+	}
+	return m.Data.(metricdata.Sum[int64]).DataPoints[0].Value
+}
+
+func TestOneEngineServesAllPipelines(t *testing.T) {
+	r, ctx := newRig(t), t.Context()
+	profiles, traces, metrics, logs := new(consumertest.ProfilesSink), new(consumertest.TracesSink), new(consumertest.MetricsSink), new(consumertest.LogsSink)
+	p, profilesErr := r.factory.CreateProfiles(ctx, r.settings, r.config, profiles)
+	m, metricsErr := r.factory.CreateMetrics(ctx, r.settings, r.config, metrics)
+	l, logsErr := r.factory.CreateLogs(ctx, r.settings, r.config, logs)
+	require.NoError(t, errors.Join(profilesErr, metricsErr, logsErr))
+	components := []component.Component{p, m, l, r.traces(t, traces)}
+	for _, c := range components {
+		require.Empty(t, r.engines, "not every pipeline runs yet")
+		require.NoError(t, c.Start(ctx, componenttest.NewNopHost()))
+	}
+	require.Len(t, r.engines, 1)
+	for i, name := range []string{"jvms", "unreadable_jvms", "samples", "unwind_failures", "dropped", "shed_probes"} {
+		assert.EqualValues(t, i+1, r.value(t, name), name)
+	}
+	r.engines[0].sink(interval)
+	for _, c := range components {
+		require.NoError(t, c.Shutdown(ctx))
+		assert.Equal(t, []int{2, 2, 2, 2}, []int{profiles.SampleCount(), traces.SpanCount(), metrics.DataPointCount(), logs.LogRecordCount()},
+			"the first Shutdown flushes all")
+	}
+
+	again := r.traces(t, traces)
+	require.NoError(t, again.Start(ctx, componenttest.NewNopHost()))
+	require.NoError(t, again.Shutdown(ctx))
+	require.Len(t, r.engines, 2)
+	assert.Zero(t, r.engines[1].options.CPUFrequency)
+}
+
+func TestEngineThatCannotStart(t *testing.T) {
+	r := newRig(t)
+	r.failure = errors.New("run as root")
+	c := r.traces(t, consumertest.NewNop())
+	require.ErrorIs(t, c.Start(t.Context(), componenttest.NewNopHost()), r.failure)
+	require.NoError(t, c.Shutdown(t.Context()))
+}
+
+func TestRefusalsAreCountedAndLoggedOnce(t *testing.T) {
+	r := newRig(t)
+	c := r.traces(t, consumertest.NewErr(errors.New("queue is full")))
+	require.NoError(t, c.Start(t.Context(), componenttest.NewNopHost()))
+	r.engines[0].sink(interval)
+	r.engines[0].sink(interval)
+	require.NoError(t, c.Shutdown(t.Context()))
+	assert.EqualValues(t, 3, r.value(t, "refused"))
+	assert.Equal(t, 1, r.logs.Len())
+}
+
+func TestStuckPipelineHoldsUpNothing(t *testing.T) {
+	r, entered, release := newRig(t), make(chan struct{}), make(chan struct{})
+	defer close(release)
+	stuck, err := consumer.NewTraces(func(context.Context, ptrace.Traces) error {
+		close(entered)
+		<-release
+		return nil
+	})
+	require.NoError(t, err)
+	logs := new(consumertest.LogsSink)
+	l, err := r.factory.CreateLogs(t.Context(), r.settings, r.config, logs)
+	require.NoError(t, err)
+	require.NoError(t, r.traces(t, stuck).Start(t.Context(), componenttest.NewNopHost()))
+	require.NoError(t, l.Start(t.Context(), componenttest.NewNopHost()))
+	for i := range 1 + maxQueuedIntervals + 3 {
+		r.engines[0].sink(interval)
+		<-entered
+		require.Eventually(t, func() bool { return logs.LogRecordCount() == i+1 }, time.Minute, time.Millisecond)
+	}
+	assert.EqualValues(t, 3, r.value(t, "refused"))
+	assert.Equal(t, 1, r.logs.Len())
+	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Millisecond)
+	defer cancel()
+	require.NoError(t, l.Shutdown(ctx))
+}
