@@ -37,6 +37,11 @@ type VM struct {
 	classes classLayout
 	threads threadLayout
 	objects objectLayout
+
+	// These are found on first use.
+	perf    perfIndex
+	pools   poolIndex
+	details threadDetails
 }
 
 // Open reads a JVM's layout.

@@ -1,0 +1,260 @@
+package hotspot
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// ErrNoThread means that a thread has no java.lang.Thread: it is still attaching, or has ended.
+var ErrNoThread = errors.New("the thread is starting or has ended")
+
+// ThreadStatus is a java.lang.Thread.State, in lower case.
+type ThreadStatus string
+
+// The statuses.
+const (
+	ThreadNew          ThreadStatus = "new"
+	ThreadRunnable     ThreadStatus = "runnable"
+	ThreadBlocked      ThreadStatus = "blocked"
+	ThreadWaiting      ThreadStatus = "waiting"
+	ThreadTimedWaiting ThreadStatus = "timed_waiting"
+	ThreadTerminated   ThreadStatus = "terminated"
+)
+
+// statusOf decodes JVMTI's thread state bits.
+func statusOf(bits int32) ThreadStatus {
+	switch {
+	case bits&0x4 != 0:
+		return ThreadRunnable
+	case bits&0x400 != 0:
+		return ThreadBlocked
+	case bits&0x10 != 0:
+		return ThreadWaiting
+	case bits&0x20 != 0:
+		return ThreadTimedWaiting
+	case bits&0x2 != 0:
+		return ThreadTerminated
+	case bits&0x1 != 0:
+		return ThreadRunnable
+	}
+	return ThreadNew
+}
+
+// ThreadState is HotSpot's JavaThreadState: the sort of code that a thread is in.
+type ThreadState string
+
+// The states. A thread in transition has the one that it is leaving.
+const (
+	StateNew      ThreadState = "new"
+	StateInNative ThreadState = "in_native"
+	StateInVM     ThreadState = "in_vm"
+	StateInJava   ThreadState = "in_Java"
+	StateBlocked  ThreadState = "blocked"
+)
+
+// ThreadInfo describes a platform thread.
+type ThreadInfo struct {
+	// JavaID is Thread.threadId().
+	JavaID   int64
+	Daemon   bool
+	Priority int
+	Status   ThreadStatus
+	State    ThreadState
+	// Hidden is set for the threads that Java code is not shown, such as the compilers'.
+	Hidden bool
+	// Allocated is the heap memory that it has allocated, its open TLAB included.
+	Allocated Size
+}
+
+type threadInfoLayout struct {
+	// These are in a JavaThread, all within its first size bytes.
+	size, state, allocated, tlabStart, tlabTop, tlabEnd Offset
+	states                                              map[int32]ThreadState
+	// These are in a java.lang.Thread, all within its first objectSize bytes.
+	objectSize, javaThread, holder Offset
+	// plain is the vtable of an ordinary JavaThread.
+	plain Address
+}
+
+// statusLayout places fields that moved from java.lang.Thread to a FieldHolder with virtual threads.
+type statusLayout struct {
+	klass                          Klass
+	size, daemon, priority, status Offset
+}
+
+type threadDetails struct {
+	once   sync.Once
+	layout threadInfoLayout
+	err    error
+
+	mu     sync.Mutex
+	status *statusLayout
+	hidden map[Address]bool
+}
+
+func (vm *VM) readThreadInfoLayout() (threadInfoLayout, error) {
+	need, fields := vm.tables.require(), vm.threads.javaFields
+	tlab := need.offset("Thread::_tlab")
+	l := threadInfoLayout{
+		state: need.offset("JavaThread::_thread_state"), allocated: need.offset("Thread::_allocated_bytes"),
+		tlabStart: tlab + need.offset("ThreadLocalAllocBuffer::_start"), tlabTop: tlab + need.offset("ThreadLocalAllocBuffer::_top"),
+		tlabEnd:    tlab + need.offset("ThreadLocalAllocBuffer::_end"),
+		javaThread: fields.offset("eetop"), holder: fields.offset("holder"), states: map[int32]ThreadState{},
+	}
+	need.need(l.javaThread != absent && vm.threads.javaID != absent, "the fields of java.lang.Thread")
+	l.size = max(l.state, l.allocated, l.tlabStart, l.tlabTop, l.tlabEnd, vm.threads.object) + wordSize
+	l.objectSize = max(l.javaThread, l.holder, vm.threads.javaID, newStatusLayout(fields).size-wordSize) + wordSize
+	for _, state := range []ThreadState{StateNew, StateInNative, StateInVM, StateInJava, StateBlocked} {
+		l.states[int32(need.constant("_thread_"+string(state)))] = state
+	}
+	// The oldest thread is an ordinary one. The linked list has it last, and the array first.
+	if threads, _ := vm.Threads(); len(threads) > 0 {
+		if vm.threads.first != 0 {
+			slices.Reverse(threads)
+		}
+		l.plain = vm.reader().pointer(Address(threads[0]))
+	}
+	return l, need.err()
+}
+
+func newStatusLayout(fields javaFields) *statusLayout {
+	l := &statusLayout{daemon: fields.offset("daemon"), priority: fields.offset("priority"), status: fields.offset("threadStatus")}
+	l.size = max(l.daemon+1, l.priority+4, l.status+4, 2*wordSize)
+	return l
+}
+
+// ThreadInfo reads a Java thread. With ErrNoThread or ErrCorrupt, which a GC that moves the thread's
+// objects may cause, State and Allocated are still set.
+func (vm *VM) ThreadInfo(thread Thread) (ThreadInfo, error) {
+	d := &vm.details
+	d.once.Do(func() { d.layout, d.err = vm.readThreadInfoLayout() })
+	if d.err != nil {
+		return ThreadInfo{Allocated: Unknown}, d.err
+	}
+	r, l := vm.reader(), &d.layout
+	native := r.block(Address(thread), int(l.size), 2*maxStructSize+wordSize)
+	if r.err != nil {
+		return ThreadInfo{Allocated: Unknown}, r.err
+	}
+	info := ThreadInfo{State: l.states[native.i32(l.state)&^1], Allocated: Size(native.i64(l.allocated))}
+	if start, top := native.pointer(l.tlabStart), native.pointer(l.tlabTop); start != 0 && start <= top && top <= native.pointer(l.tlabEnd) {
+		info.Allocated += Size(top - start)
+	}
+	if info.Allocated < 0 {
+		info.Allocated = Unknown
+	}
+	slot := Address(thread).Add(vm.threads.object)
+	if vm.threads.objectIsHandle {
+		slot = native.pointer(vm.threads.object)
+	}
+	if native.pointer(vm.threads.object) == 0 {
+		return info, ErrNoThread
+	}
+	var err error
+	for range 2 {
+		if err = vm.readThreadObject(thread, slot, &info); err == nil {
+			info.Hidden = vm.isHidden(thread, native.pointer(0))
+			return info, nil
+		}
+	}
+	return info, err
+}
+
+func (vm *VM) readThreadObject(thread Thread, slot Address, info *ThreadInfo) error {
+	r, l := vm.reader(), &vm.details.layout
+	object := vm.rootAt(r, slot)
+	fields := r.block(Address(object), int(l.objectSize), maxStructSize)
+	// eetop points back to the JavaThread until it ends, which also shows that no GC moved the object.
+	if owner := Thread(fields.pointer(l.javaThread)); r.err == nil && owner == 0 {
+		return ErrNoThread
+	} else if owner != thread {
+		r.fail("the object of thread %s moved", Address(thread))
+	}
+	javaID, holder := fields.i64(vm.threads.javaID), object
+	if l.holder != absent && vm.objects.Oops.Enabled {
+		holder = Object(vm.objects.Oops.widen(fields.u32(l.holder)))
+	} else if l.holder != absent {
+		holder = vm.reference(r, object, l.holder)
+	}
+	status := vm.statusLayoutOf(r, holder)
+	if holder != object {
+		if fields = r.block(Address(holder), int(status.size), maxStructSize); vm.objects.klassIn(fields) != status.klass {
+			r.fail("the fields of thread %s moved", Address(thread))
+		}
+	}
+	if r.err != nil {
+		return fmt.Errorf("%w: %w", ErrCorrupt, r.err)
+	}
+	info.JavaID, info.Daemon = javaID, fields.u8(status.daemon) != 0
+	info.Priority, info.Status = int(fields.i32(status.priority)), statusOf(fields.i32(status.status))
+	return nil
+}
+
+func (vm *VM) statusLayoutOf(r *reader, holder Object) *statusLayout {
+	d := &vm.details
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.status != nil {
+		return d.status
+	}
+	fields, klass := vm.threads.javaFields, Klass(0)
+	if d.layout.holder != absent {
+		if klass = vm.klassOf(r, holder); vm.className(r, klass) != "java.lang.Thread$FieldHolder" {
+			r.fail("no FieldHolder at %s", Address(holder))
+		}
+		fields = vm.fieldOffsets(r, klass)
+	}
+	status := newStatusLayout(fields)
+	if status.klass = klass; min(status.daemon, status.priority, status.status) == absent {
+		r.fail("a java.lang.Thread without a status")
+	}
+	if r.err == nil {
+		d.status = status
+	}
+	return status
+}
+
+var hiddenThreadNames = []string{
+	"CompilerThread", "Service Thread", "Sweeper thread", "Monitor Deflation Thread", "StringDedupThread",
+	"Surrogate Locker Thread", "TrainingReplayThread",
+}
+
+// isHidden tells the VM's subclasses of JavaThread apart by name, which needs no symbols.
+func (vm *VM) isHidden(thread Thread, vtable Address) bool {
+	d := &vm.details
+	if vtable == d.layout.plain {
+		return false
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	hidden, ok := d.hidden[vtable]
+	if ok || len(d.hidden) == MaxThreadVTables {
+		return hidden
+	}
+	name, err := vm.ThreadName(thread, vm.TID(thread))
+	if err != nil {
+		// Nearly all subclasses are.
+		return true
+	}
+	if d.hidden == nil {
+		d.hidden = map[Address]bool{}
+	}
+	d.hidden[vtable] = slices.ContainsFunc(hiddenThreadNames, func(part string) bool { return strings.Contains(name, part) })
+	return d.hidden[vtable]
+}
+
+// AllocatedByEndedThreads returns the heap memory that threads allocated before they ended.
+func (vm *VM) AllocatedByEndedThreads() (Size, error) {
+	at, ok := vm.symbols.Lookup("_ZN13ThreadService23_exited_allocated_bytesE")
+	if !ok {
+		return Unknown, errors.New("libjvm has no symbol for the bytes that ended threads allocated")
+	}
+	size := gaugeAt(at).read(vm.memory)
+	if size == Unknown {
+		return size, ErrCorrupt
+	}
+	return size, nil
+}
