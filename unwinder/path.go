@@ -41,6 +41,12 @@ func Parameter(index int) Path { return InRegister([...]Register{RDI, RSI, RDX, 
 // CurrentThread starts from the JavaThread, or from 0 on any other thread.
 func CurrentThread() Path { return Path{path: bpfPath{Base: bpfPathBaseBASE_THREAD}} }
 
+// BeginArgument starts from an argument of the event's Begin. It serves an End site's text, and its
+// arguments too unless it is Keyed.
+func BeginArgument(index int) Path {
+	return Path{path: bpfPath{Base: bpfPathBaseBASE_BEGIN, Reg: uint8(index)}}
+}
+
 func (p Path) then(read bpfPathRead, offset hotspot.Offset) Path {
 	p.path.Reads[p.steps], p.path.Offsets[p.steps] = read, int32(offset)
 	p.steps++
@@ -57,6 +63,9 @@ func (p Path) Plus(offset hotspot.Offset) Path {
 func (p Path) Load(offset hotspot.Offset, size int) Path {
 	return p.then(map[int]bpfPathRead{1: bpfPathReadREAD_1, 2: bpfPathReadREAD_2, 4: bpfPathReadREAD_4, 8: bpfPathReadREAD_8}[size], offset)
 }
+
+// Field gives a field's address, and reads nothing.
+func (p Path) Field(offset hotspot.Offset) Path { return p.then(bpfPathReadREAD_ADDRESS, offset) }
 
 // Pointer reads a native pointer.
 func (p Path) Pointer(offset hotspot.Offset) Path { return p.Load(offset, 8) }

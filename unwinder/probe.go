@@ -18,6 +18,9 @@ import (
 // MaxArguments is how many values a site can record.
 const MaxArguments = len(bpfEventHeader{}.Arguments)
 
+// MaxText is how many bytes a site can copy.
+const MaxText = len(bpfEventHeader{}.Text)
+
 // Role says how a site's hits make events.
 type Role uint8
 

@@ -217,6 +217,7 @@ const (
 	bpfPathBaseBASE_ZERO     bpfPathBase = 0
 	bpfPathBaseBASE_REGISTER bpfPathBase = 1
 	bpfPathBaseBASE_THREAD   bpfPathBase = 2
+	bpfPathBaseBASE_BEGIN    bpfPathBase = 3
 )
 
 type bpfPathRead uint8
@@ -230,6 +231,7 @@ const (
 	bpfPathReadREAD_REFERENCE bpfPathRead = 5
 	bpfPathReadREAD_ROOT      bpfPathRead = 6
 	bpfPathReadREAD_KLASS     bpfPathRead = 7
+	bpfPathReadREAD_ADDRESS   bpfPathRead = 8
 )
 
 type bpfPendingBegin struct {

@@ -118,7 +118,13 @@ type Event struct {
 	BeginArguments, Arguments [MaxArguments]Value
 	// Text is untrusted bytes.
 	Text []byte
+
+	// boot is the wall-clock time from which Begin and End were reckoned.
+	boot time.Time
 }
+
+// At returns the event's End by the wall clock of a later event. The two differ if the clock was set between them.
+func (e *Event) At(later *Event) time.Time { return e.End.Add(later.boot.Sub(e.boot)) }
 
 // monotonic reads the clock of the BPF programs.
 func monotonic() time.Duration {
@@ -141,7 +147,7 @@ func parseRecord(raw []byte, boot time.Time) Record {
 		event, raw = header[bpfEventHeader](raw)
 		record.Event = &Event{
 			Site: SiteID(event.Site), Begin: boot.Add(time.Duration(event.Begin)), End: boot.Add(time.Duration(event.End)),
-			Text: event.Text[:event.TextLength],
+			Text: event.Text[:event.TextLength], boot: boot,
 		}
 		for i := range MaxArguments {
 			record.Event.BeginArguments[i], record.Event.Arguments[i] = Value(event.BeginArguments[i]), Value(event.Arguments[i])

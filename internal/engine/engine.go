@@ -52,6 +52,7 @@ func Start(options Options, sink func([]model.Report)) (*Engine, error) {
 		options: options, sink: sink, jvms: map[*jvm]struct{}{}, targets: map[unwinder.TargetID]*jvm{},
 		host: &observed.Host{Unwinder: u, Libraries: libraries.New(u), MaxDepth: options.MaxDepth, ProbeBudget: options.ProbeBudget, Logger: options.Logger},
 	}
+	e.host.Dropped = func(limit string, count int64) { e.stats.drop(limit, count) }
 	e.ctx, e.cancel = context.WithCancel(context.Background())
 	if e.watcher, err = discovery.Watch(options.Filter, e.found, e.unreadable); err != nil {
 		e.cancel()

@@ -31,6 +31,9 @@ type Options struct {
 	// Events holds the enabled events. Spans, Logs and Metrics say which of their results have a consumer.
 	Events               map[model.EventName]model.EventOptions
 	Spans, Logs, Metrics bool
+	// USDT names probes, such as "hotspot:class__loaded", whose hits become logs. USDTStack adds the Java stack.
+	USDT      []string
+	USDTStack bool
 	// ThreadAllocation adds each thread's allocated bytes to the metrics.
 	ThreadAllocation bool
 	// ProbeBudget is the share of a JVM's CPU time that one probe may cost. Zero means no limit.

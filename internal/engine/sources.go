@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"github.com/jvmtap/jvmtap/internal/events"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/internal/observed"
 )
@@ -17,7 +18,13 @@ type source interface {
 // startSources starts what the options ask for. A source that a JVM cannot give logs why, and is left out.
 func startSources(options *Options, jvm *observed.JVM) []source {
 	var sources []source
+	if len(options.Events) > 0 || len(options.USDT) > 0 {
+		sources = append(sources, events.Start(jvm, events.Options{
+			Events: options.Events, Spans: options.Spans, Logs: options.Logs, Metrics: options.Metrics,
+			USDT: options.USDT, USDTStack: options.USDTStack,
+		}))
+	}
 	return sources
 }
 
-func (o *Options) wantsProbes() bool { return o.Alloc || o.Lock || len(o.Events) > 0 }
+func (o *Options) wantsProbes() bool { return o.Alloc || o.Lock || len(o.Events) > 0 || len(o.USDT) > 0 }

@@ -28,6 +28,8 @@ type Host struct {
 	// ProbeBudget is the share of a JVM's CPU time that one probe may cost, or 0 for no limit.
 	ProbeBudget float64
 	Logger      *zap.Logger
+	// Dropped counts what a JVM's sources lose, by the limit that it met. It may be nil.
+	Dropped func(limit string, count int64)
 }
 
 // JVM is a JVM that is ready to be read.
@@ -162,6 +164,13 @@ func (j *JVM) statusPath() unwinder.Path {
 		path = path.Reference(holder)
 	}
 	return path.Load(j.Layout.Thread.JavaStatus, 4)
+}
+
+// Drop counts lost data in the engine's figures.
+func (j *JVM) Drop(limit string, count int) {
+	if j.host.Dropped != nil {
+		j.host.Dropped(limit, int64(count))
+	}
 }
 
 // Close detaches from the JVM and frees all that was kept for it.

@@ -64,7 +64,8 @@ func parseArg(spec string) Arg {
 	return Arg{Spec: spec}
 }
 
-func (a *Arg) extend(value int64) int64 {
+// Extend cuts a value to the argument's size, and extends it as its sign says.
+func (a *Arg) Extend(value int64) int64 {
 	unused := 64 - 8*a.Size
 	if a.Signed {
 		return value << unused >> unused

@@ -74,7 +74,7 @@ func (a *Arg) parseOperand(operand string) bool {
 	var width uint8
 	if number, ok := strings.CutPrefix(operand, "$"); ok {
 		value, err := strconv.ParseInt(number, 0, 64)
-		a.Kind, a.Value = Constant, a.extend(value)
+		a.Kind, a.Value = Constant, a.Extend(value)
 		return err == nil
 	}
 	if name, ok := strings.CutPrefix(operand, "%"); ok {

@@ -50,6 +50,8 @@ static __always_inline address_t read_root(struct walker *walker, address_t slot
 static __noinline u64 follow(struct walker *walker, enum path_read read, address_t address) {
     const struct object_format *objects = &walker->jvm->objects;
     switch (read) {
+    case READ_ADDRESS:
+        return address;
     case READ_1:
         return read_u8(walker, address);
     case READ_2:
@@ -96,6 +98,8 @@ static __noinline u64 evaluate(struct walker *walker, const struct path *path) {
         *value += walk->reg[path->reg & (REGISTERS - 1)];
     else if (path->base == BASE_THREAD)
         *value = walk->stack.java_thread ? *value + walk->stack.thread : 0;
+    else if (path->base == BASE_BEGIN)
+        *value += walk->event.begin_arguments[path->reg & (MAX_ARGUMENTS - 1)];
     struct path_cursor cursor = {walker, path};
     bpf_loop(MAX_PATH_STEPS, path_step, &cursor, 0);
     return *value;

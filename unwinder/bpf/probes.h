@@ -137,8 +137,12 @@ static __always_inline void handle_site(struct walker *walker, struct task_struc
     __builtin_memset(event->arguments, 0, sizeof(event->arguments));
     __builtin_memset(event->begin_arguments, 0, sizeof(event->begin_arguments));
     struct site_cursor cursor = {walker, site};
+    // Without a key an end can find its begin first, and its arguments may then build on the begin's.
+    bool paired = site->role == ROLE_END && !site->keyed;
+    if (paired && !pair_up(walk, site))
+        return;
     bpf_loop(site->argument_count, evaluate_argument, &cursor, 0);
-    if (site->role != ROLE_INSTANT && !pair_up(walk, site))
+    if (!paired && site->role != ROLE_INSTANT && !pair_up(walk, site))
         return;
     __sync_fetch_and_add(&site->count, 1);
     __sync_fetch_and_add(&site->duration, event->end - event->begin);

@@ -14,9 +14,19 @@
 
 // A path computes a value: base + addend, then each step reads at the value so far plus its offset.
 
-enum path_base : u8 { BASE_ZERO, BASE_REGISTER, BASE_THREAD };
+enum path_base : u8 { BASE_ZERO, BASE_REGISTER, BASE_THREAD, BASE_BEGIN };
 
-enum path_read : u8 { READ_NOTHING, READ_1, READ_2, READ_4, READ_8, READ_REFERENCE, READ_ROOT, READ_KLASS };
+enum path_read : u8 {
+    READ_NOTHING,
+    READ_1,
+    READ_2,
+    READ_4,
+    READ_8,
+    READ_REFERENCE,
+    READ_ROOT,
+    READ_KLASS,
+    READ_ADDRESS
+};
 
 struct path {
     s64 addend;

@@ -1,0 +1,228 @@
+package events
+
+import (
+	"cmp"
+	"encoding/binary"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/unwinder"
+)
+
+// collection is one finished collection, from either source.
+type collection struct {
+	name, action, cause string
+	start, end          time.Time
+	pause               bool
+}
+
+// collected counts a collection and makes its span, to which the caller may add pools.
+func (p *plan) collected(record *unwinder.Record, c collection) *node {
+	c.action = cmp.Or(c.action, usualAction(c.name))
+	p.countCollection(c)
+	attributes := []model.Attribute{model.Text("jvm.gc.name", c.name), model.Text("jvm.gc.action", c.action), model.Bool("jvm.gc.pause", c.pause)}
+	return &node{
+		Span:   model.Span{Name: "jvm.gc", Start: c.start, End: c.end, Attributes: p.where(record, known(attributes, "jvm.gc.cause", c.cause))},
+		hidden: !p.wanted || c.end.Sub(c.start) < p.settings.Threshold,
+	}
+}
+
+func (p *plan) countCollection(c collection) {
+	const maxSeries = 256
+	took := c.end.Sub(c.start)
+	p.tally.Count, p.tally.Duration = p.tally.Count+1, p.tally.Duration+took
+	i := slices.IndexFunc(p.collections, func(s model.GCDurations) bool { return s.Name == c.name && s.Action == c.action && s.Cause == c.cause })
+	if i == -1 && len(p.collections) == maxSeries {
+		p.jvm.Drop(droppedFull, 1)
+		return
+	}
+	if i == -1 {
+		i, p.collections = len(p.collections), append(p.collections, model.GCDurations{Name: c.name, Action: c.action, Cause: c.cause, Min: took})
+	}
+	series := &p.collections[i]
+	bucket, _ := slices.BinarySearch(model.GCBounds[:], took.Seconds())
+	series.Buckets[bucket]++
+	series.Sum, series.Min, series.Max = series.Sum+took, min(series.Min, took), max(series.Max, took)
+}
+
+// usualAction is what a manager's notifications say, where the hook is not told.
+func usualAction(manager string) string {
+	switch {
+	case slices.Contains([]string{"Copy", "ParNew", "PS Scavenge", "G1 Young Generation"}, manager):
+		return "end of minor GC"
+	case manager == "G1 Concurrent GC":
+		return "end of concurrent GC pause"
+	case strings.HasSuffix(manager, " Cycles"):
+		return "end of GC cycle"
+	case strings.HasSuffix(manager, " Pauses"):
+		return "end of GC pause"
+	default:
+		return "end of major GC"
+	}
+}
+
+var poolKeyCharacters = strings.NewReplacer(" ", "_", "-", "_", "'", "")
+
+func (n *node) addPool(pool string, before, after unwinder.Value) {
+	key := "jvm.gc.pool." + poolKeyCharacters.Replace(strings.ToLower(pool))
+	n.Attributes = append(n.Attributes, model.Int(key+".before", int64(before)), model.Int(key+".after", int64(after)))
+}
+
+func (p *plan) pausesHaveParents() bool {
+	return p.wanted && (p.watches(model.VMOperation) || p.watches(model.Safepoint))
+}
+
+// These are the arguments at a manager's hooks.
+const (
+	gcManager = iota
+	// gcCounts is false in the calls that only add to a collection's time.
+	gcCounts
+	gcNumber
+	gcSafepoint
+	gcCause
+	gcAction
+	gcHasSizes
+)
+
+// managers pairs begins and ends in Go, since a concurrent cycle may end on another thread.
+type managers struct {
+	*plan
+	hotspot.GCLayout
+	causes []string
+	begun  map[unwinder.Value]unwinder.Event
+}
+
+func gcBySymbols(p *plan) {
+	end := p.find("end", false)
+	if p.err != nil {
+		return
+	}
+	layout, err := p.jvm.VM.GCLayout()
+	p.fail(err)
+	m := &managers{plan: p, GCLayout: layout, causes: p.jvm.VM.GCCauses(), begun: map[unwinder.Value]unwinder.Event{}}
+	manager, safepoint := unwinder.Parameter(0), p.variable("safepoints").Load(0, 4)
+	var number, action unwinder.Path
+	if layout.Last != 0 {
+		number = manager.Pointer(layout.Last).Pointer(hotspot.GCRecordNumber)
+	}
+	if strings.HasSuffix(end.function.Name, "PKc") {
+		action = p.stackParameter(end, 7)
+	}
+	p.at("begin", always(unwinder.Instant, m.begin, manager, unwinder.Parameter(1), number, safepoint))
+	arguments := paths{manager, unwinder.Parameter(4), number, safepoint, unwinder.Parameter(5), action, unwinder.Parameter(1)}
+	if !p.wanted || layout.Last == 0 || !p.optional("pool sizes", func() { m.withPools(arguments) }) {
+		p.at("end", always(unwinder.Instant, func(r *unwinder.Record) { m.end(r, &r.Event.Arguments) }, arguments...))
+	}
+	if p.wanted {
+		p.optional("G1's concurrent cycles", func() { markingCycles(p) })
+	}
+}
+
+// withPools reads the JVM's own record of the collection, which is complete when gc_end returns.
+func (m *managers) withPools(arguments paths) {
+	record, pools := unwinder.BeginArgument(gcManager).Pointer(m.Last), min(len(m.Pools), unwinder.MaxArguments)
+	before := make(paths, pools)
+	for i := range before {
+		before[i] = record.Pointer(hotspot.GCRecordBefore).Pointer(hotspot.Offset(i)*hotspot.UsageSize + hotspot.UsageUsed)
+	}
+	m.at("end", begin(arguments...))
+	m.atExits("end", always(unwinder.End, func(r *unwinder.Record) { m.end(r, &r.Event.BeginArguments) }, before...).
+		withText(record.Pointer(hotspot.GCRecordAfter), unwinder.Constant(unwinder.Value(pools*int(hotspot.UsageSize)))))
+}
+
+func (m *managers) name(manager unwinder.Value) (string, bool) {
+	i := slices.IndexFunc(m.Managers, func(known hotspot.GCManager) bool { return known.Address == hotspot.Address(manager) })
+	if i < 0 {
+		return "", false
+	}
+	return m.Managers[i].Name, true
+}
+
+func (m *managers) begin(record *unwinder.Record) {
+	arguments := &record.Event.Arguments
+	if _, ok := m.name(arguments[gcManager]); ok && uint8(arguments[gcCounts]) != 0 {
+		m.begun[arguments[gcManager]] = *record.Event
+	}
+}
+
+func (m *managers) end(record *unwinder.Record, arguments *[unwinder.MaxArguments]unwinder.Value) {
+	if uint8(arguments[gcCounts]) == 0 {
+		return
+	}
+	begun, ok := m.begun[arguments[gcManager]]
+	delete(m.begun, arguments[gcManager])
+	if !ok || begun.Arguments[gcNumber] != arguments[gcNumber] {
+		m.jvm.Drop(droppedUnpaired, 1)
+		return
+	}
+	c := collection{
+		action: m.literal(arguments[gcAction]), start: begun.At(record.Event), end: record.Event.Begin,
+		pause: inSafepoint(arguments[gcSafepoint]) && begun.Arguments[gcSafepoint] == arguments[gcSafepoint],
+	}
+	c.name, _ = m.name(arguments[gcManager])
+	if cause := int(uint32(arguments[gcCause])); cause < len(m.causes) {
+		c.cause = m.causes[cause]
+	}
+	n := m.collected(record, c)
+	for i, after := 0, record.Event.Text; uint8(arguments[gcHasSizes]) != 0 && len(after) >= int(hotspot.UsageSize); i, after = i+1, after[hotspot.UsageSize:] {
+		n.addPool(m.Pools[i], record.Event.Arguments[i], unwinder.Value(binary.LittleEndian.Uint64(after[hotspot.UsageUsed:])))
+	}
+	if c.pause && m.pausesHaveParents() {
+		m.traces.add(pauseFamily(record), n, true)
+	} else {
+		m.traces.publish(n)
+	}
+}
+
+// markingCycles makes spans of G1's concurrent cycles, which no manager counts.
+func markingCycles(p *plan) {
+	if p.jvm.VM.Collector() != hotspot.G1 {
+		return
+	}
+	p.at("cycle begin", begin().inPair(1))
+	p.at("cycle end", p.end(func(record *unwinder.Record) {
+		p.span("jvm.gc.concurrent_cycle", record, model.Bool("jvm.gc.pause", false))
+	}).inPair(1).withCount(false))
+}
+
+// gcByUSDT has one begin and one end for each pool. The first end stands for the collection.
+func gcByUSDT(p *plan) {
+	const pool, manager, used, arguments = 0, 1, 2, 6
+	type latest struct {
+		*node
+		ended unwinder.Event
+	}
+	seen := map[string]latest{}
+	handle := func(record *unwinder.Record) {
+		const maxManagers, maxAttributes = 16, 64
+		event, name := record.Event, p.literal(record.Event.Arguments[manager])
+		last, ok := seen[name]
+		if !ok || event.Begin.After(last.ended.At(event)) {
+			c := collection{name: name, start: event.Begin, end: event.End, pause: p.jvm.Names.Thread(record).Name == "VM Thread"}
+			if c.cause = hotspot.Text(event.Text); c.cause == "No GC" && !c.pause {
+				c.cause = ""
+			}
+			last = latest{p.collected(record, c), *event}
+			if ok || len(seen) < maxManagers {
+				seen[name] = last
+			}
+			if c.pause && p.pausesHaveParents() {
+				p.traces.add(pauseFamily(record), last.node, true)
+			} else {
+				p.traces.linger(last.node)
+			}
+		}
+		if len(last.Attributes) < maxAttributes {
+			last.addPool(p.literal(event.Arguments[pool]), event.BeginArguments[used], event.Arguments[used])
+		}
+	}
+	cause, size, err := p.jvm.VM.GCCauseText()
+	p.atProbe("begin", arguments, func(a paths) action { return begin(a[2], a[0], a[5]).keyed() })
+	p.atProbe("end", arguments, func(a paths) action {
+		return always(unwinder.End, handle, a[2], a[0], a[5]).keyed().withText(unwinder.Constant(unwinder.Value(cause)), unwinder.Constant(unwinder.Value(size)))
+	})
+	p.optional("the cause", func() { p.fail(err) })
+}

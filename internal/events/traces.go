@@ -1,0 +1,115 @@
+package events
+
+import (
+	"encoding/binary"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/internal/model"
+)
+
+// A span waits for its parent this long at most, among this many others. It is then a trace of its own.
+const (
+	maxWait    = time.Minute
+	maxWaiting = 256
+)
+
+// node is a span with those that lie within it.
+type node struct {
+	model.Span
+	// hidden marks a span that is below its threshold or has no consumer. Its children take its place.
+	hidden   bool
+	children []*node
+	// size is the number of its descendants.
+	size int
+}
+
+// family is the spans that can nest: those of one sort on one thread.
+type family struct {
+	tid   hotspot.TID
+	pause bool
+}
+
+type waiting struct {
+	*node
+	family   family
+	patience time.Duration
+}
+
+// traces joins spans. A child ends before its parent, and so waits here, across intervals if need be.
+type traces struct {
+	out     *output
+	waiting []waiting
+}
+
+// add takes a span that has ended. enclosed says that a parent is still to come.
+func (t *traces) add(family family, n *node, enclosed bool) {
+	t.waiting = slices.DeleteFunc(t.waiting, func(w waiting) bool {
+		switch {
+		case w.family != family:
+			return false
+		case !w.Start.Before(n.Start) && !w.End.After(n.End) && n.size < maxWaiting:
+			n.children, n.size = append(n.children, w.node), n.size+1+w.size
+		case enclosed:
+			return false
+		default:
+			t.publish(w.node) // Its parent was lost, or began before the probe was attached.
+		}
+		return true
+	})
+	if !enclosed {
+		t.publish(n)
+		return
+	}
+	t.hold(waiting{n, family, maxWait})
+}
+
+// linger publishes a span a little later, so that the records just behind it can add attributes.
+func (t *traces) linger(n *node) { t.hold(waiting{node: n, patience: 200 * time.Millisecond}) }
+
+func (t *traces) hold(w waiting) {
+	if len(t.waiting) == maxWaiting {
+		t.publish(t.waiting[0].node)
+		t.waiting = slices.Delete(t.waiting, 0, 1)
+	}
+	t.waiting = append(t.waiting, w)
+}
+
+func (t *traces) expire(now time.Time, all bool) {
+	t.waiting = slices.DeleteFunc(t.waiting, func(w waiting) bool {
+		over := all || now.Sub(w.End).Abs() > w.patience
+		if over {
+			t.publish(w.node)
+		}
+		return over
+	})
+}
+
+// publish makes a span the root of a trace.
+func (t *traces) publish(root *node) {
+	if root.hidden {
+		for _, child := range root.children {
+			t.publish(child)
+		}
+		return
+	}
+	var trace model.TraceID
+	binary.LittleEndian.PutUint64(trace[:], rand.Uint64())
+	binary.LittleEndian.PutUint64(trace[8:], rand.Uint64())
+	t.out.addTrace(root.flatten(nil, trace, model.SpanID{}))
+}
+
+func (n *node) flatten(spans []model.Span, trace model.TraceID, parent model.SpanID) []model.Span {
+	if !n.hidden {
+		span := n.Span
+		span.Trace, span.Parent = trace, parent
+		binary.LittleEndian.PutUint64(span.ID[:], rand.Uint64()|1)
+		spans, parent = append(spans, span), span.ID
+	}
+	for _, child := range n.children {
+		spans = child.flatten(spans, trace, parent)
+	}
+	return spans
+}

@@ -1,0 +1,44 @@
+package naming
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/jvmtap/jvmtap/internal/model"
+)
+
+// FormatLine spells one Java frame as a StackTraceElement does, such as "a.B.run(B.java:7)".
+// Any other frame is just its name.
+func FormatLine(line model.Line) string {
+	function := line.Function
+	switch {
+	case !function.Java:
+		return function.Name
+	case function.Native:
+		return function.Name + "(Native Method)"
+	case function.File == "":
+		return function.Name + "(Unknown Source)"
+	case line.Number == 0:
+		return function.Name + "(" + function.File + ")"
+	default:
+		return function.Name + "(" + function.File + ":" + strconv.Itoa(line.Number) + ")"
+	}
+}
+
+// FormatStack spells a stack as Throwable.printStackTrace does, with a "\tat " line for each Java frame
+// and each marker. Like Java, it leaves out lambda forms and the classes made for lambdas.
+func FormatStack(stack model.Stack) string {
+	var text strings.Builder
+	for _, location := range stack {
+		for _, line := range location.Lines {
+			if line.Function.Java && !isHidden(line.Function) || location.Kind == model.Marker {
+				text.WriteString("\tat " + FormatLine(line) + "\n")
+			}
+		}
+	}
+	return text.String()
+}
+
+func isHidden(function *model.Function) bool {
+	return strings.HasPrefix(function.Name, "java.lang.invoke.LambdaForm$") || strings.Contains(function.Name, "$$Lambda.")
+}

@@ -1,0 +1,2 @@
+// Package events tests spans, logs and totals against real JVMs.
+package events
