@@ -8,7 +8,7 @@ import java.util.concurrent.locks.LockSupport;
 
 /**
  * Has threads in every state, and answers each line of input with what its MXBeans say, as one line
- * of JSON. The argument is a number of extra idle threads.
+ * of JSON. "churn" moves objects and reuses their memory instead. The argument is a number of extra idle threads.
  */
 public class Beans {
     static final Object lock = new Object();
@@ -82,7 +82,15 @@ public class Beans {
         });
         System.out.println("ready");
         BufferedReader input = new BufferedReader(new InputStreamReader(System.in));
-        for (String line; (line = input.readLine()) != null; ) System.out.println(line.concat(" ").concat(report()));
+        for (String line; (line = input.readLine()) != null; ) {
+            if (line.equals("churn")) {
+                System.gc();
+                allocate(100_000);
+                System.out.println("churned");
+            } else {
+                System.out.println(line.concat(" ").concat(report()));
+            }
+        }
         System.exit(0);
     }
 
