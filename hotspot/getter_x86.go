@@ -65,7 +65,7 @@ func (g getters) call(r *reader, function, argument Address) int64 {
 			return 0
 		}
 		e.pc += Address(e.inst.Len)
-		if e.step(); e.pc == 0 && e.inst.Op == x86asm.RET {
+		if e.step(); r.err == nil && e.pc == 0 && e.inst.Op == x86asm.RET {
 			return int64(e.registers[rax])
 		}
 	}

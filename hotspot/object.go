@@ -72,12 +72,13 @@ func (vm *VM) readObjectLayout() error {
 
 // rootAt reads a reference that is kept outside the heap, where it is never compressed.
 func (vm *VM) rootAt(r *reader, slot Address) Object {
-	pointer := r.pointer(slot)
+	reference := r.pointer(slot)
+	pointer := reference
 	if vm.objects.ColoredLowBits {
 		const firstRemappedBit = 12
 		pointer >>= firstRemappedBit + 1 + bits.TrailingZeros8(uint8(pointer>>firstRemappedBit)&0xf)
 	}
-	return Object(pointer)
+	return vm.forwarded(r, reference, Object(pointer))
 }
 
 // reference reads one of an object's reference fields.

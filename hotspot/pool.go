@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"slices"
 	"sync"
 )
 
@@ -55,7 +54,6 @@ type poolIndex struct {
 	// incomplete says why pools or sizes are lacking.
 	incomplete error
 	getters    getters
-	lines      lineCache
 }
 
 // MemoryPools reads the pools' sizes. It returns what can be had even with an error, which says what cannot.
@@ -94,15 +92,16 @@ func (vm *VM) readPools(nonHeap bool) ([]MemoryPool, error) {
 		index.sources, listErr = vm.withListedPools(heap)
 		index.incomplete = cmp.Or(listErr, heapErr)
 	}
-	index.lines.reset(vm.memory)
+	lines := newLineCache(vm.memory)
+	defer lines.release()
 	pools, err := make([]MemoryPool, 0, len(index.sources)), index.incomplete
 	for _, source := range index.sources {
 		if !source.heap && !nonHeap {
 			continue
 		}
 		pool := MemoryPool{
-			Name: source.name, Heap: source.heap, Used: source.used.read(&index.lines), Committed: source.committed.read(&index.lines),
-			Limit: source.limit.read(&index.lines), UsedAfterGC: source.usedAfterGC.read(&index.lines),
+			Name: source.name, Heap: source.heap, Used: source.used.read(lines), Committed: source.committed.read(lines),
+			Limit: source.limit.read(lines), UsedAfterGC: source.usedAfterGC.read(lines),
 		}
 		if err == nil && (pool.Used == Unknown || pool.Committed == Unknown) {
 			err = fmt.Errorf("not every size of the pool %q can be read in this build of libjvm", pool.Name)
@@ -110,34 +109,4 @@ func (vm *VM) readPools(nonHeap bool) ([]MemoryPool, error) {
 		pools = append(pools, pool)
 	}
 	return pools, err
-}
-
-// lineCache serves neighbouring fields from one read, which also makes them agree with each other.
-type lineCache struct {
-	memory io.ReaderAt
-	starts []int64
-	data   []byte
-}
-
-const cacheLineSize, maxCacheLines = 512, 32
-
-func (c *lineCache) reset(memory io.ReaderAt) {
-	c.memory, c.starts, c.data = memory, c.starts[:0], c.data[:0]
-}
-
-func (c *lineCache) ReadAt(p []byte, at int64) (int, error) {
-	start := at &^ (cacheLineSize - 1)
-	line := slices.Index(c.starts, start)
-	if at+int64(len(p)) > start+cacheLineSize || line < 0 && len(c.starts) == maxCacheLines {
-		return c.memory.ReadAt(p, at)
-	}
-	if line < 0 {
-		line = len(c.starts)
-		data := slices.Grow(c.data, cacheLineSize)[:len(c.data)+cacheLineSize]
-		if n, err := c.memory.ReadAt(data[len(c.data):], start); n < cacheLineSize {
-			return 0, err
-		}
-		c.starts, c.data = append(c.starts, start), data
-	}
-	return copy(p, c.data[line*cacheLineSize+int(at-start):]), nil
 }

@@ -3,57 +3,14 @@ package hotspot
 import (
 	"errors"
 	"fmt"
+	"io"
+	"iter"
 	"slices"
-	"strings"
 	"sync"
 )
 
 // ErrNoThread means that a thread has no java.lang.Thread: it is still attaching, or has ended.
 var ErrNoThread = errors.New("the thread is starting or has ended")
-
-// ThreadStatus is a java.lang.Thread.State, in lower case.
-type ThreadStatus string
-
-// The statuses.
-const (
-	ThreadNew          ThreadStatus = "new"
-	ThreadRunnable     ThreadStatus = "runnable"
-	ThreadBlocked      ThreadStatus = "blocked"
-	ThreadWaiting      ThreadStatus = "waiting"
-	ThreadTimedWaiting ThreadStatus = "timed_waiting"
-	ThreadTerminated   ThreadStatus = "terminated"
-)
-
-// statusOf decodes JVMTI's thread state bits.
-func statusOf(bits int32) ThreadStatus {
-	switch {
-	case bits&0x4 != 0:
-		return ThreadRunnable
-	case bits&0x400 != 0:
-		return ThreadBlocked
-	case bits&0x10 != 0:
-		return ThreadWaiting
-	case bits&0x20 != 0:
-		return ThreadTimedWaiting
-	case bits&0x2 != 0:
-		return ThreadTerminated
-	case bits&0x1 != 0:
-		return ThreadRunnable
-	}
-	return ThreadNew
-}
-
-// ThreadState is HotSpot's JavaThreadState: the sort of code that a thread is in.
-type ThreadState string
-
-// The states. A thread in transition has the one that it is leaving.
-const (
-	StateNew      ThreadState = "new"
-	StateInNative ThreadState = "in_native"
-	StateInVM     ThreadState = "in_vm"
-	StateInJava   ThreadState = "in_Java"
-	StateBlocked  ThreadState = "blocked"
-)
 
 // ThreadInfo describes a platform thread.
 type ThreadInfo struct {
@@ -128,7 +85,22 @@ func newStatusLayout(fields javaFields) *statusLayout {
 
 // ThreadInfo reads a Java thread. With ErrNoThread or ErrCorrupt, which a GC that moves the thread's
 // objects may cause, State and Allocated are still set.
-func (vm *VM) ThreadInfo(thread Thread) (ThreadInfo, error) {
+func (vm *VM) ThreadInfo(thread Thread) (ThreadInfo, error) { return vm.threadInfo(thread, vm.memory) }
+
+// ThreadInfos yields the ThreadInfo of each thread in turn. It is cheaper, since their objects are often neighbours.
+func (vm *VM) ThreadInfos(threads []Thread) iter.Seq2[ThreadInfo, error] {
+	return func(yield func(ThreadInfo, error) bool) {
+		lines := newLineCache(vm.memory)
+		defer lines.release()
+		for _, thread := range threads {
+			if !yield(vm.threadInfo(thread, lines)) {
+				return
+			}
+		}
+	}
+}
+
+func (vm *VM) threadInfo(thread Thread, cached io.ReaderAt) (ThreadInfo, error) {
 	d := &vm.details
 	d.once.Do(func() { d.layout, d.err = vm.readThreadInfoLayout() })
 	if d.err != nil {
@@ -154,8 +126,8 @@ func (vm *VM) ThreadInfo(thread Thread) (ThreadInfo, error) {
 		return info, ErrNoThread
 	}
 	var err error
-	for range 2 {
-		if err = vm.readThreadObject(thread, slot, &info); err == nil {
+	for _, memory := range [...]io.ReaderAt{cached, vm.memory} {
+		if err = vm.readThreadObject(&reader{memory: memory}, thread, slot, &info); err == nil {
 			info.Hidden = vm.isHidden(thread, native.pointer(0))
 			return info, nil
 		}
@@ -163,12 +135,15 @@ func (vm *VM) ThreadInfo(thread Thread) (ThreadInfo, error) {
 	return info, err
 }
 
-func (vm *VM) readThreadObject(thread Thread, slot Address, info *ThreadInfo) error {
-	r, l := vm.reader(), &vm.details.layout
+func (vm *VM) readThreadObject(r *reader, thread Thread, slot Address, info *ThreadInfo) error {
+	l := &vm.details.layout
 	object := vm.rootAt(r, slot)
+	if object == 0 && r.err == nil {
+		return ErrNoThread
+	}
 	fields := r.block(Address(object), int(l.objectSize), maxStructSize)
 	// eetop points back to the JavaThread until it ends, which also shows that no GC moved the object.
-	if owner := Thread(fields.pointer(l.javaThread)); r.err == nil && owner == 0 {
+	if owner := Thread(fields.pointer(l.javaThread)); owner == 0 && fields.i64(vm.threads.javaID) > 0 && vm.isThreadClass(vm.objects.klassIn(fields)) {
 		return ErrNoThread
 	} else if owner != thread {
 		r.fail("the object of thread %s moved", Address(thread))
@@ -193,6 +168,16 @@ func (vm *VM) readThreadObject(thread Thread, slot Address, info *ThreadInfo) er
 	return nil
 }
 
+// isThreadClass tells a thread that has ended from memory that a GC has reused.
+func (vm *VM) isThreadClass(klass Klass) bool {
+	r := vm.reader()
+	thread := vm.wellKnownClass(r, "Thread")
+	for depth := 0; depth < maxSuperDepth && klass != 0 && klass != thread; depth++ {
+		klass = Klass(r.pointer(Address(klass).Add(vm.classes.super)))
+	}
+	return klass != 0 && klass == thread
+}
+
 func (vm *VM) statusLayoutOf(r *reader, holder Object) *statusLayout {
 	d := &vm.details
 	d.mu.Lock()
@@ -215,35 +200,6 @@ func (vm *VM) statusLayoutOf(r *reader, holder Object) *statusLayout {
 		d.status = status
 	}
 	return status
-}
-
-var hiddenThreadNames = []string{
-	"CompilerThread", "Service Thread", "Sweeper thread", "Monitor Deflation Thread", "StringDedupThread",
-	"Surrogate Locker Thread", "TrainingReplayThread",
-}
-
-// isHidden tells the VM's subclasses of JavaThread apart by name, which needs no symbols.
-func (vm *VM) isHidden(thread Thread, vtable Address) bool {
-	d := &vm.details
-	if vtable == d.layout.plain {
-		return false
-	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	hidden, ok := d.hidden[vtable]
-	if ok || len(d.hidden) == MaxThreadVTables {
-		return hidden
-	}
-	name, err := vm.ThreadName(thread, vm.TID(thread))
-	if err != nil {
-		// Nearly all subclasses are.
-		return true
-	}
-	if d.hidden == nil {
-		d.hidden = map[Address]bool{}
-	}
-	d.hidden[vtable] = slices.ContainsFunc(hiddenThreadNames, func(part string) bool { return strings.Contains(name, part) })
-	return d.hidden[vtable]
 }
 
 // AllocatedByEndedThreads returns the heap memory that threads allocated before they ended.

@@ -42,6 +42,7 @@ type VM struct {
 	perf    perfIndex
 	pools   poolIndex
 	details threadDetails
+	z       zState
 }
 
 // Open reads a JVM's layout.

@@ -176,6 +176,33 @@ func TestThreadInfo(t *testing.T) {
 	})
 }
 
+// A JVM that answers loads its threads' objects, which mends the references to them. So this reads first.
+func TestThreadsThatZGCHasMoved(t *testing.T) {
+	const always = "-XX:+UseZGC -XX:ZFragmentationLimit=0"
+	const generational = always + " -XX:ZYoungCompactionLimit=0"
+	for _, setting := range []struct {
+		version int
+		flags   string
+	}{{17, always}, {21, always}, {21, generational + " -XX:+ZGenerational"}, {25, generational}} {
+		t.Run(fmt.Sprint(setting), func(t *testing.T) {
+			s := start(t, jvmtest.Version(t, setting.version), beansProgram(20, strings.Fields(setting.flags)...))
+			s.Send("churn")
+			s.Await("churned")
+			// A cycle that is still running may overtake a read.
+			r := s.open(t, Options{ThreadAllocation: true})
+			assert.EventuallyWithT(t, func(c *assert.CollectT) {
+				m := r.Read()
+				assert.Subset(c, m.Threads, []model.ThreadCount{{State: "waiting", Count: 2}, {State: "blocked", Count: 1}})
+				var names []string
+				for _, allocation := range m.ThreadAllocations {
+					names = append(names, allocation.Thread.Name)
+				}
+				assert.Subset(c, names, []string{"main", "large", "small", "idle-0", "idle-19"})
+			}, jvmtest.Patience, 10*time.Millisecond)
+		})
+	}
+}
+
 func TestWithoutPerfData(t *testing.T) {
 	s := start(t, jvmtest.Default(t), beansProgram(0, "-XX:-UsePerfData", "-XX:+UseG1GC"))
 	r := s.open(t, Options{ThreadAllocation: true})

@@ -62,10 +62,9 @@ func (t *threadReader) list() ([]liveThread, error) {
 	if err != nil {
 		return nil, err
 	}
-	threads := make([]liveThread, len(before))
-	for i, thread := range before {
-		threads[i].thread = thread
-		threads[i].ThreadInfo, threads[i].err = t.vm.ThreadInfo(thread)
+	threads := make([]liveThread, 0, len(before))
+	for info, err := range t.vm.ThreadInfos(before) {
+		threads = append(threads, liveThread{before[len(threads)], info, err})
 	}
 	// What was read from a thread that has ended since may be freed memory.
 	after, err := t.vm.Threads()

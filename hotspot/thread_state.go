@@ -1,0 +1,79 @@
+package hotspot
+
+import (
+	"slices"
+	"strings"
+)
+
+// ThreadStatus is a java.lang.Thread.State, in lower case.
+type ThreadStatus string
+
+// The statuses.
+const (
+	ThreadNew          ThreadStatus = "new"
+	ThreadRunnable     ThreadStatus = "runnable"
+	ThreadBlocked      ThreadStatus = "blocked"
+	ThreadWaiting      ThreadStatus = "waiting"
+	ThreadTimedWaiting ThreadStatus = "timed_waiting"
+	ThreadTerminated   ThreadStatus = "terminated"
+)
+
+// statusOf decodes JVMTI's thread state bits.
+func statusOf(bits int32) ThreadStatus {
+	switch {
+	case bits&0x4 != 0:
+		return ThreadRunnable
+	case bits&0x400 != 0:
+		return ThreadBlocked
+	case bits&0x10 != 0:
+		return ThreadWaiting
+	case bits&0x20 != 0:
+		return ThreadTimedWaiting
+	case bits&0x2 != 0:
+		return ThreadTerminated
+	case bits&0x1 != 0:
+		return ThreadRunnable
+	}
+	return ThreadNew
+}
+
+// ThreadState is HotSpot's JavaThreadState: the sort of code that a thread is in.
+type ThreadState string
+
+// The states. A thread in transition has the one that it is leaving.
+const (
+	StateNew      ThreadState = "new"
+	StateInNative ThreadState = "in_native"
+	StateInVM     ThreadState = "in_vm"
+	StateInJava   ThreadState = "in_Java"
+	StateBlocked  ThreadState = "blocked"
+)
+
+var hiddenThreadNames = []string{
+	"CompilerThread", "Service Thread", "Sweeper thread", "Monitor Deflation Thread", "StringDedupThread",
+	"Surrogate Locker Thread", "TrainingReplayThread",
+}
+
+// isHidden tells the VM's subclasses of JavaThread apart by name, which needs no symbols.
+func (vm *VM) isHidden(thread Thread, vtable Address) bool {
+	d := &vm.details
+	if vtable == d.layout.plain {
+		return false
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	hidden, ok := d.hidden[vtable]
+	if ok || len(d.hidden) == MaxThreadVTables {
+		return hidden
+	}
+	name, err := vm.ThreadName(thread, vm.TID(thread))
+	if err != nil {
+		// Nearly all subclasses are.
+		return true
+	}
+	if d.hidden == nil {
+		d.hidden = map[Address]bool{}
+	}
+	d.hidden[vtable] = slices.ContainsFunc(hiddenThreadNames, func(part string) bool { return strings.Contains(name, part) })
+	return d.hidden[vtable]
+}
