@@ -50,7 +50,7 @@ func (vm *VM) readZForwarding() zForwarding {
 	}
 	if vm.objects.ColoredLowBits {
 		f.badMask = global("PointerLoadBadMask")
-		f.young, f.old = vm.generationTable(r, "_ZN11ZGeneration6_youngE", f.offsetMask), vm.generationTable(r, "_ZN11ZGeneration4_oldE", f.offsetMask)
+		f.young, f.old = vm.generationTable(r, "_ZN11ZGeneration6_youngE"), vm.generationTable(r, "_ZN11ZGeneration4_oldE")
 		f.youngGood, _ = vm.symbols.Lookup("ZPointerRemappedYoungMask")
 		f.oldGood, _ = vm.symbols.Lookup("ZPointerRemappedOldMask")
 	} else {
@@ -65,11 +65,13 @@ func (vm *VM) readZForwarding() zForwarding {
 }
 
 // generationTable finds a ZGeneration's forwarding table, which is in no table, by the granule count before it.
-func (vm *VM) generationTable(r *reader, symbol string, offsetMask Address) Address {
+func (vm *VM) generationTable(r *reader, symbol string) Address {
+	end, _ := vm.symbols.Lookup("ZAddressOffsetMax")
+	granules := r.pointer(end) >> zGranuleShift
 	slot, _ := vm.symbols.Lookup(symbol)
 	fields := r.upTo(r.pointer(slot), 16*wordSize)
 	for at := Offset(0); int(at) < len(fields); at += wordSize {
-		if fields.pointer(at) == (offsetMask+1)>>zGranuleShift {
+		if fields.pointer(at) == granules {
 			return fields.pointer(at + wordSize)
 		}
 	}

@@ -178,7 +178,8 @@ func TestThreadInfo(t *testing.T) {
 
 // A JVM that answers loads its threads' objects, which mends the references to them. So this reads first.
 func TestThreadsThatZGCHasMoved(t *testing.T) {
-	const always = "-XX:+UseZGC -XX:ZFragmentationLimit=0"
+	// The heap is large and stays nearly empty, so that no later cycle mends them either.
+	const always = "-XX:+UseZGC -Xmx2g -XX:-ZProactive -XX:ZFragmentationLimit=0"
 	const generational = always + " -XX:ZYoungCompactionLimit=0"
 	for _, setting := range []struct {
 		version int

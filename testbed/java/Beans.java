@@ -85,7 +85,7 @@ public class Beans {
         for (String line; (line = input.readLine()) != null; ) {
             if (line.equals("churn")) {
                 System.gc();
-                allocate(100_000);
+                allocate(60_000);
                 System.out.println("churned");
             } else {
                 System.out.println(line.concat(" ").concat(report()));
