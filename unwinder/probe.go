@@ -13,6 +13,8 @@ import (
 	"github.com/cilium/ebpf/features"
 	"github.com/cilium/ebpf/link"
 	"golang.org/x/sys/unix"
+
+	"github.com/jvmtap/jvmtap/hotspot"
 )
 
 // MaxArguments is how many values a site can record.
@@ -49,6 +51,9 @@ type Site struct {
 	Keyed     bool
 	Condition *Condition
 	Arguments []Path
+	// Blocker says that a Begin site's first argument is a park blocker. The site then acts only if that is
+	// a lock, and records its Klass.
+	Blocker *hotspot.BlockerLayout
 
 	// The fields below apply to Instant and End sites.
 
@@ -61,8 +66,9 @@ type Site struct {
 	TextAddress, TextLength *Path
 
 	// Profile, if Alloc or Lock, counts stacks in place of sending events. An Alloc site's arguments are the
-	// Klass, the bytes that the hit stands for, and the object's size. A Lock site is an End, and the Klass
-	// is its Begin's first argument.
+	// Klass, the object's size, the thread's retired bytes, the start and end of what its TLAB adds to those,
+	// and the size of the new TLAB if there is one. A Lock site is an End, and the Klass is its Begin's
+	// first argument.
 	Profile Purpose
 	// WalksPerSecond caps a profile's walks, roughly. The weights are scaled to match.
 	WalksPerSecond int
@@ -103,7 +109,7 @@ func (t *Target) Attach(pid int, library *os.File, sites []Site) (*Probe, error)
 }
 
 func (s *Site) encode(target TargetID, first SiteID) *bpfSite {
-	const windowsPerSecond = 10 // WALK_WINDOW in probes.h
+	const windowsPerSecond = 10 // WALK_WINDOW in weights.h
 	encoded := &bpfSite{
 		Jvm: uint32(target), Pair: uint32(first) + uint32(s.Pair), Role: bpfSiteRole(s.Role), Purpose: bpfPurpose(ForEvent),
 		Keyed: s.Keyed, Emit: s.Emit, Stack: s.Stack, Threshold: uint64(s.Threshold), ArgumentCount: uint8(len(s.Arguments)),
@@ -120,6 +126,9 @@ func (s *Site) encode(target TargetID, first SiteID) *bpfSite {
 		if s.Condition.Equal {
 			encoded.Condition = bpfSiteConditionIF_EQUAL
 		}
+	}
+	if b := s.Blocker; b != nil {
+		encoded.Blocker.FirstSuper, encoded.Blocker.SymbolBody, encoded.Blocker.Owner = uint16(b.FirstSuper), uint16(b.SymbolBody), uint16(b.Owner)
 	}
 	if s.TextAddress != nil {
 		encoded.Text, encoded.TextAddress, encoded.TextLength = true, s.TextAddress.path, s.TextLength.path

@@ -13,6 +13,13 @@ import (
 	"github.com/cilium/ebpf"
 )
 
+type bpfAllocAccount struct {
+	_       structs.HostLayout
+	Probe   uint64
+	Paid    uint64
+	Ceiling uint64
+}
+
 type bpfCountFormat uint32
 
 const (
@@ -182,15 +189,16 @@ const (
 	bpfMarkerMARKER_NONE                 bpfMarker = 0
 	bpfMarkerMARKER_TRUNCATED            bpfMarker = 1
 	bpfMarkerMARKER_FROZEN               bpfMarker = 2
-	bpfMarkerMARKER_UNREADABLE_STACK     bpfMarker = 3
-	bpfMarkerMARKER_NO_CODE_BLOB         bpfMarker = 4
-	bpfMarkerMARKER_INTERPRETER_FRAME    bpfMarker = 5
-	bpfMarkerMARKER_UNKNOWN_INSTRUCTIONS bpfMarker = 6
-	bpfMarkerMARKER_BAD_RETURN_ADDRESS   bpfMarker = 7
-	bpfMarkerMARKER_UNKNOWN_LIBRARY      bpfMarker = 8
-	bpfMarkerMARKER_NATIVE_FRAME         bpfMarker = 9
-	bpfMarkerMARKER_DEOPTIMIZING         bpfMarker = 10
-	bpfMarkerMARKER_CONTINUATION         bpfMarker = 11
+	bpfMarkerMARKER_UNSEEN_ALLOCATION    bpfMarker = 3
+	bpfMarkerMARKER_UNREADABLE_STACK     bpfMarker = 4
+	bpfMarkerMARKER_NO_CODE_BLOB         bpfMarker = 5
+	bpfMarkerMARKER_INTERPRETER_FRAME    bpfMarker = 6
+	bpfMarkerMARKER_UNKNOWN_INSTRUCTIONS bpfMarker = 7
+	bpfMarkerMARKER_BAD_RETURN_ADDRESS   bpfMarker = 8
+	bpfMarkerMARKER_UNKNOWN_LIBRARY      bpfMarker = 9
+	bpfMarkerMARKER_NATIVE_FRAME         bpfMarker = 10
+	bpfMarkerMARKER_DEOPTIMIZING         bpfMarker = 11
+	bpfMarkerMARKER_CONTINUATION         bpfMarker = 12
 )
 
 type bpfModule struct {
@@ -314,11 +322,17 @@ type bpfSite struct {
 	Emit           bool
 	Stack          bool
 	Text           bool
-	_              [4]byte
-	ConditionPath  bpfPath
-	TextAddress    bpfPath
-	TextLength     bpfPath
-	Arguments      [8]bpfPath
+	Blocker        struct {
+		_          structs.HostLayout
+		FirstSuper uint16
+		SymbolBody uint16
+		Owner      uint16
+	}
+	_             [6]byte
+	ConditionPath bpfPath
+	TextAddress   bpfPath
+	TextLength    bpfPath
+	Arguments     [8]bpfPath
 }
 
 type bpfSiteCondition uint8
@@ -387,28 +401,31 @@ type bpfThreadState struct {
 //
 // Used for safe lookups in a Collection or CollectionSpec.
 const (
-	bpfMapEvenCounts   = "even_counts"
-	bpfMapJvms         = "jvms"
-	bpfMapOddCounts    = "odd_counts"
-	bpfMapPending      = "pending"
-	bpfMapRecords      = "records"
-	bpfMapScratch      = "scratch"
-	bpfMapSites        = "sites"
-	bpfMapThreadStates = "thread_states"
-	bpfMapUnwindTables = "unwind_tables"
-	bpfProgOnProbe     = "on_probe"
-	bpfProgOnTask      = "on_task"
-	bpfProgOnTimer     = "on_timer"
-	bpfVarDrops        = "drops"
-	bpfVarDumpJvm      = "dump_jvm"
-	bpfVarDumpNative   = "dump_native"
-	bpfVarDumpSerial   = "dump_serial"
-	bpfVarGeneration   = "generation"
-	bpfVarLastRecord   = "last_record"
-	bpfVarMaxDepth     = "max_depth"
-	bpfVarScratchSlots = "scratch_slots"
-	bpfVarSeen         = "seen"
-	bpfVarTypesForGo   = "types_for_go"
+	bpfMapAllocAccounts = "alloc_accounts"
+	bpfMapEvenCounts    = "even_counts"
+	bpfMapJvms          = "jvms"
+	bpfMapOddCounts     = "odd_counts"
+	bpfMapPending       = "pending"
+	bpfMapRecords       = "records"
+	bpfMapScratch       = "scratch"
+	bpfMapSites         = "sites"
+	bpfMapThreadStates  = "thread_states"
+	bpfMapUnwindTables  = "unwind_tables"
+	bpfProgOnProbe      = "on_probe"
+	bpfProgOnTask       = "on_task"
+	bpfProgOnTimer      = "on_timer"
+	bpfVarDrops         = "drops"
+	bpfVarDumpJvm       = "dump_jvm"
+	bpfVarDumpNative    = "dump_native"
+	bpfVarDumpSerial    = "dump_serial"
+	bpfVarGeneration    = "generation"
+	bpfVarLastPass      = "last_pass"
+	bpfVarLastRecord    = "last_record"
+	bpfVarMaxDepth      = "max_depth"
+	bpfVarRestingWalks  = "resting_walks"
+	bpfVarScratchSlots  = "scratch_slots"
+	bpfVarSeen          = "seen"
+	bpfVarTypesForGo    = "types_for_go"
 )
 
 // loadBpf returns the embedded CollectionSpec for bpf.
@@ -462,15 +479,16 @@ type bpfProgramSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type bpfMapSpecs struct {
-	EvenCounts   *ebpf.MapSpec `ebpf:"even_counts"`
-	Jvms         *ebpf.MapSpec `ebpf:"jvms"`
-	OddCounts    *ebpf.MapSpec `ebpf:"odd_counts"`
-	Pending      *ebpf.MapSpec `ebpf:"pending"`
-	Records      *ebpf.MapSpec `ebpf:"records"`
-	Scratch      *ebpf.MapSpec `ebpf:"scratch"`
-	Sites        *ebpf.MapSpec `ebpf:"sites"`
-	ThreadStates *ebpf.MapSpec `ebpf:"thread_states"`
-	UnwindTables *ebpf.MapSpec `ebpf:"unwind_tables"`
+	AllocAccounts *ebpf.MapSpec `ebpf:"alloc_accounts"`
+	EvenCounts    *ebpf.MapSpec `ebpf:"even_counts"`
+	Jvms          *ebpf.MapSpec `ebpf:"jvms"`
+	OddCounts     *ebpf.MapSpec `ebpf:"odd_counts"`
+	Pending       *ebpf.MapSpec `ebpf:"pending"`
+	Records       *ebpf.MapSpec `ebpf:"records"`
+	Scratch       *ebpf.MapSpec `ebpf:"scratch"`
+	Sites         *ebpf.MapSpec `ebpf:"sites"`
+	ThreadStates  *ebpf.MapSpec `ebpf:"thread_states"`
+	UnwindTables  *ebpf.MapSpec `ebpf:"unwind_tables"`
 }
 
 // bpfVariableSpecs contains global variables before they are loaded into the kernel.
@@ -482,8 +500,10 @@ type bpfVariableSpecs struct {
 	DumpNative   *ebpf.VariableSpec `ebpf:"dump_native"`
 	DumpSerial   *ebpf.VariableSpec `ebpf:"dump_serial"`
 	Generation   *ebpf.VariableSpec `ebpf:"generation"`
+	LastPass     *ebpf.VariableSpec `ebpf:"last_pass"`
 	LastRecord   *ebpf.VariableSpec `ebpf:"last_record"`
 	MaxDepth     *ebpf.VariableSpec `ebpf:"max_depth"`
+	RestingWalks *ebpf.VariableSpec `ebpf:"resting_walks"`
 	ScratchSlots *ebpf.VariableSpec `ebpf:"scratch_slots"`
 	Seen         *ebpf.VariableSpec `ebpf:"seen"`
 	TypesForGo   *ebpf.VariableSpec `ebpf:"types_for_go"`
@@ -509,19 +529,21 @@ func (o *bpfObjects) Close() error {
 //
 // It can be passed to loadBpfObjects or ebpf.CollectionSpec.LoadAndAssign.
 type bpfMaps struct {
-	EvenCounts   *ebpf.Map `ebpf:"even_counts"`
-	Jvms         *ebpf.Map `ebpf:"jvms"`
-	OddCounts    *ebpf.Map `ebpf:"odd_counts"`
-	Pending      *ebpf.Map `ebpf:"pending"`
-	Records      *ebpf.Map `ebpf:"records"`
-	Scratch      *ebpf.Map `ebpf:"scratch"`
-	Sites        *ebpf.Map `ebpf:"sites"`
-	ThreadStates *ebpf.Map `ebpf:"thread_states"`
-	UnwindTables *ebpf.Map `ebpf:"unwind_tables"`
+	AllocAccounts *ebpf.Map `ebpf:"alloc_accounts"`
+	EvenCounts    *ebpf.Map `ebpf:"even_counts"`
+	Jvms          *ebpf.Map `ebpf:"jvms"`
+	OddCounts     *ebpf.Map `ebpf:"odd_counts"`
+	Pending       *ebpf.Map `ebpf:"pending"`
+	Records       *ebpf.Map `ebpf:"records"`
+	Scratch       *ebpf.Map `ebpf:"scratch"`
+	Sites         *ebpf.Map `ebpf:"sites"`
+	ThreadStates  *ebpf.Map `ebpf:"thread_states"`
+	UnwindTables  *ebpf.Map `ebpf:"unwind_tables"`
 }
 
 func (m *bpfMaps) Close() error {
 	return _BpfClose(
+		m.AllocAccounts,
 		m.EvenCounts,
 		m.Jvms,
 		m.OddCounts,
@@ -543,8 +565,10 @@ type bpfVariables struct {
 	DumpNative   *ebpf.Variable `ebpf:"dump_native"`
 	DumpSerial   *ebpf.Variable `ebpf:"dump_serial"`
 	Generation   *ebpf.Variable `ebpf:"generation"`
+	LastPass     *ebpf.Variable `ebpf:"last_pass"`
 	LastRecord   *ebpf.Variable `ebpf:"last_record"`
 	MaxDepth     *ebpf.Variable `ebpf:"max_depth"`
+	RestingWalks *ebpf.Variable `ebpf:"resting_walks"`
 	ScratchSlots *ebpf.Variable `ebpf:"scratch_slots"`
 	Seen         *ebpf.Variable `ebpf:"seen"`
 	TypesForGo   *ebpf.Variable `ebpf:"types_for_go"`

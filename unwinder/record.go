@@ -56,6 +56,7 @@ type Frame struct {
 var markerNames = map[bpfMarker]string{
 	bpfMarkerMARKER_TRUNCATED:            "truncated",
 	bpfMarkerMARKER_FROZEN:               "frozen frames",
+	bpfMarkerMARKER_UNSEEN_ALLOCATION:    "unseen allocation",
 	bpfMarkerMARKER_UNREADABLE_STACK:     "unwind failed: unreadable stack",
 	bpfMarkerMARKER_NO_CODE_BLOB:         "unwind failed: no code blob",
 	bpfMarkerMARKER_INTERPRETER_FRAME:    "unwind failed: interpreter frame",

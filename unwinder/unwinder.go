@@ -118,6 +118,12 @@ func (u *Unwinder) SampleResting() error {
 	return u.iterate()
 }
 
+// RestingWalks returns how many stacks of threads off the CPU have been walked so far.
+func (u *Unwinder) RestingWalks() (walks int64, err error) {
+	err = u.collection.Variables["resting_walks"].Get(&walks)
+	return walks, err
+}
+
 func (u *Unwinder) iterate() error {
 	pass, err := u.iterator.Open()
 	if err != nil {

@@ -66,7 +66,7 @@ func Start(options Options, sink func([]model.Report)) (*Engine, error) {
 	})
 	e.every(options.Interval, func() { e.collect(false) })
 	if options.WallFrequency > 0 {
-		e.every(unwinder.Period(options.WallFrequency), func() { e.failed("wall", u.SampleResting()) })
+		e.loops.Go(e.sampleResting)
 	}
 	if options.wantsProbes() && options.ProbeBudget > 0 {
 		e.every(budgetInterval, e.checkBudgets)

@@ -95,7 +95,7 @@ func (j *jvm) open() (err error) {
 	if err := errors.Join(e.ctx.Err(), j.observed.Refresh(true)); err != nil {
 		return err
 	}
-	j.sources = startSources(&e.options, j.observed)
+	j.sources = append(startSources(&e.options, j.observed), startHeap(j.observed, e.options.HeapInterval, &e.stats)...)
 	j.observed.EnforceBudget(time.Now())
 	return nil
 }

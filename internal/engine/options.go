@@ -25,6 +25,8 @@ type Options struct {
 	// CPUFrequency and WallFrequency are in Hz. Zero turns the profile off.
 	CPUFrequency, WallFrequency int
 	Alloc, Lock                 bool
+	// WalksPerSecond caps the stack walks of those two, at each probed instruction. Zero means the default.
+	WalksPerSecond int
 	// HeapInterval is the time between two heap profiles. Zero turns them off.
 	HeapInterval time.Duration
 
@@ -49,6 +51,8 @@ type Stats struct {
 	// Unreadable counts JVMs that were found but could not be observed.
 	Unreadable int64
 	Samples    map[model.ProfileType]int64
+	// RestingWalks counts the walks of threads off the CPU. One that has not run since its last needs none.
+	RestingWalks int64
 	// UnwindFailures counts samples by the reason in their marker frame.
 	UnwindFailures map[string]int64
 	// Dropped counts lost samples and events by the limit that they met.

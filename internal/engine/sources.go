@@ -24,6 +24,7 @@ func startSources(options *Options, jvm *observed.JVM) []source {
 			USDT: options.USDT, USDTStack: options.USDTStack,
 		}))
 	}
+	attachProfiles(options, jvm)
 	return sources
 }
 

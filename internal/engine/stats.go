@@ -39,6 +39,9 @@ func (s *stats) readKernelDrops(u *unwinder.Unwinder) {
 	if s.final {
 		return
 	}
+	if walks, err := u.RestingWalks(); err == nil {
+		s.values.RestingWalks = walks
+	}
 	if drops, err := u.Drops(); err == nil {
 		maps.Copy(s.values.Dropped, drops)
 	}
@@ -56,7 +59,7 @@ func (e *Engine) Stats() (copied Stats) {
 	e.stats.update(func(s *Stats) {
 		e.stats.readKernelDrops(e.host.Unwinder)
 		copied = Stats{
-			JVMs: s.JVMs, Unreadable: s.Unreadable, Samples: maps.Clone(s.Samples),
+			JVMs: s.JVMs, Unreadable: s.Unreadable, RestingWalks: s.RestingWalks, Samples: maps.Clone(s.Samples),
 			UnwindFailures: maps.Clone(s.UnwindFailures), Dropped: maps.Clone(s.Dropped), ShedProbes: maps.Clone(s.ShedProbes),
 		}
 	})

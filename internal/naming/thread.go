@@ -32,7 +32,10 @@ func (n *Namer) Thread(record *unwinder.Record) model.Thread {
 	key := threadKey{record.Key.TID, record.Thread}
 	cached, ok := n.threads.known.get(key)
 	if !ok || cached.epoch != n.threads.epoch {
-		cached = threadName{name: n.readThreadName(record, cached.name), epoch: n.threads.epoch}
+		name, final := n.readThreadName(record, cached.name)
+		if cached = (threadName{name: name, epoch: n.threads.epoch}); !final {
+			cached.epoch--
+		}
 		n.threads.known.put(key, cached)
 	}
 	thread := model.Thread{ID: model.ThreadID(key.tid), Name: cached.name}
@@ -43,22 +46,23 @@ func (n *Namer) Thread(record *unwinder.Record) model.Thread {
 }
 
 // readThreadName falls back on the kernel's name, which is cut at 15 bytes, for a thread that has ended.
-func (n *Namer) readThreadName(record *unwinder.Record, previous string) string {
+// That is not final for a Java thread, which may be starting and still have the name of its parent.
+func (n *Namer) readThreadName(record *unwinder.Record, previous string) (name string, final bool) {
 	raw, _, _ := bytes.Cut(record.Comm[:], []byte{0})
 	comm := strings.ToValidUTF8(string(raw), "")
 	if record.JavaThread {
 		if name, err := n.vm.ThreadName(record.Thread, record.Key.TID); err == nil {
-			return name
+			return name, true
 		}
 	} else if name := n.vm.VMThreadName(record.Thread, record.Key.TID); name != "" {
 		// The kernel's name confirms this one, except under JDK 8, whose threads all have the launcher's.
 		const confirming = 7
 		if strings.HasPrefix(name, comm[:min(len(comm), confirming)]) || !n.vm.NamesThreads() {
-			return name
+			return name, true
 		}
 	}
 	if previous != "" {
-		return previous
+		return previous, !record.JavaThread
 	}
-	return comm
+	return comm, !record.JavaThread
 }

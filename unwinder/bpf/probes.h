@@ -4,8 +4,7 @@
 
 #include "report.h"
 #include "walk.h"
-
-#define WALK_WINDOW 100000000ULL
+#include "weights.h"
 
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
@@ -51,6 +50,11 @@ static long evaluate_argument(u64 index, struct site_cursor *cursor) {
 static __noinline bool pair_up(struct walk *walk, const struct site *site) {
     struct event_header *event = &walk->event;
     struct pending_key key = {site->keyed ? event->arguments[0] : 0, site->pair, walk->stack.key.tid};
+    if (site->blocker.symbol_body && !event->arguments[0]) {
+        // If an earlier End was missed, this idle wait must not end that Begin.
+        bpf_map_delete_elem(&pending, &key);
+        return false;
+    }
     if (site->role == ROLE_BEGIN) {
         struct pending_begin *begin = (struct pending_begin *)walk->buffer;
         begin->time = event->end;
@@ -65,51 +69,6 @@ static __noinline bool pair_up(struct walk *walk, const struct site *site) {
     event->begin = begin->time;
     __builtin_memcpy(event->begin_arguments, begin->arguments, sizeof(begin->arguments));
     bpf_map_delete_elem(&pending, &key);
-    return true;
-}
-
-// thin_out caps the walks at a site. It keeps a hit with probability weight / interval, and returns the
-// weight that the hit then stands for, or 0. That is unbiased whatever the interval is.
-__noinline u64 thin_out(struct site *site, u64 weight, nanoseconds_t now) {
-    if (!site)
-        return 0;
-    if (now - site->window_start > WALK_WINDOW) {
-        if (now - site->window_start > 10 * WALK_WINDOW)
-            site->interval /= 16;
-        else if (site->window_walks < site->walks_per_window / 2)
-            site->interval -= site->interval / 4;
-        site->window_start = now;
-        site->window_walks = 0;
-    }
-    u64 interval = site->interval;
-    if (weight < interval) {
-        if (((u64)bpf_get_prandom_u32() << 32 | bpf_get_prandom_u32()) % interval >= weight)
-            return 0;
-        weight = interval;
-    }
-    if (++site->window_walks > site->walks_per_window) {
-        site->interval = interval ? interval + interval / 2 + 1 : weight;
-        site->window_walks = site->walks_per_window / 2;
-    }
-    return weight;
-}
-
-// weigh prepares a sample of the alloc or lock profile, whose leaf is a class.
-static __always_inline bool weigh(struct walker *walker, struct site *site, struct sample_total *total) {
-    struct walk *walk = walker->walk;
-    const struct event_header *event = &walk->event;
-    bool alloc = site->purpose == PURPOSE_ALLOC;
-    u64 weight = alloc ? event->arguments[1] : event->end - event->begin;
-    u64 each = alloc ? event->arguments[2] : weight;
-    total->value = each ? thin_out(site, weight, event->end) : 0;
-    if (!total->value)
-        return false;
-    total->count = total->value * COUNT_UNIT / each;
-    address_t klass = alloc ? event->arguments[0] : event->begin_arguments[0];
-    const struct method_layout *layout = &walker->jvm->method;
-    address_t name = read_word(walker, klass + layout->klass_name);
-    u32 cookie = mix(mix(0, name), read_word(walker, name) & layout->symbol_identity_mask);
-    append(walk, (struct frame){klass, cookie, .kind = FRAME_CLASS});
     return true;
 }
 
@@ -142,6 +101,8 @@ static __always_inline void handle_site(struct walker *walker, struct task_struc
     if (paired && !pair_up(walk, site))
         return;
     bpf_loop(site->argument_count, evaluate_argument, &cursor, 0);
+    if (site->blocker.symbol_body)
+        event->arguments[0] = lock_class(walker, site, event->arguments[0]);
     if (!paired && site->role != ROLE_INSTANT && !pair_up(walk, site))
         return;
     __sync_fetch_and_add(&site->count, 1);
@@ -149,7 +110,7 @@ static __always_inline void handle_site(struct walker *walker, struct task_struc
 
     walk->stack.key.purpose = site->purpose;
     struct sample_total total = {};
-    if (site->purpose != PURPOSE_EVENT ? !weigh(walker, site, &total)
+    if (site->purpose != PURPOSE_EVENT ? !weigh(walker, task, site, &total)
                                        : !site->emit || event->end - event->begin < site->threshold)
         return;
     if (site->stack)

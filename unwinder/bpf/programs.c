@@ -72,6 +72,9 @@ int on_probe(struct pt_regs *context) {
 SEC("iter.s/task")
 int on_task(struct bpf_iter__task *context) {
     struct task_struct *task = context->task;
+    // A pass ends with a call that has no task.
+    if (!task && !dump_jvm)
+        last_pass = bpf_ktime_get_ns();
     if (!task || (task->flags & PF_EXITING))
         return 0;
     if (bpf_rcu_read_lock)

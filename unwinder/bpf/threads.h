@@ -24,11 +24,18 @@ struct {
     __type(value, struct thread_state);
 } thread_states SEC(".maps");
 
+// This is when the iterator last finished a wall-clock pass.
+nanoseconds_t last_pass;
+u64 resting_walks;
+
 static __always_inline struct thread_state *thread_state_of(struct task_struct *task, const struct jvm *jvm) {
     struct thread_state *state =
         bpf_task_storage_get(&thread_states, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
     if (state && state->jvm != jvm->id) {
-        *state = (struct thread_state){.jvm = jvm->id, .off_cpu_paid = task->start_time};
+        // A new thread is paid from the pass before it started. That makes up, on average, for the time
+        // after its last sample, and for the threads that are too brief to get one.
+        nanoseconds_t start = task->start_time, pass = last_pass;
+        *state = (struct thread_state){.jvm = jvm->id, .off_cpu_paid = pass && pass < start ? pass : start};
         if (task->start_time < jvm->since) {
             state->on_cpu_paid = task->se.sum_exec_runtime;
             state->off_cpu_paid = bpf_ktime_get_ns() - state->on_cpu_paid;
@@ -88,6 +95,7 @@ static __always_inline void visit_resting_thread(struct walker *walker, struct t
     find_thread(walker, task->thread.fsbase, innermost_tid(task));
     walk->stack.key.status = evaluate(walker, &walker->jvm->thread_status);
     walk_stack(walker, dump && !dump_native);
+    resting_walks++;
     // If the thread ran meanwhile, this may be a mix of two stacks.
     if (on_cpu(task) || switches_of(task) != switches)
         return;
@@ -95,8 +103,11 @@ static __always_inline void visit_resting_thread(struct walker *walker, struct t
         return send_dump(walker, task, state);
     walk->stack.key.purpose = PURPOSE_WALL;
     state->generation = generation;
-    state->has_stack =
-        count_stack(walker, task, COUNT_UNIT, pay(&state->off_cpu_paid, bpf_ktime_get_ns() - runtime));
+    nanoseconds_t owed = pay(&state->off_cpu_paid, bpf_ktime_get_ns() - runtime);
+    state->has_stack = count_stack(walker, task, COUNT_UNIT, owed);
+    // Thousands of new stacks can fill the ring in one pass. The next pass then pays for this one.
+    if (!state->has_stack)
+        state->off_cpu_paid -= owed;
     state->key = walk->stack.key;
     state->switches = switches;
     state->runtime = runtime;

@@ -142,6 +142,7 @@ enum marker : u8 {
     MARKER_NONE,
     MARKER_TRUNCATED,
     MARKER_FROZEN,
+    MARKER_UNSEEN_ALLOCATION,
     MARKER_UNREADABLE_STACK,
     MARKER_NO_CODE_BLOB,
     MARKER_INTERPRETER_FRAME,
@@ -208,6 +209,10 @@ enum site_role : u8 { ROLE_INSTANT, ROLE_BEGIN, ROLE_END };
 
 enum site_condition : u8 { ALWAYS, IF_EQUAL, IF_UNEQUAL };
 
+struct blocker_layout {
+    u16 first_super, symbol_body, owner;
+};
+
 // A site is one probed instruction. unwinder.Site explains the fields.
 struct site {
     u64 hits, count;
@@ -222,6 +227,7 @@ struct site {
     enum site_condition condition;
     u8 argument_count;
     bool keyed, emit, stack, text;
+    struct blocker_layout blocker;
     struct path condition_path, text_address, text_length, arguments[MAX_ARGUMENTS];
 };
 

@@ -1,0 +1,52 @@
+package engine
+
+import (
+	"cmp"
+	"errors"
+	"math/rand/v2"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/jvmtap/jvmtap/internal/discovery"
+	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/observed"
+	"github.com/jvmtap/jvmtap/internal/sampled"
+	"github.com/jvmtap/jvmtap/unwinder"
+)
+
+// attachProfiles starts alloc and lock. They need no source, as their samples come with the kernel's counts.
+func attachProfiles(options *Options, jvm *observed.JVM) {
+	walks := cmp.Or(options.WalksPerSecond, sampled.DefaultWalksPerSecond)
+	if options.Alloc {
+		unavailable(jvm, model.Alloc, sampled.Allocations(jvm, walks))
+	}
+	if options.Lock {
+		err := sampled.Monitors(jvm, walks)
+		if !errors.Is(err, sampled.ErrStripped) {
+			err = errors.Join(err, sampled.Parks(jvm, walks))
+		}
+		unavailable(jvm, model.Lock, err)
+	}
+}
+
+// unavailable logs why a JVM cannot give a profile, or a part of one.
+func unavailable(jvm *observed.JVM, profile model.ProfileType, err error) {
+	if err != nil && !errors.Is(jvm.Explain(err), discovery.ErrNoProcess) {
+		jvm.Logger.Warn("A profile is not available", zap.String("profile", string(profile)), zap.Error(err))
+	}
+}
+
+// sampleResting varies its pauses, or a program that sleeps for round times would always be seen at the same point.
+func (e *Engine) sampleResting() {
+	period := unwinder.Period(e.options.WallFrequency)
+	for {
+		next := time.After(period/2 + rand.N(period))
+		e.failed("wall", e.host.Unwinder.SampleResting())
+		select {
+		case <-e.ctx.Done():
+			return
+		case <-next:
+		}
+	}
+}

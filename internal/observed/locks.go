@@ -1,0 +1,22 @@
+package observed
+
+import (
+	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/unwinder"
+)
+
+// MonitorClass leads from an ObjectMonitor to the class of its object.
+func MonitorClass(layout hotspot.LockLayout, monitor unwinder.Path) unwinder.Path {
+	if layout.MonitorIsHandle {
+		return monitor.Pointer(layout.MonitorObject).Root(0).Klass()
+	}
+	return monitor.Root(layout.MonitorObject).Klass()
+}
+
+// ParkBlocker leads to the object that the current thread parks on: a pinned virtual thread's, on its carrier.
+func (j *JVM) ParkBlocker(layout hotspot.LockLayout) unwinder.Path {
+	if mounted := j.Layout.Thread.VirtualObject; mounted != 0 {
+		return unwinder.CurrentThread().Pointer(mounted).Root(0).Reference(layout.ParkBlocker)
+	}
+	return j.ThreadObject().Reference(layout.ParkBlocker)
+}

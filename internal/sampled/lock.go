@@ -1,0 +1,50 @@
+package sampled
+
+import (
+	"github.com/jvmtap/jvmtap/internal/observed"
+	"github.com/jvmtap/jvmtap/internal/probesite"
+	"github.com/jvmtap/jvmtap/unwinder"
+)
+
+// Monitors samples the time that threads wait to enter a monitor.
+func Monitors(jvm *observed.JVM, walksPerSecond int) error {
+	layout, err := jvm.VM.LockLayout()
+	if err != nil {
+		return err
+	}
+	begin := unwinder.Site{Arguments: []unwinder.Path{observed.MonitorClass(layout, unwinder.Parameter(0))}}
+	return timeCalls(jvm, "lock.monitor", contendedEnter, begin, walksPerSecond)
+}
+
+// Parks samples the time that threads are parked on a lock. Idle threads hit this probe too, so it is
+// apart from that of Monitors, which stays when the budget sheds this one.
+func Parks(jvm *observed.JVM, walksPerSecond int) error {
+	layout, err := jvm.VM.LockLayout()
+	if err != nil {
+		return err
+	}
+	begin := unwinder.Site{Arguments: []unwinder.Path{jvm.ParkBlocker(layout)}, Blocker: &layout.Blocker}
+	return timeCalls(jvm, "lock.park", park, begin, walksPerSecond)
+}
+
+func timeCalls(jvm *observed.JVM, name string, hook hook, begin unwinder.Site, walksPerSecond int) error {
+	function, err := hook.find(jvm)
+	if err != nil {
+		return err
+	}
+	entry, err := probesite.Entry(jvm.LibJVM.ELF, function)
+	if err != nil {
+		return err
+	}
+	exits, err := probesite.Exits(jvm.LibJVM.ELF, function)
+	if err != nil {
+		return err
+	}
+	begin.Role = unwinder.Begin
+	sites := []observed.Site{{At: entry, Do: begin}}
+	for _, exit := range exits {
+		sites = append(sites, observed.Site{At: exit, Do: unwinder.Site{Role: unwinder.End, Profile: unwinder.Lock, WalksPerSecond: walksPerSecond}})
+	}
+	_, err = jvm.Attach(name, sites)
+	return err
+}

@@ -1,0 +1,200 @@
+import java.lang.management.ManagementFactory;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ForkJoinPool;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.SynchronousQueue;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.concurrent.locks.AbstractQueuedSynchronizer;
+import java.util.concurrent.locks.Condition;
+import java.util.concurrent.locks.LockSupport;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.concurrent.locks.ReentrantReadWriteLock;
+import java.util.concurrent.locks.StampedLock;
+import java.util.function.Consumer;
+
+/**
+ * Contention for each sort of lock, and each sort of idle waiting. Java 8 source.
+ *
+ * <p>Usage: {@code java Locks kinds|storm}. It starts on a line of input. Each contender is a thread that
+ * prints "truth NAME NANOSECONDS", the time it waited. The idle threads' names start with "idle".
+ */
+public final class Locks {
+    static final class Ledger {}
+
+    static final class Mutex extends AbstractQueuedSynchronizer {
+        @Override protected boolean tryAcquire(int unused) {
+            if (!compareAndSetState(0, 1)) return false;
+            setExclusiveOwnerThread(Thread.currentThread());
+            return true;
+        }
+
+        @Override protected boolean tryRelease(int unused) {
+            setExclusiveOwnerThread(null);
+            setState(0);
+            return true;
+        }
+    }
+
+    /** A guard runs something while it holds a lock. */
+    interface Guard extends Consumer<Runnable> {}
+
+    static Guard guard(Runnable lock, Runnable unlock) {
+        return inside -> {
+            lock.run();
+            inside.run();
+            unlock.run();
+        };
+    }
+
+    public static void main(String[] args) throws Exception {
+        System.out.println("ready");
+        System.in.read();
+        if (args[0].equals("storm")) storm();
+        else kinds();
+        System.out.println("done");
+        System.in.read();
+    }
+
+    static void kinds() throws Exception {
+        Ledger ledger = new Ledger();
+        ReentrantLock lock = new ReentrantLock();
+        ReentrantReadWriteLock shared = new ReentrantReadWriteLock(true);
+        StampedLock stamped = new StampedLock();
+        Mutex mutex = new Mutex();
+        Guard monitor = inside -> { synchronized (ledger) { inside.run(); } };
+        Guard reentrant = guard(lock::lock, lock::unlock), custom = guard(() -> mutex.acquire(1), () -> mutex.release(1));
+        Guard write = guard(stamped::writeLock, stamped::tryUnlockWrite);
+        Thread[] threads = {
+            contend("monitor", monitor, monitor), contend("reentrant", reentrant, reentrant),
+            contend("custom", custom, custom), contend("stamped", write, write),
+            contend("writer", guard(shared.readLock()::lock, shared.readLock()::unlock),
+                    guard(shared.writeLock()::lock, shared.writeLock()::unlock)),
+        };
+        for (Thread thread : threads) thread.join();
+        idle();
+    }
+
+    static Thread start(String name, Callable<?> work) {
+        Thread thread = new Thread(() -> {
+            try {
+                work.call();
+            } catch (Exception e) {
+                e.printStackTrace();
+                System.exit(1);
+            }
+        }, name);
+        thread.start();
+        return thread;
+    }
+
+    /** Ten times, a thread waits about 60 ms for a lock that another holds. */
+    static Thread contend(String name, Guard holder, Guard contender) {
+        return start(name, () -> {
+            long[] waited = {0};
+            for (int i = 0; i < 10; i++) {
+                Semaphore held = new Semaphore(0), asking = new Semaphore(0);
+                Thread owner = start("holder", () -> {
+                    holder.accept(() -> {
+                        held.release();
+                        asking.acquireUninterruptibly();
+                        LockSupport.parkNanos(1); // This uses up any permit.
+                        LockSupport.parkNanos(60_000_000);
+                    });
+                    return null;
+                });
+                held.acquire();
+                asking.release();
+                contender(contender, waited);
+                owner.join();
+                System.gc(); // The lock moves.
+            }
+            System.out.println("truth " + name + " " + waited[0]);
+            return null;
+        });
+    }
+
+    static void contender(Guard guard, long[] waited) {
+        Runnable stop = () -> waited[0] += System.nanoTime();
+        waited[0] -= System.nanoTime();
+        guard.accept(stop);
+    }
+
+    /** Each idle thread waits many times, and always for work or time, never for a lock. */
+    static void idle() throws Exception {
+        TimeUnit ms = TimeUnit.MILLISECONDS;
+        ReentrantLock lock = new ReentrantLock();
+        Condition condition = lock.newCondition();
+        Object monitor = new Object();
+        Callable<?>[] waits = {
+            () -> { lock.lock(); condition.await(10, ms); lock.unlock(); return null; },
+            () -> { synchronized (monitor) { monitor.wait(10); } return null; },
+            () -> new CountDownLatch(1).await(10, ms),
+            () -> new Semaphore(0).tryAcquire(10, ms),
+            () -> new SynchronousQueue<Object>().poll(10, ms),
+            () -> new FutureTask<Object>(() -> null).get(10, ms),
+            () -> new CompletableFuture<Object>().get(10, ms),
+            () -> { LockSupport.parkNanos(10_000_000); return null; },
+            () -> { LockSupport.parkNanos(new int[0], 10_000_000); return null; },
+            pool(Executors.newFixedThreadPool(1, task -> new Thread(task, "idle-pool"))),
+            pool(new ForkJoinPool(2)),
+            pool(virtualThreads()),
+        };
+        Thread[] threads = new Thread[waits.length];
+        for (int i = 0; i < waits.length; i++) {
+            Callable<?> wait = waits[i];
+            threads[i] = start("idle-" + i, () -> {
+                for (int round = 0; round < 50; round++) {
+                    try {
+                        wait.call();
+                    } catch (TimeoutException expected) {
+                        // Nobody completes the futures.
+                    }
+                }
+                return null;
+            });
+        }
+        for (Thread thread : threads) thread.join();
+    }
+
+    static Callable<?> pool(ExecutorService pool) {
+        return () -> {
+            Thread.sleep(10);
+            return pool.submit(() -> {}).get();
+        };
+    }
+
+    static ExecutorService virtualThreads() throws Exception {
+        try {
+            return (ExecutorService) Executors.class.getMethod("newVirtualThreadPerTaskExecutor").invoke(null);
+        } catch (NoSuchMethodException e) {
+            return new ForkJoinPool(1);
+        }
+    }
+
+    /** Four threads make thousands of short waits for one monitor. The truth is the JVM's own count. */
+    static void storm() throws Exception {
+        ManagementFactory.getThreadMXBean().setThreadContentionMonitoringEnabled(true);
+        Ledger ledger = new Ledger();
+        long[] blocked = new long[4];
+        Thread[] threads = new Thread[blocked.length];
+        for (int i = 0; i < threads.length; i++) {
+            int index = i;
+            threads[i] = start("storm", () -> {
+                for (int round = 0; round < 2000; round++) {
+                    synchronized (ledger) { LockSupport.parkNanos(200_000); }
+                    LockSupport.parkNanos(200_000);
+                }
+                long id = Thread.currentThread().getId();
+                return blocked[index] = ManagementFactory.getThreadMXBean().getThreadInfo(id).getBlockedTime();
+            });
+        }
+        for (Thread thread : threads) thread.join();
+        System.out.println("truth storm " + java.util.Arrays.stream(blocked).sum() * 1_000_000);
+    }
+}

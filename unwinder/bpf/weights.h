@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+// Which hits of a probe become samples of the alloc and lock profiles, and what each stands for.
+#pragma once
+
+#include "memory.h"
+#include "report.h"
+
+#define WALK_WINDOW 100000000LL
+
+// thin_out caps the walks at a site. It keeps a hit with probability weight / interval, and returns the
+// weight that the hit then stands for, or 0. That is unbiased whatever the interval is, so CPUs may race
+// here.
+__noinline u64 thin_out(struct site *site, u64 weight, nanoseconds_t now) {
+    if (!site)
+        return 0;
+    // Another CPU may have started a window since our clock was read.
+    s64 age = now - site->window_start;
+    if (age > WALK_WINDOW) {
+        if (age > 10 * WALK_WINDOW)
+            site->interval /= 16;
+        else if (site->window_walks * WALK_WINDOW < (u64)site->walks_per_window * age / 2)
+            site->interval -= site->interval / 4;
+        site->window_start = now;
+        site->window_walks = 0;
+    }
+    u64 interval = site->interval;
+    if (weight < interval) {
+        if (((u64)bpf_get_prandom_u32() << 32 | bpf_get_prandom_u32()) % interval >= weight)
+            return 0;
+        weight = interval;
+    }
+    if (++site->window_walks > site->walks_per_window) {
+        site->interval = interval ? interval + interval / 2 + 1 : weight;
+        site->window_walks = site->walks_per_window / 2;
+    }
+    return weight;
+}
+
+enum alloc_argument {
+    ALLOC_CLASS,
+    ALLOC_SIZE,
+    ALLOC_RETIRED,
+    ALLOC_TLAB_START,
+    ALLOC_TLAB_END,
+    ALLOC_NEW_TLAB
+};
+
+// These are marks on the JVM's own count of a thread's bytes, which has no TLAB waste in it.
+struct alloc_account {
+    u64 probe;
+    // Samples stand for the bytes up to paid. The count can get to ceiling without a hit.
+    u64 paid, ceiling;
+};
+
+struct {
+    __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+    __uint(map_flags, BPF_F_NO_PREALLOC);
+    __type(key, int);
+    __type(value, struct alloc_account);
+} alloc_accounts SEC(".maps");
+
+// share_of says how many bytes of a stretch of TLAB go to the object that overflowed it. Such an object
+// overflows in the last `size` bytes, and fits unseen in the rest. What it leaves goes to the smaller ones
+// that overflow later: all of `size` is fair if it is rare, and half if it is common, so this lies between.
+static __always_inline u64 share_of(u64 stretch, u64 size) {
+    return stretch > size ? stretch - size + (stretch - size) * size / stretch / 3 : 0;
+}
+
+// alloc_weight returns the bytes that an object stands for: its own, and a share of those that fitted a TLAB.
+static __always_inline u64 alloc_weight(struct walker *walker, struct task_struct *task,
+                                        const struct site *site) {
+    struct walk *walk = walker->walk;
+    const u64 *argument = walk->event.arguments;
+    u64 size = argument[ALLOC_SIZE];
+    u64 reach = argument[ALLOC_RETIRED] + argument[ALLOC_TLAB_END] - argument[ALLOC_TLAB_START];
+    struct alloc_account *account =
+        bpf_task_storage_get(&alloc_accounts, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+    if (!account || reach < size)
+        return size;
+    u64 before = reach - size;
+    // A native thread that attaches to the JVM a second time counts from 0 again.
+    if (account->probe != site->pair || account->paid > reach)
+        *account = (struct alloc_account){site->pair, before, before};
+    // JDK 8's interpreter and C1 code can take memory from eden themselves, and pass no probe.
+    if (before > account->ceiling) {
+        append_marker(walk, MARKER_UNSEEN_ALLOCATION);
+        count_stack(walker, task, 0, before - account->ceiling);
+        walk->stack.depth = 0;
+        account->paid += before - account->ceiling;
+        account->ceiling = before;
+    }
+    account->ceiling = argument[ALLOC_NEW_TLAB] ? before + argument[ALLOC_NEW_TLAB] : account->ceiling + size;
+    u64 weight = size + (before > account->paid ? share_of(before - account->paid, size) : 0);
+    account->paid += weight;
+    return weight;
+}
+
+// weigh prepares a sample of the alloc or lock profile, whose leaf is a class.
+static __always_inline bool weigh(struct walker *walker, struct task_struct *task, struct site *site,
+                                  struct sample_total *total) {
+    struct walk *walk = walker->walk;
+    const struct event_header *event = &walk->event;
+    bool alloc = site->purpose == PURPOSE_ALLOC;
+    u64 each = alloc ? event->arguments[ALLOC_SIZE] : event->end - event->begin;
+    if (!each)
+        return false;
+    total->value = thin_out(site, alloc ? alloc_weight(walker, task, site) : each, event->end);
+    if (!total->value)
+        return false;
+    total->count = total->value * COUNT_UNIT / each;
+    address_t klass = alloc ? event->arguments[ALLOC_CLASS] : event->begin_arguments[0];
+    const struct method_layout *layout = &walker->jvm->method;
+    address_t name = read_word(walker, klass + layout->klass_name);
+    u32 cookie = mix(mix(0, name), read_word(walker, name) & layout->symbol_identity_mask);
+    append(walk, (struct frame){klass, cookie, .kind = FRAME_CLASS});
+    return true;
+}
+
+// Classes are told by eight bytes of their names, since they may be loaded after the probe is attached.
+#define PACKAGE_END (sizeof("java/util/concurrent/") - 1)
+#define ABSTRACT_END (sizeof("java/util/concurrent/locks/Abstra") - 1)
+
+static __always_inline bool spells(u64 word, const char text[static WORD]) {
+    u64 expected;
+    __builtin_memcpy(&expected, text, WORD);
+    return word == expected;
+}
+
+static __always_inline address_t name_of(struct walker *walker, const struct site *site, address_t klass) {
+    return read_word(walker, klass + walker->jvm->method.klass_name) + site->blocker.symbol_body;
+}
+
+// lock_class returns the class of a park blocker that is a lock, and 0 for what idle threads park on.
+static __noinline address_t lock_class(struct walker *walker, const struct site *site, address_t blocker) {
+    if (!blocker)
+        return 0;
+    address_t klass = follow(walker, READ_KLASS, blocker);
+    u64 word = read_word(walker, name_of(walker, site, klass) + PACKAGE_END);
+    // ReentrantLock, ReentrantReadWriteLock and StampedLock have no owner while readers hold them, or in a
+    // handover.
+    if (spells(word, "locks/Re") || spells(word, "locks/St"))
+        return klass;
+    // This is a synchronizer's ConditionObject, the commonest of blockers.
+    if (spells(word, "locks/Ab"))
+        return 0;
+    // Any other AbstractOwnableSynchronizer is a lock if it has an owner, which latches and semaphores never
+    // do.
+    address_t name = name_of(walker, site, read_word(walker, klass + site->blocker.first_super));
+    if (!spells(read_word(walker, name + PACKAGE_END), "locks/Ab") ||
+        !spells(read_word(walker, name + ABSTRACT_END), "ctOwnabl"))
+        return 0;
+    return follow(walker, READ_REFERENCE, blocker + site->blocker.owner) ? klass : 0;
+}
