@@ -7,13 +7,14 @@ import (
 
 // Layout is all that a stack walker needs to know of one JVM. An offset that does not apply is 0.
 type Layout struct {
-	Heaps        []CodeHeap
-	Blob         BlobLayout
-	Interpreter  Interpreter
-	Method       MethodLayout
-	Thread       ThreadLayout
-	Continuation ContinuationLayout
-	Objects      ObjectFormat
+	Heaps          []CodeHeap
+	Blob           BlobLayout
+	Interpreter    Interpreter
+	Method         MethodLayout
+	Thread         ThreadLayout
+	Continuation   ContinuationLayout
+	Deoptimization DeoptimizationLayout
+	Objects        ObjectFormat
 	// CallStubReturn is the return address that marks an entry frame.
 	CallStubReturn Address
 	// CallWrapperAnchor is the place of the saved JavaFrameAnchor in a JavaCallWrapper.
@@ -46,8 +47,7 @@ type ThreadLayout struct {
 	// VTables tell a JavaThread from the VM's other threads.
 	VTables                      []Address
 	Anchor, StackBase, StackSize Offset
-	// Deoptimizing is a pointer that is set while the thread's frames are being replaced.
-	Deoptimizing Offset
+
 	// Object and VirtualObject are OopHandles, which differ while a virtual thread is mounted.
 	Object, VirtualObject Offset
 	// JavaID is the place of tid in a java.lang.Thread.
@@ -56,6 +56,15 @@ type ThreadLayout struct {
 	ObjectIsHandle bool
 	// JavaStatus is the place of threadStatus: in the java.lang.Thread, or in its JavaHolder if it has one.
 	JavaStatus, JavaHolder Offset
+}
+
+// DeoptimizationLayout places the vframeArray, which describes a compiled frame while interpreted ones replace it.
+type DeoptimizationLayout struct {
+	// Array is in JavaThread, FrameCount and Elements in the array, and Method and BCI in an element.
+	Array, FrameCount, Elements Offset
+	ElementSize, Method, BCI    Offset
+	// Caller is the frame beneath the compiled one, in the array.
+	Caller, CallerSize Offset
 }
 
 // ContinuationLayout says how to get from a virtual thread's frames to its carrier's.
@@ -87,8 +96,15 @@ func (vm *VM) Layout() (*Layout, error) {
 		},
 		Thread: ThreadLayout{
 			Anchor: vm.threads.anchor, StackBase: vm.threads.stackBase, StackSize: vm.threads.stackSize,
-			Deoptimizing: need.offset("JavaThread::_vframe_array_head"), Object: vm.threads.object,
+			Object:        vm.threads.object,
 			VirtualObject: max(vm.threads.virtualObject, 0), JavaID: max(vm.threads.javaID, 0),
+		},
+		Deoptimization: DeoptimizationLayout{
+			Array: need.offset("JavaThread::_vframe_array_head"), FrameCount: need.offset("vframeArray::_frames"),
+			// The elements end the array, whose declared size includes the first.
+			Elements: need.size("vframeArray") - need.size("vframeArrayElement"), ElementSize: need.size("vframeArrayElement"),
+			Method: need.offset("vframeArrayElement::_method"), BCI: need.offset("vframeArrayElement::_bci"),
+			Caller: need.offset("vframeArray::_caller"), CallerSize: need.offset("vframeArray::_caller") - need.offset("vframeArray::_original"),
 		},
 		Objects:           vm.objects.ObjectFormat,
 		CallStubReturn:    r.pointer(need.static("StubRoutines::_call_stub_return_address")),

@@ -137,13 +137,23 @@ type bpfJvm struct {
 		Anchor            uint16
 		StackBase         uint16
 		StackSize         uint16
-		Deoptimizing      uint16
 		Object            uint16
 		VirtualObject     uint16
 		JavaId            uint16
 		ContinuationEntry uint16
 		CallWrapperAnchor uint16
-		_                 [4]byte
+		_                 [6]byte
+	}
+	Deoptimization struct {
+		_           structs.HostLayout
+		Array       uint16
+		FrameCount  uint16
+		Elements    uint16
+		ElementSize uint16
+		Method      uint16
+		Bci         uint16
+		Caller      uint16
+		CallerSize  uint16
 	}
 	Objects struct {
 		_    structs.HostLayout

@@ -80,7 +80,7 @@ func (t *Target) setInterpreter(interpreter *hotspot.Interpreter) {
 }
 
 func (t *Target) setOffsets(layout *hotspot.Layout) {
-	blob, method, thread := &t.config.Blob, &t.config.Method, &t.config.Thread
+	blob, method, thread, deopt := &t.config.Blob, &t.config.Method, &t.config.Thread, &t.config.Deoptimization
 	for to, from := range map[*uint16]hotspot.Offset{
 		&blob.BlockSize: layout.Blob.BlockSize, &blob.HeaderSize: layout.Blob.HeaderSize, &blob.Name: layout.Blob.Name,
 		&blob.Size: layout.Blob.Size, &blob.FrameSize: layout.Blob.FrameSize, &blob.FrameComplete: layout.Blob.FrameComplete,
@@ -93,8 +93,13 @@ func (t *Target) setOffsets(layout *hotspot.Layout) {
 		&method.PoolHolder: layout.Method.PoolHolder, &method.KlassName: layout.Method.KlassName,
 
 		&thread.Slot: layout.Thread.Slot, &thread.Anchor: layout.Thread.Anchor, &thread.StackBase: layout.Thread.StackBase,
-		&thread.StackSize: layout.Thread.StackSize, &thread.Deoptimizing: layout.Thread.Deoptimizing,
-		&thread.Object: layout.Thread.Object, &thread.VirtualObject: layout.Thread.VirtualObject, &thread.JavaId: layout.Thread.JavaID,
+		&thread.StackSize: layout.Thread.StackSize,
+		&thread.Object:    layout.Thread.Object, &thread.VirtualObject: layout.Thread.VirtualObject, &thread.JavaId: layout.Thread.JavaID,
+
+		&deopt.Array: layout.Deoptimization.Array, &deopt.FrameCount: layout.Deoptimization.FrameCount,
+		&deopt.Elements: layout.Deoptimization.Elements, &deopt.ElementSize: layout.Deoptimization.ElementSize,
+		&deopt.Method: layout.Deoptimization.Method, &deopt.Bci: layout.Deoptimization.BCI,
+		&deopt.Caller: layout.Deoptimization.Caller, &deopt.CallerSize: layout.Deoptimization.CallerSize,
 	} {
 		*to = uint16(from)
 	}

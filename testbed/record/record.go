@@ -60,7 +60,11 @@ func Start(t testing.TB, options engine.Options, jvms ...*jvmtest.JVM) *Recordin
 	if len(jvms) > 0 {
 		r.Until("the JVMs to be attached", func() bool {
 			require.Zero(t, r.Engine.Stats().Unreadable, "%v", log.All())
-			return log.FilterMessage("Observing a JVM").Len() == len(jvms)
+			attached := log.FilterMessage("Observing a JVM").Len()
+			for _, jvm := range jvms {
+				require.False(t, attached < len(jvms) && jvm.Exited(), "%s ended too soon: %q", jvm.JDK, jvm.Lines())
+			}
+			return attached == len(jvms)
 		})
 	}
 	return r

@@ -2,7 +2,7 @@
 // Frames in the code cache: compiled methods, stubs, and the seams between Java and native code.
 #pragma once
 
-#include "interpreter_x86.h"
+#include "deoptimization.h"
 
 #define FREE_SEGMENT 0xff
 #define MAX_SEGMENT_HOPS 512
@@ -21,6 +21,9 @@ static __always_inline enum blob_kind blob_kind_of(u64 name) {
     if (name == NAME('I', '2', 'C', '/', 'C', '2', 'I', ' ') ||
         name == NAME('M', 'e', 't', 'h', 'o', 'd', 'H', 'a'))
         return BLOB_ADAPTER;
+    if (name == NAME('D', 'e', 'o', 'p', 't', 'i', 'm', 'i') ||
+        name == NAME('U', 'n', 'c', 'o', 'm', 'm', 'o', 'n'))
+        return BLOB_DEOPTIMIZER;
     return BLOB_STUB;
 }
 
@@ -95,8 +98,7 @@ static __noinline int blob_step(struct walker *walker) {
     if (!find_blob(walker, walk->pc))
         return fail(walk, MARKER_NO_CODE_BLOB);
 
-    // A method-handle linker is an nmethod without a frame, which only jumps.
-    bool framed = (s32)blob->frame_size > WORD, method = blob->kind == BLOB_NMETHOD && framed;
+    bool framed = (s32)blob->frame_size > WORD;
     struct frame frame = {walk->pc, .kind = FRAME_STUB, .interrupted = walk->interrupted};
     if (blob->kind == BLOB_NMETHOD) {
         frame.kind = FRAME_COMPILED;
@@ -110,8 +112,14 @@ static __noinline int blob_step(struct walker *walker) {
     }
     if (frame.kind == FRAME_COMPILED || !walk->java_only)
         append(walk, frame);
+    if (blob->kind == BLOB_DEOPTIMIZER && begin_deoptimization(walker))
+        return 0;
     if (!walk->settled || !framed) {
-        enum simulation_style style = method ? IN_NMETHOD : blob->kind == BLOB_ADAPTER ? IN_ADAPTER : IN_STUB;
+        static const enum simulation_style styles[BLOB_KINDS] = {IN_NMETHOD, IN_ADAPTER, IN_DEOPTIMIZER,
+                                                                 IN_STUB};
+        // A method-handle linker is an nmethod without a frame, which only jumps.
+        enum simulation_style style =
+            blob->kind == BLOB_NMETHOD && !framed ? IN_STUB : styles[blob->kind % BLOB_KINDS];
         return begin_simulation(walk, style, blob->start, blob->end);
     }
     address_t sp = walk->sp + blob->frame_size, link[2];
@@ -155,9 +163,7 @@ static __noinline int leave_continuation(struct walker *walker) {
 static __noinline int java_step(struct walker *walker) {
     struct walk *walk = walker->walk;
     const struct jvm *jvm = walker->jvm;
-    // While a compiled frame is replaced by interpreted ones, their slots hold leftovers.
-    if (walk->deoptimizing)
-        return fail(walk, MARKER_DEOPTIMIZING);
+
     if (walk->pc == jvm->call_stub_return)
         return leave_entry_frame(walker);
     if (in_interpreter(jvm, walk->pc))

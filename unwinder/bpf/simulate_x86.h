@@ -52,11 +52,9 @@ static __noinline u64 shadow_load(struct walker *walker, address_t address) {
     return s->shadow_address[slot] == address ? s->shadow_value[slot] : read_word(walker, address);
 }
 
+// Generated code is also returned to where nothing called: at handlers, and in the interpreter.
 static __noinline bool is_return_address(struct walker *walker, address_t pc) {
-    // The interpreter pushes its return addresses itself, and a thaw plants the barrier.
-    if (in_return_entry(walker->jvm, pc) || (pc && pc == walker->jvm->continuation_barrier))
-        return true;
-    return follows_call(read_word(walker, pc - WORD));
+    return in_code_cache(walker->jvm, pc) || follows_call(read_word(walker, pc - WORD));
 }
 
 enum outcome {
@@ -81,6 +79,16 @@ static __always_inline bool take_branch(struct simulation *s) {
     return true;
 }
 
+// A call is taken to return. The deoptimiser's does not, in effect, but its frame is whole by then.
+static __always_inline enum outcome simulate_call(struct simulation *s) {
+    s->passed_call = true;
+    s->reg[RAX] = 0;
+    if (s->style != IN_DEOPTIMIZER)
+        return GO_ON;
+    s->highest_sp = s->reg[RSP];
+    return FRAME_IS_WHOLE;
+}
+
 // simulate_control is global, like the decoder, as it reads no memory of the JVM.
 __noinline int simulate_control(struct simulation *s) {
     if (!s)
@@ -98,16 +106,16 @@ __noinline int simulate_control(struct simulation *s) {
         return GO_ON;
     case 0xe9: // jmp
     case 0xeb:
+        // A jump away is mostly the path for a pending exception, which need not take the frame down.
         if (!inside)
-            return JUMPS_AWAY;
+            return (s->style == IN_STUB || s->passed_call) && take_branch(s) ? GO_ON : JUMPS_AWAY;
         if (s->style == IN_NMETHOD || target >= s->pc || !take_branch(s))
             s->pc = target;
         return GO_ON;
     case 0xe8: // call, where a call of the next instruction is a way to push the pc
         if (in->immediate == 0)
             shadow_store(s, s->reg[RSP] -= WORD, s->pc);
-        s->passed_call = true;
-        return GO_ON;
+        return simulate_call(s);
     case 0xc3: // ret
         return RETURNS;
     case 0xcc: // int3 and hlt follow calls that do not return
@@ -117,7 +125,7 @@ __noinline int simulate_control(struct simulation *s) {
         if ((in->reg & 7) == 4) // jmp r/m
             return in->direct ? JUMPS_TO_REGISTER : JUMPS_THROUGH_MEMORY;
         if ((in->reg & 7) == 2) // call r/m
-            s->passed_call = true;
+            return simulate_call(s);
         if ((in->reg & 7) == 6) // push r/m
             shadow_store(s, s->reg[RSP] -= WORD, 0);
         return GO_ON;
@@ -206,7 +214,7 @@ static __noinline enum outcome simulate_instruction(struct walker *walker) {
     case 0x89: // mov r/m, reg
         if (in->wide && in->direct)
             *rm = *reg;
-        else if (in->wide && on_stack)
+        else if (in->wide && on_stack && *reg) // 0 is a value that we do not know, such as a call's result
             shadow_store(s, address, *reg);
         return GO_ON;
     case 0x8b: // mov reg, r/m
@@ -252,7 +260,9 @@ static __always_inline void leave_nmethod(struct walker *walker, enum outcome ou
     struct walk *walk = walker->walk;
     struct simulation *s = &walk->simulation;
     // A jump away after a call is other code, which follows a call that does not return.
-    if (outcome == RETURNS || (outcome == JUMPS_AWAY && !s->passed_call)) {
+    // The exception handler, which comes just before the deopt handler, jumps away with the frame whole.
+    if (outcome == RETURNS ||
+        (outcome == JUMPS_AWAY && !s->passed_call && s->pc != walk->blob.deopt_handler)) {
         // A call to an interpreted method goes through "mov rbx, method; jmp c2i" at the end of its caller.
         if (outcome == JUMPS_AWAY && !s->in_prologue && caller->pc - s->begin < s->end - s->begin)
             walk->stack.depth--;
@@ -287,7 +297,7 @@ static __noinline int end_simulation(struct walker *walker, enum outcome outcome
     struct caller caller = {shadow_load(walker, s->reg[RSP]), s->reg[RSP] + WORD, s->reg[RBP]};
     bool lost = outcome == LOST;
     walk->phase = PHASE_FRAMES;
-    if (s->style == IN_NMETHOD) {
+    if (s->style == IN_NMETHOD || s->style == IN_DEOPTIMIZER) {
         leave_nmethod(walker, outcome, &caller);
         lost = false;
     } else if (s->style == IN_BYTECODE) {
@@ -300,14 +310,17 @@ static __noinline int end_simulation(struct walker *walker, enum outcome outcome
     } else if (s->style == IN_ADAPTER) {
         // Adapters move the return address, and keep the caller's sp in r13 as the interpreter expects.
         // One that jumps away early, on an inline cache miss, has done neither.
-        if (outcome != JUMPS_AWAY && in_code_cache(walker->jvm, caller.pc) &&
-            !in_interpreter(walker->jvm, caller.pc) && caller.pc != walker->jvm->call_stub_return)
+        if (in_interpreter(walker->jvm, caller.pc) || caller.pc == walker->jvm->call_stub_return)
+            caller.sp = walk->sp; // These frames are found by rbp.
+        else if (outcome != JUMPS_AWAY && in_code_cache(walker->jvm, caller.pc))
             caller.sp = s->reg[R13];
     } else if (outcome != RETURNS && !lost) {
-        // The exception stubs pop the return address into rdx, and jump to the handler.
+        // The exception stubs pop the return address into rdx and jump to the handler. One of C1's has put
+        // the
+        // handler in its place, and pops that into rcx.
         bool popped = s->popped && s->popped_from < s->reg[RSP];
         if (popped || (outcome == JUMPS_TO_REGISTER && !in_code_cache(walker->jvm, caller.pc))) {
-            caller.pc = popped ? s->popped : s->reg[RDX];
+            caller.pc = popped ? s->popped : s->reg[s->instruction.rm == RCX ? RCX : RDX];
             caller.sp = s->reg[RSP];
         }
     }

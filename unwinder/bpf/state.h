@@ -15,7 +15,7 @@ struct anchor {
     address_t sp, pc, fp;
 };
 
-enum blob_kind : u8 { BLOB_NMETHOD, BLOB_ADAPTER, BLOB_STUB };
+enum blob_kind : u8 { BLOB_NMETHOD, BLOB_ADAPTER, BLOB_DEOPTIMIZER, BLOB_STUB, BLOB_KINDS };
 
 struct blob {
     address_t start, end, name, frame_complete, deopt_handler, deopt_mh_handler;
@@ -41,7 +41,14 @@ struct instruction {
     bool direct, based;
 };
 
-enum simulation_style : u8 { IN_NMETHOD, IN_STUB, IN_ADAPTER, IN_BYTECODE, IN_INTRINSIC_ENTRY };
+enum simulation_style : u8 {
+    IN_NMETHOD,
+    IN_DEOPTIMIZER,
+    IN_STUB,
+    IN_ADAPTER,
+    IN_BYTECODE,
+    IN_INTRINSIC_ENTRY
+};
 
 struct simulation {
     u64 reg[REGISTERS];
@@ -58,7 +65,7 @@ struct simulation {
     bool in_prologue, passed_call;
 };
 
-enum phase : u8 { PHASE_KERNEL, PHASE_FRAMES, PHASE_SIMULATING, PHASE_DONE };
+enum phase : u8 { PHASE_KERNEL, PHASE_FRAMES, PHASE_SIMULATING, PHASE_DEOPTIMIZING, PHASE_DONE };
 
 struct walk {
     u32 busy;
@@ -69,7 +76,10 @@ struct walk {
     bool settled;
     // pc is a return address from C, so the interpreter has not saved its bytecode pointer.
     bool after_leaf_call;
-    bool java_only, deoptimizing, novel;
+    bool java_only, novel;
+    // These are the vframeArrayElements that are left in PHASE_DEOPTIMIZING.
+    u32 element_count;
+    address_t element;
     u32 kernel_depth;
     // A failure takes back the frames past this depth, which rest on a simulation. 0 means none do.
     u32 certain_depth;

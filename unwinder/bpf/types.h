@@ -59,8 +59,12 @@ struct method_layout {
 
 struct thread_layout {
     address_t vtables[MAX_THREAD_VTABLES];
-    u16 slot, anchor, stack_base, stack_size, deoptimizing, object, virtual_object, java_id;
+    u16 slot, anchor, stack_base, stack_size, object, virtual_object, java_id;
     u16 continuation_entry, call_wrapper_anchor;
+};
+
+struct deoptimization_layout {
+    u16 array, frame_count, elements, element_size, method, bci, caller, caller_size;
 };
 
 struct compression {
@@ -95,6 +99,7 @@ struct jvm {
     struct blob_layout blob;
     struct method_layout method;
     struct thread_layout thread;
+    struct deoptimization_layout deoptimization;
     struct object_format objects;
     struct code_heap heaps[MAX_CODE_HEAPS];
     struct path thread_status;

@@ -59,7 +59,7 @@ static __noinline int read_java_thread(struct walker *walker) {
     const struct thread_layout *layout = &walker->jvm->thread;
     address_t thread = walk->stack.thread;
     read_user(walker, &walk->anchor, sizeof(walk->anchor), thread + layout->anchor);
-    walk->deoptimizing = read_word(walker, thread + layout->deoptimizing) != 0;
+
     if (!layout->continuation_entry)
         return 0;
     walk->continuation_entry = read_word(walker, thread + layout->continuation_entry);
@@ -78,6 +78,8 @@ static long walk_step(u64 step, struct walker *walker) {
     struct walk *walk = walker->walk;
     if (walk->phase == PHASE_SIMULATING) {
         simulation_step(walker);
+    } else if (walk->phase == PHASE_DEOPTIMIZING) {
+        deoptimization_step(walker);
     } else if (walk->phase == PHASE_KERNEL) {
         append(walk, (struct frame){buffer_word(walk, step * WORD) - (step != 0), .kind = FRAME_KERNEL});
         if (step + 1 >= walk->kernel_depth && walk->phase == PHASE_KERNEL)
@@ -97,7 +99,8 @@ static __noinline int walk_stack(struct walker *walker, bool java_only) {
     walk->sp = walk->reg[RSP];
     walk->fp = walk->reg[RBP];
     walk->interrupted = true;
-    walk->settled = walk->after_leaf_call = walk->deoptimizing = false;
+    walk->settled = walk->after_leaf_call = false;
+
     walk->anchor.sp = walk->continuation_entry = walk->continuation_return = walk->certain_depth = 0;
     walk->blob.start = walk->blob.end = walk->blob.name = walk->method.address = 0;
     walk->module.start = walk->module.end = 0;

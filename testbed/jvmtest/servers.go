@@ -1,0 +1,62 @@
+package jvmtest
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func present(t testing.TB, path string) string {
+	t.Helper()
+	if _, err := os.Stat(path); err != nil {
+		Missing(t, path)
+	}
+	return path
+}
+
+func h2For(t testing.TB, jdk JDK) string {
+	t.Helper()
+	if jdk.Version == 8 {
+		return present(t, filepath.Join(ToolsDir(t), "h2-java8"))
+	}
+	return present(t, H2)
+}
+
+// SQL starts testbed/java/Sql.java, which runs until the test ends.
+func SQL(t testing.TB, jdk JDK, flags ...string) *JVM {
+	t.Helper()
+	return Start(t, jdk, Program{Main: "Sql", Args: []string{"3600"}, Flags: flags, Classpath: []string{h2For(t, jdk)}})
+}
+
+// Tomcat starts testbed/java/Shop.java, and wrk to keep it under load until the test ends.
+func Tomcat(t testing.TB, jdk JDK, args ...string) *JVM {
+	t.Helper()
+	source, err := os.ReadFile(filepath.Join(Root(t), "testbed/java/Shop.java"))
+	require.NoError(t, err)
+	program := Program{Main: "Shop", Source: string(source), Args: args, Flags: []string{"-Xmx512m"}, Classpath: []string{h2For(t, jdk)}}
+	jars := []string{"tomcat10-embed-core", "jakarta-annotation-api"}
+	if jdk.Version == 8 {
+		// Tomcat 10.1 needs Java 11.
+		program.Source = strings.ReplaceAll(program.Source, "jakarta.", "javax.")
+		jars = nil
+		for part := range strings.FieldsSeq("catalina coyote util util-scan juli api jni servlet-api jaspic-api annotations-api") {
+			jars = append(jars, "tomcat9-"+part)
+		}
+	}
+	for _, jar := range jars {
+		program.Classpath = append(program.Classpath, present(t, "/usr/share/java/"+jar+".jar"))
+	}
+	jvm := Launch(t, jdk, program)
+	load := Run(t, jdk, nil, "wrk", "-t1", "-c8", "-d1h", "http://127.0.0.1:"+jvm.Await("ready")+"/")
+	go func() {
+		<-jvm.exited
+		load.Kill()
+	}()
+	return jvm
+}
+
+// TomcatThreads starts the names of the threads that serve requests.
+const TomcatThreads = "http-nio-"

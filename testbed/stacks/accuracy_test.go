@@ -1,0 +1,75 @@
+package stacks
+
+import (
+	"flag"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/jvmtap/jvmtap/testbed/jvmtest"
+	"github.com/jvmtap/jvmtap/testbed/record"
+)
+
+var full = flag.Bool("full", false, "take many more samples, from warm JVMs too, and print the table of docs/accuracy.md")
+
+// The target is 99.9%. Of the short run's samples that allows 5, where we expect one at most.
+const wholeEnough = 99.9
+
+type workload struct {
+	name, threads string
+	start         func(testing.TB, jvmtest.JDK) *jvmtest.JVM
+}
+
+func program(name string, p jvmtest.Program) workload {
+	return workload{name, "work", func(t testing.TB, jdk jvmtest.JDK) *jvmtest.JVM { return jvmtest.Start(t, jdk, p) }}
+}
+
+func workloads() []workload {
+	var all []workload
+	for _, mode := range strings.Fields("split dispatch intrinsics native throw handles churn alloc") {
+		all = append(all, program(mode, jvmtest.Known(mode, "-Xmx256m")))
+	}
+	return append(all,
+		program("deep", jvmtest.Program{Main: "Known", Args: []string{"deep", "3600", "1000"}}),
+		workload{"Sql", "work", func(t testing.TB, jdk jvmtest.JDK) *jvmtest.JVM { return jvmtest.SQL(t, jdk, "-Xmx256m") }},
+		workload{"Tomcat", jvmtest.TomcatThreads, func(t testing.TB, jdk jvmtest.JDK) *jvmtest.JVM { return jvmtest.Tomcat(t, jdk) }})
+}
+
+func TestAccuracy(t *testing.T) {
+	jdks := jvmtest.All(t)
+	samples, options := int64(5000), fast
+	if *full {
+		// A lower frequency leaves time for the JIT to finish.
+		samples, options.CPUFrequency = 20_000, 1999
+	}
+	table := "| |"
+	for _, jdk := range jdks {
+		table += fmt.Sprintf(" JDK %d |", jdk.Version)
+	}
+	table += "\n|---|" + strings.Repeat("---|", len(jdks))
+	for _, w := range workloads() {
+		cells := make([]string, len(jdks))
+		t.Run(w.name, func(t *testing.T) {
+			for i, jdk := range jdks {
+				t.Run(jdk.String(), func(t *testing.T) {
+					t.Parallel()
+					jvm := w.start(t, jdk)
+					work := record.Start(t, options, jvm).CPU(jvm.PID, w.threads, samples)
+					cells[i] = fmt.Sprintf("%.2f", work.Whole())
+					assert.GreaterOrEqual(t, work.Whole(), wholeEnough)
+					if work.Whole() < 100 {
+						t.Logf("of %d samples, these are not whole:\n%s", work.Count(), work.Broken())
+					}
+				})
+			}
+		})
+		table += "\n| " + strings.Join(slices.Insert(cells, 0, w.name), " | ") + " |"
+	}
+	if *full {
+		fmt.Printf("Percent of samples that are whole, %s:\n\n%s\n\n", time.Now().Format(time.DateOnly), table)
+	}
+}
