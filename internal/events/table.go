@@ -82,6 +82,78 @@ var table = []event{
 		// gc__begin is no use: one hit can stand for several collections.
 		{fromUSDT, gcByUSDT, hooks{"begin": "hotspot:mem__pool__gc__begin", "end": "hotspot:mem__pool__gc__end"}},
 	}},
+	{model.ClassInit, spans, []recipe{
+		{fromSymbols, classInitBySymbols, withInitProbes(hooks{
+			// Where an _impl exists, the other function is inlined.
+			"begin": "_ZN13InstanceKlass27call_class_initializer_implE* _ZN13InstanceKlass22call_class_initializerE*",
+			"end":   "_ZN13InstanceKlass40set_initialization_state_and_notify_implE* _ZN13InstanceKlass35set_initialization_state_and_notifyE*",
+		})},
+		{fromUSDT, classInitByUSDT, withInitProbes(hooks{"end": initProbe + "end", "error": initProbe + "error"})},
+	}},
+	{model.Compile, spans, []recipe{
+		{fromSymbols, compileBySymbols, hooks{
+			"begin": "_ZN13CompileBroker25invoke_compiler_on_methodEP11CompileTask",
+			"end":   "_ZN13CompileBroker18collect_statisticsE*",
+		}},
+		{fromUSDT, compileByUSDT, hooks{"begin": "hotspot:method__compile__begin", "end": "hotspot:method__compile__end"}},
+	}},
+	{model.Monitor, spans, []recipe{
+		{fromSymbols, monitorBySymbols, hooks{"call": "_ZN13ObjectMonitor26enter_with_contention_markE* _ZN13ObjectMonitor6EnterIE*"}},
+		{fromUSDT, monitorByUSDT("jvm.monitor.enter"), hooks{"begin": "hotspot:monitor__contended__enter", "end": "hotspot:monitor__contended__entered"}},
+	}},
+	{model.Wait, spans, []recipe{
+		{fromSymbols, waitBySymbols, hooks{"call": "JVM_MonitorWait"}},
+		{fromUSDT, monitorByUSDT("jvm.monitor.wait"), hooks{"begin": "hotspot:monitor__wait", "end": "hotspot:monitor__waited"}},
+	}},
+	{model.Park, spans, []recipe{
+		{fromSymbols, parkBySymbols, hooks{"call": "Unsafe_Park"}},
+		{fromUSDT, parkByUSDT, hooks{"begin": "hotspot:thread__park__begin", "end": "hotspot:thread__park__end"}},
+	}},
+	{model.Sleep, spans, []recipe{
+		{fromSymbols, sleepBySymbols, hooks{"call": "JVM_SleepNanos JVM_Sleep"}},
+		{fromUSDT, sleepByUSDT, hooks{"begin": "hotspot:thread__sleep__begin", "end": "hotspot:thread__sleep__end"}},
+	}},
+	{model.Pinned, spans, []recipe{{fromSymbols, pinned, hooks{"call": "Unsafe_Park"}}}},
+	{model.ClassLoad, logs, []recipe{
+		{fromSymbols, classLoadBySymbols, hooks{
+			"load":   "_ZN19ClassLoadingService19notify_class_loadedEP13InstanceKlassb",
+			"unload": "_ZN19ClassLoadingService21notify_class_unloadedEP13InstanceKlass",
+		}},
+		{fromUSDT, classLoadByUSDT, hooks{"load": "hotspot:class__loaded", "unload": "hotspot:class__unloaded"}},
+	}},
+	{model.CompiledMethod, logs, []recipe{
+		{fromSymbols, compiledMethodBySymbols, hooks{"load": "_ZN9CodeCache6commitEP8CodeBlob", "unload": "_ZN7nmethod5purgeE* _ZN7nmethod5flushEv"}},
+		{fromUSDT, compiledMethodByUSDT, hooks{"load": "hotspot:compiled__method__load", "unload": "hotspot:compiled__method__unload"}},
+	}},
+	{model.Deoptimization, logs, []recipe{{fromSymbols, deoptimizations, hooks{"trap": "_ZN14Deoptimization13uncommon_trapE*"}}}},
+	{model.ThreadLife, logs, []recipe{
+		{fromSymbols, threadsBySymbols, hooks{"start": "_ZN10JavaThread3runEv", "stop": "_ZN10JavaThread4exitEbNS_8ExitTypeE"}},
+		{fromUSDT, threadsByUSDT, hooks{"start": "hotspot:thread__start", "stop": "hotspot:thread__stop"}},
+	}},
+	{model.OutOfMemory, logs, []recipe{{fromSymbols, outOfMemory, hooks{"report": "_Z25report_java_out_of_memoryPKc"}}}},
+	{model.Yield, onlyTotals, []recipe{
+		{fromSymbols, calls, hooks{"call": "JVM_Yield"}},
+		{fromUSDT, calls, hooks{"call": "hotspot:thread__yield"}},
+	}},
+	{model.Unpark, onlyTotals, []recipe{
+		{fromSymbols, calls, hooks{"call": "Unsafe_Unpark"}},
+		{fromUSDT, calls, hooks{"call": "hotspot:thread__unpark"}},
+	}},
+	// The USDT probes for notify fire only if a thread is waiting.
+	{model.Notify, onlyTotals, []recipe{{fromSymbols, notifications, hooks{
+		"one": "JVM_MonitorNotify", "compiled one": "_ZN11OptoRuntime16monitor_notify_CE*",
+		"all": "JVM_MonitorNotifyAll", "compiled all": "_ZN11OptoRuntime19monitor_notifyAll_CE*",
+	}}}},
+}
+
+const initProbe = "hotspot:class__initialization__"
+
+func withInitProbes(h hooks) hooks {
+	for _, name := range []string{"required", "clinit", "recursive", "concurrent", "erroneous"} {
+		h[name] = hook(initProbe + name)
+	}
+	h["super_failed"] = initProbe + "super__failed"
+	return h
 }
 
 // symbolPrefixes lets one pass over a symbol table find all hooks.

@@ -1,0 +1,72 @@
+package events
+
+import (
+	"cmp"
+	"encoding/binary"
+	"unicode/utf16"
+
+	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/unwinder"
+)
+
+// threadLog counts starts alone. The kernel copies the name, since the thread may be gone at once.
+func (p *plan) threadLog(role string, name func(*unwinder.Event) string, arguments ...unwinder.Path) action {
+	return p.instant(func(record *unwinder.Record) {
+		thread := model.Thread{ID: model.ThreadID(record.Key.TID), Name: name(record.Event)}
+		message := cmp.Or(thread.Name, "A thread") + map[string]string{"start": " started", "stop": " stopped"}[role]
+		p.addLog(record, model.Log{Name: "jvm.thread." + role, Message: message, Attributes: threadAttributes("", thread)})
+	}, arguments...).withStack(false).withCount(role == "start")
+}
+
+func threadsBySymbols(p *plan) {
+	l := &p.layout
+	name := p.threadObject(unwinder.Parameter(0)).Reference(l.ThreadName)
+	array := name.Reference(l.StringValue)
+	length := array.Load(l.ArrayLength, 4)
+	wide, size := name.Load(l.StringCoder, 1), length
+	if l.StringCoder == 0 {
+		// The length of a char[] is not its size, so this copies all that fits.
+		wide, size = unwinder.Constant(1), unwinder.Constant(unwinder.Value(unwinder.MaxText))
+	}
+	decode := func(event *unwinder.Event) string {
+		if l.ArrayData == 0 {
+			return ""
+		}
+		return javaString(event.Text, int(uint32(event.Arguments[0])), event.Arguments[1] != 0)
+	}
+	for _, role := range []string{"start", "stop"} {
+		p.at(role, p.threadLog(role, decode, length, wide).withText(array.Field(l.ArrayData), size))
+	}
+}
+
+// javaString decodes at most limit characters of a string's array.
+func javaString(data []byte, limit int, wide bool) string {
+	var units []uint16
+	for ; !wide && len(data) > 0 && len(units) < limit; data = data[1:] {
+		units = append(units, uint16(data[0]))
+	}
+	for ; wide && len(data) > 1 && len(units) < limit; data = data[2:] {
+		units = append(units, binary.LittleEndian.Uint16(data))
+	}
+	return string(utf16.Decode(units))
+}
+
+func threadsByUSDT(p *plan) {
+	decode := func(event *unwinder.Event) string { return hotspot.Text(event.Text) }
+	for _, role := range []string{"start", "stop"} {
+		p.atProbe(role, 2, func(a paths) action { return p.threadLog(role, decode).withText(a[0], a[1]) })
+	}
+}
+
+func outOfMemory(p *plan) {
+	p.settings.Stack = true
+	p.at("report", p.instant(func(record *unwinder.Record) {
+		const class = "java.lang.OutOfMemoryError"
+		message := p.literal(record.Event.Arguments[0])
+		p.log(record, model.Log{
+			Name: "jvm.out_of_memory", Severity: model.Error, Message: class + ": " + message,
+			Attributes: known([]model.Attribute{model.Text("exception.type", class)}, "exception.message", message),
+		})
+	}, unwinder.Parameter(0)))
+}

@@ -1,0 +1,271 @@
+package events
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/jvmtap/jvmtap/internal/engine"
+	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/testbed/jvmtest"
+	"github.com/jvmtap/jvmtap/testbed/record"
+)
+
+// subject is a JVM, and what its libjvm has.
+type subject struct {
+	*jvmtest.JVM
+	name          string
+	symbols, usdt bool
+}
+
+// strippedJDK is the system's JDK with no symbol table in its libjvm.
+func strippedJDK(t *testing.T) jvmtest.JDK {
+	t.Helper()
+	system := jvmtest.System(t)
+	jdk := jvmtest.JDK{Version: system.Version, Home: filepath.Join(t.TempDir(), "jdk")}
+	run := func(command ...string) {
+		output, err := exec.Command(command[0], command[1:]...).CombinedOutput()
+		require.NoError(t, err, "%s", output)
+	}
+	// The launcher finds its home from where it and libjli really are.
+	run("cp", "-rs", system.Home, jdk.Home)
+	run("cp", "--remove-destination", system.Tool("java"), jdk.Tool("java"))
+	run("cp", "--remove-destination", filepath.Join(system.Home, "lib/libjli.so"), filepath.Join(jdk.Home, "lib"))
+	require.NoError(t, os.Remove(jdk.LibJVM(t)))
+	run("strip", "-o", filepath.Join(jdk.Home, "lib/server/libjvm.so"), system.LibJVM(t))
+	return jdk
+}
+
+// startStripped compiles with the system's JDK, whose results are kept between runs.
+func startStripped(t *testing.T, jdk jvmtest.JDK, main string, flags ...string) *jvmtest.JVM {
+	t.Helper()
+	jvm := jvmtest.Run(t, jdk, nil, slices.Concat([]string{jdk.Tool("java")}, flags, []string{"-cp", jvmtest.Classes(t, jvmtest.System(t), main), main})...)
+	jvm.Await("ready")
+	return jvm
+}
+
+func everyEvent() settings {
+	slow := model.EventOptions{Threshold: 20 * time.Millisecond, Stack: true}
+	return settings{
+		model.GC: {}, model.Safepoint: {}, model.VMOperation: {Stack: true}, model.ClassInit: {Stack: true}, model.Compile: {},
+		model.Monitor: slow, model.Wait: slow, model.Park: slow, model.Sleep: slow, model.Pinned: slow,
+		model.ClassLoad: {}, model.CompiledMethod: {}, model.Deoptimization: {}, model.ThreadLife: {}, model.OutOfMemory: {},
+		model.Yield: {}, model.Unpark: {}, model.Notify: {},
+	}
+}
+
+func TestEveryEventOnEveryJDK(t *testing.T) {
+	jvmtest.RequireRoot(t)
+	flags := []string{"-Xmx64m", "-Xbatch", "-XX:CompileCommand=dontinline,Happen::branch"}
+	program := jvmtest.Program{Main: "Happen", Flags: flags}
+	subjects := []subject{
+		{JVM: jvmtest.Start(t, jvmtest.System(t), program), name: "system", symbols: true, usdt: true},
+		{JVM: startStripped(t, strippedJDK(t), "Happen", append(flags, "-XX:+DTraceMonitorProbes")...), name: "stripped", usdt: true},
+	}
+	for _, jdk := range jvmtest.All(t) {
+		subjects = append(subjects, subject{JVM: jvmtest.Start(t, jdk, program), name: jdk.String(), symbols: true})
+	}
+	var jvms []*jvmtest.JVM
+	for _, s := range subjects {
+		jvms = append(jvms, s.JVM)
+	}
+	recording := record.Start(t, engine.Options{
+		Events: everyEvent(), Spans: true, Logs: true, Metrics: true, USDT: []string{"hotspot:class__loaded", "hotspot:method__compile__end"}, USDTStack: true,
+	}, jvms...)
+	for _, jvm := range jvms {
+		jvm.Send("")
+	}
+	for _, s := range subjects {
+		t.Run(s.name, func(t *testing.T) {
+			s.Await("done")
+			// Names are read from the JVM, so it must outlive its last event's handling.
+			now := time.Now()
+			recording.Until("a later report", func() bool {
+				return slices.ContainsFunc(recording.Reports(s.PID), func(r model.Report) bool { return r.Metrics != nil && r.Metrics.Time.After(now) })
+			})
+			s.Send("")
+			o := afterExit(t, recording, s.JVM)
+			checkWaits(t, s, o)
+			checkInitializers(t, s, o)
+			checkCompiler(t, s, o)
+			checkLogs(t, s, o)
+			checkCounts(t, s, o)
+			checkProbes(t, s, o)
+			checkMissing(t, s, recording)
+		})
+	}
+	for limit, count := range recording.Engine.Stats().Dropped {
+		assert.Zero(t, count, limit)
+	}
+}
+
+func from(spans []model.Span, function string) []model.Span {
+	return slices.DeleteFunc(spans, func(span model.Span) bool {
+		return !strings.Contains(value(span.Attributes, "code.stacktrace"), "\tat "+function+"(")
+	})
+}
+
+// checkDurations holds each span between the time that was asked for and the time that the program measured around it.
+func checkDurations(t *testing.T, s subject, name string, least time.Duration, spans []model.Span) {
+	t.Helper()
+	var measured []time.Duration
+	for _, line := range s.Lines() {
+		if rest, ok := strings.CutPrefix(line, "took "+name+" "); ok {
+			nanoseconds, err := strconv.ParseInt(rest, 10, 64)
+			require.NoError(t, err)
+			measured = append(measured, time.Duration(nanoseconds))
+		}
+	}
+	require.NotEmpty(t, measured)
+	if !assert.Len(t, spans, len(measured), name) {
+		return
+	}
+	for i, span := range spans {
+		assert.GreaterOrEqual(t, took(span), least-time.Millisecond, name)
+		assert.LessOrEqual(t, took(span), measured[i], name)
+		assert.Regexp(t, `\tat Happen\.main\(Happen\.java:\d+\)\n$`, value(span.Attributes, "code.stacktrace"))
+		assert.NotContains(t, value(span.Attributes, "code.stacktrace"), "[")
+		assert.Equal(t, "main", value(span.Attributes, "thread.name"))
+	}
+}
+
+func checkWaits(t *testing.T, s subject, o observation) {
+	const ms = time.Millisecond
+	checkDurations(t, s, "sleeper", 50*ms, from(o.spansOf("jvm.thread.sleep", "jvm.thread.interrupted", "false"), "Happen.sleeper"))
+	checkDurations(t, s, "parker", 40*ms, from(o.spansOf("jvm.thread.park", "jvm.class.name", "Happen$Barrier"), "Happen.parker"))
+	checkDurations(t, s, "waiter", 30*ms, from(o.spansOf("jvm.monitor.wait", "jvm.class.name", "Happen$Mailbox"), "Happen.waiter"))
+	contended := from(o.spansOf("jvm.monitor.enter", "jvm.class.name", "Happen$Ledger"), "Happen.contender")
+	// The thread shows as blocked a moment before it reaches the hook.
+	checkDurations(t, s, "contender", 20*ms, contended)
+	interrupted := o.spansOf("jvm.thread.sleep", "jvm.thread.interrupted", "true")
+	assert.Len(t, interrupted, 1)
+	assert.Len(t, from(interrupted, "Happen.interrupted"), 1)
+	assert.Len(t, from(o.spansOf("jvm.vm_operation", "jvm.vm_operation.requester.thread.name", "main"), "java.lang.System.gc"), 3)
+	if s.symbols && s.JDK.Version >= 21 {
+		pinned := o.spansOf("jvm.thread.pinned", "thread.virtual", "true")
+		assert.Len(t, pinned, 1)
+		assert.Len(t, from(pinned, "Happen$Pinning.<clinit>"), 1)
+	}
+}
+
+func checkInitializers(t *testing.T, s subject, o observation) {
+	outcome := func(class, outcome string) []model.Span {
+		return o.spansOf("jvm.class.init", "jvm.class.name", "Happen$"+class, "jvm.class.init.outcome", outcome)
+	}
+	one := func(class, how string, failed bool) model.Span {
+		t.Helper()
+		spans := outcome(class, how)
+		require.Len(t, spans, 1, "%s %s", class, how)
+		assert.Equal(t, failed, spans[0].Failure != "", "%s %s", class, how)
+		return spans[0]
+	}
+	checkDurations(t, s, "Outer", 530*time.Millisecond, outcome("Outer", "end"))
+	// Several intervals end between the two.
+	assert.Equal(t, one("Outer", "end", false), o.parent(t, one("Inner", "end", false)))
+	one("Broken", "error", true)
+	assert.Empty(t, outcome("Broken", "end"))
+	if !s.usdt {
+		return
+	}
+	require.NotEmpty(t, outcome("Recursive", "recursive"))
+	assert.Equal(t, one("Recursive", "end", false), o.parent(t, outcome("Recursive", "recursive")[0]))
+	assert.Len(t, outcome("Broken", "erroneous"), 2, "once by itself, and once as a superclass")
+	one("Heir", "super_failed", true)
+	waited := one("Shared", "concurrent", false)
+	assert.Equal(t, "main", value(waited.Attributes, "thread.name"))
+	assert.True(t, waited.Start.Before(one("Shared", "end", false).End))
+}
+
+func checkCompiler(t *testing.T, s subject, o observation) {
+	const function = "code.function.name"
+	assert.NotEmpty(t, o.logsOf("jvm.compiled_method.load", function, "Happen.branch"))
+	if !s.symbols {
+		assert.Len(t, o.spansOf("jvm.compile", function, "Happen.branch", "jvm.compile.compiler", "C2"), 1)
+		return
+	}
+	compiled := o.spansOf("jvm.compile", function, "Happen.branch", "jvm.compile.tier", "4", "jvm.compile.osr", "false")
+	require.Len(t, compiled, 1)
+	id := value(compiled[0].Attributes, "jvm.compile.id")
+	assert.Len(t, o.logsOf("jvm.compiled_method.load", function, "Happen.branch", "jvm.compile.tier", "4", "jvm.compile.id", id), 1)
+	assert.NotEmpty(t, o.spansOf("jvm.compile", function, "Happen.compiler", "jvm.compile.osr", "true"))
+	if s.JDK.Version >= 21 {
+		// Older JVMs leave it to a sweeper, which need not run.
+		assert.Len(t, o.logsOf("jvm.compiled_method.unload", "jvm.compile.id", id), 1)
+	}
+	assert.Len(t, o.logsOf("jvm.deoptimization", function, "Happen.branch", "jvm.deoptimization.reason", "unstable_if", "jvm.deoptimization.action", "reinterpret"), 1)
+	assert.EqualValues(t, len(o.logsOf("jvm.deoptimization", "jvm.deoptimization.reason", "unstable_if")), o.totals.Deoptimizations["unstable_if"])
+}
+
+func checkLogs(t *testing.T, s subject, o observation) {
+	for _, name := range []string{"jvm.class.load", "jvm.class.unload"} {
+		assert.Len(t, o.logsOf(name, "jvm.class.name", "Happen$Plugin"), 1, name)
+	}
+	for _, name := range []string{"jvm.thread.start", "jvm.thread.stop"} {
+		assert.Len(t, o.logsOf(name, "thread.name", "Zoë's thread with a long name 线程"), 1, name)
+		assert.Len(t, o.logsOf(name, "thread.name", "a plain thread with a long name"), 1, name)
+		assert.Len(t, o.logsOf(name, "thread.name", "holder"), 3, name)
+	}
+	if s.symbols {
+		failures := o.logsOf("jvm.out_of_memory", "exception.message", "Java heap space")
+		require.Len(t, failures, 1)
+		assert.Regexp(t, `^\tat Happen\.exhaust\(`, value(failures[0].Attributes, "code.stacktrace"))
+	}
+}
+
+func checkCounts(t *testing.T, s subject, o observation) {
+	// The JDK's own code adds a few.
+	assert.InDelta(t, 110, o.count(t, model.Yield).Count, 10)
+	assert.InDelta(t, 120, o.count(t, model.Unpark).Count, 20)
+	assert.InDelta(t, 123, o.count(t, model.Park).Count, 20, "those below the threshold count too")
+	assert.Less(t, len(o.spansOf("jvm.thread.park")), 20)
+	assert.GreaterOrEqual(t, o.count(t, model.Park).Duration, 120*time.Millisecond)
+	assert.EqualValues(t, len(o.logsOf("jvm.class.load")), o.count(t, model.ClassLoad).Count)
+	if s.symbols {
+		assert.InDelta(t, 50_100, o.count(t, model.Notify).Count, 100)
+	}
+}
+
+func checkProbes(t *testing.T, s subject, o observation) {
+	if !s.usdt {
+		return
+	}
+	loaded := o.logsOf("hotspot:class__loaded", "usdt.arg0", "Happen$Plugin", "usdt.arg3", "0")
+	require.Len(t, loaded, 1)
+	assert.Contains(t, value(loaded[0].Attributes, "code.stacktrace"), "\tat Happen.plugIn(")
+	assert.Len(t, o.logsOf("hotspot:method__compile__end", "usdt.arg0", "C2", "usdt.arg2", "Happen", "usdt.arg4", "branch", "usdt.arg6", "(I)I"), 1)
+}
+
+func checkMissing(t *testing.T, s subject, recording *record.Recording) {
+	missing := map[string]string{}
+	for _, entry := range recording.Log.FilterMessage("This JVM cannot give some events").All() {
+		if fields := entry.ContextMap(); fields["pid"] == int32(s.PID) {
+			require.Empty(t, missing, "it is logged once")
+			for key, reason := range fields {
+				if _, isEvent := everyEvent()[model.EventName(key)]; isEvent {
+					missing[key] = reason.(string)
+				}
+			}
+		}
+	}
+	expected := map[string]string{}
+	if !s.symbols {
+		for _, event := range []string{"deoptimization", "out_of_memory", "notify", "pinned"} {
+			expected[event] = "libjvm has no symbol table"
+		}
+	}
+	if s.JDK.Version < 21 {
+		expected["pinned"] = "this JVM has no virtual threads"
+	}
+	assert.Equal(t, expected, missing)
+	for _, count := range observe(recording, s.JVM).totals.Counts {
+		assert.NotContains(t, missing, string(count.Event), "a missing event has no count, not one of zero")
+	}
+}
