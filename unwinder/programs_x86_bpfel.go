@@ -182,8 +182,9 @@ type bpfJvm struct {
 		SegmentMap   uint64
 		SegmentShift uint64
 	}
-	ThreadStatus bpfPath
-	Entries      [48]struct {
+	ThreadStatus  bpfPath
+	DumpArguments [8]bpfPath
+	Entries       [48]struct {
 		_     structs.HostLayout
 		Begin uint32
 		Pop   uint32

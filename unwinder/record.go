@@ -104,7 +104,7 @@ type Record struct {
 	Comm [16]byte
 	// Frames has the leaf first.
 	Frames []Frame
-	// Event is set if the purpose is ForEvent.
+	// Event is set if the purpose is ForEvent or ForDump.
 	Event *Event
 }
 

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"time"
 
 	"github.com/cilium/ebpf"
 	"golang.org/x/sys/unix"
@@ -163,31 +162,4 @@ func (t *Target) Close() error {
 		return nil
 	}
 	return err
-}
-
-// Dump makes each thread of the JVM send one ForDump record, without stopping or waking any. Threads off the
-// CPU are read by the task iterator, and running ones by a fast timer. It repeats until done says that all
-// have answered; done is where the caller drains.
-func (t *Target) Dump(nativeFrames bool, done func() bool) (err error) {
-	const frequency = 2000
-	u := t.unwinder
-	u.iterating.Lock()
-	defer u.iterating.Unlock()
-	variables := u.collection.Variables
-	var fast timers
-	defer func() { err = errors.Join(err, variables["dump_jvm"].Set(uint32(0)), fast.stop()) }()
-	if err := errors.Join(variables["dump_serial"].Set(u.lastID.Add(1)), variables["dump_native"].Set(nativeFrames), variables["dump_jvm"].Set(t.config.Id)); err != nil {
-		return err
-	}
-	for {
-		if err := u.iterate(); err != nil || done() {
-			return err
-		}
-		if fast.events == nil {
-			if err := fast.start(u.collection.Programs["on_timer"], ForDump, frequency); err != nil {
-				return err
-			}
-		}
-		time.Sleep(2 * time.Second / frequency)
-	}
 }

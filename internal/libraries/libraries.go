@@ -41,6 +41,9 @@ type file struct {
 // New returns an empty Cache.
 func New(u *unwinder.Unwinder) *Cache { return &Cache{unwinder: u} }
 
+// UseUnwinder is for a Cache that was made before the unwinder had loaded. It must come before any Table.
+func (c *Cache) UseUnwinder(u *unwinder.Unwinder) { c.unwinder = u }
+
 // Library is one JVM's hold on a file.
 type Library struct {
 	ELF *native.File

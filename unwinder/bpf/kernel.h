@@ -58,11 +58,13 @@ struct task_struct {
     unsigned long nvcsw, nivcsw;
     u64 start_time;
     unsigned int flags;
-    int on_cpu;
+    int on_cpu, static_prio;
     char comm[16];
 } RELOCATED;
 
 #define PF_EXITING 0x4
+// This is the static_prio of nice 0.
+#define DEFAULT_PRIORITY 120
 
 struct bpf_iter__task {
     struct task_struct *task;

@@ -34,6 +34,8 @@ int on_timer(struct bpf_perf_event_data *context) {
     walk->stack.key.purpose = purpose;
     if (purpose != PURPOSE_CPU) {
         walk->stack.key.status = evaluate(&walker, &jvm->thread_status);
+        if (purpose == PURPOSE_DUMP)
+            describe_for_dump(&walker, task);
     } else if ((context->regs.cs & USER_MODE) != USER_MODE) {
         long size = bpf_get_stack(context, walk->buffer, BUFFER_SIZE, 0);
         walk->kernel_depth = size > 0 ? size / WORD : 0;

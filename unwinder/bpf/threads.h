@@ -61,10 +61,30 @@ static __always_inline bool wants_dump(const struct jvm *jvm, const struct threa
     return dump_jvm == jvm->id && state->dumped != dump_serial;
 }
 
+static long evaluate_dump_argument(u64 index, struct walker *walker) {
+    if (index >= MAX_ARGUMENTS)
+        return 1;
+    u64 value = evaluate(walker, &walker->jvm->dump_arguments[index]);
+    walker->walk->event.arguments[index] = value;
+    return 0;
+}
+
+// describe_for_dump reads what must belong to the same moment as the stack, such as the lock that it waits for.
+static __always_inline void describe_for_dump(struct walker *walker, struct task_struct *task) {
+    struct event_header *event = &walker->walk->event;
+    event->type = RECORD_EVENT;
+    event->site = event->text_length = 0;
+    event->begin = task->start_time;
+    event->end = bpf_ktime_get_ns();
+    event->begin_arguments[0] = task->se.sum_exec_runtime;
+    event->begin_arguments[1] = task->static_prio - DEFAULT_PRIORITY;
+    bpf_loop(MAX_ARGUMENTS, evaluate_dump_argument, walker, 0);
+}
+
 static __always_inline void send_dump(struct walker *walker, struct task_struct *task,
                                       struct thread_state *state) {
     walker->walk->stack.key.purpose = PURPOSE_DUMP;
-    if (send(walker, task, false))
+    if (send(walker, task, true))
         state->dumped = dump_serial;
 }
 
@@ -94,6 +114,8 @@ static __always_inline void visit_resting_thread(struct walker *walker, struct t
     load_saved_registers(walk, task);
     find_thread(walker, task->thread.fsbase, innermost_tid(task));
     walk->stack.key.status = evaluate(walker, &walker->jvm->thread_status);
+    if (dump)
+        describe_for_dump(walker, task);
     walk_stack(walker, dump && !dump_native);
     resting_walks++;
     // If the thread ran meanwhile, this may be a mix of two stacks.

@@ -102,7 +102,7 @@ struct jvm {
     struct deoptimization_layout deoptimization;
     struct object_format objects;
     struct code_heap heaps[MAX_CODE_HEAPS];
-    struct path thread_status;
+    struct path thread_status, dump_arguments[MAX_ARGUMENTS];
     struct method_entry entries[MAX_METHOD_ENTRIES];
     struct module modules[MAX_MODULES];
 };

@@ -1,0 +1,100 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"slices"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/jvmtap/jvmtap/internal/model"
+)
+
+const (
+	heldName = "held-exec"
+	// gateDescriptor is the first of a child's extra files.
+	gateDescriptor = 3
+)
+
+// program is a child that has its PID, and waits to exec until the engine watches that PID.
+type program struct {
+	command *exec.Cmd
+	gate    *os.File
+	ended   chan struct{}
+}
+
+// heldCommand is the child's side.
+func heldCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: heldName, Hidden: true, DisableFlagParsing: true, Args: cobra.MinimumNArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			gate := os.NewFile(gateDescriptor, "gate")
+			if _, err := gate.Read(make([]byte, 1)); err != nil || gate.Close() != nil {
+				return silentExit(exitFailed)
+			}
+			path, err := exec.LookPath(args[0])
+			if err == nil {
+				err = syscall.Exec(path, args, os.Environ())
+			}
+			return failure(exitCannotRun, "%w; give the program's whole path, since sudo resets PATH", err)
+		},
+	}
+}
+
+func startHeld(args []string, as *caller) (*program, error) {
+	held, gate, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer held.Close()
+	command := exec.Command("/proc/self/exe", slices.Concat([]string{heldName}, args)...)
+	command.Stdin, command.Stdout, command.Stderr, command.ExtraFiles = os.Stdin, os.Stdout, os.Stderr, []*os.File{held}
+	if as != nil {
+		command.Env, command.SysProcAttr = append(os.Environ(), as.environment...), &syscall.SysProcAttr{Credential: &as.credential}
+	}
+	signals := make(chan os.Signal, 4)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
+	if err := command.Start(); err != nil {
+		_ = gate.Close() // Nothing was written.
+		return nil, fmt.Errorf("start %q: %w", args[0], err)
+	}
+	p := &program{command: command, gate: gate, ended: make(chan struct{})}
+	go func() {
+		_ = command.Wait() // wait reports the exit code.
+		close(p.ended)
+	}()
+	go func() {
+		// The program decides when to end. Ctrl-\ reaches it from the terminal, and a copy would dump its threads twice.
+		for received := range signals {
+			if received != syscall.SIGQUIT {
+				_ = command.Process.Signal(received) // It may have ended.
+			}
+		}
+	}()
+	return p, nil
+}
+
+func (p *program) pid() model.PID { return model.PID(p.command.Process.Pid) }
+
+func (p *program) release() {
+	_, _ = p.gate.Write([]byte{1}) // A child that is gone shows in wait.
+	_ = p.gate.Close()
+}
+
+// abandon ends the child before it has run the program.
+func (p *program) abandon() {
+	_ = p.gate.Close() // Nothing was written.
+	<-p.ended
+}
+
+// wait returns the exit code as a shell gives it.
+func (p *program) wait() exitCode {
+	<-p.ended
+	if status, ok := p.command.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		return 128 + exitCode(status.Signal())
+	}
+	return exitCode(p.command.ProcessState.ExitCode())
+}

@@ -1,0 +1,78 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/pprofdir"
+	"github.com/jvmtap/jvmtap/internal/recording"
+)
+
+const (
+	pprofFormat     = "pprof"
+	collapsedFormat = "collapsed"
+)
+
+// output is where a recording goes: a directory of pprof files, or a file of collapsed stacks.
+type output struct {
+	caller    *caller
+	profiles  []string
+	directory *pprofdir.Dir
+	file      *os.File
+}
+
+// openOutput comes before the recording, which a bad path would otherwise waste.
+func (f *recordFlags) openOutput() (*output, error) {
+	caller, err := sudoCaller()
+	if err != nil {
+		return nil, err
+	}
+	out := &output{caller: caller, profiles: f.profiles, file: os.Stdout}
+	err = caller.onFiles(func() (err error) {
+		if f.format == pprofFormat {
+			out.directory, err = pprofdir.Create(cmp.Or(f.output, defaultDirectory))
+		} else if f.output != "" {
+			out.file, err = os.Create(f.output)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("%w; give --output a path that your own user can write", err)
+	}
+	return out, nil
+}
+
+// save returns the paths that it wrote.
+func (o *output) save(recorded *recording.Recording) (paths []string, err error) {
+	report := recorded.Report()
+	for _, name := range o.profiles {
+		if !slices.ContainsFunc(report.Profiles, func(p model.Profile) bool { return string(p.Type) == name }) {
+			say("the %s profile has no samples", name)
+		}
+	}
+	if o.directory == nil {
+		if err = recording.WriteCollapsed(o.file, report); o.file == os.Stdout {
+			return nil, err
+		}
+		return []string{o.file.Name()}, errors.Join(err, o.file.Close())
+	}
+	profiles, err := recording.Pprof(report, buildVersion())
+	if err != nil {
+		return nil, err
+	}
+	err = o.caller.onFiles(func() error {
+		for _, profile := range profiles {
+			path, err := o.directory.Write(profile)
+			if err != nil {
+				return err
+			}
+			paths = append(paths, path)
+		}
+		return nil
+	})
+	return paths, err
+}

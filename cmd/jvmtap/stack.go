@@ -1,0 +1,57 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+
+	"github.com/spf13/cobra"
+
+	"github.com/jvmtap/jvmtap/internal/threaddump"
+)
+
+func stackCommand() *cobra.Command {
+	var options threaddump.Options
+	var format threaddump.Format
+	var threads string
+	var asJSON bool
+	command := &cobra.Command{
+		Use:   "stack [JVM]",
+		Short: "Print a thread dump in jstack's format, without a safepoint",
+		Long: `Print every thread's stack and state, the lock that it waits for, that lock's owner, and any deadlock.
+
+The JVM is not paused and need not respond: it may be stopped, refuse to be attached to, or be stuck on
+its way to a safepoint.`,
+		Example: "  sudo jvmtap stack 4242\n  sudo jvmtap stack checkout --thread '^http-' --depth 20\n  sudo jvmtap stack --native",
+		Args:    cobra.MaximumNArgs(1), ValidArgsFunction: completeJVM,
+		RunE: func(command *cobra.Command, args []string) (err error) {
+			if format.Threads, err = regexp.Compile(threads); err != nil {
+				return failure(exitUsage, "--thread: %w", err)
+			}
+			if err := checkDepth(options.MaxDepth); err != nil {
+				return err
+			}
+			process, err := findJVM(args, toSample)
+			if err != nil {
+				return err
+			}
+			defer process.Close()
+			options.StartPatience = startPatience
+			dump, err := threaddump.Take(command.Context(), process, options)
+			if err != nil {
+				return fmt.Errorf("process %d: %w", process.Resource.PID, explainStart(err))
+			}
+			if asJSON {
+				return dump.WriteJSON(os.Stdout, format)
+			}
+			return dump.WriteText(os.Stdout, format)
+		},
+	}
+	flags := command.Flags()
+	flags.IntVar(&options.MaxDepth, "depth", defaultDepth, "the most frames of each thread")
+	flags.BoolVar(&options.NativeFrames, "native", false, "add native frames, and the stacks of the JVM's own threads")
+	flags.BoolVar(&format.Signatures, "signatures", false, "add each method's descriptor")
+	flags.StringVar(&threads, "thread", "", "print only the threads whose names match this `regexp`")
+	flags.BoolVar(&asJSON, "json", false, "print JSON")
+	return command
+}

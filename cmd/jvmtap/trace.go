@@ -1,0 +1,170 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/jvmtap/jvmtap/internal/engine"
+	"github.com/jvmtap/jvmtap/internal/eventlog"
+	"github.com/jvmtap/jvmtap/internal/events"
+	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/observed"
+	"github.com/jvmtap/jvmtap/internal/terminal"
+)
+
+type traceFlags struct {
+	model.EventOptions
+	duration     time.Duration
+	budget       int
+	list, asJSON bool
+}
+
+func traceCommand() *cobra.Command {
+	var f traceFlags
+	command := &cobra.Command{
+		Use:   "trace [JVM] EVENT...",
+		Short: "Print events as they happen",
+		Long: `Print events until Ctrl-C or the JVM's exit. An EVENT is any USDT probe as provider:name, or one of:
+
+  ` + strings.Join(eventNames(), " "),
+		Example: `  sudo jvmtap trace 4242 safepoint vm_operation gc
+  sudo jvmtap trace checkout monitor --threshold 10ms --stack
+  sudo jvmtap trace 4242 hotspot:class__loaded
+  sudo jvmtap trace 4242 --list`,
+		ValidArgsFunction: func(command *cobra.Command, args []string, prefix string) ([]cobra.Completion, cobra.ShellCompDirective) {
+			jvms, directive := completeJVM(command, args, prefix)
+			return append(jvms, eventNames()...), directive
+		},
+		RunE: func(command *cobra.Command, names []string) error {
+			var target []string
+			if len(names) > 0 && !isEvent(names[0]) {
+				target, names = names[:1], names[1:]
+			}
+			if unknown := slices.IndexFunc(names, func(name string) bool { return !isEvent(name) }); unknown >= 0 {
+				return failure(exitUsage, "there is no event %q", names[unknown])
+			}
+			if f.list == (len(names) > 0) {
+				return failure(exitUsage, "give either events, such as gc, or --list")
+			}
+			if err := cmp.Or(inRange("threshold", f.Threshold, 0, longest), inRange("duration", f.duration, 0, longest), inRange("budget", f.budget, 0, 100)); err != nil {
+				return err
+			}
+			if f.list {
+				return withJVM(command.Context(), target, toRead, f.listEvents)
+			}
+			return withJVM(command.Context(), target, toSample, func(jvm *observed.JVM) error { return f.trace(command.Context(), jvm, names) })
+		},
+	}
+	flags := command.Flags()
+	flags.BoolVar(&f.Stack, "stack", false, "add the Java stack")
+	flags.DurationVar(&f.Threshold, "threshold", 0, "leave out events shorter than this")
+	flags.DurationVarP(&f.duration, "duration", "d", 0, "stop after this long")
+	flags.IntVar(&f.budget, "budget", 10, "detach a probe that costs more than this `percent` of the JVM's CPU time; 0 is no limit")
+	flags.BoolVar(&f.list, "list", false, "list the events and USDT probes that this JVM offers")
+	flags.BoolVar(&f.asJSON, "json", false, "print JSON, one event a line")
+	return command
+}
+
+func eventNames() []string {
+	var names []string
+	for _, name := range events.Names() {
+		names = append(names, string(name))
+	}
+	return names
+}
+
+func isProbe(name string) bool {
+	// The service name of a JVM without a main class has a colon too.
+	return strings.Contains(name, ":") && !strings.HasPrefix(name, "unknown_service:")
+}
+
+func isEvent(name string) bool { return isProbe(name) || slices.Contains(eventNames(), name) }
+
+type offeredEvent struct {
+	Name    string `json:"name"`
+	Source  string `json:"source,omitempty"`
+	Missing string `json:"missing,omitempty"`
+}
+
+func (f *traceFlags) listEvents(jvm *observed.JVM) error {
+	available := events.Available(jvm)
+	var offered []offeredEvent
+	for _, event := range available.Events {
+		offered = append(offered, offeredEvent{string(event.Name), event.Source, event.Missing})
+	}
+	for _, probe := range available.USDT {
+		event := offeredEvent{Name: probe, Source: "USDT"}
+		if err := events.CheckProbe(jvm, probe); err != nil {
+			event = offeredEvent{Name: probe, Missing: err.Error()}
+		}
+		offered = append(offered, event)
+	}
+	if f.asJSON {
+		return terminal.WriteJSON(os.Stdout, offered)
+	}
+	rows := [][]string{{"EVENT", "SOURCE"}}
+	for _, event := range offered {
+		rows = append(rows, []string{event.Name, cmp.Or(event.Source, "none: "+event.Missing)})
+	}
+	return terminal.WriteTable(os.Stdout, rows)
+}
+
+// engineOptions refuses an event that the JVM cannot give, whose silence would pass for nothing happening.
+func (f *traceFlags) engineOptions(jvm *observed.JVM, names []string) (engine.Options, error) {
+	options := engine.Options{
+		Interval: 100 * time.Millisecond, MaxDepth: defaultDepth, ProbeBudget: float64(f.budget) / 100,
+		Spans: true, Logs: true, Events: map[model.EventName]model.EventOptions{}, USDTStack: f.Stack,
+	}
+	for _, event := range events.Available(jvm).Events {
+		if !slices.Contains(names, string(event.Name)) {
+			continue
+		}
+		if options.Events[event.Name] = f.EventOptions; event.Missing != "" {
+			return options, fmt.Errorf("this JVM cannot give %s: %s", event.Name, event.Missing)
+		}
+	}
+	for _, name := range names {
+		if !isProbe(name) {
+			continue
+		}
+		if err := events.CheckProbe(jvm, name); err != nil {
+			return options, err
+		}
+		options.USDT = append(options.USDT, name)
+	}
+	return options, nil
+}
+
+func (f *traceFlags) trace(ctx context.Context, jvm *observed.JVM, names []string) error {
+	options, err := f.engineOptions(jvm, names)
+	if err != nil {
+		return fmt.Errorf("%w; `jvmtap trace %d --list` shows what it offers", err, jvm.Resource.PID)
+	}
+	write := eventlog.WriteText
+	if f.asJSON {
+		write = eventlog.WriteJSON
+	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	var writeErr error
+	s, err := attach(ctx, jvm.Process, options, func(report model.Report) {
+		if writeErr = cmp.Or(writeErr, write(os.Stdout, report)); writeErr != nil {
+			stop()
+		}
+	})
+	if err != nil {
+		return err
+	}
+	say("tracing %s; Ctrl-C ends it", title(jvm.Resource))
+	await(ctx, jvm.Process.Done(), f.duration, nil)
+	err = s.close()
+	return errors.Join(err, writeErr)
+}

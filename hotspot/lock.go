@@ -1,0 +1,227 @@
+package hotspot
+
+import "slices"
+
+// Monitor is the address of an ObjectMonitor: the lock of an object that a thread has had to wait for.
+type Monitor Address
+
+// WaitLayout says where a thread notes what it waits for.
+type WaitLayout struct {
+	// State, EnteringMonitor and WaitingMonitor are in a JavaThread.
+	State, EnteringMonitor, WaitingMonitor Offset
+	// ParkBlocker is in a java.lang.Thread.
+	ParkBlocker Offset
+}
+
+// Lock is an object that a thread waits for.
+type Lock struct {
+	Object Object
+	// Class is like "a.B", or "java.lang.Class for a.B".
+	Class string
+	// Ownable is false for a park blocker that no thread can own, such as a condition or a latch.
+	Ownable bool
+	// Owner is the thread that holds the lock, or carries the virtual thread that does. If it is 0, Unowned says why.
+	Owner   Thread
+	Unowned string
+}
+
+// Locks finds the owners of locks among the threads that were alive when it was made. It is not safe for
+// concurrent use.
+type Locks struct {
+	Layout WaitLayout
+
+	vm                                     *VM
+	threads                                []Thread
+	object, owner, stackLocker             Offset
+	lockStack, lockStackTop, lockStackBase Offset
+	// ownerIsID says that a monitor names its owner by threadId(), so that a virtual thread can be one.
+	ownerIsID   bool
+	mirrorKlass Address
+
+	// These are filled as they are needed, and are bounded by the number of threads.
+	byID        map[int64]Thread
+	stacks      []threadStack
+	fastLocked  map[Object]Thread
+	ownerFields map[Klass]Offset
+}
+
+type threadStack struct {
+	thread    Thread
+	low, high Address
+}
+
+// NewLocks prepares to read the locks of these threads.
+func (vm *VM) NewLocks(threads []Thread) (*Locks, error) {
+	need := vm.tables.require()
+	owner, _ := need.find("ObjectMonitor::_owner")
+	l := &Locks{
+		Layout: WaitLayout{
+			State:           need.offset("JavaThread::_thread_state"),
+			EnteringMonitor: need.offset("JavaThread::_current_pending_monitor", "Thread::_current_pending_monitor"),
+			WaitingMonitor:  need.offset("JavaThread::_current_waiting_monitor", "Thread::_current_waiting_monitor"),
+			ParkBlocker:     vm.threads.javaFields.offset("parkBlocker"),
+		},
+		vm: vm, threads: threads, ownerFields: map[Klass]Offset{},
+		object: need.offset("ObjectMonitor::_object"), owner: need.offset("ObjectMonitor::_owner"),
+		ownerIsID: owner.typeName == "int64_t", stackLocker: need.optional("ObjectMonitor::_stack_locker"),
+		lockStack: need.optional("JavaThread::_lock_stack"), lockStackTop: need.optional("LockStack::_top"),
+		lockStackBase: need.optional("LockStack::_base[0]"), mirrorKlass: need.optionalStatic("java_lang_Class::_klass_offset"),
+	}
+	need.need(l.Layout.ParkBlocker != absent, "java.lang.Thread.parkBlocker")
+	return l, need.err()
+}
+
+const (
+	unownedNow   = "it was free a moment later"
+	ownerUnknown = "no live thread matches the owner that the JVM recorded"
+)
+
+// Monitor reads a monitor's object and owner.
+func (l *Locks) Monitor(monitor Monitor) (Lock, error) {
+	const anonymous, deflating = 1, 2
+	r := l.vm.reader()
+	slot := Address(monitor).Add(l.object)
+	if l.vm.threads.objectIsHandle { // Both fields became handles in one release.
+		slot = r.pointer(slot)
+	}
+	lock := Lock{Object: l.vm.rootAt(r, slot), Ownable: true, Unowned: ownerUnknown}
+	lock.Class = l.describe(r, lock.Object)
+	switch owner := r.pointer(Address(monitor).Add(l.owner)); {
+	case owner == 0 || owner == deflating:
+		lock.Unowned = unownedNow
+	case owner == anonymous:
+		// The owner took the lock before it had a monitor, and has not noticed the monitor yet.
+		if lock.Owner = l.fastLocker(lock.Object); lock.Owner == 0 && l.stackLocker != absent {
+			lock.Owner = l.threadAt(r.pointer(Address(monitor).Add(l.stackLocker)))
+		}
+	case l.ownerIsID:
+		lock.Owner, lock.Unowned = l.threadWithID(int64(owner)), "its owner is a virtual thread that is not mounted"
+	default:
+		lock.Owner = l.threadAt(owner)
+	}
+	return lock, r.err
+}
+
+// Blocker reads the object that a thread is parked on. Its class shows whether a GC has moved it since.
+func (l *Locks) Blocker(object Object, klass Klass) (Lock, error) {
+	r := l.vm.reader()
+	lock := Lock{Object: object, Class: l.describe(r, object)}
+	if field := l.ownerField(klass); field != absent {
+		lock.Ownable, lock.Unowned = true, "it is free, or held in shared mode, which records no owner"
+		if owner := l.vm.reference(r, object, field); owner != 0 {
+			lock.Owner = l.threadWithID(r.i64(Address(owner).Add(l.vm.threads.javaID)))
+			lock.Unowned = "its owner has ended, or is a virtual thread that is not mounted"
+		}
+	}
+	if l.vm.klassOf(r, object) != klass {
+		r.fail("the object at %s moved", Address(object))
+	}
+	return lock, r.err
+}
+
+func (l *Locks) describe(r *reader, object Object) string {
+	class := l.vm.className(r, l.vm.klassOf(r, object))
+	if class != "java.lang.Class" {
+		return class
+	}
+	optional := l.vm.reader()
+	mirrored := optional.pointer(Address(object).Add(Offset(optional.i32(l.mirrorKlass))))
+	if name := l.vm.className(optional, Klass(mirrored)); optional.err == nil {
+		return class + " for " + name
+	}
+	return class
+}
+
+// ownerField finds the field that an AbstractOwnableSynchronizer has.
+func (l *Locks) ownerField(klass Klass) Offset {
+	field, ok := l.ownerFields[klass]
+	if !ok {
+		field = l.vm.fieldOffsets(l.vm.reader(), klass).offset("exclusiveOwnerThread")
+		l.ownerFields[klass] = field
+	}
+	return field
+}
+
+// threadAt takes a JavaThread, or the address of a lock record in a thread's stack.
+func (l *Locks) threadAt(address Address) Thread {
+	if slices.Contains(l.threads, Thread(address)) {
+		return Thread(address)
+	}
+	if l.stacks == nil {
+		for _, thread := range l.threads {
+			r, layout := l.vm.reader(), &l.vm.threads
+			high := r.pointer(Address(thread).Add(layout.stackBase))
+			l.stacks = append(l.stacks, threadStack{thread, high - r.pointer(Address(thread).Add(layout.stackSize)), high})
+		}
+	}
+	for _, stack := range l.stacks {
+		if stack.low <= address && address < stack.high {
+			return stack.thread
+		}
+	}
+	return 0
+}
+
+func (l *Locks) threadWithID(id int64) Thread {
+	if l.byID == nil {
+		l.byID = map[int64]Thread{}
+		for _, thread := range l.threads {
+			r, layout := l.vm.reader(), &l.vm.threads
+			note := func(object Object) {
+				if id := r.i64(Address(object).Add(layout.javaID)); r.err == nil {
+					l.byID[id] = thread
+				}
+			}
+			if note(l.vm.threadObject(r, thread)); layout.virtualObject != absent {
+				note(l.vm.rootAt(r, r.pointer(Address(thread).Add(layout.virtualObject))))
+			}
+		}
+	}
+	return l.byID[id]
+}
+
+// fastLocker searches the threads' lock stacks. A stack's top is a distance from its thread.
+func (l *Locks) fastLocker(object Object) Thread {
+	const maxLockStack = 64 * wordSize
+	if l.fastLocked == nil && l.lockStack != absent {
+		l.fastLocked = map[Object]Thread{}
+		for _, thread := range l.threads {
+			r, base := l.vm.reader(), l.lockStack+l.lockStackBase
+			top := Offset(r.i32(Address(thread).Add(l.lockStack + l.lockStackTop)))
+			held := r.block(Address(thread).Add(base), int(top-base), maxLockStack)
+			for at := Offset(0); int(at) < len(held); at += wordSize {
+				l.fastLocked[Object(held.pointer(at))] = thread
+			}
+		}
+	}
+	return l.fastLocked[object]
+}
+
+// Parking is what a java.lang.Thread says of its own wait.
+type Parking struct {
+	// Status is in JVMTI's bits.
+	Status       uint32
+	Blocker      Object
+	BlockerClass Klass
+}
+
+// Parking reads a thread's objects through ZGC's forwarding tables, which the kernel's paths do not follow.
+func (l *Locks) Parking(thread Thread, layout *ThreadLayout) (Parking, error) {
+	r := l.vm.reader()
+	object := l.vm.threadObject(r, thread)
+	holder := object
+	if layout.JavaHolder != 0 {
+		holder = l.vm.reference(r, object, layout.JavaHolder)
+	}
+	if layout.VirtualObject != 0 {
+		object = l.vm.rootAt(r, r.pointer(Address(thread).Add(layout.VirtualObject)))
+	}
+	parking := Parking{Status: r.u32(Address(holder).Add(layout.JavaStatus)), Blocker: l.vm.reference(r, object, l.Layout.ParkBlocker)}
+	if parking.Blocker != 0 {
+		parking.BlockerClass = l.vm.klassOf(r, parking.Blocker)
+	}
+	if r.err != nil {
+		return Parking{}, r.err
+	}
+	return parking, nil
+}

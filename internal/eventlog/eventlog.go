@@ -1,0 +1,122 @@
+// Package eventlog prints a JVM's spans and logs as they come, one entry each.
+package eventlog
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/terminal"
+)
+
+const (
+	stackKey  = "code.stacktrace"
+)
+
+type entry struct {
+	time time.Time
+	// duration is nil for a log.
+	duration      *time.Duration
+	name, message string
+	attributes    []model.Attribute
+	// depth is the number of spans around this one.
+	depth int
+}
+
+// entries returns a report's events in order of their start.
+func entries(report model.Report) []entry {
+	var all []entry
+	parents := map[model.SpanID]model.SpanID{}
+	for _, span := range report.Spans {
+		parents[span.ID] = span.Parent
+	}
+	for _, span := range report.Spans {
+		e := entry{time: span.Start, duration: new(span.End.Sub(span.Start)), name: span.Name, message: span.Failure, attributes: span.Attributes}
+		for parent := span.Parent; parent != (model.SpanID{}) && e.depth < len(parents); parent = parents[parent] {
+			e.depth++
+		}
+		all = append(all, e)
+	}
+	for _, log := range report.Logs {
+		// Every JVM has this one, dated long before the trace.
+		if log.Name != "jvm.start" {
+			all = append(all, entry{time: log.Time, name: log.Name, message: log.Message, attributes: log.Attributes})
+		}
+	}
+	slices.SortStableFunc(all, func(a, b entry) int { return cmp.Or(a.time.Compare(b.time), a.depth-b.depth) })
+	return all
+}
+
+// WriteText writes a line for each event, and then its stack.
+func WriteText(w io.Writer, report model.Report) error {
+	out := bufio.NewWriter(w)
+	for _, e := range entries(report) {
+		var duration, stack string
+		if e.duration != nil {
+			duration = fmt.Sprintf("%.3fms", e.duration.Seconds()*1000)
+		}
+		line := fmt.Sprintf("%s %11s  %s%s", e.time.Format("15:04:05.000"), duration, strings.Repeat("  ", e.depth), e.name)
+		if e.message != "" {
+			line += "  " + e.message + " "
+		}
+		for _, attribute := range e.attributes {
+			switch {
+			case attribute.Key == stackKey:
+				stack = attribute.Text
+			// A probe's message holds its arguments already.
+			case !strings.HasPrefix(attribute.Key, "usdt.") && attribute.Key != "thread.id":
+				line += " " + strings.TrimPrefix(attribute.Key, "jvm.") + "=" + valueText(attribute)
+			}
+		}
+		fmt.Fprintln(out, terminal.Safe(line))
+		for frame := range strings.Lines(stack) {
+			fmt.Fprintf(out, "\t%s\n", terminal.Safe(strings.Trim(frame, "\t\n")))
+		}
+	}
+	return out.Flush()
+}
+
+func valueText(attribute model.Attribute) string {
+	if attribute.Type == model.TextAttribute && strings.ContainsAny(attribute.Text, ` "=`) {
+		return strconv.Quote(attribute.Text)
+	}
+	return fmt.Sprint(value(attribute))
+}
+
+func value(attribute model.Attribute) any {
+	switch attribute.Type {
+	case model.IntAttribute:
+		return attribute.Number
+	case model.BoolAttribute:
+		return attribute.Number != 0
+	default:
+		return attribute.Text
+	}
+}
+
+// WriteJSON writes one object a line.
+func WriteJSON(w io.Writer, report model.Report) error {
+	out := bufio.NewWriter(w)
+	for _, e := range entries(report) {
+		attributes := map[string]any{}
+		for _, attribute := range e.attributes {
+			attributes[attribute.Key] = value(attribute)
+		}
+		if err := terminal.WriteJSON(out, struct {
+			Time       time.Time      `json:"time"`
+			Name       string         `json:"name"`
+			Duration   *time.Duration `json:"duration_ns,omitempty"`
+			Message    string         `json:"message,omitempty"`
+			Attributes map[string]any `json:"attributes"`
+		}{e.time, e.name, e.duration, e.message, attributes}); err != nil {
+			return err
+		}
+	}
+	return out.Flush()
+}

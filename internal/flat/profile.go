@@ -1,0 +1,132 @@
+package flat
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/terminal"
+)
+
+// Profile is a flat profile. CPU figures are in percent of one core.
+type Profile struct {
+	PID     model.PID `json:"pid"`
+	Service string    `json:"service"`
+	JDK     string    `json:"jdk"`
+	Seconds float64   `json:"seconds"`
+	Samples int64     `json:"samples"`
+	CPU     float64   `json:"cpu_percent"`
+	Methods []Method  `json:"methods"`
+	Threads []Thread  `json:"threads"`
+}
+
+// Method is a Java method with all its overloads, or a row in brackets for time outside any.
+type Method struct {
+	Name string `json:"name"`
+	// Self and Total are in percent of all samples.
+	Self  float64 `json:"self_percent"`
+	Total float64 `json:"total_percent"`
+	// These split the method's own ticks.
+	Interpreted int64 `json:"interpreted"`
+	Compiled    int64 `json:"compiled"`
+	Native      int64 `json:"native"`
+}
+
+// Thread is a thread that ran or allocated.
+type Thread struct {
+	Name string         `json:"name"`
+	ID   model.ThreadID `json:"nid"`
+	CPU  float64        `json:"cpu_percent"`
+	// Allocation is nil where it is unknown, as for the JVM's own threads.
+	Allocation *int64 `json:"allocated_bytes_per_second,omitempty"`
+}
+
+func (p *Profile) setMethods(methods map[string]*ticks, order Order) {
+	share := func(count int64) float64 { return 100 * float64(count) / float64(max(p.Samples, 1)) }
+	for name, row := range methods {
+		p.Methods = append(p.Methods, Method{
+			Name: name, Self: share(row.self[interpreted] + row.self[compiled] + row.self[native] + row.self[generated]), Total: share(row.total),
+			Interpreted: row.self[interpreted], Compiled: row.self[compiled], Native: row.self[native],
+		})
+	}
+	slices.SortFunc(p.Methods, func(a, b Method) int {
+		first, second := cmp.Compare(b.Self, a.Self), cmp.Compare(b.Total, a.Total)
+		if order == ByTotal {
+			first, second = second, first
+		}
+		return cmp.Or(first, second, cmp.Compare(a.Name, b.Name))
+	})
+}
+
+func (p *Profile) setThreads(threads map[model.ThreadID]*usage) {
+	for id, used := range threads {
+		if used.cpu == 0 && used.allocated == 0 || p.Seconds <= 0 {
+			continue
+		}
+		thread := Thread{Name: used.name, ID: id, CPU: 100 * used.cpu.Seconds() / p.Seconds}
+		if used.measured > 0 {
+			thread.Allocation = new(int64(float64(used.allocated) / used.measured.Seconds()))
+		}
+		p.Threads, p.CPU = append(p.Threads, thread), p.CPU+thread.CPU
+	}
+	slices.SortFunc(p.Threads, func(a, b Thread) int {
+		return cmp.Or(cmp.Compare(b.CPU, a.CPU), cmp.Compare(threads[b.ID].allocated, threads[a.ID].allocated), cmp.Compare(a.ID, b.ID))
+	})
+}
+
+// Limit keeps the first methods and threads.
+func (p *Profile) Limit(methods, threads int) {
+	p.Methods, p.Threads = p.Methods[:min(len(p.Methods), methods)], p.Threads[:min(len(p.Threads), threads)]
+}
+
+const (
+	methodColumns = "%6s %6s %6s %6s %6s  %s"
+	nameColumn    = 36
+	threadColumns = "%6s %9s %10s  %s"
+	// otherLines are the summary, two headings and the space above each.
+	otherLines = 5
+)
+
+// Lines lays the profile out, with names cut to fit a width.
+func (p *Profile) Lines(width int) []terminal.Line {
+	percent := func(share float64) string { return fmt.Sprintf("%.1f", share) }
+	count := func(ticks int64) string {
+		if ticks == 0 {
+			return "."
+		}
+		return fmt.Sprint(ticks)
+	}
+	summary := fmt.Sprintf("PID %d  CPU %.0f%%  %d samples in %.0fs  JDK %s  %s", p.PID, p.CPU, p.Samples, p.Seconds, p.JDK, p.Service)
+	if p.PID == 0 {
+		summary = "Sampling..."
+	}
+	lines := []terminal.Line{
+		{Text: terminal.Safe(summary)}, {},
+		{Text: fmt.Sprintf(methodColumns, "SELF%", "TOTAL%", "INTERP", "COMP", "NATIVE", "METHOD"), Heading: true},
+	}
+	for _, m := range p.Methods {
+		name := terminal.KeepEnd(terminal.Safe(m.Name), width-nameColumn)
+		lines = append(lines, terminal.Line{
+			Text: fmt.Sprintf(methodColumns, percent(m.Self), percent(m.Total), count(m.Interpreted), count(m.Compiled), count(m.Native), name),
+		})
+	}
+	lines = append(lines, terminal.Line{}, terminal.Line{Text: fmt.Sprintf(threadColumns, "CPU%", "ALLOC/s", "NID", "THREAD"), Heading: true})
+	for _, t := range p.Threads {
+		allocation := "-"
+		if t.Allocation != nil {
+			allocation = terminal.Bytes(*t.Allocation)
+		}
+		lines = append(lines, terminal.Line{Text: fmt.Sprintf(threadColumns, percent(t.CPU), allocation, fmt.Sprint(t.ID), terminal.Safe(t.Name))})
+	}
+	return lines
+}
+
+// Fit is Lines for a screen, which it fills. Threads get a third of the rows at most.
+func (p *Profile) Fit(width, height int) []terminal.Line {
+	rows := max(height-otherLines, 0)
+	threads := min(len(p.Threads), rows/3)
+	p.Limit(rows-threads, threads)
+	lines := p.Lines(width)
+	return append(lines, make([]terminal.Line, max(height-len(lines), 0))...)
+}

@@ -1,0 +1,152 @@
+// Package flat turns one JVM's CPU samples into a flat profile of its methods and threads.
+package flat
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/jvmtap/jvmtap/internal/model"
+)
+
+// Window holds the latest intervals. It is safe for concurrent use.
+type Window struct {
+	length time.Duration
+
+	mu        sync.Mutex
+	resource  model.Resource
+	intervals []*interval
+	// allocations are the last that were read, which in a JVM of many threads is not in every interval.
+	allocations *model.Metrics
+}
+
+// interval is one report, reduced to a count for each method and thread.
+type interval struct {
+	start, end time.Time
+	methods    map[string]*ticks
+	threads    map[model.ThreadID]*usage
+}
+
+type ticks struct {
+	self  [modes]int64
+	total int64
+	// counted is the last sample that is in total, which a recursive method is in once.
+	counted *model.Sample
+}
+
+type usage struct {
+	name string
+	cpu  time.Duration
+	// allocated is what the thread allocated during measured, which is 0 if that is unknown.
+	allocated int64
+	measured  time.Duration
+}
+
+func entry[K comparable, V any](m map[K]*V, key K) *V {
+	if m[key] == nil {
+		m[key] = new(V)
+	}
+	return m[key]
+}
+
+// NewWindow returns a window that forgets what is older than length.
+func NewWindow(length time.Duration) *Window { return &Window{length: length} }
+
+// Add adds a report, which must have Metrics.
+func (w *Window) Add(report model.Report) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	now := report.Metrics
+	if now == nil {
+		return
+	}
+	next := &interval{start: now.Time, end: now.Time, methods: map[string]*ticks{}, threads: map[model.ThreadID]*usage{}}
+	for _, profile := range report.Profiles {
+		next.start = profile.Start
+		for i := range profile.Samples {
+			next.addSample(&profile.Samples[i])
+		}
+	}
+	if len(w.intervals) > 0 {
+		next.start = w.intervals[len(w.intervals)-1].end
+	}
+	if w.resource = report.Resource; len(now.ThreadAllocations) > 0 {
+		if w.allocations != nil {
+			next.addAllocations(w.allocations, now)
+		}
+		w.allocations = now
+	}
+	w.intervals = slices.DeleteFunc(append(w.intervals, next), func(old *interval) bool {
+		return next.end.Sub(old.end)+old.end.Sub(old.start)/2 > w.length && old != next
+	})
+}
+
+func (v *interval) addSample(sample *model.Sample) {
+	inTotal := func(name string) *ticks {
+		row := entry(v.methods, name)
+		if row.counted != sample {
+			row.total, row.counted = row.total+sample.Count, sample
+		}
+		return row
+	}
+	name, mode := attribute(*sample)
+	inTotal(name).self[mode] += sample.Count
+	for _, location := range sample.Stack {
+		for _, line := range location.Lines {
+			if line.Function.Java {
+				inTotal(line.Function.Name)
+			}
+		}
+	}
+	thread := entry(v.threads, sample.Thread.ID)
+	thread.name, thread.cpu = cmp.Or(sample.Thread.Carrier, sample.Thread.Name), thread.cpu+time.Duration(sample.Value)
+}
+
+func (v *interval) addAllocations(before, after *model.Metrics) {
+	earlier := map[model.ThreadID]int64{}
+	for _, allocation := range before.ThreadAllocations {
+		earlier[allocation.Thread.ID] = allocation.Bytes
+	}
+	for _, allocation := range after.ThreadAllocations {
+		if bytes, ok := earlier[allocation.Thread.ID]; ok && allocation.Bytes >= bytes {
+			thread := entry(v.threads, allocation.Thread.ID)
+			thread.name, thread.allocated, thread.measured = allocation.Thread.Name, allocation.Bytes-bytes, after.Time.Sub(before.Time)
+		}
+	}
+}
+
+// Order says which share methods are sorted by.
+type Order string
+
+// The orders.
+const (
+	BySelf  Order = "self"
+	ByTotal Order = "total"
+)
+
+// Profile adds up the window.
+func (w *Window) Profile(order Order) *Profile {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	p := &Profile{PID: w.resource.PID, Service: w.resource.ServiceName, JDK: w.resource.RuntimeVersion, Methods: []Method{}, Threads: []Thread{}}
+	methods, threads := map[string]*ticks{}, map[model.ThreadID]*usage{}
+	for _, v := range w.intervals {
+		p.Seconds += v.end.Sub(v.start).Seconds()
+		for name, row := range v.methods {
+			sum := entry(methods, name)
+			sum.total += row.total
+			for mode, count := range row.self {
+				sum.self[mode] += count
+				p.Samples += count
+			}
+		}
+		for id, thread := range v.threads {
+			sum := entry(threads, id)
+			*sum = usage{thread.name, sum.cpu + thread.cpu, sum.allocated + thread.allocated, sum.measured + thread.measured}
+		}
+	}
+	p.setMethods(methods, order)
+	p.setThreads(threads)
+	return p
+}

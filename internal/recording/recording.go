@@ -1,0 +1,100 @@
+// Package recording adds up one JVM's intervals into one profile of each type, and writes those as pprof
+// or as collapsed stacks.
+package recording
+
+import (
+	"encoding/binary"
+	"slices"
+	"sync"
+
+	"github.com/jvmtap/jvmtap/internal/model"
+)
+
+// maxFrames bounds a recording at about 200 MiB. Later new stacks are counted under one marker.
+const maxFrames = 1 << 24
+
+var overflow = model.Stack{model.Synthetic(model.Marker, "[too many stacks]")}
+
+// Recording is safe for concurrent use. Its zero value is empty.
+type Recording struct {
+	mu        sync.Mutex
+	report    model.Report
+	locations map[*model.Location]uint32
+	places    map[sampleKey]int
+	frames    int
+}
+
+type sampleKey struct {
+	profile model.ProfileType
+	stack   string
+	thread  model.Thread
+	state   string
+}
+
+// Add adds an interval.
+func (r *Recording) Add(report model.Report) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.places == nil {
+		r.locations, r.places = map[*model.Location]uint32{}, map[sampleKey]int{}
+	}
+	r.report.Resource = report.Resource
+	for _, profile := range report.Profiles {
+		index := slices.IndexFunc(r.report.Profiles, func(p model.Profile) bool { return p.Type == profile.Type })
+		if index < 0 {
+			index = len(r.report.Profiles)
+			r.report.Profiles = append(r.report.Profiles, model.Profile{Type: profile.Type, Start: profile.Start, Period: profile.Period})
+		}
+		total := &r.report.Profiles[index]
+		total.Duration = profile.Start.Add(profile.Duration).Sub(total.Start)
+		for _, sample := range profile.Samples {
+			r.addSample(total, sample)
+		}
+	}
+}
+
+func (r *Recording) addSample(total *model.Profile, sample model.Sample) {
+	const framesPerSample = 24
+	key := sampleKey{total.Type, r.stackKey(sample.Stack), sample.Thread, sample.State}
+	place, known := r.places[key]
+	if !known && r.frames >= maxFrames {
+		key, sample = sampleKey{profile: total.Type}, model.Sample{Stack: overflow, Count: sample.Count, Value: sample.Value}
+		place, known = r.places[key]
+	}
+	if known {
+		total.Samples[place].Count += sample.Count
+		total.Samples[place].Value += sample.Value
+		return
+	}
+	r.places[key], r.frames = len(total.Samples), r.frames+framesPerSample+len(sample.Stack)
+	total.Samples = append(total.Samples, sample)
+}
+
+// stackKey numbers locations from 1. Once the recording is full, a new one is 0, which no kept stack has.
+func (r *Recording) stackKey(stack model.Stack) string {
+	const framesPerLocation = 16
+	key := make([]byte, 0, 4*len(stack))
+	for _, location := range stack {
+		number := r.locations[location]
+		if number == 0 && r.frames < maxFrames {
+			number = uint32(len(r.locations) + 1)
+			r.locations[location], r.frames = number, r.frames+framesPerLocation
+		}
+		key = binary.LittleEndian.AppendUint32(key, number)
+	}
+	return string(key)
+}
+
+// Stacks returns the number of distinct stacks so far.
+func (r *Recording) Stacks() int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(r.places)
+}
+
+// Report returns the totals, after the last Add. Its Resource is zero if there was none.
+func (r *Recording) Report() model.Report {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.report
+}

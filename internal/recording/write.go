@@ -1,0 +1,85 @@
+package recording
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/google/pprof/profile"
+
+	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/pprofconv"
+	"github.com/jvmtap/jvmtap/internal/terminal"
+	"github.com/jvmtap/jvmtap/receiver/hotspotreceiver/otlp"
+)
+
+// Pprof converts as the receiver and the exporter do, so that the files are like a collector's.
+func Pprof(report model.Report, version string) ([]pprofconv.Profile, error) {
+	var whole []pprofconv.Profile
+	parts := map[string][]*profile.Profile{}
+	for batch := range otlp.NewConverter(otlp.DefaultConfig(), version).Profiles([]model.Report{report}) {
+		for part, err := range pprofconv.Convert(batch) {
+			if err != nil {
+				return nil, err
+			}
+			if parts[part.Type] == nil {
+				whole = append(whole, part)
+			}
+			parts[part.Type] = append(parts[part.Type], part.Pprof)
+		}
+	}
+	// The converter splits a large profile to fit gRPC.
+	for i, first := range whole {
+		if len(parts[first.Type]) == 1 {
+			continue
+		}
+		merged, err := profile.Merge(parts[first.Type])
+		if err != nil {
+			return nil, err
+		}
+		merged.DurationNanos, whole[i].Pprof = first.Pprof.DurationNanos, merged
+	}
+	return whole, nil
+}
+
+// WriteCollapsed writes a line for each stack, root first, as flame graph tools read it. The figure is in
+// samples for cpu and wall, bytes for alloc and nanoseconds for lock.
+func WriteCollapsed(w io.Writer, report model.Report) error {
+	totals := map[string]int64{}
+	for _, p := range report.Profiles {
+		for _, sample := range p.Samples {
+			if p.Period > 0 {
+				totals[collapse(sample.Stack)] += sample.Count
+			} else {
+				totals[collapse(sample.Stack)] += sample.Value
+			}
+		}
+	}
+	out := bufio.NewWriter(w)
+	for _, stack := range slices.Sorted(maps.Keys(totals)) {
+		fmt.Fprintln(out, stack, totals[stack])
+	}
+	return out.Flush()
+}
+
+func collapse(stack model.Stack) string {
+	var names []string
+	add := func(name string) { names = append(names, terminal.Safe(strings.ReplaceAll(name, ";", ":"))) }
+	for _, location := range stack {
+		if len(location.Lines) == 0 {
+			add("[" + path.Base(location.Mapping.File) + "]")
+		}
+		for _, line := range location.Lines {
+			add(line.Function.Name)
+		}
+	}
+	if len(names) == 0 {
+		return "[no frames]"
+	}
+	slices.Reverse(names)
+	return strings.Join(names, ";")
+}

@@ -1,0 +1,70 @@
+package unwinder
+
+import (
+	"errors"
+	"time"
+)
+
+// DumpOptions say what each thread of a dump reports.
+type DumpOptions struct {
+	// NativeFrames keeps the frames of native code and of stubs.
+	NativeFrames bool
+	// Arguments are evaluated at the same moment as the stack.
+	Arguments [MaxArguments]Path
+}
+
+// DumpedThread is one thread's answer to a dump.
+type DumpedThread struct {
+	Record
+	Arguments [MaxArguments]Value
+	// Age is the time since the thread started, and CPU how much of that it ran.
+	Age, CPU time.Duration
+	Nice     int
+}
+
+// Dump reads each thread of the JVM once, without stopping or waking any. Threads off the CPU are read by the
+// task iterator, and running ones by a fast timer. It repeats until done says that enough have answered.
+// Nobody else may Drain meanwhile.
+func (t *Target) Dump(options DumpOptions, answer func(DumpedThread), done func() bool) (err error) {
+	const frequency = 2000
+	u := t.unwinder
+	u.iterating.Lock()
+	defer u.iterating.Unlock()
+	for i, argument := range options.Arguments {
+		t.config.DumpArguments[i] = argument.path
+	}
+	if err := t.Update(); err != nil {
+		return err
+	}
+	drain := func() error {
+		return u.Drain(func(record Record) {
+			if e := record.Event; record.Key.Purpose == ForDump && record.Key.Target == t.ID() {
+				answer(DumpedThread{
+					Record: record, Arguments: e.Arguments,
+					Age: e.End.Sub(e.Begin), CPU: time.Duration(e.BeginArguments[0]), Nice: int(e.BeginArguments[1]),
+				})
+			}
+		})
+	}
+	variables := u.collection.Variables
+	var fast timers
+	// The last drain keeps a late answer out of the next dump.
+	defer func() { err = errors.Join(err, variables["dump_jvm"].Set(uint32(0)), fast.stop(), drain()) }()
+	if err := errors.Join(
+		variables["dump_serial"].Set(u.lastID.Add(1)), variables["dump_native"].Set(options.NativeFrames),
+		variables["dump_jvm"].Set(t.config.Id),
+	); err != nil {
+		return err
+	}
+	for {
+		if err := errors.Join(u.iterate(), drain()); err != nil || done() {
+			return err
+		}
+		if fast.events == nil {
+			if err := fast.start(u.collection.Programs["on_timer"], ForDump, frequency); err != nil {
+				return err
+			}
+		}
+		time.Sleep(2 * time.Second / frequency)
+	}
+}
