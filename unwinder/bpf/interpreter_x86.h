@@ -59,7 +59,7 @@ static long find_entry(u64 index, struct walker *walker) {
 
 // leave_method_entry handles the code that hotspot.MethodEntry shows. The method is in rbx there, and
 // the caller's sp in r13.
-static __noinline int leave_method_entry(struct walker *walker, u32 pop, u32 push) {
+static __always_inline int leave_method_entry(struct walker *walker, u32 pop, u32 push) {
     struct walk *walk = walker->walk;
     u64 offset = walk->pc - walker->jvm->interpreter_begin;
     address_t pc = walk->reg[RAX];

@@ -160,7 +160,7 @@ static __noinline int leave_continuation(struct walker *walker) {
     return blob_step(walker);
 }
 
-static __noinline int java_step(struct walker *walker) {
+static __always_inline int java_step(struct walker *walker) {
     struct walk *walk = walker->walk;
     const struct jvm *jvm = walker->jvm;
 

@@ -93,7 +93,7 @@ static long walk_step(u64 step, struct walker *walker) {
 }
 
 // walk_stack appends a thread's frames, after find_thread. Any kernel frames wait in the buffer.
-static __noinline int walk_stack(struct walker *walker, bool java_only) {
+static __always_inline int walk_stack(struct walker *walker, bool java_only) {
     struct walk *walk = walker->walk;
     walk->java_only = java_only;
     walk->sp = walk->reg[RSP];
