@@ -99,8 +99,8 @@ func (vm *VM) GCCauses() []string {
 	return causes
 }
 
-// GCCauseText returns the place and size of the counter that names the cause of a running collection.
-func (vm *VM) GCCauseText() (Address, int, error) {
+// GCCauseText returns the place of the counter that names the cause of a running collection.
+func (vm *VM) GCCauseText() (Address, error) {
 	entry, err := vm.perfEntry("sun.gc.cause")
-	return entry.value, entry.length, err
+	return entry.value, err
 }

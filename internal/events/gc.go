@@ -23,11 +23,11 @@ type collection struct {
 func (p *plan) collected(record *unwinder.Record, c collection) *node {
 	c.action = cmp.Or(c.action, usualAction(c.name))
 	p.countCollection(c)
-	attributes := []model.Attribute{model.Text("jvm.gc.name", c.name), model.Text("jvm.gc.action", c.action), model.Bool("jvm.gc.pause", c.pause)}
-	return &node{
-		Span:   model.Span{Name: "jvm.gc", Start: c.start, End: c.end, Attributes: p.where(record, known(attributes, "jvm.gc.cause", c.cause))},
-		hidden: !p.wanted || c.end.Sub(c.start) < p.settings.Threshold,
+	if !p.wanted || c.end.Sub(c.start) < p.settings.Threshold {
+		return &node{hidden: true}
 	}
+	attributes := []model.Attribute{model.Text("jvm.gc.name", c.name), model.Text("jvm.gc.action", c.action), model.Bool("jvm.gc.pause", c.pause)}
+	return &node{Span: model.Span{Name: "jvm.gc", Start: c.start, End: c.end, Attributes: p.where(record, known(attributes, "jvm.gc.cause", c.cause))}}
 }
 
 func (p *plan) countCollection(c collection) {
@@ -36,7 +36,7 @@ func (p *plan) countCollection(c collection) {
 	p.tally.Count, p.tally.Duration = p.tally.Count+1, p.tally.Duration+took
 	i := slices.IndexFunc(p.collections, func(s model.GCDurations) bool { return s.Name == c.name && s.Action == c.action && s.Cause == c.cause })
 	if i == -1 && len(p.collections) == maxSeries {
-		p.jvm.Drop(droppedFull, 1)
+		p.out.drop(droppedFull, 1)
 		return
 	}
 	if i == -1 {
@@ -67,6 +67,9 @@ func usualAction(manager string) string {
 var poolKeyCharacters = strings.NewReplacer(" ", "_", "-", "_", "'", "")
 
 func (n *node) addPool(pool string, before, after unwinder.Value) {
+	if n.hidden || pool == "" {
+		return
+	}
 	key := "jvm.gc.pool." + poolKeyCharacters.Replace(strings.ToLower(pool))
 	n.Attributes = append(n.Attributes, model.Int(key+".before", int64(before)), model.Int(key+".after", int64(after)))
 }
@@ -155,7 +158,7 @@ func (m *managers) end(record *unwinder.Record, arguments *[unwinder.MaxArgument
 	begun, ok := m.begun[arguments[gcManager]]
 	delete(m.begun, arguments[gcManager])
 	if !ok || begun.Arguments[gcNumber] != arguments[gcNumber] {
-		m.jvm.Drop(droppedUnpaired, 1)
+		m.out.drop(droppedUnpaired, 1)
 		return
 	}
 	c := collection{
@@ -190,7 +193,7 @@ func markingCycles(p *plan) {
 
 // gcByUSDT has one begin and one end for each pool. The first end stands for the collection.
 func gcByUSDT(p *plan) {
-	const pool, manager, used, arguments = 0, 1, 2, 6
+	const pool, manager, used, cause, arguments = 0, 1, 2, 3, 6
 	type latest struct {
 		*node
 		ended unwinder.Event
@@ -202,7 +205,7 @@ func gcByUSDT(p *plan) {
 		last, ok := seen[name]
 		if !ok || event.Begin.After(last.ended.At(event)) {
 			c := collection{name: name, start: event.Begin, end: event.End, pause: p.jvm.Names.Thread(record).Name == "VM Thread"}
-			if c.cause = hotspot.Text(event.Text); c.cause == "No GC" && !c.pause {
+			if c.cause = textIn(event.BeginArguments[cause:]); c.cause == "No GC" && !c.pause {
 				c.cause = ""
 			}
 			last = latest{p.collected(record, c), *event}
@@ -219,10 +222,24 @@ func gcByUSDT(p *plan) {
 			last.addPool(p.literal(event.Arguments[pool]), event.BeginArguments[used], event.Arguments[used])
 		}
 	}
-	cause, size, err := p.jvm.VM.GCCauseText()
-	p.atProbe("begin", arguments, func(a paths) action { return begin(a[2], a[0], a[5]).keyed() })
-	p.atProbe("end", arguments, func(a paths) action {
-		return always(unwinder.End, handle, a[2], a[0], a[5]).keyed().withText(unwinder.Constant(unwinder.Value(cause)), unwinder.Constant(unwinder.Value(size)))
-	})
+	// Shenandoah forgets the cause before the end, and a begin copies no text, so it goes in the spare arguments.
+	counter, err := p.jvm.VM.GCCauseText()
+	words := make(paths, unwinder.MaxArguments-cause)
+	for i := range words {
+		words[i] = unwinder.Constant(unwinder.Value(counter)).Pointer(hotspot.Offset(8 * i))
+	}
+	p.atProbe("begin", arguments, func(a paths) action { return begin(append(paths{a[2], a[0], a[5]}, words...)...).keyed() })
+	p.atProbe("end", arguments, func(a paths) action { return always(unwinder.End, handle, a[2], a[0], a[5]).keyed() })
 	p.optional("the cause", func() { p.fail(err) })
+	if collector := p.jvm.VM.Collector(); collector == hotspot.ZGC || collector == hotspot.Shenandoah {
+		p.lacks = append(p.lacks, "pauses: USDT has only this collector's cycles, so its pauses show as safepoints alone")
+	}
+}
+
+func textIn(words []unwinder.Value) string {
+	var raw []byte
+	for _, word := range words {
+		raw = binary.LittleEndian.AppendUint64(raw, uint64(word))
+	}
+	return hotspot.Text(raw)
 }

@@ -138,6 +138,9 @@ func operationName(vtable string) string {
 	return strings.TrimPrefix(class, "VM_")
 }
 
+// asLogged turns the prose that Shenandoah gives to USDT into the names in the JVM's log.
+var asLogged = strings.NewReplacer(" Marking", "Mark", " and Start Evacuation", "StartEvac", " References", "Refs", " ", "")
+
 func operationsByUSDT(p *plan) {
 	const name, mode, arguments = 0, 2, 3
 	const noSafepoint, concurrent = 1, 2
@@ -146,7 +149,7 @@ func operationsByUSDT(p *plan) {
 	p.atProbe("end", arguments, func(a paths) action {
 		return o.end(func(record *unwinder.Record) {
 			how := int32(record.Event.BeginArguments[mode])
-			o.ended(record, p.literal(record.Event.BeginArguments[name]), how != noSafepoint && how != concurrent)
+			o.ended(record, asLogged.Replace(p.literal(record.Event.BeginArguments[name])), how != noSafepoint && how != concurrent)
 		}, a[name])
 	})
 	if p.wanted {

@@ -67,7 +67,7 @@ func newSource(jvm *observed.JVM, options Options) *Source {
 func Start(jvm *observed.JVM, options Options) *Source {
 	s := newSource(jvm, options)
 	s.since = time.Now()
-	var missing []zap.Field
+	var missing, partial []zap.Field
 	for _, event := range table {
 		settings, enabled := options.Events[event.name]
 		if !enabled || !options.Metrics && !s.consumes(event.gives) {
@@ -77,7 +77,7 @@ func Start(jvm *observed.JVM, options Options) *Source {
 		if err := s.attach(p); err != nil {
 			missing = append(missing, zap.String(string(event.name), err.Error()))
 		} else if len(p.lacks) > 0 {
-			jvm.Logger.Debug("An event lacks some details", zap.String("event", string(event.name)), zap.Strings("lacks", p.lacks))
+			partial = append(partial, zap.Strings(string(event.name), p.lacks))
 		}
 	}
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(options.USDT))) {
@@ -87,6 +87,9 @@ func Start(jvm *observed.JVM, options Options) *Source {
 	}
 	if len(missing) > 0 {
 		jvm.Logger.Warn("This JVM cannot give some events", missing...)
+	}
+	if len(partial) > 0 {
+		jvm.Logger.Info("Some events of this JVM lack details", partial...)
 	}
 	return s
 }

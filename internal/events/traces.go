@@ -13,7 +13,7 @@ import (
 // A span waits for its parent this long at most, among this many others. It is then a trace of its own.
 const (
 	maxWait    = time.Minute
-	maxWaiting = 256
+	maxWaiting = 512
 )
 
 // node is a span with those that lie within it.
@@ -50,7 +50,7 @@ func (t *traces) add(family family, n *node, enclosed bool) {
 		switch {
 		case w.family != family:
 			return false
-		case !w.Start.Before(n.Start) && !w.End.After(n.End) && n.size < maxWaiting:
+		case !w.Start.Before(n.Start) && !w.End.After(n.End):
 			n.children, n.size = append(n.children, w.node), n.size+1+w.size
 		case enclosed:
 			return false
@@ -70,11 +70,16 @@ func (t *traces) add(family family, n *node, enclosed bool) {
 func (t *traces) linger(n *node) { t.hold(waiting{node: n, patience: 200 * time.Millisecond}) }
 
 func (t *traces) hold(w waiting) {
-	if len(t.waiting) == maxWaiting {
-		t.publish(t.waiting[0].node)
-		t.waiting = slices.Delete(t.waiting, 0, 1)
-	}
 	t.waiting = append(t.waiting, w)
+	held := 0
+	for _, w := range t.waiting {
+		held += 1 + w.size
+	}
+	for held > maxWaiting {
+		oldest := t.waiting[0]
+		t.publish(oldest.node)
+		t.waiting, held = slices.Delete(t.waiting, 0, 1), held-1-oldest.size
+	}
 }
 
 func (t *traces) expire(now time.Time, all bool) {

@@ -1,9 +1,6 @@
 package events
 
 import (
-	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,39 +15,6 @@ import (
 	"github.com/jvmtap/jvmtap/testbed/jvmtest"
 	"github.com/jvmtap/jvmtap/testbed/record"
 )
-
-// subject is a JVM, and what its libjvm has.
-type subject struct {
-	*jvmtest.JVM
-	name          string
-	symbols, usdt bool
-}
-
-// strippedJDK is the system's JDK with no symbol table in its libjvm.
-func strippedJDK(t *testing.T) jvmtest.JDK {
-	t.Helper()
-	system := jvmtest.System(t)
-	jdk := jvmtest.JDK{Version: system.Version, Home: filepath.Join(t.TempDir(), "jdk")}
-	run := func(command ...string) {
-		output, err := exec.Command(command[0], command[1:]...).CombinedOutput()
-		require.NoError(t, err, "%s", output)
-	}
-	// The launcher finds its home from where it and libjli really are.
-	run("cp", "-rs", system.Home, jdk.Home)
-	run("cp", "--remove-destination", system.Tool("java"), jdk.Tool("java"))
-	run("cp", "--remove-destination", filepath.Join(system.Home, "lib/libjli.so"), filepath.Join(jdk.Home, "lib"))
-	require.NoError(t, os.Remove(jdk.LibJVM(t)))
-	run("strip", "-o", filepath.Join(jdk.Home, "lib/server/libjvm.so"), system.LibJVM(t))
-	return jdk
-}
-
-// startStripped compiles with the system's JDK, whose results are kept between runs.
-func startStripped(t *testing.T, jdk jvmtest.JDK, main string, flags ...string) *jvmtest.JVM {
-	t.Helper()
-	jvm := jvmtest.Run(t, jdk, nil, slices.Concat([]string{jdk.Tool("java")}, flags, []string{"-cp", jvmtest.Classes(t, jvmtest.System(t), main), main})...)
-	jvm.Await("ready")
-	return jvm
-}
 
 func everyEvent() settings {
 	slow := model.EventOptions{Threshold: 20 * time.Millisecond, Stack: true}
@@ -68,7 +32,7 @@ func TestEveryEventOnEveryJDK(t *testing.T) {
 	program := jvmtest.Program{Main: "Happen", Flags: flags}
 	subjects := []subject{
 		{JVM: jvmtest.Start(t, jvmtest.System(t), program), name: "system", symbols: true, usdt: true},
-		{JVM: startStripped(t, strippedJDK(t), "Happen", append(flags, "-XX:+DTraceMonitorProbes")...), name: "stripped", usdt: true},
+		{JVM: startStripped(t, strippedJDK(t), withMonitorProbes(program)), name: "stripped", usdt: true},
 	}
 	for _, jdk := range jvmtest.All(t) {
 		subjects = append(subjects, subject{JVM: jvmtest.Start(t, jdk, program), name: jdk.String(), symbols: true})

@@ -1,0 +1,253 @@
+package events
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/jvmtap/jvmtap/internal/engine"
+	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/testbed/jvmtest"
+	"github.com/jvmtap/jvmtap/testbed/record"
+)
+
+// collectors holds the flags to try on each release. Concurrent collectors get room enough not to start
+// before the probes are attached.
+var collectors = map[string][]string{
+	"Serial":     {"-XX:+UseSerialGC"},
+	"Parallel":   {"-XX:+UseParallelGC"},
+	"G1":         {"-XX:+UseG1GC"},
+	"G1Cycles":   {"-XX:+UseG1GC", "-XX:+ExplicitGCInvokesConcurrent"},
+	"CMS":        {"-XX:+UseConcMarkSweepGC"},
+	"ZGC":        {"-XX:+UnlockExperimentalVMOptions", "-XX:+UnlockDiagnosticVMOptions", "-XX:+UseZGC", "-XX:-ZProactive", "-Xms256m", "-Xmx256m"},
+	"Shenandoah": {"-XX:+UseShenandoahGC", "-Xms256m", "-Xmx256m"},
+	"NoPerfData": {"-XX:+UseG1GC", "-XX:-UsePerfData"},
+}
+
+var collectorsByRelease = map[int][]string{
+	8: {"Parallel", "G1", "CMS"}, 11: {"G1Cycles", "ZGC"}, 17: {"Serial", "G1Cycles", "ZGC", "Shenandoah"}, 21: {"NoPerfData", "ZGC"},
+	25: {"Serial", "Parallel", "G1", "G1Cycles", "ZGC", "Shenandoah"},
+}
+
+type gcSubject struct {
+	subject
+	collector string
+}
+
+func (s gcSubject) concurrent() bool { return s.collector == "ZGC" || s.collector == "Shenandoah" }
+
+func gcFlags(jdk jvmtest.JDK, collector string) []string {
+	log := "-Xlog:gc,gc+phases,safepoint:file=gc.log"
+	if jdk.Version == 8 {
+		log = "-Xloggc:gc.log"
+	}
+	return append([]string{log, "-Xms64m", "-Xmx64m", "-XX:TieredStopAtLevel=1"}, collectors[collector]...)
+}
+
+func TestCollectionsAgreeWithTheJVM(t *testing.T) {
+	jvmtest.RequireRoot(t)
+	var subjects []gcSubject
+	var jvms []*jvmtest.JVM
+	add := func(name, collector string, symbols bool, jvm *jvmtest.JVM) {
+		subjects, jvms = append(subjects, gcSubject{subject{JVM: jvm, name: name + "/" + collector, symbols: symbols}, collector}), append(jvms, jvm)
+	}
+	for _, jdk := range jvmtest.All(t) {
+		for _, collector := range collectorsByRelease[jdk.Version] {
+			add(jdk.String(), collector, true, jvmtest.Start(t, jdk, jvmtest.Program{Main: "Collect", Flags: gcFlags(jdk, collector)}))
+		}
+	}
+	stripped := strippedJDK(t)
+	for _, collector := range []string{"Parallel", "G1", "Shenandoah", "NoPerfData"} {
+		add("stripped", collector, false, startStripped(t, stripped, jvmtest.Program{Main: "Collect", Flags: gcFlags(stripped, collector)}))
+	}
+	recording := record.Start(t, engine.Options{
+		Events: settings{model.GC: {Stack: true}, model.Safepoint: {}, model.VMOperation: {}}, Spans: true, Logs: true, Metrics: true, Interval: 30 * time.Millisecond,
+	}, jvms...)
+	var durations agreement
+	for _, s := range subjects {
+		t.Run(s.name, func(t *testing.T) {
+			s.Send("")
+			s.Await("done")
+			s.Send("")
+			o := afterExit(t, recording, s.JVM)
+			require.Zero(t, s.Truth("earlier"))
+			checkNotifications(t, s, o)
+			checkTraces(t, s, o)
+			checkHistogram(t, o)
+			var own agreement
+			checkLog(t, s, o, &own)
+			assert.LessOrEqual(t, len(own.differing), own.compared/2, own.differing)
+			durations = agreement{durations.compared + own.compared, append(durations.differing, own.differing...)}
+		})
+	}
+	// A thread can lose its CPU between a probe and the JVM's own reading of the clock, so a few may differ.
+	require.NotZero(t, durations.compared)
+	t.Logf("%d of %d durations differ: %s", len(durations.differing), durations.compared, durations.differing)
+	assert.LessOrEqual(t, len(durations.differing), durations.compared/5)
+}
+
+// checkNotifications compares each span with what the collector's MXBean told the program.
+func checkNotifications(t *testing.T, s gcSubject, o observation) {
+	lines, compared := s.Lines(), map[string]int{}
+	for _, line := range lines[:slices.Index(lines, "done")] {
+		fields := strings.Split(line, "|")
+		if fields[0] != "gc" || !s.symbols && strings.HasSuffix(fields[1], " Pauses") {
+			continue
+		}
+		name, action, cause := fields[1], fields[2], fields[3]
+		spans := o.spansOf("jvm.gc", "jvm.gc.name", name)
+		require.Greater(t, len(spans), compared[name], line)
+		attributes := spans[compared[name]].Attributes
+		compared[name]++
+		if !s.symbols && s.collector == "NoPerfData" {
+			cause = ""
+		}
+		assert.Equal(t, action, value(attributes, "jvm.gc.action"))
+		assert.Equal(t, cause, value(attributes, "jvm.gc.cause"))
+		assert.Equal(t, fmt.Sprint(name != "ZGC" && !strings.HasSuffix(name, " Cycles")), value(attributes, "jvm.gc.pause"), name)
+		for _, pool := range fields[4:] {
+			poolName, sizes, _ := strings.Cut(pool, "=")
+			key := "jvm.gc.pool." + strings.NewReplacer(" ", "_", "-", "_", "'", "").Replace(strings.ToLower(poolName))
+			if got := value(attributes, key+".before") + "," + value(attributes, key+".after"); got != "," || !strings.HasSuffix(name, " Pauses") {
+				assert.Equal(t, sizes, got, "%s of %s", poolName, name)
+			}
+		}
+	}
+	require.NotEmpty(t, compared)
+	// A concurrent collector may go on while the program ends.
+	if !s.concurrent() {
+		assert.Len(t, o.spansOf("jvm.gc"), int(s.Truth("collections")))
+	}
+}
+
+func checkTraces(t *testing.T, s gcSubject, o observation) {
+	within := func(child, parent model.Span, name string) {
+		assert.Equal(t, name, parent.Name)
+		assert.False(t, child.Start.Before(parent.Start) || child.End.After(parent.End), "%s lies outside %s", child.Name, name)
+	}
+	explicit := 0
+	for _, gc := range o.spansOf("jvm.gc", "jvm.gc.pause", "true") {
+		operation := o.parent(t, gc)
+		safepoint := o.parent(t, operation)
+		within(gc, operation, "jvm.vm_operation")
+		within(operation, safepoint, "jvm.safepoint")
+		assert.Zero(t, safepoint.Parent)
+		assert.NotEmpty(t, value(operation.Attributes, "jvm.vm_operation.queue_time_ns"), operation.Attributes)
+		if !s.concurrent() && has(gc.Attributes, []string{"jvm.gc.cause", "System.gc()"}) {
+			assert.Equal(t, "main", value(operation.Attributes, "jvm.vm_operation.requester.thread.name"))
+			explicit += len(from([]model.Span{operation}, "Collect.explicit"))
+		}
+	}
+	if !s.concurrent() && (s.symbols || s.collector != "NoPerfData") {
+		assert.GreaterOrEqual(t, explicit, 2)
+	}
+	for _, cycle := range o.spansOf("jvm.gc", "jvm.gc.pause", "false") {
+		assert.Zero(t, cycle.Parent)
+	}
+	if !s.symbols {
+		assert.Nil(t, o.totals.SafepointSync)
+		return
+	}
+	var total time.Duration
+	for _, sync := range o.spansOf("jvm.safepoint.sync") {
+		within(sync, o.parent(t, sync), "jvm.safepoint")
+		total += took(sync)
+	}
+	assert.Len(t, o.spansOf("jvm.safepoint.sync"), len(o.spansOf("jvm.safepoint")))
+	assert.Equal(t, &total, o.totals.SafepointSync)
+}
+
+func checkHistogram(t *testing.T, o observation) {
+	var all int64
+	for _, series := range o.totals.GC {
+		expected := model.GCDurations{Name: series.Name, Action: series.Action, Cause: series.Cause, Min: time.Hour}
+		for _, span := range o.spansOf("jvm.gc", "jvm.gc.name", series.Name, "jvm.gc.action", series.Action, "jvm.gc.cause", series.Cause) {
+			bucket := 0
+			for bucket < len(model.GCBounds) && took(span).Seconds() > model.GCBounds[bucket] {
+				bucket++
+			}
+			expected.Buckets[bucket]++
+			expected.Sum, expected.Min, expected.Max = expected.Sum+took(span), min(expected.Min, took(span)), max(expected.Max, took(span))
+			all++
+		}
+		assert.Equal(t, expected, series)
+	}
+	assert.EqualValues(t, len(o.spansOf("jvm.gc")), all)
+	assert.Equal(t, all, o.count(t, model.GC).Count)
+}
+
+type agreement struct {
+	compared  int
+	differing []string
+}
+
+// compare allows 1 ms or 5%.
+func (a *agreement) compare(t *testing.T, span model.Span, number, unit string) {
+	logged, err := time.ParseDuration(number + unit)
+	require.NoError(t, err)
+	if a.compared++; (took(span) - logged).Abs() > max(time.Millisecond, logged/20) {
+		a.differing = append(a.differing, fmt.Sprintf("%s %s: %s, logged %s\n", t.Name(), span.Name, took(span), logged))
+	}
+}
+
+var (
+	loggedPause     = regexp.MustCompile(`(?m)GC\(\d+\) (?:[yYO]: )?(Pause .*) ([\d.]+)(ms)$|(GC).*, ([\d.]+) (s)ecs\]$`)
+	loggedCycle     = regexp.MustCompile(`(?m)Concurrent (?:Mark )?Cycle ([\d.]+)ms$`)
+	loggedSafepoint = regexp.MustCompile(`Safepoint "(\w+)".* Reaching safepoint: (\d+) ns.* Total: (\d+) ns`)
+)
+
+func checkLog(t *testing.T, s gcSubject, o observation, durations *agreement) {
+	log, err := os.ReadFile(filepath.Join(s.Dir, "gc.log"))
+	require.NoError(t, err)
+	pauses := loggedPause.FindAllStringSubmatch(string(log), -1)
+	if s.JDK.Version < 21 {
+		// No MXBean counts these there, so they are VM operations alone.
+		pauses = slices.DeleteFunc(pauses, func(match []string) bool {
+			return strings.HasPrefix(match[1], "Pause Remark") || strings.HasPrefix(match[1], "Pause Cleanup")
+		})
+	}
+	if spans := o.spansOf("jvm.gc", "jvm.gc.pause", "true"); !s.concurrent() || s.symbols && s.JDK.Version >= 17 {
+		require.Len(t, spans, len(pauses), "%s", log)
+		for i, span := range spans {
+			durations.compare(t, span, pauses[i][2]+pauses[i][5], pauses[i][3]+pauses[i][6])
+		}
+	}
+	if s.collector == "G1Cycles" {
+		cycles, spans := loggedCycle.FindAllStringSubmatch(string(log), -1), o.spansOf("jvm.gc.concurrent_cycle")
+		require.GreaterOrEqual(t, len(cycles), 2)
+		require.Len(t, spans, len(cycles))
+		for i, span := range spans {
+			durations.compare(t, span, cycles[i][1], "ms")
+		}
+	}
+	if s.JDK.Version >= 17 {
+		checkSafepoints(t, o, loggedSafepoint.FindAllStringSubmatch(string(log), -1), durations)
+	}
+}
+
+// checkSafepoints compares from the end, since the log starts before the probes were attached.
+func checkSafepoints(t *testing.T, o observation, logged [][]string, durations *agreement) {
+	spans := o.spansOf("jvm.safepoint")
+	require.NotEmpty(t, spans)
+	require.LessOrEqual(t, len(spans), len(logged))
+	for i, match := range logged[len(logged)-len(spans):] {
+		durations.compare(t, spans[i], match[3], "ns")
+		var operations []string
+		for _, child := range o.spans {
+			if child.Parent == spans[i].ID && child.Name == "jvm.safepoint.sync" {
+				durations.compare(t, child, match[2], "ns")
+			} else if child.Parent == spans[i].ID {
+				operations = append(operations, value(child.Attributes, "jvm.vm_operation.name"))
+			}
+		}
+		assert.Equal(t, []string{match[1]}, operations)
+	}
+}

@@ -1,0 +1,156 @@
+package events
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/jvmtap/jvmtap/internal/engine"
+	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/testbed/jvmtest"
+	"github.com/jvmtap/jvmtap/testbed/record"
+)
+
+// gatedKnown is Known without its races against the clock: it starts on a line of input, and its lock is
+// held until the other thread wants it.
+func gatedKnown(t *testing.T, mode, seconds string) jvmtest.Program {
+	t.Helper()
+	text, err := os.ReadFile(filepath.Join(jvmtest.Root(t), "testbed/java/Known.java"))
+	require.NoError(t, err)
+	source := string(text)
+	for old, gated := range map[string]string{
+		"work.start();":    `System.out.println("ready"); System.in.read(); work.start();`,
+		"pause(5000);":     "worker = Thread.currentThread();",
+		"{ pause(60); } }": "{ pause(60); while (worker.getState() != Thread.State.BLOCKED) pause(1); } } static Thread worker;",
+	} {
+		require.Equal(t, 1, strings.Count(source, old), old)
+		source = strings.Replace(source, old, gated, 1)
+	}
+	return jvmtest.Program{Main: "Known", Source: source, Args: []string{mode, seconds}, Flags: []string{"-Xmx64m"}}
+}
+
+// confined runs a program as nobody, on a read-only root, with its counters in private memory.
+func confined(program jvmtest.Program) jvmtest.Program {
+	program.Flags = append(slices.Clone(program.Flags), "-XX:+PerfDisableSharedMem")
+	program.Wrapper = []string{
+		"unshare", "--mount", "--propagation", "private", "sh", "-c", `mount -o remount,bind,ro / && cd / && exec "$@"`, "sh",
+		"setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", "--pdeathsig=KILL",
+	}
+	return program
+}
+
+func TestKnownWaits(t *testing.T) {
+	jvmtest.RequireRoot(t)
+	program := gatedKnown(t, "waits", "3600")
+	jvms := map[string]*jvmtest.JVM{
+		"stripped": startStripped(t, strippedJDK(t), withMonitorProbes(program)),
+		"confined": jvmtest.Start(t, jvmtest.System(t), confined(program)),
+	}
+	for _, jdk := range jvmtest.All(t) {
+		jvms[jdk.String()] = jvmtest.Start(t, jdk, program)
+	}
+	var all []*jvmtest.JVM
+	for _, jvm := range jvms {
+		all = append(all, jvm)
+	}
+	slow := model.EventOptions{Threshold: 10 * time.Millisecond, Stack: true}
+	recording := record.Start(t, engine.Options{Spans: true, Events: settings{
+		model.GC: {}, model.VMOperation: {Stack: true}, model.Monitor: {Stack: true}, model.Sleep: slow, model.Park: slow, model.ClassInit: slow,
+	}}, all...)
+	for _, jvm := range all {
+		jvm.Send("")
+	}
+	for name, jvm := range jvms {
+		t.Run(name, func(t *testing.T) {
+			var o observation
+			recording.Until("the program to idle", func() bool {
+				o = observe(recording, jvm)
+				return slices.ContainsFunc(o.spans, func(span model.Span) bool {
+					return regexp.MustCompile(`Known\.pause\(.*\n\tat Known\.waits`).MatchString(value(span.Attributes, "code.stacktrace"))
+				})
+			})
+			check := func(spans []model.Span, count int, least time.Duration) {
+				t.Helper()
+				require.Len(t, spans, count)
+				for _, span := range spans {
+					assert.GreaterOrEqual(t, took(span), least-time.Millisecond)
+					assert.Regexp(t, `\tat java\.lang\.Thread\.run\(Thread\.java:\d+\)\n$`, value(span.Attributes, "code.stacktrace"))
+				}
+			}
+			check(from(o.spansOf("jvm.thread.sleep", "thread.name", "work"), "Known.sleeper"), 10, 50*time.Millisecond)
+			check(from(o.spansOf("jvm.thread.park", "thread.name", "work"), "Known.parker"), 10, 40*time.Millisecond)
+			check(from(o.spansOf("jvm.monitor.enter", "jvm.class.name", "Known$Ledger"), "Known.contender"), 10, 0)
+			check(from(o.spansOf("jvm.class.init", "jvm.class.name", "Known$SlowInit"), "Known.waits"), 1, 200*time.Millisecond)
+			check(from(o.spansOf("jvm.vm_operation"), "java.lang.System.gc"), 3, 0)
+			assert.Len(t, o.spansOf("jvm.gc", "jvm.gc.cause", "System.gc()", "jvm.gc.action", "end of major GC"), 3)
+		})
+	}
+}
+
+func TestKnownAllocCountsEveryCollection(t *testing.T) {
+	var jvms []*jvmtest.JVM
+	for _, jdk := range jvmtest.All(t) {
+		program := gatedKnown(t, "alloc", "2")
+		program.Flags = append(program.Flags, "-Xmn8m")
+		jvms = append(jvms, jvmtest.Start(t, jdk, program))
+	}
+	recording := record.Start(t, engine.Options{Spans: true, Logs: true, Events: settings{model.GC: {}, model.VMOperation: {}}}, jvms...)
+	for _, jvm := range jvms {
+		jvm.Send("")
+	}
+	for _, jvm := range jvms {
+		o := afterExit(t, recording, jvm)
+		spans := o.spansOf("jvm.gc")
+		require.NotEmpty(t, spans, jvm.JDK)
+		// The thread that ends the JVM may need one more, after the program has counted.
+		if last := o.parent(t, spans[len(spans)-1]); value(last.Attributes, "jvm.vm_operation.requester.thread.name") != "work" {
+			spans = spans[:len(spans)-1]
+		}
+		assert.Len(t, spans, int(jvm.Truth("collections")), jvm.JDK)
+	}
+}
+
+// patchedKiB is how much of libjvm's code a process has its own copy of, which a breakpoint needs.
+func patchedKiB(t *testing.T, jvm *jvmtest.JVM) (total int) {
+	t.Helper()
+	smaps, err := os.ReadFile("/proc/" + strconv.Itoa(jvm.PID) + "/smaps")
+	require.NoError(t, err)
+	matches := regexp.MustCompile(`(?s)r-xp [^\n]*/libjvm\.so\n.*?Anonymous: +(\d+) kB`).FindAllSubmatch(smaps, -1)
+	require.NotEmpty(t, matches)
+	for _, match := range matches {
+		size, err := strconv.Atoi(string(match[1]))
+		require.NoError(t, err)
+		total += size
+	}
+	return total
+}
+
+func TestOnlyWhatIsConsumedIsAttached(t *testing.T) {
+	program := jvmtest.Program{Main: "Collect", Flags: []string{"-Xmx64m"}}
+	watched, excluded := jvmtest.Start(t, jvmtest.Default(t), program), jvmtest.Start(t, jvmtest.Default(t), program)
+
+	unconsumed := record.Start(t, engine.Options{Logs: true, Events: settings{model.GC: {}, model.Sleep: {}, model.Yield: {}}}, watched)
+	assert.Zero(t, patchedKiB(t, watched))
+	unconsumed.Stop()
+
+	recording := record.Start(t, engine.Options{Metrics: true, Events: everyEvent()}, watched)
+	assert.Positive(t, patchedKiB(t, watched))
+	assert.Zero(t, patchedKiB(t, excluded))
+	watched.Send("")
+	watched.Await("done")
+	recording.Stop()
+	watched.Send("")
+	o := observe(recording, watched)
+	assert.Empty(t, o.spans)
+	assert.Empty(t, o.logs)
+	assert.Equal(t, watched.Truth("collections")-watched.Truth("earlier"), o.count(t, model.GC).Count)
+	assert.GreaterOrEqual(t, o.count(t, model.Safepoint).Duration, o.count(t, model.GC).Duration)
+}
