@@ -62,6 +62,9 @@ type Site struct {
 	Threshold time.Duration
 	// Stack adds the Java stack to the Record.
 	Stack bool
+	// Quiet leaves the Record to be read with a later one. Waking the reader can cost the thread its CPU,
+	// which matters while all Java threads wait for it.
+	Quiet bool
 	// TextAddress and TextLength copy up to 256 bytes into the Record.
 	TextAddress, TextLength *Path
 
@@ -112,7 +115,7 @@ func (s *Site) encode(target TargetID, first SiteID) *bpfSite {
 	const windowsPerSecond = 10 // WALK_WINDOW in weights.h
 	encoded := &bpfSite{
 		Jvm: uint32(target), Pair: uint32(first) + uint32(s.Pair), Role: bpfSiteRole(s.Role), Purpose: bpfPurpose(ForEvent),
-		Keyed: s.Keyed, Emit: s.Emit, Stack: s.Stack, Threshold: uint64(s.Threshold), ArgumentCount: uint8(len(s.Arguments)),
+		Keyed: s.Keyed, Emit: s.Emit, Stack: s.Stack, Quiet: s.Quiet, Threshold: uint64(s.Threshold), ArgumentCount: uint8(len(s.Arguments)),
 	}
 	if s.Profile == Alloc || s.Profile == Lock {
 		encoded.Purpose, encoded.Stack = bpfPurpose(s.Profile), true

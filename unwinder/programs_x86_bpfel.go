@@ -333,13 +333,15 @@ type bpfSite struct {
 	Emit           bool
 	Stack          bool
 	Text           bool
+	Quiet          bool
+	_              [1]byte
 	Blocker        struct {
 		_          structs.HostLayout
 		FirstSuper uint16
 		SymbolBody uint16
 		Owner      uint16
 	}
-	_             [6]byte
+	_             [4]byte
 	ConditionPath bpfPath
 	TextAddress   bpfPath
 	TextLength    bpfPath

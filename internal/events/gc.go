@@ -99,6 +99,7 @@ type managers struct {
 }
 
 func gcBySymbols(p *plan) {
+	p.withinPause = p.watches(model.Safepoint)
 	end := p.find("end", false)
 	if p.err != nil {
 		return
@@ -119,7 +120,7 @@ func gcBySymbols(p *plan) {
 	if !p.wanted || layout.Last == 0 || !p.optional("pool sizes", func() { m.withPools(arguments) }) {
 		p.at("end", always(unwinder.Instant, func(r *unwinder.Record) { m.end(r, &r.Event.Arguments) }, arguments...))
 	}
-	if p.wanted {
+	if p.withinPause = false; p.wanted {
 		p.optional("G1's concurrent cycles", func() { markingCycles(p) })
 	}
 }
@@ -198,6 +199,7 @@ func gcByUSDT(p *plan) {
 		*node
 		ended unwinder.Event
 	}
+	p.withinPause = p.watches(model.Safepoint)
 	seen := map[string]latest{}
 	handle := func(record *unwinder.Record) {
 		const maxManagers, maxAttributes = 16, 64

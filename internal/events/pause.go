@@ -33,6 +33,7 @@ func safepoints(p *plan) {
 		}
 		p.traces.add(pauseFamily(record), n, false)
 	}).withCount(true))
+	p.withinPause = true
 	if p.optional("the time to reach a safepoint", func() {
 		p.at("synchronized", always(unwinder.Instant, func(record *unwinder.Record) { synchronized = record.Event }))
 	}) {
@@ -94,6 +95,7 @@ func newOperations(p *plan) *operations {
 	// The stack that asked for a GC or a safepoint is that of the request for its operation.
 	events := p.options.Events
 	p.settings.Stack = p.settings.Stack || events[model.GC].Stack || events[model.Safepoint].Stack
+	p.withinPause = p.watches(model.Safepoint)
 	return &operations{plan: p, requests: map[[2]unwinder.Value]request{}}
 }
 
@@ -122,7 +124,7 @@ func operationsBySymbols(p *plan) {
 		}
 		o.ended(record, name, inSafepoint(arguments[safepoint]))
 	}, current))
-	if p.wanted {
+	if p.withinPause = false; p.wanted {
 		p.optional("the request", func() {
 			p.at("request", always(unwinder.Instant, o.requested, operation, operation.Pointer(0)).withStack(p.settings.Stack))
 		})
@@ -152,7 +154,7 @@ func operationsByUSDT(p *plan) {
 			o.ended(record, asLogged.Replace(p.literal(record.Event.BeginArguments[name])), how != noSafepoint && how != concurrent)
 		}, a[name])
 	})
-	if p.wanted {
+	if p.withinPause = false; p.wanted {
 		p.optional("the request", func() {
 			p.atProbe("request", arguments, func(a paths) action {
 				return always(unwinder.Instant, o.requested, a[name]).withStack(p.settings.Stack)

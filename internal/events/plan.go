@@ -23,9 +23,11 @@ type plan struct {
 	// wanted says that the event's spans or logs have a consumer. If not, only its totals do.
 	wanted bool
 	// raw marks a USDT probe that was asked for by name, which has no totals.
-	raw    bool
-	origin origin
-	hooks  hooks
+	raw bool
+	// withinPause makes the sites added meanwhile quiet, since the end of the safepoint will wake us.
+	withinPause bool
+	origin      origin
+	hooks       hooks
 
 	sites []observed.Site
 	// counted holds the sites whose totals in the kernel are the event's. tally is what Go counts itself.
@@ -109,6 +111,7 @@ func (p *plan) find(role string, exits bool) foundSites {
 func (p *plan) add(found foundSites, each func(index int) action) {
 	for i, site := range found.sites {
 		do := each(i)
+		do.Quiet = p.withinPause
 		if do.counted {
 			p.counted = append(p.counted, len(p.sites))
 		}

@@ -121,5 +121,6 @@ static __always_inline void handle_site(struct walker *walker, struct task_struc
     }
     if (site->text)
         copy_text(walker, site);
+    walk->quiet = site->quiet;
     send(walker, task, true);
 }

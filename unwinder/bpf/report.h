@@ -33,11 +33,13 @@ static __noinline bool send(struct walker *walker, struct task_struct *task, boo
     struct walk *walk = walker->walk;
     bpf_probe_read_kernel(walk->stack.comm, sizeof(walk->stack.comm), task->comm);
     nanoseconds_t now = bpf_ktime_get_ns();
-    walk->novel =
-        now - last_record > DRAIN_DELAY || bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA) > RING_FILLING;
-    last_record = now;
-    note_seen(walk, mix(mix(1, walk->stack.key.jvm), walk->stack.key.tid));
-    bpf_loop(walk->stack.depth, note_frame, walker, 0);
+    walk->novel = bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA) > RING_FILLING;
+    if (!with_event || !walk->quiet) {
+        walk->novel |= now - last_record > DRAIN_DELAY;
+        last_record = now;
+        note_seen(walk, mix(mix(1, walk->stack.key.jvm), walk->stack.key.tid));
+        bpf_loop(walk->stack.depth, note_frame, walker, 0);
+    }
 
     u64 depth = walk->stack.depth, flags = walk->novel ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
     barrier_var(depth);

@@ -76,7 +76,7 @@ struct walk {
     bool settled;
     // pc is a return address from C, so the interpreter has not saved its bytecode pointer.
     bool after_leaf_call;
-    bool java_only, novel;
+    bool java_only, novel, quiet;
     // These are the vframeArrayElements that are left in PHASE_DEOPTIMIZING.
     u32 element_count;
     address_t element;

@@ -231,7 +231,7 @@ struct site {
     enum purpose purpose;
     enum site_condition condition;
     u8 argument_count;
-    bool keyed, emit, stack, text;
+    bool keyed, emit, stack, text, quiet;
     struct blocker_layout blocker;
     struct path condition_path, text_address, text_length, arguments[MAX_ARGUMENTS];
 };

@@ -1,0 +1,102 @@
+package events
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/cilium/ebpf"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
+
+	"github.com/jvmtap/jvmtap/internal/engine"
+	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/observed"
+	"github.com/jvmtap/jvmtap/testbed/jvmtest"
+	"github.com/jvmtap/jvmtap/testbed/record"
+)
+
+// probeRuns returns how often this process's uprobe program has run, and for how long.
+func probeRuns(b *testing.B) (count int64, spent time.Duration) {
+	files, err := filepath.Glob("/proc/self/fdinfo/*")
+	require.NoError(b, err)
+	stats := regexp.MustCompile(`(?s)prog_type:\t2\n.*run_time_ns:\t(\d+)\nrun_cnt:\t(\d+)`)
+	for _, file := range files {
+		info, _ := os.ReadFile(file) // The descriptor that listed the folder is gone.
+		if match := stats.FindStringSubmatch(string(info)); match != nil {
+			spent, err = time.ParseDuration(match[1] + "ns")
+			require.NoError(b, err)
+			count, err = strconv.ParseInt(match[2], 10, 64)
+			require.NoError(b, err)
+		}
+	}
+	return count, spent
+}
+
+// BenchmarkDefaultEvents gives the cost of the default events as a share of a loaded Tomcat's CPU time:
+// the engine's CPU time, the BPF program's, and a microsecond for each trap.
+func BenchmarkDefaultEvents(b *testing.B) {
+	jvmtest.RequireRoot(b)
+	stats, err := ebpf.EnableStats(unix.BPF_STATS_RUN_TIME)
+	require.NoError(b, err)
+	defer stats.Close()
+	jvm := jvmtest.Tomcat(b, jvmtest.Default(b))
+	slow := model.EventOptions{Threshold: 10 * time.Millisecond}
+	record.Start(b, engine.Options{Spans: true, Logs: true, Interval: 10 * time.Second, ProbeBudget: 0.01, Events: settings{
+		model.GC: {}, model.Safepoint: {}, model.VMOperation: {}, model.ClassInit: slow, model.Monitor: slow,
+		model.Compile: {Threshold: 100 * time.Millisecond}, model.OutOfMemory: {},
+	}}, jvm)
+	time.Sleep(15 * time.Second)
+	cost := func() (hits int64, ours, theirs time.Duration) {
+		hits, spent := probeRuns(b)
+		return hits, spent + time.Duration(hits)*time.Microsecond + observed.CPUTime(0), observed.CPUTime(model.PID(jvm.PID))
+	}
+	hitsBefore, oursBefore, theirsBefore := cost()
+	for b.Loop() {
+		time.Sleep(20 * time.Second)
+	}
+	hits, ours, theirs := cost()
+	require.Greater(b, hits, hitsBefore)
+	b.ReportMetric(100*float64(ours-oursBefore)/float64(theirs-theirsBefore), "%-of-JVM")
+	b.ReportMetric(float64(hits-hitsBefore)/(theirs-theirsBefore).Seconds(), "hits/JVM-cpu-s")
+}
+
+const parkLoop = `
+import java.lang.management.ManagementFactory;
+import java.util.concurrent.locks.LockSupport;
+
+public class Parks {
+    public static void main(String[] args) throws Exception {
+        System.out.println("ready");
+        for (int round = 0; System.in.read() >= 0; round++) {
+            long start = ManagementFactory.getThreadMXBean().getCurrentThreadCpuTime();
+            for (int i = 0; i < 200_000; i++) {
+                LockSupport.unpark(Thread.currentThread());
+                LockSupport.park();
+            }
+            long spent = ManagementFactory.getThreadMXBean().getCurrentThreadCpuTime() - start;
+            System.out.println("truth round" + round + " " + spent / 200_000);
+        }
+    }
+}`
+
+// BenchmarkShortPark gives what an event below its threshold costs its thread, for two hits.
+func BenchmarkShortPark(b *testing.B) {
+	jvm := jvmtest.Start(b, jvmtest.Default(b), jvmtest.Program{Main: "Parks", Source: parkLoop})
+	rounds := 0
+	round := func() int64 {
+		jvm.Send("")
+		rounds++
+		return jvm.Truth("round" + strconv.Itoa(rounds-1))
+	}
+	round()
+	plain, probed := round(), int64(0)
+	record.Start(b, engine.Options{Spans: true, Events: settings{model.Park: {Threshold: time.Second}}}, jvm)
+	for b.Loop() {
+		probed += round()
+	}
+	b.ReportMetric(float64(probed)/float64(b.N)-float64(plain), "added-ns/park")
+}
