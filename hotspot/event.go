@@ -4,6 +4,7 @@ import "bytes"
 
 // EventLayout places the fields that probes read at the moment of an event.
 type EventLayout struct {
+	LockLayout
 	KlassName, SymbolLength, SymbolBody Offset
 	ConstMethod, Pool, PoolHolder       Offset
 	// InitializationError is the state of a class whose initialiser has failed.
@@ -11,14 +12,14 @@ type EventLayout struct {
 
 	TaskMethod, TaskID, TaskTier, TaskOSR            Offset
 	BlobName, BlobSize, BlobMethod, BlobID, BlobTier Offset
-	MonitorObject, PendingException                  Offset
+	PendingException                                 Offset
 	ThreadObject, ThreadName, StringValue            Offset
 	ArrayLength                                      Offset
-	MonitorObjectIsHandle, ThreadObjectIsHandle      bool
+	ThreadObjectIsHandle                             bool
 
 	// The fields below are 0 where they do not apply.
 
-	StringCoder, ParkBlocker Offset
+	StringCoder Offset
 	// Continuation is the place in a JavaThread of a pointer that is set while a virtual thread is mounted.
 	Continuation Offset
 	// ArrayData is where the elements of a byte[] or char[] start.
@@ -35,12 +36,9 @@ func (vm *VM) EventLayout() (EventLayout, error) {
 		TaskMethod:          need.offset("CompileTask::_method"), TaskID: need.offset("CompileTask::_compile_id"),
 		TaskTier: need.offset("CompileTask::_comp_level"), TaskOSR: need.offset("CompileTask::_osr_bci"),
 		BlobName: vm.code.name, BlobSize: vm.code.size, BlobMethod: vm.code.method, BlobID: vm.code.compileID, BlobTier: vm.code.level,
-		MonitorObject: need.offset("ObjectMonitor::_object"), PendingException: need.offset("ThreadShadow::_pending_exception"),
-		// The field has no type in the table. It became a handle when monitors stopped coming in blocks.
-		MonitorObjectIsHandle: need.optionalStatic("ObjectSynchronizer::gBlockList", "ObjectSynchronizer::g_block_list") == 0,
-		ThreadObject:          vm.threads.object, ThreadObjectIsHandle: vm.threads.objectIsHandle, ThreadName: vm.threads.name,
+		LockLayout: vm.lockLayout(need), PendingException: need.offset("ThreadShadow::_pending_exception"),
+		ThreadObject: vm.threads.object, ThreadObjectIsHandle: vm.threads.objectIsHandle, ThreadName: vm.threads.name,
 		StringValue: vm.objects.stringValue, StringCoder: max(vm.objects.stringCoder, 0), ArrayLength: vm.objects.arrayLength,
-		ParkBlocker:  max(vm.threads.javaFields.offset("parkBlocker"), 0),
 		Continuation: vm.readContinuationLayout().Entry,
 	}
 	// The main thread's name shows how this JVM lays out such an array.

@@ -21,6 +21,11 @@ type BlockerLayout struct {
 // LockLayout reads the layout of monitors and park blockers.
 func (vm *VM) LockLayout() (LockLayout, error) {
 	need := vm.tables.require()
+	layout := vm.lockLayout(need)
+	return layout, need.err()
+}
+
+func (vm *VM) lockLayout(need *requirements) LockLayout {
 	layout := LockLayout{
 		MonitorObject: need.offset("ObjectMonitor::_object"),
 		// The field has no type in the tables. It became a handle in the same release as a thread's object.
@@ -36,7 +41,7 @@ func (vm *VM) LockLayout() (LockLayout, error) {
 		layout.Blocker.Owner = (layout.Blocker.Owner + wordSize - 1) &^ (wordSize - 1)
 	}
 	need.need(layout.ParkBlocker != absent, "java.lang.Thread.parkBlocker")
-	return layout, need.err()
+	return layout
 }
 
 // AllocationLayout places the fields of a Thread that say how much it has allocated.

@@ -70,11 +70,11 @@ type Site struct {
 
 	// Profile, if Alloc or Lock, counts stacks in place of sending events. An Alloc site's arguments are the
 	// Klass, the object's size, the thread's retired bytes, the start and end of what its TLAB adds to those,
-	// and the size of the new TLAB if there is one. A Lock site is an End, and the Klass is its Begin's
-	// first argument.
+	// and the size of the new TLAB if there is one. A Lock site is an End, and its Begin's arguments are the
+	// Klass and, to check that by, perhaps the object's mark word and its monitor.
 	Profile Purpose
-	// WalksPerSecond caps a profile's walks, roughly. The weights are scaled to match.
-	WalksPerSecond int
+	// FramesPerSecond caps a profile's walks, roughly, by their total depth. The weights are scaled to match.
+	FramesPerSecond int
 }
 
 // SiteID identifies an attached Site. It is never used again.
@@ -119,7 +119,7 @@ func (s *Site) encode(target TargetID, first SiteID) *bpfSite {
 	}
 	if s.Profile == Alloc || s.Profile == Lock {
 		encoded.Purpose, encoded.Stack = bpfPurpose(s.Profile), true
-		encoded.WalksPerWindow = uint32(max(s.WalksPerSecond/windowsPerSecond, 2))
+		encoded.FramesPerWindow = uint32(max(s.FramesPerSecond/windowsPerSecond, 2))
 	}
 	for i, argument := range s.Arguments {
 		encoded.Arguments[i] = argument.path

@@ -313,29 +313,29 @@ type bpfSampleTotal struct {
 }
 
 type bpfSite struct {
-	_              structs.HostLayout
-	Hits           uint64
-	Count          uint64
-	Duration       uint64
-	Threshold      uint64
-	WindowStart    uint64
-	WindowWalks    uint64
-	Interval       uint64
-	ConditionValue uint64
-	Jvm            uint32
-	Pair           uint32
-	WalksPerWindow uint32
-	Role           bpfSiteRole
-	Purpose        bpfPurpose
-	Condition      bpfSiteCondition
-	ArgumentCount  uint8
-	Keyed          bool
-	Emit           bool
-	Stack          bool
-	Text           bool
-	Quiet          bool
-	_              [1]byte
-	Blocker        struct {
+	_               structs.HostLayout
+	Hits            uint64
+	Count           uint64
+	Duration        uint64
+	Threshold       uint64
+	WindowStart     uint64
+	WindowFrames    uint64
+	Interval        uint64
+	ConditionValue  uint64
+	Jvm             uint32
+	Pair            uint32
+	FramesPerWindow uint32
+	Role            bpfSiteRole
+	Purpose         bpfPurpose
+	Condition       bpfSiteCondition
+	ArgumentCount   uint8
+	Keyed           bool
+	Emit            bool
+	Stack           bool
+	Text            bool
+	Quiet           bool
+	_               [1]byte
+	Blocker         struct {
 		_          structs.HostLayout
 		FirstSuper uint16
 		SymbolBody uint16

@@ -25,8 +25,8 @@ type Options struct {
 	// CPUFrequency and WallFrequency are in Hz. Zero turns the profile off.
 	CPUFrequency, WallFrequency int
 	Alloc, Lock                 bool
-	// WalksPerSecond caps the stack walks of those two, at each probed instruction. Zero means the default.
-	WalksPerSecond int
+	// FramesPerSecond caps the total depth of the stack walks of those two, at each probed instruction. Zero means the default.
+	FramesPerSecond int
 	// HeapInterval is the time between two heap profiles. Zero turns them off.
 	HeapInterval time.Duration
 

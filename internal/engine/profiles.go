@@ -17,14 +17,14 @@ import (
 
 // attachProfiles starts alloc and lock. They need no source, as their samples come with the kernel's counts.
 func attachProfiles(options *Options, jvm *observed.JVM) {
-	walks := cmp.Or(options.WalksPerSecond, sampled.DefaultWalksPerSecond)
+	frames := cmp.Or(options.FramesPerSecond, sampled.DefaultFramesPerSecond)
 	if options.Alloc {
-		unavailable(jvm, model.Alloc, sampled.Allocations(jvm, walks))
+		unavailable(jvm, model.Alloc, sampled.Allocations(jvm, frames))
 	}
 	if options.Lock {
-		err := sampled.Monitors(jvm, walks)
+		err := sampled.Monitors(jvm, frames)
 		if !errors.Is(err, sampled.ErrStripped) {
-			err = errors.Join(err, sampled.Parks(jvm, walks))
+			err = errors.Join(err, sampled.Parks(jvm, frames))
 		}
 		unavailable(jvm, model.Lock, err)
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/observed"
 	"github.com/jvmtap/jvmtap/unwinder"
 )
 
@@ -21,11 +22,7 @@ func (p *plan) waitOn(name string, object unwinder.Path, condition *unwinder.Con
 }
 
 func monitorBySymbols(p *plan) {
-	object := unwinder.Parameter(0).Pointer(p.layout.MonitorObject)
-	if p.layout.MonitorObjectIsHandle {
-		object = object.Root(0)
-	}
-	p.waitOn("jvm.monitor.enter", object, nil)
+	p.waitOn("jvm.monitor.enter", observed.MonitorObject(p.layout.LockLayout, unwinder.Parameter(0)), nil)
 }
 
 // waitBySymbols reads a local JNI handle, which no collector colours.
@@ -48,9 +45,6 @@ func (p *plan) threadObject(thread unwinder.Path) unwinder.Path {
 
 // blocker leads to the object that was passed to LockSupport.park, if any.
 func (p *plan) blocker() unwinder.Path {
-	if p.layout.ParkBlocker == 0 {
-		return unwinder.Path{}
-	}
 	return p.threadObject(unwinder.CurrentThread()).Reference(p.layout.ParkBlocker)
 }
 

@@ -5,12 +5,12 @@ import (
 	"github.com/jvmtap/jvmtap/unwinder"
 )
 
-// MonitorClass leads from an ObjectMonitor to the class of its object.
-func MonitorClass(layout hotspot.LockLayout, monitor unwinder.Path) unwinder.Path {
+// MonitorObject leads from an ObjectMonitor to its object.
+func MonitorObject(layout hotspot.LockLayout, monitor unwinder.Path) unwinder.Path {
 	if layout.MonitorIsHandle {
-		return monitor.Pointer(layout.MonitorObject).Root(0).Klass()
+		return monitor.Pointer(layout.MonitorObject).Root(0)
 	}
-	return monitor.Root(layout.MonitorObject).Klass()
+	return monitor.Root(layout.MonitorObject)
 }
 
 // ParkBlocker leads to the object that the current thread parks on: a pinned virtual thread's, on its carrier.

@@ -9,7 +9,7 @@ import (
 )
 
 // Allocations samples the objects that do not fit their thread's TLAB, whether they get a new one or go outside.
-func Allocations(jvm *observed.JVM, walksPerSecond int) error {
+func Allocations(jvm *observed.JVM, framesPerSecond int) error {
 	layout, err := jvm.VM.AllocationLayout()
 	if err != nil {
 		return err
@@ -39,7 +39,7 @@ func Allocations(jvm *observed.JVM, walksPerSecond int) error {
 			start, end, newTLAB = unwinder.Constant(0), size, unwinder.Parameter(sizeIndex-1)
 		}
 		sites = append(sites, observed.Site{At: at, Do: unwinder.Site{
-			Profile: unwinder.Alloc, WalksPerSecond: walksPerSecond,
+			Profile: unwinder.Alloc, FramesPerSecond: framesPerSecond,
 			Arguments: []unwinder.Path{unwinder.Parameter(0), size, thread.Load(layout.Retired, 8), start, end, newTLAB},
 		}})
 	}

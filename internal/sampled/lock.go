@@ -7,27 +7,33 @@ import (
 )
 
 // Monitors samples the time that threads wait to enter a monitor.
-func Monitors(jvm *observed.JVM, walksPerSecond int) error {
+func Monitors(jvm *observed.JVM, framesPerSecond int) error {
 	layout, err := jvm.VM.LockLayout()
 	if err != nil {
 		return err
 	}
-	begin := unwinder.Site{Arguments: []unwinder.Path{observed.MonitorClass(layout, unwinder.Parameter(0))}}
-	return timeCalls(jvm, "lock.monitor", contendedEnter, begin, walksPerSecond)
+	monitor := unwinder.Parameter(0)
+	object := observed.MonitorObject(layout, monitor)
+	begin := unwinder.Site{Arguments: []unwinder.Path{object.Klass()}}
+	// A GC may be moving the object, or under ZGC have left the reference stale. Its mark word tells.
+	if !jvm.VM.Enabled("UseObjectMonitorTable") {
+		begin.Arguments = append(begin.Arguments, object.Pointer(0), monitor)
+	}
+	return timeCalls(jvm, "lock.monitor", contendedEnter, begin, framesPerSecond)
 }
 
 // Parks samples the time that threads are parked on a lock. Idle threads hit this probe too, so it is
 // apart from that of Monitors, which stays when the budget sheds this one.
-func Parks(jvm *observed.JVM, walksPerSecond int) error {
+func Parks(jvm *observed.JVM, framesPerSecond int) error {
 	layout, err := jvm.VM.LockLayout()
 	if err != nil {
 		return err
 	}
 	begin := unwinder.Site{Arguments: []unwinder.Path{jvm.ParkBlocker(layout)}, Blocker: &layout.Blocker}
-	return timeCalls(jvm, "lock.park", park, begin, walksPerSecond)
+	return timeCalls(jvm, "lock.park", park, begin, framesPerSecond)
 }
 
-func timeCalls(jvm *observed.JVM, name string, hook hook, begin unwinder.Site, walksPerSecond int) error {
+func timeCalls(jvm *observed.JVM, name string, hook hook, begin unwinder.Site, framesPerSecond int) error {
 	function, err := hook.find(jvm)
 	if err != nil {
 		return err
@@ -43,7 +49,7 @@ func timeCalls(jvm *observed.JVM, name string, hook hook, begin unwinder.Site, w
 	begin.Role = unwinder.Begin
 	sites := []observed.Site{{At: entry, Do: begin}}
 	for _, exit := range exits {
-		sites = append(sites, observed.Site{At: exit, Do: unwinder.Site{Role: unwinder.End, Profile: unwinder.Lock, WalksPerSecond: walksPerSecond}})
+		sites = append(sites, observed.Site{At: exit, Do: unwinder.Site{Role: unwinder.End, Profile: unwinder.Lock, FramesPerSecond: framesPerSecond}})
 	}
 	_, err = jvm.Attach(name, sites)
 	return err

@@ -12,8 +12,9 @@ import (
 	"github.com/jvmtap/jvmtap/internal/observed"
 )
 
-// DefaultWalksPerSecond caps the stack walks at each probed instruction of a JVM.
-const DefaultWalksPerSecond = 50
+// DefaultFramesPerSecond caps the stack walks at each probed instruction of a JVM. It allows a web server's
+// deep stacks about 20 walks a second, and shallow ones over 100.
+const DefaultFramesPerSecond = 1500
 
 // ErrStripped means that libjvm lacks the symbols by which the probed functions are found.
 var ErrStripped = errors.New("libjvm.so is stripped of its symbol table; use a JDK build that keeps it")

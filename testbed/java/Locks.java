@@ -22,7 +22,8 @@ import java.util.function.Consumer;
  * Contention for each sort of lock, and each sort of idle waiting. Java 8 source.
  *
  * <p>Usage: {@code java Locks kinds|storm}. It starts on a line of input. Each contender is a thread that
- * prints "truth NAME NANOSECONDS", the time it waited. The idle threads' names start with "idle".
+ * prints "truth NAME.least" and "truth NAME.most", the bounds of its wait in nanoseconds.
+ * Known's waits mode runs beside them.
  */
 public final class Locks {
     static final class Ledger {}
@@ -53,6 +54,7 @@ public final class Locks {
     }
 
     public static void main(String[] args) throws Exception {
+        ManagementFactory.getThreadMXBean().setThreadContentionMonitoringEnabled(true);
         System.out.println("ready");
         System.in.read();
         if (args[0].equals("storm")) storm();
@@ -76,8 +78,20 @@ public final class Locks {
             contend("writer", guard(shared.readLock()::lock, shared.readLock()::unlock),
                     guard(shared.writeLock()::lock, shared.writeLock()::unlock)),
         };
+        Thread known = start("known", () -> {
+            Known.running = false;
+            Known.waits();
+            System.out.println("truth known " + blockedNanos());
+            return null;
+        });
         for (Thread thread : threads) thread.join();
         idle();
+        known.join();
+    }
+
+    /** This is the JVM's own count of the time that this thread has waited for monitors. */
+    static long blockedNanos() {
+        return ManagementFactory.getThreadMXBean().getThreadInfo(Thread.currentThread().getId()).getBlockedTime() * 1_000_000;
     }
 
     static Thread start(String name, Callable<?> work) {
@@ -93,34 +107,39 @@ public final class Locks {
         return thread;
     }
 
-    /** Ten times, a thread waits about 60 ms for a lock that another holds. */
+    /** Ten times, a thread waits for a lock that another goes on to hold for 60 ms. */
     static Thread contend(String name, Guard holder, Guard contender) {
+        Thread.State waiting = name.equals("monitor") ? Thread.State.BLOCKED : Thread.State.WAITING;
         return start(name, () -> {
-            long[] waited = {0};
+            Thread self = Thread.currentThread();
+            long[] waited = {0}, keptWaiting = {0};
             for (int i = 0; i < 10; i++) {
                 Semaphore held = new Semaphore(0), asking = new Semaphore(0);
                 Thread owner = start("holder", () -> {
                     holder.accept(() -> {
                         held.release();
                         asking.acquireUninterruptibly();
-                        LockSupport.parkNanos(1); // This uses up any permit.
-                        LockSupport.parkNanos(60_000_000);
+                        do LockSupport.parkNanos(1_000_000); while (self.getState() != waiting);
+                        keptWaiting[0] -= System.nanoTime();
+                        Known.pause(60);
+                        keptWaiting[0] += System.nanoTime();
                     });
                     return null;
                 });
                 held.acquire();
-                asking.release();
-                contender(contender, waited);
+                contender(contender, asking, waited);
                 owner.join();
-                System.gc(); // The lock moves.
+                if (i == 5) System.gc(); // The lock moves.
             }
-            System.out.println("truth " + name + " " + waited[0]);
+            System.out.println("truth " + name + ".least " + keptWaiting[0]);
+            System.out.println("truth " + name + ".most " + waited[0]);
             return null;
         });
     }
 
-    static void contender(Guard guard, long[] waited) {
+    static void contender(Guard guard, Semaphore asking, long[] waited) {
         Runnable stop = () -> waited[0] += System.nanoTime();
+        asking.release();
         waited[0] -= System.nanoTime();
         guard.accept(stop);
     }
@@ -133,7 +152,7 @@ public final class Locks {
         Object monitor = new Object();
         Callable<?>[] waits = {
             () -> { lock.lock(); condition.await(10, ms); lock.unlock(); return null; },
-            () -> { synchronized (monitor) { monitor.wait(10); } return null; },
+            () -> awaitNotify(monitor),
             () -> new CountDownLatch(1).await(10, ms),
             () -> new Semaphore(0).tryAcquire(10, ms),
             () -> new SynchronousQueue<Object>().poll(10, ms),
@@ -162,6 +181,11 @@ public final class Locks {
         for (Thread thread : threads) thread.join();
     }
 
+    static Object awaitNotify(Object monitor) throws InterruptedException {
+        synchronized (monitor) { monitor.wait(10); }
+        return null;
+    }
+
     static Callable<?> pool(ExecutorService pool) {
         return () -> {
             Thread.sleep(10);
@@ -179,22 +203,20 @@ public final class Locks {
 
     /** Four threads make thousands of short waits for one monitor. The truth is the JVM's own count. */
     static void storm() throws Exception {
-        ManagementFactory.getThreadMXBean().setThreadContentionMonitoringEnabled(true);
         Ledger ledger = new Ledger();
         long[] blocked = new long[4];
         Thread[] threads = new Thread[blocked.length];
         for (int i = 0; i < threads.length; i++) {
             int index = i;
             threads[i] = start("storm", () -> {
-                for (int round = 0; round < 2000; round++) {
+                for (int round = 0; round < 1200; round++) {
                     synchronized (ledger) { LockSupport.parkNanos(200_000); }
                     LockSupport.parkNanos(200_000);
                 }
-                long id = Thread.currentThread().getId();
-                return blocked[index] = ManagementFactory.getThreadMXBean().getThreadInfo(id).getBlockedTime();
+                return blocked[index] = blockedNanos();
             });
         }
         for (Thread thread : threads) thread.join();
-        System.out.println("truth storm " + java.util.Arrays.stream(blocked).sum() * 1_000_000);
+        System.out.println("truth storm " + java.util.Arrays.stream(blocked).sum());
     }
 }

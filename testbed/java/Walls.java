@@ -9,7 +9,7 @@ import java.util.concurrent.locks.LockSupport;
  */
 public final class Walls {
     static volatile long sink;
-    static volatile boolean running = true;
+    static final long BUSY_NANOS = 4_000_000_000L;
 
     public static void main(String[] args) throws Exception {
         int idlers = Integer.parseInt(args[0]);
@@ -43,36 +43,45 @@ public final class Walls {
     static void rest() { while (true) LockSupport.park(); }
     static void blockForEver(Object lock) { synchronized (lock) { sink++; } }
 
-    /** All these last as long as 10,000 parks of a millisecond. It prints "truth mix NANOSECONDS". */
+    /** Each of these threads prints "truth NAME NANOSECONDS", the time that it took. */
     static void mix() throws Exception {
         Object gate = new Object();
-        long begin = System.nanoTime();
         Thread[] threads;
         synchronized (gate) {
             threads = new Thread[] {
-                start("once", () -> blockOnce(gate)), start("spinner", Walls::spinAlways), start("half", Walls::alternate),
+                timed("once", () -> blockOnce(gate)), timed("spinner", () -> spin(BUSY_NANOS)), timed("half", Walls::alternate),
             };
-            start("often", Walls::parkOften).join();
-            running = false;
+            timed("often", Walls::parkOften).join();
         }
         for (Thread thread : threads) thread.join();
-        System.out.println("truth mix " + (System.nanoTime() - begin));
+        System.out.println("done");
+    }
+
+    static Thread timed(String name, Runnable work) {
+        return start(name, () -> {
+            long begin = System.nanoTime();
+            work.run();
+            truth(name, System.nanoTime() - begin);
+        });
+    }
+
+    /** The + operator would keep the thread busy with linking, outside the time that it reports. */
+    static void truth(String key, long value) {
+        System.out.println(new StringBuilder("truth ").append(key).append(' ').append(value));
     }
 
     static void blockOnce(Object gate) { synchronized (gate) { sink++; } }
     static void parkOften() { for (int i = 0; i < 10_000; i++) LockSupport.parkNanos(1_000_000); }
-    static void spinAlways() { while (running) sink++; }
 
-    /** It prints "truth napping NANOSECONDS". */
     static void alternate() {
         long napping = 0;
-        while (running) {
-            spin(20_000_000);
+        for (long end = System.nanoTime() + BUSY_NANOS; System.nanoTime() < end; ) {
+            spin(40_000_000);
             napping -= System.nanoTime();
-            nap(30_000_000);
+            nap(60_000_000);
             napping += System.nanoTime();
         }
-        System.out.println("truth napping " + napping);
+        truth("napping", napping);
     }
 
     static void spin(long nanos) { for (long end = System.nanoTime() + nanos; System.nanoTime() < end; ) sink++; }
@@ -88,6 +97,6 @@ public final class Walls {
                 napping[0] += System.nanoTime();
             }).join();
         }
-        System.out.println("truth brief " + napping[0]);
+        truth("brief", napping[0]);
     }
 }

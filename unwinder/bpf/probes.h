@@ -46,13 +46,20 @@ static long evaluate_argument(u64 index, struct site_cursor *cursor) {
     return 0;
 }
 
+// has_begun lets the many ends that have no begin, such as those of idle parks, leave early.
+static __always_inline bool has_begun(const struct site *site) {
+    struct pending_key key = {0, site->pair, bpf_get_current_pid_tgid()};
+    return bpf_map_lookup_elem(&pending, &key);
+}
+
 // pair_up returns true when an event is complete.
 static __noinline bool pair_up(struct walk *walk, const struct site *site) {
     struct event_header *event = &walk->event;
-    struct pending_key key = {site->keyed ? event->arguments[0] : 0, site->pair, walk->stack.key.tid};
+    struct pending_key key = {site->keyed ? event->arguments[0] : 0, site->pair, bpf_get_current_pid_tgid()};
     if (site->blocker.symbol_body && !event->arguments[0]) {
         // If an earlier End was missed, this idle wait must not end that Begin.
-        bpf_map_delete_elem(&pending, &key);
+        if (has_begun(site))
+            bpf_map_delete_elem(&pending, &key);
         return false;
     }
     if (site->role == ROLE_BEGIN) {
@@ -116,6 +123,7 @@ static __always_inline void handle_site(struct walker *walker, struct task_struc
     if (site->stack)
         walk_stack(walker, true);
     if (total.value) {
+        charge_walk(site, walk->stack.depth, total.value);
         count_stack(walker, task, total.count, total.value);
         return;
     }

@@ -61,6 +61,8 @@ int on_probe(struct pt_regs *context) {
     if (!jvm || !site || site->jvm != jvm->id)
         return 0;
     __sync_fetch_and_add(&site->hits, 1);
+    if (site->role == ROLE_END && !site->keyed && !has_begun(site))
+        return 0;
     struct walker walker = {claim_walk(), jvm};
     if (!walker.walk)
         return 0;

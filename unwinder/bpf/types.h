@@ -224,9 +224,9 @@ struct site {
     nanoseconds_t duration, threshold;
     // These adapt how much weight one walk stands for.
     nanoseconds_t window_start;
-    u64 window_walks, interval;
+    u64 window_frames, interval;
     u64 condition_value;
-    u32 jvm, pair, walks_per_window;
+    u32 jvm, pair, frames_per_window;
     enum site_role role;
     enum purpose purpose;
     enum site_condition condition;

@@ -6,6 +6,8 @@
 #include "report.h"
 
 #define WALK_WINDOW 100000000LL
+// Starting and counting a walk costs about as much as this many frames.
+#define WALK_OVERHEAD 4
 
 // thin_out caps the walks at a site. It keeps a hit with probability weight / interval, and returns the
 // weight that the hit then stands for, or 0. That is unbiased whatever the interval is, so CPUs may race
@@ -18,10 +20,10 @@ __noinline u64 thin_out(struct site *site, u64 weight, nanoseconds_t now) {
     if (age > WALK_WINDOW) {
         if (age > 10 * WALK_WINDOW)
             site->interval /= 16;
-        else if (site->window_walks * WALK_WINDOW < (u64)site->walks_per_window * age / 2)
+        else if (site->window_frames * WALK_WINDOW < (u64)site->frames_per_window * age / 2)
             site->interval -= site->interval / 4;
         site->window_start = now;
-        site->window_walks = 0;
+        site->window_frames = 0;
     }
     u64 interval = site->interval;
     if (weight < interval) {
@@ -29,11 +31,16 @@ __noinline u64 thin_out(struct site *site, u64 weight, nanoseconds_t now) {
             return 0;
         weight = interval;
     }
-    if (++site->window_walks > site->walks_per_window) {
-        site->interval = interval ? interval + interval / 2 + 1 : weight;
-        site->window_walks = site->walks_per_window / 2;
-    }
     return weight;
+}
+
+// charge_walk makes later walks rarer if this one has used up its window. Deep stacks thus get fewer.
+static __always_inline void charge_walk(struct site *site, u32 depth, u64 weight) {
+    site->window_frames += WALK_OVERHEAD + depth;
+    if (site->window_frames > site->frames_per_window) {
+        site->interval = site->interval ? site->interval + site->interval / 2 + 1 : weight;
+        site->window_frames = site->frames_per_window / 2;
+    }
 }
 
 enum alloc_argument {
@@ -95,6 +102,16 @@ static __always_inline u64 alloc_weight(struct walker *walker, struct task_struc
     return weight;
 }
 
+enum lock_argument { LOCK_CLASS, LOCK_MARK, LOCK_MONITOR };
+
+#define INFLATED 2
+
+// waited_for returns 0 if a GC had moved a monitor's object, so that its class was read from other memory.
+static __always_inline address_t waited_for(const u64 *argument) {
+    bool moved = argument[LOCK_MONITOR] && argument[LOCK_MARK] != (argument[LOCK_MONITOR] | INFLATED);
+    return moved ? 0 : argument[LOCK_CLASS];
+}
+
 // weigh prepares a sample of the alloc or lock profile, whose leaf is a class.
 static __always_inline bool weigh(struct walker *walker, struct task_struct *task, struct site *site,
                                   struct sample_total *total) {
@@ -108,7 +125,7 @@ static __always_inline bool weigh(struct walker *walker, struct task_struct *tas
     if (!total->value)
         return false;
     total->count = total->value * COUNT_UNIT / each;
-    address_t klass = alloc ? event->arguments[ALLOC_CLASS] : event->begin_arguments[0];
+    address_t klass = alloc ? event->arguments[ALLOC_CLASS] : waited_for(event->begin_arguments);
     const struct method_layout *layout = &walker->jvm->method;
     address_t name = read_word(walker, klass + layout->klass_name);
     u32 cookie = mix(mix(0, name), read_word(walker, name) & layout->symbol_identity_mask);

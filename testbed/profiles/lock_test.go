@@ -1,0 +1,73 @@
+package profiles
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/jvmtap/jvmtap/internal/engine"
+	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/testbed/jvmtest"
+	"github.com/jvmtap/jvmtap/testbed/record"
+)
+
+func isPark(sample model.Sample) bool {
+	return strings.HasSuffix(record.Names(sample.Stack)[min(len(sample.Stack)-1, 1)], "Unsafe.park")
+}
+
+func TestLockShowsContentionAndNoIdleWaiting(t *testing.T) {
+	t.Parallel()
+	program := jvmtest.Program{Main: "Locks", Args: []string{"kinds"}}
+	jvms := append(onEachJDK(t, program),
+		launch(t, jvmtest.Version(t, 17), program, "-XX:-UseCompressedOops"),
+		launch(t, jvmtest.Version(t, 25), program, "-XX:+UseZGC"),
+		launch(t, jvmtest.Version(t, 25), program, "-XX:+UseCompactObjectHeaders"))
+	recording := record.Start(t, engine.Options{Lock: true, FramesPerSecond: unthinned}, jvms.ready()...)
+	jvms.send("")
+	jvms.await("done")
+	finish(t, recording)
+	jvms.each(t, func(t *testing.T, jvm subject) {
+		all := recording.Samples(jvm.PID, model.Lock)
+		for thread, class := range map[string]string{
+			"monitor":   "Locks$Ledger",
+			"reentrant": "java.util.concurrent.locks.ReentrantLock$NonfairSync",
+			"writer":    "java.util.concurrent.locks.ReentrantReadWriteLock$FairSync",
+			"stamped":   "java.util.concurrent.locks.StampedLock",
+			"custom":    "Locks$Mutex",
+		} {
+			samples := ofClass(all.OfThreads(thread), class)
+			// Both bounds are about 600 ms. A thread is BLOCKED a moment before it reaches the probe.
+			waited := samples.With("Locks.contender").Value()
+			assert.GreaterOrEqual(t, waited, jvm.Truth(thread+".least")*95/100, "%s\n%s", thread, all.OfThreads(thread))
+			assert.LessOrEqual(t, waited, jvm.Truth(thread+".most"), "%s\n%s", thread, samples)
+			assert.EqualValues(t, 100, samples.Whole(), samples.Broken())
+		}
+		// That is about 600 ms, but on a loaded machine the contender comes late, so the JVM's count is the truth.
+		known := ofClass(all.OfThreads("known").With("Known.contender"), "Known$Ledger")
+		t.Logf("Known waits: %s of %s", time.Duration(known.Value()), time.Duration(jvm.Truth("known")))
+		assert.Positive(t, known.Count())
+		assert.InDelta(t, jvm.Truth("known"), known.Value(), float64(100*time.Millisecond), "%s", all.OfThreads("known"))
+
+		// Idle threads do contend for monitors now and then, as when they load classes, and for a queue's lock.
+		for _, sample := range all.Where(isPark) {
+			assert.Regexp(t, `^(java.util.concurrent.locks.(Reentrant|Stamped)|Locks.Mutex)`, record.Names(sample.Stack)[0])
+		}
+		// Each sort of idle waiting lasts half a second.
+		assert.Less(t, time.Duration(all.OfThreads("idle").Where(isPark).Value()), 250*time.Millisecond)
+		assert.Empty(t, all.With("Locks.awaitNotify"))
+	})
+}
+
+func TestThinnedLockSamplesAddUpToTheJVMsOwnCount(t *testing.T) {
+	jvms := onEachJDK(t, jvmtest.Program{Main: "Locks", Args: []string{"storm"}})
+	recording := record.Start(t, engine.Options{Lock: true, FramesPerSecond: 5000}, jvms.ready()...)
+	jvms.send("")
+	jvms.await("done")
+	finish(t, recording)
+	jvms.each(t, func(t *testing.T, jvm subject) {
+		samples := ofClass(recording.Samples(jvm.PID, model.Lock).OfThreads("storm"), "Locks$Ledger")
+		near(t, jvm.Truth("storm"), samples.Value(), 15, "blocked time", samples)
+	})
+}
