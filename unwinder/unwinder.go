@@ -59,7 +59,7 @@ func (u *Unwinder) load(options Options) error {
 	if err != nil {
 		return err
 	}
-	if u.collection, err = ebpf.NewCollection(spec); err != nil {
+	if u.collection, err = newCollection(spec); err != nil {
 		return err
 	}
 	if u.ring, err = openRing(u.collection.Maps["records"]); err != nil {

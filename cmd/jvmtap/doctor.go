@@ -77,7 +77,9 @@ func (d *diagnosis) add(process *discovery.Process, jvm *observed.JVM, err error
 
 func (d *diagnosis) writeText() error {
 	var text strings.Builder
-	line := func(result doctor.Result, words string) { fmt.Fprintf(&text, "  %-8s%s\n", result, terminal.Safe(words)) }
+	line := func(result doctor.Result, words string) {
+		fmt.Fprintf(&text, "  %-8s%s\n", result, terminal.Safe(words))
+	}
 	text.WriteString("Host\n")
 	for _, check := range d.Host {
 		line(check.Result, check.Name+": "+check.Detail)

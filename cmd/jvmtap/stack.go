@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -36,6 +37,8 @@ its way to a safepoint.`,
 				return err
 			}
 			defer process.Close()
+			// A dump is over in a moment, and keeps nearly all that it allocates.
+			debug.SetGCPercent(400)
 			options.StartPatience = startPatience
 			dump, err := threaddump.Take(command.Context(), process, options)
 			if err != nil {

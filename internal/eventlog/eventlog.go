@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	stackKey  = "code.stacktrace"
+	stackKey = "code.stacktrace"
 )
 
 type entry struct {

@@ -13,7 +13,6 @@ import (
 
 	"github.com/jvmtap/jvmtap/hotspot"
 	"github.com/jvmtap/jvmtap/internal/model"
-	"github.com/jvmtap/jvmtap/internal/naming"
 	"github.com/jvmtap/jvmtap/internal/observed"
 	"github.com/jvmtap/jvmtap/unwinder"
 )
@@ -47,7 +46,8 @@ type capturer struct {
 	jvm          *observed.JVM
 	nativeFrames bool
 	// safepoint is the state after the last capture.
-	safepoint hotspot.SafepointState
+	safepoint  hotspot.SafepointState
+	identities map[hotspot.Thread]identity
 }
 
 // listThreads tries again, since a thread that starts or ends replaces the list.
@@ -71,6 +71,8 @@ func (c *capturer) capture(ctx context.Context) (*Dump, error) {
 		return nil, err
 	}
 	dump, before := &Dump{Time: time.Now(), Runtime: vm.Runtime()}, vm.SafepointState()
+	identified := make(chan map[hotspot.Thread]identity, 1)
+	go func() { identified <- readIdentities(vm, listed) }()
 	answers, silent, err := c.ask(ctx, listed, locks.Layout)
 	if err != nil {
 		return nil, err
@@ -97,6 +99,7 @@ func (c *capturer) capture(ctx context.Context) (*Dump, error) {
 	for i, answer := range answers {
 		dump.Threads[i].Wait = waits.read(dump.Threads[i], answer.Arguments)
 	}
+	c.identities = <-identified
 	for i := range answers {
 		c.name(dump.Threads[i], &answers[i])
 	}
@@ -194,7 +197,15 @@ func (c *capturer) osThreads() int {
 }
 
 func (c *capturer) name(t *Thread, answer *unwinder.DumpedThread) {
-	t.Thread = c.jvm.Names.Thread(&answer.Record)
+	known, ok := c.identities[t.Address]
+	if ok && known.tid == answer.Key.TID && answer.Key.VirtualID == 0 {
+		t.ID, t.Name = model.ThreadID(known.tid), known.name
+	} else if t.Thread = c.jvm.Names.Thread(&answer.Record); t.Java {
+		known.info, _ = c.jvm.VM.ThreadInfo(t.Address) // A thread that is starting or has ended goes without.
+	}
+	if t.Java {
+		t.JavaID, t.Daemon, t.Priority = known.info.JavaID, known.info.Daemon, known.info.Priority
+	}
 	// A Java thread that is outside Java code and has no anchor, such as a compiler's, has no Java frames.
 	frameless := !t.Java || t.state&^1 != inJava && t.stackPage == 0
 	if answer.Event == nil {
@@ -202,12 +213,4 @@ func (c *capturer) name(t *Thread, answer *unwinder.DumpedThread) {
 	} else if c.nativeFrames || !frameless {
 		t.Stack = c.jvm.Names.Stack(answer.Frames)
 	}
-	if !t.Java {
-		return
-	}
-	if info, err := c.jvm.VM.ThreadInfo(t.Address); err == nil {
-		t.JavaID, t.Daemon, t.Priority = info.JavaID, info.Daemon, info.Priority
-	}
 }
-
-func failedInLibrary(stack model.Stack) bool { return naming.Failure(stack) == "unknown library" }

@@ -12,6 +12,7 @@ import (
 	"github.com/jvmtap/jvmtap/hotspot"
 	"github.com/jvmtap/jvmtap/internal/discovery"
 	"github.com/jvmtap/jvmtap/internal/libraries"
+	"github.com/jvmtap/jvmtap/internal/naming"
 	"github.com/jvmtap/jvmtap/internal/observed"
 	"github.com/jvmtap/jvmtap/unwinder"
 )
@@ -78,9 +79,7 @@ func take(ctx context.Context, jvm *observed.JVM, options Options) (*Dump, error
 	return dump, c.confirm(ctx, dump)
 }
 
-func lostInNativeCode(t *Thread) bool {
-	return t.Java && len(t.Stack) > 0 && failedInLibrary(t.Stack)
-}
+func lostInNativeCode(t *Thread) bool { return naming.Failure(t.Stack) == "unknown library" }
 
 // confirm keeps the deadlocks and stragglers that a second look finds too. Threads that were read at different
 // moments can seem to form a cycle, and every safepoint is on its way for some microseconds.

@@ -1,0 +1,92 @@
+package cli_test
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/jvmtap/jvmtap/testbed/jvmtest"
+)
+
+func TestPs(t *testing.T) {
+	assert.Equal(t, "[]\n", jvmtap(t, "ps", "--json"))
+	begun := time.Now()
+	plain := stuck(t, jvmtest.Version(t, 8), "locks", "-XX:+UseParallelGC")
+	jvmtest.Start(t, jvmtest.Version(t, 21), jvmtest.Program{
+		Main: "Stuck", Args: []string{"crowd", "50"}, Flags: []string{"-Xmx96m", "-XX:+UseG1GC"},
+		Env: []string{"OTEL_SERVICE_NAME=checkout"}, Wrapper: []string{"unshare", "--pid", "--fork", "--mount-proc"},
+	})
+	listed := decode[[]struct {
+		PID, Threads            int
+		Service, JDK, Collector string
+		Started                 time.Time
+		Used                    int64 `json:"heap_used_bytes"`
+		Max                     int64 `json:"heap_max_bytes"`
+	}](t, jvmtap(t, "ps", "--json"))
+	require.Len(t, listed, 2)
+	assert.Equal(t, plain.PID, listed[0].PID)
+	assert.Regexp(t, `^1\.8\.`, listed[0].JDK)
+	contained := listed[1]
+	assert.Equal(t, []string{"checkout", "G1"}, []string{contained.Service, contained.Collector})
+	assert.EqualValues(t, 96<<20, contained.Max)
+	assert.Less(t, contained.Used, contained.Max)
+	assert.InDelta(t, 60, contained.Threads, 9)
+	assert.WithinRange(t, contained.Started, begun.Add(-2*time.Second), time.Now().Add(2*time.Second))
+	assert.Regexp(t, `^PID +SERVICE .*\n`+pidOf(plain)+` +Stuck +root +1\.8\S+ +Parallel +[\d.]+[KM]/64M +\d+ +\w+s .*\n\d+ +checkout `, jvmtap(t, "ps"))
+
+	// A JVM in a PID namespace of its own, by its name.
+	assert.Equal(t, 50*30, strings.Count(jvmtap(t, "stack", "checkout"), "at Stuck.descend("))
+}
+
+const growing = `
+import java.util.*;
+public class Growing {
+    static final class Order { long id, amount; }
+    public static void main(String[] args) throws Exception {
+        List<Order> orders = new ArrayList<>();
+        for (int count = 5000; ; count = 1234) {
+            for (int i = 0; i < count; i++) orders.add(new Order());
+            System.gc();
+            System.out.println(count == 5000 ? "ready" : "grown");
+            System.in.read();
+        }
+    }
+}`
+
+func TestHeap(t *testing.T) {
+	jvmtest.RequireRoot(t)
+	jvm := jvmtest.Start(t, jvmtest.Default(t), jvmtest.Program{Main: "Growing", Source: growing, Flags: []string{"-Xmx64m", "-XX:+UseG1GC"}})
+	text := jvmtap(t, "heap")
+	assert.Regexp(t, `^ num +#instances +#bytes  class name\n-+\n   1: `, text)
+	assert.Regexp(t, `\n +\d+: +5000 +160000  Growing\$Order\n`, text)
+	assert.Regexp(t, `\nTotal +\d+ +\d+\n$`, text)
+
+	diff := command(t, "heap", pidOf(jvm), "--diff", "1h", "--limit", "1", "--json").start()
+	diff.await(&diff.stderr, "scanning again")
+	jvm.Send("")
+	jvm.Await("grown")
+	type row struct {
+		Class            string
+		Instances, Bytes int64
+	}
+	assert.Equal(t, []row{{"Growing$Order", 1234, 1234 * 32}}, decode[struct{ Classes []row }](t, diff.interrupt()).Classes)
+}
+
+func TestDoctor(t *testing.T) {
+	jvm := stuck(t, jvmtest.Version(t, 21), "locks", "-XX:+UseZGC")
+	command(t, "heap", pidOf(jvm)).refuses(exitFailed, "ZGC")
+	text := jvmtap(t, "doctor")
+	for _, want := range []string{`ok +BPF: `, `ok +BTF: `, `limited PID namespace: `, `JVM ` + pidOf(jvm) + ` \(Stuck\), JDK 21`, `ok +stack, cpu, wall, alloc, lock`, `no +heap: .*ZGC`} {
+		assert.Regexp(t, regexp.MustCompile(want), text)
+	}
+	type check struct{ Name, Result string }
+	diagnosis := decode[struct{ JVMs []struct{ Checks []check } }](t, jvmtap(t, "doctor", pidOf(jvm), "--json"))
+	require.Len(t, diagnosis.JVMs, 1)
+	assert.Subset(t, diagnosis.JVMs[0].Checks, []check{{"safepoint", "ok"}, {"heap", "no"}})
+
+	assert.Regexp(t, `no +capabilities: run it with sudo`, command(t, "doctor").asNobody().start().exit(exitFailed))
+}

@@ -1,0 +1,245 @@
+package cli_test
+
+import (
+	"os"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/jvmtap/jvmtap/testbed/jvmtest"
+)
+
+// dumpedThread is a thread as an analyser reads it, from either tool's text.
+type dumpedThread struct {
+	header string
+	// lines are the state, the frames and the wait. locked are the monitors that it holds.
+	lines, locked []string
+}
+
+var (
+	threadHeader = regexp.MustCompile(`^"(.*)" (#\d+) (?:\[\d+\] )?((?:daemon )?prio=\d+ os_prio=\d+) .*(tid=0x\w+) nid=\w+ (.*?) +\[0x\w+\]$`)
+	modulePrefix = regexp.MustCompile(`\([\w.]+@[^/]+/`)
+	lambdaSuffix = regexp.MustCompile(`\$\$Lambda[^.]*\.`)
+	heldBy       = regexp.MustCompile(`(?m)^"(.*)":\n  waiting .*0x(\w+),.*\n  which is held by "(.*)"$`)
+)
+
+func parseDump(text string) map[string]*dumpedThread {
+	threads := map[string]*dumpedThread{}
+	var current *dumpedThread
+	for line := range strings.SplitSeq(text, "\n") {
+		if header := threadHeader.FindStringSubmatch(line); header != nil {
+			current = &dumpedThread{header: strings.Join(header[2:], " ")}
+			threads[header[1]] = current
+		} else if line = strings.TrimSpace(line); line == "" {
+			current = nil
+		} else if current != nil && strings.HasPrefix(line, "- locked") {
+			current.locked = append(current.locked, line)
+		} else if current != nil {
+			current.lines = append(current.lines, lambdaSuffix.ReplaceAllString(modulePrefix.ReplaceAllString(line, "("), "$$$$Lambda."))
+		}
+	}
+	return threads
+}
+
+// deadlockEdges lists who waits for which object of whom.
+func deadlockEdges(text string) (edges []string) {
+	for _, match := range heldBy.FindAllStringSubmatch(text, -1) {
+		edges = append(edges, strings.Join(match[1:], " "))
+	}
+	return edges
+}
+
+func requireOwners(t *testing.T, dump string) {
+	t.Helper()
+	for _, want := range []string{
+		"(a Stuck$Ledger)\n    held by \"sleeper\"\n    wanted by \"blocked\"\n",
+		"(a java.lang.Class for Stuck)\n    held by \"sleeper\"\n    wanted by \"blocked on class\"\n",
+		"(a Stuck$Mailbox)\n    held by \"notifier\"\n    wanted by \"notified\"\n",
+		"held by \"monitor-a\"\n    wanted by \"monitor-b\", \"bystander\"\n",
+		"held by \"lock-b\"\n    wanted by \"lock-a\"\n",
+		"owner unknown: it is free, or held in shared mode, which records no owner\n    wanted by \"writer\"\n",
+		"owner unknown: its owner has ended, or is a virtual thread that is not mounted\n    wanted by \"orphan\"\n",
+		"\nFound 2 deadlocks.\n",
+	} {
+		require.Contains(t, dump, want)
+	}
+}
+
+func TestStackAgreesWithJstack(t *testing.T) {
+	jvmtest.Each(t, func(t *testing.T, jdk jvmtest.JDK) {
+		jvm := stuck(t, jdk, "locks")
+		ourText := jvmtap(t, "stack", pidOf(jvm))
+		output, err := exec.Command(jdk.Tool("jstack"), "-J-XX:TieredStopAtLevel=1", pidOf(jvm)).Output()
+		require.NoError(t, err)
+		ours, theirs := parseDump(ourText), parseDump(string(output))
+		for _, name := range []string{
+			"Finalizer", "sleeper", "blocked", "blocked on class", "waiter", "timed waiter", "notified", "notifier", "latched",
+			"writer", "orphan", "monitor-a", "monitor-b", "lock-a", "lock-b", "bystander",
+		} {
+			require.Contains(t, ours, name, ourText)
+			require.Contains(t, theirs, name, "%s", output)
+			// jstack names the object of a wait from a local variable, which a native frame may not keep.
+			if i := slices.IndexFunc(theirs[name].lines, regexp.MustCompile(`no object reference available`).MatchString); i >= 0 {
+				require.Regexp(t, `^- waiting .* \(a [\w.$]+\)$`, ours[name].lines[i])
+				theirs[name].lines[i] = ours[name].lines[i]
+			}
+			// Older releases have no words of their own for the end of a wait.
+			if name == "notified" && strings.HasPrefix(theirs[name].lines[2], "- waiting on") {
+				theirs[name].lines[2] = strings.Replace(theirs[name].lines[2], "waiting on", "waiting to re-lock in wait()", 1)
+			}
+			assert.Equal(t, theirs[name].header, ours[name].header, name)
+			assert.Equal(t, theirs[name].lines, ours[name].lines, name)
+			assert.Subset(t, theirs[name].locked, ours[name].locked, name)
+		}
+		assert.Len(t, ours["sleeper"].locked, 2)
+		// jstack lists a bystander that leads into a cycle, if it happens to start there.
+		theirEdges := slices.DeleteFunc(deadlockEdges(string(output)), func(edge string) bool { return strings.HasPrefix(edge, "bystander") })
+		assert.Len(t, theirEdges, 4)
+		assert.ElementsMatch(t, theirEdges, deadlockEdges(ourText))
+		requireOwners(t, ourText)
+	})
+}
+
+func TestStackFindsOwnersUnderEachLockingScheme(t *testing.T) {
+	for name, run := range map[string]struct {
+		version int
+		flags   []string
+	}{
+		"biased locks":    {11, []string{"-XX:BiasedLockingStartupDelay=0", "-XX:-UseCompressedOops"}},
+		"lock stacks":     {21, []string{"-XX:+UnlockExperimentalVMOptions", "-XX:LockingMode=2"}},
+		"stack locks":     {25, []string{"-XX:LockingMode=1"}},
+		"compact headers": {25, []string{"-XX:+UseCompactObjectHeaders"}},
+		"ZGC":             {25, []string{"-XX:+UseZGC", "-XX:ZCollectionInterval=0.05"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			requireOwners(t, jvmtap(t, "stack", pidOf(stuck(t, jvmtest.Version(t, run.version), "locks", run.flags...))))
+		})
+	}
+}
+
+func TestStackNamesTheCarrierOfAVirtualOwner(t *testing.T) {
+	for _, version := range []int{21, 25} {
+		dump := jvmtap(t, "stack", pidOf(stuck(t, jvmtest.Version(t, version), "virtual")))
+		assert.Contains(t, dump, "(a Stuck$Ledger)\n    held by \"ForkJoinPool-1-worker-1\"\n")
+		assert.Regexp(t, `Carrying virtual thread #\d+ .*\n\tat Stuck.lambda\$virtual`, dump)
+	}
+}
+
+type jsonDump struct {
+	Safepoint string
+	HeldUpBy  []int `json:"safepoint_held_up_by"`
+	Deadlocks [][]int
+	Threads   []struct {
+		Name, State string
+		NID         int
+		Frames      []string
+		WaitsFor    struct {
+			Kind, Class string
+			Owner       int
+		} `json:"waits_for"`
+	}
+}
+
+func requireWholeStack(t *testing.T, jvm *jvmtest.JVM, thread, frame string) []string {
+	t.Helper()
+	dump := decode[jsonDump](t, jvmtap(t, "stack", pidOf(jvm), "--json", "--thread", "^"+thread+"$"))
+	require.Len(t, dump.Threads, 1)
+	frames := dump.Threads[0].Frames
+	require.Equal(t, "RUNNABLE", dump.Threads[0].State)
+	require.Contains(t, strings.Join(frames, "\n"), frame)
+	require.NotContains(t, strings.Join(frames, "\n"), "[")
+	require.Contains(t, frames[len(frames)-1], "java.lang.Thread.run(")
+	return frames
+}
+
+func stop(t *testing.T, jvm *jvmtest.JVM) {
+	t.Helper()
+	require.NoError(t, syscall.Kill(jvm.PID, syscall.SIGSTOP))
+	until(t, "the JVM to stop", func() bool { return isStopped(t, jvm) })
+}
+
+func isStopped(t *testing.T, jvm *jvmtest.JVM) bool {
+	stat, err := os.ReadFile("/proc/" + pidOf(jvm) + "/stat")
+	require.NoError(t, err)
+	return strings.Contains(string(stat), ") T ")
+}
+
+func TestStackOfAJVMThatCannotBeAttachedTo(t *testing.T) {
+	jvmtest.RequireRoot(t)
+	jvm := jvmtest.Start(t, jvmtest.Default(t), jvmtest.Program{
+		Main: "Known", Args: []string{"deep", "3600", "300"}, Flags: []string{"-Xmx64m", "-Xrs", "-XX:+DisableAttachMechanism"},
+	})
+	consume(t, jvm, 300*time.Millisecond)
+	descents := func() int {
+		return strings.Count(strings.Join(requireWholeStack(t, jvm, "work", "Known.run("), "\n"), "Known.descend(")
+	}
+	assert.Equal(t, 300, descents())
+	stop(t, jvm)
+	assert.Equal(t, 300, descents())
+	assert.True(t, isStopped(t, jvm))
+}
+
+func TestStackDuringALeafCall(t *testing.T) {
+	jvm := stuck(t, jvmtest.Default(t), "clock")
+	consume(t, jvm, 300*time.Millisecond)
+	requireWholeStack(t, jvm, "work", "Stuck.readClock(")
+	until(t, "the thread to be stopped in C", func() bool {
+		require.NoError(t, syscall.Kill(jvm.PID, syscall.SIGCONT))
+		consume(t, jvm, 20*time.Millisecond)
+		stop(t, jvm)
+		native := jvmtap(t, "stack", pidOf(jvm), "--native", "--thread", "^work$")
+		return strings.Contains(native, "(libc.so") && !strings.Contains(native, "Native Method")
+	})
+	requireWholeStack(t, jvm, "work", "Stuck.readClock(")
+}
+
+func TestStackNamesTheThreadThatHoldsUpASafepoint(t *testing.T) {
+	for _, version := range []int{8, 25} {
+		jvm := stuck(t, jvmtest.Version(t, version), "safepoint", "-XX:+UseSerialGC", "-Xcomp", "-XX:-TieredCompilation",
+			"-XX:-UseCountedLoopSafepoints", "-XX:CompileCommand=quiet", "-XX:CompileCommand=compileonly,Stuck::countedLoops")
+		require.NotContains(t, jvmtap(t, "stack", pidOf(jvm)), "held up by")
+		jvm.Send("g")
+		until(t, "the safepoint to begin", func() bool {
+			return strings.Contains(jvmtap(t, "stack", pidOf(jvm)), "The JVM is on its way to a safepoint, held up by \"spinner\".")
+		})
+		assert.Contains(t, requireWholeStack(t, jvm, "spinner", "Stuck$Task.run(")[0], "Stuck.countedLoops(")
+		jvm.Kill()
+	}
+}
+
+func TestStackOptions(t *testing.T) {
+	jvm := stuck(t, jvmtest.Default(t), "locks")
+	threads := parseDump(jvmtap(t, "stack", "Stuck", "--thread", "^sleeper$", "--depth", "3", "--signatures"))
+	require.Len(t, threads, 1)
+	require.Len(t, threads["sleeper"].lines, 5)
+	assert.Regexp(t, `^at (Stuck.forever\(\)V\(Stuck|java.lang.Thread.sleep\(J\)V\(Thread).java:\d+\)$`, threads["sleeper"].lines[3])
+	assert.Equal(t, "at [truncated]", threads["sleeper"].lines[4])
+
+	native := jvmtap(t, "stack", "--native")
+	assert.Contains(t, native, "\tat ObjectMonitor::enter(libjvm.so)\n")
+	assert.Contains(t, native, "\tat VMThread::run(libjvm.so)\n")
+
+	encoded := jvmtap(t, "stack", pidOf(jvm), "--json")
+	dump := decode[jsonDump](t, encoded)
+	assert.Len(t, dump.Deadlocks, 2)
+	names := map[int]string{}
+	for _, thread := range dump.Threads {
+		names[thread.NID] = thread.Name
+	}
+	owners := map[string]string{}
+	for _, thread := range dump.Threads {
+		owners[thread.Name] = thread.WaitsFor.Kind + " " + names[thread.WaitsFor.Owner]
+	}
+	assert.Subset(t, owners, map[string]string{"blocked": "monitor_enter sleeper", "lock-a": "park lock-b", "waiter": "object_wait "})
+
+	assert.Contains(t, owners, "evil \x1b[2J\u009b\n\u202e")
+	assert.Contains(t, native, `"evil \u001b[2J\u009b\u000a\u202e" #`)
+	assert.False(t, strings.ContainsAny(native+encoded, "\x1b\u009b\u202e"))
+}
