@@ -28,4 +28,6 @@ func startSources(options *Options, jvm *observed.JVM) []source {
 	return sources
 }
 
-func (o *Options) wantsProbes() bool { return o.Alloc || o.Lock || len(o.Events) > 0 || len(o.USDT) > 0 }
+func (o *Options) wantsProbes() bool {
+	return o.Alloc || o.Lock || len(o.Events) > 0 || len(o.USDT) > 0
+}

@@ -20,9 +20,11 @@ const (
 	// negligible is a share of one core that is allowed whatever the JVM uses, or an idle JVM could have no probes.
 	negligible = 0.002
 	// flagrant is the multiple of the budget at which a probe gets no second look.
-	flagrant   = 10
-	firstRetry = time.Minute
-	lastRetry  = time.Hour
+	flagrant = 10
+	// shortestLook keeps two checks in quick succession from taking a few hits for a high rate.
+	shortestLook = 500 * time.Millisecond
+	firstRetry   = time.Minute
+	lastRetry    = time.Hour
 )
 
 type budget struct {
@@ -53,14 +55,20 @@ func (p *Probe) cost() time.Duration {
 // EnforceBudget detaches each probe that has cost more than its share twice running, which lets a burst at
 // start-up pass, and attaches again those that have waited long enough. It returns a record of each change.
 func (j *JVM) EnforceBudget(now time.Time) []model.Log {
-	previous := j.budget
-	j.budget = budget{checked: now, cpu: CPUTime(j.Resource.PID)}
+	previous, cpu := j.budget, CPUTime(j.Resource.PID)
+	if gone := cpu < previous.cpu; gone || now.Sub(previous.checked) < shortestLook {
+		return nil
+	}
+	j.budget = budget{checked: now, cpu: cpu}
 	used := j.budget.cpu - previous.cpu
 	allowed := time.Duration(max(j.host.ProbeBudget*float64(used), negligible*float64(now.Sub(previous.checked))))
 	var logs []model.Log
 	for _, p := range j.probes {
 		if !p.attached {
-			if now.After(p.retry) && j.attach(p) == nil {
+			if !now.After(p.retry) {
+				continue
+			}
+			if p.retry = now.Add(firstRetry); j.attach(p) == nil {
 				logs = append(logs, p.log(now, "jvmtap.probe.restored", model.Info, "The "+p.Name+" probe is attached again"))
 			}
 			continue
