@@ -1,6 +1,7 @@
 package hotspot
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 )
@@ -52,7 +53,13 @@ func newThreadLayout(need *requirements) threadLayout {
 // awaitMainThread returns ErrNotReady until a thread has its java.lang.Thread. By then the heap,
 // the interpreter and the flags are final.
 func (vm *VM) awaitMainThread() error {
-	threads, _ := vm.Threads() // A list that cannot be read yet is one more sign of starting.
+	if vm.reader().pointer(cmp.Or(vm.threads.first, vm.threads.list)) == 0 {
+		return ErrNotReady
+	}
+	threads, err := vm.Threads()
+	if err != nil {
+		return fmt.Errorf("read the list of threads: %w", err)
+	}
 	for _, thread := range threads {
 		if vm.reader().pointer(Address(thread).Add(vm.threads.object)) != 0 {
 			return nil
@@ -76,6 +83,10 @@ func (vm *VM) Threads() ([]Thread, error) {
 		for thread := r.pointer(l.first); thread != 0; thread = r.pointer(thread.Add(l.next)) {
 			if len(threads) == maxThreads {
 				r.fail("more than %d threads", maxThreads)
+			}
+			// Within two rounds of a cycle, a thread meets itself halfway back.
+			if len(threads) > 0 && threads[len(threads)/2] == Thread(thread) {
+				r.fail("the list has a cycle")
 			}
 			threads = append(threads, Thread(thread))
 		}

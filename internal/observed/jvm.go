@@ -95,7 +95,8 @@ func Open(ctx context.Context, host *Host, process *discovery.Process) (*JVM, er
 // Explain turns the failure of a read into discovery.ErrNoProcess if the JVM is ending.
 func (j *JVM) Explain(err error) error {
 	// Its memory goes some time before its exit is announced.
-	if mappings, _ := j.Process.Mappings(); !slices.ContainsFunc(mappings, discovery.Mapping.IsLibJVM) {
+	mappings, failure := j.Process.Mappings()
+	if errors.Is(failure, discovery.ErrNoProcess) || failure == nil && !slices.ContainsFunc(mappings, discovery.Mapping.IsLibJVM) {
 		return discovery.ErrNoProcess
 	}
 	return err
@@ -117,12 +118,16 @@ func (j *JVM) open(ctx context.Context) error {
 		return err
 	}
 	// A program may load libjvm long before it creates the JVM, and a large heap takes minutes to pre-touch.
-	// While the dynamic linker is still at work the tables look corrupt, so that gets a little patience too.
-	const linking = 2 * time.Second
-	for waited := time.Duration(0); ; {
+	// While the dynamic linker or the JVM is filling them in, the tables can look corrupt or incomplete, so
+	// any other failure must last a while too.
+	const lasting, lastingTries = 2 * time.Second, 3
+	var waited, lastStarting time.Duration
+	for failures := 0; ; {
 		j.VM, err = hotspot.Open(j.Process.Memory(), j.LibJVM)
-		final := errors.Is(err, hotspot.ErrNotHotSpot) || errors.Is(err, hotspot.ErrUnsupported)
-		if err == nil || final || !errors.Is(err, hotspot.ErrNotReady) && waited > linking {
+		if failures++; errors.Is(err, hotspot.ErrNotReady) {
+			failures, lastStarting = 0, waited
+		}
+		if err == nil || errors.Is(err, hotspot.ErrNotHotSpot) || failures >= lastingTries && waited-lastStarting > lasting {
 			return err
 		}
 		pause := min(20*time.Millisecond+waited/8, 5*time.Second)
@@ -139,7 +144,13 @@ func (j *JVM) open(ctx context.Context) error {
 
 // Watch prepares the JVM's entry in the kernel. Sampling starts with the first Refresh.
 func (j *JVM) Watch() (err error) {
-	if j.Layout, err = j.VM.Layout(); err != nil {
+	// A thread that ends while the list of threads is read spoils that try.
+	for range 5 {
+		if j.Layout, err = j.VM.Layout(); err == nil {
+			break
+		}
+	}
+	if err != nil {
 		return j.Explain(err)
 	}
 	if j.Names, err = naming.New(j.VM, j.host.MaxDepth); err != nil {
