@@ -11,6 +11,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -34,6 +35,8 @@ type Engine struct {
 	cancel context.CancelFunc
 	// loops are the engine's own goroutines, and owners those of the JVMs.
 	loops, owners sync.WaitGroup
+	// exited counts the JVMs that only wait to give their last report.
+	exited atomic.Int32
 
 	mu      sync.Mutex
 	jvms    map[*jvm]struct{}

@@ -48,7 +48,15 @@ func startHeap(jvm *observed.JVM, interval time.Duration, stats *stats) []source
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	h := &heapSource{jvm: jvm, stats: stats, cancel: cancel}
-	h.running.Go(func() { scanner.Run(ctx, interval, h.scanned) })
+	h.running.Go(func() {
+		if err := observed.Guard(func() error {
+			scanner.Run(ctx, interval, h.scanned)
+			return nil
+		}); err != nil {
+			stats.drop("panic", 1)
+			h.failed(err)
+		}
+	})
 	return []source{h}
 }
 

@@ -42,6 +42,7 @@ type jvm struct {
 	shed     []string
 	spent    []unwinder.Record
 	learned  time.Time
+	released bool
 }
 
 func newJVM(e *Engine, process *discovery.Process) *jvm {
@@ -53,30 +54,39 @@ func newJVM(e *Engine, process *discovery.Process) *jvm {
 
 func (j *jvm) run() {
 	defer close(j.ended)
-	if err := j.open(); err != nil {
-		if !errors.Is(err, discovery.ErrNoProcess) && !errors.Is(err, context.Canceled) {
-			j.engine.unreadable(j.process.Resource.PID, err)
-		}
-		j.release()
-		return
-	}
-	j.engine.stats.update(func(s *Stats) { s.JVMs++ })
-	j.log("jvm.start", j.observed.Resource.StartTime, "The JVM started")
-	j.observed.Logger.Info("Observing a JVM", zap.String("version", j.observed.Resource.RuntimeVersion))
-	last := j.observe()
-	j.engine.stats.update(func(s *Stats) { s.JVMs-- })
-	j.noteShed(nil)
-	if last != nil {
-		last.reply <- j.report(last)
-		j.release()
-		return
+	err := observed.Guard(j.serve)
+	if errors.Is(err, observed.ErrPanic) {
+		j.engine.stats.drop("panic", 1)
 	}
 	j.release()
+	if err != nil && !errors.Is(err, discovery.ErrNoProcess) && !errors.Is(err, context.Canceled) {
+		j.engine.unreadable(j.process.Resource.PID, err)
+	}
+}
+
+// maxExited bounds the JVMs that have exited and wait for the end of the interval.
+const maxExited = 512
+
+func (j *jvm) serve() error {
+	if err := j.open(); err != nil {
+		return err
+	}
+	if last := j.observe(); last != nil {
+		last.reply <- j.report(last)
+		return nil
+	}
+	j.release()
+	defer j.engine.exited.Add(-1)
+	if j.engine.exited.Add(1) > maxExited {
+		j.engine.stats.drop("exited_jvms_full", 1)
+		return nil
+	}
 	j.closed.Store(true)
 	// The JVM is gone, but its last samples are still in the kernel's counts.
-	for r := range j.requests {
+	for {
+		r := <-j.requests
 		if r.reply <- j.report(r); r.last {
-			return
+			return nil
 		}
 	}
 }
@@ -102,6 +112,11 @@ func (j *jvm) open() (err error) {
 
 // observe serves the JVM until it exits, or until the engine's last request, which it returns.
 func (j *jvm) observe() *request {
+	j.engine.stats.update(func(s *Stats) { s.JVMs++ })
+	defer j.engine.stats.update(func(s *Stats) { s.JVMs-- })
+	defer j.noteShed(nil)
+	j.log("jvm.start", j.observed.Resource.StartTime, "The JVM started")
+	j.observed.Logger.Info("Observing a JVM", zap.String("version", j.observed.Resource.RuntimeVersion))
 	remapped := j.process.Remapped()
 	var rested <-chan time.Time
 	for {
@@ -200,11 +215,18 @@ func (j *jvm) report(r *request) model.Report {
 
 // release frees all but what the last report needs.
 func (j *jvm) release() {
+	if j.released {
+		return
+	}
+	j.released = true
 	for _, source := range j.sources {
-		source.Stop()
+		j.engine.failed("close", observed.Guard(func() error {
+			source.Stop()
+			return nil
+		}))
 	}
 	if j.observed != nil {
-		j.engine.failed("close", j.observed.Close())
+		j.engine.failed("close", observed.Guard(j.observed.Close))
 	}
 	j.engine.failed("close", j.process.Close())
 }

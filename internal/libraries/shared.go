@@ -26,10 +26,14 @@ func (s *shared[K, V]) acquire(key K, create func() (V, error)) (V, error) {
 	}
 	e.users++
 	s.mu.Unlock()
+	made := false
+	defer func() {
+		if !made {
+			s.release(key)
+		}
+	}()
 	value, err := e.value()
-	if err != nil {
-		s.release(key)
-	}
+	made = err == nil
 	return value, err
 }
 

@@ -83,7 +83,7 @@ func Open(ctx context.Context, host *Host, process *discovery.Process) (*JVM, er
 		Process: process, Resource: process.Resource, host: host, modules: map[discovery.Mapping]*module{},
 		Logger: host.Logger.With(zap.Int32("pid", int32(process.Resource.PID)), zap.String("service", process.Resource.ServiceName)),
 	}
-	if err := j.open(ctx); err != nil {
+	if err := Guard(func() error { return j.open(ctx) }); err != nil {
 		return nil, errors.Join(j.Explain(err), j.Close())
 	}
 	runtime := j.VM.Runtime()
@@ -193,19 +193,6 @@ func (j *JVM) Close() error {
 	errs = append(errs, j.dropModules(func(discovery.Mapping) bool { return true }))
 	if j.LibJVM.Library != nil {
 		errs = append(errs, j.LibJVM.Close())
-	}
-	return errors.Join(errs...)
-}
-
-// inParallel is for calls that mostly wait for the kernel's grace periods.
-func inParallel[T any](items []T, call func(T) error) error {
-	results := make(chan error)
-	for _, item := range items {
-		go func() { results <- call(item) }()
-	}
-	errs := make([]error, len(items))
-	for i := range errs {
-		errs[i] = <-results
 	}
 	return errors.Join(errs...)
 }

@@ -44,7 +44,10 @@ func (j *JVM) Refresh(withTables bool) error {
 			j.modules[mapping], added = m, append(added, m)
 		}
 	}
-	if err := inParallel(added, func(m *module) error { return j.load(m, withTables) }); err != nil {
+	if err := inParallel(added, func(m *module) error { return j.load(m, withTables) }); errors.Is(err, ErrPanic) {
+		j.Logger.Error("A native library could not be read", zap.Error(err))
+		j.Drop("panic", 1)
+	} else if err != nil {
 		j.Logger.Debug("Some native frames will lack names or unwind rules", zap.Error(err))
 	}
 	for _, m := range added {
