@@ -18,18 +18,16 @@ import (
 type Cache struct {
 	unwinder *unwinder.Unwinder
 	files    shared[identity, *file]
-	tables   shared[identity, *unwinder.Table]
+	// Copies of a file, as in containers, share a table. A build id would not do for that: anybody can forge one.
+	tables   shared[identity, table]
+	contents shared[digest, *unwinder.Table]
 	// building keeps a burst of new JVMs from parsing many files at once, which takes memory.
 	building sync.Mutex
 }
 
-// identity is a file's. A table's is the build id and the owner alone, where there is a build id:
-// anybody can forge one, but then misleads only their own JVMs.
 type identity struct {
 	file          discovery.FileID
 	size, changed int64
-	owner         uint32
-	buildID       string
 }
 
 type file struct {
@@ -50,9 +48,9 @@ type Library struct {
 	// File is nil for the vDSO.
 	File *os.File
 
-	cache       *Cache
-	id, tableID identity
-	table       *unwinder.Table
+	cache *Cache
+	id    identity
+	table table
 }
 
 // Open opens the file of a mapping.
@@ -68,7 +66,7 @@ func (c *Cache) Open(process *discovery.Process, mapping discovery.Mapping) (*Li
 	if err := syscall.Fstat(int(opened.Fd()), &stat); err != nil {
 		return nil, errors.Join(err, opened.Close())
 	}
-	id := identity{file: discovery.FileID{Device: stat.Dev, Inode: stat.Ino}, size: stat.Size, changed: stat.Mtim.Nano(), owner: stat.Uid}
+	id := identity{file: discovery.FileID{Device: stat.Dev, Inode: stat.Ino}, size: stat.Size, changed: stat.Mtim.Nano()}
 	library, err := c.open(id, func() (*file, error) {
 		elf, err := native.Open(opened)
 		return &file{elf: elf, os: opened}, err
@@ -112,34 +110,10 @@ func openVDSO() (*file, error) {
 	return &file{elf: elf}, err
 }
 
-// Table returns the file's unwind table, which the first caller builds.
-func (l *Library) Table() (*unwinder.Table, error) {
-	if l.table != nil {
-		return l.table, nil
-	}
-	if l.tableID = l.id; l.ELF.BuildID() != "" {
-		l.tableID = identity{buildID: l.ELF.BuildID(), owner: l.id.owner}
-	}
-	var err error
-	l.table, err = l.cache.tables.acquire(l.tableID, func() (*unwinder.Table, error) {
-		l.cache.building.Lock()
-		rows, err := l.ELF.UnwindRows()
-		l.cache.building.Unlock()
-		if err != nil {
-			return nil, err
-		}
-		if len(rows) == 0 {
-			return nil, errors.New("it has no .eh_frame")
-		}
-		return l.cache.unwinder.NewTable(rows)
-	})
-	return l.table, err
-}
-
 // Close lets go of the file and its table.
 func (l *Library) Close() error {
 	var err error
-	if l.table != nil && l.cache.tables.release(l.tableID) {
+	if l.table.Table != nil && l.cache.tables.release(l.id) && l.cache.contents.release(l.table.digest) {
 		err = l.table.Close()
 	}
 	if l.cache.files.release(l.id) && l.File != nil {
