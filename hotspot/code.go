@@ -34,13 +34,17 @@ func (vm *VM) NewCode() (*Code, error) {
 	}
 	return &Code{
 		vm: vm, heaps: heaps,
-		methods: newSizedCache[methodKey](maxCachedMethods, maxCachedMethodBytes, func(m *Method) int {
-			return len(m.Class) + len(m.Name) + len(m.Descriptor) + len(m.SourceFile) + wordSize*cap(m.lines)
-		}),
+		methods: newSizedCache[methodKey](maxCachedMethods, maxCachedMethodBytes, (*Method).Size),
 		nmethods: newSizedCache[Cookie](maxCachedNMethods, maxCachedDebugBytes, func(n *NMethod) int {
-			return wordSize*(len(n.records)+2*len(n.metadata)) + len(n.scopes)
+			return wordSize*(len(n.records)+2*len(n.metadata)) + len(n.scopes) + n.Method.Size()
 		}),
 	}, nil
+}
+
+// Forget empties the caches.
+func (c *Code) Forget() {
+	c.methods.Purge()
+	c.nmethods.Purge()
 }
 
 // Method returns the method of an interpreted frame, or ErrStale.

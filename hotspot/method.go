@@ -21,6 +21,11 @@ type Method struct {
 	lines []lineEntry
 }
 
+// Size is the memory that the method's names and lines take, in bytes.
+func (m *Method) Size() int {
+	return len(m.Class) + len(m.Name) + len(m.Descriptor) + len(m.SourceFile) + wordSize*cap(m.lines)
+}
+
 // Line returns the source line of a bytecode, or 0 if it is unknown.
 func (m *Method) Line(bci BCI) int {
 	bci = max(bci, 0)

@@ -48,7 +48,10 @@ type lineEntry struct {
 	number int32
 }
 
-// lineTable decodes a method's line numbers, in the order in which they were stored.
+const maxLineEntries = 1 << 15
+
+// lineTable decodes a method's line numbers, in the order in which they were stored. A table that is cut or
+// too long gives none, as a part of one would give wrong lines.
 func (s *stream) lineTable() []lineEntry {
 	const longForm = 0xff
 	var table []lineEntry
@@ -61,7 +64,12 @@ func (s *stream) lineTable() []lineEntry {
 			entry.start += BCI(b >> 3)
 			entry.number += int32(b & 7)
 		}
-		table = append(table, entry)
+		if table = append(table, entry); len(table) > maxLineEntries {
+			return nil
+		}
+	}
+	if s.short {
+		return nil
 	}
 	return table
 }

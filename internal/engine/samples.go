@@ -11,6 +11,9 @@ import (
 // maxKeptFrames bounds the stacks that one JVM keeps, at 32 MiB. The kernel's counts bound their number.
 const maxKeptFrames = 1 << 22
 
+// maxKeptThreads is as many as the kernel can count in two intervals.
+const maxKeptThreads = 1 << 16
+
 // samples joins one JVM's named stacks with the kernel's counts. It keeps a stack or a thread for one
 // interval after its last use: the kernel counts an idle thread again without sending its stack.
 type samples struct {
@@ -63,7 +66,7 @@ func (s *samples) add(record *unwinder.Record) {
 	kept.used = s.interval
 	if thread := s.threads[threadOf(record.Key)]; thread != nil {
 		*thread = keptThread{s.names.Thread(record), s.interval}
-	} else {
+	} else if len(s.threads) < maxKeptThreads {
 		s.threads[threadOf(record.Key)] = &keptThread{s.names.Thread(record), s.interval}
 	}
 }

@@ -3,6 +3,8 @@ package naming
 
 import (
 	"strings"
+	"sync/atomic"
+	"time"
 
 	"github.com/jvmtap/jvmtap/hotspot"
 	"github.com/jvmtap/jvmtap/internal/model"
@@ -18,12 +20,13 @@ type Namer struct {
 	locations recent[unwinder.Frame, *model.Location]
 	functions recent[*hotspot.Method, *model.Function]
 	threads   threadNames
+	limits    limits
 }
 
 // New returns a Namer whose stacks hold maxDepth frames at most, inlined ones included.
 func New(vm *hotspot.VM, maxDepth int) (*Namer, error) {
 	code, err := vm.NewCode()
-	return &Namer{vm: vm, code: code, maxDepth: maxDepth, modules: map[hotspot.Cookie]Module{}}, err
+	return &Namer{vm: vm, code: code, maxDepth: maxDepth, modules: map[hotspot.Cookie]Module{}, limits: limits{held: new(atomic.Int64)}}, err
 }
 
 var (
@@ -62,8 +65,13 @@ func (n *Namer) Stack(frames []unwinder.Frame) model.Stack {
 
 func (n *Namer) location(frame unwinder.Frame) *model.Location {
 	if frame.Kind == unwinder.Compiled && frame.Interrupted {
+		now := time.Now()
+		if !n.limits.inTime(now) {
+			return overLimit
+		}
 		// There are far fewer debug records than instructions.
 		nmethod, err := n.code.NMethod(frame.Address, frame.Cookie)
+		n.limits.spend(now)
 		if err != nil {
 			return stale
 		}
@@ -72,7 +80,15 @@ func (n *Namer) location(frame unwinder.Frame) *model.Location {
 	if location, ok := n.locations.get(frame); ok {
 		return location
 	}
+	now := time.Now()
+	if !n.limits.inTime(now) || !n.hasRoom(now) {
+		return overLimit
+	}
 	location := n.name(frame)
+	n.limits.spend(now)
+	if location != stale && frame.Kind != unwinder.Native {
+		n.limits.holdLocation(location)
+	}
 	n.locations.put(frame, location)
 	return location
 }
@@ -148,6 +164,8 @@ func (n *Namer) line(scope hotspot.Scope) model.Line {
 		function = &model.Function{
 			Name: whole[:len(whole)-len(method.Descriptor)], SystemName: whole, File: method.SourceFile, Java: true, Native: method.Native,
 		}
+		hold(&n.limits, method, method.Size())
+		hold(&n.limits, function, len(whole)+len(method.SourceFile))
 		n.functions.put(method, function)
 	}
 	if !scope.Located {

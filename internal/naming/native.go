@@ -47,6 +47,7 @@ func (n *Namer) native(frame unwinder.Frame) *model.Location {
 		mangled := strings.ToValidUTF8(symbol.Name[:min(len(symbol.Name), maxSymbolName)], "\uFFFD")
 		location.Address = model.Address(frame.Address)
 		location.Lines = []model.Line{{Function: &model.Function{Name: native.Demangle(symbol.Name), SystemName: mangled}}}
+		n.limits.holdLocation(location)
 		n.locations.put(frame, location)
 	}
 	return location

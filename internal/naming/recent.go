@@ -23,3 +23,5 @@ func (c *recent[K, V]) put(key K, value V) {
 	}
 	c.young[key] = value
 }
+
+func (c *recent[K, V]) clear() { c.young, c.old = nil, nil }

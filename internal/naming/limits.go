@@ -1,0 +1,72 @@
+package naming
+
+import (
+	"runtime"
+	"sync/atomic"
+	"time"
+
+	"github.com/jvmtap/jvmtap/internal/model"
+)
+
+// A JVM chooses how many frames it has, how long their names are and how much must be read to learn them.
+const (
+	// maxHeldBytes bounds one JVM's names, wherever they are held.
+	maxHeldBytes = 64 << 20
+	// Naming may take one part in timeShare of the time, and run ahead of that by timeBurst.
+	timeShare = 4
+	timeBurst = 4 * time.Second
+)
+
+// overLimit stands for a new frame while a JVM is at one of those limits.
+var overLimit = model.Synthetic(model.Marker, "[naming limit]")
+
+type limits struct {
+	// held falls as the garbage collector frees names: stacks and reports keep them long after a cache lets go.
+	held *atomic.Int64
+	// paidUntil is when the time spent so far will have been earned.
+	paidUntil time.Time
+	forgot    time.Time
+}
+
+// hold counts an object's bytes for as long as it lives.
+func hold[T any](l *limits, object *T, bytes int) {
+	const overhead = 128
+	held, charge := l.held, int64(bytes+overhead)
+	held.Add(charge)
+	runtime.AddCleanup(object, func(charge int64) { held.Add(-charge) }, charge)
+}
+
+// holdLocation leaves Java methods out, which are counted once for all their locations.
+func (l *limits) holdLocation(location *model.Location) {
+	const lineBytes = 16
+	bytes := lineBytes * len(location.Lines)
+	if len(location.Lines) == 1 && !location.Lines[0].Function.Java {
+		bytes += len(location.Lines[0].Function.Name) + len(location.Lines[0].Function.SystemName)
+	}
+	hold(l, location, bytes)
+}
+
+func (l *limits) inTime(now time.Time) bool { return l.paidUntil.Sub(now) < timeShare*timeBurst }
+
+// spend charges the time since start.
+func (l *limits) spend(start time.Time) {
+	if l.paidUntil.Before(start) {
+		l.paidUntil = start
+	}
+	l.paidUntil = l.paidUntil.Add(timeShare * time.Since(start))
+}
+
+// hasRoom empties the caches when there is none, so that the names that nothing else holds are freed.
+func (n *Namer) hasRoom(now time.Time) bool {
+	const rest = time.Minute
+	if n.limits.held.Load() < maxHeldBytes {
+		return true
+	}
+	if now.Sub(n.limits.forgot) > rest {
+		n.limits.forgot = now
+		n.locations.clear()
+		n.functions.clear()
+		n.code.Forget()
+	}
+	return false
+}
