@@ -23,6 +23,8 @@ type Lock struct {
 	// Owner is the thread that holds the lock, or carries the virtual thread that does. If it is 0, Unowned says why.
 	Owner   Thread
 	Unowned string
+	// Unmatched says that the recorded owner is no live thread, which a GC that is moving objects can cause.
+	Unmatched bool
 }
 
 // Locks finds the owners of locks among the threads that were alive when it was made. It is not safe for
@@ -99,6 +101,7 @@ func (l *Locks) Monitor(monitor Monitor) (Lock, error) {
 	default:
 		lock.Owner = l.threadAt(owner)
 	}
+	lock.Unmatched = lock.Owner == 0 && lock.Unowned == ownerUnknown
 	return lock, r.err
 }
 

@@ -45,7 +45,9 @@ var (
 type capturer struct {
 	jvm          *observed.JVM
 	nativeFrames bool
-	// safepoint is the state after the last capture.
+
+	// These are from the last capture.
+	disturbed  bool
 	safepoint  hotspot.SafepointState
 	identities map[hotspot.Thread]identity
 }
@@ -60,7 +62,18 @@ func (c *capturer) listThreads() (threads []hotspot.Thread, err error) {
 	return threads, err
 }
 
+// capture tries again if a GC got in the way, since one lock that is lost can hide a deadlock.
 func (c *capturer) capture(ctx context.Context) (*Dump, error) {
+	const attempts, pause = 4, 20 * time.Millisecond
+	dump, err := c.captureOnce(ctx)
+	for attempt := 1; attempt < attempts && err == nil && c.disturbed; attempt++ {
+		time.Sleep(pause)
+		dump, err = c.captureOnce(ctx)
+	}
+	return dump, err
+}
+
+func (c *capturer) captureOnce(ctx context.Context) (*Dump, error) {
 	vm := c.jvm.VM
 	listed, err := c.listThreads()
 	if err != nil {
@@ -99,7 +112,7 @@ func (c *capturer) capture(ctx context.Context) (*Dump, error) {
 	for i, answer := range answers {
 		dump.Threads[i].Wait = waits.read(dump.Threads[i], answer.Arguments)
 	}
-	c.identities = <-identified
+	c.disturbed, c.identities = waits.disturbed, <-identified
 	for i := range answers {
 		c.name(dump.Threads[i], &answers[i])
 	}

@@ -17,12 +17,17 @@ type waitReader struct {
 	locks   *hotspot.Locks
 	threads map[hotspot.Thread]*Thread
 	known   map[lockKey]*Lock
+	// disturbed says that a lock or its owner was lost, probably to a GC.
+	disturbed bool
 }
 
 func (w *waitReader) read(t *Thread, arguments [unwinder.MaxArguments]unwinder.Value) *Wait {
 	entering, waiting := hotspot.Monitor(arguments[enteringArgument]), hotspot.Monitor(arguments[waitingArgument])
 	blocker := lockKey{blocker: hotspot.Object(arguments[blockerArgument]), class: hotspot.Klass(arguments[blockerClassArgument])}
 	switch {
+	case t.Java && t.Status == 0:
+		w.disturbed = true
+		return nil
 	case t.Status&blockedOnEnter != 0 && waiting != 0:
 		return w.wait(Reentering, lockKey{monitor: waiting})
 	case t.Status&blockedOnEnter != 0 && entering != 0:
@@ -57,7 +62,7 @@ func (w *waitReader) readLock(key lockKey) *Lock {
 	} else {
 		read, err = w.locks.Blocker(key.blocker, key.class)
 	}
-	if err != nil {
+	if w.disturbed = w.disturbed || err != nil || read.Unmatched; err != nil {
 		return nil
 	}
 	lock := &Lock{Object: read.Object, Class: read.Class, Monitor: key.monitor, Owner: w.threads[read.Owner], ownable: read.Ownable}

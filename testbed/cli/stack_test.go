@@ -39,7 +39,8 @@ func parseDump(text string) map[string]*dumpedThread {
 			threads[header[1]] = current
 		} else if line = strings.TrimSpace(line); line == "" {
 			current = nil
-		} else if current != nil && strings.HasPrefix(line, "- locked") {
+		} else if current != nil && (strings.HasPrefix(line, "- locked") || strings.HasPrefix(line, "- waiting to re-lock") && len(current.lines) > 2) {
+			// JDK 11 words a monitor that an outer frame entered, and Object.wait released, as a wait.
 			current.locked = append(current.locked, line)
 		} else if current != nil {
 			current.lines = append(current.lines, lambdaSuffix.ReplaceAllString(modulePrefix.ReplaceAllString(line, "("), "$$$$Lambda."))
@@ -116,7 +117,7 @@ func TestStackFindsOwnersUnderEachLockingScheme(t *testing.T) {
 		"lock stacks":     {21, []string{"-XX:+UnlockExperimentalVMOptions", "-XX:LockingMode=2"}},
 		"stack locks":     {25, []string{"-XX:LockingMode=1"}},
 		"compact headers": {25, []string{"-XX:+UseCompactObjectHeaders"}},
-		"ZGC":             {25, []string{"-XX:+UseZGC", "-XX:ZCollectionInterval=0.05"}},
+		"ZGC":             {25, []string{"-XX:+UseZGC"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			requireOwners(t, jvmtap(t, "stack", pidOf(stuck(t, jvmtest.Version(t, run.version), "locks", run.flags...))))

@@ -97,6 +97,7 @@ public final class Stuck {
         for (Thread thread : monitors) await(thread, Thread.State.BLOCKED);
         for (Thread thread : locks) await(thread, Thread.State.WAITING);
         start("bystander", Thread.State.BLOCKED, () -> { synchronized (left) { sink++; } });
+        System.gc(); // The locks move while their threads sleep.
     }
 
     static synchronized void holdClass() throws Exception { forever(); }

@@ -1,0 +1,64 @@
+package flat
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/jvmtap/jvmtap/internal/model"
+)
+
+func java(kind model.FrameKind, name string) *model.Location {
+	location := model.Synthetic(kind, name)
+	location.Lines[0].Function.Java, location.Lines[0].Function.Native = true, kind == model.Stub
+	return location
+}
+
+func in(library, name string) *model.Location {
+	location := model.Synthetic(model.Native, name)
+	location.Mapping = &model.Mapping{File: "/lib/" + library}
+	return location
+}
+
+func TestEachSampleHasOneRow(t *testing.T) {
+	run := java(model.C2, "A.run")
+	for _, c := range []struct {
+		thread string
+		stack  model.Stack
+		row    string
+		mode   mode
+	}{
+		{"main", model.Stack{java(model.Interpreted, "A.cold"), run}, "A.cold", interpreted},
+		{"main", model.Stack{in("libjvm.so", "JVM_Sleep"), java(model.Stub, "T.sleep"), run}, "T.sleep", native},
+		{"main", model.Stack{in("libm.so", "fmod"), run}, "A.run", native},
+		{"main", model.Stack{in("libjvm.so", "OptoRuntime::new_array_C"), run}, vmRow, native},
+		{"main", model.Stack{model.Synthetic(model.Stub, "I2C/C2I adapters"), run}, adapterRow, generated},
+		{"main", model.Stack{model.Synthetic(model.Stub, "itable stub"), run}, "[stub] itable stub", generated},
+		{"GC watcher", model.Stack{run}, "A.run", compiled},
+		{"GC Thread#0", model.Stack{in("libjvm.so", "work")}, gcRow, native},
+		{"VM Thread", model.Stack{in("libjvm.so", "VM_GenCollectForAllocation::doit")}, gcRow, native},
+		{"C2 CompilerThread0", model.Stack{in("libjvm.so", "Compile::Optimize")}, compilerRow, native},
+		{"rocksdb:low", model.Stack{in("librocksdb.so", "compact")}, nativeRow, native},
+	} {
+		row, mode := attribute(model.Sample{Stack: c.stack, Thread: model.Thread{Name: c.thread}})
+		assert.Equal(t, c.row, row)
+		assert.Equal(t, c.mode, mode, c.row)
+	}
+}
+
+func TestWindowForgetsAndCountsRecursionOnce(t *testing.T) {
+	window, start, thread := NewWindow(2*time.Second), time.Unix(1e9, 0), model.Thread{ID: 7, Name: "main"}
+	for second, name := range []string{"A.old", "A.new", "A.new"} {
+		frame, begin := java(model.C1, name), start.Add(time.Duration(second)*time.Second)
+		window.Add(model.Report{
+			Metrics: &model.Metrics{Time: begin.Add(time.Second), ThreadAllocations: []model.ThreadAllocation{{Thread: thread, Bytes: int64(second) * 1000}}},
+			Profiles: []model.Profile{{Start: begin, Samples: []model.Sample{
+				{Stack: model.Stack{frame, frame}, Thread: thread, Count: 50, Value: int64(time.Second / 2)},
+			}}},
+		})
+	}
+	profile := window.Profile(BySelf)
+	assert.Equal(t, []Method{{Name: "A.new", Self: 100, Total: 100, Compiled: 100}}, profile.Methods)
+	assert.Equal(t, []Thread{{Name: "main", ID: 7, CPU: 50, Allocation: new(int64(1000))}}, profile.Threads)
+}
