@@ -69,8 +69,7 @@ func WriteText(w io.Writer, report model.Report) error {
 			switch {
 			case attribute.Key == stackKey:
 				stack = attribute.Text
-			// A probe's message holds its arguments already.
-			case !strings.HasPrefix(attribute.Key, "usdt.") && attribute.Key != "thread.id":
+			case fitsALine(attribute.Key):
 				line += " " + strings.TrimPrefix(attribute.Key, "jvm.") + "=" + valueText(attribute)
 			}
 		}
@@ -80,6 +79,11 @@ func WriteText(w io.Writer, report model.Report) error {
 		}
 	}
 	return out.Flush()
+}
+
+// fitsALine leaves some attributes to JSON. A probe's message holds its arguments already.
+func fitsALine(key string) bool {
+	return !strings.HasPrefix(key, "usdt.") && !strings.HasPrefix(key, "jvm.gc.pool.") && !strings.HasSuffix(key, "thread.id")
 }
 
 func valueText(attribute model.Attribute) string {

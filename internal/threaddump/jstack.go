@@ -19,7 +19,7 @@ import (
 type Format struct {
 	// Signatures adds each method's descriptor.
 	Signatures bool
-	// Threads chooses threads by name, if it is not nil. Locks and deadlocks are reported whatever it says.
+	// Threads chooses threads by name, if it is not nil. Deadlocks are reported whatever it says.
 	Threads *regexp.Regexp
 }
 
@@ -187,6 +187,9 @@ func (p *printer) safepoint(d *Dump) {
 }
 
 func (p *printer) contentions(contentions []*contention) {
+	contentions = slices.DeleteFunc(contentions, func(c *contention) bool {
+		return !slices.ContainsFunc(c.waiters, p.format.shows) && (c.Owner == nil || !p.format.shows(c.Owner))
+	})
 	if len(contentions) == 0 {
 		return
 	}
