@@ -1,6 +1,9 @@
 package hotspot
 
-import "bytes"
+import (
+	"bytes"
+	"cmp"
+)
 
 // EventLayout places the fields that probes read at the moment of an event.
 type EventLayout struct {
@@ -9,6 +12,7 @@ type EventLayout struct {
 	ConstMethod, Pool, PoolHolder       Offset
 	// InitializationError is the state of a class whose initialiser has failed.
 	InitializationError int64
+	StringClass         Klass
 
 	TaskMethod, TaskID, TaskTier, TaskOSR            Offset
 	BlobName, BlobSize, BlobMethod, BlobID, BlobTier Offset
@@ -22,6 +26,8 @@ type EventLayout struct {
 	StringCoder Offset
 	// Continuation is the place in a JavaThread of a pointer that is set while a virtual thread is mounted.
 	Continuation Offset
+	// StaleBits is where ZGC keeps the bits that mark a reference whose object may have moved.
+	StaleBits Address
 	// ArrayData is where the elements of a byte[] or char[] start.
 	ArrayData Offset
 }
@@ -40,6 +46,14 @@ func (vm *VM) EventLayout() (EventLayout, error) {
 		ThreadObject: vm.threads.object, ThreadObjectIsHandle: vm.threads.objectIsHandle, ThreadName: vm.threads.name,
 		StringValue: vm.objects.stringValue, StringCoder: max(vm.objects.stringCoder, 0), ArrayLength: vm.objects.arrayLength,
 		Continuation: vm.readContinuationLayout().Entry,
+	}
+	l.StringClass = vm.objects.stringClass
+	if vm.objects.ColoredLowBits {
+		l.StaleBits, _ = vm.symbols.Lookup("ZPointerLoadBadMask")
+	} else if vm.Collector() == ZGC {
+		older, _ := vm.symbols.Lookup("XAddressBadMask")
+		only, _ := vm.symbols.Lookup("ZAddressBadMask")
+		l.StaleBits = cmp.Or(older, only)
 	}
 	// The main thread's name shows how this JVM lays out such an array.
 	threads, _ := vm.Threads()

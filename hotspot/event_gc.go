@@ -19,10 +19,13 @@ type GCLayout struct {
 
 // These are places in a GCStatInfo, and in the MemoryUsage elements of its two arrays.
 const (
-	GCRecordNumber, GCRecordBefore, GCRecordAfter Offset = 0, 24, 32
-	UsageSize, UsageUsed                          Offset = 32, 8
+	GCRecordNumber Offset = 0
+	GCRecordBefore Offset = 24
+	GCRecordAfter  Offset = 32
+	gcRecordPools  Offset = 40
 
-	gcRecordPools Offset = 40
+	UsageUsed Offset = 8
+	UsageSize Offset = 32
 )
 
 // listAt reads a static pointer to a GrowableArray of pointers.

@@ -30,13 +30,14 @@ func threadsBySymbols(p *plan) {
 		wide, size = unwinder.Constant(1), unwinder.Constant(unwinder.Value(unwinder.MaxText))
 	}
 	decode := func(event *unwinder.Event) string {
-		if l.ArrayData == 0 {
+		// A concurrent collector may have moved the string.
+		if l.ArrayData == 0 || hotspot.Klass(event.Arguments[2]) != l.StringClass {
 			return ""
 		}
 		return javaString(event.Text, int(uint32(event.Arguments[0])), event.Arguments[1] != 0)
 	}
 	for _, role := range []string{"start", "stop"} {
-		p.at(role, p.threadLog(role, decode, length, wide).withText(array.Field(l.ArrayData), size))
+		p.at(role, p.threadLog(role, decode, length, wide, name.Klass()).withText(array.Field(l.ArrayData), size))
 	}
 }
 

@@ -22,7 +22,20 @@ func (p *plan) waitOn(name string, object unwinder.Path, condition *unwinder.Con
 }
 
 func monitorBySymbols(p *plan) {
-	p.waitOn("jvm.monitor.enter", observed.MonitorObject(p.layout.LockLayout, unwinder.Parameter(0)), nil)
+	const klass, reference, staleBits = 0, 1, 2
+	monitor := unwinder.Parameter(0)
+	arguments := paths{observed.MonitorObject(p.layout.LockLayout, monitor).Klass()}
+	if p.layout.StaleBits != 0 && p.layout.MonitorIsHandle {
+		// ZGC mends a handle long after its object has moved, and another may be there by now.
+		arguments = append(arguments, monitor.Pointer(p.layout.MonitorObject).Pointer(0), unwinder.Constant(unwinder.Value(p.layout.StaleBits)).Pointer(0))
+	}
+	p.at("call", begin(arguments...))
+	p.atExits("call", p.withClassName(p.end(func(record *unwinder.Record) {
+		if begun := &record.Event.BeginArguments; begun[reference]&begun[staleBits] != 0 {
+			record.Event.Text = nil
+		}
+		p.span("jvm.monitor.enter", record, className(record)...)
+	}), unwinder.BeginArgument(klass)))
 }
 
 // waitBySymbols reads a local JNI handle, which no collector colours.

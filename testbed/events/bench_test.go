@@ -36,8 +36,11 @@ func probeRuns(b *testing.B) (count int64, spent time.Duration) {
 	return count, spent
 }
 
-// BenchmarkDefaultEvents gives the cost of the default events as a share of a loaded Tomcat's CPU time:
-// the engine's CPU time, the BPF program's, and a microsecond for each trap.
+// meanTrap takes every second hit to be single-stepped, as those of contended monitors are.
+const meanTrap = 5 * time.Microsecond
+
+// BenchmarkDefaultEvents gives the cost of the default events as shares of a loaded Tomcat's CPU time.
+// The engine's includes discovery, which grows with the processes that start on the host.
 func BenchmarkDefaultEvents(b *testing.B) {
 	jvmtest.RequireRoot(b)
 	stats, err := ebpf.EnableStats(unix.BPF_STATS_RUN_TIME)
@@ -50,18 +53,19 @@ func BenchmarkDefaultEvents(b *testing.B) {
 		model.Compile: {Threshold: 100 * time.Millisecond}, model.OutOfMemory: {},
 	}}, jvm)
 	time.Sleep(15 * time.Second)
-	cost := func() (hits int64, ours, theirs time.Duration) {
-		hits, spent := probeRuns(b)
-		return hits, spent + time.Duration(hits)*time.Microsecond + observed.CPUTime(0), observed.CPUTime(model.PID(jvm.PID))
-	}
-	hitsBefore, oursBefore, theirsBefore := cost()
+	hitsBefore, programBefore := probeRuns(b)
+	engineBefore, jvmBefore := observed.CPUTime(0), observed.CPUTime(model.PID(jvm.PID))
 	for b.Loop() {
 		time.Sleep(20 * time.Second)
 	}
-	hits, ours, theirs := cost()
+	engineSpent, jvmSpent := observed.CPUTime(0)-engineBefore, observed.CPUTime(model.PID(jvm.PID))-jvmBefore
+	hits, program := probeRuns(b)
 	require.Greater(b, hits, hitsBefore)
-	b.ReportMetric(100*float64(ours-oursBefore)/float64(theirs-theirsBefore), "%-of-JVM")
-	b.ReportMetric(float64(hits-hitsBefore)/(theirs-theirsBefore).Seconds(), "hits/JVM-cpu-s")
+	probes := program - programBefore + time.Duration(hits-hitsBefore)*meanTrap
+	b.ReportMetric(100*probes.Seconds()/jvmSpent.Seconds(), "probes-%")
+	b.ReportMetric(100*engineSpent.Seconds()/jvmSpent.Seconds(), "engine-%")
+	b.ReportMetric(float64(hits-hitsBefore)/jvmSpent.Seconds(), "hits/JVM-cpu-s")
+	b.ReportMetric(jvmSpent.Seconds()/b.Elapsed().Seconds(), "JVM-cores")
 }
 
 const parkLoop = `

@@ -54,8 +54,13 @@ func TestKnownWaits(t *testing.T) {
 		"stripped": startStripped(t, strippedJDK(t), withMonitorProbes(program)),
 		"confined": jvmtest.Start(t, jvmtest.System(t), confined(program)),
 	}
+	colored := program
+	colored.Flags = collectors["ZGC"]
 	for _, jdk := range jvmtest.All(t) {
 		jvms[jdk.String()] = jvmtest.Start(t, jdk, program)
+		if jdk.Version >= 21 {
+			jvms[jdk.String()+"/ZGC"] = jvmtest.Start(t, jdk, colored)
+		}
 	}
 	var all []*jvmtest.JVM
 	for _, jvm := range jvms {
@@ -89,6 +94,9 @@ func TestKnownWaits(t *testing.T) {
 			check(from(o.spansOf("jvm.thread.park", "thread.name", "work"), "Known.parker"), 10, 40*time.Millisecond)
 			check(from(o.spansOf("jvm.monitor.enter", "jvm.class.name", "Known$Ledger"), "Known.contender"), 10, 0)
 			check(from(o.spansOf("jvm.class.init", "jvm.class.name", "Known$SlowInit"), "Known.waits"), 1, 200*time.Millisecond)
+			if strings.HasSuffix(name, "ZGC") {
+				return // Its own thread asks for its pauses.
+			}
 			check(from(o.spansOf("jvm.vm_operation"), "java.lang.System.gc"), 3, 0)
 			assert.Len(t, o.spansOf("jvm.gc", "jvm.gc.cause", "System.gc()", "jvm.gc.action", "end of major GC"), 3)
 		})
