@@ -1,0 +1,32 @@
+# Packages, and the tests that run them and real back ends.
+
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
+RELEASE := _build/release
+BACKENDS := prometheus jaeger
+
+.PHONY: release dist download-backends backends test-backends test-ship
+
+# The binaries with VERSION stamped in. They are apart from bin/, which would otherwise be linked anew after each commit.
+release: _build/ocb
+	env dist.version='$(VERSION)' dist.output_path=$(RELEASE) _build/ocb --config builder-config.yaml --skip-compilation
+	go -C $(RELEASE) build -ldflags='-s -w' -o bin/otelcol-jvmtap .
+	go build -ldflags='-s -w -X main.version=$(VERSION)' -o $(RELEASE)/bin/jvmtap ./cmd/jvmtap
+
+dist: release
+	scripts/package '$(VERSION)' $(RELEASE)/bin
+
+# Needs little CPU, so it can run beside a build.
+download-backends:
+	go -C testbed/ship/kubernetes list -deps -test . >/dev/null
+	$(foreach name,$(BACKENDS),scripts/build-backend $(name) --download &&) true
+
+backends:
+	$(foreach name,$(BACKENDS),scripts/build-backend $(name) &&) true
+
+# The tags keep these tests, which need what their targets build, out of `go test ./...`.
+test-backends: build backends
+	go test -count=1 -tags=backends ./testbed/backends
+
+test-ship: build dist
+	go -C testbed/ship/kubernetes test -count=1 .
+	JVMTAP_VERSION='$(VERSION)' go test -count=1 -p=1 -tags=ship ./testbed/ship/...
