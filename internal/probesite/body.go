@@ -34,6 +34,8 @@ type instruction struct {
 	emulated, nop   bool
 	// locked says that its first byte is a lock prefix.
 	locked bool
+	// checksCanary says that it compares with the stack protector's value.
+	checksCanary bool
 	// keepsArguments says that it surely continues, with the argument registers unchanged.
 	keepsArguments bool
 	role           role

@@ -55,12 +55,19 @@ func decode(code []byte, address native.Address) (instruction, error) {
 	in := instruction{
 		address: address, size: uint8(raw.Len), flow: flowOf(raw), role: roleOf(raw),
 		emulated: emulated(code[:raw.Len]), nop: raw.Op == x86asm.NOP, keepsArguments: keepsArguments(raw),
-		locked: code[0] == lockPrefix,
+		locked: code[0] == lockPrefix, checksCanary: checksCanary(raw),
 	}
 	if distance, ok := raw.Args[0].(x86asm.Rel); ok {
 		in.target = address + native.Address(int64(raw.Len)+int64(distance))
 	}
 	return in, nil
+}
+
+// checksCanary matches the first of: sub %fs:0x28,%rax; jne fail; add $n,%rsp; pop ...; ret
+func checksCanary(in x86asm.Inst) bool {
+	compares := in.Op == x86asm.SUB || in.Op == x86asm.XOR || in.Op == x86asm.CMP
+	memory, _ := in.Args[1].(x86asm.Mem)
+	return compares && memory.Segment == x86asm.FS && memory.Base == 0 && memory.Index == 0 && memory.Disp == 0x28
 }
 
 // trusted refuses far transfers, and 16-bit branches, whose length differs between Intel and AMD.

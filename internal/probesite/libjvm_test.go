@@ -81,7 +81,7 @@ func checkFunction(t *testing.T, f *native.File, fn native.Symbol) {
 	require.NoError(t, err)
 	// In address order, every site is followed by an exit before the next site, and every return has a site.
 	pending := false
-	for _, address := range addresses {
+	for i, address := range addresses {
 		if slices.ContainsFunc(exits, func(s Site) bool { return s.Address == address }) {
 			require.False(t, pending, "%s has two sites for one exit", fn.Name)
 			pending = true
@@ -92,6 +92,8 @@ func checkFunction(t *testing.T, f *native.File, fn native.Symbol) {
 			pending = false
 		case strings.HasPrefix(text, "jmp"):
 			pending = false
+		case strings.HasPrefix(text, "jne") && i > 0 && strings.Contains(listing[addresses[i-1]], "%fs:0x28"):
+			// The stack protector's branch is taken only to abort.
 		case strings.HasPrefix(text, "j"), strings.HasPrefix(text, "call"):
 			require.False(t, pending, "%s has a site before %q", fn.Name, text)
 		}

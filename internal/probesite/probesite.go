@@ -128,8 +128,39 @@ func (b *body) exitSite(code []instruction) Site {
 				return in.site()
 			}
 		}
+		// The stack protector's branch either goes on to this exit or ends the process.
+		if before := code[:len(code)-len(run)]; len(before) >= 2 && !b.targets[run[0].address] {
+			check, branch := before[len(before)-2], before[len(before)-1]
+			if check.checksCanary && branch.flow == branches && branch.emulated && !b.targets[branch.address] {
+				return branch.site()
+			}
+		}
 	}
 	return run[len(run)-1].site()
+}
+
+// AfterCalls returns emulated sites of which exactly one fires each time a direct call from fn to callee has
+// returned. It returns none unless there are such calls, and each has such a site.
+func AfterCalls(f *native.File, fn, callee native.Symbol) []Site {
+	body, err := load(f, fn)
+	if err != nil || body.hiddenTargets {
+		return nil
+	}
+	var sites []Site
+	for _, p := range body.parts {
+		for i, call := range p.code {
+			if call.flow != calls || call.target != callee.Address {
+				continue
+			}
+			rest := p.code[i+1:]
+			end := slices.IndexFunc(rest, func(in instruction) bool { return in.emulated || in.flow != continues || body.targets[in.address] })
+			if end < 0 || p.guessed || !rest[end].emulated || body.targets[rest[end].address] {
+				return nil
+			}
+			sites = append(sites, rest[end].site())
+		}
+	}
+	return sites
 }
 
 // IsNop reports whether a nop instruction starts at an address, as it does at a USDT site. Where

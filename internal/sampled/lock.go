@@ -1,6 +1,7 @@
 package sampled
 
 import (
+	"github.com/jvmtap/jvmtap/internal/native"
 	"github.com/jvmtap/jvmtap/internal/observed"
 	"github.com/jvmtap/jvmtap/internal/probesite"
 	"github.com/jvmtap/jvmtap/unwinder"
@@ -19,7 +20,7 @@ func Monitors(jvm *observed.JVM, framesPerSecond int) error {
 	if !jvm.VM.Enabled("UseObjectMonitorTable") {
 		begin.Arguments = append(begin.Arguments, object.Pointer(0), monitor)
 	}
-	return timeCalls(jvm, "lock.monitor", contendedEnter, begin, framesPerSecond)
+	return timeCalls(jvm, "lock.monitor", contendedEnter, nil, begin, framesPerSecond)
 }
 
 // Parks samples the time that threads are parked on a lock. Idle threads hit this probe too, so it is
@@ -30,11 +31,12 @@ func Parks(jvm *observed.JVM, framesPerSecond int) error {
 		return err
 	}
 	begin := unwinder.Site{Arguments: []unwinder.Path{jvm.ParkBlocker(layout)}, Blocker: &layout.Blocker}
-	return timeCalls(jvm, "lock.park", park, begin, framesPerSecond)
+	return timeCalls(jvm, "lock.park", park, parkerPark, begin, framesPerSecond)
 }
 
-func timeCalls(jvm *observed.JVM, name string, hook hook, begin unwinder.Site, framesPerSecond int) error {
-	function, err := hook.find(jvm)
+// timeCalls times a function up to its exits, or up to the end of the call in it that waits, if it has one.
+func timeCalls(jvm *observed.JVM, name string, outer, waiting hook, begin unwinder.Site, framesPerSecond int) error {
+	function, err := outer.find(jvm)
 	if err != nil {
 		return err
 	}
@@ -42,7 +44,7 @@ func timeCalls(jvm *observed.JVM, name string, hook hook, begin unwinder.Site, f
 	if err != nil {
 		return err
 	}
-	exits, err := probesite.Exits(jvm.LibJVM.ELF, function)
+	exits, err := endSites(jvm, function, waiting)
 	if err != nil {
 		return err
 	}
@@ -53,4 +55,16 @@ func timeCalls(jvm *observed.JVM, name string, hook hook, begin unwinder.Site, f
 	}
 	_, err = jvm.Attach(name, sites)
 	return err
+}
+
+// endSites avoids the exits where it can, since the kernel may have to single-step them.
+func endSites(jvm *observed.JVM, function native.Symbol, waiting hook) ([]probesite.Site, error) {
+	if waiting != nil {
+		if callee, err := waiting.find(jvm); err == nil {
+			if sites := probesite.AfterCalls(jvm.LibJVM.ELF, function, callee); len(sites) > 0 {
+				return sites, nil
+			}
+		}
+	}
+	return probesite.Exits(jvm.LibJVM.ELF, function)
 }

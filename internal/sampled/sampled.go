@@ -29,9 +29,11 @@ var (
 	contendedEnter = hook{"_ZN13ObjectMonitor6EnterIE", "_ZN13ObjectMonitor26enter_with_contention_markE"}
 	// Some compilers mangle this static function's name.
 	park = hook{"Unsafe_Park", "_ZL11Unsafe_ParkP"}
+	// parkerPark is the call in park that waits.
+	parkerPark = hook{"_ZN6Parker4parkE"}
 
 	// allHooks lets one pass over libjvm's names serve them all.
-	allHooks = slices.Concat(tlabRefill, outsideTLAB, contendedEnter, park)
+	allHooks = slices.Concat(tlabRefill, outsideTLAB, contendedEnter, park, parkerPark)
 )
 
 func (h hook) find(jvm *observed.JVM) (native.Symbol, error) {

@@ -23,6 +23,34 @@ branch_protected.entry: push %r12
 branch_protected.exit1: repz ret
 end branch_protected
 
+function stack_protected
+stack_protected.entry: push %rbx
+  call callee
+  sub %fs:0x28, %rax
+stack_protected.exit1: jne 1f
+  pop %rbx
+  ret
+1: ud2
+end stack_protected
+
+function skips_its_canary
+skips_its_canary.entry: je 2f
+  sub %fs:0x28, %rax
+  jne 1f
+2: pop %rbx
+skips_its_canary.exit1: ret
+1: ud2
+end skips_its_canary
+
+function calls_twice
+  call callee
+  test %eax, %eax
+  je 1f
+  call callee
+  nop
+1: ret
+end calls_twice
+
 function early_test
   test %rdi, %rdi
 early_test.entry: je 1f
