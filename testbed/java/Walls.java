@@ -5,11 +5,12 @@ import java.util.concurrent.locks.LockSupport;
  * Threads that spend their time in known ways. Java 8 source.
  *
  * <p>Usage: {@code java Walls IDLE_THREADS}. Those threads, and one that is blocked, wait from before it prints
- * "ready". An input line "s" starts a mix of threads, and "b" a series of brief ones.
+ * "ready". An input line "s" starts a mix of threads, "e" ends the busy ones among them, and "b"
+ * starts a series of brief ones.
  */
 public final class Walls {
     static volatile long sink;
-    static final long BUSY_NANOS = 4_000_000_000L;
+    static volatile boolean busy = true;
 
     public static void main(String[] args) throws Exception {
         int idlers = Integer.parseInt(args[0]);
@@ -49,9 +50,12 @@ public final class Walls {
         Thread[] threads;
         synchronized (gate) {
             threads = new Thread[] {
-                timed("once", () -> blockOnce(gate)), timed("spinner", () -> spin(BUSY_NANOS)), timed("half", Walls::alternate),
+                timed("once", () -> blockOnce(gate)), timed("spinner", () -> { while (busy) spin(10_000_000); }), timed("half", Walls::alternate),
             };
-            timed("often", Walls::parkOften).join();
+            Thread often = timed("often", Walls::parkOften);
+            for (int command = 0; command != 'e' && command >= 0; ) command = System.in.read();
+            busy = false;
+            often.join();
         }
         for (Thread thread : threads) thread.join();
         System.out.println("done");
@@ -75,7 +79,7 @@ public final class Walls {
 
     static void alternate() {
         long napping = 0;
-        for (long end = System.nanoTime() + BUSY_NANOS; System.nanoTime() < end; ) {
+        while (busy) {
             spin(40_000_000);
             napping -= System.nanoTime();
             nap(60_000_000);

@@ -45,10 +45,11 @@ func TestLockShowsContentionAndNoIdleWaiting(t *testing.T) {
 			assert.EqualValues(t, 100, samples.Whole(), samples.Broken())
 		}
 		// That is about 600 ms, but on a loaded machine the contender comes late, so the JVM's count is the truth.
+		// It includes any wait for a class to be initialised.
 		known := ofClass(all.OfThreads("known").With("Known.contender"), "Known$Ledger")
 		t.Logf("Known waits: %s of %s", time.Duration(known.Value()), time.Duration(jvm.Truth("known")))
 		assert.Positive(t, known.Count())
-		assert.InDelta(t, jvm.Truth("known"), known.Value(), float64(100*time.Millisecond), "%s", all.OfThreads("known"))
+		assert.InDelta(t, jvm.Truth("known"), all.OfThreads("known").Value(), float64(100*time.Millisecond), "%s", all.OfThreads("known"))
 
 		// Idle threads do contend for monitors now and then, as when they load classes, and for a queue's lock.
 		for _, sample := range all.Where(isPark) {

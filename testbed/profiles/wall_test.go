@@ -22,6 +22,12 @@ func TestWallAddsUpToElapsedTime(t *testing.T) {
 	jvms := onEachJDK(t, jvmtest.Program{Main: "Walls", Args: []string{"0"}})
 	recording := record.Start(t, engine.Options{WallFrequency: 199, Interval: time.Second}, jvms.ready()...)
 	jvms.send("s")
+	for _, jvm := range jvms {
+		recording.Until("enough samples of the busy threads", func() bool {
+			return recording.Samples(jvm.PID, model.Wall).OfThreads("half").Count() >= 1000
+		})
+	}
+	jvms.send("e")
 	jvms.await("done")
 	finish(t, recording)
 	jvms.each(t, func(t *testing.T, jvm subject) {
@@ -36,10 +42,10 @@ func TestWallAddsUpToElapsedTime(t *testing.T) {
 			assert.Greater(t, samples.Percent(inState(samples.With(thread.function), thread.state)), 90.0, "%s\n%s", thread.name, samples)
 			assert.Greater(t, samples.Whole(), 95.0, samples.Broken())
 		}
+		// One long wait and 10,000 short ones thus weigh alike, second for second.
 		for _, thread := range []string{"once", "often", "spinner", "half"} {
 			near(t, jvm.Truth(thread), all.OfThreads(thread).Value(), 5, thread, all.OfThreads(thread))
 		}
-		near(t, all.OfThreads("once").Value(), all.OfThreads("often").Value(), 5, "10,000 short waits against one long one", nil)
 		near(t, jvm.Truth("napping"), all.With("Walls.nap").Value(), 15, "napping", all.OfThreads("half"))
 
 		// The first profile starts a while before its JVM is attached.
