@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"runtime/debug"
 	"strconv"
 	"testing"
 	"time"
@@ -40,32 +41,41 @@ func probeRuns(b *testing.B) (count int64, spent time.Duration) {
 const meanTrap = 5 * time.Microsecond
 
 // BenchmarkDefaultEvents gives the cost of the default events as shares of a loaded Tomcat's CPU time.
-// The engine's includes discovery, which grows with the processes that start on the host.
+// The engine's is what it spends beyond an engine with no events, which runs while Tomcat warms up.
 func BenchmarkDefaultEvents(b *testing.B) {
 	jvmtest.RequireRoot(b)
 	stats, err := ebpf.EnableStats(unix.BPF_STATS_RUN_TIME)
 	require.NoError(b, err)
 	defer stats.Close()
 	jvm := jvmtest.Tomcat(b, jvmtest.Default(b))
+	const period = 20 * time.Second
+	idle := record.Start(b, engine.Options{Interval: 10 * time.Second}, jvm)
+	debug.FreeOSMemory()
+	idleBefore := observed.CPUTime(0)
+	time.Sleep(period)
+	idleSpent := observed.CPUTime(0) - idleBefore
+	idle.Stop()
 	slow := model.EventOptions{Threshold: 10 * time.Millisecond}
-	record.Start(b, engine.Options{Spans: true, Logs: true, Interval: 10 * time.Second, ProbeBudget: 0.01, Events: settings{
+	recording := record.Start(b, engine.Options{Spans: true, Logs: true, Interval: 10 * time.Second, ProbeBudget: 0.01, Events: settings{
 		model.GC: {}, model.Safepoint: {}, model.VMOperation: {}, model.ClassInit: slow, model.Monitor: slow,
 		model.Compile: {Threshold: 100 * time.Millisecond}, model.OutOfMemory: {},
 	}}, jvm)
-	time.Sleep(15 * time.Second)
+	debug.FreeOSMemory() // The garbage of starting is no running cost.
 	hitsBefore, programBefore := probeRuns(b)
 	engineBefore, jvmBefore := observed.CPUTime(0), observed.CPUTime(model.PID(jvm.PID))
 	for b.Loop() {
-		time.Sleep(20 * time.Second)
+		time.Sleep(period)
 	}
 	engineSpent, jvmSpent := observed.CPUTime(0)-engineBefore, observed.CPUTime(model.PID(jvm.PID))-jvmBefore
 	hits, program := probeRuns(b)
 	require.Greater(b, hits, hitsBefore)
 	probes := program - programBefore + time.Duration(hits-hitsBefore)*meanTrap
 	b.ReportMetric(100*probes.Seconds()/jvmSpent.Seconds(), "probes-%")
-	b.ReportMetric(100*engineSpent.Seconds()/jvmSpent.Seconds(), "engine-%")
+	b.ReportMetric(100*(engineSpent-time.Duration(b.N)*idleSpent).Seconds()/jvmSpent.Seconds(), "engine-%")
 	b.ReportMetric(float64(hits-hitsBefore)/jvmSpent.Seconds(), "hits/JVM-cpu-s")
 	b.ReportMetric(jvmSpent.Seconds()/b.Elapsed().Seconds(), "JVM-cores")
+	recording.Stop()
+	b.ReportMetric(float64(len(observe(recording, jvm).spans))/b.Elapsed().Seconds(), "spans/s")
 }
 
 const parkLoop = `
