@@ -6,9 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"runtime"
-	"syscall"
 	"testing"
 	"time"
 
@@ -26,23 +24,11 @@ const roleVariable = "JVMTAP_DISCOVERY_ROLE"
 func init() { runtime.LockOSThread() }
 
 func TestMain(m *testing.M) {
-	switch role := os.Getenv(roleVariable); {
-	case role == "puppet":
+	if os.Getenv(roleVariable) == "puppet" {
 		runPuppet()
-	case role == "isolated":
-		must(syscall.Mount("proc", "/proc", "proc", 0, ""))
-		m.Run()
-	case os.Geteuid() != 0:
-		m.Run()
-	default:
-		self, err := os.Executable()
-		must(err)
-		cmd := exec.Command(self, os.Args[1:]...)
-		cmd.Env = append(os.Environ(), roleVariable+"=isolated")
-		cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
-		cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWPID, Unshareflags: syscall.CLONE_NEWNS}
-		must(cmd.Run())
+		return
 	}
+	jvmtest.RunIsolated(m)
 }
 
 func must(err error) {

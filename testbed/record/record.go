@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
 	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/jvmtap/jvmtap/internal/discovery"
@@ -46,6 +47,9 @@ func Start(t testing.TB, options engine.Options, jvms ...*jvmtest.JVM) *Recordin
 		options.MaxDepth = 2048
 	}
 	core, log := observer.New(zap.InfoLevel)
+	if options.Logger != nil {
+		core = zapcore.NewTee(core, options.Logger.Core())
+	}
 	options.Logger = zap.New(core)
 	r := &Recording{t: t, Log: log}
 	var err error
