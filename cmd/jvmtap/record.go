@@ -78,7 +78,7 @@ With a program, the exit code is the program's.`,
 }
 
 func (f *recordFlags) engineOptions(launches bool) (engine.Options, error) {
-	options := engine.Options{Interval: time.Second, MaxDepth: f.depth}
+	options := engine.Options{Interval: time.Second, MaxDepth: f.depth, ProbeBudget: defaultBudget / 100.0}
 	slices.Sort(f.profiles)
 	f.profiles = slices.Compact(f.profiles)
 	for _, name := range f.profiles {

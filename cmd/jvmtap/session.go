@@ -18,6 +18,10 @@ import (
 	"github.com/jvmtap/jvmtap/internal/terminal"
 )
 
+// defaultBudget is the percentage of a JVM's CPU time that one probe may cost. Somebody is watching, so it is
+// more than a collector allows.
+const defaultBudget = 10
+
 // session is the engine at work on one process.
 type session struct {
 	engine   *engine.Engine
