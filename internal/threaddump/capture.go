@@ -7,6 +7,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -62,15 +63,24 @@ func (c *capturer) listThreads() (threads []hotspot.Thread, err error) {
 	return threads, err
 }
 
-// capture tries again if a GC got in the way, since one lock that is lost can hide a deadlock.
+// capture tries again if a GC got in the way, since one lock that is lost can hide a deadlock, or if a running
+// thread was met at an instruction that cannot be unwound.
 func (c *capturer) capture(ctx context.Context) (*Dump, error) {
 	const attempts, pause = 4, 20 * time.Millisecond
 	dump, err := c.captureOnce(ctx)
-	for attempt := 1; attempt < attempts && err == nil && c.disturbed; attempt++ {
+	for attempt := 1; attempt < attempts && err == nil && (c.disturbed || slices.ContainsFunc(dump.Threads, unlucky)); attempt++ {
 		time.Sleep(pause)
 		dump, err = c.captureOnce(ctx)
 	}
 	return dump, err
+}
+
+func unlucky(t *Thread) bool {
+	if len(t.Stack) == 0 || lostInNativeCode(t) {
+		return false
+	}
+	last := t.Stack[len(t.Stack)-1]
+	return t.Java && last.Kind == model.Marker && last != noAnswer && strings.HasPrefix(last.Lines[0].Function.Name, "[unwind failed")
 }
 
 func (c *capturer) captureOnce(ctx context.Context) (*Dump, error) {

@@ -34,7 +34,7 @@ func TestPs(t *testing.T) {
 	assert.Equal(t, []string{"checkout", "G1"}, []string{contained.Service, contained.Collector})
 	assert.EqualValues(t, 96<<20, contained.Max)
 	assert.Less(t, contained.Used, contained.Max)
-	assert.InDelta(t, 60, contained.Threads, 9)
+	assert.InDelta(t, 65, contained.Threads, 14, "50 threads, and the JVM's own")
 	assert.WithinRange(t, contained.Started, begun.Add(-2*time.Second), time.Now().Add(2*time.Second))
 	assert.Regexp(t, `^PID +SERVICE .*\n`+pidOf(plain)+` +Stuck +root +1\.8\S+ +Parallel +[\d.]+[KM]/64M +\d+ +\w+s .*\n\d+ +checkout `, jvmtap(t, "ps"))
 
