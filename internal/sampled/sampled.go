@@ -13,8 +13,8 @@ import (
 )
 
 // DefaultFramesPerSecond caps the stack walks at each probed instruction of a JVM. It allows a web server's
-// deep stacks about 20 walks a second, and shallow ones over 100.
-const DefaultFramesPerSecond = 1500
+// deep stacks about 20 walks a second, and shallow ones up to 100.
+const DefaultFramesPerSecond = 800
 
 // ErrStripped means that libjvm lacks the symbols by which the probed functions are found.
 var ErrStripped = errors.New("libjvm.so is stripped of its symbol table; use a JDK build that keeps it")
