@@ -33,17 +33,24 @@ type MethodEntry struct{ Begin, Pop, Push, End Address }
 var (
 	popReturnAddress = []byte{0x58, 0x4c, 0x8d, 0x74, 0xcc, 0xf8}
 	enterFrame       = []byte{0x50, 0x55, 0x48, 0x8b, 0xec}
+	// leaveIntrinsic is mov rsp, r13 and the first byte of a jump to a register.
+	leaveIntrinsic = []byte{0x49, 0x8b, 0xe5, 0xff}
 )
 
-func findMethodEntry(code []byte, begin Address) MethodEntry {
+func findMethodEntries(code []byte, begin Address) []MethodEntry {
 	pop := bytes.Index(code, popReturnAddress)
 	push := bytes.Index(code[max(pop, 0):], enterFrame)
 	if pop < 0 || push < 0 {
-		return MethodEntry{Begin: begin, End: begin + Address(len(code))}
+		return []MethodEntry{{Begin: begin, End: begin + Address(len(code))}}
 	}
 	entry := MethodEntry{Begin: begin, Pop: begin + Address(pop), Push: begin + Address(pop+push)}
 	entry.End = entry.Push + Address(len(enterFrame))
-	return entry
+	// In JDK 8 an intrinsic's entry is followed by a plain one, as its slow path.
+	if leave := bytes.LastIndex(code[:pop], leaveIntrinsic); leave >= 0 {
+		entry.Begin += Address(leave + len(leaveIntrinsic) + 1)
+		return []MethodEntry{{Begin: begin, End: entry.Begin}, entry}
+	}
+	return []MethodEntry{entry}
 }
 
 func (vm *VM) readInterpreter(r *reader, need *requirements) Interpreter {
@@ -58,8 +65,8 @@ func (vm *VM) readInterpreter(r *reader, need *requirements) Interpreter {
 			r.fail("interpreter codelet %d of %d bytes", count, size)
 		}
 		switch description := r.cString(r.pointer(codelet.Add(descriptionAt))); {
-		case strings.Contains(description, "method entry point") && len(interpreter.Entries) < MaxMethodEntries:
-			interpreter.Entries = append(interpreter.Entries, findMethodEntry(r.block(codelet, size, maxEntrySize), codelet))
+		case strings.Contains(description, "method entry point") && len(interpreter.Entries)+2 <= MaxMethodEntries:
+			interpreter.Entries = append(interpreter.Entries, findMethodEntries(r.block(codelet, size, maxEntrySize), codelet)...)
 		case strings.HasSuffix(description, "return entry points"):
 			if interpreter.ReturnsBegin == 0 {
 				interpreter.ReturnsBegin = codelet

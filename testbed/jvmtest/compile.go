@@ -61,3 +61,13 @@ func Compile(t testing.TB, jdk JDK, main, source string, classpath ...string) st
 	}
 	return classes
 }
+
+// LineOf returns the number of the first line of testbed/java/MAIN.java that holds some text.
+func LineOf(t testing.TB, main, text string) int {
+	t.Helper()
+	source, err := os.ReadFile(filepath.Join(Root(t), "testbed/java", main+".java"))
+	require.NoError(t, err)
+	before, _, found := strings.Cut(string(source), text)
+	require.True(t, found, "%s.java lacks %q", main, text)
+	return strings.Count(before, "\n") + 1
+}

@@ -1,7 +1,6 @@
 package stacks
 
 import (
-	"flag"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,8 +12,6 @@ import (
 	"github.com/jvmtap/jvmtap/testbed/jvmtest"
 	"github.com/jvmtap/jvmtap/testbed/record"
 )
-
-var full = flag.Bool("full", false, "take many more samples, from warm JVMs too, and print the table of docs/accuracy.md")
 
 // The target is 99.9%. Of the short run's samples that allows 5, where we expect one at most.
 const wholeEnough = 99.9
@@ -61,9 +58,7 @@ func TestAccuracy(t *testing.T) {
 					work := record.Start(t, options, jvm).CPU(jvm.PID, w.threads, samples)
 					cells[i] = fmt.Sprintf("%.2f", work.Whole())
 					assert.GreaterOrEqual(t, work.Whole(), wholeEnough)
-					if work.Whole() < 100 {
-						t.Logf("of %d samples, these are not whole:\n%s", work.Count(), work.Broken())
-					}
+					logBroken(t, work)
 				})
 			}
 		})

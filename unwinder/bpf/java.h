@@ -92,11 +92,30 @@ static __noinline bool find_blob(struct walker *walker, address_t pc) {
     return pc < blob->end;
 }
 
+// leave_continuation steps from a virtual thread's frames to Continuation.enterSpecial, whose frame is the
+// ContinuationEntry. That starts with a pointer to the next one out.
+static __noinline int leave_continuation(struct walker *walker, bool frozen) {
+    struct walk *walk = walker->walk;
+    address_t entry = walk->continuation_entry;
+    if (entry < walk->sp - 2 * WORD || entry >= walk->stack_high || !walk->continuation_return)
+        return fail(walk, MARKER_CONTINUATION);
+    if (frozen)
+        append_marker(walk, MARKER_FROZEN);
+    walk->continuation_entry = read_word(walker, entry);
+    walk->left_continuation = entry;
+    return_to(walk, walk->continuation_return, entry, walk->fp, true);
+    return 0;
+}
+
 static __noinline int blob_step(struct walker *walker) {
     struct walk *walk = walker->walk;
     const struct blob *blob = &walk->blob;
     if (!find_blob(walker, walk->pc))
         return fail(walk, MARKER_NO_CODE_BLOB);
+
+    // The return barrier shares its blob with the stubs that thaw frames, and those are in flux.
+    if (walker->jvm->continuation_barrier - blob->start < blob->end - blob->start)
+        return leave_continuation(walker, true);
 
     bool framed = (s32)blob->frame_size > WORD;
     struct frame frame = {walk->pc, .kind = FRAME_STUB, .interrupted = walk->interrupted};
@@ -146,20 +165,6 @@ static __noinline int leave_entry_frame(struct walker *walker) {
     return 0;
 }
 
-// leave_continuation steps from a virtual thread's frames to Continuation.enterSpecial, whose frame is the
-// ContinuationEntry. That starts with a pointer to the next one out.
-static __noinline int leave_continuation(struct walker *walker) {
-    struct walk *walk = walker->walk;
-    address_t entry = walk->continuation_entry;
-    if (entry < walk->sp - 2 * WORD || entry >= walk->stack_high || !walk->continuation_return)
-        return fail(walk, MARKER_CONTINUATION);
-    if (walk->pc == walker->jvm->continuation_barrier)
-        append_marker(walk, MARKER_FROZEN);
-    walk->continuation_entry = read_word(walker, entry);
-    return_to(walk, walk->continuation_return, entry, walk->fp, true);
-    return blob_step(walker);
-}
-
 static __always_inline int java_step(struct walker *walker) {
     struct walk *walk = walker->walk;
     const struct jvm *jvm = walker->jvm;
@@ -168,8 +173,7 @@ static __always_inline int java_step(struct walker *walker) {
         return leave_entry_frame(walker);
     if (in_interpreter(jvm, walk->pc))
         return interpreter_step(walker);
-    if (walk->pc == jvm->continuation_barrier ||
-        (walk->pc == walk->continuation_return && !walk->interrupted))
-        return leave_continuation(walker);
+    if (walk->pc == walk->continuation_return && !walk->interrupted && walk->sp != walk->left_continuation)
+        return leave_continuation(walker, false);
     return blob_step(walker);
 }

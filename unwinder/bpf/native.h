@@ -6,6 +6,7 @@
 
 // The kernel saves the registers of a signal's victim at this distance from the restorer's sp.
 #define SIGNAL_CONTEXT 40
+#define SYSCALL 0x050f
 
 // resume_at_anchor goes on from where the thread last left Java code.
 static __noinline int resume_at_anchor(struct walker *walker) {
@@ -122,6 +123,9 @@ static __noinline int native_step(struct walker *walker) {
 
     struct table_row row = {};
     find_row(walk->module.table, pc - walk->module.origin, &row);
+    // The system call that ends a signal handler is the last instruction of its function.
+    if (row.rule == RULE_NONE && read_u16(walker, pc - 2) == SYSCALL)
+        find_row(walk->module.table, pc - 1 - walk->module.origin, &row);
     if (row.rule == RULE_NONE)
         return begin_simulation(walk, IN_STUB, walk->module.start, walk->module.end);
     if (row.rule == RULE_SIGNAL)

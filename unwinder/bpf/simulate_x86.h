@@ -289,6 +289,29 @@ static __always_inline bool leaves_interpreter(struct simulation *s, enum outcom
     return true;
 }
 
+// A stub's jump is a tail call, unless it goes to an exception handler:
+//
+//   pop rdx; jmp rbx (or r8)     the return address is in rdx
+//   pop rcx; jmp rcx             C1 has put the handler in the return address's place
+static __always_inline void leave_by_jump(struct walker *walker, enum outcome outcome,
+                                          struct caller *caller) {
+    struct simulation *s = &walker->walk->simulation;
+    u8 target = s->instruction.rm;
+    if (s->popped && s->popped_from < s->reg[RSP])
+        caller->pc = s->popped;
+    else if (outcome == JUMPS_TO_REGISTER && in_code_cache(walker->jvm, s->pc) &&
+             (target == RBX || target == R8 || target == RCX))
+        caller->pc = s->reg[target == RCX ? RCX : RDX];
+    else
+        return;
+    caller->sp = s->reg[RSP];
+}
+
+// The sp of these frames may be anywhere near their callee's, and is not needed.
+static __always_inline bool found_by_fp(const struct jvm *jvm, address_t pc) {
+    return in_interpreter(jvm, pc) || pc == jvm->call_stub_return;
+}
+
 static __noinline int lose_native_frames(struct walker *walker, enum marker marker);
 
 static __noinline int end_simulation(struct walker *walker, enum outcome outcome) {
@@ -310,21 +333,14 @@ static __noinline int end_simulation(struct walker *walker, enum outcome outcome
     } else if (s->style == IN_ADAPTER) {
         // Adapters move the return address, and keep the caller's sp in r13 as the interpreter expects.
         // One that jumps away early, on an inline cache miss, has done neither.
-        if (in_interpreter(walker->jvm, caller.pc) || caller.pc == walker->jvm->call_stub_return)
-            caller.sp = walk->sp; // These frames are found by rbp.
-        else if (outcome != JUMPS_AWAY && in_code_cache(walker->jvm, caller.pc))
+        if (outcome != JUMPS_AWAY && in_code_cache(walker->jvm, caller.pc) &&
+            !found_by_fp(walker->jvm, caller.pc))
             caller.sp = s->reg[R13];
     } else if (outcome != RETURNS && !lost) {
-        // The exception stubs pop the return address into rdx and jump to the handler. One of C1's has put
-        // the
-        // handler in its place, and pops that into rcx.
-        bool popped = s->popped && s->popped_from < s->reg[RSP];
-        if (popped || (outcome == JUMPS_TO_REGISTER && !in_code_cache(walker->jvm, caller.pc))) {
-            caller.pc = popped ? s->popped : s->reg[s->instruction.rm == RCX ? RCX : RDX];
-            caller.sp = s->reg[RSP];
-        }
+        leave_by_jump(walker, outcome, &caller);
     }
-    if (lost || caller.sp < walk->sp || caller.sp > walk->stack_high || !is_return_address(walker, caller.pc))
+    bool backwards = caller.sp < walk->sp && !found_by_fp(walker->jvm, caller.pc);
+    if (lost || backwards || caller.sp > walk->stack_high || !is_return_address(walker, caller.pc))
         return lose_native_frames(walker, lost ? MARKER_UNKNOWN_INSTRUCTIONS : MARKER_BAD_RETURN_ADDRESS);
     if (!walk->certain_depth)
         walk->certain_depth = walk->stack.depth;

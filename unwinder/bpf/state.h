@@ -9,7 +9,7 @@
 #define BUFFER_SIZE 512
 #define SHADOW_SLOTS 32
 
-enum x86_register { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R13 = 13, R15 = 15, REGISTERS };
+enum x86_register { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R8, R13 = 13, R15 = 15, REGISTERS };
 
 struct anchor {
     address_t sp, pc, fp;
@@ -83,7 +83,7 @@ struct walk {
     u32 kernel_depth;
     // A failure takes back the frames past this depth, which rest on a simulation. 0 means none do.
     u32 certain_depth;
-    address_t pc, sp, fp, stack_high, continuation_entry, continuation_return;
+    address_t pc, sp, fp, stack_high, continuation_entry, continuation_return, left_continuation;
     u64 reg[REGISTERS];
     struct anchor anchor;
     struct blob blob;

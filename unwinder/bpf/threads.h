@@ -69,7 +69,8 @@ static long evaluate_dump_argument(u64 index, struct walker *walker) {
     return 0;
 }
 
-// describe_for_dump reads what must belong to the same moment as the stack, such as the lock that it waits for.
+// describe_for_dump reads what must belong to the same moment as the stack, such as the lock that it waits
+// for.
 static __always_inline void describe_for_dump(struct walker *walker, struct task_struct *task) {
     struct event_header *event = &walker->walk->event;
     event->type = RECORD_EVENT;

@@ -1,0 +1,110 @@
+package stacks
+
+import (
+	"archive/zip"
+	"bytes"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/naming"
+	"github.com/jvmtap/jvmtap/testbed/jvmtest"
+	"github.com/jvmtap/jvmtap/testbed/record"
+)
+
+// agentJar holds only a manifest: the agent's class is on the class path.
+func agentJar(t *testing.T, class string) string {
+	var jar bytes.Buffer
+	archive := zip.NewWriter(&jar)
+	manifest, err := archive.Create("META-INF/MANIFEST.MF")
+	require.NoError(t, err)
+	_, err = fmt.Fprintf(manifest, "Manifest-Version: 1.0\nPremain-Class: %s\nCan-Redefine-Classes: true\n", class)
+	require.NoError(t, err)
+	require.NoError(t, archive.Close())
+	path := filepath.Join(t.TempDir(), "agent.jar")
+	require.NoError(t, os.WriteFile(path, jar.Bytes(), 0o644))
+	return path
+}
+
+func TestShortLivedCodeNeverGetsAnotherMethodsName(t *testing.T) {
+	for _, mode := range []string{"unload", "redefine"} {
+		t.Run(mode, func(t *testing.T) {
+			flags := []string{"-Xmx64m", "-XX:+UseSerialGC", "-XX:ReservedCodeCacheSize=4m", "-javaagent:" + agentJar(t, "Reload")}
+			onEachJDK(t, fast, jvmtest.Program{Main: "Reload", Args: []string{mode}, Flags: flags}, func(t *testing.T, samples sampler) {
+				work := matching(samples(3000), `Reload.via`)
+				var named, wrong record.Samples
+				for _, sample := range work {
+					lines := record.JavaLines(sample.Stack)
+					if !strings.HasPrefix(lines[0].Function.Name, "Reload$Plug") {
+						continue
+					}
+					named = append(named, sample)
+					kind := strings.TrimPrefix(lines[1].Function.Name, "Reload.via")
+					class := map[string]string{"unload": kind, "redefine": "0"}[mode]
+					if lines[0].Function.Name != "Reload$Plug"+class+".run" || lines[0].Number != 0 && fmt.Sprint(lines[0].Number) != "100"+kind {
+						wrong = append(wrong, sample)
+					}
+				}
+				assert.Zero(t, wrong.Count(), "%s", wrong)
+				// These classes live for about a twentieth of a second.
+				assert.Greater(t, work.Percent(named), 90.0, "%s", work)
+			})
+		})
+	}
+}
+
+func TestLambdasHaveTheSameNamesInAnyOrder(t *testing.T) {
+	for _, first := range []string{"inner", "outer"} {
+		onEachJDK(t, fast, jvmtest.Program{Main: "Lambdas", Args: []string{first}}, func(t *testing.T, samples sampler) {
+			const stack = `Lambdas.lambda\$inner\$0 Lambdas\$\$Lambda.run Lambdas.lambda\$outer\$\d Lambdas\$\$Lambda.accept Lambdas.main$`
+			work := samples(300).With("Lambdas.lambda$inner$0")
+			assert.Equal(t, 100.0, work.Percent(matching(work, stack)), "%s", work)
+		})
+	}
+}
+
+func TestOddNamesAreValidText(t *testing.T) {
+	odd := jvmtest.Program{Main: "OddNames", Flags: []string{"-Xverify:none"}}
+	onEachJDK(t, fast, odd, func(t *testing.T, samples sampler) {
+		work := samples(50).With("Café😀.nul\x00;../<script>😀")
+		require.NotEmpty(t, work)
+		assert.Equal(t, "work é😀\x00;../<script>", work[0].Thread.Name)
+	})
+}
+
+func TestVirtualThreads(t *testing.T) {
+	for _, version := range []int{21, 25} {
+		for _, mode := range []string{"thawed", "frozen", "yielding"} {
+			t.Run(fmt.Sprintf("jdk%d %s", version, mode), func(t *testing.T) {
+				t.Parallel()
+				jvm := jvmtest.Start(t, jvmtest.Version(t, version), jvmtest.Program{Main: "Virtual", Args: []string{mode}})
+				work := record.Start(t, fast, jvm).CPU(jvm.PID, "work", 2000)
+				assert.Equal(t, jvm.Truth("id"), work[0].Thread.VirtualID)
+				assert.Contains(t, work[0].Thread.Carrier, "ForkJoinPool")
+
+				reachCarrier := matching(work, `ForkJoinWorkerThread.run$`).Where(func(sample model.Sample) bool {
+					failure := naming.Failure(sample.Stack)
+					return failure == "" || failure == "frozen frames"
+				})
+				assert.Greater(t, work.Percent(reachCarrier), 99.0, "%s", matching(work, `unwind failed`))
+				whole := matching(reachCarrier, `(Virtual.descend ){50}Virtual.lambda.*Continuation.enterSpecial `)
+				marked := matching(reachCarrier, `\[frozen frames\] jdk.internal.vm.Continuation.enterSpecial `)
+				inDescend := reachCarrier.With("Virtual.descend")
+				unmarked := inDescend.Count() - whole.Count() - marked.With("Virtual.descend").Count()
+				// A few samples may catch the thread on its way down.
+				assert.Less(t, unmarked, inDescend.Count()/100, "%s", inDescend)
+				if mode == "thawed" {
+					assert.Zero(t, marked.Count())
+				} else {
+					assert.NotZero(t, marked.Count())
+				}
+			})
+		}
+	}
+}
