@@ -17,7 +17,7 @@ type source interface {
 
 // startSources starts what the options ask for. A source that a JVM cannot give logs why, and is left out.
 func startSources(options *Options, jvm *observed.JVM) []source {
-	var sources []source
+	sources := startMetrics(options, jvm)
 	if len(options.Events) > 0 || len(options.USDT) > 0 {
 		sources = append(sources, events.Start(jvm, events.Options{
 			Events: options.Events, Spans: options.Spans, Logs: options.Logs, Metrics: options.Metrics,
