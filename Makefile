@@ -1,6 +1,8 @@
 # The same flags everywhere let the binaries and the tests share one build cache.
 export CGO_ENABLED := 0
 export GOFLAGS := -buildvcs=false -trimpath
+# JDKs, linters and other programs that the tests need go here.
+export JVMTAP_TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/jvmtap
 
 # Folders are listed too, so that removing a file rebuilds.
 SOURCES := go.mod go.sum $(shell find $(wildcard cmd exporter hotspot internal receiver unwinder) \
@@ -25,5 +27,7 @@ bin/otelcol-jvmtap: _build/main.go $(SOURCES)
 bin/jvmtap: $(SOURCES)
 	go build -ldflags='-s -w' -o $@ ./cmd/jvmtap
 	@touch $@
+
+include make/*.mk
 
 .DELETE_ON_ERROR:

@@ -1,0 +1,17 @@
+.PHONY: lint-tools generate lint
+
+lint-tools:
+	scripts/install lint
+
+generate: lint-tools
+	clang-format-19 -i unwinder/bpf/*
+	PATH="$(JVMTAP_TOOLS)/bin:$$PATH" go generate ./...
+
+# The BPF C is compiled with -Wall -Werror by generate. Generated code must be as committed.
+lint: lint-tools
+	clang-format-19 --dry-run -Werror unwinder/bpf/*
+	before=$$(git diff HEAD | cksum; git status --porcelain) && $(MAKE) generate && \
+		test "$$before" = "$$(git diff HEAD | cksum; git status --porcelain)" || \
+		{ git status --short; echo 'Generated code was out of date: commit what `make generate` writes.'; exit 1; }
+	go vet ./...
+	PATH="$(JVMTAP_TOOLS)/lint/bin:$$PATH" golangci-lint run

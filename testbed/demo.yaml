@@ -1,0 +1,18 @@
+# What `make demo` runs: every profile type, sampled faster than in production.
+receivers:
+  hotspot:
+    include:
+      - pid: ${env:DEMO_PID}
+    collection_interval: 5s
+    profiles:
+      cpu: {frequency: 99}
+      wall: {enabled: true}
+      heap: {enabled: true, interval: 15s}
+exporters:
+  pprof:
+    endpoint: ${env:DEMO_VIEWER}
+service:
+  telemetry:
+    metrics: {level: none}
+  pipelines:
+    profiles: {receivers: [hotspot], exporters: [pprof]}
