@@ -1,11 +1,58 @@
 version: "2"
 run:
-  timeout: 10m
+  timeout: 15m
+  build-tags: [backends, ship]
 linters:
   default: standard
-  enable: [errorlint, misspell, revive, unconvert]
+  enable: [depguard, errorlint, misspell, revive, unconvert]
+  settings:
+    # These hold the imports to the table in docs/architecture.md.
+    depguard:
+      rules:
+        hotspot:
+          files: ['${base-path}/hotspot/**', '!$test']
+          deny:
+            - {pkg: github.com/jvmtap/jvmtap, desc: hotspot reads memory and depends on nothing of ours}
+            - {pkg: github.com/cilium/ebpf, desc: only unwinder knows BPF}
+            - {pkg: go.opentelemetry.io, desc: only the receiver and the exporter know OpenTelemetry}
+        unwinder:
+          files: ['${base-path}/unwinder/**', '!$test']
+          deny:
+            - {pkg: go.opentelemetry.io, desc: only the receiver and the exporter know OpenTelemetry}
+            - {pkg: github.com/jvmtap/jvmtap/internal/model, desc: unwinder knows no names}
+            - {pkg: github.com/jvmtap/jvmtap/internal/naming, desc: unwinder knows no names}
+        internal:
+          files: ['${base-path}/internal/**', '!${base-path}/internal/pprofconv/**', '!$test']
+          deny:
+            - {pkg: go.opentelemetry.io, desc: only the receiver and the exporter know OpenTelemetry}
+            - {pkg: github.com/cilium/ebpf, desc: only unwinder knows BPF}
+            - {pkg: github.com/jvmtap/jvmtap/exporter, desc: data flows from internal to the components}
+            - {pkg: github.com/jvmtap/jvmtap/receiver/hotspotreceiver$, desc: data flows from internal to the components}
+        receiver:
+          files: ['${base-path}/receiver/**', '!$test']
+          deny:
+            - {pkg: github.com/cilium/ebpf, desc: only unwinder knows BPF}
+            - {pkg: github.com/jvmtap/jvmtap/hotspot, desc: the receiver knows no memory layouts}
+            - {pkg: github.com/jvmtap/jvmtap/unwinder, desc: the receiver gets plain values from the engine}
+        exporter:
+          files: ['${base-path}/exporter/**', '${base-path}/internal/pprofconv/**', '${base-path}/internal/pprofdir/**', '${base-path}/internal/viewer/**', '!$test']
+          deny:
+            - {pkg: github.com/jvmtap/jvmtap/hotspot, desc: the exporter knows no JVMs}
+            - {pkg: github.com/jvmtap/jvmtap/unwinder, desc: the exporter knows no JVMs}
+            - {pkg: github.com/jvmtap/jvmtap/receiver, desc: the exporter knows no JVMs}
+            - {pkg: github.com/jvmtap/jvmtap/internal/engine, desc: the exporter knows no JVMs}
+            - {pkg: github.com/jvmtap/jvmtap/internal/model, desc: the exporter knows no JVMs}
+        command:
+          files: ['${base-path}/cmd/**', '!$test']
+          deny:
+            - {pkg: github.com/cilium/ebpf, desc: only unwinder knows BPF}
+            - {pkg: go.opentelemetry.io, desc: only the receiver and the exporter know OpenTelemetry}
+            - {pkg: github.com/jvmtap/jvmtap/unwinder, desc: the command is a thin layer over the engine}
   exclusions:
     generated: lax
     presets: [std-error-handling]
 formatters:
   enable: [gofmt]
+issues:
+  max-same-issues: 0
+  max-issues-per-linter: 0
