@@ -133,9 +133,11 @@ func (j *jvm) observe() *request {
 			j.enforceBudget()
 		case <-remapped:
 			// A JVM that loads libraries all day gets a twentieth of a core for it at most.
+			// The cost includes the work on other JVMs, so past a second of rest it gets a fifth.
 			started := observed.CPUTime(0)
 			j.failed("refresh", j.observed.Refresh(true))
-			remapped, rested = nil, time.After(min(20*(observed.CPUTime(0)-started), time.Second))
+			cost := observed.CPUTime(0) - started
+			remapped, rested = nil, time.After(min(20*cost, max(time.Second, 4*cost)))
 		case <-rested:
 			remapped, rested = j.process.Remapped(), nil
 		case <-j.process.Done():

@@ -67,17 +67,21 @@ func (f *File) Stripped() bool {
 // SymbolsError says why a symbol table was left out, if one was: it is damaged or too large.
 func (f *File) SymbolsError() error { return f.symbols().err }
 
+// SymbolCount is the most symbols that the file will keep in memory. It reads none of them.
+func (f *File) SymbolCount() (total int) {
+	for _, kind := range []elf.SectionType{elf.SHT_DYNSYM, elf.SHT_SYMTAB} {
+		if table, _ := f.sectionOfKind(kind); table.size/elf.Sym64Size <= maxSymbols {
+			total += int(table.size / elf.Sym64Size)
+		}
+	}
+	return total
+}
+
 func (f *File) readSymbols() *symbolTable {
 	t := &symbolTable{r: f.r}
 	dynsym, _ := f.sectionOfKind(elf.SHT_DYNSYM)
 	symtab, _ := f.sectionOfKind(elf.SHT_SYMTAB)
-	capacity := int64(0)
-	for _, s := range []section{dynsym, symtab} {
-		if count := s.size / elf.Sym64Size; count <= maxSymbols {
-			capacity += count
-		}
-	}
-	t.entries = make([]entry, 0, capacity)
+	t.entries = make([]entry, 0, f.SymbolCount())
 	t.err = errors.Join(t.add(f.sections, dynsym, 0), t.add(f.sections, symtab, inSymtab))
 	slices.SortFunc(t.entries, func(a, b entry) int {
 		if a.address != b.address {

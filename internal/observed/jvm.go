@@ -48,6 +48,7 @@ type JVM struct {
 	host       *Host
 	modules    map[discovery.Mapping]*module
 	lastModule hotspot.Cookie
+	symbols    int
 	probes     []*Probe
 	budget     budget
 }

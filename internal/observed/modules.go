@@ -20,7 +20,12 @@ type module struct {
 	mapping discovery.Mapping
 	// library is nil for a file that could not be read. Its frames then have no names.
 	library *libraries.Library
+	// symbols is the module's part of maxSymbols.
+	symbols int
 }
+
+// maxSymbols bounds the symbols of all of one JVM's libraries, at 24 MiB.
+const maxSymbols = 1 << 21
 
 // Refresh tells the kernel of the native libraries that the JVM maps now. Without withTables their frames
 // cannot be unwound, which is enough for Java stacks from an anchor, and quicker.
@@ -51,7 +56,7 @@ func (j *JVM) Refresh(withTables bool) error {
 		j.Logger.Debug("Some native frames will lack names or unwind rules", zap.Error(err))
 	}
 	for _, m := range added {
-		j.Names.AddModule(m.ID, m.named())
+		j.Names.AddModule(m.ID, j.named(m))
 	}
 	modules := make([]unwinder.Module, len(mappings))
 	for i, mapping := range mappings {
@@ -78,12 +83,18 @@ func (j *JVM) load(m *module, withTable bool) error {
 	return err
 }
 
-func (m *module) named() naming.Module {
+func (j *JVM) named(m *module) naming.Module {
 	named := naming.Module{
 		Bias: m.Bias, Mapping: &model.Mapping{File: m.mapping.Path, Start: m.mapping.Start, Limit: m.mapping.End, FileOffset: m.mapping.Offset},
 	}
-	if m.library != nil {
-		named.ELF, named.Mapping.BuildID = m.library.ELF, m.library.ELF.BuildID()
+	if m.library == nil {
+		return named
+	}
+	named.Mapping.BuildID = m.library.ELF.BuildID()
+	if count := m.library.ELF.SymbolCount(); j.symbols+count <= maxSymbols {
+		named.ELF, m.symbols, j.symbols = m.library.ELF, count, j.symbols+count
+	} else {
+		j.Drop("symbols_full", 1)
 	}
 	return named
 }
@@ -96,6 +107,7 @@ func (j *JVM) dropModules(gone func(discovery.Mapping) bool) error {
 		}
 		delete(j.modules, mapping)
 		j.Names.RemoveModule(m.ID)
+		j.symbols -= m.symbols
 		if m.library != nil {
 			unused = append(unused, m.library)
 		}
