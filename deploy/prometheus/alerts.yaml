@@ -1,0 +1,42 @@
+groups:
+  - name: jvm
+    rules:
+      - alert: JVMPausedOften
+        expr: rate(jvm_safepoint_time_seconds_total[5m]) > 0.1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.job }} is stopped for {{ $value | humanizePercentage }} of the time"
+          description: Its jvm.safepoint traces name the operation and the GC cause.
+      - alert: JVMHeapNearlyFull
+        expr: >-
+          sum by (job, instance) (jvm_memory_used_after_last_gc_bytes{jvm_memory_type="heap"})
+          / sum by (job, instance) (jvm_memory_limit_bytes{jvm_memory_type="heap"}) > 0.9
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.job }} keeps {{ $value | humanizePercentage }} of its heap after collections"
+          description: Run jvmtap heap to see which classes hold it.
+      - alert: JVMLockContention
+        expr: rate(jvm_monitor_contention_time_seconds_total[5m]) > 2
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "On average {{ $value | humanize }} threads of {{ $labels.job }} wait for a monitor"
+          description: The lock profile shows the class and the stacks.
+  - name: jvmtap
+    rules:
+      - alert: JvmtapLosesData
+        expr: rate(otelcol_hotspot_dropped_total[5m]) > 0 or rate(otelcol_hotspot_refused_total[5m]) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "The collector {{ $labels.instance }} loses data ({{ $labels.cause }}{{ $labels.signal }})"
+          description: Its log names the cause once.
+      - alert: JvmtapQueueNearlyFull
+        expr: otelcol_exporter_queue_size / otelcol_exporter_queue_capacity > 0.8
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The queue of {{ $labels.exporter }} on {{ $labels.instance }} is {{ $value | humanizePercentage }} full"
+          description: Data is lost once it is full. Check the gateway or back end.
