@@ -48,6 +48,8 @@ func startCollector(t *testing.T, next consumertest.Consumer, interval time.Dura
 	config := factory.CreateDefaultConfig().(*hotspotreceiver.Config)
 	require.NoError(t, confmap.NewFromStringMap(map[string]any{"events": events}).Unmarshal(config))
 	config.Include, config.CollectionInterval = []hotspotreceiver.MatchConfig{{Main: "^(Obey|Turmoil)$"}}, interval
+	// A probe that came and went would move the counts.
+	config.ProbeBudget = 0
 	config.Profiles.CPU.Frequency, config.Profiles.Wall.Enabled = 99, true
 	config.Profiles.Heap = hotspotreceiver.HeapProfileConfig{Enabled: true, Interval: 10 * time.Second}
 
