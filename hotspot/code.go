@@ -1,7 +1,5 @@
 package hotspot
 
-import "github.com/hashicorp/golang-lru/v2/simplelru"
-
 // Limits of a Code's caches.
 const (
 	maxCachedMethods     = 1 << 15
@@ -41,10 +39,16 @@ func (vm *VM) NewCode() (*Code, error) {
 	}, nil
 }
 
+// Age drops what has not been used since the last call.
+func (c *Code) Age() {
+	c.methods.age()
+	c.nmethods.age()
+}
+
 // Forget empties the caches.
 func (c *Code) Forget() {
-	c.methods.Purge()
-	c.nmethods.Purge()
+	c.methods.lru.Purge()
+	c.nmethods.lru.Purge()
 }
 
 // Method returns the method of an interpreted frame, or ErrStale.
@@ -79,25 +83,4 @@ func (c *Code) load(address MethodAddress, id methodIdentity) (*Method, error) {
 		c.methods.add(methodKey{address, id.cookie}, method)
 	}
 	return method, err
-}
-
-// sizedCache is an LRU cache with a limit on bytes as well as on entries.
-type sizedCache[K comparable, V any] struct {
-	*simplelru.LRU[K, V]
-	size         func(V) int
-	bytes, limit int
-}
-
-func newSizedCache[K comparable, V any](entries, bytes int, size func(V) int) *sizedCache[K, V] {
-	c := &sizedCache[K, V]{size: size, limit: bytes}
-	c.LRU, _ = simplelru.NewLRU(entries, func(_ K, value V) { c.bytes -= size(value) }) // It fails only for a size below 1.
-	return c
-}
-
-func (c *sizedCache[K, V]) add(key K, value V) {
-	c.Remove(key)
-	c.Add(key, value)
-	for c.bytes += c.size(value); c.bytes > c.limit && c.Len() > 1; {
-		c.RemoveOldest()
-	}
 }

@@ -212,6 +212,7 @@ func (j *jvm) report(r *request) model.Report {
 		report.Logs = nil
 	}
 	j.observed.Names.ExpireThreadNames()
+	j.observed.Names.Age(r.end)
 	return report
 }
 

@@ -24,8 +24,8 @@ type limits struct {
 	// held falls as the garbage collector frees names: stacks and reports keep them long after a cache lets go.
 	held *atomic.Int64
 	// paidUntil is when the time spent so far will have been earned.
-	paidUntil time.Time
-	forgot    time.Time
+	paidUntil    time.Time
+	forgot, aged time.Time
 }
 
 // hold counts an object's bytes for as long as it lives.
@@ -69,4 +69,20 @@ func (n *Namer) hasRoom(now time.Time) bool {
 		n.code.Forget()
 	}
 	return false
+}
+
+// lifetime is how long a name that is not used stays cached, at least.
+const lifetime = 2 * time.Minute
+
+// Age lets go of names that are no longer used. Without it, a JVM that keeps making classes or threads would
+// fill every cache to its limit with dead ones.
+func (n *Namer) Age(now time.Time) {
+	if now.Sub(n.limits.aged) < lifetime {
+		return
+	}
+	n.limits.aged = now
+	n.locations.age()
+	n.functions.age()
+	n.threads.known.age()
+	n.code.Age()
 }

@@ -19,9 +19,12 @@ func (c *recent[K, V]) get(key K) (V, bool) {
 
 func (c *recent[K, V]) put(key K, value V) {
 	if c.young == nil || len(c.young) == generationSize {
-		c.old, c.young = c.young, map[K]V{}
+		c.age()
 	}
 	c.young[key] = value
 }
 
 func (c *recent[K, V]) clear() { c.young, c.old = nil, nil }
+
+// age drops what has not been used since the last call.
+func (c *recent[K, V]) age() { c.old, c.young = c.young, map[K]V{} }

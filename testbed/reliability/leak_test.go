@@ -235,7 +235,7 @@ func TestSoak(t *testing.T) {
 	t.Logf("after a third: %+v", baseline)
 	for range 4 {
 		run(*soak / 6)
-		// The caches of names fill towards their limits, and the counts differ from one interval to the next.
+		// The caches of names rise and fall over minutes, and the counts differ from one interval to the next.
 		t.Logf("%+v", settle(t, baseline, 16*mib, 200))
 	}
 	for _, jvm := range jvms {
