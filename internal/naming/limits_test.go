@@ -1,0 +1,24 @@
+package naming
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/unwinder"
+)
+
+func TestSlowNamingIsCutOffUntilItsTimeIsEarned(t *testing.T) {
+	n := &Namer{maxDepth: 10}
+	start := time.Now().Add(-time.Hour)
+	assert.True(t, n.limits.inTime(start))
+	n.limits.spend(start)
+
+	// The JVM's memory is not touched: this Namer has none.
+	frames := []unwinder.Frame{{Kind: unwinder.Compiled, Interrupted: true}, {Kind: unwinder.Interpreted}}
+	assert.Equal(t, model.Stack{overLimit, overLimit}, n.Stack(frames))
+	assert.False(t, n.limits.inTime(start.Add((timeShare-1)*time.Hour)))
+	assert.True(t, n.limits.inTime(start.Add((timeShare+1)*time.Hour)))
+}
