@@ -5,7 +5,7 @@ const (
 	maxCachedMethods     = 1 << 15
 	maxCachedMethodBytes = 16 << 20
 	maxCachedNMethods    = 1 << 13
-	maxCachedDebugBytes  = 8 << 20
+	maxCachedDebugBytes  = 16 << 20
 )
 
 // Code names the frames of one JVM, and caches what it reads by cookie, so that a frame keeps its name
@@ -34,7 +34,7 @@ func (vm *VM) NewCode() (*Code, error) {
 		vm: vm, heaps: heaps,
 		methods: newSizedCache[methodKey](maxCachedMethods, maxCachedMethodBytes, (*Method).Size),
 		nmethods: newSizedCache[Cookie](maxCachedNMethods, maxCachedDebugBytes, func(n *NMethod) int {
-			return wordSize*(len(n.records)+2*len(n.metadata)) + len(n.scopes) + n.Method.Size()
+			return wordSize*(len(n.records)+len(n.inlined)) + len(n.scopes) + n.Method.Size() + n.inlinedBytes
 		}),
 	}, nil
 }

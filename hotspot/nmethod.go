@@ -15,9 +15,9 @@ type NMethod struct {
 	compileID       Cookie
 	records         []pcRecord
 	scopes          []byte
-	metadata        []MethodAddress
-	// inlined holds the methods of metadata that were needed so far.
-	inlined []*Method
+	// inlined holds the methods that scopes refer to, by their place in the metadata.
+	inlined      []*Method
+	inlinedBytes int
 }
 
 // pcRecord is a PcDesc: where the scopes of the instruction that ends at an offset are.
@@ -26,7 +26,7 @@ type pcRecord struct {
 	scope  uint32
 }
 
-// Scope is a Java frame. Method is nil if it was unloaded before it could be named.
+// Scope is a Java frame. Method is nil if it could not be read.
 type Scope struct {
 	Method *Method
 	BCI    BCI
@@ -51,21 +51,24 @@ func (c *Code) NMethod(pc Address, compileID Cookie) (*NMethod, error) {
 		Tier: Tier(header.u8(l.level)), blob: blob, code: l.code.in(header, blob), end: blob.Add(Offset(header.i32(l.size))),
 		address: MethodAddress(header.pointer(l.method)), compileID: compileID,
 	}
-	n.readDebugData(r, c.vm, header)
+	metadata := n.readDebugData(r, c.vm, header)
 	var err error
-	if n.Method, err = c.current(n.address); err != nil || r.err != nil || !c.alive(n) {
+	if n.Method, err = c.current(n.address); err != nil || r.err != nil {
+		return nil, ErrStale
+	}
+	if c.readInlined(n, metadata); !c.alive(n) {
 		return nil, ErrStale
 	}
 	c.nmethods.add(compileID, n)
 	return n, nil
 }
 
-func (n *NMethod) readDebugData(r *reader, vm *VM, header block) {
+func (n *NMethod) readDebugData(r *reader, vm *VM, header block) (metadata block) {
 	const recordSize = 16
 	l := &vm.code
 	section := func(begin, end Address) block { return r.block(begin, int(int64(end-begin)), maxDebugSection) }
 	from := func(base Address, field Offset) Address { return base.Add(Offset(header.i32(field))) }
-	var pcs, metadata block
+	var pcs block
 	if l.immutableData == absent {
 		scopes := l.scopes.in(header, n.blob)
 		pcs, n.scopes = section(from(n.blob, l.pcs), from(n.blob, l.pcsEnd)), section(scopes, from(n.blob, l.scopesEnd))
@@ -89,9 +92,36 @@ func (n *NMethod) readDebugData(r *reader, vm *VM, header block) {
 			n.records = append(n.records, record)
 		}
 	}
-	n.metadata, n.inlined = make([]MethodAddress, len(metadata)/wordSize), make([]*Method, len(metadata)/wordSize)
-	for i := range n.metadata {
-		n.metadata[i] = MethodAddress(metadata.pointer(Offset(i * wordSize)))
+	return metadata
+}
+
+// Limits of the work on one compilation. Past them, a scope has no method.
+const (
+	maxScopeSteps     = 1 << 18
+	maxInlinedMethods = 2048
+	maxInlinedBytes   = 2 << 20
+)
+
+// readInlined reads every inlined method now. After that any pc in the compilation can be named without
+// the JVM, so that its later samples are in no hurry.
+func (c *Code) readInlined(n *NMethod, metadata block) {
+	n.inlined = make([]*Method, min(len(metadata)/wordSize, maxScopeSteps))
+	tried := make([]bool, len(n.inlined))
+	steps, methods := 0, 0
+	for _, record := range n.records {
+		for at := record.scope; at != 0 && int(at) < len(n.scopes); {
+			s := stream{data: n.scopes[at:], excluded: c.vm.classes.excluded}
+			at = s.unsigned()
+			if index := int(s.unsigned()) - 1; index >= 0 && index < len(tried) && !tried[index] {
+				tried[index], methods = true, methods+1
+				if method, err := c.current(MethodAddress(metadata.pointer(Offset(index * wordSize)))); err == nil {
+					n.inlined[index], n.inlinedBytes = method, n.inlinedBytes+method.Size()
+				}
+			}
+			if steps++; steps == maxScopeSteps || methods == maxInlinedMethods || n.inlinedBytes > maxInlinedBytes {
+				return
+			}
+		}
 	}
 }
 
@@ -130,22 +160,10 @@ func (c *Code) Scopes(n *NMethod, pc Address) []Scope {
 	}
 	scopes := make([]Scope, len(records))
 	for i, record := range records {
-		scopes[i] = Scope{Method: c.inlinedMethod(n, record.method), BCI: record.bci, Located: true}
-	}
-	return scopes
-}
-
-func (c *Code) inlinedMethod(n *NMethod, index uint32) *Method {
-	if index == 0 || int(index) > len(n.metadata) {
-		return nil
-	}
-	if n.metadata[index-1] == n.address {
-		return n.Method
-	}
-	if n.inlined[index-1] == nil {
-		if method, err := c.current(n.metadata[index-1]); err == nil && c.alive(n) {
-			n.inlined[index-1] = method
+		scopes[i] = Scope{BCI: record.bci, Located: true}
+		if index := int(record.method) - 1; index >= 0 && index < len(n.inlined) {
+			scopes[i].Method = n.inlined[index]
 		}
 	}
-	return n.inlined[index-1]
+	return scopes
 }

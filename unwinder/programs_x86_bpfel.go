@@ -433,7 +433,7 @@ const (
 	bpfVarDumpSerial    = "dump_serial"
 	bpfVarGeneration    = "generation"
 	bpfVarLastPass      = "last_pass"
-	bpfVarLastRecord    = "last_record"
+	bpfVarLastUrgent    = "last_urgent"
 	bpfVarMaxDepth      = "max_depth"
 	bpfVarRestingWalks  = "resting_walks"
 	bpfVarScratchSlots  = "scratch_slots"
@@ -514,7 +514,7 @@ type bpfVariableSpecs struct {
 	DumpSerial   *ebpf.VariableSpec `ebpf:"dump_serial"`
 	Generation   *ebpf.VariableSpec `ebpf:"generation"`
 	LastPass     *ebpf.VariableSpec `ebpf:"last_pass"`
-	LastRecord   *ebpf.VariableSpec `ebpf:"last_record"`
+	LastUrgent   *ebpf.VariableSpec `ebpf:"last_urgent"`
 	MaxDepth     *ebpf.VariableSpec `ebpf:"max_depth"`
 	RestingWalks *ebpf.VariableSpec `ebpf:"resting_walks"`
 	ScratchSlots *ebpf.VariableSpec `ebpf:"scratch_slots"`
@@ -579,7 +579,7 @@ type bpfVariables struct {
 	DumpSerial   *ebpf.Variable `ebpf:"dump_serial"`
 	Generation   *ebpf.Variable `ebpf:"generation"`
 	LastPass     *ebpf.Variable `ebpf:"last_pass"`
-	LastRecord   *ebpf.Variable `ebpf:"last_record"`
+	LastUrgent   *ebpf.Variable `ebpf:"last_urgent"`
 	MaxDepth     *ebpf.Variable `ebpf:"max_depth"`
 	RestingWalks *ebpf.Variable `ebpf:"resting_walks"`
 	ScratchSlots *ebpf.Variable `ebpf:"scratch_slots"`

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// drainDelay is DRAIN_DELAY in report.h: how long after a record the kernel counts on another Drain.
+// drainDelay is DRAIN_DELAY in report.h: how long after an urgent record the kernel counts on another Drain.
 const drainDelay = 100 * time.Millisecond
 
 type ring struct {
@@ -21,7 +21,7 @@ type ring struct {
 
 	mu         sync.Mutex
 	reader     *ringbuf.Reader
-	lastRecord time.Time
+	lastUrgent time.Time
 	boot       time.Time
 }
 
@@ -47,11 +47,12 @@ func (r *ring) close() error {
 }
 
 // Wait returns when it is time to Drain: at once for a record with a method or thread not seen before,
-// and within a tenth of a second for any other. It returns false after EndWaiting.
+// and within a tenth of a second for an event. Other records wait for a Drain that has another cause.
+// It returns false after EndWaiting.
 func (u *Unwinder) Wait() bool {
 	r := u.ring
 	r.mu.Lock()
-	deadline := r.lastRecord.Add(drainDelay)
+	deadline := r.lastUrgent.Add(drainDelay)
 	r.mu.Unlock()
 	if time.Now().After(deadline) {
 		deadline = time.Time{}
@@ -90,8 +91,11 @@ func (u *Unwinder) Drain(handle func(Record)) error {
 			return err
 		}
 		budget -= len(record.RawSample)
-		r.lastRecord = time.Now()
-		handle(parseRecord(record.RawSample, r.boot))
+		parsed := parseRecord(record.RawSample, r.boot)
+		if parsed.Event != nil || parsed.Key.VirtualID != 0 {
+			r.lastUrgent = time.Now()
+		}
+		handle(parsed)
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 	"sync/atomic"
 	"time"
 	"unsafe"
@@ -21,20 +22,22 @@ const (
 // feed is the kernel's account of exec calls and executable mappings, from one perf ring per CPU.
 // Its events count nothing and take no samples.
 type feed struct {
-	rings [][]byte
-	// wake is an eventfd that interrupts wait.
-	wake int
-	// fds are wake and the rings' events.
-	fds     []unix.PollFd
+	rings  [][]byte
+	events []int
+	// ready is an epoll set of the events, in Go's poller. A blocking call would keep the runtime's monitor
+	// thread busy for milliseconds after each record.
+	ready   *os.File
+	epoll   int
 	scratch []byte
 }
 
 func openFeed() (*feed, error) {
-	wake, err := unix.Eventfd(0, unix.EFD_CLOEXEC)
+	epoll, err := unix.EpollCreate1(unix.EPOLL_CLOEXEC)
 	if err != nil {
-		return nil, fmt.Errorf("eventfd: %w", err)
+		return nil, fmt.Errorf("epoll_create: %w", err)
 	}
-	f := &feed{wake: wake, fds: []unix.PollFd{{Fd: int32(wake), Events: unix.POLLIN}}, scratch: make([]byte, ringPages*os.Getpagesize())}
+	_ = unix.SetNonblock(epoll, true) // Fails only for a bad descriptor.
+	f := &feed{epoll: epoll, ready: os.NewFile(uintptr(epoll), "perf rings"), scratch: make([]byte, ringPages*os.Getpagesize())}
 	for cpu := range maxCPUs {
 		err := f.addRing(cpu)
 		if err == nil || errors.Is(err, unix.ENODEV) { // The CPU is offline.
@@ -65,7 +68,7 @@ func (f *feed) addRing(cpu int) error {
 	if err != nil {
 		return fmt.Errorf("perf_event_open on CPU %d: %w", cpu, err)
 	}
-	f.fds = append(f.fds, unix.PollFd{Fd: int32(fd), Events: unix.POLLIN})
+	f.events = append(f.events, fd)
 	ring, err := unix.Mmap(fd, 0, (1+ringPages)*os.Getpagesize(), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
 	if err != nil {
 		return fmt.Errorf("mapping the perf ring of CPU %d: %w", cpu, err)
@@ -76,12 +79,36 @@ func (f *feed) addRing(cpu int) error {
 
 // wait returns when there may be records, after the timeout, or once interrupt has been called.
 func (f *feed) wait(timeout time.Duration) {
-	_, _ = unix.Poll(f.fds, int(max(timeout, 0).Milliseconds())+1) // After EINTR the caller just waits again.
+	connection, err := f.ready.SyscallConn()
+	if err != nil || f.ready.SetReadDeadline(time.Now().Add(timeout)) != nil {
+		return
+	}
+	armed := false
+	_ = connection.Read(func(uintptr) bool { // It fails on the timeout and on interrupt.
+		if armed {
+			return true
+		}
+		f.arm(unix.EPOLL_CTL_ADD)
+		armed = true
+		return slices.ContainsFunc(f.rings, hasRecords)
+	})
+	// Records wake nothing while the caller pauses.
+	_ = connection.Control(func(uintptr) { f.arm(unix.EPOLL_CTL_DEL) })
 }
 
-func (f *feed) interrupt() {
-	_, _ = unix.Write(f.wake, []byte{1, 0, 0, 0, 0, 0, 0, 0}) // Fails only when the counter overflows.
+func (f *feed) arm(operation int) {
+	for _, event := range f.events {
+		// After a failure, the periodic scan still finds new JVMs.
+		_ = unix.EpollCtl(f.epoll, operation, event, &unix.EpollEvent{Events: unix.EPOLLIN})
+	}
 }
+
+func hasRecords(ring []byte) bool {
+	control := (*unix.PerfEventMmapPage)(unsafe.Pointer(&ring[0]))
+	return atomic.LoadUint64(&control.Data_head) != control.Data_tail
+}
+
+func (f *feed) interrupt() { _ = f.ready.Close() }
 
 // drain empties the rings into news.
 func (f *feed) drain(into *news) {
@@ -106,7 +133,8 @@ func (f *feed) close() {
 	for _, ring := range f.rings {
 		_ = unix.Munmap(ring) // Fails only for a range that was never mapped.
 	}
-	for _, fd := range f.fds {
-		_ = unix.Close(int(fd.Fd)) // Nothing was written.
+	for _, event := range f.events {
+		_ = unix.Close(event) // Nothing was written.
 	}
+	f.interrupt()
 }

@@ -14,8 +14,9 @@ const (
 	maxWatched  = 1024
 	maxVerdicts = 1 << 17
 
-	// batchPause bounds how often a busy host wakes the Watcher.
-	batchPause = 20 * time.Millisecond
+	// The pause after a batch bounds how often a busy host wakes the Watcher.
+	batchPause   = 20 * time.Millisecond
+	longestPause = 250 * time.Millisecond
 	// lossRescanPause bounds how often lost records cause a scan.
 	lossRescanPause = time.Second
 	rescanInterval  = time.Minute
@@ -98,11 +99,18 @@ func (w *Watcher) run() {
 		}
 		return rescanInterval - time.Since(lastScan)
 	}
-	for {
+	for pause := batchPause; ; {
+		waiting := time.Now()
 		w.feed.wait(untilScan())
 		w.feed.drain(&batch)
+		// On a host that starts other programs all the time, the batches grow.
+		if pause = min(2*pause, longestPause); time.Since(waiting) > longestPause {
+			pause = batchPause
+		}
 		for pid, c := range batch.changes {
-			w.apply(pid, c)
+			if w.apply(pid, c); w.watched[pid] != nil {
+				pause = batchPause
+			}
 		}
 		clear(batch.changes)
 		if untilScan() <= 0 {
@@ -117,7 +125,7 @@ func (w *Watcher) run() {
 		select {
 		case <-w.stop:
 			return
-		case <-time.After(batchPause):
+		case <-time.After(pause):
 		}
 	}
 }

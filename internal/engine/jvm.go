@@ -135,6 +135,9 @@ func (j *jvm) observe() *request {
 			// A JVM that loads libraries all day gets a twentieth of a core for it at most.
 			// The cost includes the work on other JVMs, so past a second of rest it gets a fifth.
 			started := observed.CPUTime(0)
+			// Frames in a library that is gone are named before it is forgotten.
+			j.engine.drain()
+			j.handleRecords()
 			j.failed("refresh", j.observed.Refresh(true))
 			cost := observed.CPUTime(0) - started
 			remapped, rested = nil, time.After(min(20*cost, max(time.Second, 4*cost)))

@@ -27,9 +27,6 @@ func TestMain(m *testing.M) { collector.Isolate(m) }
 const (
 	interval = 10 * time.Second
 	mebibyte = 1 << 20
-	// trapCost is that of a single-stepped instruction. Most sites are emulated, at a tenth of it, so this
-	// is an upper bound.
-	trapCost = 9 * time.Microsecond
 )
 
 // cpuOnly is the config of a collector that writes CPU profiles to files.
@@ -82,7 +79,8 @@ func (m meter) descriptors(idField string) map[int64]map[string]int64 {
 			name, value, _ := strings.Cut(line, ":")
 			fields[name], _ = strconv.ParseInt(strings.TrimSpace(value), 10, 64)
 		}
-		if _, isObject := fields["memlock"]; isObject && fields[idField] != 0 {
+		// A link has its program's id too.
+		if fields[idField] != 0 && (idField == "link_id" || fields["link_id"] == 0) {
 			objects[fields[idField]] = fields
 		}
 	}
@@ -94,15 +92,12 @@ type usage struct{ process, bpf, traps time.Duration }
 func (u usage) total() time.Duration { return u.process + u.bpf + u.traps }
 
 func (m meter) usage() usage {
-	u := usage{process: cpuTime(m.PID)}
+	u := usage{process: cpuTime(m.PID), traps: m.traps()}
 	for _, program := range m.descriptors("prog_id") {
-		switch ebpf.ProgramType(program["prog_type"]) {
-		case ebpf.Kprobe:
-			u.traps += time.Duration(program["run_cnt"]) * trapCost
-		case ebpf.Tracing:
-			continue // The task iterator runs on the collector's own thread.
+		// The task iterator runs on the collector's own thread.
+		if ebpf.ProgramType(program["prog_type"]) != ebpf.Tracing {
+			u.bpf += time.Duration(program["run_time_ns"])
 		}
-		u.bpf += time.Duration(program["run_time_ns"])
 	}
 	return u
 }

@@ -84,7 +84,7 @@ service:
 		defer response.Body.Close()
 		body, err := io.ReadAll(response.Body)
 		require.NoError(t, err)
-		return bytes.Contains(body, []byte(`reason="truncated"`))
+		return bytes.Contains(body, []byte(`cause="truncated"`))
 	})
 	first.Until("profiles", func() bool { return len(received()) >= 2 })
 	first.Stop()

@@ -118,7 +118,7 @@ static __noinline int blob_step(struct walker *walker) {
         return leave_continuation(walker, true);
 
     bool framed = (s32)blob->frame_size > WORD;
-    struct frame frame = {walk->pc, .kind = FRAME_STUB, .interrupted = walk->interrupted};
+    struct frame frame = {walk->pc, blob->start, .kind = FRAME_STUB, .interrupted = walk->interrupted};
     if (blob->kind == BLOB_NMETHOD) {
         frame.kind = FRAME_COMPILED;
         frame.cookie = blob->compile_id;

@@ -4,39 +4,44 @@
 
 #include "state.h"
 
-// Go looks at the ring this long after any record, so a record sooner than that need not wake it.
+// Go looks at the ring this long after an urgent record, so another within that time need not wake it.
 #define DRAIN_DELAY 100000000ULL
-#define SEEN_SLOTS 16384
 #define RING_FILLING (1 << 18)
+#define SEEN_SETS 8192
+#define SEEN_WAYS 4
 
-// These are tags of the methods and threads that Go has been told of.
-u32 seen[SEEN_SLOTS];
-nanoseconds_t last_record;
+// These are tags of the methods, stubs, classes and threads that Go has been told of.
+u32 seen[SEEN_SETS][SEEN_WAYS];
+nanoseconds_t last_urgent;
 
 static __always_inline void note_seen(struct walk *walk, u64 hash) {
-    u32 *slot = &seen[(hash >> 32) % SEEN_SLOTS];
-    if (*slot != (u32)hash)
-        walk->novel = true;
-    *slot = hash;
+    u32 *set = seen[(hash >> 32) % SEEN_SETS], tag = hash;
+    if (set[0] == tag || set[1] == tag || set[2] == tag || set[3] == tag)
+        return;
+    walk->novel = true;
+    set[3] = set[2], set[2] = set[1], set[1] = set[0], set[0] = tag;
 }
 
 static long note_frame(u64 depth, struct walker *walker) {
     struct frame *frame = frame_at(walker->walk, depth);
-    if (frame && (frame->kind <= FRAME_COMPILED || frame->kind == FRAME_CLASS))
+    if (frame && (frame->kind <= FRAME_STUB || frame->kind == FRAME_CLASS))
         note_seen(walker->walk, mix(mix(0, walker->jvm->id), frame->cookie));
     return 0;
 }
 
-// send wakes Go at once only for a method or thread that it has not seen, which may soon be gone.
-// A wake-up costs more than a whole walk.
+// Waking Go costs as much as ten walks. So send does it only for what Go has not seen, which may soon be
+// gone, and now and then for urgent records: events, and virtual threads, whose objects a GC will move.
+// Other stacks wait for the end of the interval, as Go can name them from what it has.
 static __noinline bool send(struct walker *walker, struct task_struct *task, bool with_event) {
     struct walk *walk = walker->walk;
     bpf_probe_read_kernel(walk->stack.comm, sizeof(walk->stack.comm), task->comm);
-    nanoseconds_t now = bpf_ktime_get_ns();
     walk->novel = bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA) > RING_FILLING;
     if (!with_event || !walk->quiet) {
-        walk->novel |= now - last_record > DRAIN_DELAY;
-        last_record = now;
+        if (with_event || walk->stack.key.virtual_id) {
+            nanoseconds_t now = bpf_ktime_get_ns();
+            walk->novel |= now - last_urgent > DRAIN_DELAY;
+            last_urgent = now;
+        }
         note_seen(walk, mix(mix(1, walk->stack.key.jvm), walk->stack.key.tid));
         bpf_loop(walk->stack.depth, note_frame, walker, 0);
     }

@@ -136,7 +136,7 @@ struct table_row {
 enum frame_kind : u8 {
     FRAME_INTERPRETED, // a Method, its cookie, and a bci
     FRAME_COMPILED,    // a pc and a compile id
-    FRAME_STUB,        // a pc
+    FRAME_STUB,        // a pc, and a cookie of its blob
     FRAME_NATIVE,      // a pc and a module's id
     FRAME_KERNEL,      // a pc
     FRAME_CLASS,       // a Klass, and a cookie of its name
