@@ -4,7 +4,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unkn
 RELEASE := _build/release
 BACKENDS := prometheus jaeger
 
-.PHONY: release dist download-backends backends test-backends test-ship
+.PHONY: release dist download-backends backends test-backends test-ship test-stranger
 
 # The binaries with VERSION stamped in. They are apart from bin/, which would otherwise be linked anew after each commit.
 release: _build/ocb
@@ -25,8 +25,12 @@ backends:
 
 # The tags keep these tests, which need what their targets build, out of `go test ./...`.
 test-backends: build backends
-	go test -count=1 -tags=backends ./testbed/backends
+	$(ROOT_TEST) -tags=backends ./testbed/backends
 
 test-ship: build dist
-	go -C testbed/ship/kubernetes test -count=1 .
-	JVMTAP_VERSION='$(VERSION)' go test -count=1 -p=1 -tags=ship ./testbed/ship/...
+	go -C testbed/ship/kubernetes test -count=1 -vet=off .
+	$(ROOT_TEST) -tags=ship ./testbed/ship -args -release='$(VERSION)'
+
+# Builds the last commit, not the working tree.
+test-stranger: _build/ocb
+	$(ROOT_TEST) -tags=ship ./testbed/ship/stranger

@@ -89,7 +89,8 @@ spec:
             readOnlyRootFilesystem: true
             capabilities:
               drop: [ALL]
-              add: [BPF, PERFMON, SYS_PTRACE, DAC_READ_SEARCH, CHECKPOINT_RESTORE, SYSLOG]
+              # docs/deployment.md says which kernels do without SYS_ADMIN.
+              add: [BPF, PERFMON, SYS_PTRACE, DAC_READ_SEARCH, CHECKPOINT_RESTORE, SYSLOG, SYS_ADMIN]
             # The runtimes' default profiles deny reading processes outside the container.
             appArmorProfile: {type: Unconfined}
             seLinuxOptions: {type: spc_t}

@@ -40,10 +40,11 @@ func startBackend(t *testing.T, name string, args ...string) *collector.Collecto
 	return collector.Run(t, nil, append([]string{strings.TrimSpace(string(path))}, args...)...)
 }
 
-func startExample(t *testing.T, name string) *collector.Collector {
+func startExample(t *testing.T, name string, flags ...string) *collector.Collector {
 	t.Helper()
 	// The collector's own metrics are sent as often as the JVMs'.
-	return collector.Start(t, strings.Replace(string(read(t, "examples/"+name)), "interval: 10000", "interval: 500", 1), collector.Quick)
+	config := strings.Replace(string(read(t, "examples/"+name)), "interval: 10000", "interval: 500", 1)
+	return collector.Start(t, config, append(flags, collector.Quick)...)
 }
 
 // get returns the data of an answer. Both servers wrap it in the same way.

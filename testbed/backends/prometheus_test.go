@@ -80,7 +80,9 @@ func TestPrometheusAnswersTheDashboardAndAlerts(t *testing.T) {
 	prometheus := startBackend(t, "prometheus", "--config.file="+checkout(t, "testbed/backends/prometheus/config.yaml"),
 		"--web.listen-address=127.0.0.1:9090", "--web.enable-otlp-receiver")
 	prometheus.Await("Server is ready")
-	c := startExample(t, "prometheus.yaml")
+	// The collector counts samples only when it takes profiles.
+	c := startExample(t, "prometheus.yaml",
+		"--config=yaml:{exporters: {pprof: {}}, service: {pipelines: {profiles: {receivers: [hotspot], exporters: [pprof]}}}}")
 	t.Setenv("OTEL_SERVICE_NAME", "shop")
 	jvmtest.Tomcat(t, jvmtest.Default(t), "faults")
 

@@ -4,6 +4,7 @@ package ship_test
 
 import (
 	"debug/elf"
+	"flag"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -18,11 +19,13 @@ import (
 	"github.com/jvmtap/jvmtap/testbed/jvmtest"
 )
 
+var release = flag.String("release", "", "the VERSION that `make dist` was given")
+
 func requireReleaseBinaries(t *testing.T, folder string) {
 	t.Helper()
 	for _, name := range []string{"jvmtap", "otelcol-jvmtap"} {
 		path := filepath.Join(folder, name)
-		assert.Equal(t, name+" version "+os.Getenv("JVMTAP_VERSION"), run(t, path, "--version"))
+		assert.Equal(t, name+" version "+*release, run(t, path, "--version"))
 		file, err := elf.Open(path)
 		require.NoError(t, err)
 		assert.Nil(t, file.Section(".interp"), "%s is not static", name)

@@ -1,6 +1,7 @@
 //go:build ship
 
 // Package stranger_test builds the last commit from a git URL, as someone without a checkout would.
+// `make test-stranger` runs it.
 package stranger_test
 
 import (
