@@ -33,7 +33,7 @@ data:
           readers:
             - pull:
                 exporter:
-                  prometheus: {host: "${env:POD_IP}", port: 8888}
+                  prometheus: {host: "${env:POD_IP}", port: 8888, without_type_suffix: false, without_units: false}
       pipelines:
         profiles: {receivers: [hotspot], exporters: [otlp_grpc]}
         traces: {receivers: [hotspot], exporters: [otlp_grpc]}

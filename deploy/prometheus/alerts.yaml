@@ -8,14 +8,15 @@ groups:
         annotations:
           summary: "{{ $labels.job }} is stopped for {{ $value | humanizePercentage }} of the time"
           description: Its jvm.safepoint traces name the operation and the GC cause.
+      # The limits are not summed, since each generation of ZGC has the whole heap as its limit.
       - alert: JVMHeapNearlyFull
         expr: >-
           sum by (job, instance) (jvm_memory_used_after_last_gc_bytes{jvm_memory_type="heap"})
-          / sum by (job, instance) (jvm_memory_limit_bytes{jvm_memory_type="heap"}) > 0.9
+          / max by (job, instance) (jvm_memory_limit_bytes{jvm_memory_type="heap"}) > 0.9
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.job }} keeps {{ $value | humanizePercentage }} of its heap after collections"
+          summary: "{{ $labels.job }} keeps {{ $value | humanizePercentage }} of its largest heap pool after collections"
           description: Run jvmtap heap to see which classes hold it.
       - alert: JVMLockContention
         expr: rate(jvm_monitor_contention_time_seconds_total[5m]) > 2

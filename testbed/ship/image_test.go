@@ -134,6 +134,10 @@ service:
 	gateway.Await("jvm.safepoint.sync")
 	gateway.Await("jvm.memory.used")
 	assert.Contains(t, get(t, "http://127.0.0.1:13133/"), "Server available")
-	assert.Contains(t, get(t, "http://127.0.0.1:8888/metrics"), "otelcol_hotspot_samples")
+	scraped, dashboard := get(t, "http://127.0.0.1:8888/metrics"), read(t, checkout(t, "deploy/grafana/dashboard.json"))
+	for _, name := range []string{"otelcol_hotspot_samples_total", "otelcol_process_cpu_seconds_total", "otelcol_process_memory_rss_bytes"} {
+		assert.Contains(t, scraped, "# TYPE "+name+" ")
+		assert.Contains(t, dashboard, name)
+	}
 	agent.Stop()
 }
