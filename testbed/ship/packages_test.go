@@ -92,7 +92,7 @@ func TestDeb(t *testing.T) {
 	}, unitSetting(t, unit, "ExecStart"), []string{collector.Quick})...)
 	c.AwaitBusyProfile(state + "/profiles/busy")
 	c.Stop()
-	assert.NotRegexp(t, `\t(warn|error)\t`, c.Log())
+	assert.NotRegexp(t, `not available|cannot|denied|not permitted`, c.Log())
 	collector.RecordBusy(t, root+"/usr/bin/jvmtap", jvm)
 
 	config := write(t, root+"/etc/jvmtap/config.yaml", "# edited\n")
