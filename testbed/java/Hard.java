@@ -79,6 +79,12 @@ public final class Hard {
         }
     }
 
+    // logarithms: with inlining off, compiled code calls the interpreter's frameless entry, which calls a stub.
+
+    static void logarithms() {
+        while (running) sink = (long) Math.log(sink + 10);
+    }
+
     // leaves: calls into C and the vDSO that set no anchor.
 
     static long clock() { return System.nanoTime(); }

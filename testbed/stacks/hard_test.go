@@ -32,6 +32,7 @@ var hardCases = []hardCase{
 	{name: "adapters", mode: "adapters", flags: noInlining + " -XX:CompileCommand=exclude,Hard::interpreted", lands: `^I2C/C2I adapters Hard.crossing `,
 		check: calledOnlyBy(map[string]string{"Hard.compiled": "Hard.interpreted", "Hard.interpreted": "Hard.crossing", "Hard.crossing": "Hard.adapters"})},
 	{name: "intrinsic stubs", mode: "stubs", lands: `^(sha512_implCompress\w*|multiplyToLen|multiplyToLen\w*) `},
+	{name: "intrinsic entries", mode: "logarithms", flags: noInlining + " -XX:TieredStopAtLevel=1", since: 11, lands: `^(libmLog|dlog) Hard.logarithms `},
 	{name: "leaf calls", mode: "leaves", lands: `^clock_gettime clock_gettime os::javaTimeNanos Hard.(clock|leaves) `},
 	{name: "linkers", mode: "linkers", flags: noInlining, lands: `^java.lang.invoke.MethodHandle.(linkToStatic|invokeBasic) `},
 	{name: "interpreted linkers", mode: "linkers", flags: "-Xint", lands: `^(MethodHandles adapters|_?linkToStatic|_?invokeBasic) `},
@@ -79,7 +80,7 @@ func TestHardFrames(t *testing.T) {
 				t.Run(jvm.JDK.String(), func(t *testing.T) {
 					var work record.Samples
 					// The JIT needs a moment, so this looks at ever more samples until some have landed.
-					for count := int64(2000); count < 10_000 && matching(work, hard.lands).Count() == 0; count *= 2 {
+					for count := int64(2000); count < 70_000 && matching(work, hard.lands).Count() == 0; count *= 2 {
 						work = recording.CPU(jvm.PID, "work", count)
 					}
 					assert.NotZero(t, matching(work, hard.lands).Count(), "%s", work)

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/jvmtap/jvmtap/internal/engine"
 	"github.com/jvmtap/jvmtap/internal/model"
@@ -58,12 +59,12 @@ func TestRecursionIsCountedExactly(t *testing.T) {
 func TestNativeAndKernelFrames(t *testing.T) {
 	onEachJDK(t, fast, jvmtest.Known("native"), func(t *testing.T, samples sampler) {
 		work := samples(1500)
-		zlib := matching(work, `\bdeflate `)
+		zlib := matching(work, `(^| )deflate `)
 		assert.Greater(t, work.Percent(zlib), 10.0, "%s", work)
 		assert.Equal(t, zlib.Count(), matching(zlib, `deflate .*Java_java_util_zip_Deflater_deflate\w* java.util.zip.Deflater.deflate\w* .*Known.nativeCalls `).Count(), "%s", zlib)
 
-		kernel := matching(work, `vfs_read `)
-		assert.NotZero(t, kernel.Count())
+		kernel := matching(work, `get_random_bytes_user`)
+		require.NotZero(t, kernel.Count())
 		assert.Equal(t, kernel.Count(), matching(kernel, `vfs_read .*read .*java.io.FileInputStream.readBytes .*Known.nativeCalls `).Count(), "%s", kernel)
 		assert.Equal(t, model.Kernel, kernel[0].Stack[0].Kind)
 		for _, location := range kernel[0].Stack {

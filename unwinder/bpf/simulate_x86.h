@@ -11,6 +11,7 @@
 #define CODE_WINDOW 256
 #define PAGE_SIZE 4096
 #define MAX_INSTRUCTION 15
+#define POP_RBP 0x5d
 
 // These say how many instructions to look at. A stub must be followed to its end.
 #define NMETHOD_BUDGET 48
@@ -24,6 +25,8 @@ static __noinline int begin_simulation(struct walk *walk, enum simulation_style 
         __builtin_memcpy(s->reg, walk->reg, sizeof(s->reg));
     else
         __builtin_memset(s->reg, 0, sizeof(s->reg));
+    if (!walk->interrupted)
+        s->reg[R13] = walk->stub_r13;
     __builtin_memset(s->shadow_address, 0, sizeof(s->shadow_address));
     s->reg[RSP] = s->highest_sp = walk->sp;
     s->reg[RBP] = walk->fp;
@@ -146,8 +149,11 @@ __noinline int simulate_arithmetic(struct simulation *s, u32 frame_size) {
     s64 rest = frame_size - in->immediate;
     switch (in->reg & 7) {
     case 0:
-        if (own_frame && rest == 2 * WORD && *operand == s->highest_sp)
+        // The decoder has left the bytes that follow in low.
+        if (own_frame && rest == 2 * WORD && (u8)in->low == POP_RBP) {
+            s->highest_sp = *operand;
             return FRAME_IS_WHOLE;
+        }
         *operand += in->immediate;
         break;
     case 4:
@@ -346,6 +352,7 @@ static __noinline int end_simulation(struct walker *walker, enum outcome outcome
         walk->certain_depth = walk->stack.depth;
     // The caller of a stub may have pushed arguments or saved registers.
     return_to(walk, caller.pc, caller.sp, caller.fp, s->style != IN_STUB);
+    walk->stub_r13 = s->reg[R13];
     return 0;
 }
 

@@ -85,6 +85,8 @@ struct walk {
     u32 certain_depth;
     address_t pc, sp, fp, stack_high, continuation_entry, continuation_return, left_continuation;
     u64 reg[REGISTERS];
+    // An intrinsic's interpreter entry keeps its caller's sp in r13 while it calls a stub. 0 is unknown.
+    address_t stub_r13;
     struct anchor anchor;
     struct blob blob;
     struct method method;
@@ -186,4 +188,5 @@ static __always_inline void return_to(struct walk *walk, address_t pc, address_t
     walk->settled = settled;
     walk->interrupted = false;
     walk->after_leaf_call = !settled;
+    walk->stub_r13 = 0;
 }
