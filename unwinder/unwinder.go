@@ -48,7 +48,7 @@ type Unwinder struct {
 func Load(options Options) (*Unwinder, error) {
 	u := &Unwinder{}
 	if err := u.load(options); err != nil {
-		return nil, errors.Join(explain(err, kernelRelease()), u.Close())
+		return nil, errors.Join(explain(err, kernelRelease(), privileged()), u.Close())
 	}
 	return u, nil
 }

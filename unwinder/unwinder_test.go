@@ -44,7 +44,8 @@ func TestGoAndCAgreeOnLayouts(t *testing.T) {
 }
 
 func TestFailureToLoadNamesCauseAndRemedy(t *testing.T) {
-	assert.ErrorContains(t, explain(unix.EPERM, "6.8.0"), "run as root")
-	assert.ErrorContains(t, explain(unix.EINVAL, "5.15.0-91-generic"), "Linux 5.15.0-91-generic, and 6.1 or newer is needed")
-	assert.ErrorIs(t, explain(unix.EINVAL, "6.1.0"), unix.EINVAL)
+	assert.ErrorContains(t, explain(unix.EPERM, "6.8.0", true), "run as root")
+	assert.ErrorContains(t, explain(unix.EINVAL, "5.15.0-91-generic", true), "Linux 5.15.0-91-generic, and 6.1 or newer is needed")
+	assert.ErrorContains(t, explain(ebpf.ErrNotSupported, "6.8.0", false), "run as root")
+	assert.ErrorIs(t, explain(unix.EINVAL, "6.1.0", true), unix.EINVAL)
 }

@@ -80,12 +80,8 @@ func TestGCAndCompilerThreadsHaveNamesAndRoots(t *testing.T) {
 		t.Parallel()
 		jvm := jvmtest.SQL(t, jdk, "-XX:+UseG1GC", "-Xmx128m", "-Xmn4m")
 		recording := record.Start(t, fast, jvm)
-		workers := "GC Thread#"
-		if jdk.Version == 8 {
-			workers = "Gang worker#"
-		}
 		for threads, stack := range map[string]string{
-			workers:              `G1.* (GangWorker::loop|WorkerThread::run) .*(thread_native_entry|java_start) (\S+ )?\S+$`,
+			"GC Thread#":         `G1.* (GangWorker::loop|WorkerThread::run) .*(thread_native_entry|java_start) (\S+ )?\S+$`,
 			"C2 CompilerThread0": `Compile::Compile .*CompileBroker::compiler_thread_loop .*(thread_native_entry|java_start) (\S+ )?\S+$`,
 		} {
 			samples := recording.CPU(jvm.PID, threads, 300)

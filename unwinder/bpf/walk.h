@@ -46,9 +46,6 @@ static __noinline int find_thread(struct walker *walker, address_t fs_base, u32 
 
     address_t thread = layout->slot ? read_word(walker, fs_base + layout->slot) : walk->reg[R15];
     address_t high = read_word(walker, thread + layout->stack_base);
-    // The GC workers of JDK 8 do not record their stacks.
-    if (!high && layout->slot)
-        stack->thread = thread;
     if (high - walk->reg[RSP] > read_word(walker, thread + layout->stack_size))
         return 0;
     walk->stack_high = high;
