@@ -1,5 +1,3 @@
-// Package cli_test runs the built jvmtap command on real JVMs. It does so in PID and mount namespaces of its
-// own, where the command sees only the processes that a test starts. The tests therefore take turns.
 package cli_test
 
 import (
@@ -24,27 +22,15 @@ import (
 )
 
 const (
-	isolatedVariable = "JVMTAP_CLI_ISOLATED"
-	stampedVersion   = "v0.0.0-test"
-	nobody           = 65534
+	stampedVersion = "v0.0.0-test"
+	nobody         = 65534
 )
 
 // folder holds the binary, where every user can run it.
 var folder, binary string
 
 func TestMain(m *testing.M) {
-	if os.Geteuid() == 0 && os.Getenv(isolatedVariable) == "" {
-		self, err := os.Executable()
-		must(err)
-		cmd := exec.Command(self, os.Args[1:]...)
-		cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), isolatedVariable+"=1"), os.Stdout, os.Stderr
-		cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWPID, Unshareflags: syscall.CLONE_NEWNS}
-		must(cmd.Run())
-		return
-	}
-	if os.Geteuid() == 0 {
-		must(syscall.Mount("proc", "/proc", "proc", 0, ""))
-	}
+	jvmtest.Isolate(jvmtest.HostNetwork)
 	// The tests may themselves run under sudo.
 	must(os.Unsetenv("SUDO_UID"))
 	var err error

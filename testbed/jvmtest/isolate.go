@@ -1,39 +1,76 @@
 package jvmtest
 
 import (
-	"fmt"
+	"errors"
+	"log"
 	"os"
 	"os/exec"
+	"runtime"
 	"syscall"
 	"testing"
+
+	"golang.org/x/sys/unix"
 )
 
-// RunIsolated is the body of a TestMain. As root it runs the tests in PID and mount namespaces of their own,
-// where they see only the processes that they start.
+// Network says whose network isolated tests use.
+type Network bool
+
+// On a private network every loopback port is free, and no other host can be reached.
+const (
+	HostNetwork    Network = false
+	PrivateNetwork Network = true
+)
+
+// RunIsolated is the body of a TestMain that needs nothing but Isolate.
 func RunIsolated(m *testing.M) {
-	if err := runIsolated(m); err != nil {
-		fmt.Println(err)
-		os.Exit(1)
-	}
+	Isolate(HostNetwork)
+	m.Run()
 }
 
-func runIsolated(m *testing.M) error {
+// Isolate begins a TestMain. As root it starts the test binary again in PID and mount namespaces of its own,
+// and returns only there. The tests then see only the processes that they start, and none outlives them.
+func Isolate(network Network) {
 	const variable = "JVMTAP_TEST_ISOLATED"
-	if os.Getenv(variable) != "" && os.Getpid() == 1 {
-		if err := syscall.Mount("proc", "/proc", "proc", 0, ""); err != nil {
-			return err
+	switch {
+	case os.Geteuid() != 0:
+	case os.Getenv(variable) != "" && os.Getpid() == 1:
+		err := syscall.Mount("proc", "/proc", "proc", 0, "")
+		if network == PrivateNetwork {
+			err = errors.Join(err, raiseLoopback())
 		}
-	} else if os.Geteuid() == 0 {
+		if err != nil {
+			log.Fatal(err)
+		}
+	default:
 		self, err := os.Executable()
 		if err != nil {
-			return err
+			log.Fatal(err)
 		}
+		runtime.LockOSThread() // Pdeathsig follows the thread that forked.
 		cmd := exec.Command(self, os.Args[1:]...)
 		cmd.Env = append(os.Environ(), variable+"=1")
 		cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
-		cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWPID, Unshareflags: syscall.CLONE_NEWNS}
-		return cmd.Run()
+		cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWPID, Unshareflags: syscall.CLONE_NEWNS, Pdeathsig: syscall.SIGKILL}
+		if network == PrivateNetwork {
+			cmd.SysProcAttr.Cloneflags |= syscall.CLONE_NEWNET
+		}
+		if err := cmd.Run(); err != nil {
+			log.Fatal(err)
+		}
+		os.Exit(0)
 	}
-	m.Run()
-	return nil
+}
+
+func raiseLoopback() error {
+	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(socket)
+	request, err := unix.NewIfreq("lo")
+	if err != nil {
+		return err
+	}
+	request.SetUint16(unix.IFF_UP)
+	return unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, request)
 }

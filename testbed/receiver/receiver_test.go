@@ -1,4 +1,3 @@
-// Package receiver tests the hotspot receiver on a real engine and a real JVM.
 package receiver
 
 import (
