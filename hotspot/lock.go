@@ -7,10 +7,9 @@ type Monitor Address
 
 // WaitLayout says where a thread notes what it waits for.
 type WaitLayout struct {
+	LockLayout
 	// State, EnteringMonitor and WaitingMonitor are in a JavaThread.
 	State, EnteringMonitor, WaitingMonitor Offset
-	// ParkBlocker is in a java.lang.Thread.
-	ParkBlocker Offset
 }
 
 // Lock is an object that a thread waits for.
@@ -34,7 +33,7 @@ type Locks struct {
 
 	vm                                     *VM
 	threads                                []Thread
-	object, owner, stackLocker             Offset
+	owner, stackLocker                     Offset
 	lockStack, lockStackTop, lockStackBase Offset
 	// ownerIsID says that a monitor names its owner by threadId(), so that a virtual thread can be one.
 	ownerIsID   bool
@@ -58,18 +57,17 @@ func (vm *VM) NewLocks(threads []Thread) (*Locks, error) {
 	owner, _ := need.find("ObjectMonitor::_owner")
 	l := &Locks{
 		Layout: WaitLayout{
+			LockLayout:      vm.lockLayout(need),
 			State:           need.offset("JavaThread::_thread_state"),
 			EnteringMonitor: need.offset("JavaThread::_current_pending_monitor", "Thread::_current_pending_monitor"),
 			WaitingMonitor:  need.offset("JavaThread::_current_waiting_monitor", "Thread::_current_waiting_monitor"),
-			ParkBlocker:     vm.threads.javaFields.offset("parkBlocker"),
 		},
 		vm: vm, threads: threads, ownerFields: map[Klass]Offset{},
-		object: need.offset("ObjectMonitor::_object"), owner: need.offset("ObjectMonitor::_owner"),
+		owner:     need.offset("ObjectMonitor::_owner"),
 		ownerIsID: owner.typeName == "int64_t", stackLocker: need.optional("ObjectMonitor::_stack_locker"),
 		lockStack: need.optional("JavaThread::_lock_stack"), lockStackTop: need.optional("LockStack::_top"),
 		lockStackBase: need.optional("LockStack::_base[0]"), mirrorKlass: need.optionalStatic("java_lang_Class::_klass_offset"),
 	}
-	need.need(l.Layout.ParkBlocker != absent, "java.lang.Thread.parkBlocker")
 	return l, need.err()
 }
 
@@ -82,8 +80,8 @@ const (
 func (l *Locks) Monitor(monitor Monitor) (Lock, error) {
 	const anonymous, deflating = 1, 2
 	r := l.vm.reader()
-	slot := Address(monitor).Add(l.object)
-	if l.vm.threads.objectIsHandle { // Both fields became handles in one release.
+	slot := Address(monitor).Add(l.Layout.MonitorObject)
+	if l.Layout.MonitorIsHandle {
 		slot = r.pointer(slot)
 	}
 	lock := Lock{Object: l.vm.rootAt(r, slot), Ownable: true, Unowned: ownerUnknown}

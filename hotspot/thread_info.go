@@ -164,7 +164,7 @@ func (vm *VM) readThreadObject(r *reader, thread Thread, slot Address, info *Thr
 		return fmt.Errorf("%w: %w", ErrCorrupt, r.err)
 	}
 	info.JavaID, info.Daemon = javaID, fields.u8(status.daemon) != 0
-	info.Priority, info.Status = int(fields.i32(status.priority)), statusOf(fields.i32(status.status))
+	info.Priority, info.Status = int(fields.i32(status.priority)), StatusOf(fields.u32(status.status))
 	return nil
 }
 

@@ -18,8 +18,8 @@ const (
 	ThreadTerminated   ThreadStatus = "terminated"
 )
 
-// statusOf decodes JVMTI's thread state bits.
-func statusOf(bits int32) ThreadStatus {
+// StatusOf decodes JVMTI's thread state bits.
+func StatusOf(bits uint32) ThreadStatus {
 	switch {
 	case bits&0x4 != 0:
 		return ThreadRunnable

@@ -3,6 +3,7 @@ package engine
 import (
 	"time"
 
+	"github.com/jvmtap/jvmtap/hotspot"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/internal/naming"
 	"github.com/jvmtap/jvmtap/unwinder"
@@ -144,17 +145,9 @@ func (s *samples) expire() {
 
 // threadState names the JVMTI bits in java.lang.Thread's status. The VM's own threads have none.
 func threadState(status uint32) string {
-	const runnable, indefinitely, withTimeout, blocked = 0x4, 0x10, 0x20, 0x400
-	switch {
-	case status&blocked != 0:
-		return "blocked"
-	case status&withTimeout != 0:
-		return "timed_waiting"
-	case status&indefinitely != 0:
-		return "waiting"
-	case status&runnable != 0:
-		return "runnable"
-	default:
+	state := hotspot.StatusOf(status)
+	if state == hotspot.ThreadNew || state == hotspot.ThreadTerminated {
 		return ""
 	}
+	return string(state)
 }

@@ -158,11 +158,7 @@ func (c *capturer) reread(locks *hotspot.Locks, answers []unwinder.DumpedThread)
 }
 
 func (c *capturer) dumpOptions(layout hotspot.WaitLayout) unwinder.DumpOptions {
-	thread, object := unwinder.CurrentThread(), c.jvm.ThreadObject()
-	if mounted := c.jvm.Layout.Thread.VirtualObject; mounted != 0 {
-		object = thread.Pointer(mounted).Root(0)
-	}
-	blocker := object.Reference(layout.ParkBlocker)
+	thread, blocker := unwinder.CurrentThread(), c.jvm.ParkBlocker(layout.LockLayout)
 	return unwinder.DumpOptions{NativeFrames: c.nativeFrames, Arguments: [unwinder.MaxArguments]unwinder.Path{
 		stateArgument: thread.Load(layout.State, 4), anchorArgument: thread.Pointer(c.jvm.Layout.Thread.Anchor),
 		enteringArgument: thread.Pointer(layout.EnteringMonitor), waitingArgument: thread.Pointer(layout.WaitingMonitor),

@@ -5,6 +5,7 @@
 package threaddump
 
 import (
+	"strings"
 	"time"
 
 	"github.com/jvmtap/jvmtap/hotspot"
@@ -50,10 +51,6 @@ type Thread struct {
 type Status uint32
 
 const (
-	terminated     Status = 0x2
-	runnable       Status = 0x4
-	indefinitely   Status = 0x10
-	withTimeout    Status = 0x20
 	sleeping       Status = 0x40
 	inObjectWait   Status = 0x100
 	parked         Status = 0x200
@@ -62,20 +59,11 @@ const (
 
 // State returns the name of the java.lang.Thread.State.
 func (s Status) State() string {
-	switch {
-	case s&blockedOnEnter != 0:
-		return "BLOCKED"
-	case s&withTimeout != 0:
-		return "TIMED_WAITING"
-	case s&indefinitely != 0:
-		return "WAITING"
-	case s&runnable != 0:
-		return "RUNNABLE"
-	case s&terminated != 0:
-		return "TERMINATED"
-	default:
+	state := hotspot.StatusOf(uint32(s))
+	if state == hotspot.ThreadNew { // A thread with a stack has started, so its status could not be read.
 		return "UNKNOWN"
 	}
+	return strings.ToUpper(string(state))
 }
 
 // threadState is HotSpot's JavaThreadState. An odd one is a transition from the one below it.
