@@ -54,14 +54,8 @@ func (vm *VM) className(r *reader, klass Klass) string {
 	return sourceName(vm.symbolText(r, r.pointer(Address(klass).Add(vm.classes.name))))
 }
 
-// ClassName returns a class's name as Java source spells it, such as "byte[]" or "a.B$C".
-func (vm *VM) ClassName(klass Klass) (string, error) {
-	r := vm.reader()
-	name := vm.className(r, klass)
-	return name, r.err
-}
-
-// SampledClassName is ClassName for a class that may have been unloaded since the kernel took its cookie.
+// SampledClassName returns a class's name as Java source spells it, such as "byte[]" or "a.B$C", or ErrStale
+// if the class was unloaded since the kernel took its cookie.
 func (vm *VM) SampledClassName(klass Klass, cookie Cookie) (string, error) {
 	r := vm.reader()
 	symbol := r.pointer(Address(klass).Add(vm.classes.name))

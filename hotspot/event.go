@@ -73,7 +73,7 @@ func Text(raw []byte) string {
 	return decodeModifiedUTF8(text)
 }
 
-// SourceName spells a class's internal name, as copied from the JVM, the way ClassName does.
+// SourceName spells a class's internal name, as copied from the JVM, the way SampledClassName does.
 func SourceName(raw []byte) string { return sourceName(Text(raw)) }
 
 // TextAt reads a string of at most size bytes. It is empty if it cannot be read.

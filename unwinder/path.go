@@ -53,12 +53,6 @@ func (p Path) then(read bpfPathRead, offset hotspot.Offset) Path {
 	return p
 }
 
-// Plus adds to the start. It must come before any read.
-func (p Path) Plus(offset hotspot.Offset) Path {
-	p.path.Addend += int64(offset)
-	return p
-}
-
 // Load reads an unsigned number of 1, 2, 4 or 8 bytes.
 func (p Path) Load(offset hotspot.Offset, size int) Path {
 	return p.then(map[int]bpfPathRead{1: bpfPathReadREAD_1, 2: bpfPathReadREAD_2, 4: bpfPathReadREAD_4, 8: bpfPathReadREAD_8}[size], offset)
