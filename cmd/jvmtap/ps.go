@@ -46,6 +46,9 @@ func psCommand() *cobra.Command {
 			err := eachJVM(command.Context(), func(process *discovery.Process, jvm *observed.JVM, err error) {
 				listed = append(listed, describeJVM(process, jvm, err))
 			})
+			if err != nil && len(listed) == 0 {
+				return err
+			}
 			if asJSON {
 				return cmp.Or(terminal.WriteJSON(os.Stdout, listed), err)
 			}

@@ -22,7 +22,7 @@ wrote; the default is ./` + defaultDirectory + `. It needs no root.`,
 			}
 			files, err := viewer.New(paths...)
 			if err != nil {
-				return fmt.Errorf("%w; give pprof files, or a folder that `jvmtap record` wrote", err)
+				return err
 			}
 			server, err := files.Listen(endpoint)
 			if err != nil {

@@ -45,7 +45,7 @@ func newCatalog(paths []string) (catalog, error) {
 		}
 		info, err := os.Stat(path)
 		if err != nil {
-			return c, fmt.Errorf("%w; name a pprof file, or a folder that the pprof exporter wrote", err)
+			return c, fmt.Errorf("%w; name a pprof file, or a folder that `jvmtap record` or the pprof exporter wrote", err)
 		}
 		if info.IsDir() {
 			c.folders = append(c.folders, path)
