@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -40,8 +41,8 @@ service:
 `, every, frequency)
 }
 
-// everything is the default config with four pipelines, sending OTLP to a second collector that is not charged.
-func everything(b *testing.B) string {
+// everything is a config with four pipelines, which sends OTLP to a second collector that is not charged.
+func everything(b *testing.B, settings string) string {
 	const pipelines = `
 service:
   pipelines: {profiles: &all {receivers: [%s], exporters: [%s]}, traces: *all, metrics: *all, logs: *all}
@@ -49,7 +50,7 @@ service:
 `
 	address := collector.FreeAddress(b)
 	collector.Start(b, fmt.Sprintf("receivers: {otlp: {protocols: {grpc: {endpoint: %q}}}}\nexporters: {debug: {}}"+pipelines, address, "otlp", "debug"), collector.ProfilesGate)
-	return fmt.Sprintf("receivers: {hotspot: {}}\nexporters: {otlp_grpc: {endpoint: %q, tls: {insecure: true}}}"+pipelines, address, "hotspot", "otlp_grpc")
+	return fmt.Sprintf("receivers: {hotspot: {%s}}\nexporters: {otlp_grpc: {endpoint: %q, tls: {insecure: true}}}"+pipelines, settings, address, "hotspot", "otlp_grpc")
 }
 
 // meter reads what a running collector has used.
@@ -110,13 +111,13 @@ func (m meter) over(period time.Duration, jvmPID int) (ours usage, jvm time.Dura
 	return usage{after.process - before.process, after.bpf - before.bpf, after.traps - before.traps}, cpuTime(jvmPID) - jvmBefore
 }
 
-// memory returns resident memory plus BPF maps, in MiB. The ring buffer is in both.
+// memory returns resident memory plus BPF maps, in MiB. A map that is also mapped counts once.
 func (m meter) memory() float64 {
 	proc, err := procfs.NewProc(m.PID)
 	require.NoError(m.b, err)
 	status, err := proc.NewStatus()
 	require.NoError(m.b, err)
-	bytes := int64(status.VmRSS)
+	bytes := int64(status.VmRSS) - m.mappedMapBytes()
 	for id, fields := range m.descriptors("map_id") {
 		bytes += fields["memlock"]
 		if ebpf.MapType(fields["map_type"]) == ebpf.ArrayOfMaps {
@@ -124,6 +125,17 @@ func (m meter) memory() float64 {
 		}
 	}
 	return float64(bytes) / mebibyte
+}
+
+func (m meter) mappedMapBytes() (bytes int64) {
+	smaps, err := os.ReadFile(fmt.Sprintf("/proc/%d/smaps", m.PID))
+	require.NoError(m.b, err)
+	for _, match := range regexp.MustCompile(`(?s)anon_inode:bpf-map\n.*?\nRss: +(\d+) kB`).FindAllSubmatch(smaps, -1) {
+		kibibytes, err := strconv.ParseInt(string(match[1]), 10, 64)
+		require.NoError(m.b, err)
+		bytes += kibibytes << 10
+	}
+	return bytes
 }
 
 func (m meter) innerMapBytes(id ebpf.MapID) (bytes int64) {
