@@ -56,6 +56,11 @@ func newSamples(options *Options, names *naming.Namer, stats *stats) *samples {
 // add names a stack now, while its classes are still loaded.
 func (s *samples) add(record *unwinder.Record) {
 	kept := s.stacks[record.Key.Stack]
+	if kept != nil && kept.failure == naming.OverLimit {
+		// That passes, so the stack gets another try.
+		delete(s.stacks, record.Key.Stack)
+		s.frames, kept = s.frames-kept.size(), nil
+	}
 	if kept == nil {
 		if s.frames >= maxKeptFrames {
 			return // Its count is dropped, and counted, at the end of the interval.

@@ -17,8 +17,10 @@ const (
 	timeBurst = 4 * time.Second
 )
 
-// overLimit stands for a new frame while a JVM is at one of those limits.
-var overLimit = model.Synthetic(model.Marker, "[naming limit]")
+// OverLimit is the Failure of a stack with a new frame, while its JVM is at one of those limits.
+const OverLimit = "naming limit"
+
+var overLimit = model.Synthetic(model.Marker, "["+OverLimit+"]")
 
 type limits struct {
 	// held falls as the garbage collector frees names: stacks and reports keep them long after a cache lets go.

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 
@@ -38,10 +37,9 @@ func workloads() []workload {
 
 func TestAccuracy(t *testing.T) {
 	jdks := jvmtest.All(t)
-	samples, options := int64(5000), fast
+	samples := int64(5000)
 	if *full {
-		// A lower frequency leaves time for the JIT to finish.
-		samples, options.CPUFrequency = 20_000, 1999
+		samples = 20_000
 	}
 	table := "| |"
 	for _, jdk := range jdks {
@@ -55,7 +53,7 @@ func TestAccuracy(t *testing.T) {
 				t.Run(jdk.String(), func(t *testing.T) {
 					t.Parallel()
 					jvm := w.start(t, jdk)
-					work := record.Start(t, options, jvm).CPU(jvm.PID, w.threads, samples)
+					work := record.Start(t, fast, jvm).CPU(jvm.PID, w.threads, samples)
 					cells[i] = fmt.Sprintf("%.2f", work.Whole())
 					assert.GreaterOrEqual(t, work.Whole(), wholeEnough)
 					logBroken(t, work)
@@ -65,6 +63,6 @@ func TestAccuracy(t *testing.T) {
 		table += "\n| " + strings.Join(slices.Insert(cells, 0, w.name), " | ") + " |"
 	}
 	if *full {
-		fmt.Printf("Percent of samples that are whole, %s:\n\n%s\n\n", time.Now().Format(time.DateOnly), table)
+		fmt.Printf("Percent of samples that are whole:\n\n%s\n\n", table)
 	}
 }
