@@ -46,7 +46,7 @@ func everything(b *testing.B, settings string) string {
 	const pipelines = `
 service:
   pipelines: {profiles: &all {receivers: [%s], exporters: [%s]}, traces: *all, metrics: *all, logs: *all}
-  telemetry: {metrics: {level: none}}
+  telemetry: {metrics: {level: none}, logs: {sampling: {enabled: false}}}
 `
 	address := collector.FreeAddress(b)
 	collector.Start(b, fmt.Sprintf("receivers: {otlp: {protocols: {grpc: {endpoint: %q}}}}\nexporters: {debug: {}}"+pipelines, address, "otlp", "debug"), collector.ProfilesGate)
