@@ -2,11 +2,11 @@ package model
 
 import "time"
 
-// TraceID and SpanID are as in W3C trace context. Zero means none.
-type (
-	TraceID [16]byte
-	SpanID  [8]byte
-)
+// TraceID is as in W3C trace context. Zero means none.
+type TraceID [16]byte
+
+// SpanID is as in W3C trace context. Zero means none.
+type SpanID [8]byte
 
 // Span is an event with a duration.
 type Span struct {
