@@ -1,7 +1,7 @@
 version: "2"
 run:
   timeout: 15m
-  build-tags: [backends, ship]
+  build-tags: [backends, kernel, ship]
 linters:
   default: standard
   enable: [depguard, errorlint, misspell, revive, unconvert]
@@ -27,7 +27,7 @@ linters:
             - {pkg: go.opentelemetry.io, desc: only the receiver and the exporter know OpenTelemetry}
             - {pkg: github.com/cilium/ebpf, desc: only unwinder knows BPF}
             - {pkg: github.com/jvmtap/jvmtap/exporter, desc: data flows from internal to the components}
-            - {pkg: github.com/jvmtap/jvmtap/receiver/hotspotreceiver$, desc: data flows from internal to the components}
+            - {pkg: github.com/jvmtap/jvmtap/receiver, desc: data flows from internal to the components}
         receiver:
           files: ['${base-path}/receiver/**', '!$test']
           deny:

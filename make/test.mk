@@ -9,7 +9,7 @@ AS_ROOT := -exec 'sudo env PATH=$(PATH) JVMTAP_TOOLS=$(JVMTAP_TOOLS) CI=$(CI) AS
 endif
 ROOT_TEST := go test -count=1 -vet=off $(AS_ROOT)
 
-.PHONY: test test-tools accuracy bench soak demo
+.PHONY: test test-tools test-kernel accuracy bench soak demo
 
 test-tools:
 	scripts/install test
@@ -17,6 +17,10 @@ test-tools:
 test: test-tools build
 	go test -count=1 -vet=off $(PLAIN) $(PLAIN_PACKAGES)
 	$(ROOT_TEST) -timeout 20m $(ROOT_PACKAGES)
+
+test-kernel:
+	scripts/install kernel
+	go test -count=1 -vet=off -tags=kernel -run TestBoot -v ./testbed/kernel
 
 accuracy: test-tools
 	cd testbed/stacks && $(ROOT_TEST) -timeout 1h -run 'TestAccuracy|TestRunningThreads|TestHardFrames' -bench InlineAttribution -benchtime 1x -args -full

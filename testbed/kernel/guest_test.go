@@ -1,0 +1,84 @@
+//go:build kernel
+
+package kernel_test
+
+import (
+	"errors"
+	"log"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/jvmtap/jvmtap/internal/discovery"
+	"github.com/jvmtap/jvmtap/internal/engine"
+	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/threaddump"
+	"github.com/jvmtap/jvmtap/testbed/jvmtest"
+	"github.com/jvmtap/jvmtap/testbed/record"
+)
+
+// guestVariable is set in the guest alone, and holds the checkout's path.
+const guestVariable = "JVMTAP_TEST_GUEST"
+
+func inGuest() bool { return os.Getpid() == 1 && os.Getenv(guestVariable) != "" }
+
+func TestMain(m *testing.M) {
+	if inGuest() {
+		err := errors.Join(syscall.Mount("proc", "/proc", "proc", 0, ""), syscall.Mount("sys", "/sys", "sysfs", 0, ""),
+			syscall.Mount("dev", "/dev", "devtmpfs", 0, ""), os.Chdir(os.Getenv(guestVariable)))
+		if err != nil {
+			log.Fatal(err)
+		}
+		// The end of init halts the guest, so its last lines need time to reach the console.
+		defer time.Sleep(time.Second)
+	}
+	m.Run()
+}
+
+func TestGuest(t *testing.T) {
+	if !inGuest() {
+		t.Skip("TestBoot runs it")
+	}
+	release, err := os.ReadFile("/proc/sys/kernel/osrelease")
+	require.NoError(t, err)
+	t.Logf("Linux %s", release)
+	require.True(t, strings.HasPrefix(string(release), "6.1."))
+
+	jvm := jvmtest.Start(t, jvmtest.Default(t), jvmtest.Obey())
+	r := record.Start(t, engine.Options{
+		Interval: time.Second, CPUFrequency: 99, WallFrequency: 5, Alloc: true, Lock: true, Spans: true,
+		Events: map[model.EventName]model.EventOptions{model.GC: {}, model.Safepoint: {}},
+	}, jvm)
+	for profile, work := range map[model.ProfileType][2]string{
+		model.CPU: {"alpha", "Obey.alpha"}, model.Wall: {"contend", "Obey.enter"}, model.Alloc: {"allocate", "Obey.obey"}, model.Lock: {"contend", "Obey.enter"},
+	} {
+		r.Until("a whole stack in "+string(profile), func() bool {
+			jvm.Do(work[0], 100)
+			return r.Samples(jvm.PID, profile).With(work[1]).Where(record.IsWhole).Count() > 0
+		})
+	}
+	jvm.Do("collect", 1)
+	r.Until("a GC span", func() bool {
+		return slices.ContainsFunc(r.Reports(jvm.PID), func(report model.Report) bool {
+			return slices.ContainsFunc(report.Spans, func(span model.Span) bool { return span.Name == "jvm.gc" })
+		})
+	})
+	assert.Positive(t, jvm.ChangedCode())
+	r.Stop()
+	assert.Zero(t, jvm.ChangedCode(), "a probe is left")
+
+	process, err := discovery.Open(model.PID(jvm.PID))
+	require.NoError(t, err)
+	defer process.Close()
+	dump, err := threaddump.Take(t.Context(), process, threaddump.Options{MaxDepth: 64, StartPatience: jvmtest.Patience})
+	require.NoError(t, err)
+	assert.True(t, slices.ContainsFunc(dump.Threads, func(thread *threaddump.Thread) bool {
+		return slices.Contains(record.Names(thread.Stack), "Obey.serve")
+	}))
+}
