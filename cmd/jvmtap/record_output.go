@@ -8,8 +8,10 @@ import (
 	"slices"
 
 	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/pprofconv"
 	"github.com/jvmtap/jvmtap/internal/pprofdir"
 	"github.com/jvmtap/jvmtap/internal/recording"
+	"github.com/jvmtap/jvmtap/receiver/hotspotreceiver"
 )
 
 const (
@@ -60,7 +62,7 @@ func (o *output) save(recorded *recording.Recording) (paths []string, err error)
 		}
 		return []string{o.file.Name()}, errors.Join(err, o.file.Close())
 	}
-	profiles, err := recording.Pprof(report, buildVersion())
+	profiles, err := pprofconv.Join(hotspotreceiver.Profiles(report, buildVersion()))
 	if err != nil {
 		return nil, err
 	}

@@ -10,6 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/pprofconv"
+	"github.com/jvmtap/jvmtap/receiver/hotspotreceiver"
 )
 
 func interval(second int64, stacks ...model.Stack) model.Report {
@@ -45,7 +47,7 @@ func TestALargeRecordingIsOneProfile(t *testing.T) {
 	var r Recording
 	r.Add(interval(0, stacks...))
 	r.Add(interval(1, stacks...))
-	profiles, err := Pprof(r.Report(), "test")
+	profiles, err := pprofconv.Join(hotspotreceiver.Profiles(r.Report(), "test"))
 	require.NoError(t, err)
 	require.Len(t, profiles, 1)
 	assert.Len(t, profiles[0].Pprof.Sample, len(stacks))

@@ -10,7 +10,7 @@ import (
 	"go.opentelemetry.io/collector/confmap"
 
 	"github.com/jvmtap/jvmtap/internal/model"
-	"github.com/jvmtap/jvmtap/receiver/hotspotreceiver/otlp"
+	"github.com/jvmtap/jvmtap/receiver/hotspotreceiver/internal/otlp"
 )
 
 // Config is the receiver's section. An empty one is a good production setting.

@@ -19,7 +19,7 @@ import (
 	"github.com/jvmtap/jvmtap/internal/engine"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/receiver/hotspotreceiver/internal/metadata"
-	"github.com/jvmtap/jvmtap/receiver/hotspotreceiver/otlp"
+	"github.com/jvmtap/jvmtap/receiver/hotspotreceiver/internal/otlp"
 )
 
 // NewFactory returns the factory of the hotspot receiver. It is an xreceiver.Factory.

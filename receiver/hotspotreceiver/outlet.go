@@ -14,7 +14,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/jvmtap/jvmtap/internal/model"
-	"github.com/jvmtap/jvmtap/receiver/hotspotreceiver/otlp"
+	"github.com/jvmtap/jvmtap/receiver/hotspotreceiver/internal/otlp"
 )
 
 const (

@@ -11,7 +11,7 @@ import (
 
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/receiver/hotspotreceiver/internal/metadata"
-	"github.com/jvmtap/jvmtap/receiver/hotspotreceiver/otlp"
+	"github.com/jvmtap/jvmtap/receiver/hotspotreceiver/internal/otlp"
 )
 
 // flushTimeout is how long Shutdown waits for the pipelines to take what is left.

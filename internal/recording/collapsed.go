@@ -9,42 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/google/pprof/profile"
-
 	"github.com/jvmtap/jvmtap/internal/model"
-	"github.com/jvmtap/jvmtap/internal/pprofconv"
 	"github.com/jvmtap/jvmtap/internal/terminal"
-	"github.com/jvmtap/jvmtap/receiver/hotspotreceiver/otlp"
 )
-
-// Pprof converts as the receiver and the exporter do, so that the files are like a collector's.
-func Pprof(report model.Report, version string) ([]pprofconv.Profile, error) {
-	var whole []pprofconv.Profile
-	parts := map[string][]*profile.Profile{}
-	for batch := range otlp.NewConverter(otlp.DefaultConfig(), version).Profiles([]model.Report{report}) {
-		for part, err := range pprofconv.Convert(batch) {
-			if err != nil {
-				return nil, err
-			}
-			if parts[part.Type] == nil {
-				whole = append(whole, part)
-			}
-			parts[part.Type] = append(parts[part.Type], part.Pprof)
-		}
-	}
-	// The converter splits a large profile to fit gRPC.
-	for i, first := range whole {
-		if len(parts[first.Type]) == 1 {
-			continue
-		}
-		merged, err := profile.Merge(parts[first.Type])
-		if err != nil {
-			return nil, err
-		}
-		merged.DurationNanos, whole[i].Pprof = first.Pprof.DurationNanos, merged
-	}
-	return whole, nil
-}
 
 // WriteCollapsed writes a line for each stack, root first, as flame graph tools read it. The figure is in
 // samples for cpu and wall, bytes for alloc and nanoseconds for lock.
