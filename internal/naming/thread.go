@@ -52,6 +52,10 @@ func (n *Namer) readThreadName(record *unwinder.Record, previous string) (name s
 	comm := strings.ToValidUTF8(string(raw), "")
 	if record.JavaThread {
 		if name, err := n.vm.ThreadName(record.Thread, record.Key.TID); err == nil {
+			// The launcher renames its thread when main returns. Names are read late, so main's last work would go with it.
+			if name == "DestroyJavaVM" {
+				name = "main"
+			}
 			return name, true
 		}
 	} else if name := n.vm.VMThreadName(record.Thread, record.Key.TID); name != "" {

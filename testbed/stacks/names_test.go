@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/jvmtap/jvmtap/internal/engine"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/internal/naming"
 	"github.com/jvmtap/jvmtap/testbed/jvmtest"
@@ -67,6 +68,20 @@ func TestLambdasHaveTheSameNamesInAnyOrder(t *testing.T) {
 			assert.Equal(t, 100.0, work.Percent(matching(work, stack)), "%s", work)
 		})
 	}
+}
+
+func TestMainKeepsItsNameAfterItReturns(t *testing.T) {
+	jvmtest.Each(t, func(t *testing.T, jdk jvmtest.JDK) {
+		t.Parallel()
+		jvm := jvmtest.Start(t, jdk, jvmtest.Obey())
+		recording := record.Start(t, engine.Options{WallFrequency: 20}, jvm)
+		var ended record.Samples
+		recording.Until("a sample of the launcher's wait", func() bool {
+			ended = matching(recording.Samples(jvm.PID, model.Wall), `Threads::destroy_vm`)
+			return len(ended) > 0
+		})
+		assert.Equal(t, "main", ended[0].Thread.Name)
+	})
 }
 
 func TestOddNamesAreValidText(t *testing.T) {
