@@ -35,8 +35,10 @@ func TestMain(m *testing.M) {
 		if err != nil {
 			log.Fatal(err)
 		}
-		// The end of init halts the guest, so its last lines need time to reach the console.
-		defer time.Sleep(time.Second)
+		defer func() {
+			time.Sleep(time.Second) // The last lines are on their way to the console.
+			log.Fatal(syscall.Reboot(syscall.LINUX_REBOOT_CMD_POWER_OFF))
+		}()
 	}
 	m.Run()
 }
