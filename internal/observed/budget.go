@@ -12,7 +12,7 @@ import (
 
 // What a hit costs, our program included: docs/performance.md has the method.
 const (
-	emulatedHit = 1500 * time.Nanosecond
+	emulatedHit = 2 * time.Microsecond
 	steppedHit  = 10 * time.Microsecond
 )
 

@@ -40,6 +40,9 @@ func measureCost(b *testing.B, config string, frequency int, jvm *jvmtest.JVM) {
 		}
 	}
 
+	for _, shed := range regexp.MustCompile(`The \S+ probe cost \S+`).FindAllString(m.Log(), -1) {
+		b.Log(shed, "and was shed")
+	}
 	for unit, values := range figures {
 		report(b, unit, values)
 	}
@@ -51,8 +54,8 @@ func BenchmarkCost(b *testing.B) {
 	b.Run("deep100-99Hz", func(b *testing.B) {
 		measureCost(b, cpuOnly(99, interval), 99, jvmtest.Start(b, jdk, jvmtest.Program{Main: "Known", Args: []string{"deep", "3600", "100"}}))
 	})
-	// The budget is off, so that no probe is shed partway and the figure is that of all of them.
-	b.Run("Tomcat-default", func(b *testing.B) { measureCost(b, everything(b, "probe_budget: 0"), 0, jvmtest.Tomcat(b, jdk)) })
+	b.Run("Tomcat-default", func(b *testing.B) { measureCost(b, everything(b, ""), 0, jvmtest.Tomcat(b, jdk)) })
+	b.Run("Tomcat-without-budget", func(b *testing.B) { measureCost(b, everything(b, "probe_budget: 0"), 0, jvmtest.Tomcat(b, jdk)) })
 	b.Run("Tomcat-without-locks", func(b *testing.B) {
 		measureCost(b, everything(b, "probe_budget: 0, profiles: {lock: {enabled: false}}, events: {monitor: {enabled: false}}"), 0, jvmtest.Tomcat(b, jdk))
 	})
