@@ -180,17 +180,14 @@ type Totals struct {
 	Duration time.Duration
 }
 
-// Totals returns each site's figures, in the order given to Attach.
-func (p *Probe) Totals() ([]Totals, error) {
-	totals := make([]Totals, p.sites)
-	var site bpfSite
-	for i := range totals {
-		if err := p.unwinder.collection.Maps["sites"].Lookup(p.first+SiteID(i), &site); err != nil {
-			return nil, err
-		}
-		totals[i] = Totals{Hits: int64(site.Hits), Events: int64(site.Count), Duration: time.Duration(site.Duration)}
+// Totals returns the figures of a site, by its place among those given to Attach.
+func (p *Probe) Totals(index int) (Totals, error) {
+	if index < 0 || index >= p.sites {
+		return Totals{}, fmt.Errorf("a probe of %d sites has no site %d", p.sites, index)
 	}
-	return totals, nil
+	var site bpfSite
+	err := p.unwinder.collection.Maps["sites"].Lookup(p.first+SiteID(index), &site)
+	return Totals{Hits: int64(site.Hits), Events: int64(site.Count), Duration: time.Duration(site.Duration)}, err
 }
 
 // Close removes the breakpoints. It takes about a tenth of a second, so close several probes in parallel.

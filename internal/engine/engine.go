@@ -204,13 +204,18 @@ func (e *Engine) gather(jvms []*jvm, requests map[unwinder.TargetID]*request) []
 
 const budgetInterval = time.Second
 
-// checkBudgets wakes only the JVMs that have used some CPU time, so that idle ones cost next to nothing.
+// checkBudgets wakes only the JVMs that have used some CPU time. Reading that visits each of their threads, so
+// an idle JVM sits out the next check.
 func (e *Engine) checkBudgets() {
 	const busy = budgetInterval / 100
 	for _, j := range e.watched() {
-		if cpu := observed.CPUTime(j.process.Resource.PID); cpu-j.cpuAtBudget > busy {
+		if j.idle {
+			j.idle = false
+		} else if cpu := observed.CPUTime(j.process.Resource.PID); cpu-j.cpuAtBudget > busy {
 			j.cpuAtBudget = cpu
 			signal(j.budgetDue)
+		} else {
+			j.idle = true
 		}
 	}
 }

@@ -30,6 +30,7 @@ type jvm struct {
 	requests    chan *request
 	budgetDue   chan struct{}
 	cpuAtBudget time.Duration
+	idle        bool
 	// closed is set when the kernel has stopped sampling the JVM, and ended is closed after the last report.
 	closed atomic.Bool
 	ended  chan struct{}

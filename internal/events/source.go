@@ -135,9 +135,10 @@ func (s *Source) totals() *model.EventTotals {
 		if a.raw || !s.watches(a.event) {
 			continue
 		}
-		count, sites := a.tally, a.probe.Totals()
+		count := a.tally
 		for _, site := range a.counted {
-			count.Count, count.Duration = count.Count+sites[site].Events, count.Duration+sites[site].Duration
+			counted := a.probe.Totals(site)
+			count.Count, count.Duration = count.Count+counted.Events, count.Duration+counted.Duration
 		}
 		count.Event = a.event
 		totals.Counts = append(totals.Counts, count)

@@ -10,15 +10,18 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime"
 	"slices"
 	"sort"
+
+	"golang.org/x/sys/unix"
 )
 
 const (
 	maxKernelSymbols     = 1 << 20
 	typicalKernelSymbols = 1 << 17
 	maxKernelNameBytes   = 512
-	nameChunkBytes       = 64 << 10
+	maxKernelNamesBytes  = 64 << 20
 	// maxKernelFunctionBytes stands in for the sizes that kallsyms lacks.
 	maxKernelFunctionBytes = 128 << 10
 	// unnamed marks where the previous function ends at the latest.
@@ -34,15 +37,15 @@ type KernelAddress uint64
 
 type kernelSymbol struct {
 	offset uint32 // from kernelBase
-	name   uint32 // position in the chunks, or unnamed
+	name   uint32 // position in names, or unnamed
 }
 
 // KernelSymbols names the functions of the kernel, and of the modules that were loaded when it was
 // read. It is safe for concurrent use.
 type KernelSymbols struct {
 	symbols []kernelSymbol // by offset
-	// chunks hold NUL-terminated names. One slice would leave several times its size in garbage as it grew.
-	chunks [][]byte
+	// names are NUL-terminated, and lie outside Go's heap, which would keep as much again in reserve for garbage.
+	names []byte
 }
 
 // LoadKernelSymbols reads /proc/kallsyms.
@@ -57,19 +60,25 @@ func LoadKernelSymbols() (*KernelSymbols, error) {
 
 // parseKallsyms reads lines such as "ffffffffc0a01000 t name\t[module]".
 func parseKallsyms(r io.Reader) (*KernelSymbols, error) {
-	k := &KernelSymbols{symbols: make([]kernelSymbol, 0, typicalKernelSymbols)}
+	// Only the pages that are written take memory.
+	room, err := unix.Mmap(-1, 0, maxKernelNamesBytes, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_NORESERVE)
+	if err != nil {
+		return nil, fmt.Errorf("make room for kernel symbols: %w", err)
+	}
+	k := &KernelSymbols{symbols: make([]kernelSymbol, 0, typicalKernelSymbols), names: room[:0]}
+	runtime.AddCleanup(k, func(room []byte) { _ = unix.Munmap(room) }, room)
 	lines := bufio.NewScanner(r)
 	lines.Buffer(make([]byte, windowSize), windowSize)
 	for lines.Scan() {
-		if len(k.symbols) == maxKernelSymbols {
-			return nil, fmt.Errorf("the kernel has more than the limit of %d symbols", maxKernelSymbols)
+		if len(k.symbols) == maxKernelSymbols || len(k.names)+maxKernelNameBytes >= maxKernelNamesBytes {
+			return nil, fmt.Errorf("the kernel has more than the limit of %d symbols, or %d bytes of names", maxKernelSymbols, maxKernelNamesBytes)
 		}
 		k.addLine(lines.Bytes())
 	}
 	if err := lines.Err(); err != nil {
 		return nil, fmt.Errorf("read kernel symbols: %w", err)
 	}
-	if len(k.chunks) == 0 {
+	if len(k.names) == 0 {
 		return nil, ErrKernelAddressesHidden
 	}
 	// Of aliases keep the first, as the kernel's own stack traces do.
@@ -99,20 +108,10 @@ func (k *KernelSymbols) addLine(line []byte) {
 	symbol := kernelSymbol{uint32(address - kernelBase), unnamed}
 	// BPF programs come and go, so their names would soon be wrong.
 	if text && string(module) != "[bpf]" && string(name) != "_etext" && string(name) != "_einittext" {
-		symbol.name = k.store(name[:min(len(name), maxKernelNameBytes)])
+		symbol.name = uint32(len(k.names))
+		k.names = append(append(k.names, name[:min(len(name), maxKernelNameBytes)]...), 0)
 	}
 	k.symbols = append(k.symbols, symbol)
-}
-
-func (k *KernelSymbols) store(name []byte) uint32 {
-	last := len(k.chunks) - 1
-	if last < 0 || len(k.chunks[last])+len(name) >= nameChunkBytes {
-		k.chunks = append(k.chunks, make([]byte, 0, nameChunkBytes))
-		last++
-	}
-	position := last*nameChunkBytes + len(k.chunks[last])
-	k.chunks[last] = append(append(k.chunks[last], name...), 0)
-	return uint32(position)
 }
 
 // Name returns the function that holds an address. BPF programs have no name.
@@ -129,7 +128,8 @@ func (k *KernelSymbols) Name(addr KernelAddress) (string, bool) {
 	if symbol.name == unnamed || offset-symbol.offset >= maxKernelFunctionBytes {
 		return "", false
 	}
-	return string(untilNUL(k.chunks[symbol.name/nameChunkBytes][symbol.name%nameChunkBytes:])), true
+	defer runtime.KeepAlive(k)
+	return string(untilNUL(k.names[symbol.name:])), true
 }
 
 // KernelBuildID returns the running kernel's GNU build id in hex, or "".

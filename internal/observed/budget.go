@@ -2,6 +2,7 @@ package observed
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"go.uber.org/zap"
@@ -23,13 +24,17 @@ const (
 	flagrant = 10
 	// shortestLook keeps two checks in quick succession from taking a few hits for a high rate.
 	shortestLook = 500 * time.Millisecond
-	firstRetry   = time.Minute
-	lastRetry    = time.Hour
+	// longestLook keeps a long rest from excusing the burst that ends it.
+	longestLook = time.Minute
+	firstRetry  = time.Minute
+	lastRetry   = time.Hour
 )
 
 type budget struct {
 	checked time.Time
-	cpu     time.Duration
+	// looked and cpu are from the last check that read the probes' hits.
+	looked time.Time
+	cpu    time.Duration
 }
 
 // CPUTime returns the CPU time of a process's threads, or 0 if it is gone. PID 0 is our own process.
@@ -42,11 +47,11 @@ func CPUTime(pid model.PID) time.Duration {
 
 func (p *Probe) cost() time.Duration {
 	var cost time.Duration
-	for i, totals := range p.Totals() {
-		if p.sites[i].At.Emulated {
-			cost += time.Duration(totals.Hits) * emulatedHit
+	for i, site := range p.sites {
+		if hits := time.Duration(p.Totals(i).Hits); site.At.Emulated {
+			cost += hits * emulatedHit
 		} else {
-			cost += time.Duration(totals.Hits) * steppedHit
+			cost += hits * steppedHit
 		}
 	}
 	return cost
@@ -59,9 +64,14 @@ func (j *JVM) EnforceBudget(now time.Time) []model.Log {
 	if gone := cpu < previous.cpu; gone || now.Sub(previous.checked) < shortestLook {
 		return nil
 	}
-	j.budget = budget{checked: now, cpu: cpu}
-	used := j.budget.cpu - previous.cpu
-	allowed := time.Duration(max(j.host.ProbeBudget*float64(used), negligible*float64(now.Sub(previous.checked))))
+	j.budget.checked = now
+	used, elapsed := cpu-previous.cpu, now.Sub(previous.looked)
+	allowed := time.Duration(max(j.host.ProbeBudget*float64(used), negligible*float64(elapsed)))
+	// Probes run on the JVM's own time, so those of an idle JVM need no look. Their hits count in the next one.
+	if used <= allowed && elapsed < longestLook && !slices.ContainsFunc(j.probes, func(p *Probe) bool { return p.over || !p.attached }) {
+		return nil
+	}
+	j.budget.looked, j.budget.cpu = now, cpu
 	var logs []model.Log
 	for _, p := range j.probes {
 		if !p.attached {

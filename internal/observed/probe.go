@@ -71,26 +71,24 @@ func (j *JVM) codeOffset(address native.Address) (int64, error) {
 	return offset, nil
 }
 
-// Totals returns each site's figures since Attach, in the order given to it. It works after Close too.
-func (p *Probe) Totals() []unwinder.Totals {
-	totals := append([]unwinder.Totals(nil), p.earlier...)
+// Totals returns a site's figures since Attach, by its place among those given to it. It works after Close too.
+func (p *Probe) Totals(site int) unwinder.Totals {
+	earlier := p.earlier[site]
 	if !p.attached {
-		return totals
+		return earlier
 	}
-	current, _ := p.last.Totals() // Only a site that was deleted cannot be read, and that is done below.
-	for i, site := range current {
-		totals[i].Hits += site.Hits
-		totals[i].Events += site.Events
-		totals[i].Duration += site.Duration
-	}
-	return totals
+	current, _ := p.last.Totals(site) // Only a site that was deleted cannot be read, and that is done below.
+	return unwinder.Totals{Hits: earlier.Hits + current.Hits, Events: earlier.Events + current.Events, Duration: earlier.Duration + current.Duration}
 }
 
 func (p *Probe) detach() error {
 	if !p.attached {
 		return nil
 	}
-	p.earlier, p.attached = p.Totals(), false
+	for site := range p.sites {
+		p.earlier[site] = p.Totals(site)
+	}
+	p.attached = false
 	return p.last.Close()
 }
 
