@@ -11,7 +11,7 @@ import (
 	"github.com/jvmtap/jvmtap/internal/model"
 )
 
-// What a hit costs, our program included: docs/performance.md has the method.
+// What a hit costs in a busy server, our program included: docs/performance.md says where these come from.
 const (
 	emulatedHit = 2 * time.Microsecond
 	steppedHit  = 10 * time.Microsecond
@@ -24,7 +24,7 @@ const (
 	flagrant = 10
 	// shortestLook keeps two checks in quick succession from taking a few hits for a high rate.
 	shortestLook = 500 * time.Millisecond
-	// longestLook keeps a long rest from excusing the burst that ends it.
+	// longestLook bounds the allowance that an idle JVM saves up.
 	longestLook = time.Minute
 	firstRetry  = time.Minute
 	lastRetry   = time.Hour
@@ -35,6 +35,14 @@ type budget struct {
 	// looked and cpu are from the last check that read the probes' hits.
 	looked time.Time
 	cpu    time.Duration
+}
+
+// limits says what a probe may have cost since the last look, and from what cost it is shed at once. The
+// checks that were skipped add only what an idle JVM is allowed.
+func (b budget) limits(share float64, used time.Duration, now time.Time) (allowed, atOnce time.Duration) {
+	rested, recent := negligible*float64(b.checked.Sub(b.looked)), negligible*float64(now.Sub(b.checked))
+	share *= float64(used)
+	return time.Duration(max(share, rested+recent)), time.Duration(rested + flagrant*max(share, recent))
 }
 
 // CPUTime returns the CPU time of a process's threads, or 0 if it is gone. PID 0 is our own process.
@@ -66,7 +74,7 @@ func (j *JVM) EnforceBudget(now time.Time) []model.Log {
 	}
 	j.budget.checked = now
 	used, elapsed := cpu-previous.cpu, now.Sub(previous.looked)
-	allowed := time.Duration(max(j.host.ProbeBudget*float64(used), negligible*float64(elapsed)))
+	allowed, atOnce := previous.limits(j.host.ProbeBudget, used, now)
 	// Probes run on the JVM's own time, so those of an idle JVM need no look. Their hits count in the next one.
 	if used <= allowed && elapsed < longestLook && !slices.ContainsFunc(j.probes, func(p *Probe) bool { return p.over || !p.attached }) {
 		return nil
@@ -78,7 +86,10 @@ func (j *JVM) EnforceBudget(now time.Time) []model.Log {
 			if !now.After(p.retry) {
 				continue
 			}
-			if p.retry = now.Add(firstRetry); j.attach(p) == nil {
+			p.retry = now.Add(firstRetry)
+			if err := j.attach(p); err != nil {
+				j.Logger.Debug("A probe cannot be attached again, and is tried later", zap.String("probe", p.Name), zap.Error(err))
+			} else {
 				logs = append(logs, p.log(now, "jvmtap.probe.restored", model.Info, "The "+p.Name+" probe is attached again"))
 			}
 			continue
@@ -86,7 +97,7 @@ func (j *JVM) EnforceBudget(now time.Time) []model.Log {
 		cost, wasOver := p.cost()-p.charged, p.over
 		p.charged += cost
 		p.over = j.host.ProbeBudget > 0 && cost > allowed
-		if !p.over || !wasOver && cost < flagrant*allowed {
+		if !p.over || !wasOver && cost < atOnce {
 			continue
 		}
 		wait := min(firstRetry<<min(p.Sheds, 10), lastRetry)
