@@ -156,7 +156,7 @@ func (f *recordFlags) recordProgram(args []string, options engine.Options) error
 	await(context.Background(), program.ended, f.duration, nil)
 	err = s.close()
 	if recorded.Report().Resource.PID == 0 {
-		err = errors.Join(err, fmt.Errorf("nothing was recorded: %q did not run a JVM in its own process; a script must exec java", args[0]))
+		err = errors.Join(err, fmt.Errorf("nothing was recorded: %q ended before its JVM could be read, or did not run a JVM in its own process; a script must exec java", args[0]))
 	} else {
 		paths, saveErr := out.save(&recorded)
 		for _, path := range paths {
