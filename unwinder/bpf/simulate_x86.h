@@ -12,6 +12,7 @@
 #define PAGE_SIZE 4096
 #define MAX_INSTRUCTION 15
 #define POP_RBP 0x5d
+#define SHORT_JUMP 0xeb
 
 // These say how many instructions to look at. A stub must be followed to its end.
 #define NMETHOD_BUDGET 48
@@ -274,6 +275,10 @@ static __always_inline void leave_nmethod(struct walker *walker, enum outcome ou
             walk->stack.depth--;
         return;
     }
+    // While the VM patches a method's entry, that is a jump to itself, and there is no frame yet.
+    if (s->instruction.opcode == SHORT_JUMP && s->instruction.immediate == -2 &&
+        s->pc < walk->blob.frame_complete)
+        return;
     caller->sp = s->highest_sp + walk->blob.frame_size;
     caller->pc = shadow_load(walker, caller->sp - WORD);
     caller->fp = shadow_load(walker, caller->sp - 2 * WORD);

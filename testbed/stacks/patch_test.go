@@ -1,0 +1,63 @@
+package stacks
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/prometheus/procfs"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/jvmtap/jvmtap/testbed/jvmtest"
+	"github.com/jvmtap/jvmtap/testbed/record"
+)
+
+// To retire a method, the VM first turns its entry into a jump to itself. Callers spin there for as long as the
+// patching thread is off its CPU. That is too rare to wait for, so the test writes the jump.
+func TestEntryThatIsBeingPatched(t *testing.T) {
+	jvmtest.RequireRoot(t)
+	jdk := jvmtest.Default(t)
+	jvm := jvmtest.Start(t, jdk, jvmtest.Program{Main: "Hard", Args: []string{"chain"}, Flags: []string{noInlining, "-XX:TieredStopAtLevel=1"}})
+	var match [][]byte
+	require.Eventually(t, func() bool {
+		list, _ := exec.Command(jdk.Tool("jcmd"), strconv.Itoa(jvm.PID), "Compiler.codelist").Output() // The next try may work.
+		match = regexp.MustCompile(`Hard\.c\(J\)J \[0x\w+, (0x\w+) `).FindSubmatch(list)
+		return match != nil
+	}, jvmtest.Patience, 100*time.Millisecond)
+	code, err := strconv.ParseInt(string(match[1]), 0, 64)
+	require.NoError(t, err)
+	memory, err := os.OpenFile(fmt.Sprintf("/proc/%d/mem", jvm.PID), os.O_RDWR, 0)
+	require.NoError(t, err)
+	defer memory.Close()
+	start := make([]byte, 128)
+	_, err = memory.ReadAt(start, code)
+	require.NoError(t, err)
+	const stackBang = "\x89\x84\x24"
+	entry := strings.Index(string(start), stackBang)
+	require.GreaterOrEqual(t, entry, 0)
+
+	require.NoError(t, syscall.Kill(jvm.PID, syscall.SIGSTOP))
+	require.Eventually(t, func() bool {
+		threads, err := procfs.AllThreads(jvm.PID)
+		return err == nil && !slices.ContainsFunc(threads, func(thread procfs.Proc) bool {
+			stat, err := thread.Stat()
+			return err != nil || stat.State != "T"
+		})
+	}, jvmtest.Patience, 10*time.Millisecond)
+	_, err = memory.WriteAt([]byte{0xeb, 0xfe, 0xeb, 0xfe}, code+int64(entry))
+	require.NoError(t, err)
+	require.NoError(t, syscall.Kill(jvm.PID, syscall.SIGCONT))
+
+	work := record.Start(t, fast, jvm).CPU(jvm.PID, "work", 500)
+	assert.Greater(t, work.Percent(matching(work, `^Hard.c `)), 50.0, "%s", work)
+	spinning := matching(work, `^Hard.c `)
+	assert.Equal(t, spinning.Count(), matching(spinning, `^Hard.c Hard.b Hard.a Hard.chain `).Count(), "%s", spinning)
+}
