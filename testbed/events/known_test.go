@@ -19,17 +19,18 @@ import (
 	"github.com/jvmtap/jvmtap/testbed/record"
 )
 
-// gatedKnown is Known without its races against the clock: it starts on a line of input, and its lock is
-// held until the other thread wants it.
+// gatedKnown is Known without its races against the clock: it starts on a line of input, its lock is
+// held until the other thread wants it, and it empties eden before it counts collections, so that none follows.
 func gatedKnown(t *testing.T, mode, seconds string) jvmtest.Program {
 	t.Helper()
 	text, err := os.ReadFile(filepath.Join(jvmtest.Root(t), "testbed/java/Known.java"))
 	require.NoError(t, err)
 	source := string(text)
 	for old, gated := range map[string]string{
-		"work.start();":    `System.out.println("ready"); System.in.read(); work.start();`,
-		"pause(5000);":     "worker = Thread.currentThread();",
-		"{ pause(60); } }": "{ pause(60); while (worker.getState() != Thread.State.BLOCKED) pause(1); } } static Thread worker;",
+		"work.start();":         `System.out.println("ready"); System.in.read(); work.start();`,
+		"long collections = 0;": "ManagementFactory.getGarbageCollectorMXBeans(); System.gc(); long collections = 0;",
+		"pause(5000);":          "worker = Thread.currentThread();",
+		"{ pause(60); } }":      "{ pause(60); while (worker.getState() != Thread.State.BLOCKED) pause(1); } } static Thread worker;",
 	} {
 		require.Equal(t, 1, strings.Count(source, old), old)
 		source = strings.Replace(source, old, gated, 1)
@@ -117,11 +118,7 @@ func TestKnownAllocCountsEveryCollection(t *testing.T) {
 	for _, jvm := range jvms {
 		o := afterExit(t, recording, jvm)
 		spans := o.spansOf("jvm.gc")
-		require.NotEmpty(t, spans, jvm.JDK)
-		// The thread that ends the JVM may need one more, after the program has counted.
-		if last := o.parent(t, spans[len(spans)-1]); value(last.Attributes, "jvm.vm_operation.requester.thread.name") != "work" {
-			spans = spans[:len(spans)-1]
-		}
+		require.Greater(t, len(spans), 1, jvm.JDK)
 		assert.Len(t, spans, int(jvm.Truth("collections")), jvm.JDK)
 	}
 }
