@@ -44,11 +44,10 @@ func TestEveryEventOnEveryJDK(t *testing.T) {
 	recording := record.Start(t, engine.Options{
 		Events: everyEvent(), Spans: true, Logs: true, Metrics: true, USDT: []string{"hotspot:class__loaded", "hotspot:method__compile__end"}, USDTStack: true,
 	}, jvms...)
-	for _, jvm := range jvms {
-		jvm.Send("")
-	}
 	for _, s := range subjects {
 		t.Run(s.name, func(t *testing.T) {
+			// They take turns: all at once, with a stack for each class, they can starve the reader and fill the ring.
+			s.Send("")
 			s.Await("done")
 			// Names are read from the JVM, so it must outlive its last event's handling.
 			now := time.Now()
