@@ -49,11 +49,7 @@ func TestEveryEventOnEveryJDK(t *testing.T) {
 			// They take turns: all at once, with a stack for each class, they can starve the reader and fill the ring.
 			s.Send("")
 			s.Await("done")
-			// Names are read from the JVM, so it must outlive its last event's handling.
-			now := time.Now()
-			recording.Until("a later report", func() bool {
-				return slices.ContainsFunc(recording.Reports(s.PID), func(r model.Report) bool { return r.Metrics != nil && r.Metrics.Time.After(now) })
-			})
+			awaitNames(recording, s.JVM)
 			s.Send("")
 			o := afterExit(t, recording, s.JVM)
 			checkWaits(t, s, o)

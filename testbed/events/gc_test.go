@@ -76,9 +76,7 @@ func TestCollectionsAgreeWithTheJVM(t *testing.T) {
 		t.Run(s.name, func(t *testing.T) {
 			s.Send("")
 			s.Await("done")
-			// A thread's name can be read only while the JVM lives.
-			reports := len(recording.Reports(s.PID))
-			recording.Until("a whole interval", func() bool { return len(recording.Reports(s.PID)) > reports+1 })
+			awaitNames(recording, s.JVM)
 			s.Send("")
 			o := afterExit(t, recording, s.JVM)
 			require.Zero(t, s.Truth("earlier"))

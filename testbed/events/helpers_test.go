@@ -34,6 +34,14 @@ func observe(recording *record.Recording, jvm *jvmtest.JVM) observation {
 	return o
 }
 
+// awaitNames waits until the events so far are named, which needs their JVM alive. The recording must have metrics.
+func awaitNames(recording *record.Recording, jvm *jvmtest.JVM) {
+	now := time.Now()
+	recording.Until("a later report", func() bool {
+		return slices.ContainsFunc(recording.Reports(jvm.PID), func(r model.Report) bool { return r.Metrics != nil && r.Metrics.Time.After(now) })
+	})
+}
+
 // afterExit waits for a JVM to end, and for its last report.
 func afterExit(t *testing.T, recording *record.Recording, jvm *jvmtest.JVM) (o observation) {
 	t.Helper()
