@@ -20,9 +20,9 @@ linters:
           deny:
             - {pkg: go.opentelemetry.io, desc: only the receiver and the exporter know OpenTelemetry}
             - {pkg: github.com/jvmtap/jvmtap/internal/model, desc: unwinder knows no names}
-            - {pkg: github.com/jvmtap/jvmtap/internal/naming, desc: unwinder knows no names}
+            - {pkg: github.com/jvmtap/jvmtap/internal/jvm/naming, desc: unwinder knows no names}
         internal:
-          files: ['${base-path}/internal/**', '!${base-path}/internal/pprofconv/**', '!$test']
+          files: ['${base-path}/internal/**', '!${base-path}/internal/pprof/convert/**', '!$test']
           deny:
             - {pkg: go.opentelemetry.io, desc: only the receiver and the exporter know OpenTelemetry}
             - {pkg: github.com/cilium/ebpf, desc: only unwinder knows BPF}
@@ -35,7 +35,7 @@ linters:
             - {pkg: github.com/jvmtap/jvmtap/hotspot, desc: the receiver knows no memory layouts}
             - {pkg: github.com/jvmtap/jvmtap/unwinder, desc: the receiver gets plain values from the engine}
         exporter:
-          files: ['${base-path}/exporter/**', '${base-path}/internal/pprofconv/**', '${base-path}/internal/pprofdir/**', '${base-path}/internal/viewer/**', '!$test']
+          files: ['${base-path}/exporter/**', '${base-path}/internal/pprof/convert/**', '${base-path}/internal/pprof/store/**', '${base-path}/internal/pprof/viewer/**', '!$test']
           deny:
             - {pkg: github.com/jvmtap/jvmtap/hotspot, desc: the exporter knows no JVMs}
             - {pkg: github.com/jvmtap/jvmtap/unwinder, desc: the exporter knows no JVMs}

@@ -11,7 +11,7 @@ import (
 	"github.com/cilium/ebpf"
 	"golang.org/x/sys/unix"
 
-	"github.com/jvmtap/jvmtap/internal/native"
+	"github.com/jvmtap/jvmtap/internal/elf/cfa"
 )
 
 // maxTableBytes bounds the kernel memory of all unwind tables. libjvm's takes under 2 MiB.
@@ -23,7 +23,7 @@ type Table struct {
 	slot     uint32
 	bytes    int
 	// origin is the address in the file from which the table counts.
-	origin native.Address
+	origin uint32
 }
 
 type tableSlots struct {
@@ -53,12 +53,12 @@ func (s *tableSlots) give(slot uint32, bytes int) {
 }
 
 // NewTable puts a file's rows in the kernel. There must be some.
-func (u *Unwinder) NewTable(rows []native.Row) (*Table, error) {
+func (u *Unwinder) NewTable(rows []cfa.Row) (*Table, error) {
 	const entrySize, shift = int(unsafe.Sizeof(bpfTableRow{})), uint32(bpfTableFormatTABLE_PAGE_SHIFT)
 	origin := rows[0].Address
 	pages := int((rows[len(rows)-1].Address-origin)>>shift) + 1
 	tables := u.collection.Maps["unwind_tables"]
-	table := &Table{unwinder: u, bytes: (pages + len(rows)) * entrySize, origin: native.Address(origin)}
+	table := &Table{unwinder: u, bytes: (pages + len(rows)) * entrySize, origin: origin}
 	var err error
 	if table.slot, err = u.tables.take(table.bytes, int(tables.MaxEntries())); err != nil {
 		return nil, err
@@ -110,7 +110,7 @@ func fillTable(tables *ebpf.Map, slot uint32, bytes int, fill func([]byte)) erro
 var x86Numbers = [16]Register{RAX, RDX, RCX, RBX, RSI, RDI, RBP, RSP, R8, R9, 10, 11, 12, 13, 14, 15}
 
 // encodeRow gives a row without a rule for what does not fit.
-func encodeRow(row native.Row, origin uint32) bpfTableRow {
+func encodeRow(row cfa.Row, origin uint32) bpfTableRow {
 	const word = 8
 	encoded := bpfTableRow{Address: row.Address - origin}
 	words, saved := row.Offset/word, -row.SavedFP/word
@@ -119,15 +119,15 @@ func encodeRow(row native.Row, origin uint32) bpfTableRow {
 	}
 	encoded.CfaWords, encoded.SavedFpWords = int16(words), uint8(saved)
 	switch row.Rule {
-	case native.FromRegister:
+	case cfa.FromRegister:
 		encoded.Rule = bpfRowRuleRULE_REGISTER + bpfRowRule(x86Numbers[row.Register])
-	case native.FromFramePointerSlot:
+	case cfa.FromFramePointerSlot:
 		encoded.Rule = bpfRowRuleRULE_FRAME_POINTER_SLOT
-	case native.PLT:
+	case cfa.PLT:
 		encoded.Rule = bpfRowRuleRULE_PLT
-	case native.SignalFrame:
+	case cfa.SignalFrame:
 		encoded.Rule = bpfRowRuleRULE_SIGNAL
-	case native.Outermost:
+	case cfa.Outermost:
 		encoded.Rule = bpfRowRuleRULE_OUTERMOST
 	}
 	return encoded

@@ -7,7 +7,7 @@ import (
 	"io/fs"
 	"strings"
 
-	"github.com/jvmtap/jvmtap/internal/discovery"
+	"github.com/jvmtap/jvmtap/internal/jvm/discovery"
 )
 
 type exitCode int

@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/jvmtap/jvmtap/internal/heapscan"
-	"github.com/jvmtap/jvmtap/internal/histogram"
-	"github.com/jvmtap/jvmtap/internal/observed"
+	"github.com/jvmtap/jvmtap/cmd/jvmtap/internal/histogram"
+	"github.com/jvmtap/jvmtap/internal/jvm/observed"
+	"github.com/jvmtap/jvmtap/internal/signal/heap"
 	"github.com/jvmtap/jvmtap/internal/terminal"
 )
 
@@ -54,7 +54,7 @@ garbage is counted until a GC frees it, and objects allocated since the last GC 
 }
 
 func countHeap(ctx context.Context, jvm *observed.JVM, diff time.Duration) (*histogram.Table, error) {
-	scanner, err := heapscan.New(jvm.VM, heapscan.Options{})
+	scanner, err := heap.New(jvm.VM, heap.Options{})
 	if err != nil {
 		return nil, err
 	}

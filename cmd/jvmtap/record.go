@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/jvmtap/jvmtap/cmd/jvmtap/internal/recording"
 	"github.com/jvmtap/jvmtap/internal/engine"
 	"github.com/jvmtap/jvmtap/internal/model"
-	"github.com/jvmtap/jvmtap/internal/recording"
 	"github.com/jvmtap/jvmtap/internal/terminal"
 )
 

@@ -7,10 +7,10 @@ import (
 	"os"
 	"slices"
 
+	"github.com/jvmtap/jvmtap/cmd/jvmtap/internal/recording"
 	"github.com/jvmtap/jvmtap/internal/model"
-	"github.com/jvmtap/jvmtap/internal/pprofconv"
-	"github.com/jvmtap/jvmtap/internal/pprofdir"
-	"github.com/jvmtap/jvmtap/internal/recording"
+	"github.com/jvmtap/jvmtap/internal/pprof/convert"
+	"github.com/jvmtap/jvmtap/internal/pprof/store"
 	"github.com/jvmtap/jvmtap/receiver/hotspotreceiver"
 )
 
@@ -23,7 +23,7 @@ const (
 type output struct {
 	caller    *caller
 	profiles  []string
-	directory *pprofdir.Dir
+	directory *store.Dir
 	file      *os.File
 }
 
@@ -36,7 +36,7 @@ func (f *recordFlags) openOutput() (*output, error) {
 	out := &output{caller: caller, profiles: f.profiles, file: os.Stdout}
 	err = caller.onFiles(func() (err error) {
 		if f.format == pprofFormat {
-			out.directory, err = pprofdir.Create(cmp.Or(f.output, defaultDirectory))
+			out.directory, err = store.Create(cmp.Or(f.output, defaultDirectory))
 		} else if f.output != "" {
 			out.file, err = os.Create(f.output)
 		}
@@ -62,7 +62,7 @@ func (o *output) save(recorded *recording.Recording) (paths []string, err error)
 		}
 		return []string{o.file.Name()}, errors.Join(err, o.file.Close())
 	}
-	profiles, err := pprofconv.Join(hotspotreceiver.Profiles(report, buildVersion()))
+	profiles, err := convert.Join(hotspotreceiver.Profiles(report, buildVersion()))
 	if err != nil {
 		return nil, err
 	}

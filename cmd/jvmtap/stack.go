@@ -8,12 +8,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/jvmtap/jvmtap/internal/threaddump"
+	"github.com/jvmtap/jvmtap/internal/signal/dump"
 )
 
 func stackCommand() *cobra.Command {
-	var options threaddump.Options
-	var format threaddump.Format
+	var options dump.Options
+	var format dump.Format
 	var threads string
 	var asJSON bool
 	command := &cobra.Command{
@@ -40,14 +40,14 @@ its way to a safepoint.`,
 			// A dump is over in a moment, and keeps nearly all that it allocates.
 			debug.SetGCPercent(400)
 			options.StartPatience = startPatience
-			dump, err := threaddump.Take(command.Context(), process, options)
+			threads, err := dump.Take(command.Context(), process, options)
 			if err != nil {
 				return fmt.Errorf("process %d: %w", process.Resource.PID, explainStart(err))
 			}
 			if asJSON {
-				return dump.WriteJSON(os.Stdout, format)
+				return threads.WriteJSON(os.Stdout, format)
 			}
-			return dump.WriteText(os.Stdout, format)
+			return threads.WriteText(os.Stdout, format)
 		},
 	}
 	flags := command.Flags()

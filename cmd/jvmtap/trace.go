@@ -12,11 +12,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/jvmtap/jvmtap/cmd/jvmtap/internal/eventlog"
 	"github.com/jvmtap/jvmtap/internal/engine"
-	"github.com/jvmtap/jvmtap/internal/eventlog"
-	"github.com/jvmtap/jvmtap/internal/events"
+	"github.com/jvmtap/jvmtap/internal/jvm/observed"
 	"github.com/jvmtap/jvmtap/internal/model"
-	"github.com/jvmtap/jvmtap/internal/observed"
+	"github.com/jvmtap/jvmtap/internal/signal/events"
 	"github.com/jvmtap/jvmtap/internal/terminal"
 )
 

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/jvmtap/jvmtap/internal/viewer"
+	"github.com/jvmtap/jvmtap/internal/pprof/viewer"
 )
 
 func viewCommand() *cobra.Command {

@@ -12,9 +12,9 @@ import (
 	"go.opentelemetry.io/collector/pdata/pprofile"
 	"go.uber.org/zap"
 
-	"github.com/jvmtap/jvmtap/internal/pprofconv"
-	"github.com/jvmtap/jvmtap/internal/pprofdir"
-	"github.com/jvmtap/jvmtap/internal/viewer"
+	"github.com/jvmtap/jvmtap/internal/pprof/convert"
+	"github.com/jvmtap/jvmtap/internal/pprof/store"
+	"github.com/jvmtap/jvmtap/internal/pprof/viewer"
 )
 
 // maxReportedErrors keeps the error of a request with many bad profiles readable.
@@ -24,7 +24,7 @@ type fileExporter struct {
 	config *Config
 	logger *zap.Logger
 
-	dir         *pprofdir.Dir
+	dir         *store.Dir
 	server      *viewer.Server
 	stopPruning context.CancelFunc
 	pruning     sync.WaitGroup
@@ -32,7 +32,7 @@ type fileExporter struct {
 
 func (e *fileExporter) start(context.Context, component.Host) error {
 	var err error
-	if e.dir, err = pprofdir.Create(e.config.Directory); err != nil {
+	if e.dir, err = store.Create(e.config.Directory); err != nil {
 		return fmt.Errorf("cannot write profiles to %q: %w; set directory to a writable folder, on a file system with hard links", e.config.Directory, err)
 	}
 	if e.config.Endpoint != "" {
@@ -90,7 +90,7 @@ func (e *fileExporter) prune(ctx context.Context) {
 func (e *fileExporter) export(_ context.Context, profiles pprofile.Profiles) error {
 	var errs []error
 	retryable := true
-	for p, err := range pprofconv.Convert(profiles) {
+	for p, err := range convert.Convert(profiles) {
 		if err != nil {
 			retryable = false
 		} else if _, err = e.dir.Write(p); err != nil {

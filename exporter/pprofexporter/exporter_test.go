@@ -20,7 +20,7 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
 
-	"github.com/jvmtap/jvmtap/internal/pprofconv/otlptest"
+	"github.com/jvmtap/jvmtap/internal/pprof/convert/otlptest"
 )
 
 const fileName = "cpu-7-20260131T140500.000Z.pb.gz"

@@ -9,10 +9,10 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/jvmtap/jvmtap/internal/discovery"
-	"github.com/jvmtap/jvmtap/internal/heapscan"
+	"github.com/jvmtap/jvmtap/internal/jvm/discovery"
+	"github.com/jvmtap/jvmtap/internal/jvm/observed"
 	"github.com/jvmtap/jvmtap/internal/model"
-	"github.com/jvmtap/jvmtap/internal/observed"
+	"github.com/jvmtap/jvmtap/internal/signal/heap"
 )
 
 const (
@@ -41,7 +41,7 @@ func startHeap(jvm *observed.JVM, interval time.Duration, stats *stats) []source
 	if interval == 0 {
 		return nil
 	}
-	scanner, err := heapscan.New(jvm.VM, heapscan.Options{CPUShare: heapCPUShare})
+	scanner, err := heap.New(jvm.VM, heap.Options{CPUShare: heapCPUShare})
 	if err != nil {
 		unavailable(jvm, model.Heap, err)
 		return nil
@@ -60,7 +60,7 @@ func startHeap(jvm *observed.JVM, interval time.Duration, stats *stats) []source
 	return []source{h}
 }
 
-func (h *heapSource) scanned(result heapscan.Result, err error) {
+func (h *heapSource) scanned(result heap.Result, err error) {
 	if err != nil {
 		h.failed(err)
 		return
@@ -80,7 +80,7 @@ func (h *heapSource) failed(err error) {
 	h.mu.Lock()
 	h.largest = nil
 	h.mu.Unlock()
-	if errors.Is(err, heapscan.ErrOvertaken) {
+	if errors.Is(err, heap.ErrOvertaken) {
 		h.stats.drop("heap_overtaken", 1)
 	} else {
 		h.stats.drop("heap_failed", 1)

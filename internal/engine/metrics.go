@@ -3,15 +3,15 @@ package engine
 import (
 	"go.uber.org/zap"
 
-	"github.com/jvmtap/jvmtap/internal/jvmstats"
+	"github.com/jvmtap/jvmtap/internal/jvm/observed"
 	"github.com/jvmtap/jvmtap/internal/model"
-	"github.com/jvmtap/jvmtap/internal/observed"
+	"github.com/jvmtap/jvmtap/internal/signal/metrics"
 )
 
 // metricsSource reads the metrics that need no probe. It comes first, and other sources add theirs.
 type metricsSource struct {
 	jvm    *observed.JVM
-	reader *jvmstats.Reader
+	reader *metrics.Reader
 	told   bool
 }
 
@@ -20,7 +20,7 @@ func startMetrics(options *Options, jvm *observed.JVM) []source {
 	if !options.Metrics || err != nil {
 		return nil
 	}
-	return []source{&metricsSource{jvm: jvm, reader: jvmstats.New(jvm.VM, proc, jvmstats.Options{ThreadAllocation: options.ThreadAllocation})}}
+	return []source{&metricsSource{jvm: jvm, reader: metrics.New(jvm.VM, proc, metrics.Options{ThreadAllocation: options.ThreadAllocation})}}
 }
 
 func (s *metricsSource) Report(report *model.Report) {

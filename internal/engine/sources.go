@@ -1,9 +1,9 @@
 package engine
 
 import (
-	"github.com/jvmtap/jvmtap/internal/events"
+	"github.com/jvmtap/jvmtap/internal/jvm/observed"
 	"github.com/jvmtap/jvmtap/internal/model"
-	"github.com/jvmtap/jvmtap/internal/observed"
+	"github.com/jvmtap/jvmtap/internal/signal/events"
 )
 
 // source adds one kind of data to a JVM's reports. Its methods run on the JVM's goroutine.

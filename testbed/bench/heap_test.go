@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/jvmtap/jvmtap/hotspot"
-	"github.com/jvmtap/jvmtap/internal/heapscan"
 	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/signal/heap"
 	"github.com/jvmtap/jvmtap/testbed/jvmtest"
 )
 
@@ -45,7 +45,7 @@ func BenchmarkHeapScan(b *testing.B) {
 			jvm.Await("done 2.")
 			vm, err := hotspot.Open(jvm.Memory(), heapSymbols(jvm.LibJVMSymbols()))
 			require.NoError(b, err)
-			scanner, err := heapscan.New(vm, heapscan.Options{})
+			scanner, err := heap.New(vm, heap.Options{})
 			require.NoError(b, err)
 			runtime.GC()
 

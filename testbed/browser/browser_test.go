@@ -11,22 +11,22 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/jvmtap/jvmtap/internal/pprofconv"
-	"github.com/jvmtap/jvmtap/internal/pprofconv/otlptest"
-	"github.com/jvmtap/jvmtap/internal/pprofdir"
-	"github.com/jvmtap/jvmtap/internal/viewer"
+	"github.com/jvmtap/jvmtap/internal/pprof/convert"
+	"github.com/jvmtap/jvmtap/internal/pprof/convert/otlptest"
+	"github.com/jvmtap/jvmtap/internal/pprof/store"
+	"github.com/jvmtap/jvmtap/internal/pprof/viewer"
 	"github.com/jvmtap/jvmtap/testbed/browser"
 )
 
 func TestFlameGraphDrawsNamesAsTheyAre(t *testing.T) {
 	const markup = "<script>alert(1)</script><img src=x>"
 	path := t.TempDir()
-	dir, err := pprofdir.Create(path)
+	dir, err := store.Create(path)
 	require.NoError(t, err)
 	r := otlptest.New()
 	r.Sample(r.Profile(r.Process(markup, 7), "alloc", "bytes", time.Now()),
 		"[truncated];java.lang.Thread.run;a.B$C.<init>;a.B.<clinit>;[unwind failed: no anchor (stub)];"+markup+";byte[]", 4096)
-	for p, err := range pprofconv.Convert(r.Profiles) {
+	for p, err := range convert.Convert(r.Profiles) {
 		require.NoError(t, err)
 		_, err = dir.Write(p)
 		require.NoError(t, err)

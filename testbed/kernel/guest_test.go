@@ -15,10 +15,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/jvmtap/jvmtap/internal/discovery"
 	"github.com/jvmtap/jvmtap/internal/engine"
+	"github.com/jvmtap/jvmtap/internal/jvm/discovery"
 	"github.com/jvmtap/jvmtap/internal/model"
-	"github.com/jvmtap/jvmtap/internal/threaddump"
+	"github.com/jvmtap/jvmtap/internal/signal/dump"
 	"github.com/jvmtap/jvmtap/testbed/jvmtest"
 	"github.com/jvmtap/jvmtap/testbed/record"
 )
@@ -78,9 +78,9 @@ func TestGuest(t *testing.T) {
 	process, err := discovery.Open(model.PID(jvm.PID))
 	require.NoError(t, err)
 	defer process.Close()
-	dump, err := threaddump.Take(t.Context(), process, threaddump.Options{MaxDepth: 64, StartPatience: jvmtest.Patience})
+	taken, err := dump.Take(t.Context(), process, dump.Options{MaxDepth: 64, StartPatience: jvmtest.Patience})
 	require.NoError(t, err)
-	assert.True(t, slices.ContainsFunc(dump.Threads, func(thread *threaddump.Thread) bool {
+	assert.True(t, slices.ContainsFunc(taken.Threads, func(thread *dump.Thread) bool {
 		return slices.Contains(record.Names(thread.Stack), "Obey.serve")
 	}))
 }

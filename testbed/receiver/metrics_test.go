@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/jvmtap/jvmtap/hotspot"
-	"github.com/jvmtap/jvmtap/internal/jvmstats"
 	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/signal/metrics"
 	"github.com/jvmtap/jvmtap/testbed/jvmtest"
 )
 
@@ -40,7 +40,7 @@ func TestMetricsOfAnotherUsersJVMOnAReadOnlyRoot(t *testing.T) {
 	require.NoError(t, err)
 	proc, err := procfs.NewProc(jvm.PID)
 	require.NoError(t, err)
-	reader := jvmstats.New(vm, proc, jvmstats.Options{})
+	reader := metrics.New(vm, proc, metrics.Options{})
 	metrics := reader.Read()
 	require.Empty(t, reader.Missing())
 	assert.Len(t, metrics.Pools, len(truth.Pools))

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jvmtap/jvmtap/internal/jvm/naming"
 	"github.com/jvmtap/jvmtap/internal/model"
-	"github.com/jvmtap/jvmtap/internal/naming"
 )
 
 // Samples are some of a profile's samples.

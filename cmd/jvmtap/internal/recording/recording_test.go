@@ -1,0 +1,55 @@
+package recording
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/pprof/convert"
+	"github.com/jvmtap/jvmtap/receiver/hotspotreceiver"
+)
+
+func interval(second int64, stacks ...model.Stack) model.Report {
+	profile := model.Profile{Type: model.CPU, Start: time.Unix(1e9+second, 0), Duration: time.Second, Period: time.Millisecond}
+	for _, stack := range stacks {
+		profile.Samples = append(profile.Samples, model.Sample{Stack: stack, Count: 2, Value: 2e6})
+	}
+	return model.Report{Resource: model.Resource{PID: 1, ServiceName: "shop"}, Profiles: []model.Profile{profile}}
+}
+
+func TestCollapsedAddsUpAndKeepsNamesInTheirPlace(t *testing.T) {
+	root := model.Synthetic(model.C2, "main")
+	stack := model.Stack{model.Synthetic(model.C2, "a;b\n"), root}
+	var r Recording
+	r.Add(interval(0, stack))
+	r.Add(interval(1, stack, model.Stack{root}))
+	var text strings.Builder
+	require.NoError(t, WriteCollapsed(&text, r.Report()))
+	assert.Equal(t, "main 2\nmain;a:b\\u000a 4\n", text.String())
+
+	r.frames = maxFrames
+	r.Add(interval(2, stack, model.Stack{model.Synthetic(model.C2, "late"), root}))
+	text.Reset()
+	require.NoError(t, WriteCollapsed(&text, r.Report()))
+	assert.Equal(t, "[too many stacks] 2\nmain 2\nmain;a:b\\u000a 6\n", text.String())
+}
+
+func TestALargeRecordingIsOneProfile(t *testing.T) {
+	stacks := make([]model.Stack, 20_000)
+	for i := range stacks {
+		stacks[i] = model.Stack{model.Synthetic(model.C2, fmt.Sprint("f", i))}
+	}
+	var r Recording
+	r.Add(interval(0, stacks...))
+	r.Add(interval(1, stacks...))
+	profiles, err := convert.Join(hotspotreceiver.Profiles(r.Report(), "test"))
+	require.NoError(t, err)
+	require.Len(t, profiles, 1)
+	assert.Len(t, profiles[0].Pprof.Sample, len(stacks))
+	assert.EqualValues(t, 2*time.Second, profiles[0].Pprof.DurationNanos)
+}

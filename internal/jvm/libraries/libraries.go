@@ -1,0 +1,123 @@
+// Package libraries shares the symbols and unwind tables of native files between the JVMs that map them.
+package libraries
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"syscall"
+
+	"github.com/jvmtap/jvmtap/internal/elf/native"
+	"github.com/jvmtap/jvmtap/internal/jvm/discovery"
+	"github.com/jvmtap/jvmtap/unwinder"
+)
+
+// Cache holds each file for as long as a JVM maps it. It is safe for concurrent use.
+type Cache struct {
+	unwinder *unwinder.Unwinder
+	files    shared[identity, *file]
+	// Copies of a file, as in containers, share a table. A build id would not do for that: anybody can forge one.
+	tables   shared[identity, table]
+	contents shared[digest, *unwinder.Table]
+	// building keeps a burst of new JVMs from parsing many files at once, which takes memory.
+	building sync.Mutex
+}
+
+type identity struct {
+	file          discovery.FileID
+	size, changed int64
+}
+
+type file struct {
+	elf *native.File
+	// os is nil for the vDSO.
+	os *os.File
+}
+
+// New returns an empty Cache.
+func New(u *unwinder.Unwinder) *Cache { return &Cache{unwinder: u} }
+
+// UseUnwinder is for a Cache that was made before the unwinder had loaded. It must come before any Table.
+func (c *Cache) UseUnwinder(u *unwinder.Unwinder) { c.unwinder = u }
+
+// Library is one JVM's hold on a file.
+type Library struct {
+	ELF *native.File
+	// File is nil for the vDSO.
+	File *os.File
+
+	cache *Cache
+	id    identity
+	table table
+}
+
+// Open opens the file of a mapping.
+func (c *Cache) Open(process *discovery.Process, mapping discovery.Mapping) (*Library, error) {
+	if mapping.IsVDSO() {
+		return c.open(identity{}, openVDSO)
+	}
+	opened, err := process.OpenMapped(mapping)
+	if err != nil {
+		return nil, err
+	}
+	var stat syscall.Stat_t
+	if err := syscall.Fstat(int(opened.Fd()), &stat); err != nil {
+		return nil, errors.Join(err, opened.Close())
+	}
+	id := identity{file: discovery.FileID{Device: stat.Dev, Inode: stat.Ino}, size: stat.Size, changed: stat.Mtim.Nano()}
+	library, err := c.open(id, func() (*file, error) {
+		elf, err := native.Open(opened)
+		return &file{elf: elf, os: opened}, err
+	})
+	if err != nil || library.File != opened {
+		_ = opened.Close() // It was only read.
+	}
+	return library, err
+}
+
+func (c *Cache) open(id identity, create func() (*file, error)) (*Library, error) {
+	f, err := c.files.acquire(id, create)
+	if err != nil {
+		return nil, err
+	}
+	return &Library{ELF: f.elf, File: f.os, cache: c, id: id}, nil
+}
+
+// openVDSO reads our own copy, which is the same in every process and which no JVM can have changed.
+func openVDSO() (*file, error) {
+	maps, err := os.ReadFile("/proc/self/maps")
+	if err != nil {
+		return nil, err
+	}
+	var start, end int64
+	for line := range bytes.Lines(maps) {
+		if bytes.HasSuffix(line, []byte("[vdso]\n")) {
+			_, _ = fmt.Sscanf(string(line), "%x-%x", &start, &end) // An empty image is refused below.
+		}
+	}
+	memory, err := os.Open("/proc/self/mem")
+	if err != nil {
+		return nil, err
+	}
+	defer memory.Close()
+	image := make([]byte, end-start)
+	if _, err := memory.ReadAt(image, start); err != nil {
+		return nil, err
+	}
+	elf, err := native.Open(bytes.NewReader(image))
+	return &file{elf: elf}, err
+}
+
+// Close lets go of the file and its table.
+func (l *Library) Close() error {
+	var err error
+	if l.table.Table != nil && l.cache.tables.release(l.id) && l.cache.contents.release(l.table.digest) {
+		err = l.table.Close()
+	}
+	if l.cache.files.release(l.id) && l.File != nil {
+		err = errors.Join(err, l.File.Close())
+	}
+	return err
+}

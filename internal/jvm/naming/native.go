@@ -1,0 +1,74 @@
+package naming
+
+import (
+	"math"
+	"strings"
+	"sync"
+
+	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/internal/elf/native"
+	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/unwinder"
+)
+
+// Module is a native file in the JVM's address space.
+type Module struct {
+	Mapping *model.Mapping
+	// ELF is nil for a file that could not be read.
+	ELF *native.File
+	// Bias is the distance from the file's addresses to the process's.
+	Bias hotspot.Address
+}
+
+// AddModule says which file the native frames with this cookie are in.
+func (n *Namer) AddModule(id hotspot.Cookie, module Module) { n.modules[id] = module }
+
+// RemoveModule forgets a file that is no longer mapped.
+func (n *Namer) RemoveModule(id hotspot.Cookie) { delete(n.modules, id) }
+
+// maxSymbolName is where a mangled name is cut.
+const maxSymbolName = 1024
+
+func (n *Namer) native(frame unwinder.Frame) *model.Location {
+	module, ok := n.modules[frame.Cookie]
+	if !ok {
+		return model.Synthetic(model.Marker, "[stale library]")
+	}
+	location := &model.Location{Kind: model.Native, Mapping: module.Mapping, Address: model.Address(frame.Address)}
+	if module.ELF == nil {
+		return location
+	}
+	if symbol, ok := module.ELF.SymbolAt(native.Address(frame.Address - module.Bias)); ok {
+		// The instructions of a named function share a location: nothing here could tell their lines apart.
+		frame.Address, frame.Interrupted = hotspot.Address(symbol.Address)+module.Bias, false
+		if known, ok := n.locations.get(frame); ok {
+			return known
+		}
+		mangled := strings.ToValidUTF8(symbol.Name[:min(len(symbol.Name), maxSymbolName)], "\uFFFD")
+		location.Address = model.Address(frame.Address)
+		location.Lines = []model.Line{{Function: &model.Function{Name: native.Demangle(symbol.Name), SystemName: mangled}}}
+		n.limits.holdLocation(location)
+		n.locations.put(frame, location)
+	}
+	return location
+}
+
+var (
+	kernelSymbols = sync.OnceValues(native.LoadKernelSymbols)
+	kernelMapping = sync.OnceValue(func() *model.Mapping {
+		return &model.Mapping{File: "[kernel.kallsyms]", BuildID: native.KernelBuildID(), Limit: math.MaxUint64}
+	})
+)
+
+// kernel leaves the address out, since it would tell whoever reads a profile where the kernel is loaded.
+func kernel(frame unwinder.Frame) *model.Location {
+	name := "[kernel]"
+	if symbols, err := kernelSymbols(); err == nil {
+		if known, ok := symbols.Name(native.KernelAddress(frame.Address)); ok {
+			name = known
+		}
+	}
+	location := model.Synthetic(model.Kernel, name)
+	location.Mapping = kernelMapping()
+	return location
+}

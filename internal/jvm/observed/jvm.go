@@ -1,0 +1,199 @@
+// Package observed holds one JVM under observation: its layout, its entry in the kernel, its native
+// libraries and its probes. A JVM has one owner, whose goroutine alone uses it and whose Close frees all of it.
+package observed
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/internal/elf/native"
+	"github.com/jvmtap/jvmtap/internal/jvm/discovery"
+	"github.com/jvmtap/jvmtap/internal/jvm/libraries"
+	"github.com/jvmtap/jvmtap/internal/jvm/naming"
+	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/unwinder"
+)
+
+// Host is what all JVMs share.
+type Host struct {
+	Unwinder  *unwinder.Unwinder
+	Libraries *libraries.Cache
+	MaxDepth  int
+	// ProbeBudget is the share of a JVM's CPU time that one probe may cost, or 0 for no limit.
+	ProbeBudget float64
+	Logger      *zap.Logger
+	// Dropped counts what a JVM's sources lose, by the limit that it met. It may be nil.
+	Dropped func(limit string, count int64)
+}
+
+// JVM is a JVM that is ready to be read.
+type JVM struct {
+	Process  *discovery.Process
+	Resource model.Resource
+	VM       *hotspot.VM
+	LibJVM   LibJVM
+	Logger   *zap.Logger
+
+	// The fields below are set by Watch.
+	Layout *hotspot.Layout
+	Target *unwinder.Target
+	Names  *naming.Namer
+
+	host       *Host
+	modules    map[discovery.Mapping]*module
+	lastModule hotspot.Cookie
+	symbols    int
+	probes     []*Probe
+	budget     budget
+}
+
+// LibJVM is the libjvm.so that a process maps.
+type LibJVM struct {
+	*libraries.Library
+	// Bias is the distance from the file's addresses to the process's.
+	Bias hotspot.Address
+}
+
+// Lookup implements hotspot.Symbols.
+func (l LibJVM) Lookup(name string) (hotspot.Address, bool) {
+	symbol, ok := l.ELF.Lookup(name)
+	if !ok {
+		return 0, false
+	}
+	return hotspot.Address(symbol.Address) + l.Bias, true
+}
+
+func biasOf(file *native.File, mapping discovery.Mapping) (hotspot.Address, error) {
+	address, ok := file.AddressAt(mapping.Offset)
+	if !ok {
+		return 0, fmt.Errorf("no segment of %q starts at its mapping's offset", mapping.Path)
+	}
+	return hotspot.Address(mapping.Start) - hotspot.Address(address), nil
+}
+
+// Open waits for a JVM to finish starting, and reads its layout. It needs no BPF. The caller keeps the
+// process, and closes it after the JVM. A process that ends first gives discovery.ErrNoProcess.
+func Open(ctx context.Context, host *Host, process *discovery.Process) (*JVM, error) {
+	j := &JVM{
+		Process: process, Resource: process.Resource, host: host, modules: map[discovery.Mapping]*module{},
+		Logger: host.Logger.With(zap.Int32("pid", int32(process.Resource.PID)), zap.String("service", process.Resource.ServiceName)),
+	}
+	if err := Guard(func() error { return j.open(ctx) }); err != nil {
+		return nil, errors.Join(j.Explain(err), j.Close())
+	}
+	runtime := j.VM.Runtime()
+	j.Resource.RuntimeName, j.Resource.RuntimeVersion = runtime.VMName, runtime.Version
+	j.Resource.RuntimeDescription = runtime.VMName + " " + runtime.VMVersion
+	return j, nil
+}
+
+// Explain turns the failure of a read into discovery.ErrNoProcess if the JVM is ending.
+func (j *JVM) Explain(err error) error {
+	// Its memory goes some time before its exit is announced.
+	mappings, failure := j.Process.Mappings()
+	if errors.Is(failure, discovery.ErrNoProcess) || failure == nil && !slices.ContainsFunc(mappings, discovery.Mapping.IsLibJVM) {
+		return discovery.ErrNoProcess
+	}
+	return err
+}
+
+func (j *JVM) open(ctx context.Context) error {
+	mappings, err := j.Process.Mappings()
+	if err != nil {
+		return err
+	}
+	index := slices.IndexFunc(mappings, discovery.Mapping.IsLibJVM)
+	if index < 0 {
+		return discovery.ErrNotJVM
+	}
+	if j.LibJVM.Library, err = j.host.Libraries.Open(j.Process, mappings[index]); err != nil {
+		return fmt.Errorf("open %q: %w", mappings[index].Path, err)
+	}
+	if j.LibJVM.Bias, err = biasOf(j.LibJVM.ELF, mappings[index]); err != nil {
+		return err
+	}
+	// A program may load libjvm long before it creates the JVM, and a large heap takes minutes to pre-touch.
+	// While the dynamic linker or the JVM is filling them in, the tables can look corrupt or incomplete, so
+	// any other failure must last a while too.
+	const lasting, lastingTries = 2 * time.Second, 3
+	var waited, lastStarting time.Duration
+	for failures := 0; ; {
+		j.VM, err = hotspot.Open(j.Process.Memory(), j.LibJVM)
+		if failures++; errors.Is(err, hotspot.ErrNotReady) {
+			failures, lastStarting = 0, waited
+		}
+		if err == nil || errors.Is(err, hotspot.ErrNotHotSpot) || failures >= lastingTries && waited-lastStarting > lasting {
+			return err
+		}
+		pause := min(20*time.Millisecond+waited/8, 5*time.Second)
+		select {
+		case <-ctx.Done():
+			return errors.Join(err, ctx.Err())
+		case <-j.Process.Done():
+			return discovery.ErrNoProcess
+		case <-time.After(pause):
+			waited += pause
+		}
+	}
+}
+
+// Watch prepares the JVM's entry in the kernel. Sampling starts with the first Refresh.
+func (j *JVM) Watch() (err error) {
+	// A thread that ends while the list of threads is read spoils that try.
+	for range 5 {
+		if j.Layout, err = j.VM.Layout(); err == nil {
+			break
+		}
+	}
+	if err != nil {
+		return j.Explain(err)
+	}
+	if j.Names, err = naming.New(j.VM, j.host.MaxDepth); err != nil {
+		return j.Explain(err)
+	}
+	j.Target, err = j.host.Unwinder.NewTarget(j.Process.PIDFD(), j.Layout, j.statusPath())
+	return err
+}
+
+// ThreadObject leads from the current thread to its java.lang.Thread: the carrier's, for a virtual thread.
+func (j *JVM) ThreadObject() unwinder.Path {
+	thread := &j.Layout.Thread
+	if thread.ObjectIsHandle {
+		return unwinder.CurrentThread().Pointer(thread.Object).Root(0)
+	}
+	return unwinder.CurrentThread().Root(thread.Object)
+}
+
+func (j *JVM) statusPath() unwinder.Path {
+	path := j.ThreadObject()
+	if holder := j.Layout.Thread.JavaHolder; holder != 0 {
+		path = path.Reference(holder)
+	}
+	return path.Load(j.Layout.Thread.JavaStatus, 4)
+}
+
+// Drop counts lost data in the engine's figures.
+func (j *JVM) Drop(limit string, count int) {
+	if j.host.Dropped != nil {
+		j.host.Dropped(limit, int64(count))
+	}
+}
+
+// Close detaches from the JVM and frees all that was kept for it.
+func (j *JVM) Close() error {
+	errs := []error{j.DetachProbes()}
+	if j.Target != nil {
+		errs = append(errs, j.Target.Close())
+	}
+	errs = append(errs, j.dropModules(func(discovery.Mapping) bool { return true }))
+	if j.LibJVM.Library != nil {
+		errs = append(errs, j.LibJVM.Close())
+	}
+	return errors.Join(errs...)
+}

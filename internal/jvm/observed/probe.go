@@ -1,0 +1,110 @@
+package observed
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/jvmtap/jvmtap/internal/elf/native"
+	"github.com/jvmtap/jvmtap/internal/elf/probesite"
+	"github.com/jvmtap/jvmtap/unwinder"
+)
+
+// Site is an instruction of libjvm, and what to do there.
+type Site struct {
+	At probesite.Site
+	// Do needs no FileOffset.
+	Do unwinder.Site
+	// Handle gets the site's events.
+	Handle func(*unwinder.Record)
+}
+
+// Probe is the sites of one event or profile. The budget detaches and attaches them together.
+type Probe struct {
+	Name  string
+	sites []Site
+	// last is kept after it is closed, for the events that are on their way.
+	last     *unwinder.Probe
+	attached bool
+	// earlier holds the totals of past attachments.
+	earlier []unwinder.Totals
+	// Sheds counts the times that the budget has detached the probe, during which it missed events.
+	Sheds int
+
+	charged time.Duration
+	over    bool
+	retry   time.Time
+}
+
+// Attach attaches a probe, after Watch and Refresh. The JVM owns it.
+func (j *JVM) Attach(name string, sites []Site) (*Probe, error) {
+	p := &Probe{Name: name, sites: sites, earlier: make([]unwinder.Totals, len(sites))}
+	if err := j.attach(p); err != nil {
+		return nil, j.Explain(err)
+	}
+	j.probes = append(j.probes, p)
+	return p, nil
+}
+
+func (j *JVM) attach(p *Probe) error {
+	sites := make([]unwinder.Site, len(p.sites))
+	for i, site := range p.sites {
+		offset, err := j.codeOffset(site.At.Address)
+		if err != nil {
+			return err
+		}
+		sites[i] = site.Do
+		sites[i].FileOffset = offset
+	}
+	attached, err := j.Target.Attach(int(j.Resource.PID), j.LibJVM.File, sites)
+	if err == nil {
+		p.last, p.attached = attached, true
+	}
+	return err
+}
+
+func (j *JVM) codeOffset(address native.Address) (int64, error) {
+	offset, ok := j.LibJVM.ELF.FileOffset(address)
+	if !ok || !j.LibJVM.ELF.Executable(address) {
+		return 0, fmt.Errorf("%#x is not in libjvm's code", address)
+	}
+	return offset, nil
+}
+
+// Totals returns a site's figures since Attach, by its place among those given to it. It works after Close too.
+func (p *Probe) Totals(site int) unwinder.Totals {
+	earlier := p.earlier[site]
+	if !p.attached {
+		return earlier
+	}
+	current, _ := p.last.Totals(site) // Only a site that was deleted cannot be read, and that is done below.
+	return unwinder.Totals{Hits: earlier.Hits + current.Hits, Events: earlier.Events + current.Events, Duration: earlier.Duration + current.Duration}
+}
+
+func (p *Probe) detach() error {
+	if !p.attached {
+		return nil
+	}
+	for site := range p.sites {
+		p.earlier[site] = p.Totals(site)
+	}
+	p.attached = false
+	return p.last.Close()
+}
+
+// DetachProbes removes every breakpoint. Events that are on their way can still be handled.
+func (j *JVM) DetachProbes() error { return inParallel(j.probes, (*Probe).detach) }
+
+// ErrUnknownSite means that an event came from a probe that was detached and has been attached again.
+var ErrUnknownSite = errors.New("an event from a probe that is gone")
+
+// HandleEvent passes an event to its site's handler.
+func (j *JVM) HandleEvent(record *unwinder.Record) error {
+	for _, p := range j.probes {
+		if index, ok := p.last.Index(record.Event.Site); ok && p.sites[index].Handle != nil {
+			p.sites[index].Handle(record)
+			return nil
+		}
+	}
+	return ErrUnknownSite
+}

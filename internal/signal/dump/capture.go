@@ -1,0 +1,235 @@
+package dump
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/internal/jvm/observed"
+	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/unwinder"
+)
+
+// These index what the kernel reads along with each stack.
+const (
+	stateArgument = iota
+	anchorArgument
+	enteringArgument
+	waitingArgument
+	blockerArgument
+	blockerClassArgument
+)
+
+const (
+	// patience is how long after the last answer a dump still waits for a Java thread.
+	patience = time.Second
+	// ownPatience is the same for the JVM's own threads, whose number is known only roughly.
+	ownPatience = 20 * time.Millisecond
+	// maxThreads and maxFrames bound a dump, the latter at 256 MiB.
+	maxThreads = 1 << 17
+	maxFrames  = 1 << 24
+)
+
+var (
+	noAnswer = model.Synthetic(model.Marker, "[unwind failed: the thread was never still or sampled]")
+	tooLarge = model.Synthetic(model.Marker, "[truncated]")
+)
+
+type capturer struct {
+	jvm          *observed.JVM
+	nativeFrames bool
+
+	// These are from the last capture.
+	disturbed  bool
+	safepoint  hotspot.SafepointState
+	identities map[hotspot.Thread]identity
+}
+
+// listThreads tries again, since a thread that starts or ends replaces the list.
+func (c *capturer) listThreads() (threads []hotspot.Thread, err error) {
+	for range 5 {
+		if threads, err = c.jvm.VM.Threads(); err == nil {
+			break
+		}
+	}
+	return threads, err
+}
+
+// capture tries again if a GC got in the way, since one lock that is lost can hide a deadlock, or if a running
+// thread was met at an instruction that cannot be unwound.
+func (c *capturer) capture(ctx context.Context) (*Dump, error) {
+	const attempts, pause = 4, 20 * time.Millisecond
+	dump, err := c.captureOnce(ctx)
+	for attempt := 1; attempt < attempts && err == nil && (c.disturbed || slices.ContainsFunc(dump.Threads, unlucky)); attempt++ {
+		time.Sleep(pause)
+		dump, err = c.captureOnce(ctx)
+	}
+	return dump, err
+}
+
+func unlucky(t *Thread) bool {
+	if len(t.Stack) == 0 || lostInNativeCode(t) {
+		return false
+	}
+	last := t.Stack[len(t.Stack)-1]
+	return t.Java && last.Kind == model.Marker && last != noAnswer && strings.HasPrefix(last.Lines[0].Function.Name, "[unwind failed")
+}
+
+func (c *capturer) captureOnce(ctx context.Context) (*Dump, error) {
+	vm := c.jvm.VM
+	listed, err := c.listThreads()
+	if err != nil {
+		return nil, err
+	}
+	locks, err := vm.NewLocks(listed)
+	if err != nil {
+		return nil, err
+	}
+	dump, before := &Dump{Time: time.Now(), Runtime: vm.Runtime()}, vm.SafepointState()
+	identified := make(chan map[hotspot.Thread]identity, 1)
+	go func() { identified <- readIdentities(vm, listed) }()
+	answers, silent, err := c.ask(ctx, listed, locks.Layout)
+	if err != nil {
+		return nil, err
+	}
+	c.safepoint = vm.SafepointState()
+	dump.Safepoint = c.safepoint.Phase
+
+	if vm.Collector() == hotspot.ZGC {
+		c.reread(locks, answers)
+	}
+	// Owners change soonest, so they are read before names.
+	waits := waitReader{locks: locks, known: map[lockKey]*Lock{}, threads: map[hotspot.Thread]*Thread{}}
+	for _, answer := range answers {
+		t := &Thread{
+			Address: answer.Thread, Java: answer.JavaThread, Status: Status(answer.Key.Status),
+			Nice: answer.Nice, Age: answer.Age, CPU: answer.CPU, state: threadState(answer.Arguments[stateArgument]),
+			stackPage: hotspot.Address(answer.Arguments[anchorArgument]) &^ 0xfff,
+		}
+		dump.Threads = append(dump.Threads, t)
+		if t.Java {
+			waits.threads[t.Address] = t
+		}
+	}
+	for i, answer := range answers {
+		dump.Threads[i].Wait = waits.read(dump.Threads[i], answer.Arguments)
+	}
+	c.disturbed, c.identities = waits.disturbed, <-identified
+	for i := range answers {
+		c.name(dump.Threads[i], &answers[i])
+	}
+	for _, thread := range silent {
+		t := &Thread{Address: thread, Java: true}
+		c.name(t, &unwinder.DumpedThread{Record: unwinder.Record{Key: unwinder.Key{TID: vm.TID(thread)}, Thread: thread, JavaThread: true}})
+		t.Stack, dump.Threads = model.Stack{noAnswer}, append(dump.Threads, t)
+	}
+	order := func(t *Thread) int64 { return cmp.Or(t.JavaID, math.MaxInt64) }
+	slices.SortFunc(dump.Threads, func(a, b *Thread) int { return cmp.Or(cmp.Compare(order(a), order(b)), cmp.Compare(a.ID, b.ID)) })
+
+	dump.Deadlocks = findCycles(dump.Threads)
+	for _, t := range dump.Threads {
+		if before == c.safepoint && before.Phase == hotspot.SafepointSynchronizing && (t.state == inJava || t.state == inVM) {
+			dump.Stragglers = append(dump.Stragglers, t)
+		}
+	}
+	// The memory of a JVM that has ended reads as threads without names or stacks.
+	_, err = c.listThreads()
+	return dump, cmp.Or(err, ctx.Err())
+}
+
+// reread replaces what the kernel took from the heap. Under ZGC, an idle thread's references can still
+// point to where its objects were before they moved.
+func (c *capturer) reread(locks *hotspot.Locks, answers []unwinder.DumpedThread) {
+	for i := range answers {
+		if answer := &answers[i]; answer.JavaThread {
+			parking, _ := locks.Parking(answer.Thread, &c.jvm.Layout.Thread) // Its zero value shows as an unknown state.
+			answer.Key.Status = parking.Status
+			answer.Arguments[blockerArgument], answer.Arguments[blockerClassArgument] = unwinder.Value(parking.Blocker), unwinder.Value(parking.BlockerClass)
+		}
+	}
+}
+
+func (c *capturer) dumpOptions(layout hotspot.WaitLayout) unwinder.DumpOptions {
+	thread, blocker := unwinder.CurrentThread(), c.jvm.ParkBlocker(layout.LockLayout)
+	return unwinder.DumpOptions{NativeFrames: c.nativeFrames, Arguments: [unwinder.MaxArguments]unwinder.Path{
+		stateArgument: thread.Load(layout.State, 4), anchorArgument: thread.Pointer(c.jvm.Layout.Thread.Anchor),
+		enteringArgument: thread.Pointer(layout.EnteringMonitor), waitingArgument: thread.Pointer(layout.WaitingMonitor),
+		blockerArgument: blocker, blockerClassArgument: blocker.Klass(),
+	}}
+}
+
+// ask returns the threads' answers, and the listed threads that are still alive and gave none.
+func (c *capturer) ask(ctx context.Context, listed []hotspot.Thread, layout hotspot.WaitLayout) (answers []unwinder.DumpedThread, silent []hotspot.Thread, err error) {
+	awaited := map[hotspot.Thread]bool{}
+	for _, thread := range listed {
+		awaited[thread] = true
+	}
+	frames, last := 0, time.Now()
+	answer := func(answer unwinder.DumpedThread) {
+		if awaited[answer.Thread] {
+			delete(awaited, answer.Thread)
+			last = time.Now()
+		}
+		if frames += len(answer.Frames); frames > maxFrames {
+			answer.Record = unwinder.Record{Key: answer.Key, Thread: answer.Thread, JavaThread: answer.JavaThread, Comm: answer.Comm}
+		}
+		if len(answers) < maxThreads {
+			answers = append(answers, answer)
+		}
+	}
+	done := func() bool {
+		if len(awaited) > 0 {
+			c.forgetEnded(awaited)
+		}
+		waited := time.Since(last)
+		return ctx.Err() != nil || waited > patience || len(awaited) == 0 && (waited > ownPatience || len(answers) >= c.osThreads())
+	}
+	err = c.jvm.Target.Dump(c.dumpOptions(layout), answer, done)
+	return answers, slices.Collect(maps.Keys(awaited)), err
+}
+
+func (c *capturer) forgetEnded(awaited map[hotspot.Thread]bool) {
+	alive, err := c.listThreads()
+	if err != nil {
+		return
+	}
+	slices.Sort(alive)
+	maps.DeleteFunc(awaited, func(thread hotspot.Thread, _ bool) bool {
+		_, found := slices.BinarySearch(alive, thread)
+		return !found
+	})
+}
+
+// osThreads counts the process's threads. Linux gives the task folder a link for each, which is far cheaper than its stat file.
+func (c *capturer) osThreads() int {
+	var stat unix.Stat_t
+	_ = unix.Stat(fmt.Sprintf("/proc/%d/task", c.jvm.Resource.PID), &stat) // A process that is gone has none.
+	return int(stat.Nlink) - 2
+}
+
+func (c *capturer) name(t *Thread, answer *unwinder.DumpedThread) {
+	known, ok := c.identities[t.Address]
+	if ok && known.tid == answer.Key.TID && answer.Key.VirtualID == 0 {
+		t.ID, t.Name = model.ThreadID(known.tid), known.name
+	} else if t.Thread = c.jvm.Names.Thread(&answer.Record); t.Java {
+		known.info, _ = c.jvm.VM.ThreadInfo(t.Address) // A thread that is starting or has ended goes without.
+	}
+	if t.Java {
+		t.JavaID, t.Daemon, t.Priority = known.info.JavaID, known.info.Daemon, known.info.Priority
+	}
+	// A Java thread that is outside Java code and has no anchor, such as a compiler's, has no Java frames.
+	frameless := !t.Java || t.state&^1 != inJava && t.stackPage == 0
+	if answer.Event == nil {
+		t.Stack = model.Stack{tooLarge}
+	} else if c.nativeFrames || !frameless {
+		t.Stack = c.jvm.Names.Stack(answer.Frames)
+	}
+}

@@ -1,0 +1,110 @@
+// Package dump takes a JVM's thread dump without a safepoint, finds its deadlocks, and writes it as jstack does.
+//
+// Each thread's stack, state and awaited lock belong to one moment. Different threads are read milliseconds
+// apart, and the owners of locks after that.
+package dump
+
+import (
+	"strings"
+	"time"
+
+	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/internal/model"
+)
+
+// Dump is a JVM's threads.
+type Dump struct {
+	Time    time.Time
+	Runtime hotspot.Runtime
+	// Threads holds the Java threads by their id, and then the JVM's own.
+	Threads   []*Thread
+	Safepoint hotspot.SafepointPhase
+	// Stragglers are the threads that a synchronizing JVM is waiting for.
+	Stragglers []*Thread
+	// In a deadlock each thread waits for the next, and the last for the first.
+	Deadlocks [][]*Thread
+}
+
+// Thread is one OS thread.
+type Thread struct {
+	model.Thread
+	Address hotspot.Thread
+	// Java is false for the JVM's own threads, which lack the fields up to Status.
+	Java     bool
+	JavaID   int64
+	Daemon   bool
+	Priority int
+	Status   Status
+
+	Nice     int
+	Age, CPU time.Duration
+	Stack    model.Stack
+	// Wait is nil if the thread waits for no object.
+	Wait *Wait
+
+	state threadState
+	// stackPage is the page of its last Java frame, or 0 while it runs Java code.
+	stackPage hotspot.Address
+}
+
+// Status is java.lang.Thread's own record of its state, in JVMTI's bits.
+type Status uint32
+
+const (
+	sleeping       Status = 0x40
+	inObjectWait   Status = 0x100
+	parked         Status = 0x200
+	blockedOnEnter Status = 0x400
+)
+
+// State returns the name of the java.lang.Thread.State.
+func (s Status) State() string {
+	state := hotspot.StatusOf(uint32(s))
+	if state == hotspot.ThreadNew { // A thread with a stack has started, so its status could not be read.
+		return "UNKNOWN"
+	}
+	return strings.ToUpper(string(state))
+}
+
+// threadState is HotSpot's JavaThreadState. An odd one is a transition from the one below it.
+type threadState uint32
+
+const (
+	inVM    threadState = 6
+	inJava  threadState = 8
+	blocked threadState = 10
+)
+
+// WaitKind says how a thread waits for an object.
+type WaitKind string
+
+// The kinds of wait.
+const (
+	Entering WaitKind = "monitor_enter"
+	Waiting  WaitKind = "object_wait"
+	// Reentering is the end of Object.wait, when the thread needs the monitor back.
+	Reentering WaitKind = "monitor_reenter"
+	Parking    WaitKind = "park"
+)
+
+// Wait is a thread's wait for an object.
+type Wait struct {
+	Kind WaitKind
+	Lock *Lock
+}
+
+// contends reports whether the wait can end only when an owner lets go.
+func (w *Wait) contends() bool { return w != nil && w.Kind != Waiting && w.Lock.ownable }
+
+// Lock is an object's monitor, or a park blocker. All of its waiters share one Lock.
+type Lock struct {
+	Object hotspot.Object
+	Class  string
+	// Monitor is 0 for a park blocker.
+	Monitor hotspot.Monitor
+	// Owner is nil if it cannot be known, and Unowned then says why.
+	Owner   *Thread
+	Unowned string
+
+	ownable bool
+}

@@ -1,0 +1,29 @@
+package dump
+
+import (
+	"fmt"
+	"path"
+
+	"github.com/jvmtap/jvmtap/internal/jvm/naming"
+	"github.com/jvmtap/jvmtap/internal/model"
+)
+
+// frames spells each of a location's lines. A native frame has its library where a Java frame has its file.
+func frames(location *model.Location, signatures bool) []string {
+	var library string
+	if location.Mapping != nil {
+		library = "(" + path.Base(location.Mapping.File) + ")"
+	}
+	if len(location.Lines) == 0 {
+		return []string{fmt.Sprintf("%#x%s", uint64(location.Address), library)}
+	}
+	texts := make([]string, len(location.Lines))
+	for i, line := range location.Lines {
+		if signatures && line.Function.Java {
+			signed := *line.Function
+			signed.Name, line.Function = signed.SystemName, &signed
+		}
+		texts[i] = naming.FormatLine(line) + library
+	}
+	return texts
+}

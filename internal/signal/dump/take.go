@@ -1,0 +1,104 @@
+package dump
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/internal/jvm/discovery"
+	"github.com/jvmtap/jvmtap/internal/jvm/libraries"
+	"github.com/jvmtap/jvmtap/internal/jvm/naming"
+	"github.com/jvmtap/jvmtap/internal/jvm/observed"
+	"github.com/jvmtap/jvmtap/unwinder"
+)
+
+// Options say how much of each stack to take.
+type Options struct {
+	MaxDepth int
+	// NativeFrames adds the frames of native code and stubs, and so the stacks of the JVM's own threads.
+	NativeFrames bool
+	// StartPatience is how long to wait for a JVM that is still starting.
+	StartPatience time.Duration
+}
+
+// Take dumps a JVM's threads. It loads the BPF programs for itself.
+func Take(ctx context.Context, process *discovery.Process, options Options) (dump *Dump, err error) {
+	// The verifier takes longer than all else, so the JVM's layout is read meanwhile.
+	load := sync.OnceValues(func() (*unwinder.Unwinder, error) {
+		return unwinder.Load(unwinder.Options{MaxDepth: options.MaxDepth, Dumps: true})
+	})
+	go load() //nolint:errcheck // The call below gets the same result.
+	host := &observed.Host{Libraries: libraries.New(nil), MaxDepth: options.MaxDepth, Logger: zap.NewNop()}
+	starting, cancel := context.WithTimeout(ctx, options.StartPatience)
+	defer cancel()
+	jvm, openErr := observed.Open(starting, host, process)
+	if host.Unwinder, err = load(); err == nil {
+		defer func() { err = errors.Join(err, host.Unwinder.Close()) }()
+	}
+	if openErr != nil {
+		return nil, openErr
+	}
+	defer func() { err = errors.Join(err, jvm.Close()) }()
+	if err != nil {
+		return nil, err
+	}
+	host.Libraries.UseUnwinder(host.Unwinder)
+	if dump, err = take(ctx, jvm, options); err != nil {
+		return nil, jvm.Explain(err)
+	}
+	return dump, nil
+}
+
+func take(ctx context.Context, jvm *observed.JVM, options Options) (*Dump, error) {
+	if err := jvm.Watch(); err != nil {
+		return nil, err
+	}
+	// Building unwind tables takes a while, and few dumps need them: a Java stack starts at its thread's anchor,
+	// except during a leaf call into native code, such as System.nanoTime.
+	c := capturer{jvm: jvm, nativeFrames: options.NativeFrames}
+	var dump *Dump
+	var err error
+	if !options.NativeFrames {
+		if dump, err = c.capture(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if dump == nil || slices.ContainsFunc(dump.Threads, lostInNativeCode) {
+		if err := jvm.Refresh(true); err != nil {
+			return nil, err
+		}
+		if dump, err = c.capture(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return dump, c.confirm(ctx, dump)
+}
+
+func lostInNativeCode(t *Thread) bool { return naming.Failure(t.Stack) == "unknown library" }
+
+// confirm keeps the deadlocks and stragglers that a second look finds too. Threads that were read at different
+// moments can seem to form a cycle, and every safepoint is on its way for some microseconds.
+func (c *capturer) confirm(ctx context.Context, dump *Dump) error {
+	const pause = 50 * time.Millisecond
+	if len(dump.Deadlocks) == 0 && dump.Safepoint != hotspot.SafepointSynchronizing {
+		return nil
+	}
+	safepoint := c.safepoint
+	time.Sleep(pause)
+	later, err := c.capture(ctx)
+	if err != nil {
+		return err
+	}
+	dump.Deadlocks = slices.DeleteFunc(dump.Deadlocks, func(cycle []*Thread) bool {
+		return !slices.ContainsFunc(later.Deadlocks, func(other []*Thread) bool { return sameCycle(cycle, other) })
+	})
+	dump.Stragglers = slices.DeleteFunc(dump.Stragglers, func(t *Thread) bool {
+		return c.safepoint != safepoint || !slices.ContainsFunc(later.Stragglers, func(other *Thread) bool { return other.ID == t.ID })
+	})
+	return nil
+}

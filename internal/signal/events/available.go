@@ -1,0 +1,41 @@
+package events
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/jvmtap/jvmtap/internal/jvm/observed"
+	"github.com/jvmtap/jvmtap/internal/model"
+)
+
+// Availability says what a JVM can give.
+type Availability struct {
+	Events []Event
+	// USDT holds the names of the JVM's probes, such as "hotspot:class__loaded", sorted.
+	USDT []string
+}
+
+// Event says where an event comes from, or why it is missing.
+type Event struct {
+	Name model.EventName
+	// Source is "symbols" or "USDT". It is empty if Missing holds a reason.
+	Source, Missing string
+	// Hooks names the functions and USDT probes that would be used.
+	Hooks []string
+	// Lacks names the details that this JVM cannot give, each with its reason.
+	Lacks []string
+}
+
+// Available attaches nothing, and needs no BPF: the JVM need only be open.
+func Available(jvm *observed.JVM) Availability {
+	s := newSource(jvm, Options{Spans: true, Logs: true, Metrics: true})
+	available := Availability{USDT: slices.Sorted(maps.Keys(s.library.probes))}
+	for _, event := range table {
+		if p := s.choose(event, model.EventOptions{}); p.err != nil {
+			available.Events = append(available.Events, Event{Name: event.name, Missing: p.err.Error()})
+		} else {
+			available.Events = append(available.Events, Event{Name: event.name, Source: string(p.origin), Hooks: p.used, Lacks: p.lacks})
+		}
+	}
+	return available
+}

@@ -1,0 +1,220 @@
+package events
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/internal/elf/native"
+	"github.com/jvmtap/jvmtap/internal/elf/usdt"
+	"github.com/jvmtap/jvmtap/internal/jvm/observed"
+	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/unwinder"
+)
+
+// plan builds the probe of one event from one recipe. It keeps its first error, so that a recipe need
+// check none.
+type plan struct {
+	*Source
+	event    model.EventName
+	settings model.EventOptions
+	// wanted says that the event's spans or logs have a consumer. If not, only its totals do.
+	wanted bool
+	// raw marks a USDT probe that was asked for by name, which has no totals.
+	raw bool
+	// withinPause makes the sites added meanwhile quiet, since the end of the safepoint will wake us.
+	withinPause bool
+	origin      origin
+	hooks       hooks
+
+	sites []observed.Site
+	// counted holds the sites whose totals in the kernel are the event's. tally is what Go counts itself.
+	counted     []int
+	tally       model.EventCount
+	used, lacks []string
+	err         error
+}
+
+// action is what to do at a site.
+type action struct {
+	unwinder.Site
+	handle  func(*unwinder.Record)
+	counted bool
+}
+
+type paths = []unwinder.Path
+
+// choose returns the plan of the first recipe that the JVM can follow, or else one with all the reasons.
+func (s *Source) choose(event event, settings model.EventOptions) *plan {
+	if s.layoutErr != nil {
+		return &plan{err: s.layoutErr}
+	}
+	recipes := slices.Clone(event.recipes)
+	if s.jvm.LibJVM.ELF.Stripped() {
+		// Some hooks are exported, but without symbols their exits are harder to be sure of.
+		slices.Reverse(recipes)
+	}
+	var reasons []string
+	for _, recipe := range recipes {
+		p := &plan{Source: s, event: event.name, settings: settings, wanted: s.consumes(event.gives), origin: recipe.origin, hooks: recipe.hooks}
+		if recipe.build(p); p.err == nil {
+			return p
+		}
+		reasons = append(reasons, p.err.Error())
+	}
+	return &plan{err: errors.New(strings.Join(reasons, "; "))}
+}
+
+func (p *plan) fail(err error) {
+	if p.err == nil {
+		p.err = err
+	}
+}
+
+// optional adds sites that the event can do without, and reports whether it did.
+func (p *plan) optional(detail string, build func()) bool {
+	if p.err != nil {
+		return false
+	}
+	sites, counted, used := p.sites, p.counted, p.used
+	if build(); p.err == nil {
+		return true
+	}
+	p.lacks = append(p.lacks, detail+": "+p.err.Error())
+	p.sites, p.counted, p.used, p.err = sites, counted, used, nil
+	return false
+}
+
+func (p *plan) find(role string, exits bool) foundSites {
+	if p.err != nil {
+		return foundSites{}
+	}
+	hook := p.hooks[role]
+	found := p.library.find(p.jvm.LibJVM.ELF, place{hook, exits})
+	if found.err != nil {
+		p.fail(found.err)
+		return foundSites{}
+	}
+	p.checkGate(hook)
+	name := string(hook)
+	if !hook.isUSDT() {
+		name = native.Demangle(found.function.Name)
+	}
+	if !slices.Contains(p.used, name) {
+		p.used = append(p.used, name)
+	}
+	return found
+}
+
+func (p *plan) add(found foundSites, each func(index int) action) {
+	for i, site := range found.sites {
+		do := each(i)
+		do.Quiet = p.withinPause
+		if do.counted {
+			p.counted = append(p.counted, len(p.sites))
+		}
+		p.sites = append(p.sites, observed.Site{At: site, Do: do.Site, Handle: do.handle})
+	}
+}
+
+// at acts at a function's entry, or at a USDT probe whose arguments are not needed.
+func (p *plan) at(role string, do action) {
+	p.add(p.find(role, false), func(int) action { return do })
+}
+
+// atExits acts wherever a function returns.
+func (p *plan) atExits(role string, do action) {
+	p.add(p.find(role, true), func(int) action { return do })
+}
+
+// atProbe acts at each site of a USDT probe, which must have this many arguments.
+func (p *plan) atProbe(role string, count int, each func(arguments paths) action) {
+	found := p.find(role, false)
+	p.add(found, func(site int) action {
+		arguments := make(paths, count)
+		for i := range arguments {
+			if specs := found.probes[site].Args; i < len(specs) && specs[i].Kind != usdt.Unsupported {
+				arguments[i] = pathOf(specs[i])
+			} else {
+				p.fail(fmt.Errorf("argument %d of the USDT probe %s cannot be read", i, p.hooks[role]))
+			}
+		}
+		return each(arguments)
+	})
+}
+
+// pathOf leaves junk above the size of an argument that is in a register.
+func pathOf(argument usdt.Arg) unwinder.Path {
+	switch register := unwinder.InRegister(unwinder.Register(argument.Register)); argument.Kind {
+	case usdt.InRegister:
+		return register
+	case usdt.InMemory:
+		return register.Load(hotspot.Offset(argument.Offset), int(argument.Size))
+	default:
+		return unwinder.Constant(unwinder.Value(argument.Value))
+	}
+}
+
+// variable starts a path at one of libjvm's variables.
+func (p *plan) variable(role string) unwinder.Path {
+	address, ok := p.jvm.VM.Symbol(string(p.hooks[role]))
+	if !ok {
+		p.fail(fmt.Errorf("libjvm has no symbol %s", p.hooks[role]))
+	}
+	return unwinder.Constant(unwinder.Value(address))
+}
+
+func begin(arguments ...unwinder.Path) action {
+	return action{Site: unwinder.Site{Role: unwinder.Begin, Arguments: arguments}}
+}
+
+// instant is an event that the kernel counts, and sends if anybody wants it.
+func (p *plan) instant(handle func(*unwinder.Record), arguments ...unwinder.Path) action {
+	return action{Site: unwinder.Site{Arguments: arguments, Emit: p.wanted, Stack: p.settings.Stack}, handle: handle, counted: true}
+}
+
+// end is like instant, for the end of an event that must last as long as the threshold.
+func (p *plan) end(handle func(*unwinder.Record), arguments ...unwinder.Path) action {
+	do := p.instant(handle, arguments...)
+	do.Role, do.Threshold = unwinder.End, p.settings.Threshold
+	return do
+}
+
+// always sends every hit, for events that Go counts or joins itself.
+func always(role unwinder.Role, handle func(*unwinder.Record), arguments ...unwinder.Path) action {
+	return action{Site: unwinder.Site{Role: role, Arguments: arguments, Emit: true}, handle: handle}
+}
+
+// keyed pairs by the first argument.
+func (a action) keyed() action {
+	a.Keyed = true
+	return a
+}
+
+func (a action) inPair(pair uint8) action {
+	a.Pair = pair
+	return a
+}
+
+func (a action) withCount(counted bool) action {
+	a.counted = counted
+	return a
+}
+
+func (a action) withStack(stack bool) action {
+	a.Stack = stack
+	return a
+}
+
+func (a action) withText(address, length unwinder.Path) action {
+	a.TextAddress, a.TextLength = &address, &length
+	return a
+}
+
+// withClassName copies the name of a Klass, which may be unloaded before Go sees the record.
+func (p *plan) withClassName(a action, klass unwinder.Path) action {
+	name := klass.Pointer(p.layout.KlassName)
+	return a.withText(name.Field(p.layout.SymbolBody), name.Load(p.layout.SymbolLength, 2))
+}

@@ -1,0 +1,161 @@
+// Package events turns the hits of probes in libjvm into spans, logs and totals.
+//
+// The table says which hooks give which event. A plan turns one of its rows into the sites of one probe.
+// The kernel pairs begins with ends, applies thresholds and copies what may be freed soon; the handlers
+// here name what it sends, and join spans into traces.
+package events
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/internal/jvm/observed"
+	"github.com/jvmtap/jvmtap/internal/model"
+)
+
+// Options say which events are enabled, and which of their results have a consumer.
+type Options struct {
+	Events               map[model.EventName]model.EventOptions
+	Spans, Logs, Metrics bool
+	// USDT names probes whose hits become logs, whatever Logs says.
+	USDT      []string
+	USDTStack bool
+}
+
+// Source gathers one JVM's events. It is used on that JVM's goroutine alone.
+type Source struct {
+	jvm       *observed.JVM
+	options   Options
+	library   *library
+	layout    hotspot.EventLayout
+	layoutErr error
+
+	attached []*attachment
+	since    time.Time
+	// stopped is set once the probes are about to go. shed then stays as it was.
+	stopped bool
+	shed    []string
+
+	out    output
+	traces traces
+	texts  map[hotspot.Address]string
+
+	collections     []model.GCDurations
+	deoptimizations map[string]int64
+	sync            *time.Duration
+}
+
+// attachment is an event whose probe is attached.
+type attachment struct {
+	*plan
+	probe *observed.Probe
+}
+
+func newSource(jvm *observed.JVM, options Options) *Source {
+	s := &Source{jvm: jvm, options: options, library: libraryOf(jvm.LibJVM.ELF), texts: map[hotspot.Address]string{}}
+	s.layout, s.layoutErr = jvm.VM.EventLayout()
+	s.out.drop = jvm.Drop
+	s.traces.out = &s.out
+	return s
+}
+
+// Start attaches the events that have a consumer, and logs once which of them the JVM cannot give.
+func Start(jvm *observed.JVM, options Options) *Source {
+	s := newSource(jvm, options)
+	s.since = time.Now()
+	var missing, partial []zap.Field
+	for _, event := range table {
+		settings, enabled := options.Events[event.name]
+		if !enabled || !options.Metrics && !s.consumes(event.gives) {
+			continue
+		}
+		p := s.choose(event, settings)
+		if err := s.attach(p); err != nil {
+			missing = append(missing, zap.String(string(event.name), err.Error()))
+		} else if len(p.lacks) > 0 {
+			partial = append(partial, zap.Strings(string(event.name), p.lacks))
+		}
+	}
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(options.USDT))) {
+		if err := s.attach(s.planProbe(name)); err != nil {
+			missing = append(missing, zap.String(name, err.Error()))
+		}
+	}
+	if len(missing) > 0 {
+		jvm.Logger.Warn("This JVM cannot give some events", missing...)
+	}
+	if len(partial) > 0 {
+		jvm.Logger.Info("Some events of this JVM lack details", partial...)
+	}
+	return s
+}
+
+func (s *Source) consumes(result result) bool {
+	return result == spans && s.options.Spans || result == logs && s.options.Logs
+}
+
+func (s *Source) attach(p *plan) error {
+	if p.err != nil {
+		return p.err
+	}
+	probe, err := s.jvm.Attach(string(p.event), p.sites)
+	if err == nil {
+		s.attached = append(s.attached, &attachment{plan: p, probe: probe})
+	}
+	return err
+}
+
+// watches reports whether an event's probe is in place.
+func (s *Source) watches(event model.EventName) bool {
+	if !s.stopped {
+		s.shed = s.jvm.ShedProbes()
+	}
+	return !slices.Contains(s.shed, string(event)) && slices.ContainsFunc(s.attached, func(a *attachment) bool { return a.event == event })
+}
+
+// Report adds the traces that are complete, the logs, and the totals so far.
+func (s *Source) Report(report *model.Report) {
+	s.traces.expire(time.Now(), s.stopped)
+	spans, logs := s.out.take()
+	report.Spans, report.Logs = append(report.Spans, spans...), append(report.Logs, logs...)
+	if report.Metrics != nil {
+		report.Metrics.Events = s.totals()
+	}
+}
+
+// totals leaves out an event whose probe is detached, since a count that stands still would say that
+// nothing happens.
+func (s *Source) totals() *model.EventTotals {
+	totals := &model.EventTotals{Since: s.since}
+	for _, a := range s.attached {
+		if a.raw || !s.watches(a.event) {
+			continue
+		}
+		count := a.tally
+		for _, site := range a.counted {
+			counted := a.probe.Totals(site)
+			count.Count, count.Duration = count.Count+counted.Events, count.Duration+counted.Duration
+		}
+		count.Event = a.event
+		totals.Counts = append(totals.Counts, count)
+		switch {
+		case a.event == model.GC:
+			totals.GC = slices.Clone(s.collections)
+		case a.event == model.Deoptimization:
+			totals.Deoptimizations = maps.Clone(s.deoptimizations)
+		case a.event == model.Safepoint && s.sync != nil:
+			totals.SafepointSync = new(*s.sync)
+		}
+	}
+	if len(totals.Counts) == 0 {
+		return nil
+	}
+	return totals
+}
+
+// Stop ends the use of the JVM's memory.
+func (s *Source) Stop() { s.shed, s.stopped = s.jvm.ShedProbes(), true }

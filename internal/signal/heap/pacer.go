@@ -1,0 +1,96 @@
+package heap
+
+import (
+	"context"
+	"fmt"
+	"time"
+)
+
+const (
+	// slice is how long a scan works between two sleeps, and hurriedSlice how long while it races the next GC.
+	slice        = 10 * time.Millisecond
+	hurriedSlice = time.Second
+	idlePoll     = 2 * time.Millisecond
+
+	// maxWork and maxIdle end the scan of a heap that is endless, or of a JVM that never leaves its GC.
+	maxWork = 5 * time.Minute
+	maxIdle = 2 * time.Minute
+)
+
+// clock is the time, which tests replace.
+type clock interface {
+	now() time.Time
+	sleep(ctx context.Context, d time.Duration) error
+}
+
+type systemClock struct{}
+
+func (systemClock) now() time.Time { return time.Now() }
+
+func (systemClock) sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+	return ctx.Err()
+}
+
+// pacer holds one scan to its share of a core. All time that is not spent asleep counts as work,
+// so a busy machine gets a slower scan.
+type pacer struct {
+	ctx   context.Context
+	clock clock
+	share float64
+
+	// awake is when the work that is not yet counted began.
+	awake time.Time
+	// unpaid is the part of worked that has not been slept off.
+	worked, unpaid, idled time.Duration
+}
+
+func newPacer(ctx context.Context, clock clock, share float64) *pacer {
+	return &pacer{ctx: ctx, clock: clock, share: share, awake: clock.now()}
+}
+
+func (p *pacer) count() {
+	now := p.clock.now()
+	p.worked += now.Sub(p.awake)
+	p.unpaid += now.Sub(p.awake)
+	p.awake = now
+}
+
+func (p *pacer) sleep(d time.Duration) error {
+	err := p.clock.sleep(p.ctx, d)
+	p.awake = p.clock.now()
+	return err
+}
+
+// rest sleeps off the work done so far.
+func (p *pacer) rest() error {
+	p.count()
+	if p.share == 0 {
+		return p.ctx.Err()
+	}
+	owed := time.Duration(float64(p.unpaid) * (1/p.share - 1))
+	p.unpaid = 0
+	return p.sleep(owed)
+}
+
+func (p *pacer) Step(hurry bool) error {
+	switch p.count(); {
+	case p.worked > maxWork:
+		return fmt.Errorf("the heap is too large: its scan was stopped after %s of work", maxWork)
+	case p.unpaid >= hurriedSlice, p.unpaid >= slice && !hurry:
+		return p.rest()
+	default:
+		return p.ctx.Err()
+	}
+}
+
+func (p *pacer) Idle() error {
+	p.count()
+	if p.idled += idlePoll; p.idled > maxIdle {
+		return fmt.Errorf("%w: the JVM spent over %s collecting", ErrOvertaken, maxIdle)
+	}
+	return p.sleep(idlePoll)
+}

@@ -1,0 +1,157 @@
+package heap
+
+import (
+	"context"
+	"math"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/internal/model"
+)
+
+// simulation is a clock and a heap, in which time passes only by sleep and by scripted work.
+type simulation struct {
+	elapsed, slept time.Duration
+	gcs            []time.Duration
+	scan           func(hotspot.Pacer) (hotspot.Histogram, error)
+}
+
+func (s *simulation) now() time.Time { return time.Unix(0, 0).Add(s.elapsed) }
+
+func (s *simulation) sleep(ctx context.Context, d time.Duration) error {
+	s.elapsed += d
+	s.slept += d
+	return ctx.Err()
+}
+
+func (s *simulation) Collections() (count hotspot.GCCount, _ error) {
+	for _, at := range s.gcs {
+		if at <= s.elapsed {
+			count++
+		}
+	}
+	return count, nil
+}
+
+func (s *simulation) Histogram(pacer hotspot.Pacer) (hotspot.Histogram, error) { return s.scan(pacer) }
+
+func (s *simulation) scanner(share float64) *Scanner {
+	return &Scanner{heap: s, clock: s, share: share}
+}
+
+func (s *simulation) work(pacer hotspot.Pacer, total time.Duration, hurry bool) error {
+	for ; total > 0; total -= time.Millisecond {
+		s.elapsed += time.Millisecond
+		if err := pacer.Step(hurry); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func TestBudget(t *testing.T) {
+	for share, sleep := range map[float64]time.Duration{0: 0, 1: 0, 0.5: 505 * time.Millisecond, 0.1: 4545 * time.Millisecond} {
+		s := &simulation{}
+		s.scan = func(pacer hotspot.Pacer) (hotspot.Histogram, error) {
+			require.NoError(t, s.work(pacer, 200*time.Millisecond, true))
+			assert.Zero(t, s.slept, "sleeping in the young generation invites the next GC")
+			require.NoError(t, s.work(pacer, 305*time.Millisecond, false))
+			assert.GreaterOrEqual(t, s.slept, sleep*9/10, "it sleeps as it goes")
+			return hotspot.Histogram{}, nil
+		}
+		_, err := s.scanner(share).Scan(t.Context())
+		require.NoError(t, err)
+		assert.InDelta(t, sleep, s.slept, float64(time.Microsecond), "share %v", share)
+	}
+}
+
+func TestShareOutOfRangeIsRefused(t *testing.T) {
+	for _, share := range []float64{-1, 1e-9, 5, math.NaN()} {
+		_, err := New(nil, Options{CPUShare: share})
+		assert.ErrorContains(t, err, "share of a core")
+	}
+}
+
+func TestOvertakenScanIsRetriedThenRefused(t *testing.T) {
+	for _, overtaken := range []int{attempts - 1, attempts} {
+		calls := 0
+		s := &simulation{scan: func(hotspot.Pacer) (hotspot.Histogram, error) {
+			if calls++; calls <= overtaken {
+				return hotspot.Histogram{GC: "spoilt"}, hotspot.ErrOvertaken
+			}
+			return hotspot.Histogram{GC: "good"}, nil
+		}}
+		result, err := s.scanner(0).Scan(t.Context())
+		assert.Equal(t, attempts, calls)
+		if overtaken < attempts {
+			require.NoError(t, err)
+			assert.Equal(t, "good", result.GC)
+		} else {
+			require.ErrorIs(t, err, ErrOvertaken)
+			assert.Zero(t, result)
+		}
+	}
+}
+
+func TestEndlessScansEnd(t *testing.T) {
+	s := &simulation{}
+	s.scan = func(pacer hotspot.Pacer) (hotspot.Histogram, error) {
+		return hotspot.Histogram{}, s.work(pacer, time.Hour, true)
+	}
+	_, err := s.scanner(0).Scan(t.Context())
+	assert.ErrorContains(t, err, "too large")
+
+	cancelled, cancel := context.WithCancel(t.Context())
+	cancel()
+	_, err = s.scanner(0).Scan(cancelled)
+	assert.ErrorIs(t, err, context.Canceled)
+
+	s.scan = func(pacer hotspot.Pacer) (_ hotspot.Histogram, err error) {
+		for err == nil {
+			err = pacer.Idle()
+		}
+		return hotspot.Histogram{}, err
+	}
+	_, err = s.scanner(0).Scan(t.Context())
+	assert.ErrorIs(t, err, ErrOvertaken)
+}
+
+func TestRunFollowsTheNextGC(t *testing.T) {
+	// No GC comes in time for the first scan or the third.
+	s := &simulation{gcs: []time.Duration{100 * time.Second, 307 * time.Second, 309 * time.Second, 930 * time.Second}}
+	s.scan = func(hotspot.Pacer) (hotspot.Histogram, error) { return hotspot.Histogram{Time: s.now()}, nil }
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	var seconds []int64
+	s.scanner(0).Run(ctx, 5*time.Minute, func(result Result, err error) {
+		require.NoError(t, err)
+		if seconds = append(seconds, result.Time.Unix()); len(seconds) == 4 {
+			cancel()
+		}
+	})
+	assert.Equal(t, []int64{2, 307, 660, 930}, seconds)
+}
+
+func TestProfile(t *testing.T) {
+	result := newResult(hotspot.Histogram{GC: "Copy", Cause: "Allocation Failure", SkippedBytes: 7, EdenBytes: 9, Classes: []hotspot.ClassCount{
+		{Name: "byte[]", JVMName: "[B", Objects: 1, Bytes: 40},
+		{Name: "a.B$$Lambda", JVMName: "a.B$$Lambda/0x01", Objects: 2, Bytes: 32},
+		{Name: "a.B$$Lambda", JVMName: "a.B$$Lambda/0x02", Objects: 1, Bytes: 16},
+	}})
+	assert.Equal(t, model.ClassUsage{Class: "[B", Objects: 1, Bytes: 40}, result.JVMClasses[0])
+	assert.Len(t, result.JVMClasses, 3)
+	profile := result.Profile()
+	assert.Equal(t, model.Heap, profile.Type)
+	assert.Equal(t, []model.Sample{
+		{Stack: model.Stack{model.Synthetic(model.Class, "a.B$$Lambda")}, Count: 3, Value: 48},
+		{Stack: model.Stack{model.Synthetic(model.Class, "byte[]")}, Count: 1, Value: 40},
+	}, profile.Samples)
+	assert.ElementsMatch(t, []model.Attribute{
+		model.Text("jvm.heap.content", "occupied"), model.Text("jvm.gc.name", "Copy"), model.Text("jvm.gc.cause", "Allocation Failure"),
+		model.Int("jvm.heap.skipped_bytes", 7), model.Int("jvm.heap.eden_bytes", 9),
+	}, profile.Attributes)
+}

@@ -1,0 +1,118 @@
+// Package metrics reads a JVM's metrics from its memory and from /proc, without probes.
+package metrics
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/prometheus/procfs"
+
+	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/internal/model"
+)
+
+// Options choose the metrics that are off by default.
+type Options struct {
+	// ThreadAllocation fills Metrics.ThreadAllocations.
+	ThreadAllocation bool
+}
+
+// Reader reads one JVM. It is not safe for concurrent use.
+type Reader struct {
+	vm      *hotspot.VM
+	cpu     cpuReader
+	threads threadReader
+	missing []string
+}
+
+// New returns a reader. It holds nothing that must be closed.
+func New(vm *hotspot.VM, proc procfs.Proc, options Options) *Reader {
+	return &Reader{
+		vm:      vm,
+		cpu:     cpuReader{proc: proc, settings: vm.Processors(), cgroups: "/sys/fs/cgroup"},
+		threads: threadReader{vm: vm, perThread: options.ThreadAllocation},
+	}
+}
+
+// Read returns the JVM's state now, without Events and Heap. Of a JVM that has ended it has only the time.
+func (r *Reader) Read() model.Metrics {
+	m := model.Metrics{Time: time.Now()}
+	r.missing = nil
+	r.note("jvm.cpu.*", r.cpu.read(&m))
+	r.note("jvm.memory.*", r.readPools(&m))
+	r.note("jvm.class.*", r.readClasses(&m))
+	r.note("jvm.compilation.*", r.readCompilations(&m))
+	counts, total := r.threads.read(&m)
+	r.note("jvm.thread.count", counts)
+	r.note("jvm.memory.allocated", total)
+	// /proc was read by PID. The memory is bound to the process, so this shows that the PID was still its own.
+	if r.vm.HeapLimit() == hotspot.Unknown {
+		r.missing = []string{"all metrics: the JVM's memory cannot be read"}
+		return model.Metrics{Time: m.Time}
+	}
+	return m
+}
+
+// Missing names the metrics that the last Read lacked, wholly or in part, each with its reason.
+func (r *Reader) Missing() []string { return r.missing }
+
+func (r *Reader) note(metrics string, err error) {
+	if err != nil {
+		r.missing = append(r.missing, fmt.Sprintf("%s: %v", metrics, err))
+	}
+}
+
+func known(size hotspot.Size) *int64 {
+	if size == hotspot.Unknown {
+		return nil
+	}
+	return new(int64(size))
+}
+
+func (r *Reader) readPools(m *model.Metrics) error {
+	pools, err := r.vm.MemoryPools()
+	for _, pool := range pools {
+		m.Pools = append(m.Pools, model.MemoryPool{
+			Name: pool.Name, Heap: pool.Heap, Used: known(pool.Used), Committed: known(pool.Committed),
+			Limit: known(pool.Limit), UsedAfterGC: known(pool.UsedAfterGC),
+		})
+	}
+	return err
+}
+
+func (r *Reader) counters(names ...string) ([]int64, error) {
+	values := make([]int64, len(names))
+	for i, name := range names {
+		var err error
+		if values[i], err = r.vm.PerfCounter(name); err != nil {
+			return nil, err
+		}
+		if values[i] < 0 {
+			return nil, fmt.Errorf("%w: %s is negative", hotspot.ErrCorrupt, name)
+		}
+	}
+	return values, nil
+}
+
+func (r *Reader) readClasses(m *model.Metrics) error {
+	// Unloads come first, so that they never exceed the loads.
+	values, err := r.counters("java.cls.unloadedClasses", "java.cls.sharedUnloadedClasses", "java.cls.loadedClasses", "java.cls.sharedLoadedClasses")
+	if err == nil {
+		m.Classes = &model.ClassCounts{Unloaded: values[0] + values[1], Loaded: values[2] + values[3]}
+	}
+	return err
+}
+
+func (r *Reader) readCompilations(m *model.Metrics) error {
+	values, err := r.counters("sun.ci.totalCompiles", "java.ci.totalTime", "sun.os.hrt.frequency")
+	if err != nil {
+		return err
+	}
+	count, ticks, frequency := values[0], values[1], values[2]
+	if frequency == 0 {
+		return errors.New("the JVM's clock has no frequency")
+	}
+	m.JIT = &model.Compilations{Count: count, Time: time.Duration(float64(ticks) * (float64(time.Second) / float64(frequency)))}
+	return nil
+}

@@ -1,0 +1,140 @@
+package metrics
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/internal/model"
+)
+
+const (
+	// threadsPerRead bounds the average cost: a JVM with n times as many is counted in every nth Read.
+	threadsPerRead = 500
+	// maxThreadSeries is the most threads in Metrics.ThreadAllocations.
+	maxThreadSeries = 100
+)
+
+type threadReader struct {
+	vm        *hotspot.VM
+	perThread bool
+	// skip is how many Reads pass before the next count.
+	skip int
+	// previous stands in for a thread whose Java objects a GC has moved.
+	previous  map[hotspot.Thread]hotspot.ThreadInfo
+	allocated int64
+	// seen holds each sort of thread that there has been, so that its series falls to zero.
+	seen []model.ThreadCount
+}
+
+type liveThread struct {
+	thread hotspot.Thread
+	hotspot.ThreadInfo
+	err error
+}
+
+// read returns why the counts, and why the total of allocated bytes, are absent.
+func (t *threadReader) read(m *model.Metrics) (countsErr, totalErr error) {
+	if t.skip > 0 {
+		t.skip--
+		return nil, nil
+	}
+	// A thread that ends from here on is left out of the total, and is never counted twice.
+	ended, totalErr := t.vm.AllocatedByEndedThreads()
+	threads, err := t.list()
+	if err != nil {
+		return err, err
+	}
+	t.skip = (len(threads) - 1) / threadsPerRead
+	if totalErr == nil {
+		totalErr = t.total(m, ended, threads)
+	}
+	if t.perThread {
+		m.ThreadAllocations = t.largest(threads)
+	}
+	return t.count(m, threads), totalErr
+}
+
+func (t *threadReader) list() ([]liveThread, error) {
+	before, err := t.vm.Threads()
+	if err != nil {
+		return nil, err
+	}
+	threads := make([]liveThread, 0, len(before))
+	for info, err := range t.vm.ThreadInfos(before) {
+		threads = append(threads, liveThread{before[len(threads)], info, err})
+	}
+	// What was read from a thread that has ended since may be freed memory.
+	after, err := t.vm.Threads()
+	slices.Sort(after)
+	return slices.DeleteFunc(threads, func(live liveThread) bool {
+		_, found := slices.BinarySearch(after, live.thread)
+		return !found
+	}), err
+}
+
+func (t *threadReader) total(m *model.Metrics, total hotspot.Size, threads []liveThread) error {
+	for _, thread := range threads {
+		if thread.Allocated == hotspot.Unknown {
+			return cmp.Or(thread.err, hotspot.ErrCorrupt)
+		}
+		total += thread.Allocated
+	}
+	// A counter that fell would be taken for a restart.
+	t.allocated = max(t.allocated, int64(total))
+	m.Allocated = new(t.allocated)
+	return nil
+}
+
+func (t *threadReader) count(m *model.Metrics, threads []liveThread) error {
+	for i := range t.seen {
+		t.seen[i].Count = 0
+	}
+	current := make(map[hotspot.Thread]hotspot.ThreadInfo, len(threads))
+	var failure error
+	for _, thread := range threads {
+		info := thread.ThreadInfo
+		if errors.Is(thread.err, hotspot.ErrNoThread) {
+			continue
+		}
+		if thread.err != nil {
+			var ok bool
+			if info, ok = t.previous[thread.thread]; !ok {
+				failure = fmt.Errorf("a thread cannot be read: %w", thread.err)
+				continue
+			}
+		}
+		if current[thread.thread] = info; info.Hidden {
+			continue
+		}
+		i := slices.IndexFunc(t.seen, func(c model.ThreadCount) bool { return c.Daemon == info.Daemon && c.State == string(info.Status) })
+		if i < 0 {
+			i, t.seen = len(t.seen), append(t.seen, model.ThreadCount{Daemon: info.Daemon, State: string(info.Status)})
+		}
+		t.seen[i].Count++
+	}
+	if t.previous = current; failure == nil {
+		m.Threads = slices.Clone(t.seen)
+	}
+	return failure
+}
+
+func (t *threadReader) largest(threads []liveThread) []model.ThreadAllocation {
+	slices.SortStableFunc(threads, func(a, b liveThread) int { return cmp.Compare(b.Allocated, a.Allocated) })
+	var largest []model.ThreadAllocation
+	for _, thread := range threads {
+		if thread.Allocated <= 0 || len(largest) == maxThreadSeries {
+			break
+		}
+		if thread.Hidden {
+			continue
+		}
+		tid := t.vm.TID(thread.thread)
+		if name, err := t.vm.ThreadName(thread.thread, tid); err == nil {
+			largest = append(largest, model.ThreadAllocation{Thread: model.Thread{ID: model.ThreadID(tid), Name: name}, Bytes: int64(thread.Allocated)})
+		}
+	}
+	return largest
+}
