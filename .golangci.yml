@@ -11,8 +11,10 @@ linters:
       rules:
         hotspot:
           files: ['${base-path}/hotspot/**', '!$test']
+          list-mode: lax
+          allow: [github.com/jvmtap/jvmtap/internal/bounded]
           deny:
-            - {pkg: github.com/jvmtap/jvmtap, desc: hotspot reads memory and depends on nothing of ours}
+            - {pkg: github.com/jvmtap/jvmtap, desc: hotspot reads memory and depends on nothing of ours but the cache}
             - {pkg: github.com/cilium/ebpf, desc: only unwinder knows BPF}
             - {pkg: go.opentelemetry.io, desc: only the receiver and the exporter know OpenTelemetry}
         unwinder:

@@ -1,5 +1,9 @@
 package hotspot
 
+import (
+	"github.com/jvmtap/jvmtap/internal/bounded"
+)
+
 // Limits of a Code's caches.
 const (
 	maxCachedMethods     = 1 << 15
@@ -13,8 +17,8 @@ const (
 type Code struct {
 	vm       *VM
 	heaps    []CodeHeap
-	methods  *sizedCache[methodKey, *Method]
-	nmethods *sizedCache[Cookie, *NMethod]
+	methods  *bounded.Cache[methodKey, *Method]
+	nmethods *bounded.Cache[Cookie, *NMethod]
 	stubHead Address
 	stubs    []stubRoutine
 }
@@ -32,8 +36,8 @@ func (vm *VM) NewCode() (*Code, error) {
 	}
 	return &Code{
 		vm: vm, heaps: heaps,
-		methods: newSizedCache[methodKey](maxCachedMethods, maxCachedMethodBytes, (*Method).Size),
-		nmethods: newSizedCache[Cookie](maxCachedNMethods, maxCachedDebugBytes, func(n *NMethod) int {
+		methods: bounded.NewSized[methodKey](maxCachedMethods, maxCachedMethodBytes, (*Method).Size),
+		nmethods: bounded.NewSized[Cookie](maxCachedNMethods, maxCachedDebugBytes, func(n *NMethod) int {
 			return wordSize*(len(n.records)+len(n.inlined)) + len(n.scopes) + n.Method.Size() + n.inlinedBytes
 		}),
 	}, nil
@@ -41,14 +45,14 @@ func (vm *VM) NewCode() (*Code, error) {
 
 // Age drops what has not been used since the last call.
 func (c *Code) Age() {
-	c.methods.age()
-	c.nmethods.age()
+	c.methods.Age()
+	c.nmethods.Age()
 }
 
 // Forget empties the caches.
 func (c *Code) Forget() {
-	c.methods.lru.Purge()
-	c.nmethods.lru.Purge()
+	c.methods.Clear()
+	c.nmethods.Clear()
 }
 
 // Method returns the method of an interpreted frame, or ErrStale.
@@ -80,7 +84,7 @@ func (c *Code) current(address MethodAddress) (*Method, error) {
 func (c *Code) load(address MethodAddress, id methodIdentity) (*Method, error) {
 	method, err := c.vm.readMethod(address, id)
 	if err == nil {
-		c.methods.add(methodKey{address, id.cookie}, method)
+		c.methods.Put(methodKey{address, id.cookie}, method)
 	}
 	return method, err
 }

@@ -59,7 +59,7 @@ func (c *Code) NMethod(pc Address, compileID Cookie) (*NMethod, error) {
 	if c.readInlined(n, metadata); !c.alive(n) {
 		return nil, ErrStale
 	}
-	c.nmethods.add(compileID, n)
+	c.nmethods.Put(compileID, n)
 	return n, nil
 }
 

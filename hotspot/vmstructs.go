@@ -5,6 +5,8 @@ import (
 	"io"
 	"strings"
 	"unique"
+
+	"github.com/jvmtap/jvmtap/internal/bounded"
 )
 
 const (
@@ -190,29 +192,26 @@ func (r *requirements) err() error {
 // pageCache turns thousands of small reads of data that does not change into a few large ones.
 type pageCache struct {
 	memory io.ReaderAt
-	pages  map[int64][]byte
+	pages  *bounded.Cache[int64, []byte]
 }
 
 const maxCachedPages = 256
 
 func newPageCache(memory io.ReaderAt) *pageCache {
-	return &pageCache{memory: memory, pages: map[int64][]byte{}}
+	return &pageCache{memory: memory, pages: bounded.New[int64, []byte](maxCachedPages)}
 }
 
 func (c *pageCache) ReadAt(p []byte, at int64) (int, error) {
 	for done := 0; done < len(p); {
 		position := at + int64(done)
 		start := position &^ (pageSize - 1)
-		page, ok := c.pages[start]
+		page, ok := c.pages.Get(start)
 		if !ok {
 			page = make([]byte, pageSize)
 			if n, err := c.memory.ReadAt(page, start); n < pageSize {
 				return done, err
 			}
-			if len(c.pages) == maxCachedPages {
-				clear(c.pages)
-			}
-			c.pages[start] = page
+			c.pages.Put(start, page)
 		}
 		done += copy(p[done:], page[position-start:])
 	}

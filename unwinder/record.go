@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/internal/marker"
 )
 
 // Purpose says why a stack was walked.
@@ -53,23 +54,26 @@ type Frame struct {
 	Interrupted bool
 }
 
-var markerNames = map[bpfMarker]string{
-	bpfMarkerMARKER_TRUNCATED:            "truncated",
-	bpfMarkerMARKER_FROZEN:               "frozen frames",
-	bpfMarkerMARKER_UNSEEN_ALLOCATION:    "unseen allocation",
-	bpfMarkerMARKER_UNREADABLE_STACK:     "unwind failed: unreadable stack",
-	bpfMarkerMARKER_NO_CODE_BLOB:         "unwind failed: no code blob",
-	bpfMarkerMARKER_INTERPRETER_FRAME:    "unwind failed: interpreter frame",
-	bpfMarkerMARKER_UNKNOWN_INSTRUCTIONS: "unwind failed: unknown instructions",
-	bpfMarkerMARKER_BAD_RETURN_ADDRESS:   "unwind failed: bad return address",
-	bpfMarkerMARKER_UNKNOWN_LIBRARY:      "unwind failed: unknown library",
-	bpfMarkerMARKER_NATIVE_FRAME:         "unwind failed: native frame",
-	bpfMarkerMARKER_DEOPTIMIZING:         "unwind failed: deoptimizing",
-	bpfMarkerMARKER_CONTINUATION:         "unwind failed: continuation",
+var markers = map[bpfMarker]marker.Marker{
+	bpfMarkerMARKER_TRUNCATED:            marker.Truncated,
+	bpfMarkerMARKER_FROZEN:               marker.FrozenFrames,
+	bpfMarkerMARKER_UNSEEN_ALLOCATION:    marker.UnseenAllocation,
+	bpfMarkerMARKER_UNREADABLE_STACK:     marker.UnreadableStack,
+	bpfMarkerMARKER_NO_CODE_BLOB:         marker.NoCodeBlob,
+	bpfMarkerMARKER_INTERPRETER_FRAME:    marker.InterpreterFrame,
+	bpfMarkerMARKER_UNKNOWN_INSTRUCTIONS: marker.UnknownInstructions,
+	bpfMarkerMARKER_BAD_RETURN_ADDRESS:   marker.BadReturnAddress,
+	bpfMarkerMARKER_UNKNOWN_LIBRARY:      marker.UnknownLibrary,
+	bpfMarkerMARKER_NATIVE_FRAME:         marker.NativeFrame,
+	bpfMarkerMARKER_DEOPTIMIZING:         marker.Deoptimizing,
+	bpfMarkerMARKER_CONTINUATION:         marker.Continuation,
 }
 
+// Marker returns which marker a Marker frame is.
+func (f Frame) Marker() marker.Marker { return markers[bpfMarker(f.Cookie)] }
+
 // Reason returns why a Marker frame is there.
-func (f Frame) Reason() string { return markerNames[bpfMarker(f.Cookie)] }
+func (f Frame) Reason() string { return f.Marker().String() }
 
 // StackHash identifies a sequence of frames.
 type StackHash uint64

@@ -5,6 +5,7 @@ import (
 
 	"github.com/jvmtap/jvmtap/hotspot"
 	"github.com/jvmtap/jvmtap/internal/jvm/naming"
+	"github.com/jvmtap/jvmtap/internal/marker"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/unwinder"
 )
@@ -30,7 +31,7 @@ type samples struct {
 
 type keptStack struct {
 	stack   model.Stack
-	failure string
+	failure marker.Marker
 	used    int
 }
 
@@ -56,7 +57,7 @@ func newSamples(options *Options, names *naming.Namer, stats *stats) *samples {
 // add names a stack now, while its classes are still loaded.
 func (s *samples) add(record *unwinder.Record) {
 	kept := s.stacks[record.Key.Stack]
-	if kept != nil && kept.failure == naming.OverLimit {
+	if kept != nil && kept.failure == marker.NamingLimit {
 		// That passes, so the stack gets another try.
 		delete(s.stacks, record.Key.Stack)
 		s.frames, kept = s.frames-kept.size(), nil
@@ -66,7 +67,7 @@ func (s *samples) add(record *unwinder.Record) {
 			return // Its count is dropped, and counted, at the end of the interval.
 		}
 		kept = &keptStack{stack: s.names.Stack(record.Frames)}
-		kept.failure = naming.Failure(kept.stack)
+		kept.failure = kept.stack.Failure()
 		s.stacks[record.Key.Stack], s.frames = kept, s.frames+kept.size()
 	}
 	kept.used = s.interval
@@ -104,8 +105,8 @@ func (s *samples) profiles(counts []unwinder.Count, end time.Time) []model.Profi
 				walks = count.Count
 			}
 			stats.Samples[profileTypes[purpose]] += walks
-			if stack.failure != "" {
-				stats.UnwindFailures[stack.failure] += walks
+			if stack.failure != marker.None {
+				stats.UnwindFailures[stack.failure.Reason()] += walks
 			}
 		}
 	})

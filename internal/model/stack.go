@@ -1,5 +1,9 @@
 package model
 
+import (
+	"github.com/jvmtap/jvmtap/internal/marker"
+)
+
 // Stack is a call stack, leaf first. Its locations are shared between stacks and never change.
 type Stack []*Location
 
@@ -49,6 +53,8 @@ type Function struct {
 	File       string
 	// Java is set for Java methods, and Native for those of them that are declared native.
 	Java, Native bool
+	// Marker is set for a marker.
+	Marker marker.Marker
 }
 
 // Mapping is the executable part of a native file.
@@ -59,7 +65,24 @@ type Mapping struct {
 	FileOffset   int64
 }
 
-// Synthetic makes a location that is only a name: a marker, a class or a stub.
+// Mark makes the location of a marker.
+func Mark(m marker.Marker) *Location {
+	location := Synthetic(Marker, m.Name())
+	location.Lines[0].Function.Marker = m
+	return location
+}
+
+// Failure returns the first marker that stands for missing frames, or marker.None.
+func (s Stack) Failure() marker.Marker {
+	for _, location := range s {
+		if location.Kind == Marker {
+			return location.Lines[0].Function.Marker
+		}
+	}
+	return marker.None
+}
+
+// Synthetic makes a location that is only a name, such as a class or a stub.
 func Synthetic(kind FrameKind, name string) *Location {
 	return &Location{Kind: kind, Lines: []Line{{Function: &Function{Name: name, SystemName: name}}}}
 }

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jvmtap/jvmtap/internal/jvm/naming"
+	"github.com/jvmtap/jvmtap/internal/marker"
 	"github.com/jvmtap/jvmtap/internal/model"
 )
 
@@ -53,7 +53,7 @@ func (s Samples) Percent(part Samples) float64 {
 // IsWhole reports whether a stack ends at java.lang.Thread.run and has no marker.
 func IsWhole(sample model.Sample) bool {
 	names := Names(sample.Stack)
-	return len(names) > 0 && names[len(names)-1] == "java.lang.Thread.run" && naming.Failure(sample.Stack) == ""
+	return len(names) > 0 && names[len(names)-1] == "java.lang.Thread.run" && sample.Stack.Failure() == marker.None
 }
 
 // Whole is the percentage of whole stacks.

@@ -13,7 +13,7 @@ import (
 
 	"github.com/jvmtap/jvmtap/internal/engine"
 	"github.com/jvmtap/jvmtap/internal/jvm/discovery"
-	"github.com/jvmtap/jvmtap/internal/jvm/naming"
+	"github.com/jvmtap/jvmtap/internal/marker"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/testbed/jvmtest"
 	"github.com/jvmtap/jvmtap/testbed/record"
@@ -45,7 +45,7 @@ func TestAccuracyOnKotlinCompiler(t *testing.T) {
 		recording.Stop()
 
 		all := recording.Samples(jvm.PID, model.CPU)
-		marked := all.Where(func(sample model.Sample) bool { return naming.Failure(sample.Stack) != "" })
+		marked := all.Where(func(sample model.Sample) bool { return sample.Stack.Failure() != marker.None })
 		main := all.OfThreads("main").Where(func(sample model.Sample) bool {
 			return strings.Contains(strings.Join(record.Names(sample.Stack), " "), "org.jetbrains")
 		})

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/jvmtap/jvmtap/internal/engine"
-	"github.com/jvmtap/jvmtap/internal/jvm/naming"
+	"github.com/jvmtap/jvmtap/internal/marker"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/testbed/jvmtest"
 	"github.com/jvmtap/jvmtap/testbed/record"
@@ -104,8 +104,8 @@ func TestVirtualThreads(t *testing.T) {
 				assert.Contains(t, work[0].Thread.Carrier, "ForkJoinPool")
 
 				reachCarrier := matching(work, `ForkJoinWorkerThread.run$`).Where(func(sample model.Sample) bool {
-					failure := naming.Failure(sample.Stack)
-					return failure == "" || failure == "frozen frames"
+					failure := sample.Stack.Failure()
+					return failure == marker.None || failure == marker.FrozenFrames
 				})
 				assert.Greater(t, work.Percent(reachCarrier), 99.0, "%s", matching(work, `unwind failed`))
 				whole := matching(reachCarrier, `(Virtual.descend ){50}Virtual.lambda.*Continuation.enterSpecial `)

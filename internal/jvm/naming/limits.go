@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/jvmtap/jvmtap/internal/marker"
 	"github.com/jvmtap/jvmtap/internal/model"
 )
 
@@ -12,15 +13,15 @@ import (
 const (
 	// maxHeldBytes bounds one JVM's names, wherever they are held.
 	maxHeldBytes = 64 << 20
+	// maxCached bounds the entries of each cache.
+	maxCached = 1 << 15
 	// Naming may take one part in timeShare of the time, and run ahead of that by timeBurst.
 	timeShare = 4
 	timeBurst = 4 * time.Second
 )
 
-// OverLimit is the Failure of a stack with a new frame, while its JVM is at one of those limits.
-const OverLimit = "naming limit"
-
-var overLimit = model.Synthetic(model.Marker, "["+OverLimit+"]")
+// overLimit stands for a new frame, while its JVM is at one of those limits.
+var overLimit = model.Mark(marker.NamingLimit)
 
 type limits struct {
 	// held falls as the garbage collector frees names: stacks and reports keep them long after a cache lets go.
@@ -66,8 +67,8 @@ func (n *Namer) hasRoom(now time.Time) bool {
 	}
 	if now.Sub(n.limits.forgot) > rest {
 		n.limits.forgot = now
-		n.locations.clear()
-		n.functions.clear()
+		n.locations.Clear()
+		n.functions.Clear()
 		n.code.Forget()
 	}
 	return false
@@ -83,8 +84,8 @@ func (n *Namer) Age(now time.Time) {
 		return
 	}
 	n.limits.aged = now
-	n.locations.age()
-	n.functions.age()
-	n.threads.known.age()
+	n.locations.Age()
+	n.functions.Age()
+	n.threads.known.Age()
 	n.code.Age()
 }

@@ -6,12 +6,13 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/jvmtap/jvmtap/internal/bounded"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/unwinder"
 )
 
 func TestSlowNamingIsCutOffUntilItsTimeIsEarned(t *testing.T) {
-	n := &Namer{maxDepth: 10}
+	n := &Namer{maxDepth: 10, locations: bounded.New[unwinder.Frame, *model.Location](1)}
 	start := time.Now().Add(-time.Hour)
 	assert.True(t, n.limits.inTime(start))
 	n.limits.spend(start)

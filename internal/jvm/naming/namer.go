@@ -2,11 +2,12 @@
 package naming
 
 import (
-	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/internal/bounded"
+	"github.com/jvmtap/jvmtap/internal/marker"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/unwinder"
 )
@@ -17,8 +18,8 @@ type Namer struct {
 	code      *hotspot.Code
 	maxDepth  int
 	modules   map[hotspot.Cookie]Module
-	locations recent[unwinder.Frame, *model.Location]
-	functions recent[*hotspot.Method, *model.Function]
+	locations *bounded.Cache[unwinder.Frame, *model.Location]
+	functions *bounded.Cache[*hotspot.Method, *model.Function]
 	threads   threadNames
 	limits    limits
 }
@@ -26,24 +27,19 @@ type Namer struct {
 // New returns a Namer whose stacks hold maxDepth frames at most, inlined ones included.
 func New(vm *hotspot.VM, maxDepth int) (*Namer, error) {
 	code, err := vm.NewCode()
-	return &Namer{vm: vm, code: code, maxDepth: maxDepth, modules: map[hotspot.Cookie]Module{}, limits: limits{held: new(atomic.Int64)}}, err
+	return &Namer{
+		vm: vm, code: code, maxDepth: maxDepth, modules: map[hotspot.Cookie]Module{}, limits: limits{held: new(atomic.Int64)},
+		locations: bounded.New[unwinder.Frame, *model.Location](maxCached),
+		functions: bounded.New[*hotspot.Method, *model.Function](maxCached),
+		threads:   threadNames{known: bounded.New[threadKey, threadName](maxCached)},
+	}, err
 }
 
 var (
-	truncated = model.Synthetic(model.Marker, "[truncated]")
+	truncated = model.Mark(marker.Truncated)
 	// stale stands for a method that was unloaded, or whose JVM exited, before its name was read.
-	stale = model.Synthetic(model.Marker, "[stale method]")
+	stale = model.Mark(marker.StaleMethod)
 )
-
-// Failure returns the reason in a stack's first marker, such as "truncated", or "" if it has none.
-func Failure(stack model.Stack) string {
-	for _, location := range stack {
-		if location.Kind == model.Marker {
-			return strings.TrimPrefix(strings.Trim(location.Lines[0].Function.Name, "[]"), "unwind failed: ")
-		}
-	}
-	return ""
-}
 
 // Stack names frames.
 func (n *Namer) Stack(frames []unwinder.Frame) model.Stack {
@@ -77,7 +73,7 @@ func (n *Namer) location(frame unwinder.Frame) *model.Location {
 		}
 		frame.Address, frame.Interrupted = nmethod.Attribute(frame.Address), false
 	}
-	if location, ok := n.locations.get(frame); ok {
+	if location, ok := n.locations.Get(frame); ok {
 		return location
 	}
 	now := time.Now()
@@ -89,7 +85,7 @@ func (n *Namer) location(frame unwinder.Frame) *model.Location {
 	if location != stale && frame.Kind != unwinder.Native {
 		n.limits.holdLocation(location)
 	}
-	n.locations.put(frame, location)
+	n.locations.Put(frame, location)
 	return location
 }
 
@@ -109,7 +105,7 @@ func (n *Namer) name(frame unwinder.Frame) *model.Location {
 	case unwinder.Class:
 		name, err := n.vm.SampledClassName(hotspot.Klass(frame.Address), frame.Cookie)
 		if err != nil {
-			return model.Synthetic(model.Marker, "[stale class]")
+			return model.Mark(marker.StaleClass)
 		}
 		return model.Synthetic(model.Class, name)
 	case unwinder.Native:
@@ -117,7 +113,7 @@ func (n *Namer) name(frame unwinder.Frame) *model.Location {
 	case unwinder.Kernel:
 		return kernel(frame)
 	default:
-		return model.Synthetic(model.Marker, "["+frame.Reason()+"]")
+		return model.Mark(frame.Marker())
 	}
 }
 
@@ -158,7 +154,7 @@ func (n *Namer) compiled(frame unwinder.Frame) *model.Location {
 
 func (n *Namer) line(scope hotspot.Scope) model.Line {
 	method := scope.Method
-	function, ok := n.functions.get(method)
+	function, ok := n.functions.Get(method)
 	if !ok {
 		whole := method.Class + "." + method.Name + method.Descriptor
 		function = &model.Function{
@@ -166,7 +162,7 @@ func (n *Namer) line(scope hotspot.Scope) model.Line {
 		}
 		hold(&n.limits, method, method.Size())
 		hold(&n.limits, function, len(whole)+len(method.SourceFile))
-		n.functions.put(method, function)
+		n.functions.Put(method, function)
 	}
 	if !scope.Located {
 		return model.Line{Function: function}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/jvmtap/jvmtap/hotspot"
 	"github.com/jvmtap/jvmtap/internal/elf/native"
+	"github.com/jvmtap/jvmtap/internal/marker"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/unwinder"
 )
@@ -32,7 +33,7 @@ const maxSymbolName = 1024
 func (n *Namer) native(frame unwinder.Frame) *model.Location {
 	module, ok := n.modules[frame.Cookie]
 	if !ok {
-		return model.Synthetic(model.Marker, "[stale library]")
+		return model.Mark(marker.StaleLibrary)
 	}
 	location := &model.Location{Kind: model.Native, Mapping: module.Mapping, Address: model.Address(frame.Address)}
 	if module.ELF == nil {
@@ -41,14 +42,14 @@ func (n *Namer) native(frame unwinder.Frame) *model.Location {
 	if symbol, ok := module.ELF.SymbolAt(native.Address(frame.Address - module.Bias)); ok {
 		// The instructions of a named function share a location: nothing here could tell their lines apart.
 		frame.Address, frame.Interrupted = hotspot.Address(symbol.Address)+module.Bias, false
-		if known, ok := n.locations.get(frame); ok {
+		if known, ok := n.locations.Get(frame); ok {
 			return known
 		}
 		mangled := strings.ToValidUTF8(symbol.Name[:min(len(symbol.Name), maxSymbolName)], "\uFFFD")
 		location.Address = model.Address(frame.Address)
 		location.Lines = []model.Line{{Function: &model.Function{Name: native.Demangle(symbol.Name), SystemName: mangled}}}
 		n.limits.holdLocation(location)
-		n.locations.put(frame, location)
+		n.locations.Put(frame, location)
 	}
 	return location
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/internal/bounded"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/unwinder"
 )
@@ -20,7 +21,7 @@ type threadName struct {
 }
 
 type threadNames struct {
-	known recent[threadKey, threadName]
+	known *bounded.Cache[threadKey, threadName]
 	epoch int
 }
 
@@ -30,13 +31,13 @@ func (n *Namer) ExpireThreadNames() { n.threads.epoch++ }
 // Thread names a record's thread.
 func (n *Namer) Thread(record *unwinder.Record) model.Thread {
 	key := threadKey{record.Key.TID, record.Thread}
-	cached, ok := n.threads.known.get(key)
+	cached, ok := n.threads.known.Get(key)
 	if !ok || cached.epoch != n.threads.epoch {
 		name, final := n.readThreadName(record, cached.name)
 		if cached = (threadName{name: name, epoch: n.threads.epoch}); !final {
 			cached.epoch--
 		}
-		n.threads.known.put(key, cached)
+		n.threads.known.Put(key, cached)
 	}
 	thread := model.Thread{ID: model.ThreadID(key.tid), Name: cached.name}
 	if id := record.Key.VirtualID; id != 0 {

@@ -57,7 +57,7 @@ func (s *Server) Close() error {
 	err := s.http.Close()
 	<-s.done
 	s.viewer.idle.Stop()
-	s.viewer.sessions.Purge()
+	s.viewer.sessions.Clear()
 	return errors.Join(err, s.serveErr)
 }
 

@@ -107,7 +107,7 @@ func (v *Viewer) session(ctx context.Context, s selection) (*session, error) {
 	if created.pages, err = pprofPages(merged, s.Service); err != nil {
 		return nil, err
 	}
-	v.sessions.Add(key, created)
+	v.sessions.Put(key, created)
 	return created, nil
 }
 

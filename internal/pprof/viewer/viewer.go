@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	lru "github.com/hashicorp/golang-lru/v2"
+	"github.com/jvmtap/jvmtap/internal/bounded"
 )
 
 // The limits; docs/viewer.md lists them.
@@ -36,7 +36,7 @@ type Viewer struct {
 	mux     *http.ServeMux
 	// busy admits one request at a time, which bounds memory and keeps the viewer to one core.
 	busy     chan struct{}
-	sessions *lru.Cache[sessionKey, *session]
+	sessions *bounded.Cache[sessionKey, *session]
 	idle     *time.Timer
 }
 
@@ -47,13 +47,10 @@ func New(paths ...string) (*Viewer, error) {
 	if err != nil {
 		return nil, err
 	}
-	sessions, err := lru.New[sessionKey, *session](maxSessions)
-	if err != nil {
-		return nil, err
-	}
+	sessions := bounded.New[sessionKey, *session](maxSessions)
 	v := &Viewer{
 		catalog: c, mux: http.NewServeMux(), busy: make(chan struct{}, 1),
-		sessions: sessions, idle: time.AfterFunc(idleTime, sessions.Purge),
+		sessions: sessions, idle: time.AfterFunc(idleTime, sessions.Clear),
 	}
 	v.handle("GET /{$}", "./", v.serveIndex)
 	v.handle("GET /view", "./", v.serveView)

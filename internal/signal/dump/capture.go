@@ -7,13 +7,13 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/jvmtap/jvmtap/hotspot"
 	"github.com/jvmtap/jvmtap/internal/jvm/observed"
+	"github.com/jvmtap/jvmtap/internal/marker"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/unwinder"
 )
@@ -39,8 +39,8 @@ const (
 )
 
 var (
-	noAnswer = model.Synthetic(model.Marker, "[unwind failed: the thread was never still or sampled]")
-	tooLarge = model.Synthetic(model.Marker, "[truncated]")
+	noAnswer = model.Mark(marker.NeverStill)
+	tooLarge = model.Mark(marker.Truncated)
 )
 
 type capturer struct {
@@ -80,7 +80,7 @@ func unlucky(t *Thread) bool {
 		return false
 	}
 	last := t.Stack[len(t.Stack)-1]
-	return t.Java && last.Kind == model.Marker && last != noAnswer && strings.HasPrefix(last.Lines[0].Function.Name, "[unwind failed")
+	return t.Java && last.Kind == model.Marker && last != noAnswer && last.Lines[0].Function.Marker.UnwindFailed()
 }
 
 func (c *capturer) captureOnce(ctx context.Context) (*Dump, error) {

@@ -12,8 +12,8 @@ import (
 	"github.com/jvmtap/jvmtap/hotspot"
 	"github.com/jvmtap/jvmtap/internal/jvm/discovery"
 	"github.com/jvmtap/jvmtap/internal/jvm/libraries"
-	"github.com/jvmtap/jvmtap/internal/jvm/naming"
 	"github.com/jvmtap/jvmtap/internal/jvm/observed"
+	"github.com/jvmtap/jvmtap/internal/marker"
 	"github.com/jvmtap/jvmtap/unwinder"
 )
 
@@ -79,7 +79,7 @@ func take(ctx context.Context, jvm *observed.JVM, options Options) (*Dump, error
 	return dump, c.confirm(ctx, dump)
 }
 
-func lostInNativeCode(t *Thread) bool { return naming.Failure(t.Stack) == "unknown library" }
+func lostInNativeCode(t *Thread) bool { return t.Stack.Failure() == marker.UnknownLibrary }
 
 // confirm keeps the deadlocks and stragglers that a second look finds too. Threads that were read at different
 // moments can seem to form a cycle, and every safepoint is on its way for some microseconds.

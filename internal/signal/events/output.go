@@ -5,6 +5,7 @@ import (
 
 	"github.com/jvmtap/jvmtap/hotspot"
 	"github.com/jvmtap/jvmtap/internal/jvm/naming"
+	"github.com/jvmtap/jvmtap/internal/marker"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/unwinder"
 )
@@ -109,7 +110,7 @@ func (p *plan) stackText(record *unwinder.Record) string {
 			room -= len(line.Function.Name) + len(line.Function.File) + len("\tat (:1234)\n")
 		}
 		if room < 0 {
-			stack = append(stack[:i], model.Synthetic(model.Marker, "[truncated]"))
+			stack = append(stack[:i], model.Mark(marker.Truncated))
 			break
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jvmtap/jvmtap/internal/marker"
 	"github.com/jvmtap/jvmtap/internal/model"
 )
 
@@ -85,14 +86,13 @@ func attribute(sample model.Sample) (string, mode) {
 func attributeOutsideJava(sample model.Sample) string {
 	stack := sample.Stack
 	collects := func(location *model.Location) bool { return containsAny(nameOf(location), gcOperations) }
-	marker := slices.IndexFunc(stack, func(location *model.Location) bool { return location.Kind == model.Marker })
 	switch {
 	case strings.Contains(sample.Thread.Name, "CompilerThre"):
 		return compilerRow
 	case containsAny(sample.Thread.Name, gcThreads), slices.ContainsFunc(stack, collects):
 		return gcRow
-	case marker >= 0:
-		return nameOf(stack[marker])
+	case stack.Failure() != marker.None:
+		return stack.Failure().Name()
 	case slices.ContainsFunc(stack, inLibJVM):
 		return vmRow
 	default:

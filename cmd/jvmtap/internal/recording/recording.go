@@ -7,13 +7,14 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/jvmtap/jvmtap/internal/marker"
 	"github.com/jvmtap/jvmtap/internal/model"
 )
 
 // maxFrames bounds a recording at about 200 MiB. Later new stacks are counted under one marker.
 const maxFrames = 1 << 24
 
-var overflow = model.Stack{model.Synthetic(model.Marker, "[too many stacks]")}
+var overflow = model.Stack{model.Mark(marker.TooManyStacks)}
 
 // Recording is safe for concurrent use. Its zero value is empty.
 type Recording struct {

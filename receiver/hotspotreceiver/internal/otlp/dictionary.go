@@ -5,6 +5,7 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/pprofile"
 
+	"github.com/jvmtap/jvmtap/internal/marker"
 	"github.com/jvmtap/jvmtap/internal/model"
 )
 
@@ -168,7 +169,7 @@ func (d *dictionary) addLocation(location *model.Location, mapping index) index 
 	return index(d.tables.LocationTable().Len() - 1)
 }
 
-var truncatedFrame = model.Synthetic(model.Marker, truncated)
+var truncatedFrame = model.Mark(marker.Truncated)
 
 // stack adds a stack. One with so many new names that it alone overfills the batch loses its root end.
 func (d *dictionary) stack(stack model.Stack) index {

@@ -1,0 +1,71 @@
+// Package marker lists the frames that stand in a stack where real ones are missing or not certain.
+package marker
+
+// Marker is one such frame. Its zero value is none.
+type Marker uint8
+
+// The markers. docs/stack-walking.md says what each means.
+const (
+	None Marker = iota
+	Truncated
+	FrozenFrames
+	UnseenAllocation
+	StaleMethod
+	StaleClass
+	StaleLibrary
+	NamingLimit
+	TooManyStacks
+
+	UnreadableStack
+	NoCodeBlob
+	InterpreterFrame
+	UnknownInstructions
+	BadReturnAddress
+	UnknownLibrary
+	NativeFrame
+	Deoptimizing
+	Continuation
+	NeverStill
+)
+
+var table = [...]struct {
+	reason       string
+	unwindFailed bool
+}{
+	Truncated:        {reason: "truncated"},
+	FrozenFrames:     {reason: "frozen frames"},
+	UnseenAllocation: {reason: "unseen allocation"},
+	StaleMethod:      {reason: "stale method"},
+	StaleClass:       {reason: "stale class"},
+	StaleLibrary:     {reason: "stale library"},
+	NamingLimit:      {reason: "naming limit"},
+	TooManyStacks:    {reason: "too many stacks"},
+
+	UnreadableStack:     {"unreadable stack", true},
+	NoCodeBlob:          {"no code blob", true},
+	InterpreterFrame:    {"interpreter frame", true},
+	UnknownInstructions: {"unknown instructions", true},
+	BadReturnAddress:    {"bad return address", true},
+	UnknownLibrary:      {"unknown library", true},
+	NativeFrame:         {"native frame", true},
+	Deoptimizing:        {"deoptimizing", true},
+	Continuation:        {"continuation", true},
+	NeverStill:          {"the thread was never still or sampled", true},
+}
+
+// Reason is the marker's value in the collector's own telemetry, such as "no code blob".
+func (m Marker) Reason() string { return table[m].reason }
+
+// UnwindFailed reports whether the walk ended because it could not find the next frame.
+func (m Marker) UnwindFailed() bool { return table[m].unwindFailed }
+
+// String is the frame's name without its brackets, such as "unwind failed: no code blob".
+func (m Marker) String() string {
+	if m.UnwindFailed() {
+		return "unwind failed: " + m.Reason()
+	}
+	return m.Reason()
+}
+
+// Name is the frame's name.
+func (m Marker) Name() string { return "[" + m.String() + "]" }
