@@ -50,13 +50,26 @@ func Tomcat(t testing.TB, jdk JDK, args ...string) *JVM {
 		program.Classpath = append(program.Classpath, present(t, "/usr/share/java/"+jar+".jar"))
 	}
 	jvm := Launch(t, jdk, program)
-	load := Run(t, jdk, nil, "wrk", "-t1", "-c8", "-d1h", "http://127.0.0.1:"+jvm.Await("ready")+"/")
-	go func() {
-		<-jvm.exited
-		load.Kill()
-	}()
+	jvm.Load("http://127.0.0.1:" + jvm.Await("ready") + "/")
 	return jvm
 }
 
-// TomcatThreads starts the names of the threads that serve requests.
+// Spring starts testbed/java/Orders.java, a Spring Boot service that needs JDK 17, and returns it with its URL.
+func Spring(t testing.TB, jdk JDK, flags ...string) (jvm *JVM, url string) {
+	t.Helper()
+	jvm = Launch(t, jdk, Program{Main: "Orders", Flags: append([]string{"-Xmx512m"}, flags...), Classpath: Jars(t, "spring")})
+	return jvm, "http://127.0.0.1:" + jvm.Await("ready")
+}
+
+// Load keeps wrk asking for a URL until the JVM ends.
+func (j *JVM) Load(url string) {
+	j.t.Helper()
+	load := Run(j.t, j.JDK, nil, "wrk", "-t1", "-c8", "-d1h", url)
+	go func() {
+		<-j.exited
+		load.Kill()
+	}()
+}
+
+// TomcatThreads starts the names of the threads that serve requests, in Spring too.
 const TomcatThreads = "http-nio-"
