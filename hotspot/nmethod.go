@@ -9,6 +9,8 @@ type Tier uint8
 type NMethod struct {
 	Method *Method
 	Tier   Tier
+	// Exact says that it was compiled with DebugNonSafepoints, so that its records cover every instruction.
+	Exact bool
 
 	blob, code, end Address
 	address         MethodAddress
@@ -52,6 +54,8 @@ func (c *Code) NMethod(pc Address, compileID Cookie) (*NMethod, error) {
 		address: MethodAddress(header.pointer(l.method)), compileID: compileID,
 	}
 	metadata := n.readDebugData(r, c.vm, header)
+	_, safepoints, known := c.vm.oopMapCount(header)
+	n.Exact = known && len(n.records) > safepoints
 	var err error
 	if n.Method, err = c.current(n.address); err != nil || r.err != nil {
 		return nil, ErrStale

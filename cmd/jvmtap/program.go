@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -44,7 +45,7 @@ func heldCommand() *cobra.Command {
 	}
 }
 
-func startHeld(args []string, as *caller) (*program, error) {
+func startHeld(args []string, as *caller, exact bool) (*program, error) {
 	held, gate, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -52,8 +53,14 @@ func startHeld(args []string, as *caller) (*program, error) {
 	defer held.Close()
 	command := exec.Command("/proc/self/exe", slices.Concat([]string{heldName}, args)...)
 	command.Stdin, command.Stdout, command.Stderr, command.ExtraFiles = os.Stdin, os.Stdout, os.Stderr, []*os.File{held}
+	command.Env = os.Environ()
 	if as != nil {
-		command.Env, command.SysProcAttr = append(os.Environ(), as.environment...), &syscall.SysProcAttr{Credential: &as.credential}
+		command.Env, command.SysProcAttr = append(command.Env, as.environment...), &syscall.SysProcAttr{Credential: &as.credential}
+	}
+	if exact {
+		// Unlike an argument, this reaches a JVM that a script starts.
+		const variable, flags = "JAVA_TOOL_OPTIONS", "-XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints"
+		command.Env = append(command.Env, variable+"="+strings.TrimSpace(os.Getenv(variable)+" "+flags))
 	}
 	signals := make(chan os.Signal, 4)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)

@@ -20,6 +20,7 @@ const (
 	defaultDirectory = "profiles"
 	// defaultFrequency is out of step with timers that tick every 10 ms.
 	defaultFrequency = 99
+	exactUsage       = "make inlined methods exact in code compiled from now on; writes one flag's byte into a running JVM"
 )
 
 var recordable = []string{string(model.CPU), string(model.Alloc), string(model.Lock), string(model.Wall)}
@@ -29,6 +30,7 @@ type recordFlags struct {
 	duration                        time.Duration
 	frequency, wallFrequency, depth int
 	format, output                  string
+	exact                           bool
 }
 
 func recordCommand() *cobra.Command {
@@ -69,6 +71,7 @@ With a program, the exit code is the program's.`,
 	flags.IntVar(&f.frequency, "frequency", defaultFrequency, "cpu samples a second")
 	flags.IntVar(&f.wallFrequency, "wall-frequency", 19, "wall samples a second, of every thread")
 	flags.IntVar(&f.depth, "depth", defaultDepth, "the most frames of a stack")
+	flags.BoolVar(&f.exact, "exact", false, exactUsage)
 	flags.StringVar(&f.format, "format", pprofFormat, "pprof or collapsed")
 	flags.StringVarP(&f.output, "output", "o", "", "the folder for pprof (default ./"+defaultDirectory+"), or the file for collapsed (default standard output)")
 	// These fail only for a flag that does not exist.
@@ -79,6 +82,8 @@ With a program, the exit code is the program's.`,
 
 func (f *recordFlags) engineOptions(launches bool) (engine.Options, error) {
 	options := engine.Options{Interval: time.Second, MaxDepth: f.depth, ProbeBudget: defaultBudget / 100.0}
+	// A program gets the flag as it starts, and needs no write.
+	options.ExactInlining = f.exact && !launches
 	slices.Sort(f.profiles)
 	f.profiles = slices.Compact(f.profiles)
 	for _, name := range f.profiles {
@@ -142,7 +147,7 @@ func (f *recordFlags) recordProgram(args []string, options engine.Options) error
 	if err != nil {
 		return err
 	}
-	program, err := startHeld(args, out.caller)
+	program, err := startHeld(args, out.caller, f.exact)
 	if err != nil {
 		return err
 	}

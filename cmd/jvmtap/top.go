@@ -24,7 +24,7 @@ type topFlags struct {
 	duration         time.Duration
 	frequency, limit int
 	order            string
-	asJSON           bool
+	asJSON, exact    bool
 }
 
 func topCommand() *cobra.Command {
@@ -63,12 +63,15 @@ q quits. Anywhere else it samples for --duration and prints one report.`,
 	flags.IntVar(&f.frequency, "frequency", defaultFrequency, "samples a second")
 	flags.IntVar(&f.limit, "limit", 30, "the most methods, and threads, in a report")
 	flags.StringVar(&f.order, "sort", string(flat.BySelf), "self or total")
+	flags.BoolVar(&f.exact, "exact", false, exactUsage)
 	flags.BoolVar(&f.asJSON, "json", false, "print one report as JSON")
 	return command
 }
 
 func (f *topFlags) engineOptions(interval time.Duration) engine.Options {
-	return engine.Options{Interval: interval, MaxDepth: defaultDepth, CPUFrequency: f.frequency, Metrics: true, ThreadAllocation: true}
+	return engine.Options{
+		Interval: interval, MaxDepth: defaultDepth, CPUFrequency: f.frequency, Metrics: true, ThreadAllocation: true, ExactInlining: f.exact,
+	}
 }
 
 func (f *topFlags) reportOnce(ctx context.Context, process *discovery.Process) error {

@@ -97,6 +97,9 @@ func (j *jvm) open() (err error) {
 	if j.observed, err = observed.Open(e.ctx, e.host, j.process); err != nil {
 		return err
 	}
+	if e.options.ExactInlining {
+		j.observed.MakeInliningExact()
+	}
 	if err := j.observed.Watch(); err != nil {
 		return err
 	}

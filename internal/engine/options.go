@@ -21,6 +21,8 @@ type Options struct {
 	// Interval is the time between two calls of the sink.
 	Interval time.Duration
 	MaxDepth int
+	// ExactInlining allows the one write to a JVM, which sets its DebugNonSafepoints flag.
+	ExactInlining bool
 
 	// CPUFrequency and WallFrequency are in Hz. Zero turns the profile off.
 	CPUFrequency, WallFrequency int

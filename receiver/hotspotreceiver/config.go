@@ -22,6 +22,8 @@ type Config struct {
 	CollectionInterval time.Duration `mapstructure:"collection_interval"`
 	// MaxDepth is the most frames that a stack keeps.
 	MaxDepth int `mapstructure:"max_depth"`
+	// ExactInlining sets each JVM's DebugNonSafepoints flag, by writing its byte. Nothing else writes to a JVM.
+	ExactInlining bool `mapstructure:"exact_inlining"`
 	// ProbeBudget is the share of a JVM's CPU time that one probe may cost. Zero means no limit.
 	ProbeBudget Share          `mapstructure:"probe_budget"`
 	Profiles    ProfilesConfig `mapstructure:"profiles"`

@@ -14,7 +14,7 @@ func (c *Config) engineOptions(consumed map[pipeline.Signal]bool) (engine.Option
 	options := engine.Options{
 		Filter: filter, Interval: c.CollectionInterval, MaxDepth: c.MaxDepth, ProbeBudget: float64(c.ProbeBudget),
 		Spans: consumed[pipeline.SignalTraces], Logs: consumed[pipeline.SignalLogs], Metrics: consumed[pipeline.SignalMetrics],
-		Events: map[model.EventName]model.EventOptions{},
+		Events: map[model.EventName]model.EventOptions{}, ExactInlining: c.ExactInlining,
 	}
 	options.ThreadAllocation = options.Metrics && c.Metrics.JvmThreadAllocated.Enabled
 

@@ -98,13 +98,20 @@ func readMappings(maps io.Reader) ([]Mapping, error) {
 // scanMaps visits mappings until visit returns false. Unlike procfs.ProcMaps it allocates nothing
 // for the lines that it skips, which in a JVM are nearly all.
 func scanMaps(maps io.Reader, visit func(Mapping) bool) error {
+	return scanMapsLines(maps, func(line []byte) bool {
+		m, ok := parseMapping(line)
+		return !ok || visit(m)
+	})
+}
+
+func scanMapsLines(maps io.Reader, visit func(line []byte) bool) error {
 	lines := bufio.NewScanner(maps)
 	lines.Buffer(make([]byte, maxMapsLineBytes), maxMapsLineBytes)
 	for count := 0; lines.Scan(); count++ {
 		if count == maxMapsLines {
 			return fmt.Errorf("more than %d mappings", maxMapsLines)
 		}
-		if m, ok := parseMapping(lines.Bytes()); ok && !visit(m) {
+		if !visit(lines.Bytes()) {
 			return nil
 		}
 	}
