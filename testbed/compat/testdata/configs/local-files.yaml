@@ -1,0 +1,19 @@
+# Everything to files in the working directory: pprof files, and OTLP JSON for the rest.
+# The viewer is at http://localhost:4041.
+receivers:
+  hotspot:
+
+exporters:
+  pprof:
+    directory: ./profiles
+    endpoint: localhost:4041
+  file:
+    path: ./telemetry.jsonl
+    rotation: {max_megabytes: 100, max_backups: 3}
+
+service:
+  pipelines:
+    profiles: {receivers: [hotspot], exporters: [pprof]}
+    traces: {receivers: [hotspot], exporters: [file]}
+    metrics: {receivers: [hotspot], exporters: [file]}
+    logs: {receivers: [hotspot], exporters: [file]}

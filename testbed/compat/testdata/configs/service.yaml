@@ -1,0 +1,17 @@
+# Profiles every JVM on this host into ./profiles, which for the service is /var/lib/jvmtap/profiles.
+# `jvmtap view FOLDER` shows them. This config opens no port and needs no back end.
+# For spans, metrics and logs, start from one of the files in examples/.
+receivers:
+  hotspot:
+
+exporters:
+  pprof:
+    directory: ./profiles
+    retention: 24h
+    # endpoint: localhost:4041  # A viewer without a login, open to every user of this host.
+
+service:
+  telemetry:
+    metrics: {level: none}  # Otherwise served on localhost:8888, which another collector may hold.
+  pipelines:
+    profiles: {receivers: [hotspot], exporters: [pprof]}

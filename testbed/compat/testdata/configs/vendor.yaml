@@ -1,0 +1,17 @@
+# Everything to a vendor's OTLP endpoint, over TLS with the system's root certificates.
+# Set OTLP_ENDPOINT (https://host:port) and OTLP_API_KEY. The service reads them from /etc/default/jvmtap.
+receivers:
+  hotspot:
+
+exporters:
+  otlp_http:
+    endpoint: ${env:OTLP_ENDPOINT}
+    headers:
+      Authorization: Bearer ${env:OTLP_API_KEY}  # Some vendors name another header.
+
+service:
+  pipelines:
+    profiles: {receivers: [hotspot], exporters: [otlp_http]}  # Remove this if the vendor takes no OTLP profiles.
+    traces: {receivers: [hotspot], exporters: [otlp_http]}
+    metrics: {receivers: [hotspot], exporters: [otlp_http]}
+    logs: {receivers: [hotspot], exporters: [otlp_http]}
