@@ -10,11 +10,9 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"go.uber.org/zap"
 
 	"github.com/jvmtap/jvmtap/internal/engine"
 	"github.com/jvmtap/jvmtap/internal/jvm/discovery"
-	"github.com/jvmtap/jvmtap/internal/jvm/libraries"
 	"github.com/jvmtap/jvmtap/internal/jvm/observed"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/internal/terminal"
@@ -94,7 +92,7 @@ func completeJVM(_ *cobra.Command, args []string, _ string) ([]cobra.Completion,
 }
 
 // readerHost serves the commands that read memory and load no BPF.
-var readerHost = &observed.Host{Libraries: libraries.New(nil), Logger: zap.NewNop()}
+var readerHost = observed.NewHost(observed.HostOptions{})
 
 // readJVM reads a JVM's layout. The caller closes it before the process.
 func readJVM(ctx context.Context, process *discovery.Process, patience time.Duration) (*observed.JVM, error) {

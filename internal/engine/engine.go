@@ -17,7 +17,6 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/jvmtap/jvmtap/internal/jvm/discovery"
-	"github.com/jvmtap/jvmtap/internal/jvm/libraries"
 	"github.com/jvmtap/jvmtap/internal/jvm/observed"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/unwinder"
@@ -28,6 +27,7 @@ type Engine struct {
 	options Options
 	sink    func([]model.Report)
 	host    *observed.Host
+	kernel  *unwinder.Unwinder
 	watcher *discovery.Watcher
 	stats   stats
 
@@ -45,17 +45,16 @@ type Engine struct {
 
 // Start starts observing. The sink is called from one goroutine, once an interval.
 func Start(options Options, sink func([]model.Report)) (*Engine, error) {
-	u, err := unwinder.Load(unwinder.Options{
-		MaxDepth: options.MaxDepth, CPUFrequency: options.CPUFrequency, WallFrequency: options.WallFrequency, Probes: options.wantsProbes(),
-	})
+	needs := kernelOptions(&options)
+	u, err := unwinder.Load(needs)
 	if err != nil {
 		return nil, err
 	}
-	e := &Engine{
-		options: options, sink: sink, jvms: map[*jvm]struct{}{}, targets: map[unwinder.TargetID]*jvm{},
-		host: &observed.Host{Unwinder: u, Libraries: libraries.New(u), MaxDepth: options.MaxDepth, ProbeBudget: options.ProbeBudget, Logger: options.Logger},
-	}
-	e.host.Dropped = func(limit string, count int64) { e.stats.drop(limit, count) }
+	e := &Engine{options: options, sink: sink, kernel: u, jvms: map[*jvm]struct{}{}, targets: map[unwinder.TargetID]*jvm{}}
+	e.host = observed.NewHost(observed.HostOptions{
+		Unwinder: u, MaxDepth: options.MaxDepth, ProbeBudget: options.ProbeBudget, Logger: options.Logger,
+		Dropped: func(limit string, count int64) { e.stats.drop(limit, count) },
+	})
 	e.ctx, e.cancel = context.WithCancel(context.Background())
 	if e.watcher, err = discovery.Watch(options.Filter, e.found, e.unreadable); err != nil {
 		e.cancel()
@@ -68,10 +67,8 @@ func Start(options Options, sink func([]model.Report)) (*Engine, error) {
 		}
 	})
 	e.every(options.Interval, func() { e.collect(false) })
-	if options.WallFrequency > 0 {
-		e.loops.Go(e.sampleResting)
-	}
-	if options.wantsProbes() && options.ProbeBudget > 0 {
+	e.runSignals(u)
+	if needs.Probes && options.ProbeBudget > 0 {
 		e.every(budgetInterval, e.checkBudgets)
 	}
 	return e, nil
@@ -133,7 +130,7 @@ func (e *Engine) watched() []*jvm {
 
 // drain passes the kernel's records to their JVMs.
 func (e *Engine) drain() {
-	e.failed("drain", e.host.Unwinder.Drain(func(record unwinder.Record) {
+	e.failed("drain", e.kernel.Drain(func(record unwinder.Record) {
 		e.mu.Lock()
 		j := e.targets[record.Key.Target]
 		e.mu.Unlock()
@@ -151,7 +148,7 @@ func (e *Engine) collect(last bool) {
 	for _, j := range jvms {
 		requests[j.target] = &request{end: time.Now(), last: last || j.closed.Load(), reply: make(chan model.Report, 1)}
 	}
-	counts, err := e.host.Unwinder.Collect()
+	counts, err := e.kernel.Collect()
 	e.failed("collect", err)
 	e.drain()
 	for _, count := range counts {
@@ -213,7 +210,7 @@ func (e *Engine) checkBudgets() {
 			j.idle = false
 		} else if cpu := observed.CPUTime(j.process.Resource.PID); cpu-j.cpuAtBudget > busy {
 			j.cpuAtBudget = cpu
-			signal(j.budgetDue)
+			wake(j.budgetDue)
 		} else {
 			j.idle = true
 		}
@@ -222,7 +219,7 @@ func (e *Engine) checkBudgets() {
 
 // Close hands the last interval to the sink, and detaches from every JVM.
 func (e *Engine) Close() error {
-	u := e.host.Unwinder
+	u := e.kernel
 	err := errors.Join(e.watcher.Close(), u.Stop())
 	e.cancel()
 	u.EndWaiting()

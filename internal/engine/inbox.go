@@ -27,7 +27,7 @@ func (i *inbox) put(record unwinder.Record) bool {
 		return false
 	}
 	i.records, i.frames = append(i.records, record), i.frames+framesPerHeader+len(record.Frames)
-	signal(i.ready)
+	wake(i.ready)
 	return true
 }
 
@@ -44,8 +44,8 @@ func (i *inbox) take(spent []unwinder.Record) []unwinder.Record {
 	return records
 }
 
-// signal marks a channel of capacity 1.
-func signal(c chan struct{}) {
+// wake marks a channel of capacity 1.
+func wake(c chan struct{}) {
 	select {
 	case c <- struct{}{}:
 	default:

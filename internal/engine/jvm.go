@@ -11,6 +11,7 @@ import (
 	"github.com/jvmtap/jvmtap/internal/jvm/discovery"
 	"github.com/jvmtap/jvmtap/internal/jvm/observed"
 	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/signal"
 	"github.com/jvmtap/jvmtap/unwinder"
 )
 
@@ -38,7 +39,7 @@ type jvm struct {
 	engine   *Engine
 	observed *observed.JVM
 	samples  *samples
-	sources  []source
+	sources  []signal.Source
 	logs     []model.Log
 	shed     []string
 	spent    []unwinder.Record
@@ -109,7 +110,7 @@ func (j *jvm) open() (err error) {
 	if err := errors.Join(e.ctx.Err(), j.observed.Refresh(true)); err != nil {
 		return err
 	}
-	j.sources = append(startSources(&e.options, j.observed), startHeap(j.observed, e.options.HeapInterval, &e.stats)...)
+	j.startSignals()
 	j.observed.EnforceBudget(time.Now())
 	return nil
 }
@@ -212,8 +213,12 @@ func (j *jvm) report(r *request) model.Report {
 	if j.engine.options.Metrics {
 		report.Metrics = &model.Metrics{Time: r.end}
 	}
+	fromKernel := len(report.Profiles)
 	for _, source := range j.sources {
-		source.Report(&report)
+		source.Report(&report, r.last)
+	}
+	for _, profile := range report.Profiles[fromKernel:] {
+		j.engine.stats.update(func(s *Stats) { s.Samples[profile.Type] += int64(len(profile.Samples)) })
 	}
 	if !j.engine.options.Logs {
 		report.Logs = nil

@@ -1,12 +1,8 @@
 package engine
 
 import (
-	"time"
-
-	"go.uber.org/zap"
-
-	"github.com/jvmtap/jvmtap/internal/jvm/discovery"
 	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/signal"
 )
 
 // Limits of Options.
@@ -15,36 +11,8 @@ const (
 	MaxFrequency = 10_000
 )
 
-// Options say what to observe. Only what they ask for is attached.
-type Options struct {
-	Filter discovery.Filter
-	// Interval is the time between two calls of the sink.
-	Interval time.Duration
-	MaxDepth int
-	// ExactInlining allows the one write to a JVM, which sets its DebugNonSafepoints flag.
-	ExactInlining bool
-
-	// CPUFrequency and WallFrequency are in Hz. Zero turns the profile off.
-	CPUFrequency, WallFrequency int
-	Alloc, Lock                 bool
-	// FramesPerSecond caps the total depth of the stack walks of those two, at each probed instruction. Zero means the default.
-	FramesPerSecond int
-	// HeapInterval is the time between two heap profiles. Zero turns them off.
-	HeapInterval time.Duration
-
-	// Events holds the enabled events. Spans, Logs and Metrics say which of their results have a consumer.
-	Events               map[model.EventName]model.EventOptions
-	Spans, Logs, Metrics bool
-	// USDT names probes, such as "hotspot:class__loaded", whose hits become logs. USDTStack adds the Java stack.
-	USDT      []string
-	USDTStack bool
-	// ThreadAllocation adds each thread's allocated bytes to the metrics.
-	ThreadAllocation bool
-	// ProbeBudget is the share of a JVM's CPU time that one probe may cost. Zero means no limit.
-	ProbeBudget float64
-
-	Logger *zap.Logger
-}
+// Options say what to observe.
+type Options = signal.Options
 
 // Stats are the engine's own figures. All but JVMs and ShedProbes are cumulative.
 type Stats struct {

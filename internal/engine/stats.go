@@ -57,7 +57,7 @@ func (s *stats) keepKernelDrops(u *unwinder.Unwinder) {
 // Stats returns a copy of the engine's own figures.
 func (e *Engine) Stats() (copied Stats) {
 	e.stats.update(func(s *Stats) {
-		e.stats.readKernelDrops(e.host.Unwinder)
+		e.stats.readKernelDrops(e.kernel)
 		copied = Stats{
 			JVMs: s.JVMs, Unreadable: s.Unreadable, RestingWalks: s.RestingWalks, Samples: maps.Clone(s.Samples),
 			UnwindFailures: maps.Clone(s.UnwindFailures), Dropped: maps.Clone(s.Dropped), ShedProbes: maps.Clone(s.ShedProbes),

@@ -6,10 +6,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"go.uber.org/zap"
 
 	"github.com/jvmtap/jvmtap/internal/jvm/discovery"
-	"github.com/jvmtap/jvmtap/internal/jvm/libraries"
 	"github.com/jvmtap/jvmtap/internal/jvm/observed"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/internal/signal/events"
@@ -21,7 +19,7 @@ func available(t *testing.T, jvm *jvmtest.JVM) events.Availability {
 	process, err := discovery.Open(model.PID(jvm.PID))
 	require.NoError(t, err)
 	defer func() { require.NoError(t, process.Close()) }()
-	opened, err := observed.Open(t.Context(), &observed.Host{Libraries: libraries.New(nil), Logger: zap.NewNop()}, process)
+	opened, err := observed.Open(t.Context(), observed.NewHost(observed.HostOptions{}), process)
 	require.NoError(t, err)
 	defer func() { require.NoError(t, opened.Close()) }()
 	return events.Available(opened)

@@ -217,7 +217,7 @@ func checkMissing(t *testing.T, s subject, recording *record.Recording) {
 	expected := map[string]string{}
 	if !s.symbols {
 		for _, event := range []string{"deoptimization", "out_of_memory", "notify", "pinned"} {
-			expected[event] = "libjvm has no symbol table"
+			expected[event] = "libjvm has no symbol table; use a JDK build that keeps it"
 		}
 	}
 	if s.JDK.Version < 21 {

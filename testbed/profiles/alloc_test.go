@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/jvmtap/jvmtap/internal/engine"
+	"github.com/jvmtap/jvmtap/internal/jvm/hooks"
 	"github.com/jvmtap/jvmtap/internal/model"
-	"github.com/jvmtap/jvmtap/internal/signal/sampled"
 	"github.com/jvmtap/jvmtap/testbed/jvmtest"
 	"github.com/jvmtap/jvmtap/testbed/record"
 )
@@ -144,7 +144,7 @@ func TestAStrippedLibJVMGivesOneReasonForEachProfile(t *testing.T) {
 	var profiles []any
 	for _, entry := range recording.Log.FilterMessage("A profile is not available").All() {
 		profiles = append(profiles, entry.ContextMap()["profile"])
-		assert.Equal(t, sampled.ErrStripped.Error(), entry.ContextMap()["error"])
+		assert.Equal(t, hooks.ErrStripped.Error(), entry.ContextMap()["error"])
 	}
 	assert.Equal(t, []any{"alloc", "lock"}, profiles)
 	assert.Empty(t, recording.Samples(jvm.PID, model.Alloc))

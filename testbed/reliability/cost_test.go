@@ -8,14 +8,12 @@ import (
 	"github.com/prometheus/procfs"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"go.uber.org/zap"
 
 	"github.com/jvmtap/jvmtap/internal/engine"
 	"github.com/jvmtap/jvmtap/internal/jvm/discovery"
-	"github.com/jvmtap/jvmtap/internal/jvm/libraries"
 	"github.com/jvmtap/jvmtap/internal/jvm/observed"
 	"github.com/jvmtap/jvmtap/internal/model"
-	"github.com/jvmtap/jvmtap/internal/signal/sampled"
+	"github.com/jvmtap/jvmtap/internal/signal/lock"
 	"github.com/jvmtap/jvmtap/testbed/jvmtest"
 	"github.com/jvmtap/jvmtap/testbed/record"
 	"github.com/jvmtap/jvmtap/unwinder"
@@ -109,12 +107,12 @@ func TestShedProbeIsTriedAgainLessAndLessOften(t *testing.T) {
 	process, err := discovery.Open(model.PID(jvm.PID))
 	require.NoError(t, err)
 	defer process.Close()
-	j, err := observed.Open(t.Context(), &observed.Host{Unwinder: u, Libraries: libraries.New(u), MaxDepth: 64, ProbeBudget: 0.01, Logger: zap.NewNop()}, process)
+	j, err := observed.Open(t.Context(), observed.NewHost(observed.HostOptions{Unwinder: u, MaxDepth: 64, ProbeBudget: 0.01}), process)
 	require.NoError(t, err)
 	defer j.Close()
 	require.NoError(t, j.Watch())
 	require.NoError(t, j.Refresh(false))
-	require.NoError(t, sampled.Parks(j, 50))
+	require.NoError(t, lock.Parks(j, 50))
 
 	now := time.Now()
 	after := func(pause time.Duration) (names []string) {

@@ -74,7 +74,7 @@ func (j *JVM) EnforceBudget(now time.Time) []model.Log {
 	}
 	j.budget.checked = now
 	used, elapsed := cpu-previous.cpu, now.Sub(previous.looked)
-	allowed, atOnce := previous.limits(j.host.ProbeBudget, used, now)
+	allowed, atOnce := previous.limits(j.host.options.ProbeBudget, used, now)
 	// Probes run on the JVM's own time, so those of an idle JVM need no look. Their hits count in the next one.
 	if used <= allowed && elapsed < longestLook && !slices.ContainsFunc(j.probes, func(p *Probe) bool { return p.over || !p.attached }) {
 		return nil
@@ -96,7 +96,7 @@ func (j *JVM) EnforceBudget(now time.Time) []model.Log {
 		}
 		cost, wasOver := p.cost()-p.charged, p.over
 		p.charged += cost
-		p.over = j.host.ProbeBudget > 0 && cost > allowed
+		p.over = j.host.options.ProbeBudget > 0 && cost > allowed
 		if !p.over || !wasOver && cost < atOnce {
 			continue
 		}

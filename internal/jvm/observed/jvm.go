@@ -20,18 +20,6 @@ import (
 	"github.com/jvmtap/jvmtap/unwinder"
 )
 
-// Host is what all JVMs share.
-type Host struct {
-	Unwinder  *unwinder.Unwinder
-	Libraries *libraries.Cache
-	MaxDepth  int
-	// ProbeBudget is the share of a JVM's CPU time that one probe may cost, or 0 for no limit.
-	ProbeBudget float64
-	Logger      *zap.Logger
-	// Dropped counts what a JVM's sources lose, by the limit that it met. It may be nil.
-	Dropped func(limit string, count int64)
-}
-
 // JVM is a JVM that is ready to be read.
 type JVM struct {
 	Process  *discovery.Process
@@ -40,8 +28,9 @@ type JVM struct {
 	LibJVM   LibJVM
 	Logger   *zap.Logger
 
-	// The fields below are set by Watch.
+	// Layout is set by ReadLayout or Watch.
 	Layout *hotspot.Layout
+	// Target and Names are set by Watch.
 	Target *unwinder.Target
 	Names  *naming.Namer
 
@@ -82,7 +71,7 @@ func biasOf(file *native.File, mapping discovery.Mapping) (hotspot.Address, erro
 func Open(ctx context.Context, host *Host, process *discovery.Process) (*JVM, error) {
 	j := &JVM{
 		Process: process, Resource: process.Resource, host: host, modules: map[discovery.Mapping]*module{},
-		Logger: host.Logger.With(zap.Int32("pid", int32(process.Resource.PID)), zap.String("service", process.Resource.ServiceName)),
+		Logger: host.options.Logger.With(zap.Int32("pid", int32(process.Resource.PID)), zap.String("service", process.Resource.ServiceName)),
 	}
 	if err := Guard(func() error { return j.open(ctx) }); err != nil {
 		return nil, errors.Join(j.Explain(err), j.Close())
@@ -112,7 +101,7 @@ func (j *JVM) open(ctx context.Context) error {
 	if index < 0 {
 		return discovery.ErrNotJVM
 	}
-	if j.LibJVM.Library, err = j.host.Libraries.Open(j.Process, mappings[index]); err != nil {
+	if j.LibJVM.Library, err = j.host.libraries.Open(j.Process, mappings[index]); err != nil {
 		return fmt.Errorf("open %q: %w", mappings[index].Path, err)
 	}
 	if j.LibJVM.Bias, err = biasOf(j.LibJVM.ELF, mappings[index]); err != nil {
@@ -143,21 +132,30 @@ func (j *JVM) open(ctx context.Context) error {
 	}
 }
 
-// Watch prepares the JVM's entry in the kernel. Sampling starts with the first Refresh.
-func (j *JVM) Watch() (err error) {
+// ReadLayout reads what it takes to walk the JVM's stacks, unless that is known. It needs no BPF.
+func (j *JVM) ReadLayout() (err error) {
 	// A thread that ends while the list of threads is read spoils that try.
-	for range 5 {
-		if j.Layout, err = j.VM.Layout(); err == nil {
-			break
+	for try := 0; j.Layout == nil && try < 5; try++ {
+		var layout *hotspot.Layout
+		if layout, err = j.VM.Layout(); err == nil {
+			j.Layout = layout
 		}
 	}
 	if err != nil {
 		return j.Explain(err)
 	}
-	if j.Names, err = naming.New(j.VM, j.host.MaxDepth); err != nil {
+	return nil
+}
+
+// Watch prepares the JVM's entry in the kernel. Sampling starts with the first Refresh.
+func (j *JVM) Watch() (err error) {
+	if err := j.ReadLayout(); err != nil {
+		return err
+	}
+	if j.Names, err = naming.New(j.VM, j.host.options.MaxDepth); err != nil {
 		return j.Explain(err)
 	}
-	j.Target, err = j.host.Unwinder.NewTarget(j.Process.PIDFD(), j.Layout, j.statusPath())
+	j.Target, err = j.host.options.Unwinder.NewTarget(j.Process.PIDFD(), j.Layout, j.statusPath())
 	return err
 }
 
@@ -179,11 +177,7 @@ func (j *JVM) statusPath() unwinder.Path {
 }
 
 // Drop counts lost data in the engine's figures.
-func (j *JVM) Drop(limit string, count int) {
-	if j.host.Dropped != nil {
-		j.host.Dropped(limit, int64(count))
-	}
-}
+func (j *JVM) Drop(limit string, count int) { j.host.options.Dropped(limit, int64(count)) }
 
 // Close detaches from the JVM and frees all that was kept for it.
 func (j *JVM) Close() error {

@@ -7,15 +7,22 @@ import (
 	"sync"
 	"time"
 
-	"go.uber.org/zap"
-
 	"github.com/jvmtap/jvmtap/hotspot"
 	"github.com/jvmtap/jvmtap/internal/jvm/discovery"
-	"github.com/jvmtap/jvmtap/internal/jvm/libraries"
 	"github.com/jvmtap/jvmtap/internal/jvm/observed"
 	"github.com/jvmtap/jvmtap/internal/marker"
+	"github.com/jvmtap/jvmtap/internal/signal"
 	"github.com/jvmtap/jvmtap/unwinder"
 )
+
+// Signal is the thread dump. It is taken on request, so it has no part in the engine's reports.
+var Signal = signal.Signal{
+	Name: "dump",
+	Check: func(jvm *observed.JVM) []signal.Finding {
+		_, err := jvm.VM.NewLocks(nil)
+		return []signal.Finding{{Name: "stack", Missing: errors.Join(jvm.ReadLayout(), err)}}
+	},
+}
 
 // Options say how much of each stack to take.
 type Options struct {
@@ -33,12 +40,13 @@ func Take(ctx context.Context, process *discovery.Process, options Options) (dum
 		return unwinder.Load(unwinder.Options{MaxDepth: options.MaxDepth, Dumps: true})
 	})
 	go load() //nolint:errcheck // The call below gets the same result.
-	host := &observed.Host{Libraries: libraries.New(nil), MaxDepth: options.MaxDepth, Logger: zap.NewNop()}
+	host := observed.NewHost(observed.HostOptions{MaxDepth: options.MaxDepth})
 	starting, cancel := context.WithTimeout(ctx, options.StartPatience)
 	defer cancel()
 	jvm, openErr := observed.Open(starting, host, process)
-	if host.Unwinder, err = load(); err == nil {
-		defer func() { err = errors.Join(err, host.Unwinder.Close()) }()
+	u, err := load()
+	if err == nil {
+		defer func() { err = errors.Join(err, u.Close()) }()
 	}
 	if openErr != nil {
 		return nil, openErr
@@ -47,7 +55,7 @@ func Take(ctx context.Context, process *discovery.Process, options Options) (dum
 	if err != nil {
 		return nil, err
 	}
-	host.Libraries.UseUnwinder(host.Unwinder)
+	host.UseUnwinder(u)
 	if dump, err = take(ctx, jvm, options); err != nil {
 		return nil, jvm.Explain(err)
 	}

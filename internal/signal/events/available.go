@@ -1,11 +1,11 @@
 package events
 
 import (
-	"maps"
-	"slices"
+	"errors"
 
 	"github.com/jvmtap/jvmtap/internal/jvm/observed"
 	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/signal"
 )
 
 // Availability says what a JVM can give.
@@ -28,8 +28,8 @@ type Event struct {
 
 // Available attaches nothing, and needs no BPF: the JVM need only be open.
 func Available(jvm *observed.JVM) Availability {
-	s := newSource(jvm, Options{Spans: true, Logs: true, Metrics: true})
-	available := Availability{USDT: slices.Sorted(maps.Keys(s.library.probes))}
+	s := newSource(jvm, &signal.Options{Spans: true, Logs: true, Metrics: true})
+	available := Availability{USDT: s.hooks.USDT()}
 	for _, event := range table {
 		if p := s.choose(event, model.EventOptions{}); p.err != nil {
 			available.Events = append(available.Events, Event{Name: event.name, Missing: p.err.Error()})
@@ -38,4 +38,15 @@ func Available(jvm *observed.JVM) Availability {
 		}
 	}
 	return available
+}
+
+func check(jvm *observed.JVM) (findings []signal.Finding) {
+	for _, event := range Available(jvm).Events {
+		finding := signal.Finding{Name: string(event.Name), Lacks: event.Lacks, From: event.Source}
+		if event.Missing != "" {
+			finding.Missing = errors.New(event.Missing)
+		}
+		findings = append(findings, finding)
+	}
+	return findings
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/internal/jvm/hooks"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/unwinder"
 )
@@ -100,19 +101,19 @@ type managers struct {
 
 func gcBySymbols(p *plan) {
 	p.withinPause = p.watches(model.Safepoint)
-	end := p.find("end", false)
+	end := p.entry("end")
 	if p.err != nil {
 		return
 	}
 	layout, err := p.jvm.VM.GCLayout()
 	p.fail(err)
 	m := &managers{plan: p, GCLayout: layout, causes: p.jvm.VM.GCCauses(), begun: map[unwinder.Value]unwinder.Event{}}
-	manager, safepoint := unwinder.Parameter(0), p.variable("safepoints").Load(0, 4)
+	manager, safepoint := unwinder.Parameter(0), p.variable(hooks.SafepointCounter).Load(0, 4)
 	var number, action unwinder.Path
 	if layout.Last != 0 {
 		number = manager.Pointer(layout.Last).Pointer(hotspot.GCRecordNumber)
 	}
-	if strings.HasSuffix(end.function.Name, "PKc") {
+	if strings.HasSuffix(end.Function.Name, "PKc") {
 		action = p.stackParameter(end, 7)
 	}
 	p.at("begin", always(unwinder.Instant, m.begin, manager, unwinder.Parameter(1), number, safepoint))
@@ -133,7 +134,7 @@ func (m *managers) withPools(arguments paths) {
 		before[i] = record.Pointer(hotspot.GCRecordBefore).Pointer(hotspot.Offset(i)*hotspot.UsageSize + hotspot.UsageUsed)
 	}
 	m.at("end", begin(arguments...))
-	m.atExits("end", always(unwinder.End, func(r *unwinder.Record) { m.end(r, &r.Event.BeginArguments) }, before...).
+	m.atEnds("end", always(unwinder.End, func(r *unwinder.Record) { m.end(r, &r.Event.BeginArguments) }, before...).
 		withText(record.Pointer(hotspot.GCRecordAfter), unwinder.Constant(unwinder.Value(pools*int(hotspot.UsageSize)))))
 }
 

@@ -15,7 +15,7 @@ func TestALostBeginOrEndGivesNoCollection(t *testing.T) {
 	traces, drops := newTraces()
 	const manager = 0x1000
 	m := &managers{
-		plan: &plan{Source: &Source{out: *traces.out}}, begun: map[unwinder.Value]unwinder.Event{},
+		plan: &plan{source: &source{out: *traces.out}}, begun: map[unwinder.Value]unwinder.Event{},
 		GCLayout: hotspot.GCLayout{Managers: []hotspot.GCManager{{Address: manager, Name: "Copy"}}},
 	}
 	hit := func(number unwinder.Value, at time.Duration) *unwinder.Record {

@@ -3,6 +3,7 @@ package events
 import (
 	"github.com/jvmtap/jvmtap/internal/jvm/observed"
 	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/signal"
 )
 
 // Names lists every event, whether or not a given JVM has it.
@@ -16,5 +17,5 @@ func Names() []model.EventName {
 
 // CheckProbe says why a USDT probe could not be attached or would never fire. Like Available, it needs no BPF.
 func CheckProbe(jvm *observed.JVM, name string) error {
-	return newSource(jvm, Options{}).planProbe(name).err
+	return newSource(jvm, &signal.Options{}).planProbe(name).err
 }

@@ -150,7 +150,7 @@ func (p *plan) addLog(record *unwinder.Record, log model.Log) {
 }
 
 // literal reads a string that never changes. It tries libjvm's file first, which outlasts the process.
-func (s *Source) literal(at unwinder.Value) string {
+func (s *source) literal(at unwinder.Value) string {
 	const maxLiterals, maxLength = 512, 128
 	address := hotspot.Address(at)
 	text, ok := s.texts[address]

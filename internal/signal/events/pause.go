@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/jvmtap/jvmtap/internal/elf/native"
+	"github.com/jvmtap/jvmtap/internal/jvm/hooks"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/unwinder"
 )
@@ -110,9 +111,9 @@ func operationsBySymbols(p *plan) {
 	o, operation := newOperations(p), unwinder.Parameter(0)
 	names := map[unwinder.Value]string{}
 	// Operations can nest, and at an exit only this variable tells which one ends.
-	current := p.variable("current").Pointer(0)
-	p.at("evaluate", begin(current, operation.Pointer(0), p.variable("safepoints").Load(0, 4)).keyed())
-	p.atExits("evaluate", o.end(func(record *unwinder.Record) {
+	current := p.variable(hooks.CurrentOperation).Pointer(0)
+	p.at("evaluate", begin(current, operation.Pointer(0), p.variable(hooks.SafepointCounter).Load(0, 4)).keyed())
+	p.atEnds("evaluate", o.end(func(record *unwinder.Record) {
 		const maxNames = 256
 		arguments := &record.Event.BeginArguments
 		name, ok := names[arguments[vtable]]

@@ -9,6 +9,7 @@ import (
 	"github.com/jvmtap/jvmtap/hotspot"
 	"github.com/jvmtap/jvmtap/internal/elf/native"
 	"github.com/jvmtap/jvmtap/internal/elf/usdt"
+	"github.com/jvmtap/jvmtap/internal/jvm/hooks"
 	"github.com/jvmtap/jvmtap/internal/jvm/observed"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/unwinder"
@@ -17,7 +18,7 @@ import (
 // plan builds the probe of one event from one recipe. It keeps its first error, so that a recipe need
 // check none.
 type plan struct {
-	*Source
+	*source
 	event    model.EventName
 	settings model.EventOptions
 	// wanted says that the event's spans or logs have a consumer. If not, only its totals do.
@@ -27,7 +28,7 @@ type plan struct {
 	// withinPause makes the sites added meanwhile quiet, since the end of the safepoint will wake us.
 	withinPause bool
 	origin      origin
-	hooks       hooks
+	roles       roles
 
 	sites []observed.Site
 	// counted holds the sites whose totals in the kernel are the event's. tally is what Go counts itself.
@@ -47,7 +48,7 @@ type action struct {
 type paths = []unwinder.Path
 
 // choose returns the plan of the first recipe that the JVM can follow, or else one with all the reasons.
-func (s *Source) choose(event event, settings model.EventOptions) *plan {
+func (s *source) choose(event event, settings model.EventOptions) *plan {
 	if s.layoutErr != nil {
 		return &plan{err: s.layoutErr}
 	}
@@ -58,7 +59,7 @@ func (s *Source) choose(event event, settings model.EventOptions) *plan {
 	}
 	var reasons []string
 	for _, recipe := range recipes {
-		p := &plan{Source: s, event: event.name, settings: settings, wanted: s.consumes(event.gives), origin: recipe.origin, hooks: recipe.hooks}
+		p := &plan{source: s, event: event.name, settings: settings, wanted: s.consumes(event.gives), origin: recipe.origin, roles: recipe.hooks}
 		if recipe.build(p); p.err == nil {
 			return p
 		}
@@ -87,20 +88,21 @@ func (p *plan) optional(detail string, build func()) bool {
 	return false
 }
 
-func (p *plan) find(role string, exits bool) foundSites {
+func (p *plan) entry(role string) hooks.Found { return p.find(role, p.hooks.Entry) }
+
+func (p *plan) find(role string, where func(hooks.Hook) (hooks.Found, error)) hooks.Found {
 	if p.err != nil {
-		return foundSites{}
+		return hooks.Found{}
 	}
-	hook := p.hooks[role]
-	found := p.library.find(p.jvm.LibJVM.ELF, place{hook, exits})
-	if found.err != nil {
-		p.fail(found.err)
-		return foundSites{}
+	hook := p.roles[role]
+	found, err := where(hook)
+	if err != nil {
+		p.fail(err)
+		return hooks.Found{}
 	}
-	p.checkGate(hook)
-	name := string(hook)
-	if !hook.isUSDT() {
-		name = native.Demangle(found.function.Name)
+	name := hook.String()
+	if p.checkGate(name); !hook.IsUSDT() {
+		name = native.Demangle(found.Function.Name)
 	}
 	if !slices.Contains(p.used, name) {
 		p.used = append(p.used, name)
@@ -108,8 +110,8 @@ func (p *plan) find(role string, exits bool) foundSites {
 	return found
 }
 
-func (p *plan) add(found foundSites, each func(index int) action) {
-	for i, site := range found.sites {
+func (p *plan) add(found hooks.Found, each func(index int) action) {
+	for i, site := range found.Sites {
 		do := each(i)
 		do.Quiet = p.withinPause
 		if do.counted {
@@ -121,24 +123,24 @@ func (p *plan) add(found foundSites, each func(index int) action) {
 
 // at acts at a function's entry, or at a USDT probe whose arguments are not needed.
 func (p *plan) at(role string, do action) {
-	p.add(p.find(role, false), func(int) action { return do })
+	p.add(p.entry(role), func(int) action { return do })
 }
 
-// atExits acts wherever a function returns.
-func (p *plan) atExits(role string, do action) {
-	p.add(p.find(role, true), func(int) action { return do })
+// atEnds acts as each call of a function ends.
+func (p *plan) atEnds(role string, do action) {
+	p.add(p.find(role, p.hooks.Ends), func(int) action { return do })
 }
 
 // atProbe acts at each site of a USDT probe, which must have this many arguments.
 func (p *plan) atProbe(role string, count int, each func(arguments paths) action) {
-	found := p.find(role, false)
+	found := p.entry(role)
 	p.add(found, func(site int) action {
 		arguments := make(paths, count)
 		for i := range arguments {
-			if specs := found.probes[site].Args; i < len(specs) && specs[i].Kind != usdt.Unsupported {
+			if specs := found.Probes[site].Args; i < len(specs) && specs[i].Kind != usdt.Unsupported {
 				arguments[i] = pathOf(specs[i])
 			} else {
-				p.fail(fmt.Errorf("argument %d of the USDT probe %s cannot be read", i, p.hooks[role]))
+				p.fail(fmt.Errorf("argument %d of the USDT probe %s cannot be read", i, p.roles[role]))
 			}
 		}
 		return each(arguments)
@@ -158,10 +160,10 @@ func pathOf(argument usdt.Arg) unwinder.Path {
 }
 
 // variable starts a path at one of libjvm's variables.
-func (p *plan) variable(role string) unwinder.Path {
-	address, ok := p.jvm.VM.Symbol(string(p.hooks[role]))
+func (p *plan) variable(name hooks.Variable) unwinder.Path {
+	address, ok := p.jvm.VM.Symbol(string(name))
 	if !ok {
-		p.fail(fmt.Errorf("libjvm has no symbol %s", p.hooks[role]))
+		p.fail(fmt.Errorf("libjvm has no symbol %s", name))
 	}
 	return unwinder.Constant(unwinder.Value(address))
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/jvmtap/jvmtap/hotspot"
 	"github.com/jvmtap/jvmtap/internal/elf/usdt"
+	"github.com/jvmtap/jvmtap/internal/jvm/hooks"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/unwinder"
 )
@@ -34,9 +35,9 @@ var probeFamilies = []probeFamily{
 	{prefix: "hotspot:vmops__", texts: []int{0}},
 }
 
-func familyOf(probe hook) probeFamily {
+func familyOf(probe string) probeFamily {
 	for _, family := range probeFamilies {
-		if strings.HasPrefix(string(probe), family.prefix) {
+		if strings.HasPrefix(probe, family.prefix) {
 			return family
 		}
 	}
@@ -44,28 +45,28 @@ func familyOf(probe hook) probeFamily {
 }
 
 // checkGate fails for a probe that would stay silent, which would pass for nothing happening.
-func (p *plan) checkGate(probe hook) {
+func (p *plan) checkGate(probe string) {
 	if flag := familyOf(probe).flag; flag != "" && !p.jvm.VM.Enabled(flag) {
 		p.fail(fmt.Errorf("the USDT probe %s fires only with -XX:+%s", probe, flag))
 	}
 }
 
 // planProbe makes a log of each hit of any USDT probe.
-func (s *Source) planProbe(name string) *plan {
-	p := &plan{Source: s, event: model.EventName(name), raw: true, wanted: true, hooks: hooks{"probe": hook(name)}}
+func (s *source) planProbe(name string) *plan {
+	p := &plan{source: s, event: model.EventName(name), raw: true, wanted: true, roles: roles{"probe": hooks.USDT(name)}}
 	p.settings.Stack = s.options.USDTStack
-	if !hook(name).isUSDT() {
+	if !strings.Contains(name, ":") {
 		p.fail(errors.New(`a USDT probe is named as provider:name, such as "hotspot:class__loaded"`))
 	}
-	found := p.find("probe", false)
+	found := p.entry("probe")
 	p.add(found, func(site int) action {
-		specs := found.probes[site].Args
+		specs := found.Probes[site].Args
 		specs = specs[:min(len(specs), unwinder.MaxArguments)]
 		arguments := make(paths, len(specs))
 		for i, spec := range specs {
 			arguments[i] = pathOf(spec)
 		}
-		texts := slices.DeleteFunc(slices.Clone(familyOf(hook(name)).texts), func(i int) bool {
+		texts := slices.DeleteFunc(slices.Clone(familyOf(name).texts), func(i int) bool {
 			return i+1 >= len(specs) || specs[i].Kind == usdt.Unsupported || specs[i+1].Kind == usdt.Unsupported
 		})
 		do := p.instant(func(record *unwinder.Record) { p.logHit(record, specs, texts) }, arguments...)
@@ -99,7 +100,7 @@ func (p *plan) logHit(record *unwinder.Record, specs []usdt.Arg, texts []int) {
 
 // probeTexts reads the texts among a probe's arguments. The kernel copied the first. The others are read
 // now, and are trusted only if the first is still in its place.
-func (s *Source) probeTexts(first []byte, arguments []unwinder.Value, texts []int) []string {
+func (s *source) probeTexts(first []byte, arguments []unwinder.Value, texts []int) []string {
 	read := make([]string, len(texts))
 	for i, at := range slices.Backward(texts) {
 		if len(texts) > 1 {

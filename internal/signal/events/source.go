@@ -13,24 +13,28 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/internal/jvm/hooks"
 	"github.com/jvmtap/jvmtap/internal/jvm/observed"
 	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/signal"
+	"github.com/jvmtap/jvmtap/unwinder"
 )
 
-// Options say which events are enabled, and which of their results have a consumer.
-type Options struct {
-	Events               map[model.EventName]model.EventOptions
-	Spans, Logs, Metrics bool
-	// USDT names probes whose hits become logs, whatever Logs says.
-	USDT      []string
-	USDTStack bool
+// Signal is the events, and the USDT probes that are asked for by name.
+var Signal = signal.Signal{
+	Name: "events", Start: start, Check: check,
+	Load: func(options *signal.Options, kernel *unwinder.Options) {
+		kernel.Probes = kernel.Probes || wanted(options)
+	},
 }
 
-// Source gathers one JVM's events. It is used on that JVM's goroutine alone.
-type Source struct {
+func wanted(options *signal.Options) bool { return len(options.Events) > 0 || len(options.USDT) > 0 }
+
+// source gathers one JVM's events. It is used on that JVM's goroutine alone.
+type source struct {
 	jvm       *observed.JVM
-	options   Options
-	library   *library
+	options   *signal.Options
+	hooks     hooks.Finder
 	layout    hotspot.EventLayout
 	layoutErr error
 
@@ -55,16 +59,19 @@ type attachment struct {
 	probe *observed.Probe
 }
 
-func newSource(jvm *observed.JVM, options Options) *Source {
-	s := &Source{jvm: jvm, options: options, library: libraryOf(jvm.LibJVM.ELF), texts: map[hotspot.Address]string{}}
+func newSource(jvm *observed.JVM, options *signal.Options) *source {
+	s := &source{jvm: jvm, options: options, hooks: hooks.In(jvm.LibJVM.ELF), texts: map[hotspot.Address]string{}}
 	s.layout, s.layoutErr = jvm.VM.EventLayout()
 	s.out.drop = jvm.Drop
 	s.traces.out = &s.out
 	return s
 }
 
-// Start attaches the events that have a consumer, and logs once which of them the JVM cannot give.
-func Start(jvm *observed.JVM, options Options) *Source {
+// start attaches the events that have a consumer, and logs once which of them the JVM cannot give.
+func start(options *signal.Options, jvm *observed.JVM) signal.Source {
+	if !wanted(options) {
+		return nil
+	}
 	s := newSource(jvm, options)
 	s.since = time.Now()
 	var missing, partial []zap.Field
@@ -94,11 +101,11 @@ func Start(jvm *observed.JVM, options Options) *Source {
 	return s
 }
 
-func (s *Source) consumes(result result) bool {
+func (s *source) consumes(result result) bool {
 	return result == spans && s.options.Spans || result == logs && s.options.Logs
 }
 
-func (s *Source) attach(p *plan) error {
+func (s *source) attach(p *plan) error {
 	if p.err != nil {
 		return p.err
 	}
@@ -110,7 +117,7 @@ func (s *Source) attach(p *plan) error {
 }
 
 // watches reports whether an event's probe is in place.
-func (s *Source) watches(event model.EventName) bool {
+func (s *source) watches(event model.EventName) bool {
 	if !s.stopped {
 		s.shed = s.jvm.ShedProbes()
 	}
@@ -118,7 +125,7 @@ func (s *Source) watches(event model.EventName) bool {
 }
 
 // Report adds the traces that are complete, the logs, and the totals so far.
-func (s *Source) Report(report *model.Report) {
+func (s *source) Report(report *model.Report, _ bool) {
 	s.traces.expire(time.Now(), s.stopped)
 	spans, logs := s.out.take()
 	report.Spans, report.Logs = append(report.Spans, spans...), append(report.Logs, logs...)
@@ -129,7 +136,7 @@ func (s *Source) Report(report *model.Report) {
 
 // totals leaves out an event whose probe is detached, since a count that stands still would say that
 // nothing happens.
-func (s *Source) totals() *model.EventTotals {
+func (s *source) totals() *model.EventTotals {
 	totals := &model.EventTotals{Since: s.since}
 	for _, a := range s.attached {
 		if a.raw || !s.watches(a.event) {
@@ -158,4 +165,4 @@ func (s *Source) totals() *model.EventTotals {
 }
 
 // Stop ends the use of the JVM's memory.
-func (s *Source) Stop() { s.shed, s.stopped = s.jvm.ShedProbes(), true }
+func (s *source) Stop() { s.shed, s.stopped = s.jvm.ShedProbes(), true }

@@ -1,20 +1,12 @@
 package events
 
 import (
-	"strings"
-
+	"github.com/jvmtap/jvmtap/internal/jvm/hooks"
 	"github.com/jvmtap/jvmtap/internal/model"
 )
 
-// hook is a USDT probe as provider:name, or else symbols of which the first that exists is used. They are
-// parted by spaces, and a final * stands for parameters that vary.
-type hook string
-
-func (h hook) isUSDT() bool           { return strings.Contains(string(h), ":") }
-func (h hook) alternatives() []string { return strings.Fields(string(h)) }
-
-// hooks holds a recipe's hooks by the roles that its function knows them by.
-type hooks map[string]hook
+// roles holds a recipe's hooks, by the names that its function knows them by.
+type roles map[string]hooks.Hook
 
 type origin string
 
@@ -36,7 +28,7 @@ const (
 type recipe struct {
 	origin origin
 	build  func(*plan)
-	hooks  hooks
+	hooks  roles
 }
 
 type event struct {
@@ -45,128 +37,100 @@ type event struct {
 	recipes []recipe
 }
 
-const safepointCounter = "_ZN20SafepointSynchronize18_safepoint_counterE"
-
 // table says which event comes from which hook, best first. A pause's parents come before its children,
 // so that they are attached first.
 var table = []event{
 	{model.Safepoint, spans, []recipe{
-		{fromSymbols, safepoints, hooks{
-			"begin":        "_ZN20SafepointSynchronize5beginEv",
-			"synchronized": "_ZN14RuntimeService29record_safepoint_synchronizedE*",
-			"end":          "_ZN14RuntimeService20record_safepoint_endE*",
+		{fromSymbols, safepoints, roles{
+			"begin":        hooks.SafepointBegin,
+			"synchronized": hooks.SafepointSynchronized,
+			"end":          hooks.SafepointEnd,
 		}},
-		{fromUSDT, safepoints, hooks{
-			"begin":        "hs_private:safepoint__begin",
-			"synchronized": "_ZN14RuntimeService29record_safepoint_synchronizedE*",
-			"end":          "hs_private:safepoint__end",
+		{fromUSDT, safepoints, roles{
+			"begin":        hooks.USDT("hs_private:safepoint__begin"),
+			"synchronized": hooks.SafepointSynchronized,
+			"end":          hooks.USDT("hs_private:safepoint__end"),
 		}},
 	}},
 	{model.VMOperation, spans, []recipe{
-		{fromSymbols, operationsBySymbols, hooks{
-			"request":    "_ZN8VMThread7executeEP12VM_Operation",
-			"evaluate":   "_ZN12VM_Operation8evaluateEv",
-			"current":    "_ZN8VMThread17_cur_vm_operationE",
-			"safepoints": safepointCounter,
+		{fromSymbols, operationsBySymbols, roles{"request": hooks.OperationRequest, "evaluate": hooks.OperationEvaluate}},
+		{fromUSDT, operationsByUSDT, roles{
+			"request": hooks.USDT("hotspot:vmops__request"), "begin": hooks.USDT("hotspot:vmops__begin"), "end": hooks.USDT("hotspot:vmops__end"),
 		}},
-		{fromUSDT, operationsByUSDT, hooks{"request": "hotspot:vmops__request", "begin": "hotspot:vmops__begin", "end": "hotspot:vmops__end"}},
 	}},
 	{model.GC, spans, []recipe{
-		{fromSymbols, gcBySymbols, hooks{
-			"begin":       "_ZN15GCMemoryManager8gc_beginEbbb",
-			"end":         "_ZN15GCMemoryManager6gc_endEbbbbN7GCCause5CauseE*",
-			"safepoints":  safepointCounter,
-			"cycle begin": "_ZN16G1ConcurrentMark22concurrent_cycle_startEv",
-			"cycle end":   "_ZN16G1ConcurrentMark20concurrent_cycle_endE*",
+		{fromSymbols, gcBySymbols, roles{
+			"begin":       hooks.GCBegin,
+			"end":         hooks.GCEnd,
+			"cycle begin": hooks.G1CycleBegin,
+			"cycle end":   hooks.G1CycleEnd,
 		}},
 		// gc__begin is no use: one hit can stand for several collections.
-		{fromUSDT, gcByUSDT, hooks{"begin": "hotspot:mem__pool__gc__begin", "end": "hotspot:mem__pool__gc__end"}},
+		{fromUSDT, gcByUSDT, roles{"begin": hooks.USDT("hotspot:mem__pool__gc__begin"), "end": hooks.USDT("hotspot:mem__pool__gc__end")}},
 	}},
 	{model.ClassInit, spans, []recipe{
-		{fromSymbols, classInitBySymbols, withInitProbes(hooks{
-			// Where an _impl exists, the other function is inlined.
-			"begin": "_ZN13InstanceKlass27call_class_initializer_implE* _ZN13InstanceKlass22call_class_initializerE*",
-			"end":   "_ZN13InstanceKlass40set_initialization_state_and_notify_implE* _ZN13InstanceKlass35set_initialization_state_and_notifyE*",
-		})},
-		{fromUSDT, classInitByUSDT, withInitProbes(hooks{"end": initProbe + "end", "error": initProbe + "error"})},
+		{fromSymbols, classInitBySymbols, withInitProbes(roles{"begin": hooks.ClassInitBegin, "end": hooks.ClassInitEnd})},
+		{fromUSDT, classInitByUSDT, withInitProbes(roles{"end": hooks.USDT(initProbe + "end"), "error": hooks.USDT(initProbe + "error")})},
 	}},
 	{model.Compile, spans, []recipe{
-		{fromSymbols, compileBySymbols, hooks{
-			"begin": "_ZN13CompileBroker25invoke_compiler_on_methodEP11CompileTask",
-			"end":   "_ZN13CompileBroker18collect_statisticsE*",
-		}},
-		{fromUSDT, compileByUSDT, hooks{"begin": "hotspot:method__compile__begin", "end": "hotspot:method__compile__end"}},
+		{fromSymbols, compileBySymbols, roles{"begin": hooks.CompileBegin, "end": hooks.CompileEnd}},
+		{fromUSDT, compileByUSDT, roles{"begin": hooks.USDT("hotspot:method__compile__begin"), "end": hooks.USDT("hotspot:method__compile__end")}},
 	}},
 	{model.Monitor, spans, []recipe{
-		{fromSymbols, monitorBySymbols, hooks{"call": "_ZN13ObjectMonitor26enter_with_contention_markE* _ZN13ObjectMonitor6EnterIE*"}},
-		{fromUSDT, monitorByUSDT("jvm.monitor.enter"), hooks{"begin": "hotspot:monitor__contended__enter", "end": "hotspot:monitor__contended__entered"}},
+		{fromSymbols, monitorBySymbols, roles{"call": hooks.ContendedEnter}},
+		{fromUSDT, monitorByUSDT("jvm.monitor.enter"), roles{
+			"begin": hooks.USDT("hotspot:monitor__contended__enter"), "end": hooks.USDT("hotspot:monitor__contended__entered"),
+		}},
 	}},
 	{model.Wait, spans, []recipe{
-		{fromSymbols, waitBySymbols, hooks{"call": "JVM_MonitorWait"}},
-		{fromUSDT, monitorByUSDT("jvm.monitor.wait"), hooks{"begin": "hotspot:monitor__wait", "end": "hotspot:monitor__waited"}},
+		{fromSymbols, waitBySymbols, roles{"call": hooks.Wait}},
+		{fromUSDT, monitorByUSDT("jvm.monitor.wait"), roles{"begin": hooks.USDT("hotspot:monitor__wait"), "end": hooks.USDT("hotspot:monitor__waited")}},
 	}},
 	{model.Park, spans, []recipe{
-		{fromSymbols, parkBySymbols, hooks{"call": "Unsafe_Park"}},
-		{fromUSDT, parkByUSDT, hooks{"begin": "hotspot:thread__park__begin", "end": "hotspot:thread__park__end"}},
+		{fromSymbols, parkBySymbols, roles{"call": hooks.Park}},
+		{fromUSDT, parkByUSDT, roles{"begin": hooks.USDT("hotspot:thread__park__begin"), "end": hooks.USDT("hotspot:thread__park__end")}},
 	}},
 	{model.Sleep, spans, []recipe{
-		{fromSymbols, sleepBySymbols, hooks{"call": "JVM_SleepNanos JVM_Sleep"}},
-		{fromUSDT, sleepByUSDT, hooks{"begin": "hotspot:thread__sleep__begin", "end": "hotspot:thread__sleep__end"}},
+		{fromSymbols, sleepBySymbols, roles{"call": hooks.Sleep}},
+		{fromUSDT, sleepByUSDT, roles{"begin": hooks.USDT("hotspot:thread__sleep__begin"), "end": hooks.USDT("hotspot:thread__sleep__end")}},
 	}},
-	{model.Pinned, spans, []recipe{{fromSymbols, pinned, hooks{"call": "Unsafe_Park"}}}},
+	{model.Pinned, spans, []recipe{{fromSymbols, pinned, roles{"call": hooks.Park}}}},
 	{model.ClassLoad, logs, []recipe{
-		{fromSymbols, classLoadBySymbols, hooks{
-			"load":   "_ZN19ClassLoadingService19notify_class_loadedEP13InstanceKlassb",
-			"unload": "_ZN19ClassLoadingService21notify_class_unloadedEP13InstanceKlass",
-		}},
-		{fromUSDT, classLoadByUSDT, hooks{"load": "hotspot:class__loaded", "unload": "hotspot:class__unloaded"}},
+		{fromSymbols, classLoadBySymbols, roles{"load": hooks.ClassLoad, "unload": hooks.ClassUnload}},
+		{fromUSDT, classLoadByUSDT, roles{"load": hooks.USDT("hotspot:class__loaded"), "unload": hooks.USDT("hotspot:class__unloaded")}},
 	}},
 	{model.CompiledMethod, logs, []recipe{
-		{fromSymbols, compiledMethodBySymbols, hooks{"load": "_ZN9CodeCache6commitEP8CodeBlob", "unload": "_ZN7nmethod5purgeE* _ZN7nmethod5flushEv"}},
-		{fromUSDT, compiledMethodByUSDT, hooks{"load": "hotspot:compiled__method__load", "unload": "hotspot:compiled__method__unload"}},
+		{fromSymbols, compiledMethodBySymbols, roles{"load": hooks.CodeInstall, "unload": hooks.CodeFree}},
+		{fromUSDT, compiledMethodByUSDT, roles{
+			"load": hooks.USDT("hotspot:compiled__method__load"), "unload": hooks.USDT("hotspot:compiled__method__unload"),
+		}},
 	}},
-	{model.Deoptimization, logs, []recipe{{fromSymbols, deoptimizations, hooks{"trap": "_ZN14Deoptimization13uncommon_trapE*"}}}},
+	{model.Deoptimization, logs, []recipe{{fromSymbols, deoptimizations, roles{"trap": hooks.UncommonTrap}}}},
 	{model.ThreadLife, logs, []recipe{
-		{fromSymbols, threadsBySymbols, hooks{"start": "_ZN10JavaThread3runEv", "stop": "_ZN10JavaThread4exitEbNS_8ExitTypeE"}},
-		{fromUSDT, threadsByUSDT, hooks{"start": "hotspot:thread__start", "stop": "hotspot:thread__stop"}},
+		{fromSymbols, threadsBySymbols, roles{"start": hooks.ThreadRun, "stop": hooks.ThreadExit}},
+		{fromUSDT, threadsByUSDT, roles{"start": hooks.USDT("hotspot:thread__start"), "stop": hooks.USDT("hotspot:thread__stop")}},
 	}},
-	{model.OutOfMemory, logs, []recipe{{fromSymbols, outOfMemory, hooks{"report": "_Z25report_java_out_of_memoryPKc"}}}},
+	{model.OutOfMemory, logs, []recipe{{fromSymbols, outOfMemory, roles{"report": hooks.OutOfMemory}}}},
 	{model.Yield, onlyTotals, []recipe{
-		{fromSymbols, calls, hooks{"call": "JVM_Yield"}},
-		{fromUSDT, calls, hooks{"call": "hotspot:thread__yield"}},
+		{fromSymbols, calls, roles{"call": hooks.Yield}},
+		{fromUSDT, calls, roles{"call": hooks.USDT("hotspot:thread__yield")}},
 	}},
 	{model.Unpark, onlyTotals, []recipe{
-		{fromSymbols, calls, hooks{"call": "Unsafe_Unpark"}},
-		{fromUSDT, calls, hooks{"call": "hotspot:thread__unpark"}},
+		{fromSymbols, calls, roles{"call": hooks.Unpark}},
+		{fromUSDT, calls, roles{"call": hooks.USDT("hotspot:thread__unpark")}},
 	}},
 	// The USDT probes for notify fire only if a thread is waiting.
-	{model.Notify, onlyTotals, []recipe{{fromSymbols, notifications, hooks{
-		"one": "JVM_MonitorNotify", "compiled one": "_ZN11OptoRuntime16monitor_notify_CE*",
-		"all": "JVM_MonitorNotifyAll", "compiled all": "_ZN11OptoRuntime19monitor_notifyAll_CE*",
+	{model.Notify, onlyTotals, []recipe{{fromSymbols, notifications, roles{
+		"one": hooks.Notify, "compiled one": hooks.CompiledNotify, "all": hooks.NotifyAll, "compiled all": hooks.CompiledNotifyAll,
 	}}}},
 }
 
 const initProbe = "hotspot:class__initialization__"
 
-func withInitProbes(h hooks) hooks {
+func withInitProbes(h roles) roles {
 	for _, name := range []string{"required", "clinit", "recursive", "concurrent", "erroneous"} {
-		h[name] = hook(initProbe + name)
+		h[name] = hooks.USDT(initProbe + name)
 	}
-	h["super_failed"] = initProbe + "super__failed"
+	h["super_failed"] = hooks.USDT(initProbe + "super__failed")
 	return h
-}
-
-// symbolPrefixes lets one pass over a symbol table find all hooks.
-func symbolPrefixes() []string {
-	var prefixes []string
-	for _, event := range table {
-		for _, recipe := range event.recipes {
-			for _, hook := range recipe.hooks {
-				if !hook.isUSDT() {
-					prefixes = append(prefixes, strings.Fields(strings.ReplaceAll(string(hook), "*", ""))...)
-				}
-			}
-		}
-	}
-	return prefixes
 }

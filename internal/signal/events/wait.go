@@ -3,6 +3,7 @@ package events
 import (
 	"errors"
 
+	"github.com/jvmtap/jvmtap/internal/jvm/hooks"
 	"github.com/jvmtap/jvmtap/internal/jvm/observed"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/unwinder"
@@ -18,7 +19,7 @@ func (p *plan) waitOn(name string, object unwinder.Path, condition *unwinder.Con
 	start := begin(object.Klass())
 	start.Condition = condition
 	p.at("call", start)
-	p.atExits("call", p.withClassName(p.waitEnd(name), unwinder.BeginArgument(0)))
+	p.atEnds("call", p.withClassName(p.waitEnd(name), unwinder.BeginArgument(0)))
 }
 
 func monitorBySymbols(p *plan) {
@@ -30,7 +31,7 @@ func monitorBySymbols(p *plan) {
 		arguments = append(arguments, monitor.Pointer(p.layout.MonitorObject).Pointer(0), unwinder.Constant(unwinder.Value(p.layout.StaleBits)).Pointer(0))
 	}
 	p.at("call", begin(arguments...))
-	p.atExits("call", p.withClassName(p.end(func(record *unwinder.Record) {
+	p.atEnds("call", p.withClassName(p.end(func(record *unwinder.Record) {
 		if begun := &record.Event.BeginArguments; begun[reference]&begun[staleBits] != 0 {
 			record.Event.Text = nil
 		}
@@ -84,7 +85,7 @@ func (p *plan) sleepEnd(interrupted unwinder.Path, size int) action {
 
 func sleepBySymbols(p *plan) {
 	p.at("call", begin())
-	p.atExits("call", p.sleepEnd(unwinder.CurrentThread().Pointer(p.layout.PendingException), 8))
+	p.atEnds("call", p.sleepEnd(unwinder.CurrentThread().Pointer(p.layout.PendingException), 8))
 }
 
 func sleepByUSDT(p *plan) {
@@ -97,11 +98,11 @@ func calls(p *plan) { p.at("call", action{counted: true}) }
 func notifications(p *plan) {
 	if p.jvm.LibJVM.ELF.Stripped() {
 		// The exported functions would miss the calls from compiled code.
-		p.fail(errStripped)
+		p.fail(hooks.ErrStripped)
 	}
 	p.at("one", action{counted: true})
 	p.at("all", action{counted: true})
-	if p.err == nil && p.library.find(p.jvm.LibJVM.ELF, place{hook: p.hooks["compiled one"]}).function.Name != "" {
+	if p.hooks.Has(p.roles["compiled one"]) {
 		p.at("compiled one", action{counted: true})
 		p.at("compiled all", action{counted: true})
 	}

@@ -5,19 +5,20 @@ import (
 
 	"github.com/jvmtap/jvmtap/hotspot"
 	"github.com/jvmtap/jvmtap/internal/elf/native"
+	"github.com/jvmtap/jvmtap/internal/jvm/hooks"
 	"github.com/jvmtap/jvmtap/unwinder"
 )
 
-func (s *Source) inFile(address unwinder.Value) native.Address {
+func (s *source) inFile(address unwinder.Value) native.Address {
 	return native.Address(hotspot.Address(address) - s.jvm.LibJVM.Bias)
 }
 
 // stackParameter leads to a parameter past the sixth. It gives 0 unless the entry's site comes before
 // anything that could move the stack pointer.
-func (s *Source) stackParameter(entry foundSites, index int) unwinder.Path {
+func (s *source) stackParameter(entry hooks.Found, index int) unwinder.Path {
 	const inRegisters, word = 6, 8
 	endbr64, first := []byte{0xf3, 0x0f, 0x1e, 0xfa}, make([]byte, 4)
-	start, site := entry.function.Address, entry.sites[0].Address
+	start, site := entry.Function.Address, entry.Sites[0].Address
 	if site != start && (site != start+4 || s.jvm.LibJVM.ELF.Read(start, first) != nil || !bytes.Equal(first, endbr64)) {
 		return unwinder.Path{}
 	}

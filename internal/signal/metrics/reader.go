@@ -36,8 +36,12 @@ func New(vm *hotspot.VM, proc procfs.Proc, options Options) *Reader {
 }
 
 // Read returns the JVM's state now, without Events and Heap. Of a JVM that has ended it has only the time.
-func (r *Reader) Read() model.Metrics {
-	m := model.Metrics{Time: time.Now()}
+func (r *Reader) Read() model.Metrics { return r.addTo(model.Metrics{}) }
+
+// addTo leaves the fields that other signals fill as they are.
+func (r *Reader) addTo(others model.Metrics) model.Metrics {
+	others.Time = time.Now()
+	m := others
 	r.missing = nil
 	r.note("jvm.cpu.*", r.cpu.read(&m))
 	r.note("jvm.memory.*", r.readPools(&m))
@@ -49,7 +53,7 @@ func (r *Reader) Read() model.Metrics {
 	// /proc was read by PID. The memory is bound to the process, so this shows that the PID was still its own.
 	if r.vm.HeapLimit() == hotspot.Unknown {
 		r.missing = []string{"all metrics: the JVM's memory cannot be read"}
-		return model.Metrics{Time: m.Time}
+		return others
 	}
 	return m
 }

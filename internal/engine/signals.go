@@ -1,0 +1,56 @@
+package engine
+
+import (
+	"github.com/jvmtap/jvmtap/internal/signal"
+	"github.com/jvmtap/jvmtap/internal/signal/alloc"
+	"github.com/jvmtap/jvmtap/internal/signal/cpu"
+	"github.com/jvmtap/jvmtap/internal/signal/dump"
+	"github.com/jvmtap/jvmtap/internal/signal/events"
+	"github.com/jvmtap/jvmtap/internal/signal/heap"
+	"github.com/jvmtap/jvmtap/internal/signal/lock"
+	"github.com/jvmtap/jvmtap/internal/signal/metrics"
+	"github.com/jvmtap/jvmtap/internal/signal/wall"
+	"github.com/jvmtap/jvmtap/unwinder"
+)
+
+// Signals is all that jvmtap reports, in the order in which `jvmtap doctor` lists it.
+var Signals = []signal.Signal{
+	dump.Signal,
+	cpu.Signal,
+	wall.Signal,
+	alloc.Signal,
+	lock.Signal,
+	heap.Signal,
+	metrics.Signal,
+	events.Signal,
+}
+
+func kernelOptions(options *Options) unwinder.Options {
+	needs := unwinder.Options{MaxDepth: options.MaxDepth}
+	for _, s := range Signals {
+		if s.Load != nil {
+			s.Load(options, &needs)
+		}
+	}
+	return needs
+}
+
+func (e *Engine) runSignals(u *unwinder.Unwinder) {
+	for _, s := range Signals {
+		if s.Run != nil {
+			e.loops.Go(func() { s.Run(e.ctx, &e.options, u, func(err error) { e.failed(s.Name, err) }) })
+		}
+	}
+}
+
+// startSignals adds each source as it starts, so that it is stopped even if a later one panics.
+func (j *jvm) startSignals() {
+	for _, s := range Signals {
+		if s.Start == nil {
+			continue
+		}
+		if source := s.Start(&j.engine.options, j.observed); source != nil {
+			j.sources = append(j.sources, source)
+		}
+	}
+}

@@ -1,0 +1,43 @@
+package observed
+
+import (
+	"go.uber.org/zap"
+
+	"github.com/jvmtap/jvmtap/internal/jvm/libraries"
+	"github.com/jvmtap/jvmtap/unwinder"
+)
+
+// HostOptions say how JVMs are observed. The zero value is enough to read their memory.
+type HostOptions struct {
+	// Unwinder and MaxDepth are needed from JVM.Watch on.
+	Unwinder *unwinder.Unwinder
+	MaxDepth int
+	// ProbeBudget is the share of a JVM's CPU time that one probe may cost, or 0 for no limit.
+	ProbeBudget float64
+	Logger      *zap.Logger
+	// Dropped counts what a JVM's signals lose, by the limit that it met. Any goroutine may call it.
+	Dropped func(limit string, count int64)
+}
+
+// Host is what all JVMs share. NewHost makes one.
+type Host struct {
+	options   HostOptions
+	libraries *libraries.Cache
+}
+
+// NewHost returns a host that holds nothing to close. The caller keeps the unwinder.
+func NewHost(options HostOptions) *Host {
+	if options.Logger == nil {
+		options.Logger = zap.NewNop()
+	}
+	if options.Dropped == nil {
+		options.Dropped = func(string, int64) {}
+	}
+	return &Host{options: options, libraries: libraries.New(options.Unwinder)}
+}
+
+// UseUnwinder is for a Host that was made while the unwinder was loading. It must come before any Watch.
+func (h *Host) UseUnwinder(u *unwinder.Unwinder) {
+	h.options.Unwinder = u
+	h.libraries.UseUnwinder(u)
+}

@@ -1,0 +1,48 @@
+package signal
+
+import (
+	"cmp"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/jvmtap/jvmtap/internal/jvm/discovery"
+	"github.com/jvmtap/jvmtap/internal/model"
+)
+
+// Options say what to observe. Only what they ask for is attached.
+type Options struct {
+	Filter discovery.Filter
+	// Interval is the time between two reports of a JVM.
+	Interval time.Duration
+	MaxDepth int
+	// ExactInlining allows the one write to a JVM, which sets its DebugNonSafepoints flag.
+	ExactInlining bool
+
+	// CPUFrequency and WallFrequency are in Hz. Zero turns the profile off.
+	CPUFrequency, WallFrequency int
+	Alloc, Lock                 bool
+	// FramesPerSecond caps the total depth of the stack walks of those two, at each probed instruction. Zero means the default.
+	FramesPerSecond int
+	// HeapInterval is the time between two heap profiles. Zero turns them off.
+	HeapInterval time.Duration
+
+	// Events holds the enabled events. Spans, Logs and Metrics say which of their results have a consumer.
+	Events               map[model.EventName]model.EventOptions
+	Spans, Logs, Metrics bool
+	// USDT names probes, such as "hotspot:class__loaded", whose hits become logs. USDTStack adds the Java stack.
+	USDT      []string
+	USDTStack bool
+	// ThreadAllocation adds each thread's allocated bytes to the metrics.
+	ThreadAllocation bool
+	// ProbeBudget is the share of a JVM's CPU time that one probe may cost. Zero means no limit.
+	ProbeBudget float64
+
+	Logger *zap.Logger
+}
+
+// defaultFramesPerSecond allows a web server's deep stacks about 20 walks a second, and shallow ones up to 100.
+const defaultFramesPerSecond = 800
+
+// WalkLimit is FramesPerSecond, or its default.
+func (o *Options) WalkLimit() int { return cmp.Or(o.FramesPerSecond, defaultFramesPerSecond) }

@@ -1,0 +1,57 @@
+// Package signal says what a signal is: one thing that jvmtap reports, such as a profile or the events. Each
+// has a package below this one, imports no other, and is a line in engine.Signals.
+package signal
+
+import (
+	"context"
+	"errors"
+
+	"go.uber.org/zap"
+
+	"github.com/jvmtap/jvmtap/internal/jvm/discovery"
+	"github.com/jvmtap/jvmtap/internal/jvm/observed"
+	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/unwinder"
+)
+
+// Signal is the steps in which a signal takes part. Each has a Check, and may leave the other steps nil. Those
+// do nothing unless the options ask for the signal.
+type Signal struct {
+	Name string
+	// Load adds what the signal needs of the kernel, before the BPF programs are loaded.
+	Load func(*Options, *unwinder.Options)
+	// Run does work for all JVMs at once, on a goroutine of its own, until ctx ends. It may fail many times.
+	Run func(ctx context.Context, options *Options, kernel *unwinder.Unwinder, failed func(error))
+	// Start begins on one JVM, and logs what that JVM cannot give. It returns nil if it has nothing to add to
+	// reports: the engine itself makes profiles of the stacks that the kernel counts.
+	Start func(*Options, *observed.JVM) Source
+	// Check says what a JVM can give. It only reads the JVM, and needs no BPF.
+	Check func(*observed.JVM) []Finding
+}
+
+// Source is a signal at work on one JVM. Its methods run on that JVM's goroutine.
+type Source interface {
+	// Report adds what has happened since the last call. report.Metrics is nil if nobody wants metrics.
+	// It is called after Stop too, for a JVM that has exited. Nothing may be held back from the last report.
+	Report(report *model.Report, last bool)
+	// Stop ends the use of the JVM's memory. The JVM detaches the probes itself.
+	Stop()
+}
+
+// Finding says whether a JVM can give a signal, or one event.
+type Finding struct {
+	Name string
+	// Missing is why it cannot.
+	Missing error
+	// Lacks names the details that are absent from what it can give, each with its reason.
+	Lacks []string
+	// From says where it comes from, if there is a choice.
+	From string
+}
+
+// Unavailable logs why a JVM cannot give a profile, or a part of one. A nil error logs nothing.
+func Unavailable(jvm *observed.JVM, profile model.ProfileType, err error) {
+	if err != nil && !errors.Is(jvm.Explain(err), discovery.ErrNoProcess) {
+		jvm.Logger.Warn("A profile is not available", zap.String("profile", string(profile)), zap.Error(err))
+	}
+}
