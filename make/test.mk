@@ -1,21 +1,32 @@
-# The tests in testbed/ and unwinder/ load BPF programs. They are compiled as you, and run as root.
+# Tests are compiled as you. Those in testbed/ and unwinder/ load BPF programs, and run as root.
 ROOT_PACKAGES := ./testbed/... ./unwinder/...
-PLAIN_PACKAGES = $(shell go list ./... | grep -vE '/(testbed|unwinder)(/|$$)')
+UNIT_PACKAGES = $(shell go list ./... | grep -vE '/testbed(/|$$)')
+# These have tests that need a JDK, but not root.
+JDK_PACKAGES = $(shell go list -f '{{.ImportPath}} {{.TestImports}} {{.XTestImports}}' ./... | \
+	awk '/testbed\/jvmtest/ && $$1 !~ /\/(testbed|unwinder)(\/|$$)/ { print $$1 }')
 ifeq ($(shell id -u),0)
-# Dropping every capability shows that the other tests need none.
-PLAIN := -exec 'setpriv --bounding-set=-all --inh-caps=-all'
+# As nobody in a user namespace, a test has no privilege and can still read the checkout.
+AS_NOBODY := -exec 'unshare --map-user=65534 --map-group=65534'
+# Dropping every capability shows that reading a JVM needs none.
+POWERLESS := -exec 'setpriv --bounding-set=-all --inh-caps=-all'
 else
 AS_ROOT := -exec 'sudo env PATH=$(PATH) JVMTAP_TOOLS=$(JVMTAP_TOOLS) CI=$(CI) ASYNC_PROFILER=$(ASYNC_PROFILER)'
 endif
-ROOT_TEST := go test -count=1 -vet=off $(AS_ROOT)
+# Packages take turns, since each one's timers and probes would fire in the others' JVMs.
+ROOT_TEST := go test -count=1 -vet=off -p=1 $(AS_ROOT)
 
-.PHONY: test test-tools test-kernel accuracy bench soak demo
+.PHONY: test test-unit test-tools test-kernel accuracy bench soak demo
 
 test-tools:
 	scripts/install test
 
-test: test-tools build
-	go test -count=1 -vet=off $(PLAIN) $(PLAIN_PACKAGES)
+# With -short, a test that asks jvmtest for a JDK or for root is skipped. Any other way to a JVM fails, since
+# none starts with that option.
+test-unit:
+	CGO_ENABLED=1 JAVA_TOOL_OPTIONS=-XX:+UnitTestsStartNoJVM go test -count=1 -vet=off -race -short $(AS_NOBODY) $(UNIT_PACKAGES)
+
+test: test-tools build test-unit
+	go test -count=1 -vet=off $(POWERLESS) $(JDK_PACKAGES)
 	$(ROOT_TEST) -timeout 20m $(ROOT_PACKAGES)
 
 test-kernel:

@@ -169,17 +169,9 @@ func known(t *testing.T, mode string, flags ...string) *jvmtest.JVM {
 	return jvmtest.Start(t, jvmtest.Default(t), jvmtest.Known(mode, append(flags, "-Xmx64m")...))
 }
 
-// until repeats a step, for a state that must come.
-func until(t *testing.T, what string, done func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(jvmtest.Patience); !done(); time.Sleep(20 * time.Millisecond) {
-		require.False(t, time.Now().After(deadline), "gave up waiting for %s", what)
-	}
-}
-
 // consume waits until a JVM has had this much more CPU time, however loaded the machine is.
 func consume(t *testing.T, jvm *jvmtest.JVM, cpu time.Duration) {
 	t.Helper()
 	target := observed.CPUTime(model.PID(jvm.PID)) + cpu
-	until(t, "the JVM to run", func() bool { return observed.CPUTime(model.PID(jvm.PID)) >= target })
+	jvmtest.Until(t, "the JVM to run", func() bool { return observed.CPUTime(model.PID(jvm.PID)) >= target })
 }

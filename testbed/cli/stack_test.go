@@ -1,12 +1,10 @@
 package cli_test
 
 import (
-	"os"
 	"os/exec"
 	"regexp"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -160,18 +158,6 @@ func requireWholeStack(t *testing.T, jvm *jvmtest.JVM, thread, frame string) []s
 	return frames
 }
 
-func stop(t *testing.T, jvm *jvmtest.JVM) {
-	t.Helper()
-	require.NoError(t, syscall.Kill(jvm.PID, syscall.SIGSTOP))
-	until(t, "the JVM to stop", func() bool { return isStopped(t, jvm) })
-}
-
-func isStopped(t *testing.T, jvm *jvmtest.JVM) bool {
-	stat, err := os.ReadFile("/proc/" + pidOf(jvm) + "/stat")
-	require.NoError(t, err)
-	return strings.Contains(string(stat), ") T ")
-}
-
 func TestStackOfAJVMThatCannotBeAttachedTo(t *testing.T) {
 	jvmtest.RequireRoot(t)
 	jvm := jvmtest.Start(t, jvmtest.Default(t), jvmtest.Program{
@@ -182,19 +168,19 @@ func TestStackOfAJVMThatCannotBeAttachedTo(t *testing.T) {
 		return strings.Count(strings.Join(requireWholeStack(t, jvm, "work", "Known.run("), "\n"), "Known.descend(")
 	}
 	assert.Equal(t, 300, descents())
-	stop(t, jvm)
+	jvm.Suspend()
 	assert.Equal(t, 300, descents())
-	assert.True(t, isStopped(t, jvm))
+	assert.True(t, jvm.Suspended())
 }
 
 func TestStackDuringALeafCall(t *testing.T) {
 	jvm := stuck(t, jvmtest.Default(t), "clock")
 	consume(t, jvm, 300*time.Millisecond)
 	requireWholeStack(t, jvm, "work", "Stuck.readClock(")
-	until(t, "the thread to be stopped in C", func() bool {
-		require.NoError(t, syscall.Kill(jvm.PID, syscall.SIGCONT))
+	jvmtest.Until(t, "the thread to be stopped in C", func() bool {
+		jvm.Resume()
 		consume(t, jvm, 20*time.Millisecond)
-		stop(t, jvm)
+		jvm.Suspend()
 		native := jvmtap(t, "stack", pidOf(jvm), "--native", "--thread", "^work$")
 		return strings.Contains(native, "(libc.so") && !strings.Contains(native, "Native Method")
 	})
@@ -207,7 +193,7 @@ func TestStackNamesTheThreadThatHoldsUpASafepoint(t *testing.T) {
 			"-XX:-UseCountedLoopSafepoints", "-XX:CompileCommand=quiet", "-XX:CompileCommand=compileonly,Stuck::countedLoops")
 		require.NotContains(t, jvmtap(t, "stack", pidOf(jvm)), "held up by")
 		jvm.Send("g")
-		until(t, "the safepoint to begin", func() bool {
+		jvmtest.Until(t, "the safepoint to begin", func() bool {
 			return strings.Contains(jvmtap(t, "stack", pidOf(jvm)), "The JVM is on its way to a safepoint, held up by \"spinner\".")
 		})
 		assert.Contains(t, requireWholeStack(t, jvm, "spinner", "Stuck$Task.run(")[0], "Stuck.countedLoops(")

@@ -93,7 +93,7 @@ func TestTopFitsATerminalAndGivesItBack(t *testing.T) {
 	_, err = emulator.WriteString("q")
 	require.NoError(t, err)
 	top.exit(0)
-	until(t, "the screen to be left", func() bool { return strings.HasSuffix(top.stdout.String(), "\x1b[?1049l") })
+	jvmtest.Until(t, "the screen to be left", func() bool { return strings.HasSuffix(top.stdout.String(), "\x1b[?1049l") })
 	for screen := range strings.SplitSeq(top.stdout.String(), "\x1b[H") {
 		rows := strings.Split(regexp.MustCompile("\x1b\\[[?\\d]*\\w").ReplaceAllString(screen, ""), "\r\n")
 		assert.LessOrEqual(t, len(rows), 24)

@@ -34,7 +34,7 @@ func Isolate(network Network) {
 	switch {
 	case os.Geteuid() != 0:
 	case os.Getenv(variable) != "" && os.Getpid() == 1:
-		err := syscall.Mount("proc", "/proc", "proc", 0, "")
+		err := errors.Join(syscall.Mount("proc", "/proc", "proc", 0, ""), hideCounterFiles())
 		if network == PrivateNetwork {
 			err = errors.Join(err, raiseLoopback())
 		}
@@ -59,6 +59,13 @@ func Isolate(network Network) {
 		}
 		os.Exit(0)
 	}
+}
+
+// hideCounterFiles gives the JVMs a folder of their own for the files that they name by PID. They would otherwise
+// overwrite those of other namespaces, and delete those whose process they cannot see.
+func hideCounterFiles() error {
+	const folder = "/tmp/hsperfdata_root"
+	return errors.Join(os.MkdirAll(folder, 0o755), syscall.Mount("tmpfs", folder, "tmpfs", 0, "mode=755"))
 }
 
 func raiseLoopback() error {

@@ -38,6 +38,7 @@ func (j JDK) LibJVM(t testing.TB) string {
 // ToolsDir is where `make test` installs JDKs and other programs.
 func ToolsDir(t testing.TB) string {
 	t.Helper()
+	skipAmongUnitTests(t)
 	if dir := os.Getenv("JVMTAP_TOOLS"); dir != "" {
 		return dir
 	}
@@ -55,9 +56,19 @@ func Missing(t testing.TB, what string) {
 	t.Skipf("%s is missing; `make test` installs what it can", what)
 }
 
+// skipAmongUnitTests is the rule for `make test-unit`, which passes -short: a test that asks this package for a
+// JDK or for root is no unit test.
+func skipAmongUnitTests(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("it needs a JDK or root")
+	}
+}
+
 // RequireRoot ends a test that is not run as root.
 func RequireRoot(t testing.TB) {
 	t.Helper()
+	skipAmongUnitTests(t)
 	if os.Geteuid() != 0 {
 		Missing(t, "root")
 	}
@@ -123,6 +134,7 @@ var releaseVersion = regexp.MustCompile(`JAVA_VERSION="(?:1\.)?(\d+)`)
 // System returns the JDK of the javac on PATH. Debian's has USDT notes, which conda-forge's lack.
 func System(t testing.TB) JDK {
 	t.Helper()
+	skipAmongUnitTests(t)
 	javac, err := exec.LookPath("javac")
 	if err != nil {
 		Missing(t, "javac")

@@ -16,9 +16,6 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// Patience is how long a test waits for something that must happen. It is no measure of speed.
-const Patience = 3 * time.Minute
-
 // Program says what to run.
 type Program struct {
 	// Main is a class in testbed/java, unless Source holds its text.

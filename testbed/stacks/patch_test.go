@@ -5,14 +5,11 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
-	"github.com/prometheus/procfs"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -44,17 +41,10 @@ func TestEntryThatIsBeingPatched(t *testing.T) {
 	entry := strings.Index(string(start), stackBang)
 	require.GreaterOrEqual(t, entry, 0)
 
-	require.NoError(t, syscall.Kill(jvm.PID, syscall.SIGSTOP))
-	require.Eventually(t, func() bool {
-		threads, err := procfs.AllThreads(jvm.PID)
-		return err == nil && !slices.ContainsFunc(threads, func(thread procfs.Proc) bool {
-			stat, err := thread.Stat()
-			return err != nil || stat.State != "T"
-		})
-	}, jvmtest.Patience, 10*time.Millisecond)
+	jvm.Suspend()
 	_, err = memory.WriteAt([]byte{0xeb, 0xfe, 0xeb, 0xfe}, code+int64(entry))
 	require.NoError(t, err)
-	require.NoError(t, syscall.Kill(jvm.PID, syscall.SIGCONT))
+	jvm.Resume()
 
 	work := record.Start(t, fast, jvm).CPU(jvm.PID, "work", 500)
 	assert.Greater(t, work.Percent(matching(work, `^Hard.c `)), 50.0, "%s", work)
