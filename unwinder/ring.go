@@ -73,13 +73,24 @@ func (u *Unwinder) Wait() bool {
 // EndWaiting makes Wait return false, now and from here on.
 func (u *Unwinder) EndWaiting() { _ = u.ring.wake.Close() }
 
+// bootTime is when the monotonic clock was 0. A reading is early by as long as the thread was off its CPU between
+// the two clocks, so this takes the latest of three.
+func bootTime() (latest time.Time) {
+	for range 3 {
+		if boot := time.Now().Round(0).Add(-monotonic()); boot.After(latest) {
+			latest = boot
+		}
+	}
+	return latest
+}
+
 // Drain hands over the records that wait, in order. Calls take turns.
 func (u *Unwinder) Drain(handle func(Record)) error {
 	r := u.ring
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	// One conversion of times for all records keeps their order, until the wall clock is set.
-	if boot := time.Now().Round(0).Add(-monotonic()); boot.Sub(r.boot).Abs() > 5*time.Millisecond {
+	if boot := bootTime(); boot.Sub(r.boot).Abs() > 5*time.Millisecond {
 		r.boot = boot
 	}
 	for budget := r.reader.BufferSize(); budget > 0 && r.reader.AvailableBytes() > 0; {
