@@ -5,6 +5,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/jvmtap/jvmtap/internal/marker"
 	"github.com/jvmtap/jvmtap/internal/model"
 )
@@ -15,7 +17,7 @@ const (
 	maxHeldBytes = 64 << 20
 	// maxCached bounds the entries of each cache.
 	maxCached = 1 << 15
-	// Naming may take one part in timeShare of the time, and run ahead of that by timeBurst.
+	// Naming may take one part in timeShare of a core, and run ahead of that by timeBurst.
 	timeShare = 4
 	timeBurst = 4 * time.Second
 )
@@ -51,12 +53,23 @@ func (l *limits) holdLocation(location *model.Location) {
 
 func (l *limits) inTime(now time.Time) bool { return l.paidUntil.Sub(now) < timeShare*timeBurst }
 
-// spend charges the time since start.
-func (l *limits) spend(start time.Time) {
-	if l.paidUntil.Before(start) {
-		l.paidUntil = start
+// spend runs work that starts now, and charges its CPU time. By the clock, a collector that waits for a CPU on a
+// busy host would reach the limit with next to no work done.
+func (l *limits) spend(now time.Time, work func()) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	before := threadCPUTime()
+	work()
+	if l.paidUntil.Before(now) {
+		l.paidUntil = now
 	}
-	l.paidUntil = l.paidUntil.Add(timeShare * time.Since(start))
+	l.paidUntil = l.paidUntil.Add(timeShare * (threadCPUTime() - before))
+}
+
+func threadCPUTime() time.Duration {
+	var used unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &used) // It fails only for an unknown clock.
+	return time.Duration(used.Nano())
 }
 
 // hasRoom empties the caches when there is none, so that the names that nothing else holds are freed.

@@ -15,11 +15,25 @@ func TestSlowNamingIsCutOffUntilItsTimeIsEarned(t *testing.T) {
 	n := &Namer{maxDepth: 10, locations: bounded.New[unwinder.Frame, *model.Location](1)}
 	start := time.Now().Add(-time.Hour)
 	assert.True(t, n.limits.inTime(start))
-	n.limits.spend(start)
+	n.limits.paidUntil = start.Add(timeShare * time.Hour)
 
 	// The JVM's memory is not touched: this Namer has none.
 	frames := []unwinder.Frame{{Kind: unwinder.Compiled, Interrupted: true}, {Kind: unwinder.Interpreted}}
 	assert.Equal(t, model.Stack{overLimit, overLimit}, n.Stack(frames))
 	assert.False(t, n.limits.inTime(start.Add((timeShare-1)*time.Hour)))
 	assert.True(t, n.limits.inTime(start.Add((timeShare+1)*time.Hour)))
+}
+
+func TestNamingIsChargedForWorkAndNotForWaiting(t *testing.T) {
+	const stretch = 20 * time.Millisecond
+	var l limits
+	now := time.Now()
+	l.spend(now, func() { time.Sleep(10 * stretch) })
+	assert.Less(t, l.paidUntil.Sub(now), timeShare*stretch)
+	l.spend(now, func() {
+		for end := threadCPUTime() + stretch; threadCPUTime() < end; {
+			continue
+		}
+	})
+	assert.GreaterOrEqual(t, l.paidUntil.Sub(now), timeShare*stretch)
 }

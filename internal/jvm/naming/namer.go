@@ -66,8 +66,9 @@ func (n *Namer) location(frame unwinder.Frame) *model.Location {
 			return overLimit
 		}
 		// There are far fewer debug records than instructions.
-		nmethod, err := n.code.NMethod(frame.Address, frame.Cookie)
-		n.limits.spend(now)
+		var nmethod *hotspot.NMethod
+		var err error
+		n.limits.spend(now, func() { nmethod, err = n.code.NMethod(frame.Address, frame.Cookie) })
 		if err != nil {
 			return stale
 		}
@@ -80,8 +81,8 @@ func (n *Namer) location(frame unwinder.Frame) *model.Location {
 	if !n.limits.inTime(now) || !n.hasRoom(now) {
 		return overLimit
 	}
-	location := n.name(frame)
-	n.limits.spend(now)
+	var location *model.Location
+	n.limits.spend(now, func() { location = n.name(frame) })
 	if location != stale && frame.Kind != unwinder.Native {
 		n.limits.holdLocation(location)
 	}
