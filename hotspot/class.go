@@ -1,6 +1,9 @@
 package hotspot
 
-import "fmt"
+import (
+	"fmt"
+	"math/bits"
+)
 
 // Klass is the address of a class's metadata.
 type Klass Address
@@ -11,6 +14,8 @@ type classLayout struct {
 	poolSize, poolHolder                 Offset
 	// Exactly one of fields and fieldStream is present.
 	fields, fieldStream Offset
+	// extraValues holds the flags for each of which a field has one more value in the stream.
+	extraValues uint32
 	// excluded is stream.excluded. It changed one release before the field stream came, so it is
 	// told by a field that went away in the same release.
 	excluded uint32
@@ -25,10 +30,27 @@ func newClassLayout(need *requirements) classLayout {
 		fields: need.optional("InstanceKlass::_fields"), fieldStream: need.optional("InstanceKlass::_fieldinfo_stream"),
 	}
 	need.offset("InstanceKlass::_fields", "InstanceKlass::_fieldinfo_stream")
+	if l.fieldStream != absent {
+		l.extraValues = fieldFlagsWithValues(need)
+	}
 	if need.optional("nmethod::_stack_traversal_mark") == absent {
 		l.excluded = 1
 	}
 	return l
+}
+
+// fieldFlagsWithValues reads the flags' bits, which value classes moved when they added two.
+func fieldFlagsWithValues(need *requirements) (flags uint32) {
+	const prefix = "FieldInfo::FieldFlags::_ff_"
+	for _, name := range []string{"initialized", "generic", "contended"} {
+		flags |= 1 << uint8(need.constant(prefix+name))
+	}
+	for _, name := range []string{"flat", "null_marker"} {
+		if bit, ok := need.constants[prefix+name]; ok {
+			flags |= 1 << uint8(bit)
+		}
+	}
+	return flags
 }
 
 // maxSymbolLength is where a name is cut. The JVM allows 65,535 bytes.
@@ -90,17 +112,14 @@ func decodeFieldArray(data block) []fieldRecord {
 }
 
 // fieldStream reads the Java fields of JDK 21 and newer. The injected ones after them are left.
-func (s *stream) fieldStream() []fieldRecord {
-	const initialized, generic, contended = 1 << 0, 1 << 2, 1 << 4
+func (s *stream) fieldStream(extraValues uint32) []fieldRecord {
 	count := s.unsigned()
 	s.unsigned()
 	var fields []fieldRecord
 	for ; count > 0; count-- {
 		name, _, offset, _, flags := s.unsigned(), s.unsigned(), s.unsigned(), s.unsigned(), s.unsigned()
-		for _, optional := range []uint32{initialized, generic, contended} {
-			if flags&optional != 0 {
-				s.unsigned()
-			}
+		for range bits.OnesCount32(flags & extraValues) {
+			s.unsigned()
 		}
 		if s.short {
 			break
@@ -118,7 +137,7 @@ func (vm *VM) declaredFields(r *reader, klass Klass) []fieldRecord {
 	}
 	array := r.pointer(Address(klass).Add(vm.classes.fieldStream))
 	s := stream{data: r.block(array+arrayData, int(r.i32(array)), maxFieldBytes), excluded: vm.classes.excluded}
-	return s.fieldStream()
+	return s.fieldStream(vm.classes.extraValues)
 }
 
 // fieldOffsets returns the place of each field that a class declares or inherits.

@@ -49,5 +49,5 @@ type Processors struct {
 func (vm *VM) Processors() Processors {
 	initial, _ := vm.symbols.Lookup("_ZN2os31_initial_active_processor_countE")
 	count := func(at Address) int { return int(max(vm.reader().i32(at), 0)) }
-	return Processors{Forced: count(vm.flags["ActiveProcessorCount"]), HonorsQuota: vm.Enabled("UseContainerSupport"), Initial: count(initial)}
+	return Processors{Forced: count(vm.flags["ActiveProcessorCount"]), HonorsQuota: vm.uses(containerSupport), Initial: count(initial)}
 }

@@ -58,7 +58,7 @@ func (vm *VM) serialSpaces(r *reader, need *requirements, heap Address) *generat
 		g.old = r.pointer(heap.Add(need.offset("SerialHeap::_old_gen", "GenCollectedHeap::_old_gen")))
 	}
 	compactionTop := need.optional("ContiguousSpace::_compaction_top", "CompactibleSpace::_compaction_top")
-	_, sampled := vm.flags["PerfDataSamplingInterval"]
+	sampled := vm.hasFlag("PerfDataSamplingInterval")
 	g.compactedTop = func(eden Address) Address {
 		r := vm.reader()
 		if compactionTop != absent {

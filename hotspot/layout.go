@@ -27,7 +27,7 @@ type BlobLayout struct {
 	BlockSize, HeaderSize           Offset
 	Name, Size, FrameSize           Offset
 	CompileID, OriginalPC, EntryBCI Offset
-	// FrameComplete is an int, or an int16 from JDK 23. Its low half is enough for either.
+	// FrameComplete is an int, or an int16 from JDK 23 to 27. Its low half is enough for either.
 	FrameComplete                      Offset
 	Code, DeoptHandler, DeoptMHHandler Relative
 }
@@ -86,7 +86,8 @@ func (vm *VM) Layout() (*Layout, error) {
 			FrameSize: need.offset("CodeBlob::_frame_size"), CompileID: vm.code.compileID,
 			OriginalPC: need.offset("nmethod::_orig_pc_offset"), EntryBCI: need.offset("nmethod::_entry_bci"),
 			FrameComplete: need.offset("CodeBlob::_frame_complete_offset"), Code: vm.code.code,
-			DeoptHandler: relative(need, "CompiledMethod::_deopt_handler_begin", "nmethod::_deoptimize_offset", "nmethod::_deopt_handler_offset"),
+			DeoptHandler: relative(need, "CompiledMethod::_deopt_handler_begin", "nmethod::_deoptimize_offset", "nmethod::_deopt_handler_offset",
+				"nmethod::_deopt_handler_entry_offset"),
 		},
 		Method: MethodLayout{
 			ConstMethod: vm.methods.constMethod, ConstMethodSize: vm.methods.constSize, Pool: vm.methods.pool,

@@ -65,8 +65,10 @@ func (vm *VM) NewLocks(threads []Thread) (*Locks, error) {
 		vm: vm, threads: threads, ownerFields: map[Klass]Offset{},
 		owner:     need.offset("ObjectMonitor::_owner"),
 		ownerIsID: owner.typeName == "int64_t", stackLocker: need.optional("ObjectMonitor::_stack_locker"),
-		lockStack: need.optional("JavaThread::_lock_stack"), lockStackTop: need.optional("LockStack::_top"),
-		lockStackBase: need.optional("LockStack::_base[0]"), mirrorKlass: need.optionalStatic("java_lang_Class::_klass_offset"),
+		lockStack: need.optional("JavaThread::_lock_stack"), mirrorKlass: need.optionalStatic("java_lang_Class::_klass_offset"),
+	}
+	if l.lockStack != absent {
+		l.lockStackTop, l.lockStackBase = need.offset("LockStack::_top"), need.offset("LockStack::_base[0]")
 	}
 	return l, need.err()
 }

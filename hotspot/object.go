@@ -40,8 +40,8 @@ type objectLayout struct {
 
 func (vm *VM) readObjectLayout() error {
 	r, need := vm.reader(), vm.tables.require()
-	compression := func(flag, holder, name string) Compression {
-		if !vm.Enabled(flag) {
+	compression := func(compressed setting, holder, name string) Compression {
+		if !vm.uses(compressed) {
 			return Compression{}
 		}
 		part := func(part string) Address {
@@ -49,17 +49,16 @@ func (vm *VM) readObjectLayout() error {
 		}
 		return Compression{Enabled: true, Base: r.pointer(part("_base")), Shift: r.u8(part("_shift"))}
 	}
+	need.need(vm.hasFlag(compressedOops.flag), "the flag "+compressedOops.flag)
 	l := objectLayout{arrayLength: 16}
-	l.Oops = compression("UseCompressedOops", "CompressedOops", "_narrow_oop")
-	l.Klasses = compression("UseCompressedClassPointers", "CompressedKlassPointers", "_narrow_klass")
-	if vm.Enabled("UseCompactObjectHeaders") {
+	l.Oops = compression(compressedOops, "CompressedOops", "_narrow_oop")
+	l.Klasses = compression(compressedKlasses, "CompressedKlassPointers", "_narrow_klass")
+	if vm.uses(compactHeaders) {
 		l.MarkKlassShift, l.arrayLength = uint8(need.constant("markWord::klass_shift")), 8
 	} else if l.Klasses.Enabled {
 		l.arrayLength = 12
 	}
-	_, twoModes := vm.flags["ZGenerational"]
-	l.ColoredLowBits = vm.Enabled("UseZGC") && vm.tables.optional("ZGlobalsForVMStructs::_ZPointerLoadShift") != absent &&
-		(!twoModes || vm.Enabled("ZGenerational"))
+	l.ColoredLowBits = vm.Enabled("UseZGC") && vm.uses(generationalZGC)
 	l.stringClass = vm.wellKnownClass(r, "String")
 	fields := vm.fieldOffsets(r, l.stringClass)
 	l.stringValue, l.stringCoder = fields.offset("value"), fields.offset("coder")

@@ -68,9 +68,13 @@ func parallelPools(r *reader, need *requirements) []poolSource {
 	from := space.pool("PS Survivor Space", young.Add(need.offset("PSYoungGen::_from_space")))
 	to := space.pool("", young.Add(need.offset("PSYoungGen::_to_space")))
 	tenured := space.pool("PS Old Gen", old.Add(need.offset("PSOldGen::_object_space")))
-	youngLimit := r.i64(young.Add(need.offset("PSYoungGen::_max_gen_size")))
-	eden.limit = func(r *reader) int64 { return youngLimit - from.committed(r) - to.committed(r) }
-	from.limit, tenured.limit = from.committed, fixed(r.i64(old.Add(need.offset("PSOldGen::_max_gen_size"))))
+	from.limit = from.committed
+	// Where the tables lack the limits, the list of pools gives them.
+	if limitAt := need.optional("PSYoungGen::_max_gen_size"); limitAt != absent {
+		youngLimit := r.i64(young.Add(limitAt))
+		eden.limit = func(r *reader) int64 { return youngLimit - from.committed(r) - to.committed(r) }
+		tenured.limit = fixed(r.i64(old.Add(need.offset("PSOldGen::_max_gen_size"))))
+	}
 	return []poolSource{eden, from, tenured}
 }
 
@@ -86,7 +90,7 @@ func (vm *VM) generationPools(r *reader, need *requirements, heap Address, colle
 		end: need.offset("ContiguousSpace::_end", "Space::_end"),
 	}
 	prefix := ""
-	if _, optional := vm.flags["UseParNewGC"]; vm.Enabled("UseParNewGC") || collector == CMS && !optional {
+	if vm.uses(parNew) {
 		prefix = "Par "
 	}
 	tenured := space.pool("Tenured Gen", old.Add(need.offset("TenuredGeneration::_the_space", "OneContigSpaceCardGeneration::_the_space")))
@@ -130,13 +134,14 @@ func (vm *VM) zPools(need *requirements, heap Address, limit gauge) []poolSource
 }
 
 func (vm *VM) shenandoahPools(r *reader, need *requirements, heap Address, limit gauge) []poolSource {
-	if mode := vm.reader(); mode.cString(mode.pointer(vm.flags["ShenandoahGCMode"])) == "generational" {
+	if mode := vm.reader(); mode.cString(mode.pointer(vm.flags["ShenandoahGCMode"])) == "generational" || mode.err != nil {
 		// Only the list of pools has these.
 		return nil
 	}
 	used := heap.Add(need.optional("ShenandoahHeap::_used"))
 	if need.optional("ShenandoahHeap::_used") == absent {
-		used = r.pointer(heap.Add(need.offset("ShenandoahHeap::_global_generation"))).Add(need.offset("ShenandoahGeneration::_used"))
+		counter := r.pointer(heap.Add(need.offset("ShenandoahHeap::_global_generation", "ShenandoahHeap::_free_set")))
+		used = counter.Add(need.offset("ShenandoahGeneration::_used", "ShenandoahFreeSet::_total_global_used"))
 	}
 	committed := heap.Add(need.offset("ShenandoahHeap::_committed"))
 	return []poolSource{{name: "Shenandoah", used: gaugeAt(used), committed: gaugeAt(committed), limit: limit}}

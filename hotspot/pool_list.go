@@ -59,7 +59,10 @@ func (vm *VM) withListedPools(known []poolSource) ([]poolSource, error) {
 			function := r.pointer(fields.pointer(0).Add(usedSlot))
 			source.used = func(r *reader) int64 { return vm.pools.getters.call(r, function, pool) }
 		}
-		if source.limit == nil {
+		if source.limit == nil && name == "PS Eden Space" {
+			// It changes with the size of the survivor spaces.
+			source.limit = vm.getter(pool, "_ZNK15PSEdenSpacePool8max_sizeEv")
+		} else if source.limit == nil {
 			source.limit = fixed(fields.i64(poolLimitAt))
 		}
 		if !source.heap {

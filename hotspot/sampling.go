@@ -5,6 +5,8 @@ type LockLayout struct {
 	// MonitorObject is the place of the locked object in an ObjectMonitor, or of a handle to it.
 	MonitorObject   Offset
 	MonitorIsHandle bool
+	// MonitorInTable says that a table leads from an object to its monitor. Otherwise the mark word points there.
+	MonitorInTable bool
 	// ParkBlocker is a field of java.lang.Thread.
 	ParkBlocker Offset
 	Blocker     BlockerLayout
@@ -30,6 +32,7 @@ func (vm *VM) lockLayout(need *requirements) LockLayout {
 		MonitorObject: need.offset("ObjectMonitor::_object"),
 		// The field has no type in the tables. It became a handle in the same release as a thread's object.
 		MonitorIsHandle: vm.threads.objectIsHandle,
+		MonitorInTable:  vm.uses(monitorTable),
 		ParkBlocker:     vm.threads.javaFields.offset("parkBlocker"),
 		Blocker: BlockerLayout{
 			FirstSuper: need.offset("Klass::_primary_supers[0]") + wordSize, SymbolBody: vm.classes.symbolBody,

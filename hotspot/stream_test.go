@@ -137,7 +137,7 @@ func TestFieldsSurviveBothForms(t *testing.T) {
 			}
 		}
 		w.unsigned(1, 2, 3, 4, 0)
-		require.Equal(t, fields, w.stream().fieldStream())
+		require.Equal(t, fields, w.stream().fieldStream(0b10101))
 		require.Equal(t, fields, decodeFieldArray(array))
 	})
 }
@@ -152,7 +152,7 @@ func FuzzStreams(f *testing.F) {
 		}
 		// Nothing may come out larger than what went in, whatever counts it claims.
 		require.LessOrEqual(t, len(w.stream().lineTable()), min(len(data), maxLineEntries))
-		require.LessOrEqual(t, len(w.stream().fieldStream()), len(data)/5)
+		require.LessOrEqual(t, len(w.stream().fieldStream(0b10101)), len(data)/5)
 		require.LessOrEqual(t, len(decodeFieldArray(data)), len(data)/12)
 		scopes, _ := decodeScopes(data, offset, w.excluded)
 		require.LessOrEqual(t, len(scopes), min(len(data), maxInlineDepth))

@@ -24,6 +24,7 @@ type threadLayout struct {
 	objectIsHandle               bool
 	anchor, stackBase, stackSize Offset
 	nativeName                   Offset
+	states                       map[uint32]threadStateCode
 
 	// These are fields of java.lang.Thread.
 	javaFields   javaFields
@@ -39,7 +40,11 @@ func newThreadLayout(need *requirements) threadLayout {
 		virtualObject: need.optional("JavaThread::_vthread"), anchor: need.offset("JavaThread::_anchor"),
 		stackBase:  need.offset("JavaThread::_stack_base", "Thread::_stack_base"),
 		stackSize:  need.offset("JavaThread::_stack_size", "Thread::_stack_size"),
-		nativeName: need.optional("NamedThread::_name"),
+		nativeName: need.optional("NamedThread::_name"), states: threadStateCodes(need),
+	}
+	if need.optional("JavaThread::_cont_entry") != absent {
+		// Otherwise a virtual thread's work would pass for its carrier's.
+		need.offset("JavaThread::_vthread")
 	}
 	if l.first = need.optionalStatic("Threads::_thread_list"); l.first != 0 {
 		l.next = need.offset("JavaThread::_next")

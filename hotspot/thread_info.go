@@ -29,7 +29,6 @@ type ThreadInfo struct {
 type threadInfoLayout struct {
 	// These are in a JavaThread, all within its first size bytes.
 	size, state, allocated, tlabStart, tlabTop, tlabEnd Offset
-	states                                              map[int32]ThreadState
 	// These are in a java.lang.Thread, all within its first objectSize bytes.
 	objectSize, javaThread, holder Offset
 	// plain is the vtable of an ordinary JavaThread.
@@ -59,14 +58,11 @@ func (vm *VM) readThreadInfoLayout() (threadInfoLayout, error) {
 		state: need.offset("JavaThread::_thread_state"), allocated: need.offset("Thread::_allocated_bytes"),
 		tlabStart: tlab + need.offset("ThreadLocalAllocBuffer::_start"), tlabTop: tlab + need.offset("ThreadLocalAllocBuffer::_top"),
 		tlabEnd:    tlab + need.offset("ThreadLocalAllocBuffer::_end"),
-		javaThread: fields.offset("eetop"), holder: fields.offset("holder"), states: map[int32]ThreadState{},
+		javaThread: fields.offset("eetop"), holder: fields.offset("holder"),
 	}
 	need.need(l.javaThread != absent && vm.threads.javaID != absent, "the fields of java.lang.Thread")
 	l.size = max(l.state, l.allocated, l.tlabStart, l.tlabTop, l.tlabEnd, vm.threads.object) + wordSize
 	l.objectSize = max(l.javaThread, l.holder, vm.threads.javaID, newStatusLayout(fields).size-wordSize) + wordSize
-	for _, state := range []ThreadState{StateNew, StateInNative, StateInVM, StateInJava, StateBlocked} {
-		l.states[int32(need.constant("_thread_"+string(state)))] = state
-	}
 	// The oldest thread is an ordinary one. The linked list has it last, and the array first.
 	if threads, _ := vm.Threads(); len(threads) > 0 {
 		if vm.threads.first != 0 {
@@ -111,7 +107,7 @@ func (vm *VM) threadInfo(thread Thread, cached io.ReaderAt) (ThreadInfo, error) 
 	if r.err != nil {
 		return ThreadInfo{Allocated: Unknown}, r.err
 	}
-	info := ThreadInfo{State: l.states[native.i32(l.state)&^1], Allocated: Size(native.i64(l.allocated))}
+	info := ThreadInfo{State: vm.threads.states[native.u32(l.state)].state, Allocated: Size(native.i64(l.allocated))}
 	if start, top := native.pointer(l.tlabStart), native.pointer(l.tlabTop); start != 0 && start <= top && top <= native.pointer(l.tlabEnd) {
 		info.Allocated += Size(top - start)
 	}

@@ -49,6 +49,29 @@ const (
 	StateBlocked  ThreadState = "blocked"
 )
 
+type threadStateCode struct {
+	state   ThreadState
+	leaving bool
+}
+
+// threadStateCodes reads the states' numbers. JDK 28 dropped the transitions, which had the odd ones.
+func threadStateCodes(need *requirements) map[uint32]threadStateCode {
+	codes := map[uint32]threadStateCode{}
+	for _, state := range []ThreadState{StateNew, StateInNative, StateInVM, StateInJava, StateBlocked} {
+		codes[uint32(need.constant("_thread_"+string(state)))] = threadStateCode{state: state}
+		if code, ok := need.constants["_thread_"+string(state)+"_trans"]; ok {
+			codes[uint32(code)] = threadStateCode{state: state, leaving: true}
+		}
+	}
+	return codes
+}
+
+// ThreadState decodes the field at WaitLayout.State. The state is empty if the code is unknown.
+func (vm *VM) ThreadState(code uint32) (state ThreadState, leaving bool) {
+	known := vm.threads.states[code]
+	return known.state, known.leaving
+}
+
 var hiddenThreadNames = []string{
 	"CompilerThread", "Service Thread", "Sweeper thread", "Monitor Deflation Thread", "StringDedupThread",
 	"Surrogate Locker Thread", "TrainingReplayThread",

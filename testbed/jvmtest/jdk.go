@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -96,10 +97,34 @@ func Version(t testing.TB, version int) JDK {
 	return jdk
 }
 
-// All returns JDK 8, 11, 17, 21 and 25. Outside CI, a machine that has none of them gets its system JDK.
+// Newest returns the latest JDK that `make test` could install, which is 26 or later.
+func Newest(t testing.TB) JDK {
+	t.Helper()
+	var version int
+	link, _ := os.Readlink(filepath.Join(ToolsDir(t), "jdk-newest")) // No link has no version.
+	if _, err := fmt.Sscanf(link, "jdk-%d", &version); err != nil {
+		Missing(t, "a JDK after 25")
+	}
+	return Version(t, version)
+}
+
+// All returns the JDKs that $JVMTAP_JDKS lists, as in "25 26" or "newest", or else 8, 11, 17, 21 and 25.
+// Outside CI, a machine that has none of those five gets its system JDK.
 func All(t testing.TB) []JDK {
 	t.Helper()
 	var jdks []JDK
+	for name := range strings.FieldsSeq(os.Getenv("JVMTAP_JDKS")) {
+		if name == "newest" {
+			jdks = append(jdks, Newest(t))
+			continue
+		}
+		version, err := strconv.Atoi(name)
+		require.NoError(t, err, "JVMTAP_JDKS")
+		jdks = append(jdks, Version(t, version))
+	}
+	if len(jdks) > 0 {
+		return jdks
+	}
 	for _, version := range []int{8, 11, 17, 21, 25} {
 		if _, ok := installed(t, version); ok || os.Getenv("CI") != "" {
 			jdks = append(jdks, Version(t, version))

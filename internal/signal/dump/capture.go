@@ -111,9 +111,10 @@ func (c *capturer) captureOnce(ctx context.Context) (*Dump, error) {
 	for _, answer := range answers {
 		t := &Thread{
 			Address: answer.Thread, Java: answer.JavaThread, Status: Status(answer.Key.Status),
-			Nice: answer.Nice, Age: answer.Age, CPU: answer.CPU, state: threadState(answer.Arguments[stateArgument]),
+			Nice: answer.Nice, Age: answer.Age, CPU: answer.CPU,
 			stackPage: hotspot.Address(answer.Arguments[anchorArgument]) &^ 0xfff,
 		}
+		t.state, t.leaving = vm.ThreadState(uint32(answer.Arguments[stateArgument]))
 		dump.Threads = append(dump.Threads, t)
 		if t.Java {
 			waits.threads[t.Address] = t
@@ -136,7 +137,7 @@ func (c *capturer) captureOnce(ctx context.Context) (*Dump, error) {
 
 	dump.Deadlocks = findCycles(dump.Threads)
 	for _, t := range dump.Threads {
-		if before == c.safepoint && before.Phase == hotspot.SafepointSynchronizing && (t.state == inJava || t.state == inVM) {
+		if before == c.safepoint && before.Phase == hotspot.SafepointSynchronizing && (t.staysIn(hotspot.StateInJava) || t.staysIn(hotspot.StateInVM)) {
 			dump.Stragglers = append(dump.Stragglers, t)
 		}
 	}
@@ -226,7 +227,7 @@ func (c *capturer) name(t *Thread, answer *unwinder.DumpedThread) {
 		t.JavaID, t.Daemon, t.Priority = known.info.JavaID, known.info.Daemon, known.info.Priority
 	}
 	// A Java thread that is outside Java code and has no anchor, such as a compiler's, has no Java frames.
-	frameless := !t.Java || t.state&^1 != inJava && t.stackPage == 0
+	frameless := !t.Java || t.state != hotspot.StateInJava && t.stackPage == 0
 	if answer.Event == nil {
 		t.Stack = model.Stack{tooLarge}
 	} else if c.nativeFrames || !frameless {

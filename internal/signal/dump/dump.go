@@ -42,7 +42,9 @@ type Thread struct {
 	// Wait is nil if the thread waits for no object.
 	Wait *Wait
 
-	state threadState
+	state hotspot.ThreadState
+	// leaving says that the thread is in transition from its state.
+	leaving bool
 	// stackPage is the page of its last Java frame, or 0 while it runs Java code.
 	stackPage hotspot.Address
 }
@@ -66,14 +68,7 @@ func (s Status) State() string {
 	return strings.ToUpper(string(state))
 }
 
-// threadState is HotSpot's JavaThreadState. An odd one is a transition from the one below it.
-type threadState uint32
-
-const (
-	inVM    threadState = 6
-	inJava  threadState = 8
-	blocked threadState = 10
-)
+func (t *Thread) staysIn(state hotspot.ThreadState) bool { return t.state == state && !t.leaving }
 
 // WaitKind says how a thread waits for an object.
 type WaitKind string

@@ -103,7 +103,7 @@ func (t *Thread) activity() (summary, detail string) {
 		return "waiting on condition", " (parking)"
 	case t.Status&sleeping != 0:
 		return "waiting on condition", " (sleeping)"
-	case t.state == blocked:
+	case t.staysIn(hotspot.StateBlocked):
 		return "waiting on condition", ""
 	default:
 		return "runnable", ""
