@@ -60,7 +60,7 @@ func TestCollectionsAgreeWithTheJVM(t *testing.T) {
 		subjects, jvms = append(subjects, gcSubject{subject{JVM: jvm, name: name + "/" + collector, symbols: symbols}, collector}), append(jvms, jvm)
 	}
 	for _, jdk := range jvmtest.All(t) {
-		for _, collector := range collectorsByRelease[jdk.Version] {
+		for _, collector := range collectorsByRelease[min(jdk.Version, 25)] {
 			add(jdk.String(), collector, true, jvmtest.Start(t, jdk, jvmtest.Program{Main: "Collect", Flags: gcFlags(jdk, collector)}))
 		}
 	}

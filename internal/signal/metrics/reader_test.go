@@ -3,6 +3,7 @@ package metrics
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -128,11 +129,12 @@ func TestAgreesWithMXBeans(t *testing.T) {
 		flags     string
 		from, to  int
 	}
+	const latest = math.MaxInt
 	settings := []setting{
-		{hotspot.Serial, "-XX:+UseSerialGC", 8, 25}, {hotspot.Parallel, "-XX:+UseParallelGC", 8, 25}, {hotspot.G1, "-XX:+UseG1GC", 8, 25},
-		{hotspot.ZGC, "-XX:+UseZGC", 11, 25}, {hotspot.ZGC, "-XX:+UseZGC -XX:+ZGenerational", 21, 21},
-		{hotspot.Shenandoah, "-XX:+UseShenandoahGC", 17, 25}, {hotspot.CMS, "-XX:+UseConcMarkSweepGC", 8, 11},
-		{hotspot.G1, "-XX:+UseG1GC -XX:+UseCompactObjectHeaders -XX:-TieredCompilation -XX:MaxMetaspaceSize=64m -XX:ActiveProcessorCount=3", 25, 25},
+		{hotspot.Serial, "-XX:+UseSerialGC", 8, latest}, {hotspot.Parallel, "-XX:+UseParallelGC", 8, latest}, {hotspot.G1, "-XX:+UseG1GC", 8, latest},
+		{hotspot.ZGC, "-XX:+UseZGC", 11, latest}, {hotspot.ZGC, "-XX:+UseZGC -XX:+ZGenerational", 21, 21},
+		{hotspot.Shenandoah, "-XX:+UseShenandoahGC", 17, latest}, {hotspot.CMS, "-XX:+UseConcMarkSweepGC", 8, 11},
+		{hotspot.G1, "-XX:+UseG1GC -XX:+UseCompactObjectHeaders -XX:-TieredCompilation -XX:MaxMetaspaceSize=64m -XX:ActiveProcessorCount=3", 25, latest},
 		{hotspot.G1, "-XX:+UseG1GC -XX:-UseCompressedOops -XX:-UseCompressedClassPointers -XX:+UseStringDeduplication", 21, 21},
 	}
 	jvmtest.Each(t, func(t *testing.T, jdk jvmtest.JDK) {
