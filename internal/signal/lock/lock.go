@@ -59,7 +59,7 @@ func beginMonitor(jvm *observed.JVM, layout hotspot.LockLayout) unwinder.Site {
 	object := observed.MonitorObject(layout, monitor)
 	arguments := []unwinder.Path{object.Klass()}
 	// A GC may be moving the object, or under ZGC have left the reference stale. Its mark word tells.
-	if !jvm.VM.Enabled("UseObjectMonitorTable") {
+	if !layout.MonitorInTable {
 		arguments = append(arguments, object.Pointer(0), monitor)
 	}
 	return unwinder.Site{Role: unwinder.Begin, Arguments: arguments}
