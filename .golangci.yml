@@ -24,7 +24,7 @@ linters:
             - {pkg: github.com/jvmtap/jvmtap/internal/model, desc: unwinder knows no names}
             - {pkg: github.com/jvmtap/jvmtap/internal/jvm/naming, desc: unwinder knows no names}
         internal:
-          files: ['${base-path}/internal/**', '!${base-path}/internal/pprof/convert/**', '!$test']
+          files: ['${base-path}/internal/**', '!${base-path}/internal/pprof/convert/**', '!${base-path}/internal/setting/section/**', '!$test']
           deny:
             - {pkg: go.opentelemetry.io, desc: only the receiver and the exporter know OpenTelemetry}
             - {pkg: github.com/cilium/ebpf, desc: only unwinder knows BPF}

@@ -17,6 +17,7 @@ import (
 type caller struct {
 	credential  syscall.Credential
 	environment []string
+	home        string
 }
 
 func sudoCaller() (*caller, error) {
@@ -31,10 +32,10 @@ func sudoCaller() (*caller, error) {
 	}
 	name := os.Getenv("SUDO_USER")
 	c := &caller{credential: syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}, environment: []string{"USER=" + name, "LOGNAME=" + name}}
-	home := os.Getenv("SUDO_HOME")
+	c.home = os.Getenv("SUDO_HOME")
 	// A user who is not in /etc/passwd keeps the primary group alone.
 	if account, err := user.LookupId(uidText); err == nil {
-		home = account.HomeDir
+		c.home = account.HomeDir
 		groups, _ := account.GroupIds()
 		for _, group := range groups {
 			if id, err := strconv.ParseUint(group, 10, 32); err == nil {
@@ -42,8 +43,19 @@ func sudoCaller() (*caller, error) {
 			}
 		}
 	}
-	c.environment = append(c.environment, "HOME="+cmp.Or(home, "/"))
+	c.environment = append(c.environment, "HOME="+cmp.Or(c.home, "/"))
 	return c, nil
+}
+
+// homeFolder is what ~ means to the caller. sudo has set $HOME to root's.
+func (c *caller) homeFolder() (string, error) {
+	switch {
+	case c == nil:
+		return os.UserHomeDir()
+	case c.home == "":
+		return "", errors.New("the user who called sudo has none")
+	}
+	return c.home, nil
 }
 
 // onFiles runs work with the caller's rights to files, so that what it creates is the caller's.

@@ -47,6 +47,7 @@ Exit codes: 0 done, 1 failed, 2 wrong usage, 3 no such JVM, 4 not permitted, 130
 		PersistentPreRun: func(*cobra.Command, []string) { parsed = true },
 	}
 	root.AddCommand(psCommand(), stackCommand(), topCommand(), traceCommand(), recordCommand(), heapCommand(), viewCommand(), doctorCommand(), heldCommand())
+	allowDays(root)
 	command, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return exitOK

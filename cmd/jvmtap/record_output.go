@@ -11,6 +11,7 @@ import (
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/internal/pprof/convert"
 	"github.com/jvmtap/jvmtap/internal/pprof/store"
+	"github.com/jvmtap/jvmtap/internal/setting"
 	"github.com/jvmtap/jvmtap/receiver/hotspotreceiver"
 )
 
@@ -33,12 +34,16 @@ func (f *recordFlags) openOutput() (*output, error) {
 	if err != nil {
 		return nil, err
 	}
+	path, err := setting.Path(f.output, caller.homeFolder)
+	if err != nil {
+		return nil, fmt.Errorf("--output %w", err)
+	}
 	out := &output{caller: caller, profiles: f.profiles, file: os.Stdout}
 	err = caller.onFiles(func() (err error) {
 		if f.format == pprofFormat {
-			out.directory, err = store.Create(cmp.Or(f.output, defaultDirectory))
-		} else if f.output != "" {
-			out.file, err = os.Create(f.output)
+			out.directory, err = store.Create(cmp.Or(path, defaultDirectory))
+		} else if path != "" {
+			out.file, err = os.Create(path)
 		}
 		return err
 	})

@@ -7,11 +7,15 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"go.opentelemetry.io/collector/confmap"
+
+	"github.com/jvmtap/jvmtap/internal/setting/section"
 )
 
 // Config is the pprof exporter's configuration.
 type Config struct {
-	// Directory receives the files, as <service.name>/<profile>-<pid>-<UTC time>.pb.gz.
+	// Directory receives the files, as <service.name>/<profile>-<pid>-<UTC time>.pb.gz. A leading ~ is $HOME.
 	Directory string `mapstructure:"directory"`
 	// Retention is how long a file is kept after it was written. Zero keeps every file.
 	Retention time.Duration `mapstructure:"retention"`
@@ -20,6 +24,9 @@ type Config struct {
 
 	_ struct{} // Forbids unkeyed literals, so that fields can be added.
 }
+
+// Unmarshal lets a key without a value keep its default, and a duration be written in days.
+func (c *Config) Unmarshal(conf *confmap.Conf) error { return section.Unmarshal(conf, c) }
 
 // Validate reports every mistake in the configuration.
 func (c *Config) Validate() error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"sync"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/jvmtap/jvmtap/internal/pprof/convert"
 	"github.com/jvmtap/jvmtap/internal/pprof/store"
 	"github.com/jvmtap/jvmtap/internal/pprof/viewer"
+	"github.com/jvmtap/jvmtap/internal/setting"
 )
 
 // maxReportedErrors keeps the error of a request with many bad profiles readable.
@@ -24,6 +26,7 @@ type fileExporter struct {
 	config *Config
 	logger *zap.Logger
 
+	directory   string
 	dir         *store.Dir
 	server      *viewer.Server
 	stopPruning context.CancelFunc
@@ -32,11 +35,18 @@ type fileExporter struct {
 
 func (e *fileExporter) start(context.Context, component.Host) error {
 	var err error
-	if e.dir, err = store.Create(e.config.Directory); err != nil {
-		return fmt.Errorf("cannot write profiles to %q: %w; set directory to a writable folder, on a file system with hard links", e.config.Directory, err)
+	if e.directory, err = setting.Path(e.config.Directory, os.UserHomeDir); err != nil {
+		return fmt.Errorf("directory %w", err)
+	}
+	if e.directory != e.config.Directory {
+		// Under sudo or systemd, this is not the home of whoever wrote the config.
+		e.logger.Info("Profiles go under the collector's home", zap.String("directory", e.directory))
+	}
+	if e.dir, err = store.Create(e.directory); err != nil {
+		return fmt.Errorf("cannot write profiles to %q: %w; set directory to a writable folder, on a file system with hard links", e.directory, err)
 	}
 	if e.config.Endpoint != "" {
-		v, err := viewer.New(e.config.Directory)
+		v, err := viewer.New(e.directory)
 		if err != nil {
 			return err
 		}
@@ -94,7 +104,7 @@ func (e *fileExporter) export(_ context.Context, profiles pprofile.Profiles) err
 		if err != nil {
 			retryable = false
 		} else if _, err = e.dir.Write(p); err != nil {
-			err = fmt.Errorf("writing a profile to %q: %w; check its free space and permissions", e.config.Directory, err)
+			err = fmt.Errorf("writing a profile to %q: %w; check its free space and permissions", e.directory, err)
 		} else {
 			retryable = false // The sender's second try would write this one twice.
 		}

@@ -61,6 +61,30 @@ func TestConfig(t *testing.T) {
 	}
 }
 
+func TestKeysWithoutValuesKeepTheirDefaults(t *testing.T) {
+	config := createDefaultConfig()
+	require.NoError(t, confmap.NewFromStringMap(map[string]any{"directory": nil, "retention": nil, "endpoint": nil}).Unmarshal(config))
+	assert.Equal(t, createDefaultConfig(), config)
+	assert.ErrorContains(t, confmap.NewFromStringMap(map[string]any{"retension": nil}).Unmarshal(config), "invalid keys: retension")
+}
+
+func TestRetentionInDays(t *testing.T) {
+	config := createDefaultConfig().(*Config)
+	require.NoError(t, confmap.NewFromStringMap(map[string]any{"retention": "7d"}).Unmarshal(config))
+	assert.Equal(t, 168*time.Hour, config.Retention)
+	assert.ErrorContains(t, confmap.NewFromStringMap(map[string]any{"retention": "7 days"}).Unmarshal(config), "such as 90s or 7d")
+}
+
+func TestDirectoryUnderHome(t *testing.T) {
+	home := t.TempDir()
+	t.Setenv("HOME", home)
+	t.Chdir(t.TempDir())
+	e, _ := started(t, &Config{Directory: "~/profiles", Endpoint: "127.0.0.1:0"})
+	require.NoError(t, e.ConsumeProfiles(t.Context(), request("shop").Profiles))
+	assert.FileExists(t, filepath.Join(home, "profiles/shop", fileName))
+	assert.NoDirExists(t, "~")
+}
+
 func TestProfilesReachFilesAndViewer(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "new")
 	e, logs := started(t, &Config{Directory: dir, Retention: time.Hour, Endpoint: "127.0.0.1:0"})

@@ -10,6 +10,7 @@ import (
 	"go.opentelemetry.io/collector/confmap"
 
 	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/setting/section"
 	"github.com/jvmtap/jvmtap/receiver/hotspotreceiver/internal/otlp"
 )
 
@@ -31,19 +32,8 @@ type Config struct {
 	otlp.Config `mapstructure:",squash"`
 }
 
-// Unmarshal lets a key without a value keep its default, where confmap would make it zero.
-func (c *Config) Unmarshal(conf *confmap.Conf) error {
-	// A wrong key is refused even when it is empty.
-	if err := conf.Unmarshal(&Config{}); err != nil {
-		return err
-	}
-	for _, key := range conf.AllKeys() {
-		if conf.Get(key) == nil {
-			conf.Delete(key)
-		}
-	}
-	return conf.Unmarshal(c)
-}
+// Unmarshal lets a key without a value keep its default, and a duration be written in days.
+func (c *Config) Unmarshal(conf *confmap.Conf) error { return section.Unmarshal(conf, c) }
 
 // MatchConfig matches a JVM if all of its set fields do. All but PID are regular expressions.
 type MatchConfig struct {

@@ -1,3 +1,5 @@
+//go:build linux && amd64
+
 package hotspotreceiver
 
 import (
@@ -93,6 +95,12 @@ func TestFilterAndBudget(t *testing.T) {
 	assert.Zero(t, optionsOf(t, "probe_budget: 0").ProbeBudget)
 }
 
+func TestDurationsTakeDays(t *testing.T) {
+	options := optionsOf(t, "profiles: {heap: {enabled: true, interval: 1d}}\nevents: {gc: {threshold: 1w}}", allSignals...)
+	assert.Equal(t, 24*time.Hour, options.HeapInterval)
+	assert.Equal(t, 168*time.Hour, options.Events[model.GC].Threshold)
+}
+
 func TestOnlyWhatIsConsumedIsAttached(t *testing.T) {
 	const profiles = "profiles: {wall: {enabled: true}, heap: {enabled: true}}\n"
 	assert.Equal(t, engine.Options{
@@ -134,6 +142,9 @@ func TestRefusals(t *testing.T) {
 		"exclude: [{pid: 1}, {main: ''}]":                 "exclude[1] is empty",
 		"events: {park: {threshold: 10}}":                 "write it like 10ms",
 		"collection_interval: 10":                         "with a unit",
+		"collection_interval: 1 min":                      `collection_interval: "1 min" is not a duration: write`,
+		"collection_interval: 1d":                         "give 100ms to 1h",
+		"events: {gc: {enable: }}":                        "invalid keys: enable",
 		"probe_budget: 1":                                 "such as 1%",
 		"probe_budget: .nan":                              "such as 1%",
 		"probe_budget: 1,5%":                              "not a share",

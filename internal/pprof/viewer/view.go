@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"time"
+
+	"github.com/jvmtap/jvmtap/internal/setting"
 )
 
 // serveView fixes the times of a selection and sends the browser to its flame graph.
@@ -21,8 +23,8 @@ func (v *Viewer) serveView(w *response, r *http.Request) error {
 			window = time.Hour
 		}
 		if last := query.Get("last"); last != "" {
-			if window, err = time.ParseDuration(last); err != nil || window < time.Second {
-				return fmt.Errorf("last=%.40q is not a duration of a second or more; write it as 5m or 2h", last)
+			if window, err = setting.Duration(last); err != nil || window < time.Second {
+				return fmt.Errorf("last=%.40q is not a duration of a second or more; write it as 5m, 2h or 1d", last)
 			}
 		}
 		if s, err = v.catalog.latest(s, window, compare); err != nil {
