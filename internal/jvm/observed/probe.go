@@ -19,26 +19,34 @@ type Site struct {
 	Handle func(*unwinder.Record)
 }
 
+// attachment is the part of unwinder.Probe that is used here.
+type attachment interface {
+	Totals(site int) (unwinder.Totals, error)
+	Index(unwinder.SiteID) (int, bool)
+	Close() error
+}
+
 // Probe is the sites of one event or profile. The budget detaches and attaches them together.
 type Probe struct {
 	Name  string
 	sites []Site
 	// last is kept after it is closed, for the events that are on their way.
-	last     *unwinder.Probe
+	last     attachment
 	attached bool
 	// earlier holds the totals of past attachments.
 	earlier []unwinder.Totals
-	// Sheds counts the times that the budget has detached the probe, during which it missed events.
-	Sheds int
 
-	charged time.Duration
+	// The budget keeps the rest. charged holds each site's hits at the last measurement, and over says that they cost too much.
+	charged []int64
 	over    bool
-	retry   time.Time
+	// sheds counts the times that the probe was detached for its cost, and retry is when to attach it again.
+	sheds int
+	retry time.Time
 }
 
 // Attach attaches a probe, after Watch and Refresh. The JVM owns it.
 func (j *JVM) Attach(name string, sites []Site) (*Probe, error) {
-	p := &Probe{Name: name, sites: sites, earlier: make([]unwinder.Totals, len(sites))}
+	p := &Probe{Name: name, sites: sites, earlier: make([]unwinder.Totals, len(sites)), charged: make([]int64, len(sites))}
 	if err := j.attach(p); err != nil {
 		return nil, j.Explain(err)
 	}
