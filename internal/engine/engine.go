@@ -1,13 +1,14 @@
 // Package engine joins discovery, the kernel's unwinder and the reading of HotSpot, and turns what each JVM
 // does into plain values. The receiver and the command line are thin layers over it.
 //
-// Each JVM has a goroutine of its own, so one that is slow to read holds up no other. One more goroutine
-// passes the kernel's records to them, and one gathers their reports.
+// Each JVM has a goroutine of its own, its owner, so one that is slow to read holds up no other. One more
+// goroutine passes the kernel's records to the owners, and one ends the intervals and calls the sink.
 package engine
 
 import (
 	"context"
 	"errors"
+	"io"
 	"maps"
 	"slices"
 	"sync"
@@ -22,14 +23,27 @@ import (
 	"github.com/jvmtap/jvmtap/unwinder"
 )
 
+// kernel is the part of unwinder.Unwinder that the engine itself uses.
+type kernel interface {
+	Wait() bool
+	EndWaiting()
+	Drain(func(unwinder.Record)) error
+	Collect() ([]unwinder.Count, error)
+	Drops() (map[string]int64, error)
+	RestingWalks() (int64, error)
+	Stop() error
+	Close() error
+}
+
 // Engine observes the JVMs of a host.
 type Engine struct {
 	options Options
 	sink    func([]model.Report)
-	host    *observed.Host
-	kernel  *unwinder.Unwinder
-	watcher *discovery.Watcher
+	kernel  kernel
+	watcher io.Closer
 	stats   stats
+	outbox  outbox
+	flushes chan chan struct{}
 
 	ctx    context.Context
 	cancel context.CancelFunc
@@ -39,67 +53,66 @@ type Engine struct {
 	exited atomic.Int32
 
 	mu      sync.Mutex
-	jvms    map[*jvm]struct{}
-	targets map[unwinder.TargetID]*jvm
+	targets map[unwinder.TargetID]*owner
 }
 
-// Start starts observing. The sink is called from one goroutine, once an interval.
+// Start starts observing. The sink gets one report of each JVM for each interval, in one call unless some are
+// late. Its calls never overlap.
 func Start(options Options, sink func([]model.Report)) (*Engine, error) {
 	needs := kernelOptions(&options)
 	u, err := unwinder.Load(needs)
 	if err != nil {
 		return nil, err
 	}
-	e := &Engine{options: options, sink: sink, kernel: u, jvms: map[*jvm]struct{}{}, targets: map[unwinder.TargetID]*jvm{}}
-	e.host = observed.NewHost(observed.HostOptions{
+	e := newEngine(options, sink, u)
+	host := observed.NewHost(observed.HostOptions{
 		Unwinder: u, MaxDepth: options.MaxDepth, ProbeBudget: options.ProbeBudget, Logger: options.Logger,
 		Dropped: func(limit string, count int64) { e.stats.drop(limit, count) },
 	})
-	e.ctx, e.cancel = context.WithCancel(context.Background())
-	if e.watcher, err = discovery.Watch(options.Filter, e.found, e.unreadable); err != nil {
+	found := func(process *discovery.Process) { e.adopt(&jvm{engine: e, host: host, process: process}) }
+	watcher, err := discovery.Watch(options.Filter, found, e.unreadable)
+	if err != nil {
 		e.cancel()
 		e.owners.Wait()
 		return nil, errors.Join(err, u.Close())
 	}
-	e.loops.Go(func() {
-		for u.Wait() {
-			e.drain()
-		}
-	})
-	e.every(options.Interval, func() { e.collect(false) })
+	e.run(watcher, needs.Probes)
 	e.runSignals(u)
-	if needs.Probes && options.ProbeBudget > 0 {
-		e.every(budgetInterval, e.checkBudgets)
-	}
 	return e, nil
 }
 
-func (e *Engine) every(period time.Duration, work func()) {
-	e.loops.Go(func() {
-		ticker := time.NewTicker(period)
-		defer ticker.Stop()
-		for {
-			select {
-			case <-e.ctx.Done():
-				return
-			case <-ticker.C:
-				work()
-			}
-		}
-	})
+func newEngine(options Options, sink func([]model.Report), k kernel) *Engine {
+	e := &Engine{
+		options: options, sink: sink, kernel: k, targets: map[unwinder.TargetID]*owner{},
+		outbox: outbox{changed: make(chan struct{}, 1)}, flushes: make(chan chan struct{}),
+	}
+	e.ctx, e.cancel = context.WithCancel(context.Background())
+	return e
 }
 
-func (e *Engine) found(process *discovery.Process) {
-	j := newJVM(e, process)
-	e.mu.Lock()
-	e.jvms[j] = struct{}{}
-	e.mu.Unlock()
+// run starts the engine's own goroutines. The watcher is what calls adopt.
+func (e *Engine) run(watcher io.Closer, withProbes bool) {
+	e.watcher = watcher
+	e.loops.Go(func() {
+		for e.kernel.Wait() {
+			e.drain()
+		}
+	})
+	e.loops.Go(e.export)
+	if withProbes && e.options.ProbeBudget > 0 {
+		e.loops.Go(e.checkBudgets)
+	}
+}
+
+// adopt gives a JVM its owner.
+func (e *Engine) adopt(jvm subject) {
+	o := newOwner(e, jvm)
 	e.owners.Go(func() {
-		j.run()
+		o.run()
 		e.mu.Lock()
 		defer e.mu.Unlock()
-		delete(e.jvms, j)
-		delete(e.targets, j.target)
+		delete(e.targets, o.target)
+		wake(e.outbox.changed)
 	})
 }
 
@@ -115,14 +128,14 @@ func (e *Engine) failed(what string, err error) {
 	}
 }
 
-// route sends a target's records to a JVM from now on.
-func (e *Engine) route(j *jvm, target unwinder.TargetID) {
+// route sends a target's records to an owner from now on.
+func (e *Engine) route(o *owner, target unwinder.TargetID) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	j.target, e.targets[target] = target, j
+	o.target, e.targets[target] = target, o
 }
 
-func (e *Engine) watched() []*jvm {
+func (e *Engine) watched() []*owner {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	return slices.Collect(maps.Values(e.targets))
@@ -132,109 +145,50 @@ func (e *Engine) watched() []*jvm {
 func (e *Engine) drain() {
 	e.failed("drain", e.kernel.Drain(func(record unwinder.Record) {
 		e.mu.Lock()
-		j := e.targets[record.Key.Target]
+		o := e.targets[record.Key.Target]
 		e.mu.Unlock()
-		if j != nil && !j.inbox.put(record) {
+		if o != nil && !o.inbox.put(record) {
 			e.stats.drop("inbox_full", 1)
 		}
 	}))
 }
 
-// collect ends an interval.
-func (e *Engine) collect(last bool) {
-	// A JVM that is closed by now has all its samples in the counts that are taken next.
-	jvms := e.watched()
-	requests := make(map[unwinder.TargetID]*request, len(jvms))
-	for _, j := range jvms {
-		requests[j.target] = &request{end: time.Now(), last: last || j.closed.Load(), reply: make(chan model.Report, 1)}
-	}
-	counts, err := e.kernel.Collect()
-	e.failed("collect", err)
-	e.drain()
-	for _, count := range counts {
-		if r := requests[count.Key.Target]; r != nil {
-			r.counts = append(r.counts, count)
-		}
-	}
-	for _, j := range jvms {
-		select {
-		case j.requests <- requests[j.target]:
-		default:
-			requests[j.target].reply = nil
-			e.stats.drop("jvm_too_slow", 1)
-		}
-	}
-	if reports := e.gather(jvms, requests); len(reports) > 0 {
-		e.sink(reports)
-	}
-}
-
-// reportPatience is how long an interval waits for its JVMs. A read can hang on a JVM's own page faults.
-const reportPatience = 10 * time.Second
-
-func (e *Engine) gather(jvms []*jvm, requests map[unwinder.TargetID]*request) []model.Report {
-	ctx, cancel := context.WithTimeout(context.Background(), reportPatience)
-	defer cancel()
-	var reports []model.Report
-	for _, j := range jvms {
-		reply := requests[j.target].reply
-		if reply == nil {
-			continue
-		}
-		if len(reply) > 0 {
-			reports = append(reports, <-reply)
-			continue
-		}
-		select {
-		case report := <-reply:
-			reports = append(reports, report)
-		case <-j.ended:
-			if len(reply) > 0 {
-				reports = append(reports, <-reply)
-			}
-		case <-ctx.Done():
-			e.stats.drop("jvm_too_slow", 1)
-		}
-	}
-	return reports
-}
-
 const budgetInterval = time.Second
 
-// checkBudgets wakes only the JVMs that have used some CPU time. Reading that visits each of their threads, so
-// an idle JVM sits out the next check.
+// checkBudgets has the budget enforced in each JVM that has used some CPU time. Reading that visits each of its
+// threads, so a JVM that was idle is skipped the next time.
 func (e *Engine) checkBudgets() {
 	const busy = budgetInterval / 100
-	for _, j := range e.watched() {
-		if j.idle {
-			j.idle = false
-		} else if cpu := observed.CPUTime(j.process.Resource.PID); cpu-j.cpuAtBudget > busy {
-			j.cpuAtBudget = cpu
-			wake(j.budgetDue)
-		} else {
-			j.idle = true
+	ticker := time.NewTicker(budgetInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-e.ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		for _, o := range e.watched() {
+			if o.idle {
+				o.idle = false
+			} else if cpu := o.jvm.cpuTime(); cpu-o.cpuAtBudget > busy {
+				o.cpuAtBudget = cpu
+				wake(o.budgetDue)
+			} else {
+				o.idle = true
+			}
 		}
 	}
 }
 
 // Close hands the last interval to the sink, and detaches from every JVM.
 func (e *Engine) Close() error {
-	u := e.kernel
-	err := errors.Join(e.watcher.Close(), u.Stop())
+	err := errors.Join(e.watcher.Close(), e.kernel.Stop())
 	e.cancel()
-	u.EndWaiting()
+	e.kernel.EndWaiting()
 	e.loops.Wait()
-	e.collect(true)
-	ended := make(chan struct{})
-	go func() {
-		e.owners.Wait()
-		close(ended)
-	}()
-	select {
-	case <-ended:
-		e.stats.keepKernelDrops(u)
-		return errors.Join(err, u.Close())
-	case <-time.After(reportPatience):
+	if !e.exportLast() {
 		return errors.Join(err, errors.New("a read of a JVM's memory hangs; its probes go when this process exits"))
 	}
+	e.stats.keepKernelDrops(e.kernel)
+	return errors.Join(err, e.kernel.Close())
 }

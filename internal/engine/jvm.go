@@ -1,9 +1,7 @@
 package engine
 
 import (
-	"context"
 	"errors"
-	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -15,147 +13,57 @@ import (
 	"github.com/jvmtap/jvmtap/unwinder"
 )
 
-// request asks a JVM for its report of an interval.
-type request struct {
-	end    time.Time
-	counts []unwinder.Count
-	last   bool
-	reply  chan model.Report
-}
-
-// jvm is the owner of one JVM. The engine's goroutines touch only the first group of fields.
+// jvm is a real JVM, with its signals. It implements subject.
 type jvm struct {
-	process     *discovery.Process
-	target      unwinder.TargetID
-	inbox       inbox
-	requests    chan *request
-	budgetDue   chan struct{}
-	cpuAtBudget time.Duration
-	idle        bool
-	// closed is set when the kernel has stopped sampling the JVM, and ended is closed after the last report.
-	closed atomic.Bool
-	ended  chan struct{}
+	engine  *Engine
+	host    *observed.Host
+	process *discovery.Process
 
-	engine   *Engine
 	observed *observed.JVM
 	samples  *samples
 	sources  []signal.Source
 	logs     []model.Log
 	shed     []string
-	spent    []unwinder.Record
 	learned  time.Time
-	released bool
+	started  bool
 }
 
-func newJVM(e *Engine, process *discovery.Process) *jvm {
-	return &jvm{
-		engine: e, process: process, inbox: inbox{ready: make(chan struct{}, 1)},
-		requests: make(chan *request, 2), budgetDue: make(chan struct{}, 1), ended: make(chan struct{}),
-	}
-}
+func (j *jvm) pid() model.PID            { return j.process.Resource.PID }
+func (j *jvm) cpuTime() time.Duration    { return observed.CPUTime(j.pid()) }
+func (j *jvm) done() <-chan struct{}     { return j.process.Done() }
+func (j *jvm) remapped() <-chan struct{} { return j.process.Remapped() }
 
-func (j *jvm) run() {
-	defer close(j.ended)
-	err := observed.Guard(j.serve)
-	if errors.Is(err, observed.ErrPanic) {
-		j.engine.stats.drop("panic", 1)
-	}
-	j.release()
-	if err != nil && !errors.Is(err, discovery.ErrNoProcess) && !errors.Is(err, context.Canceled) {
-		j.engine.unreadable(j.process.Resource.PID, err)
-	}
-}
-
-// maxExited bounds the JVMs that have exited and wait for the end of the interval.
-const maxExited = 512
-
-func (j *jvm) serve() error {
-	if err := j.open(); err != nil {
-		return err
-	}
-	if last := j.observe(); last != nil {
-		last.reply <- j.report(last)
-		return nil
-	}
-	j.release()
-	defer j.engine.exited.Add(-1)
-	if j.engine.exited.Add(1) > maxExited {
-		j.engine.stats.drop("exited_jvms_full", 1)
-		return nil
-	}
-	j.closed.Store(true)
-	// The JVM is gone, but its last samples are still in the kernel's counts.
-	for {
-		r := <-j.requests
-		if r.reply <- j.report(r); r.last {
-			return nil
-		}
-	}
-}
-
-func (j *jvm) open() (err error) {
+func (j *jvm) open() (_ unwinder.TargetID, err error) {
 	e := j.engine
-	if j.observed, err = observed.Open(e.ctx, e.host, j.process); err != nil {
-		return err
+	if j.observed, err = observed.Open(e.ctx, j.host, j.process); err != nil {
+		return 0, err
 	}
 	if e.options.ExactInlining {
 		j.observed.MakeInliningExact()
 	}
 	if err := j.observed.Watch(); err != nil {
-		return err
+		return 0, err
 	}
 	j.samples = newSamples(&e.options, j.observed.Names, &e.stats)
-	e.route(j, j.observed.Target.ID())
-	// A JVM that is routed after the engine's last interval would wait for ever.
-	if err := errors.Join(e.ctx.Err(), j.observed.Refresh(true)); err != nil {
+	return j.observed.Target.ID(), nil
+}
+
+func (j *jvm) start() error {
+	if err := j.observed.Refresh(true); err != nil {
 		return err
 	}
 	j.startSignals()
 	j.observed.EnforceBudget(time.Now())
+	j.started = true
+	j.engine.stats.update(func(s *Stats) { s.JVMs++ })
+	j.log("jvm.start", j.observed.Resource.StartTime, "The JVM started")
+	j.observed.Logger.Info("Observing a JVM", zap.String("version", j.observed.Resource.RuntimeVersion))
 	return nil
 }
 
-// observe serves the JVM until it exits, or until the engine's last request, which it returns.
-func (j *jvm) observe() *request {
-	j.engine.stats.update(func(s *Stats) { s.JVMs++ })
-	defer j.engine.stats.update(func(s *Stats) { s.JVMs-- })
-	defer j.noteShed(nil)
-	j.log("jvm.start", j.observed.Resource.StartTime, "The JVM started")
-	j.observed.Logger.Info("Observing a JVM", zap.String("version", j.observed.Resource.RuntimeVersion))
-	remapped := j.process.Remapped()
-	var rested <-chan time.Time
-	for {
-		select {
-		case <-j.inbox.ready:
-			j.handleRecords()
-		case r := <-j.requests:
-			if r.last {
-				return r
-			}
-			r.reply <- j.report(r)
-			j.enforceBudget()
-		case <-j.budgetDue:
-			j.enforceBudget()
-		case <-remapped:
-			// A JVM that loads libraries all day gets a twentieth of a core for it at most.
-			// The cost includes the work on other JVMs, so past a second of rest it gets a fifth.
-			started := observed.CPUTime(0)
-			// Frames in a library that is gone are named before it is forgotten.
-			j.engine.drain()
-			j.handleRecords()
-			j.failed("refresh", j.observed.Refresh(true))
-			cost := observed.CPUTime(0) - started
-			remapped, rested = nil, time.After(min(20*cost, max(time.Second, 4*cost)))
-		case <-rested:
-			remapped, rested = j.process.Remapped(), nil
-		case <-j.process.Done():
-			j.engine.drain()
-			j.handleRecords()
-			j.log("jvm.exit", time.Now(), "The JVM exited")
-			return nil
-		}
-	}
-}
+func (j *jvm) refreshLibraries() { j.failed("refresh", j.observed.Refresh(true)) }
+
+func (j *jvm) noteExit() { j.log("jvm.exit", time.Now(), "The JVM exited") }
 
 func (j *jvm) failed(what string, err error) {
 	if !errors.Is(err, discovery.ErrNoProcess) {
@@ -163,10 +71,9 @@ func (j *jvm) failed(what string, err error) {
 	}
 }
 
-func (j *jvm) handleRecords() {
-	j.spent = j.inbox.take(j.spent)
-	for i := range j.spent {
-		record := &j.spent[i]
+func (j *jvm) handle(records []unwinder.Record) {
+	for i := range records {
+		record := &records[i]
 		if record.Event == nil {
 			j.samples.add(record)
 		} else if j.observed.HandleEvent(record) != nil {
@@ -207,7 +114,6 @@ func (j *jvm) log(name string, at time.Time, message string) {
 }
 
 func (j *jvm) report(r *request) model.Report {
-	j.handleRecords()
 	report := model.Report{Resource: j.observed.Resource, Profiles: j.samples.profiles(r.counts, r.end), Logs: j.logs}
 	j.logs = nil
 	if j.engine.options.Metrics {
@@ -215,7 +121,7 @@ func (j *jvm) report(r *request) model.Report {
 	}
 	fromKernel := len(report.Profiles)
 	for _, source := range j.sources {
-		source.Report(&report, r.last)
+		source.Report(&report, r.flush)
 	}
 	for _, profile := range report.Profiles[fromKernel:] {
 		j.engine.stats.update(func(s *Stats) { s.Samples[profile.Type] += int64(len(profile.Samples)) })
@@ -228,12 +134,11 @@ func (j *jvm) report(r *request) model.Report {
 	return report
 }
 
-// release frees all but what the last report needs.
 func (j *jvm) release() {
-	if j.released {
-		return
+	if j.started {
+		j.noteShed(nil)
+		j.engine.stats.update(func(s *Stats) { s.JVMs-- })
 	}
-	j.released = true
 	for _, source := range j.sources {
 		j.engine.failed("close", observed.Guard(func() error {
 			source.Stop()

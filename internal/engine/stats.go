@@ -5,7 +5,6 @@ import (
 	"sync"
 
 	"github.com/jvmtap/jvmtap/internal/model"
-	"github.com/jvmtap/jvmtap/unwinder"
 )
 
 type stats struct {
@@ -35,21 +34,21 @@ func (s *stats) drop(limit string, count int64) (total int64) {
 	return total
 }
 
-func (s *stats) readKernelDrops(u *unwinder.Unwinder) {
+func (s *stats) readKernelDrops(k kernel) {
 	if s.final {
 		return
 	}
-	if walks, err := u.RestingWalks(); err == nil {
+	if walks, err := k.RestingWalks(); err == nil {
 		s.values.RestingWalks = walks
 	}
-	if drops, err := u.Drops(); err == nil {
+	if drops, err := k.Drops(); err == nil {
 		maps.Copy(s.values.Dropped, drops)
 	}
 }
 
-func (s *stats) keepKernelDrops(u *unwinder.Unwinder) {
+func (s *stats) keepKernelDrops(k kernel) {
 	s.update(func(*Stats) {
-		s.readKernelDrops(u)
+		s.readKernelDrops(k)
 		s.final = true
 	})
 }

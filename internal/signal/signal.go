@@ -32,8 +32,8 @@ type Signal struct {
 // Source is a signal at work on one JVM. Its methods run on that JVM's goroutine.
 type Source interface {
 	// Report adds what has happened since the last call. report.Metrics is nil if nobody wants metrics.
-	// It is called after Stop too, for a JVM that has exited. Nothing may be held back from the last report.
-	Report(report *model.Report, last bool)
+	// It is called after Stop too, for a JVM that has exited. With flush, as in the last report, nothing may be held back.
+	Report(report *model.Report, flush bool)
 	// Stop ends the use of the JVM's memory. The JVM detaches the probes itself.
 	Stop()
 }

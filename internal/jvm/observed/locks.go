@@ -14,6 +14,7 @@ func MonitorObject(layout hotspot.LockLayout, monitor unwinder.Path) unwinder.Pa
 }
 
 // ParkBlocker leads to the object that the current thread parks on: a pinned virtual thread's, on its carrier.
+// It needs ReadLayout.
 func (j *JVM) ParkBlocker(layout hotspot.LockLayout) unwinder.Path {
 	if mounted := j.Layout.Thread.VirtualObject; mounted != 0 {
 		return unwinder.CurrentThread().Pointer(mounted).Root(0).Reference(layout.ParkBlocker)

@@ -61,7 +61,9 @@ type attachment struct {
 
 func newSource(jvm *observed.JVM, options *signal.Options) *source {
 	s := &source{jvm: jvm, options: options, hooks: hooks.In(jvm.LibJVM.ELF), texts: map[hotspot.Address]string{}}
-	s.layout, s.layoutErr = jvm.VM.EventLayout()
+	if s.layoutErr = jvm.ReadLayout(); s.layoutErr == nil {
+		s.layout, s.layoutErr = jvm.VM.EventLayout()
+	}
 	s.out.drop = jvm.Drop
 	s.traces.out = &s.out
 	return s
@@ -125,8 +127,8 @@ func (s *source) watches(event model.EventName) bool {
 }
 
 // Report adds the traces that are complete, the logs, and the totals so far.
-func (s *source) Report(report *model.Report, _ bool) {
-	s.traces.expire(time.Now(), s.stopped)
+func (s *source) Report(report *model.Report, flush bool) {
+	s.traces.expire(time.Now(), flush)
 	spans, logs := s.out.take()
 	report.Spans, report.Logs = append(report.Spans, spans...), append(report.Logs, logs...)
 	if report.Metrics != nil {

@@ -19,6 +19,14 @@ func (p *plan) threadLog(role string, name func(*unwinder.Event) string, argumen
 	}, arguments...).withStack(false).withCount(role == "start")
 }
 
+// threadObject leads from a JavaThread to its java.lang.Thread.
+func (p *plan) threadObject(thread unwinder.Path) unwinder.Path {
+	if p.layout.ThreadObjectIsHandle {
+		return thread.Pointer(p.layout.ThreadObject).Root(0)
+	}
+	return thread.Root(p.layout.ThreadObject)
+}
+
 func threadsBySymbols(p *plan) {
 	l := &p.layout
 	name := p.threadObject(unwinder.Parameter(0)).Reference(l.ThreadName)

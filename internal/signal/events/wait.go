@@ -49,18 +49,8 @@ func monitorByUSDT(name string) func(*plan) {
 	}
 }
 
-// threadObject leads from a JavaThread to its java.lang.Thread.
-func (p *plan) threadObject(thread unwinder.Path) unwinder.Path {
-	if p.layout.ThreadObjectIsHandle {
-		return thread.Pointer(p.layout.ThreadObject).Root(0)
-	}
-	return thread.Root(p.layout.ThreadObject)
-}
-
 // blocker leads to the object that was passed to LockSupport.park, if any.
-func (p *plan) blocker() unwinder.Path {
-	return p.threadObject(unwinder.CurrentThread()).Reference(p.layout.ParkBlocker)
-}
+func (p *plan) blocker() unwinder.Path { return p.jvm.ParkBlocker(p.layout.LockLayout) }
 
 func parkBySymbols(p *plan) { p.waitOn("jvm.thread.park", p.blocker(), nil) }
 
@@ -74,7 +64,7 @@ func pinned(p *plan) {
 	if p.layout.Continuation == 0 {
 		p.fail(errors.New("this JVM has no virtual threads"))
 	}
-	p.waitOn("jvm.thread.pinned", unwinder.Path{}, &unwinder.Condition{Path: unwinder.CurrentThread().Pointer(p.layout.Continuation)})
+	p.waitOn("jvm.thread.pinned", p.blocker(), &unwinder.Condition{Path: unwinder.CurrentThread().Pointer(p.layout.Continuation)})
 }
 
 func (p *plan) sleepEnd(interrupted unwinder.Path, size int) action {

@@ -1,0 +1,200 @@
+package engine
+
+import (
+	"errors"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/jvmtap/jvmtap/internal/jvm/discovery"
+	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/unwinder"
+)
+
+func TestEachJVMGetsItsOwnSamplesAndAllGoInOneCall(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		a, b := r.add(&fakeJVM{}), r.add(&fakeJVM{reporting: func() { time.Sleep(time.Millisecond) }})
+		r.fake.sample(a)
+		r.fake.sample(a)
+		r.fake.sample(b)
+		r.fake.sample(&fakeJVM{id: 99})
+		time.Sleep(2*interval + time.Second)
+		const first, second = interval + time.Millisecond, 2*interval + time.Millisecond
+		assert.Equal(t, []delivery{{at: first, samples: 2}, {at: second}}, r.of(a))
+		assert.Equal(t, []delivery{{at: first, samples: 1}, {at: second}}, r.of(b))
+		assert.Equal(t, 2, r.sinkCalls())
+	})
+}
+
+func TestAnUrgentRecordIsHandledAtOnce(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		j := r.add(&fakeJVM{})
+		r.fake.sample(j)
+		r.fake.urgent <- struct{}{}
+		synctest.Wait()
+		assert.EqualValues(t, 1, j.records.Load())
+	})
+}
+
+func TestAHungJVMHoldsUpNoOther(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		hung, resume := r.addHung(t)
+		healthy := r.add(&fakeJVM{})
+		r.fake.sample(hung)
+		const intervals, resumed = 5, 5*interval + time.Second
+		time.Sleep(resumed)
+		require.Len(t, r.of(healthy), intervals)
+		for i, d := range r.of(healthy) {
+			assert.Equal(t, 250*time.Millisecond, d.at-time.Duration(i+1)*interval)
+		}
+		assert.Empty(t, r.of(hung))
+
+		// The interval that hung and the two behind it are late. The rest are lost, and counted.
+		resume()
+		assert.Equal(t, []delivery{{at: resumed, samples: 1}, {at: resumed}, {at: resumed}}, r.of(hung))
+		assert.Equal(t, map[string]int64{"jvm_too_slow": 2}, r.Stats().Dropped)
+	})
+}
+
+func TestCloseDeliversTheOthersBeforeItGivesUpOnAHungJVM(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		r.addHung(t)
+		healthy := r.add(&fakeJVM{})
+		require.ErrorContains(t, r.close(), "hangs")
+		assert.Equal(t, []delivery{{at: 250 * time.Millisecond, flushed: true}}, r.of(healthy))
+		assert.False(t, r.fake.closed.Load(), "the hung JVM's owner still uses the maps")
+	})
+}
+
+func TestAJVMWithAFullBacklogStillGetsTheLastRequest(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		slow, resume := r.addHung(t)
+		time.Sleep(5*interval + time.Second)
+		time.AfterFunc(time.Second, resume)
+		require.NoError(t, r.close())
+		require.Len(t, r.of(slow), 4)
+		assert.True(t, r.of(slow)[3].flushed)
+	})
+}
+
+func TestCloseFlushesAndReleases(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		j := r.add(&fakeJVM{})
+		r.fake.sample(j)
+		require.NoError(t, r.close())
+		assert.Equal(t, []delivery{{samples: 1, flushed: true}}, r.of(j))
+		assert.EqualValues(t, 1, j.releases.Load())
+		assert.True(t, r.fake.closed.Load())
+		r.Flush()
+		assert.Equal(t, 1, r.sinkCalls(), "there is nothing to flush after Close")
+	})
+}
+
+func TestFlushDeliversAndKeepsRunning(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		j := r.add(&fakeJVM{reporting: func() { time.Sleep(time.Second) }})
+		r.fake.sample(j)
+		r.Flush()
+		assert.Equal(t, 1, r.sinkCalls())
+		time.Sleep(interval + time.Second)
+		assert.Equal(t, []delivery{{at: time.Second, samples: 1, flushed: true}, {at: interval + time.Second}}, r.of(j))
+	})
+}
+
+func TestAnExitedJVMIsReleasedAtOnceAndReportsOnceMore(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		j := r.add(&fakeJVM{})
+		r.fake.sample(j)
+		close(j.exit)
+		assert.Empty(t, r.of(j))
+		assert.EqualValues(t, 1, j.releases.Load())
+		time.Sleep(3 * interval)
+		assert.Equal(t, []delivery{{at: interval, samples: 1, flushed: true, exited: true}}, r.of(j))
+		assert.EqualValues(t, 1, j.releases.Load())
+		assert.Empty(t, r.watched())
+	})
+}
+
+func TestExitedJVMsAreBounded(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		for range maxExited + 3 {
+			close(r.add(&fakeJVM{}).exit)
+		}
+		synctest.Wait()
+		assert.Len(t, r.watched(), maxExited)
+		assert.Equal(t, map[string]int64{"exited_jvms_full": 3}, r.Stats().Dropped)
+	})
+}
+
+func TestAJVMThatFailsCostsTheOthersNothing(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		failing := []*fakeJVM{
+			r.add(&fakeJVM{opening: func() error { return errors.New("corrupt") }}),
+			r.add(&fakeJVM{opening: func() error { return discovery.ErrNoProcess }}),
+			r.add(&fakeJVM{reporting: func() { panic("a bug") }}),
+		}
+		healthy := r.add(&fakeJVM{})
+		time.Sleep(interval + time.Second)
+		assert.Equal(t, []delivery{{at: interval}}, r.of(healthy))
+		for _, j := range failing {
+			assert.EqualValues(t, 1, j.releases.Load())
+		}
+		assert.EqualValues(t, 2, r.Stats().Unreadable, "one that has only exited is no failure")
+		assert.Equal(t, map[string]int64{"panic": 1}, r.Stats().Dropped)
+	})
+}
+
+func TestAJVMThatOpensDuringCloseIsLetGo(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		j := r.add(&fakeJVM{opening: func() error {
+			time.Sleep(time.Second)
+			return nil
+		}})
+		require.NoError(t, r.close())
+		assert.EqualValues(t, 1, j.releases.Load())
+		assert.Zero(t, r.Stats().Unreadable)
+	})
+}
+
+func TestOnlyABusyJVMIsWokenForItsBudget(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		busy, idle := r.add(&fakeJVM{busy: true}), r.add(&fakeJVM{})
+		time.Sleep(5 * time.Second)
+		synctest.Wait()
+		assert.EqualValues(t, 5, busy.budgetChecks.Load())
+		assert.Zero(t, idle.budgetChecks.Load())
+	})
+}
+
+func TestEachNewLibraryIsRead(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		j := r.add(&fakeJVM{})
+		r.fake.sample(j)
+		for i := range 2 {
+			j.mapped <- struct{}{}
+			synctest.Wait()
+			assert.EqualValues(t, i+1, j.refreshes.Load())
+			assert.EqualValues(t, 1, j.records.Load(), "frames are named before their library may be forgotten")
+			time.Sleep(time.Hour)
+		}
+	})
+}
+
+func TestTheKernelIsAskedOnlyForWhatIsEnabled(t *testing.T) {
+	for name, c := range map[string]struct {
+		options Options
+		needs   unwinder.Options
+	}{
+		"no sampling": {Options{MaxDepth: 7, Metrics: true, HeapInterval: time.Hour}, unwinder.Options{MaxDepth: 7}},
+		"timers":      {Options{CPUFrequency: 19, WallFrequency: 5}, unwinder.Options{CPUFrequency: 19, WallFrequency: 5}},
+		"alloc":       {Options{Alloc: true}, unwinder.Options{Probes: true}},
+		"lock":        {Options{Lock: true}, unwinder.Options{Probes: true}},
+		"an event":    {Options{Events: map[model.EventName]model.EventOptions{model.GC: {}}}, unwinder.Options{Probes: true}},
+		"USDT":        {Options{USDT: []string{"hotspot:class__loaded"}}, unwinder.Options{Probes: true}},
+	} {
+		assert.Equal(t, c.needs, kernelOptions(&c.options), name)
+	}
+}

@@ -1,0 +1,179 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"github.com/jvmtap/jvmtap/internal/jvm/discovery"
+	"github.com/jvmtap/jvmtap/internal/jvm/observed"
+	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/unwinder"
+)
+
+// subject is a JVM, as its owner uses it.
+type subject interface {
+	// These four are safe on any goroutine, and never wait for the JVM.
+	pid() model.PID
+	cpuTime() time.Duration
+	done() <-chan struct{}
+	remapped() <-chan struct{}
+
+	// The others run on the owner's goroutine, and may hang on a read of the JVM's memory.
+
+	// open reads the JVM's layout. The kernel sends no record until start.
+	open() (unwinder.TargetID, error)
+	start() error
+	handle([]unwinder.Record)
+	refreshLibraries()
+	enforceBudget()
+	noteExit()
+	report(*request) model.Report
+	// release frees all but what report needs. It is called once, even if open failed.
+	release()
+}
+
+// owner is the goroutine of one JVM. It decides when each piece of work on that JVM is done.
+type owner struct {
+	engine *Engine
+	jvm    subject
+
+	// The engine's goroutines use this group.
+	target    unwinder.TargetID
+	inbox     inbox
+	requests  chan *request
+	budgetDue chan struct{}
+	// owed counts the requests that have no report yet.
+	owed atomic.Int32
+	// closed is set when the JVM has exited, and the kernel has stopped sampling it.
+	closed atomic.Bool
+
+	// Only checkBudgets uses these.
+	cpuAtBudget time.Duration
+	idle        bool
+
+	spent    []unwinder.Record
+	released bool
+}
+
+// maxBacklog is how many intervals may wait for a JVM that is slow to read.
+const maxBacklog = 2
+
+func newOwner(e *Engine, jvm subject) *owner {
+	return &owner{
+		engine: e, jvm: jvm, inbox: inbox{ready: make(chan struct{}, 1)},
+		requests: make(chan *request, maxBacklog+1), budgetDue: make(chan struct{}, 1),
+	}
+}
+
+// ask reports whether there was room for a request. One place is kept for the last.
+func (o *owner) ask(r *request) bool {
+	if queued := len(o.requests); queued == cap(o.requests) || queued >= maxBacklog && !r.last {
+		return false
+	}
+	o.owed.Add(1)
+	o.requests <- r
+	return true
+}
+
+func (o *owner) run() {
+	err := observed.Guard(o.serve)
+	if errors.Is(err, observed.ErrPanic) {
+		o.engine.stats.drop("panic", 1)
+	}
+	o.release()
+	if err != nil && !errors.Is(err, discovery.ErrNoProcess) && !errors.Is(err, context.Canceled) {
+		o.engine.unreadable(o.jvm.pid(), err)
+	}
+}
+
+// maxExited bounds the JVMs that have exited and wait for the end of the interval.
+const maxExited = 512
+
+func (o *owner) serve() error {
+	e := o.engine
+	target, err := o.jvm.open()
+	if err != nil {
+		return err
+	}
+	// A JVM that is routed after the engine's last interval would wait for ever.
+	if e.route(o, target); e.ctx.Err() != nil {
+		return e.ctx.Err()
+	}
+	if err := o.jvm.start(); err != nil {
+		return err
+	}
+	if exited := o.observe(); !exited {
+		return nil
+	}
+	o.release()
+	defer e.exited.Add(-1)
+	if e.exited.Add(1) > maxExited {
+		e.stats.drop("exited_jvms_full", 1)
+		return nil
+	}
+	o.closed.Store(true)
+	// The JVM is gone, but its last samples are still in the kernel's counts.
+	for {
+		r := <-o.requests
+		if o.answer(r); r.last {
+			return nil
+		}
+	}
+}
+
+// observe serves the JVM until it exits, or has answered the engine's last request.
+func (o *owner) observe() (exited bool) {
+	remapped := o.jvm.remapped()
+	var rested <-chan time.Time
+	for {
+		select {
+		case <-o.inbox.ready:
+			o.handleRecords()
+		case r := <-o.requests:
+			if o.answer(r); r.last {
+				return false
+			}
+			o.jvm.enforceBudget()
+		case <-o.budgetDue:
+			o.jvm.enforceBudget()
+		case <-remapped:
+			// A JVM that loads libraries all day gets a twentieth of a core for it at most.
+			// The cost includes the work on other JVMs, so past a second of rest it gets a fifth.
+			started := observed.CPUTime(0)
+			// Frames in a library that is gone are named before it is forgotten.
+			o.engine.drain()
+			o.handleRecords()
+			o.jvm.refreshLibraries()
+			cost := observed.CPUTime(0) - started
+			remapped, rested = nil, time.After(min(20*cost, max(time.Second, 4*cost)))
+		case <-rested:
+			remapped, rested = o.jvm.remapped(), nil
+		case <-o.jvm.done():
+			o.engine.drain()
+			o.handleRecords()
+			o.jvm.noteExit()
+			return true
+		}
+	}
+}
+
+func (o *owner) handleRecords() {
+	o.spent = o.inbox.take(o.spent)
+	o.jvm.handle(o.spent)
+}
+
+func (o *owner) answer(r *request) {
+	o.handleRecords()
+	o.engine.outbox.put(o.jvm.report(r))
+	o.owed.Add(-1)
+	wake(o.engine.outbox.changed)
+}
+
+func (o *owner) release() {
+	if !o.released {
+		o.released = true
+		o.jvm.release()
+	}
+}
