@@ -36,7 +36,7 @@ type Probe struct {
 	// earlier holds the totals of past attachments.
 	earlier []unwinder.Totals
 
-	// The budget keeps the rest. charged holds each site's hits at the last measurement, and over says that they cost too much.
+	// Only EnforceBudget uses the rest. charged holds each site's hits at the last measurement, and over says that they cost too much.
 	charged []int64
 	over    bool
 	// sheds counts the times that the probe was detached for its cost, and retry is when to attach it again.
