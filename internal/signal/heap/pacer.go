@@ -44,8 +44,8 @@ type pacer struct {
 
 	// awake is when the work that is not yet counted began.
 	awake time.Time
-	// unpaid is the part of worked that has not been slept off.
-	worked, unpaid, idled time.Duration
+	// sinceSleep is the part of worked that came after the last sleep.
+	worked, sinceSleep, idled time.Duration
 }
 
 func newPacer(ctx context.Context, clock clock, share float64) *pacer {
@@ -55,7 +55,7 @@ func newPacer(ctx context.Context, clock clock, share float64) *pacer {
 func (p *pacer) count() {
 	now := p.clock.now()
 	p.worked += now.Sub(p.awake)
-	p.unpaid += now.Sub(p.awake)
+	p.sinceSleep += now.Sub(p.awake)
 	p.awake = now
 }
 
@@ -65,22 +65,22 @@ func (p *pacer) sleep(d time.Duration) error {
 	return err
 }
 
-// rest sleeps off the work done so far.
+// rest sleeps for long enough to bring the work since the last sleep down to the share.
 func (p *pacer) rest() error {
 	p.count()
 	if p.share == 0 {
 		return p.ctx.Err()
 	}
-	owed := time.Duration(float64(p.unpaid) * (1/p.share - 1))
-	p.unpaid = 0
-	return p.sleep(owed)
+	pause := time.Duration(float64(p.sinceSleep) * (1/p.share - 1))
+	p.sinceSleep = 0
+	return p.sleep(pause)
 }
 
 func (p *pacer) Step(hurry bool) error {
 	switch p.count(); {
 	case p.worked > maxWork:
 		return fmt.Errorf("the heap is too large: its scan was stopped after %s of work", maxWork)
-	case p.unpaid >= hurriedSlice, p.unpaid >= slice && !hurry:
+	case p.sinceSleep >= hurriedSlice, p.sinceSleep >= slice && !hurry:
 		return p.rest()
 	default:
 		return p.ctx.Err()
