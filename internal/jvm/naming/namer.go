@@ -72,7 +72,8 @@ func (n *Namer) location(frame unwinder.Frame) *model.Location {
 		if err != nil {
 			return stale
 		}
-		frame.Address, frame.Interrupted = nmethod.Attribute(frame.Address), false
+		// An interrupt waits for the instruction that takes the time, and so reports the one after it.
+		frame.Address, frame.Interrupted = nmethod.Attribute(frame.Address-1), false
 	}
 	if location, ok := n.locations.Get(frame); ok {
 		return location
