@@ -30,6 +30,23 @@ linters:
             - {pkg: github.com/cilium/ebpf, desc: only unwinder knows BPF}
             - {pkg: github.com/jvmtap/jvmtap/exporter, desc: data flows from internal to the components}
             - {pkg: github.com/jvmtap/jvmtap/receiver, desc: data flows from internal to the components}
+        elf:
+          files: ['${base-path}/internal/elf/**', '!$test']
+          list-mode: lax
+          allow: [github.com/jvmtap/jvmtap/internal/elf, github.com/jvmtap/jvmtap/internal/bounded]
+          deny:
+            - {pkg: github.com/jvmtap/jvmtap, desc: elf reads files and knows no JVMs}
+        jvm:
+          files: ['${base-path}/internal/jvm/**', '!$test']
+          deny:
+            - {pkg: github.com/jvmtap/jvmtap/internal/signal, desc: signals build on a JVM and it knows none of them}
+            - {pkg: github.com/jvmtap/jvmtap/internal/engine, desc: the engine builds on a JVM}
+        signal:
+          files: ['${base-path}/internal/signal/**', '!$test']
+          deny:
+            - {pkg: github.com/jvmtap/jvmtap/internal/signal/, desc: no signal imports another; what they share belongs in internal/jvm}
+            - {pkg: github.com/jvmtap/jvmtap/internal/engine, desc: the engine lists the signals}
+            - {pkg: github.com/jvmtap/jvmtap/internal/elf/probesite, desc: signals get their instructions from internal/jvm/hooks}
         receiver:
           files: ['${base-path}/receiver/**', '!$test']
           deny:
@@ -43,6 +60,8 @@ linters:
             - {pkg: github.com/jvmtap/jvmtap/unwinder, desc: the exporter knows no JVMs}
             - {pkg: github.com/jvmtap/jvmtap/receiver, desc: the exporter knows no JVMs}
             - {pkg: github.com/jvmtap/jvmtap/internal/engine, desc: the exporter knows no JVMs}
+            - {pkg: github.com/jvmtap/jvmtap/internal/jvm, desc: the exporter knows no JVMs}
+            - {pkg: github.com/jvmtap/jvmtap/internal/signal, desc: the exporter knows no JVMs}
             - {pkg: github.com/jvmtap/jvmtap/internal/model, desc: the exporter knows no JVMs}
         command:
           files: ['${base-path}/cmd/**', '!$test']

@@ -2,6 +2,7 @@ package hotspotreceiver
 
 import (
 	"fmt"
+	"reflect"
 	"strconv"
 	"strings"
 	"time"
@@ -111,14 +112,13 @@ type EventsConfig struct {
 	Notify         EventConfig `mapstructure:"notify"`
 }
 
+// byName relies on each field's key being its event's name.
 func (c *EventsConfig) byName() map[model.EventName]EventConfig {
-	return map[model.EventName]EventConfig{
-		model.GC: c.GC, model.Safepoint: c.Safepoint, model.VMOperation: c.VMOperation, model.ClassInit: c.ClassInit,
-		model.Compile: c.Compile, model.Monitor: c.Monitor, model.Wait: c.Wait, model.Park: c.Park, model.Sleep: c.Sleep,
-		model.ClassLoad: c.ClassLoad, model.Deoptimization: c.Deoptimization, model.ThreadLife: c.Thread,
-		model.OutOfMemory: c.OutOfMemory, model.CompiledMethod: c.CompiledMethod, model.Pinned: c.Pinned,
-		model.Yield: c.Yield, model.Unpark: c.Unpark, model.Notify: c.Notify,
+	events := map[model.EventName]EventConfig{}
+	for field, value := range reflect.ValueOf(*c).Fields() {
+		events[model.EventName(field.Tag.Get("mapstructure"))], _ = reflect.TypeAssert[EventConfig](value)
 	}
+	return events
 }
 
 // EventConfig tunes one event.

@@ -19,6 +19,7 @@ import (
 
 	"github.com/jvmtap/jvmtap/internal/engine"
 	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/signal/events"
 )
 
 func parse(t *testing.T, text string) (*Config, error) {
@@ -76,9 +77,8 @@ func TestDefaults(t *testing.T) {
 }
 
 func TestEveryEventKeyReachesItsEvent(t *testing.T) {
-	events := (&EventsConfig{}).byName()
-	require.Len(t, events, 18)
-	for name := range events {
+	require.Len(t, (&EventsConfig{}).byName(), len(events.Names()))
+	for _, name := range events.Names() {
 		options := optionsOf(t, "events: {"+string(name)+": {enabled: true, threshold: 7ms, stack: true}}", allSignals...)
 		assert.Equal(t, model.EventOptions{Threshold: 7 * time.Millisecond, Stack: true}, options.Events[name], name)
 	}
