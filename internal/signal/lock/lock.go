@@ -54,7 +54,7 @@ func start(options *signal.Options, jvm *observed.JVM) signal.Source {
 // Parks attaches the probe of java.util.concurrent's locks alone.
 func Parks(jvm *observed.JVM, framesPerSecond int) error { return parks.attach(jvm, framesPerSecond) }
 
-func beginMonitor(jvm *observed.JVM, layout hotspot.LockLayout) unwinder.Site {
+func beginMonitor(_ *observed.JVM, layout hotspot.LockLayout) unwinder.Site {
 	monitor := unwinder.Parameter(0)
 	object := observed.MonitorObject(layout, monitor)
 	arguments := []unwinder.Path{object.Klass()}
