@@ -35,6 +35,15 @@ func kernelOptions(options *Options) unwinder.Options {
 	return needs
 }
 
+// CheckKernel says why the BPF programs cannot be loaded, or their timers started.
+func CheckKernel() error {
+	u, err := unwinder.Load(unwinder.Options{MaxDepth: 1, CPUFrequency: 1, Probes: true, Dumps: true})
+	if err != nil {
+		return err
+	}
+	return u.Close()
+}
+
 func (e *Engine) runSignals(u *unwinder.Unwinder) {
 	for _, s := range Signals {
 		if s.Run != nil {

@@ -10,9 +10,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/jvmtap/jvmtap/internal/elf/native"
+	"github.com/jvmtap/jvmtap/internal/engine"
 	"github.com/jvmtap/jvmtap/internal/jvm/discovery"
 	"github.com/jvmtap/jvmtap/internal/model"
-	"github.com/jvmtap/jvmtap/unwinder"
 )
 
 // Result is a check's outcome.
@@ -49,7 +49,7 @@ func Host(missingCapabilities []string) []Check {
 	_, symbolsErr := native.LoadKernelSymbols()
 	return append(checks,
 		Check{"capabilities", OK, "enough to read processes and load BPF"},
-		check("BPF", "the programs load, and the timers start", Failed, loadPrograms()),
+		check("BPF", "the programs load, and the timers start", Failed, engine.CheckKernel()),
 		check("discovery", "new JVMs are noticed at once", Failed, watchProcesses()),
 		check("kernel symbols", "readable", Limited, symbolsErr),
 		namespace())
@@ -85,14 +85,6 @@ func descriptors() Check {
 		err = fmt.Errorf("the limit of %d may not do for many JVMs; raise it with ulimit -n %d", limit.Cur, enough)
 	}
 	return check("open files", fmt.Sprint("the limit is ", limit.Cur), Limited, err)
-}
-
-func loadPrograms() error {
-	u, err := unwinder.Load(unwinder.Options{MaxDepth: 1, CPUFrequency: 1, Probes: true, Dumps: true})
-	if err != nil {
-		return err
-	}
-	return u.Close()
 }
 
 // watchProcesses watches this process alone. That maps the perf rings, which count against the limit on locked memory.
