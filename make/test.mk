@@ -15,7 +15,7 @@ endif
 # Packages take turns, since each one's timers and probes would fire in the others' JVMs.
 ROOT_TEST := go test -count=1 -vet=off -p=1 $(AS_ROOT)
 
-.PHONY: test test-unit test-tools test-kernel accuracy bench soak demo
+.PHONY: test test-unit test-tools test-kernel captures accuracy bench soak demo
 
 test-tools:
 	scripts/install test
@@ -32,6 +32,10 @@ test: test-tools build test-unit
 test-kernel:
 	scripts/install kernel
 	go test -count=1 -vet=off -tags=kernel -run TestBoot -v ./testbed/kernel
+
+# Records anew what the walker's tests replay, for when it reads other memory than before.
+captures: test-tools
+	$(ROOT_TEST) -run 'TestCapture/$(RULE)' ./testbed/stacks -args -captures='$(CURDIR)/unwinder/testdata'
 
 accuracy: test-tools
 	cd testbed/stacks && $(ROOT_TEST) -timeout 1h -run 'TestAccuracy|TestRunningThreads|TestHardFrames' -bench InlineAttribution -benchtime 1x -args -full

@@ -46,13 +46,12 @@ func (t *Target) Dump(options DumpOptions, answer func(DumpedThread), done func(
 			}
 		})
 	}
-	variables := u.collection.Variables
 	var fast timers
 	// The last drain keeps a late answer out of the next dump.
-	defer func() { err = errors.Join(err, variables["dump_jvm"].Set(uint32(0)), fast.stop(), drain()) }()
+	defer func() { err = errors.Join(err, u.bpf.DumpJvm.Set(uint32(0)), fast.stop(), drain()) }()
 	if err := errors.Join(
-		variables["dump_serial"].Set(u.lastID.Add(1)), variables["dump_native"].Set(options.NativeFrames),
-		variables["dump_jvm"].Set(t.config.Id),
+		u.bpf.DumpSerial.Set(u.lastID.Add(1)), u.bpf.DumpNative.Set(options.NativeFrames),
+		u.bpf.DumpJvm.Set(t.config.Id),
 	); err != nil {
 		return err
 	}
@@ -61,7 +60,7 @@ func (t *Target) Dump(options DumpOptions, answer func(DumpedThread), done func(
 			return err
 		}
 		if fast.events == nil {
-			if err := fast.start(u.collection.Programs["on_timer"], ForDump, frequency); err != nil {
+			if err := fast.start(u.bpf.OnTimer, ForDump, frequency); err != nil {
 				return err
 			}
 		}

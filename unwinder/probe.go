@@ -100,7 +100,7 @@ func (t *Target) Attach(pid int, library *os.File, sites []Site) (*Probe, error)
 	u := t.unwinder
 	p := &Probe{unwinder: u, first: SiteID(u.lastID.Add(idsPerProbe) - idsPerProbe + 1)}
 	for _, site := range sites {
-		if err := u.collection.Maps["sites"].Put(p.first+SiteID(p.sites), site.encode(t.ID(), p.first)); err != nil {
+		if err := u.bpf.Sites.Put(p.first+SiteID(p.sites), site.encode(t.ID(), p.first)); err != nil {
 			return nil, errors.Join(fmt.Errorf("describe a probe to the kernel: %w", err), p.Close())
 		}
 		p.sites++
@@ -140,7 +140,7 @@ func (s *Site) encode(target TargetID, first SiteID) *bpfSite {
 }
 
 func (p *Probe) link(pid int, library *os.File, sites []Site) error {
-	program := p.unwinder.collection.Programs["on_probe"]
+	program := p.unwinder.bpf.OnProbe
 	executable, err := link.OpenExecutable(fmt.Sprintf("/proc/self/fd/%d", library.Fd()))
 	if err != nil {
 		return err
@@ -186,27 +186,27 @@ func (p *Probe) Totals(index int) (Totals, error) {
 		return Totals{}, fmt.Errorf("a probe of %d sites has no site %d", p.sites, index)
 	}
 	var site bpfSite
-	err := p.unwinder.collection.Maps["sites"].Lookup(p.first+SiteID(index), &site)
+	err := p.unwinder.bpf.Sites.Lookup(p.first+SiteID(index), &site)
 	return Totals{Hits: int64(site.Hits), Events: int64(site.Count), Duration: time.Duration(site.Duration)}, err
 }
 
 // Close removes the breakpoints. It takes about a tenth of a second, so close several probes in parallel.
 // Index still works afterwards, for events that are on their way.
 func (p *Probe) Close() error {
-	maps := p.unwinder.collection.Maps
+	maps := p.unwinder.bpf
 	errs := []error{closeAll(p.links)}
 	for i := range SiteID(p.sites) {
-		errs = append(errs, maps["sites"].Delete(p.first+i))
+		errs = append(errs, maps.Sites.Delete(p.first+i))
 	}
 	// Events that began and never ended would stay for ever.
 	const batch = 256
 	var cursor ebpf.MapBatchCursor
 	keys, values := make([]bpfPendingKey, batch), make([]bpfPendingBegin, batch)
 	for more := true; more; {
-		n, err := maps["pending"].BatchLookup(&cursor, keys, values, nil)
+		n, err := maps.Pending.BatchLookup(&cursor, keys, values, nil)
 		for _, key := range keys[:n] {
 			if SiteID(key.Pair)-p.first < idsPerProbe {
-				errs = append(errs, maps["pending"].Delete(key))
+				errs = append(errs, maps.Pending.Delete(key))
 			}
 		}
 		more = err == nil

@@ -13,11 +13,36 @@ import (
 	"github.com/cilium/ebpf"
 )
 
-type bpfAllocAccount struct {
+type bpfCaptureFormat uint32
+
+const (
+	bpfCaptureFormatPAGE_SIZE          bpfCaptureFormat = 4096
+	bpfCaptureFormatBUFFER_SIZE        bpfCaptureFormat = 512
+	bpfCaptureFormatMAX_CAPTURED_READS bpfCaptureFormat = 8192
+)
+
+type bpfCapturedPage struct {
 	_       structs.HostLayout
-	Probe   uint64
-	Paid    uint64
-	Ceiling uint64
+	Type    bpfRecordType
+	_       [4]byte
+	Serial  uint64
+	Address uint64
+	Bytes   [4096]uint8
+}
+
+type bpfCapturedWalk struct {
+	_         structs.HostLayout
+	Type      bpfRecordType
+	ReadCount uint32
+	Serial    uint64
+	Reg       [16]uint64
+	Pc        uint64
+	FsBase    uint64
+	Reads     [8192]struct {
+		_       structs.HostLayout
+		Address uint64
+		Size    uint64
+	}
 }
 
 type bpfCountFormat uint32
@@ -48,6 +73,13 @@ type bpfEventHeader struct {
 	Text           [256]uint8
 }
 
+type bpfFault struct {
+	_       structs.HostLayout
+	Type    bpfRecordType
+	Jvm     uint32
+	Address uint64
+}
+
 type bpfFrame struct {
 	_           structs.HostLayout
 	Address     uint64
@@ -76,111 +108,119 @@ const (
 )
 
 type bpfJvm struct {
-	_                      structs.HostLayout
-	Id                     uint32
-	_                      [4]byte
-	Since                  uint64
-	CodeLow                uint64
-	CodeHigh               uint64
-	InterpreterBegin       uint64
-	InterpreterEnd         uint64
-	ReturnsBegin           uint64
-	ReturnsEnd             uint64
-	CallStubReturn         uint64
-	ContinuationBarrier    uint64
-	ContinuationReturnSlot uint64
-	Blob                   struct {
-		_             structs.HostLayout
-		BlockSize     uint16
-		HeaderSize    uint16
-		Name          uint16
-		Size          uint16
-		FrameSize     uint16
-		FrameComplete uint16
-		CompileId     uint16
-		OriginalPc    uint16
-		Code          struct {
-			_        structs.HostLayout
-			Offset   uint16
-			Absolute uint16
-		}
-		DeoptHandler struct {
-			_        structs.HostLayout
-			Offset   uint16
-			Absolute uint16
-		}
-		DeoptMhHandler struct {
-			_        structs.HostLayout
-			Offset   uint16
-			Absolute uint16
-		}
-	}
-	_      [4]byte
-	Method struct {
-		_                  structs.HostLayout
-		SymbolIdentityMask uint64
-		ConstMethod        uint16
-		ConstMethodSize    uint16
-		Pool               uint16
-		Flags              uint16
-		CodeSize           uint16
-		NameIndex          uint16
-		PoolSize           uint16
-		PoolHolder         uint16
-		KlassName          uint16
-		_                  [6]byte
-	}
-	Thread struct {
+	_                structs.HostLayout
+	Id               uint32
+	FaultWindow      uint16
+	Faults           uint16
+	Since            uint64
+	CodeLow          uint64
+	CodeHigh         uint64
+	InterpreterBegin uint64
+	InterpreterEnd   uint64
+	ReturnsBegin     uint64
+	ReturnsEnd       uint64
+	Layout           struct {
 		_                 structs.HostLayout
-		Vtables           [12]uint64
-		Slot              uint16
-		Anchor            uint16
-		StackBase         uint16
-		StackSize         uint16
-		Object            uint16
-		VirtualObject     uint16
-		JavaId            uint16
-		ContinuationEntry uint16
+		CallStubReturn    uint64
 		CallWrapperAnchor uint16
-		_                 [6]byte
-	}
-	Deoptimization struct {
-		_           structs.HostLayout
-		Array       uint16
-		FrameCount  uint16
-		Elements    uint16
-		ElementSize uint16
-		Method      uint16
-		Bci         uint16
-		Caller      uint16
-		CallerSize  uint16
-	}
-	Objects struct {
-		_    structs.HostLayout
-		Oops struct {
-			_       structs.HostLayout
-			Base    uint64
-			Shift   uint32
-			Enabled bool
-			_       [3]byte
+		Blob              struct {
+			_             structs.HostLayout
+			BlockSize     uint16
+			HeaderSize    uint16
+			Name          uint16
+			Size          uint16
+			FrameSize     uint16
+			FrameComplete uint16
+			CompileId     uint16
+			OriginalPc    uint16
+			Code          struct {
+				_      structs.HostLayout
+				Offset uint16
+				Size   uint16
+			}
+			DeoptHandler struct {
+				_      structs.HostLayout
+				Offset uint16
+				Size   uint16
+			}
+			DeoptMhHandler struct {
+				_      structs.HostLayout
+				Offset uint16
+				Size   uint16
+			}
 		}
-		Klasses struct {
-			_       structs.HostLayout
-			Base    uint64
-			Shift   uint32
-			Enabled bool
-			_       [3]byte
+		_      [2]byte
+		Method struct {
+			_                  structs.HostLayout
+			SymbolIdentityMask uint64
+			ConstMethod        uint16
+			ConstMethodSize    uint16
+			Pool               uint16
+			Flags              uint16
+			CodeSize           uint16
+			NameIndex          uint16
+			PoolSize           uint16
+			PoolHolder         uint16
+			KlassName          uint16
+			_                  [6]byte
 		}
-		MarkKlassShift uint32
-		ColoredLowBits bool
-		_              [3]byte
-	}
-	Heaps [4]struct {
-		_            structs.HostLayout
-		Low          uint64
-		High         uint64
-		SegmentMap   uint64
-		SegmentShift uint64
+		Thread struct {
+			_             structs.HostLayout
+			Vtables       [12]uint64
+			Slot          uint16
+			Anchor        uint16
+			StackBase     uint16
+			StackSize     uint16
+			Object        uint16
+			VirtualObject uint16
+			JavaId        uint16
+			_             [2]byte
+		}
+		Continuation struct {
+			_          structs.HostLayout
+			Barrier    uint64
+			ReturnSlot uint64
+			Entry      uint16
+			_          [6]byte
+		}
+		Deoptimization struct {
+			_           structs.HostLayout
+			Array       uint16
+			FrameCount  uint16
+			Elements    uint16
+			ElementSize uint16
+			Method      uint16
+			Bci         uint16
+			Caller      uint16
+			CallerSize  uint16
+		}
+		Objects struct {
+			_    structs.HostLayout
+			Oops struct {
+				_       structs.HostLayout
+				Base    uint64
+				Shift   uint32
+				Enabled bool
+				_       [3]byte
+			}
+			Klasses struct {
+				_       structs.HostLayout
+				Base    uint64
+				Shift   uint32
+				Enabled bool
+				_       [3]byte
+			}
+			MarkKlassShift uint32
+			ColoredLowBits bool
+			_              [3]byte
+		}
+		Heaps [4]struct {
+			_            structs.HostLayout
+			Low          uint64
+			High         uint64
+			SegmentMap   uint64
+			SegmentShift uint64
+		}
 	}
 	ThreadStatus  bpfPath
 	DumpArguments [8]bpfPath
@@ -210,6 +250,8 @@ const (
 	bpfMarkerMARKER_NATIVE_FRAME         bpfMarker = 10
 	bpfMarkerMARKER_DEOPTIMIZING         bpfMarker = 11
 	bpfMarkerMARKER_CONTINUATION         bpfMarker = 12
+	bpfMarkerMARKER_UNREADABLE_MEMORY    bpfMarker = 13
+	bpfMarkerMARKER_UNREADABLE_METHOD    bpfMarker = 14
 )
 
 type bpfModule struct {
@@ -280,9 +322,19 @@ const (
 type bpfRecordType uint32
 
 const (
-	bpfRecordTypeRECORD_STACK bpfRecordType = 0
-	bpfRecordTypeRECORD_EVENT bpfRecordType = 1
+	bpfRecordTypeRECORD_STACK         bpfRecordType = 0
+	bpfRecordTypeRECORD_EVENT         bpfRecordType = 1
+	bpfRecordTypeRECORD_THREAD        bpfRecordType = 2
+	bpfRecordTypeRECORD_FAULT         bpfRecordType = 3
+	bpfRecordTypeRECORD_CAPTURED_PAGE bpfRecordType = 4
+	bpfRecordTypeRECORD_CAPTURED_WALK bpfRecordType = 5
 )
+
+type bpfReplayedPage struct {
+	_     structs.HostLayout
+	Size  uint64
+	Bytes [4608]uint8
+}
 
 type bpfRowRule uint8
 
@@ -296,20 +348,36 @@ const (
 )
 
 type bpfSampleKey struct {
-	_         structs.HostLayout
-	StackHash uint64
-	VirtualId int64
-	Jvm       uint32
-	Tid       uint32
-	Status    uint32
-	Purpose   bpfPurpose
-	Unused    [3]uint8
+	_      structs.HostLayout
+	Stack  uint64
+	Labels struct {
+		_         structs.HostLayout
+		VirtualId int64
+		Jvm       uint32
+		Tid       uint32
+		Status    uint32
+		Purpose   bpfPurpose
+		Unused    [3]uint8
+	}
 }
 
 type bpfSampleTotal struct {
 	_     structs.HostLayout
 	Count uint64
 	Value uint64
+}
+
+type bpfSentFormat uint32
+
+const (
+	bpfSentFormatSENT_SETS       bpfSentFormat = 8192
+	bpfSentFormatSENT_WAYS       bpfSentFormat = 4
+	bpfSentFormatSENT_JVM_STRIDE bpfSentFormat = 1021
+)
+
+type bpfSentSet struct {
+	_    structs.HostLayout
+	Ways [4]uint64
 }
 
 type bpfSite struct {
@@ -396,49 +464,71 @@ type bpfTableRow struct {
 	SavedFpWords uint8
 }
 
+type bpfThreadAllocation struct {
+	_       structs.HostLayout
+	Probe   uint64
+	Counted uint64
+	Limit   uint64
+}
+
 type bpfThreadState struct {
-	_          structs.HostLayout
-	Jvm        uint32
-	Dumped     uint32
-	Generation uint32
-	HasStack   bool
-	_          [3]byte
-	OnCpuPaid  uint64
-	OffCpuPaid uint64
-	Runtime    uint64
-	Switches   uint64
-	Key        bpfSampleKey
+	_             structs.HostLayout
+	Jvm           uint32
+	Dumped        uint32
+	Generation    uint32
+	HasStack      bool
+	_             [3]byte
+	OnCpuCounted  uint64
+	OffCpuCounted uint64
+	Runtime       uint64
+	Switches      uint64
+	Key           bpfSampleKey
+	Thread        uint64
+	ThreadHash    uint64
 }
 
 // Names of all BPF objects in the ELF.
 //
 // Used for safe lookups in a Collection or CollectionSpec.
 const (
-	bpfMapAllocAccounts = "alloc_accounts"
-	bpfMapEvenCounts    = "even_counts"
-	bpfMapJvms          = "jvms"
-	bpfMapOddCounts     = "odd_counts"
-	bpfMapPending       = "pending"
-	bpfMapRecords       = "records"
-	bpfMapScratch       = "scratch"
-	bpfMapSites         = "sites"
-	bpfMapThreadStates  = "thread_states"
-	bpfMapUnwindTables  = "unwind_tables"
-	bpfProgOnProbe      = "on_probe"
-	bpfProgOnTask       = "on_task"
-	bpfProgOnTimer      = "on_timer"
-	bpfVarDrops         = "drops"
-	bpfVarDumpJvm       = "dump_jvm"
-	bpfVarDumpNative    = "dump_native"
-	bpfVarDumpSerial    = "dump_serial"
-	bpfVarGeneration    = "generation"
-	bpfVarLastPass      = "last_pass"
-	bpfVarLastUrgent    = "last_urgent"
-	bpfVarMaxDepth      = "max_depth"
-	bpfVarRestingWalks  = "resting_walks"
-	bpfVarScratchSlots  = "scratch_slots"
-	bpfVarSeen          = "seen"
-	bpfVarTypesForGo    = "types_for_go"
+	bpfMapCapturedWalks     = "captured_walks"
+	bpfMapCaptures          = "captures"
+	bpfMapEvenCounts        = "even_counts"
+	bpfMapJvms              = "jvms"
+	bpfMapOddCounts         = "odd_counts"
+	bpfMapPending           = "pending"
+	bpfMapRecords           = "records"
+	bpfMapReplayedJvm       = "replayed_jvm"
+	bpfMapReplayedPages     = "replayed_pages"
+	bpfMapScratch           = "scratch"
+	bpfMapSentSets          = "sent_sets"
+	bpfMapSites             = "sites"
+	bpfMapThreadAllocations = "thread_allocations"
+	bpfMapThreadStates      = "thread_states"
+	bpfMapUnwindTables      = "unwind_tables"
+	bpfProgOnProbe          = "on_probe"
+	bpfProgOnReplay         = "on_replay"
+	bpfProgOnTask           = "on_task"
+	bpfProgOnTimer          = "on_timer"
+	bpfVarCaptureSerial     = "capture_serial"
+	bpfVarCapturing         = "capturing"
+	bpfVarCapturingAll      = "capturing_all"
+	bpfVarDrops             = "drops"
+	bpfVarDumpJvm           = "dump_jvm"
+	bpfVarDumpNative        = "dump_native"
+	bpfVarDumpSerial        = "dump_serial"
+	bpfVarGeneration        = "generation"
+	bpfVarLastPass          = "last_pass"
+	bpfVarLastUrgent        = "last_urgent"
+	bpfVarMaxDepth          = "max_depth"
+	bpfVarReplaying         = "replaying"
+	bpfVarRestingWalks      = "resting_walks"
+	bpfVarScratchSlots      = "scratch_slots"
+	bpfVarSeen              = "seen"
+	bpfVarSendFaults        = "send_faults"
+	bpfVarSendOnce          = "send_once"
+	bpfVarTypesForGo        = "types_for_go"
+	bpfVarWriters           = "writers"
 )
 
 // loadBpf returns the embedded CollectionSpec for bpf.
@@ -483,43 +573,56 @@ type bpfSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type bpfProgramSpecs struct {
-	OnProbe *ebpf.ProgramSpec `ebpf:"on_probe"`
-	OnTask  *ebpf.ProgramSpec `ebpf:"on_task"`
-	OnTimer *ebpf.ProgramSpec `ebpf:"on_timer"`
+	OnProbe  *ebpf.ProgramSpec `ebpf:"on_probe"`
+	OnReplay *ebpf.ProgramSpec `ebpf:"on_replay"`
+	OnTask   *ebpf.ProgramSpec `ebpf:"on_task"`
+	OnTimer  *ebpf.ProgramSpec `ebpf:"on_timer"`
 }
 
 // bpfMapSpecs contains maps before they are loaded into the kernel.
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type bpfMapSpecs struct {
-	AllocAccounts *ebpf.MapSpec `ebpf:"alloc_accounts"`
-	EvenCounts    *ebpf.MapSpec `ebpf:"even_counts"`
-	Jvms          *ebpf.MapSpec `ebpf:"jvms"`
-	OddCounts     *ebpf.MapSpec `ebpf:"odd_counts"`
-	Pending       *ebpf.MapSpec `ebpf:"pending"`
-	Records       *ebpf.MapSpec `ebpf:"records"`
-	Scratch       *ebpf.MapSpec `ebpf:"scratch"`
-	Sites         *ebpf.MapSpec `ebpf:"sites"`
-	ThreadStates  *ebpf.MapSpec `ebpf:"thread_states"`
-	UnwindTables  *ebpf.MapSpec `ebpf:"unwind_tables"`
+	CapturedWalks     *ebpf.MapSpec `ebpf:"captured_walks"`
+	Captures          *ebpf.MapSpec `ebpf:"captures"`
+	EvenCounts        *ebpf.MapSpec `ebpf:"even_counts"`
+	Jvms              *ebpf.MapSpec `ebpf:"jvms"`
+	OddCounts         *ebpf.MapSpec `ebpf:"odd_counts"`
+	Pending           *ebpf.MapSpec `ebpf:"pending"`
+	Records           *ebpf.MapSpec `ebpf:"records"`
+	ReplayedJvm       *ebpf.MapSpec `ebpf:"replayed_jvm"`
+	ReplayedPages     *ebpf.MapSpec `ebpf:"replayed_pages"`
+	Scratch           *ebpf.MapSpec `ebpf:"scratch"`
+	SentSets          *ebpf.MapSpec `ebpf:"sent_sets"`
+	Sites             *ebpf.MapSpec `ebpf:"sites"`
+	ThreadAllocations *ebpf.MapSpec `ebpf:"thread_allocations"`
+	ThreadStates      *ebpf.MapSpec `ebpf:"thread_states"`
+	UnwindTables      *ebpf.MapSpec `ebpf:"unwind_tables"`
 }
 
 // bpfVariableSpecs contains global variables before they are loaded into the kernel.
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type bpfVariableSpecs struct {
-	Drops        *ebpf.VariableSpec `ebpf:"drops"`
-	DumpJvm      *ebpf.VariableSpec `ebpf:"dump_jvm"`
-	DumpNative   *ebpf.VariableSpec `ebpf:"dump_native"`
-	DumpSerial   *ebpf.VariableSpec `ebpf:"dump_serial"`
-	Generation   *ebpf.VariableSpec `ebpf:"generation"`
-	LastPass     *ebpf.VariableSpec `ebpf:"last_pass"`
-	LastUrgent   *ebpf.VariableSpec `ebpf:"last_urgent"`
-	MaxDepth     *ebpf.VariableSpec `ebpf:"max_depth"`
-	RestingWalks *ebpf.VariableSpec `ebpf:"resting_walks"`
-	ScratchSlots *ebpf.VariableSpec `ebpf:"scratch_slots"`
-	Seen         *ebpf.VariableSpec `ebpf:"seen"`
-	TypesForGo   *ebpf.VariableSpec `ebpf:"types_for_go"`
+	CaptureSerial *ebpf.VariableSpec `ebpf:"capture_serial"`
+	Capturing     *ebpf.VariableSpec `ebpf:"capturing"`
+	CapturingAll  *ebpf.VariableSpec `ebpf:"capturing_all"`
+	Drops         *ebpf.VariableSpec `ebpf:"drops"`
+	DumpJvm       *ebpf.VariableSpec `ebpf:"dump_jvm"`
+	DumpNative    *ebpf.VariableSpec `ebpf:"dump_native"`
+	DumpSerial    *ebpf.VariableSpec `ebpf:"dump_serial"`
+	Generation    *ebpf.VariableSpec `ebpf:"generation"`
+	LastPass      *ebpf.VariableSpec `ebpf:"last_pass"`
+	LastUrgent    *ebpf.VariableSpec `ebpf:"last_urgent"`
+	MaxDepth      *ebpf.VariableSpec `ebpf:"max_depth"`
+	Replaying     *ebpf.VariableSpec `ebpf:"replaying"`
+	RestingWalks  *ebpf.VariableSpec `ebpf:"resting_walks"`
+	ScratchSlots  *ebpf.VariableSpec `ebpf:"scratch_slots"`
+	Seen          *ebpf.VariableSpec `ebpf:"seen"`
+	SendFaults    *ebpf.VariableSpec `ebpf:"send_faults"`
+	SendOnce      *ebpf.VariableSpec `ebpf:"send_once"`
+	TypesForGo    *ebpf.VariableSpec `ebpf:"types_for_go"`
+	Writers       *ebpf.VariableSpec `ebpf:"writers"`
 }
 
 // bpfObjects contains all objects after they have been loaded into the kernel.
@@ -542,28 +645,38 @@ func (o *bpfObjects) Close() error {
 //
 // It can be passed to loadBpfObjects or ebpf.CollectionSpec.LoadAndAssign.
 type bpfMaps struct {
-	AllocAccounts *ebpf.Map `ebpf:"alloc_accounts"`
-	EvenCounts    *ebpf.Map `ebpf:"even_counts"`
-	Jvms          *ebpf.Map `ebpf:"jvms"`
-	OddCounts     *ebpf.Map `ebpf:"odd_counts"`
-	Pending       *ebpf.Map `ebpf:"pending"`
-	Records       *ebpf.Map `ebpf:"records"`
-	Scratch       *ebpf.Map `ebpf:"scratch"`
-	Sites         *ebpf.Map `ebpf:"sites"`
-	ThreadStates  *ebpf.Map `ebpf:"thread_states"`
-	UnwindTables  *ebpf.Map `ebpf:"unwind_tables"`
+	CapturedWalks     *ebpf.Map `ebpf:"captured_walks"`
+	Captures          *ebpf.Map `ebpf:"captures"`
+	EvenCounts        *ebpf.Map `ebpf:"even_counts"`
+	Jvms              *ebpf.Map `ebpf:"jvms"`
+	OddCounts         *ebpf.Map `ebpf:"odd_counts"`
+	Pending           *ebpf.Map `ebpf:"pending"`
+	Records           *ebpf.Map `ebpf:"records"`
+	ReplayedJvm       *ebpf.Map `ebpf:"replayed_jvm"`
+	ReplayedPages     *ebpf.Map `ebpf:"replayed_pages"`
+	Scratch           *ebpf.Map `ebpf:"scratch"`
+	SentSets          *ebpf.Map `ebpf:"sent_sets"`
+	Sites             *ebpf.Map `ebpf:"sites"`
+	ThreadAllocations *ebpf.Map `ebpf:"thread_allocations"`
+	ThreadStates      *ebpf.Map `ebpf:"thread_states"`
+	UnwindTables      *ebpf.Map `ebpf:"unwind_tables"`
 }
 
 func (m *bpfMaps) Close() error {
 	return _BpfClose(
-		m.AllocAccounts,
+		m.CapturedWalks,
+		m.Captures,
 		m.EvenCounts,
 		m.Jvms,
 		m.OddCounts,
 		m.Pending,
 		m.Records,
+		m.ReplayedJvm,
+		m.ReplayedPages,
 		m.Scratch,
+		m.SentSets,
 		m.Sites,
+		m.ThreadAllocations,
 		m.ThreadStates,
 		m.UnwindTables,
 	)
@@ -573,32 +686,41 @@ func (m *bpfMaps) Close() error {
 //
 // It can be passed to loadBpfObjects or ebpf.CollectionSpec.LoadAndAssign.
 type bpfVariables struct {
-	Drops        *ebpf.Variable `ebpf:"drops"`
-	DumpJvm      *ebpf.Variable `ebpf:"dump_jvm"`
-	DumpNative   *ebpf.Variable `ebpf:"dump_native"`
-	DumpSerial   *ebpf.Variable `ebpf:"dump_serial"`
-	Generation   *ebpf.Variable `ebpf:"generation"`
-	LastPass     *ebpf.Variable `ebpf:"last_pass"`
-	LastUrgent   *ebpf.Variable `ebpf:"last_urgent"`
-	MaxDepth     *ebpf.Variable `ebpf:"max_depth"`
-	RestingWalks *ebpf.Variable `ebpf:"resting_walks"`
-	ScratchSlots *ebpf.Variable `ebpf:"scratch_slots"`
-	Seen         *ebpf.Variable `ebpf:"seen"`
-	TypesForGo   *ebpf.Variable `ebpf:"types_for_go"`
+	CaptureSerial *ebpf.Variable `ebpf:"capture_serial"`
+	Capturing     *ebpf.Variable `ebpf:"capturing"`
+	CapturingAll  *ebpf.Variable `ebpf:"capturing_all"`
+	Drops         *ebpf.Variable `ebpf:"drops"`
+	DumpJvm       *ebpf.Variable `ebpf:"dump_jvm"`
+	DumpNative    *ebpf.Variable `ebpf:"dump_native"`
+	DumpSerial    *ebpf.Variable `ebpf:"dump_serial"`
+	Generation    *ebpf.Variable `ebpf:"generation"`
+	LastPass      *ebpf.Variable `ebpf:"last_pass"`
+	LastUrgent    *ebpf.Variable `ebpf:"last_urgent"`
+	MaxDepth      *ebpf.Variable `ebpf:"max_depth"`
+	Replaying     *ebpf.Variable `ebpf:"replaying"`
+	RestingWalks  *ebpf.Variable `ebpf:"resting_walks"`
+	ScratchSlots  *ebpf.Variable `ebpf:"scratch_slots"`
+	Seen          *ebpf.Variable `ebpf:"seen"`
+	SendFaults    *ebpf.Variable `ebpf:"send_faults"`
+	SendOnce      *ebpf.Variable `ebpf:"send_once"`
+	TypesForGo    *ebpf.Variable `ebpf:"types_for_go"`
+	Writers       *ebpf.Variable `ebpf:"writers"`
 }
 
 // bpfPrograms contains all programs after they have been loaded into the kernel.
 //
 // It can be passed to loadBpfObjects or ebpf.CollectionSpec.LoadAndAssign.
 type bpfPrograms struct {
-	OnProbe *ebpf.Program `ebpf:"on_probe"`
-	OnTask  *ebpf.Program `ebpf:"on_task"`
-	OnTimer *ebpf.Program `ebpf:"on_timer"`
+	OnProbe  *ebpf.Program `ebpf:"on_probe"`
+	OnReplay *ebpf.Program `ebpf:"on_replay"`
+	OnTask   *ebpf.Program `ebpf:"on_task"`
+	OnTimer  *ebpf.Program `ebpf:"on_timer"`
 }
 
 func (p *bpfPrograms) Close() error {
 	return _BpfClose(
 		p.OnProbe,
+		p.OnReplay,
 		p.OnTask,
 		p.OnTimer,
 	)

@@ -67,6 +67,8 @@ var markers = map[bpfMarker]marker.Marker{
 	bpfMarkerMARKER_NATIVE_FRAME:         marker.NativeFrame,
 	bpfMarkerMARKER_DEOPTIMIZING:         marker.Deoptimizing,
 	bpfMarkerMARKER_CONTINUATION:         marker.Continuation,
+	bpfMarkerMARKER_UNREADABLE_MEMORY:    marker.UnreadableMemory,
+	bpfMarkerMARKER_UNREADABLE_METHOD:    marker.UnreadableMethod,
 }
 
 // Marker returns which marker a Marker frame is.
@@ -75,7 +77,7 @@ func (f Frame) Marker() marker.Marker { return markers[bpfMarker(f.Cookie)] }
 // Reason returns why a Marker frame is there.
 func (f Frame) Reason() string { return f.Marker().String() }
 
-// StackHash identifies a sequence of frames.
+// StackHash identifies a sequence of frames in one Target.
 type StackHash uint64
 
 // Key is what samples are counted by.
@@ -91,9 +93,10 @@ type Key struct {
 }
 
 func keyOf(key *bpfSampleKey) Key {
+	labels := &key.Labels
 	return Key{
-		Target: TargetID(key.Jvm), Stack: StackHash(key.StackHash), TID: hotspot.TID(key.Tid),
-		VirtualID: key.VirtualId, Status: key.Status, Purpose: Purpose(key.Purpose),
+		Target: TargetID(labels.Jvm), Stack: StackHash(key.Stack), TID: hotspot.TID(labels.Tid),
+		VirtualID: labels.VirtualId, Status: labels.Status, Purpose: Purpose(labels.Purpose),
 	}
 }
 
@@ -108,6 +111,11 @@ type Record struct {
 	Comm [16]byte
 	// Frames has the leaf first.
 	Frames []Frame
+	// ThreadOnly says that Frames is left out, because it has been sent. See Options.SendOnce.
+	ThreadOnly bool
+	// Fault, if not 0, is an address that a walk could not read, and only Key.Target is set beside it. If
+	// the page is merely not resident, reading it through /proc/PID/mem brings it back for later walks.
+	Fault hotspot.Address
 	// Event is set if the purpose is ForEvent or ForDump.
 	Event *Event
 }
@@ -139,7 +147,7 @@ func monotonic() time.Duration {
 }
 
 // header returns the start of a record that one of our programs wrote, and what follows it.
-func header[T bpfStackHeader | bpfEventHeader](raw []byte) (*T, []byte) {
+func header[T bpfStackHeader | bpfEventHeader | bpfFault | bpfCapturedPage](raw []byte) (*T, []byte) {
 	h := (*T)(unsafe.Pointer(&raw[0]))
 	return h, raw[unsafe.Sizeof(*h):]
 }
@@ -147,7 +155,13 @@ func header[T bpfStackHeader | bpfEventHeader](raw []byte) (*T, []byte) {
 // parseRecord keeps raw. boot is when the monotonic clock was 0.
 func parseRecord(raw []byte, boot time.Time) Record {
 	var record Record
-	if bpfRecordType(raw[0]) == bpfRecordTypeRECORD_EVENT {
+	switch bpfRecordType(raw[0]) {
+	case bpfRecordTypeRECORD_FAULT:
+		fault, _ := header[bpfFault](raw)
+		return Record{Key: Key{Target: TargetID(fault.Jvm)}, Fault: hotspot.Address(fault.Address)}
+	case bpfRecordTypeRECORD_THREAD:
+		record.ThreadOnly = true
+	case bpfRecordTypeRECORD_EVENT:
 		var event *bpfEventHeader
 		event, raw = header[bpfEventHeader](raw)
 		record.Event = &Event{

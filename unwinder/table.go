@@ -24,6 +24,8 @@ type Table struct {
 	bytes    int
 	// origin is the address in the file from which the table counts.
 	origin uint32
+	// rows are kept only for captures.
+	rows *[]cfa.Row
 }
 
 type tableSlots struct {
@@ -57,8 +59,11 @@ func (u *Unwinder) NewTable(rows []cfa.Row) (*Table, error) {
 	const entrySize, shift = int(unsafe.Sizeof(bpfTableRow{})), uint32(bpfTableFormatTABLE_PAGE_SHIFT)
 	origin := rows[0].Address
 	pages := int((rows[len(rows)-1].Address-origin)>>shift) + 1
-	tables := u.collection.Maps["unwind_tables"]
+	tables := u.bpf.UnwindTables
 	table := &Table{unwinder: u, bytes: (pages + len(rows)) * entrySize, origin: origin}
+	if u.capturer != nil {
+		table.rows = &rows
+	}
 	var err error
 	if table.slot, err = u.tables.take(table.bytes, int(tables.MaxEntries())); err != nil {
 		return nil, err
@@ -135,7 +140,7 @@ func encodeRow(row cfa.Row, origin uint32) bpfTableRow {
 
 // Close frees a table that no Target's modules refer to.
 func (t *Table) Close() error {
-	err := t.unwinder.collection.Maps["unwind_tables"].Delete(t.slot)
+	err := t.unwinder.bpf.UnwindTables.Delete(t.slot)
 	t.unwinder.tables.give(t.slot, t.bytes)
 	return err
 }

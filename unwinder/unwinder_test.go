@@ -16,15 +16,15 @@ import (
 
 func TestEveryProgramLoads(t *testing.T) {
 	jvmtest.RequireRoot(t)
-	u, err := Load(Options{MaxDepth: 8192, CPUFrequency: 19, WallFrequency: 5, Probes: true})
+	u, err := Load(Options{MaxDepth: 8192, CPUFrequency: 19, WallFrequency: 5, Probes: true, SendOnce: true, Faults: true})
 	if rejected := (*ebpf.VerifierError)(nil); errors.As(err, &rejected) {
 		t.Fatalf("%-60v", rejected)
 	}
 	require.NoError(t, err)
-	assert.Len(t, u.collection.Programs, 3)
-	for name, program := range u.collection.Programs {
+	for _, program := range []*ebpf.Program{u.bpf.OnTimer, u.bpf.OnProbe, u.bpf.OnTask} {
 		info, err := program.Info()
 		require.NoError(t, err)
+		name := info.Name
 		verified, _ := info.VerifiedInstructions()
 		t.Log(name, verified)
 		assert.Less(t, verified, uint32(500_000), "%s is too near the verifier's limit to load on other kernels", name)
@@ -40,7 +40,7 @@ func TestGoAndCAgreeOnLayouts(t *testing.T) {
 		[]uintptr{unsafe.Offsetof(frame.Cookie), unsafe.Offsetof(frame.Bci), unsafe.Offsetof(frame.Kind), unsafe.Offsetof(frame.Interrupted)},
 		[]uintptr{unsafe.Offsetof(Frame{}.Cookie), unsafe.Offsetof(Frame{}.BCI), unsafe.Offsetof(Frame{}.Kind), unsafe.Offsetof(Frame{}.Interrupted)})
 	assert.Len(t, bpfJvm{}.Entries, hotspot.MaxMethodEntries)
-	assert.Len(t, bpfJvm{}.Thread.Vtables, hotspot.MaxThreadVTables)
+	assert.Len(t, bpfJvm{}.Layout.Thread.Vtables, hotspot.MaxThreadVTables)
 }
 
 func TestFailureToLoadNamesCauseAndRemedy(t *testing.T) {

@@ -27,6 +27,7 @@ import (
 type kernel interface {
 	Wait() bool
 	EndWaiting()
+	Resend(unwinder.Key) error
 	Drain(func(unwinder.Record)) error
 	Collect() ([]unwinder.Count, error)
 	Drops() (map[string]int64, error)

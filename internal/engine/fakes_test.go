@@ -58,7 +58,9 @@ func (k *fakeKernel) Collect() (counts []unwinder.Count, _ error) {
 	return counts, nil
 }
 
-func (k *fakeKernel) EndWaiting()                      { close(k.ended) }
+func (k *fakeKernel) EndWaiting()             { close(k.ended) }
+func (*fakeKernel) Resend(unwinder.Key) error { return nil }
+
 func (k *fakeKernel) Drops() (map[string]int64, error) { return nil, nil }
 func (k *fakeKernel) RestingWalks() (int64, error)     { return 0, nil }
 func (k *fakeKernel) Stop() error                      { return nil }

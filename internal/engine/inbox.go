@@ -9,7 +9,8 @@ import (
 // maxInboxFrames bounds the records that wait for one JVM's goroutine, at about 8 MiB.
 const maxInboxFrames = 1 << 19
 
-// inbox is a queue that costs nothing while it is empty, as a channel of that capacity would.
+// inbox queues the kernel's records for one JVM. It is a slice, because a channel would allocate its whole
+// capacity even for an idle JVM.
 type inbox struct {
 	ready chan struct{}
 
@@ -20,6 +21,7 @@ type inbox struct {
 
 // put reports whether there was room.
 func (i *inbox) put(record unwinder.Record) bool {
+	// A record takes as much memory as this many frames, besides its own.
 	const framesPerHeader = 40
 	i.mu.Lock()
 	defer i.mu.Unlock()
@@ -31,16 +33,16 @@ func (i *inbox) put(record unwinder.Record) bool {
 	return true
 }
 
-// take swaps the queue for a spent one, whose memory it uses again.
-func (i *inbox) take(spent []unwinder.Record) []unwinder.Record {
+// take returns the queued records. It reuses the memory of handled, which an earlier call returned.
+func (i *inbox) take(handled []unwinder.Record) []unwinder.Record {
 	const maxReused = 256
-	if clear(spent); cap(spent) > maxReused {
-		spent = nil
+	if clear(handled); cap(handled) > maxReused {
+		handled = nil
 	}
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	records := i.records
-	i.records, i.frames = spent[:0], 0
+	i.records, i.frames = handled[:0], 0
 	return records
 }
 

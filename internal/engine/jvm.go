@@ -44,7 +44,7 @@ func (j *jvm) open() (_ unwinder.TargetID, err error) {
 	if err := j.observed.Watch(); err != nil {
 		return 0, err
 	}
-	j.samples = newSamples(&e.options, j.observed.Names, &e.stats)
+	j.samples = newSamples(&e.options, j.observed.Names, func(key unwinder.Key) { e.failed("resend", e.kernel.Resend(key)) }, &e.stats)
 	return j.observed.Target.ID(), nil
 }
 
@@ -74,7 +74,9 @@ func (j *jvm) failed(what string, err error) {
 func (j *jvm) handle(records []unwinder.Record) {
 	for i := range records {
 		record := &records[i]
-		if record.Event == nil {
+		if record.Fault != 0 {
+			j.observed.PageIn(record.Fault)
+		} else if record.Event == nil {
 			j.samples.add(record)
 		} else if j.observed.HandleEvent(record) != nil {
 			j.engine.stats.drop("probe_detached", 1)

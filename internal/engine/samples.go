@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"github.com/jvmtap/jvmtap/hotspot"
-	"github.com/jvmtap/jvmtap/internal/jvm/naming"
 	"github.com/jvmtap/jvmtap/internal/marker"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/unwinder"
@@ -16,11 +15,20 @@ const maxKeptFrames = 1 << 22
 // maxKeptThreads is as many as the kernel can count in two intervals.
 const maxKeptThreads = 1 << 16
 
-// samples joins one JVM's named stacks with the kernel's counts. It keeps a stack or a thread for one
-// interval after its last use: the kernel counts an idle thread again without sending its stack.
+// namer is a naming.Namer.
+type namer interface {
+	Stack([]unwinder.Frame) model.Stack
+	Thread(*unwinder.Record) model.Thread
+}
+
+// samples turns the kernel's counts for one JVM into profiles. A count only refers to its stack and its
+// thread, which the kernel sent when they first appeared. So both are kept until an interval passes without
+// a count of them, as unwinder.Options.SendOnce requires.
 type samples struct {
-	options  *Options
-	names    *naming.Namer
+	options *Options
+	names   namer
+	// resend asks the kernel for a key's stack and thread again.
+	resend   func(unwinder.Key)
 	stats    *stats
 	stacks   map[unwinder.StackHash]*keptStack
 	threads  map[threadKey]*keptThread
@@ -32,7 +40,8 @@ type samples struct {
 type keptStack struct {
 	stack   model.Stack
 	failure marker.Marker
-	used    int
+	// used is the last interval in which it was sent or counted.
+	used int
 }
 
 type threadKey struct {
@@ -47,35 +56,43 @@ type keptThread struct {
 
 func threadOf(key unwinder.Key) threadKey { return threadKey{model.ThreadID(key.TID), key.VirtualID} }
 
-func newSamples(options *Options, names *naming.Namer, stats *stats) *samples {
+func newSamples(options *Options, names namer, resend func(unwinder.Key), stats *stats) *samples {
 	return &samples{
-		options: options, names: names, stats: stats, start: time.Now(),
+		options: options, names: names, resend: resend, stats: stats, start: time.Now(),
 		stacks: map[unwinder.StackHash]*keptStack{}, threads: map[threadKey]*keptThread{},
 	}
 }
 
-// add names a stack now, while its classes are still loaded.
+// add names a record's stack and thread now, while their classes and objects are still there.
 func (s *samples) add(record *unwinder.Record) {
+	if !record.ThreadOnly {
+		s.addStack(record)
+	}
+	if key := threadOf(record.Key); s.threads[key] != nil || len(s.threads) < maxKeptThreads {
+		s.threads[key] = &keptThread{s.names.Thread(record), s.interval}
+	}
+}
+
+func (s *samples) addStack(record *unwinder.Record) {
 	kept := s.stacks[record.Key.Stack]
 	if kept != nil && kept.failure == marker.NamingLimit {
-		// That passes, so the stack gets another try.
-		delete(s.stacks, record.Key.Stack)
-		s.frames, kept = s.frames-kept.size(), nil
+		s.forget(record.Key.Stack)
+		kept = nil
 	}
 	if kept == nil {
 		if s.frames >= maxKeptFrames {
-			return // Its count is dropped, and counted, at the end of the interval.
+			return
 		}
 		kept = &keptStack{stack: s.names.Stack(record.Frames)}
 		kept.failure = kept.stack.Failure()
 		s.stacks[record.Key.Stack], s.frames = kept, s.frames+kept.size()
 	}
 	kept.used = s.interval
-	if thread := s.threads[threadOf(record.Key)]; thread != nil {
-		*thread = keptThread{s.names.Thread(record), s.interval}
-	} else if len(s.threads) < maxKeptThreads {
-		s.threads[threadOf(record.Key)] = &keptThread{s.names.Thread(record), s.interval}
-	}
+}
+
+func (s *samples) forget(hash unwinder.StackHash) {
+	s.frames -= s.stacks[hash].size()
+	delete(s.stacks, hash)
 }
 
 func (k *keptStack) size() int {
@@ -83,33 +100,54 @@ func (k *keptStack) size() int {
 	return overhead + len(k.stack)
 }
 
+// lostStack keeps a profile's total true when a stack was dropped on its way, or found no room.
+var lostStack = model.Stack{model.Mark(marker.LostStack)}
+
+// sample looks up what a count refers to, and asks again for what is missing or was not named.
+func (s *samples) sample(count unwinder.Count) (sample model.Sample, failure marker.Marker) {
+	key := threadOf(count.Key)
+	sample = model.Sample{
+		Stack: lostStack, Thread: model.Thread{ID: key.tid, VirtualID: key.virtualID},
+		State: threadState(count.Key.Status), Count: count.Count, Value: count.Value,
+	}
+	failure = marker.LostStack
+	stack, thread := s.stacks[count.Key.Stack], s.threads[key]
+	if stack != nil {
+		stack.used, sample.Stack, failure = s.interval, stack.stack, stack.failure
+	}
+	if thread != nil {
+		thread.used, sample.Thread = s.interval, thread.thread
+	}
+	if stack == nil || thread == nil {
+		s.stats.drop("stacks_full", 1)
+	}
+	if stack == nil || thread == nil || failure == marker.NamingLimit {
+		s.resend(count.Key)
+	}
+	return sample, failure
+}
+
 var profileTypes = [...]model.ProfileType{unwinder.CPU: model.CPU, unwinder.Wall: model.Wall, unwinder.Alloc: model.Alloc, unwinder.Lock: model.Lock}
 
 // profiles ends an interval.
 func (s *samples) profiles(counts []unwinder.Count, end time.Time) []model.Profile {
 	var byPurpose [len(profileTypes)][]model.Sample
-	s.stats.update(func(stats *Stats) {
-		for _, count := range counts {
-			purpose := count.Key.Purpose
-			stack, thread := s.stacks[count.Key.Stack], s.threads[threadOf(count.Key)]
-			if stack == nil || thread == nil {
-				stats.Dropped["stacks_full"]++
-				continue
-			}
-			stack.used, thread.used = s.interval, s.interval
-			sample := model.Sample{Stack: stack.stack, Thread: thread.thread, State: threadState(count.Key.Status), Count: count.Count, Value: count.Value}
-			byPurpose[purpose] = append(byPurpose[purpose], sample)
-			// The counts of the other profiles are estimates of objects and contentions, not numbers of walks.
-			walks := int64(1)
-			if purpose == unwinder.CPU || purpose == unwinder.Wall {
-				walks = count.Count
-			}
-			stats.Samples[profileTypes[purpose]] += walks
-			if stack.failure != marker.None {
-				stats.UnwindFailures[stack.failure.Reason()] += walks
-			}
+	for _, count := range counts {
+		purpose := count.Key.Purpose
+		sample, failure := s.sample(count)
+		byPurpose[purpose] = append(byPurpose[purpose], sample)
+		// The counts of the other profiles are estimates of objects and contentions, not numbers of walks.
+		walks := int64(1)
+		if purpose == unwinder.CPU || purpose == unwinder.Wall {
+			walks = count.Count
 		}
-	})
+		s.stats.update(func(stats *Stats) {
+			stats.Samples[profileTypes[purpose]] += walks
+			if failure != marker.None {
+				stats.UnwindFailures[failure.Reason()] += walks
+			}
+		})
+	}
 	var profiles []model.Profile
 	for purpose, samples := range byPurpose {
 		if len(samples) > 0 {
@@ -137,8 +175,7 @@ func (s *samples) period(purpose unwinder.Purpose) time.Duration {
 func (s *samples) expire() {
 	for hash, kept := range s.stacks {
 		if kept.used < s.interval {
-			delete(s.stacks, hash)
-			s.frames -= kept.size()
+			s.forget(hash)
 		}
 	}
 	for key, kept := range s.threads {

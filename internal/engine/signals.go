@@ -26,7 +26,7 @@ var Signals = []signal.Signal{
 }
 
 func kernelOptions(options *Options) unwinder.Options {
-	needs := unwinder.Options{MaxDepth: options.MaxDepth}
+	needs := unwinder.Options{MaxDepth: options.MaxDepth, SendOnce: true, Faults: true, Capture: options.Capture}
 	for _, s := range Signals {
 		if s.Load != nil {
 			s.Load(options, &needs)

@@ -15,8 +15,11 @@ const (
 	StaleLibrary
 	NamingLimit
 	TooManyStacks
+	UnreadableMethod
+	LostStack
 
 	UnreadableStack
+	UnreadableMemory
 	NoCodeBlob
 	InterpreterFrame
 	UnknownInstructions
@@ -40,8 +43,11 @@ var table = [...]struct {
 	StaleLibrary:     {reason: "stale library"},
 	NamingLimit:      {reason: "naming limit"},
 	TooManyStacks:    {reason: "too many stacks"},
+	UnreadableMethod: {reason: "unreadable method"},
+	LostStack:        {reason: "lost stack"},
 
 	UnreadableStack:     {"unreadable stack", true},
+	UnreadableMemory:    {"unreadable memory", true},
 	NoCodeBlob:          {"no code blob", true},
 	InterpreterFrame:    {"interpreter frame", true},
 	UnknownInstructions: {"unknown instructions", true},

@@ -6,6 +6,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/jvmtap/jvmtap/internal/capture"
 	"github.com/jvmtap/jvmtap/internal/jvm/discovery"
 	"github.com/jvmtap/jvmtap/internal/model"
 )
@@ -39,6 +40,8 @@ type Options struct {
 	ProbeBudget float64
 
 	Logger *zap.Logger
+	// Capture is for tests of the walker.
+	Capture *capture.Options
 }
 
 // defaultFramesPerSecond allows a web server's deep stacks about 20 walks a second, and shallow ones up to 100.

@@ -53,7 +53,7 @@ func TestAccuracy(t *testing.T) {
 				t.Run(jdk.String(), func(t *testing.T) {
 					t.Parallel()
 					jvm := w.start(t, jdk)
-					work := record.Start(t, fast, jvm).CPU(jvm.PID, w.threads, samples)
+					work := record.Start(t, record.SavingFailures(t, fast), jvm).CPU(jvm.PID, w.threads, samples)
 					cells[i] = fmt.Sprintf("%.2f", work.Whole())
 					assert.GreaterOrEqual(t, work.Whole(), wholeEnough)
 					logBroken(t, work)

@@ -68,14 +68,13 @@ func TestHardFrames(t *testing.T) {
 			var jvms []*jvmtest.JVM
 			for _, jdk := range jdks {
 				if jdk.Version >= hard.since {
-					flags := strings.Fields("-XX:CompileCommand=quiet " + hard.flags)
-					jvms = append(jvms, jvmtest.Launch(t, jdk, jvmtest.Program{Main: "Hard", Args: []string{hard.mode}, Flags: flags}))
+					jvms = append(jvms, jvmtest.Launch(t, jdk, hardProgram(hard)))
 				}
 			}
 			if len(jvms) == 0 {
 				jvmtest.Missing(t, "a JDK that has this frame")
 			}
-			recording := record.Start(t, fastest, jvms...)
+			recording := record.Start(t, record.SavingFailures(t, fastest), jvms...)
 			for _, jvm := range jvms {
 				t.Run(jvm.JDK.String(), func(t *testing.T) {
 					var work record.Samples

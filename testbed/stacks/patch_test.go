@@ -19,7 +19,7 @@ import (
 
 // To retire a method, the VM first turns its entry into a jump to itself. Callers spin there for as long as the
 // patching thread is off its CPU. That is too rare to wait for, so the test writes the jump.
-func TestEntryThatIsBeingPatched(t *testing.T) {
+func startWithPatchedEntry(t *testing.T) *jvmtest.JVM {
 	jvmtest.RequireRoot(t)
 	jdk := jvmtest.Default(t)
 	jvm := jvmtest.Start(t, jdk, jvmtest.Program{Main: "Hard", Args: []string{"chain"}, Flags: []string{noInlining, "-XX:TieredStopAtLevel=1"}})
@@ -45,7 +45,11 @@ func TestEntryThatIsBeingPatched(t *testing.T) {
 	_, err = memory.WriteAt([]byte{0xeb, 0xfe, 0xeb, 0xfe}, code+int64(entry))
 	require.NoError(t, err)
 	jvm.Resume()
+	return jvm
+}
 
+func TestEntryThatIsBeingPatched(t *testing.T) {
+	jvm := startWithPatchedEntry(t)
 	work := record.Start(t, fast, jvm).CPU(jvm.PID, "work", 500)
 	assert.Greater(t, work.Percent(matching(work, `^Hard.c `)), 50.0, "%s", work)
 	spinning := matching(work, `^Hard.c `)

@@ -8,7 +8,11 @@
 
 static __noinline bool begin_deoptimization(struct walker *walker) {
     struct walk *walk = walker->walk;
-    const struct deoptimization_layout *layout = &walker->jvm->deoptimization;
+    const struct deoptimization_layout *layout = &walker->jvm->layout.deoptimization;
+    if (!walk->stack.thread) {
+        fail(walk, MARKER_DEOPTIMIZING);
+        return true;
+    }
     address_t array = read_word(walker, walk->stack.thread + layout->array);
     if (!array || walk->phase == PHASE_DONE)
         return false;
@@ -24,13 +28,13 @@ static __noinline bool begin_deoptimization(struct walker *walker) {
 
 static __noinline int deoptimization_step(struct walker *walker) {
     struct walk *walk = walker->walk;
-    const struct deoptimization_layout *layout = &walker->jvm->deoptimization;
+    const struct deoptimization_layout *layout = &walker->jvm->layout.deoptimization;
     if (!read_method(walker, read_word(walker, walk->element + layout->method)))
         return fail(walk, MARKER_DEOPTIMIZING);
     if (--walk->element_count == 0)
         walk->phase = PHASE_FRAMES;
     // The bci of a method's entry, -1, comes out as UNKNOWN_BCI.
-    append_interpreted(walk, read_u16(walker, walk->element + layout->bci));
+    append_interpreted(walk, read_u16(walker, walk->element + layout->bci), true);
     walk->element += layout->element_size;
     return 0;
 }

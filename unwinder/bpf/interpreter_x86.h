@@ -2,7 +2,7 @@
 // Interpreted frames.
 #pragma once
 
-#include "native.h"
+#include "simulate_x86.h"
 
 // An interpreted frame's fixed part, which ends at rbp + 16.
 struct interpreter_frame {
@@ -17,7 +17,7 @@ struct interpreter_frame {
 // read_method computes the cookie that hotspot.VM.identify checks.
 static __noinline bool read_method(struct walker *walker, address_t address) {
     struct walk *walk = walker->walk;
-    const struct method_layout *layout = &walker->jvm->method;
+    const struct method_layout *layout = &walker->jvm->layout.method;
     if (walk->method.address == address)
         return address != 0;
     address_t const_method = read_word(walker, address + layout->const_method);
@@ -33,6 +33,8 @@ static __noinline bool read_method(struct walker *walker, address_t address) {
     u64 hash = mix(mix(mix(0, const_method), class_name), identity);
     hash = mix(hash, read_word(walker, pool + layout->pool_size + name_index * WORD) & ~1);
     u64 first_line = buffer_word(walk, layout->flags) & 1 ? read_u32(walker, bytecodes + code_size) : 0;
+    if (walk->absent)
+        return false;
     walk->method = (struct method){address, bytecodes, code_size, mix(hash, first_line << 16 | code_size)};
     return true;
 }
@@ -41,8 +43,10 @@ static __always_inline u16 bci_of(const struct method *method, address_t bcp, u1
     return bcp - method->bytecodes < method->code_size ? bcp - method->bytecodes : otherwise;
 }
 
-static __always_inline void append_interpreted(struct walk *walk, u16 bci) {
+static __always_inline void append_interpreted(struct walk *walk, u16 bci, bool readable) {
     walk->anchor.sp = 0;
+    if (!readable)
+        return append_marker(walk, MARKER_UNREADABLE_METHOD);
     append(walk, (struct frame){walk->method.address, walk->method.cookie, bci, FRAME_INTERPRETED});
 }
 
@@ -65,9 +69,12 @@ static __always_inline int leave_method_entry(struct walker *walker, u32 pop, u3
     address_t pc = walk->reg[RAX];
     if (offset <= pop || offset > push)
         pc = read_word(walker, offset > push + 1 ? walk->sp + WORD : walk->sp);
-    if (!read_method(walker, walk->reg[RBX]) || !is_return_address(walker, pc))
+    if (!is_return_address(walker, pc))
         return fail(walk, MARKER_INTERPRETER_FRAME);
-    append_interpreted(walk, 0);
+    bool readable = read_method(walker, walk->reg[RBX]);
+    if (!readable && !walk->absent)
+        return fail(walk, MARKER_INTERPRETER_FRAME);
+    append_interpreted(walk, 0, readable);
     walk->certain_depth = walk->stack.depth;
     return_to(walk, pc, walk->reg[R13], walk->fp, true);
     return 0;
@@ -103,9 +110,10 @@ static __noinline int interpreter_step(struct walker *walker) {
     if (!walk->settled)
         return settle_interpreter(walker);
     struct interpreter_frame frame;
-    if (walk->fp < walk->sp || walk->fp >= walk->stack_high ||
-        !read_user(walker, &frame, sizeof(frame), walk->fp - BELOW_FP))
+    if (walk->fp < walk->sp || walk->fp >= walk->stack_high)
         return fail(walk, MARKER_INTERPRETER_FRAME);
+    if (!read_user(walker, &frame, sizeof(frame), walk->fp - BELOW_FP))
+        return fail(walk, MARKER_UNREADABLE_STACK);
 
     u64 built = walk->fp - walk->sp;
     bool building = walk->interrupted && built < BELOW_FP;
@@ -117,7 +125,9 @@ static __noinline int interpreter_step(struct walker *walker) {
     } else if ((walk->interrupted || walk->after_leaf_call) && !is_running(walker, frame.last_sp)) {
         return fail(walk, MARKER_INTERPRETER_FRAME);
     }
-    if (!read_method(walker, frame.method))
+    // A method that is paged out has no name for now, but the stack still leads to its caller.
+    bool readable = read_method(walker, frame.method);
+    if (!readable && !(walk->absent && in_code_cache(walker->jvm, frame.return_pc)))
         return fail(walk, MARKER_INTERPRETER_FRAME);
 
     // The frame's bytecode pointer is saved at calls only. While the method runs, it is in r13.
@@ -128,7 +138,7 @@ static __noinline int interpreter_step(struct walker *walker) {
         bci = bci_of(&walk->method, walk->reg[R13], UNKNOWN_BCI);
     else if (walk->after_leaf_call && !in_return_entry(walker->jvm, walk->pc))
         bci = UNKNOWN_BCI;
-    append_interpreted(walk, bci);
+    append_interpreted(walk, bci, readable);
     if (frame.sender_sp <= walk->fp)
         return fail(walk, MARKER_INTERPRETER_FRAME);
     return_to(walk, frame.return_pc, frame.sender_sp, frame.fp, true);

@@ -6,9 +6,15 @@
 
 const volatile u32 max_depth = 1;
 const volatile u32 scratch_slots = 1;
+// These are Options.SendOnce and Options.Faults.
+const volatile bool send_once, send_faults;
+// These are for tests. The verifier removes the code that they switch off.
+const volatile bool capturing, capturing_all, replaying;
 
 // Its low bit selects the counts map that is being filled.
 volatile u32 generation;
+// So many programs are using each counts map. Go empties one only when nobody does.
+u32 writers[2];
 u64 drops[DROP_KINDS];
 // A thread dump is under way for this JVM, and each of its threads answers once for each serial.
 volatile u32 dump_jvm, dump_serial;

@@ -2,13 +2,55 @@
 // Reading the JVM's memory. Nothing here or elsewhere writes to it.
 #pragma once
 
-#include "state.h"
+#include "capture.h"
 
-// read_user clears the destination when it fails.
+// Linux maps nothing below this, so a read there has followed a null pointer.
+#define LOWEST_ADDRESS 0x10000
+#define USER_SPACE_END (1ULL << 56)
+// A window is an eighth of a second.
+#define FAULT_WINDOW_SHIFT 27
+#define FAULTS_PER_WINDOW 128
+
+// read_user is the one way to the JVM's memory. It clears the destination when it fails.
 static __always_inline bool read_user(struct walker *walker, void *to, u32 size, address_t from) {
-    if (walker->remote)
-        return bpf_copy_from_user_task(to, size, (void *)from, walker->remote, 0) == 0;
-    return bpf_probe_read_user(to, size, (void *)from) == 0;
+    long error;
+    if (capturing && walker->capture)
+        capture_read(walker->capture, size, from);
+    if (replaying)
+        error = replay_read(walker->walk, to, size, from);
+    else if (walker->remote)
+        error = bpf_copy_from_user_task(to, size, (void *)from, walker->remote, 0);
+    else
+        error = bpf_probe_read_user(to, size, (void *)from);
+    if (error && from - LOWEST_ADDRESS < USER_SPACE_END)
+        walker->walk->absent = from;
+    return !error;
+}
+
+// A timer or a uprobe cannot wait for a page, and the JVM may never touch again the metadata of a method
+// that is running. So report_absent asks Go to read it, which brings it back for the next walk.
+static __noinline int report_absent(struct walker *walker) {
+    struct walk *walk = walker->walk;
+    struct jvm *jvm = walker->jvm;
+    struct fault fault = {RECORD_FAULT, jvm->id, walk->absent};
+    walk->absent = 0;
+    if (!send_faults || !fault.address || (fault.address ^ walk->asked) < PAGE_SIZE)
+        return 0;
+    walk->asked = fault.address;
+    u16 window = bpf_ktime_get_ns() >> FAULT_WINDOW_SHIFT;
+    if (jvm->fault_window != window)
+        jvm->fault_window = window, jvm->faults = 0;
+    if (jvm->faults < FAULTS_PER_WINDOW) {
+        jvm->faults++;
+        bpf_ringbuf_output(&records, &fault, sizeof(fault), BPF_RB_FORCE_WAKEUP);
+    }
+    return 0;
+}
+
+static __always_inline void release_walk(struct walker *walker) {
+    report_absent(walker);
+    barrier();
+    *(volatile u32 *)&walker->walk->busy = 0;
 }
 
 #define READER(name, type)                                                                                   \
@@ -41,14 +83,14 @@ static __always_inline address_t widen(const struct compression *compression, u6
 // address starts just above that bit.
 static __always_inline address_t read_root(struct walker *walker, address_t slot) {
     u64 pointer = read_word(walker, slot);
-    if (!walker->jvm->objects.colored_low_bits)
+    if (!walker->jvm->layout.objects.colored_low_bits)
         return pointer;
     u64 bit = (pointer >> 12) & 0xf;
     return pointer >> (13 + (bit >> 1) - (bit >> 3));
 }
 
 static __noinline u64 follow(struct walker *walker, enum path_read read, address_t address) {
-    const struct object_format *objects = &walker->jvm->objects;
+    const struct object_format *objects = &walker->jvm->layout.objects;
     switch (read) {
     case READ_ADDRESS:
         return address;

@@ -8,28 +8,6 @@
 #define SIGNAL_CONTEXT 40
 #define SYSCALL 0x050f
 
-// resume_at_anchor goes on from where the thread last left Java code.
-static __noinline int resume_at_anchor(struct walker *walker) {
-    struct walk *walk = walker->walk;
-    struct anchor anchor = walk->anchor;
-    walk->anchor.sp = 0;
-    walk->certain_depth = 0;
-    return_to(walk, anchor.pc ?: read_word(walker, anchor.sp - WORD), anchor.sp, anchor.fp, true);
-    return in_code_cache(walker->jvm, walk->pc) ? 0 : fail(walk, MARKER_BAD_RETURN_ADDRESS);
-}
-
-// lose_native_frames marks a failure, which does not cost the Java frames if there is an anchor.
-static __noinline int lose_native_frames(struct walker *walker, enum marker marker) {
-    struct walk *walk = walker->walk;
-    if (!walk->anchor.sp)
-        return fail(walk, marker);
-    // An anchor without a pc is of use only during the call that it was set for.
-    if (!walk->anchor.pc && walk->sp >= walk->anchor.sp)
-        return fail(walk, marker);
-    append_marker(walk, marker);
-    return resume_at_anchor(walker);
-}
-
 // The searches below are written without branches, which keeps their verification short.
 
 static __always_inline bool find_module(struct walker *walker, address_t pc) {
@@ -144,7 +122,5 @@ static __noinline int native_step(struct walker *walker) {
     else if (row.saved_fp_words)
         fp = read_word(walker, cfa - row.saved_fp_words * WORD);
     return_to(walk, caller, cfa, fp, false);
-    if (in_code_cache(walker->jvm, caller) && walk->anchor.sp)
-        return resume_at_anchor(walker);
-    return 0;
+    return reaches_anchor(walker) ? resume_at_anchor(walker) : 0;
 }

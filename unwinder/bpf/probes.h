@@ -2,7 +2,6 @@
 // Uprobes. Go describes each site, so nothing here knows one event from another.
 #pragma once
 
-#include "report.h"
 #include "walk.h"
 #include "weights.h"
 
@@ -96,7 +95,7 @@ static __always_inline void handle_site(struct walker *walker, struct task_struc
     event->type = RECORD_EVENT;
     event->begin = event->end = bpf_ktime_get_ns();
     event->text_length = 0;
-    find_thread(walker, task->thread.fsbase, innermost_tid(task));
+    begin_record(walker, task);
     if (site->condition != ALWAYS &&
         (evaluate(walker, &site->condition_path) == site->condition_value) != (site->condition == IF_EQUAL))
         return;
@@ -115,7 +114,7 @@ static __always_inline void handle_site(struct walker *walker, struct task_struc
     __sync_fetch_and_add(&site->count, 1);
     __sync_fetch_and_add(&site->duration, event->end - event->begin);
 
-    walk->stack.key.purpose = site->purpose;
+    walk->stack.key.labels.purpose = site->purpose;
     struct sample_total total = {};
     if (site->purpose != PURPOSE_EVENT ? !weigh(walker, task, site, &total)
                                        : !site->emit || event->end - event->begin < site->threshold)
@@ -123,12 +122,12 @@ static __always_inline void handle_site(struct walker *walker, struct task_struc
     if (site->stack)
         walk_stack(walker, true);
     if (total.value) {
-        charge_walk(site, walk->stack.depth, total.value);
-        count_stack(walker, task, total.count, total.value);
+        note_walk(site, walk->stack.depth, total.value);
+        count_stack(walker, total.count, total.value);
         return;
     }
     if (site->text)
         copy_text(walker, site);
     walk->quiet = site->quiet;
-    send(walker, task, true);
+    send(walker, RECORD_EVENT);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
-// The three triggers of the stack walker.
+// The triggers of the stack walker.
 
 #include "probes.h"
 #include "threads.h"
@@ -23,17 +23,21 @@ int on_timer(struct bpf_perf_event_data *context) {
         if (!state || (purpose == PURPOSE_DUMP && !wants_dump(jvm, state)))
             return 0;
         if (purpose == PURPOSE_WALL)
-            period = pay(&state->on_cpu_paid, task->se.sum_exec_runtime);
+            period = take_uncounted(&state->on_cpu_counted, task->se.sum_exec_runtime);
     }
     struct walker walker = {claim_walk(), jvm};
     struct walk *walk = walker.walk;
     if (!walk)
         return 0;
     load_saved_registers(walk, task);
-    find_thread(&walker, task->thread.fsbase, innermost_tid(task));
-    walk->stack.key.purpose = purpose;
+    if (capturing && !(walker.capture = begin_capture(walk, task->thread.fsbase))) {
+        release_walk(&walker);
+        return 0;
+    }
+    begin_record(&walker, task);
+    walk->stack.key.labels.purpose = purpose;
     if (purpose != PURPOSE_CPU) {
-        walk->stack.key.status = evaluate(&walker, &jvm->thread_status);
+        walk->stack.key.labels.status = evaluate(&walker, &jvm->thread_status);
         if (purpose == PURPOSE_DUMP)
             describe_for_dump(&walker, task);
     } else if ((context->regs.cs & USER_MODE) != USER_MODE) {
@@ -45,10 +49,12 @@ int on_timer(struct bpf_perf_event_data *context) {
         walk->pc = 0;
     walk_stack(&walker, purpose == PURPOSE_DUMP && !dump_native);
     if (state && purpose == PURPOSE_DUMP)
-        send_dump(&walker, task, state);
+        send_dump(&walker, state);
     else
-        count_stack(&walker, task, COUNT_UNIT, period);
-    release_walk(walk);
+        count_stack(&walker, COUNT_UNIT, period);
+    if (capturing && walk->sent && (capturing_all || walk->marked))
+        end_capture(&walker);
+    release_walk(&walker);
     return 0;
 }
 
@@ -69,7 +75,7 @@ int on_probe(struct pt_regs *context) {
     load_registers(walker.walk, context);
     walker.walk->event.site = id;
     handle_site(&walker, task, site);
-    release_walk(walker.walk);
+    release_walk(&walker);
     return 0;
 }
 
@@ -90,13 +96,34 @@ int on_task(struct bpf_iter__task *context) {
         return 0;
     struct thread_state *state = thread_state_of(task, jvm);
     bool dump = dump_jvm != 0;
-    if (!state || on_cpu(task) || (dump ? !wants_dump(jvm, state) : count_again(task, state)))
+    if (!state || on_cpu(task) || (dump && !wants_dump(jvm, state)))
         return 0;
     struct walker walker = {claim_walk(), jvm, task};
     if (!walker.walk)
         return 0;
-    visit_resting_thread(&walker, state, dump);
-    release_walk(walker.walk);
+    if (dump || !count_again(&walker, state))
+        visit_resting_thread(&walker, state, dump);
+    release_walk(&walker);
+    return 0;
+}
+
+// A test runs this to walk a capture.
+SEC("raw_tp")
+int on_replay(void *context) {
+    u32 first = 0;
+    struct captured_walk *capture = bpf_map_lookup_elem(&captured_walks, &first);
+    struct jvm *jvm = bpf_map_lookup_elem(&replayed_jvm, &first);
+    if (!capture || !jvm)
+        return 0;
+    struct walker walker = {claim_walk(), jvm};
+    if (!walker.walk)
+        return 0;
+    __builtin_memcpy(walker.walk->reg, capture->reg, sizeof(capture->reg));
+    walker.walk->pc = capture->pc;
+    find_thread(&walker, capture->fs_base, 0);
+    walk_stack(&walker, false);
+    send(&walker, RECORD_STACK);
+    release_walk(&walker);
     return 0;
 }
 
@@ -111,4 +138,9 @@ const struct {
     enum count_format count_format;
     enum marker marker;
     enum drop drop;
+    enum sent_format sent_format;
+    enum capture_format capture_format;
+    struct fault fault;
+    struct captured_walk captured_walk;
+    struct captured_page captured_page;
 } *types_for_go;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
-// Counting stacks, and sending records to Go.
+// Sending records to Go.
 #pragma once
 
 #include "state.h"
@@ -32,21 +32,23 @@ static long note_frame(u64 depth, struct walker *walker) {
 // Waking Go costs as much as ten walks. So send does it only for what Go has not seen, which may soon be
 // gone, and now and then for urgent records: events, and virtual threads, whose objects a GC will move.
 // Other stacks wait for the end of the interval, as Go can name them from what it has.
-static __noinline bool send(struct walker *walker, struct task_struct *task, bool with_event) {
+static __noinline bool send(struct walker *walker, enum record_type type) {
     struct walk *walk = walker->walk;
-    bpf_probe_read_kernel(walk->stack.comm, sizeof(walk->stack.comm), task->comm);
+    bool with_event = type == RECORD_EVENT;
+    u64 depth = type == RECORD_THREAD ? 0 : walk->stack.depth;
+    walk->stack.type = with_event ? RECORD_STACK : type;
     walk->novel = bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA) > RING_FILLING;
     if (!with_event || !walk->quiet) {
-        if (with_event || walk->stack.key.virtual_id) {
+        if (with_event || walk->stack.key.labels.virtual_id) {
             nanoseconds_t now = bpf_ktime_get_ns();
             walk->novel |= now - last_urgent > DRAIN_DELAY;
             last_urgent = now;
         }
-        note_seen(walk, mix(mix(1, walk->stack.key.jvm), walk->stack.key.tid));
-        bpf_loop(walk->stack.depth, note_frame, walker, 0);
+        note_seen(walk, mix(mix(1, walk->stack.key.labels.jvm), walk->stack.key.labels.tid));
+        bpf_loop(depth, note_frame, walker, 0);
     }
 
-    u64 depth = walk->stack.depth, flags = walk->novel ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
+    u64 flags = walk->novel ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
     barrier_var(depth);
     if (depth > max_depth + 1)
         return false;
@@ -56,43 +58,4 @@ static __noinline bool send(struct walker *walker, struct task_struct *task, boo
     if (error)
         count_drop(DROP_RING_FULL);
     return !error;
-}
-
-static long hash_frame(u64 depth, struct walker *walker) {
-    u64 *words = (u64 *)frame_at(walker->walk, depth), *hash = &walker->walk->stack.key.stack_hash;
-    if (words)
-        *hash = mix(mix(*hash, words[0]), words[1]);
-    return 0;
-}
-
-static __always_inline void *current_counts(void) {
-    return generation & 1 ? (void *)&odd_counts : (void *)&even_counts;
-}
-
-static __always_inline bool add_to_known(void *counts, const struct sample_key *key, u64 count, u64 value) {
-    struct sample_total *total = bpf_map_lookup_elem(counts, key);
-    if (total) {
-        // A key belongs to one thread, which is sampled in one place at a time, so this needs no atomics.
-        total->count += count;
-        total->value += value;
-    }
-    return total;
-}
-
-static __always_inline bool add_new(void *counts, const struct sample_key *key, u64 count, u64 value) {
-    struct sample_total total = {count, value};
-    if (bpf_map_update_elem(counts, key, &total, BPF_NOEXIST) == 0)
-        return true;
-    count_drop(DROP_COUNTS_FULL);
-    return false;
-}
-
-// count_stack sends a stack to Go only the first time that its thread shows it in an interval.
-static __noinline bool count_stack(struct walker *walker, struct task_struct *task, u64 count, u64 value) {
-    struct stack_header *stack = &walker->walk->stack;
-    stack->key.stack_hash = stack->depth;
-    bpf_loop(stack->depth, hash_frame, walker, 0);
-    void *counts = current_counts();
-    return add_to_known(counts, &stack->key, count, value) ||
-           (send(walker, task, false) && add_new(counts, &stack->key, count, value));
 }

@@ -5,11 +5,10 @@
 // since every path through a piece of code leaves the stack in the same way.
 #pragma once
 
+#include "anchor.h"
 #include "decode_x86.h"
-#include "memory.h"
 
 #define CODE_WINDOW 256
-#define PAGE_SIZE 4096
 #define MAX_INSTRUCTION 15
 #define POP_RBP 0x5d
 #define SHORT_JUMP 0xeb
@@ -54,6 +53,10 @@ static __noinline u64 shadow_load(struct walker *walker, address_t address) {
     struct simulation *s = &walker->walk->simulation;
     u64 slot = (address / WORD) % SHADOW_SLOTS;
     return s->shadow_address[slot] == address ? s->shadow_value[slot] : read_word(walker, address);
+}
+
+static __always_inline bool is_near_stack(const struct walk *walk, address_t address) {
+    return address >= walk->sp - PAGE_SIZE && address < walk->stack_high;
 }
 
 // Generated code is also returned to where nothing called: at handlers, and in the interpreter.
@@ -227,8 +230,10 @@ static __noinline enum outcome simulate_instruction(struct walker *walker) {
     case 0x8b: // mov reg, r/m
         if (in->wide && in->direct)
             *reg = *rm;
-        else if (in->wide && (on_stack || (in->based && in->reg == RSP)))
+        else if (in->wide && in->based && in->reg == RSP)
             *reg = shadow_load(walker, address);
+        else if (in->wide && on_stack) // rbp may hold anything
+            *reg = is_near_stack(walk, address) ? shadow_load(walker, address) : 0;
         return GO_ON;
     case 0x8d: // lea
         if (in->wide && in->based)
@@ -246,15 +251,23 @@ static __noinline bool fetch(struct walker *walker) {
         s->window = s->pc;
         s->window_size = CODE_WINDOW;
         // The next page may not be mapped.
-        if (!read_buffer(walker, CODE_WINDOW, s->pc) && !read_buffer(walker, -s->pc % PAGE_SIZE, s->pc))
-            return false;
+        if (!read_buffer(walker, CODE_WINDOW, s->pc)) {
+            walk->absent = 0;
+            s->window_size = PAGE_SIZE - s->pc % PAGE_SIZE;
+            if (!read_buffer(walker, s->window_size < CODE_WINDOW ? s->window_size : 1, s->pc))
+                return false;
+        }
     }
     s->instruction.low = buffer_word(walk, s->pc - s->window);
     s->instruction.high = buffer_word(walk, s->pc - s->window + WORD);
-    if (!decode(&s->instruction))
+    bool decoded = decode(&s->instruction);
+    if (s->pc + s->instruction.length > s->window + s->window_size) {
+        walk->absent = s->window + s->window_size;
         return false;
-    s->pc += s->instruction.length;
-    return true;
+    }
+    if (decoded)
+        s->pc += s->instruction.length;
+    return decoded;
 }
 
 // A caller is what a simulation found.
@@ -320,10 +333,8 @@ static __always_inline void leave_by_jump(struct walker *walker, enum outcome ou
 
 // The sp of these frames may be anywhere near their callee's, and is not needed.
 static __always_inline bool found_by_fp(const struct jvm *jvm, address_t pc) {
-    return in_interpreter(jvm, pc) || pc == jvm->call_stub_return;
+    return in_interpreter(jvm, pc) || pc == jvm->layout.call_stub_return;
 }
-
-static __noinline int lose_native_frames(struct walker *walker, enum marker marker);
 
 static __noinline int end_simulation(struct walker *walker, enum outcome outcome) {
     struct walk *walk = walker->walk;

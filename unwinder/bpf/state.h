@@ -6,7 +6,6 @@
 #include "maps.h"
 
 #define WORD 8
-#define BUFFER_SIZE 512
 #define SHADOW_SLOTS 32
 
 enum x86_register { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R8, R13 = 13, R15 = 15, REGISTERS };
@@ -77,6 +76,13 @@ struct walk {
     // pc is a return address from C, so the interpreter has not saved its bytecode pointer.
     bool after_leaf_call;
     bool java_only, novel, quiet;
+    // The walk has a marker; the present step has added one; the frames have gone to Go.
+    bool marked, step_marked, sent;
+    // The thread may be a Java thread whose record is paged out.
+    bool thread_absent;
+    // A read of this address has failed. The page of asked is the last that Go was asked for.
+    address_t absent, asked;
+    address_t page;
     // These are the vframeArrayElements that are left in PHASE_DEOPTIMIZING.
     u32 element_count;
     address_t element;
@@ -113,6 +119,8 @@ struct walker {
     struct jvm *jvm;
     // This is NULL for the current task.
     struct task_struct *remote;
+    // This is NULL unless the walk is being captured.
+    struct captured_walk *capture;
 };
 
 static __always_inline struct walk *claim_walk(void) {
@@ -121,16 +129,13 @@ static __always_inline struct walk *claim_walk(void) {
     for (u32 i = 0; i < 4; i++) {
         u32 slot = (cpu + i) % scratch_slots;
         struct walk *walk = bpf_map_lookup_elem(&scratch, &slot);
-        if (walk && __sync_val_compare_and_swap(&walk->busy, 0, 1) == 0)
+        if (walk && __sync_val_compare_and_swap(&walk->busy, 0, 1) == 0) {
+            walk->absent = walk->asked = 0;
             return walk;
+        }
     }
     count_drop(DROP_NO_SCRATCH);
     return NULL;
-}
-
-static __always_inline void release_walk(struct walk *walk) {
-    barrier();
-    *(volatile u32 *)&walk->busy = 0;
 }
 
 static __always_inline u64 mix(u64 hash, u64 value) {
@@ -155,12 +160,17 @@ static __always_inline void append(struct walk *walk, struct frame frame) {
 }
 
 static __always_inline void append_marker(struct walk *walk, enum marker marker) {
+    walk->marked |= marker != MARKER_FROZEN;
+    walk->step_marked = true;
     append(walk, (struct frame){.kind = FRAME_MARKER, .cookie = marker});
 }
 
 // The helpers that end a step return int, as BPF functions must.
 static __noinline int fail(struct walk *walk, enum marker marker) {
-    if (walk->certain_depth && walk->certain_depth < walk->stack.depth)
+    // Memory that is paged out is no sign that a simulation went wrong.
+    bool paged_out =
+        walk->absent && (marker == MARKER_UNREADABLE_MEMORY || marker == MARKER_UNREADABLE_STACK);
+    if (!paged_out && walk->certain_depth && walk->certain_depth < walk->stack.depth)
         walk->stack.depth = walk->certain_depth;
     append_marker(walk, marker);
     walk->phase = PHASE_DONE;

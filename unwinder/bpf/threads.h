@@ -2,19 +2,21 @@
 // Wall-clock time and thread dumps, which see threads on and off the CPU.
 #pragma once
 
-#include "report.h"
+#include "counts.h"
 #include "walk.h"
 
-// A thread's time is kept in two accounts, so that its samples add up to the time that has passed. The
-// timer pays out time on the CPU, and the iterator the rest.
+// A thread's samples add up to the time that has passed. The timer's samples count its time on the CPU, and
+// the iterator's the rest. Each stands for the time that the ones before have not counted.
 struct thread_state {
     u32 jvm, dumped, generation;
     bool has_stack;
-    nanoseconds_t on_cpu_paid, off_cpu_paid;
+    nanoseconds_t on_cpu_counted, off_cpu_counted;
     // The stack is as it was while the thread has not run.
     nanoseconds_t runtime;
     u64 switches;
     struct sample_key key;
+    address_t thread;
+    u64 thread_hash;
 };
 
 struct {
@@ -32,25 +34,27 @@ static __always_inline struct thread_state *thread_state_of(struct task_struct *
     struct thread_state *state =
         bpf_task_storage_get(&thread_states, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
     if (state && state->jvm != jvm->id) {
-        // A new thread is paid from the pass before it started. That makes up, on average, for the time
+        // A new thread is counted from the pass before it started. That makes up, on average, for the time
         // after its last sample, and for the threads that are too brief to get one.
         nanoseconds_t start = task->start_time, pass = last_pass;
-        *state = (struct thread_state){.jvm = jvm->id, .off_cpu_paid = pass && pass < start ? pass : start};
+        *state =
+            (struct thread_state){.jvm = jvm->id, .off_cpu_counted = pass && pass < start ? pass : start};
         if (task->start_time < jvm->since) {
-            state->on_cpu_paid = task->se.sum_exec_runtime;
-            state->off_cpu_paid = bpf_ktime_get_ns() - state->on_cpu_paid;
+            state->on_cpu_counted = task->se.sum_exec_runtime;
+            state->off_cpu_counted = bpf_ktime_get_ns() - state->on_cpu_counted;
         }
     }
     return state;
 }
 
-// pay returns what an account owes. The scheduler's figure lags, so a total may seem to have fallen.
-static __always_inline nanoseconds_t pay(nanoseconds_t *paid, nanoseconds_t total) {
-    if (total <= *paid)
+// take_uncounted returns the part of a total that no sample stands for yet. The scheduler's figure lags, so a
+// total may seem to have fallen.
+static __always_inline nanoseconds_t take_uncounted(nanoseconds_t *counted, nanoseconds_t total) {
+    if (total <= *counted)
         return 0;
-    nanoseconds_t owed = total - *paid;
-    *paid = total;
-    return owed;
+    nanoseconds_t uncounted = total - *counted;
+    *counted = total;
+    return uncounted;
 }
 
 static __always_inline u64 switches_of(struct task_struct *task) {
@@ -82,25 +86,48 @@ static __always_inline void describe_for_dump(struct walker *walker, struct task
     bpf_loop(MAX_ARGUMENTS, evaluate_dump_argument, walker, 0);
 }
 
-static __always_inline void send_dump(struct walker *walker, struct task_struct *task,
-                                      struct thread_state *state) {
-    walker->walk->stack.key.purpose = PURPOSE_DUMP;
-    if (send(walker, task, true))
+static __always_inline void send_dump(struct walker *walker, struct thread_state *state) {
+    walker->walk->stack.key.labels.purpose = PURPOSE_DUMP;
+    if (send(walker, RECORD_EVENT))
         state->dumped = dump_serial;
 }
 
-// count_again counts a thread that has not run since its last sample, without a walk. Go keeps a stack
-// for one interval after its last use.
-static __always_inline bool count_again(struct task_struct *task, struct thread_state *state) {
-    u32 now = generation;
+// These are values of java.lang.Thread's status.
+#define IN_OBJECT_WAIT 0x100
+#define BLOCKED_ON_MONITOR 0x401
+
+// A notify changes the status of a waiting thread, and wakes it only when the monitor is free.
+static __always_inline void notice_notify(struct walker *walker, struct thread_state *state) {
+    if (!(state->key.labels.status & IN_OBJECT_WAIT))
+        return;
+    walker->walk->stack.thread = state->thread;
+    walker->walk->stack.java_thread = true;
+    if (evaluate(walker, &walker->jvm->thread_status) == BLOCKED_ON_MONITOR)
+        state->key.labels.status = BLOCKED_ON_MONITOR;
+}
+
+// count_again counts a thread that has not run since its last sample, without a walk, if Go still has the
+// stack and the thread.
+static __always_inline bool count_again(struct walker *walker, struct thread_state *state) {
+    struct task_struct *task = walker->remote;
     if (!state->has_stack || state->switches != switches_of(task) ||
-        state->runtime != task->se.sum_exec_runtime || now - state->generation > 1)
+        state->runtime != task->se.sum_exec_runtime)
         return false;
-    nanoseconds_t owed = pay(&state->off_cpu_paid, bpf_ktime_get_ns() - state->runtime);
-    void *counts = current_counts();
-    if (add_to_known(counts, &state->key, COUNT_UNIT, owed) || add_new(counts, &state->key, COUNT_UNIT, owed))
-        state->generation = now;
-    return true;
+    notice_notify(walker, state);
+    u32 now = begin_counting();
+    bool kept = now - state->generation <= KEPT_GENERATIONS && age_of(state->key.stack, now) != NEVER_SENT &&
+                age_of(state->thread_hash, now) != NEVER_SENT;
+    if (kept) {
+        nanoseconds_t uncounted =
+            take_uncounted(&state->off_cpu_counted, bpf_ktime_get_ns() - state->runtime);
+        if (!add_to_known(now, &state->key, COUNT_UNIT, uncounted) &&
+            add_new(now, &state->key, COUNT_UNIT, uncounted)) {
+            state->generation = now;
+            note_use(state->key.stack, now);
+        }
+    }
+    end_counting(now);
+    return kept;
 }
 
 static __always_inline void visit_resting_thread(struct walker *walker, struct thread_state *state,
@@ -113,8 +140,8 @@ static __always_inline void visit_resting_thread(struct walker *walker, struct t
     if (on_cpu(task))
         return;
     load_saved_registers(walk, task);
-    find_thread(walker, task->thread.fsbase, innermost_tid(task));
-    walk->stack.key.status = evaluate(walker, &walker->jvm->thread_status);
+    begin_record(walker, task);
+    walk->stack.key.labels.status = evaluate(walker, &walker->jvm->thread_status);
     if (dump)
         describe_for_dump(walker, task);
     walk_stack(walker, dump && !dump_native);
@@ -123,15 +150,17 @@ static __always_inline void visit_resting_thread(struct walker *walker, struct t
     if (on_cpu(task) || switches_of(task) != switches)
         return;
     if (dump)
-        return send_dump(walker, task, state);
-    walk->stack.key.purpose = PURPOSE_WALL;
+        return send_dump(walker, state);
+    walk->stack.key.labels.purpose = PURPOSE_WALL;
     state->generation = generation;
-    nanoseconds_t owed = pay(&state->off_cpu_paid, bpf_ktime_get_ns() - runtime);
-    state->has_stack = count_stack(walker, task, COUNT_UNIT, owed);
-    // Thousands of new stacks can fill the ring in one pass. The next pass then pays for this one.
+    nanoseconds_t uncounted = take_uncounted(&state->off_cpu_counted, bpf_ktime_get_ns() - runtime);
+    state->has_stack = count_stack(walker, COUNT_UNIT, uncounted);
+    // Thousands of new stacks can fill the ring in one pass. The next pass then counts this time too.
     if (!state->has_stack)
-        state->off_cpu_paid -= owed;
+        state->off_cpu_counted -= uncounted;
     state->key = walk->stack.key;
+    state->thread = walk->stack.thread;
+    state->thread_hash = thread_hash(&walk->stack);
     state->switches = switches;
     state->runtime = runtime;
 }

@@ -36,14 +36,16 @@ struct path {
     u8 reg;
 };
 
+// From here to struct layout, Go fills each field from the one of the same name in hotspot.Layout.
+
 struct code_heap {
     address_t low, high, segment_map;
     u64 segment_shift;
 };
 
-// A blob's field that is an address if absolute, and else a distance from the blob.
+// A blob's field that is an address if it has 8 bytes, and else a distance from the blob.
 struct relative {
-    u16 offset, absolute;
+    u16 offset, size;
 };
 
 struct blob_layout {
@@ -60,7 +62,11 @@ struct method_layout {
 struct thread_layout {
     address_t vtables[MAX_THREAD_VTABLES];
     u16 slot, anchor, stack_base, stack_size, object, virtual_object, java_id;
-    u16 continuation_entry, call_wrapper_anchor;
+};
+
+struct continuation_layout {
+    address_t barrier, return_slot;
+    u16 entry;
 };
 
 struct deoptimization_layout {
@@ -79,6 +85,18 @@ struct object_format {
     bool colored_low_bits;
 };
 
+struct layout {
+    address_t call_stub_return;
+    u16 call_wrapper_anchor;
+    struct blob_layout blob;
+    struct method_layout method;
+    struct thread_layout thread;
+    struct continuation_layout continuation;
+    struct deoptimization_layout deoptimization;
+    struct object_format objects;
+    struct code_heap heaps[MAX_CODE_HEAPS];
+};
+
 // These are distances from the interpreter's start. hotspot.MethodEntry shows the code.
 struct method_entry {
     u32 begin, pop, push, end;
@@ -92,16 +110,12 @@ struct module {
 
 struct jvm {
     u32 id;
+    // So many pages have been asked for in this window of time.
+    u16 fault_window, faults;
     nanoseconds_t since;
     address_t code_low, code_high;
     address_t interpreter_begin, interpreter_end, returns_begin, returns_end;
-    address_t call_stub_return, continuation_barrier, continuation_return_slot;
-    struct blob_layout blob;
-    struct method_layout method;
-    struct thread_layout thread;
-    struct deoptimization_layout deoptimization;
-    struct object_format objects;
-    struct code_heap heaps[MAX_CODE_HEAPS];
+    struct layout layout;
     struct path thread_status, dump_arguments[MAX_ARGUMENTS];
     struct method_entry entries[MAX_METHOD_ENTRIES];
     struct module modules[MAX_MODULES];
@@ -157,6 +171,8 @@ enum marker : u8 {
     MARKER_NATIVE_FRAME,
     MARKER_DEOPTIMIZING,
     MARKER_CONTINUATION,
+    MARKER_UNREADABLE_MEMORY,
+    MARKER_UNREADABLE_METHOD,
 };
 
 enum frame_format { UNKNOWN_BCI = 0xffff };
@@ -173,12 +189,27 @@ struct frame {
 // The timers' periods carry their purpose in their low two bits.
 enum purpose : u8 { PURPOSE_CPU, PURPOSE_WALL, PURPOSE_DUMP, PURPOSE_ALLOC, PURPOSE_LOCK, PURPOSE_EVENT };
 
-struct sample_key {
-    u64 stack_hash;
+// Labels are all that a sample has besides its stack.
+struct labels {
     s64 virtual_id;
     u32 jvm, tid, status;
     enum purpose purpose;
     u8 unused[3];
+};
+
+// A stack's id is a hash of its JVM and its frames.
+typedef u64 stack_id_t;
+
+struct sample_key {
+    stack_id_t stack;
+    struct labels labels;
+};
+
+// sent.h explains these.
+enum sent_format { SENT_SETS = 8192, SENT_WAYS = 4, SENT_JVM_STRIDE = 1021 };
+
+struct sent_set {
+    u64 ways[SENT_WAYS];
 };
 
 struct sample_total {
@@ -188,9 +219,23 @@ struct sample_total {
 
 enum count_format { COUNT_UNIT = 1024 };
 
-enum record_type : u32 { RECORD_STACK, RECORD_EVENT };
+enum record_type : u32 {
+    RECORD_STACK,
+    RECORD_EVENT,
+    RECORD_THREAD,
+    RECORD_FAULT,
+    RECORD_CAPTURED_PAGE,
+    RECORD_CAPTURED_WALK
+};
 
-// A stack record is this header and its frames.
+// A fault record is an address that the walker could not read.
+struct fault {
+    enum record_type type;
+    u32 jvm;
+    address_t address;
+};
+
+// A stack record is this header and its frames. A thread record is the header alone.
 struct stack_header {
     enum record_type type;
     u32 depth;
@@ -208,6 +253,36 @@ struct event_header {
     u64 begin_arguments[MAX_ARGUMENTS], arguments[MAX_ARGUMENTS];
     u64 text_length;
     u8 text[MAX_TEXT];
+};
+
+// capture.h explains these.
+
+enum capture_format { PAGE_SIZE = 4096, BUFFER_SIZE = 512, MAX_CAPTURED_READS = 8192 };
+
+struct captured_read {
+    address_t address;
+    u64 size;
+};
+
+struct captured_walk {
+    enum record_type type;
+    u32 read_count;
+    u64 serial, reg[16];
+    address_t pc, fs_base;
+    struct captured_read reads[MAX_CAPTURED_READS];
+};
+
+struct captured_page {
+    enum record_type type;
+    u64 serial;
+    address_t address;
+    u8 bytes[PAGE_SIZE];
+};
+
+// The start of the next page follows, if that was captured too, so that any read is one copy.
+struct replayed_page {
+    u64 size;
+    u8 bytes[PAGE_SIZE + BUFFER_SIZE];
 };
 
 enum site_role : u8 { ROLE_INSTANT, ROLE_BEGIN, ROLE_END };

@@ -4,10 +4,10 @@
 #pragma once
 
 #include "java.h"
+#include "native.h"
 
 // Steps that add no frame, mostly simulated instructions, may number this many.
 #define EXTRA_STEPS (4 * STUB_BUDGET)
-#define USER_SPACE_END (1ULL << 56)
 
 static __always_inline void load_registers(struct walk *walk, const struct pt_regs *regs) {
     u64 *reg = walk->reg;
@@ -36,46 +36,51 @@ __noinline int is_java_vtable(const struct thread_layout *layout, address_t vtab
 // find_thread starts a record. r15 holds the thread only in Java code, so it is the second choice.
 static __noinline int find_thread(struct walker *walker, address_t fs_base, u32 tid) {
     struct walk *walk = walker->walk;
-    const struct thread_layout *layout = &walker->jvm->thread;
+    const struct thread_layout *layout = &walker->jvm->layout.thread;
     struct stack_header *stack = &walk->stack;
-    stack->type = RECORD_STACK;
-    stack->key = (struct sample_key){.jvm = walker->jvm->id, .tid = tid};
+    stack->key.labels = (struct labels){.jvm = walker->jvm->id, .tid = tid};
     stack->depth = stack->thread = stack->virtual_object = stack->java_thread = 0;
     walk->stack_high = USER_SPACE_END;
-    walk->kernel_depth = 0;
+    walk->kernel_depth = walk->marked = 0;
 
     address_t thread = layout->slot ? read_word(walker, fs_base + layout->slot) : walk->reg[R15];
     address_t high = read_word(walker, thread + layout->stack_base);
-    if (high - walk->reg[RSP] > read_word(walker, thread + layout->stack_size))
-        return 0;
-    walk->stack_high = high;
-    stack->thread = thread;
-    stack->java_thread = is_java_vtable(layout, read_word(walker, thread));
-    return 0;
+    if (high - walk->reg[RSP] <= read_word(walker, thread + layout->stack_size)) {
+        walk->stack_high = high;
+        stack->thread = thread;
+        stack->java_thread = is_java_vtable(layout, read_word(walker, thread));
+    }
+    walk->thread_absent = layout->slot && walk->absent;
+    return report_absent(walker);
+}
+
+static __always_inline void begin_record(struct walker *walker, struct task_struct *task) {
+    bpf_probe_read_kernel(walker->walk->stack.comm, sizeof(walker->walk->stack.comm), task->comm);
+    find_thread(walker, task->thread.fsbase, innermost_tid(task));
 }
 
 static __noinline int read_java_thread(struct walker *walker) {
     struct walk *walk = walker->walk;
-    const struct thread_layout *layout = &walker->jvm->thread;
+    const struct thread_layout *layout = &walker->jvm->layout.thread;
     address_t thread = walk->stack.thread;
+    const struct continuation_layout *continuation = &walker->jvm->layout.continuation;
     read_user(walker, &walk->anchor, sizeof(walk->anchor), thread + layout->anchor);
-
-    if (!layout->continuation_entry)
-        return 0;
-    walk->continuation_entry = read_word(walker, thread + layout->continuation_entry);
+    if (continuation->entry)
+        walk->continuation_entry = read_word(walker, thread + continuation->entry);
     if (!walk->continuation_entry)
         return 0;
-    walk->continuation_return = read_word(walker, walker->jvm->continuation_return_slot);
+    walk->continuation_return = read_word(walker, continuation->return_slot);
     address_t mounted = read_root(walker, read_word(walker, thread + layout->virtual_object));
     if (mounted != read_root(walker, read_word(walker, thread + layout->object))) {
         walk->stack.virtual_object = mounted;
-        walk->stack.key.virtual_id = read_word(walker, mounted + layout->java_id);
+        walk->stack.key.labels.virtual_id = read_word(walker, mounted + layout->java_id);
     }
     return 0;
 }
 
 static long walk_step(u64 step, struct walker *walker) {
     struct walk *walk = walker->walk;
+    walk->step_marked = false;
     if (walk->phase == PHASE_SIMULATING) {
         simulation_step(walker);
     } else if (walk->phase == PHASE_DEOPTIMIZING) {
@@ -88,6 +93,14 @@ static long walk_step(u64 step, struct walker *walker) {
         java_step(walker);
     } else {
         native_step(walker);
+    }
+    // Whatever a step made of the zeros from a failed read, the walk does not go on from it.
+    if (walk->absent) {
+        if (!walk->step_marked) {
+            walk->phase = PHASE_FRAMES;
+            lose_native_frames(walker, MARKER_UNREADABLE_MEMORY);
+        }
+        report_absent(walker);
     }
     return walk->phase == PHASE_DONE;
 }
@@ -107,7 +120,8 @@ static __always_inline int walk_stack(struct walker *walker, bool java_only) {
     if (walk->stack.java_thread)
         read_java_thread(walker);
     else if (java_only)
-        return 0;
+        return walk->thread_absent ? fail(walk, MARKER_UNREADABLE_MEMORY) : 0;
+    report_absent(walker);
     walk->phase = walk->kernel_depth ? PHASE_KERNEL : PHASE_FRAMES;
     bpf_loop(max_depth + EXTRA_STEPS, walk_step, walker, 0);
     if (walk->phase != PHASE_DONE)

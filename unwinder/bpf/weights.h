@@ -2,14 +2,14 @@
 // Which hits of a probe become samples of the alloc and lock profiles, and what each stands for.
 #pragma once
 
+#include "counts.h"
 #include "memory.h"
-#include "report.h"
 
 #define WALK_WINDOW 100000000LL
 // Starting and counting a walk costs about as much as this many frames.
 #define WALK_OVERHEAD 4
 
-// thin_out caps the walks at a site. It keeps a hit with probability weight / interval, and returns the
+// thin_out limits the walks at a site. It keeps a hit with probability weight / interval, and returns the
 // weight that the hit then stands for, or 0. That is unbiased whatever the interval is, so CPUs may race
 // here.
 __noinline u64 thin_out(struct site *site, u64 weight, nanoseconds_t now) {
@@ -34,8 +34,8 @@ __noinline u64 thin_out(struct site *site, u64 weight, nanoseconds_t now) {
     return weight;
 }
 
-// charge_walk makes later walks rarer if this one has used up its window. Deep stacks thus get fewer.
-static __always_inline void charge_walk(struct site *site, u32 depth, u64 weight) {
+// note_walk makes later walks rarer when a window has had its limit of frames. Deep stacks thus get fewer.
+static __always_inline void note_walk(struct site *site, u32 depth, u64 weight) {
     site->window_frames += WALK_OVERHEAD + depth;
     if (site->window_frames > site->frames_per_window) {
         site->interval = site->interval ? site->interval + site->interval / 2 + 1 : weight;
@@ -52,25 +52,27 @@ enum alloc_argument {
     ALLOC_NEW_TLAB
 };
 
-// These are marks on the JVM's own count of a thread's bytes, which has no TLAB waste in it.
-struct alloc_account {
+// These are values of the JVM's own count of the bytes that a thread has allocated, which has no TLAB waste
+// in it.
+struct thread_allocation {
     u64 probe;
-    // Samples stand for the bytes up to paid. The count can get to ceiling without a hit.
-    u64 paid, ceiling;
+    // Samples stand for the bytes up to counted. The thread can allocate up to limit without hitting a probe.
+    u64 counted, limit;
 };
 
 struct {
     __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
     __uint(map_flags, BPF_F_NO_PREALLOC);
     __type(key, int);
-    __type(value, struct alloc_account);
-} alloc_accounts SEC(".maps");
+    __type(value, struct thread_allocation);
+} thread_allocations SEC(".maps");
 
-// share_of says how many bytes of a stretch of TLAB go to the object that overflowed it. Such an object
-// overflows in the last `size` bytes, and fits unseen in the rest. What it leaves goes to the smaller ones
-// that overflow later: all of `size` is fair if it is rare, and half if it is common, so this lies between.
-static __always_inline u64 share_of(u64 stretch, u64 size) {
-    return stretch > size ? stretch - size + (stretch - size) * size / stretch / 3 : 0;
+// share_of says how many of the bytes that were allocated without a hit are counted for the object that did
+// not fit the TLAB. An object of that size is sampled if it starts in the last `size` bytes, so those are
+// left to the smaller objects that are sampled later. Leaving all of them is unbiased for a rare size, and
+// leaving half for a common one; this leaves an amount in between.
+static __always_inline u64 share_of(u64 unsampled, u64 size) {
+    return unsampled > size ? unsampled - size + (unsampled - size) * size / unsampled / 3 : 0;
 }
 
 // alloc_weight returns the bytes that an object stands for: its own, and a share of those that fitted a TLAB.
@@ -79,26 +81,26 @@ static __always_inline u64 alloc_weight(struct walker *walker, struct task_struc
     struct walk *walk = walker->walk;
     const u64 *argument = walk->event.arguments;
     u64 size = argument[ALLOC_SIZE];
-    u64 reach = argument[ALLOC_RETIRED] + argument[ALLOC_TLAB_END] - argument[ALLOC_TLAB_START];
-    struct alloc_account *account =
-        bpf_task_storage_get(&alloc_accounts, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
-    if (!account || reach < size)
+    u64 allocated = argument[ALLOC_RETIRED] + argument[ALLOC_TLAB_END] - argument[ALLOC_TLAB_START];
+    struct thread_allocation *progress =
+        bpf_task_storage_get(&thread_allocations, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+    if (!progress || allocated < size)
         return size;
-    u64 before = reach - size;
+    u64 before = allocated - size;
     // A native thread that attaches to the JVM a second time counts from 0 again.
-    if (account->probe != site->pair || account->paid > reach)
-        *account = (struct alloc_account){site->pair, before, before};
+    if (progress->probe != site->pair || progress->counted > allocated)
+        *progress = (struct thread_allocation){site->pair, before, before};
     // JDK 8's interpreter and C1 code can take memory from eden themselves, and pass no probe.
-    if (before > account->ceiling) {
+    if (before > progress->limit) {
         append_marker(walk, MARKER_UNSEEN_ALLOCATION);
-        count_stack(walker, task, 0, before - account->ceiling);
+        count_stack(walker, 0, before - progress->limit);
         walk->stack.depth = 0;
-        account->paid += before - account->ceiling;
-        account->ceiling = before;
+        progress->counted += before - progress->limit;
+        progress->limit = before;
     }
-    account->ceiling = argument[ALLOC_NEW_TLAB] ? before + argument[ALLOC_NEW_TLAB] : account->ceiling + size;
-    u64 weight = size + (before > account->paid ? share_of(before - account->paid, size) : 0);
-    account->paid += weight;
+    progress->limit = argument[ALLOC_NEW_TLAB] ? before + argument[ALLOC_NEW_TLAB] : progress->limit + size;
+    u64 weight = size + (before > progress->counted ? share_of(before - progress->counted, size) : 0);
+    progress->counted += weight;
     return weight;
 }
 
@@ -126,7 +128,7 @@ static __always_inline bool weigh(struct walker *walker, struct task_struct *tas
         return false;
     total->count = total->value * COUNT_UNIT / each;
     address_t klass = alloc ? event->arguments[ALLOC_CLASS] : waited_for(event->begin_arguments);
-    const struct method_layout *layout = &walker->jvm->method;
+    const struct method_layout *layout = &walker->jvm->layout.method;
     address_t name = read_word(walker, klass + layout->klass_name);
     u32 cookie = mix(mix(0, name), read_word(walker, name) & layout->symbol_identity_mask);
     append(walk, (struct frame){klass, cookie, .kind = FRAME_CLASS});
@@ -144,7 +146,7 @@ static __always_inline bool spells(u64 word, const char text[static WORD]) {
 }
 
 static __always_inline address_t name_of(struct walker *walker, const struct site *site, address_t klass) {
-    return read_word(walker, klass + walker->jvm->method.klass_name) + site->blocker.symbol_body;
+    return read_word(walker, klass + walker->jvm->layout.method.klass_name) + site->blocker.symbol_body;
 }
 
 // lock_class returns the class of a park blocker that is a lock, and 0 for what idle threads park on.

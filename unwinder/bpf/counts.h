@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+// Counting samples by their stack and labels.
+#pragma once
+
+#include "report.h"
+#include "sent.h"
+
+static long hash_frame(u64 depth, struct walker *walker) {
+    u64 *words = (u64 *)frame_at(walker->walk, depth), *hash = &walker->walk->stack.key.stack;
+    if (words)
+        *hash = mix(mix(*hash, words[0]), words[1]);
+    return 0;
+}
+
+// begin_counting returns the generation, whose map Go leaves alone until end_counting. Go changes the
+// generation before it looks at the writers, so either it sees this one, or this one sees the change.
+static __always_inline u32 begin_counting(void) {
+    u32 now = generation;
+    __sync_fetch_and_add(&writers[now & 1], 1);
+    if (now != generation) {
+        __sync_fetch_and_add(&writers[now & 1], -1);
+        now++;
+        __sync_fetch_and_add(&writers[now & 1], 1);
+    }
+    return now;
+}
+
+static __always_inline void end_counting(u32 now) {
+    __sync_fetch_and_add(&writers[now & 1], -1);
+}
+
+static __always_inline void *counts_of(u32 now) {
+    return now & 1 ? (void *)&odd_counts : (void *)&even_counts;
+}
+
+__noinline int add_to_known(u32 now, const struct sample_key *key, u64 count, u64 value) {
+    struct sample_total *total = key ? bpf_map_lookup_elem(counts_of(now), key) : NULL;
+    if (!total)
+        return false;
+    // A key belongs to one thread, which is sampled in one place at a time, so this needs no atomics.
+    total->count += count;
+    total->value += value;
+    return true;
+}
+
+__noinline int add_new(u32 now, const struct sample_key *key, u64 count, u64 value) {
+    struct sample_total total = {count, value};
+    if (key && bpf_map_update_elem(counts_of(now), key, &total, BPF_NOEXIST) == 0)
+        return true;
+    count_drop(DROP_COUNTS_FULL);
+    return false;
+}
+
+// Go keeps a stack or a thread through the generation after its last use.
+#define KEPT_GENERATIONS 1
+
+// introduce sends what Go lacks of a sample: the stack, or else the thread. A thread is sent in each
+// generation, as its name can change.
+static __always_inline bool introduce(struct walker *walker, u32 now) {
+    struct walk *walk = walker->walk;
+    walk->sent = !send_once || age_of(walk->stack.key.stack, now) > KEPT_GENERATIONS;
+    if ((walk->sent || age_of(thread_hash(&walk->stack), now) > 0) &&
+        !send(walker, walk->sent ? RECORD_STACK : RECORD_THREAD))
+        return false;
+    note_use(walk->stack.key.stack, now);
+    note_use(thread_hash(&walk->stack), now);
+    return true;
+}
+
+static __noinline bool count_stack(struct walker *walker, u64 count, u64 value) {
+    struct stack_header *stack = &walker->walk->stack;
+    walker->walk->sent = false;
+    stack->key.stack = mix(stack->depth, stack->key.labels.jvm);
+    bpf_loop(stack->depth, hash_frame, walker, 0);
+    u32 now = begin_counting();
+    bool counted = add_to_known(now, &stack->key, count, value) ||
+                   (introduce(walker, now) && add_new(now, &stack->key, count, value));
+    end_counting(now);
+    return counted;
+}

@@ -1,0 +1,74 @@
+package unwinder
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/cilium/ebpf"
+)
+
+// Count is the total of one stack on one thread since the last Collect.
+type Count struct {
+	Key Key
+	// Count is the number of samples, contentions or objects, and Value their nanoseconds or bytes.
+	Count, Value int64
+}
+
+// Collect takes the counts out of the kernel. A Drain after it delivers every stack that they refer to,
+// except that a count may refer to a stack of the Collect before if it is of wall-clock time, or with SendOnce.
+func (u *Unwinder) Collect() ([]Count, error) {
+	u.collecting.Lock()
+	defer u.collecting.Unlock()
+	filled, err := u.nextGeneration()
+	if err != nil {
+		return nil, err
+	}
+	const batch, unit = 1024, int64(bpfCountFormatCOUNT_UNIT)
+	var counts []Count
+	var cursor ebpf.MapBatchCursor
+	keys, totals := make([]bpfSampleKey, batch), make([]bpfSampleTotal, batch)
+	for err == nil {
+		var n int
+		n, err = filled.BatchLookupAndDelete(&cursor, keys, totals, nil)
+		for i := range n {
+			counts = append(counts, Count{Key: keyOf(&keys[i]), Count: (int64(totals[i].Count) + unit/2) / unit, Value: int64(totals[i].Value)})
+		}
+	}
+	if !errors.Is(err, ebpf.ErrKeyNotExist) {
+		return counts, fmt.Errorf("read the counts: %w", err)
+	}
+	return counts, nil
+}
+
+// nextGeneration switches the kernel to the other counts map, and returns the first once no program uses it.
+func (u *Unwinder) nextGeneration() (*ebpf.Map, error) {
+	old := u.generation.Load()
+	if err := u.bpf.Generation.Set(old + 1); err != nil {
+		return nil, err
+	}
+	// This is also the fence that begin_counting relies on, between the store above and the loads below.
+	u.generation.Add(1)
+	// Only a uprobe's program that has lost its CPU takes long. Its counts stay in the map for a later Collect.
+	const patience = 5 * time.Second
+	for start, pause := time.Now(), time.Microsecond; ; pause = min(2*pause, 10*time.Millisecond) {
+		var writers [2]uint32
+		if err := u.bpf.Writers.Get(&writers); err != nil || writers[old%2] == 0 {
+			return [...]*ebpf.Map{u.bpf.EvenCounts, u.bpf.OddCounts}[old%2], err
+		}
+		if time.Since(start) > patience {
+			return nil, fmt.Errorf("a thread has been kept off its CPU for %s while it was counted", patience)
+		}
+		time.Sleep(pause)
+	}
+}
+
+// Resend has the kernel send a key's stack and thread again, with their next sample. It is for a caller who
+// has lost one, and gets counts that refer to it.
+func (u *Unwinder) Resend(key Key) error {
+	const sets, stride = uint32(bpfSentFormatSENT_SETS), uint32(bpfSentFormatSENT_JVM_STRIDE)
+	var empty bpfSentSet
+	return errors.Join(
+		u.bpf.SentSets.Put(uint32(key.Stack)%sets, &empty),
+		u.bpf.SentSets.Put((uint32(key.TID)+uint32(key.Target)*stride)%sets, &empty))
+}

@@ -1,0 +1,109 @@
+package unwinder
+
+import (
+	"cmp"
+	"errors"
+	"sync"
+	"unsafe"
+
+	"github.com/cilium/ebpf"
+	"github.com/cilium/ebpf/btf"
+)
+
+// blueprint is the BPF object before it is loaded.
+type blueprint struct {
+	// bpfSpecs point into whole.
+	bpfSpecs
+	whole *ebpf.CollectionSpec
+}
+
+// newBlueprint sizes the maps and sets the constants. It drops the programs that are not needed, since each
+// takes the verifier a while.
+func newBlueprint(options Options, multi bool) (*blueprint, error) {
+	whole, err := loadBpf()
+	if err != nil {
+		return nil, err
+	}
+	b := &blueprint{whole: whole}
+	cpus, err := ebpf.PossibleCPU()
+	if err := cmp.Or(err, whole.Assign(&b.bpfSpecs)); err != nil {
+		return nil, err
+	}
+	resting := options.WallFrequency > 0 || options.Dumps
+	if !resting {
+		b.OnTask = nil
+	}
+	if !resting && options.CPUFrequency == 0 {
+		b.OnTimer = nil
+	}
+	if !options.Probes {
+		b.OnProbe, b.Sites.MaxEntries, b.Pending.MaxEntries = nil, 1, 1
+	} else if multi {
+		b.OnProbe.AttachType = ebpf.AttachTraceUprobeMulti
+	}
+	if !options.replay {
+		b.OnReplay, b.ReplayedPages.MaxEntries = nil, 1
+	}
+	if options.Capture != nil {
+		b.CapturedWalks.MaxEntries = uint32(cpus)
+	} else if b.Captures.MaxEntries = pageSize; !options.replay {
+		b.CapturedWalks.ValueSize = 1
+	}
+	const spareSlots = 6
+	b.Scratch.MaxEntries = uint32(cpus + spareSlots)
+	b.Scratch.ValueSize += uint32(options.MaxDepth+1) * uint32(unsafe.Sizeof(Frame{}))
+	return b, errors.Join(
+		b.MaxDepth.Set(uint32(options.MaxDepth)), b.ScratchSlots.Set(b.Scratch.MaxEntries),
+		b.SendOnce.Set(options.SendOnce), b.SendFaults.Set(options.Faults), b.Replaying.Set(options.replay),
+		b.Capturing.Set(options.Capture != nil), b.CapturingAll.Set(options.Capture != nil && options.Capture.All))
+}
+
+// objects are the loaded maps and variables, and those programs that are needed.
+type objects struct {
+	bpfObjects
+	// data has the maps behind the variables.
+	data *ebpf.Collection
+}
+
+// load has the programs verified side by side, which is most of the time that a thread dump takes.
+func (b *blueprint) load() (*objects, error) {
+	options := ebpf.CollectionOptions{Cache: btf.NewCache()}
+	onlyMaps := *b.whole
+	onlyMaps.Programs = nil
+	collection, err := ebpf.NewCollectionWithOptions(&onlyMaps, options)
+	if err != nil {
+		return nil, err
+	}
+	o := &objects{data: collection}
+	options.MapReplacements = collection.Maps
+	var group sync.WaitGroup
+	var mu sync.Mutex
+	for to, program := range map[**ebpf.Program]*ebpf.ProgramSpec{
+		&o.OnTimer: b.OnTimer, &o.OnProbe: b.OnProbe, &o.OnTask: b.OnTask, &o.OnReplay: b.OnReplay,
+	} {
+		if program == nil {
+			continue
+		}
+		group.Go(func() {
+			one := onlyMaps
+			one.Programs, one.Variables = map[string]*ebpf.ProgramSpec{program.Name: program}, nil
+			loaded, loadErr := ebpf.NewCollectionWithOptions(&one, options)
+			mu.Lock()
+			defer mu.Unlock()
+			if err = cmp.Or(err, loadErr); loadErr == nil {
+				*to = loaded.DetachProgram(program.Name)
+				loaded.Close()
+			}
+		})
+	}
+	group.Wait()
+	if err := errors.Join(err, collection.Assign(&o.bpfMaps), collection.Assign(&o.bpfVariables)); err != nil {
+		return nil, errors.Join(err, o.close())
+	}
+	return o, nil
+}
+
+func (o *objects) close() error {
+	o.data.Close()
+	return o.Close()
+}
