@@ -8,6 +8,12 @@ type TraceID [16]byte
 // SpanID is as in W3C trace context. Zero means none.
 type SpanID [8]byte
 
+// Link names a span: one of the application's own, or of ours. Zero means none.
+type Link struct {
+	Trace TraceID
+	Span  SpanID
+}
+
 // Span is an event with a duration.
 type Span struct {
 	Name       string
@@ -15,6 +21,8 @@ type Span struct {
 	ID, Parent SpanID
 	Start, End time.Time
 	Attributes []Attribute
+	// Links lead to spans of other traces.
+	Links []Link
 	// Failure, if set, is the message of an error status.
 	Failure string
 }
@@ -37,6 +45,8 @@ type Log struct {
 	Severity   Severity
 	Message    string
 	Attributes []Attribute
+	// Link is the span that the thread was in.
+	Link Link
 }
 
 // EventName is an event's key under "events" in the configuration.

@@ -26,7 +26,7 @@ type Profile struct {
 	Attributes []Attribute
 }
 
-// Sample is the total for one stack on one thread.
+// Sample is the total for one stack on one thread, in one span.
 type Sample struct {
 	Stack  Stack
 	Thread Thread
@@ -36,6 +36,11 @@ type Sample struct {
 	Count int64
 	// Value is in nanoseconds (cpu, wall, lock) or bytes (alloc, heap).
 	Value int64
+	// Link is the application's span that the thread was in.
+	Link Link
+	// Times has the moment of each of a cpu profile's Count samples, in order, if those were asked for.
+	// They lie within the profile's interval.
+	Times []time.Time
 }
 
 // ThreadID is a thread's OS id as the JVM sees it, which is jstack's nid.

@@ -25,6 +25,8 @@ type Options struct {
 	Alloc, Lock                 bool
 	// FramesPerSecond caps the total depth of the stack walks of those two, at each probed instruction. Zero means the default.
 	FramesPerSecond int
+	// Timestamps gives each sample of the cpu profile its time.
+	Timestamps bool
 	// HeapInterval is the time between two heap profiles. Zero turns them off.
 	HeapInterval time.Duration
 
@@ -34,6 +36,8 @@ type Options struct {
 	// USDT names probes, such as "hotspot:class__loaded", whose hits become logs. USDTStack adds the Java stack.
 	USDT      []string
 	USDTStack bool
+	// SpanLinks reads the ids of the application's current span, for samples, events and logs.
+	SpanLinks bool
 	// ThreadAllocation adds each thread's allocated bytes to the metrics.
 	ThreadAllocation bool
 	// ProbeBudget is the share of a JVM's CPU time that one probe may cost. Zero means no limit.
