@@ -57,8 +57,8 @@ type Engine struct {
 	targets map[unwinder.TargetID]*owner
 }
 
-// Start starts observing. The sink gets one report of each JVM for each interval, in one call unless some are
-// late. Its calls never overlap.
+// Start starts observing. The sink gets the JVMs' reports of each interval in one call. A JVM that is slow to
+// read reports in a later call, perhaps for several intervals at once. The calls never overlap.
 func Start(options Options, sink func([]model.Report)) (*Engine, error) {
 	needs := kernelOptions(&options)
 	u, err := unwinder.Load(needs)

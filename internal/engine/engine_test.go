@@ -43,19 +43,34 @@ func TestAHungJVMHoldsUpNoOther(t *testing.T) {
 	withRig(t, func(t *testing.T, r *rig) {
 		hung, resume := r.addHung(t)
 		healthy := r.add(&fakeJVM{})
-		r.fake.sample(hung)
 		const intervals, resumed = 5, 5*interval + time.Second
-		time.Sleep(resumed)
+		time.Sleep(time.Second)
+		for range intervals {
+			r.fake.sample(hung)
+			time.Sleep(interval)
+		}
 		require.Len(t, r.of(healthy), intervals)
 		for i, d := range r.of(healthy) {
 			assert.Equal(t, 250*time.Millisecond, d.at-time.Duration(i+1)*interval)
 		}
 		assert.Empty(t, r.of(hung))
 
-		// The interval that hung and the two behind it are late. The rest are lost, and counted.
+		// The interval that hung is late, and those behind it come as one.
 		resume()
-		assert.Equal(t, []delivery{{at: resumed, samples: 1}, {at: resumed}, {at: resumed}}, r.of(hung))
-		assert.Equal(t, map[string]int64{"jvm_too_slow": 2}, r.Stats().Dropped)
+		assert.Equal(t, []delivery{{at: resumed, samples: 1}, {at: resumed, samples: intervals - 1}}, r.of(hung))
+		assert.Empty(t, r.Stats().Dropped)
+	})
+}
+
+func TestWhatWaitsForAHungJVMIsBounded(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		hung, _ := r.addHung(t)
+		time.Sleep(interval + time.Second)
+		for range 3 {
+			r.fake.count(hung, maxWaitingCounts/2+1)
+			time.Sleep(interval)
+		}
+		assert.Equal(t, map[string]int64{"jvm_too_slow": maxWaitingCounts/2 + 3}, r.Stats().Dropped)
 	})
 }
 
@@ -69,14 +84,14 @@ func TestCloseDeliversTheOthersBeforeItGivesUpOnAHungJVM(t *testing.T) {
 	})
 }
 
-func TestAJVMWithAFullBacklogStillGetsTheLastRequest(t *testing.T) {
+func TestASlowJVMStillGetsTheLastRequest(t *testing.T) {
 	withRig(t, func(t *testing.T, r *rig) {
 		slow, resume := r.addHung(t)
 		time.Sleep(5*interval + time.Second)
 		time.AfterFunc(time.Second, resume)
 		require.NoError(t, r.close())
-		require.Len(t, r.of(slow), 4)
-		assert.True(t, r.of(slow)[3].flushed)
+		require.Len(t, r.of(slow), 2)
+		assert.True(t, r.of(slow)[1].flushed)
 	})
 }
 

@@ -102,9 +102,7 @@ func (e *Engine) collect(like request) {
 		}
 	}
 	for _, o := range owners {
-		if !o.ask(requests[o.target]) {
-			e.stats.drop("jvm_too_slow", 1)
-		}
+		o.ask(requests[o.target])
 	}
 }
 

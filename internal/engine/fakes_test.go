@@ -32,6 +32,13 @@ func (k *fakeKernel) sample(j *fakeJVM) {
 	k.records, k.counts = append(k.records, unwinder.Record{Key: key}), append(k.counts, unwinder.Count{Key: key, Count: 1})
 }
 
+// count adds counts that have no record.
+func (k *fakeKernel) count(j *fakeJVM, stacks int) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.counts = append(k.counts, slices.Repeat([]unwinder.Count{{Key: unwinder.Key{Target: j.id}}}, stacks)...)
+}
+
 func (k *fakeKernel) Wait() bool {
 	select {
 	case <-k.urgent:

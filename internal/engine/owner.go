@@ -57,24 +57,31 @@ type owner struct {
 	released bool
 }
 
-// maxBacklog is how many intervals may wait for a JVM that is slow to read.
-const maxBacklog = 2
-
 func newOwner(e *Engine, jvm subject) *owner {
 	return &owner{
 		engine: e, jvm: jvm, inbox: inbox{ready: make(chan struct{}, 1)},
-		requests: make(chan *request, maxBacklog+1), budgetDue: make(chan struct{}, 1),
+		requests: make(chan *request, 1), budgetDue: make(chan struct{}, 1),
 	}
 }
 
-// ask reports whether there was room for a request. One place is kept for the last.
-func (o *owner) ask(r *request) bool {
-	if queued := len(o.requests); queued == cap(o.requests) || queued >= maxBacklog && !r.last {
-		return false
+// maxWaitingCounts bounds the counts of the intervals that wait for one JVM, at about 4 MiB.
+const maxWaitingCounts = 1 << 16
+
+// ask never waits, and calls of it never overlap. A request that the owner has not taken yet is joined to the
+// new one, so a JVM that is slow to read gives one longer interval.
+func (o *owner) ask(r *request) {
+	select {
+	case earlier := <-o.requests:
+		room := max(maxWaitingCounts-len(earlier.counts), 0)
+		if lost := len(r.counts) - room; lost > 0 {
+			r.counts = r.counts[:room]
+			o.engine.stats.drop("jvm_too_slow", int64(lost))
+		}
+		r.counts, r.flush, r.last = append(earlier.counts, r.counts...), r.flush || earlier.flush, r.last || earlier.last
+	default:
+		o.owed.Add(1)
 	}
-	o.owed.Add(1)
 	o.requests <- r
-	return true
 }
 
 func (o *owner) run() {
