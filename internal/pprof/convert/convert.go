@@ -16,9 +16,17 @@ import (
 // resource attributes are a bare key=value.
 const NotePrefix = "profile: "
 
+// These labels hold a sample's link, in hexadecimal.
+const (
+	TraceLabel = "trace_id"
+	SpanLabel  = "span_id"
+)
+
 const (
 	serviceKey = "service.name"
 	pidKey     = "process.pid"
+	// nameKey is a profile attribute that replaces the sample type's name.
+	nameKey = "jvmtap.profile.name"
 )
 
 // Profile is one process's pprof profile of one type.
@@ -63,10 +71,20 @@ func Convert(profiles pprofile.Profiles) iter.Seq2[Profile, error] {
 	}
 }
 
+func (b *builder) sampleType(p pprofile.Profile) *profile.ValueType {
+	sampleType := b.valueType(p.SampleType())
+	for _, index := range p.AttributeIndices().All() {
+		if key, value, _ := b.attribute(index); key == nameKey {
+			sampleType.Type = value.AsString()
+		}
+	}
+	return sampleType
+}
+
 func (b *builder) isTwin(main, next pprofile.Profile) bool {
-	counts := b.valueType(next.SampleType())
+	counts := b.sampleType(next)
 	return next.Time() == main.Time() && counts.Unit == "count" &&
-		strings.HasPrefix(counts.Type, b.valueType(main.SampleType()).Type+"_")
+		strings.HasPrefix(counts.Type, b.sampleType(main).Type+"_")
 }
 
 func (b *builder) convert(resource pcommon.Map, columns []pprofile.Profile) (Profile, error) {
@@ -77,7 +95,7 @@ func (b *builder) convert(resource pcommon.Map, columns []pprofile.Profile) (Pro
 	p.DurationNanos = int64(main.DurationNano())
 	p.PeriodType, p.Period = b.valueType(main.PeriodType()), main.Period()
 	for _, column := range columns {
-		p.SampleType = append(p.SampleType, b.valueType(column.SampleType()))
+		p.SampleType = append(p.SampleType, b.sampleType(column))
 	}
 	if p.SampleType[0].Type == "" {
 		p.SampleType[0].Type = "unknown"
@@ -91,7 +109,7 @@ func (b *builder) convert(resource pcommon.Map, columns []pprofile.Profile) (Pro
 	p.DefaultSampleType = p.SampleType[0].Type
 
 	for _, index := range main.AttributeIndices().All() {
-		if key, value, _ := b.attribute(index); key != "" {
+		if key, value, _ := b.attribute(index); key != "" && key != nameKey {
 			b.addComment(NotePrefix+key, value)
 		}
 	}

@@ -94,8 +94,8 @@ func (b *builder) labels(s pprofile.Sample) labels {
 	}
 	if links := b.dict.LinkTable(); s.LinkIndex() != 0 && b.has("link", s.LinkIndex(), links.Len()) {
 		link := links.At(int(s.LinkIndex()))
-		l.text["trace_id"] = []string{link.TraceID().String()}
-		l.text["span_id"] = []string{link.SpanID().String()}
+		l.text[TraceLabel] = []string{link.TraceID().String()}
+		l.text[SpanLabel] = []string{link.SpanID().String()}
 	}
 	b.labelSets[string(b.labelKey)] = l
 	return l

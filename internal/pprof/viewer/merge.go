@@ -9,8 +9,11 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/google/pprof/profile"
+
+	"github.com/jvmtap/jvmtap/internal/pprof/convert"
 )
 
 const (
@@ -27,6 +30,8 @@ type side struct {
 	// Files were merged. Skipped could not be read, the first of them for SkipReason.
 	Files, Skipped int
 	SkipReason     string
+	// Processes is how many the snapshots are of.
+	Processes int
 }
 
 // merger merges the files of a selection, and notes which filters the samples would allow.
@@ -35,6 +40,7 @@ type merger struct {
 	thread          *regexp.Regexp
 	bytes           int
 	threads, states weights
+	requests        requests
 }
 
 func newMerger(s selection) (*merger, error) {
@@ -42,14 +48,14 @@ func newMerger(s selection) (*merger, error) {
 	if err != nil {
 		return nil, errors.New("the thread filter is not usable; give a thread's name, with * for any text")
 	}
-	return &merger{selection: s, thread: thread, threads: weights{}, states: weights{}}, nil
+	return &merger{selection: s, thread: thread, threads: weights{}, states: weights{}, requests: requests{}}, nil
 }
 
 // merge takes the files newest first.
 func (m *merger) merge(ctx context.Context, files []file) (side, error) {
 	var result side
 	var batch []*profile.Profile
-	seen := map[process]bool{}
+	newest := map[process]time.Time{}
 	mergedAt := m.bytes
 	for _, f := range files {
 		if err := ctx.Err(); err != nil {
@@ -65,16 +71,17 @@ func (m *merger) merge(ctx context.Context, files []file) (side, error) {
 			continue
 		}
 		if m.Snapshot() {
+			// A snapshot that was sent in parts is several files of one time.
 			id := processOf(f, p)
-			if seen[id] {
+			if start, seen := newest[id]; seen && !start.Equal(f.Start) {
 				continue
 			}
-			seen[id] = true
+			newest[id] = f.Start
 		}
 		m.filter(p)
-		result.Files++
+		result.Files, result.Processes = result.Files+1, len(newest)
 		if batch = append(batch, p); m.bytes-mergedAt > batchBytes {
-			merged, err := combine(batch)
+			merged, err := m.combine(batch)
 			if err != nil {
 				return result, err
 			}
@@ -85,7 +92,7 @@ func (m *merger) merge(ctx context.Context, files []file) (side, error) {
 		return result, fmt.Errorf("no profile in the range could be read: %s", result.SkipReason)
 	}
 	var err error
-	result.profile, err = combine(batch)
+	result.profile, err = m.combine(batch)
 	return result, err
 }
 
@@ -102,11 +109,25 @@ func processOf(f file, p *profile.Profile) process {
 func (m *merger) filter(p *profile.Profile) {
 	column := mainColumn(p)
 	p.Sample = slices.DeleteFunc(p.Sample, func(s *profile.Sample) bool {
+		if m.TraceID != "" && !slices.Contains(s.Label[convert.TraceLabel], m.TraceID) {
+			return true
+		}
 		m.threads.add(s.Label[threadLabel], s.Value[column])
 		m.states.add(s.Label[stateLabel], s.Value[column])
 		return m.Thread != "" && !slices.ContainsFunc(s.Label[threadLabel], m.thread.MatchString) ||
 			m.State != "" && !slices.Contains(s.Label[stateLabel], m.State)
 	})
+	m.requests.count(p)
+}
+
+// combine keeps a view of many requests from growing with their number.
+func (m *merger) combine(profiles []*profile.Profile) (*profile.Profile, error) {
+	if m.requests.many() {
+		for _, p := range profiles {
+			joinRequests(p)
+		}
+	}
+	return combine(profiles)
 }
 
 func combine(profiles []*profile.Profile) (*profile.Profile, error) {

@@ -30,6 +30,8 @@ type selection struct {
 	Range, Base   timeRange
 	PID           string
 	Thread, State string
+	// TraceID is in lower case.
+	TraceID string
 }
 
 // Snapshot reports whether each profile is a state, which must not be added to an earlier one.
@@ -41,10 +43,13 @@ func (s selection) Snapshot() bool {
 func (s selection) Compares() bool { return !s.Base.isZero() }
 
 // Link is the address of another type's flame graph, relative to the index. Snapshots are too
-// rare to share a range with other types, so a link to or from them leads to the newest.
+// rare to share a range with other types, so a link to or from them leads to the newest. A request is
+// looked for anew in each type that can have it.
 func (s selection) Link(profileType string) string {
 	other := selection{Service: s.Service, Type: profileType, PID: s.PID}
-	if other.Snapshot() == s.Snapshot() {
+	if s.TraceID != "" && !other.Snapshot() {
+		other.TraceID = s.TraceID
+	} else if other.Snapshot() == s.Snapshot() {
 		other.Range = s.Range
 	}
 	return "view?" + other.query().Encode()
@@ -74,7 +79,10 @@ func parseSelection(query url.Values) (selection, error) {
 		Base:  timeRange{parseTime("base_from"), parseTime("base_to")},
 		PID:   query.Get("pid"), Thread: query.Get("thread"), State: query.Get("state"),
 	}
-	if s.Service == "" {
+	var err error
+	if s.TraceID, err = parseTraceID(query.Get("trace_id")); err != nil {
+		errs = append(errs, err)
+	} else if s.Service == "" && s.TraceID == "" {
 		errs = append(errs, errors.New("no service is named; pick one from the list"))
 	}
 	return s, errors.Join(errs...)
@@ -83,7 +91,7 @@ func parseSelection(query url.Values) (selection, error) {
 func (s selection) query() url.Values {
 	query := url.Values{}
 	for key, value := range map[string]string{
-		"service": s.Service, "type": s.Type, "pid": s.PID, "thread": s.Thread, "state": s.State,
+		"service": s.Service, "type": s.Type, "pid": s.PID, "thread": s.Thread, "state": s.State, "trace_id": s.TraceID,
 		"from": formatTime(s.Range.From), "to": formatTime(s.Range.To),
 		"base_from": formatTime(s.Base.From), "base_to": formatTime(s.Base.To),
 	} {

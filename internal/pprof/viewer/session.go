@@ -1,7 +1,6 @@
 package viewer
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -75,7 +74,6 @@ func (c catalog) list(s selection) (listing, error) {
 	case max(len(l.current), len(l.base)) > maxFiles:
 		return l, fmt.Errorf("the range has more than %d files; choose a shorter range or one process", maxFiles)
 	}
-	newestFirst := func(a, b file) int { return cmp.Or(b.Start.Compare(a.Start), cmp.Compare(a.path, b.path)) }
 	slices.SortFunc(l.current, newestFirst)
 	slices.SortFunc(l.base, newestFirst)
 	return l, nil

@@ -17,6 +17,11 @@ func (v *Viewer) serveView(w *response, r *http.Request) error {
 	if err != nil {
 		return err
 	}
+	if s.TraceID != "" && (s.Service == "" || s.Range.isZero() && query.Get("last") == "") {
+		if s, err = v.catalog.locate(r.Context(), s, query.Get("type") == ""); err != nil {
+			return err
+		}
+	}
 	if s.Range.isZero() {
 		window, compare := s.defaultWindow(), query.Has("compare")
 		if compare && s.Snapshot() {

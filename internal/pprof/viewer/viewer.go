@@ -22,12 +22,15 @@ const (
 	maxFrames     = 8_000_000
 	maxPageFrames = 300_000
 	// sampleCost is what a sample's labels weigh, in frames.
-	sampleCost     = 64
-	maxComments    = 200
-	maxLabelValues = 10_000
-	maxChoices     = 200
-	maxSeries      = 5000
-	maxStarts      = 1 << 17
+	sampleCost       = 64
+	maxComments      = 200
+	maxLabelValues   = 10_000
+	maxChoices       = 200
+	maxSeries        = 5000
+	maxStarts        = 1 << 17
+	maxSearchedFiles = 10_000
+	// maxRequests is how many requests a view tells apart.
+	maxRequests = 100
 )
 
 // Viewer is an http.Handler. Its links are relative, so it also works under a stripped prefix.

@@ -13,8 +13,9 @@ const (
 	gcCauseKey  = "jvm.gc.cause"
 )
 
-// Config chooses metrics and resource attributes.
+// Config chooses the layout of profiles, metrics and resource attributes.
 type Config struct {
+	ProfileLayout      Layout                            `mapstructure:"profile_layout"`
 	Metrics            MetricsConfig                     `mapstructure:"metrics"`
 	ResourceAttributes metadata.ResourceAttributesConfig `mapstructure:"resource_attributes"`
 }
@@ -34,6 +35,7 @@ type GCDurationConfig struct {
 // DefaultConfig returns the defaults of metadata.yaml.
 func DefaultConfig() Config {
 	return Config{
+		ProfileLayout: Summed,
 		Metrics: MetricsConfig{
 			MetricsConfig: metadata.DefaultMetricsConfig(),
 			GCDuration:    GCDurationConfig{Enabled: true, Attributes: []string{gcNameKey, gcActionKey}},

@@ -3,6 +3,7 @@ package otlp
 import (
 	"encoding/binary"
 
+	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/pprofile"
 
 	"github.com/jvmtap/jvmtap/internal/marker"
@@ -21,6 +22,7 @@ type functionKey struct{ name, systemName, file index }
 // engine shares between stacks, and only a new pointer is looked up by value.
 type dictionary struct {
 	tables pprofile.ProfilesDictionary
+	rules  *layoutRules
 	// bytes bounds the wire size of the batch so far.
 	bytes int
 
@@ -28,6 +30,7 @@ type dictionary struct {
 	attributes map[model.Attribute]index
 	mappings   map[model.Mapping]index
 	stacks     map[string]index
+	links      map[model.Link]index
 
 	functionPointers map[*model.Function]index
 	functions        map[functionKey]index
@@ -38,7 +41,7 @@ type dictionary struct {
 	stackKey, locationKey []byte
 }
 
-func newDictionary(tables pprofile.ProfilesDictionary, samples int) *dictionary {
+func newDictionary(tables pprofile.ProfilesDictionary, rules *layoutRules, samples int) *dictionary {
 	tables.StringTable().Append("")
 	tables.AttributeTable().AppendEmpty()
 	tables.MappingTable().AppendEmpty()
@@ -49,7 +52,7 @@ func newDictionary(tables pprofile.ProfilesDictionary, samples int) *dictionary 
 	tables.StackTable().AppendEmpty()
 	frames := min(4*samples, 4096)
 	d := &dictionary{
-		tables: tables, bytes: 4 * fieldBytes,
+		tables: tables, rules: rules, bytes: 4 * fieldBytes, links: map[model.Link]index{{}: 0},
 		strings: make(map[string]index, frames), attributes: map[model.Attribute]index{},
 		mappings: map[model.Mapping]index{{}: 0}, stacks: make(map[string]index, samples+1),
 		functionPointers: make(map[*model.Function]index, frames), functions: make(map[functionKey]index, frames),
@@ -79,6 +82,19 @@ func (d *dictionary) attribute(attribute model.Attribute) index {
 		setValue(entry.Value(), attribute)
 		d.attributes[attribute] = i
 		d.bytes += attributeBytes(attribute)
+	}
+	return i
+}
+
+func (d *dictionary) link(link model.Link) index {
+	i, ok := d.links[link]
+	if !ok {
+		i = index(d.tables.LinkTable().Len())
+		entry := d.tables.LinkTable().AppendEmpty()
+		entry.SetTraceID(pcommon.TraceID(link.Trace))
+		entry.SetSpanID(pcommon.SpanID(link.Span))
+		d.links[link] = i
+		d.bytes += fieldBytes
 	}
 	return i
 }
@@ -161,9 +177,10 @@ func (d *dictionary) addLocation(location *model.Location, mapping index) index 
 		entry.AttributeIndices().Append(d.attribute(model.Text(typeKey, "jvm")), d.attribute(model.Text("jvm.frame.kind", string(kind))))
 	case model.Native, model.Kernel:
 		entry.AttributeIndices().Append(d.attribute(model.Text(typeKey, string(kind))))
-	case model.Class:
-		entry.AttributeIndices().Append(d.attribute(model.Text(typeKey, "jvm")))
-	case model.Marker:
+	case model.Class, model.Marker:
+		if kind == model.Class || d.rules.typedMarkers {
+			entry.AttributeIndices().Append(d.attribute(model.Text(typeKey, "jvm")))
+		}
 	}
 	d.bytes += fieldBytes + 12*len(location.Lines)
 	return index(d.tables.LocationTable().Len() - 1)
@@ -175,7 +192,7 @@ var truncatedFrame = model.Mark(marker.Truncated)
 func (d *dictionary) stack(stack model.Stack) index {
 	frames, key := d.frames[:0], d.stackKey[:0]
 	for _, location := range stack {
-		full := d.bytes > maxBatchBytes
+		full := d.bytes > d.rules.maxBytes
 		if full {
 			location = truncatedFrame
 		}

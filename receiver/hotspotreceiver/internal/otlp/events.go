@@ -55,7 +55,7 @@ func batches[T any](c *Converter, reports []model.Report, events func(*model.Rep
 func (c *Converter) Traces(reports []model.Report) iter.Seq[ptrace.Traces] {
 	spans := func(r *model.Report) []model.Span { return r.Spans }
 	bytes := func(s *model.Span) int {
-		return eventBytes + len(s.Name) + len(s.Failure) + attributeBytes(s.Attributes...)
+		return eventBytes + len(s.Name) + len(s.Failure) + fieldBytes*len(s.Links) + attributeBytes(s.Attributes...)
 	}
 	return func(yield func(ptrace.Traces) bool) {
 		for batch := range batches(c, reports, spans, bytes) {
@@ -86,6 +86,11 @@ func setSpan(out ptrace.Span, span *model.Span) {
 	out.SetStartTimestamp(timestamp(span.Start))
 	out.SetEndTimestamp(timestamp(span.End))
 	putAttributes(out.Attributes(), span.Attributes)
+	for _, link := range span.Links {
+		entry := out.Links().AppendEmpty()
+		entry.SetTraceID(pcommon.TraceID(link.Trace))
+		entry.SetSpanID(pcommon.SpanID(link.Span))
+	}
 	if span.Failure != "" {
 		out.Status().SetCode(ptrace.StatusCodeError)
 		out.Status().SetMessage(span.Failure)
@@ -133,6 +138,8 @@ func setLog(out plog.LogRecord, log *model.Log) {
 	out.SetObservedTimestamp(timestamp(log.Time))
 	out.SetSeverityNumber(severities[log.Severity].number)
 	out.SetSeverityText(severities[log.Severity].text)
+	out.SetTraceID(pcommon.TraceID(log.Link.Trace))
+	out.SetSpanID(pcommon.SpanID(log.Link.Span))
 	out.Body().SetStr(log.Message)
 	putAttributes(out.Attributes(), log.Attributes)
 }

@@ -21,9 +21,9 @@ func TestSpansAndLogs(t *testing.T) {
 		Resource: shop,
 		Spans: []model.Span{{
 			Name: "jvm.class.init", Trace: model.TraceID{1}, ID: model.SpanID{2}, Parent: model.SpanID{3},
-			Start: epoch, End: epoch.Add(time.Second), Attributes: attributes, Failure: "threw",
+			Start: epoch, End: epoch.Add(time.Second), Attributes: attributes, Failure: "threw", Links: []model.Link{request},
 		}},
-		Logs: []model.Log{{Name: "jvm.exit", Time: epoch, Severity: model.Error, Message: "gone", Attributes: attributes}},
+		Logs: []model.Log{{Name: "jvm.exit", Time: epoch, Severity: model.Error, Message: "gone", Attributes: attributes, Link: request}},
 	}}
 	c := NewConverter(DefaultConfig(), "1.2")
 
@@ -38,11 +38,14 @@ func TestSpansAndLogs(t *testing.T) {
 	assert.EqualValues(t, time.Second, span.EndTimestamp()-span.StartTimestamp())
 	assert.Equal(t, []string{"jvm.class.init", "Error", "threw"}, []string{span.Name(), span.Status().Code().String(), span.Status().Message()})
 	assert.Equal(t, want, span.Attributes().AsRaw())
+	require.Equal(t, 1, span.Links().Len())
+	assert.Equal(t, request, model.Link{Trace: model.TraceID(span.Links().At(0).TraceID()), Span: model.SpanID(span.Links().At(0).SpanID())})
 
 	record := slices.Collect(c.Logs(reports))[0].ResourceLogs().At(0).ScopeLogs().At(0).LogRecords().At(0)
 	assert.Equal(t, []string{"jvm.exit", "gone", "Error"}, []string{record.EventName(), record.Body().Str(), record.SeverityNumber().String()})
 	assert.EqualValues(t, epoch.UnixNano(), record.Timestamp())
 	assert.Equal(t, want, record.Attributes().AsRaw())
+	assert.Equal(t, request, model.Link{Trace: model.TraceID(record.TraceID()), Span: model.SpanID(record.SpanID())})
 
 	assert.Empty(t, slices.Collect(c.Traces(reports[:1])))
 }

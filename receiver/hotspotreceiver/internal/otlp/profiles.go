@@ -2,6 +2,7 @@ package otlp
 
 import (
 	"iter"
+	"slices"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/pprofile"
@@ -12,28 +13,17 @@ import (
 const (
 	// maxSamples is Pyroscope's default limit for one profile.
 	maxSamples = 16_000
-	// fullBatchBytes ends a batch. The rest of maxBatchBytes is room for the sample that crosses it.
-	fullBatchBytes = 3 << 20
-	serviceKey     = "service.name"
-	pidKey         = "process.pid"
+	// threadAttributes is the most attributes that labelsOf adds to those of the JVM.
+	threadAttributes = 6
+	serviceKey       = "service.name"
+	pidKey           = "process.pid"
 )
-
-// profileKind names a type's values. Pyroscope names a profile after its period type, so each has one.
-type profileKind struct{ unit, counts, period, periodUnit string }
-
-var profileKinds = map[model.ProfileType]profileKind{
-	model.CPU:   {"nanoseconds", "", "cpu", "nanoseconds"},
-	model.Wall:  {"nanoseconds", "wall_samples", "wall", "nanoseconds"},
-	model.Lock:  {"nanoseconds", "lock_contentions", "mutex", "count"},
-	model.Alloc: {"bytes", "alloc_objects", "space", "bytes"},
-	model.Heap:  {"bytes", "heap_objects", "space", "bytes"},
-}
 
 // Profiles yields the reports' profiles. Each but cpu is followed by a twin with the same samples
 // in the same order, which holds their counts. A large profile is split into several of the same time.
 func (c *Converter) Profiles(reports []model.Report) iter.Seq[pprofile.Profiles] {
 	return func(yield func(pprofile.Profiles) bool) {
-		left := 0
+		rules, left := c.config.ProfileLayout.rules(), 0
 		for i := range reports {
 			for _, profile := range reports[i].Profiles {
 				left += len(profile.Samples)
@@ -43,14 +33,17 @@ func (c *Converter) Profiles(reports []model.Report) iter.Seq[pprofile.Profiles]
 		for i := range reports {
 			report := &reports[i]
 			for _, profile := range report.Profiles {
-				for rest := profile.Samples; len(rest) > 0; {
+				rest := profile.Samples
+				if rules.columns[profile.Type][0].measure == times {
+					rest = inPieces(rest)
+				}
+				for len(rest) > 0 {
 					if batch == nil {
-						batch = newProfileBatch(c, min(left, maxSamples))
+						batch = newProfileBatch(c, rules, min(max(left, 1), maxSamples))
 					}
-					batch.enter(report)
-					taken := batch.add(profile, rest)
+					taken := batch.add(report, profile, rest)
 					rest, left = rest[taken:], left-taken
-					if left == 0 || batch.bytes >= fullBatchBytes {
+					if batch.full {
 						if !yield(batch.profiles) {
 							return
 						}
@@ -58,6 +51,9 @@ func (c *Converter) Profiles(reports []model.Report) iter.Seq[pprofile.Profiles]
 					}
 				}
 			}
+		}
+		if batch != nil {
+			yield(batch.profiles)
 		}
 	}
 }
@@ -67,6 +63,9 @@ type profileBatch struct {
 	*dictionary
 	converter *Converter
 	profiles  pprofile.Profiles
+	// pprofBytes bounds the size of the batch as pprof messages, in a layout that limits it.
+	pprofBytes int
+	full       bool
 
 	// These belong to the JVM that is being added.
 	report   *model.Report
@@ -76,15 +75,16 @@ type profileBatch struct {
 }
 
 type labelKey struct {
-	thread model.Thread
-	state  string
+	thread  model.Thread
+	state   string
+	untimed bool
 }
 
 type labelSet struct{ attributes []index }
 
-func newProfileBatch(c *Converter, samples int) *profileBatch {
+func newProfileBatch(c *Converter, rules *layoutRules, samples int) *profileBatch {
 	profiles := pprofile.NewProfiles()
-	return &profileBatch{dictionary: newDictionary(profiles.Dictionary(), samples), converter: c, profiles: profiles}
+	return &profileBatch{dictionary: newDictionary(profiles.Dictionary(), rules, samples), converter: c, profiles: profiles}
 }
 
 // enter makes a JVM the owner of the profiles that follow.
@@ -109,12 +109,12 @@ func (b *profileBatch) enter(report *model.Report) {
 	}
 }
 
-func (b *profileBatch) labelsOf(sample *model.Sample) *labelSet {
+func (b *profileBatch) labelsOf(sample *model.Sample, untimed bool) *labelSet {
 	thread := sample.Thread
 	if thread.VirtualID == 0 {
 		thread.Carrier = ""
 	}
-	key := labelKey{thread, sample.State}
+	key := labelKey{thread, sample.State, untimed}
 	labels, ok := b.labels[key]
 	if ok {
 		return labels
@@ -123,6 +123,7 @@ func (b *profileBatch) labelsOf(sample *model.Sample) *labelSet {
 	for _, attribute := range [...]model.Attribute{
 		model.Text("thread.name", thread.Name), model.Int("thread.id", int64(thread.ID)), model.Text("thread.state", sample.State),
 		model.Int("jvm.thread.virtual.id", thread.VirtualID), model.Text("jvm.thread.carrier.name", thread.Carrier),
+		model.Bool(untimedKey, untimed),
 	} {
 		if attribute.Text != "" || attribute.Number != 0 {
 			labels.attributes = append(labels.attributes, b.attribute(attribute))
@@ -133,62 +134,105 @@ func (b *profileBatch) labelsOf(sample *model.Sample) *labelSet {
 }
 
 type sampleKey struct {
-	stack  index
-	labels *labelSet
+	stack, link index
+	labels      *labelSet
 }
 
 type mergedSample struct {
 	sampleKey
 	value, count int64
+	times        []uint64
 }
 
-// add makes a profile and its twin of as many samples as fit, at least one, and returns how many.
-func (b *profileBatch) add(profile model.Profile, samples []model.Sample) int {
-	kind, copies := profileKinds[profile.Type], 1
-	if kind.counts != "" {
-		copies = 2
-	}
+// add makes a profile and its twin of as many samples as fit, and returns how many. An empty batch takes at least one.
+func (b *profileBatch) add(report *model.Report, profile model.Profile, samples []model.Sample) int {
+	columns := b.rules.columns[profile.Type]
 	merged := make([]mergedSample, 0, min(len(samples), maxSamples))
 	places := make(map[sampleKey]int, cap(merged))
+	fits := b.burstGuard(report, len(columns))
 	taken := 0
-	for taken < len(samples) && len(merged) < maxSamples && (taken == 0 || b.bytes < fullBatchBytes) {
+	for ; taken < len(samples) && len(merged) < maxSamples && !b.full; taken++ {
 		sample := &samples[taken]
-		taken++
-		key := sampleKey{b.stack(sample.Stack), b.labelsOf(sample)}
+		if !fits(sample) && b.report != nil {
+			b.full = true
+			break
+		}
+		b.enter(report)
+		key := sampleKey{b.stack(sample.Stack), b.link(sample.Link), b.labelsOf(sample, columns[0].measure == times && !hasTimes(sample))}
 		place, ok := places[key]
 		if !ok {
 			place = len(merged)
 			places[key], merged = place, append(merged, mergedSample{sampleKey: key})
-			b.bytes += copies * (20 + indexBytes*len(key.labels.attributes))
+			b.bytes += len(columns) * (20 + indexBytes*len(key.labels.attributes))
+			if key.link != 0 {
+				b.bytes += len(columns) * (1 + indexBytes)
+			}
 		}
 		merged[place].value += sample.Value
 		merged[place].count += sample.Count
+		if columns[0].measure == times {
+			merged[place].times = appendTimes(merged[place].times, sample, profile.Start)
+			b.bytes += timeBytes * int(sample.Count)
+		}
+		b.full = b.bytes >= b.rules.fullBytes
 	}
-	b.write(profile, string(profile.Type), kind.unit, merged, func(s *mergedSample) int64 { return s.value })
-	if kind.counts != "" {
-		b.write(profile, kind.counts, "count", merged, func(s *mergedSample) int64 { return s.count })
+	if taken > 0 {
+		for _, column := range columns {
+			b.write(profile, column, merged)
+		}
+		b.full = b.full || b.bytes >= b.rules.fullBytes
 	}
 	return taken
 }
 
-func (b *profileBatch) write(profile model.Profile, name, unit string, samples []mergedSample, value func(*mergedSample) int64) {
-	kind, out := profileKinds[profile.Type], b.list.AppendEmpty()
-	out.SampleType().SetTypeStrindex(b.string(name))
-	out.SampleType().SetUnitStrindex(b.string(unit))
-	out.PeriodType().SetTypeStrindex(b.string(kind.period))
-	out.PeriodType().SetUnitStrindex(b.string(kind.periodUnit))
+// burstGuard returns a function that charges a new profile's samples to the batch, and reports whether each still fits.
+func (b *profileBatch) burstGuard(report *model.Report, copies int) func(*model.Sample) bool {
+	if b.rules.burstBytes == 0 {
+		return func(*model.Sample) bool { return true }
+	}
+	meter, resource := newPprofMeter(), b.converter.resource(report.Resource)
+	b.pprofBytes += copies * (pprofProfileBytes + b.converter.resourceBytes(resource))
+	return func(sample *model.Sample) bool {
+		// Before the JVM is entered, any of its attributes may prove to be repeated on samples.
+		repeated := resource.Attributes().Len()
+		if b.report == report {
+			repeated = len(b.identity)
+		}
+		b.pprofBytes += copies * meter.add(sample, repeated)
+		return b.pprofBytes <= b.rules.burstBytes
+	}
+}
+
+func (b *profileBatch) write(profile model.Profile, column column, samples []mergedSample) {
+	period, out := periods[profile.Type], b.list.AppendEmpty()
+	out.SampleType().SetTypeStrindex(b.string(column.name))
+	out.SampleType().SetUnitStrindex(b.string(column.unit))
+	out.PeriodType().SetTypeStrindex(b.string(period.name))
+	out.PeriodType().SetUnitStrindex(b.string(period.unit))
 	out.SetPeriod(max(int64(profile.Period), 1))
 	out.SetTime(pcommon.NewTimestampFromTime(profile.Start))
 	out.SetDurationNano(uint64(max(profile.Duration, 0)))
 	for _, attribute := range profile.Attributes {
 		out.AttributeIndices().Append(b.attribute(attribute))
 	}
-	b.bytes += 3*fieldBytes + indexBytes*len(profile.Attributes)
+	if column.summedName != "" {
+		out.AttributeIndices().Append(b.attribute(model.Text(nameKey, column.summedName)))
+	}
+	b.bytes += 3*fieldBytes + indexBytes*out.AttributeIndices().Len()
 	out.Samples().EnsureCapacity(len(samples))
 	for i := range samples {
-		sample := out.Samples().AppendEmpty()
-		sample.SetStackIndex(samples[i].stack)
-		sample.AttributeIndices().FromRaw(samples[i].labels.attributes)
-		sample.Values().Append(value(&samples[i]))
+		merged, sample := &samples[i], out.Samples().AppendEmpty()
+		sample.SetStackIndex(merged.stack)
+		sample.SetLinkIndex(merged.link)
+		sample.AttributeIndices().FromRaw(merged.labels.attributes)
+		switch column.measure {
+		case values:
+			sample.Values().Append(merged.value)
+		case counts:
+			sample.Values().Append(merged.count)
+		case times:
+			slices.Sort(merged.times)
+			sample.TimestampsUnixNano().FromRaw(merged.times)
+		}
 	}
 }

@@ -54,8 +54,19 @@ func reportOf(resource model.Resource, samples []model.Sample, types ...model.Pr
 // onTheWire decodes each batch with the independent proto package, and holds it to profcheck and to Pyroscope's rules.
 func onTheWire(t *testing.T, reports ...model.Report) []*wire.ProfilesData {
 	t.Helper()
+	return inLayout(t, Summed, reports...)
+}
+
+func converterOf(layout Layout) *Converter {
+	config := DefaultConfig()
+	config.ProfileLayout = layout
+	return NewConverter(config, "test")
+}
+
+func inLayout(t *testing.T, layout Layout, reports ...model.Report) []*wire.ProfilesData {
+	t.Helper()
 	var all []*wire.ProfilesData
-	for batch := range NewConverter(DefaultConfig(), "test").Profiles(reports) {
+	for batch := range converterOf(layout).Profiles(reports) {
 		bytes, err := (&pprofile.ProtoMarshaler{}).MarshalProfiles(batch)
 		require.NoError(t, err)
 		require.Less(t, len(bytes), grpcLimit)
@@ -103,8 +114,7 @@ func checkPyroscopeRules(t *testing.T, data *wire.ProfilesData) {
 			require.LessOrEqual(t, len(profile.Samples), 16_000)
 			for _, sample := range profile.Samples {
 				labels := attributesOf(d, sample.AttributeIndices)
-				if len(sample.Values) != 1 || len(sample.TimestampsUnixNano) != 0 || sample.LinkIndex != 0 ||
-					labels["service.name"] == "" || labels["process.pid"] == "" || len(labels) > 20 {
+				if len(sample.Values)+min(len(sample.TimestampsUnixNano), 1) != 1 || labels["service.name"] == "" || labels["process.pid"] == "" || len(labels) > 20 {
 					t.Fatalf("sample %v with labels %v", sample, labels)
 				}
 			}
