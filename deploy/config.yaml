@@ -3,6 +3,8 @@
 # For spans, metrics and logs, start from one of the files in examples/.
 receivers:
   hotspot:
+    span_links: true
+    profile_layout: timed
 
 exporters:
   pprof:

@@ -2,6 +2,8 @@
 # The viewer is at http://localhost:4041.
 receivers:
   hotspot:
+    span_links: true
+    profile_layout: timed
 
 exporters:
   pprof:

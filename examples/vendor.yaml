@@ -2,6 +2,8 @@
 # Set OTLP_ENDPOINT (https://host:port) and OTLP_API_KEY. The service reads them from /etc/default/jvmtap.
 receivers:
   hotspot:
+    span_links: true
+    profile_layout: timed
 
 exporters:
   otlp_http:

@@ -1,6 +1,8 @@
 # What `make demo` runs: every profile type, sampled faster than in production.
 receivers:
   hotspot:
+    span_links: true
+    profile_layout: timed
     include:
       - pid: ${env:DEMO_PID}
     collection_interval: 5s

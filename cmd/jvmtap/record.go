@@ -30,7 +30,7 @@ type recordFlags struct {
 	duration                        time.Duration
 	frequency, wallFrequency, depth int
 	format, output                  string
-	exact                           bool
+	exact, spanLinks                bool
 }
 
 func recordCommand() *cobra.Command {
@@ -72,6 +72,7 @@ With a program, the exit code is the program's.`,
 	flags.IntVar(&f.wallFrequency, "wall-frequency", 19, "wall samples a second, of every thread")
 	flags.IntVar(&f.depth, "depth", defaultDepth, "the most frames of a stack")
 	flags.BoolVar(&f.exact, "exact", false, exactUsage)
+	flags.BoolVar(&f.spanLinks, "span-links", false, "label samples with the trace_id and span_id of the application's OpenTelemetry span")
 	flags.StringVar(&f.format, "format", pprofFormat, "pprof or collapsed")
 	flags.StringVarP(&f.output, "output", "o", "", "the folder for pprof (default ./"+defaultDirectory+"), or the file for collapsed (default standard output)")
 	// These fail only for a flag that does not exist.
@@ -81,7 +82,7 @@ With a program, the exit code is the program's.`,
 }
 
 func (f *recordFlags) engineOptions(launches bool) (engine.Options, error) {
-	options := engine.Options{Interval: time.Second, MaxDepth: f.depth, ProbeBudget: defaultBudget / 100.0}
+	options := engine.Options{Interval: time.Second, MaxDepth: f.depth, ProbeBudget: defaultBudget / 100.0, SpanLinks: f.spanLinks}
 	// A program gets the flag as it starts, and needs no write.
 	options.ExactInlining = f.exact && !launches
 	slices.Sort(f.profiles)
@@ -107,6 +108,8 @@ func (f *recordFlags) engineOptions(launches bool) (engine.Options, error) {
 		return options, failure(exitUsage, "there is no format %q; choose pprof or collapsed", f.format)
 	case f.format == collapsedFormat && len(f.profiles) > 1:
 		return options, failure(exitUsage, "collapsed stacks hold one profile; choose one, or --format pprof")
+	case f.format == collapsedFormat && f.spanLinks:
+		return options, failure(exitUsage, "collapsed stacks have no labels; leave out --span-links, or choose --format pprof")
 	case f.format == collapsedFormat && launches && f.output == "":
 		return options, failure(exitUsage, "standard output is the program's; name a file with --output")
 	}

@@ -61,6 +61,9 @@ func (o *output) save(recorded *recording.Recording) (paths []string, err error)
 			say("the %s profile has no samples", name)
 		}
 	}
+	if recorded.LostLinks() {
+		say("the recording had no room for the trace ids of its later samples; record for a shorter time, or run the collector")
+	}
 	if o.directory == nil {
 		if err = recording.WriteCollapsed(o.file, report); o.file == os.Stdout {
 			return nil, err

@@ -15,6 +15,8 @@ data:
   config.yaml: |
     receivers:
       hotspot:
+        span_links: true
+        profile_layout: timed
         resource_attributes:
           host.name: {enabled: false}  # It would be this pod's name. The gateway adds the node's.
     exporters:

@@ -41,6 +41,8 @@ podAnnotations: {prometheus.io/scrape: "true", prometheus.io/port: "8888"}
 alternateConfig:
   receivers:
     hotspot:
+      span_links: true
+      profile_layout: timed
       resource_attributes:
         host.name: {enabled: false}
   exporters:

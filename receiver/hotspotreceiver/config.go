@@ -26,6 +26,8 @@ type Config struct {
 	MaxDepth int `mapstructure:"max_depth"`
 	// ExactInlining sets each JVM's DebugNonSafepoints flag, by writing its byte. Nothing else writes to a JVM.
 	ExactInlining bool `mapstructure:"exact_inlining"`
+	// SpanLinks reads the ids of the application's current span, and gives them to samples, spans and logs.
+	SpanLinks bool `mapstructure:"span_links"`
 	// ProbeBudget is the share of a JVM's CPU time that one probe may cost. Zero means no limit.
 	ProbeBudget Share          `mapstructure:"probe_budget"`
 	Profiles    ProfilesConfig `mapstructure:"profiles"`

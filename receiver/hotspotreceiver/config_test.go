@@ -64,7 +64,7 @@ func TestDefaults(t *testing.T) {
 	documented := regexp.MustCompile("(?s)## Defaults.*?hotspot:\n(.*?)```").FindSubmatch(page)
 	require.NotNil(t, documented)
 	for _, text := range []string{
-		"", string(documented[1]), "include:\nexclude:\nprofiles:\nevents:\nmetrics:\nresource_attributes:\nmax_depth:\nprobe_budget:\n",
+		"", string(documented[1]), "include:\nexclude:\nprofiles:\nevents:\nmetrics:\nresource_attributes:\nmax_depth:\nspan_links:\nprofile_layout:\nprobe_budget:\n",
 		"profiles:\n  cpu:\n  heap: {}\nevents:\n  gc:\n  monitor: {threshold: }\n  compile: {}\nmetrics:\n  jvm.gc.duration:\n  jvm.cpu.time:\n",
 	} {
 		assert.Equal(t, want, optionsOf(t, text, allSignals...), text)
@@ -93,6 +93,16 @@ func TestFilterAndBudget(t *testing.T) {
 	assert.InDelta(t, 0.025, options.ProbeBudget, 1e-9)
 	assert.InDelta(t, 0.02, optionsOf(t, "probe_budget: 0.02").ProbeBudget, 1e-9)
 	assert.Zero(t, optionsOf(t, "probe_budget: 0").ProbeBudget)
+}
+
+func TestLinksAndTimes(t *testing.T) {
+	const text = "span_links: true\nprofile_layout: timed"
+	for signal, want := range map[pipeline.Signal][2]bool{
+		xpipeline.SignalProfiles: {true, true}, pipeline.SignalTraces: {true, false}, pipeline.SignalLogs: {true, false}, pipeline.SignalMetrics: {},
+	} {
+		options := optionsOf(t, text, signal)
+		assert.Equal(t, want, [2]bool{options.SpanLinks, options.Timestamps}, signal)
+	}
 }
 
 func TestDurationsTakeDays(t *testing.T) {
@@ -145,6 +155,7 @@ func TestRefusals(t *testing.T) {
 		"collection_interval: 1 min":                      `collection_interval: "1 min" is not a duration: write`,
 		"collection_interval: 1d":                         "give 100ms to 1h",
 		"events: {gc: {enable: }}":                        "invalid keys: enable",
+		"profile_layout: timestamps":                      "choose summed or timed",
 		"probe_budget: 1":                                 "such as 1%",
 		"probe_budget: .nan":                              "such as 1%",
 		"probe_budget: 1,5%":                              "not a share",

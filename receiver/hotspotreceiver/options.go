@@ -6,6 +6,7 @@ import (
 
 	"github.com/jvmtap/jvmtap/internal/engine"
 	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/receiver/hotspotreceiver/internal/otlp"
 )
 
 // engineOptions asks for what is both enabled and consumed by one of these pipelines.
@@ -20,7 +21,7 @@ func (c *Config) engineOptions(consumed map[pipeline.Signal]bool) (engine.Option
 
 	profiles := consumed[xpipeline.SignalProfiles]
 	if profiles && c.Profiles.CPU.Enabled {
-		options.CPUFrequency = c.Profiles.CPU.Frequency
+		options.CPUFrequency, options.Timestamps = c.Profiles.CPU.Frequency, c.ProfileLayout == otlp.Timed
 	}
 	if profiles && c.Profiles.Wall.Enabled {
 		options.WallFrequency = c.Profiles.Wall.Frequency
@@ -33,6 +34,7 @@ func (c *Config) engineOptions(consumed map[pipeline.Signal]bool) (engine.Option
 
 	// The engine knows which events make spans and which make logs.
 	records := options.Spans || options.Logs
+	options.SpanLinks = c.SpanLinks && (profiles || records)
 	for name, event := range c.Events.byName() {
 		if event.Enabled && (records || options.Metrics && c.Metrics.Counts(name)) {
 			options.Events[name] = model.EventOptions{Threshold: event.Threshold, Stack: event.Stack && records}

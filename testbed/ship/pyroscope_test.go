@@ -56,7 +56,7 @@ func requireNoIntegers(t *testing.T, attributes []*common.KeyValue) {
 // checkForPyroscope holds a request to the rules in docs/backends.md, and returns its sample types.
 func checkForPyroscope(t *testing.T, message []byte) (types []string) {
 	t.Helper()
-	require.Less(t, len(message), 4<<20)
+	require.Less(t, len(message), 2<<20)
 	var data wire.ProfilesData
 	require.NoError(t, proto.Unmarshal(message, &data), "this also refuses invalid UTF-8")
 	require.NotEmpty(t, data.Dictionary.GetMappingTable())
@@ -73,7 +73,7 @@ func checkForPyroscope(t *testing.T, message []byte) (types []string) {
 				require.LessOrEqual(t, len(profile.Samples), 16000)
 				require.WithinRange(t, time.Unix(0, int64(profile.TimeUnixNano)), time.Now().Add(-time.Hour), time.Now())
 				for _, sample := range profile.Samples {
-					require.Len(t, sample.Values, 1)
+					require.Equal(t, 1, len(sample.Values)+min(len(sample.TimestampsUnixNano), 1), "one value, or only times")
 					labels := map[string]string{}
 					for _, index := range sample.AttributeIndices {
 						attribute := data.Dictionary.AttributeTable[index]
@@ -109,6 +109,6 @@ func TestGrafanaExampleKeepsPyroscopesRules(t *testing.T) {
 				seen[name] = true
 			}
 		}
-		return seen["cpu"] && seen["wall"] && seen["alloc"] && seen["lock"]
+		return seen["samples"] && seen["wall"] && seen["alloc_space"] && seen["delay"]
 	})
 }

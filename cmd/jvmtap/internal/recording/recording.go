@@ -14,6 +14,9 @@ import (
 // maxFrames bounds a recording at about 200 MiB. Later new stacks are counted under one marker.
 const maxFrames = 1 << 24
 
+// maxLinkedFrames is where a recording gives up links, which grow with each request, to leave room for stacks.
+const maxLinkedFrames = maxFrames / 2
+
 var overflow = model.Stack{model.Mark(marker.TooManyStacks)}
 
 // Recording is safe for concurrent use. Its zero value is empty.
@@ -23,6 +26,7 @@ type Recording struct {
 	locations map[*model.Location]uint32
 	places    map[sampleKey]int
 	frames    int
+	lostLinks bool
 }
 
 type sampleKey struct {
@@ -30,6 +34,7 @@ type sampleKey struct {
 	stack   string
 	thread  model.Thread
 	state   string
+	link    model.Link
 }
 
 // Add adds an interval.
@@ -56,8 +61,12 @@ func (r *Recording) Add(report model.Report) {
 
 func (r *Recording) addSample(total *model.Profile, sample model.Sample) {
 	const framesPerSample = 24
-	key := sampleKey{total.Type, r.stackKey(sample.Stack), sample.Thread, sample.State}
+	key := sampleKey{total.Type, r.stackKey(sample.Stack), sample.Thread, sample.State, sample.Link}
 	place, known := r.places[key]
+	if !known && r.frames >= maxLinkedFrames && sample.Link != (model.Link{}) {
+		key.link, sample.Link, r.lostLinks = model.Link{}, model.Link{}, true
+		place, known = r.places[key]
+	}
 	if !known && r.frames >= maxFrames {
 		key, sample = sampleKey{profile: total.Type}, model.Sample{Stack: overflow, Count: sample.Count, Value: sample.Value}
 		place, known = r.places[key]
@@ -91,6 +100,13 @@ func (r *Recording) Stacks() int {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return len(r.places)
+}
+
+// LostLinks reports whether any sample was kept without its link.
+func (r *Recording) LostLinks() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.lostLinks
 }
 
 // Report returns the totals, after the last Add. Its Resource is zero if there was none.

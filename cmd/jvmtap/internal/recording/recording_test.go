@@ -39,6 +39,30 @@ func TestCollapsedAddsUpAndKeepsNamesInTheirPlace(t *testing.T) {
 	assert.Equal(t, "[too many stacks] 2\nmain 2\nmain;a:b\\u000a 6\n", text.String())
 }
 
+func TestRequestsStayApartWhileThereIsRoom(t *testing.T) {
+	stack := model.Stack{model.Synthetic(model.C2, "main")}
+	var r Recording
+	add := func(request byte) {
+		report := interval(0, stack)
+		report.Profiles[0].Samples[0].Link.Trace[0] = request
+		r.Add(report)
+	}
+	add(1)
+	add(2)
+	r.frames = maxLinkedFrames
+	add(1)
+	assert.False(t, r.LostLinks())
+	add(3)
+	add(4)
+	assert.True(t, r.LostLinks())
+	counts := map[byte]int64{}
+	for _, sample := range r.Report().Profiles[0].Samples {
+		assert.Equal(t, stack, sample.Stack)
+		counts[sample.Link.Trace[0]] = sample.Count
+	}
+	assert.Equal(t, map[byte]int64{1: 4, 2: 2, 0: 4}, counts)
+}
+
 func TestALargeRecordingIsOneProfile(t *testing.T) {
 	stacks := make([]model.Stack, 20_000)
 	for i := range stacks {
