@@ -6,6 +6,7 @@
 package events
 
 import (
+	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/internal/jvm/discovery"
 	"github.com/jvmtap/jvmtap/internal/jvm/hooks"
 	"github.com/jvmtap/jvmtap/internal/jvm/observed"
 	"github.com/jvmtap/jvmtap/internal/model"
@@ -94,7 +96,8 @@ func start(options *signal.Options, jvm *observed.JVM) signal.Source {
 			missing = append(missing, zap.String(name, err.Error()))
 		}
 	}
-	if len(missing) > 0 {
+	// A JVM that has just ended fails every read, which says nothing of its events.
+	if len(missing) > 0 && !errors.Is(jvm.Explain(nil), discovery.ErrNoProcess) {
 		jvm.Logger.Warn("This JVM cannot give some events", missing...)
 	}
 	if len(partial) > 0 {
