@@ -27,6 +27,7 @@ func everyEvent() settings {
 }
 
 func TestEveryEventOnEveryJDK(t *testing.T) {
+	t.Parallel()
 	jvmtest.RequireRoot(t)
 	flags := []string{"-Xmx64m", "-Xbatch", "-XX:CompileCommand=dontinline,Happen::branch"}
 	program := jvmtest.Program{Main: "Happen", Flags: flags}
@@ -46,7 +47,7 @@ func TestEveryEventOnEveryJDK(t *testing.T) {
 	}, jvms...)
 	for _, s := range subjects {
 		t.Run(s.name, func(t *testing.T) {
-			// They take turns: all at once, with a stack for each class, they can starve the reader and fill the ring.
+			// They take turns, so that nothing need be dropped. burst_test.go has them all at once.
 			s.Send("")
 			s.Await("done")
 			awaitNames(recording, s.JVM)
@@ -102,8 +103,7 @@ func checkWaits(t *testing.T, s subject, o observation) {
 	checkDurations(t, s, "parker", 40*ms, from(o.spansOf("jvm.thread.park", "jvm.class.name", "Happen$Barrier"), "Happen.parker"))
 	checkDurations(t, s, "waiter", 30*ms, from(o.spansOf("jvm.monitor.wait", "jvm.class.name", "Happen$Mailbox"), "Happen.waiter"))
 	contended := from(o.spansOf("jvm.monitor.enter", "jvm.class.name", "Happen$Ledger"), "Happen.contender")
-	// The thread shows as blocked a moment before it reaches the hook.
-	checkDurations(t, s, "contender", 20*ms, contended)
+	checkDurations(t, s, "contender", 60*ms, contended)
 	interrupted := o.spansOf("jvm.thread.sleep", "jvm.thread.interrupted", "true")
 	assert.Len(t, interrupted, 1)
 	assert.Len(t, from(interrupted, "Happen.interrupted"), 1)

@@ -2,9 +2,6 @@ package events
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -45,14 +42,11 @@ type gcSubject struct {
 func (s gcSubject) concurrent() bool { return s.collector == "ZGC" || s.collector == "Shenandoah" }
 
 func gcFlags(jdk jvmtest.JDK, collector string) []string {
-	log := "-Xlog:gc,gc+phases,safepoint:file=gc.log"
-	if jdk.Version == 8 {
-		log = "-Xloggc:gc.log"
-	}
-	return append([]string{log, "-Xms64m", "-Xmx64m", "-XX:TieredStopAtLevel=1"}, collectors[collector]...)
+	return slices.Concat(logFlags(jdk), []string{"-Xms64m", "-Xmx64m", "-XX:TieredStopAtLevel=1"}, collectors[collector])
 }
 
 func TestCollectionsAgreeWithTheJVM(t *testing.T) {
+	t.Parallel()
 	jvmtest.RequireRoot(t)
 	var subjects []gcSubject
 	var jvms []*jvmtest.JVM
@@ -71,7 +65,6 @@ func TestCollectionsAgreeWithTheJVM(t *testing.T) {
 	recording := record.Start(t, engine.Options{
 		Events: settings{model.GC: {Stack: true}, model.Safepoint: {}, model.VMOperation: {}}, Spans: true, Logs: true, Metrics: true, Interval: 30 * time.Millisecond,
 	}, jvms...)
-	var durations agreement
 	for _, s := range subjects {
 		t.Run(s.name, func(t *testing.T) {
 			s.Send("")
@@ -83,16 +76,9 @@ func TestCollectionsAgreeWithTheJVM(t *testing.T) {
 			checkNotifications(t, s, o)
 			checkTraces(t, s, o)
 			checkHistogram(t, o)
-			var own agreement
-			checkLog(t, s, o, &own)
-			assert.LessOrEqual(t, len(own.differing), own.compared/2, own.differing)
-			durations = agreement{durations.compared + own.compared, append(durations.differing, own.differing...)}
+			checkLog(t, s, o)
 		})
 	}
-	// A thread can lose its CPU between a probe and the JVM's own reading of the clock, so a few may differ.
-	require.NotZero(t, durations.compared)
-	t.Logf("%d of %d durations differ: %s", len(durations.differing), durations.compared, durations.differing)
-	assert.LessOrEqual(t, len(durations.differing), durations.compared/5)
 }
 
 // checkNotifications compares each span with what the collector's MXBean told the program.
@@ -183,72 +169,4 @@ func checkHistogram(t *testing.T, o observation) {
 	}
 	assert.EqualValues(t, len(o.spansOf("jvm.gc")), all)
 	assert.Equal(t, all, o.count(t, model.GC).Count)
-}
-
-type agreement struct {
-	compared  int
-	differing []string
-}
-
-// compare allows 1 ms or 5%.
-func (a *agreement) compare(t *testing.T, span model.Span, number, unit string) {
-	logged, err := time.ParseDuration(number + unit)
-	require.NoError(t, err)
-	if a.compared++; (took(span) - logged).Abs() > max(time.Millisecond, logged/20) {
-		a.differing = append(a.differing, fmt.Sprintf("%s %s: %s, logged %s\n", t.Name(), span.Name, took(span), logged))
-	}
-}
-
-var (
-	loggedPause     = regexp.MustCompile(`(?m)GC\(\d+\) (?:[yYO]: )?(Pause .*) ([\d.]+)(ms)$|(GC).*, ([\d.]+) (s)ecs\]$`)
-	loggedCycle     = regexp.MustCompile(`(?m)Concurrent (?:Mark )?Cycle ([\d.]+)ms$`)
-	loggedSafepoint = regexp.MustCompile(`Safepoint "(\w+)".* Reaching safepoint: (\d+) ns.* Total: (\d+) ns`)
-)
-
-func checkLog(t *testing.T, s gcSubject, o observation, durations *agreement) {
-	log, err := os.ReadFile(filepath.Join(s.Dir, "gc.log"))
-	require.NoError(t, err)
-	pauses := loggedPause.FindAllStringSubmatch(string(log), -1)
-	if s.JDK.Version < 21 {
-		// No MXBean counts these there, so they are VM operations alone.
-		pauses = slices.DeleteFunc(pauses, func(match []string) bool {
-			return strings.HasPrefix(match[1], "Pause Remark") || strings.HasPrefix(match[1], "Pause Cleanup")
-		})
-	}
-	if spans := o.spansOf("jvm.gc", "jvm.gc.pause", "true"); !s.concurrent() || s.symbols && s.JDK.Version >= 17 {
-		require.Len(t, spans, len(pauses), "%s", log)
-		for i, span := range spans {
-			durations.compare(t, span, pauses[i][2]+pauses[i][5], pauses[i][3]+pauses[i][6])
-		}
-	}
-	if s.collector == "G1Cycles" {
-		cycles, spans := loggedCycle.FindAllStringSubmatch(string(log), -1), o.spansOf("jvm.gc.concurrent_cycle")
-		require.GreaterOrEqual(t, len(cycles), 2)
-		require.Len(t, spans, len(cycles))
-		for i, span := range spans {
-			durations.compare(t, span, cycles[i][1], "ms")
-		}
-	}
-	if s.JDK.Version >= 17 {
-		checkSafepoints(t, o, loggedSafepoint.FindAllStringSubmatch(string(log), -1), durations)
-	}
-}
-
-// checkSafepoints compares from the end, since the log starts before the probes were attached.
-func checkSafepoints(t *testing.T, o observation, logged [][]string, durations *agreement) {
-	spans := o.spansOf("jvm.safepoint")
-	require.NotEmpty(t, spans)
-	require.LessOrEqual(t, len(spans), len(logged))
-	for i, match := range logged[len(logged)-len(spans):] {
-		durations.compare(t, spans[i], match[3], "ns")
-		var operations []string
-		for _, child := range o.spans {
-			if child.Parent == spans[i].ID && child.Name == "jvm.safepoint.sync" {
-				durations.compare(t, child, match[2], "ns")
-			} else if child.Parent == spans[i].ID {
-				operations = append(operations, value(child.Attributes, "jvm.vm_operation.name"))
-			}
-		}
-		assert.Equal(t, []string{match[1]}, operations)
-	}
 }

@@ -1,6 +1,7 @@
 package events
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -20,8 +21,9 @@ import (
 )
 
 // gatedKnown is Known without its races against the clock: it starts on a line of input, its lock is
-// held until the other thread wants it, and it empties eden before it counts collections, so that none follows.
-func gatedKnown(t *testing.T, mode, seconds string) jvmtest.Program {
+// held until the other thread wants it, alloc ends after 30 collections, and it empties eden before it counts
+// them, so that none follows.
+func gatedKnown(t *testing.T, mode string) jvmtest.Program {
 	t.Helper()
 	text, err := os.ReadFile(filepath.Join(jvmtest.Root(t), "testbed/java/Known.java"))
 	require.NoError(t, err)
@@ -29,13 +31,14 @@ func gatedKnown(t *testing.T, mode, seconds string) jvmtest.Program {
 	for old, gated := range map[string]string{
 		"work.start();":         `System.out.println("ready"); System.in.read(); work.start();`,
 		"long collections = 0;": "ManagementFactory.getGarbageCollectorMXBeans(); System.gc(); long collections = 0;",
-		"pause(5000);":          "worker = Thread.currentThread();",
-		"{ pause(60); } }":      "{ pause(60); while (worker.getState() != Thread.State.BLOCKED) pause(1); } } static Thread worker;",
+		"Thread.sleep(1000L * Long.parseLong(args[1]));": fmt.Sprintf("if (%t) work.join(); while (ManagementFactory.getGarbageCollectorMXBeans().get(0).getCollectionCount() < 30) Thread.sleep(20);", mode != "alloc"),
+		"pause(5000);":     "worker = Thread.currentThread();",
+		"{ pause(60); } }": "{ pause(60); while (worker.getState() != Thread.State.BLOCKED) pause(1); } } static Thread worker;",
 	} {
 		require.Equal(t, 1, strings.Count(source, old), old)
 		source = strings.Replace(source, old, gated, 1)
 	}
-	return jvmtest.Program{Main: "Known", Source: source, Args: []string{mode, seconds}, Flags: []string{"-Xmx64m"}}
+	return jvmtest.Program{Main: "Known", Source: source, Args: []string{mode}, Flags: []string{"-Xmx64m"}}
 }
 
 // confined runs a program as nobody, on a read-only root, with its counters in private memory.
@@ -49,8 +52,9 @@ func confined(program jvmtest.Program) jvmtest.Program {
 }
 
 func TestKnownWaits(t *testing.T) {
+	t.Parallel()
 	jvmtest.RequireRoot(t)
-	program := gatedKnown(t, "waits", "3600")
+	program := gatedKnown(t, "waits")
 	jvms := map[string]*jvmtest.JVM{
 		"stripped": startStripped(t, strippedJDK(t), withMonitorProbes(program)),
 		"confined": jvmtest.Start(t, jvmtest.System(t), confined(program)),
@@ -107,7 +111,7 @@ func TestKnownWaits(t *testing.T) {
 func TestKnownAllocCountsEveryCollection(t *testing.T) {
 	var jvms []*jvmtest.JVM
 	for _, jdk := range jvmtest.All(t) {
-		program := gatedKnown(t, "alloc", "2")
+		program := gatedKnown(t, "alloc")
 		program.Flags = append(program.Flags, "-Xmn8m")
 		jvms = append(jvms, jvmtest.Start(t, jdk, program))
 	}
@@ -118,7 +122,7 @@ func TestKnownAllocCountsEveryCollection(t *testing.T) {
 	for _, jvm := range jvms {
 		o := afterExit(t, recording, jvm)
 		spans := o.spansOf("jvm.gc")
-		require.Greater(t, len(spans), 1, jvm.JDK)
+		require.Greater(t, len(spans), 30, jvm.JDK)
 		assert.Len(t, spans, int(jvm.Truth("collections")), jvm.JDK)
 	}
 }

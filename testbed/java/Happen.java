@@ -1,5 +1,7 @@
 import java.io.BufferedReader;
 import java.io.ByteArrayOutputStream;
+import java.io.File;
+import java.io.FileReader;
 import java.io.InputStream;
 import java.io.InputStreamReader;
 import java.lang.reflect.Method;
@@ -24,6 +26,8 @@ public final class Happen {
 
     public static void main(String[] args) throws Exception {
         BufferedReader in = new BufferedReader(new InputStreamReader(System.in));
+        mainStat = new File("/proc/thread-self/stat").getCanonicalFile();
+        new FileReader(mainStat).close();
         System.out.println("ready");
         in.readLine();
         waits();
@@ -71,6 +75,17 @@ public final class Happen {
         while (thread.getState() != state) pause(1);
     }
 
+    static File mainStat;
+
+    /** A thread's Java state changes a moment before it reaches a hook, but it sleeps only after. */
+    static void untilMainSleeps() throws Exception {
+        for (; ; pause(1)) {
+            try (BufferedReader stat = new BufferedReader(new FileReader(mainStat))) {
+                if (stat.readLine().contains(") S ")) return;
+            }
+        }
+    }
+
     static void waits() throws Exception {
         Thread main = Thread.currentThread();
         Ledger ledger = new Ledger();
@@ -82,6 +97,7 @@ public final class Happen {
                 synchronized (ledger) {
                     holding = true;
                     while (!contending || main.getState() != Thread.State.BLOCKED) pause(1);
+                    untilMainSleeps();
                     pause(60);
                 }
             });
@@ -171,7 +187,8 @@ public final class Happen {
         static {
             SHARED_BEGUN.countDown();
             while (!sharing) pause(1);
-            pause(300);
+            run(Happen::untilMainSleeps);
+            pause(100);
         }
         static void touch() {}
     }
