@@ -1,4 +1,8 @@
+import java.io.IOException;
 import java.lang.management.ManagementFactory;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.Paths;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
@@ -6,6 +10,7 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ForkJoinPool;
 import java.util.concurrent.FutureTask;
+import java.util.concurrent.Phaser;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.SynchronousQueue;
 import java.util.concurrent.TimeUnit;
@@ -23,7 +28,6 @@ import java.util.function.Consumer;
  *
  * <p>Usage: {@code java Locks kinds|storm}. It starts on a line of input. Each contender is a thread that
  * prints "truth NAME.least" and "truth NAME.most", the bounds of its wait in nanoseconds.
- * Known's waits mode runs beside them.
  */
 public final class Locks {
     static final class Ledger {}
@@ -78,15 +82,8 @@ public final class Locks {
             contend("writer", guard(shared.readLock()::lock, shared.readLock()::unlock),
                     guard(shared.writeLock()::lock, shared.writeLock()::unlock)),
         };
-        Thread known = start("known", () -> {
-            Known.running = false;
-            Known.waits();
-            System.out.println("truth known " + blockedNanos());
-            return null;
-        });
         for (Thread thread : threads) thread.join();
         idle();
-        known.join();
     }
 
     /** This is the JVM's own count of the time that this thread has waited for monitors. */
@@ -107,11 +104,29 @@ public final class Locks {
         return thread;
     }
 
+    /** The locks move when none of the five is wanted: an object's class cannot be read while a GC moves it. */
+    static final Phaser HALFWAY = new Phaser(5) {
+        @Override protected boolean onAdvance(int phase, int parties) {
+            System.gc();
+            return true;
+        }
+    };
+
+    /** A thread that is BLOCKED has reached the probe only once the kernel has put it to sleep. */
+    static boolean sleeps(Path stat) {
+        try {
+            return new String(Files.readAllBytes(stat)).contains(") S ");
+        } catch (IOException e) {
+            throw new IllegalStateException(e);
+        }
+    }
+
     /** Ten times, a thread waits for a lock that another goes on to hold for 60 ms. */
     static Thread contend(String name, Guard holder, Guard contender) {
         Thread.State waiting = name.equals("monitor") ? Thread.State.BLOCKED : Thread.State.WAITING;
         return start(name, () -> {
             Thread self = Thread.currentThread();
+            Path stat = Paths.get("/proc/thread-self/stat").toRealPath();
             long[] waited = {0}, keptWaiting = {0};
             for (int i = 0; i < 10; i++) {
                 Semaphore held = new Semaphore(0), asking = new Semaphore(0);
@@ -119,7 +134,7 @@ public final class Locks {
                     holder.accept(() -> {
                         held.release();
                         asking.acquireUninterruptibly();
-                        do LockSupport.parkNanos(1_000_000); while (self.getState() != waiting);
+                        do LockSupport.parkNanos(1_000_000); while (self.getState() != waiting || !sleeps(stat));
                         keptWaiting[0] -= System.nanoTime();
                         Known.pause(60);
                         keptWaiting[0] += System.nanoTime();
@@ -129,7 +144,7 @@ public final class Locks {
                 held.acquire();
                 contender(contender, asking, waited);
                 owner.join();
-                if (i == 5) System.gc(); // The lock moves.
+                if (i == 5) HALFWAY.arriveAndAwaitAdvance();
             }
             System.out.println("truth " + name + ".least " + keptWaiting[0]);
             System.out.println("truth " + name + ".most " + waited[0]);

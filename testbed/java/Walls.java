@@ -75,7 +75,7 @@ public final class Walls {
     }
 
     static void blockOnce(Object gate) { synchronized (gate) { sink++; } }
-    static void parkOften() { for (int i = 0; i < 10_000; i++) LockSupport.parkNanos(1_000_000); }
+    static void parkOften() { while (busy) LockSupport.parkNanos(1_000_000); }
 
     static void alternate() {
         long napping = 0;

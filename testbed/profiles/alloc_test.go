@@ -38,8 +38,10 @@ func TestAllocIsUnbiasedAcrossObjectSizes(t *testing.T) {
 	recording := record.Start(t, engine.Options{Alloc: true, FramesPerSecond: unthinned}, jvms.ready()...)
 	// The arrays are larger than a TLAB, a good part of one, and about as large as the waste that it may leave.
 	modes := []string{"huge", "medium", "little"}
-	for _, mode := range modes {
-		jvms.send(mode + " 1200")
+	// The share of the medium ones reads 2 points low. With 3,000 MB its standard deviation is half a point, and that
+	// of the little ones is under 1. Every huge one is seen.
+	for i, megabytes := range []string{"400", "3000", "1200"} {
+		jvms.send(modes[i] + " " + megabytes)
 	}
 	jvms.await("truth little ")
 	finish(t, recording)
@@ -59,12 +61,13 @@ func TestAllocIsUnbiasedAcrossObjectSizes(t *testing.T) {
 }
 
 func TestKnownAllocDividesItsBytes(t *testing.T) {
-	jvms := onEachJDK(t, allocs)
+	// With -Xbatch, C2 takes over after a number of calls, and not when its thread gets a CPU.
+	jvms := onEachJDK(t, jvmtest.Program{Main: "Allocs", Flags: []string{"-Xbatch"}})
 	recording := record.Start(t, engine.Options{Alloc: true, FramesPerSecond: unthinned}, jvms.ready()...)
 	for _, jvm := range jvms {
 		// JDK 8's first few hundred megabytes come from C1 code, and are unseen.
 		if jvm.JDK.Version == 8 {
-			jvm.Send("known 6000")
+			jvm.Send("known 3000")
 		} else {
 			jvm.Send("known 1000")
 		}

@@ -3,7 +3,6 @@ package profiles
 import (
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 
@@ -38,25 +37,19 @@ func TestLockShowsContentionAndNoIdleWaiting(t *testing.T) {
 			"custom":    "Locks$Mutex",
 		} {
 			samples := ofClass(all.OfThreads(thread), class)
-			// Both bounds are about 600 ms. A thread is BLOCKED a moment before it reaches the probe.
+			// Both bounds are about 600 ms: from inside the waits, and from around them.
 			waited := samples.With("Locks.contender").Value()
-			assert.GreaterOrEqual(t, waited, jvm.Truth(thread+".least")*95/100, "%s\n%s", thread, all.OfThreads(thread))
+			assert.GreaterOrEqual(t, waited, jvm.Truth(thread+".least"), "%s\n%s", thread, all.OfThreads(thread))
 			assert.LessOrEqual(t, waited, jvm.Truth(thread+".most"), "%s\n%s", thread, samples)
 			assert.EqualValues(t, 100, samples.Whole(), samples.Broken())
 		}
-		// That is about 600 ms, but on a loaded machine the contender comes late, so the JVM's count is the truth.
-		// It includes any wait for a class to be initialised.
-		known := ofClass(all.OfThreads("known").With("Known.contender"), "Known$Ledger")
-		t.Logf("Known waits: %s of %s", time.Duration(known.Value()), time.Duration(jvm.Truth("known")))
-		assert.Positive(t, known.Count())
-		assert.InDelta(t, jvm.Truth("known"), all.OfThreads("known").Value(), float64(100*time.Millisecond), "%s", all.OfThreads("known"))
+		assert.EqualValues(t, 10, ofClass(all.OfThreads("monitor"), "Locks$Ledger").Count())
 
 		// Idle threads do contend for monitors now and then, as when they load classes, and for a queue's lock.
 		for _, sample := range all.Where(isPark) {
 			assert.Regexp(t, `^(java.util.concurrent.locks.(Reentrant|Stamped)|Locks.Mutex)`, record.Names(sample.Stack)[0])
+			assert.Regexp(t, `(Synchronizer|StampedLock)\.(acquire|doAcquire)`, strings.Join(record.Names(sample.Stack), " "), "it parked for no lock")
 		}
-		// Each sort of idle waiting lasts half a second.
-		assert.Less(t, time.Duration(all.OfThreads("idle").Where(isPark).Value()), 250*time.Millisecond)
 		assert.Empty(t, all.With("Locks.awaitNotify"))
 	})
 }

@@ -42,10 +42,13 @@ func TestWallAddsUpToElapsedTime(t *testing.T) {
 			assert.Greater(t, samples.Percent(inState(samples.With(thread.function), thread.state)), 90.0, "%s\n%s", thread.name, samples)
 			assert.Greater(t, samples.Whole(), 95.0, samples.Broken())
 		}
-		// One long wait and 10,000 short ones thus weigh alike, second for second.
 		for _, thread := range []string{"once", "often", "spinner", "half"} {
 			near(t, jvm.Truth(thread), all.OfThreads(thread).Value(), 5, thread, all.OfThreads(thread))
 		}
+		perSecond := func(thread string) float64 {
+			return float64(all.OfThreads(thread).Value()) / float64(jvm.Truth(thread))
+		}
+		assert.InEpsilon(t, perSecond("once"), perSecond("often"), 0.05, "thousands of short waits against one long one")
 		near(t, jvm.Truth("napping"), all.With("Walls.nap").Value(), 15, "napping", all.OfThreads("half"))
 
 		// The first profile starts a while before its JVM is attached.
