@@ -1,6 +1,7 @@
 package cli_test
 
 import (
+	"fmt"
 	"regexp"
 	"strings"
 	"testing"
@@ -17,7 +18,7 @@ func TestPs(t *testing.T) {
 	begun := time.Now()
 	plain := stuck(t, jvmtest.Version(t, 8), "locks", "-XX:+UseParallelGC")
 	jvmtest.Start(t, jvmtest.Version(t, 21), jvmtest.Program{
-		Main: "Stuck", Args: []string{"crowd", "50"}, Flags: []string{"-Xmx96m", "-XX:+UseG1GC"},
+		Main: "Stuck", Args: []string{"crowd", "50"}, Flags: []string{"-Xmx96m", "-XX:+UseG1GC", "-XX:+StartAttachListener", "-XX:-UseDynamicNumberOfCompilerThreads"},
 		Env: []string{"OTEL_SERVICE_NAME=checkout"}, Wrapper: []string{"unshare", "--pid", "--fork", "--mount-proc"},
 	})
 	listed := decode[[]struct {
@@ -34,7 +35,8 @@ func TestPs(t *testing.T) {
 	assert.Equal(t, []string{"checkout", "G1"}, []string{contained.Service, contained.Collector})
 	assert.EqualValues(t, 96<<20, contained.Max)
 	assert.Less(t, contained.Used, contained.Max)
-	assert.InDelta(t, 65, contained.Threads, 14, "50 threads, and the JVM's own")
+	// The flags keep the JVM's own threads from coming and going.
+	assert.Regexp(t, fmt.Sprintf(`_java_thread_list=\w+, length=%d,`, contained.Threads), jvmtest.Other(t, jvmtest.Version(t, 21), contained.PID).Jcmd("Thread.print"))
 	assert.WithinRange(t, contained.Started, begun.Add(-2*time.Second), time.Now().Add(2*time.Second))
 	assert.Regexp(t, `^PID +SERVICE .*\n`+pidOf(plain)+` +Stuck +root +1\.8\S+ +Parallel +[\d.]+[KM]/64M +\d+ +\w+s .*\n\d+ +checkout `, jvmtap(t, "ps"))
 

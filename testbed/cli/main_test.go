@@ -16,8 +16,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/jvmtap/jvmtap/internal/jvm/observed"
-	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/testbed/jvmtest"
 )
 
@@ -167,11 +165,4 @@ func known(t *testing.T, mode string, flags ...string) *jvmtest.JVM {
 	t.Helper()
 	jvmtest.RequireRoot(t)
 	return jvmtest.Start(t, jvmtest.Default(t), jvmtest.Known(mode, append(flags, "-Xmx64m")...))
-}
-
-// consume waits until a JVM has had this much more CPU time, however loaded the machine is.
-func consume(t *testing.T, jvm *jvmtest.JVM, cpu time.Duration) {
-	t.Helper()
-	target := observed.CPUTime(model.PID(jvm.PID)) + cpu
-	jvmtest.Until(t, "the JVM to run", func() bool { return observed.CPUTime(model.PID(jvm.PID)) >= target })
 }

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -44,7 +45,7 @@ func TestRecordAndView(t *testing.T) {
 	output := filepath.Join(folder, "recorded")
 	record := command(t, "record", pidOf(jvm), "--profile", "cpu,alloc,lock,wall", "--duration", "0", "-o", output).start()
 	record.await(&record.stderr, "recording")
-	consume(t, jvm, 1500*time.Millisecond)
+	jvm.Consume(1500 * time.Millisecond)
 	files := map[string]string{}
 	for _, path := range strings.Fields(record.interrupt()) {
 		kind, _, _ := strings.Cut(filepath.Base(path), "-")
@@ -76,7 +77,7 @@ func TestRecordCollapsed(t *testing.T) {
 
 	record := command(t, "record", "--format", "collapsed", "--frequency", "997", "--duration", "1h").start()
 	record.await(&record.stderr, "recording")
-	consume(t, jvm, 1500*time.Millisecond)
+	jvm.Consume(1500 * time.Millisecond)
 	jvm.Kill()
 	var sixty, all float64
 	for line := range strings.Lines(record.exit(0)) {
@@ -100,8 +101,10 @@ public class Job {
     public static void main(String[] args) throws Exception {
         for (String line : Files.readAllLines(Paths.get("/proc/self/status"))) if (line.matches("(Uid|Gid|CapEff):.*")) System.out.println(line);
         System.out.println(System.getenv("USER") + " " + args[0]);
+        System.err.println("pid " + ProcessHandle.current().pid() + ".");
+        System.in.read();
         long x = 1;
-        for (int i = 0; i < 500 || System.in.available() == 0; i++) x += work(x);
+        for (int i = 0; i < 500; i++) x += work(x);
         System.exit(x == 0 ? 1 : 7);
     }
 }`
@@ -118,9 +121,25 @@ func TestRecordAProgramUnderSudo(t *testing.T) {
 		return run
 	}
 	java := []string{"--", jdk.Tool("java"), "-Xmx64m", "-XX:-UsePerfData", "-cp", jvmtest.Compile(t, jdk, "Job", job), "Job", "--help"}
-	record := sudo(java...)
-	record.Stdin = strings.NewReader("stop")
-	assert.Equal(t, "Uid:\t65534\t65534\t65534\t65534\nGid:\t65534\t65534\t65534\t65534\nCapEff:\t0000000000000000\nnobody --help\n", record.start().exit(7))
+	// launch waits for the breakpoints of the alloc profile, which show that the JVM is attached.
+	launch := func() (*invocation, io.Closer) {
+		record := sudo(append([]string{"--profile", "cpu,alloc"}, java...)...)
+		input, err := record.StdinPipe()
+		require.NoError(t, err)
+		var match []string
+		record.start()
+		jvmtest.Until(t, "the program's PID", func() bool {
+			match = regexp.MustCompile(`pid (\d+)\.`).FindStringSubmatch(record.stderr.String())
+			return match != nil
+		})
+		pid, err := strconv.Atoi(match[1])
+		require.NoError(t, err)
+		jvmtest.Until(t, "the probes", func() bool { return jvmtest.Other(t, jdk, pid).ChangedCode() > 0 })
+		return record, input
+	}
+	record, input := launch()
+	require.NoError(t, input.Close())
+	assert.Equal(t, "Uid:\t65534\t65534\t65534\t65534\nGid:\t65534\t65534\t65534\t65534\nCapEff:\t0000000000000000\nnobody --help\n", record.exit(7))
 	files, err := filepath.Glob(filepath.Join(home, "profiles/Job/cpu-*.pb.gz"))
 	require.NoError(t, err)
 	require.Len(t, files, 1, record.stderr.String())
@@ -130,8 +149,7 @@ func TestRecordAProgramUnderSudo(t *testing.T) {
 	assert.EqualValues(t, nobody, info.Sys().(*syscall.Stat_t).Uid)
 
 	// A signal goes to the program, whose end is the recording's.
-	record = sudo(java...).start()
-	record.await(&record.stdout, "--help")
+	record, _ = launch()
 	require.NoError(t, record.Process.Signal(syscall.SIGTERM))
 	record.exit(128 + int(syscall.SIGTERM))
 

@@ -75,7 +75,7 @@ func TestStackAgreesWithJstack(t *testing.T) {
 	jvmtest.Each(t, func(t *testing.T, jdk jvmtest.JDK) {
 		jvm := stuck(t, jdk, "locks")
 		ourText := jvmtap(t, "stack", pidOf(jvm))
-		output, err := exec.Command(jdk.Tool("jstack"), "-J-XX:TieredStopAtLevel=1", pidOf(jvm)).Output()
+		output, err := exec.Command(jdk.Tool("jstack"), "-J-XX:TieredStopAtLevel=1", "-J-Dsun.tools.attach.attachTimeout=120000", pidOf(jvm)).Output()
 		require.NoError(t, err)
 		ours, theirs := parseDump(ourText), parseDump(string(output))
 		for _, name := range []string{
@@ -163,7 +163,7 @@ func TestStackOfAJVMThatCannotBeAttachedTo(t *testing.T) {
 	jvm := jvmtest.Start(t, jvmtest.Default(t), jvmtest.Program{
 		Main: "Known", Args: []string{"deep", "3600", "300"}, Flags: []string{"-Xmx64m", "-Xrs", "-XX:+DisableAttachMechanism"},
 	})
-	consume(t, jvm, 300*time.Millisecond)
+	jvm.Consume(300 * time.Millisecond)
 	descents := func() int {
 		return strings.Count(strings.Join(requireWholeStack(t, jvm, "work", "Known.run("), "\n"), "Known.descend(")
 	}
@@ -175,11 +175,11 @@ func TestStackOfAJVMThatCannotBeAttachedTo(t *testing.T) {
 
 func TestStackDuringALeafCall(t *testing.T) {
 	jvm := stuck(t, jvmtest.Default(t), "clock")
-	consume(t, jvm, 300*time.Millisecond)
+	jvm.Consume(300 * time.Millisecond)
 	requireWholeStack(t, jvm, "work", "Stuck.readClock(")
 	jvmtest.Until(t, "the thread to be stopped in C", func() bool {
 		jvm.Resume()
-		consume(t, jvm, 20*time.Millisecond)
+		jvm.Consume(20 * time.Millisecond)
 		jvm.Suspend()
 		native := jvmtap(t, "stack", pidOf(jvm), "--native", "--thread", "^work$")
 		return strings.Contains(native, "(libc.so") && !strings.Contains(native, "Native Method")

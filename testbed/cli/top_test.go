@@ -30,7 +30,7 @@ func sampleTop(t *testing.T, jvm *jvmtest.JVM, cpu time.Duration, args ...string
 	t.Helper()
 	top := command(t, append([]string{"top", pidOf(jvm), "--duration", "10m", "--frequency", "997"}, args...)...).start()
 	top.await(&top.stderr, "sampling")
-	consume(t, jvm, cpu)
+	jvm.Consume(cpu)
 	return top.interrupt()
 }
 
@@ -38,7 +38,7 @@ func TestTopShowsTheKnownSplit(t *testing.T) {
 	for _, flag := range []string{"-Xmixed", "-Xint"} {
 		t.Run(flag, func(t *testing.T) {
 			jvm := known(t, "split", flag)
-			consume(t, jvm, 300*time.Millisecond)
+			jvm.Consume(300 * time.Millisecond)
 			methods := map[string]topMethod{}
 			for _, method := range decode[struct{ Methods []topMethod }](t, sampleTop(t, jvm, 2*time.Second, "--json", "--limit", "1000")).Methods {
 				methods[method.Name] = method

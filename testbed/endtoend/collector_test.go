@@ -55,6 +55,7 @@ func wireRecorder(t *testing.T) (endpoint string, received func() []*wire.Profil
 }
 
 func TestProfilesReachASecondCollector(t *testing.T) {
+	t.Parallel()
 	jvmtest.RequireRoot(t)
 	recorder, received := wireRecorder(t)
 	address := collector.FreeAddress(t)
@@ -104,6 +105,7 @@ service:
 }
 
 func TestBadStartsStopWithOneMessage(t *testing.T) {
+	t.Parallel()
 	jvmtest.RequireRoot(t)
 	for name, c := range map[string]struct{ section, message, wrapper string }{
 		"wrong key":     {section: "{max_dept: 5}", message: "max_dept"},

@@ -55,6 +55,7 @@ func hasStack(p *profile.Profile, leafFirst ...string) bool {
 }
 
 func TestDemo(t *testing.T) {
+	t.Parallel()
 	jvmtest.RequireRoot(t)
 	collector.Binary(t)
 	scratch := t.TempDir()

@@ -8,7 +8,8 @@ import java.util.concurrent.locks.LockSupport;
 
 /**
  * Has threads in every state, and answers each line of input with what its MXBeans say, as one line
- * of JSON. "churn" moves objects and reuses their memory instead. The argument is a number of extra idle threads.
+ * of JSON. "churn" moves objects and reuses their memory instead, and "burn" uses 300 ms of CPU.
+ * The argument is a number of extra idle threads.
  */
 public class Beans {
     static final Object lock = new Object();
@@ -87,6 +88,8 @@ public class Beans {
                 System.gc();
                 allocate(60_000);
                 System.out.println("churned");
+            } else if (line.equals("burn")) {
+                for (long end = threads.getCurrentThreadCpuTime() + 300_000_000; threads.getCurrentThreadCpuTime() < end; ) sink = line;
             } else {
                 System.out.println(line.concat(" ").concat(report()));
             }

@@ -2,6 +2,7 @@ package jvmtest
 
 import (
 	"bufio"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -178,4 +179,16 @@ func (j *JVM) Memory() *os.File {
 	require.NoError(j.t, err)
 	j.t.Cleanup(func() { require.NoError(j.t, memory.Close()) })
 	return memory
+}
+
+// Other is a JVM that the test started through another program. Only its process can be examined.
+func Other(t testing.TB, jdk JDK, pid int) *JVM { return &JVM{JDK: jdk, PID: pid, t: t} }
+
+// Jcmd returns the JVM's answer to a diagnostic command.
+func (j *JVM) Jcmd(command string) string {
+	j.t.Helper()
+	patience := fmt.Sprint("-J-Dsun.tools.attach.attachTimeout=", Patience.Milliseconds())
+	output, err := exec.Command(j.JDK.Tool("jcmd"), "-J-XX:TieredStopAtLevel=1", "-J-XX:+UseSerialGC", patience, strconv.Itoa(j.PID), command).CombinedOutput()
+	require.NoError(j.t, err, "%s", output)
+	return string(output)
 }

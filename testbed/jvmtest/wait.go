@@ -8,6 +8,7 @@ import (
 
 	"github.com/prometheus/procfs"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
 )
 
 // Patience is how long a test waits for something that must happen. It is no measure of speed.
@@ -19,6 +20,22 @@ func Until(t testing.TB, what string, done func() bool) {
 	for deadline := time.Now().Add(Patience); !done(); time.Sleep(10 * time.Millisecond) {
 		require.False(t, time.Now().After(deadline), "gave up waiting for %s", what)
 	}
+}
+
+// CPUTime is what the JVM's threads have used so far.
+func (j *JVM) CPUTime() time.Duration {
+	j.t.Helper()
+	const schedulerClock = 2 // as clock_getcpuclockid makes it
+	var used unix.Timespec
+	require.NoError(j.t, unix.ClockGettime(int32(^j.PID<<3|schedulerClock), &used))
+	return time.Duration(used.Nano())
+}
+
+// Consume waits until the JVM has had this much more CPU time, however loaded the machine is.
+func (j *JVM) Consume(cpu time.Duration) {
+	j.t.Helper()
+	target := j.CPUTime() + cpu
+	Until(j.t, "the JVM to run", func() bool { return j.CPUTime() >= target })
 }
 
 // Suspend sends SIGSTOP, and waits until every thread has stopped.

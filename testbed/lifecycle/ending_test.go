@@ -3,13 +3,18 @@ package lifecycle_test
 import (
 	"fmt"
 	"os"
-	"runtime"
+	"regexp"
+	"slices"
 	"strconv"
 	"testing"
 	"time"
 
+	"github.com/prometheus/procfs"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/testbed/jvmtest"
@@ -50,22 +55,59 @@ func TestTheLastIntervalIsNotLost(t *testing.T) {
 	assert.Zero(t, jvms["stays"].ChangedCode(), "Close left a breakpoint")
 }
 
-func TestKilledSoonAfterLaunch(t *testing.T) {
+// descriptors lists what this process has open.
+func descriptors(t *testing.T) []string {
+	self, err := procfs.Self()
+	require.NoError(t, err)
+	targets, err := self.FileDescriptorTargets()
+	require.NoError(t, err)
+	return targets
+}
+
+func TestKilledWhileItIsAttached(t *testing.T) {
 	jdk := jvmtest.Default(t)
 	jvmtest.Classes(t, jdk, "Obey")
 	r := record.Start(t, options())
-	idle := runtime.NumGoroutine()
-	for _, delay := range []time.Duration{5, 10, 20, 35, 50, 70, 100, 140, 200, 300, 500} {
-		jvm := jvmtest.Launch(t, jdk, named("brief"))
-		time.Sleep(delay * time.Millisecond)
-		jvm.Kill()
+	// found returns when the engine holds the JVM, so that no kill comes before there is something to undo.
+	found := func(program jvmtest.Program) *jvmtest.JVM {
+		jvm := jvmtest.Launch(t, jdk, program)
+		memory := regexp.MustCompile(fmt.Sprintf(`^/proc/%d/.*mem$`, jvm.PID))
+		jvmtest.Until(t, "the JVM to be found", func() bool { return slices.ContainsFunc(descriptors(t), memory.MatchString) })
+		return jvm
 	}
-	r.Until("the engine to go idle", func() bool { return runtime.NumGoroutine() <= idle })
+	goroutines, open := goleak.IgnoreCurrent(), len(descriptors(t))
+	kill := func(jvm *jvmtest.JVM) {
+		jvm.Kill()
+		r.Until("its descriptors to be closed", func() bool { return len(descriptors(t)) <= open })
+	}
+
+	kill(found(named("paused", "-XX:+UnlockDiagnosticVMOptions", "-XX:+PauseAtStartup")))
+	require.Zero(t, r.Log.FilterMessage("Observing a JVM").Len())
+	jvm := found(named("whole"))
+	begun := time.Now()
+	attached(r, "whole")
+	attaching := time.Since(begun)
+	kill(jvm)
+	// The moments are parts of what a whole attach took, so they stretch with the load.
+	const moments = 10
+	for moment := range time.Duration(moments) {
+		jvm := found(named("brief"))
+		time.Sleep(attaching * moment / moments)
+		kill(jvm)
+	}
+
+	r.Until("the goroutines of the JVMs to end", func() bool { return goleak.Find(goroutines) == nil })
 	stats := r.Engine.Stats()
 	assert.Zero(t, stats.JVMs)
 	assert.Zero(t, stats.Unreadable)
-	assert.Empty(t, r.Log.FilterMessage("Some data was lost").All())
-	assert.Empty(t, r.Log.FilterMessage("A JVM cannot be observed").All())
+	assert.Empty(t, r.Log.Filter(func(entry observer.LoggedEntry) bool { return entry.Level > zap.InfoLevel }).All())
+	var lives []string
+	for range r.Log.FilterMessage("Observing a JVM").Len() {
+		lives = append(lives, "jvm.start", "jvm.exit")
+	}
+	t.Logf("%d of %d were attached", len(lives)/2, moments+2)
+	r.Stop()
+	assert.ElementsMatch(t, lives, logNames(r.Reports(0)))
 }
 
 func TestReusedPIDInheritsNothing(t *testing.T) {

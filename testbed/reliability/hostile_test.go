@@ -140,7 +140,7 @@ public class Verbose {
     public static class Copy implements Runnable {
         public void run() { m0%[1]s(); }
         %[2]s
-        static void m%[3]d%[1]s() { for (long end = System.nanoTime() + 5_000_000; System.nanoTime() < end; ); }
+        static void m%[3]d%[1]s() { for (int i = 0; i < 500_000; i++); }
     }
     public static void main(String[] args) throws Exception {
         byte[] code = java.nio.file.Files.readAllBytes(java.nio.file.Paths.get(Verbose.class.getResource("Verbose$Copy.class").toURI()));

@@ -70,16 +70,19 @@ func startCollector(t *testing.T, next consumertest.Consumer, interval time.Dura
 	return c
 }
 
-// figure adds up one of the receiver's own metrics.
+// figure adds up one of the receiver's own metrics, which must exist.
 func (c collector) figure(name string) (total int64) {
+	c.t.Helper()
 	var points []metricdata.DataPoint[int64]
-	m, _ := c.telemetry.GetMetric("otelcol_hotspot_" + name) // One that has no points yet is 0.
+	m, err := c.telemetry.GetMetric("otelcol_hotspot_" + name)
+	require.NoError(c.t, err)
 	switch data := m.Data.(type) {
 	case metricdata.Sum[int64]:
 		points = data.DataPoints
 	case metricdata.Gauge[int64]:
 		points = data.DataPoints
 	}
+	require.NotEmpty(c.t, points, name)
 	for _, point := range points {
 		total += point.Value
 	}
@@ -88,7 +91,7 @@ func (c collector) figure(name string) (total int64) {
 
 func (c collector) awaitJVMs(count int64) {
 	c.t.Helper()
-	require.Eventually(c.t, func() bool { return c.figure("jvms") == count }, jvmtest.Patience, 20*time.Millisecond)
+	jvmtest.Until(c.t, fmt.Sprint(count, " JVMs"), func() bool { return c.figure("jvms") == count })
 	for _, entry := range c.log.TakeAll() {
 		assert.True(c.t, entry.Level < zap.ErrorLevel && entry.Message != "A JVM cannot be observed", "%v", entry)
 	}

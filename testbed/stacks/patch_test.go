@@ -3,12 +3,10 @@ package stacks
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"regexp"
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -21,15 +19,13 @@ import (
 // patching thread is off its CPU. That is too rare to wait for, so the test writes the jump.
 func startWithPatchedEntry(t *testing.T) *jvmtest.JVM {
 	jvmtest.RequireRoot(t)
-	jdk := jvmtest.Default(t)
-	jvm := jvmtest.Start(t, jdk, jvmtest.Program{Main: "Hard", Args: []string{"chain"}, Flags: []string{noInlining, "-XX:TieredStopAtLevel=1"}})
-	var match [][]byte
-	require.Eventually(t, func() bool {
-		list, _ := exec.Command(jdk.Tool("jcmd"), strconv.Itoa(jvm.PID), "Compiler.codelist").Output() // The next try may work.
-		match = regexp.MustCompile(`Hard\.c\(J\)J \[0x\w+, (0x\w+) `).FindSubmatch(list)
+	jvm := jvmtest.Start(t, jvmtest.Default(t), jvmtest.Program{Main: "Hard", Args: []string{"chain"}, Flags: []string{noInlining, "-XX:TieredStopAtLevel=1"}})
+	var match []string
+	jvmtest.Until(t, "Hard.c to be compiled", func() bool {
+		match = regexp.MustCompile(`Hard\.c\(J\)J \[0x\w+, (0x\w+) `).FindStringSubmatch(jvm.Jcmd("Compiler.codelist"))
 		return match != nil
-	}, jvmtest.Patience, 100*time.Millisecond)
-	code, err := strconv.ParseInt(string(match[1]), 0, 64)
+	})
+	code, err := strconv.ParseInt(match[1], 0, 64)
 	require.NoError(t, err)
 	memory, err := os.OpenFile(fmt.Sprintf("/proc/%d/mem", jvm.PID), os.O_RDWR, 0)
 	require.NoError(t, err)

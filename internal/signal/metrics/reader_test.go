@@ -110,10 +110,11 @@ func checkCounters(c *failures, before beans, got model.Metrics, after beans) {
 	}
 }
 
+// The JVM adds user and system time, each rounded down to a tick.
+const cpuTicks = 2 * 10_000_000
+
 func checkCPU(c *failures, before beans, got model.Metrics, after beans) {
-	// The JVM adds user and system time, each rounded down to a tick.
-	const ticks = 2 * 10_000_000
-	between(c, "CPU time", &before.CPUNanos, (*int64)(got.CPU.Time), new(after.CPUNanos+ticks))
+	between(c, "CPU time", &before.CPUNanos, (*int64)(got.CPU.Time), new(after.CPUNanos+cpuTicks))
 	assert.Equal(c, &before.Processors, got.CPU.Count)
 }
 
@@ -253,17 +254,39 @@ func TestManyThreadsAreCountedLessOften(t *testing.T) {
 	assert.Equal(t, []bool{true, false, false, true}, counted)
 }
 
-func TestAffinityUtilizationAndExit(t *testing.T) {
-	s := start(t, jvmtest.Default(t), pinned(t, beansProgram(0)))
-	r := s.open(t, Options{})
-	first := r.Read()
-	assert.Nil(t, first.CPU.Utilization)
-	assert.EqualValues(t, 1, s.ask(t).Processors)
-	second := r.Read()
-	assert.EqualValues(t, 1, *second.CPU.Count)
-	assert.Positive(t, *second.CPU.Utilization)
-	assert.InDelta(t, min((*second.CPU.Time-*first.CPU.Time).Seconds()/second.Time.Sub(first.Time).Seconds(), 1), *second.CPU.Utilization, 1e-9)
+func TestUtilizationLiesBetweenTheJVMsOwnAnswers(t *testing.T) {
+	for processors, program := range map[int64]jvmtest.Program{1: pinned(t, beansProgram(0)), 4: beansProgram(0, "-XX:ActiveProcessorCount=4")} {
+		s := start(t, jvmtest.Default(t), program)
+		r := s.open(t, Options{})
+		type reading struct {
+			model.CPUUsage
+			earliest, latest time.Time
+			least, most      time.Duration
+		}
+		read := func() reading {
+			before, earliest, got, latest, after := s.ask(t), time.Now(), r.Read(), time.Now(), s.ask(t)
+			require.Equal(t, processors, before.Processors)
+			require.Equal(t, &processors, got.CPU.Count)
+			return reading{got.CPU, earliest, latest, time.Duration(before.CPUNanos), time.Duration(after.CPUNanos + cpuTicks)}
+		}
+		assert.Nil(t, read().Utilization)
+		// Only the time since the last reading counts, and this JVM rests in one stretch and works in the next.
+		time.Sleep(500 * time.Millisecond)
+		first := read()
+		s.Send("burn")
+		second := read()
+		share := func(used, elapsed time.Duration) float64 {
+			return used.Seconds() / elapsed.Seconds() / float64(processors)
+		}
+		assert.GreaterOrEqual(t, *second.Utilization, min(1, share(second.least-first.most, second.latest.Sub(first.earliest))))
+		assert.LessOrEqual(t, *second.Utilization, share(second.most-first.least, second.earliest.Sub(first.latest)))
+	}
+}
 
+func TestExit(t *testing.T) {
+	s := start(t, jvmtest.Default(t), beansProgram(0))
+	r := s.open(t, Options{})
+	assert.NotEmpty(t, r.Read().Pools)
 	s.Kill()
 	last := r.Read()
 	assert.Equal(t, model.Metrics{Time: last.Time}, last)
