@@ -23,7 +23,8 @@ test-tools:
 # With -short, a test that asks jvmtest for a JDK or for root is skipped. Any other way to a JVM fails, since
 # none starts with that option.
 test-unit:
-	CGO_ENABLED=1 JAVA_TOOL_OPTIONS=-XX:+UnitTestsStartNoJVM go test -count=1 -vet=off -race -short $(AS_NOBODY) $(UNIT_PACKAGES)
+	CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 JAVA_TOOL_OPTIONS=-XX:+UnitTestsStartNoJVM \
+		go test -count=1 -vet=off -race -short $(AS_NOBODY) $(UNIT_PACKAGES)
 
 test: test-tools build test-unit
 	go test -count=1 -vet=off $(POWERLESS) $(JDK_PACKAGES)
