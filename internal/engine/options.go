@@ -7,8 +7,8 @@ import (
 
 // Limits of Options.
 const (
-	MaxDepth     = 8192
-	MaxFrequency = 10_000
+	MaxDepth     = model.MaxDepth
+	MaxFrequency = model.MaxFrequency
 )
 
 // Options say what to observe.

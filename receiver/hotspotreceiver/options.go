@@ -1,10 +1,15 @@
+//go:build linux && amd64
+
 package hotspotreceiver
 
 import (
+	"errors"
+
 	"go.opentelemetry.io/collector/pipeline"
 	"go.opentelemetry.io/collector/pipeline/xpipeline"
 
 	"github.com/jvmtap/jvmtap/internal/engine"
+	"github.com/jvmtap/jvmtap/internal/jvm/discovery"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/receiver/hotspotreceiver/internal/otlp"
 )
@@ -41,4 +46,17 @@ func (c *Config) engineOptions(consumed map[pipeline.Signal]bool) (engine.Option
 		}
 	}
 	return options, err
+}
+
+func (c *Config) filter() (discovery.Filter, error) {
+	include, includeErr := matchers("include", c.Include)
+	exclude, excludeErr := matchers("exclude", c.Exclude)
+	var filter discovery.Filter
+	for _, m := range include {
+		filter.Include = append(filter.Include, discovery.Matcher(m))
+	}
+	for _, m := range exclude {
+		filter.Exclude = append(filter.Exclude, discovery.Matcher(m))
+	}
+	return filter, errors.Join(includeErr, excludeErr)
 }

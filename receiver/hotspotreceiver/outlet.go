@@ -1,3 +1,5 @@
+//go:build linux && amd64
+
 package hotspotreceiver
 
 import (
@@ -9,11 +11,13 @@ import (
 
 	"go.opentelemetry.io/collector/pipeline"
 	"go.opentelemetry.io/collector/receiver"
+	"go.opentelemetry.io/collector/receiver/receiverhelper"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
 	"go.uber.org/zap"
 
 	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/receiver/hotspotreceiver/internal/metadata"
 	"github.com/jvmtap/jvmtap/receiver/hotspotreceiver/internal/otlp"
 )
 
@@ -32,6 +36,12 @@ type batch struct {
 	consume func(context.Context) error
 }
 
+// operation is the pair of ObsReport's methods for one signal.
+type operation struct {
+	start func(*receiverhelper.ObsReport, context.Context) context.Context
+	end   func(report *receiverhelper.ObsReport, ctx context.Context, format string, items int, err error)
+}
+
 // outlet feeds one signal's pipelines from a goroutine of its own, so that a pipeline that blocks
 // holds up neither the engine nor the other signals.
 type outlet struct {
@@ -39,19 +49,22 @@ type outlet struct {
 	convert func(*otlp.Converter, []model.Report) []batch
 	queue   chan []batch
 	done    chan struct{}
+	cancel  context.CancelFunc
 
-	logger  *zap.Logger
-	refused metric.Int64Counter
-	labels  metric.MeasurementOption
-	mu      sync.Mutex
-	logged  map[string]bool
+	operation operation
+	report    *receiverhelper.ObsReport
+	logger    *zap.Logger
+	refused   metric.Int64Counter
+	labels    metric.MeasurementOption
+	mu        sync.Mutex
+	logged    map[string]bool
 }
 
 func newOutlet[T any](signal pipeline.Signal, convert func(*otlp.Converter, []model.Report) iter.Seq[T],
-	count func(T) int, consume func(context.Context, T) error,
+	count func(T) int, consume func(context.Context, T) error, op operation,
 ) *outlet {
 	return &outlet{
-		signal: signal, queue: make(chan []batch, maxQueuedIntervals), done: make(chan struct{}), logged: map[string]bool{},
+		signal: signal, operation: op, queue: make(chan []batch, maxQueuedIntervals), done: make(chan struct{}), logged: map[string]bool{},
 		convert: func(converter *otlp.Converter, reports []model.Report) []batch {
 			var batches []batch
 			for data := range convert(converter, reports) {
@@ -62,19 +75,26 @@ func newOutlet[T any](signal pipeline.Signal, convert func(*otlp.Converter, []mo
 	}
 }
 
-func (o *outlet) start(ctx context.Context, settings receiver.Settings, refused metric.Int64Counter) {
-	o.logger, o.refused = settings.Logger, refused
+func (o *outlet) start(settings receiver.Settings) error {
+	telemetry, telemetryErr := metadata.NewTelemetryBuilder(settings.TelemetrySettings)
+	report, reportErr := receiverhelper.NewObsReport(receiverhelper.ObsReportSettings{ReceiverID: settings.ID, ReceiverCreateSettings: settings})
+	if err := errors.Join(telemetryErr, reportErr); err != nil {
+		return err
+	}
+	o.logger, o.refused, o.report = settings.Logger, telemetry.HotspotRefused, report
 	o.labels = metric.WithAttributes(receiverLabel(settings.ID), attribute.String("signal", o.signal.String()))
+	var ctx context.Context
+	ctx, o.cancel = context.WithCancel(context.Background())
 	go func() {
 		defer close(o.done)
 		for batches := range o.queue {
 			for _, b := range batches {
-				if err := deliver(ctx, b); err != nil {
-					o.drop(b, err)
-				}
+				ctx := o.operation.start(o.report, ctx)
+				o.account(ctx, b, deliver(ctx, b))
 			}
 		}
 	}()
+	return nil
 }
 
 func deliver(ctx context.Context, b batch) error {
@@ -97,12 +117,17 @@ func (o *outlet) offer(converter *otlp.Converter, reports []model.Report) {
 	case o.queue <- batches:
 	default:
 		for _, b := range batches {
-			o.drop(b, errBehind)
+			o.account(o.operation.start(o.report, context.Background()), b, errBehind)
 		}
 	}
 }
 
-func (o *outlet) drop(b batch, cause error) {
+// account ends a batch's operation. With a cause, the batch is lost.
+func (o *outlet) account(ctx context.Context, b batch, cause error) {
+	o.operation.end(o.report, ctx, metadata.Type.String(), b.items, cause)
+	if cause == nil {
+		return
+	}
 	o.refused.Add(context.Background(), int64(b.items), o.labels)
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -113,8 +138,10 @@ func (o *outlet) drop(b batch, cause error) {
 	}
 }
 
-// await waits until a closed queue is delivered, or the context ends.
-func (o *outlet) await(ctx context.Context) {
+// close waits until the queue is delivered, or the context ends.
+func (o *outlet) close(ctx context.Context) {
+	defer o.cancel()
+	close(o.queue)
 	select {
 	case <-o.done:
 	case <-ctx.Done():

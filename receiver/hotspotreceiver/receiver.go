@@ -1,66 +1,181 @@
+//go:build linux && amd64
+
 package hotspotreceiver
 
 import (
 	"context"
+	"errors"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/pipeline"
 	"go.opentelemetry.io/collector/receiver"
+	"go.uber.org/zap"
 
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/receiver/hotspotreceiver/internal/metadata"
 	"github.com/jvmtap/jvmtap/receiver/hotspotreceiver/internal/otlp"
 )
 
-// flushTimeout is how long Shutdown waits for the pipelines to take what is left.
-const flushTimeout = 15 * time.Second
+const (
+	// flushTimeout is how long the Shutdowns of all signals together wait for the pipelines to take what is left.
+	flushTimeout = 15 * time.Second
+	// sameShutdown is how soon one signal's Shutdown must follow another's to share its last interval.
+	sameShutdown = time.Second
+	// settleTime is how long the engine goes on working for a signal that was shut down. Nothing tells a reload
+	// from the collector's end, and in either case a restart at once would be wasted.
+	settleTime = 30 * time.Second
+)
 
-// sharedReceiver is one engine with an outlet for each signal. The collector starts and shuts it
-// down once for each. All pipelines are running only from the last Start to the first Shutdown, so
-// that is when the engine runs.
+// sharedReceiver is one engine with an outlet for each signal. The collector creates, starts and shuts down
+// each signal apart, and in a partial reload some of them while the others run on.
 type sharedReceiver struct {
 	config      *Config
 	settings    receiver.Settings
 	startEngine startEngine
 	forget      func()
-	outlets     []*outlet
+	// outlets are the started ones. The engine's sink takes outletsMu, so it is never held around a call of the engine.
+	outletsMu sync.Mutex
+	outlets   []*outlet
 
-	mu        sync.Mutex
-	starts    int
-	stopped   bool
+	mu sync.Mutex
+	// unstarted counts the signals that are created, and neither started nor shut down.
+	unstarted int
 	engine    runningEngine
+	// served are the signals that the engine was started for.
+	served    map[pipeline.Signal]bool
 	telemetry *metadata.TelemetryBuilder
-	cancel    context.CancelFunc
+	flushed   time.Time
+	waited    time.Duration
+	settle    *time.Timer
 }
 
-func (r *sharedReceiver) Start(context.Context, component.Host) error {
+// signalReceiver is the component of one signal.
+type signalReceiver struct {
+	shared           *sharedReceiver
+	outlet           *outlet
+	started, stopped bool
+}
+
+func (s *signalReceiver) Start(context.Context, component.Host) error {
+	r := s.shared
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.starts++; r.starts != len(r.outlets) || r.stopped {
+	if s.started || s.stopped {
 		return nil
 	}
-	consumed := map[pipeline.Signal]bool{}
-	for _, out := range r.outlets {
-		consumed[out.signal] = true
+	if err := s.outlet.start(r.settings); err != nil {
+		return err
 	}
-	options, err := r.config.engineOptions(consumed)
-	if err != nil {
+	s.started, r.flushed, r.waited = true, time.Time{}, 0
+	r.unstarted--
+	r.setOutlets(append(r.outlets, s.outlet))
+	// The first engine waits for the last signal, so that it is started once.
+	if r.served[s.outlet.signal] || r.engine == nil && r.unstarted > 0 {
+		return nil
+	}
+	return r.restart()
+}
+
+func (s *signalReceiver) Shutdown(ctx context.Context) error {
+	r := s.shared
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if s.stopped {
+		return nil
+	}
+	s.stopped = true
+	var err error
+	if s.started {
+		err = r.detach(ctx, s.outlet)
+	} else {
+		r.unstarted--
+	}
+	if len(r.outlets) == 0 && r.unstarted == 0 {
+		r.forget()
+	}
+	return err
+}
+
+// detach gives an outlet its last interval, since its pipelines may stop as soon as this returns.
+func (r *sharedReceiver) detach(ctx context.Context, out *outlet) (err error) {
+	if len(r.outlets) == 1 {
+		err = r.stop()
+	} else if r.engine != nil {
+		if time.Since(r.flushed) >= sameShutdown {
+			r.engine.Flush()
+			r.flushed = time.Now()
+		}
+		r.settleLater()
+	}
+	r.setOutlets(slices.DeleteFunc(slices.Clone(r.outlets), func(other *outlet) bool { return other == out }))
+
+	began := time.Now()
+	ctx, cancel := context.WithTimeout(ctx, max(flushTimeout-r.waited, time.Second))
+	defer cancel()
+	out.close(ctx)
+	r.waited += time.Since(began)
+	return err
+}
+
+func (r *sharedReceiver) setOutlets(outlets []*outlet) {
+	r.outletsMu.Lock()
+	defer r.outletsMu.Unlock()
+	r.outlets = outlets
+}
+
+func (r *sharedReceiver) running() bool {
+	r.outletsMu.Lock()
+	defer r.outletsMu.Unlock()
+	return len(r.outlets) > 0
+}
+
+func (r *sharedReceiver) consumed() map[pipeline.Signal]bool {
+	signals := map[pipeline.Signal]bool{}
+	for _, out := range r.outlets {
+		signals[out.signal] = true
+	}
+	return signals
+}
+
+// settleLater restarts the engine without the signals that have not come back by then.
+func (r *sharedReceiver) settleLater() {
+	if r.settle != nil {
+		r.settle.Stop()
+	}
+	r.settle = time.AfterFunc(settleTime, func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		if maps.Equal(r.served, r.consumed()) {
+			return
+		}
+		r.waited = 0
+		if err := r.restart(); err != nil {
+			r.settings.Logger.Error("Cannot restart after a reload; trying again soon", zap.Error(err))
+			r.settleLater()
+		}
+	})
+}
+
+// restart replaces the engine with one that attaches what the outlets consume.
+func (r *sharedReceiver) restart() error {
+	if err := r.stop(); err != nil {
+		r.settings.Logger.Warn("The engine of the earlier pipelines did not stop cleanly", zap.Error(err))
+	}
+	signals := r.consumed()
+	options, optionsErr := r.config.engineOptions(signals)
+	telemetry, telemetryErr := metadata.NewTelemetryBuilder(r.settings.TelemetrySettings)
+	if err := errors.Join(optionsErr, telemetryErr); err != nil {
 		return err
 	}
 	options.Logger = r.settings.Logger
-	if r.telemetry, err = metadata.NewTelemetryBuilder(r.settings.TelemetrySettings); err != nil {
-		return err
-	}
-
-	var ctx context.Context
-	ctx, r.cancel = context.WithCancel(context.Background())
-	for _, out := range r.outlets {
-		out.start(ctx, r.settings, r.telemetry.HotspotRefused)
-	}
 	converter := otlp.NewConverter(r.config.Config, r.settings.BuildInfo.Version)
 	running, err := r.startEngine(options, func(reports []model.Report) {
+		r.outletsMu.Lock()
+		defer r.outletsMu.Unlock()
 		for _, out := range r.outlets {
 			out.offer(converter, reports)
 		}
@@ -68,34 +183,19 @@ func (r *sharedReceiver) Start(context.Context, component.Host) error {
 	if err != nil {
 		return err
 	}
-	r.engine = running
-	return observeStats(r.telemetry, r.settings.ID, running.Stats)
+	r.engine, r.served, r.telemetry = running, signals, telemetry
+	return observeStats(telemetry, r.settings.ID, running.Stats)
 }
 
-func (r *sharedReceiver) Shutdown(ctx context.Context) error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.stopped {
+func (r *sharedReceiver) stop() error {
+	if r.settle != nil {
+		r.settle.Stop()
+	}
+	if r.engine == nil {
 		return nil
 	}
-	r.stopped = true
-	r.forget()
-	if r.cancel == nil {
-		return nil
-	}
-	defer r.cancel()
 	r.telemetry.Shutdown()
-	var err error
-	if r.engine != nil {
-		err = r.engine.Close()
-	}
-	ctx, cancel := context.WithTimeout(ctx, flushTimeout)
-	defer cancel()
-	var flushes sync.WaitGroup
-	for _, out := range r.outlets {
-		close(out.queue)
-		flushes.Go(func() { out.await(ctx) })
-	}
-	flushes.Wait()
+	err := r.engine.Close()
+	r.engine, r.served = nil, nil
 	return err
 }

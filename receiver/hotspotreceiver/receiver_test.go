@@ -1,9 +1,12 @@
+//go:build linux && amd64
+
 package hotspotreceiver
 
 import (
 	"context"
 	"errors"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -32,13 +35,17 @@ var interval = []model.Report{{
 	Metrics:  &model.Metrics{Allocated: new(int64(1))},
 }}
 
-// fakeEngine reports only when told to, and when closed.
+// fakeEngine reports only when told to, and when flushed or closed.
 type fakeEngine struct {
 	options engine.Options
 	sink    func([]model.Report)
+	closed  bool
 }
 
+func (e *fakeEngine) Flush() { e.sink(interval) }
+
 func (e *fakeEngine) Close() error {
+	e.closed = true
 	e.sink(interval)
 	return nil
 }
@@ -67,7 +74,7 @@ func newRig(t *testing.T) *rig {
 	core, logs := observer.New(zap.WarnLevel)
 	r.settings.Logger, r.logs = zap.New(core), logs
 	r.factory = newFactory(func(options engine.Options, sink func([]model.Report)) (runningEngine, error) {
-		r.engines = append(r.engines, &fakeEngine{options, sink})
+		r.engines = append(r.engines, &fakeEngine{options: options, sink: sink})
 		return r.engines[len(r.engines)-1], r.failure
 	})
 	return r
@@ -79,8 +86,22 @@ func (r *rig) traces(t *testing.T, next consumer.Traces) component.Component {
 	return c
 }
 
-func (r *rig) value(t *testing.T, name string) int64 {
-	m, err := r.telemetry.GetMetric("otelcol_hotspot_" + name)
+func (r *rig) logsTo(t *testing.T, next consumer.Logs) component.Component {
+	c, err := r.factory.CreateLogs(t.Context(), r.settings, r.config, next)
+	require.NoError(t, err)
+	return c
+}
+
+func start(t *testing.T, components ...component.Component) {
+	for _, c := range components {
+		require.NoError(t, c.Start(t.Context(), componenttest.NewNopHost()))
+	}
+}
+
+func (r *rig) value(t *testing.T, name string) int64 { return r.metric(t, "otelcol_hotspot_"+name) }
+
+func (r *rig) metric(t *testing.T, name string) int64 {
+	m, err := r.telemetry.GetMetric(name)
 	require.NoError(t, err)
 	if gauge, ok := m.Data.(metricdata.Gauge[int64]); ok {
 		return gauge.DataPoints[0].Value
@@ -88,7 +109,9 @@ func (r *rig) value(t *testing.T, name string) int64 {
 	return m.Data.(metricdata.Sum[int64]).DataPoints[0].Value
 }
 
-func TestOneEngineServesAllPipelines(t *testing.T) {
+func TestOneEngineServesAllPipelines(t *testing.T) { synctest.Test(t, oneEngineServesAllPipelines) }
+
+func oneEngineServesAllPipelines(t *testing.T) {
 	r, ctx := newRig(t), t.Context()
 	profiles, traces, metrics, logs := new(consumertest.ProfilesSink), new(consumertest.TracesSink), new(consumertest.MetricsSink), new(consumertest.LogsSink)
 	p, profilesErr := r.factory.CreateProfiles(ctx, r.settings, r.config, profiles)
@@ -105,10 +128,13 @@ func TestOneEngineServesAllPipelines(t *testing.T) {
 		assert.EqualValues(t, i+1, r.value(t, name), name)
 	}
 	r.engines[0].sink(interval)
-	for _, c := range components {
-		require.NoError(t, c.Shutdown(ctx))
-		assert.Equal(t, []int{2, 2, 2, 2}, []int{profiles.SampleCount(), traces.SpanCount(), metrics.DataPointCount(), logs.LogRecordCount()},
-			"the first Shutdown flushes all")
+	// Each has its last interval when its Shutdown returns. The very last also gets what closing the engine gives.
+	counts := []func() int{profiles.SampleCount, metrics.DataPointCount, logs.LogRecordCount, traces.SpanCount}
+	for i, items := range []string{"profile_samples", "metric_points", "log_records", "spans"} {
+		require.NoError(t, components[i].Shutdown(ctx))
+		want := []int{2, 2, 2, 3}[i]
+		assert.Equal(t, want, counts[i](), items)
+		assert.EqualValues(t, want, r.metric(t, "otelcol_receiver_accepted_"+items))
 	}
 
 	again := r.traces(t, traces)
@@ -134,6 +160,7 @@ func TestRefusalsAreCountedAndLoggedOnce(t *testing.T) {
 	r.engines[0].sink(interval)
 	require.NoError(t, c.Shutdown(t.Context()))
 	assert.EqualValues(t, 3, r.value(t, "refused"))
+	assert.EqualValues(t, 3, r.metric(t, "otelcol_receiver_refused_spans"))
 	assert.Equal(t, 1, r.logs.Len())
 }
 
@@ -147,18 +174,18 @@ func TestStuckPipelineHoldsUpNothing(t *testing.T) {
 	})
 	require.NoError(t, err)
 	logs := new(consumertest.LogsSink)
-	l, err := r.factory.CreateLogs(t.Context(), r.settings, r.config, logs)
-	require.NoError(t, err)
-	require.NoError(t, r.traces(t, stuck).Start(t.Context(), componenttest.NewNopHost()))
-	require.NoError(t, l.Start(t.Context(), componenttest.NewNopHost()))
+	l, traces := r.logsTo(t, logs), r.traces(t, stuck)
+	start(t, traces, l)
 	for i := range 1 + maxQueuedIntervals + 3 {
 		r.engines[0].sink(interval)
 		<-entered
 		require.Eventually(t, func() bool { return logs.LogRecordCount() == i+1 }, time.Minute, time.Millisecond)
 	}
 	assert.EqualValues(t, 3, r.value(t, "refused"))
+	assert.EqualValues(t, 3, r.metric(t, "otelcol_receiver_refused_spans"))
 	assert.Equal(t, 1, r.logs.Len())
 	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Millisecond)
 	defer cancel()
-	require.NoError(t, l.Shutdown(ctx))
+	require.NoError(t, traces.Shutdown(ctx))
+	require.NoError(t, l.Shutdown(t.Context()))
 }

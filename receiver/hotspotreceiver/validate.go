@@ -9,8 +9,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/jvmtap/jvmtap/internal/engine"
-	"github.com/jvmtap/jvmtap/internal/jvm/discovery"
 	"github.com/jvmtap/jvmtap/internal/model"
 )
 
@@ -21,8 +19,9 @@ const (
 
 // Validate reports every wrong value, with its remedy.
 func (c *Config) Validate() error {
-	_, err := c.filter()
-	errs := []error{err}
+	_, includeErr := matchers("include", c.Include)
+	_, excludeErr := matchers("exclude", c.Exclude)
+	errs := []error{includeErr, excludeErr}
 	check := func(ok bool, format string, args ...any) {
 		if !ok {
 			errs = append(errs, fmt.Errorf(format, args...))
@@ -30,12 +29,12 @@ func (c *Config) Validate() error {
 	}
 	check(c.CollectionInterval >= minInterval && c.CollectionInterval <= maxInterval,
 		"collection_interval is %s: give %s to 1h with a unit, such as 10s", c.CollectionInterval, minInterval)
-	check(c.MaxDepth >= 1 && c.MaxDepth <= engine.MaxDepth, "max_depth is %d: give 1 to %d frames", c.MaxDepth, engine.MaxDepth)
+	check(c.MaxDepth >= 1 && c.MaxDepth <= model.MaxDepth, "max_depth is %d: give 1 to %d frames", c.MaxDepth, model.MaxDepth)
 	check(c.ProbeBudget >= 0 && c.ProbeBudget < 1,
 		"probe_budget is %g%%: give a share below 100%%, such as 1%% or 0.01, or 0 for no limit", float64(c.ProbeBudget)*100)
 	frequency := func(name model.ProfileType, profile TimedProfileConfig) {
-		check(!profile.Enabled || profile.Frequency >= 1 && profile.Frequency <= engine.MaxFrequency,
-			"profiles::%s::frequency is %d: give 1 to %d Hz, or set enabled: false", name, profile.Frequency, engine.MaxFrequency)
+		check(!profile.Enabled || profile.Frequency >= 1 && profile.Frequency <= model.MaxFrequency,
+			"profiles::%s::frequency is %d: give 1 to %d Hz, or set enabled: false", name, profile.Frequency, model.MaxFrequency)
 	}
 	frequency(model.CPU, c.Profiles.CPU)
 	frequency(model.Wall, c.Profiles.Wall)
@@ -48,14 +47,14 @@ func (c *Config) Validate() error {
 	return errors.Join(errs...)
 }
 
-func (c *Config) filter() (discovery.Filter, error) {
-	include, includeErr := matchers("include", c.Include)
-	exclude, excludeErr := matchers("exclude", c.Exclude)
-	return discovery.Filter{Include: include, Exclude: exclude}, errors.Join(includeErr, excludeErr)
+// matcher has the fields of discovery.Matcher, whose package compiles only where the engine runs.
+type matcher struct {
+	PID                             model.PID
+	ServiceName, Main, Cgroup, User *regexp.Regexp
 }
 
-func matchers(list string, entries []MatchConfig) ([]discovery.Matcher, error) {
-	var result []discovery.Matcher
+func matchers(list string, entries []MatchConfig) ([]matcher, error) {
+	var result []matcher
 	var errs []error
 	for i, entry := range entries {
 		if entry == (MatchConfig{}) {
@@ -74,7 +73,7 @@ func matchers(list string, entries []MatchConfig) ([]discovery.Matcher, error) {
 			}
 			return compiled
 		}
-		result = append(result, discovery.Matcher{
+		result = append(result, matcher{
 			PID: model.PID(entry.PID), ServiceName: compile("service_name", entry.ServiceName),
 			Main: compile("main", entry.Main), Cgroup: compile("cgroup", entry.Cgroup), User: compile("user", entry.User),
 		})

@@ -17,7 +17,8 @@ import (
 // Entries yields a folder's entries, unsorted, without holding them all in memory.
 func Entries(root *os.Root, folder string) iter.Seq2[fs.DirEntry, error] {
 	return func(yield func(fs.DirEntry, error) bool) {
-		dir, err := root.OpenFile(folder, os.O_RDONLY|syscall.O_DIRECTORY, 0)
+		// A FIFO in the folder's place must not block.
+		dir, err := root.OpenFile(folder, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 		if err != nil {
 			yield(nil, err)
 			return
