@@ -2,13 +2,13 @@ package hotspot
 
 import "slices"
 
-// Body is the machine code of a compilation, with the places in it that the JVM always describes.
+// Body is the machine code of a compilation, with the places in it that the JVM describes.
 type Body struct {
 	Start        Address
 	Instructions []byte
-	// Safepoints are the pcs, in order, that have scopes whatever the JVM's flags: the return address of each
-	// call that may stop the thread, and each poll.
-	Safepoints []Address
+	// Records are the pcs, in order, that have scopes. Safepoints are those of them that do whatever the JVM's
+	// flags: the return address of each call that may stop the thread, and each poll.
+	Records, Safepoints []Address
 	// NullChecks leads from each access that may fault on null to the code that then runs.
 	NullChecks map[Address]Address
 }
@@ -38,7 +38,14 @@ func (c *Code) Body(n *NMethod) (Body, error) {
 	end := n.blob.Add(Offset(header.i32(c.vm.tables.optional("nmethod::_stub_offset"))))
 	body := Body{
 		Start: n.code, Instructions: r.block(n.code, int(int64(end-n.code)), maxInstructionBytes),
-		Safepoints: c.vm.safepoints(r, n, header), NullChecks: c.vm.nullChecks(r, n, header),
+		NullChecks: c.vm.nullChecks(r, n, header), Records: make([]Address, len(n.records)),
+	}
+	for i, record := range n.records {
+		body.Records[i] = n.code.Add(Offset(record.offset))
+	}
+	if body.Safepoints = body.Records; n.Exact {
+		mapped := c.vm.oopMapPCs(r, n, header)
+		body.Safepoints = slices.DeleteFunc(slices.Clone(body.Records), func(pc Address) bool { return !mapped[pc] })
 	}
 	if r.err != nil || !c.alive(n) {
 		return Body{}, ErrStale
@@ -46,13 +53,7 @@ func (c *Code) Body(n *NMethod) (Body, error) {
 	return body, nil
 }
 
-func (vm *VM) safepoints(r *reader, n *NMethod, header block) (pcs []Address) {
-	for _, record := range n.records {
-		pcs = append(pcs, n.code.Add(Offset(record.offset)))
-	}
-	if !n.Exact {
-		return pcs
-	}
+func (vm *VM) oopMapPCs(r *reader, n *NMethod, header block) map[Address]bool {
 	maps, count, ok := vm.oopMapCount(header)
 	if !ok {
 		r.fail("the oop maps of %s", n.blob)
@@ -71,7 +72,7 @@ func (vm *VM) safepoints(r *reader, n *NMethod, header block) (pcs []Address) {
 			mapped[n.code.Add(Offset(r.i32(r.pointer(list.word(i)).Add(offsetAt))))] = true
 		}
 	}
-	return slices.DeleteFunc(pcs, func(pc Address) bool { return !mapped[pc] })
+	return mapped
 }
 
 // nullChecks reads a table that is a count, and as many pairs of offsets. An empty one lacks even the count.

@@ -143,8 +143,8 @@ func (n *NMethod) recordFrom(pc Address) int {
 	return sort.Search(len(n.records), func(i int) bool { return n.records[i].offset >= int32(pc-n.code) })
 }
 
-// Attribute returns the pc whose scopes stand for an interrupted one. The JVM keeps records for calls and
-// safepoints only, so this is the next of those; docs/accuracy.md gives the error.
+// Attribute returns the pc of the first record after an instruction. Unless the compilation is Exact, that may
+// be far away and belong to another inlined method.
 func (n *NMethod) Attribute(interrupted Address) Address {
 	if next := n.recordFrom(interrupted + 1); next < len(n.records) {
 		return n.code.Add(Offset(n.records[next].offset))

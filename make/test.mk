@@ -39,7 +39,8 @@ captures: test-tools
 	$(ROOT_TEST) -run 'TestCapture/$(RULE)' ./testbed/stacks -args -captures='$(CURDIR)/unwinder/testdata'
 
 accuracy: test-tools
-	cd testbed/stacks && $(ROOT_TEST) -timeout 1h -run 'TestAccuracy|TestRunningThreads|TestHardFrames' -bench InlineAttribution -benchtime 1x -args -full
+	cd testbed/stacks && $(ROOT_TEST) -timeout 1h -run 'TestAccuracy|TestRunningThreads|TestHardFrames' -args -full
+	cd testbed/inlining && $(ROOT_TEST) -timeout 1h -run TestAccuracy -args -full
 
 # ASYNC_PROFILER=DIR, a folder with bin/asprof, adds that profiler to the comparison.
 BENCH ?= .

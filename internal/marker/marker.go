@@ -15,6 +15,8 @@ const (
 	StaleLibrary
 	NamingLimit
 	TooManyStacks
+	// Approximate stands for no frame and is no failure: the inlined frames on its leaf side are a guess.
+	Approximate
 	UnreadableMethod
 	LostStack
 
@@ -42,6 +44,7 @@ var table = [...]struct {
 	StaleClass:       {reason: "stale class"},
 	StaleLibrary:     {reason: "stale library"},
 	NamingLimit:      {reason: "naming limit"},
+	Approximate:      {reason: "approximate"},
 	TooManyStacks:    {reason: "too many stacks"},
 	UnreadableMethod: {reason: "unreadable method"},
 	LostStack:        {reason: "lost stack"},

@@ -1,6 +1,8 @@
 package model
 
 import (
+	"slices"
+
 	"github.com/jvmtap/jvmtap/internal/marker"
 )
 
@@ -33,6 +35,11 @@ type Location struct {
 	// Mapping and Address are set for native and kernel frames.
 	Mapping *Mapping
 	Address Address
+}
+
+// Guessed returns how many of the lines are only a guess. Those come first, and then marker.Approximate.
+func (l *Location) Guessed() int {
+	return max(slices.IndexFunc(l.Lines, func(line Line) bool { return line.Function.Marker == marker.Approximate }), 0)
 }
 
 // Address is a virtual address in a Mapping.

@@ -153,7 +153,7 @@ func requireWholeStack(t *testing.T, jvm *jvmtest.JVM, thread, frame string) []s
 	frames := dump.Threads[0].Frames
 	require.Equal(t, "RUNNABLE", dump.Threads[0].State)
 	require.Contains(t, strings.Join(frames, "\n"), frame)
-	require.NotContains(t, strings.Join(frames, "\n"), "[")
+	require.NotContains(t, strings.ReplaceAll(strings.Join(frames, "\n"), "[approximate]", ""), "[")
 	require.Contains(t, frames[len(frames)-1], "java.lang.Thread.run(")
 	return frames
 }

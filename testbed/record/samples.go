@@ -84,6 +84,7 @@ func (s Samples) String() string {
 }
 
 // Names returns a stack's functions, leaf first, inlined ones included. A frame without a symbol has its file's name.
+// The marker of a guess stands for no frame, and is left out.
 func Names(stack model.Stack) []string {
 	var names []string
 	for _, location := range stack {
@@ -91,7 +92,9 @@ func Names(stack model.Stack) []string {
 			names = append(names, location.Mapping.File[strings.LastIndex(location.Mapping.File, "/")+1:])
 		}
 		for _, line := range location.Lines {
-			names = append(names, line.Function.Name)
+			if line.Function.Marker != marker.Approximate {
+				names = append(names, line.Function.Name)
+			}
 		}
 	}
 	return names

@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/jvmtap/jvmtap/internal/marker"
 	"github.com/jvmtap/jvmtap/internal/model"
 )
 
@@ -30,8 +31,11 @@ func FormatLine(line model.Line) string {
 func FormatStack(stack model.Stack) string {
 	var text strings.Builder
 	for _, location := range stack {
+		start := text.Len()
 		for _, line := range location.Lines {
-			if line.Function.Java && !isHidden(line.Function) || location.Kind == model.Marker {
+			// The guessed frames may all be hidden, and then nothing is left to mark.
+			marks := line.Function.Marker == marker.Approximate && text.Len() > start
+			if line.Function.Java && !isHidden(line.Function) || location.Kind == model.Marker || marks {
 				text.WriteString("\tat " + FormatLine(line) + "\n")
 			}
 		}

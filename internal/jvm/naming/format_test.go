@@ -25,3 +25,17 @@ func TestFormatStackIsJavasFormat(t *testing.T) {
 	assert.Equal(t, "\tat a.In.read(Native Method)\n\tat a.B.inlined(B.java:7)\n\tat a.B.noLines(B.java)\n"+
 		"\tat a.Generated.run(Unknown Source)\n\tat [truncated]\n", FormatStack(stack))
 }
+
+func TestGuessesStayMarked(t *testing.T) {
+	guess := func(name string) *model.Location {
+		java := func(name string) model.Line { return model.Line{Function: &model.Function{Name: name, Java: true}} }
+		return &model.Location{Kind: model.C2, Lines: []model.Line{java(name), approximate, java("a.B.known")}}
+	}
+	const marked, known = "\tat a.B.guessed(Unknown Source)\n\tat [approximate]\n", "\tat a.B.known(Unknown Source)\n"
+	assert.Equal(t, marked+known, FormatStack(model.Stack{guess("a.B.guessed")}))
+	assert.Equal(t, known, FormatStack(model.Stack{guess("a.B$$Lambda.run")}))
+	for _, depth := range []int{1, 2} {
+		assert.Equal(t, marked, FormatStack(model.Stack{innermost(guess("a.B.guessed"), depth)}))
+	}
+	assert.Zero(t, model.Stack{guess("a.B.guessed")}.Failure())
+}

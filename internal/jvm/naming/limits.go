@@ -16,7 +16,8 @@ const (
 	// maxHeldBytes bounds one JVM's names, wherever they are held.
 	maxHeldBytes = 64 << 20
 	// maxCached bounds the entries of each cache.
-	maxCached = 1 << 15
+	maxCached     = 1 << 15
+	maxTableBytes = 8 << 20
 	// Naming may take one part in timeShare of a core, and run ahead of that by timeBurst.
 	timeShare = 4
 	timeBurst = 4 * time.Second
@@ -82,6 +83,7 @@ func (n *Namer) hasRoom(now time.Time) bool {
 		n.limits.forgot = now
 		n.locations.Clear()
 		n.functions.Clear()
+		n.places.Clear()
 		n.code.Forget()
 	}
 	return false
@@ -99,6 +101,8 @@ func (n *Namer) Age(now time.Time) {
 	n.limits.aged = now
 	n.locations.Age()
 	n.functions.Age()
+	n.places.Age()
+	n.tables.Age()
 	n.threads.known.Age()
 	n.code.Age()
 }

@@ -6,13 +6,15 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/jvmtap/jvmtap/hotspot"
 	"github.com/jvmtap/jvmtap/internal/bounded"
+	"github.com/jvmtap/jvmtap/internal/jvm/inlining"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/unwinder"
 )
 
 func TestSlowNamingIsCutOffUntilItsTimeIsEarned(t *testing.T) {
-	n := &Namer{maxDepth: 10, locations: bounded.New[unwinder.Frame, *model.Location](1)}
+	n := &Namer{maxDepth: 10, locations: bounded.New[unwinder.Frame, *model.Location](1), tables: bounded.New[hotspot.Cookie, *inlining.Table](1)}
 	start := time.Now().Add(-time.Hour)
 	assert.True(t, n.limits.inTime(start))
 	n.limits.paidUntil = start.Add(timeShare * time.Hour)

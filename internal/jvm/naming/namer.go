@@ -7,6 +7,7 @@ import (
 
 	"github.com/jvmtap/jvmtap/hotspot"
 	"github.com/jvmtap/jvmtap/internal/bounded"
+	"github.com/jvmtap/jvmtap/internal/jvm/inlining"
 	"github.com/jvmtap/jvmtap/internal/marker"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/unwinder"
@@ -20,8 +21,11 @@ type Namer struct {
 	modules   map[hotspot.Cookie]Module
 	locations *bounded.Cache[unwinder.Frame, *model.Location]
 	functions *bounded.Cache[*hotspot.Method, *model.Function]
-	threads   threadNames
-	limits    limits
+	// tables holds nil for a compilation whose code could not be followed.
+	tables  *bounded.Cache[hotspot.Cookie, *inlining.Table]
+	places  *bounded.Cache[placeKey, *model.Location]
+	threads threadNames
+	limits  limits
 }
 
 // New returns a Namer whose stacks hold maxDepth frames at most, inlined ones included.
@@ -31,6 +35,8 @@ func New(vm *hotspot.VM, maxDepth int) (*Namer, error) {
 		vm: vm, code: code, maxDepth: maxDepth, modules: map[hotspot.Cookie]Module{}, limits: limits{held: new(atomic.Int64)},
 		locations: bounded.New[unwinder.Frame, *model.Location](maxCached),
 		functions: bounded.New[*hotspot.Method, *model.Function](maxCached),
+		tables:    bounded.NewSized[hotspot.Cookie](maxCached, maxTableBytes, (*inlining.Table).Size),
+		places:    bounded.New[placeKey, *model.Location](maxCached),
 		threads:   threadNames{known: bounded.New[threadKey, threadName](maxCached)},
 	}, err
 }
@@ -52,7 +58,7 @@ func (n *Namer) Stack(frames []unwinder.Frame) model.Stack {
 			continue
 		}
 		if room > 0 {
-			stack = append(stack, &model.Location{Kind: location.Kind, Lines: location.Lines[:room]})
+			stack = append(stack, innermost(location, room))
 		}
 		return append(stack, truncated)
 	}
@@ -60,22 +66,13 @@ func (n *Namer) Stack(frames []unwinder.Frame) model.Stack {
 }
 
 func (n *Namer) location(frame unwinder.Frame) *model.Location {
-	if frame.Kind == unwinder.Compiled && frame.Interrupted {
-		now := time.Now()
-		if !n.limits.inTime(now) {
-			return overLimit
+	// An interrupt can come at any instruction, and there are too many of those to keep a location for each.
+	anywhere := frame.Kind == unwinder.Compiled && frame.Interrupted
+	if anywhere {
+		if location, ok := n.placed(frame); ok {
+			return location
 		}
-		// There are far fewer debug records than instructions.
-		var nmethod *hotspot.NMethod
-		var err error
-		n.limits.spend(now, func() { nmethod, err = n.code.NMethod(frame.Address, frame.Cookie) })
-		if err != nil {
-			return stale
-		}
-		// An interrupt waits for the instruction that takes the time, and so reports the one after it.
-		frame.Address, frame.Interrupted = nmethod.Attribute(frame.Address-1), false
-	}
-	if location, ok := n.locations.Get(frame); ok {
+	} else if location, ok := n.locations.Get(frame); ok {
 		return location
 	}
 	now := time.Now()
@@ -84,10 +81,12 @@ func (n *Namer) location(frame unwinder.Frame) *model.Location {
 	}
 	var location *model.Location
 	n.limits.spend(now, func() { location = n.name(frame) })
-	if location != stale && frame.Kind != unwinder.Native {
+	if location != stale && frame.Kind != unwinder.Native && frame.Kind != unwinder.Compiled {
 		n.limits.holdLocation(location)
 	}
-	n.locations.Put(frame, location)
+	if !anywhere {
+		n.locations.Put(frame, location)
+	}
 	return location
 }
 
@@ -126,32 +125,6 @@ func (n *Namer) interpreted(frame unwinder.Frame) *model.Location {
 	}
 	scope := hotspot.Scope{Method: method, BCI: hotspot.BCI(frame.BCI), Located: frame.BCI != unwinder.UnknownBCI}
 	return &model.Location{Kind: model.Interpreted, Lines: []model.Line{n.line(scope)}}
-}
-
-func (n *Namer) compiled(frame unwinder.Frame) *model.Location {
-	nmethod, err := n.code.NMethod(frame.Address, frame.Cookie)
-	if err != nil {
-		return stale
-	}
-	const c2 = 4
-	location := &model.Location{Kind: model.C1}
-	if nmethod.Tier == 0 {
-		location.Kind = model.Stub
-	} else if nmethod.Tier >= c2 {
-		location.Kind = model.C2
-	}
-	scopes := n.code.Scopes(nmethod, frame.Address)
-	location.Lines = make([]model.Line, len(scopes))
-	for i, scope := range scopes {
-		if scope.Method == nil {
-			// The names that are known stay, beneath the marker.
-			location.Kind, location.Lines[i] = model.Marker, stale.Lines[0]
-			location.Lines[0] = stale.Lines[0]
-			continue
-		}
-		location.Lines[i] = n.line(scope)
-	}
-	return location
 }
 
 func (n *Namer) line(scope hotspot.Scope) model.Line {

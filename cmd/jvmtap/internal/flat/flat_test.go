@@ -1,11 +1,13 @@
 package flat
 
 import (
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/jvmtap/jvmtap/internal/marker"
 	"github.com/jvmtap/jvmtap/internal/model"
 )
 
@@ -45,6 +47,25 @@ func TestEachSampleHasOneRow(t *testing.T) {
 		assert.Equal(t, c.row, row)
 		assert.Equal(t, c.mode, mode, c.row)
 	}
+}
+
+func TestGuessedFiguresAreMarked(t *testing.T) {
+	inner, outer := java(model.C2, "A.inner"), java(model.C2, "A.outer")
+	guess := &model.Location{Kind: model.C2, Lines: slices.Concat(inner.Lines, model.Mark(marker.Approximate).Lines, outer.Lines)}
+	window := NewWindow(time.Second)
+	window.Add(model.Report{Metrics: &model.Metrics{}, Profiles: []model.Profile{{Samples: []model.Sample{
+		{Stack: model.Stack{guess}, Count: 40}, {Stack: model.Stack{guess, inner}, Count: 5},
+		{Stack: model.Stack{inner, outer}, Count: 25}, {Stack: model.Stack{outer}, Count: 30},
+	}}}})
+	profile := window.Profile(BySelf)
+	assert.Equal(t, []Method{
+		{Name: "A.inner", Self: 70, Total: 70, ApproximateSelf: 45, ApproximateTotal: 40, Compiled: 70},
+		{Name: "A.outer", Self: 30, Total: 100, Compiled: 30},
+	}, profile.Methods)
+	lines := profile.Lines(80)
+	assert.Contains(t, lines[1].Text, "--exact")
+	assert.Regexp(t, `^ ~70.0  ~70.0 `, lines[3].Text)
+	assert.NotContains(t, lines[4].Text, "~")
 }
 
 func TestWindowForgetsAndCountsRecursionOnce(t *testing.T) {

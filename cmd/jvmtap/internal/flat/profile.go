@@ -27,6 +27,9 @@ type Method struct {
 	// Self and Total are in percent of all samples.
 	Self  float64 `json:"self_percent"`
 	Total float64 `json:"total_percent"`
+	// These are the parts of Self and Total in which the method is a guess among inlined ones.
+	ApproximateSelf  float64 `json:"approximate_self_percent"`
+	ApproximateTotal float64 `json:"approximate_total_percent"`
 	// These split the method's own ticks.
 	Interpreted int64 `json:"interpreted"`
 	Compiled    int64 `json:"compiled"`
@@ -47,6 +50,7 @@ func (p *Profile) setMethods(methods map[string]*ticks, order Order) {
 	for name, row := range methods {
 		p.Methods = append(p.Methods, Method{
 			Name: name, Self: share(row.self[interpreted] + row.self[compiled] + row.self[native] + row.self[generated]), Total: share(row.total),
+			ApproximateSelf: share(row.guessedSelf), ApproximateTotal: share(row.total - row.knownTotal),
 			Interpreted: row.self[interpreted], Compiled: row.self[compiled], Native: row.self[native],
 		})
 	}
@@ -86,11 +90,21 @@ const (
 	threadColumns = "%6s %9s %10s  %s"
 	// otherLines are the summary, two headings and the space above each.
 	otherLines = 5
+	// maxUnmarked is the part of a figure that may be a guess without a "~".
+	maxUnmarked = 0.1
 )
 
 // Lines lays the profile out, with names cut to fit a width.
 func (p *Profile) Lines(width int) []terminal.Line {
 	percent := func(share float64) string { return fmt.Sprintf("%.1f", share) }
+	legend := ""
+	marked := func(share, approximate float64) string {
+		if approximate <= share*maxUnmarked {
+			return percent(share)
+		}
+		legend = "~ rests on a guess among inlined methods; see --exact"
+		return "~" + percent(share)
+	}
 	count := func(ticks int64) string {
 		if ticks == 0 {
 			return "."
@@ -108,9 +122,11 @@ func (p *Profile) Lines(width int) []terminal.Line {
 	for _, m := range p.Methods {
 		name := terminal.KeepEnd(terminal.Safe(m.Name), width-nameColumn)
 		lines = append(lines, terminal.Line{
-			Text: fmt.Sprintf(methodColumns, percent(m.Self), percent(m.Total), count(m.Interpreted), count(m.Compiled), count(m.Native), name),
+			Text: fmt.Sprintf(methodColumns, marked(m.Self, m.ApproximateSelf), marked(m.Total, m.ApproximateTotal),
+				count(m.Interpreted), count(m.Compiled), count(m.Native), name),
 		})
 	}
+	lines[1].Text = legend
 	lines = append(lines, terminal.Line{}, terminal.Line{Text: fmt.Sprintf(threadColumns, "CPU%", "ALLOC/s", "NID", "THREAD"), Heading: true})
 	for _, t := range p.Threads {
 		allocation := "-"

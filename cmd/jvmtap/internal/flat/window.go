@@ -31,8 +31,10 @@ type interval struct {
 type ticks struct {
 	self  [modes]int64
 	total int64
-	// counted is the last sample that is in total, which a recursive method is in once.
-	counted *model.Sample
+	// guessedSelf is the part of self, and knownTotal the part of total, that has such frames.
+	guessedSelf, knownTotal int64
+	// These are the last samples that are in total and knownTotal, which a recursive method is in once.
+	counted, countedKnown *model.Sample
 }
 
 type usage struct {
@@ -83,19 +85,28 @@ func (w *Window) Add(report model.Report) {
 }
 
 func (v *interval) addSample(sample *model.Sample) {
-	inTotal := func(name string) *ticks {
+	inTotal := func(name string, guessed bool) *ticks {
 		row := entry(v.methods, name)
 		if row.counted != sample {
 			row.total, row.counted = row.total+sample.Count, sample
 		}
+		if !guessed && row.countedKnown != sample {
+			row.knownTotal, row.countedKnown = row.knownTotal+sample.Count, sample
+		}
 		return row
 	}
 	name, mode := attribute(*sample)
-	inTotal(name).self[mode] += sample.Count
+	top := slices.IndexFunc(sample.Stack, isJava)
+	guessed := top >= 0 && nameOf(sample.Stack[top]) == name && sample.Stack[top].Guessed() > 0
+	row := inTotal(name, guessed)
+	if row.self[mode] += sample.Count; guessed {
+		row.guessedSelf += sample.Count
+	}
 	for _, location := range sample.Stack {
-		for _, line := range location.Lines {
+		guesses := location.Guessed()
+		for i, line := range location.Lines {
 			if line.Function.Java {
-				inTotal(line.Function.Name)
+				inTotal(line.Function.Name, i < guesses)
 			}
 		}
 	}
@@ -135,7 +146,7 @@ func (w *Window) Profile(order Order) *Profile {
 		p.Seconds += v.end.Sub(v.start).Seconds()
 		for name, row := range v.methods {
 			sum := entry(methods, name)
-			sum.total += row.total
+			sum.total, sum.knownTotal, sum.guessedSelf = sum.total+row.total, sum.knownTotal+row.knownTotal, sum.guessedSelf+row.guessedSelf
 			for mode, count := range row.self {
 				sum.self[mode] += count
 				p.Samples += count

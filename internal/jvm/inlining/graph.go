@@ -1,0 +1,214 @@
+package inlining
+
+import (
+	"sort"
+
+	"github.com/jvmtap/jvmtap/hotspot"
+)
+
+// index is an instruction's place in a graph.
+type index = int32
+
+const none index = -1
+
+type instruction struct {
+	// own is the record that describes the instruction, if it is a call or a poll, or leaves for a trap.
+	own *record
+	// nullCheck is the record of what a fault here stands for. C2 may borrow a later access for that check, so
+	// this alone does not say whose the access is.
+	nullCheck *record
+	start     offset
+	// target is where a branch or a jump goes.
+	target index
+	// firstSource and nextSource chain the instructions that have this one as their target.
+	firstSource, nextSource index
+	flow                    flow
+	isTarget, requestsTrap  bool
+}
+
+func (in *instruction) fallsThrough() bool { return in.flow <= branches }
+
+// landmark is the record that ends a search through the code, or nil.
+func (in *instruction) landmark() *record {
+	if in.own != nil {
+		return in.own
+	}
+	return in.nullCheck
+}
+
+// graph is a compilation's instructions in order, with the ways between them.
+type graph []instruction
+
+// find returns the instruction that starts at an offset.
+func (g graph) find(at offset) index {
+	if i := sort.Search(len(g), func(i int) bool { return g[i].start >= at }); i < len(g) && g[i].start == at {
+		return index(i)
+	}
+	return none
+}
+
+// newGraph decodes a body, and ties its safepoints, in order, to their instructions.
+func newGraph(body *hotspot.Body, tier hotspot.Tier, safepoints []record, root *record) graph {
+	g := sweep(body, safepoints, root)
+	lastReturn := index(len(g))
+	for i := range g {
+		in := &g[i]
+		if in.flow == returns {
+			in.own, lastReturn = root, index(i)
+		}
+		if in.target != none {
+			in.target = g.find(offset(in.target))
+		}
+	}
+	for access, handler := range body.NullChecks {
+		if i := g.find(offset(access - body.Start)); i != none {
+			g[i].nullCheck, _ = g.straightTo(g.find(offset(handler - body.Start)))
+		}
+	}
+	const c2 = 4
+	for i := range g {
+		in := &g[i]
+		if in.target == none {
+			continue
+		}
+		g[in.target].isTarget = true
+		// A trap describes the check that leads to it. C1 has stubs instead, which follow its last return.
+		if end, trap := g.straightTo(in.target); in.flow == branches && in.own == nil && end != nil && (trap || tier < c2 && in.target > lastReturn) {
+			in.own, in.target = end, none
+			continue
+		}
+		in.nextSource, g[in.target].firstSource = g[in.target].firstSource, index(i)
+	}
+	g.markEntries(root)
+	return g
+}
+
+// sweep leaves offsets in the targets. A safepoint is known to lie between two instructions, so decoding starts
+// afresh at each: the JVM patches code, and C1 keeps data in it.
+func sweep(body *hotspot.Body, safepoints []record, root *record) graph {
+	const usualSize = 4
+	g := make(graph, 0, len(body.Instructions)/usualSize)
+	at, trapRequested := 0, false
+	var poll *record
+	for next := 0; next <= len(safepoints); next++ {
+		end := len(body.Instructions)
+		if next < len(safepoints) {
+			end = int(min(safepoints[next].pc-body.Start, hotspot.Address(end)))
+		}
+		for at < end {
+			d := decode(body.Instructions[at:end])
+			in := instruction{start: offset(at), flow: d.flow, own: poll, target: none, firstSource: none, nextSource: none}
+			if poll = nil; d.size == 0 {
+				d.size, in.own = end-at, root
+			}
+			at += d.size
+			if target := at + int(d.distance); (d.flow == branches || d.flow == jumps) && target >= 0 && target < len(body.Instructions) {
+				in.target = index(target)
+			}
+			in.requestsTrap = trapRequested && d.flow == calls
+			trapRequested = d.requestsTrap || trapRequested && d.flow <= pads
+			g = append(g, in)
+		}
+		if next == len(safepoints) {
+			break
+		}
+		// A call's record is at its end, and a poll's at its start.
+		if last := len(g) - 1; last >= 0 && g[last].flow == calls {
+			if g[last].own = &safepoints[next]; g[last].requestsTrap {
+				g[last].flow = stops
+			}
+		} else {
+			poll = &safepoints[next]
+		}
+	}
+	return g
+}
+
+// straightTo returns the record of the call that the code at i reaches with no choice on the way, or nil.
+func (g graph) straightTo(i index) (end *record, trap bool) {
+	const maxSteps = 64
+	for step := 0; step < maxSteps && i != none && int(i) < len(g); step++ {
+		switch in := &g[i]; {
+		case in.flow == calls && in.own != nil, in.requestsTrap:
+			return in.own, in.requestsTrap
+		case in.flow == jumps:
+			i = in.target
+		case in.flow < branches:
+			i++
+		default:
+			return nil, false
+		}
+	}
+	return nil, false
+}
+
+// markEntries gives the root to code that nothing leads to: the method's entries, its exception handlers, and
+// the cases of a jump table.
+func (g graph) markEntries(root *record) {
+	reached := false
+	for i := range g {
+		in := &g[i]
+		if reached = reached || in.isTarget; !reached && in.flow != pads {
+			if reached, in.isTarget = true, true; in.own == nil {
+				in.own = root
+			}
+		}
+		reached = reached && in.fallsThrough()
+	}
+}
+
+func (g graph) successors(i index, visit func(index)) {
+	if g[i].fallsThrough() && int(i)+1 < len(g) {
+		visit(i + 1)
+	}
+	if g[i].target != none {
+		visit(g[i].target)
+	}
+}
+
+func (g graph) predecessors(i index, visit func(index)) {
+	if i > 0 && g[i-1].fallsThrough() {
+		visit(i - 1)
+	}
+	for source := g[i].firstSource; source != none; source = g[source].nextSource {
+		visit(source)
+	}
+}
+
+// evidence is what the first landmarks say, on all the ways that lead in one direction from an instruction.
+type evidence struct {
+	nearest *record
+	shared  *call
+}
+
+// spread carries each landmark along some edges, as far as the next ones.
+func (g graph) spread(edges func(index, func(index)), work *budget) []evidence {
+	found := make([]evidence, len(g))
+	queue := make([]index, 0, 2*len(g))
+	for i := range g {
+		if g[i].landmark() != nil {
+			queue = append(queue, index(i))
+		}
+	}
+	var carried evidence
+	visit := func(i index) {
+		at := &found[i]
+		if at.nearest == nil {
+			at.nearest = carried.nearest
+		}
+		work.spend(carried.shared.depth)
+		if both := shared(at.shared, carried.shared); both != at.shared {
+			if at.shared = both; g[i].landmark() == nil {
+				queue = append(queue, i)
+			}
+		}
+	}
+	for next := 0; next < len(queue) && !work.spent(); next++ {
+		i := queue[next]
+		if carried = found[i]; g[i].landmark() != nil {
+			carried = evidence{g[i].landmark(), g[i].landmark().call}
+		}
+		edges(i, visit)
+	}
+	return found
+}

@@ -1,0 +1,163 @@
+// Package inlining says which inlined calls an instruction of compiled code belongs to, and how many of them
+// are known rather than guessed. docs/accuracy.md has the rule, and how often it is right.
+package inlining
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+
+	"github.com/jvmtap/jvmtap/hotspot"
+)
+
+// Place stands for the Java frames at a pc.
+type Place struct {
+	// Record is the pc whose scopes they are, or 0 for the compiled method alone.
+	Record hotspot.Address
+	// Guessed counts those of them, from the innermost, that may be wrong.
+	Guessed int
+}
+
+// offset is a distance from the start of a compilation's code.
+type offset int32
+
+// span is a run of instructions with one place. It lasts until the next.
+type span struct {
+	start, record offset
+	guessed       int32
+}
+
+const noRecord offset = -1
+
+// Table has the place of every instruction of one compilation.
+type Table struct {
+	start               hotspot.Address
+	spans               []span
+	targets, safepoints []offset
+}
+
+// budget bounds the work on one compilation, whose JVM chooses its size and the depth of its calls.
+type budget int
+
+const maxWork budget = 1 << 22
+
+func (b *budget) spend(steps int) { *b -= budget(steps) }
+func (b *budget) spent() bool     { return *b < 0 }
+
+// NewTable follows a compilation's code. It returns nil if that is too much work.
+func NewTable(body *hotspot.Body, tier hotspot.Tier, scopesAt func(pc hotspot.Address) []hotspot.Scope) *Table {
+	work, tree := maxWork, callTree{root: &call{depth: 1}, calls: map[callKey]*call{}}
+	t := &Table{start: body.Start}
+	var records, safepoints []record
+	for _, pc := range body.Records {
+		const stepsPerScope = 16
+		scopes := scopesAt(pc)
+		if work.spend(stepsPerScope * len(scopes)); work.spent() {
+			return nil
+		}
+		r := record{pc, tree.add(scopes)}
+		records = append(records, r)
+		if _, ok := slices.BinarySearch(body.Safepoints, pc); ok {
+			safepoints, t.safepoints = append(safepoints, r), append(t.safepoints, offset(pc-body.Start))
+		}
+	}
+	root := &record{position: position{call: tree.root}}
+	g := newGraph(body, tier, safepoints, root)
+	ahead, behind := g.spread(g.predecessors, &work), g.spread(g.successors, &work)
+	exact, catchAll := len(records) > len(safepoints), catchAlls(records)
+	for i := range g {
+		in := &g[i]
+		guess, known := estimate(in, ahead[i], behind[i], root)
+		for len(records) > 0 && records[0].pc <= body.Start+hotspot.Address(in.start) {
+			records = records[1:]
+		}
+		switch {
+		case !exact:
+		case len(records) == 0:
+			guess, known = root, root.call
+		case catchAll[records[0].position]:
+			// Other profilers report this record, so it stays the guess. Its innermost frame is never sure.
+			guess = &records[0]
+			known = shared(known, cmp.Or(guess.caller, root.call))
+		default:
+			guess, known = &records[0], records[0].call
+		}
+		if work.spend(guess.depth); work.spent() {
+			return nil
+		}
+		if t.add(in.start, guess, known); in.isTarget {
+			t.targets = append(t.targets, in.start)
+		}
+	}
+	t.add(offset(len(body.Instructions)), root, root.call)
+	return t
+}
+
+// estimate places an instruction by the records that every JVM keeps.
+func estimate(in *instruction, ahead, behind evidence, root *record) (guess *record, known *call) {
+	if in.own != nil {
+		return in.own, in.own.call
+	}
+	guess = cmp.Or(in.nullCheck, ahead.nearest, root)
+	if in.flow == calls {
+		// A leaf call, such as an array copy, comes after the checks of its arguments.
+		guess = cmp.Or(behind.nearest, guess)
+	}
+	return guess, shared(shared(guess.call, ahead.shared), cmp.Or(behind.shared, root.call))
+}
+
+// catchAlls finds the positions that DebugNonSafepoints gives to instructions all over a method. C2 files the
+// nodes that it makes after a late inlining, as of a boxing call, under that call; and what a method's GC
+// barriers share, under the first of them.
+func catchAlls(records []record) map[position]bool {
+	const atLeast, oneIn = 16, 10
+	counts, found := map[position]int{}, map[position]bool{}
+	for _, r := range records {
+		if counts[r.position]++; counts[r.position] >= max(atLeast, len(records)/oneIn) {
+			found[r.position] = true
+		}
+	}
+	return found
+}
+
+func (t *Table) add(start offset, guess *record, known *call) {
+	next := span{start: start, record: noRecord, guessed: int32(guess.depth - known.depth)}
+	if guess.pc != 0 {
+		next.record = offset(guess.pc - t.start)
+	}
+	if last := len(t.spans) - 1; last < 0 || t.spans[last].record != next.record || t.spans[last].guessed != next.guessed {
+		t.spans = append(t.spans, next)
+	}
+}
+
+// Instruction returns an address inside the instruction that a frame's time belongs to. An interrupt waits for
+// the slow instruction to end, and a call returns past itself, so that is the one before the pc. Where a jump
+// may have led to the pc, the one before it need not have run.
+func (t *Table) Instruction(pc hotspot.Address, interrupted bool) hotspot.Address {
+	if _, target := slices.BinarySearch(t.targets, offset(pc-t.start)); target && interrupted {
+		return pc
+	}
+	return pc - 1
+}
+
+// At returns the place of a frame.
+func (t *Table) At(pc hotspot.Address, interrupted bool) Place {
+	if _, stopped := slices.BinarySearch(t.safepoints, offset(pc-t.start)); stopped && !interrupted {
+		return Place{Record: pc}
+	}
+	at := offset(t.Instruction(pc, interrupted) - t.start)
+	next := sort.Search(len(t.spans), func(i int) bool { return t.spans[i].start > at })
+	if next == 0 || t.spans[next-1].record == noRecord {
+		return Place{}
+	}
+	return Place{Record: t.start + hotspot.Address(t.spans[next-1].record), Guessed: int(t.spans[next-1].guessed)}
+}
+
+// Size is the memory that the table takes, in bytes.
+func (t *Table) Size() int {
+	const spanBytes, offsetBytes = 12, 4
+	if t == nil {
+		return 0
+	}
+	return spanBytes*cap(t.spans) + offsetBytes*(cap(t.targets)+cap(t.safepoints))
+}

@@ -1,0 +1,163 @@
+package inlining
+
+import (
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/jvmtap/jvmtap/hotspot"
+)
+
+const start hotspot.Address = 0x7f0000001000
+
+var (
+	work       = []byte{0x48, 0x01, 0xd8} // add %rbx,%rax
+	leafCall   = []byte{0x41, 0xff, 0xd2} // call *%r10
+	javaCall   = []byte{0xe8, 0, 0, 0, 0x40}
+	trapReason = []byte{0xbe, 0xf6, 0xff, 0xff, 0xff}
+	ret        = []byte{0xc3}
+)
+
+// compilation builds a body. A stack is spelt with a letter for each method, outermost first.
+type compilation struct {
+	hotspot.Body
+	stacks  map[hotspot.Address]string
+	methods [128]hotspot.Method
+}
+
+func newCompilation() *compilation {
+	return &compilation{Body: hotspot.Body{Start: start, NullChecks: map[hotspot.Address]hotspot.Address{}}, stacks: map[hotspot.Address]string{}}
+}
+
+// emit returns the end of the instruction.
+func (c *compilation) emit(code ...byte) hotspot.Address {
+	c.Instructions = append(c.Instructions, code...)
+	return start + hotspot.Address(len(c.Instructions))
+}
+
+func (c *compilation) record(pc hotspot.Address, stack string) hotspot.Address {
+	c.Records, c.stacks[pc] = append(c.Records, pc), stack
+	return pc
+}
+
+func (c *compilation) call(stack string) hotspot.Address {
+	pc := c.record(c.emit(javaCall...), stack)
+	c.Safepoints = append(c.Safepoints, pc)
+	return pc
+}
+
+// bind makes the short branch that ends at a pc lead to the next instruction.
+func (c *compilation) bind(branch hotspot.Address) {
+	c.Instructions[branch-start-1] = byte(c.emit() - branch)
+}
+
+func (c *compilation) scopesAt(pc hotspot.Address) (scopes []hotspot.Scope) {
+	for _, letter := range slices.Backward([]byte(c.stacks[pc])) {
+		scopes = append(scopes, hotspot.Scope{Method: &c.methods[letter]})
+	}
+	return scopes
+}
+
+// at spells the frames of an interrupted pc, with "~" for the marker.
+func (c *compilation) at(pc hotspot.Address) string {
+	place := NewTable(&c.Body, 4, c.scopesAt).At(pc, true)
+	stack := c.stacks[place.Record]
+	return strings.TrimSuffix(stack[:len(stack)-place.Guessed]+"~"+stack[len(stack)-place.Guessed:], "~")
+}
+
+func TestOnlyWhatAllWaysShareIsKnown(t *testing.T) {
+	c := newCompilation()
+	entry := c.emit(work...)
+	c.call("rab")
+	between := c.emit(work...)
+	returned := c.call("rab")
+	beforeFork := c.emit(work...)
+	fork := c.emit(0x74, 0)
+	c.call("rac")
+	c.emit(ret...)
+	target := c.emit()
+	c.bind(fork)
+	c.emit(work...)
+	c.call("rad")
+	c.emit(ret...)
+
+	assert.Empty(t, c.at(entry), "the entry is the root's")
+	assert.Equal(t, "rab", c.at(between))
+	assert.Equal(t, "rab", c.at(returned))
+	assert.Equal(t, "ra~c", c.at(beforeFork))
+	assert.Equal(t, "ra~d", c.at(target), "the return before a jump's target did not run")
+	assert.Empty(t, c.at(start+1<<20))
+}
+
+func TestTrapsDescribeTheirChecks(t *testing.T) {
+	c := newCompilation()
+	c.emit(work...)
+	check := c.emit(0x73, 0)
+	copied := c.emit(leafCall...)
+	c.call("rab")
+	access := c.emit()
+	loaded := c.emit(0x8b, 0x46, 0x0c)
+	c.call("rab")
+	c.emit(ret...)
+	c.bind(check)
+	c.emit(trapReason...)
+	c.NullChecks[access] = c.call("rac")
+	c.emit(trapReason...)
+	c.call("rabd")
+
+	assert.Equal(t, "rac", c.at(check))
+	assert.Equal(t, "ra~c", c.at(copied))
+	assert.Equal(t, "rab~d", c.at(loaded))
+}
+
+func TestExtraRecordsAreBelievedUnlessOneIsEverywhere(t *testing.T) {
+	c := newCompilation()
+	c.call("ra")
+	var own, everywhere hotspot.Address
+	for i := range 20 {
+		own, everywhere = c.record(c.emit(work...), "ra"+string(rune('A'+i))), c.record(c.emit(work...), "rxy")
+	}
+	c.call("ra")
+	assert.Equal(t, "raT", c.at(own))
+	assert.Equal(t, "r~xy", c.at(everywhere))
+}
+
+func TestTooMuchWorkIsRefused(t *testing.T) {
+	c := newCompilation()
+	for range 1000 {
+		c.call(strings.Repeat("r", 500))
+	}
+	assert.Nil(t, NewTable(&c.Body, 4, c.scopesAt))
+}
+
+func FuzzCodeThatLies(f *testing.F) {
+	random := rand.NewChaCha8([32]byte{})
+	for range 200 {
+		code, records := make([]byte, 300), make([]byte, 40)
+		_, _ = random.Read(code) // It never fails.
+		_, _ = random.Read(records)
+		f.Add(code, records)
+	}
+	f.Fuzz(func(t *testing.T, code, records []byte) {
+		c := newCompilation()
+		c.emit(code...)
+		for pair := range slices.Chunk(records[:len(records)&^1], 2) {
+			// They are in no order, and some lie outside the code.
+			pc := start - 8 + 2*hotspot.Address(pair[0])
+			c.record(pc, "rabcd"[:1+pair[0]%4]+string(rune('a'+pair[0]%3)))
+			if c.NullChecks[pc] = start + hotspot.Address(pair[1]); pair[1]%8 != 0 {
+				c.Safepoints = append(c.Safepoints, pc)
+			}
+		}
+		table := NewTable(&c.Body, hotspot.Tier(3+len(code)%2), c.scopesAt)
+		for pc := start - 1; table != nil && pc <= c.emit()+1; pc++ {
+			place := table.At(pc, true)
+			require.GreaterOrEqual(t, place.Guessed, 0)
+			require.Less(t, place.Guessed, max(len(c.stacks[place.Record]), 1), "the compiled method is always known")
+		}
+	})
+}
