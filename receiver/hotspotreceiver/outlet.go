@@ -36,6 +36,12 @@ type batch struct {
 	consume func(context.Context) error
 }
 
+// parcel is one interval's batches, or a request to close reached.
+type parcel struct {
+	batches []batch
+	reached chan struct{}
+}
+
 // operation is the pair of ObsReport's methods for one signal.
 type operation struct {
 	start func(*receiverhelper.ObsReport, context.Context) context.Context
@@ -47,7 +53,7 @@ type operation struct {
 type outlet struct {
 	signal  pipeline.Signal
 	convert func(*otlp.Converter, []model.Report) []batch
-	queue   chan []batch
+	queue   chan parcel
 	done    chan struct{}
 	cancel  context.CancelFunc
 
@@ -64,7 +70,7 @@ func newOutlet[T any](signal pipeline.Signal, convert func(*otlp.Converter, []mo
 	count func(T) int, consume func(context.Context, T) error, op operation,
 ) *outlet {
 	return &outlet{
-		signal: signal, operation: op, queue: make(chan []batch, maxQueuedIntervals), done: make(chan struct{}), logged: map[string]bool{},
+		signal: signal, operation: op, queue: make(chan parcel, maxQueuedIntervals), done: make(chan struct{}), logged: map[string]bool{},
 		convert: func(converter *otlp.Converter, reports []model.Report) []batch {
 			var batches []batch
 			for data := range convert(converter, reports) {
@@ -87,8 +93,11 @@ func (o *outlet) start(settings receiver.Settings) error {
 	ctx, o.cancel = context.WithCancel(context.Background())
 	go func() {
 		defer close(o.done)
-		for batches := range o.queue {
-			for _, b := range batches {
+		for p := range o.queue {
+			if p.reached != nil {
+				close(p.reached)
+			}
+			for _, b := range p.batches {
 				ctx := o.operation.start(o.report, ctx)
 				o.account(ctx, b, deliver(ctx, b))
 			}
@@ -114,7 +123,7 @@ func (o *outlet) offer(converter *otlp.Converter, reports []model.Report) {
 		return
 	}
 	select {
-	case o.queue <- batches:
+	case o.queue <- parcel{batches: batches}:
 	default:
 		for _, b := range batches {
 			o.account(o.operation.start(o.report, context.Background()), b, errBehind)
@@ -135,6 +144,20 @@ func (o *outlet) account(ctx context.Context, b batch, cause error) {
 		o.logged[text] = true
 		o.logger.Warn("A pipeline did not take data, which is lost. Repeats are only counted, in otelcol_hotspot_refused",
 			zap.Stringer("signal", o.signal), zap.Error(cause))
+	}
+}
+
+// drain waits until what is queued now is delivered, or the context ends.
+func (o *outlet) drain(ctx context.Context) {
+	reached := make(chan struct{})
+	select {
+	case o.queue <- parcel{reached: reached}:
+	default:
+		return // This pipeline is stuck.
+	}
+	select {
+	case <-reached:
+	case <-ctx.Done():
 	}
 }
 

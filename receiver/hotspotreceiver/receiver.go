@@ -102,12 +102,13 @@ func (s *signalReceiver) Shutdown(ctx context.Context) error {
 
 // detach gives an outlet its last interval, since its pipelines may stop as soon as this returns.
 func (r *sharedReceiver) detach(ctx context.Context, out *outlet) (err error) {
+	flushed := false
 	if len(r.outlets) == 1 {
 		err = r.stop()
 	} else if r.engine != nil {
 		if time.Since(r.flushed) >= sameShutdown {
 			r.engine.Flush()
-			r.flushed = time.Now()
+			r.flushed, flushed = time.Now(), true
 		}
 		r.settleLater()
 	}
@@ -117,6 +118,12 @@ func (r *sharedReceiver) detach(ctx context.Context, out *outlet) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, max(flushTimeout-r.waited, time.Second))
 	defer cancel()
 	out.close(ctx)
+	if flushed {
+		// An exporter that several signals share, such as file, stops with the first of them.
+		for _, other := range r.outlets {
+			other.drain(ctx)
+		}
+	}
 	r.waited += time.Since(began)
 	return err
 }

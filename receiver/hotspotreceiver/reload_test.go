@@ -3,6 +3,7 @@
 package hotspotreceiver
 
 import (
+	"context"
 	"errors"
 	"testing"
 	"testing/synctest"
@@ -11,7 +12,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/component/componenttest"
+	"go.opentelemetry.io/collector/consumer"
 	"go.opentelemetry.io/collector/consumer/consumertest"
+	"go.opentelemetry.io/collector/pdata/plog"
 )
 
 // These follow the Collector's partial reload. It shuts down the signals whose pipelines changed, and then
@@ -34,6 +37,22 @@ func TestReloadOfOneSignalLeavesTheOthersRunning(t *testing.T) {
 	require.NoError(t, rebuilt.Shutdown(t.Context()))
 	assert.True(t, r.engines[0].closed)
 	assert.Equal(t, []int{1, 3, 3}, []int{before.SpanCount(), after.SpanCount(), logs.LogRecordCount()})
+}
+
+func TestTheFirstShutdownDeliversEverySignal(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, stored := newRig(t), new(consumertest.LogsSink)
+		slow, err := consumer.NewLogs(func(ctx context.Context, logs plog.Logs) error {
+			time.Sleep(100 * time.Millisecond)
+			return stored.ConsumeLogs(ctx, logs)
+		})
+		require.NoError(t, err)
+		traces, logs := r.traces(t, consumertest.NewNop()), r.logsTo(t, slow)
+		start(t, traces, logs)
+		require.NoError(t, traces.Shutdown(t.Context()))
+		assert.Equal(t, 1, stored.LogRecordCount(), "an exporter of both signals would stop now")
+		require.NoError(t, logs.Shutdown(t.Context()))
+	})
 }
 
 func TestTheEngineFollowsAddedAndRemovedSignals(t *testing.T) {
