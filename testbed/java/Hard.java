@@ -66,6 +66,16 @@ public final class Hard {
         while (running) sink = crossing(sink);
     }
 
+    // search: C2 expands indexOf in place, as loops that run with values pushed below the method's frame.
+
+    static String text = "a rather long line of text, with what we look for at its very end: needle", word = "needle";
+
+    static int find() { return text.indexOf(word) + text.indexOf("end:"); }
+
+    static void search() {
+        while (running) sink = find();
+    }
+
     // stubs: intrinsics that use r15 and rbp as scratch registers.
 
     static void stubs() throws Exception {

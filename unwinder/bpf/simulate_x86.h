@@ -116,7 +116,8 @@ __noinline int simulate_control(struct simulation *s) {
         // A jump away is mostly the path for a pending exception, which need not take the frame down.
         if (!inside)
             return (s->style == IN_STUB || s->passed_call) && take_branch(s) ? GO_ON : JUMPS_AWAY;
-        if (s->style == IN_NMETHOD || target >= s->pc || !take_branch(s))
+        // A compiled method's loops must be left too: C2's indexOf runs them between pushes and a "pop rsp".
+        if (target >= s->pc || !take_branch(s))
             s->pc = target;
         return GO_ON;
     case 0xe8: // call, where a call of the next instruction is a way to push the pc
