@@ -134,6 +134,7 @@ func (o *owner) serve() error {
 func (o *owner) observe() (exited bool) {
 	remapped := o.jvm.remapped()
 	var rested <-chan time.Time
+	var pace refreshPace
 	for {
 		select {
 		case <-o.inbox.ready:
@@ -146,15 +147,12 @@ func (o *owner) observe() (exited bool) {
 		case <-o.budgetDue:
 			o.jvm.enforceBudget()
 		case <-remapped:
-			// A JVM that loads libraries all day gets a twentieth of a core for it at most.
-			// The cost includes the work on other JVMs, so past a second of rest it gets a fifth.
 			started := observed.CPUTime(0)
 			// Frames in a library that is gone are named before it is forgotten.
 			o.engine.drain()
 			o.handleRecords()
 			o.jvm.refreshLibraries()
-			cost := observed.CPUTime(0) - started
-			remapped, rested = nil, time.After(min(20*cost, max(time.Second, 4*cost)))
+			remapped, rested = nil, time.After(pace.rest(time.Now(), observed.CPUTime(0)-started))
 		case <-rested:
 			remapped, rested = o.jvm.remapped(), nil
 		case <-o.jvm.done():
