@@ -1,0 +1,2 @@
+// Package apps measures stacks on programs that others wrote, beside async-profiler. `make accuracy` runs it.
+package apps
