@@ -12,6 +12,7 @@ type Resource struct {
 	PID                PID
 	StartTime          time.Time
 	ServiceName        string
+	ServiceVersion     string
 	InstanceID         string
 	RuntimeName        string
 	RuntimeVersion     string
@@ -19,6 +20,10 @@ type Resource struct {
 	HostName           string
 	ContainerID        string
 	PodUID             string
+	// NameGuessed is whether ServiceName was made up from a jar or class, for want of one that somebody chose.
+	NameGuessed bool
+	// Declared are the other resource attributes that the JVM claims for itself. They are never changed.
+	Declared []Attribute
 }
 
 // Report is what one JVM did during one collection interval.

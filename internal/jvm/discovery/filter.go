@@ -21,18 +21,33 @@ type Matcher struct {
 
 // Filter chooses JVMs. An empty Include takes all, and Exclude wins.
 // When every Include entry has a PID, no other process is read.
-type Filter struct{ Include, Exclude []Matcher }
+type Filter struct {
+	Include, Exclude []Matcher
+	// CommandLineNames names JVMs by service.FromCommandLine, which reads none of their files.
+	CommandLineNames bool
+}
 
 func (m Matcher) matches(p *Process) bool {
 	accepts := func(pattern *regexp.Regexp, text string) bool { return pattern == nil || pattern.MatchString(text) }
 	return (m.PID == 0 || m.PID == p.Resource.PID) &&
-		accepts(m.ServiceName, p.Resource.ServiceName) && accepts(m.Main, p.Main) && accepts(m.Cgroup, p.Cgroup) &&
+		(m.ServiceName == nil || slices.ContainsFunc(p.Names(), m.ServiceName.MatchString)) &&
+		accepts(m.Main, p.Main) && accepts(m.Cgroup, p.Cgroup) &&
 		(accepts(m.User, p.User) || accepts(m.User, strconv.FormatUint(uint64(p.UID), 10)))
 }
 
 func (f Filter) matches(p *Process) bool {
 	matches := func(m Matcher) bool { return m.matches(p) }
 	return (len(f.Include) == 0 || slices.ContainsFunc(f.Include, matches)) && !slices.ContainsFunc(f.Exclude, matches)
+}
+
+// mayMatchOnceNamed is false if a process is ruled out whatever its service and main class.
+func (f Filter) mayMatchOnceNamed(p *Process) bool {
+	mayMatch := func(m Matcher) bool {
+		m.ServiceName, m.Main = nil, nil
+		return m.matches(p)
+	}
+	mustMatch := func(m Matcher) bool { return m.ServiceName == nil && m.Main == nil && m.matches(p) }
+	return (len(f.Include) == 0 || slices.ContainsFunc(f.Include, mayMatch)) && !slices.ContainsFunc(f.Exclude, mustMatch)
 }
 
 // names reports whether an Include entry has this PID.

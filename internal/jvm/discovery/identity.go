@@ -8,20 +8,19 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/google/uuid"
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 
+	"github.com/jvmtap/jvmtap/internal/jvm/rootfs"
+	"github.com/jvmtap/jvmtap/internal/jvm/service"
 	"github.com/jvmtap/jvmtap/internal/model"
 )
 
 const (
 	// maxListBytes bounds the command line, the environment and the mount table.
 	maxListBytes = 2 << 20
-	maxNameBytes = 255
-	maxPathBytes = 1024
 	// tick is the unit of times in /proc.
 	tick = 10 * time.Millisecond
 )
@@ -33,17 +32,17 @@ var instanceNamespace = uuid.MustParse("4d63009a-8d0f-11ee-aad7-4c796ed8e320")
 type ticks uint64
 
 // identify fills in the exported fields.
-func (p *Process) identify(t thread, stat procfs.ProcStat) error {
+func (p *Process) identify(t thread, stat procfs.ProcStat, filter Filter) error {
 	if err := p.identifyInstance(ticks(stat.Starttime)); err != nil {
-		return err
-	}
-	if err := p.identifyService(t); err != nil {
 		return err
 	}
 	if err := p.identifyOwner(); err != nil {
 		return err
 	}
-	return p.identifyContainer(t)
+	if err := p.identifyContainer(t); err != nil {
+		return err
+	}
+	return p.identifyService(t, filter)
 }
 
 func (p *Process) identifyInstance(start ticks) (err error) {
@@ -62,7 +61,7 @@ func (p *Process) identifyInstance(start ticks) (err error) {
 	p.Resource.StartTime = time.Now().Add(time.Duration(start)*tick - time.Duration(uptime.Nano())).Round(0)
 
 	host, err := os.Hostname()
-	p.Resource.HostName = clean(host, maxNameBytes)
+	p.Resource.HostName = service.Clean(host, service.MaxNameBytes)
 	return err
 }
 
@@ -70,25 +69,40 @@ func instanceID(bootID string, pid model.PID, start ticks) string {
 	return uuid.NewSHA1(instanceNamespace, fmt.Appendf(nil, "%s/%d/%d", bootID, pid, start)).String()
 }
 
-func (p *Process) identifyService(t thread) error {
-	executable, err := t.executable()
+func (p *Process) identifyService(t thread, filter Filter) error {
+	cmd, err := t.command()
 	if err != nil {
 		return err
 	}
-	cmd := command{executable: path.Base(executable)}
-	if cmd.arguments, err = t.readList("cmdline"); err != nil {
-		return err
-	}
-	if cmd.environment, err = t.readList("environ"); err != nil {
-		return err
-	}
-	if cmd.executable != "java" {
-		if cmd.mapsLauncher, err = t.mapsFile("libjli.so"); err != nil {
-			return err
+	id := service.FromCommandLine(cmd)
+	p.commandLineName = id.Name
+	if !filter.CommandLineNames && filter.mayMatchOnceNamed(p) {
+		id, p.Unread = rootfs.Read(t.id, func(files *rootfs.FS) (service.Identity, error) { return service.AsAgent(cmd, files) })
+		if id.Name == "" {
+			id, _ = service.AsAgent(cmd, nil) // No file, no error.
 		}
 	}
-	p.Main, p.Resource.ServiceName = cmd.identity()
+	r := &p.Resource
+	p.Main, r.ServiceName, r.NameGuessed, r.ServiceVersion, r.Declared = id.Main, id.Name, id.Guessed, id.Version, id.Attributes
 	return nil
+}
+
+func (t thread) command() (cmd service.Command, err error) {
+	executable, err := t.executable()
+	if err != nil {
+		return cmd, err
+	}
+	cmd.Executable = path.Base(executable)
+	if cmd.Arguments, err = t.readList("cmdline"); err != nil {
+		return cmd, err
+	}
+	if cmd.Environment, err = t.readList("environ"); err != nil {
+		return cmd, err
+	}
+	if cmd.Executable != "java" {
+		cmd.MapsLauncher, err = t.mapsFile("libjli.so")
+	}
+	return cmd, err
 }
 
 // readList reads NUL-terminated strings. One that the limit cuts short is left out.
@@ -114,7 +128,7 @@ func (p *Process) identifyOwner() error {
 	p.UID = UID(status.UIDs[1])
 	p.User = strconv.FormatUint(uint64(p.UID), 10)
 	if account, err := user.LookupId(p.User); err == nil {
-		p.User = clean(account.Username, maxNameBytes)
+		p.User = service.Clean(account.Username, service.MaxNameBytes)
 	}
 	return nil
 }
@@ -129,7 +143,7 @@ func (p *Process) identifyContainer(t thread) error {
 		return err
 	}
 	cgroup := chooseCgroup(groups)
-	p.Cgroup = clean(cgroup, maxPathBytes)
+	p.Cgroup = service.Clean(cgroup, service.MaxPathBytes)
 	p.Resource.ContainerID, p.Resource.PodUID = parseCgroup(cgroup)
 	if p.Resource.ContainerID != "" && p.Resource.PodUID == "" && strings.HasPrefix(cgroup, "/../") {
 		// Our cgroup namespace hides the part of the path that we share, which for a sidecar is the pod.
@@ -140,20 +154,4 @@ func (p *Process) identifyContainer(t thread) error {
 		p.Resource.PodUID = podFromMounts(mounts)
 	}
 	return nil
-}
-
-// clean returns valid UTF-8 of at most limit bytes without control characters.
-// It is a copy, so that it does not keep the whole command line or environment alive.
-func clean(text string, limit int) string {
-	var out strings.Builder
-	for _, r := range text {
-		if unicode.IsControl(r) {
-			r = unicode.ReplacementChar
-		}
-		if out.Len()+len(string(r)) > limit {
-			break
-		}
-		out.WriteRune(r)
-	}
-	return out.String()
 }

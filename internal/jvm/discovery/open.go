@@ -44,7 +44,7 @@ func List(filter Filter) ([]*Process, error) {
 	var found []*Process
 	var errs []error
 	for _, pid := range pids {
-		p, err := open(pid, openOptions{execCheck: unwatchedExecCheck})
+		p, err := open(pid, openOptions{filter: filter, execCheck: unwatchedExecCheck})
 		switch {
 		case err != nil:
 			if worthReporting(pid, err, filter.names(pid)) {
@@ -75,6 +75,7 @@ func worthReporting(pid model.PID, err error, expected bool) bool {
 }
 
 type openOptions struct {
+	filter Filter
 	// loadedJVM says that the process was seen to map a JVM library itself.
 	loadedJVM bool
 	execCheck time.Duration
@@ -104,7 +105,7 @@ func (p *Process) open(options openOptions) (err error) {
 	if stat.Flags&flagKernelThread != 0 || isBareFork(stat) && !options.loadedJVM {
 		return ErrNotJVM
 	}
-	if err := p.withThread(func(t thread) error { return p.openThrough(t, stat) }); err != nil {
+	if err := p.withThread(func(t thread) error { return p.openThrough(t, stat, options.filter) }); err != nil {
 		return err
 	}
 	p.pidfdID, err = unix.PidfdOpen(int(pid), unix.PIDFD_NONBLOCK)
@@ -127,7 +128,7 @@ func isBareFork(stat procfs.ProcStat) bool {
 	return stat.Flags&flagForkedNoExec != 0 && stat.NumThreads == 1
 }
 
-func (p *Process) openThrough(t thread, stat procfs.ProcStat) (err error) {
+func (p *Process) openThrough(t thread, stat procfs.ProcStat, filter Filter) (err error) {
 	if p.auxv, err = t.read("auxv", maxAuxvBytes); err != nil {
 		return err
 	}
@@ -144,5 +145,5 @@ func (p *Process) openThrough(t thread, stat procfs.ProcStat) (err error) {
 	if p.memory, err = t.open("mem", unix.O_RDONLY); err != nil {
 		return err
 	}
-	return p.identify(t, stat)
+	return p.identify(t, stat, filter)
 }

@@ -34,6 +34,10 @@ type Process struct {
 	Cgroup string
 	// NamespacePID is the PID that the JVM sees as its own.
 	NamespacePID model.PID
+	// Unread says why a file that may name the service was left out, if one was.
+	Unread error
+	// commandLineName is the service's name under Filter.CommandLineNames.
+	commandLineName string
 
 	dir     procDir
 	pidfd   *os.File
@@ -47,6 +51,10 @@ type Process struct {
 	endOnce  sync.Once
 	waiter   sync.WaitGroup
 }
+
+// Names returns the service's name, and the one that its command line alone gives. Either selects the JVM,
+// so that a choice made under one way of naming holds under the other.
+func (p *Process) Names() []string { return []string{p.Resource.ServiceName, p.commandLineName} }
 
 // PIDFD returns a pidfd, which is valid until Close.
 func (p *Process) PIDFD() int { return p.pidfdID }

@@ -198,7 +198,7 @@ func (w *Watcher) examine(pid model.PID, loadedJVM bool) {
 
 // admit opens a JVM. It returns neither Process nor error for one that is filtered out or was found before.
 func (w *Watcher) admit(pid model.PID, loadedJVM bool, v verdict) (*Process, error) {
-	p, err := open(pid, openOptions{loadedJVM: loadedJVM})
+	p, err := open(pid, openOptions{filter: w.filter, loadedJVM: loadedJVM})
 	if err != nil {
 		return nil, err
 	}

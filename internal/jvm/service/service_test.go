@@ -1,4 +1,4 @@
-package discovery
+package service
 
 import (
 	"math/rand/v2"
@@ -12,9 +12,19 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func commandOf(line string, environment ...string) command {
+func commandOf(line string, environment ...string) Command {
 	arguments := strings.Fields(line)
-	return command{executable: path.Base(arguments[0]), arguments: arguments, environment: environment, mapsLauncher: true}
+	return Command{Executable: path.Base(arguments[0]), Arguments: arguments, Environment: environment, MapsLauncher: true}
+}
+
+// named checks that both ways of naming agree where there are no files.
+func (c Command) named(t *testing.T) (main, service string) {
+	t.Helper()
+	plain := FromCommandLine(c)
+	id, err := AsAgent(c, nil)
+	require.NoError(t, err)
+	require.Equal(t, [2]string{plain.Main, plain.Name}, [2]string{id.Main, id.Name})
+	return id.Main, id.Name
 }
 
 func TestMainAndDefaultName(t *testing.T) {
@@ -39,7 +49,7 @@ func TestMainAndDefaultName(t *testing.T) {
 		{"keytool -storepass secret", "", "unknown_service:keytool"},
 		{"javac -cp lib A.java", "", "unknown_service:javac"},
 	} {
-		main, service := commandOf(c.line).identity()
+		main, service := commandOf(c.line).named(t)
 		assert.Equal(t, c.main, main, c.line)
 		assert.Equal(t, c.service, service, c.line)
 	}
@@ -47,8 +57,8 @@ func TestMainAndDefaultName(t *testing.T) {
 
 func TestEmbeddingProgramHasNoMain(t *testing.T) {
 	c := commandOf("jsvc -cp lib -user tomcat Main")
-	c.mapsLauncher = false
-	main, service := c.identity()
+	c.MapsLauncher = false
+	main, service := c.named(t)
 	assert.Empty(t, main)
 	assert.Equal(t, "unknown_service:jsvc", service)
 }
@@ -74,7 +84,7 @@ func TestConfiguredName(t *testing.T) {
 		{"java -Dotel.service.name=a M", "_JAVA_OPTIONS=-Dotel.service.name=b", "b"},
 		{"server secret", "JAVA_TOOL_OPTIONS=-Dotel.service.name=a", "a"},
 	} {
-		_, service := commandOf(c.line, strings.Split(c.environment, ";")...).identity()
+		_, service := commandOf(c.line, strings.Split(c.environment, ";")...).named(t)
 		assert.Equal(t, c.want, service, "%s with %s", c.line, c.environment)
 	}
 }
@@ -91,7 +101,7 @@ func TestApplicationArgumentsNeverCount(t *testing.T) {
 	}
 	for range 1000 {
 		line := "java" + some(options) + []string{" App", " -jar App.jar", " -m m/App", " App.java"}[random.IntN(4)] + some(operands)
-		_, service := commandOf(line).identity()
+		_, service := commandOf(line).named(t)
 		require.Equal(t, "App", service, line)
 	}
 }
@@ -100,17 +110,13 @@ func FuzzIdentity(f *testing.F) {
 	f.Add("java\x00-jar\x00a.jar", "JDK_JAVA_OPTIONS=-p 'a\x00OTEL_RESOURCE_ATTRIBUTES=service.name=%ff%0a")
 	f.Add("", "")
 	f.Fuzz(func(t *testing.T, arguments, environment string) {
-		c := command{executable: "java", arguments: strings.Split(arguments, "\x00"), environment: strings.Split(environment, "\x00")}
-		main, service := c.identity()
+		c := Command{Executable: "java", Arguments: strings.Split(arguments, "\x00"), Environment: strings.Split(environment, "\x00")}
+		id, _ := AsAgent(c, nil)
+		main, service := id.Main, id.Name
 		require.NotEmpty(t, service)
-		require.LessOrEqual(t, len(service), maxNameBytes)
-		require.LessOrEqual(t, len(main), maxPathBytes)
+		require.LessOrEqual(t, len(service), MaxNameBytes)
+		require.LessOrEqual(t, len(main), MaxPathBytes)
 		require.True(t, utf8.ValidString(main) && utf8.ValidString(service))
 		require.False(t, strings.ContainsFunc(main+service, unicode.IsControl))
 	})
-}
-
-func TestInstanceID(t *testing.T) {
-	// From Python's uuid.uuid5.
-	assert.Equal(t, "a25f3a27-6ec4-5129-9a1a-d3783ea0086c", instanceID("boot", 42, 1234))
 }
