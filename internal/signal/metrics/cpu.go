@@ -1,12 +1,7 @@
 package metrics
 
 import (
-	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/prometheus/procfs"
@@ -16,11 +11,8 @@ import (
 	"github.com/jvmtap/jvmtap/internal/model"
 )
 
-const (
-	// quotaLifetime is how long a cgroup's quota is trusted. Reading it costs more than all else.
-	quotaLifetime  = time.Minute
-	maxCgroupDepth = 32
-)
+// quotaLifetime is how long a cgroup's quota is trusted. Reading it costs more than all else.
+const quotaLifetime = time.Minute
 
 type cpuReader struct {
 	proc     procfs.Proc
@@ -77,10 +69,7 @@ func (c *cpuReader) count(now time.Time) (int, error) {
 	}
 	if c.settings.HonorsQuota && now.Sub(c.quotaTime) >= quotaLifetime {
 		c.quotaTime = now
-		var groups []procfs.Cgroup
-		if groups, c.quotaErr = c.proc.Cgroups(); c.quotaErr == nil {
-			c.quota, c.quotaErr = cgroupQuota(c.cgroups, groups)
-		}
+		c.quota, c.quotaErr = processQuota(c.cgroups, c.proc)
 		if c.quotaErr != nil && c.settings.Initial > 0 {
 			c.quota, c.quotaErr = c.settings.Initial, nil
 		}
@@ -89,42 +78,4 @@ func (c *cpuReader) count(now time.Time) (int, error) {
 		return min(allowed.Count(), c.quota), nil
 	}
 	return allowed.Count(), c.quotaErr
-}
-
-var errCgroupHidden = errors.New("the JVM's cgroup is not visible; run the collector in the host's cgroup namespace")
-
-// cgroupQuota returns the lowest quota of a cgroup and its ancestors, rounded up to processors, or 0.
-func cgroupQuota(mount string, groups []procfs.Cgroup) (int, error) {
-	files := []string{"cpu.max"}
-	i := slices.IndexFunc(groups, func(g procfs.Cgroup) bool { return slices.Contains(g.Controllers, "cpu") })
-	if i >= 0 {
-		mount, files = filepath.Join(mount, "cpu"), []string{"cpu.cfs_quota_us", "cpu.cfs_period_us"}
-	} else if i = slices.IndexFunc(groups, func(g procfs.Cgroup) bool { return g.HierarchyID == 0 }); i < 0 {
-		return 0, nil
-	}
-	path := "." + groups[i].Path
-	if _, err := os.Stat(filepath.Join(mount, path)); err != nil || slices.Contains(strings.Split(path, "/"), "..") {
-		return 0, errCgroupHidden
-	}
-	if strings.Count(path, "/") > maxCgroupDepth {
-		return 0, fmt.Errorf("the JVM's cgroup is more than %d deep", maxCgroupDepth)
-	}
-	lowest := 0
-	for path = filepath.Clean(path); ; path = filepath.Dir(path) {
-		var text []byte
-		for _, file := range files {
-			// A level without the controller has no file, and so no limit.
-			content, _ := os.ReadFile(filepath.Join(mount, path, file))
-			text = append(text, content...)
-		}
-		var quota, period int
-		if _, err := fmt.Sscan(string(text), &quota, &period); err == nil && quota > 0 && period > 0 {
-			if count := (quota + period - 1) / period; lowest == 0 || count < lowest {
-				lowest = count
-			}
-		}
-		if path == "." {
-			return lowest, nil
-		}
-	}
 }
