@@ -22,11 +22,14 @@ const roleVariable = "JVMTAP_DISCOVERY_ROLE"
 func init() { runtime.LockOSThread() }
 
 func TestMain(m *testing.M) {
-	if os.Getenv(roleVariable) == "puppet" {
+	switch os.Getenv(roleVariable) {
+	case "puppet":
 		runPuppet()
-		return
+	case "observer":
+		runObserver()
+	default:
+		jvmtest.RunIsolated(m)
 	}
-	jvmtest.RunIsolated(m)
 }
 
 func must(err error) {
