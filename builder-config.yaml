@@ -12,6 +12,9 @@ receivers:
   - gomod: go.opentelemetry.io/collector/receiver/otlpreceiver v0.165.0
 
 processors:
+  - gomod: github.com/jvmtap/jvmtap v0.0.0
+    import: github.com/jvmtap/jvmtap/processor/sampleattributesprocessor
+    path: ./
   - gomod: go.opentelemetry.io/collector/processor/batchprocessor v0.165.0
   - gomod: go.opentelemetry.io/collector/processor/memorylimiterprocessor v0.165.0
 

@@ -58,6 +58,9 @@ func (j *jvm) start() error {
 	j.engine.stats.update(func(s *Stats) { s.JVMs++ })
 	j.log("jvm.start", j.observed.Resource.StartTime, "The JVM started")
 	j.observed.Logger.Info("Observing a JVM", zap.String("version", j.observed.Resource.RuntimeVersion))
+	if j.process.Unread != nil {
+		j.observed.Logger.Info("A file that may name the service was left out; if the name is wrong, set OTEL_SERVICE_NAME", zap.Error(j.process.Unread))
+	}
 	return nil
 }
 

@@ -51,7 +51,11 @@ resource_attributes:
     type: string
     enabled: true
   service.name:
-    description: The name that the OpenTelemetry Java agent would pick, else the jar or main class.
+    description: The name that the OpenTelemetry Java agent would pick, else the main class.
+    type: string
+    enabled: true
+  service.version:
+    description: The version that the OpenTelemetry Java agent would pick.
     type: string
     enabled: true
 

@@ -5,7 +5,6 @@ import (
 	"flag"
 	"io"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -13,10 +12,26 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/testbed/jvmtest"
 )
 
 var withAgents = flag.Bool("agents", false, "compare names with those of real OpenTelemetry agents, which are slow to start")
+
+// ownSource prints the resource of a span from the agent's own, hidden API.
+const ownSource = `public class Own {
+    static final String API = "io.opentelemetry.javaagent.shaded.io.opentelemetry.api.";
+
+    public static void main(String[] args) throws Exception {
+        Object tracer = Class.forName(API + "GlobalOpenTelemetry").getMethod("getTracer", String.class).invoke(null, "own");
+        Object builder = Class.forName(API + "trace.Tracer").getMethod("spanBuilder", String.class).invoke(tracer, "own");
+        Object span = Class.forName(API + "trace.SpanBuilder").getMethod("startSpan").invoke(builder);
+        java.lang.reflect.Field resource = span.getClass().getDeclaredField("resource");
+        resource.setAccessible(true);
+        System.out.println("resource " + resource.get(span));
+        System.in.read();
+    }
+}`
 
 func jarOf(t *testing.T, files map[string]string) string {
 	t.Helper()
@@ -37,14 +52,14 @@ func TestNamesAreTheAgents(t *testing.T) {
 		t.Skip("`make accuracy` runs this")
 	}
 	jdk := jvmtest.Version(t, 21)
-	class, err := os.ReadFile(jvmtest.Compile(t, jdk, "Count", countSource) + "/Count.class")
+	class, err := os.ReadFile(jvmtest.Compile(t, jdk, "Own", ownSource) + "/Own.class")
 	require.NoError(t, err)
-	const manifest = "Main-Class: Count\r\nImplementation-Title: title\r\nImplementation-Version: 1\r\n"
+	const manifest = "Main-Class: Own\r\nImplementation-Title: title\r\nImplementation-Version: 1\r\n"
 	folder := t.TempDir()
 	writeFiles(t, folder, map[string]string{
-		"/plain.jar": jarOf(t, map[string]string{"Count.class": string(class), "META-INF/MANIFEST.MF": manifest, "application.yml": "spring.application.name: flat"}),
+		"/plain.jar": jarOf(t, map[string]string{"Own.class": string(class), "META-INF/MANIFEST.MF": manifest, "application.yml": "spring.application.name: flat"}),
 		"/boot.jar": jarOf(t, map[string]string{
-			"Count.class": string(class), "META-INF/MANIFEST.MF": manifest, "META-INF/build-info.properties": "build.version=2", "BOOT-INF/classes/": "",
+			"Own.class": string(class), "META-INF/MANIFEST.MF": manifest, "META-INF/build-info.properties": "build.version=2", "BOOT-INF/classes/": "",
 			"BOOT-INF/classes/application.yml":      "a: b\n---\nspring: {application: {name: '${NAME:packed}'}}",
 			"BOOT-INF/classes/bootstrap.properties": "spring.application.name=bootstrap",
 		}),
@@ -63,24 +78,12 @@ func TestNamesAreTheAgents(t *testing.T) {
 			t.Run(string(agent)+"/"+c.want, func(t *testing.T) {
 				before, after, _ := strings.Cut(c.command, " java ")
 				jvm := jvmtest.Run(t, jdk, nil, slices.Concat([]string{"env", "-C", folder}, strings.Fields(before),
-					[]string{jdk.Tool("java"), "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"}, agent.Flags(t), []string{
-						"-Dotel.instrumentation.common.default-enabled=false", "-Dotel.instrumentation.runtime-telemetry.enabled=true", "-Dotel.metrics.exporter=logging-otlp",
-					}, strings.Fields(after))...)
-				jvm.Await("ready")
-				ours := open(t, jvm.PID).Resource
-				require.NoError(t, jvm.Stdin.Close())
-				jvm.Wait()
-				output := strings.Join(jvm.Lines(), "\n")
-				theirs := func(key string) string {
-					match := regexp.MustCompile(`"key":"` + key + `","value":{"stringValue":"([^"]*)"`).FindStringSubmatch(output)
-					require.NotNil(t, match, "no %s in %s", key, output)
-					return match[1]
-				}
+					[]string{jdk.Tool("java"), "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"}, agent.Flags(t),
+					[]string{"-Dotel.instrumentation.common.default-enabled=false"}, strings.Fields(after))...)
+				theirs, ours := jvm.Await("resource "), open(t, jvm.PID).Resource
 				assert.Equal(t, c.want, ours.ServiceName)
-				assert.Equal(t, theirs("service.name"), ours.ServiceName)
-				assert.Equal(t, theirs("service.version"), ours.ServiceVersion)
-				for _, attribute := range ours.Declared {
-					assert.Equal(t, theirs(attribute.Key), attribute.Text)
+				for _, attribute := range append(ours.Declared, model.Text("service.name", ours.ServiceName), model.Text("service.version", ours.ServiceVersion)) {
+					assert.Contains(t, theirs, attribute.Key+`="`+attribute.Text+`"`)
 				}
 			})
 		}

@@ -992,6 +992,7 @@ type ResourceAttributesConfig struct {
 	ProcessRuntimeVersion     ResourceAttributeConfig `mapstructure:"process.runtime.version"`
 	ServiceInstanceID         ResourceAttributeConfig `mapstructure:"service.instance.id"`
 	ServiceName               ResourceAttributeConfig `mapstructure:"service.name"`
+	ServiceVersion            ResourceAttributeConfig `mapstructure:"service.version"`
 }
 
 func DefaultResourceAttributesConfig() ResourceAttributesConfig {
@@ -1024,6 +1025,9 @@ func DefaultResourceAttributesConfig() ResourceAttributesConfig {
 			Enabled: true,
 		},
 		ServiceName: ResourceAttributeConfig{
+			Enabled: true,
+		},
+		ServiceVersion: ResourceAttributeConfig{
 			Enabled: true,
 		},
 	}

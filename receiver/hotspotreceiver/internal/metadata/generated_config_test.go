@@ -135,6 +135,7 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					ProcessRuntimeVersion:     ResourceAttributeConfig{Enabled: true},
 					ServiceInstanceID:         ResourceAttributeConfig{Enabled: true},
 					ServiceName:               ResourceAttributeConfig{Enabled: true},
+					ServiceVersion:            ResourceAttributeConfig{Enabled: true},
 				},
 			},
 		},
@@ -251,6 +252,7 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					ProcessRuntimeVersion:     ResourceAttributeConfig{Enabled: false},
 					ServiceInstanceID:         ResourceAttributeConfig{Enabled: false},
 					ServiceName:               ResourceAttributeConfig{Enabled: false},
+					ServiceVersion:            ResourceAttributeConfig{Enabled: false},
 				},
 			},
 		},
@@ -428,6 +430,7 @@ func TestResourceAttributesConfig(t *testing.T) {
 				ProcessRuntimeVersion:     ResourceAttributeConfig{Enabled: true},
 				ServiceInstanceID:         ResourceAttributeConfig{Enabled: true},
 				ServiceName:               ResourceAttributeConfig{Enabled: true},
+				ServiceVersion:            ResourceAttributeConfig{Enabled: true},
 			},
 		},
 		{
@@ -443,6 +446,7 @@ func TestResourceAttributesConfig(t *testing.T) {
 				ProcessRuntimeVersion:     ResourceAttributeConfig{Enabled: false},
 				ServiceInstanceID:         ResourceAttributeConfig{Enabled: false},
 				ServiceName:               ResourceAttributeConfig{Enabled: false},
+				ServiceVersion:            ResourceAttributeConfig{Enabled: false},
 			},
 		},
 	}

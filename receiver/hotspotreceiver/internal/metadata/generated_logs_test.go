@@ -30,6 +30,7 @@ func TestLogsBuilderAppendLogRecord(t *testing.T) {
 	rb.SetProcessRuntimeVersion("process.runtime.version-val")
 	rb.SetServiceInstanceID("service.instance.id-val")
 	rb.SetServiceName("service.name-val")
+	rb.SetServiceVersion("service.version-val")
 	res := rb.Emit()
 
 	// append the first log record

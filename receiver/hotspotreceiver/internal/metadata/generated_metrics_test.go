@@ -239,6 +239,7 @@ func TestMetricsBuilder(t *testing.T) {
 			rb.SetProcessRuntimeVersion("process.runtime.version-val")
 			rb.SetServiceInstanceID("service.instance.id-val")
 			rb.SetServiceName("service.name-val")
+			rb.SetServiceVersion("service.version-val")
 			res := rb.Emit()
 			metrics := mb.Emit(WithResource(res))
 			if tt.name == "reaggregate_set" {

@@ -18,6 +18,8 @@ type Config struct {
 	ProfileLayout      Layout                            `mapstructure:"profile_layout"`
 	Metrics            MetricsConfig                     `mapstructure:"metrics"`
 	ResourceAttributes metadata.ResourceAttributesConfig `mapstructure:"resource_attributes"`
+	// DeferToKubernetes leaves out what k8s_attributes knows better of a JVM in a pod: a guessed service.name, and k8s.*.
+	DeferToKubernetes bool `mapstructure:"defer_to_kubernetes"`
 }
 
 // MetricsConfig is the generated metrics, and the one that mdatagen cannot generate.

@@ -42,30 +42,6 @@ func (c *Converter) settings() receiver.Settings {
 	return receiver.Settings{BuildInfo: component.BuildInfo{Version: c.version}}
 }
 
-func (c *Converter) resource(r model.Resource) pcommon.Resource {
-	b := c.metrics.NewResourceBuilder()
-	known := func(set func(string), value string) {
-		if value != "" {
-			set(value)
-		}
-	}
-	known(b.SetServiceName, r.ServiceName)
-	known(b.SetServiceInstanceID, r.InstanceID)
-	known(b.SetProcessRuntimeName, r.RuntimeName)
-	known(b.SetProcessRuntimeVersion, r.RuntimeVersion)
-	known(b.SetProcessRuntimeDescription, r.RuntimeDescription)
-	known(b.SetHostName, r.HostName)
-	known(b.SetContainerID, r.ContainerID)
-	known(b.SetK8sPodUID, r.PodUID)
-	if r.PID != 0 {
-		b.SetProcessPid(int64(r.PID))
-	}
-	if !r.StartTime.IsZero() {
-		b.SetProcessCreationTime(r.StartTime.UTC().Format("2006-01-02T15:04:05.000Z"))
-	}
-	return b.Emit()
-}
-
 func (c *Converter) setScope(scope pcommon.InstrumentationScope) {
 	scope.SetName(metadata.ScopeName)
 	scope.SetVersion(c.version)

@@ -83,6 +83,8 @@ all_set:
       enabled: true
     service.name:
       enabled: true
+    service.version:
+      enabled: true
 reaggregate_set:
   metrics:
     jvm.class.count:
@@ -166,6 +168,8 @@ reaggregate_set:
     service.instance.id:
       enabled: true
     service.name:
+      enabled: true
+    service.version:
       enabled: true
 none_set:
   metrics:
@@ -251,6 +255,8 @@ none_set:
       enabled: false
     service.name:
       enabled: false
+    service.version:
+      enabled: false
 filter_set_include:
   resource_attributes:
     container.id:
@@ -290,6 +296,10 @@ filter_set_include:
       metrics_include:
         - regexp: ".*"
     service.name:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+    service.version:
       enabled: true
       metrics_include:
         - regexp: ".*"
@@ -335,3 +345,7 @@ filter_set_exclude:
       enabled: true
       metrics_exclude:
         - strict: "service.name-val"
+    service.version:
+      enabled: true
+      metrics_exclude:
+        - strict: "service.version-val"
