@@ -15,10 +15,24 @@ type Layout struct {
 	Continuation   ContinuationLayout
 	Deoptimization DeoptimizationLayout
 	Objects        ObjectFormat
+	// These three serve this module's reading of the heap from the kernel. Movement is zero if it is unknown.
+	Fields   objectFields
+	Movement movementLayout
+	Threads  threadListLayout
 	// CallStubReturn is the return address that marks an entry frame.
 	CallStubReturn Address
 	// CallWrapperAnchor is the place of the saved JavaFrameAnchor in a JavaCallWrapper.
 	CallWrapperAnchor Offset
+}
+
+type objectFields struct{ ArrayLength, LayoutHelper Offset }
+
+type threadListLayout struct {
+	// JDK 8 and 11 link their threads from First. Later ones keep an array in List.
+	First, List                 Address
+	Next, ListLength, ListArray Offset
+	State, OSThread, TID        Offset
+	InNative                    int64
 }
 
 // BlobLayout places the fields of CodeBlob and nmethod.
@@ -120,6 +134,12 @@ func (vm *VM) Layout() (*Layout, error) {
 	layout.Blob.DeoptMHHandler = relative(optional, "CompiledMethod::_deopt_mh_handler_begin", "nmethod::_deoptimize_mh_offset", "nmethod::_deopt_mh_handler_offset")
 	if optional.err() != nil {
 		layout.Blob.DeoptMHHandler = layout.Blob.DeoptHandler
+	}
+	layout.Fields = objectFields{vm.objects.arrayLength, vm.classes.layoutHelper}
+	layout.Movement, _ = vm.readMovement() // Stacks can do without it.
+	layout.Threads = threadListLayout{
+		First: vm.threads.first, List: vm.threads.list, Next: vm.threads.next, ListLength: vm.threads.listLength, ListArray: vm.threads.listArray,
+		State: need.offset("JavaThread::_thread_state"), OSThread: vm.threads.osThread, TID: vm.threads.tid, InNative: int64(need.constant("_thread_in_native")),
 	}
 	layout.Interpreter = vm.readInterpreter(r, need)
 	layout.Continuation = vm.readContinuationLayout()

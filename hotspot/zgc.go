@@ -14,14 +14,14 @@ const (
 
 // zForwarding places ZGC's forwarding tables. It is zero under other collectors.
 type zForwarding struct {
-	// badMask is where the JVM keeps the color bits that make a reference stale.
-	badMask    Address
-	offsetMask Address
-	// young and old are arrays with a ZForwarding for each granule. Without generations only old is set.
-	young, old Address
-	// youngGood and oldGood hold the color bits of references that each generation's moves have not outdated.
-	youngGood, oldGood                      Address
-	pageStart, alignment, length, entriesAt Offset
+	// BadMask is where the JVM keeps the color bits that make a reference stale.
+	BadMask    Address
+	OffsetMask Address
+	// Young and Old are arrays with a ZForwarding for each granule. Without generations only Old is set.
+	Young, Old Address
+	// YoungGood and OldGood hold the color bits of references that each generation's moves have not outdated.
+	YoungGood, OldGood                      Address
+	PageStart, Alignment, Length, EntriesAt Offset
 }
 
 type zState struct {
@@ -42,20 +42,20 @@ func (vm *VM) readZForwarding() zForwarding {
 		return r.pointer(globals.Add(need.offset(z + "GlobalsForVMStructs::_" + z + name)))
 	}
 	f := zForwarding{
-		offsetMask: r.pointer(global("AddressOffsetMask")),
-		pageStart:  need.offset(z+"Forwarding::_virtual") + need.offset(z+"VirtualMemory::_start"),
-		alignment:  need.offset(z + "Forwarding::_object_alignment_shift"),
-		length:     need.offset(z+"Forwarding::_entries") + need.offset(z+"AttachedArrayForForwarding::_length"),
-		entriesAt:  need.size(z + "Forwarding"),
+		OffsetMask: r.pointer(global("AddressOffsetMask")),
+		PageStart:  need.offset(z+"Forwarding::_virtual") + need.offset(z+"VirtualMemory::_start"),
+		Alignment:  need.offset(z + "Forwarding::_object_alignment_shift"),
+		Length:     need.offset(z+"Forwarding::_entries") + need.offset(z+"AttachedArrayForForwarding::_length"),
+		EntriesAt:  need.size(z + "Forwarding"),
 	}
 	if vm.objects.ColoredLowBits {
-		f.badMask = global("PointerLoadBadMask")
-		f.young, f.old = vm.generationTable(r, "_ZN11ZGeneration6_youngE"), vm.generationTable(r, "_ZN11ZGeneration4_oldE")
-		f.youngGood, _ = vm.symbols.Lookup("ZPointerRemappedYoungMask")
-		f.oldGood, _ = vm.symbols.Lookup("ZPointerRemappedOldMask")
+		f.BadMask = global("PointerLoadBadMask")
+		f.Young, f.Old = vm.generationTable(r, "_ZN11ZGeneration6_youngE"), vm.generationTable(r, "_ZN11ZGeneration4_oldE")
+		f.YoungGood, _ = vm.symbols.Lookup("ZPointerRemappedYoungMask")
+		f.OldGood, _ = vm.symbols.Lookup("ZPointerRemappedOldMask")
 	} else {
-		f.badMask = global("AddressBadMask")
-		f.old = r.pointer(r.pointer(need.static("Universe::_collectedHeap")).Add(need.offset(z+"CollectedHeap::_heap") +
+		f.BadMask = global("AddressBadMask")
+		f.Old = r.pointer(r.pointer(need.static("Universe::_collectedHeap")).Add(need.offset(z+"CollectedHeap::_heap") +
 			need.offset(z+"Heap::_forwarding_table") + need.offset(z+"ForwardingTable::_map") + need.offset(z+"GranuleMapForForwarding::_map")))
 	}
 	if r.err != nil || need.err() != nil {
@@ -83,33 +83,33 @@ func (vm *VM) generationTable(r *reader, symbol string) Address {
 func (vm *VM) forwarded(r *reader, reference Address, object Object) Object {
 	vm.z.once.Do(func() { vm.z.zForwarding = vm.readZForwarding() })
 	z := &vm.z.zForwarding
-	if z.badMask == 0 || object == 0 || reference&r.pointer(z.badMask) == 0 {
+	if z.BadMask == 0 || object == 0 || reference&r.pointer(z.BadMask) == 0 {
 		return object
 	}
-	offset := Address(object) & z.offsetMask
+	offset := Address(object) & z.OffsetMask
 	pageIn := func(table Address) Address { return r.pointer(table.word(int(offset >> zGranuleShift))) }
 	var page Address
 	// Both remembered bits are set only in a reference from an old object to an old object.
 	const remembered = 3 << 4
 	switch {
-	case z.young == 0:
-		page = pageIn(z.old)
-	case reference&r.pointer(z.oldGood) != 0:
-		page = pageIn(z.young)
-	case reference&r.pointer(z.youngGood) != 0 || reference&remembered == remembered:
-		page = pageIn(z.old)
+	case z.Young == 0:
+		page = pageIn(z.Old)
+	case reference&r.pointer(z.OldGood) != 0:
+		page = pageIn(z.Young)
+	case reference&r.pointer(z.YoungGood) != 0 || reference&remembered == remembered:
+		page = pageIn(z.Old)
 	default:
-		if page = pageIn(z.young); page == 0 {
-			page = pageIn(z.old)
+		if page = pageIn(z.Young); page == 0 {
+			page = pageIn(z.Old)
 		}
 	}
 	if page == 0 {
 		return object
 	}
-	index := (offset - r.pointer(page.Add(z.pageStart))) >> r.u8(page.Add(z.alignment))
-	mask := r.u32(page.Add(z.length)) - 1
+	index := (offset - r.pointer(page.Add(z.PageStart))) >> r.u8(page.Add(z.Alignment))
+	mask := r.u32(page.Add(z.Length)) - 1
 	for probe := range uint32(maxForwardingProbes) {
-		entry := r.pointer(page.Add(z.entriesAt).word(int((wangHash(uint32(index)) + probe) & mask)))
+		entry := r.pointer(page.Add(z.EntriesAt).word(int((wangHash(uint32(index)) + probe) & mask)))
 		if entry&1 == 0 {
 			// It has not been moved yet.
 			return object

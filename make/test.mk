@@ -40,6 +40,7 @@ captures: test-tools
 
 accuracy: test-tools
 	cd testbed/stacks && $(ROOT_TEST) -timeout 1h -run 'TestAccuracy|TestRunningThreads|TestHardFrames' -args -full
+	cd testbed/links && $(ROOT_TEST) -timeout 1h -v -run OwnRequestsIDs -args -full
 	cd testbed/inlining && $(ROOT_TEST) -timeout 1h -run TestAccuracy -args -full
 
 # ASYNC_PROFILER=DIR, a folder with bin/asprof, adds that profiler to the comparison.

@@ -12,7 +12,15 @@ receivers:
       cpu: {frequency: 99}
       wall: {enabled: true}
       heap: {enabled: true, interval: 15s}
+  # The shop's own spans, from its Java agent.
+  otlp:
+    protocols:
+      http: {endpoint: "${env:DEMO_OTLP}"}
 exporters:
+  # This stands in for Jaeger.
+  file:
+    path: spans.json
+    rotation: {max_megabytes: 10, max_backups: 1}
   pprof:
     endpoint: ${env:DEMO_VIEWER}
 service:
@@ -20,3 +28,4 @@ service:
     metrics: {level: none}
   pipelines:
     profiles: {receivers: [hotspot], exporters: [pprof]}
+    traces: {receivers: [hotspot, otlp], exporters: [file]}

@@ -54,7 +54,8 @@ func newBlueprint(options Options, multi bool) (*blueprint, error) {
 	b.Scratch.ValueSize += uint32(options.MaxDepth+1) * uint32(unsafe.Sizeof(Frame{}))
 	return b, errors.Join(
 		b.MaxDepth.Set(uint32(options.MaxDepth)), b.ScratchSlots.Set(b.Scratch.MaxEntries),
-		b.SendOnce.Set(options.SendOnce), b.SendFaults.Set(options.Faults), b.Replaying.Set(options.replay),
+		b.SendOnce.Set(options.SendOnce), b.SendFaults.Set(options.Faults), b.SendTimes.Set(options.Times), b.SpanLinks.Set(options.Spans),
+		b.Replaying.Set(options.replay),
 		b.Capturing.Set(options.Capture != nil), b.CapturingAll.Set(options.Capture != nil && options.Capture.All))
 }
 

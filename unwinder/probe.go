@@ -60,6 +60,11 @@ type Site struct {
 	// Emit sends a Record for each event that lasts Threshold or longer. Totals count all events.
 	Emit      bool
 	Threshold time.Duration
+	// InRequests sends only the events of threads that are in a sampled span.
+	InRequests bool
+	// HeldRequests is for a site that runs while all Java threads are stopped. Its event is sent in the name of
+	// each thread that is held up in a sampled span, 64 at most.
+	HeldRequests bool
 	// Stack adds the Java stack to the Record.
 	Stack bool
 	// Quiet leaves the Record to be read with a later one. Waking the reader can cost the thread its CPU,
@@ -116,6 +121,7 @@ func (s *Site) encode(target TargetID, first SiteID) *bpfSite {
 	encoded := &bpfSite{
 		Jvm: uint32(target), Pair: uint32(first) + uint32(s.Pair), Role: bpfSiteRole(s.Role), Purpose: bpfPurpose(ForEvent),
 		Keyed: s.Keyed, Emit: s.Emit, Stack: s.Stack, Quiet: s.Quiet, Threshold: uint64(s.Threshold), ArgumentCount: uint8(len(s.Arguments)),
+		InRequests: s.InRequests, HeldRequests: s.HeldRequests,
 	}
 	if s.Profile == Alloc || s.Profile == Lock {
 		encoded.Purpose, encoded.Stack = bpfPurpose(s.Profile), true

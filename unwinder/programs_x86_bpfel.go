@@ -54,11 +54,12 @@ const (
 type bpfDrop uint32
 
 const (
-	bpfDropDROP_RING_FULL    bpfDrop = 0
-	bpfDropDROP_COUNTS_FULL  bpfDrop = 1
-	bpfDropDROP_NO_SCRATCH   bpfDrop = 2
-	bpfDropDROP_PENDING_FULL bpfDrop = 3
-	bpfDropDROP_KINDS        bpfDrop = 4
+	bpfDropDROP_RING_FULL          bpfDrop = 0
+	bpfDropDROP_COUNTS_FULL        bpfDrop = 1
+	bpfDropDROP_NO_SCRATCH         bpfDrop = 2
+	bpfDropDROP_PENDING_FULL       bpfDrop = 3
+	bpfDropDROP_HELD_REQUESTS_FULL bpfDrop = 4
+	bpfDropDROP_KINDS              bpfDrop = 5
 )
 
 type bpfEventHeader struct {
@@ -165,16 +166,17 @@ type bpfJvm struct {
 			_                  [6]byte
 		}
 		Thread struct {
-			_             structs.HostLayout
-			Vtables       [12]uint64
-			Slot          uint16
-			Anchor        uint16
-			StackBase     uint16
-			StackSize     uint16
-			Object        uint16
-			VirtualObject uint16
-			JavaId        uint16
-			_             [2]byte
+			_              structs.HostLayout
+			Vtables        [12]uint64
+			Slot           uint16
+			Anchor         uint16
+			StackBase      uint16
+			StackSize      uint16
+			Object         uint16
+			VirtualObject  uint16
+			JavaId         uint16
+			ObjectIsHandle bool
+			_              [1]byte
 		}
 		Continuation struct {
 			_          structs.HostLayout
@@ -214,12 +216,75 @@ type bpfJvm struct {
 			ColoredLowBits bool
 			_              [3]byte
 		}
+		Fields struct {
+			_            structs.HostLayout
+			ArrayLength  uint16
+			LayoutHelper uint16
+		}
+		_        [4]byte
+		Movement struct {
+			_           structs.HostLayout
+			Active      uint64
+			Collections uint64
+			Concurrent  bool
+			_           [7]byte
+			Z           struct {
+				_          structs.HostLayout
+				BadMask    uint64
+				OffsetMask uint64
+				Young      uint64
+				Old        uint64
+				YoungGood  uint64
+				OldGood    uint64
+				PageStart  uint16
+				Alignment  uint16
+				Length     uint16
+				EntriesAt  uint16
+			}
+		}
+		Threads struct {
+			_          structs.HostLayout
+			First      uint64
+			List       uint64
+			InNative   uint32
+			Next       uint16
+			ListLength uint16
+			ListArray  uint16
+			State      uint16
+			OsThread   uint16
+			Tid        uint16
+		}
 		Heaps [4]struct {
 			_            structs.HostLayout
 			Low          uint64
 			High         uint64
 			SegmentMap   uint64
 			SegmentShift uint64
+		}
+	}
+	Tracer struct {
+		_            structs.HostLayout
+		StorageCount uint16
+		Locals       uint16
+		Table        uint16
+		Referent     uint16
+		EntryValue   uint16
+		LocalHash    uint16
+		StringValue  uint16
+		_            [2]byte
+		Storages     [4]uint32
+		Keys         [4]struct {
+			_       structs.HostLayout
+			Statics uint64
+			Field   uint16
+			_       [6]byte
+		}
+		Classes [24]struct {
+			_      structs.HostLayout
+			Klass  uint64
+			Fields [3]uint16
+			Role   bpfTracerRole
+			_      [1]byte
 		}
 	}
 	ThreadStatus  bpfPath
@@ -325,9 +390,10 @@ const (
 	bpfRecordTypeRECORD_STACK         bpfRecordType = 0
 	bpfRecordTypeRECORD_EVENT         bpfRecordType = 1
 	bpfRecordTypeRECORD_THREAD        bpfRecordType = 2
-	bpfRecordTypeRECORD_FAULT         bpfRecordType = 3
-	bpfRecordTypeRECORD_CAPTURED_PAGE bpfRecordType = 4
-	bpfRecordTypeRECORD_CAPTURED_WALK bpfRecordType = 5
+	bpfRecordTypeRECORD_SAMPLE        bpfRecordType = 3
+	bpfRecordTypeRECORD_FAULT         bpfRecordType = 4
+	bpfRecordTypeRECORD_CAPTURED_PAGE bpfRecordType = 5
+	bpfRecordTypeRECORD_CAPTURED_WALK bpfRecordType = 6
 )
 
 type bpfReplayedPage struct {
@@ -353,11 +419,17 @@ type bpfSampleKey struct {
 	Labels struct {
 		_         structs.HostLayout
 		VirtualId int64
-		Jvm       uint32
-		Tid       uint32
-		Status    uint32
-		Purpose   bpfPurpose
-		Unused    [3]uint8
+		Span      struct {
+			_     structs.HostLayout
+			Trace [2]uint64
+			Span  uint64
+		}
+		Jvm     uint32
+		Tid     uint32
+		Status  uint32
+		Purpose bpfPurpose
+		Sampled bool
+		Unused  [2]uint8
 	}
 }
 
@@ -402,6 +474,8 @@ type bpfSite struct {
 	Stack           bool
 	Text            bool
 	Quiet           bool
+	InRequests      bool
+	HeldRequests    bool
 	_               [1]byte
 	Blocker         struct {
 		_          structs.HostLayout
@@ -409,7 +483,7 @@ type bpfSite struct {
 		SymbolBody uint16
 		Owner      uint16
 	}
-	_             [4]byte
+	_             [2]byte
 	ConditionPath bpfPath
 	TextAddress   bpfPath
 	TextLength    bpfPath
@@ -441,6 +515,7 @@ type bpfStackHeader struct {
 	VirtualObject uint64
 	Comm          [16]uint8
 	JavaThread    uint64
+	Time          uint64
 }
 
 type bpfTableFormat uint32
@@ -487,6 +562,15 @@ type bpfThreadState struct {
 	ThreadHash    uint64
 }
 
+type bpfTracerRole uint8
+
+const (
+	bpfTracerRoleTRACER_CONTEXT      bpfTracerRole = 1
+	bpfTracerRoleTRACER_SPAN         bpfTracerRole = 2
+	bpfTracerRoleTRACER_SPAN_CONTEXT bpfTracerRole = 3
+	bpfTracerRoleTRACER_FLAGS        bpfTracerRole = 4
+)
+
 // Names of all BPF objects in the ELF.
 //
 // Used for safe lookups in a Collection or CollectionSpec.
@@ -527,6 +611,8 @@ const (
 	bpfVarSeen              = "seen"
 	bpfVarSendFaults        = "send_faults"
 	bpfVarSendOnce          = "send_once"
+	bpfVarSendTimes         = "send_times"
+	bpfVarSpanLinks         = "span_links"
 	bpfVarTypesForGo        = "types_for_go"
 	bpfVarWriters           = "writers"
 )
@@ -621,6 +707,8 @@ type bpfVariableSpecs struct {
 	Seen          *ebpf.VariableSpec `ebpf:"seen"`
 	SendFaults    *ebpf.VariableSpec `ebpf:"send_faults"`
 	SendOnce      *ebpf.VariableSpec `ebpf:"send_once"`
+	SendTimes     *ebpf.VariableSpec `ebpf:"send_times"`
+	SpanLinks     *ebpf.VariableSpec `ebpf:"span_links"`
 	TypesForGo    *ebpf.VariableSpec `ebpf:"types_for_go"`
 	Writers       *ebpf.VariableSpec `ebpf:"writers"`
 }
@@ -703,6 +791,8 @@ type bpfVariables struct {
 	Seen          *ebpf.Variable `ebpf:"seen"`
 	SendFaults    *ebpf.Variable `ebpf:"send_faults"`
 	SendOnce      *ebpf.Variable `ebpf:"send_once"`
+	SendTimes     *ebpf.Variable `ebpf:"send_times"`
+	SpanLinks     *ebpf.Variable `ebpf:"span_links"`
 	TypesForGo    *ebpf.Variable `ebpf:"types_for_go"`
 	Writers       *ebpf.Variable `ebpf:"writers"`
 }

@@ -1,6 +1,7 @@
 package unwinder
 
 import (
+	"encoding/binary"
 	"time"
 	"unsafe"
 
@@ -90,13 +91,26 @@ type Key struct {
 	// Status is the value of the Target's status path, in wall-clock samples and dumps.
 	Status  uint32
 	Purpose Purpose
+	// Span is zero without Options.Spans, and outside any span.
+	Span Span
+}
+
+// Span is the application's current span, with ids as in W3C trace context.
+type Span struct {
+	Trace   [16]byte
+	ID      [8]byte
+	Sampled bool
 }
 
 func keyOf(key *bpfSampleKey) Key {
 	labels := &key.Labels
+	span := Span{Sampled: labels.Sampled}
+	binary.NativeEndian.PutUint64(span.Trace[:], labels.Span.Trace[0])
+	binary.NativeEndian.PutUint64(span.Trace[8:], labels.Span.Trace[1])
+	binary.NativeEndian.PutUint64(span.ID[:], labels.Span.Span)
 	return Key{
 		Target: TargetID(labels.Jvm), Stack: StackHash(key.Stack), TID: hotspot.TID(labels.Tid),
-		VirtualID: labels.VirtualId, Status: labels.Status, Purpose: Purpose(labels.Purpose),
+		VirtualID: labels.VirtualId, Status: labels.Status, Purpose: Purpose(labels.Purpose), Span: span,
 	}
 }
 
@@ -113,6 +127,8 @@ type Record struct {
 	Frames []Frame
 	// ThreadOnly says that Frames is left out, because it has been sent. See Options.SendOnce.
 	ThreadOnly bool
+	// Time is set in a sample, whose stack and thread have been sent. See Options.Times.
+	Time time.Time
 	// Fault, if not 0, is an address that a walk could not read, and only Key.Target is set beside it. If
 	// the page is merely not resident, reading it through /proc/PID/mem brings it back for later walks.
 	Fault hotspot.Address
@@ -175,6 +191,9 @@ func parseRecord(raw []byte, boot time.Time) Record {
 	stack, frames := header[bpfStackHeader](raw)
 	record.Key, record.Comm = keyOf(&stack.Key), stack.Comm
 	record.Thread, record.JavaThread, record.VirtualThread = hotspot.Thread(stack.Thread), stack.JavaThread != 0, hotspot.Object(stack.VirtualObject)
+	if stack.Type == bpfRecordTypeRECORD_SAMPLE {
+		record.Time = boot.Add(time.Duration(stack.Time))
+	}
 	if len(frames) > 0 {
 		record.Frames = unsafe.Slice((*Frame)(unsafe.Pointer(&frames[0])), len(frames)/int(unsafe.Sizeof(Frame{})))
 	}

@@ -103,7 +103,7 @@ func (u *Unwinder) Drain(handle func(Record)) error {
 		}
 		budget -= len(record.RawSample)
 		parsed := parseRecord(record.RawSample, r.boot)
-		if parsed.Event != nil || parsed.Key.VirtualID != 0 {
+		if parsed.Event != nil || parsed.Key.VirtualID != 0 && parsed.Time.IsZero() {
 			r.lastUrgent = time.Now()
 		}
 		handle(parsed)

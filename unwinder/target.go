@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/internal/jvm/tracer"
 )
 
 // TargetID identifies a Target. It is never used again.
@@ -86,6 +87,20 @@ func (t *Target) SetThreadVTables(vtables []hotspot.Address) {
 	for i, vtable := range vtables {
 		t.config.Layout.Thread.Vtables[i] = uint64(vtable)
 	}
+}
+
+// SetTracer says where the current span is, from the next Update. It is for this module: nil, or an error,
+// turns the reading off.
+func (t *Target) SetTracer(layout *tracer.Layout) error {
+	t.config.Tracer = bpfJvm{}.Tracer
+	if layout == nil {
+		return nil
+	}
+	err := fill(reflect.ValueOf(&t.config.Tracer).Elem(), reflect.ValueOf(*layout), "Tracer")
+	if err != nil {
+		t.config.Tracer.StorageCount = 0
+	}
+	return err
 }
 
 // SetModules replaces the modules, from the next Update. They are in address order, and MaxModules at most.

@@ -32,6 +32,10 @@ type Options struct {
 	SendOnce bool
 	// Faults adds a Record for each page that a walk could not read.
 	Faults bool
+	// Times sends a Record for each CPU sample, with its Time, in place of a Count. It needs SendOnce.
+	Times bool
+	// Spans reads the application's current span in Targets that have been told where it is.
+	Spans bool
 	// Capture is for this module's tests, as is replay.
 	Capture *capture.Options
 	replay  bool
@@ -125,6 +129,7 @@ func (u *Unwinder) Drops() (map[string]int64, error) {
 	return map[string]int64{
 		"ring_full": drops[bpfDropDROP_RING_FULL], "counts_full": drops[bpfDropDROP_COUNTS_FULL],
 		"no_scratch": drops[bpfDropDROP_NO_SCRATCH], "pending_full": drops[bpfDropDROP_PENDING_FULL],
+		"held_requests_full": drops[bpfDropDROP_HELD_REQUESTS_FULL],
 	}, err
 }
 

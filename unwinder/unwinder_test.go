@@ -11,12 +11,13 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/internal/jvm/tracer"
 	"github.com/jvmtap/jvmtap/testbed/jvmtest"
 )
 
 func TestEveryProgramLoads(t *testing.T) {
 	jvmtest.RequireRoot(t)
-	u, err := Load(Options{MaxDepth: 8192, CPUFrequency: 19, WallFrequency: 5, Probes: true, SendOnce: true, Faults: true})
+	u, err := Load(Options{MaxDepth: 8192, CPUFrequency: 19, WallFrequency: 5, Probes: true, SendOnce: true, Faults: true, Times: true, Spans: true})
 	if rejected := (*ebpf.VerifierError)(nil); errors.As(err, &rejected) {
 		t.Fatalf("%-60v", rejected)
 	}
@@ -41,6 +42,11 @@ func TestGoAndCAgreeOnLayouts(t *testing.T) {
 		[]uintptr{unsafe.Offsetof(Frame{}.Cookie), unsafe.Offsetof(Frame{}.BCI), unsafe.Offsetof(Frame{}.Kind), unsafe.Offsetof(Frame{}.Interrupted)})
 	assert.Len(t, bpfJvm{}.Entries, hotspot.MaxMethodEntries)
 	assert.Len(t, bpfJvm{}.Layout.Thread.Vtables, hotspot.MaxThreadVTables)
+	assert.Len(t, bpfJvm{}.Tracer.Keys, tracer.MaxCopies)
+	assert.Len(t, bpfJvm{}.Tracer.Classes, tracer.MaxClasses)
+	assert.Equal(t,
+		[]bpfTracerRole{bpfTracerRoleTRACER_CONTEXT, bpfTracerRoleTRACER_SPAN, bpfTracerRoleTRACER_SPAN_CONTEXT, bpfTracerRoleTRACER_FLAGS},
+		[]bpfTracerRole{bpfTracerRole(tracer.Context), bpfTracerRole(tracer.Span), bpfTracerRole(tracer.SpanContext), bpfTracerRole(tracer.Flags)})
 }
 
 func TestFailureToLoadNamesCauseAndRemedy(t *testing.T) {

@@ -90,6 +90,11 @@ func (j *jvm) handle(records []unwinder.Record) {
 			_ = j.observed.LearnThread() // The thread list may be changing; there will be another try.
 		}
 	}
+	for _, source := range j.sources {
+		if woken, ok := source.(signal.Woken); ok {
+			woken.Woken()
+		}
+	}
 }
 
 func (j *jvm) enforceBudget() {

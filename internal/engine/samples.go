@@ -35,6 +35,7 @@ type samples struct {
 	frames   int
 	interval int
 	start    time.Time
+	timed    timedSamples
 }
 
 type keptStack struct {
@@ -65,6 +66,12 @@ func newSamples(options *Options, names namer, resend func(unwinder.Key), stats 
 
 // add names a record's stack and thread now, while their classes and objects are still there.
 func (s *samples) add(record *unwinder.Record) {
+	if !record.Time.IsZero() {
+		if !s.timed.add(record.Key, record.Time) {
+			s.stats.drop("times_full", 1)
+		}
+		return
+	}
 	if !record.ThreadOnly {
 		s.addStack(record)
 	}
@@ -109,6 +116,7 @@ func (s *samples) sample(count unwinder.Count) (sample model.Sample, failure mar
 	sample = model.Sample{
 		Stack: lostStack, Thread: model.Thread{ID: key.tid, VirtualID: key.virtualID},
 		State: threadState(count.Key.Status), Count: count.Count, Value: count.Value,
+		Link: model.Link{Trace: count.Key.Span.Trace, Span: count.Key.Span.ID},
 	}
 	failure = marker.LostStack
 	stack, thread := s.stacks[count.Key.Stack], s.threads[key]
@@ -132,9 +140,15 @@ var profileTypes = [...]model.ProfileType{unwinder.CPU: model.CPU, unwinder.Wall
 // profiles ends an interval.
 func (s *samples) profiles(counts []unwinder.Count, end time.Time) []model.Profile {
 	var byPurpose [len(profileTypes)][]model.Sample
+	times := s.timed.take(s.start, end)
+	for key, moments := range times {
+		n := int64(len(moments))
+		counts = append(counts, unwinder.Count{Key: key, Count: n, Value: n * int64(s.period(unwinder.CPU))})
+	}
 	for _, count := range counts {
 		purpose := count.Key.Purpose
 		sample, failure := s.sample(count)
+		sample.Times = times[count.Key]
 		byPurpose[purpose] = append(byPurpose[purpose], sample)
 		// The counts of the other profiles are estimates of objects and contentions, not numbers of walks.
 		walks := int64(1)
@@ -156,6 +170,9 @@ func (s *samples) profiles(counts []unwinder.Count, end time.Time) []model.Profi
 			})
 		}
 	}
+	for key := range s.timed.byKey {
+		s.keep(key)
+	}
 	s.expire()
 	s.start = end
 	return profiles
@@ -169,6 +186,16 @@ func (s *samples) period(purpose unwinder.Purpose) time.Duration {
 		return unwinder.Period(s.options.WallFrequency)
 	default:
 		return 0
+	}
+}
+
+// keep is for a sample that came just after the end of the interval.
+func (s *samples) keep(key unwinder.Key) {
+	if stack := s.stacks[key.Stack]; stack != nil {
+		stack.used = s.interval
+	}
+	if thread := s.threads[threadOf(key)]; thread != nil {
+		thread.used = s.interval
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/jvmtap/jvmtap/internal/signal/dump"
 	"github.com/jvmtap/jvmtap/internal/signal/events"
 	"github.com/jvmtap/jvmtap/internal/signal/heap"
+	"github.com/jvmtap/jvmtap/internal/signal/links"
 	"github.com/jvmtap/jvmtap/internal/signal/lock"
 	"github.com/jvmtap/jvmtap/internal/signal/metrics"
 	"github.com/jvmtap/jvmtap/internal/signal/wall"
@@ -22,6 +23,7 @@ var Signals = []signal.Signal{
 	lock.Signal,
 	heap.Signal,
 	metrics.Signal,
+	links.Signal,
 	events.Signal,
 }
 

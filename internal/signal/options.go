@@ -38,6 +38,9 @@ type Options struct {
 	USDTStack bool
 	// SpanLinks reads the ids of the application's current span, for samples, events and logs.
 	SpanLinks bool
+	// RequestSpans, with SpanLinks, adds a span to a sampled request for each long wait or pause in it, even for
+	// the waits that are not among Events.
+	RequestSpans bool
 	// ThreadAllocation adds each thread's allocated bytes to the metrics.
 	ThreadAllocation bool
 	// ProbeBudget is the share of a JVM's CPU time that one probe may cost. Zero means no limit.

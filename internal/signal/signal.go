@@ -38,6 +38,9 @@ type Source interface {
 	Stop()
 }
 
+// Woken is for a Source that cannot wait for the next report. It is called after the kernel's records are handled.
+type Woken interface{ Woken() }
+
 // Finding says whether a JVM can give a signal, or one event.
 type Finding struct {
 	Name string

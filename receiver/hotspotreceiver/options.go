@@ -40,6 +40,7 @@ func (c *Config) engineOptions(consumed map[pipeline.Signal]bool) (engine.Option
 	// The engine knows which events make spans and which make logs.
 	records := options.Spans || options.Logs
 	options.SpanLinks = c.SpanLinks && (profiles || records)
+	options.RequestSpans = c.SpanLinks && options.Spans
 	for name, event := range c.Events.byName() {
 		if event.Enabled && (records || options.Metrics && c.Metrics.Counts(name)) {
 			options.Events[name] = model.EventOptions{Threshold: event.Threshold, Stack: event.Stack && records}

@@ -22,9 +22,9 @@ import (
 
 var screenshot = flag.String("screenshot", "", "write a PNG of the demo's flame graph to this path")
 
-// download fetches what the viewer shows for a profile type, or nil while there is none.
-func download(t *testing.T, viewer, profileType string) *profile.Profile {
-	page, err := http.Get(viewer + "view?service=Shop&type=" + profileType)
+// download fetches what the viewer shows at an address, or nil while there is none.
+func download(t *testing.T, view string) *profile.Profile {
+	page, err := http.Get(view)
 	require.NoError(t, err)
 	require.NoError(t, page.Body.Close())
 	if page.StatusCode != http.StatusOK {
@@ -68,7 +68,7 @@ func TestDemo(t *testing.T) {
 	for profileType, stack := range map[string][]string{
 		"alloc": {"int[]", "Shop.thumbnail"}, "lock": {"Shop$AuditLog", "Shop$AuditLog.append"}, "heap": {"Shop$Visit"},
 	} {
-		demo.Until(profileType, func() bool { return hasStack(download(t, viewer, profileType), stack...) })
+		demo.Until(profileType, func() bool { return hasStack(download(t, viewer+"view?service=Shop&type="+profileType), stack...) })
 	}
 	h2Method := regexp.MustCompile(`\b(executeQuery|queryWithoutCache|queryGroup)$`)
 	demo.Until("an H2 method in the flame graph", func() bool {
@@ -77,6 +77,15 @@ func TestDemo(t *testing.T) {
 	if *screenshot != "" {
 		browser.Screenshot(t, flameGraph, *screenshot)
 	}
+
+	assert.Contains(t, demo.Await("jvm.monitor.enter Shop$Ledger"), " ms ")
+	request := strings.Fields(demo.Await("That request:"))[2]
+	var alone *profile.Profile
+	demo.Until("the slow request's profile", func() bool {
+		alone = download(t, request+"&type=cpu")
+		return hasStack(alone, "Shop.forecast")
+	})
+	assert.NotContains(t, alone.String(), "Shop.thumbnail", "the other requests are left out")
 
 	demo.Stop()
 	assert.NoDirExists(t, "/proc/"+tomcat)

@@ -44,7 +44,7 @@ func TestASpanThatWaitsForItsParentIsNeverLost(t *testing.T) {
 func TestAPinnedParkNamesItsLockInEverySignal(t *testing.T) {
 	const lock = "java.util.concurrent.locks.ReentrantLock$FairSync"
 	jvms := []*jvmtest.JVM{unfinished(t, 21, "pinned"), unfinished(t, 25, "pinned")}
-	recording := record.Start(t, engine.Options{Events: settings{model.Park: {Stack: true}, model.Pinned: {Stack: true}}, Spans: true, Lock: true}, jvms...)
+	recording := record.Start(t, engine.Options{Events: settings{model.Park: {}, model.Pinned: {}}, Spans: true, Lock: true}, jvms...)
 	for _, jvm := range jvms {
 		jvm.Send("")
 		jvm.Await("done")

@@ -17,7 +17,7 @@ import org.apache.catalina.startup.Tomcat;
 /**
  * Tomcat with one H2-backed page, on a free loopback port. Prints "ready PORT".
  *
- * <p>With the argument "faults" it also has a leak, a hot lock and an allocation hot spot.
+ * <p>With the argument "faults" it also has a leak, a hot lock, an allocation hot spot, and a slow page, /report.
  */
 public final class Shop extends HttpServlet {
     static final String DATABASE = "jdbc:h2:mem:shop;DB_CLOSE_DELAY=-1";
@@ -43,6 +43,7 @@ public final class Shop extends HttpServlet {
         Tomcat.addServlet(context, "shop", new Shop());
         context.addServletMappingDecoded("/", "shop");
         tomcat.start();
+        if (faults) new Thread(Shop::closeTheBooks, "bookkeeper").start();
         System.out.println("ready " + connector.getLocalPort());
         tomcat.getServer().await();
     }
@@ -58,7 +59,9 @@ public final class Shop extends HttpServlet {
     @Override protected void doGet(HttpServletRequest request, HttpServletResponse response) throws IOException {
         int customer = ThreadLocalRandom.current().nextInt(CUSTOMERS);
         String page = orderTable(customer);
-        if (faults) {
+        if (faults && request.getServletPath().equals("/report")) {
+            page += report();
+        } else if (faults) {
             rememberVisit(customer);
             AUDIT.append(page);
             page += thumbnail(customer);
@@ -118,5 +121,34 @@ public final class Shop extends HttpServlet {
         pixels[customer] = customer;
         lastThumbnail = pixels;
         return pixels.length;
+    }
+
+    // The slow page: it computes for a while, and then needs a lock that a batch job nearly always holds.
+
+    static final class Ledger { long balance; }
+
+    static final Ledger LEDGER = new Ledger();
+
+    static long report() {
+        long forecast = forecast();
+        synchronized (LEDGER) {
+            return LEDGER.balance + forecast;
+        }
+    }
+
+    static long forecast() {
+        long x = System.nanoTime() | 1;
+        for (int i = 0; i < 200_000_000; i++) x = x * 31 + (x >>> 7);
+        return x;
+    }
+
+    static void closeTheBooks() {
+        while (true) {
+            synchronized (LEDGER) {
+                java.util.concurrent.locks.LockSupport.parkNanos(400_000_000);
+                LEDGER.balance++;
+            }
+            java.util.concurrent.locks.LockSupport.parkNanos(5_000_000);
+        }
     }
 }

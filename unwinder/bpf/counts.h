@@ -73,8 +73,12 @@ static __noinline bool count_stack(struct walker *walker, u64 count, u64 value) 
     stack->key.stack = mix(stack->depth, stack->key.labels.jvm);
     bpf_loop(stack->depth, hash_frame, walker, 0);
     u32 now = begin_counting();
-    bool counted = add_to_known(now, &stack->key, count, value) ||
-                   (introduce(walker, now) && add_new(now, &stack->key, count, value));
+    bool timed = send_times && stack->key.labels.purpose == PURPOSE_CPU;
+    bool counted = !timed && add_to_known(now, &stack->key, count, value);
+    if (!counted && introduce(walker, now)) {
+        stack->time = timed ? bpf_ktime_get_ns() : 0;
+        counted = timed ? send(walker, RECORD_SAMPLE) : add_new(now, &stack->key, count, value);
+    }
     end_counting(now);
     return counted;
 }

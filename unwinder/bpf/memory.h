@@ -79,14 +79,17 @@ static __always_inline address_t widen(const struct compression *compression, u6
     return narrow ? compression->base + (narrow << compression->shift) : 0;
 }
 
-// read_root reads an uncompressed reference. Generational ZGC has one of bits 12 to 15 set, and the
-// address starts just above that bit.
-static __always_inline address_t read_root(struct walker *walker, address_t slot) {
-    u64 pointer = read_word(walker, slot);
+// Generational ZGC has one of bits 12 to 15 set, and the address starts just above that bit.
+static __always_inline address_t uncolor(struct walker *walker, u64 pointer) {
     if (!walker->jvm->layout.objects.colored_low_bits)
         return pointer;
     u64 bit = (pointer >> 12) & 0xf;
     return pointer >> (13 + (bit >> 1) - (bit >> 3));
+}
+
+// read_root reads an uncompressed reference.
+static __always_inline address_t read_root(struct walker *walker, address_t slot) {
+    return uncolor(walker, read_word(walker, slot));
 }
 
 static __noinline u64 follow(struct walker *walker, enum path_read read, address_t address) {

@@ -2,6 +2,7 @@
 // Uprobes. Go describes each site, so nothing here knows one event from another.
 #pragma once
 
+#include "pause.h"
 #include "walk.h"
 #include "weights.h"
 
@@ -119,8 +120,15 @@ static __always_inline void handle_site(struct walker *walker, struct task_struc
     if (site->purpose != PURPOSE_EVENT ? !weigh(walker, task, site, &total)
                                        : !site->emit || event->end - event->begin < site->threshold)
         return;
+    if (span_links && site->held_requests)
+        return send_held_requests(walker);
+    read_span(walker);
+    if (site->in_requests && !walk->stack.key.labels.sampled)
+        return;
     if (site->stack)
         walk_stack(walker, true);
+    else if (walk->stack.java_thread)
+        read_java_thread(walker);
     if (total.value) {
         note_walk(site, walk->stack.depth, total.value);
         count_stack(walker, total.count, total.value);

@@ -36,6 +36,7 @@ int on_timer(struct bpf_perf_event_data *context) {
     }
     begin_record(&walker, task);
     walk->stack.key.labels.purpose = purpose;
+    read_span(&walker);
     if (purpose != PURPOSE_CPU) {
         walk->stack.key.labels.status = evaluate(&walker, &jvm->thread_status);
         if (purpose == PURPOSE_DUMP)

@@ -35,10 +35,10 @@ static long note_frame(u64 depth, struct walker *walker) {
 static __noinline bool send(struct walker *walker, enum record_type type) {
     struct walk *walk = walker->walk;
     bool with_event = type == RECORD_EVENT;
-    u64 depth = type == RECORD_THREAD ? 0 : walk->stack.depth;
+    u64 depth = with_event || type == RECORD_STACK ? walk->stack.depth : 0;
     walk->stack.type = with_event ? RECORD_STACK : type;
     walk->novel = bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA) > RING_FILLING;
-    if (!with_event || !walk->quiet) {
+    if (with_event ? !walk->quiet : type != RECORD_SAMPLE) {
         if (with_event || walk->stack.key.labels.virtual_id) {
             nanoseconds_t now = bpf_ktime_get_ns();
             walk->novel |= now - last_urgent > DRAIN_DELAY;

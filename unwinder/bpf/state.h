@@ -64,6 +64,24 @@ struct simulation {
     bool in_prologue, passed_call;
 };
 
+struct array {
+    address_t elements;
+    u32 length, shift;
+};
+
+struct z_search {
+    address_t object, entries;
+    u64 index, mask, entry;
+};
+
+struct span_search {
+    address_t found, keys[MAX_TRACERS];
+    u64 pauses;
+    u32 storage, probe;
+    struct tracer_class class;
+    struct span_ids first;
+};
+
 enum phase : u8 { PHASE_KERNEL, PHASE_FRAMES, PHASE_SIMULATING, PHASE_DEOPTIMIZING, PHASE_DONE };
 
 struct walk {
@@ -98,6 +116,11 @@ struct walk {
     struct method method;
     struct module module;
     struct simulation simulation;
+    struct array array;
+    struct z_search z;
+    struct span_search span;
+    address_t paused_threads;
+    u32 held_requests;
     // The padding lets an 8-byte load start at any offset below BUFFER_SIZE.
     u8 buffer[BUFFER_SIZE + 2 * WORD];
     struct event_header event;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "counts.h"
+#include "span.h"
 #include "walk.h"
 
 // A thread's samples add up to the time that has passed. The timer's samples count its time on the CPU, and
@@ -142,6 +143,7 @@ static __always_inline void visit_resting_thread(struct walker *walker, struct t
     load_saved_registers(walk, task);
     begin_record(walker, task);
     walk->stack.key.labels.status = evaluate(walker, &walker->jvm->thread_status);
+    bool span_is_known = read_span(walker);
     if (dump)
         describe_for_dump(walker, task);
     walk_stack(walker, dump && !dump_native);
@@ -158,6 +160,7 @@ static __always_inline void visit_resting_thread(struct walker *walker, struct t
     // Thousands of new stacks can fill the ring in one pass. The next pass then counts this time too.
     if (!state->has_stack)
         state->off_cpu_counted -= uncounted;
+    state->has_stack &= span_is_known;
     state->key = walk->stack.key;
     state->thread = walk->stack.thread;
     state->thread_hash = thread_hash(&walk->stack);

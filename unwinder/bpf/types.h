@@ -11,6 +11,8 @@
 #define MAX_ARGUMENTS 8
 #define MAX_PATH_STEPS 6
 #define MAX_TEXT 256
+#define MAX_TRACERS 4
+#define MAX_TRACER_CLASSES 24
 
 // A path computes a value: base + addend, then each step reads at the value so far plus its offset.
 
@@ -62,6 +64,7 @@ struct method_layout {
 struct thread_layout {
     address_t vtables[MAX_THREAD_VTABLES];
     u16 slot, anchor, stack_base, stack_size, object, virtual_object, java_id;
+    bool object_is_handle;
 };
 
 struct continuation_layout {
@@ -85,6 +88,27 @@ struct object_format {
     bool colored_low_bits;
 };
 
+struct z_layout {
+    address_t bad_mask, offset_mask, young, old, young_good, old_good;
+    u16 page_start, alignment, length, entries_at;
+};
+
+struct movement_layout {
+    address_t active, collections;
+    bool concurrent;
+    struct z_layout z;
+};
+
+struct object_fields {
+    u16 array_length, layout_helper;
+};
+
+struct thread_list_layout {
+    address_t first, list;
+    u32 in_native;
+    u16 next, list_length, list_array, state, os_thread, tid;
+};
+
 struct layout {
     address_t call_stub_return;
     u16 call_wrapper_anchor;
@@ -94,7 +118,32 @@ struct layout {
     struct continuation_layout continuation;
     struct deoptimization_layout deoptimization;
     struct object_format objects;
+    struct object_fields fields;
+    struct movement_layout movement;
+    struct thread_list_layout threads;
     struct code_heap heaps[MAX_CODE_HEAPS];
+};
+
+// These are filled from tracer.Layout in the same way.
+
+enum tracer_role : u8 { TRACER_CONTEXT = 1, TRACER_SPAN, TRACER_SPAN_CONTEXT, TRACER_FLAGS };
+
+struct tracer_class {
+    address_t klass;
+    u16 fields[3];
+    enum tracer_role role;
+};
+
+struct span_key {
+    address_t statics;
+    u16 field;
+};
+
+struct tracer {
+    u16 storage_count, locals, table, referent, entry_value, local_hash, string_value;
+    u32 storages[MAX_TRACERS];
+    struct span_key keys[MAX_TRACERS];
+    struct tracer_class classes[MAX_TRACER_CLASSES];
 };
 
 // These are distances from the interpreter's start. hotspot.MethodEntry shows the code.
@@ -116,6 +165,7 @@ struct jvm {
     address_t code_low, code_high;
     address_t interpreter_begin, interpreter_end, returns_begin, returns_end;
     struct layout layout;
+    struct tracer tracer;
     struct path thread_status, dump_arguments[MAX_ARGUMENTS];
     struct method_entry entries[MAX_METHOD_ENTRIES];
     struct module modules[MAX_MODULES];
@@ -189,12 +239,19 @@ struct frame {
 // The timers' periods carry their purpose in their low two bits.
 enum purpose : u8 { PURPOSE_CPU, PURPOSE_WALL, PURPOSE_DUMP, PURPOSE_ALLOC, PURPOSE_LOCK, PURPOSE_EVENT };
 
+// These have the bytes of the ids, in order.
+struct span_ids {
+    u64 trace[2], span;
+};
+
 // Labels are all that a sample has besides its stack.
 struct labels {
     s64 virtual_id;
+    struct span_ids span;
     u32 jvm, tid, status;
     enum purpose purpose;
-    u8 unused[3];
+    bool sampled;
+    u8 unused[2];
 };
 
 // A stack's id is a hash of its JVM and its frames.
@@ -223,6 +280,7 @@ enum record_type : u32 {
     RECORD_STACK,
     RECORD_EVENT,
     RECORD_THREAD,
+    RECORD_SAMPLE,
     RECORD_FAULT,
     RECORD_CAPTURED_PAGE,
     RECORD_CAPTURED_WALK
@@ -235,7 +293,7 @@ struct fault {
     address_t address;
 };
 
-// A stack record is this header and its frames. A thread record is the header alone.
+// A stack record is this header and its frames. A thread or sample record is the header alone.
 struct stack_header {
     enum record_type type;
     u32 depth;
@@ -243,6 +301,8 @@ struct stack_header {
     address_t thread, virtual_object;
     u8 comm[16];
     u64 java_thread;
+    // This is set in a sample record.
+    nanoseconds_t time;
 };
 
 // An event record is this header and a stack record.
@@ -306,9 +366,16 @@ struct site {
     enum purpose purpose;
     enum site_condition condition;
     u8 argument_count;
-    bool keyed, emit, stack, text, quiet;
+    bool keyed, emit, stack, text, quiet, in_requests, held_requests;
     struct blocker_layout blocker;
     struct path condition_path, text_address, text_length, arguments[MAX_ARGUMENTS];
 };
 
-enum drop : u32 { DROP_RING_FULL, DROP_COUNTS_FULL, DROP_NO_SCRATCH, DROP_PENDING_FULL, DROP_KINDS };
+enum drop : u32 {
+    DROP_RING_FULL,
+    DROP_COUNTS_FULL,
+    DROP_NO_SCRATCH,
+    DROP_PENDING_FULL,
+    DROP_HELD_REQUESTS_FULL,
+    DROP_KINDS
+};

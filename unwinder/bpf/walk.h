@@ -5,6 +5,7 @@
 
 #include "java.h"
 #include "native.h"
+#include "objects.h"
 
 // Steps that add no frame, mostly simulated instructions, may number this many.
 #define EXTRA_STEPS (4 * STUB_BUDGET)
@@ -65,13 +66,13 @@ static __noinline int read_java_thread(struct walker *walker) {
     address_t thread = walk->stack.thread;
     const struct continuation_layout *continuation = &walker->jvm->layout.continuation;
     read_user(walker, &walk->anchor, sizeof(walk->anchor), thread + layout->anchor);
-    if (continuation->entry)
-        walk->continuation_entry = read_word(walker, thread + continuation->entry);
+    walk->stack.virtual_object = walk->stack.key.labels.virtual_id = 0;
+    walk->continuation_entry = continuation->entry ? read_word(walker, thread + continuation->entry) : 0;
     if (!walk->continuation_entry)
         return 0;
     walk->continuation_return = read_word(walker, continuation->return_slot);
-    address_t mounted = read_root(walker, read_word(walker, thread + layout->virtual_object));
-    if (mounted != read_root(walker, read_word(walker, thread + layout->object))) {
+    address_t mounted = load_object(walker, read_word(walker, thread + layout->virtual_object), true);
+    if (mounted != load_object(walker, read_word(walker, thread + layout->object), true)) {
         walk->stack.virtual_object = mounted;
         walk->stack.key.labels.virtual_id = read_word(walker, mounted + layout->java_id);
     }

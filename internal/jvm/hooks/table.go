@@ -4,9 +4,11 @@ package hooks
 var (
 	SafepointBegin        = function("_ZN20SafepointSynchronize5beginEv")
 	SafepointSynchronized = function("_ZN14RuntimeService29record_safepoint_synchronizedE*")
-	SafepointEnd          = function("_ZN14RuntimeService20record_safepoint_endE*")
-	OperationRequest      = function("_ZN8VMThread7executeEP12VM_Operation")
-	OperationEvaluate     = function("_ZN12VM_Operation8evaluateEv")
+	// SafepointRelease is the last moment at which all Java threads are stopped.
+	SafepointRelease  = function("_ZN20SafepointSynchronize3endEv")
+	SafepointEnd      = function("_ZN14RuntimeService20record_safepoint_endE*")
+	OperationRequest  = function("_ZN8VMThread7executeEP12VM_Operation")
+	OperationEvaluate = function("_ZN12VM_Operation8evaluateEv")
 )
 
 // The variables that tell which pause is under way.

@@ -39,6 +39,7 @@ type JVM struct {
 	lastModule hotspot.Cookie
 	symbols    int
 	probes     []*Probe
+	tracing    tracing
 	budget     budget
 }
 

@@ -12,7 +12,9 @@ import (
 // Signal is the cpu profile.
 var Signal = signal.Signal{
 	Name: string(model.CPU),
-	Load: func(options *signal.Options, kernel *unwinder.Options) { kernel.CPUFrequency = options.CPUFrequency },
+	Load: func(options *signal.Options, kernel *unwinder.Options) {
+		kernel.CPUFrequency, kernel.Times = options.CPUFrequency, options.Timestamps
+	},
 	Check: func(jvm *observed.JVM) []signal.Finding {
 		return []signal.Finding{{Name: string(model.CPU), Missing: jvm.ReadLayout()}}
 	},

@@ -111,7 +111,7 @@ func (c *capturer) captureOnce(ctx context.Context) (*Dump, error) {
 	for _, answer := range answers {
 		t := &Thread{
 			Address: answer.Thread, Java: answer.JavaThread, Status: Status(answer.Key.Status),
-			Nice: answer.Nice, Age: answer.Age, CPU: answer.CPU,
+			Nice: answer.Nice, Age: answer.Age, CPU: answer.CPU, Link: model.Link{Trace: answer.Key.Span.Trace, Span: answer.Key.Span.ID},
 			stackPage: hotspot.Address(answer.Arguments[anchorArgument]) &^ 0xfff,
 		}
 		t.state, t.leaving = vm.ThreadState(uint32(answer.Arguments[stateArgument]))

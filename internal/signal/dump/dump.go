@@ -39,6 +39,8 @@ type Thread struct {
 	Nice     int
 	Age, CPU time.Duration
 	Stack    model.Stack
+	// Link is the application's span that the thread is in.
+	Link model.Link
 	// Wait is nil if the thread waits for no object.
 	Wait *Wait
 

@@ -1,6 +1,7 @@
 package dump
 
 import (
+	"encoding/hex"
 	"io"
 	"time"
 
@@ -26,6 +27,8 @@ type jsonThread struct {
 	State         string         `json:"state,omitempty"`
 	CPUSeconds    float64        `json:"cpu_seconds"`
 	VirtualThread int64          `json:"virtual_thread_id,omitempty"`
+	TraceID       string         `json:"trace_id,omitempty"`
+	SpanID        string         `json:"span_id,omitempty"`
 	Wait          *jsonWait      `json:"waits_for,omitempty"`
 	Frames        []string       `json:"frames"`
 }
@@ -63,6 +66,9 @@ func (d *Dump) WriteJSON(w io.Writer, format Format) error {
 func (t *Thread) json(format Format) jsonThread {
 	out := jsonThread{
 		Name: t.platformName(), NID: t.ID, JavaID: t.JavaID, Daemon: t.Daemon, CPUSeconds: t.CPU.Seconds(), VirtualThread: t.VirtualID, Frames: []string{},
+	}
+	if t.Link != (model.Link{}) {
+		out.TraceID, out.SpanID = hex.EncodeToString(t.Link.Trace[:]), hex.EncodeToString(t.Link.Span[:])
 	}
 	if t.Java {
 		out.State = t.Status.State()

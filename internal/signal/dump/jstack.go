@@ -127,6 +127,9 @@ func (p *printer) thread(t *Thread) {
 	if t.VirtualID != 0 {
 		p.printf("\n   Carrying virtual thread #%d \"%s\"", t.VirtualID, terminal.Safe(t.Name))
 	}
+	if t.Link != (model.Link{}) {
+		p.printf("\n   In trace %x, span %x", t.Link.Trace, t.Link.Span)
+	}
 	p.printf("\n")
 	p.stack(t)
 	if synchronizers := slices.DeleteFunc(slices.Clone(p.held[t]), func(l *Lock) bool { return l.Monitor != 0 }); len(synchronizers) > 0 {

@@ -37,7 +37,7 @@ type Options struct {
 func Take(ctx context.Context, process *discovery.Process, options Options) (dump *Dump, err error) {
 	// The verifier takes longer than all else, so the JVM's layout is read meanwhile.
 	load := sync.OnceValues(func() (*unwinder.Unwinder, error) {
-		return unwinder.Load(unwinder.Options{MaxDepth: options.MaxDepth, Dumps: true})
+		return unwinder.Load(unwinder.Options{MaxDepth: options.MaxDepth, Dumps: true, Spans: true})
 	})
 	go load() //nolint:errcheck // The call below gets the same result.
 	host := observed.NewHost(observed.HostOptions{MaxDepth: options.MaxDepth})
@@ -66,6 +66,7 @@ func take(ctx context.Context, jvm *observed.JVM, options Options) (*Dump, error
 	if err := jvm.Watch(); err != nil {
 		return nil, err
 	}
+	_ = jvm.FindTracer(false) // Most JVMs have none.
 	// Building unwind tables takes a while, and few dumps need them: a Java stack starts at its thread's anchor,
 	// except during a leaf call into native code, such as System.nanoTime.
 	c := capturer{jvm: jvm, nativeFrames: options.NativeFrames}

@@ -123,10 +123,10 @@ func (p *plan) where(record *unwinder.Record, attributes []model.Attribute) []mo
 }
 
 func (p *plan) newSpan(name string, record *unwinder.Record, attributes []model.Attribute) *node {
-	return &node{Span: model.Span{Name: name, Start: record.Event.Begin, End: record.Event.End, Attributes: p.where(record, attributes)}}
+	return &node{request: requestOf(record), Span: model.Span{Name: name, Start: record.Event.Begin, End: record.Event.End, Attributes: p.where(record, attributes)}}
 }
 
-// span adds a span that is a trace of its own.
+// span adds a span that is a trace of its own, or a part of its thread's request.
 func (p *plan) span(name string, record *unwinder.Record, attributes ...model.Attribute) {
 	if !p.out.refuses(name) {
 		p.traces.publish(p.newSpan(name, record, attributes))
@@ -143,7 +143,7 @@ func (p *plan) log(record *unwinder.Record, log model.Log) {
 
 func (p *plan) addLog(record *unwinder.Record, log model.Log) {
 	if !p.out.refuses(log.Name) {
-		log.Time = record.Event.End
+		log.Time, log.Link = record.Event.End, linkOf(record)
 		p.out.charge(log.Name, log.Attributes)
 		p.out.logs = append(p.out.logs, log)
 	}

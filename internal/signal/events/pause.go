@@ -26,8 +26,10 @@ func (p *plan) pauseSpan(name string, record *unwinder.Record, attributes []mode
 func safepoints(p *plan) {
 	var synchronized *unwinder.Event
 	p.at("begin", begin())
+	var held heldRequests
 	p.at("end", always(unwinder.End, func(record *unwinder.Record) {
 		n := p.pauseSpan("jvm.safepoint", record, nil)
+		n.held = held.take(n)
 		if synchronized != nil && synchronized.At(record.Event).After(n.Start) {
 			sync := &node{Span: model.Span{Name: "jvm.safepoint.sync", Start: n.Start, End: synchronized.At(record.Event)}, hidden: n.hidden}
 			n.children, *p.sync = append(n.children, sync), *p.sync+sync.End.Sub(sync.Start)
@@ -35,6 +37,9 @@ func safepoints(p *plan) {
 		p.traces.add(pauseFamily(record), n, false)
 	}).withCount(true))
 	p.withinPause = true
+	if p.options.RequestSpans {
+		p.optional("the requests that it held up", func() { held.watch(p) })
+	}
 	if p.optional("the time to reach a safepoint", func() {
 		p.at("synchronized", always(unwinder.Instant, func(record *unwinder.Record) { synchronized = record.Event }))
 	}) {

@@ -23,7 +23,7 @@ type plan struct {
 	settings model.EventOptions
 	// wanted says that the event's spans or logs have a consumer. If not, only its totals do.
 	wanted bool
-	// raw marks a USDT probe that was asked for by name, which has no totals.
+	// raw marks a probe that has no totals: a USDT probe that was asked for by name, or a wait in requests alone.
 	raw bool
 	// withinPause makes the sites added meanwhile quiet, since the end of the safepoint will wake us.
 	withinPause bool

@@ -30,7 +30,9 @@ var Signal = signal.Signal{
 	},
 }
 
-func wanted(options *signal.Options) bool { return len(options.Events) > 0 || len(options.USDT) > 0 }
+func wanted(options *signal.Options) bool {
+	return len(options.Events) > 0 || len(options.USDT) > 0 || options.RequestSpans
+}
 
 // source gathers one JVM's events. It is used on that JVM's goroutine alone.
 type source struct {
@@ -44,7 +46,9 @@ type source struct {
 	since    time.Time
 	// stopped is set once the probes are about to go. shed then stays as it was.
 	stopped bool
-	shed    []string
+	// inRequests is set once Woken has attached its probes.
+	inRequests bool
+	shed       []string
 
 	out    output
 	traces traces
@@ -103,6 +107,7 @@ func start(options *signal.Options, jvm *observed.JVM) signal.Source {
 	if len(partial) > 0 {
 		jvm.Logger.Info("Some events of this JVM lack details", partial...)
 	}
+	s.Woken()
 	return s
 }
 

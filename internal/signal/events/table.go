@@ -44,11 +44,13 @@ var table = []event{
 		{fromSymbols, safepoints, roles{
 			"begin":        hooks.SafepointBegin,
 			"synchronized": hooks.SafepointSynchronized,
+			"release":      hooks.SafepointRelease,
 			"end":          hooks.SafepointEnd,
 		}},
 		{fromUSDT, safepoints, roles{
 			"begin":        hooks.USDT("hs_private:safepoint__begin"),
 			"synchronized": hooks.SafepointSynchronized,
+			"release":      hooks.SafepointRelease,
 			"end":          hooks.USDT("hs_private:safepoint__end"),
 		}},
 	}},

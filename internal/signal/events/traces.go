@@ -24,6 +24,10 @@ type node struct {
 	children []*node
 	// size is the number of its descendants.
 	size int
+	// request is the application's span that it belongs under, if it has no parent of ours.
+	request model.Link
+	// held are the spans that show a pause in the requests that it held up.
+	held []*node
 }
 
 // family is the spans that can nest: those of one sort on one thread.
@@ -92,7 +96,7 @@ func (t *traces) expire(now time.Time, all bool) {
 	})
 }
 
-// publish makes a span the root of a trace.
+// publish makes a span the root of a trace, or a child of its request's span.
 func (t *traces) publish(root *node) {
 	if root.hidden {
 		for _, child := range root.children {
@@ -100,10 +104,17 @@ func (t *traces) publish(root *node) {
 		}
 		return
 	}
-	var trace model.TraceID
-	binary.LittleEndian.PutUint64(trace[:], rand.Uint64())
-	binary.LittleEndian.PutUint64(trace[8:], rand.Uint64())
-	t.out.addTrace(root.flatten(nil, trace, model.SpanID{}))
+	trace := root.request.Trace
+	if trace == (model.TraceID{}) {
+		binary.LittleEndian.PutUint64(trace[:], rand.Uint64())
+		binary.LittleEndian.PutUint64(trace[8:], rand.Uint64())
+	}
+	spans := root.flatten(nil, trace, root.request.Span)
+	t.out.addTrace(spans)
+	for _, held := range root.held {
+		held.Attributes, held.Links = append(held.Attributes, causeOf(spans)...), []model.Link{{Trace: trace, Span: spans[0].ID}}
+		t.publish(held)
+	}
 }
 
 func (n *node) flatten(spans []model.Span, trace model.TraceID, parent model.SpanID) []model.Span {

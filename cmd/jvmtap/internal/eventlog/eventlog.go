@@ -4,6 +4,7 @@ package eventlog
 import (
 	"bufio"
 	"cmp"
+	"encoding/hex"
 	"fmt"
 	"io"
 	"slices"
@@ -39,6 +40,10 @@ func entries(report model.Report) []entry {
 	for _, span := range report.Spans {
 		e := entry{time: span.Start, duration: new(span.End.Sub(span.Start)), name: span.Name, message: span.Failure, attributes: span.Attributes}
 		for parent := span.Parent; parent != (model.SpanID{}) && e.depth < len(parents); parent = parents[parent] {
+			if _, ours := parents[parent]; !ours {
+				e.attributes = withLink(e.attributes, model.Link{Trace: span.Trace, Span: parent})
+				break
+			}
 			e.depth++
 		}
 		all = append(all, e)
@@ -46,11 +51,19 @@ func entries(report model.Report) []entry {
 	for _, log := range report.Logs {
 		// Every JVM has this one, dated long before the trace.
 		if log.Name != "jvm.start" {
-			all = append(all, entry{time: log.Time, name: log.Name, message: log.Message, attributes: log.Attributes})
+			all = append(all, entry{time: log.Time, name: log.Name, message: log.Message, attributes: withLink(log.Attributes, log.Link)})
 		}
 	}
 	slices.SortStableFunc(all, func(a, b entry) int { return cmp.Or(a.time.Compare(b.time), a.depth-b.depth) })
 	return all
+}
+
+// withLink adds the ids of the application's span.
+func withLink(attributes []model.Attribute, link model.Link) []model.Attribute {
+	if link == (model.Link{}) {
+		return attributes
+	}
+	return append(slices.Clip(attributes), model.Text("trace_id", hex.EncodeToString(link.Trace[:])), model.Text("span_id", hex.EncodeToString(link.Span[:])))
 }
 
 // WriteText writes a line for each event, and then its stack.

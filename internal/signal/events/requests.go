@@ -1,0 +1,91 @@
+package events
+
+import (
+	"slices"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/unwinder"
+)
+
+// noticeable is the shortest wait or pause that is added to a request's trace unasked.
+const noticeable = 10 * time.Millisecond
+
+// requestWaits are the events that hold up a request.
+var requestWaits = []model.EventName{model.Monitor, model.Wait, model.Park, model.Sleep, model.ClassInit}
+
+func linkOf(record *unwinder.Record) model.Link {
+	return model.Link{Trace: record.Key.Span.Trace, Span: record.Key.Span.ID}
+}
+
+// requestOf returns the application's span, if its back end will have that trace.
+func requestOf(record *unwinder.Record) model.Link {
+	if !record.Key.Span.Sampled {
+		return model.Link{}
+	}
+	return linkOf(record)
+}
+
+// Woken attaches the waits that are not enabled for all threads, once the JVM turns out to have requests.
+func (s *source) Woken() {
+	if !s.options.RequestSpans || s.inRequests || s.stopped || !s.jvm.Traced() {
+		return
+	}
+	s.inRequests = true
+	for _, event := range table {
+		if _, enabled := s.options.Events[event.name]; enabled || !slices.Contains(requestWaits, event.name) {
+			continue
+		}
+		p := s.choose(event, model.EventOptions{Threshold: noticeable})
+		p.raw = true
+		for i := range p.sites {
+			p.sites[i].Do.InRequests = true
+		}
+		if err := s.attach(p); err != nil {
+			s.jvm.Logger.Info("Requests will not show a kind of wait", zap.String("event", string(event.name)), zap.Error(err))
+		}
+	}
+}
+
+// heldRequests are the spans that show a pause in the requests that it held up, until its own span ends.
+type heldRequests struct{ spans []*node }
+
+func (h *heldRequests) watch(p *plan) {
+	const pair, maxWaiting = 1, 128
+	release := always(unwinder.End, func(record *unwinder.Record) {
+		if record.Key.Span.Sampled && len(h.spans) < maxWaiting {
+			h.spans = append(h.spans, &node{request: requestOf(record), Span: model.Span{
+				Name: "jvm.pause", Start: record.Event.Begin, End: record.Event.End, Attributes: threadAttributes("", p.jvm.Names.Thread(record)),
+			}})
+		}
+	}).inPair(pair)
+	release.HeldRequests, release.Threshold = true, max(p.settings.Threshold, noticeable)
+	p.at("begin", begin().inPair(pair))
+	p.at("release", release)
+}
+
+// take leaves out the requests of an earlier pause, whose own record was lost.
+func (h *heldRequests) take(pause *node) []*node {
+	spans := slices.DeleteFunc(h.spans, func(held *node) bool { return held.End.Before(pause.Start) })
+	h.spans = nil
+	return spans
+}
+
+// causeOf returns the attributes of a pause's trace that say why it happened.
+func causeOf(pause []model.Span) (cause []model.Attribute) {
+	text := map[string]string{}
+	for _, span := range pause {
+		for _, attribute := range span.Attributes {
+			text[attribute.Key] = attribute.Text
+		}
+	}
+	for _, key := range []string{"jvm.gc.cause", "jvm.gc.name", "jvm.vm_operation.name"} {
+		if len(cause) == 0 {
+			cause = known(cause, "jvm.pause.cause", text[key])
+		}
+		cause = known(cause, key, text[key])
+	}
+	return cause
+}
