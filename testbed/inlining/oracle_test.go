@@ -28,7 +28,7 @@ type verdict struct {
 	knownRight, allRight bool
 	// nextRight is about the next record, which is the simplest rule.
 	nextRight bool
-	// doubted says that the JVM's own record is one of its catch-alls.
+	// doubted says that the JVM's own record is a catch-all, or scrambled.
 	doubted bool
 }
 
@@ -95,7 +95,7 @@ func (o *oracle) judge(frames []unwinder.Frame) *verdict {
 	return &verdict{
 		marked: place.Guessed > 0, knownRight: right(shown[:len(shown)-place.Guessed]), allRight: right(shown),
 		nextRight: next == len(tables.safepoints) || right(inlinedAt(tables.safepoints[next])),
-		doubted:   tables.seeing.At(frame.Address, frame.Interrupted).Guessed > 0,
+		doubted:   !tables.seeing.Exact || tables.seeing.At(frame.Address, frame.Interrupted).Guessed > 0,
 	}
 }
 
@@ -175,7 +175,7 @@ func TestAccuracyOfInlinedMethods(t *testing.T) {
 				verdicts := consult(t, jvm, 10_000)
 				sound, knownRight := func(v verdict) bool { return !v.doubted }, func(v verdict) bool { return v.knownRight }
 				fmt.Printf("%s on %s, %d samples: marked %.0f%%; right: unmarked frames %.1f%%, all frames %.0f%%, the next record %.0f%%; "+
-					"catch-alls %.0f%%, and with them unmarked frames %.1f%%\n", program.name, jdk, verdicts.count(every),
+					"doubted %.0f%%, and with them unmarked frames %.1f%%\n", program.name, jdk, verdicts.count(every),
 					verdicts.percent(func(v verdict) bool { return v.marked }, every), verdicts.percent(knownRight, sound),
 					verdicts.percent(func(v verdict) bool { return v.allRight }, sound), verdicts.percent(func(v verdict) bool { return v.nextRight }, sound),
 					100-verdicts.percent(sound, every), verdicts.percent(knownRight, every))

@@ -31,6 +31,9 @@ const noRecord offset = -1
 
 // Table has the place of every instruction of one compilation.
 type Table struct {
+	// Exact says that the compilation has the extra records of DebugNonSafepoints, and that they are used.
+	Exact bool
+
 	start               hotspot.Address
 	spans               []span
 	targets, safepoints []offset
@@ -64,23 +67,13 @@ func NewTable(body *hotspot.Body, tier hotspot.Tier, scopesAt func(pc hotspot.Ad
 	root := &record{position: position{call: tree.root}}
 	g := newGraph(body, tier, safepoints, root)
 	ahead, behind := g.spread(g.predecessors, &work), g.spread(g.successors, &work)
-	exact, catchAll := len(records) > len(safepoints), catchAlls(records)
+	extra := believe(records, len(safepoints), g, body.Start)
+	t.Exact = extra != nil
 	for i := range g {
 		in := &g[i]
 		guess, known := estimate(in, ahead[i], behind[i], root)
-		for len(records) > 0 && records[0].pc <= body.Start+hotspot.Address(in.start) {
-			records = records[1:]
-		}
-		switch {
-		case !exact:
-		case len(records) == 0:
-			guess, known = root, root.call
-		case catchAll[records[0].position]:
-			// Other profilers report this record, so it stays the guess. Its innermost frame is never sure.
-			guess = &records[0]
-			known = shared(known, cmp.Or(guess.caller, root.call))
-		default:
-			guess, known = &records[0], records[0].call
+		if extra != nil {
+			guess, known = extra.improve(in, known, root)
 		}
 		if work.spend(guess.depth); work.spent() {
 			return nil
@@ -104,20 +97,6 @@ func estimate(in *instruction, ahead, behind evidence, root *record) (guess *rec
 		guess = cmp.Or(behind.nearest, guess)
 	}
 	return guess, shared(shared(guess.call, ahead.shared), cmp.Or(behind.shared, root.call))
-}
-
-// catchAlls finds the positions that DebugNonSafepoints gives to instructions all over a method. C2 files the
-// nodes that it makes after a late inlining, as of a boxing call, under that call; and what a method's GC
-// barriers share, under the first of them.
-func catchAlls(records []record) map[position]bool {
-	const atLeast, oneIn = 16, 10
-	counts, found := map[position]int{}, map[position]bool{}
-	for _, r := range records {
-		if counts[r.position]++; counts[r.position] >= max(atLeast, len(records)/oneIn) {
-			found[r.position] = true
-		}
-	}
-	return found
 }
 
 func (t *Table) add(start offset, guess *record, known *call) {

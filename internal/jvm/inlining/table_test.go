@@ -126,6 +126,24 @@ func TestExtraRecordsAreBelievedUnlessOneIsEverywhere(t *testing.T) {
 	assert.Equal(t, "r~xy", c.at(everywhere))
 }
 
+func TestExtraRecordsThatContradictTheChecksAreIgnored(t *testing.T) {
+	for claim, want := range map[string]string{"rab": "rab", "rx": "ra"} {
+		c := newCompilation()
+		c.emit(work...)
+		var checks []hotspot.Address
+		for range 10 {
+			checks = append(checks, c.record(c.emit(0x73, 0), claim))
+		}
+		c.emit(ret...)
+		for _, check := range checks {
+			c.bind(check)
+		}
+		c.emit(trapReason...)
+		c.call("ra")
+		assert.Equal(t, want, c.at(checks[5]))
+	}
+}
+
 func TestTooMuchWorkIsRefused(t *testing.T) {
 	c := newCompilation()
 	for range 1000 {
