@@ -42,6 +42,8 @@ accuracy: test-tools
 	cd testbed/stacks && $(ROOT_TEST) -timeout 1h -run 'TestAccuracy|TestRunningThreads|TestHardFrames' -args -full
 	cd testbed/links && $(ROOT_TEST) -timeout 1h -v -run OwnRequestsIDs -args -full
 	cd testbed/inlining && $(ROOT_TEST) -timeout 1h -run TestAccuracy -args -full
+	scripts/install spring
+	cd testbed/discovery && $(ROOT_TEST) -run TestNamesAreTheAgents -args -agents
 
 # ASYNC_PROFILER=DIR, a folder with bin/asprof, adds that profiler to the comparison.
 BENCH ?= .

@@ -17,9 +17,19 @@ data:
       hotspot:
         span_links: true
         profile_layout: timed
+        defer_to_kubernetes: true
         resource_attributes:
-          host.name: {enabled: false}  # It would be this pod's name. The gateway adds the node's.
+          host.name: {enabled: false}  # It would be this pod's name. k8s.node.name has the node's.
+      otlp/named: {protocols: {grpc: {endpoint: "127.0.0.1:14318"}}}
+    processors:
+      sample_attributes:  # Repeats the service, namespace, workload and pod on samples, for Pyroscope.
     exporters:
+      otlp_grpc/names:
+        endpoint: 127.0.0.1:14317
+        tls: {insecure: true}
+        compression: none
+        sending_queue: {sizer: bytes, queue_size: 8388608}
+        retry_on_failure: {initial_interval: 1s}
       otlp_grpc:
         endpoint: ${env:GATEWAY}
         tls: {insecure: true}  # examples/agent.yaml shows mutual TLS.
@@ -37,10 +47,35 @@ data:
                 exporter:
                   prometheus: {host: "${env:POD_IP}", port: 8888, without_type_suffix: false, without_units: false}
       pipelines:
-        profiles: {receivers: [hotspot], exporters: [otlp_grpc]}
-        traces: {receivers: [hotspot], exporters: [otlp_grpc]}
-        metrics: {receivers: [hotspot], exporters: [otlp_grpc]}
-        logs: {receivers: [hotspot], exporters: [otlp_grpc]}
+        profiles/unnamed: {receivers: [hotspot], exporters: [otlp_grpc/names]}
+        traces/unnamed: {receivers: [hotspot], exporters: [otlp_grpc/names]}
+        metrics/unnamed: {receivers: [hotspot], exporters: [otlp_grpc/names]}
+        logs/unnamed: {receivers: [hotspot], exporters: [otlp_grpc/names]}
+        profiles: {receivers: [otlp/named], processors: [sample_attributes], exporters: [otlp_grpc]}
+        traces: {receivers: [otlp/named], exporters: [otlp_grpc]}
+        metrics: {receivers: [otlp/named], exporters: [otlp_grpc]}
+        logs: {receivers: [otlp/named], exporters: [otlp_grpc]}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: jvmtap
+  namespace: jvmtap
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: jvmtap
+rules:
+  - {apiGroups: [""], resources: [pods], verbs: [get, list, watch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: jvmtap
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: jvmtap}
+subjects:
+  - {kind: ServiceAccount, name: jvmtap, namespace: jvmtap}
 ---
 apiVersion: apps/v1
 kind: DaemonSet
@@ -56,10 +91,58 @@ spec:
       annotations: {prometheus.io/scrape: "true", prometheus.io/port: "8888"}
     spec:
       hostPID: true
-      automountServiceAccountToken: false
+      serviceAccountName: jvmtap
       nodeSelector: {kubernetes.io/os: linux, kubernetes.io/arch: amd64}
       tolerations:
         - {operator: Exists, effect: NoSchedule}
+      initContainers:
+        # Contrib's k8s_attributes, which otelcol-jvmtap lacks. It takes the agent's data and hands it back with names.
+        - name: names
+          image: otel/opentelemetry-collector-contrib:0.165.0
+          args: [--feature-gates=service.profilesSupport, --config=env:CONFIG]
+          restartPolicy: Always  # A sidecar: it starts before the agent and stops after it.
+          env:
+            - {name: GOMEMLIMIT, value: 200MiB}
+            - name: NODE_NAME
+              valueFrom:
+                fieldRef: {fieldPath: spec.nodeName}
+            - name: CONFIG
+              value: |
+                receivers:
+                  otlp: {protocols: {grpc: {endpoint: "127.0.0.1:14317"}}}
+                processors:
+                  k8s_attributes:
+                    filter: {node_from_env_var: NODE_NAME}
+                    wait_for_metadata: true
+                    wait_for_metadata_timeout: 1m
+                    pod_association:
+                      - sources: [{from: resource_attribute, name: k8s.pod.uid}]
+                    extract:
+                      otel_annotations: true
+                      metadata: [k8s.namespace.name, k8s.pod.name, k8s.node.name, k8s.container.name, k8s.deployment.name,
+                        k8s.statefulset.name, k8s.daemonset.name, k8s.cronjob.name, k8s.job.name, service.name, service.version]
+                exporters:
+                  otlp_grpc:
+                    endpoint: 127.0.0.1:14318
+                    tls: {insecure: true}
+                    compression: none
+                    sending_queue: {enabled: false}
+                    retry_on_failure: {enabled: false}
+                service:
+                  telemetry: {metrics: {level: none}}
+                  pipelines:
+                    profiles: {receivers: [otlp], processors: [k8s_attributes], exporters: [otlp_grpc]}
+                    traces: {receivers: [otlp], processors: [k8s_attributes], exporters: [otlp_grpc]}
+                    metrics: {receivers: [otlp], processors: [k8s_attributes], exporters: [otlp_grpc]}
+                    logs: {receivers: [otlp], processors: [k8s_attributes], exporters: [otlp_grpc]}
+          resources:
+            requests: {cpu: 10m, memory: 128Mi}
+            limits: {memory: 384Mi}
+          securityContext:
+            runAsUser: 10001
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
       containers:
         - name: jvmtap
           image: registry.example.com/jvmtap:0.1.0
@@ -92,7 +175,7 @@ spec:
             capabilities:
               drop: [ALL]
               # docs/deployment.md says which kernels do without SYS_ADMIN.
-              add: [BPF, PERFMON, SYS_PTRACE, DAC_READ_SEARCH, CHECKPOINT_RESTORE, SYSLOG, SYS_ADMIN]
+              add: [BPF, PERFMON, SYS_PTRACE, DAC_READ_SEARCH, CHECKPOINT_RESTORE, SYSLOG, IPC_LOCK, SYS_ADMIN]
             # The runtimes' default profiles deny reading processes outside the container.
             appArmorProfile: {type: Unconfined}
             seLinuxOptions: {type: spc_t}

@@ -75,8 +75,8 @@ func (i image) start(t *testing.T, rootMode string, capabilities, env, args []st
 }
 
 type agentManifest struct {
-	config             string
-	args, capabilities []string
+	config, namesConfig string
+	args, capabilities  []string
 }
 
 func readDaemonSet(t *testing.T) agentManifest {
@@ -86,6 +86,9 @@ func readDaemonSet(t *testing.T) agentManifest {
 		Spec struct {
 			Template struct {
 				Spec struct {
+					Sidecars []struct {
+						Env []struct{ Name, Value string }
+					} `yaml:"initContainers"`
 					Containers []struct {
 						Args     []string
 						Security struct{ Capabilities struct{ Add []string } } `yaml:"securityContext"`
@@ -98,7 +101,8 @@ func readDaemonSet(t *testing.T) agentManifest {
 		require.NoError(t, yaml.Unmarshal([]byte(document), &objects))
 	}
 	container := objects.Spec.Template.Spec.Containers[0]
-	return agentManifest{objects.Data["config.yaml"], container.Args, container.Security.Capabilities.Add}
+	variables := objects.Spec.Template.Spec.Sidecars[0].Env
+	return agentManifest{objects.Data["config.yaml"], variables[len(variables)-1].Value, container.Args, container.Security.Capabilities.Add}
 }
 
 func TestImage(t *testing.T) {
@@ -127,6 +131,10 @@ service:
     logs: {receivers: [otlp], exporters: [debug]}
 `)
 	manifest, built := readDaemonSet(t), buildImage(t)
+	// The sidecar's own config, with a processor that we have in place of k8s_attributes.
+	before, rest, _ := strings.Cut(manifest.namesConfig, "processors:\n")
+	_, after, _ := strings.Cut(rest, "\nexporters:")
+	collector.Start(t, before+"processors: {memory_limiter: {check_interval: 1s, limit_mib: 1024}}\nexporters:"+strings.ReplaceAll(after, "k8s_attributes", "memory_limiter"))
 	write(t, built.root+"/conf/config.yaml", manifest.config)
 	agent := built.start(t, "ro", manifest.capabilities, []string{"POD_IP=127.0.0.1", "GATEWAY=127.0.0.1:4317"},
 		append(manifest.args, collector.Quick))

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 	apps "k8s.io/api/apps/v1"
 	core "k8s.io/api/core/v1"
+	rbac "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
@@ -30,7 +31,7 @@ func read(t *testing.T, name string) []byte {
 // decode refuses unknown and repeated fields, as the API server's strict validation does.
 func decode(manifest []byte) (objects []runtime.Object, err error) {
 	scheme := runtime.NewScheme()
-	if err := errors.Join(core.AddToScheme(scheme), apps.AddToScheme(scheme)); err != nil {
+	if err := errors.Join(core.AddToScheme(scheme), apps.AddToScheme(scheme), rbac.AddToScheme(scheme)); err != nil {
 		return nil, err
 	}
 	decoder := serializer.NewCodecFactory(scheme, serializer.EnableStrict).UniversalDeserializer()
@@ -50,16 +51,21 @@ func decode(manifest []byte) (objects []runtime.Object, err error) {
 	}
 }
 
-func agent(t *testing.T) (*core.ConfigMap, *apps.DaemonSet) {
+func agent(t *testing.T) (*core.ConfigMap, *rbac.ClusterRole, *apps.DaemonSet) {
 	t.Helper()
 	objects, err := decode(read(t, "daemonset.yaml"))
 	require.NoError(t, err)
-	require.Len(t, objects, 3)
-	return objects[1].(*core.ConfigMap), objects[2].(*apps.DaemonSet)
+	require.Len(t, objects, 6)
+	account, role, binding := objects[2].(*core.ServiceAccount), objects[3].(*rbac.ClusterRole), objects[4].(*rbac.ClusterRoleBinding)
+	set := objects[5].(*apps.DaemonSet)
+	assert.Equal(t, role.Name, binding.RoleRef.Name)
+	assert.Equal(t, []rbac.Subject{{Kind: "ServiceAccount", Name: account.Name, Namespace: account.Namespace}}, binding.Subjects)
+	assert.Equal(t, account.Namespace+"/"+account.Name, set.Namespace+"/"+set.Spec.Template.Spec.ServiceAccountName)
+	return objects[1].(*core.ConfigMap), role, set
 }
 
 func TestDaemonSet(t *testing.T) {
-	config, set := agent(t)
+	config, _, set := agent(t)
 	pod := set.Spec.Template.Spec
 	container := pod.Containers[0]
 	assert.Equal(t, set.Spec.Selector.MatchLabels, set.Spec.Template.Labels)
@@ -80,7 +86,7 @@ func TestAMisspeltFieldIsRefused(t *testing.T) {
 }
 
 func TestHelmValuesGiveTheSameAgent(t *testing.T) {
-	config, set := agent(t)
+	config, role, set := agent(t)
 	pod := set.Spec.Template.Spec
 	var values struct {
 		HostPID         bool
@@ -88,6 +94,8 @@ func TestHelmValuesGiveTheSameAgent(t *testing.T) {
 		Tolerations     []core.Toleration
 		Resources       core.ResourceRequirements
 		SecurityContext *core.SecurityContext
+		InitContainers  []core.Container
+		ClusterRole     struct{ Rules []rbac.PolicyRule }
 		AlternateConfig runtime.RawExtension
 	}
 	require.NoError(t, yaml.Unmarshal(bytes.ReplaceAll(read(t, "helm-values.yaml"), []byte("MY_POD_IP"), []byte("POD_IP")), &values))
@@ -96,5 +104,7 @@ func TestHelmValuesGiveTheSameAgent(t *testing.T) {
 	assert.Equal(t, pod.Tolerations, values.Tolerations)
 	assert.Equal(t, pod.Containers[0].Resources, values.Resources)
 	assert.Equal(t, pod.Containers[0].SecurityContext, values.SecurityContext)
+	assert.Equal(t, pod.InitContainers, values.InitContainers)
+	assert.Equal(t, role.Rules, values.ClusterRole.Rules)
 	assert.YAMLEq(t, config.Data["config.yaml"], string(values.AlternateConfig.Raw))
 }
