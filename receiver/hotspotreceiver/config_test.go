@@ -92,6 +92,7 @@ func TestFilterAndBudget(t *testing.T) {
 	assert.Equal(t, "GradleDaemon$", options.Filter.Exclude[0].Main.String())
 	assert.InDelta(t, 0.025, options.ProbeBudget, 1e-9)
 	assert.InDelta(t, 0.02, optionsOf(t, "probe_budget: 0.02").ProbeBudget, 1e-9)
+	assert.True(t, optionsOf(t, "command_line_names: true").Filter.CommandLineNames)
 	assert.Zero(t, optionsOf(t, "probe_budget: 0").ProbeBudget)
 }
 

@@ -52,7 +52,7 @@ func (c *Config) engineOptions(consumed map[pipeline.Signal]bool) (engine.Option
 func (c *Config) filter() (discovery.Filter, error) {
 	include, includeErr := matchers("include", c.Include)
 	exclude, excludeErr := matchers("exclude", c.Exclude)
-	var filter discovery.Filter
+	filter := discovery.Filter{CommandLineNames: c.CommandLineNames}
 	for _, m := range include {
 		filter.Include = append(filter.Include, discovery.Matcher(m))
 	}
