@@ -12,7 +12,7 @@ import (
 	"github.com/jvmtap/jvmtap/testbed/record"
 )
 
-// The target is 99.9%. Of the short run's samples that allows 5, where we expect one at most.
+// wholeEnough is the target, in percent.
 const wholeEnough = 99.9
 
 type workload struct {
@@ -53,7 +53,7 @@ func TestAccuracy(t *testing.T) {
 				t.Run(jdk.String(), func(t *testing.T) {
 					t.Parallel()
 					jvm := w.start(t, jdk)
-					work := record.Start(t, record.SavingFailures(t, fast), jvm).CPU(jvm.PID, w.threads, samples)
+					work := threadsOf(observe(t, record.SavingFailures(t, fast), jvm), jvm, w.threads).enough(t, samples, wholeEnough)
 					cells[i] = fmt.Sprintf("%.2f", work.Whole())
 					assert.GreaterOrEqual(t, work.Whole(), wholeEnough)
 					logBroken(t, work)

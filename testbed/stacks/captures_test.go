@@ -70,6 +70,7 @@ func captureWalks(t *testing.T, jvm *jvmtest.JVM, hard hardCase) (kept []*captur
 	}}}, jvm)
 	var landed record.Samples
 	var samples int64
+	lands := hard.landing()
 	for deadline := time.Now().Add(jvmtest.Patience); len(kept) == 0 || samples < leastSamples; time.Sleep(100 * time.Millisecond) {
 		require.True(t, time.Now().Before(deadline), "no walk landed")
 		counts, err := u.Collect()
@@ -85,7 +86,7 @@ func captureWalks(t *testing.T, jvm *jvmtest.JVM, hard hardCase) (kept []*captur
 		mu.Unlock()
 		for _, walk := range walks {
 			sample := model.Sample{Stack: watched.Names.Stack(framesOf(walk)), Count: 1}
-			if walk.Names = record.Names(sample.Stack); !reachesRun(sample) || len(matching(record.Samples{sample}, hard.lands)) == 0 {
+			if walk.Names = record.Names(sample.Stack); !reachesRun(sample) || !lands(sample) {
 				continue
 			}
 			landed = append(landed, sample)

@@ -17,15 +17,25 @@ import (
 type hardCase struct {
 	name, mode, flags, lands string
 	since                    int
-	check                    func(*testing.T, record.Samples)
+	// leaf is the kind of frame that such a sample must end in, if that matters.
+	leaf  *model.FrameKind
+	check func(*testing.T, record.Samples)
+}
+
+// landing returns a test of whether a sample tried the rule.
+func (h hardCase) landing() func(model.Sample) bool {
+	lands := regexp.MustCompile(h.lands)
+	return func(sample model.Sample) bool {
+		return (h.leaf == nil || sample.Stack[0].Kind == *h.leaf) && lands.MatchString(strings.Join(record.Names(sample.Stack), " "))
+	}
 }
 
 const noInlining = "-XX:-Inline"
 
 var hardCases = []hardCase{
-	{name: "prologues in C1", mode: "chain", flags: noInlining + " -XX:TieredStopAtLevel=1", lands: `^Hard.c `, check: chainIsIntact(model.C1)},
-	{name: "prologues in C2", mode: "chain", flags: noInlining + " -XX:-TieredCompilation", lands: `^Hard.c `, check: chainIsIntact(model.C2)},
-	{name: "frames being built", mode: "chain", flags: "-Xint", lands: `^Hard.c `, check: chainIsIntact(model.Interpreted)},
+	{name: "prologues in C1", mode: "chain", flags: noInlining + " -XX:TieredStopAtLevel=1", lands: `^Hard.c `, leaf: new(model.C1), check: chainIsIntact},
+	{name: "prologues in C2", mode: "chain", flags: noInlining + " -XX:-TieredCompilation", lands: `^Hard.c `, leaf: new(model.C2), check: chainIsIntact},
+	{name: "frames being built", mode: "chain", flags: "-Xint", lands: `^Hard.c `, leaf: new(model.Interpreted), check: chainIsIntact},
 	{name: "vtable stubs", mode: "virtuals", lands: `^vtable chunks Hard.virtuals `},
 	{name: "itable stubs in C1", mode: "interfaces", flags: "-XX:TieredStopAtLevel=1", lands: `^vtable chunks Hard.interfaces `},
 	{name: "itable stubs in C2", mode: "interfaces", flags: "-XX:-TieredCompilation", lands: `^vtable chunks Hard.interfaces `},
@@ -44,7 +54,7 @@ var hardCases = []hardCase{
 	{name: "native wrappers", mode: "wrappers", lands: `^java.lang.Thread.holdsLock Hard.wrappers `},
 	{name: "entry frames", mode: "reentry", lands: `^Hard.reentered JavaCalls::call_helper .*invoke0 .* Hard.reentry `,
 		flags: "-Dsun.reflect.inflationThreshold=2000000000 -Djdk.reflect.useNativeAccessorOnly=true"},
-	{name: "on-stack replacement", mode: "osr", lands: `^Hard.osr `, check: leafKind(model.C2)},
+	{name: "on-stack replacement", mode: "osr", lands: `^Hard.osr `, leaf: new(model.C2)},
 	{name: "signal frames", mode: "signals", flags: "-Xint", lands: `JVM_handle_linux_signal .*Hard.divide Hard.signals `},
 	{name: "exceptions in C1", mode: "unwinding", flags: noInlining + " -XX:TieredStopAtLevel=1", lands: `exception_handler_for_\w+ .*Hard.thrower `},
 	{name: "exceptions in C2", mode: "unwinding", flags: noInlining + " -XX:-TieredCompilation", lands: `OptoRuntime::handle_exception_C.*Hard.thrower `},
@@ -79,15 +89,13 @@ func TestHardFrames(t *testing.T) {
 			if len(jvms) == 0 {
 				jvmtest.Missing(t, "a JDK that has this frame")
 			}
-			recording := record.Start(t, record.SavingFailures(t, fastest), jvms...)
+			recording := observe(t, record.SavingFailures(t, fastest), jvms...)
 			for _, jvm := range jvms {
 				t.Run(jvm.JDK.String(), func(t *testing.T) {
-					var work record.Samples
-					// The JIT needs a moment, so this looks at ever more samples until some have landed.
-					for count := int64(2000); count < 70_000 && matching(work, hard.lands).Count() == 0; count *= 2 {
-						work = recording.CPU(jvm.PID, "work", count)
-					}
-					assert.NotZero(t, matching(work, hard.lands).Count(), "%s", work)
+					recording.Until("a sample to land in "+hard.lands, func() bool {
+						return slices.ContainsFunc(recording.Samples(jvm.PID, model.CPU).OfThreads("work"), hard.landing())
+					})
+					work := threadsOf(recording, jvm, "work").enough(t, 2000, 99.5)
 					assert.GreaterOrEqual(t, work.Whole(), 99.5, "%s", work.Broken())
 					logBroken(t, work)
 					if hard.check != nil {
@@ -115,18 +123,7 @@ func calledOnlyBy(callers map[string]string) func(*testing.T, record.Samples) {
 	}
 }
 
-func leafKind(kind model.FrameKind) func(*testing.T, record.Samples) {
-	return func(t *testing.T, samples record.Samples) {
-		assert.True(t, slices.ContainsFunc(samples, func(sample model.Sample) bool { return sample.Stack[0].Kind == kind }), "no %s leaf", kind)
-	}
-}
-
-func chainIsIntact(kind model.FrameKind) func(*testing.T, record.Samples) {
-	return func(t *testing.T, samples record.Samples) {
-		calledOnlyBy(map[string]string{"Hard.c": "Hard.b", "Hard.b": "Hard.a", "Hard.a": "Hard.chain"})(t, samples)
-		leafKind(kind)(t, samples)
-	}
-}
+var chainIsIntact = calledOnlyBy(map[string]string{"Hard.c": "Hard.b", "Hard.b": "Hard.a", "Hard.a": "Hard.chain"})
 
 func callerKeepsItsLine(t *testing.T, samples record.Samples) {
 	line := jvmtest.LineOf(t, "Hard", "x += callee(last);")

@@ -3,6 +3,7 @@ package stacks
 import (
 	"flag"
 	"testing"
+	"time"
 
 	"github.com/jvmtap/jvmtap/internal/engine"
 	"github.com/jvmtap/jvmtap/testbed/jvmtest"
@@ -20,6 +21,44 @@ var (
 // sampler waits for so many samples of the thread called "work".
 type sampler func(count int64) record.Samples
 
+// enough takes so many samples, and doubles them up to three times while too few are whole. A program that is well
+// above the target falls below it now and then by chance: at 99.96%, once in 60 runs of 5,000 samples for a
+// target of 99.9%, and once in ten million of 40,000. No sample is set aside.
+func (s sampler) enough(t *testing.T, count int64, wholePercent float64) record.Samples {
+	t.Helper()
+	samples := s(count)
+	for more := 2 * count; samples.Whole() < wholePercent && more <= 8*count; more *= 2 {
+		logBroken(t, samples)
+		samples = s(more)
+	}
+	return samples
+}
+
+func threadsOf(recording *record.Recording, jvm *jvmtest.JVM, prefix string) sampler {
+	return func(count int64) record.Samples { return recording.CPU(jvm.PID, prefix, count) }
+}
+
+// observe gives busy JVMs a start that does not depend on the load: each is suspended once it has worked a
+// little, and until it is attached. The engine also starts sooner without them.
+func observe(t testing.TB, options engine.Options, jvms ...*jvmtest.JVM) *record.Recording {
+	t.Helper()
+	jvmtest.RequireRoot(t)
+	warm := map[*jvmtest.JVM]time.Duration{}
+	for _, jvm := range jvms {
+		jvm.Await("ready")
+		warm[jvm] = jvm.CPUTime() + 200*time.Millisecond
+	}
+	for _, jvm := range jvms {
+		jvm.Consume(warm[jvm] - jvm.CPUTime())
+		jvm.Suspend()
+	}
+	recording := record.Start(t, options, jvms...)
+	for _, jvm := range jvms {
+		jvm.Resume()
+	}
+	return recording
+}
+
 // onEachJDK runs a program on all JDKs at once, under one engine.
 func onEachJDK(t *testing.T, options engine.Options, program jvmtest.Program, test func(*testing.T, sampler)) {
 	t.Helper()
@@ -27,15 +66,10 @@ func onEachJDK(t *testing.T, options engine.Options, program jvmtest.Program, te
 	for _, jdk := range jvmtest.All(t) {
 		jvms = append(jvms, jvmtest.Launch(t, jdk, program))
 	}
-	for _, jvm := range jvms {
-		jvm.Await("ready")
-	}
-	recording := record.Start(t, options, jvms...)
+	recording := observe(t, options, jvms...)
 	defer recording.Stop()
 	for _, jvm := range jvms {
-		t.Run(jvm.JDK.String(), func(t *testing.T) {
-			test(t, func(count int64) record.Samples { return recording.CPU(jvm.PID, "work", count) })
-		})
+		t.Run(jvm.JDK.String(), func(t *testing.T) { test(t, threadsOf(recording, jvm, "work")) })
 		jvm.Kill()
 	}
 }

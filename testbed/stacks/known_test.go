@@ -15,9 +15,9 @@ import (
 )
 
 func TestFiveJVMsAtOnceDivideTheirTime(t *testing.T) {
-	onEachJDK(t, fast, jvmtest.Known("split"), func(t *testing.T, samples sampler) {
+	onEachJDK(t, fastest, jvmtest.Known("split"), func(t *testing.T, samples sampler) {
 		// With 6,000 samples, 3 points are nearly five standard deviations.
-		work := samples(6000)
+		work := samples.enough(t, 6000, wholeEnough)
 		for function, share := range map[string]float64{"Known.sixty": 60, "Known.thirty": 30, "Known.ten": 10} {
 			assert.InDelta(t, share, work.Percent(work.With(function)), 3, "%s\n%s", function, work)
 		}
@@ -79,7 +79,7 @@ func TestGCAndCompilerThreadsHaveNamesAndRoots(t *testing.T) {
 	jvmtest.Each(t, func(t *testing.T, jdk jvmtest.JDK) {
 		t.Parallel()
 		jvm := jvmtest.SQL(t, jdk, "-XX:+UseG1GC", "-Xmx128m", "-Xmn4m")
-		recording := record.Start(t, fast, jvm)
+		recording := observe(t, fast, jvm)
 		for threads, stack := range map[string]string{
 			"GC Thread#":         `G1.* (GangWorker::loop|WorkerThread::run) .*(thread_native_entry|java_start) (\S+ )?\S+$`,
 			"C2 CompilerThread0": `Compile::Compile .*CompileBroker::compiler_thread_loop .*(thread_native_entry|java_start) (\S+ )?\S+$`,

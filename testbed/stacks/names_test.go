@@ -99,7 +99,7 @@ func TestVirtualThreads(t *testing.T) {
 			t.Run(fmt.Sprintf("jdk%d %s", version, mode), func(t *testing.T) {
 				t.Parallel()
 				jvm := jvmtest.Start(t, jvmtest.Version(t, version), jvmtest.Program{Main: "Virtual", Args: []string{mode}})
-				work := record.Start(t, fast, jvm).CPU(jvm.PID, "work", 2000)
+				work := observe(t, fast, jvm).CPU(jvm.PID, "work", 2000)
 				assert.Equal(t, jvm.Truth("id"), work[0].Thread.VirtualID)
 				assert.Contains(t, work[0].Thread.Carrier, "ForkJoinPool")
 

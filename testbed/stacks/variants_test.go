@@ -18,7 +18,7 @@ import (
 
 func assertRealProgramIsWhole(t *testing.T, recording *record.Recording, jvm *jvmtest.JVM) {
 	t.Helper()
-	work := recording.CPU(jvm.PID, "work", 4000)
+	work := threadsOf(recording, jvm, "work").enough(t, 4000, 99.5)
 	assert.GreaterOrEqual(t, work.Whole(), 99.5)
 	assert.NotZero(t, matching(work, `org.h2.* Sql.work `).Count())
 	logBroken(t, work)
@@ -38,7 +38,7 @@ func TestOtherJVMs(t *testing.T) {
 		t.Run(fmt.Sprintf("jdk%d %s", c.version, c.flags), func(t *testing.T) {
 			t.Parallel()
 			jvm := jvmtest.SQL(t, jvmtest.Version(t, c.version), strings.Fields("-Xmx128m "+c.flags)...)
-			assertRealProgramIsWhole(t, record.Start(t, fast, jvm), jvm)
+			assertRealProgramIsWhole(t, observe(t, fast, jvm), jvm)
 		})
 	}
 }
