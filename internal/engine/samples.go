@@ -43,6 +43,8 @@ type keptStack struct {
 	failure marker.Marker
 	// used is the last interval in which it was sent or counted.
 	used int
+	// arrived is when it was last sent. A JVM that is behind with its reports gets stacks intervals before their counts.
+	arrived time.Time
 }
 
 type threadKey struct {
@@ -51,8 +53,9 @@ type threadKey struct {
 }
 
 type keptThread struct {
-	thread model.Thread
-	used   int
+	thread  model.Thread
+	used    int
+	arrived time.Time
 }
 
 func threadOf(key unwinder.Key) threadKey { return threadKey{model.ThreadID(key.TID), key.VirtualID} }
@@ -76,7 +79,7 @@ func (s *samples) add(record *unwinder.Record) {
 		s.addStack(record)
 	}
 	if key := threadOf(record.Key); s.threads[key] != nil || len(s.threads) < maxKeptThreads {
-		s.threads[key] = &keptThread{s.names.Thread(record), s.interval}
+		s.threads[key] = &keptThread{s.names.Thread(record), s.interval, time.Now()}
 	}
 }
 
@@ -94,7 +97,7 @@ func (s *samples) addStack(record *unwinder.Record) {
 		kept.failure = kept.stack.Failure()
 		s.stacks[record.Key.Stack], s.frames = kept, s.frames+kept.size()
 	}
-	kept.used = s.interval
+	kept.used, kept.arrived = s.interval, time.Now()
 }
 
 func (s *samples) forget(hash unwinder.StackHash) {
@@ -173,8 +176,8 @@ func (s *samples) profiles(counts []unwinder.Count, end time.Time) []model.Profi
 	for key := range s.timed.byKey {
 		s.keep(key)
 	}
-	s.expire()
 	s.start = end
+	s.expire()
 	return profiles
 }
 
@@ -201,12 +204,12 @@ func (s *samples) keep(key unwinder.Key) {
 
 func (s *samples) expire() {
 	for hash, kept := range s.stacks {
-		if kept.used < s.interval {
+		if kept.used < s.interval && !kept.arrived.After(s.start) {
 			s.forget(hash)
 		}
 	}
 	for key, kept := range s.threads {
-		if kept.used < s.interval {
+		if kept.used < s.interval && !kept.arrived.After(s.start) {
 			delete(s.threads, key)
 		}
 	}

@@ -84,3 +84,13 @@ func TestAStackIsNamedAgainAfterTheNamingLimit(t *testing.T) {
 	s.add(&unwinder.Record{Key: key})
 	assert.Equal(t, model.Stack{named}, s.count(t, key).Stack)
 }
+
+func TestAStackThatIsAheadOfTheReportsWaitsForItsCount(t *testing.T) {
+	s, key := newSamplesUnderTest(), unwinder.Key{Stack: 7, TID: 1}
+	s.add(&unwinder.Record{Key: key})
+	for _, ago := range []time.Duration{3, 2, 1} {
+		s.profiles(nil, time.Now().Add(-ago*time.Minute))
+	}
+	s.profiles([]unwinder.Count{{Key: key, Count: 1}}, time.Now())
+	assert.Empty(t, s.asked)
+}
