@@ -33,7 +33,8 @@ static __always_inline bool reaches_anchor(struct walker *walker) {
     struct walk *walk = walker->walk;
     if (!walk->anchor.sp || !in_code_cache(walker->jvm, walk->pc))
         return false;
-    if (walk->sp >= walk->anchor.sp)
+    // A freeze moves the anchor up to the continuation's entry, and the frames below are then the heap's.
+    if (walk->sp >= walk->anchor.sp || walk->anchor.sp == walk->continuation_entry)
         return true;
     address_t pc = walk->anchor.pc ?: read_word(walker, walk->anchor.sp - WORD);
     if (in_interpreter(walker->jvm, walk->pc))
