@@ -43,10 +43,7 @@ var hardCases = []hardCase{
 		check: calledOnlyBy(map[string]string{"Hard.compiled": "Hard.interpreted", "Hard.interpreted": "Hard.crossing", "Hard.crossing": "Hard.adapters"})},
 	{name: "intrinsic stubs", mode: "stubs", lands: `^(sha512_implCompress\w*|multiplyToLen|multiplyToLen\w*) `},
 	{name: "pushes in C2", mode: "search", flags: "-Xbatch -XX:-TieredCompilation -XX:CompileCommand=dontinline,Hard::find", lands: `Hard.find `,
-		check: func(t *testing.T, samples record.Samples) {
-			calledOnlyBy(map[string]string{"Hard.find": "Hard.search"})(t, samples)
-			leafKind(model.C2)(t, samples)
-		}},
+		leaf: new(model.C2), check: calledOnlyBy(map[string]string{"Hard.find": "Hard.search"})},
 	{name: "intrinsic entries", mode: "logarithms", flags: noInlining + " -XX:TieredStopAtLevel=1", since: 11, lands: `^(libmLog|dlog) Hard.logarithms `},
 	{name: "leaf calls", mode: "leaves", lands: `^clock_gettime clock_gettime os::javaTimeNanos Hard.(clock|leaves) `},
 	{name: "linkers", mode: "linkers", flags: noInlining, lands: `^java.lang.invoke.MethodHandle.(linkToStatic|invokeBasic) `},
