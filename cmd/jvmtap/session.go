@@ -32,6 +32,7 @@ type session struct {
 func startSession(pid model.PID, options engine.Options, take func(model.Report)) (*session, error) {
 	s := &session{warnings: &warnings{LevelEnabler: zap.WarnLevel}}
 	options.Filter, options.Logger = discovery.Filter{Include: []discovery.Matcher{{PID: pid}}}, zap.New(s.warnings)
+	options.DebugDirs = debugDirs
 	var err error
 	s.engine, err = engine.Start(options, func(reports []model.Report) {
 		for _, report := range reports {

@@ -39,7 +39,7 @@ its way to a safepoint.`,
 			defer process.Close()
 			// A dump is over in a moment, and keeps nearly all that it allocates.
 			debug.SetGCPercent(400)
-			options.StartPatience = startPatience
+			options.StartPatience, options.DebugDirs = startPatience, debugDirs
 			threads, err := dump.Take(command.Context(), process, options)
 			if err != nil {
 				return fmt.Errorf("process %d: %w", process.Resource.PID, explainStart(err))

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -92,13 +93,13 @@ func completeJVM(_ *cobra.Command, args []string, _ string) ([]cobra.Completion,
 }
 
 // readerHost serves the commands that read memory and load no BPF.
-var readerHost = observed.NewHost(observed.HostOptions{})
+var readerHost = sync.OnceValue(func() *observed.Host { return observed.NewHost(observed.HostOptions{DebugDirs: debugDirs}) })
 
 // readJVM reads a JVM's layout. The caller closes it before the process.
 func readJVM(ctx context.Context, process *discovery.Process, patience time.Duration) (*observed.JVM, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	jvm, err := observed.Open(ctx, readerHost, process)
+	jvm, err := observed.Open(ctx, readerHost(), process)
 	return jvm, explainStart(err)
 }
 

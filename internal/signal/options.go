@@ -19,6 +19,8 @@ type Options struct {
 	MaxDepth int
 	// ExactInlining allows the one write to a JVM, which sets its DebugNonSafepoints flag.
 	ExactInlining bool
+	// DebugDirs hold debug files for every JVM's stripped libraries.
+	DebugDirs []string
 
 	// CPUFrequency and WallFrequency are in Hz. Zero turns the profile off.
 	CPUFrequency, WallFrequency int

@@ -30,6 +30,8 @@ type Config struct {
 	ExactInlining bool `mapstructure:"exact_inlining"`
 	// SpanLinks reads the ids of the application's current span, and gives them to samples, spans and logs.
 	SpanLinks bool `mapstructure:"span_links"`
+	// DebugDirs are folders with the debug files of stripped libraries. They serve every JVM.
+	DebugDirs []string `mapstructure:"debug_dirs"`
 	// ProbeBudget is the share of a JVM's CPU time that one probe may cost. Zero means no limit.
 	ProbeBudget Share          `mapstructure:"probe_budget"`
 	Profiles    ProfilesConfig `mapstructure:"profiles"`

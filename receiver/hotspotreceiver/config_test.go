@@ -106,6 +106,13 @@ func TestLinksAndTimes(t *testing.T) {
 	}
 }
 
+func TestDebugDirs(t *testing.T) {
+	t.Setenv("HOME", "/home/op")
+	assert.Equal(t, []string{"/srv/debug", "/home/op/debug"}, optionsOf(t, "debug_dirs: [/srv/debug, ~/debug]").DebugDirs)
+	_, err := parse(t, "debug_dirs: ['']")
+	assert.ErrorContains(t, err, "debug_dirs[0] is empty")
+}
+
 func TestDurationsTakeDays(t *testing.T) {
 	options := optionsOf(t, "profiles: {heap: {enabled: true, interval: 1d}}\nevents: {gc: {threshold: 1w}}", allSignals...)
 	assert.Equal(t, 24*time.Hour, options.HeapInterval)

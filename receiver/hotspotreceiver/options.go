@@ -4,6 +4,8 @@ package hotspotreceiver
 
 import (
 	"errors"
+	"fmt"
+	"os"
 
 	"go.opentelemetry.io/collector/pipeline"
 	"go.opentelemetry.io/collector/pipeline/xpipeline"
@@ -11,6 +13,7 @@ import (
 	"github.com/jvmtap/jvmtap/internal/engine"
 	"github.com/jvmtap/jvmtap/internal/jvm/discovery"
 	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/setting"
 	"github.com/jvmtap/jvmtap/receiver/hotspotreceiver/internal/otlp"
 )
 
@@ -21,6 +24,12 @@ func (c *Config) engineOptions(consumed map[pipeline.Signal]bool) (engine.Option
 		Filter: filter, Interval: c.CollectionInterval, MaxDepth: c.MaxDepth, ProbeBudget: float64(c.ProbeBudget),
 		Spans: consumed[pipeline.SignalTraces], Logs: consumed[pipeline.SignalLogs], Metrics: consumed[pipeline.SignalMetrics],
 		Events: map[model.EventName]model.EventOptions{}, ExactInlining: c.ExactInlining,
+	}
+	for i, dir := range c.DebugDirs {
+		path, pathErr := setting.Path(dir, os.UserHomeDir)
+		if options.DebugDirs = append(options.DebugDirs, path); pathErr != nil {
+			err = errors.Join(err, fmt.Errorf("debug_dirs[%d] %w", i, pathErr))
+		}
 	}
 	options.ThreadAllocation = options.Metrics && c.Metrics.JvmThreadAllocated.Enabled
 

@@ -32,6 +32,9 @@ func (c *Config) Validate() error {
 	check(c.MaxDepth >= 1 && c.MaxDepth <= model.MaxDepth, "max_depth is %d: give 1 to %d frames", c.MaxDepth, model.MaxDepth)
 	check(c.ProbeBudget >= 0 && c.ProbeBudget < 1,
 		"probe_budget is %g%%: give a share below 100%%, such as 1%% or 0.01, or 0 for no limit", float64(c.ProbeBudget)*100)
+	for i, dir := range c.DebugDirs {
+		check(dir != "", "debug_dirs[%d] is empty: give a folder, such as /usr/lib/debug, or remove it", i)
+	}
 	frequency := func(name model.ProfileType, profile TimedProfileConfig) {
 		check(!profile.Enabled || profile.Frequency >= 1 && profile.Frequency <= model.MaxFrequency,
 			"profiles::%s::frequency is %d: give 1 to %d Hz, or set enabled: false", name, profile.Frequency, model.MaxFrequency)

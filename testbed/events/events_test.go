@@ -31,9 +31,11 @@ func TestEveryEventOnEveryJDK(t *testing.T) {
 	jvmtest.RequireRoot(t)
 	flags := []string{"-Xmx64m", "-Xbatch", "-XX:CompileCommand=dontinline,Happen::branch"}
 	program := jvmtest.Program{Main: "Happen", Flags: flags}
+	stripped := jvmtest.Strip(t, jvmtest.System(t))
 	subjects := []subject{
 		{JVM: jvmtest.Start(t, jvmtest.System(t), program), name: "system", symbols: true, usdt: true},
 		{JVM: startStripped(t, strippedJDK(t), withMonitorProbes(program)), name: "stripped", usdt: true},
+		{JVM: stripped.Start(t, program, jvmtest.DebugPackage(t)), name: "debug package", symbols: true, usdt: true},
 	}
 	for _, jdk := range jvmtest.All(t) {
 		subjects = append(subjects, subject{JVM: jvmtest.Start(t, jdk, program), name: jdk.String(), symbols: true})
@@ -217,7 +219,7 @@ func checkMissing(t *testing.T, s subject, recording *record.Recording) {
 	expected := map[string]string{}
 	if !s.symbols {
 		for _, event := range []string{"deoptimization", "out_of_memory", "notify", "pinned"} {
-			expected[event] = "libjvm has no symbol table; use a JDK build that keeps it"
+			expected[event] = "libjvm has no symbol table; install its debug package, which `jvmtap doctor` names"
 		}
 	}
 	if s.JDK.Version < 21 {

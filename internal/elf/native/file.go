@@ -51,12 +51,23 @@ type section struct {
 	name, link uint32
 }
 
-// File is an ELF executable or shared library. It is safe for concurrent use.
-type File struct {
+// image is a file's bytes and headers.
+type image struct {
 	r            io.ReaderAt
 	segments     []segment
 	sections     []section
 	sectionNames []byte
+	// code places the executable sections. A debug file has their places too, but not their bytes.
+	code []addressRange
+}
+
+type addressRange struct{ start, end Address }
+
+// File is an ELF executable or shared library. It is safe for concurrent use.
+type File struct {
+	image
+	// symtab is the image whose .symtab counts: this one, or its debug file's.
+	symtab *image
 
 	buildID  func() string
 	symbols  func() *symbolTable
@@ -66,7 +77,7 @@ type File struct {
 
 // Open reads the headers of an x86_64 ELF file. The caller keeps r open while the File is in use.
 func Open(r io.ReaderAt) (*File, error) {
-	f := &File{r: r}
+	f := &File{image: image{r: r}}
 	headers, err := readRecords[elf.Header64](r, 0, 1)
 	if err != nil {
 		return nil, fmt.Errorf("read ELF header: %w", err)
@@ -83,10 +94,15 @@ func Open(r io.ReaderAt) (*File, error) {
 		return nil, err
 	}
 	f.readSections(header)
+	f.init(&f.image)
+	return f, nil
+}
+
+func (f *File) init(symtab *image) {
+	f.symtab = symtab
 	f.buildID = sync.OnceValue(f.readBuildID)
 	f.symbols = sync.OnceValue(f.readSymbols)
 	f.names = sync.OnceValue(func() *nameIndex { return newNameIndex(f.symbols()) })
-	return f, nil
 }
 
 func (f *File) readSegments(header elf.Header64) error {
@@ -119,6 +135,9 @@ func (f *File) readSections(header elf.Header64) {
 	f.sections = make([]section, len(records))
 	for i, s := range records {
 		place, ok := newRegion(s.Off, s.Size, s.Addr)
+		if ok && elf.SectionFlag(s.Flags)&elf.SHF_EXECINSTR != 0 {
+			f.code = append(f.code, addressRange{place.address, place.address + Address(place.size)})
+		}
 		if ok && elf.SectionFlag(s.Flags)&elf.SHF_COMPRESSED == 0 && elf.SectionType(s.Type) != elf.SHT_NOBITS {
 			f.sections[i] = section{place, elf.SectionType(s.Type), s.Name, s.Link}
 		}
@@ -140,7 +159,7 @@ func (f *File) sectionNamed(name string) (section, bool) {
 	return section{}, false
 }
 
-func (f *File) sectionOfKind(kind elf.SectionType) (section, bool) {
+func (f *image) sectionOfKind(kind elf.SectionType) (section, bool) {
 	for _, s := range f.sections {
 		if s.kind == kind {
 			return s, true

@@ -63,11 +63,11 @@ func TestAddressesAgreeWithSectionHeaders(t *testing.T) {
 
 func TestAddressAtWhereSegmentsSharePages(t *testing.T) {
 	// lld packs segments in the file, and moves each a page further in memory.
-	f := &File{segments: []segment{
+	f := &File{image: image{segments: []segment{
 		{region: region{extent{0, 0x15f0}, 0}, kind: elf.PT_LOAD},
 		{region: region{extent{0x15f0, 0x1000}, 0x25f0}, kind: elf.PT_LOAD, executable: true},
 		{region: region{extent{0x25f0, 0x100}, 0x45f0}, kind: elf.PT_LOAD},
-	}}
+	}}}
 	for offset, want := range map[int64]Address{0: 0, 0x1000: 0x2000, 0x1008: 0x1008, 0x15f0: 0x25f0, 0x2000: 0x3000, 0x25f0: 0x45f0} {
 		got, ok := f.AddressAt(offset)
 		assert.True(t, ok)

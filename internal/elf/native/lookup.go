@@ -30,7 +30,7 @@ func (t *symbolTable) allNames() iter.Seq2[entryIndex, []byte] {
 		slices.SortFunc(order, func(a, b entryIndex) int {
 			return cmp.Compare(t.entries[a].name&^exported, t.entries[b].name&^exported)
 		})
-		tables := [2]window{{r: t.r, extent: t.strings[0]}, {r: t.r, extent: t.strings[1]}}
+		tables := [2]window{{r: t.strings[0].r, extent: t.strings[0].extent}, {r: t.strings[1].r, extent: t.strings[1].extent}}
 		for _, i := range order {
 			ref := t.entries[i].name
 			table := &tables[ref.table()]

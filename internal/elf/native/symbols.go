@@ -51,16 +51,20 @@ func (e entry) covers(address Address) bool {
 	return address >= Address(e.address) && address-Address(e.address) < Address(e.size)
 }
 
+type stringTable struct {
+	r io.ReaderAt
+	extent
+}
+
 type symbolTable struct {
-	r       io.ReaderAt
-	strings [2]extent // by nameRef.table
-	entries []entry   // by address, with exported aliases last
+	strings [2]stringTable // by nameRef.table
+	entries []entry        // by address, with exported aliases last
 	err     error
 }
 
-// Stripped reports whether the file lacks .symtab, so that only exported symbols have names.
+// Stripped reports whether the file lacks .symtab and has been given none, so that only exported symbols have names.
 func (f *File) Stripped() bool {
-	_, ok := f.sectionOfKind(elf.SHT_SYMTAB)
+	_, ok := f.symtab.sectionOfKind(elf.SHT_SYMTAB)
 	return !ok
 }
 
@@ -69,20 +73,25 @@ func (f *File) SymbolsError() error { return f.symbols().err }
 
 // SymbolCount is the most symbols that the file will keep in memory. It reads none of them.
 func (f *File) SymbolCount() (total int) {
-	for _, kind := range []elf.SectionType{elf.SHT_DYNSYM, elf.SHT_SYMTAB} {
-		if table, _ := f.sectionOfKind(kind); table.size/elf.Sym64Size <= maxSymbols {
+	dynsym, symtab := f.symbolSections()
+	for _, table := range []section{dynsym, symtab} {
+		if table.size/elf.Sym64Size <= maxSymbols {
 			total += int(table.size / elf.Sym64Size)
 		}
 	}
 	return total
 }
 
+func (f *File) symbolSections() (dynsym, symtab section) {
+	dynsym, _ = f.sectionOfKind(elf.SHT_DYNSYM)
+	symtab, _ = f.symtab.sectionOfKind(elf.SHT_SYMTAB)
+	return dynsym, symtab
+}
+
 func (f *File) readSymbols() *symbolTable {
-	t := &symbolTable{r: f.r}
-	dynsym, _ := f.sectionOfKind(elf.SHT_DYNSYM)
-	symtab, _ := f.sectionOfKind(elf.SHT_SYMTAB)
-	t.entries = make([]entry, 0, f.SymbolCount())
-	t.err = errors.Join(t.add(f.sections, dynsym, 0), t.add(f.sections, symtab, inSymtab))
+	t := &symbolTable{entries: make([]entry, 0, f.SymbolCount())}
+	dynsym, symtab := f.symbolSections()
+	t.err = errors.Join(t.add(&f.image, dynsym, 0), t.add(f.symtab, symtab, inSymtab))
 	slices.SortFunc(t.entries, func(a, b entry) int {
 		if a.address != b.address {
 			return cmp.Compare(a.address, b.address)
@@ -92,8 +101,8 @@ func (f *File) readSymbols() *symbolTable {
 	return t
 }
 
-func (t *symbolTable) add(sections []section, table section, source nameRef) error {
-	count := table.size / elf.Sym64Size
+func (t *symbolTable) add(from *image, table section, source nameRef) error {
+	sections, count := from.sections, table.size/elf.Sym64Size
 	if count == 0 {
 		return nil
 	}
@@ -105,9 +114,9 @@ func (t *symbolTable) add(sections []section, table section, source nameRef) err
 		return fmt.Errorf("%v has %d symbols and %d bytes of names; the limits are %d and %d",
 			table.kind, count, names.size, maxSymbols, maxStringBytes)
 	}
-	t.strings[source.table()] = names
+	t.strings[source.table()] = stringTable{from.r, names}
 	entries := t.entries
-	records := window{r: t.r, extent: table.extent}
+	records := window{r: from.r, extent: table.extent}
 	for i := range count {
 		record, err := records.at(i*elf.Sym64Size, elf.Sym64Size)
 		if err != nil {
@@ -139,7 +148,7 @@ func (t *symbolTable) name(ref nameRef) string {
 	table := t.strings[ref.table()]
 	for _, guess := range []int64{128, maxNameBytes} {
 		buffer := make([]byte, min(guess, table.size-ref.offset()))
-		if readAt(t.r, buffer, table.offset+ref.offset()) != nil {
+		if readAt(table.r, buffer, table.offset+ref.offset()) != nil {
 			break
 		}
 		if name := untilNUL(buffer); len(name) < int(guess) || guess == maxNameBytes {

@@ -16,7 +16,7 @@ import (
 )
 
 // ErrStripped means that libjvm lacks the symbols by which a function is found.
-var ErrStripped = errors.New("libjvm has no symbol table; use a JDK build that keeps it")
+var ErrStripped = errors.New("libjvm has no symbol table; install its debug package, which `jvmtap doctor` names")
 
 var errNoUSDT = errors.New("libjvm was built without USDT probes")
 

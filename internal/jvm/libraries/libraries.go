@@ -9,6 +9,7 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/jvmtap/jvmtap/internal/elf/debugfile"
 	"github.com/jvmtap/jvmtap/internal/elf/native"
 	"github.com/jvmtap/jvmtap/internal/jvm/discovery"
 	"github.com/jvmtap/jvmtap/unwinder"
@@ -16,8 +17,10 @@ import (
 
 // Cache holds each file for as long as a JVM maps it. It is safe for concurrent use.
 type Cache struct {
-	unwinder *unwinder.Unwinder
-	files    shared[identity, *file]
+	unwinder  *unwinder.Unwinder
+	debugDirs []string
+	files     shared[identity, *file]
+	pairs     shared[pairing, *file]
 	// Copies of a file, as in containers, share a table. A build id would not do for that: anybody can forge one.
 	tables   shared[identity, table]
 	contents shared[digest, *unwinder.Table]
@@ -32,49 +35,82 @@ type identity struct {
 
 type file struct {
 	elf *native.File
-	// os is nil for the vDSO.
+	// os is nil for the vDSO and for MiniDebugInfo.
 	os *os.File
 }
 
-// New returns an empty Cache.
-func New(u *unwinder.Unwinder) *Cache { return &Cache{unwinder: u} }
+// New returns an empty Cache. The debug files in debugDirs serve every JVM.
+func New(u *unwinder.Unwinder, debugDirs []string) *Cache {
+	return &Cache{unwinder: u, debugDirs: debugDirs}
+}
 
 // UseUnwinder is for a Cache that was made before the unwinder had loaded. It must come before any Table.
 func (c *Cache) UseUnwinder(u *unwinder.Unwinder) { c.unwinder = u }
 
+// Opener opens the libraries of one JVM. It is safe for concurrent use.
+type Opener struct {
+	cache   *Cache
+	process *discovery.Process
+	loader  debugfile.Loader
+}
+
+// For returns a JVM's Opener, which holds nothing to close.
+func (c *Cache) For(process *discovery.Process) *Opener { return &Opener{cache: c, process: process} }
+
 // Library is one JVM's hold on a file.
 type Library struct {
+	// ELF has the symbols of the debug file too, if this JVM has one.
 	ELF *native.File
 	// File is nil for the vDSO.
 	File *os.File
+	// Path is as the JVM knows it.
+	Path    string
+	Symbols Symbols
 
 	cache *Cache
 	id    identity
 	table table
+	// debug is nil unless the library has been paired.
+	debug   *file
+	pairing pairing
 }
 
 // Open opens the file of a mapping.
-func (c *Cache) Open(process *discovery.Process, mapping discovery.Mapping) (*Library, error) {
+func (o *Opener) Open(mapping discovery.Mapping) (*Library, error) {
 	if mapping.IsVDSO() {
-		return c.open(identity{}, openVDSO)
+		return o.cache.open(identity{}, openVDSO)
 	}
-	opened, err := process.OpenMapped(mapping)
+	opened, err := o.process.OpenMapped(mapping)
 	if err != nil {
 		return nil, err
 	}
-	var stat syscall.Stat_t
-	if err := syscall.Fstat(int(opened.Fd()), &stat); err != nil {
+	stat, err := statOf(opened)
+	if err != nil {
 		return nil, errors.Join(err, opened.Close())
 	}
-	id := identity{file: discovery.FileID{Device: stat.Dev, Inode: stat.Ino}, size: stat.Size, changed: stat.Mtim.Nano()}
-	library, err := c.open(id, func() (*file, error) {
+	library, err := o.cache.open(identityOf(stat), func() (*file, error) {
 		elf, err := native.Open(opened)
 		return &file{elf: elf, os: opened}, err
 	})
 	if err != nil || library.File != opened {
 		_ = opened.Close() // It was only read.
 	}
-	return library, err
+	if err != nil {
+		return nil, err
+	}
+	if library.Path = o.process.PathInRoot(mapping); library.ELF.Stripped() {
+		o.findSymbols(library, discovery.UID(stat.Uid))
+	}
+	return library, nil
+}
+
+func statOf(opened *os.File) (stat syscall.Stat_t, err error) {
+	err = syscall.Fstat(int(opened.Fd()), &stat)
+	return stat, err
+}
+
+func identityOf(stat syscall.Stat_t) identity {
+	return identity{file: discovery.FileID{Device: stat.Dev, Inode: stat.Ino}, size: stat.Size, changed: stat.Mtim.Nano()}
 }
 
 func (c *Cache) open(id identity, create func() (*file, error)) (*Library, error) {
@@ -110,11 +146,14 @@ func openVDSO() (*file, error) {
 	return &file{elf: elf}, err
 }
 
-// Close lets go of the file and its table.
+// Close lets go of the file, its debug file and its table.
 func (l *Library) Close() error {
 	var err error
 	if l.table.Table != nil && l.cache.tables.release(l.id) && l.cache.contents.release(l.table.digest) {
 		err = l.table.Close()
+	}
+	if l.debug != nil && l.cache.pairs.release(l.pairing) && l.debug.os != nil {
+		err = errors.Join(err, l.debug.os.Close())
 	}
 	if l.cache.files.release(l.id) && l.File != nil {
 		err = errors.Join(err, l.File.Close())

@@ -1,6 +1,8 @@
 package observed
 
 import (
+	"os"
+
 	"go.uber.org/zap"
 
 	"github.com/jvmtap/jvmtap/internal/jvm/libraries"
@@ -14,7 +16,9 @@ type HostOptions struct {
 	MaxDepth int
 	// ProbeBudget is the share of a JVM's CPU time that one probe may cost, or 0 for no limit.
 	ProbeBudget float64
-	Logger      *zap.Logger
+	// DebugDirs hold debug files for every JVM's stripped libraries.
+	DebugDirs []string
+	Logger    *zap.Logger
 	// Dropped counts what a JVM's signals lose, by the limit that it met. Any goroutine may call it.
 	Dropped func(limit string, count int64)
 }
@@ -33,7 +37,12 @@ func NewHost(options HostOptions) *Host {
 	if options.Dropped == nil {
 		options.Dropped = func(string, int64) {}
 	}
-	return &Host{options: options, libraries: libraries.New(options.Unwinder)}
+	for _, dir := range options.DebugDirs {
+		if _, err := os.Stat(dir); err != nil {
+			options.Logger.Warn("A folder of debug files cannot be read; create or mount it", zap.Error(err))
+		}
+	}
+	return &Host{options: options, libraries: libraries.New(options.Unwinder, options.DebugDirs)}
 }
 
 // UseUnwinder is for a Host that was made while the unwinder was loading. It must come before any Watch.

@@ -35,6 +35,7 @@ type JVM struct {
 	Names  *naming.Namer
 
 	host       *Host
+	libraries  *libraries.Opener
 	modules    map[discovery.Mapping]*module
 	lastModule hotspot.Cookie
 	symbols    int
@@ -71,7 +72,7 @@ func biasOf(file *native.File, mapping discovery.Mapping) (hotspot.Address, erro
 // process, and closes it after the JVM. A process that ends first gives discovery.ErrNoProcess.
 func Open(ctx context.Context, host *Host, process *discovery.Process) (*JVM, error) {
 	j := &JVM{
-		Process: process, Resource: process.Resource, host: host, modules: map[discovery.Mapping]*module{},
+		Process: process, Resource: process.Resource, host: host, libraries: host.libraries.For(process), modules: map[discovery.Mapping]*module{},
 		Logger: host.options.Logger.With(zap.Int32("pid", int32(process.Resource.PID)), zap.String("service", process.Resource.ServiceName)),
 	}
 	if err := Guard(func() error { return j.open(ctx) }); err != nil {
@@ -102,8 +103,11 @@ func (j *JVM) open(ctx context.Context) error {
 	if index < 0 {
 		return discovery.ErrNotJVM
 	}
-	if j.LibJVM.Library, err = j.host.libraries.Open(j.Process, mappings[index]); err != nil {
+	if j.LibJVM.Library, err = j.libraries.Open(mappings[index]); err != nil {
 		return fmt.Errorf("open %q: %w", mappings[index].Path, err)
+	}
+	if symbols := j.LibJVM.Symbols; symbols.DebugFile == "" && len(symbols.Refused) > 0 {
+		j.Logger.Warn("A debug file of libjvm was refused", zap.Error(errors.Join(symbols.Refused...)))
 	}
 	if j.LibJVM.Bias, err = biasOf(j.LibJVM.ELF, mappings[index]); err != nil {
 		return err

@@ -70,7 +70,7 @@ func (j *JVM) Refresh(withTables bool) error {
 }
 
 func (j *JVM) load(m *module, withTable bool) error {
-	library, err := j.host.libraries.Open(j.Process, m.mapping)
+	library, err := j.libraries.Open(m.mapping)
 	if err != nil {
 		return err
 	}

@@ -31,6 +31,7 @@ type Options struct {
 	NativeFrames bool
 	// StartPatience is how long to wait for a JVM that is still starting.
 	StartPatience time.Duration
+	DebugDirs     []string
 }
 
 // Take dumps a JVM's threads. It loads the BPF programs for itself.
@@ -40,7 +41,7 @@ func Take(ctx context.Context, process *discovery.Process, options Options) (dum
 		return unwinder.Load(unwinder.Options{MaxDepth: options.MaxDepth, Dumps: true, Spans: true})
 	})
 	go load() //nolint:errcheck // The call below gets the same result.
-	host := observed.NewHost(observed.HostOptions{MaxDepth: options.MaxDepth})
+	host := observed.NewHost(observed.HostOptions{MaxDepth: options.MaxDepth, DebugDirs: options.DebugDirs})
 	starting, cancel := context.WithTimeout(ctx, options.StartPatience)
 	defer cancel()
 	jvm, openErr := observed.Open(starting, host, process)

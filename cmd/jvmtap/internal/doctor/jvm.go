@@ -17,9 +17,7 @@ func JVM(jvm *observed.JVM) (checks []Check) {
 			checks = append(checks, checkOf(finding))
 		}
 	}
-	if jvm.LibJVM.ELF.Stripped() {
-		checks = append(checks, Check{"symbols", Failed, "libjvm.so is stripped; a JDK build that keeps its symbol table names the JVM's frames and gives the signals that need it"})
-	}
+	checks = append(checks, symbols(jvm.LibJVM.Library))
 	probes := len(hooks.In(jvm.LibJVM.ELF).USDT())
 	if probes == 0 {
 		return append(checks, Check{"USDT probes", Failed, "to trace them by name, use a JDK built with them, such as Debian's or Temurin"})

@@ -1,0 +1,2 @@
+// Package debugfiles tests a stripped libjvm whose symbols lie apart from it.
+package debugfiles
