@@ -1,6 +1,9 @@
 package hotspot
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 // maxCodeHeaps is the most that a segmented code cache has.
 const maxCodeHeaps = 4
@@ -173,7 +176,7 @@ func (c *Code) stubRoutineAt(pc Address) string {
 			if !c.contains(desc.pointer(begin)) {
 				begin += wordSize
 			}
-			c.stubs = append(c.stubs, stubRoutine{desc.pointer(begin), desc.pointer(begin + wordSize), intern(r.cString(desc.pointer(2 * wordSize)))})
+			c.stubs = append(c.stubs, stubRoutine{desc.pointer(begin), desc.pointer(begin + wordSize), routineName(r.cString(desc.pointer(2 * wordSize)))})
 			at = desc.pointer(0)
 		}
 	}
@@ -183,6 +186,14 @@ func (c *Code) stubRoutineAt(pc Address) string {
 		}
 	}
 	return ""
+}
+
+// routineName drops what JDK 26 and later add to a routine's name, so that it is the same in every release.
+func routineName(name string) string {
+	if plain := strings.TrimSuffix(strings.TrimPrefix(name, "Stub Generator "), " (stub gen)"); plain != name {
+		name = strings.TrimSuffix(plain, "_stub")
+	}
+	return intern(name)
 }
 
 func (c *Code) contains(pc Address) bool {

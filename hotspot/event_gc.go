@@ -50,7 +50,7 @@ func (vm *VM) GCLayout() (GCLayout, error) {
 		layout.Pools = append(layout.Pools, r.cString(r.pointer(pool+poolNameAt)))
 	}
 	_, nameIsVirtual := vm.symbols.Lookup("_ZN17CopyMemoryManager4nameEv")
-	for _, manager := range vm.listAt(r, "_ZN13MemoryService14_managers_listE") {
+	for _, manager := range vm.listAt(r, managersSymbol) {
 		name := r.pointer(manager + nameAt)
 		if nameIsVirtual {
 			name = Address(getters{}.call(r, r.pointer(r.pointer(manager).word(nameSlot)), manager))

@@ -49,7 +49,7 @@ func (vm *VM) Heap() (*Heap, error) {
 		h.spaces = regions
 	case Parallel:
 		names = []string{"PS Scavenge", "PS MarkSweep"}
-		h.spaces = vm.parallelSpaces(r, need)
+		h.spaces = vm.parallelSpaces(r, need, heap)
 	case Serial:
 		names = []string{"Copy", "MarkSweepCompact"}
 		h.spaces = vm.serialSpaces(r, need, heap)

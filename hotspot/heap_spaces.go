@@ -73,14 +73,31 @@ func (vm *VM) serialSpaces(r *reader, need *requirements, heap Address) *generat
 	return g
 }
 
-func (vm *VM) parallelSpaces(r *reader, need *requirements) *generations {
-	return &generations{
-		young: r.pointer(need.static("ParallelScavengeHeap::_young_gen")), old: r.pointer(need.static("ParallelScavengeHeap::_old_gen")),
+// parallelGenerations reads two fields that were static before JDK 27.
+func parallelGenerations(r *reader, need *requirements, heap Address) (young, old Address) {
+	read := func(name string) Address {
+		if static := need.optionalStatic(name); static != 0 {
+			return r.pointer(static)
+		}
+		return r.pointer(heap.Add(need.offset(name)))
+	}
+	return read("ParallelScavengeHeap::_young_gen"), read("ParallelScavengeHeap::_old_gen")
+}
+
+func (vm *VM) parallelSpaces(r *reader, need *requirements, heap Address) *generations {
+	young, old := parallelGenerations(r, need, heap)
+	g := &generations{
+		young: young, old: old,
 		eden: need.offset("PSYoungGen::_eden_space"), from: need.offset("PSYoungGen::_from_space"), to: need.offset("PSYoungGen::_to_space"),
 		oldSpace: need.offset("PSOldGen::_object_space"),
 		bottom:   need.offset("MutableSpace::_bottom", "ImmutableSpace::_bottom"), top: need.offset("MutableSpace::_top"),
 		compactedTop: vm.parallelCompactedTop,
 	}
+	// Where the generations share one reservation, a full GC moves their boundary until all survivors are old.
+	if need.optional("PSOldGen::_heap_vs") != absent {
+		g.compactedTop = func(eden Address) Address { return vm.reader().pointer(eden.Add(g.bottom)) }
+	}
+	return g
 }
 
 // parallelCompactedTop searches the full collector's record of each space, which starts with the

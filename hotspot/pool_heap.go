@@ -9,7 +9,7 @@ func (vm *VM) heapPoolSources() ([]poolSource, error) {
 	case G1:
 		sources = g1Pools(r, need, heap, limit)
 	case Parallel:
-		sources = parallelPools(r, need)
+		sources = parallelPools(r, need, heap)
 	case Serial, CMS:
 		sources = vm.generationPools(r, need, heap, collector)
 	case ZGC:
@@ -58,8 +58,8 @@ func (l spaceLayout) pool(name string, slot Address) poolSource {
 	return poolSource{name: name, used: upTo(l.top), committed: upTo(l.end)}
 }
 
-func parallelPools(r *reader, need *requirements) []poolSource {
-	young, old := r.pointer(need.static("ParallelScavengeHeap::_young_gen")), r.pointer(need.static("ParallelScavengeHeap::_old_gen"))
+func parallelPools(r *reader, need *requirements, heap Address) []poolSource {
+	young, old := parallelGenerations(r, need, heap)
 	space := spaceLayout{
 		bottom: need.offset("MutableSpace::_bottom", "ImmutableSpace::_bottom"), top: need.offset("MutableSpace::_top"),
 		end: need.offset("MutableSpace::_end", "ImmutableSpace::_end"),

@@ -8,14 +8,18 @@ import (
 // MemoryPool is in no table, but it begins alike in every release. The places are checked before use.
 const (
 	poolNameAt, poolTypeAt, poolInitialAt, poolLimitAt = 8, 16, 24, 32
-	// poolAfterGCAt is a MemoryUsage, which starts with the initial and the used size.
-	poolAfterGCAt = 128
+	// poolManagersAt follows the limit, unless a flag stands between them, as it does up to JDK 27.
+	poolManagersAt = 40
+	// afterGCFromManagers leads on to a MemoryUsage, which starts with the initial and the used size.
+	afterGCFromManagers = 80
 	// poolSpan covers the fields of MemoryPool's subclasses.
 	poolSpan = 256
 
 	heapPoolType, nonHeapPoolType = 1, 2
 	maxPools                      = 16
 )
+
+const managersSymbol = "_ZN13MemoryService14_managers_listE"
 
 var errPoolsStripped = errors.New("libjvm has no symbol table, which non-heap pools and sizes after GC need")
 
@@ -42,7 +46,7 @@ func (vm *VM) withListedPools(known []poolSource) ([]poolSource, error) {
 	length := r.i32(list.Add(need.offset("GrowableArrayBase::_len", "GenericGrowableArray::_len")))
 	pools := r.block(r.pointer(list.Add(need.offset("GrowableArray<int>::_data"))), int(length)*wordSize, maxPools*wordSize)
 	usedSlot, codeHeaps := vm.usedInBytesSlot(), vm.codeHeapAddresses(r)
-	sources := slices.Clone(known)
+	sources, managers := slices.Clone(known), vm.listAt(r, managersSymbol)
 	for at := Offset(0); int(at) < len(pools); at += wordSize {
 		pool := pools.pointer(at)
 		fields := r.upTo(pool, poolSpan)
@@ -65,10 +69,14 @@ func (vm *VM) withListedPools(known []poolSource) ([]poolSource, error) {
 		} else if source.limit == nil {
 			source.limit = fixed(fields.i64(poolLimitAt))
 		}
+		afterGC := Offset(poolManagersAt + afterGCFromManagers)
+		if !slices.Contains(managers, fields.pointer(poolManagersAt)) {
+			afterGC += wordSize
+		}
 		if !source.heap {
 			source.committed = vm.nonHeapCommitted(need, name, fields, codeHeaps)
-		} else if fields.i64(poolAfterGCAt) == fields.i64(poolInitialAt) {
-			source.usedAfterGC = gaugeAt(pool + poolAfterGCAt + wordSize)
+		} else if fields.i64(afterGC) == fields.i64(poolInitialAt) {
+			source.usedAfterGC = gaugeAt(pool.Add(afterGC + wordSize))
 		}
 	}
 	if err := errors.Join(need.err(), r.err); err != nil {
@@ -109,7 +117,7 @@ func (vm *VM) nonHeapCommitted(need *requirements, name string, fields block, co
 		return func(r *reader) int64 { return classes(r) + others(r) }
 	}
 	// A code pool's first field of its own points to its CodeHeap.
-	for at := Offset(poolAfterGCAt); int(at) < len(fields); at += wordSize {
+	for at := Offset(poolManagersAt + afterGCFromManagers); int(at) < len(fields); at += wordSize {
 		if heap := fields.pointer(at); slices.Contains(codeHeaps, heap) {
 			return committedSize(need, heap.Add(vm.code.memory))
 		}
