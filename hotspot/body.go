@@ -34,7 +34,7 @@ func (vm *VM) oopMapCount(header block) (maps Address, count int, ok bool) {
 // Body reads a compilation's code, or returns ErrStale.
 func (c *Code) Body(n *NMethod) (Body, error) {
 	r := c.vm.reader()
-	header := r.block(n.blob, int(c.vm.code.headerSize), maxStructSize)
+	header := r.block(n.blob, int(c.vm.code.HeaderSize), maxStructSize)
 	end := n.blob.Add(Offset(header.i32(c.vm.tables.optional("nmethod::_stub_offset"))))
 	body := Body{
 		Start: n.code, Instructions: r.block(n.code, int(int64(end-n.code)), maxInstructionBytes),

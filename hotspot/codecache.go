@@ -31,15 +31,14 @@ func (f Relative) in(header block, blob Address) Address {
 }
 
 type codeLayout struct {
+	BlobLayout
 	heap, heaps                      Address
 	heapsLength, heapsData           Offset
 	memory, segmentMap, segmentShift Offset
 	low, lowBoundary, highBoundary   Offset
-	blockSize, blockUsed             Offset
+	blockUsed                        Offset
 
-	headerSize, name, size   Offset
-	code                     Relative
-	method, compileID, level Offset
+	method, level Offset
 	// The debug data is inside the blob, unless immutableData and mutableData are present.
 	immutableData, immutableSize, mutableData, mutableSize Offset
 	pcs, pcsEnd, scopesEnd, metadata                       Offset
@@ -54,16 +53,22 @@ func relative(need *requirements, address string, distances ...string) Relative 
 	return Relative{Offset: need.offset(distances...), Size: 4}
 }
 
+func newBlobLayout(need *requirements) BlobLayout {
+	return BlobLayout{
+		BlockSize: need.size("HeapBlock"), HeaderSize: need.size("nmethod"), Name: need.offset("CodeBlob::_name"), Size: need.offset("CodeBlob::_size"),
+		Code: relative(need, "CodeBlob::_code_begin", "CodeBlob::_code_offset"), CompileID: need.offset("nmethod::_compile_id"),
+	}
+}
+
 func newCodeLayout(need *requirements) codeLayout {
 	l := codeLayout{
-		memory: need.offset("CodeHeap::_memory"), segmentMap: need.offset("CodeHeap::_segmap"),
+		BlobLayout: newBlobLayout(need),
+		memory:     need.offset("CodeHeap::_memory"), segmentMap: need.offset("CodeHeap::_segmap"),
 		segmentShift: need.offset("CodeHeap::_log2_segment_size"), low: need.offset("VirtualSpace::_low"),
 		lowBoundary: need.offset("VirtualSpace::_low_boundary"), highBoundary: need.offset("VirtualSpace::_high_boundary"),
-		blockSize: need.size("HeapBlock"), blockUsed: need.offset("HeapBlock::Header::_used"),
-		headerSize: need.size("nmethod"), name: need.offset("CodeBlob::_name"), size: need.offset("CodeBlob::_size"),
-		code:      relative(need, "CodeBlob::_code_begin", "CodeBlob::_code_offset"),
-		method:    need.offset("nmethod::_method", "CompiledMethod::_method"),
-		compileID: need.offset("nmethod::_compile_id"), level: need.offset("nmethod::_comp_level"),
+		blockUsed:     need.offset("HeapBlock::Header::_used"),
+		method:        need.offset("nmethod::_method", "CompiledMethod::_method"),
+		level:         need.offset("nmethod::_comp_level"),
 		pcs:           need.offset("nmethod::_scopes_pcs_offset"),
 		scopes:        relative(need, "CompiledMethod::_scopes_data_begin", "nmethod::_scopes_data_offset"),
 		immutableData: need.optional("nmethod::_immutable_data"), mutableData: need.optional("CodeBlob::_mutable_data"),
@@ -128,7 +133,7 @@ func (c *Code) blobAt(r *reader, pc Address) Address {
 		for range maxHops {
 			back := Address(r.u8(heap.SegmentMap + segment))
 			if back == 0 {
-				return (heap.Low + segment<<heap.SegmentShift).Add(c.vm.code.blockSize)
+				return (heap.Low + segment<<heap.SegmentShift).Add(c.vm.code.BlockSize)
 			}
 			if back == free || back > segment {
 				break
@@ -143,7 +148,7 @@ func (c *Code) blobAt(r *reader, pc Address) Address {
 // StubName names generated code that belongs to no method.
 func (c *Code) StubName(pc Address) (string, error) {
 	r := c.vm.reader()
-	name := r.cString(r.pointer(c.blobAt(r, pc).Add(c.vm.code.name)))
+	name := r.cString(r.pointer(c.blobAt(r, pc).Add(c.vm.code.Name)))
 	if r.err != nil {
 		return "", fmt.Errorf("%w: %w", ErrStale, r.err)
 	}

@@ -37,13 +37,13 @@ func (vm *VM) EventLayout() (EventLayout, error) {
 	need := vm.tables.require()
 	l := EventLayout{
 		KlassName: vm.classes.name, SymbolLength: vm.classes.symbolLength, SymbolBody: vm.classes.symbolBody,
-		ConstMethod: vm.methods.constMethod, Pool: vm.methods.pool, PoolHolder: vm.classes.poolHolder,
+		ConstMethod: vm.methods.ConstMethod, Pool: vm.methods.Pool, PoolHolder: vm.classes.poolHolder,
 		InitializationError: need.constant("InstanceKlass::initialization_error"),
 		TaskMethod:          need.offset("CompileTask::_method"), TaskID: need.offset("CompileTask::_compile_id"),
 		TaskTier: need.offset("CompileTask::_comp_level"), TaskOSR: need.offset("CompileTask::_osr_bci"),
-		BlobName: vm.code.name, BlobSize: vm.code.size, BlobMethod: vm.code.method, BlobID: vm.code.compileID, BlobTier: vm.code.level,
+		BlobName: vm.code.Name, BlobSize: vm.code.Size, BlobMethod: vm.code.method, BlobID: vm.code.CompileID, BlobTier: vm.code.level,
 		LockLayout: vm.lockLayout(need), PendingException: need.offset("ThreadShadow::_pending_exception"),
-		ThreadObject: vm.threads.object, ThreadObjectIsHandle: vm.threads.objectIsHandle, ThreadName: vm.threads.name,
+		ThreadObject: vm.threads.Object, ThreadObjectIsHandle: vm.threads.ObjectIsHandle, ThreadName: vm.threads.name,
 		StringValue: vm.objects.stringValue, StringCoder: max(vm.objects.stringCoder, 0), ArrayLength: vm.objects.arrayLength,
 		Continuation: vm.readContinuationLayout().Entry,
 	}

@@ -49,8 +49,8 @@ func compilations(t testing.TB, vm *VM) (found []compilation) {
 		for pc := heap.Low; pc < min(heap.High, heap.Low+4<<20); pc += 2048 {
 			r := vm.reader()
 			blob := code.blobAt(r, pc)
-			if r.cString(r.pointer(blob.Add(vm.code.name))) == "nmethod" {
-				found = append(found, compilation{pc, Cookie(r.u32(blob.Add(vm.code.compileID)))})
+			if r.cString(r.pointer(blob.Add(vm.code.Name))) == "nmethod" {
+				found = append(found, compilation{pc, Cookie(r.u32(blob.Add(vm.code.CompileID)))})
 			}
 		}
 	}

@@ -95,25 +95,7 @@ type ContinuationLayout struct {
 func (vm *VM) Layout() (*Layout, error) {
 	r, need := vm.reader(), vm.tables.require()
 	layout := &Layout{
-		Blob: BlobLayout{
-			BlockSize: vm.code.blockSize, HeaderSize: vm.code.headerSize, Name: vm.code.name, Size: vm.code.size,
-			FrameSize: need.offset("CodeBlob::_frame_size"), CompileID: vm.code.compileID,
-			OriginalPC: need.offset("nmethod::_orig_pc_offset"), EntryBCI: need.offset("nmethod::_entry_bci"),
-			FrameComplete: need.offset("CodeBlob::_frame_complete_offset"), Code: vm.code.code,
-			DeoptHandler: relative(need, "CompiledMethod::_deopt_handler_begin", "nmethod::_deoptimize_offset", "nmethod::_deopt_handler_offset",
-				"nmethod::_deopt_handler_entry_offset"),
-		},
-		Method: MethodLayout{
-			ConstMethod: vm.methods.constMethod, ConstMethodSize: vm.methods.constSize, Pool: vm.methods.pool,
-			Flags: vm.methods.flags, CodeSize: vm.methods.codeSize, NameIndex: vm.methods.nameIndex,
-			PoolSize: vm.classes.poolSize, PoolHolder: vm.classes.poolHolder, KlassName: vm.classes.name,
-			SymbolIdentityMask: vm.symbolIdentityMask(),
-		},
-		Thread: ThreadLayout{
-			Anchor: vm.threads.anchor, StackBase: vm.threads.stackBase, StackSize: vm.threads.stackSize,
-			Object:        vm.threads.object,
-			VirtualObject: max(vm.threads.virtualObject, 0), JavaID: max(vm.threads.javaID, 0),
-		},
+		Blob: vm.code.BlobLayout, Method: vm.methods.MethodLayout, Thread: vm.threads.ThreadLayout, Threads: vm.threads.threadListLayout,
 		Deoptimization: DeoptimizationLayout{
 			Array: need.offset("JavaThread::_vframe_array_head"), FrameCount: need.offset("vframeArray::_frames"),
 			// The elements end the array, whose declared size includes the first.
@@ -125,7 +107,16 @@ func (vm *VM) Layout() (*Layout, error) {
 		CallStubReturn:    r.pointer(need.static("StubRoutines::_call_stub_return_address")),
 		CallWrapperAnchor: need.offset("JavaCallWrapper::_anchor"),
 	}
-	layout.Thread.ObjectIsHandle, layout.Thread.JavaStatus = vm.threads.objectIsHandle, vm.threads.javaFields.offset("threadStatus")
+	blob, method := &layout.Blob, &layout.Method
+	// Only a stack walker needs these, so a JVM that lacks one can still be opened.
+	blob.FrameSize, blob.FrameComplete = need.offset("CodeBlob::_frame_size"), need.offset("CodeBlob::_frame_complete_offset")
+	blob.OriginalPC, blob.EntryBCI = need.offset("nmethod::_orig_pc_offset"), need.offset("nmethod::_entry_bci")
+	blob.DeoptHandler = relative(need, "CompiledMethod::_deopt_handler_begin", "nmethod::_deoptimize_offset", "nmethod::_deopt_handler_offset",
+		"nmethod::_deopt_handler_entry_offset")
+	method.PoolSize, method.PoolHolder, method.KlassName = vm.classes.poolSize, vm.classes.poolHolder, vm.classes.name
+	method.SymbolIdentityMask = vm.symbolIdentityMask()
+	layout.Thread.VirtualObject, layout.Thread.JavaID = max(vm.threads.virtualObject, 0), max(vm.threads.javaID, 0)
+	layout.Thread.JavaStatus = vm.threads.javaFields.offset("threadStatus")
 	if holder := vm.threads.javaFields.offset("holder"); holder != absent {
 		layout.Thread.JavaHolder = holder
 		layout.Thread.JavaStatus = vm.fieldOffsets(r, vm.wellKnownClass(r, "Thread_FieldHolder")).offset("threadStatus")
@@ -137,10 +128,6 @@ func (vm *VM) Layout() (*Layout, error) {
 	}
 	layout.Fields = objectFields{vm.objects.arrayLength, vm.classes.layoutHelper}
 	layout.Movement, _ = vm.readMovement() // Stacks can do without it.
-	layout.Threads = threadListLayout{
-		First: vm.threads.first, List: vm.threads.list, Next: vm.threads.next, ListLength: vm.threads.listLength, ListArray: vm.threads.listArray,
-		State: need.offset("JavaThread::_thread_state"), OSThread: vm.threads.osThread, TID: vm.threads.tid, InNative: int64(need.constant("_thread_in_native")),
-	}
 	layout.Interpreter = vm.readInterpreter(r, need)
 	layout.Continuation = vm.readContinuationLayout()
 	if err := need.err(); err != nil {
@@ -194,7 +181,7 @@ func (vm *VM) findThreadSlot(threads []Thread) Offset {
 	var best Offset
 	for _, thread := range threads[:min(len(threads), sampled)] {
 		r := vm.reader()
-		pthread := r.upTo(r.pointer(r.pointer(Address(thread).Add(vm.threads.osThread)).Add(vm.threads.pthread)), blockSize)
+		pthread := r.upTo(r.pointer(r.pointer(Address(thread).Add(vm.threads.OSThread)).Add(vm.threads.pthread)), blockSize)
 		// The key comes before the start routine's argument, which is the Thread too.
 		for at := Offset(wordSize); int(at) < len(pthread); at += wordSize {
 			if Thread(pthread.pointer(at)) == thread {

@@ -153,8 +153,8 @@ func (l *Locks) threadAt(address Address) Thread {
 	if l.stacks == nil {
 		for _, thread := range l.threads {
 			r, layout := l.vm.reader(), &l.vm.threads
-			high := r.pointer(Address(thread).Add(layout.stackBase))
-			l.stacks = append(l.stacks, threadStack{thread, high - r.pointer(Address(thread).Add(layout.stackSize)), high})
+			high := r.pointer(Address(thread).Add(layout.StackBase))
+			l.stacks = append(l.stacks, threadStack{thread, high - r.pointer(Address(thread).Add(layout.StackSize)), high})
 		}
 	}
 	for _, stack := range l.stacks {

@@ -42,9 +42,10 @@ func (m *Method) Line(bci BCI) int {
 }
 
 type methodLayout struct {
-	constMethod, accessFlags            Offset
-	constSize, words, pool, flags       Offset
-	codeSize, nameIndex, signatureIndex Offset
+	MethodLayout
+	accessFlags    Offset
+	words          Offset
+	signatureIndex Offset
 	// Exactly one of these is present.
 	poolSourceFile, classSourceFile Offset
 }
@@ -52,10 +53,12 @@ type methodLayout struct {
 func newMethodLayout(need *requirements) methodLayout {
 	need.offset("ConstantPool::_source_file_name_index", "InstanceKlass::_source_file_name_index")
 	return methodLayout{
-		constMethod: need.offset("Method::_constMethod"), accessFlags: need.offset("Method::_access_flags"),
-		constSize: need.size("ConstMethod"), words: need.offset("ConstMethod::_constMethod_size"),
-		pool: need.offset("ConstMethod::_constants"), flags: need.offset("ConstMethod::_flags", "ConstMethod::_flags._flags"),
-		codeSize: need.offset("ConstMethod::_code_size"), nameIndex: need.offset("ConstMethod::_name_index"),
+		MethodLayout: MethodLayout{
+			ConstMethod: need.offset("Method::_constMethod"), ConstMethodSize: need.size("ConstMethod"), Pool: need.offset("ConstMethod::_constants"),
+			Flags: need.offset("ConstMethod::_flags", "ConstMethod::_flags._flags"), CodeSize: need.offset("ConstMethod::_code_size"),
+			NameIndex: need.offset("ConstMethod::_name_index"),
+		},
+		accessFlags: need.offset("Method::_access_flags"), words: need.offset("ConstMethod::_constMethod_size"),
 		signatureIndex:  need.offset("ConstMethod::_signature_index"),
 		poolSourceFile:  need.optional("ConstantPool::_source_file_name_index"),
 		classSourceFile: need.optional("InstanceKlass::_source_file_name_index"),
@@ -70,7 +73,7 @@ type methodIdentity struct {
 }
 
 func (l *methodLayout) lineTable(id methodIdentity) (start Offset, present bool) {
-	return l.constSize + Offset(id.header.u16(l.codeSize)), id.header.u8(l.flags)&1 != 0
+	return l.ConstMethodSize + Offset(id.header.u16(l.CodeSize)), id.header.u8(l.Flags)&1 != 0
 }
 
 // symbolIdentityMask clears the reference count in a Symbol's first word, and leaves its random hash.
@@ -85,18 +88,18 @@ func (vm *VM) symbolIdentityMask() uint64 {
 // a class that replaces an unloaded one of the same shape gets all the same ones.
 func (vm *VM) identify(r *reader, method MethodAddress) methodIdentity {
 	l := &vm.methods
-	id := methodIdentity{constMethod: r.pointer(Address(method).Add(l.constMethod))}
-	id.header = r.block(id.constMethod, int(l.constSize), maxStructSize)
-	id.pool = id.header.pointer(l.pool)
+	id := methodIdentity{constMethod: r.pointer(Address(method).Add(l.ConstMethod))}
+	id.header = r.block(id.constMethod, int(l.ConstMethodSize), maxStructSize)
+	id.pool = id.header.pointer(l.Pool)
 	id.holder = r.pointer(id.pool.Add(vm.classes.poolHolder))
 	id.className = r.pointer(id.holder.Add(vm.classes.name))
-	id.name = vm.poolSymbol(r, id.pool, id.header.u16(l.nameIndex))
+	id.name = vm.poolSymbol(r, id.pool, id.header.u16(l.NameIndex))
 	var firstLine uint32
 	if start, present := l.lineTable(id); present {
 		firstLine = r.u32(id.constMethod.Add(start))
 	}
 	id.cookie = cookieOf(id.constMethod, id.className, vm.symbolIdentity(r, id.className), id.name,
-		Address(firstLine)<<16|Address(id.header.u16(l.codeSize)))
+		Address(firstLine)<<16|Address(id.header.u16(l.CodeSize)))
 	return id
 }
 

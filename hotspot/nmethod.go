@@ -45,12 +45,12 @@ func (c *Code) NMethod(pc Address, compileID Cookie) (*NMethod, error) {
 	}
 	r, l := c.vm.reader(), &c.vm.code
 	blob := c.blobAt(r, pc)
-	header := r.block(blob, int(l.headerSize), maxStructSize)
-	if r.err != nil || Cookie(header.u32(l.compileID)) != compileID {
+	header := r.block(blob, int(l.HeaderSize), maxStructSize)
+	if r.err != nil || Cookie(header.u32(l.CompileID)) != compileID {
 		return nil, ErrStale
 	}
 	n := &NMethod{
-		Tier: Tier(header.u8(l.level)), blob: blob, code: l.code.in(header, blob), end: blob.Add(Offset(header.i32(l.size))),
+		Tier: Tier(header.u8(l.level)), blob: blob, code: l.Code.in(header, blob), end: blob.Add(Offset(header.i32(l.Size))),
 		address: MethodAddress(header.pointer(l.method)), compileID: compileID,
 	}
 	metadata := n.readDebugData(r, c.vm, header)
@@ -133,9 +133,9 @@ func (c *Code) readInlined(n *NMethod, metadata block) {
 // Unloading clears an nmethod's method or frees its block before the class's metadata is reused.
 func (c *Code) alive(n *NMethod) bool {
 	r, l := c.vm.reader(), &c.vm.code
-	header := r.block(n.blob.Add(-l.blockSize), int(l.blockSize+l.headerSize), 2*maxStructSize)
-	return header.u8(l.blockUsed) != 0 && Cookie(header.u32(l.blockSize+l.compileID)) == n.compileID &&
-		MethodAddress(header.pointer(l.blockSize+l.method)) == n.address
+	header := r.block(n.blob.Add(-l.BlockSize), int(l.BlockSize+l.HeaderSize), 2*maxStructSize)
+	return header.u8(l.blockUsed) != 0 && Cookie(header.u32(l.BlockSize+l.CompileID)) == n.compileID &&
+		MethodAddress(header.pointer(l.BlockSize+l.method)) == n.address
 }
 
 // recordFrom returns the index of the first record at or after a pc.

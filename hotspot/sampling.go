@@ -31,7 +31,7 @@ func (vm *VM) lockLayout(need *requirements) LockLayout {
 	layout := LockLayout{
 		MonitorObject: need.offset("ObjectMonitor::_object"),
 		// The field has no type in the tables. It became a handle in the same release as a thread's object.
-		MonitorIsHandle: vm.threads.objectIsHandle,
+		MonitorIsHandle: vm.threads.ObjectIsHandle,
 		MonitorInTable:  vm.uses(monitorTable),
 		ParkBlocker:     vm.threads.javaFields.offset("parkBlocker"),
 		Blocker: BlockerLayout{

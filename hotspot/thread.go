@@ -16,15 +16,12 @@ type TID int32
 const maxThreads = 1 << 16
 
 type threadLayout struct {
-	// JDK 8 and 11 link their threads; later ones keep an array.
-	first, list                  Address
-	next, listLength, listArray  Offset
-	osThread, tid, pthread       Offset
-	object, virtualObject        Offset
-	objectIsHandle               bool
-	anchor, stackBase, stackSize Offset
-	nativeName                   Offset
-	states                       map[uint32]threadStateCode
+	ThreadLayout
+	threadListLayout
+	pthread       Offset
+	virtualObject Offset
+	nativeName    Offset
+	states        map[uint32]threadStateCode
 
 	// These are fields of java.lang.Thread.
 	javaFields   javaFields
@@ -34,23 +31,26 @@ type threadLayout struct {
 func newThreadLayout(need *requirements) threadLayout {
 	object, _ := need.find("JavaThread::_threadObj")
 	l := threadLayout{
-		osThread: need.offset("JavaThread::_osthread", "Thread::_osthread"),
-		tid:      need.offset("OSThread::_thread_id"), pthread: need.offset("OSThread::_pthread_id"),
-		object: need.offset("JavaThread::_threadObj"), objectIsHandle: object.typeName == "OopHandle",
-		virtualObject: need.optional("JavaThread::_vthread"), anchor: need.offset("JavaThread::_anchor"),
-		stackBase:  need.offset("JavaThread::_stack_base", "Thread::_stack_base"),
-		stackSize:  need.offset("JavaThread::_stack_size", "Thread::_stack_size"),
+		ThreadLayout: ThreadLayout{
+			Object: need.offset("JavaThread::_threadObj"), ObjectIsHandle: object.typeName == "OopHandle", Anchor: need.offset("JavaThread::_anchor"),
+			StackBase: need.offset("JavaThread::_stack_base", "Thread::_stack_base"), StackSize: need.offset("JavaThread::_stack_size", "Thread::_stack_size"),
+		},
+		threadListLayout: threadListLayout{
+			OSThread: need.offset("JavaThread::_osthread", "Thread::_osthread"), TID: need.offset("OSThread::_thread_id"),
+			State: need.offset("JavaThread::_thread_state"), InNative: int64(need.constant("_thread_in_native")),
+		},
+		pthread: need.offset("OSThread::_pthread_id"), virtualObject: need.optional("JavaThread::_vthread"),
 		nativeName: need.optional("NamedThread::_name"), states: threadStateCodes(need),
 	}
 	if need.optional("JavaThread::_cont_entry") != absent {
 		// Otherwise a virtual thread's work would pass for its carrier's.
 		need.offset("JavaThread::_vthread")
 	}
-	if l.first = need.optionalStatic("Threads::_thread_list"); l.first != 0 {
-		l.next = need.offset("JavaThread::_next")
+	if l.First = need.optionalStatic("Threads::_thread_list"); l.First != 0 {
+		l.Next = need.offset("JavaThread::_next")
 	} else {
-		l.list = need.static("ThreadsSMRSupport::_java_thread_list")
-		l.listLength, l.listArray = need.offset("ThreadsList::_length"), need.offset("ThreadsList::_threads")
+		l.List = need.static("ThreadsSMRSupport::_java_thread_list")
+		l.ListLength, l.ListArray = need.offset("ThreadsList::_length"), need.offset("ThreadsList::_threads")
 	}
 	return l
 }
@@ -58,7 +58,7 @@ func newThreadLayout(need *requirements) threadLayout {
 // awaitMainThread returns ErrNotReady until a thread has its java.lang.Thread. By then the heap,
 // the interpreter and the flags are final.
 func (vm *VM) awaitMainThread() error {
-	if vm.reader().pointer(cmp.Or(vm.threads.first, vm.threads.list)) == 0 {
+	if vm.reader().pointer(cmp.Or(vm.threads.First, vm.threads.List)) == 0 {
 		return ErrNotReady
 	}
 	threads, err := vm.Threads()
@@ -66,7 +66,7 @@ func (vm *VM) awaitMainThread() error {
 		return fmt.Errorf("read the list of threads: %w", err)
 	}
 	for _, thread := range threads {
-		if vm.reader().pointer(Address(thread).Add(vm.threads.object)) != 0 {
+		if vm.reader().pointer(Address(thread).Add(vm.threads.Object)) != 0 {
 			return nil
 		}
 	}
@@ -84,8 +84,8 @@ func (vm *VM) readThreadFields() error {
 func (vm *VM) Threads() ([]Thread, error) {
 	r, l := vm.reader(), &vm.threads
 	var threads []Thread
-	if l.first != 0 {
-		for thread := r.pointer(l.first); thread != 0; thread = r.pointer(thread.Add(l.next)) {
+	if l.First != 0 {
+		for thread := r.pointer(l.First); thread != 0; thread = r.pointer(thread.Add(l.Next)) {
 			if len(threads) == maxThreads {
 				r.fail("more than %d threads", maxThreads)
 			}
@@ -96,8 +96,8 @@ func (vm *VM) Threads() ([]Thread, error) {
 			threads = append(threads, Thread(thread))
 		}
 	} else {
-		list := r.pointer(l.list)
-		array := r.block(r.pointer(list.Add(l.listArray)), int(r.u32(list.Add(l.listLength)))*wordSize, maxThreads*wordSize)
+		list := r.pointer(l.List)
+		array := r.block(r.pointer(list.Add(l.ListArray)), int(r.u32(list.Add(l.ListLength)))*wordSize, maxThreads*wordSize)
 		for at := Offset(0); int(at) < len(array); at += wordSize {
 			threads = append(threads, Thread(array.pointer(at)))
 		}
@@ -111,13 +111,13 @@ func (vm *VM) Threads() ([]Thread, error) {
 // TID returns the OS id of any Thread, or 0 if it cannot be read.
 func (vm *VM) TID(thread Thread) TID {
 	r := vm.reader()
-	return TID(r.i32(r.pointer(Address(thread).Add(vm.threads.osThread)).Add(vm.threads.tid)))
+	return TID(r.i32(r.pointer(Address(thread).Add(vm.threads.OSThread)).Add(vm.threads.TID)))
 }
 
 // threadObject returns a thread's java.lang.Thread.
 func (vm *VM) threadObject(r *reader, thread Thread) Object {
-	slot := Address(thread).Add(vm.threads.object)
-	if vm.threads.objectIsHandle {
+	slot := Address(thread).Add(vm.threads.Object)
+	if vm.threads.ObjectIsHandle {
 		slot = r.pointer(slot)
 	}
 	return vm.rootAt(r, slot)

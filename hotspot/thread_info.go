@@ -61,11 +61,11 @@ func (vm *VM) readThreadInfoLayout() (threadInfoLayout, error) {
 		javaThread: fields.offset("eetop"), holder: fields.offset("holder"),
 	}
 	need.need(l.javaThread != absent && vm.threads.javaID != absent, "the fields of java.lang.Thread")
-	l.size = max(l.state, l.allocated, l.tlabStart, l.tlabTop, l.tlabEnd, vm.threads.object) + wordSize
+	l.size = max(l.state, l.allocated, l.tlabStart, l.tlabTop, l.tlabEnd, vm.threads.Object) + wordSize
 	l.objectSize = max(l.javaThread, l.holder, vm.threads.javaID, newStatusLayout(fields).size-wordSize) + wordSize
 	// The oldest thread is an ordinary one. The linked list has it last, and the array first.
 	if threads, _ := vm.Threads(); len(threads) > 0 {
-		if vm.threads.first != 0 {
+		if vm.threads.First != 0 {
 			slices.Reverse(threads)
 		}
 		l.plain = vm.reader().pointer(Address(threads[0]))
@@ -114,11 +114,11 @@ func (vm *VM) threadInfo(thread Thread, cached io.ReaderAt) (ThreadInfo, error) 
 	if info.Allocated < 0 {
 		info.Allocated = Unknown
 	}
-	slot := Address(thread).Add(vm.threads.object)
-	if vm.threads.objectIsHandle {
-		slot = native.pointer(vm.threads.object)
+	slot := Address(thread).Add(vm.threads.Object)
+	if vm.threads.ObjectIsHandle {
+		slot = native.pointer(vm.threads.Object)
 	}
-	if native.pointer(vm.threads.object) == 0 {
+	if native.pointer(vm.threads.Object) == 0 {
 		return info, ErrNoThread
 	}
 	var err error
