@@ -161,13 +161,21 @@ func TestReplayWithEachPageAbsent(t *testing.T) {
 	})
 }
 
+// A stub that has called the VM has two pcs: its return address, and the one that it put in the anchor.
+func sameFrame(a, b Frame) bool {
+	if a.Kind == Stub && !a.Interrupted {
+		a.Address = b.Address
+	}
+	return a == b
+}
+
 // agreesBetweenMarkers reports whether a stack is the whole one with some runs of frames replaced by markers.
 func agreesBetweenMarkers(frames, whole []Frame) bool {
 	if len(frames) == 0 {
 		return len(whole) == 0
 	}
 	if frames[0].Kind != Marker {
-		return len(whole) > 0 && frames[0] == whole[0] && agreesBetweenMarkers(frames[1:], whole[1:])
+		return len(whole) > 0 && sameFrame(frames[0], whole[0]) && agreesBetweenMarkers(frames[1:], whole[1:])
 	}
 	for len(frames) > 0 && frames[0].Kind == Marker {
 		frames = frames[1:]
