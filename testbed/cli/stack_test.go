@@ -124,8 +124,8 @@ func TestStackFindsOwnersUnderEachLockingScheme(t *testing.T) {
 }
 
 func TestStackNamesTheCarrierOfAVirtualOwner(t *testing.T) {
-	for _, version := range []int{21, 25} {
-		dump := jvmtap(t, "stack", pidOf(stuck(t, jvmtest.Version(t, version), "virtual")))
+	for _, jdk := range jvmtest.Since(t, 21) {
+		dump := jvmtap(t, "stack", pidOf(stuck(t, jdk, "virtual")))
 		assert.Contains(t, dump, "(a Stuck$Ledger)\n    held by \"ForkJoinPool-1-worker-1\"\n")
 		assert.Regexp(t, `Carrying virtual thread #\d+ .*\n\tat Stuck.lambda\$virtual`, dump)
 	}

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -132,6 +133,16 @@ func All(t testing.TB) []JDK {
 	}
 	if len(jdks) == 0 {
 		return []JDK{System(t)}
+	}
+	return jdks
+}
+
+// Since returns those of All that are of one release or later. There must be one.
+func Since(t testing.TB, version int) []JDK {
+	t.Helper()
+	jdks := slices.DeleteFunc(All(t), func(jdk JDK) bool { return jdk.Version < version })
+	if len(jdks) == 0 {
+		Missing(t, fmt.Sprintf("JDK %d or later", version))
 	}
 	return jdks
 }

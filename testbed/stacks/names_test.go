@@ -94,11 +94,11 @@ func TestOddNamesAreValidText(t *testing.T) {
 }
 
 func TestVirtualThreads(t *testing.T) {
-	for _, version := range []int{21, 25} {
+	for _, jdk := range jvmtest.Since(t, 21) {
 		for _, mode := range []string{"thawed", "frozen", "yielding"} {
-			t.Run(fmt.Sprintf("jdk%d %s", version, mode), func(t *testing.T) {
+			t.Run(fmt.Sprintf("%s %s", jdk, mode), func(t *testing.T) {
 				t.Parallel()
-				jvm := jvmtest.Start(t, jvmtest.Version(t, version), jvmtest.Program{Main: "Virtual", Args: []string{mode}})
+				jvm := jvmtest.Start(t, jdk, jvmtest.Program{Main: "Virtual", Args: []string{mode}})
 				work := observe(t, fast, jvm).CPU(jvm.PID, "work", 2000)
 				assert.Equal(t, jvm.Truth("id"), work[0].Thread.VirtualID)
 				assert.Contains(t, work[0].Thread.Carrier, "ForkJoinPool")

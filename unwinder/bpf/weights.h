@@ -106,11 +106,14 @@ static __always_inline u64 alloc_weight(struct walker *walker, struct task_struc
 
 enum lock_argument { LOCK_CLASS, LOCK_MARK, LOCK_MONITOR };
 
+#define LOCK_BITS 3
 #define INFLATED 2
 
 // waited_for returns 0 if a GC had moved a monitor's object, so that its class was read from other memory.
 static __always_inline address_t waited_for(const u64 *argument) {
-    bool moved = argument[LOCK_MONITOR] && argument[LOCK_MARK] != (argument[LOCK_MONITOR] | INFLATED);
+    u64 mark = argument[LOCK_MARK], monitor = argument[LOCK_MONITOR];
+    // Where a table leads to the monitor, the mark says only that there is one. A park gives neither.
+    bool moved = monitor ? mark != (monitor | INFLATED) : mark && (mark & LOCK_BITS) != INFLATED;
     return moved ? 0 : argument[LOCK_CLASS];
 }
 

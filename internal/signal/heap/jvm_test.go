@@ -295,8 +295,9 @@ func TestMixedCollectionOvertakesG1(t *testing.T) {
 
 func TestVirtualThreadStacks(t *testing.T) {
 	t.Parallel()
-	for version, format := range map[int]string{21: "-XX:+UseCompressedOops", 25: "-XX:-UseCompressedOops"} {
-		jvm := startHeaps(t, jvmtest.Version(t, version), g1, format)
+	formats := []string{"-XX:+UseCompressedOops", "-XX:-UseCompressedOops"}
+	for i, jdk := range jvmtest.Since(t, 21) {
+		jvm := startHeaps(t, jdk, g1, formats[i%len(formats)])
 		jvm.do("park 100")
 		truth, result := matching(jvm.jcmd(), `StackChunk$`), jvm.scan()
 		require.Len(t, truth, 1)

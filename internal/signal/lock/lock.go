@@ -57,10 +57,10 @@ func Parks(jvm *observed.JVM, framesPerSecond int) error { return parks.attach(j
 func beginMonitor(_ *observed.JVM, layout hotspot.LockLayout) unwinder.Site {
 	monitor := unwinder.Parameter(0)
 	object := observed.MonitorObject(layout, monitor)
-	arguments := []unwinder.Path{object.Klass()}
 	// A GC may be moving the object, or under ZGC have left the reference stale. Its mark word tells.
+	arguments := []unwinder.Path{object.Klass(), object.Pointer(0)}
 	if !layout.MonitorInTable {
-		arguments = append(arguments, object.Pointer(0), monitor)
+		arguments = append(arguments, monitor)
 	}
 	return unwinder.Site{Role: unwinder.Begin, Arguments: arguments}
 }
