@@ -10,12 +10,12 @@ AS_NOBODY := -exec 'unshare --map-user=65534 --map-group=65534'
 # Dropping every capability shows that reading a JVM needs none.
 POWERLESS := -exec 'setpriv --bounding-set=-all --inh-caps=-all'
 else
-AS_ROOT := -exec 'sudo env PATH=$(PATH) JVMTAP_TOOLS=$(JVMTAP_TOOLS) CI=$(CI) ASYNC_PROFILER=$(ASYNC_PROFILER)'
+AS_ROOT := -exec 'sudo --preserve-env=JVMTAP_JDKS env PATH=$(PATH) JVMTAP_TOOLS=$(JVMTAP_TOOLS) CI=$(CI) ASYNC_PROFILER=$(ASYNC_PROFILER)'
 endif
 # Packages take turns, since each one's timers and probes would fire in the others' JVMs.
 ROOT_TEST := go test -count=1 -vet=off -p=1 $(AS_ROOT)
 
-.PHONY: test test-unit test-tools test-kernel captures accuracy bench soak demo
+.PHONY: test test-unit test-newest test-tools test-kernel captures accuracy bench soak demo
 
 test-tools:
 	scripts/install test
@@ -29,6 +29,17 @@ test-unit:
 test: test-tools build test-unit
 	go test -count=1 -vet=off $(POWERLESS) $(JDK_PACKAGES)
 	$(ROOT_TEST) -timeout 20m $(ROOT_PACKAGES)
+	$(MAKE) test-newest
+
+# One short test of each signal, as PACKAGE:TESTS. One that matches no test fails.
+SIGNAL_TESTS := testbed/stacks:TestAccuracy$$/Sql testbed/events:TestEveryEventOnEveryJDK testbed/cli:TestStackAgreesWithJstack \
+	testbed/profiles:TestKnownAllocDividesItsBytes testbed/profiles:TestLockShowsContention testbed/profiles:TestWallAddsUpToElapsedTime \
+	internal/signal/metrics:TestAgreesWithMXBeans/jdk/UseG1GC$$ internal/signal/heap:TestEqualsJcmdAfterAFullGC/UseG1GC/[+]UseCompressedOops
+test-newest:
+	@set -f; for test in $(SIGNAL_TESTS); do \
+		output=$$(JVMTAP_JDKS=newest $(ROOT_TEST) -run "$${test#*:}" "./$${test%%:*}" 2>&1); status=$$?; echo "$$output"; \
+		case $$status$$output in 0*'no tests to run'*|[1-9]*) exit 1;; esac; \
+	done
 
 test-kernel:
 	scripts/install kernel
@@ -38,12 +49,17 @@ test-kernel:
 captures: test-tools
 	$(ROOT_TEST) -run 'TestCapture/$(RULE)' ./testbed/stacks -args -captures='$(CURDIR)/unwinder/testdata'
 
+# `make test` leaves these JDKs out, so they get the tests of every signal here.
+LATER_JDKS := 26 27 28
 accuracy: test-tools
-	cd testbed/stacks && $(ROOT_TEST) -timeout 1h -run 'TestAccuracy|TestRunningThreads|TestHardFrames' -args -full
+	scripts/install accuracy
+	cd testbed/stacks && JVMTAP_JDKS="$${JVMTAP_JDKS:-8 11 17 21 25 $(LATER_JDKS)}" $(ROOT_TEST) -timeout 1h -run 'TestAccuracy|TestRunningThreads|TestHardFrames' -args -full
 	cd testbed/links && $(ROOT_TEST) -timeout 1h -v -run OwnRequestsIDs -args -full
 	cd testbed/inlining && $(ROOT_TEST) -timeout 1h -run TestAccuracy -args -full
 	scripts/install spring
 	cd testbed/discovery && $(ROOT_TEST) -run TestNamesAreTheAgents -args -agents
+	JVMTAP_JDKS="$${JVMTAP_JDKS:-$(LATER_JDKS)}" $(ROOT_TEST) -timeout 1h ./hotspot ./internal/signal/heap ./internal/signal/metrics \
+		./testbed/profiles ./testbed/events ./testbed/cli
 
 # ASYNC_PROFILER=DIR, a folder with bin/asprof, adds that profiler to the comparison.
 BENCH ?= .
