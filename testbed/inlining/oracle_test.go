@@ -1,6 +1,7 @@
 package inlining
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"slices"
@@ -30,6 +31,8 @@ type verdict struct {
 	nextRight bool
 	// doubted says that the JVM's own record is a catch-all, or scrambled.
 	doubted bool
+	// mistake describes the instruction, where the known frames are wrong.
+	mistake string
 }
 
 // oracle judges the rule in a JVM that records every instruction, by hiding the extra records from it.
@@ -92,11 +95,23 @@ func (o *oracle) judge(frames []unwinder.Frame) *verdict {
 	place := tables.blind.At(frame.Address, frame.Interrupted)
 	shown := inlinedAt(place.Record)
 	next, _ := slices.BinarySearch(tables.safepoints, instruction+1)
-	return &verdict{
+	v := &verdict{
 		marked: place.Guessed > 0, knownRight: right(shown[:len(shown)-place.Guessed]), allRight: right(shown),
 		nextRight: next == len(tables.safepoints) || right(inlinedAt(tables.safepoints[next])),
-		doubted:   !tables.seeing.Exact || tables.seeing.At(frame.Address, frame.Interrupted).Guessed > 0,
+		doubted:   tables.seeing.At(frame.Address, frame.Interrupted).Estimated,
 	}
+	if !v.knownRight && !v.doubted {
+		v.mistake = fmt.Sprintf("%s at %s, tier %d: we say%s with %d guessed, the JVM%s",
+			n.Method.Name, frame.Address, n.Tier, o.spell(n, place.Record), place.Guessed, o.spell(n, n.Attribute(instruction)))
+	}
+	return v
+}
+
+func (o *oracle) spell(n *hotspot.NMethod, record hotspot.Address) (text string) {
+	for _, scope := range slices.Backward(o.code.Scopes(n, record)) {
+		text += fmt.Sprintf(" %s@%d", cmp.Or(scope.Method, &hotspot.Method{}).Name, scope.BCI)
+	}
+	return text
 }
 
 // tally counts samples by verdict.
@@ -113,6 +128,16 @@ func (t tally) count(of func(verdict) bool) (count int64) {
 
 func (t tally) percent(part, whole func(verdict) bool) float64 {
 	return 100 * float64(t.count(func(v verdict) bool { return part(v) && whole(v) })) / float64(t.count(whole))
+}
+
+// mistakes lists those that have more than one sample in 200.
+func (t tally) mistakes() (text string) {
+	for v, samples := range t {
+		if v.mistake != "" && 200*samples > t.count(every) {
+			text += fmt.Sprintf("%d %s\n", samples, v.mistake)
+		}
+	}
+	return text
 }
 
 func every(verdict) bool { return true }
@@ -180,7 +205,7 @@ func TestAccuracyOfInlinedMethods(t *testing.T) {
 					verdicts.percent(func(v verdict) bool { return v.allRight }, sound), verdicts.percent(func(v verdict) bool { return v.nextRight }, sound),
 					100-verdicts.percent(sound, every), verdicts.percent(knownRight, every))
 				assert.Greater(t, verdicts.count(sound), int64(1000))
-				assert.GreaterOrEqual(t, verdicts.percent(knownRight, sound), 97.0)
+				assert.GreaterOrEqual(t, verdicts.percent(knownRight, sound), 97.0, verdicts.mistakes())
 			})
 		}
 	}

@@ -16,6 +16,8 @@ type Place struct {
 	Record hotspot.Address
 	// Guessed counts those of them, from the innermost, that may be wrong.
 	Guessed int
+	// Estimated says that the JVM has no record of the instruction, or none that is believed.
+	Estimated bool
 }
 
 // offset is a distance from the start of a compilation's code.
@@ -24,16 +26,14 @@ type offset int32
 // span is a run of instructions with one place. It lasts until the next.
 type span struct {
 	start, record offset
-	guessed       int32
+	guessed       int16
+	estimated     bool
 }
 
 const noRecord offset = -1
 
 // Table has the place of every instruction of one compilation.
 type Table struct {
-	// Exact says that the compilation has the extra records of DebugNonSafepoints, and that they are used.
-	Exact bool
-
 	start               hotspot.Address
 	spans               []span
 	targets, safepoints []offset
@@ -68,21 +68,22 @@ func NewTable(body *hotspot.Body, tier hotspot.Tier, scopesAt func(pc hotspot.Ad
 	g := newGraph(body, tier, safepoints, root)
 	ahead, behind := g.spread(g.predecessors, &work), g.spread(g.successors, &work)
 	extra := believe(records, len(safepoints), g, body.Start)
-	t.Exact = extra != nil
 	for i := range g {
 		in := &g[i]
 		guess, known := estimate(in, ahead[i], behind[i], root)
+		estimated := true
 		if extra != nil {
 			guess, known = extra.improve(in, known, root)
+			estimated = extra.catchAll[guess.position]
 		}
 		if work.spend(guess.depth); work.spent() {
 			return nil
 		}
-		if t.add(in.start, guess, known); in.isTarget {
+		if t.add(in.start, guess, known, estimated); in.isTarget {
 			t.targets = append(t.targets, in.start)
 		}
 	}
-	t.add(offset(len(body.Instructions)), root, root.call)
+	t.add(offset(len(body.Instructions)), root, root.call, true)
 	return t
 }
 
@@ -99,12 +100,12 @@ func estimate(in *instruction, ahead, behind evidence, root *record) (guess *rec
 	return guess, shared(shared(guess.call, ahead.shared), cmp.Or(behind.shared, root.call))
 }
 
-func (t *Table) add(start offset, guess *record, known *call) {
-	next := span{start: start, record: noRecord, guessed: int32(guess.depth - known.depth)}
+func (t *Table) add(start offset, guess *record, known *call, estimated bool) {
+	next := span{start: start, record: noRecord, guessed: int16(guess.depth - known.depth), estimated: estimated}
 	if guess.pc != 0 {
 		next.record = offset(guess.pc - t.start)
 	}
-	if last := len(t.spans) - 1; last < 0 || t.spans[last].record != next.record || t.spans[last].guessed != next.guessed {
+	if last := len(t.spans) - 1; last < 0 || (span{t.spans[last].start, next.record, next.guessed, estimated}) != t.spans[last] {
 		t.spans = append(t.spans, next)
 	}
 }
@@ -126,10 +127,14 @@ func (t *Table) At(pc hotspot.Address, interrupted bool) Place {
 	}
 	at := offset(t.Instruction(pc, interrupted) - t.start)
 	next := sort.Search(len(t.spans), func(i int) bool { return t.spans[i].start > at })
-	if next == 0 || t.spans[next-1].record == noRecord {
-		return Place{}
+	if next == 0 {
+		return Place{Estimated: true}
 	}
-	return Place{Record: t.start + hotspot.Address(t.spans[next-1].record), Guessed: int(t.spans[next-1].guessed)}
+	s := t.spans[next-1]
+	if s.record == noRecord {
+		return Place{Estimated: s.estimated}
+	}
+	return Place{Record: t.start + hotspot.Address(s.record), Guessed: int(s.guessed), Estimated: s.estimated}
 }
 
 // Size is the memory that the table takes, in bytes.

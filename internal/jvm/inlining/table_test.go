@@ -124,6 +124,9 @@ func TestExtraRecordsAreBelievedUnlessOneIsEverywhere(t *testing.T) {
 	c.call("ra")
 	assert.Equal(t, "raT", c.at(own))
 	assert.Equal(t, "r~xy", c.at(everywhere))
+	table := NewTable(&c.Body, 4, c.scopesAt)
+	assert.False(t, table.At(own, true).Estimated)
+	assert.True(t, table.At(everywhere, true).Estimated)
 }
 
 func TestExtraRecordsThatContradictTheChecksAreIgnored(t *testing.T) {
