@@ -55,11 +55,11 @@ accuracy: test-tools
 	scripts/install accuracy
 	cd testbed/stacks && JVMTAP_JDKS="$${JVMTAP_JDKS:-8 11 17 21 25 $(LATER_JDKS)}" $(ROOT_TEST) -timeout 1h -run 'TestAccuracy|TestRunningThreads|TestHardFrames' -args -full
 	cd testbed/links && $(ROOT_TEST) -timeout 1h -v -run OwnRequestsIDs -args -full
-	cd testbed/inlining && $(ROOT_TEST) -timeout 1h -run TestAccuracy -args -full
 	scripts/install spring
 	cd testbed/discovery && $(ROOT_TEST) -run TestNamesAreTheAgents -args -agents
 	JVMTAP_JDKS="$${JVMTAP_JDKS:-$(LATER_JDKS)}" $(ROOT_TEST) -timeout 1h ./hotspot ./internal/signal/heap ./internal/signal/metrics \
 		./testbed/profiles ./testbed/events ./testbed/cli
+	cd testbed/inlining && $(ROOT_TEST) -timeout 1h -run TestAccuracy -args -full
 
 # ASYNC_PROFILER=DIR, a folder with bin/asprof, adds that profiler to the comparison.
 BENCH ?= .
