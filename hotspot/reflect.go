@@ -6,7 +6,8 @@ import "iter"
 const maxSubclasses = 1 << 18
 
 // Subclasses yields the loaded classes that extend one directly, newest first, with their names as Java source
-// spells them. Class 0 stands for java.lang.Object. The list ends early if a class is unloaded meanwhile.
+// spells them. Class 0 stands for java.lang.Object. A list that breaks off, as when a class is unloaded
+// meanwhile, ends with class 0.
 func (vm *VM) Subclasses(class Klass) iter.Seq2[Klass, string] {
 	return func(yield func(Klass, string) bool) {
 		r, next := vm.reader(), vm.tables.optional("Klass::_next_sibling")
@@ -15,13 +16,20 @@ func (vm *VM) Subclasses(class Klass) iter.Seq2[Klass, string] {
 		}
 		klass := r.pointer(Address(class).Add(vm.tables.optional("Klass::_subklass")))
 		for range maxSubclasses {
+			if klass == 0 && r.err == nil {
+				return
+			}
 			header := r.block(klass, int(max(next, vm.classes.name)+wordSize), pageSize)
 			name := sourceName(vm.symbolText(r, header.pointer(vm.classes.name)))
-			if next == absent || r.err != nil || !yield(Klass(klass), name) {
+			if next == absent || r.err != nil {
+				break
+			}
+			if !yield(Klass(klass), name) {
 				return
 			}
 			klass = header.pointer(next)
 		}
+		yield(0, "")
 	}
 }
 

@@ -48,7 +48,8 @@ type Engine struct {
 
 	ctx    context.Context
 	cancel context.CancelFunc
-	// loops are the engine's own goroutines, and owners those of the JVMs.
+	// loops are the engine's own goroutines, and owners those that read JVMs' memory and so may hang:
+	// one for each JVM, and the signals' own.
 	loops, owners sync.WaitGroup
 	// exited counts the JVMs that only wait to give their last report.
 	exited atomic.Int32

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"slices"
 	"time"
 
 	"github.com/jvmtap/jvmtap/hotspot"
@@ -41,6 +42,8 @@ type samples struct {
 type keptStack struct {
 	stack   model.Stack
 	failure marker.Marker
+	// unnamed says that a frame met the naming limit, which passes.
+	unnamed bool
 	// used is the last interval in which it was sent or counted.
 	used int
 	// arrived is when it was last sent. A JVM that is behind with its reports gets stacks intervals before their counts.
@@ -85,7 +88,7 @@ func (s *samples) add(record *unwinder.Record) {
 
 func (s *samples) addStack(record *unwinder.Record) {
 	kept := s.stacks[record.Key.Stack]
-	if kept != nil && kept.failure == marker.NamingLimit {
+	if kept != nil && kept.unnamed {
 		s.forget(record.Key.Stack)
 		kept = nil
 	}
@@ -95,6 +98,7 @@ func (s *samples) addStack(record *unwinder.Record) {
 		}
 		kept = &keptStack{stack: s.names.Stack(record.Frames)}
 		kept.failure = kept.stack.Failure()
+		kept.unnamed = slices.ContainsFunc(kept.stack, func(l *model.Location) bool { return model.Stack{l}.Failure() == marker.NamingLimit })
 		s.stacks[record.Key.Stack], s.frames = kept, s.frames+kept.size()
 	}
 	kept.used, kept.arrived = s.interval, time.Now()
@@ -132,7 +136,7 @@ func (s *samples) sample(count unwinder.Count) (sample model.Sample, failure mar
 	if stack == nil || thread == nil {
 		s.stats.drop("stacks_full", 1)
 	}
-	if stack == nil || thread == nil || failure == marker.NamingLimit {
+	if stack == nil || thread == nil || stack.unnamed {
 		s.resend(count.Key)
 	}
 	return sample, failure

@@ -49,7 +49,7 @@ func CheckKernel() error {
 func (e *Engine) runSignals(u *unwinder.Unwinder) {
 	for _, s := range Signals {
 		if s.Run != nil {
-			e.loops.Go(func() { s.Run(e.ctx, &e.options, u, func(err error) { e.failed(s.Name, err) }) })
+			e.owners.Go(func() { s.Run(e.ctx, &e.options, u, func(err error) { e.failed(s.Name, err) }) })
 		}
 	}
 }

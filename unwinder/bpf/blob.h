@@ -71,7 +71,8 @@ static __noinline bool find_blob(struct walker *walker, address_t pc) {
         return true;
     const struct blob_layout *layout = &walker->jvm->layout.blob;
     address_t start = find_blob_start(walker, pc);
-    if (!start || !read_buffer(walker, layout->header_size, start))
+    walk->absent_code = start && !read_buffer(walker, layout->header_size, start);
+    if (!start || walk->absent_code)
         return false;
     blob->start = start;
     blob->end = start + (u32)buffer_word(walk, layout->size);
@@ -87,6 +88,7 @@ static __noinline bool find_blob(struct walker *walker, address_t pc) {
         u64 spelling = read_word(walker, name);
         if (!spelling) {
             blob->end = blob->start;
+            walk->absent_code = true;
             return false;
         }
         blob->name = name;

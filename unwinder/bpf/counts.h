@@ -58,12 +58,14 @@ __noinline int add_new(u32 now, const struct sample_key *key, u64 count, u64 val
 // generation, as its name can change.
 static __always_inline bool introduce(struct walker *walker, u32 now) {
     struct walk *walk = walker->walk;
-    walk->sent = !send_once || age_of(walk->stack.key.stack, now) > KEPT_GENERATIONS;
-    if ((walk->sent || age_of(thread_hash(&walk->stack), now) > 0) &&
-        !send(walker, walk->sent ? RECORD_STACK : RECORD_THREAD))
+    u32 stack_age = age_of(walk->stack.key.stack, now), thread_age = age_of(thread_hash(&walk->stack), now);
+    walk->sent = !send_once || stack_age > KEPT_GENERATIONS;
+    if ((walk->sent || thread_age) && !send(walker, walk->sent ? RECORD_STACK : RECORD_THREAD))
         return false;
-    note_use(walk->stack.key.stack, now);
-    note_use(thread_hash(&walk->stack), now);
+    if (stack_age)
+        note_use(walk->stack.key.stack, now);
+    if (thread_age)
+        note_use(thread_hash(&walk->stack), now);
     return true;
 }
 
@@ -73,11 +75,15 @@ static __noinline bool count_stack(struct walker *walker, u64 count, u64 value) 
     stack->key.stack = mix(stack->depth, stack->key.labels.jvm);
     bpf_loop(stack->depth, hash_frame, walker, 0);
     u32 now = begin_counting();
-    bool timed = send_times && stack->key.labels.purpose == PURPOSE_CPU;
-    bool counted = !timed && add_to_known(now, &stack->key, count, value);
+    // Without send_once, a key that has a count has been sent.
+    bool counted = !send_once && add_to_known(now, &stack->key, count, value);
     if (!counted && introduce(walker, now)) {
-        stack->time = timed ? bpf_ktime_get_ns() : 0;
-        counted = timed ? send(walker, RECORD_SAMPLE) : add_new(now, &stack->key, count, value);
+        if (send_times && stack->key.labels.purpose == PURPOSE_CPU) {
+            stack->time = bpf_ktime_get_ns();
+            counted = send(walker, RECORD_SAMPLE);
+        } else {
+            counted = add_to_known(now, &stack->key, count, value) || add_new(now, &stack->key, count, value);
+        }
     }
     end_counting(now);
     return counted;

@@ -29,12 +29,14 @@ static __noinline bool begin_deoptimization(struct walker *walker) {
 static __noinline int deoptimization_step(struct walker *walker) {
     struct walk *walk = walker->walk;
     const struct deoptimization_layout *layout = &walker->jvm->layout.deoptimization;
-    if (!read_method(walker, read_word(walker, walk->element + layout->method)))
+    address_t method = read_word(walker, walk->element + layout->method);
+    bool readable = read_method(walker, method);
+    if (!readable && !(method && walk->absent))
         return fail(walk, MARKER_DEOPTIMIZING);
     if (--walk->element_count == 0)
         walk->phase = PHASE_FRAMES;
     // The bci of a method's entry, -1, comes out as UNKNOWN_BCI.
-    append_interpreted(walk, read_u16(walker, walk->element + layout->bci), true);
+    append_interpreted(walk, read_u16(walker, walk->element + layout->bci), readable);
     walk->element += layout->element_size;
     return 0;
 }

@@ -379,6 +379,8 @@ static __noinline int simulation_step(struct walker *walker) {
     if (s->budget && fetch(walker)) {
         s->budget--;
         outcome = s->instruction.basic ? simulate_instruction(walker) : GO_ON;
+    } else {
+        walker->walk->absent_code = true;
     }
     if (outcome != GO_ON)
         return end_simulation(walker, outcome);

@@ -100,6 +100,8 @@ struct walk {
     bool thread_absent;
     // A read of this address has failed. The page of asked is the last that Go was asked for.
     address_t absent, asked;
+    // That address is known to be mapped: it is a blob, its name, or code that is running.
+    bool absent_code;
     address_t page;
     // These are the vframeArrayElements that are left in PHASE_DEOPTIMIZING.
     u32 element_count;
@@ -190,9 +192,9 @@ static __always_inline void append_marker(struct walk *walk, enum marker marker)
 
 // The helpers that end a step return int, as BPF functions must.
 static __noinline int fail(struct walk *walk, enum marker marker) {
-    // Memory that is paged out is no sign that a simulation went wrong.
-    bool paged_out =
-        walk->absent && (marker == MARKER_UNREADABLE_MEMORY || marker == MARKER_UNREADABLE_STACK);
+    // Memory that is paged out is no sign that a simulation went wrong. A pointer to nowhere is.
+    bool on_stack = walk->stack.thread && walk->absent >= walk->sp && walk->absent < walk->stack_high;
+    bool paged_out = walk->absent && (on_stack || walk->absent_code);
     if (!paged_out && walk->certain_depth && walk->certain_depth < walk->stack.depth)
         walk->stack.depth = walk->certain_depth;
     append_marker(walk, marker);

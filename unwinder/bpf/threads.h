@@ -98,13 +98,12 @@ static __always_inline void send_dump(struct walker *walker, struct thread_state
 #define BLOCKED_ON_MONITOR 0x401
 
 // A notify changes the status of a waiting thread, and wakes it only when the monitor is free.
-static __always_inline void notice_notify(struct walker *walker, struct thread_state *state) {
+static __always_inline bool was_notified(struct walker *walker, const struct thread_state *state) {
     if (!(state->key.labels.status & IN_OBJECT_WAIT))
-        return;
+        return false;
     walker->walk->stack.thread = state->thread;
     walker->walk->stack.java_thread = true;
-    if (evaluate(walker, &walker->jvm->thread_status) == BLOCKED_ON_MONITOR)
-        state->key.labels.status = BLOCKED_ON_MONITOR;
+    return evaluate(walker, &walker->jvm->thread_status) == BLOCKED_ON_MONITOR;
 }
 
 // count_again counts a thread that has not run since its last sample, without a walk, if Go still has the
@@ -112,9 +111,8 @@ static __always_inline void notice_notify(struct walker *walker, struct thread_s
 static __always_inline bool count_again(struct walker *walker, struct thread_state *state) {
     struct task_struct *task = walker->remote;
     if (!state->has_stack || state->switches != switches_of(task) ||
-        state->runtime != task->se.sum_exec_runtime)
+        state->runtime != task->se.sum_exec_runtime || was_notified(walker, state))
         return false;
-    notice_notify(walker, state);
     u32 now = begin_counting();
     bool kept = now - state->generation <= KEPT_GENERATIONS && age_of(state->key.stack, now) != NEVER_SENT &&
                 age_of(state->thread_hash, now) != NEVER_SENT;

@@ -81,7 +81,7 @@ static __noinline int read_java_thread(struct walker *walker) {
 
 static long walk_step(u64 step, struct walker *walker) {
     struct walk *walk = walker->walk;
-    walk->step_marked = false;
+    walk->step_marked = walk->absent_code = false;
     if (walk->phase == PHASE_SIMULATING) {
         simulation_step(walker);
     } else if (walk->phase == PHASE_DEOPTIMIZING) {

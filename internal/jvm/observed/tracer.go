@@ -15,8 +15,8 @@ type tracing struct {
 }
 
 // FindTracer looks at the classes that were loaded since its last call, and says why the JVM's spans cannot be
-// read. After Watch it tells the kernel what it finds. With recheck it also notices classes that were unloaded.
-func (j *JVM) FindTracer(recheck bool) error {
+// read. After Watch it tells the kernel what it finds.
+func (j *JVM) FindTracer() error {
 	t := &j.tracing
 	if t.search == nil {
 		if err := j.ReadLayout(); err != nil {
@@ -27,7 +27,7 @@ func (j *JVM) FindTracer(recheck bool) error {
 		}
 		t.search, t.missing = tracer.NewSearch(j.VM), tracer.ErrNoTracer
 	}
-	if unloaded := recheck && t.search.ForgetUnloaded(); !t.search.Look() && !unloaded {
+	if !t.search.Look() {
 		return t.missing
 	}
 	var layout *tracer.Layout

@@ -3,8 +3,10 @@ package tracer
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/jvmtap/jvmtap/hotspot"
 )
@@ -15,12 +17,29 @@ var (
 	ErrUnknownTracer = errors.New("its tracer is not one that jvmtap knows, so its samples get no trace ids; the OpenTelemetry Java agent and SDK are known")
 )
 
-// maxFound bounds the classes that a Search remembers.
-const maxFound = 256
+const (
+	// maxFound bounds the classes that a Search remembers.
+	maxFound = 256
+	// maxEffort bounds one look, in classes passed. Reading a class's fields counts as classEffort of those.
+	maxEffort, classEffort = 1 << 18, 256
+	// The rest after a look is about fifty times what the look took.
+	shortestRest, restForEffort = 200 * time.Millisecond, 150 * time.Microsecond
+	// recheckInterval is the time between two looks for classes that have been unloaded.
+	recheckInterval = 30 * time.Second
+)
+
+// Classes is a hotspot.VM.
+type Classes interface {
+	Subclasses(hotspot.Klass) iter.Seq2[hotspot.Klass, string]
+	Class(hotspot.Klass) (hotspot.Class, error)
+	StaticInt(statics hotspot.Address, object, field hotspot.Offset) (int32, error)
+}
 
 // Search follows the classes of one JVM. Each look reads only those that were loaded since the last.
 type Search struct {
-	vm *hotspot.VM
+	vm              Classes
+	effort          int
+	next, rechecked time.Time
 	// objects stands for java.lang.Object.
 	objects found
 	found   []*found
@@ -43,10 +62,18 @@ type subclass struct {
 }
 
 // NewSearch has not looked yet.
-func NewSearch(vm *hotspot.VM) *Search { return &Search{vm: vm} }
+func NewSearch(vm Classes) *Search { return &Search{vm: vm} }
 
-// Look reports whether the layout may have changed.
+// Look reports whether the layout may have changed. It does nothing while it rests from the last look.
 func (s *Search) Look() (changed bool) {
+	if time.Now().Before(s.next) {
+		return false
+	}
+	s.effort = 0
+	defer func() { s.next = time.Now().Add(max(shortestRest, time.Duration(s.effort)*restForEffort)) }()
+	if time.Since(s.rechecked) > recheckInterval {
+		s.rechecked, changed = time.Now(), s.forgetUnloaded()
+	}
 	before := len(s.found)
 	s.lookBelow(&s.objects)
 	// The list grows meanwhile.
@@ -59,43 +86,72 @@ func (s *Search) Look() (changed bool) {
 		if storage.hash != nil {
 			continue
 		}
-		if hash, err := s.vm.StaticInt(storage.Statics, storage.Fields[storageField], s.field(localClass, "threadLocalHashCode")); err == nil {
-			storage.hash, changed = new(Hash(hash)), true
+		if hash, err := s.hashOf(storage); err == nil {
+			storage.hash, changed = &hash, true
 		}
 	}
 	return changed || len(s.found) > before
 }
 
+// lookBelow marks a list as read only if it missed nothing.
 func (s *Search) lookBelow(parent *found) {
-	last, first := parent.newest, true
+	var newest subclass
 	for klass, name := range s.vm.Subclasses(parent.klass) {
-		if (subclass{klass, name}) == last {
+		if s.effort++; klass == 0 || s.effort > maxEffort {
 			return
 		}
-		if first {
-			parent.newest, first = subclass{klass, name}, false
+		if newest.klass == 0 {
+			newest = subclass{klass, name}
+		}
+		if (subclass{klass, name}) == parent.newest {
+			break
 		}
 		name = unshaded(name)
 		if !isWanted(name) || len(s.found) == maxFound || slices.ContainsFunc(s.found, func(f *found) bool { return f.klass == klass }) {
 			continue
 		}
-		if class, err := s.vm.Class(klass); err == nil {
-			s.found = append(s.found, &found{Class: class, klass: klass, name: name})
+		s.effort += classEffort
+		class, err := s.vm.Class(klass)
+		if err != nil {
+			return
 		}
+		s.found = append(s.found, &found{Class: class, klass: klass, name: name})
 	}
+	parent.newest = newest
 }
 
-// ForgetUnloaded drops the tracer's classes whose addresses are now those of others, and reports whether it did.
-func (s *Search) ForgetUnloaded() bool {
+// forgetUnloaded reports whether it dropped a class. All lists are then read anew, since a new copy of the
+// class may have been passed over for having the old one's address.
+func (s *Search) forgetUnloaded() bool {
 	before := len(s.found)
 	s.found = slices.DeleteFunc(s.found, func(f *found) bool {
-		if !strings.HasPrefix(f.name, standardPackages) {
+		if strings.HasPrefix(f.name, "java.") {
 			return false
 		}
+		s.effort += classEffort
 		class, err := s.vm.Class(f.klass)
-		return err != nil || class.Name != f.Name || class.Statics != f.Statics
+		if err != nil || class.Name != f.Name || class.Statics != f.Statics {
+			return true
+		}
+		// Even the root can be used again, and then only the hash differs.
+		hash, err := s.hashOf(f)
+		return f.hash != nil && err == nil && hash != *f.hash
 	})
-	return len(s.found) < before
+	if len(s.found) == before {
+		return false
+	}
+	for _, parent := range append(slices.Clip(s.found), &s.objects) {
+		parent.newest = subclass{}
+	}
+	return true
+}
+
+func (s *Search) hashOf(storage *found) (Hash, error) {
+	if storage.name != storageClass {
+		return 0, nil
+	}
+	hash, err := s.vm.StaticInt(storage.Statics, storage.Fields[storageField], s.field(localClass, "threadLocalHashCode"))
+	return Hash(hash), err
 }
 
 // all returns the copies of a class, newest first.

@@ -67,7 +67,7 @@ func take(ctx context.Context, jvm *observed.JVM, options Options) (*Dump, error
 	if err := jvm.Watch(); err != nil {
 		return nil, err
 	}
-	_ = jvm.FindTracer(false) // Most JVMs have none.
+	_ = jvm.FindTracer() // Most JVMs have none.
 	// Building unwind tables takes a while, and few dumps need them: a Java stack starts at its thread's anchor,
 	// except during a leaf call into native code, such as System.nanoTime.
 	c := capturer{jvm: jvm, nativeFrames: options.NativeFrames}

@@ -25,12 +25,12 @@ var Signal = signal.Signal{
 			return nil
 		}
 		s := &source{jvm: jvm}
-		s.look(false)
+		s.Woken()
 		return s
 	},
 	Check: func(jvm *observed.JVM) []signal.Finding {
 		finding := signal.Finding{Name: "span_links", From: "OpenTelemetry's context"}
-		if err := jvm.FindTracer(false); errors.Is(err, tracer.ErrNoTracer) {
+		if err := jvm.FindTracer(); errors.Is(err, tracer.ErrNoTracer) {
 			finding.Lacks = []string{"a tracer: " + err.Error()}
 		} else {
 			finding.Missing = err
@@ -40,41 +40,34 @@ var Signal = signal.Signal{
 }
 
 type source struct {
-	jvm           *observed.JVM
-	next, checked time.Time
-	// missing is the result of the last look, and told the last that was logged.
-	missing, told error
-	toldFound     bool
-	stopped       bool
+	jvm *observed.JVM
+	// missing is why no ids are read, and since is when that was first reported.
+	missing         error
+	since           time.Time
+	told, toldFound bool
+	stopped         bool
 }
 
-// look takes a fiftieth of the time at most, however fast the JVM loads classes.
-func (s *source) look(recheck bool) {
-	const shortestRest = 200 * time.Millisecond
-	if s.stopped || time.Now().Before(s.next) {
+// Woken is when a tracer appears: the kernel has met methods that it had not seen.
+func (s *source) Woken() {
+	if s.stopped {
 		return
 	}
-	started := observed.CPUTime(0)
-	s.missing = s.jvm.FindTracer(recheck)
-	s.next = time.Now().Add(max(shortestRest, min(50*(observed.CPUTime(0)-started), 10*time.Second)))
-	if s.missing == nil && !s.toldFound {
+	if s.missing = s.jvm.FindTracer(); s.missing == nil && !s.toldFound {
 		s.toldFound = true
 		s.jvm.Logger.Info("Reading the JVM's trace ids")
 	}
 }
 
-// Woken is when a tracer appears: the kernel has met methods that it had not seen.
-func (s *source) Woken() { s.look(false) }
-
-// Report waits for a second look before it complains, since a tracer that is starting has only some classes.
+// Report complains only of what has lasted, since a tracer that is starting has only some of its classes.
 func (s *source) Report(*model.Report, bool) {
-	before, recheck := s.missing, time.Since(s.checked) > time.Minute
-	if s.look(recheck); recheck {
-		s.checked = time.Now()
-	}
-	lasting := before != nil && s.missing != nil && !errors.Is(before, tracer.ErrNoTracer) && !errors.Is(s.missing, tracer.ErrNoTracer)
-	if lasting && s.told == nil && !s.stopped && !errors.Is(s.jvm.Explain(s.missing), discovery.ErrNoProcess) {
-		s.told = s.missing
+	const lasting = 2 * time.Second
+	if s.missing == nil || errors.Is(s.missing, tracer.ErrNoTracer) {
+		s.since = time.Time{}
+	} else if s.since.IsZero() {
+		s.since = time.Now()
+	} else if time.Since(s.since) > lasting && !s.told && !s.stopped && !errors.Is(s.jvm.Explain(s.missing), discovery.ErrNoProcess) {
+		s.told = true
 		s.jvm.Logger.Warn("This JVM's trace ids cannot be read", zap.Error(s.missing))
 	}
 }
