@@ -1,7 +1,7 @@
 version: "2"
 run:
   timeout: 15m
-  build-tags: [backends, kernel, ship]
+  build-tags: [backends, fleet, kernel, ship]
 linters:
   default: standard
   enable: [depguard, errorlint, misspell, revive, unconvert]

@@ -1,0 +1,11 @@
+-- The stacks of one {trace}, root first, in every service that it crossed: CPU and wall time, allocation and lock waits.
+SELECT
+    ServiceName AS service,
+    PeriodType AS profile,
+    arrayStringConcat(arrayReverse(FunctionNames), ';') AS stack,
+    sum(length(TimestampsUnixNano) * Period + arraySum(Values)) AS value,
+    if(profile = 'space', 'bytes', 'nanoseconds') AS unit
+FROM otel.otel_profiles
+WHERE TraceId = {trace:String} AND (SampleUnit != 'count' OR SampleType = 'samples')
+GROUP BY service, profile, stack
+ORDER BY service, profile, value DESC

@@ -1,0 +1,29 @@
+# A gateway that sends a fleet's data to Elasticsearch, which needs Universal Profiling set up to take profiles.
+# It needs a collector with these two components of contrib, such as otelcol-contrib, and no privileges.
+# Set GATEWAY (the host:port to listen on), ELASTICSEARCH (https://host:9200) and ELASTICSEARCH_API_KEY.
+#
+# The exporter takes only cpu profiles, so give each agent this receiver:
+#   hotspot:
+#     profile_layout: timed
+#     profiles: {alloc: {enabled: false}, lock: {enabled: false}}
+receivers:
+  otlp:
+    protocols:
+      grpc:
+        endpoint: ${env:GATEWAY}  # ../gateway.yaml shows mutual TLS.
+
+processors:
+  cumulativetodelta:  # The exporter drops cumulative histograms, and jvm.gc.duration is one.
+    include: {metric_types: [histogram]}
+
+exporters:
+  elasticsearch:
+    endpoint: ${env:ELASTICSEARCH}
+    api_key: ${env:ELASTICSEARCH_API_KEY}
+
+service:
+  pipelines:
+    profiles: {receivers: [otlp], exporters: [elasticsearch]}
+    traces: {receivers: [otlp], exporters: [elasticsearch]}
+    metrics: {receivers: [otlp], processors: [cumulativetodelta], exporters: [elasticsearch]}
+    logs: {receivers: [otlp], exporters: [elasticsearch]}
