@@ -37,7 +37,7 @@ func newThreadLayout(need *requirements) threadLayout {
 		},
 		threadListLayout: threadListLayout{
 			OSThread: need.offset("JavaThread::_osthread", "Thread::_osthread"), TID: need.offset("OSThread::_thread_id"),
-			State: need.offset("JavaThread::_thread_state"), InNative: int64(need.constant("_thread_in_native")),
+			State: need.offset("JavaThread::_thread_state"), InNative: need.constant("_thread_in_native"),
 		},
 		pthread: need.offset("OSThread::_pthread_id"), virtualObject: need.optional("JavaThread::_vthread"),
 		nativeName: need.optional("NamedThread::_name"), states: threadStateCodes(need),

@@ -17,11 +17,11 @@ func TestAGuessIsMarkedInEveryOutput(t *testing.T) {
 		Main: "Copy", Args: []string{"3600"}, Flags: []string{"-Xmx32m", "-Xbatch", "-Dchecked=true"},
 	})
 	jvm.Send("")
-	jvm.Consume(500*time.Millisecond)
+	jvm.Consume(500 * time.Millisecond)
 	record := func(args ...string) string {
 		run := command(t, append([]string{"record", pidOf(jvm), "--frequency", "997", "--duration", "0"}, args...)...).start()
 		run.await(&run.stderr, "recording")
-		jvm.Consume(300*time.Millisecond)
+		jvm.Consume(300 * time.Millisecond)
 		return run.interrupt()
 	}
 	collapsed := record("--format", "collapsed")

@@ -185,6 +185,7 @@ func TestDamagedFiles(t *testing.T) {
 }
 
 func FuzzJoin(f *testing.F) {
-	f.Add(seeds(f))
+	library, debug := seeds(f)
+	f.Add(library, debug)
 	f.Fuzz(func(t *testing.T, library, debug []byte) { joinAny(t, library, debug) })
 }
