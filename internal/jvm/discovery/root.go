@@ -8,17 +8,27 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/jvmtap/jvmtap/internal/jvm/rootfs"
 )
 
-// OpenInRoot opens a file as the process would: no link and no ".." leads out of its root. Like OpenStored, it
-// opens only regular files with stored contents. The caller closes the file.
-func (p *Process) OpenInRoot(path string) (*os.File, error) {
-	root, err := p.openRoot()
-	if err != nil {
-		return nil, err
+// OpenInRoot opens a regular file as the process could, by the rules of package rootfs. The caller closes it.
+func (p *Process) OpenInRoot(path string) (opened *os.File, err error) {
+	err = p.withThread(func(t thread) (err error) {
+		if opened != nil {
+			opened.Close() // From a thread that exited meanwhile.
+		}
+		opened, err = rootfs.Read(t.id, func(files *rootfs.FS) (*os.File, error) {
+			file, err := files.Open(path)
+			opened, _ := file.(*os.File) // It is nil after an error.
+			return opened, err
+		})
+		return err
+	})
+	if err != nil && opened != nil {
+		opened.Close()
 	}
-	defer root.Close()
-	return openStored(int(root.Fd()), path, unix.RESOLVE_IN_ROOT)
+	return opened, err
 }
 
 // PathInRoot returns a mapping's path as the process knows it. The kernel shows us a chroot's files with the
@@ -50,21 +60,14 @@ func (p *Process) openRoot() (root *os.File, err error) {
 	return root, err
 }
 
-// OpenStored opens a file of our own root whose name a process has had a say in. It refuses devices, pipes and the
-// kernel's own files, since opening or reading those can block or have effects.
-func OpenStored(path string) (*os.File, error) { return openStored(unix.AT_FDCWD, path, 0) }
-
 var kernelFileSystems = []int64{
 	unix.PROC_SUPER_MAGIC, unix.SYSFS_MAGIC, unix.DEBUGFS_MAGIC, unix.TRACEFS_MAGIC, unix.SECURITYFS_MAGIC, unix.EFIVARFS_MAGIC,
 }
 
-func openStored(dir int, path string, resolve uint64) (*os.File, error) {
-	how := unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: resolve | unix.RESOLVE_NO_MAGICLINKS}
-	fd, err := unix.Openat2(dir, path, &how)
-	// A rename or a mount anywhere on the host makes the kernel doubt a "..".
-	for tries := 1; errors.Is(err, unix.EAGAIN) && tries < maxOpenAttempts; tries++ {
-		fd, err = unix.Openat2(dir, path, &how)
-	}
+// OpenStored opens a file of our own root whose name a process has had a say in. It refuses devices, pipes and the
+// kernel's own files, since opening or reading those can block or have effects.
+func OpenStored(path string) (*os.File, error) {
+	fd, err := unix.Openat2(unix.AT_FDCWD, path, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_MAGICLINKS})
 	if err != nil {
 		return nil, err
 	}
