@@ -54,6 +54,11 @@ func BenchmarkCost(b *testing.B) {
 	b.Run("deep100-99Hz", func(b *testing.B) {
 		measureCost(b, cpuOnly(99, interval), 99, jvmtest.Start(b, jdk, jvmtest.Program{Main: "Known", Args: []string{"deep", "3600", "100"}}))
 	})
+	for name, keys := range map[string]string{"plain": "", "links-timed": "span_links: true, profile_layout: timed, "} {
+		b.Run("Traced-99Hz-"+name, func(b *testing.B) {
+			measureCost(b, strings.Replace(cpuOnly(99, interval), "hotspot: {", "hotspot: {"+keys, 1), 99, jvmtest.Traced(b, jdk, "pool"))
+		})
+	}
 	b.Run("Tomcat-default", func(b *testing.B) { measureCost(b, everything(b, ""), 0, jvmtest.Tomcat(b, jdk)) })
 	b.Run("Tomcat-without-budget", func(b *testing.B) { measureCost(b, everything(b, "probe_budget: 0"), 0, jvmtest.Tomcat(b, jdk)) })
 	b.Run("Tomcat-without-locks", func(b *testing.B) {
