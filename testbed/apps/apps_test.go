@@ -51,7 +51,8 @@ func TestApplications(t *testing.T) {
 			agents = append(agents, jvmtest.OldAgent)
 		}
 		for _, agent := range agents {
-			name := strings.TrimSuffix(app.name+", "+string(agent), ", ")
+			// The name goes into paths, which Kafka and async-profiler would split at a comma.
+			name := strings.TrimSuffix(app.name+"-"+string(agent), "-")
 			t.Run(name, func(t *testing.T) {
 				r := start(t, app, agent)
 				r.await(*samples)
