@@ -102,7 +102,7 @@ func (r run) await(count int64) (working record.Samples) {
 // compare runs async-profiler twice beside us, and returns the table's cells.
 func (r run) compare() string {
 	// async-profiler sets this flag too, so it is loaded only once the JIT has done most of its work under our write.
-	require.Regexp(r.t, `DebugNonSafepoints +:?= true`, jcmd(r.t, r.jvm, "VM.flags", "-all"))
+	require.Regexp(r.t, `DebugNonSafepoints +:?= true`, r.jvm.Jcmd("VM.flags -all"))
 	w := newWitness(r.t, r.jvm)
 	var ours, theirs [2]profile
 	for i := range 2 {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -37,16 +36,9 @@ func newWitness(t *testing.T, jvm *jvmtest.JVM) witness {
 	return w
 }
 
-func jcmd(t *testing.T, jvm *jvmtest.JVM, arguments ...string) string {
-	t.Helper()
-	output, err := exec.Command(jvm.JDK.Tool("jcmd"), append([]string{"-J-XX:TieredStopAtLevel=1", strconv.Itoa(jvm.PID)}, arguments...)...).CombinedOutput()
-	require.NoError(t, err, "%s", output)
-	return string(output)
-}
-
 func (w witness) command(command string) {
 	w.t.Helper()
-	require.Contains(w.t, jcmd(w.t, w.jvm, "JVMTI.agent_load", w.library, strconv.Quote(command)), "return code: 0", "%q", w.jvm.Lines())
+	require.Contains(w.t, w.jvm.Jcmd(fmt.Sprintf("JVMTI.agent_load %s %q", w.library, command)), "return code: 0", "%q", w.jvm.Lines())
 }
 
 func (w witness) start(frequency int) {
