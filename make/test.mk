@@ -55,8 +55,9 @@ accuracy: test-tools
 	scripts/install accuracy
 	cd testbed/stacks && JVMTAP_JDKS="$${JVMTAP_JDKS:-8 11 17 21 25 $(LATER_JDKS)}" $(ROOT_TEST) -timeout 1h -run 'TestAccuracy|TestRunningThreads|TestHardFrames' -args -full
 	cd testbed/links && $(ROOT_TEST) -timeout 1h -v -run OwnRequestsIDs -args -full
-	scripts/install spring
+	scripts/install apps
 	cd testbed/discovery && $(ROOT_TEST) -run TestNamesAreTheAgents -args -agents
+	cd testbed/apps && $(ROOT_TEST) -timeout 2h -args -full
 	JVMTAP_JDKS="$${JVMTAP_JDKS:-$(LATER_JDKS)}" $(ROOT_TEST) -timeout 1h ./hotspot ./internal/signal/heap ./internal/signal/metrics \
 		./testbed/profiles ./testbed/events ./testbed/cli
 	cd testbed/inlining && $(ROOT_TEST) -timeout 1h -run TestAccuracy -args -full

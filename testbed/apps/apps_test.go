@@ -30,8 +30,9 @@ var (
 )
 
 const (
+	// Few of these stacks repeat. Sampled much faster on a busy host, they come quicker than they can be named.
 	// The two profilers have different frequencies, so that neither keeps step with the other.
-	ourFrequency, theirFrequency = 4999, 5209
+	ourFrequency, theirFrequency = 1999, 2081
 	wholeEnough, closeEnough     = 99.95, 90
 )
 
