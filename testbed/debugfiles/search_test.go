@@ -1,6 +1,8 @@
 package debugfiles
 
 import (
+	"debug/elf"
+	"encoding/binary"
 	"errors"
 	"os"
 	"path/filepath"
@@ -76,7 +78,9 @@ func TestSearchInTheJVMsRoot(t *testing.T) {
 		"a pipe":           {byID, func(path string) error { return syscall.Mkfifo(path, 0o644) }, false, "not a regular file"},
 		"another build":    {byID, copied(jvmtest.Default(t).LibJVM(t), asItIs), false, "the library's"},
 		"another user's":   {byID, copied(genuine, func(path string) error { return os.Chown(path, 4242, 0) }), false, "user 4242"},
-		"anybody's":        {byID, copied(genuine, func(path string) error { return os.Chmod(path, 0o666) }), false, "anybody may write"},
+		"anybody's":        {byID, copied(genuine, func(path string) error { return os.Chmod(path, 0o666) }), false, "chmod go-w"},
+		"a group's":        {byID, copied(genuine, func(path string) error { return os.Chmod(path, 0o664) }), false, "chmod go-w"},
+		"a damaged table":  {byID, copied(genuine, breakSymbolTable), false, "no readable string table"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			path := filepath.Join(debugDir, c.path)
@@ -102,4 +106,19 @@ func moveBehindLink(debugDir string) func(string) error {
 	return func(path string) error {
 		return errors.Join(os.Rename(path, filepath.Join(debugDir, "moved")), os.Symlink("/usr/lib/debug/moved", path))
 	}
+}
+
+// breakSymbolTable points .symtab's link to its names past the last section.
+func breakSymbolTable(path string) error {
+	const sectionsAt, sectionSize, linkAt = 0x28, 64, 40
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	for section := range slices.Chunk(data[binary.LittleEndian.Uint64(data[sectionsAt:]):], sectionSize) {
+		if elf.SectionType(binary.LittleEndian.Uint32(section[4:])) == elf.SHT_SYMTAB {
+			binary.LittleEndian.PutUint32(section[linkAt:], 0xffff)
+		}
+	}
+	return os.WriteFile(path, data, 0o644)
 }

@@ -80,6 +80,10 @@ func (l *Loader) Separate(library *native.File, debug *io.SectionReader) (*nativ
 	case symbols.BuildID() == "":
 		err = errors.New("it has no build id")
 	}
+	if err == nil {
+		// Otherwise a damaged file would hide a good one further on.
+		err = joined.SymbolsError()
+	}
 	if err != nil {
 		return nil, err
 	}

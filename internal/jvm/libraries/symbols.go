@@ -67,14 +67,14 @@ func (o *Opener) openInRoot(path string, libraryOwner discovery.UID) (*os.File, 
 	if err != nil {
 		return nil, err
 	}
-	const writableByAll = 0o002
+	const writableByOthers = 0o022
 	stat, err := statOf(opened)
 	switch {
 	case err != nil:
 	case !slices.Contains([]discovery.UID{0, libraryOwner, o.process.UID}, discovery.UID(stat.Uid)):
 		err = fmt.Errorf("it belongs to user %d, who is not root, the library's owner or the JVM's user", stat.Uid)
-	case stat.Mode&writableByAll != 0:
-		err = errors.New("anybody may write to it")
+	case stat.Mode&writableByOthers != 0:
+		err = errors.New("others than its owner may write to it: run chmod go-w on it")
 	default:
 		return opened, nil
 	}

@@ -136,7 +136,8 @@ func (s *source) watches(event model.EventName) bool {
 
 // Report adds the traces that are complete, the logs, and the totals so far.
 func (s *source) Report(report *model.Report, flush bool) {
-	s.traces.expire(time.Now(), flush)
+	// No parent can follow a JVM's exit, so its spans go out with the record of that.
+	s.traces.expire(time.Now(), flush || s.stopped)
 	spans, logs := s.out.take()
 	report.Spans, report.Logs = append(report.Spans, spans...), append(report.Logs, logs...)
 	if report.Metrics != nil {

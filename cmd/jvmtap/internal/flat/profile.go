@@ -102,7 +102,7 @@ func (p *Profile) Lines(width int) []terminal.Line {
 		if approximate <= share*maxUnmarked {
 			return percent(share)
 		}
-		legend = "~ rests on a guess among inlined methods; see --exact"
+		legend = "~ rests on a guess among inlined methods; --exact helps only code that is compiled afterwards"
 		return "~" + percent(share)
 	}
 	count := func(ticks int64) string {
