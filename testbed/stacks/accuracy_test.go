@@ -24,9 +24,11 @@ func program(name string, p jvmtest.Program) workload {
 	return workload{name, "work", func(t testing.TB, jdk jvmtest.JDK) *jvmtest.JVM { return jvmtest.Start(t, jdk, p) }}
 }
 
+var shallowModes = strings.Fields("split dispatch intrinsics native throw handles churn alloc")
+
 func workloads() []workload {
 	var all []workload
-	for _, mode := range strings.Fields("split dispatch intrinsics native throw handles churn alloc") {
+	for _, mode := range shallowModes {
 		all = append(all, program(mode, jvmtest.Known(mode, "-Xmx256m")))
 	}
 	return append(all,
@@ -52,8 +54,13 @@ func TestAccuracy(t *testing.T) {
 			for i, jdk := range jdks {
 				t.Run(jdk.String(), func(t *testing.T) {
 					t.Parallel()
-					jvm := w.start(t, jdk)
-					work := threadsOf(observe(t, record.SavingFailures(t, fast), jvm), jvm, w.threads).enough(t, samples, wholeEnough)
+					jvm, options := w.start(t, jdk), fast
+					// The short run takes the small programs' samples sooner.
+					if !*full && slices.Contains(shallowModes, w.name) {
+						options = fastest
+					}
+					work := threadsOf(observe(t, record.SavingFailures(t, options), jvm), jvm, w.threads).enough(t, samples, wholeEnough)
+					jvm.Kill()
 					cells[i] = fmt.Sprintf("%.2f", work.Whole())
 					assert.GreaterOrEqual(t, work.Whole(), wholeEnough)
 					logBroken(t, work)
