@@ -33,8 +33,9 @@ static __always_inline void *counts_of(u32 now) {
     return now & 1 ? (void *)&odd_counts : (void *)&even_counts;
 }
 
-__noinline int add_to_known(u32 now, const struct sample_key *key, u64 count, u64 value) {
-    struct sample_total *total = key ? bpf_map_lookup_elem(counts_of(now), key) : NULL;
+// These two cannot be global functions: Linux 6.1 takes no key from such a function's argument.
+static __always_inline bool add_to_known(u32 now, const struct sample_key *key, u64 count, u64 value) {
+    struct sample_total *total = bpf_map_lookup_elem(counts_of(now), key);
     if (!total)
         return false;
     // A key belongs to one thread, which is sampled in one place at a time, so this needs no atomics.
@@ -43,9 +44,9 @@ __noinline int add_to_known(u32 now, const struct sample_key *key, u64 count, u6
     return true;
 }
 
-__noinline int add_new(u32 now, const struct sample_key *key, u64 count, u64 value) {
+static __always_inline bool add_new(u32 now, const struct sample_key *key, u64 count, u64 value) {
     struct sample_total total = {count, value};
-    if (key && bpf_map_update_elem(counts_of(now), key, &total, BPF_NOEXIST) == 0)
+    if (bpf_map_update_elem(counts_of(now), key, &total, BPF_NOEXIST) == 0)
         return true;
     count_drop(DROP_COUNTS_FULL);
     return false;

@@ -77,7 +77,9 @@ __noinline int parse_hex(const struct hex_text *text, u32 wide, u64 *id) {
     u64 value = 0, valid = IS_DIGIT, high = 0;
     wide &= 1;
     for (u32 i = 0; i < 16; i++) {
-        u8 digit = hex_digits[text->bytes[(i << wide) % sizeof(*text)]];
+        u64 at = i << wide;
+        barrier_var(at);
+        u8 digit = hex_digits[text->bytes[at % sizeof(*text)]];
         high |= text->bytes[2 * i + 1];
         valid &= digit;
         value = value << 4 | (digit & 0xf);
@@ -95,8 +97,10 @@ static __noinline bool read_id(struct walker *walker, address_t string, u64 *id,
     u32 wide = size == 32 * words;
     if (size != (16 * words) << wide || !read_buffer(walker, size, walk->array.elements))
         return false;
+    u64 second = 16 << wide;
+    barrier_var(second);
     return parse_hex((struct hex_text *)walk->buffer, wide, id) &&
-           (words == 1 || parse_hex((struct hex_text *)(walk->buffer + (wide ? 32 : 16)), wide, id + 1));
+           (words == 1 || parse_hex((struct hex_text *)(walk->buffer + second % 64), wide, id + 1));
 }
 
 static __always_inline address_t find_span(struct walker *walker) {
