@@ -5,6 +5,7 @@ package hotspotreceiver
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -64,7 +65,8 @@ type rig struct {
 	telemetry *componenttest.Telemetry
 	logs      *observer.ObservedLogs
 	engines   []*fakeEngine
-	failure   error
+	// failure is read by the timer that tries an engine again.
+	failure atomic.Pointer[error]
 }
 
 func newRig(t *testing.T) *rig {
@@ -75,7 +77,10 @@ func newRig(t *testing.T) *rig {
 	r.settings.Logger, r.logs = zap.New(core), logs
 	r.factory = newFactory(func(options engine.Options, sink func([]model.Report)) (runningEngine, error) {
 		r.engines = append(r.engines, &fakeEngine{options: options, sink: sink})
-		return r.engines[len(r.engines)-1], r.failure
+		if failure := r.failure.Load(); failure != nil {
+			return r.engines[len(r.engines)-1], *failure
+		}
+		return r.engines[len(r.engines)-1], nil
 	})
 	return r
 }
@@ -146,9 +151,9 @@ func oneEngineServesAllPipelines(t *testing.T) {
 
 func TestEngineThatCannotStart(t *testing.T) {
 	r := newRig(t)
-	r.failure = errors.New("run as root")
+	r.failure.Store(new(errors.New("run as root")))
 	c := r.traces(t, consumertest.NewNop())
-	require.ErrorIs(t, c.Start(t.Context(), componenttest.NewNopHost()), r.failure)
+	require.ErrorIs(t, c.Start(t.Context(), componenttest.NewNopHost()), *r.failure.Load())
 	require.NoError(t, c.Shutdown(t.Context()))
 }
 
