@@ -136,10 +136,9 @@ func (c *capturer) captureOnce(ctx context.Context) (*Dump, error) {
 	slices.SortFunc(dump.Threads, func(a, b *Thread) int { return cmp.Or(cmp.Compare(order(a), order(b)), cmp.Compare(a.ID, b.ID)) })
 
 	dump.Deadlocks = findCycles(dump.Threads)
-	for _, t := range dump.Threads {
-		if before == c.safepoint && before.Phase == hotspot.SafepointSynchronizing && (t.staysIn(hotspot.StateInJava) || t.staysIn(hotspot.StateInVM)) {
-			dump.Stragglers = append(dump.Stragglers, t)
-		}
+	if before == c.safepoint && before.Phase == hotspot.SafepointSynchronizing {
+		// The JDKs that link their threads are those that have a Safepoint_lock.
+		dump.Stragglers = stragglers(dump.Threads, c.jvm.Layout.Threads.First != 0)
 	}
 	// The memory of a JVM that has ended reads as threads without names or stacks.
 	_, err = c.listThreads()
