@@ -109,14 +109,15 @@ const maxStringLength = 1024
 
 // stringText reads a java.lang.String, or the char[] that early builds of JDK 8 use as a thread's name.
 func (vm *VM) stringText(r *reader, object Object) string {
-	array, wide := object, true
-	if vm.klassOf(r, object) == vm.objects.stringClass {
+	array, wide, isString := object, true, vm.klassOf(r, object) == vm.objects.stringClass
+	if isString {
 		array = vm.reference(r, object, vm.objects.stringValue)
 		wide = vm.objects.stringCoder == absent || r.u8(Address(object).Add(vm.objects.stringCoder)) != 0
 	}
 	// A layout helper holds an array's header size in its third byte and log2 of its element size in its first.
 	helper := r.i32(Address(vm.klassOf(r, array)).Add(vm.classes.layoutHelper))
-	if helper >= 0 || uint8(helper) > 1 {
+	// A stale reference may lead to any array that has taken the string's place.
+	if helper >= 0 || uint8(helper) > 1 || !isString && vm.objects.stringCoder != absent {
 		r.fail("no string at %s", Address(object))
 	}
 	size := int(r.i32(Address(array).Add(vm.objects.arrayLength))) << uint8(helper)

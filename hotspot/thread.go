@@ -161,10 +161,14 @@ func (vm *VM) VMThreadName(thread Thread, tid TID) string {
 		return "VM Periodic Task Thread"
 	}
 	name := r.cString(r.pointer(Address(thread).Add(vm.threads.nativeName)))
-	if vm.TID(thread) != tid || strings.ContainsFunc(name, func(c rune) bool { return c < ' ' || c > '~' }) {
+	if vm.TID(thread) != tid || !printableASCII(name) {
 		return ""
 	}
 	return name
+}
+
+func printableASCII(text string) bool {
+	return !strings.ContainsFunc(text, func(c rune) bool { return c < ' ' || c > '~' })
 }
 
 // NamesThreads reports whether the JVM tells the kernel its threads' names. That came in the same release

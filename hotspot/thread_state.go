@@ -85,18 +85,21 @@ func (vm *VM) isHidden(thread Thread, vtable Address) bool {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	hidden, ok := d.hidden[vtable]
-	if ok || len(d.hidden) == MaxThreadVTables {
-		return hidden
-	}
-	name, err := vm.ThreadName(thread, vm.TID(thread))
-	if err != nil {
-		// Nearly all subclasses are.
+	if d.hidden[vtable] {
 		return true
 	}
+	name, err := vm.ThreadName(thread, vm.TID(thread))
+	// Nearly all subclasses are hidden. Without ZGC's forwarding tables, a name may be what took its place.
+	if err != nil || name == "" || !printableASCII(name) {
+		return true
+	}
+	hidden := slices.ContainsFunc(hiddenThreadNames, func(part string) bool { return strings.Contains(name, part) })
 	if d.hidden == nil {
 		d.hidden = map[Address]bool{}
 	}
-	d.hidden[vtable] = slices.ContainsFunc(hiddenThreadNames, func(part string) bool { return strings.Contains(name, part) })
-	return d.hidden[vtable]
+	// Only a match is sure enough to keep.
+	if hidden && len(d.hidden) < MaxThreadVTables {
+		d.hidden[vtable] = true
+	}
+	return hidden
 }

@@ -73,6 +73,19 @@ func TestThreadNamesInEveryObjectFormat(t *testing.T) {
 	}
 }
 
+// A reference that a GC has outdated can lead to any object.
+func TestAnArrayOfBytesIsNoName(t *testing.T) {
+	vm := openChild(t, jvmtest.Start(t, jvmtest.Version(t, 11), jvmtest.Program{Main: "Names", Flags: []string{"-XX:+UnlockExperimentalVMOptions", "-XX:+UseEpsilonGC"}}))
+	threads, err := vm.Threads()
+	require.NoError(t, err)
+	r := vm.reader()
+	name := vm.reference(r, vm.threadObject(r, threads[0]), vm.threads.name)
+	require.NotEmpty(t, vm.stringText(r, name))
+	require.NoError(t, r.err)
+	vm.stringText(r, vm.reference(r, name, vm.objects.stringValue))
+	assert.ErrorIs(t, r.err, ErrCorrupt)
+}
+
 func TestMissingFieldIsNamed(t *testing.T) {
 	vm := openChild(t, jvmtest.Start(t, jvmtest.Default(t), jvmtest.Program{Main: "Names"}))
 	delete(vm.tables.fields, "nmethod::_orig_pc_offset")
