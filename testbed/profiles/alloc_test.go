@@ -62,7 +62,8 @@ func TestAllocIsUnbiasedAcrossObjectSizes(t *testing.T) {
 
 func TestKnownAllocDividesItsBytes(t *testing.T) {
 	// With -Xbatch, C2 takes over after a number of calls, and not when its thread gets a CPU.
-	jvms := onEachJDK(t, jvmtest.Program{Main: "Allocs", Flags: []string{"-Xbatch"}})
+	// These TLABs give 8,000 samples, so that the standard deviation of a share is half a point.
+	jvms := onEachJDK(t, jvmtest.Program{Main: "Allocs", Flags: []string{"-Xbatch", "-XX:TLABSize=128k", "-XX:-ResizeTLAB"}})
 	recording := record.Start(t, engine.Options{Alloc: true, FramesPerSecond: unthinned}, jvms.ready()...)
 	for _, jvm := range jvms {
 		// JDK 8's first few hundred megabytes come from C1 code, and are unseen.
