@@ -5,6 +5,9 @@ import "slices"
 // Monitor is the address of an ObjectMonitor: the lock of an object that a thread has had to wait for.
 type Monitor Address
 
+// The low bits of an object's mark word say how it is locked.
+const lockBits, fastLocked, unlocked, inflated = 3, 0, 1, 2
+
 // WaitLayout says where a thread notes what it waits for.
 type WaitLayout struct {
 	LockLayout

@@ -45,12 +45,17 @@ type Class struct {
 // Class reads a class.
 func (vm *VM) Class(klass Klass) (Class, error) {
 	r := vm.reader()
-	mirror, _ := vm.tables.require().find("Klass::_java_mirror")
-	class := Class{Name: vm.className(r, klass), Fields: vm.fieldOffsets(r, klass), Statics: Address(klass).Add(vm.tables.optional("Klass::_java_mirror"))}
-	if mirror.typeName == "OopHandle" {
-		class.Statics = r.pointer(class.Statics)
-	}
+	class := Class{Name: vm.className(r, klass), Fields: vm.fieldOffsets(r, klass), Statics: vm.mirrorSlot(r, klass)}
 	return class, r.err
+}
+
+// mirrorSlot returns the root that refers to a class's object.
+func (vm *VM) mirrorSlot(r *reader, klass Klass) Address {
+	slot := Address(klass).Add(vm.tables.optional("Klass::_java_mirror"))
+	if mirror, _ := vm.tables.find("Klass::_java_mirror"); mirror.typeName == "OopHandle" {
+		return r.pointer(slot)
+	}
+	return slot
 }
 
 // StaticInt reads an int field of the object in a static field. It fails for null, and if a GC got in the way.
