@@ -14,6 +14,8 @@ type classLayout struct {
 	poolSize, poolHolder                 Offset
 	// Exactly one of fields and fieldStream is present.
 	fields, fieldStream Offset
+	// fieldCount goes with fields.
+	fieldCount Offset
 	// extraValues holds the flags for each of which a field has one more value in the stream.
 	extraValues uint32
 	// excluded is stream.excluded. It changed one release before the field stream came, so it is
@@ -32,6 +34,8 @@ func newClassLayout(need *requirements) classLayout {
 	need.offset("InstanceKlass::_fields", "InstanceKlass::_fieldinfo_stream")
 	if l.fieldStream != absent {
 		l.extraValues = fieldFlagsWithValues(need)
+	} else if l.fields != absent {
+		l.fieldCount = need.offset("InstanceKlass::_java_fields_count")
 	}
 	if need.optional("nmethod::_stack_traversal_mark") == absent {
 		l.excluded = 1
@@ -88,24 +92,29 @@ func (vm *VM) SampledClassName(klass Klass, cookie Cookie) (string, error) {
 	return name, nil
 }
 
-// fieldRecord is a Java field: its name's index in the constant pool, and its place.
+// fieldRecord is a Java field: the indexes of its name and type in the constant pool, and its place.
 type fieldRecord struct {
-	name   uint16
-	offset Offset
+	name, signature uint16
+	offset          Offset
+	static          bool
 }
+
+const staticAccess = 8
 
 const (
 	maxFieldBytes = 1 << 20
 	maxSuperDepth = 256
+
+	fieldArrayStride = 12
 )
 
 // decodeFieldArray reads the six u2 per field of JDK 20 and older.
 func decodeFieldArray(data block) []fieldRecord {
-	const stride, internal, offsetTag = 12, 0x400, 1
+	const stride, internal, offsetTag = fieldArrayStride, 0x400, 1
 	var fields []fieldRecord
 	for at := Offset(0); int(at+stride) <= len(data); at += stride {
 		if packed := data.u32(at + 8); data.u16(at)&internal == 0 && packed&offsetTag != 0 {
-			fields = append(fields, fieldRecord{name: data.u16(at + 2), offset: Offset(packed >> 2)})
+			fields = append(fields, fieldRecord{data.u16(at + 2), data.u16(at + 4), Offset(packed >> 2), data.u16(at)&staticAccess != 0})
 		}
 	}
 	return fields
@@ -117,14 +126,14 @@ func (s *stream) fieldStream(extraValues uint32) []fieldRecord {
 	s.unsigned()
 	var fields []fieldRecord
 	for ; count > 0; count-- {
-		name, _, offset, _, flags := s.unsigned(), s.unsigned(), s.unsigned(), s.unsigned(), s.unsigned()
+		name, signature, offset, access, flags := s.unsigned(), s.unsigned(), s.unsigned(), s.unsigned(), s.unsigned()
 		for range bits.OnesCount32(flags & extraValues) {
 			s.unsigned()
 		}
 		if s.short {
 			break
 		}
-		fields = append(fields, fieldRecord{name: uint16(name), offset: Offset(offset)})
+		fields = append(fields, fieldRecord{uint16(name), uint16(signature), Offset(offset), access&staticAccess != 0})
 	}
 	return fields
 }
@@ -133,7 +142,9 @@ func (vm *VM) declaredFields(r *reader, klass Klass) []fieldRecord {
 	const arrayData = 4 // Array<u1> and Array<u2> start with an int length.
 	if vm.classes.fields != absent {
 		array := r.pointer(Address(klass).Add(vm.classes.fields))
-		return decodeFieldArray(r.block(array+arrayData, 2*int(r.i32(array)), maxFieldBytes))
+		// Injected fields and generic signatures follow the declared ones.
+		size := min(2*int(r.i32(array)), fieldArrayStride*int(r.u16(Address(klass).Add(vm.classes.fieldCount))))
+		return decodeFieldArray(r.block(array+arrayData, size, maxFieldBytes))
 	}
 	array := r.pointer(Address(klass).Add(vm.classes.fieldStream))
 	s := stream{data: r.block(array+arrayData, int(r.i32(array)), maxFieldBytes), excluded: vm.classes.excluded}
@@ -152,10 +163,8 @@ func (vm *VM) fieldOffsets(r *reader, klass Klass) javaFields {
 			break
 		}
 		for _, f := range fields {
-			// In the array form, generic signatures follow the fields and can look like one.
-			symbol := vm.reader()
-			name := vm.symbolText(symbol, vm.poolSymbol(symbol, pool, f.name))
-			if _, hidden := offsets[name]; !hidden && symbol.err == nil {
+			name := vm.symbolText(r, vm.poolSymbol(r, pool, f.name))
+			if _, hidden := offsets[name]; !hidden && r.err == nil {
 				offsets[name] = f.offset
 			}
 		}

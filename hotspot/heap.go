@@ -12,33 +12,46 @@ var ErrHeapUnsupported = errors.New("a heap histogram is not supported")
 // GCCount is the number of collections that have begun. It wraps around.
 type GCCount uint32
 
-// Heap is the Java heap of G1, Parallel or Serial. It is safe for concurrent use.
+// Heap is the Java heap. Any can be traced, and that of G1, Parallel or Serial can be walked too. It is safe
+// for concurrent use.
 type Heap struct {
-	vm     *VM
-	format heapFormat
+	vm        *VM
+	collector Collector
+	format    heapFormat
+	roots     rootLayout
+	z         zForwarding
+	// spaces is nil if the heap cannot be walked.
 	spaces heapSpaces
 	state  func(GCCount) gcState
 	// active and collections are fields of CollectedHeap, which lies from low to high.
 	active, collections Address
 	low, high           Address
+	// capacity is the most that it may hold.
+	capacity int64
 }
 
 // Heap reads the heap's layout.
 func (vm *VM) Heap() (*Heap, error) {
 	r, need := vm.reader(), vm.tables.require()
 	heap := r.pointer(need.static("Universe::_collectedHeap"))
-	h := &Heap{vm: vm}
-	h.format = vm.readHeapFormat(r, need)
-	h.active = heap.Add(need.offset("CollectedHeap::_is_stw_gc_active", "CollectedHeap::_is_gc_active"))
-	h.collections = heap.Add(need.offset("CollectedHeap::_total_collections"))
+	h := &Heap{vm: vm, collector: vm.Collector(), format: vm.readHeapFormat(r, need), roots: vm.readRootLayout(r, need)}
+	h.active, h.collections = pauseFields(r, need)
 	reserved := heap.Add(need.offset("CollectedHeap::_reserved"))
 	h.low = r.pointer(reserved.Add(need.offset("MemRegion::_start")))
 	h.high = h.low.word(int(r.i64(reserved.Add(need.offset("MemRegion::_word_size")))))
+	h.capacity = int64(h.high - h.low)
+	if h.collector == ZGC {
+		if h.z = vm.readZForwarding(); h.z.BadMask == 0 {
+			return nil, fmt.Errorf("%w with this build of ZGC: its forwarding tables were not found, as on JDK 11 or in a stripped libjvm", ErrHeapUnsupported)
+		}
+		// An address is an offset and one higher bit, of which there are up to three.
+		h.low, h.high, h.capacity = h.z.OffsetMask+1, 5*(h.z.OffsetMask+1), int64(vm.HeapLimit())
+	}
 	if r.err == nil && (h.high < h.low || h.high-h.low > maxHeapSize) {
 		r.fail("a heap from %s to %s", h.low, h.high)
 	}
 	var names []string
-	switch collector := vm.Collector(); collector {
+	switch h.collector {
 	case G1:
 		names = []string{"G1 Young Generation", "G1 Old Generation", "G1 Concurrent GC"}
 		regions := newG1Regions(need, heap)
@@ -53,8 +66,9 @@ func (vm *VM) Heap() (*Heap, error) {
 	case Serial:
 		names = []string{"Copy", "MarkSweepCompact"}
 		h.spaces = vm.serialSpaces(r, need, heap)
-	default:
-		return nil, fmt.Errorf("%w with %s; it needs G1, Parallel or Serial", ErrHeapUnsupported, cmp.Or(collector, "this collector"))
+	case ZGC, Shenandoah, CMS, Epsilon:
+	case UnknownCollector:
+		return nil, fmt.Errorf("%w with this collector, which is none of OpenJDK's", ErrHeapUnsupported)
 	}
 	h.state = func(count GCCount) gcState { return vm.gcState(count, names) }
 	if err := cmp.Or(need.err(), r.err); err != nil {
@@ -71,6 +85,19 @@ func (h *Heap) Collections() (GCCount, error) {
 	r := h.vm.reader()
 	count := GCCount(r.u32(h.collections))
 	return count, r.err
+}
+
+// settled waits until no collection is running, and returns how many there have been.
+func (h *Heap) settled(pacer Pacer) (GCCount, error) {
+	for {
+		r := h.vm.reader()
+		if active, count := r.u8(h.active) != 0, GCCount(r.u32(h.collections)); !active {
+			return count, r.err
+		}
+		if err := pacer.Idle(); err != nil {
+			return 0, err
+		}
+	}
 }
 
 // gcState is what the perf counters say of the collections so far.

@@ -53,6 +53,9 @@ type heapScan struct {
 // Histogram counts the objects that are in the heap now, while the JVM runs on. It counts what any GC
 // would move first, and then the old generation, which young collections only add to.
 func (h *Heap) Histogram(pacer Pacer) (Histogram, error) {
+	if h.spaces == nil {
+		return Histogram{}, fmt.Errorf("%w with %s, whose heap can only be traced", ErrHeapUnsupported, h.collector)
+	}
 	s := &heapScan{Heap: h, pacer: pacer, walker: newObjectWalker(h.vm, h.format)}
 	young, old, err := s.listSpans()
 	if err == nil {
@@ -64,14 +67,19 @@ func (h *Heap) Histogram(pacer Pacer) (Histogram, error) {
 	if err != nil {
 		return Histogram{}, err
 	}
-	for _, class := range s.walker.classes {
+	s.result.Classes = s.walker.counts()
+	return s.result, nil
+}
+
+func (w *objectWalker) counts() (counts []ClassCount) {
+	for _, class := range w.classes {
 		if class.objects > 0 && !class.isFiller() {
-			s.result.Classes = append(s.result.Classes, ClassCount{
+			counts = append(counts, ClassCount{
 				Name: sourceName(class.internalName), JVMName: externalName(class.internalName), Objects: class.objects, Bytes: class.bytes,
 			})
 		}
 	}
-	return s.result, nil
+	return counts
 }
 
 // externalName spells a class's internal name as Class.getName does.
@@ -81,19 +89,6 @@ func externalName(internal string) string {
 		return name[:at] + "/" + name[at+1:]
 	}
 	return name
-}
-
-// settled waits until no collection is running, and returns how many there have been.
-func (s *heapScan) settled() (GCCount, error) {
-	for {
-		r := s.vm.reader()
-		if active, count := r.u8(s.active) != 0, GCCount(r.u32(s.collections)); !active {
-			return count, r.err
-		}
-		if err := s.pacer.Idle(); err != nil {
-			return 0, err
-		}
-	}
 }
 
 // undisturbed fails if any collection has begun since the start.
@@ -106,7 +101,7 @@ func (s *heapScan) undisturbed() error {
 }
 
 func (s *heapScan) listSpans() (young, old []heapSpan, err error) {
-	count, err := s.settled()
+	count, err := s.settled(s.pacer)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -169,7 +164,7 @@ func (s *heapScan) walkOld(spans []heapSpan) error {
 	}
 	seen := s.start.count
 	noFullGC := func() error {
-		count, err := s.settled()
+		count, err := s.settled(s.pacer)
 		if err != nil || count == seen {
 			return err
 		}

@@ -39,6 +39,8 @@ type heapClass struct {
 
 	objects, bytes int64
 	internalName   string
+	// shape is read when a trace first needs it.
+	shape *classShape
 }
 
 // objectWalker counts objects by stepping from each to the next. Its memory grows only with the classes.
@@ -57,6 +59,9 @@ type objectWalker struct {
 }
 
 const recentBits = 12
+
+// goldenRatio spreads addresses over the top bits of their product with it.
+const goldenRatio = 0x9e3779b97f4a7c15
 
 // heapFormat is what an object's size depends on, beside its header's format.
 type heapFormat struct {
@@ -80,12 +85,11 @@ func (vm *VM) readHeapFormat(r *reader, need *requirements) heapFormat {
 }
 
 func newObjectWalker(vm *VM, format heapFormat) *objectWalker {
-	return &objectWalker{vm: vm, format: format, classes: map[Klass]*heapClass{}, buffer: make([]byte, heapChunkSize+headerWindow)}
+	return &objectWalker{vm: vm, format: format, classes: map[Klass]*heapClass{}}
 }
 
 // class returns nil if there is no class at the address.
 func (w *objectWalker) class(klass Klass) *heapClass {
-	const goldenRatio = 0x9e3779b97f4a7c15
 	slot := &w.recent[klass*goldenRatio>>(64-recentBits)]
 	if *slot == nil || (*slot).klass != klass {
 		*slot = w.findClass(klass)
@@ -167,6 +171,9 @@ func (w *objectWalker) size(class *heapClass, header []byte) int64 {
 // load reads the heap from an address. It returns the bytes, and how many of them may start an object
 // whose header is whole, which is 0 if they cannot be read.
 func (w *objectWalker) load(at, end Address, limit int64) (data []byte, starts int64) {
+	if w.buffer == nil {
+		w.buffer = make([]byte, heapChunkSize+headerWindow)
+	}
 	size := min(int64(end-at), limit+headerWindow)
 	r := w.vm.reader()
 	if r.fill(w.buffer[:size], at); r.err != nil {

@@ -27,9 +27,8 @@ func (vm *VM) readMovement() (movementLayout, error) {
 
 // currentCopy follows the address that Shenandoah leaves in the mark word of an object that it has moved.
 func (vm *VM) currentCopy(r *reader, object Object) Object {
-	const forwarded = 3
-	if mark := r.pointer(Address(object)); vm.Collector() == Shenandoah && mark&forwarded == forwarded {
-		return Object(mark - forwarded)
+	if copied := forwardee(r.pointer(Address(object))); copied != 0 && vm.Collector() == Shenandoah {
+		return Object(copied)
 	}
 	return object
 }

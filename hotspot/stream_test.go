@@ -121,18 +121,19 @@ func TestFieldsSurviveBothForms(t *testing.T) {
 		var array block
 		w.unsigned(uint32(len(fields)), 1)
 		for i := range fields {
-			f := fieldRecord{name: uint16(random.Uint32()), offset: Offset(random.IntN(1 << 20))}
+			declared := uint16(random.Uint32()) &^ 0x400
+			f := fieldRecord{uint16(random.Uint32()), uint16(random.Uint32()), Offset(random.IntN(1 << 20)), declared&8 != 0}
 			fields[i] = f
 			flags := random.Uint32N(32)
-			w.unsigned(uint32(f.name), anyWidth(random), uint32(f.offset), anyWidth(random), flags)
+			w.unsigned(uint32(f.name), uint32(f.signature), uint32(f.offset), uint32(declared), flags)
 			for bit := 0; bit <= 4; bit += 2 {
 				if flags>>bit&1 != 0 {
 					w.unsigned(anyWidth(random))
 				}
 			}
 			// Each field of the array is followed by one that the JVM injected.
-			for _, access := range []uint16{0x2, 0x400} {
-				array, _ = binary.Append(array, binary.LittleEndian, []uint16{access, f.name, 7, 0})
+			for _, access := range []uint16{declared, 0x400} {
+				array, _ = binary.Append(array, binary.LittleEndian, []uint16{access, f.name, f.signature, 0})
 				array = binary.LittleEndian.AppendUint32(array, uint32(f.offset)<<2|1)
 			}
 		}

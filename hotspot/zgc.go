@@ -86,26 +86,42 @@ func (vm *VM) forwarded(r *reader, reference Address, object Object) Object {
 	if z.BadMask == 0 || object == 0 || reference&r.pointer(z.BadMask) == 0 {
 		return object
 	}
-	offset := Address(object) & z.OffsetMask
-	pageIn := func(table Address) Address { return r.pointer(table.word(int(offset >> zGranuleShift))) }
-	var page Address
 	// Both remembered bits are set only in a reference from an old object to an old object.
 	const remembered = 3 << 4
 	switch {
 	case z.Young == 0:
-		page = pageIn(z.Old)
+		return z.relocated(r, object)
 	case reference&r.pointer(z.OldGood) != 0:
-		page = pageIn(z.Young)
+		return z.relocatedIn(r, z.pageIn(r, z.Young, object), object)
 	case reference&r.pointer(z.YoungGood) != 0 || reference&remembered == remembered:
-		page = pageIn(z.Old)
+		return z.relocatedIn(r, z.pageIn(r, z.Old, object), object)
 	default:
-		if page = pageIn(z.Young); page == 0 {
-			page = pageIn(z.Old)
-		}
+		return z.relocated(r, object)
 	}
+}
+
+// pageIn returns the ZForwarding of an object's page, or 0 if that page is not being emptied.
+func (z *zForwarding) pageIn(r *reader, table Address, object Object) Address {
+	if table == 0 {
+		return 0
+	}
+	return r.pointer(table.word(int(Address(object) & z.OffsetMask >> zGranuleShift)))
+}
+
+// relocated looks for an object's new place in both generations.
+func (z *zForwarding) relocated(r *reader, object Object) Object {
+	page := z.pageIn(r, z.Young, object)
+	if page == 0 {
+		page = z.pageIn(r, z.Old, object)
+	}
+	return z.relocatedIn(r, page, object)
+}
+
+func (z *zForwarding) relocatedIn(r *reader, page Address, object Object) Object {
 	if page == 0 {
 		return object
 	}
+	offset := Address(object) & z.OffsetMask
 	index := (offset - r.pointer(page.Add(z.PageStart))) >> r.u8(page.Add(z.Alignment))
 	mask := r.u32(page.Add(z.Length)) - 1
 	for probe := range uint32(maxForwardingProbes) {

@@ -34,7 +34,8 @@ test: test-tools build test-unit
 # One short test of each signal, as PACKAGE:TESTS. One that matches no test fails.
 SIGNAL_TESTS := testbed/stacks:TestAccuracy$$/Sql testbed/events:TestEveryEventOnEveryJDK testbed/cli:TestStackAgreesWithJstack \
 	testbed/profiles:TestKnownAllocDividesItsBytes testbed/profiles:TestLockShowsContention testbed/profiles:TestWallAddsUpToElapsedTime \
-	internal/signal/metrics:TestAgreesWithMXBeans/jdk/UseG1GC$$ internal/signal/heap:TestEqualsJcmdAfterAFullGC/UseG1GC/[+]UseCompressedOops
+	internal/signal/metrics:TestAgreesWithMXBeans/jdk/UseG1GC$$ internal/signal/heap:TestEqualsJcmdAfterAFullGC/UseG1GC/[+]UseCompressedOops \
+	internal/signal/heap:TestKnownLeaks/UseZGC
 test-newest:
 	@set -f; for test in $(SIGNAL_TESTS); do \
 		output=$$(JVMTAP_JDKS=newest $(ROOT_TEST) -run "$${test#*:}" "./$${test%%:*}" 2>&1); status=$$?; echo "$$output"; \
@@ -60,6 +61,7 @@ accuracy: test-tools
 	cd testbed/apps && $(ROOT_TEST) -timeout 2h -args -full
 	JVMTAP_JDKS="$${JVMTAP_JDKS:-$(LATER_JDKS)}" $(ROOT_TEST) -timeout 1h ./hotspot ./internal/signal/heap ./internal/signal/metrics \
 		./testbed/profiles ./testbed/events ./testbed/cli
+	cd internal/signal/heap && $(ROOT_TEST) -timeout 1h -v -run 'Holders|KnownLeaks|BusyTomcat|MemoryOfATrace' -args -full
 	cd testbed/inlining && $(ROOT_TEST) -timeout 1h -run TestAccuracy -args -full
 
 # ASYNC_PROFILER=DIR, a folder with bin/asprof, adds that profiler to the comparison.

@@ -12,6 +12,7 @@ receivers:
       cpu: {frequency: 99}
       wall: {enabled: true}
       heap: {enabled: true, interval: 15s}
+      holders: {enabled: true, interval: 15s}
   # The shop's own spans, from its Java agent.
   otlp:
     protocols:

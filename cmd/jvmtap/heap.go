@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"math"
 	"os"
 	"time"
@@ -11,59 +12,89 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/jvmtap/jvmtap/cmd/jvmtap/internal/histogram"
+	"github.com/jvmtap/jvmtap/cmd/jvmtap/internal/holders"
 	"github.com/jvmtap/jvmtap/internal/jvm/observed"
+	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/internal/signal/heap"
 	"github.com/jvmtap/jvmtap/internal/terminal"
 )
 
 const longest = 365 * 24 * time.Hour
 
+// heapReport is a histogram or a list of holders.
+type heapReport interface {
+	Limit(count int)
+	Caveat() string
+	WriteText(io.Writer) error
+}
+
 func heapCommand() *cobra.Command {
 	var diff time.Duration
 	var limit int
 	var asJSON bool
+	var options heap.Options
 	command := &cobra.Command{
 		Use:   "heap [JVM]",
-		Short: "Count the heap's objects by class, without a pause",
+		Short: "Count the heap's objects by class or by what holds them, without a pause",
 		Long: `Print the class histogram in the columns of jmap -histo. The JVM is not paused and no GC is forced, so
-garbage is counted until a GC frees it, and objects allocated since the last GC are not counted.`,
-		Example: "  sudo jvmtap heap 4242 --limit 20\n  sudo jvmtap heap checkout --diff 60s",
+garbage is counted until a GC frees it, and objects allocated since the last GC are not counted.
+
+With --reachable, under ZGC and Shenandoah, and when collections overtake the count, references are traced from
+the roots instead. That leaves garbage out, takes longer, and is an estimate. So is --holders, which prints the
+static fields, threads and class loaders that hold the most, and the chains of references from them.`,
+		Example: "  sudo jvmtap heap 4242 --limit 20\n  sudo jvmtap heap checkout --diff 60s\n  sudo jvmtap heap checkout --holders --diff 60s",
 		Args:    cobra.MaximumNArgs(1), ValidArgsFunction: completeJVM,
 		RunE: func(command *cobra.Command, args []string) error {
-			if err := cmp.Or(inRange("diff", diff, 0, longest), inRange("limit", limit, 0, math.MaxInt32)); err != nil {
+			if err := cmp.Or(inRange("diff", diff, 0, longest), inRange("limit", limit, 0, math.MaxInt32),
+				inRange("max-gib", options.MaxGiB, 1, model.MaxTraceGiB)); err != nil {
 				return err
 			}
+			if options.Holders && !asJSON && !command.Flags().Changed("limit") {
+				limit = holders.DefaultRoots
+			}
+			options.Graph = options.Holders && asJSON
 			return withJVM(command.Context(), args, toRead, func(jvm *observed.JVM) error {
-				table, err := countHeap(command.Context(), jvm, diff)
+				report, err := countHeap(command.Context(), jvm, options, diff)
 				if err != nil {
 					return fmt.Errorf("process %d: %w", jvm.Resource.PID, jvm.Explain(err))
 				}
-				if table.Limit(limit); asJSON {
-					return terminal.WriteJSON(os.Stdout, table)
+				if report.Limit(limit); asJSON {
+					return terminal.WriteJSON(os.Stdout, report)
 				}
-				say("%s", table.Caveat())
-				return table.WriteText(os.Stdout)
+				say("%s", report.Caveat())
+				return report.WriteText(os.Stdout)
 			})
 		},
 	}
 	flags := command.Flags()
 	flags.DurationVar(&diff, "diff", 0, "scan twice, this far apart, and print the growth")
-	flags.IntVar(&limit, "limit", 0, "print only this many classes")
-	flags.BoolVar(&asJSON, "json", false, "print JSON")
+	flags.IntVar(&limit, "limit", 0, "print only this many classes or roots; 0 is all, and --holders alone prints 10")
+	flags.BoolVar(&asJSON, "json", false, "print JSON; with --holders, also which classes refer to which")
+	flags.BoolVar(&options.Holders, "holders", false, "print what holds the objects")
+	flags.BoolVar(&options.Reachable, "reachable", false, "estimate the reachable objects, and leave garbage out")
+	flags.IntVar(&options.MaxGiB, "max-gib", model.DefaultTraceGiB, "trace up to this many GiB of heap, at 5.5 MiB of memory for each")
 	return command
 }
 
-func countHeap(ctx context.Context, jvm *observed.JVM, diff time.Duration) (*histogram.Table, error) {
-	scanner, err := heap.New(jvm.VM, heap.Options{})
+func countHeap(ctx context.Context, jvm *observed.JVM, options heap.Options, diff time.Duration) (heapReport, error) {
+	scanner, err := heap.New(jvm.VM, options)
 	if err != nil {
 		return nil, err
 	}
 	first, err := scanner.Scan(ctx)
-	if err != nil || diff == 0 {
-		return histogram.Of(first), err
+	switch {
+	case err != nil:
+		return nil, err
+	case diff == 0 && options.Holders:
+		return holders.Of(first), nil
+	case diff == 0:
+		return histogram.Of(first), nil
 	}
 	say("scanning again in %s, or at Ctrl-C", diff)
 	await(ctx, jvm.Process.Done(), diff, func() string { return "" })
-	second, err := scanner.Scan(context.WithoutCancel(ctx))
+	second, err := scanner.Like(first).Scan(context.WithoutCancel(ctx))
+	if options.Holders {
+		return holders.Growth(first, second), err
+	}
 	return histogram.Growth(first, second), err
 }

@@ -22,6 +22,7 @@ var Signals = []signal.Signal{
 	alloc.Signal,
 	lock.Signal,
 	heap.Signal,
+	heap.HoldersSignal,
 	metrics.Signal,
 	links.Signal,
 	events.Signal,

@@ -5,3 +5,6 @@ const (
 	MaxDepth     = 8192
 	MaxFrequency = 10_000
 )
+
+// A trace of the heap has memory for this many GiB of it, by default and at most.
+const DefaultTraceGiB, MaxTraceGiB = 8, 256

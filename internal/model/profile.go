@@ -12,6 +12,8 @@ const (
 	Lock  ProfileType = "lock"
 	Alloc ProfileType = "alloc"
 	Heap  ProfileType = "heap"
+	// Holders has chains of references for stacks.
+	Holders ProfileType = "holders"
 )
 
 // Profile is one JVM's samples of one type over one interval.

@@ -23,7 +23,7 @@ const (
 	Kernel FrameKind = "kernel"
 	// Marker stands where frames are missing or cannot be trusted, such as "[truncated]".
 	Marker FrameKind = "marker"
-	// Class is the leaf of an alloc, lock or heap sample.
+	// Class is the leaf of an alloc, lock or heap sample, and each frame of a holders sample.
 	Class FrameKind = "class"
 )
 

@@ -29,8 +29,10 @@ type Options struct {
 	FramesPerSecond int
 	// Timestamps gives each sample of the cpu profile its time.
 	Timestamps bool
-	// HeapInterval is the time between two heap profiles. Zero turns them off.
-	HeapInterval time.Duration
+	// HeapInterval and HoldersInterval are the time between two such profiles. Zero turns them off.
+	HeapInterval, HoldersInterval time.Duration
+	// MaxTraceGiB is how much of a heap their traces have memory for. Zero means the default.
+	MaxTraceGiB int
 
 	// Events holds the enabled events. Spans, Logs and Metrics say which of their results have a consumer.
 	Events               map[model.EventName]model.EventOptions

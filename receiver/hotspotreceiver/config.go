@@ -75,6 +75,10 @@ type ProfilesConfig struct {
 	Alloc ProfileConfig      `mapstructure:"alloc"`
 	Lock  ProfileConfig      `mapstructure:"lock"`
 	Heap  HeapProfileConfig  `mapstructure:"heap"`
+	// Holders is the profile of what holds the heap's objects.
+	Holders HeapProfileConfig `mapstructure:"holders"`
+	// MaxTraceGiB is how much of a heap the traces of those two have memory for.
+	MaxTraceGiB int `mapstructure:"max_trace_gib"`
 }
 
 // ProfileConfig is a profile that the JVM's own activity samples.
@@ -89,7 +93,7 @@ type TimedProfileConfig struct {
 	Frequency int `mapstructure:"frequency"`
 }
 
-// HeapProfileConfig is the profile of the heap's contents.
+// HeapProfileConfig is a profile of the heap's contents.
 type HeapProfileConfig struct {
 	Enabled bool `mapstructure:"enabled"`
 	// Interval is the time between two scans of a heap.
@@ -162,6 +166,8 @@ func createDefaultConfig() component.Config {
 			Alloc: ProfileConfig{Enabled: true},
 			Lock:  ProfileConfig{Enabled: true},
 			Heap:  HeapProfileConfig{Interval: 5 * time.Minute},
+
+			Holders: HeapProfileConfig{Interval: 15 * time.Minute}, MaxTraceGiB: model.DefaultTraceGiB,
 		},
 		Events: EventsConfig{
 			GC:          EventConfig{Enabled: true},

@@ -119,11 +119,19 @@ func TestDurationsTakeDays(t *testing.T) {
 	assert.Equal(t, 168*time.Hour, options.Events[model.GC].Threshold)
 }
 
+func TestHoldersNeedAProfilesPipeline(t *testing.T) {
+	const config = "profiles: {holders: {enabled: true}, max_trace_gib: 32}"
+	options := optionsOf(t, config, xpipeline.SignalProfiles)
+	assert.Equal(t, 15*time.Minute, options.HoldersInterval)
+	assert.Equal(t, 32, options.MaxTraceGiB)
+	assert.Zero(t, optionsOf(t, config, pipeline.SignalMetrics).HoldersInterval)
+}
+
 func TestOnlyWhatIsConsumedIsAttached(t *testing.T) {
 	const profiles = "profiles: {wall: {enabled: true}, heap: {enabled: true}}\n"
 	assert.Equal(t, engine.Options{
 		Interval: 10 * time.Second, MaxDepth: 2048, ProbeBudget: 0.01, Events: map[model.EventName]model.EventOptions{},
-		CPUFrequency: 19, WallFrequency: 5, Alloc: true, Lock: true, HeapInterval: 5 * time.Minute,
+		CPUFrequency: 19, WallFrequency: 5, Alloc: true, Lock: true, HeapInterval: 5 * time.Minute, MaxTraceGiB: 8,
 	}, optionsOf(t, profiles+"metrics: {jvm.thread.allocated: {enabled: true}}", xpipeline.SignalProfiles))
 
 	traces := optionsOf(t, profiles, pipeline.SignalTraces)
@@ -179,11 +187,12 @@ include: [{pid: -1, main: '*.jar'}, {pid: 4294967297}]
 collection_interval: 0s
 max_depth: 100000
 probe_budget: -1%
-profiles: {cpu: {frequency: 0}, wall: {enabled: true, frequency: 100000}, heap: {enabled: true, interval: 1ms}}
+profiles: {cpu: {frequency: 0}, wall: {enabled: true, frequency: 100000}, heap: {enabled: true, interval: 1ms},
+  holders: {enabled: true, interval: 1ms}, max_trace_gib: -1}
 events: {gc: {threshold: -1s}}`)
 	for _, key := range []string{
 		"include[0]::pid", "include[0]::main", "include[1]::pid", "collection_interval", "max_depth", "probe_budget",
-		"cpu::frequency", "wall::frequency", "heap::interval", "gc::threshold",
+		"cpu::frequency", "wall::frequency", "heap::interval", "holders::interval", "max_trace_gib", "gc::threshold",
 	} {
 		assert.ErrorContains(t, err, key)
 	}

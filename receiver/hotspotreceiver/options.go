@@ -45,6 +45,12 @@ func (c *Config) engineOptions(consumed map[pipeline.Signal]bool) (engine.Option
 	if c.Profiles.Heap.Enabled && (profiles || heapMetric) {
 		options.HeapInterval = c.Profiles.Heap.Interval
 	}
+	if profiles && c.Profiles.Holders.Enabled {
+		options.HoldersInterval = c.Profiles.Holders.Interval
+	}
+	if options.HeapInterval != 0 || options.HoldersInterval != 0 {
+		options.MaxTraceGiB = c.Profiles.MaxTraceGiB
+	}
 
 	// The engine knows which events make spans and which make logs.
 	records := options.Spans || options.Logs

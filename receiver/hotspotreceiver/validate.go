@@ -41,8 +41,14 @@ func (c *Config) Validate() error {
 	}
 	frequency(model.CPU, c.Profiles.CPU)
 	frequency(model.Wall, c.Profiles.Wall)
-	check(!c.Profiles.Heap.Enabled || c.Profiles.Heap.Interval >= minHeapInterval,
-		"profiles::heap::interval is %s: give %s or more with a unit, such as 5m", c.Profiles.Heap.Interval, minHeapInterval)
+	interval := func(name model.ProfileType, profile HeapProfileConfig) {
+		check(!profile.Enabled || profile.Interval >= minHeapInterval,
+			"profiles::%s::interval is %s: give %s or more with a unit, such as 5m", name, profile.Interval, minHeapInterval)
+	}
+	interval(model.Heap, c.Profiles.Heap)
+	interval(model.Holders, c.Profiles.Holders)
+	check(!c.Profiles.Heap.Enabled && !c.Profiles.Holders.Enabled || c.Profiles.MaxTraceGiB >= 1 && c.Profiles.MaxTraceGiB <= model.MaxTraceGiB,
+		"profiles::max_trace_gib is %d: give 1 to %d, or leave it out for %d", c.Profiles.MaxTraceGiB, model.MaxTraceGiB, model.DefaultTraceGiB)
 	events := c.Events.byName()
 	for _, name := range slices.Sorted(maps.Keys(events)) {
 		check(events[name].Threshold >= 0, "events::%s::threshold is %s: give 0 or more, such as 10ms", name, events[name].Threshold)

@@ -49,6 +49,7 @@ func TestWrongUsage(t *testing.T) {
 		"stack --thread (":                       "--thread",
 		"top --sort name":                        "choose self or total",
 		"top --frequency 0":                      "give 1 to 10000",
+		"heap --max-gib 0":                       "--max-gib is 0",
 		"heap --diff -1s":                        "--diff is -1s",
 		"trace 1":                                "give either events",
 		"trace 1 gc collect":                     `there is no event "collect"`,

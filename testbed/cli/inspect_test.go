@@ -78,17 +78,51 @@ func TestHeap(t *testing.T) {
 	assert.Equal(t, []row{{"Growing$Order", 1234, 1234 * 32}}, decode[struct{ Classes []row }](t, diff.interrupt()).Classes)
 }
 
+func TestHolders(t *testing.T) {
+	jvmtest.RequireRoot(t)
+	jvm := jvmtest.Start(t, jvmtest.Default(t), jvmtest.Program{Main: "Leaks", Flags: []string{"-Xmx256m", "-Xmn128m", "-XX:+UseG1GC"}})
+	plain := command(t, "heap", "--holders").start()
+	plain.await(&plain.stderr, "an estimate of what is reachable")
+	text := jvmtap(t, "heap", "--holders")
+	assert.Regexp(t, `^ +#instances +#bytes  holder\n-+\n +\d+ +4\d{6}  thread worker\n +4000 +4064000    > java.lang.Thread.threadLocals > .* > Leaks\$Request.body > byte\[\]\n`, text)
+	assert.NotContains(t, text, "hunter2")
+	assert.Equal(t, "estimate", decode[struct{ Content string }](t, jvmtap(t, "heap", "--reachable", "--json")).Content)
+
+	diff := command(t, "heap", pidOf(jvm), "--holders", "--diff", "1h", "--limit", "1", "--json").start()
+	diff.await(&diff.stderr, "scanning again")
+	jvm.Send("")
+	jvm.Await("grown")
+	type edge struct {
+		From, To                     string
+		References, Instances, Bytes int64
+	}
+	report := decode[struct {
+		Roots []struct {
+			Root  string
+			Bytes int64
+		}
+		Graph []edge
+	}](t, diff.interrupt())
+	require.Len(t, report.Roots, 1)
+	assert.Equal(t, "Leaks.BUS", report.Roots[0].Root)
+	assert.InEpsilon(t, 1000*(1016+16+16+4), report.Roots[0].Bytes, 0.01)
+	assert.Equal(t, edge{"Leaks$Window", "byte[]", 1000, 1000, 1016_000}, report.Graph[0])
+}
+
 func TestDoctor(t *testing.T) {
 	jvm := stuck(t, jvmtest.Version(t, 21), "locks", "-XX:+UseZGC")
-	command(t, "heap", pidOf(jvm)).refuses(exitFailed, "ZGC")
 	text := jvmtap(t, "doctor")
-	for _, want := range []string{`ok +BPF: `, `ok +BTF: `, `limited PID namespace: `, `JVM ` + pidOf(jvm) + ` \(Stuck\), JDK 21`, `ok +stack, cpu, wall, alloc, lock`, `no +heap: .*ZGC`} {
+	for _, want := range []string{`ok +BPF: `, `ok +BTF: `, `limited PID namespace: `, `JVM ` + pidOf(jvm) + ` \(Stuck\), JDK 21`, `ok +stack, cpu, wall, alloc, lock, heap`} {
 		assert.Regexp(t, regexp.MustCompile(want), text)
 	}
 	type check struct{ Name, Result string }
 	diagnosis := decode[struct{ JVMs []struct{ Checks []check } }](t, jvmtap(t, "doctor", pidOf(jvm), "--json"))
 	require.Len(t, diagnosis.JVMs, 1)
-	assert.Subset(t, diagnosis.JVMs[0].Checks, []check{{"safepoint", "ok"}, {"heap", "no"}})
+	assert.Subset(t, diagnosis.JVMs[0].Checks, []check{{"safepoint", "ok"}, {"heap", "ok"}, {"holders", "ok"}})
+
+	old := stuck(t, jvmtest.Version(t, 11), "locks", "-XX:+UnlockExperimentalVMOptions", "-XX:+UseZGC")
+	command(t, "heap", pidOf(old)).refuses(exitFailed, "ZGC")
+	assert.Regexp(t, `no +heap.*: .*ZGC`, jvmtap(t, "doctor", pidOf(old)))
 
 	assert.Regexp(t, `no +capabilities: run it with sudo`, command(t, "doctor").asNobody().start().exit(exitFailed))
 }

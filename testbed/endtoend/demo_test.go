@@ -67,6 +67,7 @@ func TestDemo(t *testing.T) {
 	// These are the three finds of docs/tour.md.
 	for profileType, stack := range map[string][]string{
 		"alloc": {"int[]", "Shop.thumbnail"}, "lock": {"Shop$AuditLog", "Shop$AuditLog.append"}, "heap": {"Shop$Visit"},
+		"holders": {"Shop$Visit", "java.lang.Object[]", "java.util.ArrayList.elementData", "Shop.VISITS"},
 	} {
 		demo.Until(profileType, func() bool { return hasStack(download(t, viewer+"view?service=Shop&type="+profileType), stack...) })
 	}

@@ -8,7 +8,10 @@ import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ThreadLocalRandom;
 import org.apache.catalina.Context;
 import org.apache.catalina.connector.Connector;
@@ -18,6 +21,7 @@ import org.apache.catalina.startup.Tomcat;
  * Tomcat with one H2-backed page, on a free loopback port. Prints "ready PORT".
  *
  * <p>With the argument "faults" it also has a leak, a hot lock, an allocation hot spot, and a slow page, /report.
+ * With "baskets N" it keeps N baskets of about 1 kB, and each request replaces one.
  */
 public final class Shop extends HttpServlet {
     static final String DATABASE = "jdbc:h2:mem:shop;DB_CLOSE_DELAY=-1";
@@ -27,6 +31,9 @@ public final class Shop extends HttpServlet {
 
     public static void main(String[] args) throws Exception {
         faults = args.length > 0 && args[0].equals("faults");
+        if (args.length > 1 && args[0].equals("baskets")) {
+            for (long id = 0, count = Long.parseLong(args[1]); id < count; id++) BASKETS.put(id, new Basket(id));
+        }
         try (Connection db = connect()) {
             db.createStatement().execute("create table orders(id int primary key, customer int, item varchar(20), price int)"
                     + " as select x, mod(x, " + CUSTOMERS + "), 'item ' || mod(x, 37), mod(x * 7, 100) from system_range(1, 20000);"
@@ -59,6 +66,10 @@ public final class Shop extends HttpServlet {
     @Override protected void doGet(HttpServletRequest request, HttpServletResponse response) throws IOException {
         int customer = ThreadLocalRandom.current().nextInt(CUSTOMERS);
         String page = orderTable(customer);
+        if (!BASKETS.isEmpty()) {
+            long id = ThreadLocalRandom.current().nextLong(BASKETS.size());
+            BASKETS.put(id, new Basket(id));
+        }
         if (faults && request.getServletPath().equals("/report")) {
             page += report();
         } else if (faults) {
@@ -86,6 +97,25 @@ public final class Shop extends HttpServlet {
         }
         return table.append("</table>").toString();
     }
+
+    // A large heap of small objects, which turns over.
+
+    static final class Item { long product, price; int count; }
+
+    static final class Basket {
+        final byte[] token = new byte[300];
+        final long[] viewed = new long[16];
+        final List<Item> items = new ArrayList<>();
+        final Map<String, String> notes = new HashMap<>();
+
+        Basket(long id) {
+            for (int i = 0; i < 5; i++) items.add(new Item());
+            notes.put("customer", "customer " + id);
+            notes.put("coupon", "coupon " + id);
+        }
+    }
+
+    static final Map<Long, Basket> BASKETS = new ConcurrentHashMap<>();
 
     // The leak. It stops at about 100 MB, so that the demo can be left running.
 

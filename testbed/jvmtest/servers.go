@@ -34,9 +34,15 @@ func SQL(t testing.TB, jdk JDK, flags ...string) *JVM {
 // Tomcat starts testbed/java/Shop.java, and wrk to keep it under load until the test ends.
 func Tomcat(t testing.TB, jdk JDK, args ...string) *JVM {
 	t.Helper()
+	return TomcatWith(t, jdk, nil, args...)
+}
+
+// TomcatWith is Tomcat with more flags, which override the usual ones.
+func TomcatWith(t testing.TB, jdk JDK, flags []string, args ...string) *JVM {
+	t.Helper()
 	source, err := os.ReadFile(filepath.Join(Root(t), "testbed/java/Shop.java"))
 	require.NoError(t, err)
-	program := Program{Main: "Shop", Source: string(source), Args: args, Flags: []string{"-Xmx512m"}, Classpath: []string{h2For(t, jdk)}}
+	program := Program{Main: "Shop", Source: string(source), Args: args, Flags: append([]string{"-Xmx512m"}, flags...), Classpath: []string{h2For(t, jdk)}}
 	jars := []string{"tomcat10-embed-core", "jakarta-annotation-api"}
 	if jdk.Version == 8 {
 		// Tomcat 10.1 needs Java 11.

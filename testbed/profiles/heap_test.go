@@ -1,12 +1,12 @@
 package profiles
 
 import (
+	"cmp"
 	"slices"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/jvmtap/jvmtap/internal/engine"
 	"github.com/jvmtap/jvmtap/internal/model"
@@ -20,8 +20,13 @@ func TestHeapProfilesAndMetricsReachTheReports(t *testing.T) {
 	g1, zgc := launch(t, jvmtest.Default(t), program, "-XX:+UseG1GC"), launch(t, jvmtest.Default(t), program, "-XX:+UseZGC")
 	jvms := subjects{g1, zgc}
 	jvms.await("filled")
-	recording := record.Start(t, engine.Options{HeapInterval: 500 * time.Millisecond, Interval: 50 * time.Millisecond, Metrics: true}, jvms.ready()...)
-	recording.Until("two scans", func() bool { return len(profilesOf(recording, g1, model.Heap)) >= 2 })
+	recording := record.Start(t, engine.Options{
+		HeapInterval: 500 * time.Millisecond, HoldersInterval: time.Hour, Interval: 50 * time.Millisecond, Metrics: true,
+	}, jvms.ready()...)
+	recording.Until("two scans", func() bool {
+		return len(profilesOf(recording, g1, model.Heap)) >= 2 && len(profilesOf(recording, zgc, model.Heap)) > 0 &&
+			len(profilesOf(recording, g1, model.Holders)) > 0
+	})
 	recording.Stop()
 
 	profiles := profilesOf(recording, g1, model.Heap)
@@ -33,9 +38,11 @@ func TestHeapProfilesAndMetricsReachTheReports(t *testing.T) {
 	assert.Len(t, largest, 20)
 	assert.True(t, slices.Contains(largest, model.ClassUsage{Class: "Known$Order", Objects: orders, Bytes: sampled.Value()}), "%v", largest)
 
-	assert.Empty(t, profilesOf(recording, zgc, model.Heap))
-	refusals := recording.Log.FilterMessage("A profile is not available").All()
-	require.Len(t, refusals, 1)
-	assert.EqualValues(t, zgc.PID, refusals[0].ContextMap()["pid"])
-	assert.Contains(t, refusals[0].ContextMap()["error"], "not supported with ZGC")
+	estimate, holders := profilesOf(recording, zgc, model.Heap)[0], profilesOf(recording, g1, model.Holders)[0]
+	for _, traced := range []model.Profile{estimate, holders} {
+		assert.Contains(t, traced.Attributes, model.Text("jvm.heap.content", "estimate"))
+		assert.InDelta(t, orders, ofClass(traced.Samples, "Known$Order").Count(), 10, "a dead word on a stack may add a few")
+	}
+	stack := slices.MaxFunc(ofClass(holders.Samples, "Known$Order"), func(a, b model.Sample) int { return cmp.Compare(a.Count, b.Count) }).Stack
+	assert.Equal(t, "thread work", stack[len(stack)-1].Lines[0].Function.Name, "the root is the outermost frame")
 }

@@ -23,6 +23,10 @@ const (
 	g1       = "-XX:+UseG1GC"
 	parallel = "-XX:+UseParallelGC"
 	serial   = "-XX:+UseSerialGC"
+
+	zgc          = "-XX:+UseZGC"
+	shenandoah   = "-XX:+UseShenandoahGC"
+	experimental = "-XX:+UnlockExperimentalVMOptions"
 )
 
 var collectors = []string{g1, parallel, serial}
@@ -36,9 +40,14 @@ func (s symbolMap) Lookup(name string) (hotspot.Address, bool) {
 
 func open(t *testing.T, jvm *jvmtest.JVM) (*Scanner, error) {
 	t.Helper()
+	return openWith(t, jvm, Options{})
+}
+
+func openWith(t *testing.T, jvm *jvmtest.JVM, options Options) (*Scanner, error) {
+	t.Helper()
 	vm, err := hotspot.Open(jvm.Memory(), symbolMap(jvm.LibJVMSymbols()))
 	require.NoError(t, err)
-	return New(vm, Options{})
+	return New(vm, options)
 }
 
 // target is a JVM and its scanner.
@@ -340,17 +349,10 @@ func TestRunReportsGrowthAndThenTheJVMsEnd(t *testing.T) {
 	assert.Error(t, last)
 }
 
-func TestOtherCollectorsAreRefused(t *testing.T) {
+func TestJDK11sZGCIsRefused(t *testing.T) {
 	t.Parallel()
-	for name, c := range map[string]struct {
-		version int
-		flag    string
-	}{"ZGC": {21, "-XX:+UseZGC"}, "Shenandoah": {17, "-XX:+UseShenandoahGC"}, "CMS": {8, "-XX:+UseConcMarkSweepGC"}, "Epsilon": {25, "-XX:+UseEpsilonGC"}} {
-		jvm := jvmtest.Start(t, jvmtest.Version(t, c.version), jvmtest.Program{Main: "Heaps", Flags: []string{"-Xmx64m", "-XX:+UnlockExperimentalVMOptions", c.flag}})
-		_, err := open(t, jvm)
-		require.ErrorIs(t, err, ErrUnsupported)
-		assert.ErrorContains(t, err, "not supported")
-		assert.ErrorContains(t, err, name)
-		jvm.Kill()
-	}
+	jvm := jvmtest.Start(t, jvmtest.Version(t, 11), jvmtest.Program{Main: "Heaps", Flags: []string{"-Xmx64m", experimental, zgc}})
+	_, err := open(t, jvm)
+	require.ErrorIs(t, err, ErrUnsupported)
+	assert.ErrorContains(t, err, "ZGC")
 }

@@ -15,6 +15,8 @@ const (
 	// maxWork and maxIdle end the scan of a heap that is endless, or of a JVM that never leaves its GC.
 	maxWork = 5 * time.Minute
 	maxIdle = 2 * time.Minute
+	// maxTraceWorkPerGiB is for each GiB that a trace has memory for.
+	maxTraceWorkPerGiB = 2 * time.Minute
 )
 
 // clock is the time, which tests replace.
@@ -41,6 +43,7 @@ type pacer struct {
 	ctx   context.Context
 	clock clock
 	share float64
+	limit time.Duration
 
 	// awake is when the work that is not yet counted began.
 	awake time.Time
@@ -48,8 +51,8 @@ type pacer struct {
 	worked, sinceSleep, idled time.Duration
 }
 
-func newPacer(ctx context.Context, clock clock, share float64) *pacer {
-	return &pacer{ctx: ctx, clock: clock, share: share, awake: clock.now()}
+func newPacer(ctx context.Context, clock clock, share float64, limit time.Duration) *pacer {
+	return &pacer{ctx: ctx, clock: clock, share: share, limit: limit, awake: clock.now()}
 }
 
 func (p *pacer) count() {
@@ -78,8 +81,8 @@ func (p *pacer) rest() error {
 
 func (p *pacer) Step(hurry bool) error {
 	switch p.count(); {
-	case p.worked > maxWork:
-		return fmt.Errorf("the heap is too large: its scan was stopped after %s of work", maxWork)
+	case p.worked > p.limit:
+		return fmt.Errorf("the heap is too large: its scan was stopped after %s of work", p.limit)
 	case p.sinceSleep >= hurriedSlice, p.sinceSleep >= slice && !hurry:
 		return p.rest()
 	default:

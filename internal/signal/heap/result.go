@@ -21,6 +21,10 @@ type Result struct {
 	GC, Cause string
 	// SkippedBytes could not be read as objects. EdenBytes were allocated since the last GC. Neither is in Classes.
 	SkippedBytes, EdenBytes int64
+	// Estimate is set if the heap was traced, and not walked. Chains and Graph are there if they were asked for.
+	Estimate *Estimate
+	Chains   []hotspot.Chain
+	Graph    []hotspot.ClassReference
 	// Time is the moment described, and Duration how long the counting went on after it.
 	Time     time.Time
 	Duration time.Duration
@@ -48,33 +52,50 @@ func newResult(histogram hotspot.Histogram) Result {
 	return result
 }
 
+func tracedResult(trace hotspot.Trace) Result {
+	result := newResult(hotspot.Histogram{Classes: trace.Classes, Time: trace.Time})
+	result.Estimate, result.Chains, result.Graph = estimateOf(trace), trace.Chains, trace.Graph
+	return result
+}
+
 func largestFirst(a, b model.ClassUsage) int {
 	return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), cmp.Compare(a.Class, b.Class))
 }
 
-// Content is "live" or "occupied".
+// Estimated is the Content of a trace.
+const Estimated = "estimate"
+
+// Content is "live", "occupied" or Estimated.
 func (r Result) Content() string {
-	if r.Live {
+	switch {
+	case r.Estimate != nil:
+		return Estimated
+	case r.Live:
 		return "live"
+	default:
+		return "occupied"
 	}
-	return "occupied"
+}
+
+func (r Result) attributes() []model.Attribute {
+	attributes := []model.Attribute{model.Text("jvm.heap.content", r.Content())}
+	if r.Estimate != nil {
+		return append(attributes, r.Estimate.attributes()...)
+	}
+	attributes = append(attributes, model.Int("jvm.heap.skipped_bytes", r.SkippedBytes), model.Int("jvm.heap.eden_bytes", r.EdenBytes))
+	if r.GC != "" {
+		attributes = append(attributes, model.Text("jvm.gc.name", r.GC))
+	}
+	if r.Cause != "" {
+		attributes = append(attributes, model.Text("jvm.gc.cause", r.Cause))
+	}
+	return attributes
 }
 
 // Profile has one sample for each class, with the class as its only frame.
 func (r Result) Profile() model.Profile {
 	profile := model.Profile{
-		Type: model.Heap, Start: r.Time, Duration: r.Duration, Samples: make([]model.Sample, len(r.Classes)),
-		Attributes: []model.Attribute{
-			model.Text("jvm.heap.content", r.Content()),
-			model.Int("jvm.heap.skipped_bytes", r.SkippedBytes),
-			model.Int("jvm.heap.eden_bytes", r.EdenBytes),
-		},
-	}
-	if r.GC != "" {
-		profile.Attributes = append(profile.Attributes, model.Text("jvm.gc.name", r.GC))
-	}
-	if r.Cause != "" {
-		profile.Attributes = append(profile.Attributes, model.Text("jvm.gc.cause", r.Cause))
+		Type: model.Heap, Start: r.Time, Duration: r.Duration, Samples: make([]model.Sample, len(r.Classes)), Attributes: r.attributes(),
 	}
 	for i, class := range r.Classes {
 		profile.Samples[i] = model.Sample{Stack: model.Stack{model.Synthetic(model.Class, class.Class)}, Count: class.Objects, Value: class.Bytes}

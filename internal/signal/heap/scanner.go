@@ -1,19 +1,21 @@
-// Package heap counts a JVM's objects and bytes by class, without pausing it. It decides when to
-// scan, how fast and how often to try; package hotspot reads the heap.
+// Package heap counts a JVM's objects and bytes by class and by what holds them, without pausing it. It
+// decides when to scan, by which method, how fast and how often to try; package hotspot reads the heap.
 package heap
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"time"
 
 	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/internal/model"
 )
 
 // Reasons why there is no result.
 var (
-	// ErrUnsupported comes from New, for a collector other than G1, Parallel and Serial.
+	// ErrUnsupported comes from New, for a collector whose heap cannot be read.
 	ErrUnsupported = hotspot.ErrHeapUnsupported
 	// ErrOvertaken means that a GC moved objects during each attempt. A later scan may succeed.
 	ErrOvertaken = hotspot.ErrOvertaken
@@ -26,18 +28,31 @@ const (
 	firstGCWait = 2 * time.Second
 	maxGCWait   = time.Minute
 	minCPUShare = 0.001
+
+	// A trace with a larger error than this is taken once more.
+	tolerableErrorPercent = 10
+	// bitmapBytesPerGiB has a little room for objects that move.
+	bitmapBytesPerGiB = 11 << 19
 )
+
+// tracing is held during a trace, so that the memory of several JVMs' traces does not add up.
+var tracing = make(chan struct{}, 1)
 
 // Options say how to scan.
 type Options struct {
 	// CPUShare is the share of one core that a scan may use, from 0.001 to 1. With 0 it never sleeps.
 	CPUShare float64
+	// Reachable traces the heap even if it could be walked. So do Holders, for a Result's Chains, and Graph.
+	Reachable, Holders, Graph bool
+	// MaxGiB is how much of the heap a trace has memory for. Zero means the default.
+	MaxGiB int
 }
 
 // heap is the part of hotspot.Heap that a Scanner uses.
 type heap interface {
 	Collections() (hotspot.GCCount, error)
 	Histogram(hotspot.Pacer) (hotspot.Histogram, error)
+	Trace(hotspot.Pacer, hotspot.TraceOptions) (hotspot.Trace, error)
 }
 
 // Scanner scans one JVM's heap. It holds no memory between scans, and is safe for concurrent use.
@@ -45,6 +60,9 @@ type Scanner struct {
 	heap  heap
 	clock clock
 	share float64
+	// alwaysTraces is set if a walk is not to be tried first.
+	alwaysTraces bool
+	traceOptions hotspot.TraceOptions
 }
 
 // New prepares to scan a JVM.
@@ -57,28 +75,79 @@ func New(vm *hotspot.VM, options Options) (*Scanner, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Scanner{heap: heap, clock: systemClock{}, share: share}, nil
+	return &Scanner{
+		heap: heap, clock: systemClock{}, share: share, alwaysTraces: options.Reachable || options.Holders || options.Graph,
+		traceOptions: hotspot.TraceOptions{
+			Chains: options.Holders, Graph: options.Graph, BitmapBytes: cmp.Or(options.MaxGiB, model.DefaultTraceGiB) * bitmapBytesPerGiB,
+		},
+	}, nil
 }
 
-// Scan scans now, or as soon as a running GC ends. It starts again if a GC overtakes it, and gives
-// up with ErrOvertaken after a few attempts.
-func (s *Scanner) Scan(ctx context.Context) (Result, error) {
-	pacer := newPacer(ctx, s.clock, s.share)
+// Like returns a scanner whose results can be compared with an earlier one: it traces if that was traced.
+func (s *Scanner) Like(earlier Result) *Scanner {
+	like := *s
+	like.alwaysTraces = earlier.Estimate != nil
+	return &like
+}
+
+// Scan scans now, or as soon as a running GC ends. It walks the heap, which is exact. If the collector's heap
+// cannot be walked, or a GC overtakes a few attempts, it traces the heap, which gives an estimate.
+func (s *Scanner) Scan(ctx context.Context) (result Result, err error) {
+	if !s.alwaysTraces {
+		result, err = s.walk(ctx)
+	}
+	if s.alwaysTraces || errors.Is(err, ErrOvertaken) || errors.Is(err, ErrUnsupported) {
+		result, err = s.trace(ctx)
+	}
+	switch {
+	case err == nil || ctx.Err() != nil:
+		return result, err
+	case errors.Is(err, ErrOvertaken):
+		return Result{}, fmt.Errorf("try again when the JVM collects less often: %w", err)
+	case errors.Is(err, hotspot.ErrHeapTooLarge):
+		return Result{}, fmt.Errorf("%w, which is %d GiB; raise --max-gib, or profiles::max_trace_gib in a collector", err, s.maxGiB())
+	default:
+		return Result{}, fmt.Errorf("scan the heap: %w", err)
+	}
+}
+
+func (s *Scanner) maxGiB() int { return s.traceOptions.BitmapBytes / bitmapBytesPerGiB }
+
+func (s *Scanner) walk(ctx context.Context) (Result, error) {
+	pacer := newPacer(ctx, s.clock, s.share, maxWork)
 	histogram, err := s.heap.Histogram(pacer)
 	for attempt := 1; attempt < attempts && errors.Is(err, ErrOvertaken); attempt++ {
 		// The GC that overtook it makes this the best moment, so the sleep that is owed comes later.
 		histogram, err = s.heap.Histogram(pacer)
 	}
-	if err := pacer.rest(); err != nil {
+	if err := cmp.Or(pacer.rest(), err); err != nil {
 		return Result{}, err
 	}
-	if errors.Is(err, ErrOvertaken) {
-		return Result{}, fmt.Errorf("gave up after %d attempts; try again when the JVM collects less often: %w", attempts, err)
-	}
-	if err != nil {
-		return Result{}, fmt.Errorf("scan the heap: %w", err)
-	}
 	return newResult(histogram), nil
+}
+
+func (s *Scanner) trace(ctx context.Context) (Result, error) {
+	select {
+	case tracing <- struct{}{}:
+		defer func() { <-tracing }()
+	case <-ctx.Done():
+		return Result{}, ctx.Err()
+	}
+	pacer := newPacer(ctx, s.clock, s.share, max(maxWork, time.Duration(s.maxGiB())*maxTraceWorkPerGiB))
+	once := func() (Result, error) {
+		trace, err := s.heap.Trace(pacer, s.traceOptions)
+		return tracedResult(trace), err
+	}
+	result, err := once()
+	if errors.Is(err, ErrOvertaken) || err == nil && result.Estimate.ErrorPercent() > tolerableErrorPercent {
+		if second, secondErr := once(); secondErr == nil && (err != nil || second.Estimate.ErrorPercent() < result.Estimate.ErrorPercent()) {
+			result, err = second, nil
+		}
+	}
+	if err := cmp.Or(pacer.rest(), err); err != nil {
+		return Result{}, err
+	}
+	return result, nil
 }
 
 // Run scans soon after it is called and then once in each interval, until ctx ends. Each scan waits for

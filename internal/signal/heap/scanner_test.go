@@ -18,6 +18,8 @@ type simulation struct {
 	elapsed, slept time.Duration
 	gcs            []time.Duration
 	scan           func(hotspot.Pacer) (hotspot.Histogram, error)
+	// traces are the outcomes of the traces to come. Any further one is overtaken.
+	traces []hotspot.Trace
 }
 
 func (s *simulation) now() time.Time { return time.Unix(0, 0).Add(s.elapsed) }
@@ -38,6 +40,14 @@ func (s *simulation) Collections() (count hotspot.GCCount, _ error) {
 }
 
 func (s *simulation) Histogram(pacer hotspot.Pacer) (hotspot.Histogram, error) { return s.scan(pacer) }
+
+func (s *simulation) Trace(hotspot.Pacer, hotspot.TraceOptions) (trace hotspot.Trace, _ error) {
+	if len(s.traces) == 0 {
+		return trace, hotspot.ErrOvertaken
+	}
+	trace, s.traces = s.traces[0], s.traces[1:]
+	return trace, nil
+}
 
 func (s *simulation) scanner(share float64) *Scanner {
 	return &Scanner{heap: s, clock: s, share: share}
@@ -93,6 +103,25 @@ func TestOvertakenScanIsRetriedThenRefused(t *testing.T) {
 		} else {
 			require.ErrorIs(t, err, ErrOvertaken)
 			assert.Zero(t, result)
+		}
+	}
+}
+
+func TestWhatCannotBeWalkedIsEstimated(t *testing.T) {
+	doubting := func(bytes int64) hotspot.Trace {
+		return hotspot.Trace{Bytes: 1000, UsedBytes: 1500, DoubtfulBytes: bytes}
+	}
+	for _, failure := range []error{hotspot.ErrOvertaken, hotspot.ErrHeapUnsupported} {
+		// Only a poor trace is taken again, and the better of the two is kept.
+		for want, traces := range map[int64][]hotspot.Trace{
+			1: {doubting(1), doubting(0)}, 2: {doubting(200), doubting(20)}, 30: {doubting(300), doubting(400)}, 50: {doubting(500)},
+		} {
+			s := &simulation{traces: traces, scan: func(hotspot.Pacer) (hotspot.Histogram, error) { return hotspot.Histogram{}, failure }}
+			result, err := s.scanner(0).Scan(t.Context())
+			require.NoError(t, err)
+			assert.ElementsMatch(t, []model.Attribute{
+				model.Text("jvm.heap.content", "estimate"), model.Int("jvm.heap.coverage_percent", 66), model.Int("jvm.heap.error_percent", want),
+			}, result.Profile().Attributes)
 		}
 	}
 }

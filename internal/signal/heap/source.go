@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -15,12 +16,22 @@ import (
 )
 
 // Signal is the heap profile, and the metrics of the largest classes.
-var Signal = signal.Signal{
-	Name: string(model.Heap), Start: startSource,
-	Check: func(jvm *observed.JVM) []signal.Finding {
-		_, err := New(jvm.VM, Options{})
-		return []signal.Finding{{Name: string(model.Heap), Missing: err}}
-	},
+var Signal = newSignal(model.Heap, func(options *signal.Options) time.Duration { return options.HeapInterval })
+
+// HoldersSignal is the holders profile.
+var HoldersSignal = newSignal(model.Holders, func(options *signal.Options) time.Duration { return options.HoldersInterval })
+
+func newSignal(profile model.ProfileType, interval func(*signal.Options) time.Duration) signal.Signal {
+	return signal.Signal{
+		Name: string(profile),
+		Start: func(options *signal.Options, jvm *observed.JVM) signal.Source {
+			return startSource(profile, interval(options), options.MaxTraceGiB, jvm)
+		},
+		Check: func(jvm *observed.JVM) []signal.Finding {
+			_, err := New(jvm.VM, Options{})
+			return []signal.Finding{{Name: string(profile), Missing: err}}
+		},
+	}
 }
 
 const (
@@ -33,6 +44,7 @@ const (
 // source scans on a goroutine of its own, since a scan can last minutes.
 type source struct {
 	jvm     *observed.JVM
+	profile model.ProfileType
 	cancel  context.CancelFunc
 	running sync.WaitGroup
 	warned  bool
@@ -43,20 +55,20 @@ type source struct {
 	largest    []model.ClassUsage
 }
 
-func startSource(options *signal.Options, jvm *observed.JVM) signal.Source {
-	if options.HeapInterval == 0 {
+func startSource(profile model.ProfileType, interval time.Duration, maxGiB int, jvm *observed.JVM) signal.Source {
+	if interval == 0 {
 		return nil
 	}
-	scanner, err := New(jvm.VM, Options{CPUShare: backgroundCPUShare})
+	scanner, err := New(jvm.VM, Options{CPUShare: backgroundCPUShare, Holders: profile == model.Holders, MaxGiB: maxGiB})
 	if err != nil {
-		signal.Unavailable(jvm, model.Heap, err)
+		signal.Unavailable(jvm, profile, err)
 		return nil
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	s := &source{jvm: jvm, cancel: cancel}
+	s := &source{jvm: jvm, profile: profile, cancel: cancel}
 	s.running.Go(func() {
 		if err := observed.Guard(func() error {
-			scanner.Run(ctx, options.HeapInterval, s.scanned)
+			scanner.Run(ctx, interval, s.scanned)
 			return nil
 		}); err != nil {
 			jvm.Drop("panic", 1)
@@ -71,7 +83,11 @@ func (s *source) scanned(result Result, err error) {
 		s.failed(err)
 		return
 	}
-	profile := result.Profile()
+	convert := result.Profile
+	if s.profile == model.Holders {
+		convert = result.HoldersProfile
+	}
+	profile := convert()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.unreported, s.largest = &profile, slices.Clone(result.Classes[:min(len(result.Classes), metricClasses)])
@@ -92,7 +108,7 @@ func (s *source) failed(err error) {
 	}
 	if !s.warned {
 		s.warned = true
-		s.jvm.Logger.Warn("A heap scan was dropped; later ones are only counted", zap.Error(err))
+		s.jvm.Logger.Warn("A heap scan was dropped; later ones are only counted", zap.String("profile", string(s.profile)), zap.Error(err))
 	}
 }
 
@@ -102,7 +118,7 @@ func (s *source) Report(report *model.Report, _ bool) {
 	if s.unreported != nil {
 		report.Profiles, s.unreported = append(report.Profiles, *s.unreported), nil
 	}
-	if report.Metrics != nil {
+	if report.Metrics != nil && s.profile == model.Heap {
 		report.Metrics.Heap = s.largest
 	}
 }

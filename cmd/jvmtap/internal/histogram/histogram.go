@@ -16,8 +16,11 @@ import (
 
 // Table is one scan, or the change between two.
 type Table struct {
-	// Content is "live" if no garbage was counted, and else "occupied".
-	Content string `json:"content"`
+	// Content is "estimate" if the heap was traced, "live" if no garbage was counted, and else "occupied".
+	Content  string    `json:"content"`
+	Estimate *Estimate `json:"estimate,omitempty"`
+	// mixed is set for the change between a walk and a trace.
+	mixed bool
 	// Growth says that the figures are differences.
 	Growth bool `json:"growth"`
 	// EdenBytes and SkippedBytes are what the last scan did not count.
@@ -36,7 +39,7 @@ type Row struct {
 
 // Of tabulates a scan.
 func Of(scan heap.Result) *Table {
-	t := &Table{Content: scan.Content(), EdenBytes: scan.EdenBytes, SkippedBytes: scan.SkippedBytes, Classes: []Row{}}
+	t := &Table{Content: scan.Content(), Estimate: EstimateOf(scan), EdenBytes: scan.EdenBytes, SkippedBytes: scan.SkippedBytes, Classes: []Row{}}
 	for _, class := range scan.JVMClasses {
 		t.Classes = append(t.Classes, Row{class.Class, class.Objects, class.Bytes})
 		t.Total.Instances += class.Objects
@@ -64,7 +67,10 @@ func Growth(before, after heap.Result) *Table {
 		return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), cmp.Compare(a.Class, b.Class))
 	})
 	t := Of(after)
-	t.Growth = true
+	t.Growth, t.mixed = true, (before.Estimate == nil) != (after.Estimate == nil)
+	if t.Estimate = EstimateOf(before, after); t.Estimate != nil {
+		t.Content = heap.Estimated
+	}
 	return t
 }
 
@@ -80,6 +86,12 @@ func (t *Table) Caveat() string {
 	parts := []string{"these objects may include garbage"}
 	if t.Content == "live" {
 		parts[0] = "these objects were live at the last full GC"
+	}
+	if t.Estimate != nil {
+		parts[0] = t.Estimate.String()
+	}
+	if t.mixed {
+		parts = append(parts, "the other scan counted garbage too, so try again with --reachable")
 	}
 	if t.EdenBytes > 0 {
 		parts = append(parts, terminal.Bytes(t.EdenBytes)+" of newer objects, in eden, are not counted")

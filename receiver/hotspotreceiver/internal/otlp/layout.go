@@ -63,6 +63,8 @@ var summedRules = layoutRules{
 		model.Lock:  {{values, "lock", "nanoseconds", ""}, {counts, "lock_contentions", "count", ""}},
 		model.Alloc: {{values, "alloc", "bytes", ""}, {counts, "alloc_objects", "count", ""}},
 		model.Heap:  {{values, "heap", "bytes", ""}, {counts, "heap_objects", "count", ""}},
+
+		model.Holders: {{values, "holders", "bytes", ""}, {counts, "holders_objects", "count", ""}},
 	},
 	fullBytes: 3 << 20, maxBytes: maxBatchBytes,
 }
@@ -77,6 +79,8 @@ var timedRules = layoutRules{
 		model.Lock:  {{values, "delay", "nanoseconds", "lock"}, {counts, "contentions", "count", "lock_contentions"}},
 		model.Alloc: {{values, "alloc_space", "bytes", "alloc"}, {counts, "alloc_objects", "count", ""}},
 		model.Heap:  {{values, "inuse_space", "bytes", "heap"}, {counts, "inuse_objects", "count", "heap_objects"}},
+
+		model.Holders: summedRules.columns[model.Holders],
 	},
 	fullBytes: 1 << 20, maxBytes: timedMaxBytes, burstBytes: timedMaxBytes, typedMarkers: true,
 }
@@ -95,4 +99,6 @@ var periods = map[model.ProfileType]struct{ name, unit string }{
 	model.Lock:  {"mutex", "count"},
 	model.Alloc: {"space", "bytes"},
 	model.Heap:  {"space", "bytes"},
+
+	model.Holders: {"space", "bytes"},
 }

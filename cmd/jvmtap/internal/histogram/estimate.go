@@ -1,0 +1,48 @@
+package histogram
+
+import (
+	"fmt"
+
+	"github.com/jvmtap/jvmtap/internal/signal/heap"
+	"github.com/jvmtap/jvmtap/internal/terminal"
+)
+
+// Estimate says how good figures are that come from a trace.
+type Estimate struct {
+	// ReachedBytes are CoveragePercent of UsedBytes. The last two are left out if the JVM does not tell what it uses.
+	ReachedBytes    int64 `json:"reached_bytes"`
+	UsedBytes       int64 `json:"used_bytes,omitempty"`
+	CoveragePercent int64 `json:"coverage_percent,omitempty"`
+	// ErrorBytes are ErrorPercent of ReachedBytes.
+	ErrorBytes   int64 `json:"error_bytes"`
+	ErrorPercent int64 `json:"error_percent"`
+}
+
+// EstimateOf describes the last trace among some scans, with the errors of all. It is nil if there is none.
+func EstimateOf(scans ...heap.Result) *Estimate {
+	var all *heap.Estimate
+	for _, scan := range scans {
+		if scan.Estimate != nil {
+			next := *scan.Estimate
+			if all != nil {
+				next.DoubtfulBytes += all.DoubtfulBytes
+			}
+			all = &next
+		}
+	}
+	if all == nil {
+		return nil
+	}
+	return &Estimate{all.Bytes, all.UsedBytes, all.CoveragePercent(), all.DoubtfulBytes, all.ErrorPercent()}
+}
+
+func (e *Estimate) String() string {
+	text := "an estimate of what is reachable: " + terminal.Bytes(e.ReachedBytes)
+	if e.UsedBytes > 0 {
+		text += fmt.Sprintf(", or %d%% of the %s in use; the rest is garbage or was missed", e.CoveragePercent, terminal.Bytes(e.UsedBytes))
+	}
+	if e.ErrorBytes > 0 {
+		text += fmt.Sprintf("; %s (%d%%) may be counted twice or not at all", terminal.Bytes(e.ErrorBytes), e.ErrorPercent)
+	}
+	return text
+}

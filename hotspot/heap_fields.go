@@ -1,0 +1,89 @@
+package hotspot
+
+import (
+	"fmt"
+	"strings"
+	"unique"
+)
+
+// maxTracedFields bounds the reference fields of all classes that have objects.
+const maxTracedFields = 1 << 18
+
+// referenceField is a field that refers to an object, or an array's elements.
+type referenceField struct {
+	link
+	offset Offset
+	// These are what it last led to, which is what it usually leads to.
+	chain *chain
+	edge  *classEdge
+}
+
+// classShape says where the references in a class's objects are.
+type classShape struct {
+	name label
+	// fields is the strong references. An array of references has one, for all its elements.
+	fields []referenceField
+	// soft is the referent of a reference that holds it for a while: a soft one, or a finalizer's.
+	soft *referenceField
+	// mirror is the root of the class's object, if the class is alive only as long as something needs it.
+	mirror Address
+}
+
+func (s *classShape) leadsOn() bool { return len(s.fields) > 0 || s.mirror != 0 }
+
+// referenceFields reads the static or the other references that a class declares.
+func (vm *VM) referenceFields(r *reader, klass Klass, static bool) []referenceField {
+	pool := r.pointer(Address(klass).Add(vm.classes.constants))
+	var fields []referenceField
+	for _, f := range vm.declaredFields(r, klass) {
+		if f.static != static {
+			continue
+		}
+		if kind := r.u8(vm.poolSymbol(r, pool, f.signature).Add(vm.classes.symbolBody)); kind == 'L' || kind == '[' {
+			fields = append(fields, referenceField{link: fieldLink(vm.symbolText(r, vm.poolSymbol(r, pool, f.name))), offset: f.offset})
+		}
+	}
+	return fields
+}
+
+func (t *trace) shape(class *heapClass) *classShape {
+	if class.shape == nil {
+		class.shape = t.readShape(class)
+		if t.fields += len(class.shape.fields); t.fields > maxTracedFields {
+			t.fail(fmt.Errorf("%w: the heap's classes have more than %d reference fields", ErrCorrupt, maxTracedFields))
+		}
+	}
+	return class.shape
+}
+
+func (t *trace) readShape(class *heapClass) *classShape {
+	shape := &classShape{name: unique.Make(sourceName(class.internalName))}
+	if class.rule == arraySize {
+		if strings.HasPrefix(class.internalName, "[L") || strings.HasPrefix(class.internalName, "[[") {
+			shape.fields = []referenceField{{link: fieldLink("")}}
+		}
+		return shape
+	}
+	vm, r, soft := t.vm, t.reader(), false
+	if t.isRepeated(class.klass) {
+		shape.mirror = t.mirrorRoot(class.klass)
+	}
+	for klass, depth := class.klass, 0; klass != 0 && depth < maxSuperDepth && len(shape.fields) <= maxTracedFields; depth++ {
+		name := vm.className(r, klass)
+		soft = soft || name == "java.lang.ref.SoftReference" || name == "java.lang.ref.FinalReference"
+		for _, f := range vm.referenceFields(r, klass, false) {
+			switch field := f.name.Value(); {
+			case name != "java.lang.ref.Reference" || field != "referent" && field != "discovered":
+				shape.fields = append(shape.fields, f)
+			case field == "referent" && soft:
+				shape.soft = &f
+			}
+		}
+		klass = Klass(r.pointer(Address(klass).Add(vm.classes.super)))
+	}
+	if r.err != nil {
+		t.lost++
+		shape.fields = nil
+	}
+	return shape
+}

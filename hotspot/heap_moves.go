@@ -1,0 +1,87 @@
+package hotspot
+
+import "cmp"
+
+// A trace may walk this many links again, and one more for each object that it counts.
+const freeHops = 1 << 20
+
+// locate brings a place up to date, and reports whether its object was found.
+func (t *trace) locate(p *place) bool {
+	if p.at == 0 {
+		return false
+	}
+	if p.epoch == t.epoch && t.object(p.at).class != p.class {
+		t.catchUp(true)
+	}
+	if t.relocate(p); p.at == 0 {
+		t.lost++
+	}
+	return p.at != 0
+}
+
+func (t *trace) relocate(p *place) {
+	if p.epoch == t.epoch || p.at == 0 {
+		return
+	}
+	if p.owner != nil {
+		t.relocate(p.owner)
+	}
+	object := t.whereNow(p)
+	if object.class != nil && object.at != p.at {
+		if p.moved = true; !p.uncounted {
+			t.visited.add(object)
+		}
+	}
+	p.at, p.epoch = object.at, t.epoch
+}
+
+// whereNow weighs two ways to an object, of which a GC can spoil the first and the program the second: its
+// last address, and its owner's slot. The class is nil if the object is gone.
+func (t *trace) whereNow(p *place) heapObject {
+	collected, linked := p.epoch < t.phaseBegan, p.owner != nil && p.owner.class == p.class
+	byAddress := t.objectOf(p.class, p.at)
+	if byAddress.class == nil || collected {
+		byAddress = cmp.Or(t.objectOf(p.class, t.copyOf(p.at)), byAddress)
+	}
+	// ZGC leaves no sign on an old copy, objects move together, and a collection's new array replaces its old one.
+	trusted := byAddress.class != nil && t.collector != ZGC && p.owner != nil && !p.owner.moved && p.class.rule != arraySize
+	if linked && (trusted || byAddress.class != nil && !collected) {
+		return byAddress
+	}
+	switch bySlot := t.objectOf(p.class, t.throughSlot(p)); {
+	case bySlot.class != nil && (trusted || byAddress.class != nil && linked && t.visited.has(bySlot)):
+		return byAddress
+	case bySlot.class != nil:
+		return bySlot
+	case linked || p.slot == 0 || !collected || byAddress.at != p.at:
+		return byAddress
+	default:
+		// Its owner has let go of it, so it may be garbage whose references lead anywhere.
+		return heapObject{}
+	}
+}
+
+func (t *trace) objectOf(class *heapClass, at Address) heapObject {
+	if object := t.object(at); object.class == class {
+		return object
+	}
+	return heapObject{}
+}
+
+// throughSlot returns where the way that led to a place leads now, or 0.
+func (t *trace) throughSlot(p *place) Address {
+	switch {
+	case p.owner == nil && p.slot != 0:
+		return t.root(p.slot)
+	case p.owner == nil || p.owner.at == 0 || t.hops+int64(p.hops) > freeHops+t.reached.objects:
+		return 0
+	}
+	t.hops += int64(p.hops)
+	at := t.reference(p.owner.at + p.slot)
+	for hop := uint32(0); hop < p.hops && at != 0; hop++ {
+		if at = t.objectOf(p.class, at).at; at != 0 {
+			at = t.reference(at + p.slot)
+		}
+	}
+	return at
+}

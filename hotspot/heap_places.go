@@ -1,0 +1,103 @@
+package hotspot
+
+const (
+	// A place remembers at most this many owners, and none while maxOwnedPlaces are in use.
+	maxOwners, maxOwnedPlaces = 64, 1 << 16
+	placeSlab                 = 256
+)
+
+// place is an object whose references a trace has yet to follow, or one that led to such an object.
+// If a GC moves it, it is found again through its owner.
+type place struct {
+	at    Address
+	class *heapClass
+	chain *chain
+	owner *place
+	// slot is where the owner refers to it. Without an owner it is the address of a root, or 0.
+	slot Address
+	// hops is how many nodes of a list lie between the owner and this one.
+	hops uint32
+	// epoch is when at was last known to be right.
+	epoch uint32
+	// next is the first of an array's elements that is still to follow.
+	next uint32
+	// users are the queues and places that hold this one.
+	users  int32
+	owners uint8
+	moved  bool
+	// uncounted is set for a class's object while its static fields serve as roots.
+	uncounted bool
+}
+
+// placePool reuses places, so that a trace of many millions of objects makes no garbage.
+type placePool struct {
+	// free is linked by owner.
+	free  *place
+	inUse int
+}
+
+func (pool *placePool) get(p place) *place {
+	if pool.free == nil {
+		slab := make([]place, placeSlab)
+		for i := range slab {
+			slab[i].owner, pool.free = pool.free, &slab[i]
+		}
+	}
+	if node := p.owner; node != nil && node.class == p.class && node.slot == p.slot && node.owner != nil && node.owner.class == p.class {
+		p.owner, p.hops = node.owner, node.hops+1
+	}
+	if owner := p.owner; owner != nil && (owner.owners == maxOwners || pool.inUse >= maxOwnedPlaces) {
+		p.owner, p.slot, p.hops = nil, 0, 0
+	} else if owner != nil {
+		p.owners = owner.owners + 1
+		owner.users++
+	}
+	got := pool.free
+	pool.free, p.users = got.owner, 1
+	pool.inUse++
+	*got = p
+	return got
+}
+
+func (pool *placePool) release(p *place) {
+	for p != nil {
+		if p.users--; p.users > 0 {
+			return
+		}
+		owner := p.owner
+		*p = place{owner: pool.free}
+		pool.free, p = p, owner
+		pool.inUse--
+	}
+}
+
+// placeQueue is a ring with two ends. Its capacity is a power of two.
+type placeQueue struct {
+	ring         []*place
+	first, count int
+}
+
+func newPlaceQueue(capacity int) placeQueue { return placeQueue{ring: make([]*place, capacity)} }
+
+func (q *placeQueue) at(index int) **place { return &q.ring[(q.first+index)&(len(q.ring)-1)] }
+
+// push reports whether there was room.
+func (q *placeQueue) push(p *place) bool {
+	if q.count == len(q.ring) {
+		return false
+	}
+	*q.at(q.count) = p
+	q.count++
+	return true
+}
+
+func (q *placeQueue) popFirst() *place {
+	p := *q.at(0)
+	q.first, q.count = q.first+1, q.count-1
+	return p
+}
+
+func (q *placeQueue) popLast() *place {
+	q.count--
+	return *q.at(q.count)
+}

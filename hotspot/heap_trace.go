@@ -1,0 +1,324 @@
+package hotspot
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+)
+
+// Trace is what is reachable in a heap. It is an estimate, since the program and its GC run on while it is taken.
+type Trace struct {
+	// Classes has one entry for each class with an object, in no order.
+	Classes []ClassCount
+	// Chains and Graph are there if they were asked for.
+	Chains []Chain
+	Graph  []ClassReference
+	// Time is when the trace began.
+	Time time.Time
+	// Bytes were reached. The rest of UsedBytes, which the JVM had in use at the start, is garbage or was missed.
+	Bytes     int64
+	UsedBytes Size
+	// DoubtfulBytes may have been counted twice or not at all: the objects that moved during the trace or that
+	// it could not remember, and one of average size for each reference that led nowhere.
+	DoubtfulBytes int64
+}
+
+// TraceOptions say what a trace gives beside the classes.
+type TraceOptions struct {
+	Chains, Graph bool
+	// BitmapBytes is the most memory in which to note the counted objects. One byte serves 192 of the heap.
+	BitmapBytes int
+}
+
+const (
+	// A trace goes breadth first, so that chains are short, until this many objects are waiting.
+	traceBreadth = 1 << 15
+	// An array that is longer than one batch waits until the rest is traced. So does a soft reference.
+	arrayBatch, maxPostponed = 128, 1 << 13
+	// This many references are followed between two looks at the GC.
+	referencesPerTick = 512
+	// Looking at a tile costs as much as counting about ten objects.
+	objectsPerSweptTile = 64
+)
+
+// trace follows every strong reference from the roots, as a GC's marking does.
+type trace struct {
+	heapView
+	classRoots
+	visited *visitedSet
+	// swept is when it was last cleared of what had moved.
+	swept struct {
+		epoch   uint32
+		objects int64
+	}
+	places placePool
+
+	waiting, arrays, softs placeQueue
+	// linked is where in waiting the current object's next link of its own class goes.
+	linked int
+	// late is set once all that is strongly held has been counted.
+	late bool
+
+	// chains and graph are nil unless they were asked for.
+	chains  *chainTree
+	graph   classGraph
+	reached usage
+	// lost counts the references that led nowhere, and work those that were read since the last tick.
+	lost int64
+	work int
+	// fields and hops count against maxTracedFields and freeHops.
+	fields int
+	hops   int64
+}
+
+// Trace counts the objects that can be reached from static fields, threads and class loaders, while the JVM
+// runs on. Each object counts once, for the first chain that reaches it.
+func (h *Heap) Trace(pacer Pacer, options TraceOptions) (Trace, error) {
+	pages, release, err := zeroPages(options.BitmapBytes)
+	if err != nil {
+		return Trace{}, fmt.Errorf("reserve %d bytes for a trace: %w", options.BitmapBytes, err)
+	}
+	defer release()
+	result := Trace{Time: time.Now(), UsedBytes: h.vm.HeapUsed()}
+	t := h.newTrace(pacer, options, pages, result.UsedBytes)
+	if t.followRoots(); t.err != nil {
+		return Trace{}, t.err
+	}
+	if t.catchUp(true); t.err != nil {
+		return Trace{}, t.err
+	}
+	t.visited.sweep()
+	result.Classes, result.Bytes = t.walker.counts(), t.reached.bytes
+	result.DoubtfulBytes = t.visited.doubtful + t.lost*(t.reached.bytes/max(t.reached.objects, 1))
+	if options.Chains {
+		result.Chains = t.chains.list()
+	}
+	if options.Graph {
+		result.Graph = t.graph.list()
+	}
+	return result, nil
+}
+
+func (h *Heap) newTrace(pacer Pacer, options TraceOptions, pages []byte, used Size) *trace {
+	t := &trace{
+		heapView: newHeapView(h, pacer),
+		waiting:  newPlaceQueue(2 * traceBreadth), arrays: newPlaceQueue(maxPostponed), softs: newPlaceQueue(maxPostponed),
+	}
+	t.visited = newVisitedSet(&t.heapView, pages, used)
+	if options.Chains {
+		t.chains = newChainTree()
+	}
+	if options.Graph {
+		t.graph = classGraph{}
+	}
+	t.catchUp(true)
+	return t
+}
+
+// tick is called between two objects. It reports whether the trace goes on.
+func (t *trace) tick() bool {
+	if t.work++; t.work < referencesPerTick {
+		return t.err == nil
+	}
+	t.work = 0
+	t.fail(cmp.Or(t.walker.err, t.pacer.Step(false)))
+	t.catchUp(false)
+	// The signs of a move last only until the memory is used again.
+	if t.swept.epoch < t.phaseBegan && t.reached.objects-t.swept.objects >= objectsPerSweptTile*int64(len(t.visited.tiles)) {
+		t.visited.sweep()
+		t.swept.epoch, t.swept.objects = t.epoch, t.reached.objects
+	}
+	if t.visited.full {
+		t.fail(ErrHeapTooLarge)
+	}
+	if t.reached.bytes > 2*t.capacity {
+		t.fail(fmt.Errorf("%w: objects moved faster than they could be traced", ErrOvertaken))
+	}
+	if t.chains != nil && len(t.chains.chains) > maxChains {
+		t.chains.prune(maxChains / 2)
+	}
+	return t.err == nil
+}
+
+// drain follows references until no more than keep objects are waiting.
+func (t *trace) drain(keep int) {
+	for t.tick() {
+		switch {
+		case t.waiting.count > traceBreadth:
+			t.scanWaiting(t.waiting.popLast())
+		case t.waiting.count > keep:
+			t.scanWaiting(t.waiting.popFirst())
+		case keep == 0 && t.arrays.count > 0:
+			if p := *t.arrays.at(0); !t.locate(p) || !t.scanElements(p) {
+				t.places.release(t.arrays.popFirst())
+			}
+		case keep == 0 && t.late && t.softs.count > 0:
+			p := t.softs.popFirst()
+			if soft := p.class.shape.soft; t.locate(p) {
+				t.follow(p, Address(soft.offset), soft)
+			}
+			t.places.release(p)
+		default:
+			return
+		}
+	}
+}
+
+func (t *trace) scanWaiting(p *place) {
+	defer t.places.release(p)
+	if !t.locate(p) {
+		return
+	}
+	if p.class.rule != arraySize {
+		t.scanFields(p)
+		return
+	}
+	// The rest of a long array goes before the batch, so that depth first finishes the batch first.
+	if t.length(p) > p.next+arrayBatch && t.waiting.push(p) {
+		p.users++
+	}
+	t.scanElements(p)
+}
+
+func (t *trace) length(array *place) uint32 { return t.lines.u32(array.at.Add(array.class.lengthAt)) }
+
+// scanElements follows one batch, and reports whether there is another.
+func (t *trace) scanElements(p *place) bool {
+	length, element := t.length(p), &p.class.shape.fields[0]
+	t.linked = t.waiting.count
+	for end := min(length, p.next+arrayBatch); p.next < end && p.at != 0; p.next++ {
+		t.follow(p, Address(p.class.base)+Address(p.next)<<p.class.elementShift, element)
+	}
+	return p.next < length
+}
+
+func (t *trace) scanFields(p *place) {
+	shape := p.class.shape
+	t.linked = t.waiting.count
+	for i := range shape.fields {
+		t.follow(p, Address(shape.fields[i].offset), &shape.fields[i])
+	}
+	if shape.soft != nil && !t.late && t.softs.push(p) {
+		p.users++
+	} else if shape.soft != nil {
+		t.follow(p, Address(shape.soft.offset), shape.soft)
+	}
+	if shape.mirror != 0 {
+		t.followRoot(p, shape.mirror, &t.classField)
+	}
+	if p.at != 0 && p.class.rule == mirrorSize {
+		t.scanMirror(p)
+	} else if p.at != 0 && p.class.rule == stackChunkSize {
+		t.scanStackChunk(p)
+	}
+}
+
+// target reads the object that a field refers to. Its class is nil if there is none.
+func (t *trace) target(from *place, slot Address) heapObject {
+	t.work++
+	for attempt := 0; from.at != 0; attempt++ {
+		at := t.reference(from.at + slot)
+		object := t.object(at)
+		if at == 0 || object.class != nil {
+			return object
+		}
+		if attempt == 2 || t.err != nil {
+			break
+		}
+		t.catchUp(true)
+		t.relocate(from)
+	}
+	t.lost++
+	return heapObject{}
+}
+
+func (t *trace) follow(from *place, slot Address, via *referenceField) {
+	if object := t.target(from, slot); object.class != nil {
+		t.visit(from, via, object, place{owner: from, slot: slot})
+	}
+}
+
+// rootObject reads the object that a reference outside the heap refers to.
+func (t *trace) rootObject(slot Address) heapObject {
+	t.work++
+	for attempt := 0; attempt < 3 && t.err == nil; attempt++ {
+		at := t.root(slot)
+		if object := t.object(at); at == 0 || object.class != nil {
+			return object
+		}
+		t.catchUp(true)
+	}
+	t.lost++
+	return heapObject{}
+}
+
+// followRoot follows a reference outside the heap. from is nil unless an object stands for that reference.
+func (t *trace) followRoot(from *place, slot Address, via *referenceField) {
+	if object := t.rootObject(slot); object.class != nil {
+		t.visit(from, via, object, place{slot: slot})
+	}
+}
+
+// visit counts an object if it is new, and has its own references wait. way says how to find it again.
+func (t *trace) visit(from *place, via *referenceField, object heapObject, way place) {
+	shape, isNew, counted := t.shape(object.class), t.visited.add(object), usage{1, object.size}
+	if t.graph != nil {
+		edge := t.edge(from, via, shape)
+		if edge.references++; isNew {
+			edge.reached.add(counted)
+		}
+	}
+	if !isNew {
+		return
+	}
+	object.class.objects++
+	object.class.bytes += object.size
+	t.reached.add(counted)
+	if t.chains != nil {
+		way.chain = t.chain(from, via, shape)
+		way.chain.own.add(counted)
+	}
+	if shape.leadsOn() {
+		way.at, way.class, way.epoch = object.at, object.class, t.epoch
+		t.wait(t.places.get(way), from != nil && from.class == object.class)
+	}
+}
+
+func (t *trace) wait(p *place, linked bool) {
+	switch {
+	case p.class.rule == arraySize && t.length(p) > arrayBatch && t.arrays.push(p):
+	case !t.waiting.push(p):
+		t.lost++
+		t.places.release(p)
+	case linked && t.linked < t.waiting.count:
+		// Depth first must finish a node's other fields before its link, or a list would leave them all waiting.
+		first, last := t.waiting.at(t.linked), t.waiting.at(t.waiting.count-1)
+		*first, *last = *last, *first
+		t.linked++
+	}
+}
+
+func (t *trace) chain(from *place, via *referenceField, to *classShape) *chain {
+	key := chainKey{parent: &t.chains.top, via: via.link, class: to.name}
+	if from != nil && !from.uncounted {
+		if from.chain.pruned {
+			from.chain = t.chains.extend(from.chain.chainKey).folded
+		}
+		key.parent = from.chain
+	}
+	if via.chain == nil || via.chain.pruned || via.chain.chainKey != key {
+		via.chain = t.chains.extend(key)
+	}
+	return via.chain.folded
+}
+
+func (t *trace) edge(from *place, via *referenceField, to *classShape) *classEdge {
+	pair := classPair{rootLabel, to.name}
+	if from != nil && !from.uncounted {
+		pair.from = from.class.shape.name
+	}
+	if via.edge == nil || via.edge.classPair != pair {
+		via.edge = t.graph.edge(pair)
+	}
+	return via.edge
+}

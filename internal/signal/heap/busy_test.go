@@ -1,0 +1,122 @@
+package heap
+
+import (
+	"runtime/debug"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/prometheus/procfs"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/testbed/jvmtest"
+)
+
+func onlyInFull(t *testing.T) {
+	t.Helper()
+	if !*full {
+		t.Skip("`make accuracy` runs it")
+	}
+}
+
+// worstError compares the ten largest classes with the JVM's own figures, by bytes and by objects.
+func worstError(truth []model.ClassUsage, result Result) (worst float64, class string) {
+	for _, want := range truth[:10] {
+		var got model.ClassUsage
+		for _, row := range result.JVMClasses {
+			if row.Class == want.Class {
+				got = row
+			}
+		}
+		for _, ratio := range []float64{float64(got.Bytes) / float64(want.Bytes), float64(got.Objects) / float64(want.Objects)} {
+			if off := max(ratio-1, 1-ratio); off >= worst {
+				worst, class = off, want.Class
+			}
+		}
+	}
+	return worst, class
+}
+
+// Each request replaces one of Tomcat's baskets, so the live objects stay as many, and the old generation is always being collected.
+func TestBusyTomcat(t *testing.T) {
+	onlyInFull(t)
+	const scans = 10
+	for name, c := range map[string]struct {
+		flags   []string
+		baskets string
+	}{"G1": {[]string{g1}, "1900000"}, "ZGC": {[]string{zgc}, "1600000"}} {
+		t.Run(name, func(t *testing.T) {
+			jvm := holdersOf(t, jvmtest.TomcatWith(t, jvmtest.Version(t, 25), append(c.flags, "-Xms4g", "-Xmx4g"), "baskets", c.baskets))
+			scanner, err := open(t, jvm.JVM)
+			require.NoError(t, err)
+			// The load has begun, and the JIT compiles it.
+			for range 10 {
+				jvm.Consume(2 * time.Second)
+			}
+			var results []Result
+			for range scans {
+				before, _ := scanner.heap.Collections()
+				result, err := scanner.Scan(t.Context())
+				after, _ := scanner.heap.Collections()
+				if t.Logf("%s in %s and %d collections, %+v: %v", result.Content(), result.Duration, after-before, result.Estimate, err); err == nil {
+					results = append(results, result)
+				}
+			}
+			assert.GreaterOrEqual(t, len(results), scans*9/10)
+			holders := jvm.scan()
+			t.Logf("holders in %s: %s", holders.Duration, heavyChains(holders))
+
+			// jcmd comes last, since its GC would do the scans' work for them.
+			truth := slices.DeleteFunc(jvm.jcmd(), func(row model.ClassUsage) bool { return strings.Contains(row.Class, "Filler") })
+			var live int64
+			for _, row := range truth {
+				live += row.Bytes
+			}
+			require.Greater(t, live, int64(2e9))
+			for _, result := range append(results, holders) {
+				worst, class := worstError(truth, result)
+				t.Logf("%s of %d live bytes: at worst %.2f%% off, for %s", result.Content(), live, 100*worst, class)
+				assert.LessOrEqual(t, worst, 0.05, class)
+			}
+			_, baskets := held(holders, "Shop.BASKETS > *")
+			assert.InEpsilon(t, live, baskets, 0.05)
+		})
+	}
+}
+
+func resident(t *testing.T) int {
+	self, err := procfs.Self()
+	require.NoError(t, err)
+	stat, err := self.Stat()
+	require.NoError(t, err)
+	return stat.ResidentMemory()
+}
+
+func TestMemoryOfATraceOf8GB(t *testing.T) {
+	onlyInFull(t)
+	jvm := holdersOf(t, jvmtest.TomcatWith(t, jvmtest.Version(t, 25), []string{parallel, "-Xms10g", "-Xmx10g", "-Xmn1g"}, "baskets", "7400000"))
+	debug.FreeOSMemory()
+	before, peak, done := resident(t), 0, make(chan struct{})
+	var watching sync.WaitGroup
+	watching.Go(func() {
+		for tick := time.Tick(100 * time.Millisecond); ; {
+			select {
+			case <-tick:
+				peak = max(peak, resident(t))
+			case <-done:
+				return
+			}
+		}
+	})
+	result, err := jvm.scanner.Scan(t.Context())
+	close(done)
+	watching.Wait()
+	require.NoError(t, err)
+	t.Logf("%+v in %s, with %d MiB more", *result.Estimate, result.Duration, (peak-before)>>20)
+	assert.Greater(t, result.Estimate.Bytes, int64(8e9))
+	assert.Less(t, peak-before, 64<<20)
+}

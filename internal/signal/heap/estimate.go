@@ -1,0 +1,42 @@
+package heap
+
+import (
+	"math"
+
+	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/internal/model"
+)
+
+// Estimate says how good a trace is.
+type Estimate struct {
+	// Bytes were reached, of UsedBytes. The rest is garbage, or was missed. UsedBytes is 0 if it is unknown.
+	Bytes, UsedBytes int64
+	// DoubtfulBytes may have been counted twice, or not at all.
+	DoubtfulBytes int64
+}
+
+func estimateOf(trace hotspot.Trace) *Estimate {
+	return &Estimate{Bytes: trace.Bytes, UsedBytes: max(int64(trace.UsedBytes), 0), DoubtfulBytes: trace.DoubtfulBytes}
+}
+
+// CoveragePercent is the share of the heap in use that was reached, rounded down, or 0 if that is unknown.
+func (e Estimate) CoveragePercent() int64 {
+	if e.UsedBytes == 0 {
+		return 0
+	}
+	// The heap may have grown during the trace.
+	return int64(min(100*float64(e.Bytes)/float64(e.UsedBytes), 100))
+}
+
+// ErrorPercent is the doubtful bytes as a share of those reached, rounded up.
+func (e Estimate) ErrorPercent() int64 {
+	return int64(math.Ceil(min(100*float64(e.DoubtfulBytes)/float64(max(e.Bytes, 1)), 100)))
+}
+
+func (e Estimate) attributes() []model.Attribute {
+	attributes := []model.Attribute{model.Int("jvm.heap.error_percent", e.ErrorPercent())}
+	if e.UsedBytes > 0 {
+		attributes = append(attributes, model.Int("jvm.heap.coverage_percent", e.CoveragePercent()))
+	}
+	return attributes
+}

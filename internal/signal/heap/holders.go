@@ -1,0 +1,24 @@
+package heap
+
+import (
+	"slices"
+
+	"github.com/jvmtap/jvmtap/internal/model"
+)
+
+// HoldersProfile has one sample for each chain, whose root is the outermost frame.
+func (r Result) HoldersProfile() model.Profile {
+	profile := model.Profile{Type: model.Holders, Start: r.Time, Duration: r.Duration, Attributes: r.attributes()}
+	locations := map[string]*model.Location{}
+	for _, chain := range r.Chains {
+		stack := make(model.Stack, 0, len(chain.Frames))
+		for _, frame := range slices.Backward(chain.Frames) {
+			if locations[frame] == nil {
+				locations[frame] = model.Synthetic(model.Class, frame)
+			}
+			stack = append(stack, locations[frame])
+		}
+		profile.Samples = append(profile.Samples, model.Sample{Stack: stack, Count: chain.Objects, Value: chain.Bytes})
+	}
+	return profile
+}
