@@ -188,11 +188,15 @@ func (f javaFields) offset(names ...string) Offset {
 
 // wellKnownClass returns a class that the JVM keeps in a table, such as "Thread", or 0.
 func (vm *VM) wellKnownClass(r *reader, name string) Klass {
-	slot := vm.tables.optionalStatic(
-		fmt.Sprintf("vmClasses::_klasses[static_cast<int>(vmClassID::%s_klass_knum)]", name),
-		fmt.Sprintf("SystemDictionary::_well_known_klasses[SystemDictionary::%s_klass_knum]", name))
+	slot := vm.wellKnownSlot(name)
 	if slot == 0 {
 		return 0
 	}
 	return Klass(r.pointer(slot))
+}
+
+func (vm *VM) wellKnownSlot(name string) Address {
+	return vm.tables.optionalStatic(
+		fmt.Sprintf("vmClasses::_klasses[static_cast<int>(vmClassID::%s_klass_knum)]", name),
+		fmt.Sprintf("SystemDictionary::_well_known_klasses[SystemDictionary::%s_klass_knum]", name))
 }

@@ -81,7 +81,7 @@ type DeoptimizationLayout struct {
 	Caller, CallerSize Offset
 }
 
-// ContinuationLayout says how to get from a virtual thread's frames to its carrier's.
+// ContinuationLayout says how to get from a virtual thread's frames on the stack to its frozen ones, and to its carrier's.
 type ContinuationLayout struct {
 	// Barrier is the return address below which frames are still frozen in the heap.
 	Barrier Address
@@ -89,6 +89,8 @@ type ContinuationLayout struct {
 	ReturnSlot Address
 	// Entry is the place of the innermost ContinuationEntry in a JavaThread.
 	Entry Offset
+	// Chunks serves this module's walker.
+	Chunks chunkLayout
 }
 
 // Layout reads the JVM's layout. Only Thread.VTables changes later, when a new sort of thread starts.
@@ -127,9 +129,12 @@ func (vm *VM) Layout() (*Layout, error) {
 		layout.Blob.DeoptMHHandler = layout.Blob.DeoptHandler
 	}
 	layout.Fields = objectFields{vm.objects.arrayLength, vm.classes.layoutHelper}
-	layout.Movement, _ = vm.readMovement() // Stacks can do without it.
+	layout.Movement, _ = vm.readMovement() // Stacks can do without it, except for their frozen frames.
 	layout.Interpreter = vm.readInterpreter(r, need)
 	layout.Continuation = vm.readContinuationLayout()
+	if layout.Movement.Active != 0 && vm.threads.virtualObject != absent {
+		layout.Continuation.Chunks = vm.readChunkLayout()
+	}
 	if err := need.err(); err != nil {
 		return nil, err
 	}

@@ -41,6 +41,9 @@ func newBlueprint(options Options, multi bool) (*blueprint, error) {
 	} else if multi {
 		b.OnProbe.AttachType = ebpf.AttachTraceUprobeMulti
 	}
+	if !options.Dumps && !options.Unmounted {
+		b.OnUnmounted, b.UnmountedStacks.MaxEntries = nil, pageSize
+	}
 	if !options.replay {
 		b.OnReplay, b.ReplayedPages.MaxEntries = nil, 1
 	}
@@ -80,7 +83,7 @@ func (b *blueprint) load() (*objects, error) {
 	var group sync.WaitGroup
 	var mu sync.Mutex
 	for to, program := range map[**ebpf.Program]*ebpf.ProgramSpec{
-		&o.OnTimer: b.OnTimer, &o.OnProbe: b.OnProbe, &o.OnTask: b.OnTask, &o.OnReplay: b.OnReplay,
+		&o.OnTimer: b.OnTimer, &o.OnProbe: b.OnProbe, &o.OnTask: b.OnTask, &o.OnUnmounted: b.OnUnmounted, &o.OnReplay: b.OnReplay,
 	} {
 		if program == nil {
 			continue

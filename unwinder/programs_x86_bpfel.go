@@ -182,8 +182,24 @@ type bpfJvm struct {
 			_          structs.HostLayout
 			Barrier    uint64
 			ReturnSlot uint64
-			Entry      uint16
-			_          [6]byte
+			Chunks     struct {
+				_               structs.HostLayout
+				Klass           uint64
+				OfCarrier       uint16
+				OfVirtualThread uint16
+				Tail            uint16
+				Outer           uint16
+				Mounted         uint16
+				Parent          uint16
+				Size            uint16
+				Sp              uint16
+				Stack           uint16
+				Bottom          uint16
+				Arguments       uint16
+				_               [2]byte
+			}
+			Entry uint16
+			_     [6]byte
 		}
 		Deoptimization struct {
 			_           structs.HostLayout
@@ -571,6 +587,19 @@ const (
 	bpfTracerRoleTRACER_FLAGS        bpfTracerRole = 4
 )
 
+type bpfUnmountedBatch struct {
+	_       structs.HostLayout
+	Count   uint32
+	Done    uint32
+	Threads [1024]struct {
+		_            structs.HostLayout
+		Object       uint64
+		Id           int64
+		WitnessField uint32
+		WitnessValue uint32
+	}
+}
+
 // Names of all BPF objects in the ELF.
 //
 // Used for safe lookups in a Collection or CollectionSpec.
@@ -589,11 +618,13 @@ const (
 	bpfMapSites             = "sites"
 	bpfMapThreadAllocations = "thread_allocations"
 	bpfMapThreadStates      = "thread_states"
+	bpfMapUnmountedStacks   = "unmounted_stacks"
 	bpfMapUnwindTables      = "unwind_tables"
 	bpfProgOnProbe          = "on_probe"
 	bpfProgOnReplay         = "on_replay"
 	bpfProgOnTask           = "on_task"
 	bpfProgOnTimer          = "on_timer"
+	bpfProgOnUnmounted      = "on_unmounted"
 	bpfVarCaptureSerial     = "capture_serial"
 	bpfVarCapturing         = "capturing"
 	bpfVarCapturingAll      = "capturing_all"
@@ -614,6 +645,8 @@ const (
 	bpfVarSendTimes         = "send_times"
 	bpfVarSpanLinks         = "span_links"
 	bpfVarTypesForGo        = "types_for_go"
+	bpfVarUnmountedBatch    = "unmounted_batch"
+	bpfVarUnmountedJvm      = "unmounted_jvm"
 	bpfVarWriters           = "writers"
 )
 
@@ -659,10 +692,11 @@ type bpfSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type bpfProgramSpecs struct {
-	OnProbe  *ebpf.ProgramSpec `ebpf:"on_probe"`
-	OnReplay *ebpf.ProgramSpec `ebpf:"on_replay"`
-	OnTask   *ebpf.ProgramSpec `ebpf:"on_task"`
-	OnTimer  *ebpf.ProgramSpec `ebpf:"on_timer"`
+	OnProbe     *ebpf.ProgramSpec `ebpf:"on_probe"`
+	OnReplay    *ebpf.ProgramSpec `ebpf:"on_replay"`
+	OnTask      *ebpf.ProgramSpec `ebpf:"on_task"`
+	OnTimer     *ebpf.ProgramSpec `ebpf:"on_timer"`
+	OnUnmounted *ebpf.ProgramSpec `ebpf:"on_unmounted"`
 }
 
 // bpfMapSpecs contains maps before they are loaded into the kernel.
@@ -683,6 +717,7 @@ type bpfMapSpecs struct {
 	Sites             *ebpf.MapSpec `ebpf:"sites"`
 	ThreadAllocations *ebpf.MapSpec `ebpf:"thread_allocations"`
 	ThreadStates      *ebpf.MapSpec `ebpf:"thread_states"`
+	UnmountedStacks   *ebpf.MapSpec `ebpf:"unmounted_stacks"`
 	UnwindTables      *ebpf.MapSpec `ebpf:"unwind_tables"`
 }
 
@@ -690,27 +725,29 @@ type bpfMapSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type bpfVariableSpecs struct {
-	CaptureSerial *ebpf.VariableSpec `ebpf:"capture_serial"`
-	Capturing     *ebpf.VariableSpec `ebpf:"capturing"`
-	CapturingAll  *ebpf.VariableSpec `ebpf:"capturing_all"`
-	Drops         *ebpf.VariableSpec `ebpf:"drops"`
-	DumpJvm       *ebpf.VariableSpec `ebpf:"dump_jvm"`
-	DumpNative    *ebpf.VariableSpec `ebpf:"dump_native"`
-	DumpSerial    *ebpf.VariableSpec `ebpf:"dump_serial"`
-	Generation    *ebpf.VariableSpec `ebpf:"generation"`
-	LastPass      *ebpf.VariableSpec `ebpf:"last_pass"`
-	LastUrgent    *ebpf.VariableSpec `ebpf:"last_urgent"`
-	MaxDepth      *ebpf.VariableSpec `ebpf:"max_depth"`
-	Replaying     *ebpf.VariableSpec `ebpf:"replaying"`
-	RestingWalks  *ebpf.VariableSpec `ebpf:"resting_walks"`
-	ScratchSlots  *ebpf.VariableSpec `ebpf:"scratch_slots"`
-	Seen          *ebpf.VariableSpec `ebpf:"seen"`
-	SendFaults    *ebpf.VariableSpec `ebpf:"send_faults"`
-	SendOnce      *ebpf.VariableSpec `ebpf:"send_once"`
-	SendTimes     *ebpf.VariableSpec `ebpf:"send_times"`
-	SpanLinks     *ebpf.VariableSpec `ebpf:"span_links"`
-	TypesForGo    *ebpf.VariableSpec `ebpf:"types_for_go"`
-	Writers       *ebpf.VariableSpec `ebpf:"writers"`
+	CaptureSerial  *ebpf.VariableSpec `ebpf:"capture_serial"`
+	Capturing      *ebpf.VariableSpec `ebpf:"capturing"`
+	CapturingAll   *ebpf.VariableSpec `ebpf:"capturing_all"`
+	Drops          *ebpf.VariableSpec `ebpf:"drops"`
+	DumpJvm        *ebpf.VariableSpec `ebpf:"dump_jvm"`
+	DumpNative     *ebpf.VariableSpec `ebpf:"dump_native"`
+	DumpSerial     *ebpf.VariableSpec `ebpf:"dump_serial"`
+	Generation     *ebpf.VariableSpec `ebpf:"generation"`
+	LastPass       *ebpf.VariableSpec `ebpf:"last_pass"`
+	LastUrgent     *ebpf.VariableSpec `ebpf:"last_urgent"`
+	MaxDepth       *ebpf.VariableSpec `ebpf:"max_depth"`
+	Replaying      *ebpf.VariableSpec `ebpf:"replaying"`
+	RestingWalks   *ebpf.VariableSpec `ebpf:"resting_walks"`
+	ScratchSlots   *ebpf.VariableSpec `ebpf:"scratch_slots"`
+	Seen           *ebpf.VariableSpec `ebpf:"seen"`
+	SendFaults     *ebpf.VariableSpec `ebpf:"send_faults"`
+	SendOnce       *ebpf.VariableSpec `ebpf:"send_once"`
+	SendTimes      *ebpf.VariableSpec `ebpf:"send_times"`
+	SpanLinks      *ebpf.VariableSpec `ebpf:"span_links"`
+	TypesForGo     *ebpf.VariableSpec `ebpf:"types_for_go"`
+	UnmountedBatch *ebpf.VariableSpec `ebpf:"unmounted_batch"`
+	UnmountedJvm   *ebpf.VariableSpec `ebpf:"unmounted_jvm"`
+	Writers        *ebpf.VariableSpec `ebpf:"writers"`
 }
 
 // bpfObjects contains all objects after they have been loaded into the kernel.
@@ -747,6 +784,7 @@ type bpfMaps struct {
 	Sites             *ebpf.Map `ebpf:"sites"`
 	ThreadAllocations *ebpf.Map `ebpf:"thread_allocations"`
 	ThreadStates      *ebpf.Map `ebpf:"thread_states"`
+	UnmountedStacks   *ebpf.Map `ebpf:"unmounted_stacks"`
 	UnwindTables      *ebpf.Map `ebpf:"unwind_tables"`
 }
 
@@ -766,6 +804,7 @@ func (m *bpfMaps) Close() error {
 		m.Sites,
 		m.ThreadAllocations,
 		m.ThreadStates,
+		m.UnmountedStacks,
 		m.UnwindTables,
 	)
 }
@@ -774,37 +813,40 @@ func (m *bpfMaps) Close() error {
 //
 // It can be passed to loadBpfObjects or ebpf.CollectionSpec.LoadAndAssign.
 type bpfVariables struct {
-	CaptureSerial *ebpf.Variable `ebpf:"capture_serial"`
-	Capturing     *ebpf.Variable `ebpf:"capturing"`
-	CapturingAll  *ebpf.Variable `ebpf:"capturing_all"`
-	Drops         *ebpf.Variable `ebpf:"drops"`
-	DumpJvm       *ebpf.Variable `ebpf:"dump_jvm"`
-	DumpNative    *ebpf.Variable `ebpf:"dump_native"`
-	DumpSerial    *ebpf.Variable `ebpf:"dump_serial"`
-	Generation    *ebpf.Variable `ebpf:"generation"`
-	LastPass      *ebpf.Variable `ebpf:"last_pass"`
-	LastUrgent    *ebpf.Variable `ebpf:"last_urgent"`
-	MaxDepth      *ebpf.Variable `ebpf:"max_depth"`
-	Replaying     *ebpf.Variable `ebpf:"replaying"`
-	RestingWalks  *ebpf.Variable `ebpf:"resting_walks"`
-	ScratchSlots  *ebpf.Variable `ebpf:"scratch_slots"`
-	Seen          *ebpf.Variable `ebpf:"seen"`
-	SendFaults    *ebpf.Variable `ebpf:"send_faults"`
-	SendOnce      *ebpf.Variable `ebpf:"send_once"`
-	SendTimes     *ebpf.Variable `ebpf:"send_times"`
-	SpanLinks     *ebpf.Variable `ebpf:"span_links"`
-	TypesForGo    *ebpf.Variable `ebpf:"types_for_go"`
-	Writers       *ebpf.Variable `ebpf:"writers"`
+	CaptureSerial  *ebpf.Variable `ebpf:"capture_serial"`
+	Capturing      *ebpf.Variable `ebpf:"capturing"`
+	CapturingAll   *ebpf.Variable `ebpf:"capturing_all"`
+	Drops          *ebpf.Variable `ebpf:"drops"`
+	DumpJvm        *ebpf.Variable `ebpf:"dump_jvm"`
+	DumpNative     *ebpf.Variable `ebpf:"dump_native"`
+	DumpSerial     *ebpf.Variable `ebpf:"dump_serial"`
+	Generation     *ebpf.Variable `ebpf:"generation"`
+	LastPass       *ebpf.Variable `ebpf:"last_pass"`
+	LastUrgent     *ebpf.Variable `ebpf:"last_urgent"`
+	MaxDepth       *ebpf.Variable `ebpf:"max_depth"`
+	Replaying      *ebpf.Variable `ebpf:"replaying"`
+	RestingWalks   *ebpf.Variable `ebpf:"resting_walks"`
+	ScratchSlots   *ebpf.Variable `ebpf:"scratch_slots"`
+	Seen           *ebpf.Variable `ebpf:"seen"`
+	SendFaults     *ebpf.Variable `ebpf:"send_faults"`
+	SendOnce       *ebpf.Variable `ebpf:"send_once"`
+	SendTimes      *ebpf.Variable `ebpf:"send_times"`
+	SpanLinks      *ebpf.Variable `ebpf:"span_links"`
+	TypesForGo     *ebpf.Variable `ebpf:"types_for_go"`
+	UnmountedBatch *ebpf.Variable `ebpf:"unmounted_batch"`
+	UnmountedJvm   *ebpf.Variable `ebpf:"unmounted_jvm"`
+	Writers        *ebpf.Variable `ebpf:"writers"`
 }
 
 // bpfPrograms contains all programs after they have been loaded into the kernel.
 //
 // It can be passed to loadBpfObjects or ebpf.CollectionSpec.LoadAndAssign.
 type bpfPrograms struct {
-	OnProbe  *ebpf.Program `ebpf:"on_probe"`
-	OnReplay *ebpf.Program `ebpf:"on_replay"`
-	OnTask   *ebpf.Program `ebpf:"on_task"`
-	OnTimer  *ebpf.Program `ebpf:"on_timer"`
+	OnProbe     *ebpf.Program `ebpf:"on_probe"`
+	OnReplay    *ebpf.Program `ebpf:"on_replay"`
+	OnTask      *ebpf.Program `ebpf:"on_task"`
+	OnTimer     *ebpf.Program `ebpf:"on_timer"`
+	OnUnmounted *ebpf.Program `ebpf:"on_unmounted"`
 }
 
 func (p *bpfPrograms) Close() error {
@@ -813,6 +855,7 @@ func (p *bpfPrograms) Close() error {
 		p.OnReplay,
 		p.OnTask,
 		p.OnTimer,
+		p.OnUnmounted,
 	)
 }
 

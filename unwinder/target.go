@@ -23,6 +23,7 @@ type Target struct {
 	pidfd     int32
 	config    bpfJvm
 	described *description
+	hasChunks bool
 }
 
 // MaxModules is how many executable mappings of one JVM can be unwound.
@@ -46,7 +47,7 @@ func (u *Unwinder) NewTarget(pidfd int, layout *hotspot.Layout, status Path) (*T
 	if layout.Blob.HeaderSize > bufferSize || layout.Method.ConstMethodSize > bufferSize {
 		return nil, fmt.Errorf("%w: an nmethod or ConstMethod is larger than %d bytes", hotspot.ErrUnsupported, bufferSize)
 	}
-	t := &Target{unwinder: u, pidfd: int32(pidfd), described: &description{layout: *layout}}
+	t := &Target{unwinder: u, pidfd: int32(pidfd), described: &description{layout: *layout}, hasChunks: layout.Continuation.Chunks.Klass != 0}
 	c := &t.config
 	c.Id, c.Since, c.ThreadStatus = u.lastID.Add(1), uint64(monotonic()), status.path
 	if err := fill(reflect.ValueOf(&c.Layout).Elem(), reflect.ValueOf(*layout), "Layout"); err != nil {

@@ -26,6 +26,8 @@ type Options struct {
 	CPUFrequency, WallFrequency int
 	// Probes allows Target.Attach, and Dumps allows Target.Dump.
 	Probes, Dumps bool
+	// Unmounted allows Target.WalkUnmounted, as Dumps does too.
+	Unmounted bool
 	// SendOnce is for a caller who keeps each stack and thread until a whole interval between two Collects
 	// has passed without a count of it. A stack is then sent once, for all threads and for as long as it is
 	// in use, and a thread once in an interval. Without it, each Key's stack is sent in each interval.
@@ -43,14 +45,15 @@ type Options struct {
 
 // Unwinder owns the BPF programs and maps. It is safe for concurrent use.
 type Unwinder struct {
-	bpf      *objects
-	capturer *capturer
-	ring     *ring
-	timers   timers
-	iterator *link.Iter
-	multi    bool
-	tables   tableSlots
-	lastID   atomic.Uint32
+	bpf       *objects
+	capturer  *capturer
+	ring      *ring
+	timers    timers
+	iterator  *link.Iter
+	unmounted *unmountedWalker
+	multi     bool
+	tables    tableSlots
+	lastID    atomic.Uint32
 
 	// iterating keeps a pass of the task iterator to one purpose.
 	iterating  sync.Mutex
@@ -89,6 +92,11 @@ func (u *Unwinder) load(options Options) error {
 			return err
 		}
 	}
+	if u.bpf.OnUnmounted != nil {
+		if u.unmounted, err = newUnmountedWalker(u.bpf); err != nil {
+			return err
+		}
+	}
 	for purpose, frequency := range map[Purpose]int{CPU: options.CPUFrequency, Wall: options.WallFrequency} {
 		if frequency > 0 {
 			if err := u.timers.start(u.bpf.OnTimer, purpose, frequency); err != nil {
@@ -112,8 +120,10 @@ func (u *Unwinder) RestingWalks() (walks int64, err error) {
 	return walks, err
 }
 
-func (u *Unwinder) iterate() error {
-	pass, err := u.iterator.Open()
+func (u *Unwinder) iterate() error { return runPass(u.iterator) }
+
+func runPass(iterator *link.Iter) error {
+	pass, err := iterator.Open()
 	if err != nil {
 		return fmt.Errorf("open the task iterator: %w", err)
 	}
@@ -141,6 +151,9 @@ func (u *Unwinder) Close() error {
 	err := u.Stop()
 	if u.iterator != nil {
 		err = errors.Join(err, u.iterator.Close())
+	}
+	if u.unmounted != nil {
+		err = errors.Join(err, u.unmounted.close())
 	}
 	if u.ring != nil {
 		err = errors.Join(err, u.ring.close())

@@ -21,6 +21,7 @@ type jvm struct {
 
 	observed *observed.JVM
 	samples  *samples
+	virtual  virtualLabels
 	sources  []signal.Source
 	logs     []model.Log
 	shed     []string
@@ -45,6 +46,7 @@ func (j *jvm) open() (_ unwinder.TargetID, err error) {
 		return 0, err
 	}
 	j.samples = newSamples(&e.options, j.observed.Names, func(key unwinder.Key) { e.failed("resend", e.kernel.Resend(key)) }, &e.stats)
+	j.virtual = newVirtualLabels()
 	return j.observed.Target.ID(), nil
 }
 
@@ -136,6 +138,7 @@ func (j *jvm) report(r *request) model.Report {
 	for _, profile := range report.Profiles[fromKernel:] {
 		j.engine.stats.update(func(s *Stats) { s.Samples[profile.Type] += int64(len(profile.Samples)) })
 	}
+	j.virtual.bound(report.Profiles, r.end)
 	if !j.engine.options.Logs {
 		report.Logs = nil
 	}

@@ -50,10 +50,12 @@ func (s Samples) Percent(part Samples) float64 {
 	return 100 * float64(part.Value()) / float64(s.Value())
 }
 
-// IsWhole reports whether a stack ends at java.lang.Thread.run and has no marker.
+var roots = []string{"java.lang.Thread.run", "jdk.internal.vm.Continuation.enter"}
+
+// IsWhole reports whether a stack has no marker, and ends where a platform or a virtual thread starts.
 func IsWhole(sample model.Sample) bool {
 	names := Names(sample.Stack)
-	return len(names) > 0 && names[len(names)-1] == "java.lang.Thread.run" && sample.Stack.Failure() == marker.None
+	return len(names) > 0 && slices.Contains(roots, names[len(names)-1]) && sample.Stack.Failure() == marker.None
 }
 
 // Whole is the percentage of whole stacks.

@@ -36,8 +36,9 @@ func TestCapture(t *testing.T) {
 	}
 	rules := []rule{
 		{hardCase{name: "upcalls", since: 22, lands: upcallEntry}, upcalls},
-		{hardCase{name: "thawed continuations", since: 21, lands: `^(Virtual.descend ){50}.*Continuation.run `}, jvmtest.Program{Main: "Virtual", Args: []string{"thawed"}}},
-		{hardCase{name: "frozen continuations", since: 21, lands: `^Virtual.descend .*Continuation.run `}, jvmtest.Program{Main: "Virtual", Args: []string{"frozen"}}},
+		{hardCase{name: "thawed continuations", since: 21, lands: `^(Virtual.descend ){50}`}, virtual("thawed")},
+		{hardCase{name: "frozen continuations", since: 21, lands: `^(Virtual.descend ){50}`}, virtual("frozen", "-XX:+UseZGC")},
+		{hardCase{name: "mixed chunks", since: 21, lands: `^Virtual.bottom `}, virtual("moving", strings.Fields("-XX:+UseG1GC"+interpretedPong)...)},
 	}
 	for _, hard := range hardCases {
 		rules = append(rules, rule{hard, hardProgram(hard)})
@@ -86,7 +87,7 @@ func captureWalks(t *testing.T, jvm *jvmtest.JVM, hard hardCase) (kept []*captur
 		mu.Unlock()
 		for _, walk := range walks {
 			sample := model.Sample{Stack: watched.Names.Stack(framesOf(walk)), Count: 1}
-			if walk.Names = record.Names(sample.Stack); !reachesRun(sample) || !lands(sample) {
+			if walk.Names = record.Names(sample.Stack); !record.IsWhole(sample) || !lands(sample) {
 				continue
 			}
 			landed = append(landed, sample)
@@ -98,11 +99,6 @@ func captureWalks(t *testing.T, jvm *jvmtest.JVM, hard hardCase) (kept []*captur
 		hard.check(t, landed)
 	}
 	return kept[max(len(kept)-walksPerRule, 0):]
-}
-
-func reachesRun(sample model.Sample) bool {
-	names := record.Names(sample.Stack)
-	return record.IsWhole(sample) || len(names) > 0 && strings.HasSuffix(names[len(names)-1], "ForkJoinWorkerThread.run")
 }
 
 func framesOf(walk *capture.Walk) (frames []unwinder.Frame) {

@@ -13,7 +13,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/jvmtap/jvmtap/internal/engine"
-	"github.com/jvmtap/jvmtap/internal/marker"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/testbed/jvmtest"
 	"github.com/jvmtap/jvmtap/testbed/record"
@@ -91,35 +90,4 @@ func TestOddNamesAreValidText(t *testing.T) {
 		require.NotEmpty(t, work)
 		assert.Equal(t, "work é😀\x00;../<script>", work[0].Thread.Name)
 	})
-}
-
-func TestVirtualThreads(t *testing.T) {
-	for _, jdk := range jvmtest.Since(t, 21) {
-		for _, mode := range []string{"thawed", "frozen", "yielding"} {
-			t.Run(fmt.Sprintf("%s %s", jdk, mode), func(t *testing.T) {
-				t.Parallel()
-				jvm := jvmtest.Start(t, jdk, jvmtest.Program{Main: "Virtual", Args: []string{mode}})
-				work := observe(t, fast, jvm).CPU(jvm.PID, "work", 2000)
-				assert.Equal(t, jvm.Truth("id"), work[0].Thread.VirtualID)
-				assert.Contains(t, work[0].Thread.Carrier, "ForkJoinPool")
-
-				reachCarrier := matching(work, `ForkJoinWorkerThread.run$`).Where(func(sample model.Sample) bool {
-					failure := sample.Stack.Failure()
-					return failure == marker.None || failure == marker.FrozenFrames
-				})
-				assert.Greater(t, work.Percent(reachCarrier), 99.0, "%s", matching(work, `unwind failed`))
-				whole := matching(reachCarrier, `(Virtual.descend ){50}Virtual.lambda.*Continuation.enterSpecial `)
-				marked := matching(reachCarrier, `\[frozen frames\] jdk.internal.vm.Continuation.enterSpecial `)
-				inDescend := reachCarrier.With("Virtual.descend")
-				unmarked := inDescend.Count() - whole.Count() - marked.With("Virtual.descend").Count()
-				// A few samples may catch the thread on its way down.
-				assert.Less(t, unmarked, inDescend.Count()/100, "%s", inDescend)
-				if mode == "thawed" {
-					assert.Zero(t, marked.Count())
-				} else {
-					assert.NotZero(t, marked.Count())
-				}
-			})
-		}
-	}
 }

@@ -12,9 +12,10 @@
     ((u64)(a) | (u64)(b) << 8 | (u64)(c) << 16 | (u64)(d) << 24 | (u64)(e) << 32 | (u64)(f) << 40 |          \
      (u64)(g) << 48 | (u64)(h) << 56)
 
+#define NATIVE_NMETHOD NAME('n', 'a', 't', 'i', 'v', 'e', ' ', 'n')
+
 static __always_inline enum blob_kind blob_kind_of(u64 name) {
-    if (name == NAME('n', 'm', 'e', 't', 'h', 'o', 'd', 0) ||
-        name == NAME('n', 'a', 't', 'i', 'v', 'e', ' ', 'n'))
+    if (name == NAME('n', 'm', 'e', 't', 'h', 'o', 'd', 0) || name == NATIVE_NMETHOD)
         return BLOB_NMETHOD;
     if (name == NAME('I', '2', 'C', '/', 'C', '2', 'I', ' ') ||
         name == NAME('M', 'e', 't', 'h', 'o', 'd', 'H', 'a'))
@@ -93,6 +94,26 @@ static __noinline bool find_blob(struct walker *walker, address_t pc) {
         }
         blob->name = name;
         blob->kind = blob_kind_of(spelling);
+        blob->is_native = spelling == NATIVE_NMETHOD;
     }
     return pc < blob->end;
+}
+
+// append_blob adds the frame of the blob that find_blob found.
+static __always_inline void append_blob(struct walker *walker) {
+    struct walk *walk = walker->walk;
+    const struct blob *blob = &walk->blob;
+    struct frame frame = {walk->pc, blob->start, .kind = FRAME_STUB, .interrupted = walk->interrupted};
+    if (blob->kind == BLOB_NMETHOD) {
+        frame.kind = FRAME_COMPILED;
+        frame.cookie = blob->compile_id;
+        walk->anchor.sp = 0;
+        if (walk->pc == blob->deopt_handler || walk->pc == blob->deopt_mh_handler) {
+            frame.address = read_word(walker, walk->sp + blob->original_pc);
+            frame.interrupted = false;
+            walk->settled = true;
+        }
+    }
+    if (frame.kind == FRAME_COMPILED || !walk->java_only)
+        append(walk, frame);
 }

@@ -3,23 +3,27 @@
 #pragma once
 
 #include "deoptimization.h"
+#include "frozen_x86.h"
 
 // An entry frame keeps its JavaCallWrapper this far below rbp.
 #define CALL_WRAPPER_SLOT (6 * WORD)
 
-// leave_continuation steps from a virtual thread's frames to Continuation.enterSpecial, whose frame is the
-// ContinuationEntry. That starts with a pointer to the next one out.
-static __noinline int leave_continuation(struct walker *walker, bool frozen) {
+// leave_continuation steps from a virtual thread's frames on the stack to its frozen ones.
+static __noinline int leave_continuation(struct walker *walker, enum beneath beneath) {
+    const struct chunk_layout *layout = &walker->jvm->layout.continuation.chunks;
     struct walk *walk = walker->walk;
     address_t entry = walk->continuation_entry;
     if (entry < walk->sp - 2 * WORD || entry >= walk->stack_high || !walk->continuation_return)
         return fail(walk, MARKER_CONTINUATION);
-    if (frozen)
-        append_marker(walk, MARKER_FROZEN);
-    walk->continuation_entry = read_word(walker, entry);
+    walk->continuation_entry = 0;
     walk->left_continuation = entry;
-    return_to(walk, walk->continuation_return, entry, walk->fp, true);
-    return 0;
+    walk->frozen.beneath = beneath;
+    if (beneath == FRAMES_IN_FLUX)
+        append_marker(walk, MARKER_FROZEN);
+    begin_frozen(walk, walk->frozen.carrier + layout->of_carrier);
+    if (layout->klass && walk->frozen.carrier)
+        return 0;
+    return beneath == NO_FRAMES ? end_frozen(walk) : lose_frozen(walk);
 }
 
 static __noinline int blob_step(struct walker *walker) {
@@ -28,24 +32,17 @@ static __noinline int blob_step(struct walker *walker) {
     if (!find_blob(walker, walk->pc))
         return fail(walk, walk->absent ? MARKER_UNREADABLE_MEMORY : MARKER_NO_CODE_BLOB);
 
-    // The return barrier shares its blob with the stubs that thaw frames, and those are in flux.
-    if (walker->jvm->layout.continuation.barrier - blob->start < blob->end - blob->start)
-        return leave_continuation(walker, true);
+    // The return barrier shares its blob with the stubs that thaw frames.
+    address_t barrier = walker->jvm->layout.continuation.barrier;
+    if (barrier - blob->start < blob->end - blob->start)
+        return leave_continuation(walker, walk->pc == barrier ? FROZEN_FRAMES : FRAMES_IN_FLUX);
+    // Continuation.enterSpecial calls a continuation's first frame.
+    if (walk->continuation_return - blob->start < blob->end - blob->start && !walk->interrupted &&
+        walk->sp != walk->left_continuation)
+        return leave_continuation(walker, walk->freezing ? FRAMES_IN_FLUX : NO_FRAMES);
 
     bool framed = (s32)blob->frame_size > WORD;
-    struct frame frame = {walk->pc, blob->start, .kind = FRAME_STUB, .interrupted = walk->interrupted};
-    if (blob->kind == BLOB_NMETHOD) {
-        frame.kind = FRAME_COMPILED;
-        frame.cookie = blob->compile_id;
-        walk->anchor.sp = 0;
-        if (walk->pc == blob->deopt_handler || walk->pc == blob->deopt_mh_handler) {
-            frame.address = read_word(walker, walk->sp + blob->original_pc);
-            frame.interrupted = false;
-            walk->settled = true;
-        }
-    }
-    if (frame.kind == FRAME_COMPILED || !walk->java_only)
-        append(walk, frame);
+    append_blob(walker);
     if (blob->kind == BLOB_DEOPTIMIZER && begin_deoptimization(walker))
         return 0;
     if (!walk->settled || !framed) {
@@ -88,7 +85,5 @@ static __always_inline int java_step(struct walker *walker) {
         return leave_entry_frame(walker);
     if (in_interpreter(jvm, walk->pc))
         return interpreter_step(walker);
-    if (walk->pc == walk->continuation_return && !walk->interrupted && walk->sp != walk->left_continuation)
-        return leave_continuation(walker, false);
     return blob_step(walker);
 }

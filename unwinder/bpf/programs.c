@@ -3,6 +3,7 @@
 
 #include "probes.h"
 #include "threads.h"
+#include "unmounted.h"
 
 char program_license[] SEC("license") = "Dual MIT/GPL";
 
@@ -80,19 +81,25 @@ int on_probe(struct pt_regs *context) {
     return 0;
 }
 
+// jvm_of is for programs that may sleep.
+static __always_inline struct jvm *jvm_of(struct task_struct *task) {
+    if (task->flags & PF_EXITING)
+        return NULL;
+    if (bpf_rcu_read_lock)
+        bpf_rcu_read_lock();
+    struct jvm *jvm = bpf_task_storage_get(&jvms, task->group_leader, NULL, 0);
+    if (bpf_rcu_read_unlock)
+        bpf_rcu_read_unlock();
+    return jvm;
+}
+
 SEC("iter.s/task")
 int on_task(struct bpf_iter__task *context) {
     struct task_struct *task = context->task;
     // A pass ends with a call that has no task.
     if (!task && !dump_jvm)
         last_pass = bpf_ktime_get_ns();
-    if (!task || (task->flags & PF_EXITING))
-        return 0;
-    if (bpf_rcu_read_lock)
-        bpf_rcu_read_lock();
-    struct jvm *jvm = bpf_task_storage_get(&jvms, task->group_leader, NULL, 0);
-    if (bpf_rcu_read_unlock)
-        bpf_rcu_read_unlock();
+    struct jvm *jvm = task ? jvm_of(task) : NULL;
     if (!jvm)
         return 0;
     struct thread_state *state = thread_state_of(task, jvm);
@@ -104,6 +111,21 @@ int on_task(struct bpf_iter__task *context) {
         return 0;
     if (dump || !count_again(&walker, state))
         visit_resting_thread(&walker, state, dump);
+    release_walk(&walker);
+    return 0;
+}
+
+// Any one of the JVM's threads serves to read its memory.
+SEC("iter.s/task")
+int on_unmounted(struct bpf_iter__task *context) {
+    struct task_struct *task = context->task;
+    struct jvm *jvm = task && unmounted_jvm ? jvm_of(task) : NULL;
+    if (!jvm || jvm->id != unmounted_jvm)
+        return 0;
+    struct walker walker = {claim_walk(), jvm, task};
+    if (!walker.walk)
+        return 0;
+    walk_unmounted_batch(&walker);
     release_walk(&walker);
     return 0;
 }

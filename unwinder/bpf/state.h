@@ -21,6 +21,8 @@ struct blob {
     u32 frame_size, compile_id;
     s32 original_pc;
     enum blob_kind kind;
+    // It is the nmethod of a native method.
+    bool is_native;
 };
 
 struct method {
@@ -82,7 +84,40 @@ struct span_search {
     struct span_ids first;
 };
 
-enum phase : u8 { PHASE_KERNEL, PHASE_FRAMES, PHASE_SIMULATING, PHASE_DEOPTIMIZING, PHASE_DONE };
+// What lies beneath a continuation's frames on the stack. Frames are in flux while the thread freezes or
+// thaws them, and a marker stands for those. An unmounted thread has none on a stack.
+enum beneath : u8 { NO_FRAMES, FROZEN_FRAMES, FRAMES_IN_FLUX, ALL_FRAMES };
+
+enum chunk_stage : u8 { FIND_CONTINUATION, OPEN_CHUNK, CLOSE_CHUNK };
+
+// frozen_x86.h walks a continuation's chunks with this.
+struct frozen {
+    // slot holds the reference that the next stage loads.
+    address_t slot, carrier, continuation;
+    // The chunk is 0 unless one is open. Its frames start at the word top, and end at the address bottom.
+    address_t chunk, bottom;
+    u64 pauses;
+    // Unless witness is 0, an unmounted thread's frames count only if this value is there.
+    address_t witness;
+    u32 witness_value;
+    // So many frames came before the frozen ones.
+    u32 top, depth;
+    enum chunk_stage stage;
+    enum beneath beneath;
+    bool is_last;
+    // The walk has ended in this chunk; the frozen frames were given up.
+    bool ending, lost;
+};
+
+enum phase : u8 {
+    PHASE_KERNEL,
+    PHASE_FRAMES,
+    PHASE_SIMULATING,
+    PHASE_DEOPTIMIZING,
+    PHASE_CHUNKS,
+    PHASE_FROZEN,
+    PHASE_DONE
+};
 
 struct walk {
     u32 busy;
@@ -93,9 +128,11 @@ struct walk {
     bool settled;
     // pc is a return address from C, so the interpreter has not saved its bytecode pointer.
     bool after_leaf_call;
-    bool java_only, novel, quiet;
+    bool java_only, for_dump, novel, quiet;
     // The walk has a marker; the present step has added one; the frames have gone to Go.
     bool marked, step_marked, sent;
+    // The anchor is at the entry of a continuation, whose frames are on their way to the heap.
+    bool freezing;
     // The thread may be a Java thread whose record is paged out.
     bool thread_absent;
     // A read of this address has failed. The page of asked is the last that Go was asked for.
@@ -121,6 +158,7 @@ struct walk {
     struct array array;
     struct z_search z;
     struct span_search span;
+    struct frozen frozen;
     address_t paused_threads;
     u32 held_requests;
     // The padding lets an 8-byte load start at any offset below BUFFER_SIZE.
@@ -155,7 +193,7 @@ static __always_inline struct walk *claim_walk(void) {
         u32 slot = (cpu + i) % scratch_slots;
         struct walk *walk = bpf_map_lookup_elem(&scratch, &slot);
         if (walk && __sync_val_compare_and_swap(&walk->busy, 0, 1) == 0) {
-            walk->absent = walk->asked = 0;
+            walk->absent = walk->asked = walk->for_dump = 0;
             return walk;
         }
     }

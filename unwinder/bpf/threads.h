@@ -78,6 +78,7 @@ static long evaluate_dump_argument(u64 index, struct walker *walker) {
 // for.
 static __always_inline void describe_for_dump(struct walker *walker, struct task_struct *task) {
     struct event_header *event = &walker->walk->event;
+    walker->walk->for_dump = true;
     event->type = RECORD_EVENT;
     event->site = event->text_length = 0;
     event->begin = task->start_time;
@@ -158,7 +159,7 @@ static __always_inline void visit_resting_thread(struct walker *walker, struct t
     // Thousands of new stacks can fill the ring in one pass. The next pass then counts this time too.
     if (!state->has_stack)
         state->off_cpu_counted -= uncounted;
-    state->has_stack &= span_is_known;
+    state->has_stack &= span_is_known && !walk->frozen.lost;
     state->key = walk->stack.key;
     state->thread = walk->stack.thread;
     state->thread_hash = thread_hash(&walk->stack);

@@ -12,6 +12,7 @@
 #define MAX_PATH_STEPS 6
 #define MAX_TEXT 256
 #define MAX_TRACERS 4
+#define MAX_UNMOUNTED 1024
 #define MAX_TRACER_CLASSES 24
 
 // A path computes a value: base + addend, then each step reads at the value so far plus its offset.
@@ -67,8 +68,14 @@ struct thread_layout {
     bool object_is_handle;
 };
 
+struct chunk_layout {
+    address_t klass;
+    u16 of_carrier, of_virtual_thread, tail, outer, mounted, parent, size, sp, stack, bottom, arguments;
+};
+
 struct continuation_layout {
     address_t barrier, return_slot;
+    struct chunk_layout chunks;
     u16 entry;
 };
 
@@ -313,6 +320,19 @@ struct event_header {
     u64 begin_arguments[MAX_ARGUMENTS], arguments[MAX_ARGUMENTS];
     u64 text_length;
     u8 text[MAX_TEXT];
+};
+
+// unmounted.h explains these.
+
+struct unmounted_thread {
+    address_t object;
+    s64 id;
+    u32 witness_field, witness_value;
+};
+
+struct unmounted_batch {
+    u32 count, done;
+    struct unmounted_thread threads[MAX_UNMOUNTED];
 };
 
 // capture.h explains these.

@@ -71,21 +71,51 @@ static __noinline int read_java_thread(struct walker *walker) {
     if (!walk->continuation_entry)
         return 0;
     walk->continuation_return = read_word(walker, continuation->return_slot);
+    walk->freezing = walk->anchor.sp == walk->continuation_entry;
+    walk->frozen.pauses = pause_count(walker);
+    walk->frozen.carrier = load_object(walker, read_word(walker, thread + layout->object), true);
     address_t mounted = load_object(walker, read_word(walker, thread + layout->virtual_object), true);
-    if (mounted != load_object(walker, read_word(walker, thread + layout->object), true)) {
+    if (mounted != walk->frozen.carrier) {
         walk->stack.virtual_object = mounted;
         walk->stack.key.labels.virtual_id = read_word(walker, mounted + layout->java_id);
     }
     return 0;
 }
 
+static __always_inline void begin_step(struct walk *walk) {
+    walk->step_marked = walk->absent_code = false;
+}
+
+// end_step returns whether the walk is done.
+static __always_inline bool end_step(struct walker *walker) {
+    struct walk *walk = walker->walk;
+    // Whatever a step made of the zeros from a failed read, the walk does not go on from it.
+    if (walk->absent) {
+        if (!walk->step_marked) {
+            walk->phase = PHASE_FRAMES;
+            lose_native_frames(walker, MARKER_UNREADABLE_MEMORY);
+        }
+        report_absent(walker);
+    }
+    // A walk that ends in a chunk has yet to find out whether that has moved.
+    if (walk->phase == PHASE_DONE && walk->frozen.chunk) {
+        walk->frozen.ending = true;
+        walk->phase = PHASE_CHUNKS;
+    }
+    return walk->phase == PHASE_DONE;
+}
+
 static long walk_step(u64 step, struct walker *walker) {
     struct walk *walk = walker->walk;
-    walk->step_marked = walk->absent_code = false;
+    begin_step(walk);
     if (walk->phase == PHASE_SIMULATING) {
         simulation_step(walker);
     } else if (walk->phase == PHASE_DEOPTIMIZING) {
         deoptimization_step(walker);
+    } else if (walk->phase == PHASE_CHUNKS) {
+        chunk_step(walker);
+    } else if (walk->phase == PHASE_FROZEN) {
+        frozen_step(walker);
     } else if (walk->phase == PHASE_KERNEL) {
         append(walk, (struct frame){buffer_word(walk, step * WORD) - (step != 0), .kind = FRAME_KERNEL});
         if (step + 1 >= walk->kernel_depth && walk->phase == PHASE_KERNEL)
@@ -95,15 +125,7 @@ static long walk_step(u64 step, struct walker *walker) {
     } else {
         native_step(walker);
     }
-    // Whatever a step made of the zeros from a failed read, the walk does not go on from it.
-    if (walk->absent) {
-        if (!walk->step_marked) {
-            walk->phase = PHASE_FRAMES;
-            lose_native_frames(walker, MARKER_UNREADABLE_MEMORY);
-        }
-        report_absent(walker);
-    }
-    return walk->phase == PHASE_DONE;
+    return end_step(walker);
 }
 
 // walk_stack appends a thread's frames, after find_thread. Any kernel frames wait in the buffer.
@@ -118,6 +140,7 @@ static __always_inline int walk_stack(struct walker *walker, bool java_only) {
     walk->anchor.sp = walk->continuation_entry = walk->continuation_return = walk->certain_depth = 0;
     walk->blob.start = walk->blob.end = walk->blob.name = walk->method.address = 0;
     walk->module.start = walk->module.end = walk->left_continuation = 0;
+    walk->frozen = (struct frozen){};
     if (walk->stack.java_thread)
         read_java_thread(walker);
     else if (java_only)

@@ -1,0 +1,195 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+// A continuation's frozen frames. They lie in a chain of StackChunk objects in the heap, newest first, much
+// as they lay on the stack. But what points into the stack is a number of words there, so that a chunk can
+// move.
+#pragma once
+
+#include "interpreter_x86.h"
+#include "objects.h"
+
+// These are the saved rbp and the return address, which lie just below a frame's sp.
+struct link {
+    s64 fp;
+    address_t pc;
+};
+
+// begin_frozen starts from the field of a thread's object that holds its Continuation.
+static __always_inline void begin_frozen(struct walk *walk, address_t slot) {
+    struct frozen *frozen = &walk->frozen;
+    frozen->slot = slot;
+    frozen->stage = FIND_CONTINUATION;
+    frozen->depth = walk->certain_depth = walk->stack.depth;
+    frozen->ending = false;
+    walk->anchor.sp = 0;
+    if (walk->phase != PHASE_DONE)
+        walk->phase = PHASE_CHUNKS;
+}
+
+// end_frozen ends a virtual thread's stack. Only a dump goes on to the carrier's frames, the first of which
+// is the ContinuationEntry.
+static __always_inline int end_frozen(struct walk *walk) {
+    walk->frozen.chunk = 0;
+    return_to(walk, walk->continuation_return, walk->left_continuation, 0, true);
+    if (walk->phase != PHASE_DONE)
+        walk->phase = walk->for_dump && walk->frozen.beneath != ALL_FRAMES ? PHASE_FRAMES : PHASE_DONE;
+    return 0;
+}
+
+// lose_frozen takes back the frozen frames, as they may have come from memory that is no longer the chunk's.
+static __noinline int lose_frozen(struct walk *walk) {
+    walk->stack.depth = walk->frozen.depth;
+    walk->frozen.lost = true;
+    if (walk->absent || walk->frozen.beneath != FRAMES_IN_FLUX)
+        append_marker(walk, walk->absent ? MARKER_UNREADABLE_MEMORY : MARKER_FROZEN);
+    return end_frozen(walk);
+}
+
+static __always_inline bool is_null(struct walker *walker, address_t field) {
+    return !follow(walker, READ_REFERENCE, field);
+}
+
+static __always_inline void follow_link(struct walk *walk, address_t at, struct link link, address_t sp) {
+    return_to(walk, link.pc, sp, at + link.fp * WORD, true);
+}
+
+static __always_inline int find_continuation(struct walker *walker, address_t object) {
+    const struct chunk_layout *layout = &walker->jvm->layout.continuation.chunks;
+    struct walk *walk = walker->walk;
+    struct frozen *frozen = &walk->frozen;
+    // The frames of nested continuations are not told apart.
+    if (object ? !is_null(walker, object + layout->outer) : frozen->beneath != NO_FRAMES)
+        return lose_frozen(walk);
+    if (frozen->beneath == NO_FRAMES)
+        return end_frozen(walk);
+    frozen->continuation = object;
+    frozen->slot = object + layout->tail;
+    frozen->stage = OPEN_CHUNK;
+    if (frozen->beneath == ALL_FRAMES &&
+        (read_u8(walker, object + layout->mounted) || is_null(walker, frozen->slot)))
+        return end_frozen(walk);
+    return 0;
+}
+
+static __always_inline int open_chunk(struct walker *walker, address_t chunk) {
+    const struct chunk_layout *layout = &walker->jvm->layout.continuation.chunks;
+    struct walk *walk = walker->walk;
+    struct frozen *frozen = &walk->frozen;
+    if (!chunk || follow(walker, READ_KLASS, chunk) != layout->klass ||
+        !read_buffer(walker, layout->stack, chunk))
+        return lose_frozen(walk);
+    u64 size = (u32)buffer_word(walk, layout->size);
+    u64 bottom = layout->bottom ? (u32)buffer_word(walk, layout->bottom)
+                                : size - (u32)buffer_word(walk, layout->arguments);
+    frozen->top = buffer_word(walk, layout->sp);
+    frozen->chunk = chunk;
+    frozen->bottom = chunk + layout->stack + bottom * WORD;
+    frozen->is_last = is_null(walker, chunk + layout->parent);
+    frozen->stage = CLOSE_CHUNK;
+    if (frozen->top >= bottom)
+        return 0;
+    address_t sp = chunk + layout->stack + (u64)frozen->top * WORD;
+    struct link link;
+    if (bottom > size || !read_user(walker, &link, sizeof(link), sp - sizeof(link)))
+        return lose_frozen(walk);
+    follow_link(walk, sp - sizeof(link), link, sp);
+    walk->phase = PHASE_FROZEN;
+    return 0;
+}
+
+// close_chunk makes sure of what was read. A thread outside Java code does not hold up a GC's pause, a
+// concurrent collector moves objects at any time, and an unmounted thread may start to run.
+static __always_inline int close_chunk(struct walker *walker, address_t chunk) {
+    const struct chunk_layout *layout = &walker->jvm->layout.continuation.chunks;
+    struct walk *walk = walker->walk;
+    struct frozen *frozen = &walk->frozen;
+    if (chunk != frozen->chunk || (frozen->pauses & 1) || pause_count(walker) != frozen->pauses)
+        return lose_frozen(walk);
+    if (frozen->beneath == ALL_FRAMES && (read_u32(walker, chunk + layout->sp) != frozen->top ||
+                                          read_u8(walker, frozen->continuation + layout->mounted)))
+        return lose_frozen(walk);
+    if (frozen->witness && read_u32(walker, frozen->witness) != frozen->witness_value)
+        return lose_frozen(walk);
+    if (frozen->ending) {
+        // A chunk that is being written can end a walk, which is no failure of the walker.
+        if (frozen->beneath == FRAMES_IN_FLUX && walk->stack.depth <= max_depth)
+            return lose_frozen(walk);
+        walk->phase = PHASE_DONE;
+    }
+    // A return barrier promises a frame.
+    if (frozen->is_last && frozen->beneath == FROZEN_FRAMES && walk->stack.depth == frozen->depth)
+        return lose_frozen(walk);
+    if (frozen->is_last || frozen->ending)
+        return end_frozen(walk);
+    frozen->chunk = 0;
+    frozen->slot = chunk + layout->parent;
+    frozen->stage = OPEN_CHUNK;
+    return 0;
+}
+
+// chunk_step loads one reference. A chunk's is loaded again after its frames.
+static __noinline int chunk_step(struct walker *walker) {
+    struct frozen *frozen = &walker->walk->frozen;
+    address_t object = load_object(walker, frozen->slot, false);
+    if (frozen->stage == FIND_CONTINUATION)
+        return find_continuation(walker, object);
+    return frozen->stage == OPEN_CHUNK ? open_chunk(walker, object) : close_chunk(walker, object);
+}
+
+// was_just_frozen takes the newest frozen frame of a mounted thread. If that is not at a Java call, the
+// thread is leaving to wait for a monitor, and the frames that are still on the stack are in the chunk as
+// well.
+static __always_inline bool was_just_frozen(const struct walk *walk, bool at_java_call) {
+    const struct frozen *frozen = &walk->frozen;
+    return !at_java_call && frozen->beneath == FROZEN_FRAMES && walk->stack.depth == frozen->depth;
+}
+
+static __always_inline int frozen_interpreted_step(struct walker *walker) {
+    struct walk *walk = walker->walk;
+    struct interpreter_frame frame;
+    address_t fp = walk->fp;
+    if (was_just_frozen(walk, in_return_entry(walker->jvm, walk->pc)))
+        return lose_frozen(walk);
+    if (fp < walk->sp || fp >= walk->frozen.bottom ||
+        !read_user(walker, &frame, sizeof(frame), fp - BELOW_FP))
+        return fail(walk, MARKER_CONTINUATION);
+    bool readable = read_method(walker, frame.method);
+    if (!readable && !walk->absent)
+        return fail(walk, MARKER_CONTINUATION);
+    append_interpreted(walk, bci_of(&walk->method, frame.bcp[0], UNKNOWN_BCI), readable);
+    // The slot after the bytecode pointer leads to the first local, which is the frame's last word.
+    if (fp + (frame.bcp[1] + 1) * WORD >= walk->frozen.bottom)
+        walk->sp = walk->frozen.bottom;
+    else if ((s64)frame.sender_sp > 0)
+        follow_link(walk, fp, (struct link){frame.fp, frame.return_pc}, fp + frame.sender_sp * WORD);
+    else
+        return fail(walk, MARKER_CONTINUATION);
+    return 0;
+}
+
+static __always_inline int frozen_compiled_step(struct walker *walker) {
+    struct walk *walk = walker->walk;
+    const struct blob *blob = &walk->blob;
+    if (!find_blob(walker, walk->pc) || (s32)blob->frame_size <= WORD)
+        return fail(walk, walk->absent ? MARKER_UNREADABLE_MEMORY : MARKER_CONTINUATION);
+    if (was_just_frozen(walk, blob->kind == BLOB_NMETHOD && !blob->is_native))
+        return lose_frozen(walk);
+    append_blob(walker);
+    address_t sp = walk->sp + blob->frame_size;
+    struct link link;
+    if (sp + sizeof(link) >= walk->frozen.bottom)
+        walk->sp = walk->frozen.bottom;
+    else if (read_user(walker, &link, sizeof(link), sp - sizeof(link)))
+        follow_link(walk, sp - sizeof(link), link, sp);
+    return 0;
+}
+
+static __noinline int frozen_step(struct walker *walker) {
+    struct walk *walk = walker->walk;
+    if (in_interpreter(walker->jvm, walk->pc))
+        frozen_interpreted_step(walker);
+    else
+        frozen_compiled_step(walker);
+    if (walk->phase == PHASE_FROZEN && walk->sp == walk->frozen.bottom)
+        walk->phase = PHASE_CHUNKS;
+    return 0;
+}

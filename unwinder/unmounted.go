@@ -1,0 +1,95 @@
+package unwinder
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/cilium/ebpf/link"
+	"github.com/cilium/ebpf/ringbuf"
+
+	"github.com/jvmtap/jvmtap/hotspot"
+)
+
+// UnmountedThread is a java.lang.VirtualThread. Its threadId() shows whether it is still at that address.
+type UnmountedThread struct {
+	Object hotspot.Object
+	ID     int64
+	// Witness, unless it is zero, must hold during the walk.
+	Witness hotspot.Witness
+}
+
+// unmountedWalker runs the program of unmounted.h, for one batch at a time.
+type unmountedWalker struct {
+	mu       sync.Mutex
+	bpf      *objects
+	iterator *link.Iter
+	stacks   *ringbuf.Reader
+	batch    bpfUnmountedBatch
+}
+
+func newUnmountedWalker(bpf *objects) (*unmountedWalker, error) {
+	iterator, err := link.AttachIter(link.IterOptions{Program: bpf.OnUnmounted})
+	if err != nil {
+		return nil, err
+	}
+	stacks, err := ringbuf.NewReader(bpf.UnmountedStacks)
+	if err != nil {
+		return nil, errors.Join(err, iterator.Close())
+	}
+	stacks.SetDeadline(time.Unix(1, 0))
+	return &unmountedWalker{bpf: bpf, iterator: iterator, stacks: stacks}, nil
+}
+
+func (w *unmountedWalker) close() error { return errors.Join(w.iterator.Close(), w.stacks.Close()) }
+
+// WalkUnmounted gives the Java frames of each virtual thread, in order. A thread that is mounted, has not started or
+// has ended has none. One that ran meanwhile, or that a GC has moved, has only a marker.
+//
+// It needs Options.Dumps or Options.Unmounted, and an Update. Unlike the Target's other methods it may be called
+// from any goroutine, and it does not use Drain.
+func (t *Target) WalkUnmounted(threads []UnmountedThread, each func(index int, frames []Frame)) error {
+	if !t.hasChunks {
+		return fmt.Errorf("%w: its virtual threads' frames cannot be found", hotspot.ErrUnsupported)
+	}
+	for done := 0; done < len(threads); {
+		stacks, err := t.unwinder.unmounted.walk(t.ID(), threads[done:])
+		if err != nil {
+			return fmt.Errorf("walk unmounted virtual threads: %w", err)
+		}
+		for _, frames := range stacks {
+			each(done, frames)
+			done++
+		}
+	}
+	return nil
+}
+
+// walk returns the stacks of as many threads as fit the batch and the ring, and at least one.
+func (w *unmountedWalker) walk(target TargetID, threads []UnmountedThread) (stacks [][]Frame, err error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.batch.Count = uint32(min(len(threads), len(w.batch.Threads)))
+	for i, thread := range threads[:w.batch.Count] {
+		to := &w.batch.Threads[i]
+		to.Object, to.Id, to.WitnessField, to.WitnessValue = uint64(thread.Object), thread.ID, uint32(thread.Witness.Field), thread.Witness.Value
+	}
+	if err := errors.Join(w.bpf.UnmountedBatch.Set(&w.batch), w.bpf.UnmountedJvm.Set(uint32(target))); err != nil {
+		return nil, err
+	}
+	err = runPass(w.iterator)
+	for w.stacks.AvailableBytes() > 0 {
+		record, readErr := w.stacks.Read()
+		if readErr == nil {
+			stacks = append(stacks, parseRecord(record.RawSample, time.Time{}).Frames)
+		} else if !errors.Is(readErr, os.ErrDeadlineExceeded) {
+			return nil, readErr
+		}
+	}
+	if err == nil && len(stacks) == 0 {
+		err = errors.New("the JVM has ended, or the kernel had no room for a walk")
+	}
+	return stacks, err
+}
