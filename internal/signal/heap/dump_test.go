@@ -38,19 +38,23 @@ func readDumpedPath(t *testing.T, line string) dumpedPath {
 	return path
 }
 
-// mainChain returns the chain that most objects of a class have, and all that its root holds.
-func mainChain(result Result, class string) (main hotspot.Chain, rootBytes int64) {
+// mainChain returns the chain that most objects of a class have.
+func mainChain(result Result, class string) (main hotspot.Chain) {
 	for _, chain := range result.Chains {
 		if chain.Frames[len(chain.Frames)-1] == class && chain.Objects > main.Objects {
 			main = chain
 		}
 	}
+	return main
+}
+
+func bytesBelow(result Result, frames []string) (bytes int64) {
 	for _, chain := range result.Chains {
-		if main.Objects > 0 && chain.Frames[0] == main.Frames[0] {
-			rootBytes += chain.Bytes
+		if len(chain.Frames) >= len(frames) && slices.Equal(chain.Frames[:len(frames)], frames) {
+			bytes += chain.Bytes
 		}
 	}
-	return main, rootBytes
+	return bytes
 }
 
 // compareWithDump traces before and after the dump, since a leak may grow meanwhile.
@@ -63,17 +67,23 @@ func compareWithDump(t *testing.T, jvm *target, classes ...string) {
 	tool := jvmtest.Launch(t, jvm.JDK, jvmtest.Program{Main: "DumpPaths", Args: append([]string{file}, classes...), Classpath: jvmtest.Jars(t, "heap-dump")})
 	for _, class := range classes {
 		want := readDumpedPath(t, tool.Await("path "+class+"\t"))
-		least, leastBytes := mainChain(before, class)
-		most, mostBytes := mainChain(after, class)
+		least, most := mainChain(before, class), mainChain(after, class)
 		require.NotZero(t, least.Objects, class)
 		// The tool goes on from a static field to whatever holds its class.
 		frames, root := least.Frames[:len(least.Frames)-1], slices.Index(want.frames, least.Frames[0])
 		require.GreaterOrEqual(t, root, 0, "%q is not in %q", frames, want.frames)
-		t.Logf("%s: %d to %d objects, and %d to %d bytes for the root; the dump has %d and %d",
-			spell(least.Frames), least.Objects, most.Objects, leastBytes, mostBytes, want.objects, want.retained[root])
-		assert.Equal(t, want.frames[root:], frames)
+		require.Equal(t, want.frames[root:], frames)
 		assert.True(t, want.objects >= least.Objects && want.objects <= most.Objects, class)
-		assert.True(t, want.retained[root] >= leastBytes*95/100 && want.retained[root] <= mostBytes*105/100, class)
+
+		holder, retained := frames[:1], want.retained[root]
+		// Its retained sizes do not pass from an object to its class, so there the static field's are compared.
+		if slices.ContainsFunc(frames, func(frame string) bool { return strings.HasSuffix(frame, ".<class>") }) {
+			holder, retained = frames, want.objects*want.retained[len(want.retained)-1]
+		}
+		leastBytes, mostBytes := bytesBelow(before, holder), bytesBelow(after, holder)
+		assert.True(t, retained >= leastBytes*99/100 && retained <= mostBytes*101/100, class)
+		t.Logf("%s: %d to %d objects, and %d to %d bytes for the holder; the dump has %d and %d",
+			spell(least.Frames), least.Objects, most.Objects, leastBytes, mostBytes, want.objects, retained)
 	}
 }
 
