@@ -335,6 +335,32 @@ const (
 	bpfMarkerMARKER_UNREADABLE_METHOD    bpfMarker = 14
 )
 
+type bpfMemo struct {
+	_     structs.HostLayout
+	Blobs [256]struct {
+		_              structs.HostLayout
+		Start          uint64
+		End            uint64
+		Name           uint64
+		FrameComplete  uint64
+		DeoptHandler   uint64
+		DeoptMhHandler uint64
+		FrameSize      uint32
+		CompileId      uint32
+		OriginalPc     int32
+		Kind           uint8
+		IsNative       bool
+		_              [2]byte
+	}
+	Methods [256]struct {
+		_         structs.HostLayout
+		Address   uint64
+		Bytecodes uint64
+		CodeSize  uint32
+		Cookie    uint32
+	}
+}
+
 type bpfModule struct {
 	_      structs.HostLayout
 	Start  uint64
@@ -647,6 +673,7 @@ const (
 	bpfVarTypesForGo        = "types_for_go"
 	bpfVarUnmountedBatch    = "unmounted_batch"
 	bpfVarUnmountedJvm      = "unmounted_jvm"
+	bpfVarUnmountedMemo     = "unmounted_memo"
 	bpfVarWriters           = "writers"
 )
 
@@ -747,6 +774,7 @@ type bpfVariableSpecs struct {
 	TypesForGo     *ebpf.VariableSpec `ebpf:"types_for_go"`
 	UnmountedBatch *ebpf.VariableSpec `ebpf:"unmounted_batch"`
 	UnmountedJvm   *ebpf.VariableSpec `ebpf:"unmounted_jvm"`
+	UnmountedMemo  *ebpf.VariableSpec `ebpf:"unmounted_memo"`
 	Writers        *ebpf.VariableSpec `ebpf:"writers"`
 }
 
@@ -835,6 +863,7 @@ type bpfVariables struct {
 	TypesForGo     *ebpf.Variable `ebpf:"types_for_go"`
 	UnmountedBatch *ebpf.Variable `ebpf:"unmounted_batch"`
 	UnmountedJvm   *ebpf.Variable `ebpf:"unmounted_jvm"`
+	UnmountedMemo  *ebpf.Variable `ebpf:"unmounted_memo"`
 	Writers        *ebpf.Variable `ebpf:"writers"`
 }
 

@@ -48,8 +48,37 @@ static __always_inline bool is_null(struct walker *walker, address_t field) {
     return !follow(walker, READ_REFERENCE, field);
 }
 
-static __always_inline void follow_link(struct walk *walk, address_t at, struct link link, address_t sp) {
-    return_to(walk, link.pc, sp, at + link.fp * WORD, true);
+// look_at returns a copy of the chunk's bytes below an address, or NULL. One read serves several frames.
+static __always_inline const void *look_at(struct walker *walker, address_t end, u32 size) {
+    struct walk *walk = walker->walk;
+    struct frozen *frozen = &walk->frozen;
+    address_t from = end - size;
+    if (end > frozen->bottom)
+        return NULL;
+    if (from - frozen->window > BUFFER_SIZE - size) {
+        u64 rest = frozen->bottom - from;
+        rest = rest < BUFFER_SIZE ? rest : BUFFER_SIZE;
+        barrier_var(rest);
+        if (rest > BUFFER_SIZE || !read_user(walker, walk->frozen_window, rest, from))
+            return NULL;
+        frozen->window = from;
+    }
+    u64 offset = from - frozen->window;
+    barrier_var(offset);
+    return &walk->frozen_window[offset & (BUFFER_SIZE - WORD)];
+}
+
+// follow_link goes to the frame with this sp.
+static __always_inline int follow_link(struct walker *walker, address_t sp) {
+    const struct link *link = look_at(walker, sp, sizeof(*link));
+    if (!link)
+        return fail(walker->walk, walker->walk->absent ? MARKER_UNREADABLE_MEMORY : MARKER_CONTINUATION);
+    return_to(walker->walk, link->pc, sp, sp - sizeof(*link) + link->fp * WORD, true);
+    return 0;
+}
+
+static __always_inline u64 memo_slot(address_t address) {
+    return mix(0, address) % MEMO_SIZE;
 }
 
 static __always_inline int find_continuation(struct walker *walker, address_t object) {
@@ -87,13 +116,11 @@ static __always_inline int open_chunk(struct walker *walker, address_t chunk) {
     frozen->stage = CLOSE_CHUNK;
     if (frozen->top >= bottom)
         return 0;
-    address_t sp = chunk + layout->stack + (u64)frozen->top * WORD;
-    struct link link;
-    if (bottom > size || !read_user(walker, &link, sizeof(link), sp - sizeof(link)))
+    if (bottom > size)
         return lose_frozen(walk);
-    follow_link(walk, sp - sizeof(link), link, sp);
+    frozen->window = 0;
     walk->phase = PHASE_FROZEN;
-    return 0;
+    return follow_link(walker, chunk + layout->stack + (u64)frozen->top * WORD);
 }
 
 // close_chunk makes sure of what was read. A thread outside Java code does not hold up a GC's pause, a
@@ -143,52 +170,60 @@ static __always_inline bool was_just_frozen(const struct walk *walk, bool at_jav
     return !at_java_call && frozen->beneath == FROZEN_FRAMES && walk->stack.depth == frozen->depth;
 }
 
-static __always_inline int frozen_interpreted_step(struct walker *walker) {
+static __always_inline int frozen_interpreted_step(struct walker *walker, struct memo *memo) {
     struct walk *walk = walker->walk;
-    struct interpreter_frame frame;
     address_t fp = walk->fp;
     if (was_just_frozen(walk, in_return_entry(walker->jvm, walk->pc)))
         return lose_frozen(walk);
-    if (fp < walk->sp || fp >= walk->frozen.bottom ||
-        !read_user(walker, &frame, sizeof(frame), fp - BELOW_FP))
-        return fail(walk, MARKER_CONTINUATION);
-    bool readable = read_method(walker, frame.method);
+    const struct interpreter_frame *frame = look_at(walker, fp + sizeof(struct link), sizeof(*frame));
+    if (fp < walk->sp || !frame)
+        return fail(walk, walk->absent ? MARKER_UNREADABLE_MEMORY : MARKER_CONTINUATION);
+    struct method *known = memo ? &memo->methods[memo_slot(frame->method)] : NULL;
+    if (known)
+        walk->method = *known;
+    bool readable = read_method(walker, frame->method);
     if (!readable && !walk->absent)
         return fail(walk, MARKER_CONTINUATION);
-    append_interpreted(walk, bci_of(&walk->method, frame.bcp[0], UNKNOWN_BCI), readable);
+    if (known)
+        *known = walk->method;
+    append_interpreted(walk, bci_of(&walk->method, frame->bcp[0], UNKNOWN_BCI), readable);
     // The slot after the bytecode pointer leads to the first local, which is the frame's last word.
-    if (fp + (frame.bcp[1] + 1) * WORD >= walk->frozen.bottom)
+    if (fp + (frame->bcp[1] + 1) * WORD >= walk->frozen.bottom)
         walk->sp = walk->frozen.bottom;
-    else if ((s64)frame.sender_sp > 0)
-        follow_link(walk, fp, (struct link){frame.fp, frame.return_pc}, fp + frame.sender_sp * WORD);
+    else if ((s64)frame->sender_sp > 0)
+        return_to(walk, frame->return_pc, fp + frame->sender_sp * WORD, fp + frame->fp * WORD, true);
     else
         return fail(walk, MARKER_CONTINUATION);
     return 0;
 }
 
-static __always_inline int frozen_compiled_step(struct walker *walker) {
+static __always_inline int frozen_compiled_step(struct walker *walker, struct memo *memo) {
     struct walk *walk = walker->walk;
     const struct blob *blob = &walk->blob;
+    struct blob *known = memo ? &memo->blobs[memo_slot(walk->pc)] : NULL;
+    if (known)
+        walk->blob = *known;
     if (!find_blob(walker, walk->pc) || (s32)blob->frame_size <= WORD)
         return fail(walk, walk->absent ? MARKER_UNREADABLE_MEMORY : MARKER_CONTINUATION);
+    if (known)
+        *known = *blob;
     if (was_just_frozen(walk, blob->kind == BLOB_NMETHOD && !blob->is_native))
         return lose_frozen(walk);
     append_blob(walker);
     address_t sp = walk->sp + blob->frame_size;
-    struct link link;
-    if (sp + sizeof(link) >= walk->frozen.bottom)
-        walk->sp = walk->frozen.bottom;
-    else if (read_user(walker, &link, sizeof(link), sp - sizeof(link)))
-        follow_link(walk, sp - sizeof(link), link, sp);
+    if (sp + sizeof(struct link) < walk->frozen.bottom)
+        return follow_link(walker, sp);
+    walk->sp = walk->frozen.bottom;
     return 0;
 }
 
-static __noinline int frozen_step(struct walker *walker) {
+// frozen_step takes one frame. The memo may be NULL.
+static __noinline int frozen_step(struct walker *walker, struct memo *memo) {
     struct walk *walk = walker->walk;
     if (in_interpreter(walker->jvm, walk->pc))
-        frozen_interpreted_step(walker);
+        frozen_interpreted_step(walker, memo);
     else
-        frozen_compiled_step(walker);
+        frozen_compiled_step(walker, memo);
     if (walk->phase == PHASE_FROZEN && walk->sp == walk->frozen.bottom)
         walk->phase = PHASE_CHUNKS;
     return 0;

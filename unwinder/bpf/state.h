@@ -96,6 +96,8 @@ struct frozen {
     address_t slot, carrier, continuation;
     // The chunk is 0 unless one is open. Its frames start at the word top, and end at the address bottom.
     address_t chunk, bottom;
+    // frozen_window has the chunk's bytes from this address on.
+    address_t window;
     u64 pauses;
     // Unless witness is 0, an unmounted thread's frames count only if this value is there.
     address_t witness;
@@ -159,6 +161,7 @@ struct walk {
     struct z_search z;
     struct span_search span;
     struct frozen frozen;
+    u8 frozen_window[BUFFER_SIZE * 2];
     address_t paused_threads;
     u32 held_requests;
     // The padding lets an 8-byte load start at any offset below BUFFER_SIZE.
@@ -176,6 +179,14 @@ struct {
     __uint(key_size, sizeof(u32));
     __uint(value_size, sizeof(struct walk));
 } scratch SEC(".maps");
+
+#define MEMO_SIZE 256
+
+// A memo spares the walks of one batch from reading the same blobs and methods again and again.
+struct memo {
+    struct blob blobs[MEMO_SIZE];
+    struct method methods[MEMO_SIZE];
+};
 
 struct walker {
     struct walk *walk;

@@ -14,12 +14,20 @@ struct {
     __uint(max_entries, 1 << 20);
 } unmounted_stacks SEC(".maps");
 
+struct memo unmounted_memo;
+
+static long forget(u64 index, struct walker *walker) {
+    unmounted_memo.blobs[index % MEMO_SIZE] = (struct blob){};
+    unmounted_memo.methods[index % MEMO_SIZE].address = 0;
+    return 0;
+}
+
 static long unmounted_step(u64 step, struct walker *walker) {
     begin_step(walker->walk);
     if (walker->walk->phase == PHASE_CHUNKS)
         chunk_step(walker);
     else
-        frozen_step(walker);
+        frozen_step(walker, &unmounted_memo);
     return end_step(walker);
 }
 
@@ -61,7 +69,7 @@ static __always_inline void walk_unmounted_batch(struct walker *walker) {
     walk->stack.thread = 0;
     walk->java_only = true;
     walk->for_dump = true;
-    walk->blob.start = walk->blob.end = walk->blob.name = walk->method.address = 0;
+    bpf_loop(MEMO_SIZE, forget, walker, 0);
     bpf_loop(MAX_UNMOUNTED, walk_unmounted, walker, 0);
     unmounted_jvm = 0;
 }

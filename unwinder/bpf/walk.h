@@ -115,7 +115,7 @@ static long walk_step(u64 step, struct walker *walker) {
     } else if (walk->phase == PHASE_CHUNKS) {
         chunk_step(walker);
     } else if (walk->phase == PHASE_FROZEN) {
-        frozen_step(walker);
+        frozen_step(walker, NULL);
     } else if (walk->phase == PHASE_KERNEL) {
         append(walk, (struct frame){buffer_word(walk, step * WORD) - (step != 0), .kind = FRAME_KERNEL});
         if (step + 1 >= walk->kernel_depth && walk->phase == PHASE_KERNEL)
