@@ -41,6 +41,7 @@ type VM struct {
 	// These are found on first use.
 	perf    perfIndex
 	pools   poolIndex
+	buffers bufferIndex
 	details threadDetails
 	z       zState
 }

@@ -56,6 +56,7 @@ accuracy: test-tools
 	scripts/install accuracy
 	cd testbed/stacks && JVMTAP_JDKS="$${JVMTAP_JDKS:-8 11 17 21 25 $(LATER_JDKS)}" $(ROOT_TEST) -timeout 1h -run 'TestAccuracy|TestRunningThreads|TestHardFrames|TestVirtualRequests|TestMovingChunks' -args -full
 	cd testbed/links && $(ROOT_TEST) -timeout 1h -v -run OwnRequestsIDs -args -full
+	JVMTAP_JDKS="$${JVMTAP_JDKS:-8 11 17 21 25 $(LATER_JDKS)}" $(ROOT_TEST) -timeout 1h ./testbed/memory -args -full
 	scripts/install apps
 	cd testbed/discovery && $(ROOT_TEST) -run TestNamesAreTheAgents -args -agents
 	cd testbed/apps && $(ROOT_TEST) -timeout 2h -args -full

@@ -44,6 +44,9 @@ func newBlueprint(options Options, multi bool) (*blueprint, error) {
 	if !options.Dumps && !options.Unmounted {
 		b.OnUnmounted, b.UnmountedStacks.MaxEntries = nil, pageSize
 	}
+	if !options.Kills {
+		b.OnExit = nil
+	}
 	if !options.replay {
 		b.OnReplay, b.ReplayedPages.MaxEntries = nil, 1
 	}
@@ -84,6 +87,7 @@ func (b *blueprint) load() (*objects, error) {
 	var mu sync.Mutex
 	for to, program := range map[**ebpf.Program]*ebpf.ProgramSpec{
 		&o.OnTimer: b.OnTimer, &o.OnProbe: b.OnProbe, &o.OnTask: b.OnTask, &o.OnUnmounted: b.OnUnmounted, &o.OnReplay: b.OnReplay,
+		&o.OnExit: b.OnExit,
 	} {
 		if program == nil {
 			continue

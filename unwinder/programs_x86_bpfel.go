@@ -634,6 +634,7 @@ const (
 	bpfMapCaptures          = "captures"
 	bpfMapEvenCounts        = "even_counts"
 	bpfMapJvms              = "jvms"
+	bpfMapKilled            = "killed"
 	bpfMapOddCounts         = "odd_counts"
 	bpfMapPending           = "pending"
 	bpfMapRecords           = "records"
@@ -646,6 +647,7 @@ const (
 	bpfMapThreadStates      = "thread_states"
 	bpfMapUnmountedStacks   = "unmounted_stacks"
 	bpfMapUnwindTables      = "unwind_tables"
+	bpfProgOnExit           = "on_exit"
 	bpfProgOnProbe          = "on_probe"
 	bpfProgOnReplay         = "on_replay"
 	bpfProgOnTask           = "on_task"
@@ -719,6 +721,7 @@ type bpfSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type bpfProgramSpecs struct {
+	OnExit      *ebpf.ProgramSpec `ebpf:"on_exit"`
 	OnProbe     *ebpf.ProgramSpec `ebpf:"on_probe"`
 	OnReplay    *ebpf.ProgramSpec `ebpf:"on_replay"`
 	OnTask      *ebpf.ProgramSpec `ebpf:"on_task"`
@@ -734,6 +737,7 @@ type bpfMapSpecs struct {
 	Captures          *ebpf.MapSpec `ebpf:"captures"`
 	EvenCounts        *ebpf.MapSpec `ebpf:"even_counts"`
 	Jvms              *ebpf.MapSpec `ebpf:"jvms"`
+	Killed            *ebpf.MapSpec `ebpf:"killed"`
 	OddCounts         *ebpf.MapSpec `ebpf:"odd_counts"`
 	Pending           *ebpf.MapSpec `ebpf:"pending"`
 	Records           *ebpf.MapSpec `ebpf:"records"`
@@ -802,6 +806,7 @@ type bpfMaps struct {
 	Captures          *ebpf.Map `ebpf:"captures"`
 	EvenCounts        *ebpf.Map `ebpf:"even_counts"`
 	Jvms              *ebpf.Map `ebpf:"jvms"`
+	Killed            *ebpf.Map `ebpf:"killed"`
 	OddCounts         *ebpf.Map `ebpf:"odd_counts"`
 	Pending           *ebpf.Map `ebpf:"pending"`
 	Records           *ebpf.Map `ebpf:"records"`
@@ -822,6 +827,7 @@ func (m *bpfMaps) Close() error {
 		m.Captures,
 		m.EvenCounts,
 		m.Jvms,
+		m.Killed,
 		m.OddCounts,
 		m.Pending,
 		m.Records,
@@ -871,6 +877,7 @@ type bpfVariables struct {
 //
 // It can be passed to loadBpfObjects or ebpf.CollectionSpec.LoadAndAssign.
 type bpfPrograms struct {
+	OnExit      *ebpf.Program `ebpf:"on_exit"`
 	OnProbe     *ebpf.Program `ebpf:"on_probe"`
 	OnReplay    *ebpf.Program `ebpf:"on_replay"`
 	OnTask      *ebpf.Program `ebpf:"on_task"`
@@ -880,6 +887,7 @@ type bpfPrograms struct {
 
 func (p *bpfPrograms) Close() error {
 	return _BpfClose(
+		p.OnExit,
 		p.OnProbe,
 		p.OnReplay,
 		p.OnTask,

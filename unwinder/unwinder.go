@@ -38,6 +38,8 @@ type Options struct {
 	Times bool
 	// Spans reads the application's current span in Targets that have been told where it is.
 	Spans bool
+	// Kills allows Target.KilledForMemory.
+	Kills bool
 	// Capture is for this module's tests, as is replay.
 	Capture *capture.Options
 	replay  bool
@@ -51,6 +53,7 @@ type Unwinder struct {
 	timers    timers
 	iterator  *link.Iter
 	unmounted *unmountedWalker
+	exits     link.Link
 	multi     bool
 	tables    tableSlots
 	lastID    atomic.Uint32
@@ -94,6 +97,11 @@ func (u *Unwinder) load(options Options) error {
 	}
 	if u.bpf.OnUnmounted != nil {
 		if u.unmounted, err = newUnmountedWalker(u.bpf); err != nil {
+			return err
+		}
+	}
+	if u.bpf.OnExit != nil {
+		if u.exits, err = link.AttachRawTracepoint(link.RawTracepointOptions{Name: "sched_process_exit", Program: u.bpf.OnExit}); err != nil {
 			return err
 		}
 	}
@@ -154,6 +162,9 @@ func (u *Unwinder) Close() error {
 	}
 	if u.unmounted != nil {
 		err = errors.Join(err, u.unmounted.close())
+	}
+	if u.exits != nil {
+		err = errors.Join(err, u.exits.Close())
 	}
 	if u.ring != nil {
 		err = errors.Join(err, u.ring.close())

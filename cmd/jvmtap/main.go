@@ -46,7 +46,7 @@ Exit codes: 0 done, 1 failed, 2 wrong usage, 3 no such JVM, 4 not permitted, 130
 		Version: buildVersion(), SilenceErrors: true, SilenceUsage: true,
 		PersistentPreRun: func(*cobra.Command, []string) { parsed = true },
 	}
-	root.AddCommand(withDebugDirs(psCommand(), stackCommand(), topCommand(), traceCommand(), recordCommand(), heapCommand(), doctorCommand())...)
+	root.AddCommand(withDebugDirs(psCommand(), stackCommand(), topCommand(), traceCommand(), recordCommand(), heapCommand(), memoryCommand(), doctorCommand())...)
 	root.AddCommand(viewCommand(), heldCommand())
 	allowDays(root)
 	command, err := root.ExecuteContextC(ctx)

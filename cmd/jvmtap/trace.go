@@ -121,7 +121,7 @@ func (f *traceFlags) listEvents(jvm *observed.JVM) error {
 func (f *traceFlags) engineOptions(jvm *observed.JVM, names []string) (engine.Options, error) {
 	options := engine.Options{
 		Interval: 100 * time.Millisecond, MaxDepth: defaultDepth, ProbeBudget: float64(f.budget) / 100,
-		Spans: true, Logs: true, SpanLinks: true, Events: map[model.EventName]model.EventOptions{}, USDTStack: f.Stack,
+		Spans: true, Logs: true, SpanLinks: true, Resident: true, Events: map[model.EventName]model.EventOptions{}, USDTStack: f.Stack,
 	}
 	for _, event := range events.Available(jvm).Events {
 		if !slices.Contains(names, string(event.Name)) {

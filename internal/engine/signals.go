@@ -9,6 +9,7 @@ import (
 	"github.com/jvmtap/jvmtap/internal/signal/heap"
 	"github.com/jvmtap/jvmtap/internal/signal/links"
 	"github.com/jvmtap/jvmtap/internal/signal/lock"
+	"github.com/jvmtap/jvmtap/internal/signal/memory"
 	"github.com/jvmtap/jvmtap/internal/signal/metrics"
 	"github.com/jvmtap/jvmtap/internal/signal/wall"
 	"github.com/jvmtap/jvmtap/unwinder"
@@ -24,6 +25,7 @@ var Signals = []signal.Signal{
 	heap.Signal,
 	heap.HoldersSignal,
 	metrics.Signal,
+	memory.Signal,
 	links.Signal,
 	events.Signal,
 }

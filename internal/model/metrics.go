@@ -9,8 +9,12 @@ type Metrics struct {
 	Events *EventTotals
 	// Heap holds the largest classes of the newest heap profile.
 	Heap []ClassUsage
+	// Resident explains the process's resident size.
+	Resident *ResidentMemory
 
 	Pools   []MemoryPool
+	Buffers []BufferPool
+	Files   *FileDescriptors
 	Threads []ThreadCount
 	Classes *ClassCounts
 	JIT     *Compilations
@@ -27,6 +31,15 @@ type MemoryPool struct {
 	Heap                                bool
 	Used, Committed, Limit, UsedAfterGC *int64
 }
+
+// BufferPool is a pool of NIO buffers, as its MXBean has it. Used and Capacity are in bytes.
+type BufferPool struct {
+	Name                  string
+	Count, Used, Capacity int64
+}
+
+// FileDescriptors are those that the process has open, and may have.
+type FileDescriptors struct{ Count, Limit int64 }
 
 // ThreadCount is the number of live platform threads of one sort.
 type ThreadCount struct {

@@ -47,6 +47,8 @@ type Options struct {
 	RequestSpans bool
 	// ThreadAllocation adds each thread's allocated bytes to the metrics.
 	ThreadAllocation bool
+	// Resident explains the resident size: in the metrics, and in the log of a JVM that the kernel kills for memory.
+	Resident bool
 	// ProbeBudget is the share of a JVM's CPU time that one probe may cost. Zero means no limit.
 	ProbeBudget float64
 

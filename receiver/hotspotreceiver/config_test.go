@@ -53,7 +53,7 @@ func optionsOf(t *testing.T, text string, signals ...pipeline.Signal) engine.Opt
 func TestDefaults(t *testing.T) {
 	want := engine.Options{
 		Interval: 10 * time.Second, MaxDepth: 2048, CPUFrequency: 19, Alloc: true, Lock: true, ProbeBudget: 0.01,
-		Spans: true, Logs: true, Metrics: true,
+		Spans: true, Logs: true, Metrics: true, Resident: true,
 		Events: map[model.EventName]model.EventOptions{
 			"gc": {}, "safepoint": {}, "vm_operation": {}, "class_init": {Threshold: 10 * time.Millisecond},
 			"compile": {Threshold: 100 * time.Millisecond}, "monitor": {Threshold: 10 * time.Millisecond}, "out_of_memory": {Stack: true},
@@ -147,7 +147,12 @@ func TestOnlyWhatIsConsumedIsAttached(t *testing.T) {
 	metrics = optionsOf(t, profiles+`metrics:
   jvm.heap.class.size: {enabled: false}
   jvm.heap.class.objects: {enabled: false}
+  jvm.memory.resident: {enabled: false}
+  jvm.container.memory.limit: {enabled: false}
+  jvm.container.memory.usage: {enabled: false}
   jvm.gc.duration: {enabled: false}`, pipeline.SignalMetrics)
+	assert.False(t, metrics.Resident)
+	assert.True(t, optionsOf(t, "", pipeline.SignalLogs).Resident, "for the record of a kill")
 	assert.Zero(t, metrics.HeapInterval)
 	assert.NotContains(t, metrics.Events, model.GC)
 }

@@ -66,6 +66,9 @@ attributes:
   event:
     description: The event's key in the configuration.
     type: string
+  jvm.buffer.pool.name:
+    description: The buffer pool's name, as its MXBean has it.
+    type: string
   jvm.class.name:
     description: The class, as Java source spells it.
     type: string
@@ -75,6 +78,10 @@ attributes:
   jvm.event.name:
     description: The event's key in the configuration.
     type: string
+  jvm.memory.part:
+    description: What the memory is used for.
+    type: string
+    enum: [heap, metaspace, code, stacks, gc, direct_buffers, mapped_buffers, malloc, files, other]
   jvm.memory.pool.name:
     description: The pool's name, as its MXBean has it.
     type: string
@@ -104,6 +111,27 @@ attributes:
 
 # jvm.gc.duration is not here, because mdatagen cannot generate a histogram with attributes.
 metrics:
+  jvm.buffer.count:
+    enabled: true
+    description: Buffers in a pool.
+    stability: development
+    unit: "{buffer}"
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+    attributes: [jvm.buffer.pool.name]
+  jvm.buffer.memory.limit:
+    enabled: true
+    description: Total capacity of the buffers in a pool.
+    stability: development
+    unit: "By"
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+    attributes: [jvm.buffer.pool.name]
+  jvm.buffer.memory.used:
+    enabled: true
+    description: Memory that the buffers in a pool use.
+    stability: development
+    unit: "By"
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+    attributes: [jvm.buffer.pool.name]
   jvm.class.count:
     enabled: true
     description: Classes that are loaded now.
@@ -134,6 +162,18 @@ metrics:
     stability: development
     unit: "s"
     sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
+  jvm.container.memory.limit:
+    enabled: true
+    description: The lowest memory limit of the JVM's cgroup and its ancestors. Absent without a limit.
+    stability: development
+    unit: "By"
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+  jvm.container.memory.usage:
+    enabled: true
+    description: Memory that counts against that limit, with other processes and the page cache.
+    stability: development
+    unit: "By"
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
   jvm.cpu.count:
     enabled: true
     description: Processors that the JVM may use, by its affinity and cgroup quota.
@@ -173,6 +213,18 @@ metrics:
     unit: "s"
     sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
     attributes: [jvm.event.name]
+  jvm.file_descriptor.count:
+    enabled: true
+    description: Open file descriptors.
+    stability: development
+    unit: "{file_descriptor}"
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+  jvm.file_descriptor.limit:
+    enabled: true
+    description: The most file descriptors that the process may have open.
+    stability: development
+    unit: "{file_descriptor}"
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
   jvm.heap.class.objects:
     enabled: true
     description: Objects of the largest classes in the newest heap profile. Needs the heap profile.
@@ -207,6 +259,13 @@ metrics:
     unit: "By"
     sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
     attributes: [jvm.memory.pool.name, jvm.memory.type]
+  jvm.memory.resident:
+    enabled: true
+    description: Resident memory by its use. The parts add up to the process's resident size; direct_buffers is an estimate.
+    stability: development
+    unit: "By"
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+    attributes: [jvm.memory.part]
   jvm.memory.used:
     enabled: true
     description: Memory in use in a pool.

@@ -32,6 +32,8 @@ func (c *Config) engineOptions(consumed map[pipeline.Signal]bool) (engine.Option
 		}
 	}
 	options.ThreadAllocation = options.Metrics && c.Metrics.JvmThreadAllocated.Enabled
+	options.Resident = c.Metrics.JvmMemoryResident.Enabled && (options.Metrics || options.Logs) ||
+		options.Metrics && (c.Metrics.JvmContainerMemoryLimit.Enabled || c.Metrics.JvmContainerMemoryUsage.Enabled)
 
 	profiles := consumed[xpipeline.SignalProfiles]
 	if profiles && c.Profiles.CPU.Enabled {

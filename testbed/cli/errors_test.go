@@ -19,7 +19,7 @@ const (
 )
 
 func TestWrongTargets(t *testing.T) {
-	for _, line := range []string{"stack JVM", "top JVM", "trace JVM gc", "record JVM", "heap JVM", "doctor JVM"} {
+	for _, line := range []string{"stack JVM", "top JVM", "trace JVM gc", "record JVM", "heap JVM", "memory JVM", "doctor JVM"} {
 		on := func(target string) *invocation {
 			return command(t, strings.Fields(strings.Replace(line, "JVM", target, 1))...)
 		}
@@ -66,7 +66,7 @@ func TestWrongUsage(t *testing.T) {
 
 func TestHelpVersionAndCompletion(t *testing.T) {
 	assert.Equal(t, "jvmtap version "+stampedVersion+"\n", jvmtap(t, "--version"))
-	for _, name := range []string{"ps", "stack", "top", "trace", "record", "heap", "view", "doctor"} {
+	for _, name := range []string{"ps", "stack", "top", "trace", "record", "heap", "memory", "view", "doctor"} {
 		assert.Regexp(t, "Examples:\n  (sudo )?jvmtap "+name, jvmtap(t, name, "--help"))
 	}
 	assert.Contains(t, jvmtap(t, "completion", "bash"), "__start_jvmtap")

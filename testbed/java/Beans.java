@@ -1,8 +1,11 @@
 import java.io.BufferedReader;
 import java.io.InputStreamReader;
+import java.io.RandomAccessFile;
 import java.lang.management.*;
 import java.net.URL;
 import java.net.URLClassLoader;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
 import java.util.*;
 import java.util.concurrent.locks.LockSupport;
 
@@ -69,6 +72,11 @@ public class Beans {
             park();
         });
         for (int i = 0; i < 2000; i++) kept.add(new byte[1008]);
+        for (int i = 1; i <= 3; i++) kept.add(ByteBuffer.allocateDirect(1000 * i));
+        try (RandomAccessFile file = new RandomAccessFile("/bin/sh", "r")) {
+            // This one starts inside a page, so it uses more than its capacity.
+            kept.add(file.getChannel().map(FileChannel.MapMode.READ_ONLY, 100, 5000));
+        }
         loadAndForget();
         report();
         System.gc();
@@ -98,7 +106,11 @@ public class Beans {
     }
 
     static String report() {
-        List<String> pools = new ArrayList<>(), live = new ArrayList<>();
+        List<String> pools = new ArrayList<>(), live = new ArrayList<>(), buffers = new ArrayList<>();
+        for (BufferPoolMXBean pool : ManagementFactory.getPlatformMXBeans(BufferPoolMXBean.class)) {
+            buffers.add(String.format("{'Name':%s,'Count':%d,'Used':%d,'Capacity':%d}", quote(pool.getName()), pool.getCount(),
+                pool.getMemoryUsed(), pool.getTotalCapacity()));
+        }
         for (MemoryPoolMXBean pool : ManagementFactory.getMemoryPoolMXBeans()) {
             MemoryUsage now = pool.getUsage(), afterGC = pool.getCollectionUsage();
             pools.add(String.format("{'Name':%s,'Heap':%b,'Used':%d,'Committed':%d,'Limit':%s,'UsedAfterGC':%s}", quote(pool.getName()),
@@ -110,8 +122,10 @@ public class Beans {
                 thread.isDaemon(), thread.getPriority(), thread.getState().name().toLowerCase(Locale.ROOT), threads.getThreadAllocatedBytes(thread.getId())));
         }
         ClassLoadingMXBean classes = ManagementFactory.getClassLoadingMXBean();
-        com.sun.management.OperatingSystemMXBean system = (com.sun.management.OperatingSystemMXBean) ManagementFactory.getOperatingSystemMXBean();
-        return String.format("{'Pools':%s,'Threads':%s,'ThreadCount':%d,'Loaded':%d,'Unloaded':%d,'JITMillis':%d,'CPUNanos':%d,'Processors':%d,'Allocated':%d}",
+        com.sun.management.UnixOperatingSystemMXBean system = (com.sun.management.UnixOperatingSystemMXBean) ManagementFactory.getOperatingSystemMXBean();
+        return String.format("{'Buffers':%s,'Files':{'Count':%d,'Limit':%d},".concat(
+            "'Pools':%s,'Threads':%s,'ThreadCount':%d,'Loaded':%d,'Unloaded':%d,'JITMillis':%d,'CPUNanos':%d,'Processors':%d,'Allocated':%d}"),
+            buffers, system.getOpenFileDescriptorCount(), system.getMaxFileDescriptorCount(),
             pools, live, threads.getThreadCount(), classes.getTotalLoadedClassCount(), classes.getUnloadedClassCount(),
             ManagementFactory.getCompilationMXBean().getTotalCompilationTime(), system.getProcessCpuTime(),
             Runtime.getRuntime().availableProcessors(), totalAllocated()).replace('\'', '"');

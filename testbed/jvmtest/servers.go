@@ -17,6 +17,13 @@ func present(t testing.TB, path string) string {
 	return path
 }
 
+// PreloadJemalloc returns the environment variable with which a program uses that allocator.
+func PreloadJemalloc(t testing.TB) string {
+	t.Helper()
+	skipAmongUnitTests(t)
+	return "LD_PRELOAD=" + present(t, "/usr/lib/x86_64-linux-gnu/libjemalloc.so.2")
+}
+
 func h2For(t testing.TB, jdk JDK) string {
 	t.Helper()
 	if jdk.Version == 8 {

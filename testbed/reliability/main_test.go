@@ -44,7 +44,7 @@ var allEvents = []model.EventName{
 func everything() engine.Options {
 	options := engine.Options{
 		Interval: 200 * time.Millisecond, MaxDepth: 2048, CPUFrequency: 499, WallFrequency: 19, Alloc: true, Lock: true,
-		HeapInterval: time.Second, Spans: true, Logs: true, Metrics: true, ThreadAllocation: true,
+		HeapInterval: time.Second, Spans: true, Logs: true, Metrics: true, ThreadAllocation: true, Resident: true,
 		Events: map[model.EventName]model.EventOptions{},
 	}
 	for _, event := range allEvents {

@@ -50,9 +50,15 @@ struct sched_entity {
     u64 sum_exec_runtime;
 } RELOCATED;
 
+struct signal_struct {
+    int group_exit_code;
+    struct mm_struct *oom_mm;
+} RELOCATED;
+
 struct task_struct {
     struct task_struct *group_leader;
     struct pid *thread_pid;
+    struct signal_struct *signal;
     struct thread_struct thread;
     struct sched_entity se;
     unsigned long nvcsw, nivcsw;

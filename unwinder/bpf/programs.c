@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 // The triggers of the stack walker.
 
+#include "kills.h"
 #include "probes.h"
 #include "threads.h"
 #include "unmounted.h"

@@ -18,6 +18,8 @@ import (
 // beans is what the JVM says of itself.
 type beans struct {
 	Pools   []model.MemoryPool
+	Buffers []model.BufferPool
+	Files   *model.FileDescriptors
 	Threads []struct {
 		Name, State   string
 		ID, Allocated int64

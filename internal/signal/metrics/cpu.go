@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/internal/jvm/cgroup"
 	"github.com/jvmtap/jvmtap/internal/model"
 )
 
@@ -17,8 +18,6 @@ const quotaLifetime = time.Minute
 type cpuReader struct {
 	proc     procfs.Proc
 	settings hotspot.Processors
-	// cgroups is where the cgroup file systems are mounted.
-	cgroups string
 
 	// quota is in processors, and 0 without a limit.
 	quota     int
@@ -69,7 +68,7 @@ func (c *cpuReader) count(now time.Time) (int, error) {
 	}
 	if c.settings.HonorsQuota && now.Sub(c.quotaTime) >= quotaLifetime {
 		c.quotaTime = now
-		c.quota, c.quotaErr = processQuota(c.cgroups, c.proc)
+		c.quota, c.quotaErr = cgroup.CPUQuota(c.proc)
 		if c.quotaErr != nil && c.settings.Initial > 0 {
 			c.quota, c.quotaErr = c.settings.Initial, nil
 		}

@@ -23,6 +23,7 @@ type Reader struct {
 	vm      *hotspot.VM
 	cpu     cpuReader
 	threads threadReader
+	files   fileReader
 	missing []string
 }
 
@@ -30,7 +31,8 @@ type Reader struct {
 func New(vm *hotspot.VM, proc procfs.Proc, options Options) *Reader {
 	return &Reader{
 		vm:      vm,
-		cpu:     cpuReader{proc: proc, settings: vm.Processors(), cgroups: "/sys/fs/cgroup"},
+		cpu:     cpuReader{proc: proc, settings: vm.Processors()},
+		files:   fileReader{proc: proc},
 		threads: threadReader{vm: vm, perThread: options.ThreadAllocation},
 	}
 }
@@ -45,6 +47,8 @@ func (r *Reader) addTo(others model.Metrics) model.Metrics {
 	r.missing = nil
 	r.note("jvm.cpu.*", r.cpu.read(&m))
 	r.note("jvm.memory.*", r.readPools(&m))
+	r.note("jvm.buffer.*", r.readBuffers(&m))
+	r.note("jvm.file_descriptor.*", r.files.read(&m))
 	r.note("jvm.class.*", r.readClasses(&m))
 	r.note("jvm.compilation.*", r.readCompilations(&m))
 	counts, total := r.threads.read(&m)
@@ -81,6 +85,14 @@ func (r *Reader) readPools(m *model.Metrics) error {
 			Name: pool.Name, Heap: pool.Heap, Used: known(pool.Used), Committed: known(pool.Committed),
 			Limit: known(pool.Limit), UsedAfterGC: known(pool.UsedAfterGC),
 		})
+	}
+	return err
+}
+
+func (r *Reader) readBuffers(m *model.Metrics) error {
+	pools, err := r.vm.BufferPools()
+	for _, pool := range pools {
+		m.Buffers = append(m.Buffers, model.BufferPool(pool))
 	}
 	return err
 }

@@ -118,6 +118,12 @@ func checkCPU(c *failures, before beans, got model.Metrics, after beans) {
 	assert.Equal(c, &before.Processors, got.CPU.Count)
 }
 
+func checkBuffers(c *failures, before beans, got model.Metrics, _ beans) {
+	assert.ElementsMatch(c, before.Buffers, got.Buffers)
+	assert.Contains(c, got.Buffers, model.BufferPool{Name: "mapped", Count: 1, Used: 5100, Capacity: 5000})
+	assert.Equal(c, before.Files, got.Files)
+}
+
 func checkAll(c *failures, before beans, got model.Metrics, after beans) {
 	for _, check := range []func(*failures, beans, model.Metrics, beans){checkPools, checkThreads, checkAllocations, checkCounters, checkCPU} {
 		check(c, before, got, after)
@@ -149,10 +155,26 @@ func TestAgreesWithMXBeans(t *testing.T) {
 				r := s.open(t, Options{ThreadAllocation: true})
 				assert.Equal(t, setting.collector, r.vm.Collector())
 				agree(t, s, r, checkAll)
+				if jdk.Version == 11 && setting.collector == hotspot.ZGC {
+					assert.Nil(t, r.Read().Buffers, "moved objects cannot be followed")
+				} else {
+					agree(t, s, r, checkBuffers)
+				}
 				assert.EqualValues(t, 128<<20, r.vm.HeapLimit())
 				assert.Greater(t, r.vm.HeapUsed(), hotspot.Size(2000<<10))
 			})
 		}
+	})
+}
+
+func TestBuffersWhoseClassesLoadLater(t *testing.T) {
+	jvm := jvmtest.Start(t, jvmtest.Default(t), jvmtest.Program{Main: "Outside", Flags: []string{"-Xmx128m"}})
+	r := (&subject{JVM: jvm, symbols: jvm.LibJVMSymbols()}).open(t, Options{})
+	assert.Subset(t, r.Read().Buffers, []model.BufferPool{{Name: "direct"}, {Name: "mapped"}})
+	jvm.Do("direct", 64)
+	jvm.Do("map", 1)
+	assert.Subset(t, r.Read().Buffers, []model.BufferPool{
+		{Name: "direct", Count: 64, Used: 64 << 20, Capacity: 64 << 20}, {Name: "mapped", Count: 1, Used: 4 << 20, Capacity: 4 << 20},
 	})
 }
 
@@ -233,6 +255,7 @@ func TestStrippedLibrary(t *testing.T) {
 		checkPools(c, before, got, after)
 		checkThreads(c, before, got, after)
 		checkCounters(c, before, got, after)
+		checkBuffers(c, before, got, after)
 		assert.Nil(c, got.Allocated)
 		assert.Nil(c, got.ThreadAllocations)
 		assert.Len(c, r.Missing(), 2)

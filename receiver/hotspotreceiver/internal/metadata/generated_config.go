@@ -9,6 +9,150 @@ import (
 	"go.opentelemetry.io/collector/filter"
 )
 
+// JvmBufferCountMetricAttributeKey specifies the key of an attribute for the jvm.buffer.count metric.
+type JvmBufferCountMetricAttributeKey string
+
+const (
+	JvmBufferCountMetricAttributeKeyJvmBufferPoolName JvmBufferCountMetricAttributeKey = "jvm.buffer.pool.name"
+)
+
+// JvmBufferCountMetricConfig provides config for the jvm.buffer.count metric.
+type JvmBufferCountMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+
+	AggregationStrategy string                             `mapstructure:"aggregation_strategy"`
+	EnabledAttributes   []JvmBufferCountMetricAttributeKey `mapstructure:"attributes"`
+}
+
+func (ms *JvmBufferCountMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+func (ms *JvmBufferCountMetricConfig) Validate() error {
+	for _, val := range ms.EnabledAttributes {
+		switch val {
+		case JvmBufferCountMetricAttributeKeyJvmBufferPoolName:
+		default:
+			return fmt.Errorf("metric jvm.buffer.count doesn't have an attribute %v, valid attributes: [jvm.buffer.pool.name]", val)
+		}
+	}
+
+	switch ms.AggregationStrategy {
+	case AggregationStrategySum, AggregationStrategyAvg, AggregationStrategyMin, AggregationStrategyMax:
+	default:
+		return fmt.Errorf("invalid aggregation strategy %q, valid strategies: [%s, %s, %s, %s]", ms.AggregationStrategy, AggregationStrategySum, AggregationStrategyAvg, AggregationStrategyMin, AggregationStrategyMax)
+	}
+
+	return nil
+}
+
+// JvmBufferMemoryLimitMetricAttributeKey specifies the key of an attribute for the jvm.buffer.memory.limit metric.
+type JvmBufferMemoryLimitMetricAttributeKey string
+
+const (
+	JvmBufferMemoryLimitMetricAttributeKeyJvmBufferPoolName JvmBufferMemoryLimitMetricAttributeKey = "jvm.buffer.pool.name"
+)
+
+// JvmBufferMemoryLimitMetricConfig provides config for the jvm.buffer.memory.limit metric.
+type JvmBufferMemoryLimitMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+
+	AggregationStrategy string                                   `mapstructure:"aggregation_strategy"`
+	EnabledAttributes   []JvmBufferMemoryLimitMetricAttributeKey `mapstructure:"attributes"`
+}
+
+func (ms *JvmBufferMemoryLimitMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+func (ms *JvmBufferMemoryLimitMetricConfig) Validate() error {
+	for _, val := range ms.EnabledAttributes {
+		switch val {
+		case JvmBufferMemoryLimitMetricAttributeKeyJvmBufferPoolName:
+		default:
+			return fmt.Errorf("metric jvm.buffer.memory.limit doesn't have an attribute %v, valid attributes: [jvm.buffer.pool.name]", val)
+		}
+	}
+
+	switch ms.AggregationStrategy {
+	case AggregationStrategySum, AggregationStrategyAvg, AggregationStrategyMin, AggregationStrategyMax:
+	default:
+		return fmt.Errorf("invalid aggregation strategy %q, valid strategies: [%s, %s, %s, %s]", ms.AggregationStrategy, AggregationStrategySum, AggregationStrategyAvg, AggregationStrategyMin, AggregationStrategyMax)
+	}
+
+	return nil
+}
+
+// JvmBufferMemoryUsedMetricAttributeKey specifies the key of an attribute for the jvm.buffer.memory.used metric.
+type JvmBufferMemoryUsedMetricAttributeKey string
+
+const (
+	JvmBufferMemoryUsedMetricAttributeKeyJvmBufferPoolName JvmBufferMemoryUsedMetricAttributeKey = "jvm.buffer.pool.name"
+)
+
+// JvmBufferMemoryUsedMetricConfig provides config for the jvm.buffer.memory.used metric.
+type JvmBufferMemoryUsedMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+
+	AggregationStrategy string                                  `mapstructure:"aggregation_strategy"`
+	EnabledAttributes   []JvmBufferMemoryUsedMetricAttributeKey `mapstructure:"attributes"`
+}
+
+func (ms *JvmBufferMemoryUsedMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+func (ms *JvmBufferMemoryUsedMetricConfig) Validate() error {
+	for _, val := range ms.EnabledAttributes {
+		switch val {
+		case JvmBufferMemoryUsedMetricAttributeKeyJvmBufferPoolName:
+		default:
+			return fmt.Errorf("metric jvm.buffer.memory.used doesn't have an attribute %v, valid attributes: [jvm.buffer.pool.name]", val)
+		}
+	}
+
+	switch ms.AggregationStrategy {
+	case AggregationStrategySum, AggregationStrategyAvg, AggregationStrategyMin, AggregationStrategyMax:
+	default:
+		return fmt.Errorf("invalid aggregation strategy %q, valid strategies: [%s, %s, %s, %s]", ms.AggregationStrategy, AggregationStrategySum, AggregationStrategyAvg, AggregationStrategyMin, AggregationStrategyMax)
+	}
+
+	return nil
+}
+
 // JvmClassCountMetricConfig provides config for the jvm.class.count metric.
 type JvmClassCountMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
@@ -96,6 +240,46 @@ type JvmCompilationTimeMetricConfig struct {
 }
 
 func (ms *JvmCompilationTimeMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// JvmContainerMemoryLimitMetricConfig provides config for the jvm.container.memory.limit metric.
+type JvmContainerMemoryLimitMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *JvmContainerMemoryLimitMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// JvmContainerMemoryUsageMetricConfig provides config for the jvm.container.memory.usage metric.
+type JvmContainerMemoryUsageMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *JvmContainerMemoryUsageMetricConfig) Unmarshal(parser *confmap.Conf) error {
 	if parser == nil {
 		return nil
 	}
@@ -313,6 +497,46 @@ func (ms *JvmEventTimeMetricConfig) Validate() error {
 	return nil
 }
 
+// JvmFileDescriptorCountMetricConfig provides config for the jvm.file_descriptor.count metric.
+type JvmFileDescriptorCountMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *JvmFileDescriptorCountMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// JvmFileDescriptorLimitMetricConfig provides config for the jvm.file_descriptor.limit metric.
+type JvmFileDescriptorLimitMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *JvmFileDescriptorLimitMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // JvmHeapClassObjectsMetricAttributeKey specifies the key of an attribute for the jvm.heap.class.objects metric.
 type JvmHeapClassObjectsMetricAttributeKey string
 
@@ -515,6 +739,54 @@ func (ms *JvmMemoryLimitMetricConfig) Validate() error {
 		case JvmMemoryLimitMetricAttributeKeyJvmMemoryPoolName, JvmMemoryLimitMetricAttributeKeyJvmMemoryType:
 		default:
 			return fmt.Errorf("metric jvm.memory.limit doesn't have an attribute %v, valid attributes: [jvm.memory.pool.name, jvm.memory.type]", val)
+		}
+	}
+
+	switch ms.AggregationStrategy {
+	case AggregationStrategySum, AggregationStrategyAvg, AggregationStrategyMin, AggregationStrategyMax:
+	default:
+		return fmt.Errorf("invalid aggregation strategy %q, valid strategies: [%s, %s, %s, %s]", ms.AggregationStrategy, AggregationStrategySum, AggregationStrategyAvg, AggregationStrategyMin, AggregationStrategyMax)
+	}
+
+	return nil
+}
+
+// JvmMemoryResidentMetricAttributeKey specifies the key of an attribute for the jvm.memory.resident metric.
+type JvmMemoryResidentMetricAttributeKey string
+
+const (
+	JvmMemoryResidentMetricAttributeKeyJvmMemoryPart JvmMemoryResidentMetricAttributeKey = "jvm.memory.part"
+)
+
+// JvmMemoryResidentMetricConfig provides config for the jvm.memory.resident metric.
+type JvmMemoryResidentMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+
+	AggregationStrategy string                                `mapstructure:"aggregation_strategy"`
+	EnabledAttributes   []JvmMemoryResidentMetricAttributeKey `mapstructure:"attributes"`
+}
+
+func (ms *JvmMemoryResidentMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+func (ms *JvmMemoryResidentMetricConfig) Validate() error {
+	for _, val := range ms.EnabledAttributes {
+		switch val {
+		case JvmMemoryResidentMetricAttributeKeyJvmMemoryPart:
+		default:
+			return fmt.Errorf("metric jvm.memory.resident doesn't have an attribute %v, valid attributes: [jvm.memory.part]", val)
 		}
 	}
 
@@ -825,22 +1097,30 @@ func (ms *JvmThreadCountMetricConfig) Validate() error {
 
 // MetricsConfig provides config for hotspot metrics.
 type MetricsConfig struct {
+	JvmBufferCount            JvmBufferCountMetricConfig            `mapstructure:"jvm.buffer.count"`
+	JvmBufferMemoryLimit      JvmBufferMemoryLimitMetricConfig      `mapstructure:"jvm.buffer.memory.limit"`
+	JvmBufferMemoryUsed       JvmBufferMemoryUsedMetricConfig       `mapstructure:"jvm.buffer.memory.used"`
 	JvmClassCount             JvmClassCountMetricConfig             `mapstructure:"jvm.class.count"`
 	JvmClassLoaded            JvmClassLoadedMetricConfig            `mapstructure:"jvm.class.loaded"`
 	JvmClassUnloaded          JvmClassUnloadedMetricConfig          `mapstructure:"jvm.class.unloaded"`
 	JvmCompilationCount       JvmCompilationCountMetricConfig       `mapstructure:"jvm.compilation.count"`
 	JvmCompilationTime        JvmCompilationTimeMetricConfig        `mapstructure:"jvm.compilation.time"`
+	JvmContainerMemoryLimit   JvmContainerMemoryLimitMetricConfig   `mapstructure:"jvm.container.memory.limit"`
+	JvmContainerMemoryUsage   JvmContainerMemoryUsageMetricConfig   `mapstructure:"jvm.container.memory.usage"`
 	JvmCPUCount               JvmCPUCountMetricConfig               `mapstructure:"jvm.cpu.count"`
 	JvmCPURecentUtilization   JvmCPURecentUtilizationMetricConfig   `mapstructure:"jvm.cpu.recent_utilization"`
 	JvmCPUTime                JvmCPUTimeMetricConfig                `mapstructure:"jvm.cpu.time"`
 	JvmDeoptimizationCount    JvmDeoptimizationCountMetricConfig    `mapstructure:"jvm.deoptimization.count"`
 	JvmEventCount             JvmEventCountMetricConfig             `mapstructure:"jvm.event.count"`
 	JvmEventTime              JvmEventTimeMetricConfig              `mapstructure:"jvm.event.time"`
+	JvmFileDescriptorCount    JvmFileDescriptorCountMetricConfig    `mapstructure:"jvm.file_descriptor.count"`
+	JvmFileDescriptorLimit    JvmFileDescriptorLimitMetricConfig    `mapstructure:"jvm.file_descriptor.limit"`
 	JvmHeapClassObjects       JvmHeapClassObjectsMetricConfig       `mapstructure:"jvm.heap.class.objects"`
 	JvmHeapClassSize          JvmHeapClassSizeMetricConfig          `mapstructure:"jvm.heap.class.size"`
 	JvmMemoryAllocated        JvmMemoryAllocatedMetricConfig        `mapstructure:"jvm.memory.allocated"`
 	JvmMemoryCommitted        JvmMemoryCommittedMetricConfig        `mapstructure:"jvm.memory.committed"`
 	JvmMemoryLimit            JvmMemoryLimitMetricConfig            `mapstructure:"jvm.memory.limit"`
+	JvmMemoryResident         JvmMemoryResidentMetricConfig         `mapstructure:"jvm.memory.resident"`
 	JvmMemoryUsed             JvmMemoryUsedMetricConfig             `mapstructure:"jvm.memory.used"`
 	JvmMemoryUsedAfterLastGc  JvmMemoryUsedAfterLastGcMetricConfig  `mapstructure:"jvm.memory.used_after_last_gc"`
 	JvmMonitorContentionCount JvmMonitorContentionCountMetricConfig `mapstructure:"jvm.monitor.contention.count"`
@@ -854,6 +1134,21 @@ type MetricsConfig struct {
 
 func DefaultMetricsConfig() MetricsConfig {
 	return MetricsConfig{
+		JvmBufferCount: JvmBufferCountMetricConfig{
+			Enabled:             true,
+			AggregationStrategy: AggregationStrategySum,
+			EnabledAttributes:   []JvmBufferCountMetricAttributeKey{JvmBufferCountMetricAttributeKeyJvmBufferPoolName},
+		},
+		JvmBufferMemoryLimit: JvmBufferMemoryLimitMetricConfig{
+			Enabled:             true,
+			AggregationStrategy: AggregationStrategySum,
+			EnabledAttributes:   []JvmBufferMemoryLimitMetricAttributeKey{JvmBufferMemoryLimitMetricAttributeKeyJvmBufferPoolName},
+		},
+		JvmBufferMemoryUsed: JvmBufferMemoryUsedMetricConfig{
+			Enabled:             true,
+			AggregationStrategy: AggregationStrategySum,
+			EnabledAttributes:   []JvmBufferMemoryUsedMetricAttributeKey{JvmBufferMemoryUsedMetricAttributeKeyJvmBufferPoolName},
+		},
 		JvmClassCount: JvmClassCountMetricConfig{
 			Enabled: true,
 		},
@@ -867,6 +1162,12 @@ func DefaultMetricsConfig() MetricsConfig {
 			Enabled: true,
 		},
 		JvmCompilationTime: JvmCompilationTimeMetricConfig{
+			Enabled: true,
+		},
+		JvmContainerMemoryLimit: JvmContainerMemoryLimitMetricConfig{
+			Enabled: true,
+		},
+		JvmContainerMemoryUsage: JvmContainerMemoryUsageMetricConfig{
 			Enabled: true,
 		},
 		JvmCPUCount: JvmCPUCountMetricConfig{
@@ -893,6 +1194,12 @@ func DefaultMetricsConfig() MetricsConfig {
 			AggregationStrategy: AggregationStrategySum,
 			EnabledAttributes:   []JvmEventTimeMetricAttributeKey{JvmEventTimeMetricAttributeKeyJvmEventName},
 		},
+		JvmFileDescriptorCount: JvmFileDescriptorCountMetricConfig{
+			Enabled: true,
+		},
+		JvmFileDescriptorLimit: JvmFileDescriptorLimitMetricConfig{
+			Enabled: true,
+		},
 		JvmHeapClassObjects: JvmHeapClassObjectsMetricConfig{
 			Enabled:             true,
 			AggregationStrategy: AggregationStrategySum,
@@ -915,6 +1222,11 @@ func DefaultMetricsConfig() MetricsConfig {
 			Enabled:             true,
 			AggregationStrategy: AggregationStrategySum,
 			EnabledAttributes:   []JvmMemoryLimitMetricAttributeKey{JvmMemoryLimitMetricAttributeKeyJvmMemoryPoolName, JvmMemoryLimitMetricAttributeKeyJvmMemoryType},
+		},
+		JvmMemoryResident: JvmMemoryResidentMetricConfig{
+			Enabled:             true,
+			AggregationStrategy: AggregationStrategySum,
+			EnabledAttributes:   []JvmMemoryResidentMetricAttributeKey{JvmMemoryResidentMetricAttributeKeyJvmMemoryPart},
 		},
 		JvmMemoryUsed: JvmMemoryUsedMetricConfig{
 			Enabled:             true,

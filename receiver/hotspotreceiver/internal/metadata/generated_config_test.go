@@ -26,6 +26,21 @@ func TestMetricsBuilderConfig(t *testing.T) {
 			name: "all_set",
 			want: MetricsBuilderConfig{
 				Metrics: MetricsConfig{
+					JvmBufferCount: JvmBufferCountMetricConfig{
+						Enabled:             true,
+						AggregationStrategy: AggregationStrategySum,
+						EnabledAttributes:   []JvmBufferCountMetricAttributeKey{JvmBufferCountMetricAttributeKeyJvmBufferPoolName},
+					},
+					JvmBufferMemoryLimit: JvmBufferMemoryLimitMetricConfig{
+						Enabled:             true,
+						AggregationStrategy: AggregationStrategySum,
+						EnabledAttributes:   []JvmBufferMemoryLimitMetricAttributeKey{JvmBufferMemoryLimitMetricAttributeKeyJvmBufferPoolName},
+					},
+					JvmBufferMemoryUsed: JvmBufferMemoryUsedMetricConfig{
+						Enabled:             true,
+						AggregationStrategy: AggregationStrategySum,
+						EnabledAttributes:   []JvmBufferMemoryUsedMetricAttributeKey{JvmBufferMemoryUsedMetricAttributeKeyJvmBufferPoolName},
+					},
 					JvmClassCount: JvmClassCountMetricConfig{
 						Enabled: true,
 					},
@@ -39,6 +54,12 @@ func TestMetricsBuilderConfig(t *testing.T) {
 						Enabled: true,
 					},
 					JvmCompilationTime: JvmCompilationTimeMetricConfig{
+						Enabled: true,
+					},
+					JvmContainerMemoryLimit: JvmContainerMemoryLimitMetricConfig{
+						Enabled: true,
+					},
+					JvmContainerMemoryUsage: JvmContainerMemoryUsageMetricConfig{
 						Enabled: true,
 					},
 					JvmCPUCount: JvmCPUCountMetricConfig{
@@ -65,6 +86,12 @@ func TestMetricsBuilderConfig(t *testing.T) {
 						AggregationStrategy: AggregationStrategySum,
 						EnabledAttributes:   []JvmEventTimeMetricAttributeKey{JvmEventTimeMetricAttributeKeyJvmEventName},
 					},
+					JvmFileDescriptorCount: JvmFileDescriptorCountMetricConfig{
+						Enabled: true,
+					},
+					JvmFileDescriptorLimit: JvmFileDescriptorLimitMetricConfig{
+						Enabled: true,
+					},
 					JvmHeapClassObjects: JvmHeapClassObjectsMetricConfig{
 						Enabled:             true,
 						AggregationStrategy: AggregationStrategySum,
@@ -87,6 +114,11 @@ func TestMetricsBuilderConfig(t *testing.T) {
 						Enabled:             true,
 						AggregationStrategy: AggregationStrategySum,
 						EnabledAttributes:   []JvmMemoryLimitMetricAttributeKey{JvmMemoryLimitMetricAttributeKeyJvmMemoryPoolName, JvmMemoryLimitMetricAttributeKeyJvmMemoryType},
+					},
+					JvmMemoryResident: JvmMemoryResidentMetricConfig{
+						Enabled:             true,
+						AggregationStrategy: AggregationStrategySum,
+						EnabledAttributes:   []JvmMemoryResidentMetricAttributeKey{JvmMemoryResidentMetricAttributeKeyJvmMemoryPart},
 					},
 					JvmMemoryUsed: JvmMemoryUsedMetricConfig{
 						Enabled:             true,
@@ -143,6 +175,21 @@ func TestMetricsBuilderConfig(t *testing.T) {
 			name: "none_set",
 			want: MetricsBuilderConfig{
 				Metrics: MetricsConfig{
+					JvmBufferCount: JvmBufferCountMetricConfig{
+						Enabled:             false,
+						AggregationStrategy: AggregationStrategySum,
+						EnabledAttributes:   []JvmBufferCountMetricAttributeKey{JvmBufferCountMetricAttributeKeyJvmBufferPoolName},
+					},
+					JvmBufferMemoryLimit: JvmBufferMemoryLimitMetricConfig{
+						Enabled:             false,
+						AggregationStrategy: AggregationStrategySum,
+						EnabledAttributes:   []JvmBufferMemoryLimitMetricAttributeKey{JvmBufferMemoryLimitMetricAttributeKeyJvmBufferPoolName},
+					},
+					JvmBufferMemoryUsed: JvmBufferMemoryUsedMetricConfig{
+						Enabled:             false,
+						AggregationStrategy: AggregationStrategySum,
+						EnabledAttributes:   []JvmBufferMemoryUsedMetricAttributeKey{JvmBufferMemoryUsedMetricAttributeKeyJvmBufferPoolName},
+					},
 					JvmClassCount: JvmClassCountMetricConfig{
 						Enabled: false,
 					},
@@ -156,6 +203,12 @@ func TestMetricsBuilderConfig(t *testing.T) {
 						Enabled: false,
 					},
 					JvmCompilationTime: JvmCompilationTimeMetricConfig{
+						Enabled: false,
+					},
+					JvmContainerMemoryLimit: JvmContainerMemoryLimitMetricConfig{
+						Enabled: false,
+					},
+					JvmContainerMemoryUsage: JvmContainerMemoryUsageMetricConfig{
 						Enabled: false,
 					},
 					JvmCPUCount: JvmCPUCountMetricConfig{
@@ -182,6 +235,12 @@ func TestMetricsBuilderConfig(t *testing.T) {
 						AggregationStrategy: AggregationStrategySum,
 						EnabledAttributes:   []JvmEventTimeMetricAttributeKey{JvmEventTimeMetricAttributeKeyJvmEventName},
 					},
+					JvmFileDescriptorCount: JvmFileDescriptorCountMetricConfig{
+						Enabled: false,
+					},
+					JvmFileDescriptorLimit: JvmFileDescriptorLimitMetricConfig{
+						Enabled: false,
+					},
 					JvmHeapClassObjects: JvmHeapClassObjectsMetricConfig{
 						Enabled:             false,
 						AggregationStrategy: AggregationStrategySum,
@@ -204,6 +263,11 @@ func TestMetricsBuilderConfig(t *testing.T) {
 						Enabled:             false,
 						AggregationStrategy: AggregationStrategySum,
 						EnabledAttributes:   []JvmMemoryLimitMetricAttributeKey{JvmMemoryLimitMetricAttributeKeyJvmMemoryPoolName, JvmMemoryLimitMetricAttributeKeyJvmMemoryType},
+					},
+					JvmMemoryResident: JvmMemoryResidentMetricConfig{
+						Enabled:             false,
+						AggregationStrategy: AggregationStrategySum,
+						EnabledAttributes:   []JvmMemoryResidentMetricAttributeKey{JvmMemoryResidentMetricAttributeKeyJvmMemoryPart},
 					},
 					JvmMemoryUsed: JvmMemoryUsedMetricConfig{
 						Enabled:             false,
@@ -260,10 +324,45 @@ func TestMetricsBuilderConfig(t *testing.T) {
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
 			cfg := loadMetricsBuilderConfig(t, tt.name)
-			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(JvmClassCountMetricConfig{}, JvmClassLoadedMetricConfig{}, JvmClassUnloadedMetricConfig{}, JvmCompilationCountMetricConfig{}, JvmCompilationTimeMetricConfig{}, JvmCPUCountMetricConfig{}, JvmCPURecentUtilizationMetricConfig{}, JvmCPUTimeMetricConfig{}, JvmDeoptimizationCountMetricConfig{}, JvmEventCountMetricConfig{}, JvmEventTimeMetricConfig{}, JvmHeapClassObjectsMetricConfig{}, JvmHeapClassSizeMetricConfig{}, JvmMemoryAllocatedMetricConfig{}, JvmMemoryCommittedMetricConfig{}, JvmMemoryLimitMetricConfig{}, JvmMemoryUsedMetricConfig{}, JvmMemoryUsedAfterLastGcMetricConfig{}, JvmMonitorContentionCountMetricConfig{}, JvmMonitorContentionTimeMetricConfig{}, JvmSafepointCountMetricConfig{}, JvmSafepointSyncTimeMetricConfig{}, JvmSafepointTimeMetricConfig{}, JvmThreadAllocatedMetricConfig{}, JvmThreadCountMetricConfig{}, ResourceAttributeConfig{}))
+			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(JvmBufferCountMetricConfig{}, JvmBufferMemoryLimitMetricConfig{}, JvmBufferMemoryUsedMetricConfig{}, JvmClassCountMetricConfig{}, JvmClassLoadedMetricConfig{}, JvmClassUnloadedMetricConfig{}, JvmCompilationCountMetricConfig{}, JvmCompilationTimeMetricConfig{}, JvmContainerMemoryLimitMetricConfig{}, JvmContainerMemoryUsageMetricConfig{}, JvmCPUCountMetricConfig{}, JvmCPURecentUtilizationMetricConfig{}, JvmCPUTimeMetricConfig{}, JvmDeoptimizationCountMetricConfig{}, JvmEventCountMetricConfig{}, JvmEventTimeMetricConfig{}, JvmFileDescriptorCountMetricConfig{}, JvmFileDescriptorLimitMetricConfig{}, JvmHeapClassObjectsMetricConfig{}, JvmHeapClassSizeMetricConfig{}, JvmMemoryAllocatedMetricConfig{}, JvmMemoryCommittedMetricConfig{}, JvmMemoryLimitMetricConfig{}, JvmMemoryResidentMetricConfig{}, JvmMemoryUsedMetricConfig{}, JvmMemoryUsedAfterLastGcMetricConfig{}, JvmMonitorContentionCountMetricConfig{}, JvmMonitorContentionTimeMetricConfig{}, JvmSafepointCountMetricConfig{}, JvmSafepointSyncTimeMetricConfig{}, JvmSafepointTimeMetricConfig{}, JvmThreadAllocatedMetricConfig{}, JvmThreadCountMetricConfig{}, ResourceAttributeConfig{}))
 			require.Emptyf(t, diff, "Config mismatch (-expected +actual):\n%s", diff)
 		})
 	}
+}
+func TestJvmBufferCountMetricsConfig_Validate(t *testing.T) {
+	cfg := DefaultMetricsConfig().JvmBufferCount
+	require.NoError(t, cfg.Validate())
+
+	cfg.EnabledAttributes = []JvmBufferCountMetricAttributeKey{"invalid"}
+	require.ErrorContains(t, cfg.Validate(), "metric jvm.buffer.count doesn't have an attribute invalid, valid attributes: [jvm.buffer.pool.name]")
+
+	cfg = DefaultMetricsConfig().JvmBufferCount
+	cfg.AggregationStrategy = "invalid"
+	require.ErrorContains(t, cfg.Validate(), "invalid aggregation strategy")
+}
+
+func TestJvmBufferMemoryLimitMetricsConfig_Validate(t *testing.T) {
+	cfg := DefaultMetricsConfig().JvmBufferMemoryLimit
+	require.NoError(t, cfg.Validate())
+
+	cfg.EnabledAttributes = []JvmBufferMemoryLimitMetricAttributeKey{"invalid"}
+	require.ErrorContains(t, cfg.Validate(), "metric jvm.buffer.memory.limit doesn't have an attribute invalid, valid attributes: [jvm.buffer.pool.name]")
+
+	cfg = DefaultMetricsConfig().JvmBufferMemoryLimit
+	cfg.AggregationStrategy = "invalid"
+	require.ErrorContains(t, cfg.Validate(), "invalid aggregation strategy")
+}
+
+func TestJvmBufferMemoryUsedMetricsConfig_Validate(t *testing.T) {
+	cfg := DefaultMetricsConfig().JvmBufferMemoryUsed
+	require.NoError(t, cfg.Validate())
+
+	cfg.EnabledAttributes = []JvmBufferMemoryUsedMetricAttributeKey{"invalid"}
+	require.ErrorContains(t, cfg.Validate(), "metric jvm.buffer.memory.used doesn't have an attribute invalid, valid attributes: [jvm.buffer.pool.name]")
+
+	cfg = DefaultMetricsConfig().JvmBufferMemoryUsed
+	cfg.AggregationStrategy = "invalid"
+	require.ErrorContains(t, cfg.Validate(), "invalid aggregation strategy")
 }
 
 func TestJvmDeoptimizationCountMetricsConfig_Validate(t *testing.T) {
@@ -346,6 +445,18 @@ func TestJvmMemoryLimitMetricsConfig_Validate(t *testing.T) {
 	require.ErrorContains(t, cfg.Validate(), "metric jvm.memory.limit doesn't have an attribute invalid, valid attributes: [jvm.memory.pool.name, jvm.memory.type]")
 
 	cfg = DefaultMetricsConfig().JvmMemoryLimit
+	cfg.AggregationStrategy = "invalid"
+	require.ErrorContains(t, cfg.Validate(), "invalid aggregation strategy")
+}
+
+func TestJvmMemoryResidentMetricsConfig_Validate(t *testing.T) {
+	cfg := DefaultMetricsConfig().JvmMemoryResident
+	require.NoError(t, cfg.Validate())
+
+	cfg.EnabledAttributes = []JvmMemoryResidentMetricAttributeKey{"invalid"}
+	require.ErrorContains(t, cfg.Validate(), "metric jvm.memory.resident doesn't have an attribute invalid, valid attributes: [jvm.memory.part]")
+
+	cfg = DefaultMetricsConfig().JvmMemoryResident
 	cfg.AggregationStrategy = "invalid"
 	require.ErrorContains(t, cfg.Validate(), "invalid aggregation strategy")
 }

@@ -29,6 +29,64 @@ func dataPointKey(dp pmetric.NumberDataPoint) uint64 {
 	)
 }
 
+// AttributeJvmMemoryPart specifies the value jvm.memory.part attribute.
+type AttributeJvmMemoryPart int
+
+const (
+	_ AttributeJvmMemoryPart = iota
+	AttributeJvmMemoryPartHeap
+	AttributeJvmMemoryPartMetaspace
+	AttributeJvmMemoryPartCode
+	AttributeJvmMemoryPartStacks
+	AttributeJvmMemoryPartGc
+	AttributeJvmMemoryPartDirectBuffers
+	AttributeJvmMemoryPartMappedBuffers
+	AttributeJvmMemoryPartMalloc
+	AttributeJvmMemoryPartFiles
+	AttributeJvmMemoryPartOther
+)
+
+// String returns the string representation of the AttributeJvmMemoryPart.
+func (av AttributeJvmMemoryPart) String() string {
+	switch av {
+	case AttributeJvmMemoryPartHeap:
+		return "heap"
+	case AttributeJvmMemoryPartMetaspace:
+		return "metaspace"
+	case AttributeJvmMemoryPartCode:
+		return "code"
+	case AttributeJvmMemoryPartStacks:
+		return "stacks"
+	case AttributeJvmMemoryPartGc:
+		return "gc"
+	case AttributeJvmMemoryPartDirectBuffers:
+		return "direct_buffers"
+	case AttributeJvmMemoryPartMappedBuffers:
+		return "mapped_buffers"
+	case AttributeJvmMemoryPartMalloc:
+		return "malloc"
+	case AttributeJvmMemoryPartFiles:
+		return "files"
+	case AttributeJvmMemoryPartOther:
+		return "other"
+	}
+	return ""
+}
+
+// MapAttributeJvmMemoryPart is a helper map of string to AttributeJvmMemoryPart attribute value.
+var MapAttributeJvmMemoryPart = map[string]AttributeJvmMemoryPart{
+	"heap":           AttributeJvmMemoryPartHeap,
+	"metaspace":      AttributeJvmMemoryPartMetaspace,
+	"code":           AttributeJvmMemoryPartCode,
+	"stacks":         AttributeJvmMemoryPartStacks,
+	"gc":             AttributeJvmMemoryPartGc,
+	"direct_buffers": AttributeJvmMemoryPartDirectBuffers,
+	"mapped_buffers": AttributeJvmMemoryPartMappedBuffers,
+	"malloc":         AttributeJvmMemoryPartMalloc,
+	"files":          AttributeJvmMemoryPartFiles,
+	"other":          AttributeJvmMemoryPartOther,
+}
+
 // AttributeJvmMemoryType specifies the value jvm.memory.type attribute.
 type AttributeJvmMemoryType int
 
@@ -98,6 +156,18 @@ var MapAttributeJvmThreadState = map[string]AttributeJvmThreadState{
 }
 
 var MetricsInfo = metricsInfo{
+	JvmBufferCount: metricInfo{
+		Name:       "jvm.buffer.count",
+		Attributes: []string{"jvm.buffer.pool.name"},
+	},
+	JvmBufferMemoryLimit: metricInfo{
+		Name:       "jvm.buffer.memory.limit",
+		Attributes: []string{"jvm.buffer.pool.name"},
+	},
+	JvmBufferMemoryUsed: metricInfo{
+		Name:       "jvm.buffer.memory.used",
+		Attributes: []string{"jvm.buffer.pool.name"},
+	},
 	JvmClassCount: metricInfo{
 		Name: "jvm.class.count",
 	},
@@ -112,6 +182,12 @@ var MetricsInfo = metricsInfo{
 	},
 	JvmCompilationTime: metricInfo{
 		Name: "jvm.compilation.time",
+	},
+	JvmContainerMemoryLimit: metricInfo{
+		Name: "jvm.container.memory.limit",
+	},
+	JvmContainerMemoryUsage: metricInfo{
+		Name: "jvm.container.memory.usage",
 	},
 	JvmCPUCount: metricInfo{
 		Name: "jvm.cpu.count",
@@ -134,6 +210,12 @@ var MetricsInfo = metricsInfo{
 		Name:       "jvm.event.time",
 		Attributes: []string{"jvm.event.name"},
 	},
+	JvmFileDescriptorCount: metricInfo{
+		Name: "jvm.file_descriptor.count",
+	},
+	JvmFileDescriptorLimit: metricInfo{
+		Name: "jvm.file_descriptor.limit",
+	},
 	JvmHeapClassObjects: metricInfo{
 		Name:       "jvm.heap.class.objects",
 		Attributes: []string{"jvm.class.name"},
@@ -152,6 +234,10 @@ var MetricsInfo = metricsInfo{
 	JvmMemoryLimit: metricInfo{
 		Name:       "jvm.memory.limit",
 		Attributes: []string{"jvm.memory.pool.name", "jvm.memory.type"},
+	},
+	JvmMemoryResident: metricInfo{
+		Name:       "jvm.memory.resident",
+		Attributes: []string{"jvm.memory.part"},
 	},
 	JvmMemoryUsed: metricInfo{
 		Name:       "jvm.memory.used",
@@ -187,22 +273,30 @@ var MetricsInfo = metricsInfo{
 }
 
 type metricsInfo struct {
+	JvmBufferCount            metricInfo
+	JvmBufferMemoryLimit      metricInfo
+	JvmBufferMemoryUsed       metricInfo
 	JvmClassCount             metricInfo
 	JvmClassLoaded            metricInfo
 	JvmClassUnloaded          metricInfo
 	JvmCompilationCount       metricInfo
 	JvmCompilationTime        metricInfo
+	JvmContainerMemoryLimit   metricInfo
+	JvmContainerMemoryUsage   metricInfo
 	JvmCPUCount               metricInfo
 	JvmCPURecentUtilization   metricInfo
 	JvmCPUTime                metricInfo
 	JvmDeoptimizationCount    metricInfo
 	JvmEventCount             metricInfo
 	JvmEventTime              metricInfo
+	JvmFileDescriptorCount    metricInfo
+	JvmFileDescriptorLimit    metricInfo
 	JvmHeapClassObjects       metricInfo
 	JvmHeapClassSize          metricInfo
 	JvmMemoryAllocated        metricInfo
 	JvmMemoryCommitted        metricInfo
 	JvmMemoryLimit            metricInfo
+	JvmMemoryResident         metricInfo
 	JvmMemoryUsed             metricInfo
 	JvmMemoryUsedAfterLastGc  metricInfo
 	JvmMonitorContentionCount metricInfo
@@ -217,6 +311,285 @@ type metricsInfo struct {
 type metricInfo struct {
 	Name       string
 	Attributes []string
+}
+
+type metricJvmBufferCount struct {
+	data          pmetric.Metric             // data buffer for generated metric.
+	config        JvmBufferCountMetricConfig // metric config provided by user.
+	capacity      int                        // max observed number of data points added to the metric.
+	aggDataPoints []int64                    // slice containing number of aggregated datapoints at each index
+	dpIndex       map[uint64]int             // maps a data point's hash to its index, for O(1) dedup lookup.
+}
+
+// init fills jvm.buffer.count metric with initial data.
+func (m *metricJvmBufferCount) init() {
+	m.data.SetName("jvm.buffer.count")
+	m.data.SetDescription("Buffers in a pool.")
+	m.data.SetUnit("{buffer}")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(false)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+	m.aggDataPoints = m.aggDataPoints[:0]
+	m.dpIndex = make(map[uint64]int, m.capacity)
+}
+
+func (m *metricJvmBufferCount) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, jvmBufferPoolNameAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+
+	dp := pmetric.NewNumberDataPoint()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	if slices.Contains(m.config.EnabledAttributes, JvmBufferCountMetricAttributeKeyJvmBufferPoolName) {
+		dp.Attributes().PutStr("jvm.buffer.pool.name", jvmBufferPoolNameAttributeValue)
+	}
+
+	var s string
+	key := dataPointKey(dp)
+	dps := m.data.Sum().DataPoints()
+	if i, ok := m.dpIndex[key]; ok {
+		dpi := dps.At(i)
+		switch s = m.config.AggregationStrategy; s {
+		case AggregationStrategySum, AggregationStrategyAvg:
+			dpi.SetIntValue(dpi.IntValue() + val)
+			m.aggDataPoints[i] += 1
+			return
+		case AggregationStrategyMin:
+			if dpi.IntValue() > val {
+				dpi.SetIntValue(val)
+			}
+			return
+		case AggregationStrategyMax:
+			if dpi.IntValue() < val {
+				dpi.SetIntValue(val)
+			}
+			return
+		}
+	}
+
+	dp.SetIntValue(val)
+	m.aggDataPoints = append(m.aggDataPoints, 1)
+	m.dpIndex[key] = dps.Len()
+	dp.MoveTo(dps.AppendEmpty())
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricJvmBufferCount) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricJvmBufferCount) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		if m.config.AggregationStrategy == AggregationStrategyAvg {
+			for i, aggCount := range m.aggDataPoints {
+				m.data.Sum().DataPoints().At(i).SetIntValue(m.data.Sum().DataPoints().At(i).IntValue() / aggCount)
+			}
+		}
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricJvmBufferCount(cfg JvmBufferCountMetricConfig) metricJvmBufferCount {
+	m := metricJvmBufferCount{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricJvmBufferMemoryLimit struct {
+	data          pmetric.Metric                   // data buffer for generated metric.
+	config        JvmBufferMemoryLimitMetricConfig // metric config provided by user.
+	capacity      int                              // max observed number of data points added to the metric.
+	aggDataPoints []int64                          // slice containing number of aggregated datapoints at each index
+	dpIndex       map[uint64]int                   // maps a data point's hash to its index, for O(1) dedup lookup.
+}
+
+// init fills jvm.buffer.memory.limit metric with initial data.
+func (m *metricJvmBufferMemoryLimit) init() {
+	m.data.SetName("jvm.buffer.memory.limit")
+	m.data.SetDescription("Total capacity of the buffers in a pool.")
+	m.data.SetUnit("By")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(false)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+	m.aggDataPoints = m.aggDataPoints[:0]
+	m.dpIndex = make(map[uint64]int, m.capacity)
+}
+
+func (m *metricJvmBufferMemoryLimit) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, jvmBufferPoolNameAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+
+	dp := pmetric.NewNumberDataPoint()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	if slices.Contains(m.config.EnabledAttributes, JvmBufferMemoryLimitMetricAttributeKeyJvmBufferPoolName) {
+		dp.Attributes().PutStr("jvm.buffer.pool.name", jvmBufferPoolNameAttributeValue)
+	}
+
+	var s string
+	key := dataPointKey(dp)
+	dps := m.data.Sum().DataPoints()
+	if i, ok := m.dpIndex[key]; ok {
+		dpi := dps.At(i)
+		switch s = m.config.AggregationStrategy; s {
+		case AggregationStrategySum, AggregationStrategyAvg:
+			dpi.SetIntValue(dpi.IntValue() + val)
+			m.aggDataPoints[i] += 1
+			return
+		case AggregationStrategyMin:
+			if dpi.IntValue() > val {
+				dpi.SetIntValue(val)
+			}
+			return
+		case AggregationStrategyMax:
+			if dpi.IntValue() < val {
+				dpi.SetIntValue(val)
+			}
+			return
+		}
+	}
+
+	dp.SetIntValue(val)
+	m.aggDataPoints = append(m.aggDataPoints, 1)
+	m.dpIndex[key] = dps.Len()
+	dp.MoveTo(dps.AppendEmpty())
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricJvmBufferMemoryLimit) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricJvmBufferMemoryLimit) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		if m.config.AggregationStrategy == AggregationStrategyAvg {
+			for i, aggCount := range m.aggDataPoints {
+				m.data.Sum().DataPoints().At(i).SetIntValue(m.data.Sum().DataPoints().At(i).IntValue() / aggCount)
+			}
+		}
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricJvmBufferMemoryLimit(cfg JvmBufferMemoryLimitMetricConfig) metricJvmBufferMemoryLimit {
+	m := metricJvmBufferMemoryLimit{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricJvmBufferMemoryUsed struct {
+	data          pmetric.Metric                  // data buffer for generated metric.
+	config        JvmBufferMemoryUsedMetricConfig // metric config provided by user.
+	capacity      int                             // max observed number of data points added to the metric.
+	aggDataPoints []int64                         // slice containing number of aggregated datapoints at each index
+	dpIndex       map[uint64]int                  // maps a data point's hash to its index, for O(1) dedup lookup.
+}
+
+// init fills jvm.buffer.memory.used metric with initial data.
+func (m *metricJvmBufferMemoryUsed) init() {
+	m.data.SetName("jvm.buffer.memory.used")
+	m.data.SetDescription("Memory that the buffers in a pool use.")
+	m.data.SetUnit("By")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(false)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+	m.aggDataPoints = m.aggDataPoints[:0]
+	m.dpIndex = make(map[uint64]int, m.capacity)
+}
+
+func (m *metricJvmBufferMemoryUsed) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, jvmBufferPoolNameAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+
+	dp := pmetric.NewNumberDataPoint()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	if slices.Contains(m.config.EnabledAttributes, JvmBufferMemoryUsedMetricAttributeKeyJvmBufferPoolName) {
+		dp.Attributes().PutStr("jvm.buffer.pool.name", jvmBufferPoolNameAttributeValue)
+	}
+
+	var s string
+	key := dataPointKey(dp)
+	dps := m.data.Sum().DataPoints()
+	if i, ok := m.dpIndex[key]; ok {
+		dpi := dps.At(i)
+		switch s = m.config.AggregationStrategy; s {
+		case AggregationStrategySum, AggregationStrategyAvg:
+			dpi.SetIntValue(dpi.IntValue() + val)
+			m.aggDataPoints[i] += 1
+			return
+		case AggregationStrategyMin:
+			if dpi.IntValue() > val {
+				dpi.SetIntValue(val)
+			}
+			return
+		case AggregationStrategyMax:
+			if dpi.IntValue() < val {
+				dpi.SetIntValue(val)
+			}
+			return
+		}
+	}
+
+	dp.SetIntValue(val)
+	m.aggDataPoints = append(m.aggDataPoints, 1)
+	m.dpIndex[key] = dps.Len()
+	dp.MoveTo(dps.AppendEmpty())
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricJvmBufferMemoryUsed) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricJvmBufferMemoryUsed) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		if m.config.AggregationStrategy == AggregationStrategyAvg {
+			for i, aggCount := range m.aggDataPoints {
+				m.data.Sum().DataPoints().At(i).SetIntValue(m.data.Sum().DataPoints().At(i).IntValue() / aggCount)
+			}
+		}
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricJvmBufferMemoryUsed(cfg JvmBufferMemoryUsedMetricConfig) metricJvmBufferMemoryUsed {
+	m := metricJvmBufferMemoryUsed{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
 }
 
 type metricJvmClassCount struct {
@@ -471,6 +844,110 @@ func (m *metricJvmCompilationTime) emit(metrics pmetric.MetricSlice) {
 
 func newMetricJvmCompilationTime(cfg JvmCompilationTimeMetricConfig) metricJvmCompilationTime {
 	m := metricJvmCompilationTime{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricJvmContainerMemoryLimit struct {
+	data     pmetric.Metric                      // data buffer for generated metric.
+	config   JvmContainerMemoryLimitMetricConfig // metric config provided by user.
+	capacity int                                 // max observed number of data points added to the metric.
+}
+
+// init fills jvm.container.memory.limit metric with initial data.
+func (m *metricJvmContainerMemoryLimit) init() {
+	m.data.SetName("jvm.container.memory.limit")
+	m.data.SetDescription("The lowest memory limit of the JVM's cgroup and its ancestors. Absent without a limit.")
+	m.data.SetUnit("By")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(false)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+}
+
+func (m *metricJvmContainerMemoryLimit) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricJvmContainerMemoryLimit) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricJvmContainerMemoryLimit) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricJvmContainerMemoryLimit(cfg JvmContainerMemoryLimitMetricConfig) metricJvmContainerMemoryLimit {
+	m := metricJvmContainerMemoryLimit{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricJvmContainerMemoryUsage struct {
+	data     pmetric.Metric                      // data buffer for generated metric.
+	config   JvmContainerMemoryUsageMetricConfig // metric config provided by user.
+	capacity int                                 // max observed number of data points added to the metric.
+}
+
+// init fills jvm.container.memory.usage metric with initial data.
+func (m *metricJvmContainerMemoryUsage) init() {
+	m.data.SetName("jvm.container.memory.usage")
+	m.data.SetDescription("Memory that counts against that limit, with other processes and the page cache.")
+	m.data.SetUnit("By")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(false)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+}
+
+func (m *metricJvmContainerMemoryUsage) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricJvmContainerMemoryUsage) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricJvmContainerMemoryUsage) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricJvmContainerMemoryUsage(cfg JvmContainerMemoryUsageMetricConfig) metricJvmContainerMemoryUsage {
+	m := metricJvmContainerMemoryUsage{config: cfg}
 
 	if cfg.Enabled {
 		m.data = pmetric.NewMetric()
@@ -912,6 +1389,110 @@ func newMetricJvmEventTime(cfg JvmEventTimeMetricConfig) metricJvmEventTime {
 	return m
 }
 
+type metricJvmFileDescriptorCount struct {
+	data     pmetric.Metric                     // data buffer for generated metric.
+	config   JvmFileDescriptorCountMetricConfig // metric config provided by user.
+	capacity int                                // max observed number of data points added to the metric.
+}
+
+// init fills jvm.file_descriptor.count metric with initial data.
+func (m *metricJvmFileDescriptorCount) init() {
+	m.data.SetName("jvm.file_descriptor.count")
+	m.data.SetDescription("Open file descriptors.")
+	m.data.SetUnit("{file_descriptor}")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(false)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+}
+
+func (m *metricJvmFileDescriptorCount) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricJvmFileDescriptorCount) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricJvmFileDescriptorCount) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricJvmFileDescriptorCount(cfg JvmFileDescriptorCountMetricConfig) metricJvmFileDescriptorCount {
+	m := metricJvmFileDescriptorCount{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricJvmFileDescriptorLimit struct {
+	data     pmetric.Metric                     // data buffer for generated metric.
+	config   JvmFileDescriptorLimitMetricConfig // metric config provided by user.
+	capacity int                                // max observed number of data points added to the metric.
+}
+
+// init fills jvm.file_descriptor.limit metric with initial data.
+func (m *metricJvmFileDescriptorLimit) init() {
+	m.data.SetName("jvm.file_descriptor.limit")
+	m.data.SetDescription("The most file descriptors that the process may have open.")
+	m.data.SetUnit("{file_descriptor}")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(false)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+}
+
+func (m *metricJvmFileDescriptorLimit) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricJvmFileDescriptorLimit) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricJvmFileDescriptorLimit) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricJvmFileDescriptorLimit(cfg JvmFileDescriptorLimitMetricConfig) metricJvmFileDescriptorLimit {
+	m := metricJvmFileDescriptorLimit{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
 type metricJvmHeapClassObjects struct {
 	data          pmetric.Metric                  // data buffer for generated metric.
 	config        JvmHeapClassObjectsMetricConfig // metric config provided by user.
@@ -1334,6 +1915,99 @@ func (m *metricJvmMemoryLimit) emit(metrics pmetric.MetricSlice) {
 
 func newMetricJvmMemoryLimit(cfg JvmMemoryLimitMetricConfig) metricJvmMemoryLimit {
 	m := metricJvmMemoryLimit{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricJvmMemoryResident struct {
+	data          pmetric.Metric                // data buffer for generated metric.
+	config        JvmMemoryResidentMetricConfig // metric config provided by user.
+	capacity      int                           // max observed number of data points added to the metric.
+	aggDataPoints []int64                       // slice containing number of aggregated datapoints at each index
+	dpIndex       map[uint64]int                // maps a data point's hash to its index, for O(1) dedup lookup.
+}
+
+// init fills jvm.memory.resident metric with initial data.
+func (m *metricJvmMemoryResident) init() {
+	m.data.SetName("jvm.memory.resident")
+	m.data.SetDescription("Resident memory by its use. The parts add up to the process's resident size; direct_buffers is an estimate.")
+	m.data.SetUnit("By")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(false)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+	m.aggDataPoints = m.aggDataPoints[:0]
+	m.dpIndex = make(map[uint64]int, m.capacity)
+}
+
+func (m *metricJvmMemoryResident) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, jvmMemoryPartAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+
+	dp := pmetric.NewNumberDataPoint()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	if slices.Contains(m.config.EnabledAttributes, JvmMemoryResidentMetricAttributeKeyJvmMemoryPart) {
+		dp.Attributes().PutStr("jvm.memory.part", jvmMemoryPartAttributeValue)
+	}
+
+	var s string
+	key := dataPointKey(dp)
+	dps := m.data.Sum().DataPoints()
+	if i, ok := m.dpIndex[key]; ok {
+		dpi := dps.At(i)
+		switch s = m.config.AggregationStrategy; s {
+		case AggregationStrategySum, AggregationStrategyAvg:
+			dpi.SetIntValue(dpi.IntValue() + val)
+			m.aggDataPoints[i] += 1
+			return
+		case AggregationStrategyMin:
+			if dpi.IntValue() > val {
+				dpi.SetIntValue(val)
+			}
+			return
+		case AggregationStrategyMax:
+			if dpi.IntValue() < val {
+				dpi.SetIntValue(val)
+			}
+			return
+		}
+	}
+
+	dp.SetIntValue(val)
+	m.aggDataPoints = append(m.aggDataPoints, 1)
+	m.dpIndex[key] = dps.Len()
+	dp.MoveTo(dps.AppendEmpty())
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricJvmMemoryResident) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricJvmMemoryResident) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		if m.config.AggregationStrategy == AggregationStrategyAvg {
+			for i, aggCount := range m.aggDataPoints {
+				m.data.Sum().DataPoints().At(i).SetIntValue(m.data.Sum().DataPoints().At(i).IntValue() / aggCount)
+			}
+		}
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricJvmMemoryResident(cfg JvmMemoryResidentMetricConfig) metricJvmMemoryResident {
+	m := metricJvmMemoryResident{config: cfg}
 
 	if cfg.Enabled {
 		m.data = pmetric.NewMetric()
@@ -1996,22 +2670,30 @@ type MetricsBuilder struct {
 	buildInfo                       component.BuildInfo  // contains version information.
 	resourceAttributeIncludeFilter  map[string]filter.Filter
 	resourceAttributeExcludeFilter  map[string]filter.Filter
+	metricJvmBufferCount            metricJvmBufferCount
+	metricJvmBufferMemoryLimit      metricJvmBufferMemoryLimit
+	metricJvmBufferMemoryUsed       metricJvmBufferMemoryUsed
 	metricJvmClassCount             metricJvmClassCount
 	metricJvmClassLoaded            metricJvmClassLoaded
 	metricJvmClassUnloaded          metricJvmClassUnloaded
 	metricJvmCompilationCount       metricJvmCompilationCount
 	metricJvmCompilationTime        metricJvmCompilationTime
+	metricJvmContainerMemoryLimit   metricJvmContainerMemoryLimit
+	metricJvmContainerMemoryUsage   metricJvmContainerMemoryUsage
 	metricJvmCPUCount               metricJvmCPUCount
 	metricJvmCPURecentUtilization   metricJvmCPURecentUtilization
 	metricJvmCPUTime                metricJvmCPUTime
 	metricJvmDeoptimizationCount    metricJvmDeoptimizationCount
 	metricJvmEventCount             metricJvmEventCount
 	metricJvmEventTime              metricJvmEventTime
+	metricJvmFileDescriptorCount    metricJvmFileDescriptorCount
+	metricJvmFileDescriptorLimit    metricJvmFileDescriptorLimit
 	metricJvmHeapClassObjects       metricJvmHeapClassObjects
 	metricJvmHeapClassSize          metricJvmHeapClassSize
 	metricJvmMemoryAllocated        metricJvmMemoryAllocated
 	metricJvmMemoryCommitted        metricJvmMemoryCommitted
 	metricJvmMemoryLimit            metricJvmMemoryLimit
+	metricJvmMemoryResident         metricJvmMemoryResident
 	metricJvmMemoryUsed             metricJvmMemoryUsed
 	metricJvmMemoryUsedAfterLastGc  metricJvmMemoryUsedAfterLastGc
 	metricJvmMonitorContentionCount metricJvmMonitorContentionCount
@@ -2046,22 +2728,30 @@ func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, opt
 		startTime:                       pcommon.NewTimestampFromTime(time.Now()),
 		metricsBuffer:                   pmetric.NewMetrics(),
 		buildInfo:                       settings.BuildInfo,
+		metricJvmBufferCount:            newMetricJvmBufferCount(mbc.Metrics.JvmBufferCount),
+		metricJvmBufferMemoryLimit:      newMetricJvmBufferMemoryLimit(mbc.Metrics.JvmBufferMemoryLimit),
+		metricJvmBufferMemoryUsed:       newMetricJvmBufferMemoryUsed(mbc.Metrics.JvmBufferMemoryUsed),
 		metricJvmClassCount:             newMetricJvmClassCount(mbc.Metrics.JvmClassCount),
 		metricJvmClassLoaded:            newMetricJvmClassLoaded(mbc.Metrics.JvmClassLoaded),
 		metricJvmClassUnloaded:          newMetricJvmClassUnloaded(mbc.Metrics.JvmClassUnloaded),
 		metricJvmCompilationCount:       newMetricJvmCompilationCount(mbc.Metrics.JvmCompilationCount),
 		metricJvmCompilationTime:        newMetricJvmCompilationTime(mbc.Metrics.JvmCompilationTime),
+		metricJvmContainerMemoryLimit:   newMetricJvmContainerMemoryLimit(mbc.Metrics.JvmContainerMemoryLimit),
+		metricJvmContainerMemoryUsage:   newMetricJvmContainerMemoryUsage(mbc.Metrics.JvmContainerMemoryUsage),
 		metricJvmCPUCount:               newMetricJvmCPUCount(mbc.Metrics.JvmCPUCount),
 		metricJvmCPURecentUtilization:   newMetricJvmCPURecentUtilization(mbc.Metrics.JvmCPURecentUtilization),
 		metricJvmCPUTime:                newMetricJvmCPUTime(mbc.Metrics.JvmCPUTime),
 		metricJvmDeoptimizationCount:    newMetricJvmDeoptimizationCount(mbc.Metrics.JvmDeoptimizationCount),
 		metricJvmEventCount:             newMetricJvmEventCount(mbc.Metrics.JvmEventCount),
 		metricJvmEventTime:              newMetricJvmEventTime(mbc.Metrics.JvmEventTime),
+		metricJvmFileDescriptorCount:    newMetricJvmFileDescriptorCount(mbc.Metrics.JvmFileDescriptorCount),
+		metricJvmFileDescriptorLimit:    newMetricJvmFileDescriptorLimit(mbc.Metrics.JvmFileDescriptorLimit),
 		metricJvmHeapClassObjects:       newMetricJvmHeapClassObjects(mbc.Metrics.JvmHeapClassObjects),
 		metricJvmHeapClassSize:          newMetricJvmHeapClassSize(mbc.Metrics.JvmHeapClassSize),
 		metricJvmMemoryAllocated:        newMetricJvmMemoryAllocated(mbc.Metrics.JvmMemoryAllocated),
 		metricJvmMemoryCommitted:        newMetricJvmMemoryCommitted(mbc.Metrics.JvmMemoryCommitted),
 		metricJvmMemoryLimit:            newMetricJvmMemoryLimit(mbc.Metrics.JvmMemoryLimit),
+		metricJvmMemoryResident:         newMetricJvmMemoryResident(mbc.Metrics.JvmMemoryResident),
 		metricJvmMemoryUsed:             newMetricJvmMemoryUsed(mbc.Metrics.JvmMemoryUsed),
 		metricJvmMemoryUsedAfterLastGc:  newMetricJvmMemoryUsedAfterLastGc(mbc.Metrics.JvmMemoryUsedAfterLastGc),
 		metricJvmMonitorContentionCount: newMetricJvmMonitorContentionCount(mbc.Metrics.JvmMonitorContentionCount),
@@ -2209,22 +2899,30 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	ils.Scope().SetName(ScopeName)
 	ils.Scope().SetVersion(mb.buildInfo.Version)
 	ils.Metrics().EnsureCapacity(mb.metricsCapacity)
+	mb.metricJvmBufferCount.emit(ils.Metrics())
+	mb.metricJvmBufferMemoryLimit.emit(ils.Metrics())
+	mb.metricJvmBufferMemoryUsed.emit(ils.Metrics())
 	mb.metricJvmClassCount.emit(ils.Metrics())
 	mb.metricJvmClassLoaded.emit(ils.Metrics())
 	mb.metricJvmClassUnloaded.emit(ils.Metrics())
 	mb.metricJvmCompilationCount.emit(ils.Metrics())
 	mb.metricJvmCompilationTime.emit(ils.Metrics())
+	mb.metricJvmContainerMemoryLimit.emit(ils.Metrics())
+	mb.metricJvmContainerMemoryUsage.emit(ils.Metrics())
 	mb.metricJvmCPUCount.emit(ils.Metrics())
 	mb.metricJvmCPURecentUtilization.emit(ils.Metrics())
 	mb.metricJvmCPUTime.emit(ils.Metrics())
 	mb.metricJvmDeoptimizationCount.emit(ils.Metrics())
 	mb.metricJvmEventCount.emit(ils.Metrics())
 	mb.metricJvmEventTime.emit(ils.Metrics())
+	mb.metricJvmFileDescriptorCount.emit(ils.Metrics())
+	mb.metricJvmFileDescriptorLimit.emit(ils.Metrics())
 	mb.metricJvmHeapClassObjects.emit(ils.Metrics())
 	mb.metricJvmHeapClassSize.emit(ils.Metrics())
 	mb.metricJvmMemoryAllocated.emit(ils.Metrics())
 	mb.metricJvmMemoryCommitted.emit(ils.Metrics())
 	mb.metricJvmMemoryLimit.emit(ils.Metrics())
+	mb.metricJvmMemoryResident.emit(ils.Metrics())
 	mb.metricJvmMemoryUsed.emit(ils.Metrics())
 	mb.metricJvmMemoryUsedAfterLastGc.emit(ils.Metrics())
 	mb.metricJvmMonitorContentionCount.emit(ils.Metrics())
@@ -2265,6 +2963,21 @@ func (mb *MetricsBuilder) Emit(options ...ResourceMetricsOption) pmetric.Metrics
 	return metrics
 }
 
+// RecordJvmBufferCountDataPoint adds a data point to jvm.buffer.count metric.
+func (mb *MetricsBuilder) RecordJvmBufferCountDataPoint(ts pcommon.Timestamp, val int64, jvmBufferPoolNameAttributeValue string) {
+	mb.metricJvmBufferCount.recordDataPoint(mb.startTime, ts, val, jvmBufferPoolNameAttributeValue)
+}
+
+// RecordJvmBufferMemoryLimitDataPoint adds a data point to jvm.buffer.memory.limit metric.
+func (mb *MetricsBuilder) RecordJvmBufferMemoryLimitDataPoint(ts pcommon.Timestamp, val int64, jvmBufferPoolNameAttributeValue string) {
+	mb.metricJvmBufferMemoryLimit.recordDataPoint(mb.startTime, ts, val, jvmBufferPoolNameAttributeValue)
+}
+
+// RecordJvmBufferMemoryUsedDataPoint adds a data point to jvm.buffer.memory.used metric.
+func (mb *MetricsBuilder) RecordJvmBufferMemoryUsedDataPoint(ts pcommon.Timestamp, val int64, jvmBufferPoolNameAttributeValue string) {
+	mb.metricJvmBufferMemoryUsed.recordDataPoint(mb.startTime, ts, val, jvmBufferPoolNameAttributeValue)
+}
+
 // RecordJvmClassCountDataPoint adds a data point to jvm.class.count metric.
 func (mb *MetricsBuilder) RecordJvmClassCountDataPoint(ts pcommon.Timestamp, val int64) {
 	mb.metricJvmClassCount.recordDataPoint(mb.startTime, ts, val)
@@ -2288,6 +3001,16 @@ func (mb *MetricsBuilder) RecordJvmCompilationCountDataPoint(ts pcommon.Timestam
 // RecordJvmCompilationTimeDataPoint adds a data point to jvm.compilation.time metric.
 func (mb *MetricsBuilder) RecordJvmCompilationTimeDataPoint(ts pcommon.Timestamp, val float64) {
 	mb.metricJvmCompilationTime.recordDataPoint(mb.startTime, ts, val)
+}
+
+// RecordJvmContainerMemoryLimitDataPoint adds a data point to jvm.container.memory.limit metric.
+func (mb *MetricsBuilder) RecordJvmContainerMemoryLimitDataPoint(ts pcommon.Timestamp, val int64) {
+	mb.metricJvmContainerMemoryLimit.recordDataPoint(mb.startTime, ts, val)
+}
+
+// RecordJvmContainerMemoryUsageDataPoint adds a data point to jvm.container.memory.usage metric.
+func (mb *MetricsBuilder) RecordJvmContainerMemoryUsageDataPoint(ts pcommon.Timestamp, val int64) {
+	mb.metricJvmContainerMemoryUsage.recordDataPoint(mb.startTime, ts, val)
 }
 
 // RecordJvmCPUCountDataPoint adds a data point to jvm.cpu.count metric.
@@ -2320,6 +3043,16 @@ func (mb *MetricsBuilder) RecordJvmEventTimeDataPoint(ts pcommon.Timestamp, val 
 	mb.metricJvmEventTime.recordDataPoint(mb.startTime, ts, val, jvmEventNameAttributeValue)
 }
 
+// RecordJvmFileDescriptorCountDataPoint adds a data point to jvm.file_descriptor.count metric.
+func (mb *MetricsBuilder) RecordJvmFileDescriptorCountDataPoint(ts pcommon.Timestamp, val int64) {
+	mb.metricJvmFileDescriptorCount.recordDataPoint(mb.startTime, ts, val)
+}
+
+// RecordJvmFileDescriptorLimitDataPoint adds a data point to jvm.file_descriptor.limit metric.
+func (mb *MetricsBuilder) RecordJvmFileDescriptorLimitDataPoint(ts pcommon.Timestamp, val int64) {
+	mb.metricJvmFileDescriptorLimit.recordDataPoint(mb.startTime, ts, val)
+}
+
 // RecordJvmHeapClassObjectsDataPoint adds a data point to jvm.heap.class.objects metric.
 func (mb *MetricsBuilder) RecordJvmHeapClassObjectsDataPoint(ts pcommon.Timestamp, val int64, jvmClassNameAttributeValue string) {
 	mb.metricJvmHeapClassObjects.recordDataPoint(mb.startTime, ts, val, jvmClassNameAttributeValue)
@@ -2343,6 +3076,11 @@ func (mb *MetricsBuilder) RecordJvmMemoryCommittedDataPoint(ts pcommon.Timestamp
 // RecordJvmMemoryLimitDataPoint adds a data point to jvm.memory.limit metric.
 func (mb *MetricsBuilder) RecordJvmMemoryLimitDataPoint(ts pcommon.Timestamp, val int64, jvmMemoryPoolNameAttributeValue string, jvmMemoryTypeAttributeValue AttributeJvmMemoryType) {
 	mb.metricJvmMemoryLimit.recordDataPoint(mb.startTime, ts, val, jvmMemoryPoolNameAttributeValue, jvmMemoryTypeAttributeValue.String())
+}
+
+// RecordJvmMemoryResidentDataPoint adds a data point to jvm.memory.resident metric.
+func (mb *MetricsBuilder) RecordJvmMemoryResidentDataPoint(ts pcommon.Timestamp, val int64, jvmMemoryPartAttributeValue AttributeJvmMemoryPart) {
+	mb.metricJvmMemoryResident.recordDataPoint(mb.startTime, ts, val, jvmMemoryPartAttributeValue.String())
 }
 
 // RecordJvmMemoryUsedDataPoint adds a data point to jvm.memory.used metric.

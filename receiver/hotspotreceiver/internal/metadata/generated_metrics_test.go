@@ -67,6 +67,9 @@ func TestMetricsBuilder(t *testing.T) {
 			settings.Logger = zap.New(observedZapCore)
 			mb := NewMetricsBuilder(loadMetricsBuilderConfig(t, tt.name), settings, WithStartTime(start))
 			aggMap := make(map[string]string) // contains the aggregation strategies for each metric name
+			aggMap["jvm.buffer.count"] = mb.metricJvmBufferCount.config.AggregationStrategy
+			aggMap["jvm.buffer.memory.limit"] = mb.metricJvmBufferMemoryLimit.config.AggregationStrategy
+			aggMap["jvm.buffer.memory.used"] = mb.metricJvmBufferMemoryUsed.config.AggregationStrategy
 			aggMap["jvm.deoptimization.count"] = mb.metricJvmDeoptimizationCount.config.AggregationStrategy
 			aggMap["jvm.event.count"] = mb.metricJvmEventCount.config.AggregationStrategy
 			aggMap["jvm.event.time"] = mb.metricJvmEventTime.config.AggregationStrategy
@@ -74,6 +77,7 @@ func TestMetricsBuilder(t *testing.T) {
 			aggMap["jvm.heap.class.size"] = mb.metricJvmHeapClassSize.config.AggregationStrategy
 			aggMap["jvm.memory.committed"] = mb.metricJvmMemoryCommitted.config.AggregationStrategy
 			aggMap["jvm.memory.limit"] = mb.metricJvmMemoryLimit.config.AggregationStrategy
+			aggMap["jvm.memory.resident"] = mb.metricJvmMemoryResident.config.AggregationStrategy
 			aggMap["jvm.memory.used"] = mb.metricJvmMemoryUsed.config.AggregationStrategy
 			aggMap["jvm.memory.used_after_last_gc"] = mb.metricJvmMemoryUsedAfterLastGc.config.AggregationStrategy
 			aggMap["jvm.thread.allocated"] = mb.metricJvmThreadAllocated.config.AggregationStrategy
@@ -86,6 +90,33 @@ func TestMetricsBuilder(t *testing.T) {
 
 			defaultMetricsCount := 0
 			allMetricsCount := 0
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordJvmBufferCountDataPoint(ts, 1, "jvm.buffer.pool.name-val")
+			if tt.name == "reaggregate_set" {
+				mb.RecordJvmBufferCountDataPoint(ts, 3, "jvm.buffer.pool.name-val-2")
+				// a different timestamp is a different key: must not merge with the above.
+				mb.RecordJvmBufferCountDataPoint(ts+1, 3, "jvm.buffer.pool.name-val-2")
+				assert.Equal(t, 2, mb.metricJvmBufferCount.data.Sum().DataPoints().Len())
+			}
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordJvmBufferMemoryLimitDataPoint(ts, 1, "jvm.buffer.pool.name-val")
+			if tt.name == "reaggregate_set" {
+				mb.RecordJvmBufferMemoryLimitDataPoint(ts, 3, "jvm.buffer.pool.name-val-2")
+				// a different timestamp is a different key: must not merge with the above.
+				mb.RecordJvmBufferMemoryLimitDataPoint(ts+1, 3, "jvm.buffer.pool.name-val-2")
+				assert.Equal(t, 2, mb.metricJvmBufferMemoryLimit.data.Sum().DataPoints().Len())
+			}
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordJvmBufferMemoryUsedDataPoint(ts, 1, "jvm.buffer.pool.name-val")
+			if tt.name == "reaggregate_set" {
+				mb.RecordJvmBufferMemoryUsedDataPoint(ts, 3, "jvm.buffer.pool.name-val-2")
+				// a different timestamp is a different key: must not merge with the above.
+				mb.RecordJvmBufferMemoryUsedDataPoint(ts+1, 3, "jvm.buffer.pool.name-val-2")
+				assert.Equal(t, 2, mb.metricJvmBufferMemoryUsed.data.Sum().DataPoints().Len())
+			}
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordJvmClassCountDataPoint(ts, 1)
@@ -101,6 +132,12 @@ func TestMetricsBuilder(t *testing.T) {
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordJvmCompilationTimeDataPoint(ts, 1)
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordJvmContainerMemoryLimitDataPoint(ts, 1)
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordJvmContainerMemoryUsageDataPoint(ts, 1)
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordJvmCPUCountDataPoint(ts, 1)
@@ -139,6 +176,12 @@ func TestMetricsBuilder(t *testing.T) {
 			}
 			defaultMetricsCount++
 			allMetricsCount++
+			mb.RecordJvmFileDescriptorCountDataPoint(ts, 1)
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordJvmFileDescriptorLimitDataPoint(ts, 1)
+			defaultMetricsCount++
+			allMetricsCount++
 			mb.RecordJvmHeapClassObjectsDataPoint(ts, 1, "jvm.class.name-val")
 			if tt.name == "reaggregate_set" {
 				mb.RecordJvmHeapClassObjectsDataPoint(ts, 3, "jvm.class.name-val-2")
@@ -175,6 +218,15 @@ func TestMetricsBuilder(t *testing.T) {
 				// a different timestamp is a different key: must not merge with the above.
 				mb.RecordJvmMemoryLimitDataPoint(ts+1, 3, "jvm.memory.pool.name-val-2", AttributeJvmMemoryTypeNonHeap)
 				assert.Equal(t, 2, mb.metricJvmMemoryLimit.data.Sum().DataPoints().Len())
+			}
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordJvmMemoryResidentDataPoint(ts, 1, AttributeJvmMemoryPartHeap)
+			if tt.name == "reaggregate_set" {
+				mb.RecordJvmMemoryResidentDataPoint(ts, 3, AttributeJvmMemoryPartMetaspace)
+				// a different timestamp is a different key: must not merge with the above.
+				mb.RecordJvmMemoryResidentDataPoint(ts+1, 3, AttributeJvmMemoryPartMetaspace)
+				assert.Equal(t, 2, mb.metricJvmMemoryResident.data.Sum().DataPoints().Len())
 			}
 			defaultMetricsCount++
 			allMetricsCount++
@@ -243,6 +295,9 @@ func TestMetricsBuilder(t *testing.T) {
 			res := rb.Emit()
 			metrics := mb.Emit(WithResource(res))
 			if tt.name == "reaggregate_set" {
+				assert.Empty(t, mb.metricJvmBufferCount.aggDataPoints)
+				assert.Empty(t, mb.metricJvmBufferMemoryLimit.aggDataPoints)
+				assert.Empty(t, mb.metricJvmBufferMemoryUsed.aggDataPoints)
 				assert.Empty(t, mb.metricJvmDeoptimizationCount.aggDataPoints)
 				assert.Empty(t, mb.metricJvmEventCount.aggDataPoints)
 				assert.Empty(t, mb.metricJvmEventTime.aggDataPoints)
@@ -250,6 +305,7 @@ func TestMetricsBuilder(t *testing.T) {
 				assert.Empty(t, mb.metricJvmHeapClassSize.aggDataPoints)
 				assert.Empty(t, mb.metricJvmMemoryCommitted.aggDataPoints)
 				assert.Empty(t, mb.metricJvmMemoryLimit.aggDataPoints)
+				assert.Empty(t, mb.metricJvmMemoryResident.aggDataPoints)
 				assert.Empty(t, mb.metricJvmMemoryUsed.aggDataPoints)
 				assert.Empty(t, mb.metricJvmMemoryUsedAfterLastGc.aggDataPoints)
 				assert.Empty(t, mb.metricJvmThreadAllocated.aggDataPoints)
@@ -281,6 +337,144 @@ func TestMetricsBuilder(t *testing.T) {
 			validatedMetrics := make(map[string]bool)
 			for _, mi := range allMetricsList {
 				switch mi.Name() {
+				case "jvm.buffer.count":
+					if tt.name != "reaggregate_set" {
+						assert.False(t, validatedMetrics["jvm.buffer.count"], "Found a duplicate in the metrics slice: jvm.buffer.count")
+						validatedMetrics["jvm.buffer.count"] = true
+						assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+						assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+						assert.Equal(t, "Buffers in a pool.", mi.Description())
+						assert.Equal(t, "{buffer}", mi.Unit())
+						assert.False(t, mi.Sum().IsMonotonic())
+						assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+						dp := mi.Sum().DataPoints().At(0)
+						assert.Equal(t, start, dp.StartTimestamp())
+						assert.Equal(t, ts, dp.Timestamp())
+						assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+						assert.Equal(t, int64(1), dp.IntValue())
+						jvmBufferPoolNameAttrVal, ok := dp.Attributes().Get("jvm.buffer.pool.name")
+						assert.True(t, ok)
+						assert.Equal(t, "jvm.buffer.pool.name-val", jvmBufferPoolNameAttrVal.Str())
+					} else {
+						assert.False(t, validatedMetrics["jvm.buffer.count"], "Found a duplicate in the metrics slice: jvm.buffer.count")
+						validatedMetrics["jvm.buffer.count"] = true
+						assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+						// 2 points: the merged one above, plus one with a different timestamp that must not have merged with it.
+						assert.Equal(t, 2, mi.Sum().DataPoints().Len())
+						assert.Equal(t, ts+1, mi.Sum().DataPoints().At(1).Timestamp())
+						assert.Equal(t, "Buffers in a pool.", mi.Description())
+						assert.Equal(t, "{buffer}", mi.Unit())
+						assert.False(t, mi.Sum().IsMonotonic())
+						assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+						dp := mi.Sum().DataPoints().At(0)
+						assert.Equal(t, start, dp.StartTimestamp())
+						assert.Equal(t, ts, dp.Timestamp())
+						assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+						switch aggMap["jvm.buffer.count"] {
+						case "sum":
+							assert.Equal(t, int64(4), dp.IntValue())
+						case "avg":
+							assert.Equal(t, int64(2), dp.IntValue())
+						case "min":
+							assert.Equal(t, int64(1), dp.IntValue())
+						case "max":
+							assert.Equal(t, int64(3), dp.IntValue())
+						}
+						_, ok := dp.Attributes().Get("jvm.buffer.pool.name")
+						assert.False(t, ok)
+					}
+				case "jvm.buffer.memory.limit":
+					if tt.name != "reaggregate_set" {
+						assert.False(t, validatedMetrics["jvm.buffer.memory.limit"], "Found a duplicate in the metrics slice: jvm.buffer.memory.limit")
+						validatedMetrics["jvm.buffer.memory.limit"] = true
+						assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+						assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+						assert.Equal(t, "Total capacity of the buffers in a pool.", mi.Description())
+						assert.Equal(t, "By", mi.Unit())
+						assert.False(t, mi.Sum().IsMonotonic())
+						assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+						dp := mi.Sum().DataPoints().At(0)
+						assert.Equal(t, start, dp.StartTimestamp())
+						assert.Equal(t, ts, dp.Timestamp())
+						assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+						assert.Equal(t, int64(1), dp.IntValue())
+						jvmBufferPoolNameAttrVal, ok := dp.Attributes().Get("jvm.buffer.pool.name")
+						assert.True(t, ok)
+						assert.Equal(t, "jvm.buffer.pool.name-val", jvmBufferPoolNameAttrVal.Str())
+					} else {
+						assert.False(t, validatedMetrics["jvm.buffer.memory.limit"], "Found a duplicate in the metrics slice: jvm.buffer.memory.limit")
+						validatedMetrics["jvm.buffer.memory.limit"] = true
+						assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+						// 2 points: the merged one above, plus one with a different timestamp that must not have merged with it.
+						assert.Equal(t, 2, mi.Sum().DataPoints().Len())
+						assert.Equal(t, ts+1, mi.Sum().DataPoints().At(1).Timestamp())
+						assert.Equal(t, "Total capacity of the buffers in a pool.", mi.Description())
+						assert.Equal(t, "By", mi.Unit())
+						assert.False(t, mi.Sum().IsMonotonic())
+						assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+						dp := mi.Sum().DataPoints().At(0)
+						assert.Equal(t, start, dp.StartTimestamp())
+						assert.Equal(t, ts, dp.Timestamp())
+						assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+						switch aggMap["jvm.buffer.memory.limit"] {
+						case "sum":
+							assert.Equal(t, int64(4), dp.IntValue())
+						case "avg":
+							assert.Equal(t, int64(2), dp.IntValue())
+						case "min":
+							assert.Equal(t, int64(1), dp.IntValue())
+						case "max":
+							assert.Equal(t, int64(3), dp.IntValue())
+						}
+						_, ok := dp.Attributes().Get("jvm.buffer.pool.name")
+						assert.False(t, ok)
+					}
+				case "jvm.buffer.memory.used":
+					if tt.name != "reaggregate_set" {
+						assert.False(t, validatedMetrics["jvm.buffer.memory.used"], "Found a duplicate in the metrics slice: jvm.buffer.memory.used")
+						validatedMetrics["jvm.buffer.memory.used"] = true
+						assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+						assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+						assert.Equal(t, "Memory that the buffers in a pool use.", mi.Description())
+						assert.Equal(t, "By", mi.Unit())
+						assert.False(t, mi.Sum().IsMonotonic())
+						assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+						dp := mi.Sum().DataPoints().At(0)
+						assert.Equal(t, start, dp.StartTimestamp())
+						assert.Equal(t, ts, dp.Timestamp())
+						assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+						assert.Equal(t, int64(1), dp.IntValue())
+						jvmBufferPoolNameAttrVal, ok := dp.Attributes().Get("jvm.buffer.pool.name")
+						assert.True(t, ok)
+						assert.Equal(t, "jvm.buffer.pool.name-val", jvmBufferPoolNameAttrVal.Str())
+					} else {
+						assert.False(t, validatedMetrics["jvm.buffer.memory.used"], "Found a duplicate in the metrics slice: jvm.buffer.memory.used")
+						validatedMetrics["jvm.buffer.memory.used"] = true
+						assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+						// 2 points: the merged one above, plus one with a different timestamp that must not have merged with it.
+						assert.Equal(t, 2, mi.Sum().DataPoints().Len())
+						assert.Equal(t, ts+1, mi.Sum().DataPoints().At(1).Timestamp())
+						assert.Equal(t, "Memory that the buffers in a pool use.", mi.Description())
+						assert.Equal(t, "By", mi.Unit())
+						assert.False(t, mi.Sum().IsMonotonic())
+						assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+						dp := mi.Sum().DataPoints().At(0)
+						assert.Equal(t, start, dp.StartTimestamp())
+						assert.Equal(t, ts, dp.Timestamp())
+						assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+						switch aggMap["jvm.buffer.memory.used"] {
+						case "sum":
+							assert.Equal(t, int64(4), dp.IntValue())
+						case "avg":
+							assert.Equal(t, int64(2), dp.IntValue())
+						case "min":
+							assert.Equal(t, int64(1), dp.IntValue())
+						case "max":
+							assert.Equal(t, int64(3), dp.IntValue())
+						}
+						_, ok := dp.Attributes().Get("jvm.buffer.pool.name")
+						assert.False(t, ok)
+					}
 				case "jvm.class.count":
 					assert.False(t, validatedMetrics["jvm.class.count"], "Found a duplicate in the metrics slice: jvm.class.count")
 					validatedMetrics["jvm.class.count"] = true
@@ -351,6 +545,34 @@ func TestMetricsBuilder(t *testing.T) {
 					assert.Equal(t, ts, dp.Timestamp())
 					assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
 					assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
+				case "jvm.container.memory.limit":
+					assert.False(t, validatedMetrics["jvm.container.memory.limit"], "Found a duplicate in the metrics slice: jvm.container.memory.limit")
+					validatedMetrics["jvm.container.memory.limit"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "The lowest memory limit of the JVM's cgroup and its ancestors. Absent without a limit.", mi.Description())
+					assert.Equal(t, "By", mi.Unit())
+					assert.False(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+				case "jvm.container.memory.usage":
+					assert.False(t, validatedMetrics["jvm.container.memory.usage"], "Found a duplicate in the metrics slice: jvm.container.memory.usage")
+					validatedMetrics["jvm.container.memory.usage"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "Memory that counts against that limit, with other processes and the page cache.", mi.Description())
+					assert.Equal(t, "By", mi.Unit())
+					assert.False(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
 				case "jvm.cpu.count":
 					assert.False(t, validatedMetrics["jvm.cpu.count"], "Found a duplicate in the metrics slice: jvm.cpu.count")
 					validatedMetrics["jvm.cpu.count"] = true
@@ -529,6 +751,34 @@ func TestMetricsBuilder(t *testing.T) {
 						_, ok := dp.Attributes().Get("jvm.event.name")
 						assert.False(t, ok)
 					}
+				case "jvm.file_descriptor.count":
+					assert.False(t, validatedMetrics["jvm.file_descriptor.count"], "Found a duplicate in the metrics slice: jvm.file_descriptor.count")
+					validatedMetrics["jvm.file_descriptor.count"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "Open file descriptors.", mi.Description())
+					assert.Equal(t, "{file_descriptor}", mi.Unit())
+					assert.False(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+				case "jvm.file_descriptor.limit":
+					assert.False(t, validatedMetrics["jvm.file_descriptor.limit"], "Found a duplicate in the metrics slice: jvm.file_descriptor.limit")
+					validatedMetrics["jvm.file_descriptor.limit"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "The most file descriptors that the process may have open.", mi.Description())
+					assert.Equal(t, "{file_descriptor}", mi.Unit())
+					assert.False(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
 				case "jvm.heap.class.objects":
 					if tt.name != "reaggregate_set" {
 						assert.False(t, validatedMetrics["jvm.heap.class.objects"], "Found a duplicate in the metrics slice: jvm.heap.class.objects")
@@ -735,6 +985,52 @@ func TestMetricsBuilder(t *testing.T) {
 						_, ok := dp.Attributes().Get("jvm.memory.pool.name")
 						assert.False(t, ok)
 						_, ok = dp.Attributes().Get("jvm.memory.type")
+						assert.False(t, ok)
+					}
+				case "jvm.memory.resident":
+					if tt.name != "reaggregate_set" {
+						assert.False(t, validatedMetrics["jvm.memory.resident"], "Found a duplicate in the metrics slice: jvm.memory.resident")
+						validatedMetrics["jvm.memory.resident"] = true
+						assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+						assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+						assert.Equal(t, "Resident memory by its use. The parts add up to the process's resident size; direct_buffers is an estimate.", mi.Description())
+						assert.Equal(t, "By", mi.Unit())
+						assert.False(t, mi.Sum().IsMonotonic())
+						assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+						dp := mi.Sum().DataPoints().At(0)
+						assert.Equal(t, start, dp.StartTimestamp())
+						assert.Equal(t, ts, dp.Timestamp())
+						assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+						assert.Equal(t, int64(1), dp.IntValue())
+						jvmMemoryPartAttrVal, ok := dp.Attributes().Get("jvm.memory.part")
+						assert.True(t, ok)
+						assert.Equal(t, "heap", jvmMemoryPartAttrVal.Str())
+					} else {
+						assert.False(t, validatedMetrics["jvm.memory.resident"], "Found a duplicate in the metrics slice: jvm.memory.resident")
+						validatedMetrics["jvm.memory.resident"] = true
+						assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+						// 2 points: the merged one above, plus one with a different timestamp that must not have merged with it.
+						assert.Equal(t, 2, mi.Sum().DataPoints().Len())
+						assert.Equal(t, ts+1, mi.Sum().DataPoints().At(1).Timestamp())
+						assert.Equal(t, "Resident memory by its use. The parts add up to the process's resident size; direct_buffers is an estimate.", mi.Description())
+						assert.Equal(t, "By", mi.Unit())
+						assert.False(t, mi.Sum().IsMonotonic())
+						assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+						dp := mi.Sum().DataPoints().At(0)
+						assert.Equal(t, start, dp.StartTimestamp())
+						assert.Equal(t, ts, dp.Timestamp())
+						assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+						switch aggMap["jvm.memory.resident"] {
+						case "sum":
+							assert.Equal(t, int64(4), dp.IntValue())
+						case "avg":
+							assert.Equal(t, int64(2), dp.IntValue())
+						case "min":
+							assert.Equal(t, int64(1), dp.IntValue())
+						case "max":
+							assert.Equal(t, int64(3), dp.IntValue())
+						}
+						_, ok := dp.Attributes().Get("jvm.memory.part")
 						assert.False(t, ok)
 					}
 				case "jvm.memory.used":

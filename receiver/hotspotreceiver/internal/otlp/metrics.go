@@ -42,6 +42,7 @@ func (c *Converter) metricsOf(resource model.Resource, m *model.Metrics) pmetric
 	b, now := c.metrics, timestamp(m.Time)
 	b.Reset(metadata.WithStartTime(timestamp(resource.StartTime)))
 	recordMemory(b, now, m)
+	recordOutsideHeap(b, now, m)
 	recordRuntime(b, now, m)
 	if m.Events != nil {
 		b.Reset(metadata.WithStartTime(timestamp(m.Events.Since)))
@@ -87,7 +88,29 @@ func recordMemory(b *metadata.MetricsBuilder, now pcommon.Timestamp, m *model.Me
 	}
 }
 
+func recordOutsideHeap(b *metadata.MetricsBuilder, now pcommon.Timestamp, m *model.Metrics) {
+	for _, pool := range m.Buffers {
+		b.RecordJvmBufferCountDataPoint(now, pool.Count, pool.Name)
+		b.RecordJvmBufferMemoryUsedDataPoint(now, pool.Used, pool.Name)
+		b.RecordJvmBufferMemoryLimitDataPoint(now, pool.Capacity, pool.Name)
+	}
+	if m.Resident == nil {
+		return
+	}
+	for part, bytes := range m.Resident.All() {
+		b.RecordJvmMemoryResidentDataPoint(now, bytes, metadata.MapAttributeJvmMemoryPart[string(part)])
+	}
+	if container := m.Resident.Container; container != nil {
+		b.RecordJvmContainerMemoryLimitDataPoint(now, container.Limit)
+		b.RecordJvmContainerMemoryUsageDataPoint(now, container.Usage)
+	}
+}
+
 func recordRuntime(b *metadata.MetricsBuilder, now pcommon.Timestamp, m *model.Metrics) {
+	if m.Files != nil {
+		b.RecordJvmFileDescriptorCountDataPoint(now, m.Files.Count)
+		b.RecordJvmFileDescriptorLimitDataPoint(now, m.Files.Limit)
+	}
 	for _, threads := range m.Threads {
 		b.RecordJvmThreadCountDataPoint(now, threads.Count, threads.Daemon, metadata.MapAttributeJvmThreadState[threads.State])
 	}

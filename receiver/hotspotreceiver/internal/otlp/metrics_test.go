@@ -103,3 +103,20 @@ func TestGCDuration(t *testing.T) {
 	config.Metrics.GCDuration.Enabled = false
 	assert.Empty(t, points(config, metrics))
 }
+
+func TestMetricsOutsideTheHeap(t *testing.T) {
+	resident := &model.ResidentMemory{Parts: map[model.MemoryPart]int64{}, Container: &model.ContainerMemory{Limit: 7, Usage: 6}}
+	want := []string{
+		"jvm.buffer.count map[jvm.buffer.pool.name:direct] 1 1h0m0s", "jvm.buffer.memory.used map[jvm.buffer.pool.name:direct] 3 1h0m0s",
+		"jvm.buffer.memory.limit map[jvm.buffer.pool.name:direct] 2 1h0m0s",
+		"jvm.file_descriptor.count map[] 4 1h0m0s", "jvm.file_descriptor.limit map[] 5 1h0m0s",
+		"jvm.container.memory.usage map[] 6 1h0m0s", "jvm.container.memory.limit map[] 7 1h0m0s",
+	}
+	for i, part := range model.MemoryParts {
+		resident.Parts[part] = int64(i)
+		want = append(want, fmt.Sprintf("jvm.memory.resident map[jvm.memory.part:%s] %d 1h0m0s", part, i))
+	}
+	assert.ElementsMatch(t, want, points(DefaultConfig(), &model.Metrics{
+		Buffers: []model.BufferPool{{Name: "direct", Count: 1, Capacity: 2, Used: 3}}, Files: &model.FileDescriptors{Count: 4, Limit: 5}, Resident: resident,
+	}))
+}

@@ -1,6 +1,15 @@
 default:
 all_set:
   metrics:
+    jvm.buffer.count:
+      enabled: true
+      attributes: ["jvm.buffer.pool.name"]
+    jvm.buffer.memory.limit:
+      enabled: true
+      attributes: ["jvm.buffer.pool.name"]
+    jvm.buffer.memory.used:
+      enabled: true
+      attributes: ["jvm.buffer.pool.name"]
     jvm.class.count:
       enabled: true
     jvm.class.loaded:
@@ -10,6 +19,10 @@ all_set:
     jvm.compilation.count:
       enabled: true
     jvm.compilation.time:
+      enabled: true
+    jvm.container.memory.limit:
+      enabled: true
+    jvm.container.memory.usage:
       enabled: true
     jvm.cpu.count:
       enabled: true
@@ -26,6 +39,10 @@ all_set:
     jvm.event.time:
       enabled: true
       attributes: ["jvm.event.name"]
+    jvm.file_descriptor.count:
+      enabled: true
+    jvm.file_descriptor.limit:
+      enabled: true
     jvm.heap.class.objects:
       enabled: true
       attributes: ["jvm.class.name"]
@@ -40,6 +57,9 @@ all_set:
     jvm.memory.limit:
       enabled: true
       attributes: ["jvm.memory.pool.name","jvm.memory.type"]
+    jvm.memory.resident:
+      enabled: true
+      attributes: ["jvm.memory.part"]
     jvm.memory.used:
       enabled: true
       attributes: ["jvm.memory.pool.name","jvm.memory.type"]
@@ -87,6 +107,15 @@ all_set:
       enabled: true
 reaggregate_set:
   metrics:
+    jvm.buffer.count:
+      enabled: true
+      attributes: []
+    jvm.buffer.memory.limit:
+      enabled: true
+      attributes: []
+    jvm.buffer.memory.used:
+      enabled: true
+      attributes: []
     jvm.class.count:
       enabled: true
     jvm.class.loaded:
@@ -96,6 +125,10 @@ reaggregate_set:
     jvm.compilation.count:
       enabled: true
     jvm.compilation.time:
+      enabled: true
+    jvm.container.memory.limit:
+      enabled: true
+    jvm.container.memory.usage:
       enabled: true
     jvm.cpu.count:
       enabled: true
@@ -112,6 +145,10 @@ reaggregate_set:
     jvm.event.time:
       enabled: true
       attributes: []
+    jvm.file_descriptor.count:
+      enabled: true
+    jvm.file_descriptor.limit:
+      enabled: true
     jvm.heap.class.objects:
       enabled: true
       attributes: []
@@ -124,6 +161,9 @@ reaggregate_set:
       enabled: true
       attributes: []
     jvm.memory.limit:
+      enabled: true
+      attributes: []
+    jvm.memory.resident:
       enabled: true
       attributes: []
     jvm.memory.used:
@@ -173,6 +213,15 @@ reaggregate_set:
       enabled: true
 none_set:
   metrics:
+    jvm.buffer.count:
+      enabled: false
+      attributes: ["jvm.buffer.pool.name"]
+    jvm.buffer.memory.limit:
+      enabled: false
+      attributes: ["jvm.buffer.pool.name"]
+    jvm.buffer.memory.used:
+      enabled: false
+      attributes: ["jvm.buffer.pool.name"]
     jvm.class.count:
       enabled: false
     jvm.class.loaded:
@@ -182,6 +231,10 @@ none_set:
     jvm.compilation.count:
       enabled: false
     jvm.compilation.time:
+      enabled: false
+    jvm.container.memory.limit:
+      enabled: false
+    jvm.container.memory.usage:
       enabled: false
     jvm.cpu.count:
       enabled: false
@@ -198,6 +251,10 @@ none_set:
     jvm.event.time:
       enabled: false
       attributes: ["jvm.event.name"]
+    jvm.file_descriptor.count:
+      enabled: false
+    jvm.file_descriptor.limit:
+      enabled: false
     jvm.heap.class.objects:
       enabled: false
       attributes: ["jvm.class.name"]
@@ -212,6 +269,9 @@ none_set:
     jvm.memory.limit:
       enabled: false
       attributes: ["jvm.memory.pool.name","jvm.memory.type"]
+    jvm.memory.resident:
+      enabled: false
+      attributes: ["jvm.memory.part"]
     jvm.memory.used:
       enabled: false
       attributes: ["jvm.memory.pool.name","jvm.memory.type"]

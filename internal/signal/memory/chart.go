@@ -1,0 +1,125 @@
+package memory
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"sort"
+	"strings"
+
+	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/internal/jvm/discovery"
+	"github.com/jvmtap/jvmtap/internal/model"
+)
+
+// piece is a range of addresses with one use. The kernel joins neighbouring mappings, so one may be many pieces.
+type piece struct {
+	hotspot.Range
+	part model.MemoryPart
+	// claimed says that its part is more than a default.
+	claimed               bool
+	accessible, anonymous bool
+}
+
+// unexplained is for anonymous memory that nothing has claimed.
+func (p piece) unexplained() bool { return p.anonymous && !p.claimed }
+
+// chart is an address space, in order of address.
+type chart []piece
+
+func newChart(areas []discovery.Area) chart {
+	c := make(chart, 0, len(areas))
+	for _, area := range areas {
+		// The resident size leaves out the pages of hugetlbfs.
+		if area.Name == "/anon_hugepage" || strings.HasPrefix(area.Name, "/memfd:java_heap.hugetlb") {
+			continue
+		}
+		p := piece{
+			Range: hotspot.Range{Start: hotspot.Address(area.Start), End: hotspot.Address(area.End)},
+			part:  model.OtherPart, accessible: area.Accessible, anonymous: !area.Shared && !strings.HasPrefix(area.Name, "/"),
+		}
+		switch {
+		case area.Name == "[heap]":
+			p.part, p.claimed = model.MallocPart, true
+		case area.Name == "[stack]":
+			p.part, p.claimed = model.StacksPart, true
+		case strings.HasPrefix(area.Name, "/memfd:java_heap"):
+			p.part, p.claimed = model.HeapPart, true
+		case !strings.HasPrefix(area.Name, "/") || area.Name == "/dev/zero":
+		case area.Shared && !isRuntimeFile(area.Name):
+			p.part = model.MappedPart
+		default:
+			p.part = model.FilesPart
+		}
+		c = append(c, p)
+	}
+	return c
+}
+
+// isRuntimeFile knows the files that the JVM and the C library map in the same way as FileChannel.map does.
+func isRuntimeFile(name string) bool {
+	return strings.HasSuffix(name, "/lib/modules") || strings.HasSuffix(name, ".jar") || strings.HasSuffix(name, "/gconv-modules.cache") ||
+		strings.HasPrefix(path.Base(path.Dir(name)), "hsperfdata_")
+}
+
+// claim gives a part what is not claimed yet of some ranges, which may overlap.
+func (c chart) claim(part model.MemoryPart, ranges []hotspot.Range) chart {
+	ranges = slices.SortedFunc(slices.Values(ranges), func(a, b hotspot.Range) int { return cmp.Compare(a.Start, b.Start) })
+	result := make(chart, 0, len(c)+2*len(ranges))
+	for _, p := range c {
+		cut := func(end hotspot.Address, claimed bool) {
+			if end = min(end, p.End); end > p.Start {
+				head := p
+				if head.End, p.Start = end, end; claimed {
+					head.part, head.claimed = part, true
+				}
+				result = append(result, head)
+			}
+		}
+		for ; !p.claimed && len(ranges) > 0 && ranges[0].Start < p.End; ranges = ranges[1:] {
+			cut(ranges[0].Start, false)
+			if cut(ranges[0].End, true); ranges[0].End > p.End {
+				break
+			}
+		}
+		cut(p.End, false)
+	}
+	return result
+}
+
+// from returns the pieces that end after an address.
+func (c chart) from(address hotspot.Address) chart {
+	return c[sort.Search(len(c), func(i int) bool { return c[i].End > address }):]
+}
+
+// unexplained reports whether all of a range is.
+func (c chart) unexplained(r hotspot.Range) bool {
+	for _, p := range c.from(r.Start) {
+		if p.Start > r.Start || !p.unexplained() {
+			break
+		}
+		if r.Start = p.End; r.Start >= r.End {
+			return true
+		}
+	}
+	return false
+}
+
+// mayBeMalloc reports whether an address could be that of a block from malloc.
+func (c chart) mayBeMalloc(address hotspot.Address) bool {
+	rest := c.from(address)
+	return len(rest) > 0 && rest[0].Start <= address && rest[0].accessible && (rest[0].part == model.MallocPart || rest[0].unexplained())
+}
+
+// guardedStacks finds the stacks of threads that are not Java's, by the one guard page that the C library puts below each.
+func (c chart) guardedStacks() (stacks []hotspot.Range) {
+	const largest = 8<<20 + pageSize
+	for i := 1; i < len(c); i++ {
+		guard, stack := c[i-1], c[i]
+		if guard.unexplained() && !guard.accessible && guard.End-guard.Start == pageSize && guard.End == stack.Start &&
+			stack.unexplained() && stack.accessible && stack.End-stack.Start <= largest {
+			stacks = append(stacks, hotspot.Range{Start: guard.Start, End: stack.End})
+		}
+	}
+	return stacks
+}

@@ -1,0 +1,82 @@
+package memory
+
+import (
+	"encoding/binary"
+	"fmt"
+	"io"
+
+	"github.com/jvmtap/jvmtap/hotspot"
+)
+
+const (
+	pageSize  = 4096
+	entrySize = 8
+	// maxPages bounds one breakdown, at 1 TiB of addresses.
+	maxPages = 1 << 28
+)
+
+// pageFlags are bits of an entry.
+type pageFlags uint64
+
+const (
+	present   pageFlags = 1 << 63
+	fromFile  pageFlags = 1 << 61
+	exclusive pageFlags = 1 << 56
+)
+
+// pageMap reads /proc/PID/pagemap. Unlike smaps it tells apart the pieces of one mapping, and it holds the lock on
+// the JVM's address space for 2 MiB at a time, where smaps would hold it for the whole heap.
+type pageMap struct {
+	file   io.ReaderAt
+	buffer []byte
+	pages  hotspot.Address
+	err    error
+}
+
+func newPageMap(file io.ReaderAt) *pageMap {
+	return &pageMap{file: file, buffer: make([]byte, 4096*entrySize)}
+}
+
+// each visits the resident pages of a piece, until visit returns false. The first error stays in err.
+func (m *pageMap) each(p piece, visit func(page hotspot.Address) bool) {
+	if p.anonymous {
+		// Anonymous memory that was only read is the kernel's one page of zeros, which counts for nobody.
+		m.matching(p, present|exclusive, visit)
+	} else {
+		m.matching(p, present, visit)
+	}
+}
+
+func (m *pageMap) matching(p piece, wanted pageFlags, visit func(page hotspot.Address) bool) {
+	for page := p.Start &^ (pageSize - 1); page < p.End && m.err == nil; {
+		entries := m.buffer[:min(len(m.buffer), int((p.End-page+pageSize-1)/pageSize*entrySize))]
+		if m.pages += hotspot.Address(len(entries) / entrySize); m.pages > maxPages {
+			m.err = fmt.Errorf("the JVM maps more than %d GiB", maxPages*pageSize>>30)
+		} else if _, err := m.file.ReadAt(entries, int64(page/pageSize*entrySize)); err != nil {
+			m.err = fmt.Errorf("read the page map: %w", err)
+		}
+		for ; len(entries) > 0 && m.err == nil; entries, page = entries[entrySize:], page+pageSize {
+			if pageFlags(binary.NativeEndian.Uint64(entries))&wanted == wanted && !visit(page) {
+				return
+			}
+		}
+	}
+}
+
+func (m *pageMap) resident(p piece) (bytes int64) {
+	m.each(p, addingTo(&bytes))
+	return bytes
+}
+
+// ofFile leaves out the pages of a private mapping that were written to.
+func (m *pageMap) ofFile(p piece) (bytes int64) {
+	m.matching(p, present|fromFile, addingTo(&bytes))
+	return bytes
+}
+
+func addingTo(bytes *int64) func(hotspot.Address) bool {
+	return func(hotspot.Address) bool {
+		*bytes += pageSize
+		return true
+	}
+}

@@ -1,0 +1,181 @@
+// Package memory explains a JVM's resident size. The JVM's own structures and the C library's say what each range
+// of addresses is for, and the kernel says which pages are resident.
+package memory
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/internal/jvm/cgroup"
+	"github.com/jvmtap/jvmtap/internal/jvm/discovery"
+	"github.com/jvmtap/jvmtap/internal/jvm/observed"
+	"github.com/jvmtap/jvmtap/internal/model"
+)
+
+// maxMappedBytes is the size of mapped buffers up to which their pages are counted. A search engine maps terabytes.
+const maxMappedBytes = 8 << 30
+
+// Reader reads one JVM. It holds nothing that must be closed, and is not safe for concurrent use.
+type Reader struct {
+	vm      *hotspot.VM
+	process *discovery.Process
+	// collector holds the ranges of the collector's tables, which are reserved once.
+	collector      []hotspot.Range
+	collectorKnown bool
+}
+
+// New returns a JVM's reader.
+func New(jvm *observed.JVM) *Reader { return &Reader{vm: jvm.VM, process: jvm.Process} }
+
+// breakdown is a result in the making.
+type breakdown struct{ model.ResidentMemory }
+
+// know adds a part, or the reason why it cannot be had. It reports which.
+func (b *breakdown) know(part model.MemoryPart, err error) bool {
+	if err != nil {
+		b.Missing = append(b.Missing, fmt.Sprintf("%s: %v", part, err))
+	} else {
+		b.Parts[part] = 0
+	}
+	return err == nil
+}
+
+// Read takes a breakdown.
+func (r *Reader) Read() (*model.ResidentMemory, error) {
+	areas, err := r.process.Areas()
+	if err != nil {
+		return nil, err
+	}
+	file, err := r.process.OpenPageMap()
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	b := breakdown{model.ResidentMemory{Time: time.Now(), Parts: map[model.MemoryPart]int64{model.MappedPart: 0, model.FilesPart: 0}}}
+	pages := newPageMap(file)
+	c := r.chart(&b, areas, pages)
+	direct, directErr := r.directBytes()
+	if b.Container, err = r.container(); err != nil {
+		b.Missing = append(b.Missing, fmt.Sprint("the container's limit: ", err))
+	}
+	if err := r.count(&b, c, pages); err != nil {
+		return nil, err
+	}
+	b.settle()
+	if b.know(model.DirectPart, directErr) {
+		b.splitOffDirect(direct)
+	}
+	return &b.ResidentMemory, nil
+}
+
+func (r *Reader) container() (*model.ContainerMemory, error) {
+	proc, err := r.process.Proc()
+	if err != nil {
+		return nil, err
+	}
+	return cgroup.Memory(proc)
+}
+
+// chart lets the surest sources claim their addresses first.
+func (r *Reader) chart(b *breakdown, areas []discovery.Area, pages *pageMap) chart {
+	c := newChart(areas)
+	claim := func(part model.MemoryPart, find func() ([]hotspot.Range, error)) error {
+		ranges, err := find()
+		if err != nil {
+			ranges, err = find() // A list may have changed while it was read.
+		}
+		if b.know(part, err) {
+			c = c.claim(part, ranges)
+		}
+		return err
+	}
+	others := cmp.Or(claim(model.HeapPart, r.vm.HeapRanges), claim(model.MetaspacePart, r.vm.MetaspaceRanges),
+		claim(model.CodePart, r.vm.CodeRanges), claim(model.StacksPart, r.vm.StackRanges))
+	glibc := b.know(model.MallocPart, checkAllocator(areas))
+	if glibc {
+		c = c.claim(model.MallocPart, arenaHeaps(c, r.process.Memory()))
+	}
+	c = c.claim(model.StacksPart, c.guardedStacks())
+	if b.know(model.GCPart, r.findCollector(c, others)) {
+		c = c.claim(model.GCPart, r.collector)
+	}
+	if glibc {
+		c = c.claim(model.MallocPart, largeBlocks(c, r.process.Memory(), pages))
+	}
+	return c
+}
+
+// findCollector needs the JVM's other parts, whose ranges it could otherwise take for the collector's.
+func (r *Reader) findCollector(c chart, othersErr error) (err error) {
+	if r.collectorKnown {
+		return nil
+	}
+	if err = othersErr; err == nil {
+		r.collector, err = r.vm.CollectorRanges(c.mayBeMalloc, c.unexplained)
+	}
+	r.collectorKnown = err == nil
+	return err
+}
+
+func (r *Reader) directBytes() (int64, error) {
+	pools, err := r.vm.BufferPools()
+	i := slices.IndexFunc(pools, func(pool hotspot.BufferPool) bool { return pool.Name == hotspot.DirectBuffers })
+	if i < 0 {
+		return 0, cmp.Or(err, errors.New("the JVM has no such pool"))
+	}
+	return pools[i].Used, nil
+}
+
+// count adds up the resident pages of each known part.
+func (r *Reader) count(b *breakdown, c chart, pages *pageMap) error {
+	var mapped hotspot.Address
+	for _, p := range c {
+		if p.part == model.MappedPart {
+			mapped += p.End - p.Start
+		}
+	}
+	var ofOtherFiles int64
+	for _, p := range c {
+		if _, known := b.Parts[p.part]; !known || !p.accessible || p.part == model.MappedPart && mapped > maxMappedBytes {
+			continue
+		}
+		b.Parts[p.part] += pages.resident(p)
+		if !p.anonymous && mapped > maxMappedBytes {
+			ofOtherFiles += pages.ofFile(p)
+		}
+	}
+	total, ofFiles, err := r.process.Resident()
+	if b.Total = total; mapped > maxMappedBytes {
+		b.Parts[model.MappedPart] = max(ofFiles-ofOtherFiles, 0)
+	}
+	return cmp.Or(err, pages.err)
+}
+
+// settle makes the parts add up to the total. They exceed it if memory was freed while they were counted, and the
+// largest then gives way.
+func (b *breakdown) settle() {
+	rest := b.Total
+	for _, bytes := range b.Parts {
+		rest -= bytes
+	}
+	for rest < 0 {
+		largest := slices.MaxFunc(model.MemoryParts, func(x, y model.MemoryPart) int { return cmp.Compare(b.Parts[x], b.Parts[y]) })
+		excess := min(-rest, b.Parts[largest])
+		b.Parts[largest], rest = b.Parts[largest]-excess, rest+excess
+	}
+	b.Parts[model.OtherPart] = rest
+}
+
+// splitOffDirect relies on direct buffers coming from malloc, and being resident since the JVM filled them with zeros.
+func (b *breakdown) splitOffDirect(bytes int64) {
+	from := model.MallocPart
+	if _, known := b.Parts[from]; !known {
+		from = model.OtherPart
+	}
+	b.Parts[model.DirectPart] = min(bytes, b.Parts[from])
+	b.Parts[from] -= b.Parts[model.DirectPart]
+}

@@ -1,0 +1,145 @@
+package memory
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"strings"
+	"time"
+
+	"go.uber.org/zap"
+	"golang.org/x/sys/unix"
+
+	"github.com/jvmtap/jvmtap/internal/jvm/discovery"
+	"github.com/jvmtap/jvmtap/internal/jvm/observed"
+	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/signal"
+	"github.com/jvmtap/jvmtap/internal/terminal"
+	"github.com/jvmtap/jvmtap/unwinder"
+)
+
+const name = "memory"
+
+// Signal is the metric of resident memory, and the log of a kill for memory.
+var Signal = signal.Signal{
+	Name: name, Start: start,
+	Load: func(options *signal.Options, kernel *unwinder.Options) {
+		kernel.Kills = options.Resident && options.Logs
+	},
+	Check: func(jvm *observed.JVM) []signal.Finding {
+		resident, err := New(jvm).Read()
+		if err != nil {
+			return []signal.Finding{{Name: name, Missing: err}}
+		}
+		return []signal.Finding{{Name: name, Lacks: resident.Missing}}
+	},
+}
+
+const (
+	// A breakdown is repeated while the resident size stays within one part in steadyParts, up to its lifetime.
+	steadyParts = 100
+	lifetime    = 5 * time.Minute
+	// restFactor keeps the breakdowns of one JVM to 0.2% of a core.
+	restFactor = 500
+)
+
+type source struct {
+	jvm    *observed.JVM
+	reader *Reader
+	last   *model.ResidentMemory
+	// taken is when the pages were last counted, and rested when they may be again.
+	taken, rested time.Time
+	told          bool
+	// stopped is when the JVM was let go, and killed says that the kernel had killed it for memory.
+	stopped time.Time
+	killed  bool
+}
+
+func start(options *signal.Options, jvm *observed.JVM) signal.Source {
+	if !options.Resident {
+		return nil
+	}
+	s := &source{jvm: jvm, reader: New(jvm)}
+	// A JVM may be killed before its first report, and has grown by then if it is not.
+	s.take()
+	s.rested = time.Time{}
+	return s
+}
+
+func (s *source) Report(report *model.Report, _ bool) {
+	if s.killed {
+		report.Logs, s.killed = append(report.Logs, killLog(s.stopped, s.last)), false
+	}
+	if !s.stopped.IsZero() {
+		return
+	}
+	if current := s.repeat() || time.Now().After(s.rested) && s.take(); current && report.Metrics != nil {
+		report.Metrics.Resident = s.last
+	}
+}
+
+// repeat brings the last breakdown up to date, if the resident size is about the same.
+func (s *source) repeat() bool {
+	if s.last == nil || time.Since(s.taken) > lifetime {
+		return false
+	}
+	total, _, err := s.jvm.Process.Resident()
+	if err != nil || max(total-s.last.Total, s.last.Total-total) > s.last.Total/steadyParts {
+		return false
+	}
+	again := *s.last
+	if again.Time = time.Now(); again.Container != nil {
+		again.Container, err = s.reader.container()
+	}
+	if err == nil {
+		s.last = &again
+	}
+	return err == nil
+}
+
+func (s *source) take() bool {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	before := threadCPUTime()
+	resident, err := s.reader.Read()
+	s.rested = time.Now().Add(restFactor * (threadCPUTime() - before))
+	switch {
+	case err == nil:
+		if s.last == nil && len(resident.Missing) > 0 {
+			s.jvm.Logger.Info("Some parts of this JVM's resident memory cannot be told apart", zap.Strings("missing", resident.Missing))
+		}
+		s.last, s.taken = resident, resident.Time
+	case !s.told && !errors.Is(s.jvm.Explain(err), discovery.ErrNoProcess):
+		s.told = true
+		s.jvm.Logger.Warn("The resident memory cannot be explained", zap.Error(err))
+	}
+	return err == nil
+}
+
+func threadCPUTime() time.Duration {
+	var used unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &used) // It fails only for an unknown clock.
+	return time.Duration(used.Nano())
+}
+
+func (s *source) Stop() { s.stopped, s.killed = time.Now(), s.jvm.Target.KilledForMemory() }
+
+func killLog(at time.Time, last *model.ResidentMemory) model.Log {
+	log := model.Log{Name: "jvm.oom_kill", Time: at, Severity: model.Error, Message: "The kernel killed the JVM for memory"}
+	if last == nil {
+		return log
+	}
+	age := at.Sub(last.Time)
+	log.Attributes = []model.Attribute{model.Int("jvm.memory.resident", last.Total), model.Int("jvm.memory.resident.age_ms", age.Milliseconds())}
+	var parts []string
+	for part, bytes := range last.All() {
+		parts = append(parts, fmt.Sprint(part, " ", terminal.Bytes(bytes)))
+		log.Attributes = append(log.Attributes, model.Int("jvm.memory.resident."+string(part), bytes))
+	}
+	if container := last.Container; container != nil {
+		log.Message += ", under a limit of " + terminal.Bytes(container.Limit)
+		log.Attributes = append(log.Attributes, model.Int("jvm.container.memory.limit", container.Limit), model.Int("jvm.container.memory.usage", container.Usage))
+	}
+	log.Message += fmt.Sprintf(". %s earlier it had %s resident: %s", terminal.Age(age), terminal.Bytes(last.Total), strings.Join(parts, ", "))
+	return log
+}

@@ -1,0 +1,42 @@
+package cli_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/jvmtap/jvmtap/testbed/jvmtest"
+)
+
+func incident(t *testing.T, mode string) *jvmtest.JVM {
+	t.Helper()
+	jvmtest.RequireRoot(t)
+	return jvmtest.Start(t, jvmtest.Default(t), jvmtest.Program{Main: "Cases", Args: []string{mode, "3600"}, Flags: []string{"-Xmx128m"}})
+}
+
+func TestMemory(t *testing.T) {
+	jvm := incident(t, "direct")
+	type pool struct {
+		Name  string
+		Count int64
+		Used  int64 `json:"used_bytes"`
+	}
+	got := decode[struct {
+		Resident int64 `json:"resident_bytes"`
+		Parts    map[string]int64
+		Buffers  []pool
+	}](t, jvmtap(t, "memory", pidOf(jvm), "--json"))
+	var sum int64
+	for _, bytes := range got.Parts {
+		sum += bytes
+	}
+	assert.Len(t, got.Parts, 10)
+	assert.Equal(t, got.Resident, sum)
+	assert.EqualValues(t, 64<<20, got.Parts["direct_buffers"])
+	require.NotEmpty(t, got.Buffers)
+	assert.Equal(t, pool{"direct", 64, 64 << 20}, got.Buffers[0])
+	text := jvmtap(t, "memory", pidOf(jvm))
+	t.Log(text)
+	assert.Regexp(t, `(?s)^PART +RESIDENT.*\ndirect_buffers +64M .*an estimate\n.*\ntotal .*100\.0%.*\nBuffers: 64 direct, with 64M\nFile descriptors: \d+ of \d+\n$`, text)
+}

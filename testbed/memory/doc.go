@@ -1,0 +1,2 @@
+// Package memory tests the breakdown of resident memory on real JVMs.
+package memory

@@ -1,0 +1,32 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+// Which JVMs the kernel has killed for memory.
+#pragma once
+
+#include "maps.h"
+
+#define SIGKILL 9
+
+// Go takes a JVM's id out when it hears of its exit.
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(map_flags, BPF_F_NO_PREALLOC);
+    __uint(max_entries, 1024);
+    __type(key, u32);
+    __type(value, bool);
+} killed SEC(".maps");
+
+// This runs as any thread ends. The kernel also marks a process that runs out of memory while it exits by
+// itself, so the signal is checked too.
+SEC("raw_tp")
+int on_exit(void *context) {
+    struct task_struct *task = bpf_get_current_task_btf();
+    if (!task->signal->oom_mm || task->signal->group_exit_code != SIGKILL)
+        return 0;
+    struct jvm *jvm = bpf_task_storage_get(&jvms, task->group_leader, NULL, 0);
+    if (!jvm)
+        return 0;
+    u32 id = jvm->id;
+    bool yes = true;
+    bpf_map_update_elem(&killed, &id, &yes, BPF_NOEXIST);
+    return 0;
+}
