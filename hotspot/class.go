@@ -57,6 +57,11 @@ func fieldFlagsWithValues(need *requirements) (flags uint32) {
 	return flags
 }
 
+func (vm *VM) hasValueClasses() bool {
+	_, ok := vm.tables.constants["FieldInfo::FieldFlags::_ff_flat"]
+	return ok
+}
+
 // maxSymbolLength is where a name is cut. The JVM allows 65,535 bytes.
 const maxSymbolLength = 4096
 

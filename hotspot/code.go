@@ -38,7 +38,8 @@ func (vm *VM) NewCode() (*Code, error) {
 		vm: vm, heaps: heaps,
 		methods: bounded.NewSized[methodKey](maxCachedMethods, maxCachedMethodBytes, (*Method).Size),
 		nmethods: bounded.NewSized[Cookie](maxCachedNMethods, maxCachedDebugBytes, func(n *NMethod) int {
-			return wordSize*(len(n.records)+len(n.inlined)) + len(n.scopes) + n.Method.Size() + n.inlinedBytes
+			const recordSize = 12
+			return recordSize*len(n.records) + wordSize*len(n.inlined) + len(n.scopes) + n.Method.Size() + n.inlinedBytes
 		}),
 	}, nil
 }

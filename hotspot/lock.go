@@ -6,7 +6,10 @@ import "slices"
 type Monitor Address
 
 // The low bits of an object's mark word say how it is locked.
-const lockBits, fastLocked, unlocked, inflated = 3, 0, 1, 2
+const (
+	lockBits, fastLocked, unlocked, inflated = 3, 0, 1, 2
+	biasBits, biased                         = 7, 5
+)
 
 // WaitLayout says where a thread notes what it waits for.
 type WaitLayout struct {
@@ -25,6 +28,8 @@ type Lock struct {
 	// Owner is the thread that holds the lock, or carries the virtual thread that does. If it is 0, Unowned says why.
 	Owner   Thread
 	Unowned string
+	// OwnerID is the owner's threadId(), if the lock records that. It can name a virtual thread that is not mounted.
+	OwnerID int64
 	// Unmatched says that the recorded owner is no live thread, which a GC that is moving objects can cause.
 	Unmatched bool
 }
@@ -41,12 +46,17 @@ type Locks struct {
 	// ownerIsID says that a monitor names its owner by threadId(), so that a virtual thread can be one.
 	ownerIsID   bool
 	mirrorKlass Address
+	// concurrent says that the collector moves objects while the program runs.
+	concurrent bool
 
 	// These are filled as they are needed, and are bounded by the number of threads.
 	byID        map[int64]Thread
 	stacks      []threadStack
 	fastLocked  map[Object]Thread
 	ownerFields map[Klass]Offset
+	classNames  map[Klass]string
+	begun       []Initialization
+	lines       *lineCache
 }
 
 type threadStack struct {
@@ -65,9 +75,10 @@ func (vm *VM) NewLocks(threads []Thread) (*Locks, error) {
 			EnteringMonitor: need.offset("JavaThread::_current_pending_monitor", "Thread::_current_pending_monitor"),
 			WaitingMonitor:  need.offset("JavaThread::_current_waiting_monitor", "Thread::_current_waiting_monitor"),
 		},
-		vm: vm, threads: threads, ownerFields: map[Klass]Offset{},
-		owner:     need.offset("ObjectMonitor::_owner"),
-		ownerIsID: owner.typeName == "int64_t", stackLocker: need.optional("ObjectMonitor::_stack_locker"),
+		vm: vm, threads: threads, ownerFields: map[Klass]Offset{}, classNames: map[Klass]string{},
+		concurrent: vm.Collector() == ZGC || vm.Collector() == Shenandoah,
+		owner:      need.offset("ObjectMonitor::_owner"),
+		ownerIsID:  owner.typeName == "int64_t", stackLocker: need.optional("ObjectMonitor::_stack_locker"),
 		lockStack: need.optional("JavaThread::_lock_stack"), mirrorKlass: need.optionalStatic("java_lang_Class::_klass_offset"),
 	}
 	if l.lockStack != absent {
@@ -77,8 +88,9 @@ func (vm *VM) NewLocks(threads []Thread) (*Locks, error) {
 }
 
 const (
-	unownedNow   = "it was free a moment later"
-	ownerUnknown = "no live thread matches the owner that the JVM recorded"
+	ownerUnlisted = "its owner has ended, or is a virtual thread that is not listed"
+	unownedNow    = "it was free a moment later"
+	ownerUnknown  = "no live thread matches the owner that the JVM recorded"
 )
 
 // Monitor reads a monitor's object and owner.
@@ -100,7 +112,7 @@ func (l *Locks) Monitor(monitor Monitor) (Lock, error) {
 			lock.Owner = l.threadAt(r.pointer(Address(monitor).Add(l.stackLocker)))
 		}
 	case l.ownerIsID:
-		lock.Owner, lock.Unowned = l.threadWithID(int64(owner)), "its owner is a virtual thread that is not mounted"
+		lock.Owner, lock.OwnerID, lock.Unowned = l.threadWithID(int64(owner)), int64(owner), ownerUnlisted
 	default:
 		lock.Owner = l.threadAt(owner)
 	}
@@ -115,8 +127,8 @@ func (l *Locks) Blocker(object Object, klass Klass) (Lock, error) {
 	if field := l.ownerField(klass); field != absent {
 		lock.Ownable, lock.Unowned = true, "it is free, or held in shared mode, which records no owner"
 		if owner := l.vm.reference(r, object, field); owner != 0 {
-			lock.Owner = l.threadWithID(r.i64(Address(owner).Add(l.vm.threads.javaID)))
-			lock.Unowned = "its owner has ended, or is a virtual thread that is not mounted"
+			lock.OwnerID = r.i64(Address(owner).Add(l.vm.threads.javaID))
+			lock.Owner, lock.Unowned = l.threadWithID(lock.OwnerID), ownerUnlisted
 		}
 	}
 	if l.vm.klassOf(r, object) != klass {
@@ -126,17 +138,37 @@ func (l *Locks) Blocker(object Object, klass Klass) (Lock, error) {
 }
 
 func (l *Locks) describe(r *reader, object Object) string {
-	class := l.vm.className(r, l.vm.klassOf(r, object))
-	if class != "java.lang.Class" {
-		return class
+	klass := l.vm.klassOf(r, object)
+	class, ok := l.classNames[klass]
+	if !ok {
+		if class = l.vm.className(r, klass); r.err == nil {
+			l.classNames[klass] = class
+		}
 	}
-	optional := l.vm.reader()
-	mirrored := optional.pointer(Address(object).Add(Offset(optional.i32(l.mirrorKlass))))
-	if name := l.vm.className(optional, Klass(mirrored)); optional.err == nil {
-		return class + " for " + name
+	if class == "java.lang.Class" {
+		if name := l.mirrored(object); name != "" {
+			return class + " for " + name
+		}
 	}
 	return class
 }
+
+// mirrored returns the name of the class that a java.lang.Class stands for, or "".
+func (l *Locks) mirrored(object Object) string {
+	r := l.vm.reader()
+	return l.vm.className(r, Klass(r.pointer(Address(object).Add(Offset(r.i32(l.mirrorKlass))))))
+}
+
+// frozenLines caches the frames of the chunks that are being read. They rest while their threads do.
+func (l *Locks) frozenLines() *lineCache {
+	if l.lines == nil {
+		l.lines = newLineCache(l.vm.memory)
+	}
+	return l.lines
+}
+
+// Ownable reports whether a park blocker of this class can have an owner.
+func (l *Locks) Ownable(klass Klass) bool { return l.ownerField(klass) != absent }
 
 // ownerField finds the field that an AbstractOwnableSynchronizer has.
 func (l *Locks) ownerField(klass Klass) Offset {
@@ -155,9 +187,7 @@ func (l *Locks) threadAt(address Address) Thread {
 	}
 	if l.stacks == nil {
 		for _, thread := range l.threads {
-			r, layout := l.vm.reader(), &l.vm.threads
-			high := r.pointer(Address(thread).Add(layout.StackBase))
-			l.stacks = append(l.stacks, threadStack{thread, high - r.pointer(Address(thread).Add(layout.StackSize)), high})
+			l.stacks = append(l.stacks, l.stackOf(thread))
 		}
 	}
 	for _, stack := range l.stacks {
@@ -166,6 +196,12 @@ func (l *Locks) threadAt(address Address) Thread {
 		}
 	}
 	return 0
+}
+
+func (l *Locks) stackOf(thread Thread) threadStack {
+	r, layout := l.vm.reader(), &l.vm.threads
+	high := r.pointer(Address(thread).Add(layout.StackBase))
+	return threadStack{thread, high - r.pointer(Address(thread).Add(layout.StackSize)), high}
 }
 
 func (l *Locks) threadWithID(id int64) Thread {
@@ -201,33 +237,4 @@ func (l *Locks) fastLocker(object Object) Thread {
 		}
 	}
 	return l.fastLocked[object]
-}
-
-// Parking is what a java.lang.Thread says of its own wait.
-type Parking struct {
-	// Status is in JVMTI's bits.
-	Status       uint32
-	Blocker      Object
-	BlockerClass Klass
-}
-
-// Parking reads a thread's objects through ZGC's forwarding tables, which the kernel's paths do not follow.
-func (l *Locks) Parking(thread Thread, layout *ThreadLayout) (Parking, error) {
-	r := l.vm.reader()
-	object := l.vm.threadObject(r, thread)
-	holder := object
-	if layout.JavaHolder != 0 {
-		holder = l.vm.reference(r, object, layout.JavaHolder)
-	}
-	if layout.VirtualObject != 0 {
-		object = l.vm.rootAt(r, r.pointer(Address(thread).Add(layout.VirtualObject)))
-	}
-	parking := Parking{Status: r.u32(Address(holder).Add(layout.JavaStatus)), Blocker: l.vm.reference(r, object, l.Layout.ParkBlocker)}
-	if parking.Blocker != 0 {
-		parking.BlockerClass = l.vm.klassOf(r, parking.Blocker)
-	}
-	if r.err != nil {
-		return Parking{}, r.err
-	}
-	return parking, nil
 }

@@ -25,7 +25,8 @@ type NMethod struct {
 // pcRecord is a PcDesc: where the scopes of the instruction that ends at an offset are.
 type pcRecord struct {
 	offset int32
-	scope  uint32
+	// objects is where those that escape analysis has removed are listed.
+	scope, objects uint32
 }
 
 // Scope is a Java frame. Method is nil if it could not be read.
@@ -92,7 +93,7 @@ func (n *NMethod) readDebugData(r *reader, vm *VM, header block) (metadata block
 	}
 	n.records = make([]pcRecord, 0, len(pcs)/recordSize)
 	for at := Offset(0); int(at+recordSize) <= len(pcs); at += recordSize {
-		if record := (pcRecord{offset: pcs.i32(at), scope: pcs.u32(at + 4)}); record.scope != 0 {
+		if record := (pcRecord{offset: pcs.i32(at), scope: pcs.u32(at + 4), objects: pcs.u32(at + 8)}); record.scope != 0 {
 			n.records = append(n.records, record)
 		}
 	}

@@ -70,8 +70,9 @@ func (vm *VM) readObjectLayout() error {
 }
 
 // rootAt reads a reference that is kept outside the heap, where it is never compressed.
-func (vm *VM) rootAt(r *reader, slot Address) Object {
-	reference := r.pointer(slot)
+func (vm *VM) rootAt(r *reader, slot Address) Object { return vm.decodeRoot(r, r.pointer(slot)) }
+
+func (vm *VM) decodeRoot(r *reader, reference Address) Object {
 	pointer := reference
 	if vm.objects.ColoredLowBits {
 		const firstRemappedBit = 12

@@ -79,6 +79,8 @@ type scopeRecord struct {
 	// method indexes the nmethod's metadata, from 1.
 	method uint32
 	bci    BCI
+	// monitors is where the list of those that it has entered starts, or 0.
+	monitors uint32
 }
 
 const maxInlineDepth = 512
@@ -92,10 +94,12 @@ func decodeScopes(data []byte, offset, excluded uint32) ([]scopeRecord, bool) {
 		}
 		s := stream{data: data[offset:], excluded: excluded}
 		offset = s.unsigned()
-		scopes = append(scopes, scopeRecord{method: s.unsigned(), bci: BCI(s.unsigned()) - 1})
-		if s.short {
+		scope := scopeRecord{method: s.unsigned(), bci: BCI(s.unsigned()) - 1}
+		// The lists of its locals and its operands come first.
+		if _, _, scope.monitors = s.unsigned(), s.unsigned(), s.unsigned(); s.short {
 			return nil, false
 		}
+		scopes = append(scopes, scope)
 	}
 	return scopes, true
 }

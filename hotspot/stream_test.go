@@ -98,8 +98,8 @@ func TestScopeChainsSurviveAStream(t *testing.T) {
 		var sender uint32
 		for range 1 + random.IntN(30) {
 			w.data = append(w.data, make([]byte, 1+random.IntN(300))...)
-			record, at := scopeRecord{method: anyWidth(random), bci: BCI(random.IntN(1<<16) - 1)}, uint32(len(w.data))
-			w.unsigned(sender, record.method, uint32(record.bci+1))
+			record, at := scopeRecord{method: anyWidth(random), bci: BCI(random.IntN(1<<16) - 1), monitors: anyWidth(random)}, uint32(len(w.data))
+			w.unsigned(sender, record.method, uint32(record.bci+1), anyWidth(random), anyWidth(random), record.monitors)
 			chain, sender = append([]scopeRecord{record}, chain...), at
 		}
 		scopes, ok := decodeScopes(w.data, sender, w.excluded)
@@ -109,9 +109,53 @@ func TestScopeChainsSurviveAStream(t *testing.T) {
 		require.False(t, ok, "a chain that is cut")
 
 		cycle := uint32(len(w.data))
-		w.unsigned(cycle, 1, 1)
+		w.unsigned(cycle, 1, 1, 0, 0, 0)
 		_, ok = decodeScopes(w.data, cycle, w.excluded)
 		require.False(t, ok, "a scope that is its own caller")
+	})
+}
+
+func TestMonitorsSurviveBothEncodings(t *testing.T) {
+	inBothEncodings(func(random *rand.Rand, w *writer) {
+		list := make([]scopeMonitor, 1+random.IntN(5))
+		w.unsigned(uint32(len(list)))
+		for i := range list {
+			kind, eliminated := []uint32{locationValue, constantValue, objectIDValue}[random.IntN(3)], byte(random.IntN(2))
+			list[i] = scopeMonitor{scopeValue{kind, anyWidth(random)}, eliminated == 1}
+			w.unsigned(anyWidth(random), kind, list[i].owner.argument)
+			w.data = append(w.data, eliminated)
+		}
+		require.Equal(t, list, w.stream().monitors())
+		w.data = w.data[:len(w.data)-1]
+		require.Empty(t, w.stream().monitors(), "a list that is cut")
+	})
+}
+
+func TestRemovedObjectsAreFoundAtAnyDepth(t *testing.T) {
+	inBothEncodings(func(random *rand.Rand, w *writer) {
+		want, hasRootFlag := map[uint32]uint32{}, random.IntN(2) == 0
+		var list func(depth int)
+		list = func(depth int) {
+			count := random.Uint32N(uint32(4 - depth))
+			for w.unsigned(count); count > 0; count-- {
+				if random.IntN(2) == 0 {
+					w.unsigned(longValue, anyWidth(random), anyWidth(random))
+					continue
+				}
+				id := uint32(len(want))
+				if w.unsigned(objectValue, id); hasRootFlag {
+					w.data = append(w.data, byte(random.IntN(2)))
+				}
+				want[id] = anyWidth(random)
+				w.unsigned(constantValue, want[id])
+				list(depth + 1)
+			}
+		}
+		list(0)
+		removed := removedObjects{stream: *w.stream(), classes: map[uint32]uint32{}}
+		removed.list(0)
+		require.Equal(t, want, removed.classes)
+		require.Empty(t, removed.data)
 	})
 }
 
@@ -155,6 +199,10 @@ func FuzzStreams(f *testing.F) {
 		require.LessOrEqual(t, len(w.stream().lineTable()), min(len(data), maxLineEntries))
 		require.LessOrEqual(t, len(w.stream().fieldStream(0b10101)), len(data)/5)
 		require.LessOrEqual(t, len(decodeFieldArray(data)), len(data)/12)
+		require.LessOrEqual(t, len(w.stream().monitors()), len(data)/4)
+		removed := removedObjects{stream: *w.stream(), hasProperties: offset%2 == 0, classes: map[uint32]uint32{}}
+		removed.list(0)
+		require.LessOrEqual(t, len(removed.classes), len(data)/4)
 		scopes, _ := decodeScopes(data, offset, w.excluded)
 		require.LessOrEqual(t, len(scopes), min(len(data), maxInlineDepth))
 	})

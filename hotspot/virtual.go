@@ -129,12 +129,29 @@ func (vm *VM) subclassNamed(class Klass, name string) Klass {
 
 // Reread reads a listed thread again. It fails if a GC has moved the thread since.
 func (v *VirtualThreads) Reread(earlier VirtualThread) (VirtualThread, error) {
-	r := v.vm.reader()
+	return v.reread(v.vm.reader(), earlier)
+}
+
+func (v *VirtualThreads) reread(r *reader, earlier VirtualThread) (VirtualThread, error) {
 	thread := v.read(r, v.current(r, earlier.Object))
 	if thread.ID != earlier.ID {
 		r.fail("virtual thread %d moved", earlier.ID)
 	}
 	return thread, r.err
+}
+
+// Update brings listed threads up to date, in place. It returns the indexes of those that a GC has moved since.
+func (v *VirtualThreads) Update(threads []VirtualThread) (moved []int) {
+	lines := newLineCache(v.vm.memory)
+	defer lines.release()
+	for i, earlier := range threads {
+		if now, err := v.reread(&reader{memory: lines}, earlier); err == nil {
+			threads[i] = now
+		} else {
+			moved = append(moved, i)
+		}
+	}
+	return moved
 }
 
 func (v *VirtualThreads) read(r *reader, object Object) VirtualThread {
@@ -210,4 +227,19 @@ func (v *VirtualThreads) field(r *reader, object Object, names ...string) Object
 		return 0
 	}
 	return v.load(r, object, v.fieldsOf(r, v.vm.klassOf(r, object)).offset(names...))
+}
+
+// Names returns the threads' names. One that has none, or that a GC has moved, gives "".
+func (v *VirtualThreads) Names(threads []VirtualThread) []string {
+	lines := newLineCache(v.vm.memory)
+	defer lines.release()
+	names := make([]string, len(threads))
+	for i, thread := range threads {
+		r := &reader{memory: lines}
+		name := v.vm.stringText(r, v.load(r, thread.Object, v.vm.threads.name))
+		if r.i64(Address(thread.Object).Add(v.vm.threads.javaID)) == thread.ID {
+			names[i] = name
+		}
+	}
+	return names
 }

@@ -32,7 +32,7 @@ test: test-tools build test-unit
 	$(MAKE) test-newest
 
 # One short test of each signal, as PACKAGE:TESTS. One that matches no test fails.
-SIGNAL_TESTS := testbed/stacks:TestAccuracy$$/Sql testbed/events:TestEveryEventOnEveryJDK testbed/cli:TestStackAgreesWithJstack \
+SIGNAL_TESTS := testbed/stacks:TestAccuracy$$/Sql testbed/events:TestEveryEventOnEveryJDK testbed/cli:TestStackAgreesWithJstack testbed/cli:CyclesOfEveryKind \
 	testbed/profiles:TestKnownAllocDividesItsBytes testbed/profiles:TestLockShowsContention testbed/profiles:TestWallAddsUpToElapsedTime \
 	internal/signal/metrics:TestAgreesWithMXBeans/jdk/UseG1GC$$ internal/signal/heap:TestEqualsJcmdAfterAFullGC/UseG1GC/[+]UseCompressedOops \
 	internal/signal/heap:TestKnownLeaks/UseZGC
@@ -57,6 +57,7 @@ accuracy: test-tools
 	cd testbed/stacks && JVMTAP_JDKS="$${JVMTAP_JDKS:-8 11 17 21 25 $(LATER_JDKS)}" $(ROOT_TEST) -timeout 1h -run 'TestAccuracy|TestRunningThreads|TestHardFrames|TestVirtualRequests|TestMovingChunks' -args -full
 	cd testbed/links && $(ROOT_TEST) -timeout 1h -v -run OwnRequestsIDs -args -full
 	JVMTAP_JDKS="$${JVMTAP_JDKS:-8 11 17 21 25 $(LATER_JDKS)}" $(ROOT_TEST) -timeout 1h ./testbed/memory -args -full
+	cd testbed/cli && $(ROOT_TEST) -timeout 1h -run NeverSaidToHang -args -full
 	scripts/install apps
 	cd testbed/discovery && $(ROOT_TEST) -run TestNamesAreTheAgents -args -agents
 	cd testbed/apps && $(ROOT_TEST) -timeout 2h -args -full

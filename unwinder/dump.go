@@ -2,7 +2,10 @@ package unwinder
 
 import (
 	"errors"
+	"io"
 	"time"
+
+	"github.com/jvmtap/jvmtap/hotspot"
 )
 
 // DumpOptions say what each thread of a dump reports.
@@ -20,6 +23,11 @@ type DumpedThread struct {
 	// Age is the time since the thread started, and CPU how much of that it ran.
 	Age, CPU time.Duration
 	Nice     int
+	// Places has one entry for each frame. Stack reads the thread's stack as it was.
+	Places []Place
+	Stack  io.ReaderAt
+	// Registers are in the order of their numbers in x86 code.
+	Registers []hotspot.Address
 }
 
 // Dump reads each thread of the JVM once, without stopping or waking any. Threads off the CPU are read by the
@@ -36,11 +44,17 @@ func (t *Target) Dump(options DumpOptions, answer func(DumpedThread), done func(
 	if err := t.Update(); err != nil {
 		return err
 	}
+	contents := map[hotspot.TID]frameContents{}
 	drain := func() error {
 		return u.Drain(func(record Record) {
-			if e := record.Event; record.Key.Purpose == ForDump && record.Key.Target == t.ID() {
+			own := contents[record.Key.TID]
+			if record.piece != nil {
+				own.add(record.piece)
+				contents[record.Key.TID] = own
+			} else if e := record.Event; record.Key.Purpose == ForDump && record.Key.Target == t.ID() {
+				delete(contents, record.Key.TID)
 				answer(DumpedThread{
-					Record: record, Arguments: e.Arguments,
+					Record: record, Arguments: e.Arguments, Places: own.places, Stack: own.stack, Registers: own.registers,
 					Age: e.End.Sub(e.Begin), CPU: time.Duration(e.BeginArguments[0]), Nice: int(e.BeginArguments[1]),
 				})
 			}

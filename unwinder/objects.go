@@ -57,11 +57,15 @@ func newBlueprint(options Options, multi bool) (*blueprint, error) {
 	}
 	const spareSlots = 6
 	b.Scratch.MaxEntries = uint32(cpus + spareSlots)
-	b.Scratch.ValueSize += uint32(options.MaxDepth+1) * uint32(unsafe.Sizeof(Frame{}))
+	slots := options.MaxDepth + 1
+	if options.Dumps {
+		slots += 1 + slots
+	}
+	b.Scratch.ValueSize += uint32(slots) * uint32(unsafe.Sizeof(Frame{}))
 	return b, errors.Join(
 		b.MaxDepth.Set(uint32(options.MaxDepth)), b.ScratchSlots.Set(b.Scratch.MaxEntries),
 		b.SendOnce.Set(options.SendOnce), b.SendFaults.Set(options.Faults), b.SendTimes.Set(options.Times), b.SpanLinks.Set(options.Spans),
-		b.Replaying.Set(options.replay),
+		b.Dumping.Set(options.Dumps), b.Replaying.Set(options.replay),
 		b.Capturing.Set(options.Capture != nil), b.CapturingAll.Set(options.Capture != nil && options.Capture.All))
 }
 

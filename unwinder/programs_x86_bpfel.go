@@ -415,6 +415,19 @@ type bpfPendingKey struct {
 	Tid  uint32
 }
 
+type bpfPieceFormat uint32
+
+const (
+	bpfPieceFormatPIECE_SIZE bpfPieceFormat = 1024
+)
+
+type bpfPieceHeader struct {
+	_       structs.HostLayout
+	Type    bpfRecordType
+	Tid     uint32
+	Address uint64
+}
+
 type bpfPurpose uint8
 
 const (
@@ -434,8 +447,11 @@ const (
 	bpfRecordTypeRECORD_THREAD        bpfRecordType = 2
 	bpfRecordTypeRECORD_SAMPLE        bpfRecordType = 3
 	bpfRecordTypeRECORD_FAULT         bpfRecordType = 4
-	bpfRecordTypeRECORD_CAPTURED_PAGE bpfRecordType = 5
-	bpfRecordTypeRECORD_CAPTURED_WALK bpfRecordType = 6
+	bpfRecordTypeRECORD_PLACES        bpfRecordType = 5
+	bpfRecordTypeRECORD_PIECE         bpfRecordType = 6
+	bpfRecordTypeRECORD_REGISTERS     bpfRecordType = 7
+	bpfRecordTypeRECORD_CAPTURED_PAGE bpfRecordType = 8
+	bpfRecordTypeRECORD_CAPTURED_WALK bpfRecordType = 9
 )
 
 type bpfReplayedPage struct {
@@ -660,6 +676,7 @@ const (
 	bpfVarDumpJvm           = "dump_jvm"
 	bpfVarDumpNative        = "dump_native"
 	bpfVarDumpSerial        = "dump_serial"
+	bpfVarDumping           = "dumping"
 	bpfVarGeneration        = "generation"
 	bpfVarLastPass          = "last_pass"
 	bpfVarLastUrgent        = "last_urgent"
@@ -763,6 +780,7 @@ type bpfVariableSpecs struct {
 	DumpJvm        *ebpf.VariableSpec `ebpf:"dump_jvm"`
 	DumpNative     *ebpf.VariableSpec `ebpf:"dump_native"`
 	DumpSerial     *ebpf.VariableSpec `ebpf:"dump_serial"`
+	Dumping        *ebpf.VariableSpec `ebpf:"dumping"`
 	Generation     *ebpf.VariableSpec `ebpf:"generation"`
 	LastPass       *ebpf.VariableSpec `ebpf:"last_pass"`
 	LastUrgent     *ebpf.VariableSpec `ebpf:"last_urgent"`
@@ -854,6 +872,7 @@ type bpfVariables struct {
 	DumpJvm        *ebpf.Variable `ebpf:"dump_jvm"`
 	DumpNative     *ebpf.Variable `ebpf:"dump_native"`
 	DumpSerial     *ebpf.Variable `ebpf:"dump_serial"`
+	Dumping        *ebpf.Variable `ebpf:"dumping"`
 	Generation     *ebpf.Variable `ebpf:"generation"`
 	LastPass       *ebpf.Variable `ebpf:"last_pass"`
 	LastUrgent     *ebpf.Variable `ebpf:"last_urgent"`

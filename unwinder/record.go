@@ -134,6 +134,8 @@ type Record struct {
 	Fault hotspot.Address
 	// Event is set if the purpose is ForEvent or ForDump.
 	Event *Event
+
+	piece *piece
 }
 
 // Value is what a Path gave.
@@ -163,7 +165,7 @@ func monotonic() time.Duration {
 }
 
 // header returns the start of a record that one of our programs wrote, and what follows it.
-func header[T bpfStackHeader | bpfEventHeader | bpfFault | bpfCapturedPage](raw []byte) (*T, []byte) {
+func header[T bpfStackHeader | bpfEventHeader | bpfFault | bpfPieceHeader | bpfCapturedPage](raw []byte) (*T, []byte) {
 	h := (*T)(unsafe.Pointer(&raw[0]))
 	return h, raw[unsafe.Sizeof(*h):]
 }
@@ -175,6 +177,8 @@ func parseRecord(raw []byte, boot time.Time) Record {
 	case bpfRecordTypeRECORD_FAULT:
 		fault, _ := header[bpfFault](raw)
 		return Record{Key: Key{Target: TargetID(fault.Jvm)}, Fault: hotspot.Address(fault.Address)}
+	case bpfRecordTypeRECORD_PLACES, bpfRecordTypeRECORD_PIECE, bpfRecordTypeRECORD_REGISTERS:
+		return parsePiece(raw)
 	case bpfRecordTypeRECORD_THREAD:
 		record.ThreadOnly = true
 	case bpfRecordTypeRECORD_EVENT:

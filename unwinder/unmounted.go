@@ -51,6 +51,11 @@ func (w *unmountedWalker) close() error { return errors.Join(w.iterator.Close(),
 // It needs Options.Dumps or Options.Unmounted, and an Update. Unlike the Target's other methods it may be called
 // from any goroutine, and it does not use Drain.
 func (t *Target) WalkUnmounted(threads []UnmountedThread, each func(index int, frames []Frame)) error {
+	return t.PlaceUnmounted(threads, func(index int, frames []Frame, _ []Place) { each(index, frames) })
+}
+
+// PlaceUnmounted is WalkUnmounted with the place of each frame, which needs Options.Dumps.
+func (t *Target) PlaceUnmounted(threads []UnmountedThread, each func(index int, frames []Frame, places []Place)) error {
 	if !t.hasChunks {
 		return fmt.Errorf("%w: its virtual threads' frames cannot be found", hotspot.ErrUnsupported)
 	}
@@ -59,16 +64,21 @@ func (t *Target) WalkUnmounted(threads []UnmountedThread, each func(index int, f
 		if err != nil {
 			return fmt.Errorf("walk unmounted virtual threads: %w", err)
 		}
-		for _, frames := range stacks {
-			each(done, frames)
+		for _, stack := range stacks {
+			each(done, stack.frames, stack.places)
 			done++
 		}
 	}
 	return nil
 }
 
+type unmountedStack struct {
+	frames []Frame
+	places []Place
+}
+
 // walk returns the stacks of as many threads as fit the batch and the ring, and at least one.
-func (w *unmountedWalker) walk(target TargetID, threads []UnmountedThread) (stacks [][]Frame, err error) {
+func (w *unmountedWalker) walk(target TargetID, threads []UnmountedThread) (stacks []unmountedStack, err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.batch.Count = uint32(min(len(threads), len(w.batch.Threads)))
@@ -80,12 +90,18 @@ func (w *unmountedWalker) walk(target TargetID, threads []UnmountedThread) (stac
 		return nil, err
 	}
 	err = runPass(w.iterator)
+	var places []Place
 	for w.stacks.AvailableBytes() > 0 {
-		record, readErr := w.stacks.Read()
-		if readErr == nil {
-			stacks = append(stacks, parseRecord(record.RawSample, time.Time{}).Frames)
-		} else if !errors.Is(readErr, os.ErrDeadlineExceeded) {
+		raw, readErr := w.stacks.Read()
+		if errors.Is(readErr, os.ErrDeadlineExceeded) {
+			continue
+		} else if readErr != nil {
 			return nil, readErr
+		}
+		if record := parseRecord(raw.RawSample, time.Time{}); record.piece != nil {
+			places = arrayOf[Place](record.piece)
+		} else {
+			stacks = append(stacks, unmountedStack{record.Frames, places})
 		}
 	}
 	if err == nil && len(stacks) == 0 {

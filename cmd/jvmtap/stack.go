@@ -11,6 +11,9 @@ import (
 	"github.com/jvmtap/jvmtap/internal/signal/dump"
 )
 
+// stackMemory is where a dump starts to collect its garbage early.
+const stackMemory = 128 << 20
+
 func stackCommand() *cobra.Command {
 	var options dump.Options
 	var format dump.Format
@@ -19,11 +22,12 @@ func stackCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "stack [JVM]",
 		Short: "Print a thread dump in jstack's format, without a safepoint",
-		Long: `Print every thread's stack and state, the lock that it waits for, that lock's owner, and any deadlock.
+		Long: `Print every thread's stack and state, the monitors that it holds, the lock that it waits for and that lock's
+owner. Deadlocks are found among platform threads, virtual threads and class initialisers.
 
 The JVM is not paused and need not respond: it may be stopped, refuse to be attached to, or be stuck on
 its way to a safepoint.`,
-		Example: "  sudo jvmtap stack 4242\n  sudo jvmtap stack checkout --thread '^http-' --depth 20\n  sudo jvmtap stack --native",
+		Example: "  sudo jvmtap stack 4242\n  sudo jvmtap stack checkout --thread '^http-' --depth 20\n  sudo jvmtap stack --virtual",
 		Args:    cobra.MaximumNArgs(1), ValidArgsFunction: completeJVM,
 		RunE: func(command *cobra.Command, args []string) (err error) {
 			if format.Threads, err = regexp.Compile(threads); err != nil {
@@ -37,8 +41,9 @@ its way to a safepoint.`,
 				return err
 			}
 			defer process.Close()
-			// A dump is over in a moment, and keeps nearly all that it allocates.
+			// A dump of platform threads is over in a moment, and keeps nearly all that it allocates.
 			debug.SetGCPercent(400)
+			debug.SetMemoryLimit(stackMemory)
 			options.StartPatience, options.DebugDirs = startPatience, debugDirs
 			threads, err := dump.Take(command.Context(), process, options)
 			if err != nil {
@@ -53,6 +58,7 @@ its way to a safepoint.`,
 	flags := command.Flags()
 	flags.IntVar(&options.MaxDepth, "depth", defaultDepth, "the most frames of each thread")
 	flags.BoolVar(&options.NativeFrames, "native", false, "add native frames, and the stacks of the JVM's own threads")
+	flags.BoolVar(&options.Virtual, "virtual", false, "add the virtual threads that are not mounted, grouped by their stacks")
 	flags.BoolVar(&format.Signatures, "signatures", false, "add each method's descriptor")
 	flags.StringVar(&threads, "thread", "", "print only the threads whose names match this `regexp`")
 	flags.BoolVar(&asJSON, "json", false, "print JSON")

@@ -75,7 +75,7 @@ func traceCommand() *cobra.Command {
 
 func eventNames() []string {
 	var names []string
-	for _, name := range events.Names() {
+	for _, name := range engine.EventNames() {
 		names = append(names, string(name))
 	}
 	return names
@@ -95,12 +95,15 @@ type offeredEvent struct {
 }
 
 func (f *traceFlags) listEvents(jvm *observed.JVM) error {
-	available := events.Available(jvm)
 	var offered []offeredEvent
-	for _, event := range available.Events {
-		offered = append(offered, offeredEvent{string(event.Name), event.Source, event.Missing})
+	for _, finding := range engine.CheckEvents(jvm) {
+		event := offeredEvent{Name: finding.Name, Source: finding.From}
+		if finding.Missing != nil {
+			event.Missing = finding.Missing.Error()
+		}
+		offered = append(offered, event)
 	}
-	for _, probe := range available.USDT {
+	for _, probe := range events.Available(jvm).USDT {
 		event := offeredEvent{Name: probe, Source: "USDT"}
 		if err := events.CheckProbe(jvm, probe); err != nil {
 			event = offeredEvent{Name: probe, Missing: err.Error()}
@@ -123,12 +126,12 @@ func (f *traceFlags) engineOptions(jvm *observed.JVM, names []string) (engine.Op
 		Interval: 100 * time.Millisecond, MaxDepth: defaultDepth, ProbeBudget: float64(f.budget) / 100,
 		Spans: true, Logs: true, SpanLinks: true, Resident: true, Events: map[model.EventName]model.EventOptions{}, USDTStack: f.Stack,
 	}
-	for _, event := range events.Available(jvm).Events {
-		if !slices.Contains(names, string(event.Name)) {
+	for _, event := range engine.CheckEvents(jvm) {
+		if !slices.Contains(names, event.Name) {
 			continue
 		}
-		if options.Events[event.Name] = f.EventOptions; event.Missing != "" {
-			return options, fmt.Errorf("this JVM cannot give %s: %s", event.Name, event.Missing)
+		if options.Events[model.EventName(event.Name)] = f.EventOptions; event.Missing != nil {
+			return options, fmt.Errorf("this JVM cannot give %s: %w", event.Name, event.Missing)
 		}
 	}
 	for _, name := range names {

@@ -1,6 +1,12 @@
 groups:
   - name: jvm
     rules:
+      - alert: JVMDeadlocked
+        expr: jvm_thread_deadlocked > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.job }} hangs on {{ $value }} of its threads"
+          description: Its jvm.deadlock log record has the threads, their stacks and the locks.
       - alert: JVMPausedOften
         expr: rate(jvm_safepoint_time_seconds_total[5m]) > 0.1
         for: 10m

@@ -1,6 +1,10 @@
 package engine
 
 import (
+	"slices"
+
+	"github.com/jvmtap/jvmtap/internal/jvm/observed"
+	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/internal/signal"
 	"github.com/jvmtap/jvmtap/internal/signal/alloc"
 	"github.com/jvmtap/jvmtap/internal/signal/cpu"
@@ -28,6 +32,26 @@ var Signals = []signal.Signal{
 	memory.Signal,
 	links.Signal,
 	events.Signal,
+}
+
+// EventNames lists every event, whether or not a given JVM has it.
+func EventNames() (names []model.EventName) {
+	for _, s := range Signals {
+		names = append(names, s.Events...)
+	}
+	return names
+}
+
+// CheckEvents says which events a JVM can give.
+func CheckEvents(jvm *observed.JVM) (findings []signal.Finding) {
+	for _, s := range Signals {
+		if len(s.Events) > 0 {
+			findings = append(findings, slices.DeleteFunc(s.Check(jvm), func(f signal.Finding) bool {
+				return !slices.Contains(s.Events, model.EventName(f.Name))
+			})...)
+		}
+	}
+	return findings
 }
 
 func kernelOptions(options *Options) unwinder.Options {

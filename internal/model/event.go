@@ -72,6 +72,7 @@ const (
 	Yield          EventName = "yield"
 	Unpark         EventName = "unpark"
 	Notify         EventName = "notify"
+	Deadlock       EventName = "deadlock"
 )
 
 // EventOptions tune an enabled event.

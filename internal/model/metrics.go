@@ -11,6 +11,8 @@ type Metrics struct {
 	Heap []ClassUsage
 	// Resident explains the process's resident size.
 	Resident *ResidentMemory
+	// Deadlocked counts the threads that the JVM hangs on.
+	Deadlocked *int64
 
 	Pools   []MemoryPool
 	Buffers []BufferPool

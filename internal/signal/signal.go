@@ -18,6 +18,8 @@ import (
 // do nothing unless the options ask for the signal.
 type Signal struct {
 	Name string
+	// Events are the keys of Options.Events that it serves. Its Check has a finding for each.
+	Events []model.EventName
 	// Load adds what the signal needs of the kernel, before the BPF programs are loaded.
 	Load func(*Options, *unwinder.Options)
 	// Run does work for all JVMs at once, on a goroutine of its own, until ctx ends. It may fail many times.

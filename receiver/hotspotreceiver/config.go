@@ -120,6 +120,7 @@ type EventsConfig struct {
 	Yield          EventConfig `mapstructure:"yield"`
 	Unpark         EventConfig `mapstructure:"unpark"`
 	Notify         EventConfig `mapstructure:"notify"`
+	Deadlock       EventConfig `mapstructure:"deadlock"`
 }
 
 // byName relies on each field's key being its event's name.
@@ -171,6 +172,7 @@ func createDefaultConfig() component.Config {
 		},
 		Events: EventsConfig{
 			GC:          EventConfig{Enabled: true},
+			Deadlock:    EventConfig{Enabled: true, Threshold: 5 * time.Second},
 			Safepoint:   EventConfig{Enabled: true},
 			VMOperation: EventConfig{Enabled: true},
 			ClassInit:   EventConfig{Enabled: true, Threshold: noticeable},

@@ -19,7 +19,6 @@ import (
 
 	"github.com/jvmtap/jvmtap/internal/engine"
 	"github.com/jvmtap/jvmtap/internal/model"
-	"github.com/jvmtap/jvmtap/internal/signal/events"
 )
 
 func parse(t *testing.T, text string) (*Config, error) {
@@ -77,8 +76,8 @@ func TestDefaults(t *testing.T) {
 }
 
 func TestEveryEventKeyReachesItsEvent(t *testing.T) {
-	require.Len(t, (&EventsConfig{}).byName(), len(events.Names()))
-	for _, name := range events.Names() {
+	require.Len(t, (&EventsConfig{}).byName(), len(engine.EventNames()))
+	for _, name := range engine.EventNames() {
 		options := optionsOf(t, "events: {"+string(name)+": {enabled: true, threshold: 7ms, stack: true}}", allSignals...)
 		assert.Equal(t, model.EventOptions{Threshold: 7 * time.Millisecond, Stack: true}, options.Events[name], name)
 	}

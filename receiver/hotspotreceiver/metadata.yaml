@@ -324,6 +324,12 @@ metrics:
     unit: "{thread}"
     sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
     attributes: [jvm.thread.daemon, jvm.thread.state]
+  jvm.thread.deadlocked:
+    enabled: true
+    description: Threads in a cycle of waits, or pinned on every carrier while others queue, and one more if a safepoint is overdue. Needs the deadlock event.
+    stability: development
+    unit: "{thread}"
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
 
 telemetry:
   metrics:

@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -52,14 +54,46 @@ func BenchmarkStackVersusJstack(b *testing.B) {
 			}
 		}
 	}
-	median := func(times []time.Duration) float64 {
-		slices.Sort(times)
-		return times[len(times)/2].Seconds() * 1000
-	}
-	require.Positive(b, median(pauses["jstack"]), "the log must show the pauses that there are")
+	require.Positive(b, medianMilliseconds(pauses["jstack"]), "the log must show the pauses that there are")
 	for name := range commands {
-		b.ReportMetric(median(walls[name]), name+"-ms")
-		b.ReportMetric(median(pauses[name]), name+"-pause-ms")
+		b.ReportMetric(medianMilliseconds(walls[name]), name+"-ms")
+		b.ReportMetric(medianMilliseconds(pauses[name]), name+"-pause-ms")
 	}
-	b.ReportMetric(median(walls["jvmtap"])/median(walls["jstack"]), "jvmtap/jstack")
+	b.ReportMetric(medianMilliseconds(walls["jvmtap"])/medianMilliseconds(walls["jstack"]), "jvmtap/jstack")
+}
+
+// BenchmarkStackOfVirtualThreads reports the median wall time and the peak resident memory of a dump of 100,000
+// virtual threads that are 30 frames deep.
+func BenchmarkStackOfVirtualThreads(b *testing.B) {
+	const threads, rounds = 100_000, 3
+	jvmtest.RequireRoot(b)
+	jvmtap := jvmtest.BuildCommand(b, b.TempDir(), "bench")
+	jvm := jvmtest.Start(b, jvmtest.Version(b, 25), jvmtest.Hangs("crowd "+strconv.Itoa(threads), "-Xmx1g"))
+	for b.Loop() {
+		for name, run := range map[string]struct{ flags, proof string }{
+			"plain": {"", "Unmounted virtual threads: 100004."},
+			"text":  {"--virtual", "100000 virtual threads have this stack"},
+			"json":  {"--virtual --json", `"request-99999"`},
+		} {
+			var walls, cpus []time.Duration
+			var peak int64
+			for range rounds {
+				command, started := exec.Command(jvmtap, append([]string{"stack", strconv.Itoa(jvm.PID)}, strings.Fields(run.flags)...)...), time.Now()
+				output, err := command.Output()
+				require.NoError(b, err)
+				walls, cpus = append(walls, time.Since(started)), append(cpus, command.ProcessState.UserTime()+command.ProcessState.SystemTime())
+				require.True(b, bytes.Contains(output, []byte(run.proof)), name)
+				usage, _ := command.ProcessState.SysUsage().(*syscall.Rusage)
+				peak = max(peak, usage.Maxrss)
+			}
+			b.ReportMetric(medianMilliseconds(walls), name+"-ms")
+			b.ReportMetric(medianMilliseconds(cpus), name+"-cpu-ms")
+			b.ReportMetric(float64(peak)/1024, name+"-MiB")
+		}
+	}
+}
+
+func medianMilliseconds(times []time.Duration) float64 {
+	slices.Sort(times)
+	return times[len(times)/2].Seconds() * 1000
 }

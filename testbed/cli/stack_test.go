@@ -17,8 +17,8 @@ import (
 // dumpedThread is a thread as an analyser reads it, from either tool's text.
 type dumpedThread struct {
 	header string
-	// lines are the state, the frames and the wait. locked are the monitors that it holds.
-	lines, locked []string
+	// lines are the state, the frames, the wait and the monitors.
+	lines []string
 }
 
 var (
@@ -31,16 +31,18 @@ var (
 func parseDump(text string) map[string]*dumpedThread {
 	threads := map[string]*dumpedThread{}
 	var current *dumpedThread
-	for line := range strings.SplitSeq(text, "\n") {
+	// JDK 8 and 11 forget to end the line of an object that was removed.
+	for line := range strings.SplitSeq(strings.ReplaceAll(text, ")\t", ")\n\t"), "\n") {
 		if header := threadHeader.FindStringSubmatch(line); header != nil {
 			current = &dumpedThread{header: strings.Join(header[2:], " ")}
 			threads[header[1]] = current
 		} else if line = strings.TrimSpace(line); line == "" {
 			current = nil
-		} else if current != nil && (strings.HasPrefix(line, "- locked") || strings.HasPrefix(line, "- waiting to re-lock") && len(current.lines) > 2) {
-			// JDK 11 words a monitor that an outer frame entered, and Object.wait released, as a wait.
-			current.locked = append(current.locked, line)
 		} else if current != nil {
+			// JDK 11 words a monitor that an outer frame entered, and Object.wait released, as a wait.
+			if len(current.lines) > 2 {
+				line = strings.Replace(line, "- waiting to re-lock in wait()", "- locked", 1)
+			}
 			current.lines = append(current.lines, lambdaSuffix.ReplaceAllString(modulePrefix.ReplaceAllString(line, "("), "$$$$Lambda."))
 		}
 	}
@@ -64,20 +66,26 @@ func requireOwners(t *testing.T, dump string) {
 		"held by \"monitor-a\"\n    wanted by \"monitor-b\", \"bystander\"\n",
 		"held by \"lock-b\"\n    wanted by \"lock-a\"\n",
 		"owner unknown: it is free, or held in shared mode, which records no owner\n    wanted by \"writer\"\n",
-		"owner unknown: its owner has ended, or is a virtual thread that is not mounted\n    wanted by \"orphan\"\n",
+		"owner unknown: its owner has ended, or is a virtual thread that is not listed\n    wanted by \"orphan\"\n",
 		"\nFound 2 deadlocks.\n",
 	} {
 		require.Contains(t, dump, want)
 	}
 }
 
+func jstack(t *testing.T, jvm *jvmtest.JVM) string {
+	t.Helper()
+	output, err := exec.Command(jvm.JDK.Tool("jstack"), "-J-XX:TieredStopAtLevel=1", "-J-Dsun.tools.attach.attachTimeout=120000", pidOf(jvm)).Output()
+	require.NoError(t, err)
+	return string(output)
+}
+
 func TestStackAgreesWithJstack(t *testing.T) {
 	jvmtest.Each(t, func(t *testing.T, jdk jvmtest.JDK) {
 		jvm := stuck(t, jdk, "locks")
 		ourText := jvmtap(t, "stack", pidOf(jvm))
-		output, err := exec.Command(jdk.Tool("jstack"), "-J-XX:TieredStopAtLevel=1", "-J-Dsun.tools.attach.attachTimeout=120000", pidOf(jvm)).Output()
-		require.NoError(t, err)
-		ours, theirs := parseDump(ourText), parseDump(string(output))
+		output := jstack(t, jvm)
+		ours, theirs := parseDump(ourText), parseDump(output)
 		for _, name := range []string{
 			"Finalizer", "sleeper", "blocked", "blocked on class", "waiter", "timed waiter", "notified", "notifier", "latched",
 			"writer", "orphan", "monitor-a", "monitor-b", "lock-a", "lock-b", "bystander",
@@ -95,11 +103,10 @@ func TestStackAgreesWithJstack(t *testing.T) {
 			}
 			assert.Equal(t, theirs[name].header, ours[name].header, name)
 			assert.Equal(t, theirs[name].lines, ours[name].lines, name)
-			assert.Subset(t, theirs[name].locked, ours[name].locked, name)
 		}
-		assert.Len(t, ours["sleeper"].locked, 2)
+		assert.Equal(t, 2, strings.Count(strings.Join(ours["sleeper"].lines, "\n"), "- locked"))
 		// jstack lists a bystander that leads into a cycle, if it happens to start there.
-		theirEdges := slices.DeleteFunc(deadlockEdges(string(output)), func(edge string) bool { return strings.HasPrefix(edge, "bystander") })
+		theirEdges := slices.DeleteFunc(deadlockEdges(output), func(edge string) bool { return strings.HasPrefix(edge, "bystander") })
 		assert.Len(t, theirEdges, 4)
 		assert.ElementsMatch(t, theirEdges, deadlockEdges(ourText))
 		requireOwners(t, ourText)
@@ -126,7 +133,7 @@ func TestStackFindsOwnersUnderEachLockingScheme(t *testing.T) {
 func TestStackNamesTheCarrierOfAVirtualOwner(t *testing.T) {
 	for _, jdk := range jvmtest.Since(t, 21) {
 		dump := jvmtap(t, "stack", pidOf(stuck(t, jdk, "virtual")))
-		assert.Contains(t, dump, "(a Stuck$Ledger)\n    held by \"ForkJoinPool-1-worker-1\"\n")
+		assert.Contains(t, dump, "(a Stuck$Ledger)\n    held by \"ForkJoinPool-1-worker-1\", carrying \"")
 		assert.Regexp(t, `Carrying virtual thread #\d+ .*\n\tat Stuck.lambda\$virtual`, dump)
 	}
 }
@@ -187,10 +194,16 @@ func TestStackDuringALeafCall(t *testing.T) {
 	requireWholeStack(t, jvm, "work", "Stuck.readClock(")
 }
 
+// neverPolling starts a JVM that cannot reach the safepoint that a "g" asks for.
+func neverPolling(t *testing.T, version int) *jvmtest.JVM {
+	t.Helper()
+	return stuck(t, jvmtest.Version(t, version), "safepoint", "-XX:+UseSerialGC", "-Xcomp", "-XX:-TieredCompilation",
+		"-XX:-UseCountedLoopSafepoints", "-XX:CompileCommand=quiet", "-XX:CompileCommand=compileonly,Stuck::countedLoops")
+}
+
 func TestStackNamesTheThreadThatHoldsUpASafepoint(t *testing.T) {
 	for _, version := range []int{8, 25} {
-		jvm := stuck(t, jvmtest.Version(t, version), "safepoint", "-XX:+UseSerialGC", "-Xcomp", "-XX:-TieredCompilation",
-			"-XX:-UseCountedLoopSafepoints", "-XX:CompileCommand=quiet", "-XX:CompileCommand=compileonly,Stuck::countedLoops")
+		jvm := neverPolling(t, version)
 		require.NotContains(t, jvmtap(t, "stack", pidOf(jvm)), "held up by")
 		jvm.Send("g")
 		jvmtest.Until(t, "the safepoint to begin", func() bool {
@@ -205,7 +218,7 @@ func TestStackOptions(t *testing.T) {
 	jvm := stuck(t, jvmtest.Default(t), "locks")
 	threads := parseDump(jvmtap(t, "stack", "Stuck", "--thread", "^sleeper$", "--depth", "3", "--signatures"))
 	require.Len(t, threads, 1)
-	require.Len(t, threads["sleeper"].lines, 5)
+	require.Len(t, threads["sleeper"].lines, 7, "the two monitors that others want follow the last frame")
 	assert.Regexp(t, `^at (Stuck.forever\(\)V\(Stuck|java.lang.Thread.sleep\(J\)V\(Thread).java:\d+\)$`, threads["sleeper"].lines[3])
 	assert.Equal(t, "at [truncated]", threads["sleeper"].lines[4])
 

@@ -51,10 +51,10 @@ int on_timer(struct bpf_perf_event_data *context) {
     if (task->flags & PF_EXITING)
         walk->pc = 0;
     walk_stack(&walker, purpose == PURPOSE_DUMP && !dump_native);
-    if (state && purpose == PURPOSE_DUMP)
-        send_dump(&walker, state);
-    else
+    if (!state || purpose != PURPOSE_DUMP)
         count_stack(&walker, COUNT_UNIT, period);
+    else if (send_frame_contents(&walker))
+        send_dump(&walker, state);
     if (capturing && walk->sent && (capturing_all || walk->marked))
         end_capture(&walker);
     release_walk(&walker);
@@ -165,6 +165,8 @@ const struct {
     enum sent_format sent_format;
     enum capture_format capture_format;
     struct fault fault;
+    struct piece_header piece_header;
+    enum piece_format piece_format;
     struct captured_walk captured_walk;
     struct captured_page captured_page;
 } *types_for_go;

@@ -168,7 +168,7 @@ struct walk {
     u8 buffer[BUFFER_SIZE + 2 * WORD];
     struct event_header event;
     struct stack_header stack;
-    // The loader makes room for max_depth frames and a marker.
+    // The loader makes room for max_depth frames and a marker. For dumps, a header and their places follow.
     struct frame frames[];
 };
 
@@ -231,6 +231,8 @@ static __always_inline void append(struct walk *walk, struct frame frame) {
         walk->phase = PHASE_DONE;
     }
     *slot = frame;
+    if (dumping)
+        *(struct place *)(slot + max_depth + 2) = (struct place){walk->sp, walk->fp};
 }
 
 static __always_inline void append_marker(struct walk *walk, enum marker marker) {

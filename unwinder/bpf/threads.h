@@ -3,6 +3,7 @@
 #pragma once
 
 #include "counts.h"
+#include "places.h"
 #include "span.h"
 #include "walk.h"
 
@@ -63,7 +64,7 @@ static __always_inline u64 switches_of(struct task_struct *task) {
 }
 
 static __always_inline bool wants_dump(const struct jvm *jvm, const struct thread_state *state) {
-    return dump_jvm == jvm->id && state->dumped != dump_serial;
+    return dump_jvm == jvm->id && state->dumped != dump_serial && has_room_for_dump();
 }
 
 static long evaluate_dump_argument(u64 index, struct walker *walker) {
@@ -147,6 +148,8 @@ static __always_inline void visit_resting_thread(struct walker *walker, struct t
         describe_for_dump(walker, task);
     walk_stack(walker, dump && !dump_native);
     resting_walks++;
+    if (dump && !send_frame_contents(walker))
+        return;
     // If the thread ran meanwhile, this may be a mix of two stacks.
     if (on_cpu(task) || switches_of(task) != switches)
         return;

@@ -289,6 +289,9 @@ enum record_type : u32 {
     RECORD_THREAD,
     RECORD_SAMPLE,
     RECORD_FAULT,
+    RECORD_PLACES,
+    RECORD_PIECE,
+    RECORD_REGISTERS,
     RECORD_CAPTURED_PAGE,
     RECORD_CAPTURED_WALK
 };
@@ -321,6 +324,24 @@ struct event_header {
     u64 text_length;
     u8 text[MAX_TEXT];
 };
+
+// places.h explains these.
+
+enum piece_format { PIECE_SIZE = 1024 };
+
+struct place {
+    address_t sp, fp;
+};
+
+struct piece_header {
+    enum record_type type;
+    u32 tid;
+    address_t address;
+};
+
+_Static_assert(sizeof(struct place) == sizeof(struct frame) &&
+                   sizeof(struct piece_header) == sizeof(struct frame),
+               "they share an array");
 
 // unmounted.h explains these.
 

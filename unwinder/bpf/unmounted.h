@@ -2,6 +2,7 @@
 // The stacks of virtual threads that are not mounted. Go finds their objects, and asks for a batch at a time.
 #pragma once
 
+#include "places.h"
 #include "walk.h"
 
 // The batch is of this JVM. Go repeats the pass until all are done.
@@ -53,6 +54,8 @@ static long walk_unmounted(u64 turn, struct walker *walker) {
         lose_frozen(walk);
     walk->absent = 0;
 
+    if (dumping && !send_places(walk, &unmounted_stacks))
+        return 1;
     u64 depth = walk->stack.depth;
     barrier_var(depth);
     if (depth > max_depth + 1 ||

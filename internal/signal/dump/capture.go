@@ -12,7 +12,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/jvmtap/jvmtap/hotspot"
-	"github.com/jvmtap/jvmtap/internal/jvm/observed"
 	"github.com/jvmtap/jvmtap/internal/marker"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/unwinder"
@@ -33,9 +32,9 @@ const (
 	patience = time.Second
 	// ownPatience is the same for the JVM's own threads, whose number is known only roughly.
 	ownPatience = 20 * time.Millisecond
-	// maxThreads and maxFrames bound a dump, the latter at 256 MiB.
+	// maxThreads and maxFrames bound a dump, the latter at about 500 MiB with the copies of the stacks.
 	maxThreads = 1 << 17
-	maxFrames  = 1 << 24
+	maxFrames  = 1 << 22
 )
 
 var (
@@ -44,8 +43,9 @@ var (
 )
 
 type capturer struct {
-	jvm          *observed.JVM
-	nativeFrames bool
+	looker
+	options Options
+	code    *hotspot.Code
 
 	// These are from the last capture.
 	disturbed  bool
@@ -53,26 +53,19 @@ type capturer struct {
 	identities map[hotspot.Thread]identity
 }
 
-// listThreads tries again, since a thread that starts or ends replaces the list.
-func (c *capturer) listThreads() (threads []hotspot.Thread, err error) {
-	for range 5 {
-		if threads, err = c.jvm.VM.Threads(); err == nil {
-			break
-		}
-	}
-	return threads, err
-}
-
 // capture tries again if a GC got in the way, since one lock that is lost can hide a deadlock, or if a running
 // thread was met at an instruction that cannot be unwound.
 func (c *capturer) capture(ctx context.Context) (*Dump, error) {
-	const attempts, pause = 4, 20 * time.Millisecond
-	dump, err := c.captureOnce(ctx)
-	for attempt := 1; attempt < attempts && err == nil && (c.disturbed || slices.ContainsFunc(dump.Threads, unlucky)); attempt++ {
+	const attempts, pause, longTry = 4, 20 * time.Millisecond, time.Second
+	for attempt := 1; ; attempt++ {
+		began := time.Now()
+		dump, err := c.captureOnce(ctx)
+		// A JVM with so many threads is seldom left alone by its GC for a whole try.
+		if err != nil || attempt == attempts || time.Since(began) > longTry && c.options.Virtual || !c.disturbed && !slices.ContainsFunc(dump.Threads, unlucky) {
+			return dump, err
+		}
 		time.Sleep(pause)
-		dump, err = c.captureOnce(ctx)
 	}
-	return dump, err
 }
 
 func unlucky(t *Thread) bool {
@@ -85,6 +78,12 @@ func unlucky(t *Thread) bool {
 
 func (c *capturer) captureOnce(ctx context.Context) (*Dump, error) {
 	vm := c.jvm.VM
+	virtual := c.all()
+	if c.options.Virtual {
+		if err := c.walkAll(virtual); err != nil {
+			return nil, err
+		}
+	}
 	listed, err := c.listThreads()
 	if err != nil {
 		return nil, err
@@ -94,6 +93,7 @@ func (c *capturer) captureOnce(ctx context.Context) (*Dump, error) {
 		return nil, err
 	}
 	dump, before := &Dump{Time: time.Now(), Runtime: vm.Runtime()}, vm.SafepointState()
+	held := heldReader{locks: locks, code: c.code, epoch: vm.Epoch()}
 	identified := make(chan map[hotspot.Thread]identity, 1)
 	go func() { identified <- readIdentities(vm, listed) }()
 	answers, silent, err := c.ask(ctx, listed, locks.Layout)
@@ -106,26 +106,15 @@ func (c *capturer) captureOnce(ctx context.Context) (*Dump, error) {
 	if vm.Collector() == hotspot.ZGC {
 		c.reread(locks, answers)
 	}
-	// Owners change soonest, so they are read before names.
-	waits := waitReader{locks: locks, known: map[lockKey]*Lock{}, threads: map[hotspot.Thread]*Thread{}}
-	for _, answer := range answers {
-		t := &Thread{
-			Address: answer.Thread, Java: answer.JavaThread, Status: Status(answer.Key.Status),
-			Nice: answer.Nice, Age: answer.Age, CPU: answer.CPU, Link: model.Link{Trace: answer.Key.Span.Trace, Span: answer.Key.Span.ID},
-			stackPage: hotspot.Address(answer.Arguments[anchorArgument]) &^ 0xfff,
-		}
-		t.state, t.leaving = vm.ThreadState(uint32(answer.Arguments[stateArgument]))
-		dump.Threads = append(dump.Threads, t)
-		if t.Java {
-			waits.threads[t.Address] = t
-		}
-	}
-	for i, answer := range answers {
-		dump.Threads[i].Wait = waits.read(dump.Threads[i], answer.Arguments)
-	}
-	c.disturbed, c.identities = waits.disturbed, <-identified
 	for i := range answers {
-		c.name(dump.Threads[i], &answers[i])
+		dump.Threads = append(dump.Threads, c.thread(&answers[i]))
+	}
+	// Owners change soonest, so they are read before names.
+	dump.involved, c.disturbed = readWaits(locks, dump.Threads, virtual)
+	c.identities = <-identified
+	for i, t := range dump.Threads {
+		c.name(t, &answers[i])
+		t.Held = held.read(t, &answers[i])
 	}
 	for _, thread := range silent {
 		t := &Thread{Address: thread, Java: true}
@@ -135,14 +124,33 @@ func (c *capturer) captureOnce(ctx context.Context) (*Dump, error) {
 	order := func(t *Thread) int64 { return cmp.Or(t.JavaID, math.MaxInt64) }
 	slices.SortFunc(dump.Threads, func(a, b *Thread) int { return cmp.Or(cmp.Compare(order(a), order(b)), cmp.Compare(a.ID, b.ID)) })
 
-	dump.Deadlocks = findCycles(dump.Threads)
+	dump.Deadlocks = findCycles(withWaits(dump.Threads, dump.involved))
+	if dump.Queued = virtual.queued(); dump.Queued > 0 {
+		dump.PinnedCarriers = pinnedCarriers(dump.Threads, locks)
+	}
 	if before == c.safepoint && before.Phase == hotspot.SafepointSynchronizing {
 		// The JDKs that link their threads are those that have a Safepoint_lock.
 		dump.Stragglers = stragglers(dump.Threads, c.jvm.Layout.Threads.First != 0)
 	}
+	c.addUnmounted(dump, virtual, held)
 	// The memory of a JVM that has ended reads as threads without names or stacks.
 	_, err = c.listThreads()
 	return dump, cmp.Or(err, ctx.Err())
+}
+
+func (c *capturer) thread(answer *unwinder.DumpedThread) *Thread {
+	arguments := &answer.Arguments
+	t := &Thread{
+		Thread: model.Thread{VirtualID: answer.Key.VirtualID}, Address: answer.Thread, Java: answer.JavaThread, Status: Status(answer.Key.Status),
+		Nice: answer.Nice, Age: answer.Age, CPU: answer.CPU, Link: model.Link{Trace: answer.Key.Span.Trace, Span: answer.Key.Span.ID},
+		stackPage: hotspot.Address(arguments[anchorArgument]) &^ 0xfff, inJavaCall: arguments[anchorArgument] != 0,
+		seen: sighting{
+			entering: hotspot.Monitor(arguments[enteringArgument]), waiting: hotspot.Monitor(arguments[waitingArgument]),
+			blocker: hotspot.Object(arguments[blockerArgument]), blockerClass: hotspot.Klass(arguments[blockerClassArgument]),
+		},
+	}
+	t.state, t.leaving = c.jvm.VM.ThreadState(uint32(arguments[stateArgument]))
+	return t
 }
 
 // reread replaces what the kernel took from the heap. Under ZGC, an idle thread's references can still
@@ -159,7 +167,7 @@ func (c *capturer) reread(locks *hotspot.Locks, answers []unwinder.DumpedThread)
 
 func (c *capturer) dumpOptions(layout hotspot.WaitLayout) unwinder.DumpOptions {
 	thread, blocker := unwinder.CurrentThread(), c.jvm.ParkBlocker(layout.LockLayout)
-	return unwinder.DumpOptions{NativeFrames: c.nativeFrames, Arguments: [unwinder.MaxArguments]unwinder.Path{
+	return unwinder.DumpOptions{NativeFrames: c.options.NativeFrames, Arguments: [unwinder.MaxArguments]unwinder.Path{
 		stateArgument: thread.Load(layout.State, 4), anchorArgument: thread.Pointer(c.jvm.Layout.Thread.Anchor),
 		enteringArgument: thread.Pointer(layout.EnteringMonitor), waitingArgument: thread.Pointer(layout.WaitingMonitor),
 		blockerArgument: blocker, blockerClassArgument: blocker.Klass(),
@@ -179,6 +187,7 @@ func (c *capturer) ask(ctx context.Context, listed []hotspot.Thread, layout hots
 			last = time.Now()
 		}
 		if frames += len(answer.Frames); frames > maxFrames {
+			answer.Places, answer.Stack = nil, nil
 			answer.Record = unwinder.Record{Key: answer.Key, Thread: answer.Thread, JavaThread: answer.JavaThread, Comm: answer.Comm}
 		}
 		if len(answers) < maxThreads {
@@ -229,7 +238,7 @@ func (c *capturer) name(t *Thread, answer *unwinder.DumpedThread) {
 	frameless := !t.Java || t.state != hotspot.StateInJava && t.stackPage == 0
 	if answer.Event == nil {
 		t.Stack = model.Stack{tooLarge}
-	} else if c.nativeFrames || !frameless {
+	} else if c.options.NativeFrames || !frameless {
 		t.Stack = c.jvm.Names.Stack(answer.Frames)
 	}
 }

@@ -1,6 +1,11 @@
 package dump
 
-import "slices"
+import (
+	"fmt"
+	"slices"
+
+	"github.com/jvmtap/jvmtap/hotspot"
+)
 
 // blocker returns the thread that must let go of a lock before this one can go on, or nil.
 func (t *Thread) blocker() *Thread {
@@ -10,13 +15,14 @@ func (t *Thread) blocker() *Thread {
 	return t.Wait.Lock.Owner
 }
 
-// findCycles returns each cycle of waits once, without the threads that only queue behind it.
+// findCycles returns each cycle of waits once, without the threads that only queue behind it. A wait with a
+// timeout ends by itself, so it closes no cycle.
 func findCycles(threads []*Thread) [][]*Thread {
 	var cycles [][]*Thread
 	visited := map[*Thread]bool{}
 	for _, thread := range threads {
 		var path []*Thread
-		for ; thread != nil && !visited[thread]; thread = thread.blocker() {
+		for ; thread != nil && !visited[thread] && thread.Status&timed == 0; thread = thread.blocker() {
 			visited[thread], path = true, append(path, thread)
 		}
 		// A thread that owns the lock it waits for has just been given it.
@@ -27,14 +33,33 @@ func findCycles(threads []*Thread) [][]*Thread {
 	return cycles
 }
 
-// sameCycle reports whether two dumps saw the same threads wait for the same kinds of lock in the same places.
-// A GC may have moved the locks in between.
-func sameCycle(a, b []*Thread) bool {
-	if len(a) != len(b) {
-		return false
+// pinnedCarriers returns the scheduler's carriers if each of them waits, and keeps its virtual thread meanwhile.
+func pinnedCarriers(threads []*Thread, locks *hotspot.Locks) (carriers []*Thread) {
+	pinned := func(t *Thread) bool {
+		return t.VirtualID != 0 && (t.Status&runnable == 0 && t.Status != 0 || t.Wait != nil)
 	}
-	shift := slices.IndexFunc(b, func(t *Thread) bool { return t.ID == a[0].ID })
-	return shift >= 0 && slices.EqualFunc(a, slices.Concat(b[shift:], b[:shift]), func(a, b *Thread) bool {
-		return a.ID == b.ID && a.Wait.Lock.Monitor == b.Wait.Lock.Monitor && a.Wait.Lock.Class == b.Wait.Lock.Class && slices.Equal(a.Stack, b.Stack)
-	})
+	if !slices.ContainsFunc(threads, pinned) {
+		return nil
+	}
+	for _, t := range threads {
+		if t.Java && locks.IsCarrier(t.Address) {
+			if !pinned(t) {
+				return nil
+			}
+			carriers = append(carriers, t)
+		}
+	}
+	return carriers
+}
+
+// hangKey is equal for the same threads, in whatever order, carrying the same virtual threads.
+type hangKey string
+
+func keyOf(threads []*Thread) hangKey {
+	parts := make([]string, len(threads))
+	for i, t := range threads {
+		parts[i] = fmt.Sprint(t.Address, "/", t.VirtualID)
+	}
+	slices.Sort(parts)
+	return hangKey(fmt.Sprint(parts))
 }

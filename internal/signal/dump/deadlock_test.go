@@ -53,10 +53,18 @@ func TestObjectWaitIsNoDeadlockUntilItEnds(t *testing.T) {
 	assert.Len(t, findCycles(threads), 1)
 }
 
-func TestACycleWhoseThreadMovedOnIsNotTheSame(t *testing.T) {
-	first, later := waitingFor(1, 0), waitingFor(1, 0)
-	slices.Reverse(later)
-	assert.True(t, sameCycle(first, later))
-	later[0].Stack = model.Stack{noAnswer}
-	assert.False(t, sameCycle(first, later))
+func TestAWaitWithATimeoutIsNoDeadlock(t *testing.T) {
+	for hopeful := range 3 {
+		threads := waitingFor(1, 2, 0)
+		threads[hopeful].Status = parked | timed
+		assert.Empty(t, findCycles(threads))
+	}
+}
+
+func TestAHangIsItsThreadsInAnyOrder(t *testing.T) {
+	a, b := &Thread{Address: 8}, &Thread{Address: 16}
+	key := keyOf([]*Thread{a, b})
+	assert.Equal(t, key, keyOf([]*Thread{b, a}))
+	b.VirtualID = 1
+	assert.NotEqual(t, key, keyOf([]*Thread{a, b}))
 }

@@ -27,3 +27,20 @@ func frames(location *model.Location, signatures bool) []string {
 	}
 	return texts
 }
+
+func stackFrames(stack model.Stack, signatures bool) []string {
+	all := []string{}
+	for _, location := range stack {
+		all = append(all, frames(location, signatures)...)
+	}
+	return all
+}
+
+// frameIndex returns the place of a monitor's frame among stackFrames.
+func (t *Thread) frameIndex(held Held) int {
+	index := held.Line
+	for _, location := range t.Stack[:held.Location] {
+		index += max(len(location.Lines), 1)
+	}
+	return index
+}

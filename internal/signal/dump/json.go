@@ -1,8 +1,10 @@
 package dump
 
 import (
+	"cmp"
 	"encoding/hex"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/jvmtap/jvmtap/hotspot"
@@ -10,13 +12,18 @@ import (
 	"github.com/jvmtap/jvmtap/internal/terminal"
 )
 
-// Threads refer to each other by their nid.
+// Threads refer to each other by their nid, which an unmounted virtual thread lacks, and by their Java id.
 type jsonDump struct {
-	Time       time.Time              `json:"time"`
-	Safepoint  hotspot.SafepointPhase `json:"safepoint"`
-	Stragglers []model.ThreadID       `json:"safepoint_held_up_by"`
-	Deadlocks  [][]model.ThreadID     `json:"deadlocks"`
-	Threads    []jsonThread           `json:"threads"`
+	Time           time.Time              `json:"time"`
+	Safepoint      hotspot.SafepointPhase `json:"safepoint"`
+	Stragglers     []model.ThreadID       `json:"safepoint_held_up_by"`
+	Deadlocks      [][]model.ThreadID     `json:"deadlocks"`
+	DeadlockIDs    [][]int64              `json:"deadlocks_by_id"`
+	PinnedCarriers []model.ThreadID       `json:"pinned_carriers"`
+	Unmounted      int                    `json:"virtual_threads_unmounted"`
+	Queued         int                    `json:"virtual_threads_queued"`
+	VirtualGap     string                 `json:"virtual_threads_missing,omitempty"`
+	Threads        []jsonThread           `json:"threads"`
 }
 
 type jsonThread struct {
@@ -27,10 +34,22 @@ type jsonThread struct {
 	State         string         `json:"state,omitempty"`
 	CPUSeconds    float64        `json:"cpu_seconds"`
 	VirtualThread int64          `json:"virtual_thread_id,omitempty"`
+	VirtualName   string         `json:"virtual_thread_name,omitempty"`
 	TraceID       string         `json:"trace_id,omitempty"`
 	SpanID        string         `json:"span_id,omitempty"`
 	Wait          *jsonWait      `json:"waits_for,omitempty"`
+	Locked        []jsonHeld     `json:"locked,omitempty"`
 	Frames        []string       `json:"frames"`
+}
+
+// jsonUnmounted refers to its stack by number, since a million threads may share a few.
+type jsonUnmounted struct {
+	Name   string     `json:"name"`
+	JavaID int64      `json:"id"`
+	State  string     `json:"state"`
+	Wait   *jsonWait  `json:"waits_for,omitempty"`
+	Locked []jsonHeld `json:"locked,omitempty"`
+	Stack  int        `json:"stack"`
 }
 
 type jsonWait struct {
@@ -38,7 +57,15 @@ type jsonWait struct {
 	Object  string         `json:"object"`
 	Class   string         `json:"class"`
 	Owner   model.ThreadID `json:"owner,omitempty"`
+	OwnerID int64          `json:"owner_id,omitempty"`
 	Unowned string         `json:"owner_unknown,omitempty"`
+}
+
+type jsonHeld struct {
+	Object string `json:"object"`
+	Class  string `json:"class"`
+	// Frame indexes the thread's frames.
+	Frame int `json:"frame"`
 }
 
 func ids(threads []*Thread) []model.ThreadID {
@@ -49,15 +76,42 @@ func ids(threads []*Thread) []model.ThreadID {
 	return list
 }
 
+// javaID is the virtual thread's, if there is one.
+func (t *Thread) javaID() int64 { return cmp.Or(t.VirtualID, t.JavaID) }
+
 // WriteJSON writes the dump as one JSON object.
 func (d *Dump) WriteJSON(w io.Writer, format Format) error {
-	out := jsonDump{Time: d.Time, Safepoint: d.Safepoint, Stragglers: ids(d.Stragglers), Deadlocks: [][]model.ThreadID{}, Threads: []jsonThread{}}
+	out := struct {
+		jsonDump
+		Virtual []jsonUnmounted `json:"virtual_threads"`
+		Stacks  [][]string      `json:"virtual_stacks"`
+	}{jsonDump{
+		Time: d.Time, Safepoint: d.Safepoint, Stragglers: ids(d.Stragglers), PinnedCarriers: ids(d.PinnedCarriers),
+		Unmounted: d.Unmounted, Queued: d.Queued, Deadlocks: [][]model.ThreadID{}, DeadlockIDs: [][]int64{}, Threads: []jsonThread{},
+	}, []jsonUnmounted{}, [][]string{}}
+	if d.VirtualGap != nil {
+		out.VirtualGap = d.VirtualGap.Error()
+	}
+	unmounted := d.Virtual
 	for _, cycle := range d.Deadlocks {
-		out.Deadlocks = append(out.Deadlocks, ids(cycle))
+		var javaIDs []int64
+		for _, t := range cycle {
+			if javaIDs = append(javaIDs, t.javaID()); t.Unmounted() && d.Virtual == nil {
+				unmounted = append(unmounted, t)
+			}
+		}
+		out.Deadlocks, out.DeadlockIDs = append(out.Deadlocks, ids(cycle)), append(out.DeadlockIDs, javaIDs)
 	}
 	for _, t := range d.Threads {
 		if format.shows(t) {
 			out.Threads = append(out.Threads, t.json(format))
+		}
+	}
+	out.Virtual = slices.Grow(out.Virtual, len(unmounted))
+	for i, g := range groupThreads(unmounted, format) {
+		out.Stacks = append(out.Stacks, stackFrames(g.sample.Stack, format.Signatures))
+		for _, t := range g.threads {
+			out.Virtual = append(out.Virtual, jsonUnmounted{t.Name, t.VirtualID, t.Status.State(), t.jsonWait(), t.jsonHeld(), i})
 		}
 	}
 	return terminal.WriteJSON(w, out)
@@ -65,7 +119,11 @@ func (d *Dump) WriteJSON(w io.Writer, format Format) error {
 
 func (t *Thread) json(format Format) jsonThread {
 	out := jsonThread{
-		Name: t.platformName(), NID: t.ID, JavaID: t.JavaID, Daemon: t.Daemon, CPUSeconds: t.CPU.Seconds(), VirtualThread: t.VirtualID, Frames: []string{},
+		Name: t.platformName(), NID: t.ID, JavaID: t.JavaID, Daemon: t.Daemon, CPUSeconds: t.CPU.Seconds(), VirtualThread: t.VirtualID,
+		Wait: t.jsonWait(), Locked: t.jsonHeld(), Frames: stackFrames(t.Stack, format.Signatures),
+	}
+	if t.VirtualID != 0 {
+		out.VirtualName = t.Name
 	}
 	if t.Link != (model.Link{}) {
 		out.TraceID, out.SpanID = hex.EncodeToString(t.Link.Trace[:]), hex.EncodeToString(t.Link.Span[:])
@@ -73,18 +131,28 @@ func (t *Thread) json(format Format) jsonThread {
 	if t.Java {
 		out.State = t.Status.State()
 	}
-	for _, location := range t.Stack {
-		out.Frames = append(out.Frames, frames(location, format.Signatures)...)
-	}
+	return out
+}
+
+func (t *Thread) jsonWait() *jsonWait {
 	if t.Wait == nil {
-		return out
+		return nil
 	}
 	lock := t.Wait.Lock
-	out.Wait = &jsonWait{Kind: t.Wait.Kind, Object: hotspot.Address(lock.Object).String(), Class: lock.Class}
+	wait := &jsonWait{Kind: t.Wait.Kind, Object: hotspot.Address(lock.Object).String(), Class: lock.Class}
 	if owner := t.blocker(); owner != nil {
-		out.Wait.Owner = owner.ID
+		wait.Owner, wait.OwnerID = owner.ID, owner.javaID()
 	} else if t.Wait.contends() {
-		out.Wait.Unowned = lock.Unowned
+		wait.Unowned = lock.Unowned
 	}
-	return out
+	return wait
+}
+
+func (t *Thread) jsonHeld() (list []jsonHeld) {
+	for _, held := range t.Held {
+		if !held.Eliminated {
+			list = append(list, jsonHeld{hotspot.Address(held.Object).String(), held.Class, t.frameIndex(held)})
+		}
+	}
+	return list
 }

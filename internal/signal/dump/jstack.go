@@ -7,7 +7,6 @@ import (
 	"io"
 	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/jvmtap/jvmtap/hotspot"
@@ -27,31 +26,6 @@ func (f Format) shows(t *Thread) bool {
 	return f.Threads == nil || f.Threads.MatchString(t.Name) || t.VirtualID != 0 && f.Threads.MatchString(t.Carrier)
 }
 
-// contention is a lock and the threads that need its owner to let go.
-type contention struct {
-	*Lock
-	waiters []*Thread
-}
-
-// contentions returns the most wanted lock first.
-func (d *Dump) contentions() []*contention {
-	var all []*contention
-	byLock := map[*Lock]*contention{}
-	for _, t := range d.Threads {
-		if !t.Wait.contends() || t.Wait.Lock.Owner == t {
-			continue
-		}
-		c := byLock[t.Wait.Lock]
-		if c == nil {
-			c = &contention{Lock: t.Wait.Lock}
-			byLock[c.Lock], all = c, append(all, c)
-		}
-		c.waiters = append(c.waiters, t)
-	}
-	slices.SortStableFunc(all, func(a, b *contention) int { return len(b.waiters) - len(a.waiters) })
-	return all
-}
-
 type printer struct {
 	*bufio.Writer
 	format Format
@@ -64,23 +38,50 @@ func (p *printer) printf(format string, args ...any) {
 	_, _ = fmt.Fprintf(p, format, args...) // Flush reports the error.
 }
 
-// WriteText writes the dump in jstack's format. What jstack has no words for comes between the threads and the deadlocks.
-func (d *Dump) WriteText(w io.Writer, format Format) error {
+func newPrinter(w io.Writer, format Format, contentions []*contention) *printer {
 	p := &printer{Writer: bufio.NewWriterSize(w, 64<<10), format: format, held: map[*Thread][]*Lock{}, frames: map[*model.Location][]string{}}
-	contentions := d.contentions()
 	for _, c := range contentions {
 		p.held[c.Owner] = append(p.held[c.Owner], c.Lock)
 	}
+	return p
+}
+
+// WriteText writes the dump in jstack's format. What jstack has no words for comes between the threads and the deadlocks.
+func (d *Dump) WriteText(w io.Writer, format Format) error {
+	contentions := d.contentions()
+	p := newPrinter(w, format, contentions)
 	p.printf("%s\nFull thread dump %s (%s):\n\n", d.Time.Format(time.DateTime), terminal.Safe(d.Runtime.VMName), terminal.Safe(d.Runtime.VMVersion))
 	for _, t := range d.Threads {
 		if format.shows(t) {
 			p.thread(t)
 		}
 	}
+	p.virtualThreads(d)
 	p.safepoint(d)
 	p.contentions(contentions)
+	p.pinnedCarriers(d)
 	p.deadlocks(d.Deadlocks)
 	return p.Flush()
+}
+
+func (p *printer) virtualThreads(d *Dump) {
+	for _, g := range groupThreads(d.Virtual, p.format) {
+		t := &g.sample
+		_, detail := t.activity()
+		p.printf("%s #%d virtual\n   java.lang.Thread.State: %s%s\n", quoted(t), t.VirtualID, t.Status.State(), detail)
+		if len(g.threads) == 1 {
+			t = g.threads[0]
+		} else {
+			p.printf("   %d virtual threads have this stack: %s\n", len(g.threads), names(g.threads))
+		}
+		p.body(t)
+	}
+	if d.Unmounted > len(d.Virtual) {
+		p.printf("Unmounted virtual threads: %d. --virtual lists them.\n\n", d.Unmounted)
+	}
+	if d.VirtualGap != nil {
+		p.printf("Some virtual threads may be missing: %s.\n\n", terminal.Safe(d.VirtualGap.Error()))
+	}
 }
 
 // platformName is the carrier's name for a virtual thread, as in jstack.
@@ -89,7 +90,25 @@ func (t *Thread) platformName() string { return cmp.Or(t.Carrier, t.Name) }
 func quoted(t *Thread) string { return `"` + terminal.Safe(t.platformName()) + `"` }
 
 func (l *Lock) String() string {
-	return fmt.Sprintf("<0x%016x> (a %s)", uint64(l.Object), terminal.Safe(l.Class))
+	if l.Initialization {
+		return "the initialization of class " + terminal.Safe(l.Class)
+	}
+	return describe(l.Object, l.Class, "various")
+}
+
+// describe has a text for when there is no one object.
+func describe(object hotspot.Object, class, otherwise string) string {
+	if object != 0 {
+		otherwise = fmt.Sprintf("0x%016x", uint64(object))
+	}
+	return fmt.Sprintf("<%s> (a %s)", otherwise, terminal.Safe(class))
+}
+
+func (h Held) String() string {
+	if h.Eliminated {
+		return "eliminated " + describe(h.Object, h.Class, "owner is scalar replaced")
+	}
+	return "locked " + describe(h.Object, h.Class, "various")
 }
 
 // activity returns the words that end a thread's first line, and those that follow its state.
@@ -103,6 +122,8 @@ func (t *Thread) activity() (summary, detail string) {
 		return "waiting on condition", " (parking)"
 	case t.Status&sleeping != 0:
 		return "waiting on condition", " (sleeping)"
+	case t.Wait != nil && t.seen.waiting != 0:
+		return "in Object.wait()", ""
 	case t.staysIn(hotspot.StateBlocked):
 		return "waiting on condition", ""
 	default:
@@ -131,8 +152,12 @@ func (p *printer) thread(t *Thread) {
 		p.printf("\n   In trace %x, span %x", t.Link.Trace, t.Link.Span)
 	}
 	p.printf("\n")
+	p.body(t)
+}
+
+func (p *printer) body(t *Thread) {
 	p.stack(t)
-	if synchronizers := slices.DeleteFunc(slices.Clone(p.held[t]), func(l *Lock) bool { return l.Monitor != 0 }); len(synchronizers) > 0 {
+	if synchronizers := slices.DeleteFunc(slices.Clone(p.held[t]), func(l *Lock) bool { return l.Monitor != 0 || l.Initialization }); len(synchronizers) > 0 {
 		p.printf("\n   Locked ownable synchronizers:\n")
 		for _, lock := range synchronizers {
 			p.printf("\t- %s\n", lock)
@@ -145,9 +170,16 @@ var waitWords = map[WaitKind]string{
 	Entering: "waiting to lock", Waiting: "waiting on", Reentering: "waiting to re-lock in wait()", Parking: "parking to wait for ",
 }
 
+func (w *Wait) String() string {
+	if w.Kind == Initializing {
+		return "waiting on the Class initialization monitor for " + terminal.Safe(w.Lock.Class)
+	}
+	return waitWords[w.Kind] + " " + w.Lock.String()
+}
+
 func (p *printer) stack(t *Thread) {
-	wait := t.Wait
-	for _, location := range t.Stack {
+	wait, held := t.Wait, t.Held
+	for at, location := range t.Stack {
 		if p.frames[location] == nil {
 			for _, frame := range frames(location, p.format.Signatures) {
 				p.frames[location] = append(p.frames[location], "\tat "+terminal.Safe(frame)+"\n")
@@ -156,79 +188,18 @@ func (p *printer) stack(t *Thread) {
 		for i, line := range p.frames[location] {
 			_, _ = p.WriteString(line) // Flush reports the error.
 			if wait != nil && i < len(location.Lines) && location.Lines[i].Function.Java {
-				p.printf("\t- %s %s\n", waitWords[wait.Kind], wait.Lock)
+				p.printf("\t- %s\n", wait)
 				wait = nil
 			}
+			for ; len(held) > 0 && held[0].Location == at && held[0].Line == i; held = held[1:] {
+				p.printf("\t- %s\n", held[0])
+			}
 		}
 	}
-	// The JVM records which thread holds a monitor, and not which of its frames.
+	// A monitor knows its owner, even if no frame showed it. ZGC may give one object two addresses, so the class decides.
 	for _, lock := range p.held[t] {
-		if lock.Monitor != 0 {
+		if lock.Monitor != 0 && !slices.ContainsFunc(t.Held, func(h Held) bool { return h.Class == lock.Class }) {
 			p.printf("\t- locked %s\n", lock)
 		}
-	}
-}
-
-func names(threads []*Thread) string {
-	const shown = 5
-	var list []string
-	for _, t := range threads[:min(len(threads), shown)] {
-		list = append(list, quoted(t))
-	}
-	if len(threads) > shown {
-		list = append(list, fmt.Sprintf("and %d more", len(threads)-shown))
-	}
-	return strings.Join(list, ", ")
-}
-
-func (p *printer) safepoint(d *Dump) {
-	if len(d.Stragglers) > 0 {
-		p.printf("The JVM is on its way to a safepoint, held up by %s.\n\n", names(d.Stragglers))
-	} else if d.Safepoint == hotspot.SafepointReached {
-		p.printf("The JVM is at a safepoint: its Java threads are paused.\n\n")
-	}
-}
-
-func (p *printer) contentions(contentions []*contention) {
-	contentions = slices.DeleteFunc(contentions, func(c *contention) bool {
-		return !slices.ContainsFunc(c.waiters, p.format.shows) && (c.Owner == nil || !p.format.shows(c.Owner))
-	})
-	if len(contentions) == 0 {
-		return
-	}
-	p.printf("Contended locks:\n")
-	for _, c := range contentions {
-		if p.printf("  %s\n", c.Lock); c.Owner != nil {
-			p.printf("    held by %s\n", quoted(c.Owner))
-		} else {
-			p.printf("    owner unknown: %s\n", c.Unowned)
-		}
-		p.printf("    wanted by %s\n", names(c.waiters))
-	}
-	p.printf("\n")
-}
-
-func (p *printer) deadlocks(deadlocks [][]*Thread) {
-	for _, cycle := range deadlocks {
-		p.printf("\nFound one Java-level deadlock:\n=============================\n")
-		for _, t := range cycle {
-			lock := t.Wait.Lock
-			if p.printf("%s:\n", quoted(t)); lock.Monitor != 0 {
-				p.printf("  waiting to lock monitor 0x%016x (object 0x%016x, a %s),\n", uint64(lock.Monitor), uint64(lock.Object), terminal.Safe(lock.Class))
-			} else {
-				p.printf("  waiting for ownable synchronizer 0x%016x, (a %s),\n", uint64(lock.Object), terminal.Safe(lock.Class))
-			}
-			p.printf("  which is held by %s\n", quoted(lock.Owner))
-		}
-		p.printf("\nJava stack information for the threads listed above:\n===================================================\n")
-		for _, t := range cycle {
-			p.printf("%s:\n", quoted(t))
-			p.stack(t)
-		}
-	}
-	if len(deadlocks) == 1 {
-		p.printf("\nFound 1 deadlock.\n\n")
-	} else if len(deadlocks) > 1 {
-		p.printf("\nFound %d deadlocks.\n\n", len(deadlocks))
 	}
 }

@@ -11,24 +11,16 @@ import (
 	"github.com/jvmtap/jvmtap/internal/jvm/discovery"
 	"github.com/jvmtap/jvmtap/internal/jvm/observed"
 	"github.com/jvmtap/jvmtap/internal/marker"
-	"github.com/jvmtap/jvmtap/internal/signal"
 	"github.com/jvmtap/jvmtap/unwinder"
 )
-
-// Signal is the thread dump. It is taken on request, so it has no part in the engine's reports.
-var Signal = signal.Signal{
-	Name: "dump",
-	Check: func(jvm *observed.JVM) []signal.Finding {
-		_, err := jvm.VM.NewLocks(nil)
-		return []signal.Finding{{Name: "stack", Missing: errors.Join(jvm.ReadLayout(), err)}}
-	},
-}
 
 // Options say how much of each stack to take.
 type Options struct {
 	MaxDepth int
 	// NativeFrames adds the frames of native code and stubs, and so the stacks of the JVM's own threads.
 	NativeFrames bool
+	// Virtual adds the unmounted virtual threads.
+	Virtual bool
 	// StartPatience is how long to wait for a JVM that is still starting.
 	StartPatience time.Duration
 	DebugDirs     []string
@@ -67,12 +59,18 @@ func take(ctx context.Context, jvm *observed.JVM, options Options) (*Dump, error
 	if err := jvm.Watch(); err != nil {
 		return nil, err
 	}
+	if err := jvm.Target.Update(); err != nil {
+		return nil, err
+	}
 	_ = jvm.FindTracer() // Most JVMs have none.
 	// Building unwind tables takes a while, and few dumps need them: a Java stack starts at its thread's anchor,
 	// except during a leaf call into native code, such as System.nanoTime.
-	c := capturer{jvm: jvm, nativeFrames: options.NativeFrames}
+	code, err := jvm.VM.NewCode()
+	if err != nil {
+		return nil, err
+	}
+	c := capturer{looker: newLooker(jvm), options: options, code: code}
 	var dump *Dump
-	var err error
 	if !options.NativeFrames {
 		if dump, err = c.capture(ctx); err != nil {
 			return nil, err
@@ -86,27 +84,32 @@ func take(ctx context.Context, jvm *observed.JVM, options Options) (*Dump, error
 			return nil, err
 		}
 	}
-	return dump, c.confirm(ctx, dump)
+	return dump, c.keepWhatLasts(ctx, dump)
 }
 
 func lostInNativeCode(t *Thread) bool { return t.Stack.Failure() == marker.UnknownLibrary }
 
-// confirm keeps the deadlocks and stragglers that a second look finds too. Threads that were read at different
-// moments can seem to form a cycle, and every safepoint is on its way for some microseconds.
-func (c *capturer) confirm(ctx context.Context, dump *Dump) error {
+// keepWhatLasts drops the hangs that later looks do not find. Every safepoint is on its way for some microseconds,
+// and carriers are pinned for as long in a healthy program.
+func (c *capturer) keepWhatLasts(ctx context.Context, dump *Dump) error {
 	const pause = 50 * time.Millisecond
-	if len(dump.Deadlocks) == 0 && dump.Safepoint != hotspot.SafepointSynchronizing {
+	dump.Deadlocks = c.confirm(dump.Deadlocks)
+	if len(dump.PinnedCarriers) == 0 && dump.Safepoint != hotspot.SafepointSynchronizing {
 		return nil
 	}
 	safepoint := c.safepoint
 	time.Sleep(pause)
+	c.options.Virtual = false
 	later, err := c.capture(ctx)
 	if err != nil {
 		return err
 	}
-	dump.Deadlocks = slices.DeleteFunc(dump.Deadlocks, func(cycle []*Thread) bool {
-		return !slices.ContainsFunc(later.Deadlocks, func(other []*Thread) bool { return sameCycle(cycle, other) })
-	})
+	if !slices.EqualFunc(dump.PinnedCarriers, later.PinnedCarriers, func(a, b *Thread) bool {
+		// A carrier that waits for a monitor wakes now and then, but one that has done work was not stuck.
+		return a.Address == b.Address && a.VirtualID == b.VirtualID && slices.Equal(a.Stack, b.Stack) && b.CPU-a.CPU < time.Millisecond
+	}) {
+		dump.PinnedCarriers = nil
+	}
 	dump.Stragglers = slices.DeleteFunc(dump.Stragglers, func(t *Thread) bool {
 		return c.safepoint != safepoint || !slices.ContainsFunc(later.Stragglers, func(other *Thread) bool { return other.ID == t.ID })
 	})

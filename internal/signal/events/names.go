@@ -6,8 +6,8 @@ import (
 	"github.com/jvmtap/jvmtap/internal/signal"
 )
 
-// Names lists every event, whether or not a given JVM has it.
-func Names() []model.EventName {
+// names lists every event, whether or not a given JVM has it.
+func names() []model.EventName {
 	names := make([]model.EventName, len(table))
 	for i, event := range table {
 		names[i] = event.name

@@ -24,14 +24,18 @@ import (
 
 // Signal is the events, and the USDT probes that are asked for by name.
 var Signal = signal.Signal{
-	Name: "events", Start: start, Check: check,
+	Name: "events", Events: names(), Start: start, Check: check,
 	Load: func(options *signal.Options, kernel *unwinder.Options) {
 		kernel.Probes = kernel.Probes || wanted(options)
 	},
 }
 
 func wanted(options *signal.Options) bool {
-	return len(options.Events) > 0 || len(options.USDT) > 0 || options.RequestSpans
+	enabled := func(e event) bool {
+		_, ok := options.Events[e.name]
+		return ok
+	}
+	return slices.ContainsFunc(table, enabled) || len(options.USDT) > 0 || options.RequestSpans
 }
 
 // source gathers one JVM's events. It is used on that JVM's goroutine alone.

@@ -1095,6 +1095,26 @@ func (ms *JvmThreadCountMetricConfig) Validate() error {
 	return nil
 }
 
+// JvmThreadDeadlockedMetricConfig provides config for the jvm.thread.deadlocked metric.
+type JvmThreadDeadlockedMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *JvmThreadDeadlockedMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // MetricsConfig provides config for hotspot metrics.
 type MetricsConfig struct {
 	JvmBufferCount            JvmBufferCountMetricConfig            `mapstructure:"jvm.buffer.count"`
@@ -1130,6 +1150,7 @@ type MetricsConfig struct {
 	JvmSafepointTime          JvmSafepointTimeMetricConfig          `mapstructure:"jvm.safepoint.time"`
 	JvmThreadAllocated        JvmThreadAllocatedMetricConfig        `mapstructure:"jvm.thread.allocated"`
 	JvmThreadCount            JvmThreadCountMetricConfig            `mapstructure:"jvm.thread.count"`
+	JvmThreadDeadlocked       JvmThreadDeadlockedMetricConfig       `mapstructure:"jvm.thread.deadlocked"`
 }
 
 func DefaultMetricsConfig() MetricsConfig {
@@ -1262,6 +1283,9 @@ func DefaultMetricsConfig() MetricsConfig {
 			Enabled:             true,
 			AggregationStrategy: AggregationStrategySum,
 			EnabledAttributes:   []JvmThreadCountMetricAttributeKey{JvmThreadCountMetricAttributeKeyJvmThreadDaemon, JvmThreadCountMetricAttributeKeyJvmThreadState},
+		},
+		JvmThreadDeadlocked: JvmThreadDeadlockedMetricConfig{
+			Enabled: true,
 		},
 	}
 }

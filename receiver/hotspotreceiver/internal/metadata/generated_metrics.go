@@ -270,6 +270,9 @@ var MetricsInfo = metricsInfo{
 		Name:       "jvm.thread.count",
 		Attributes: []string{"jvm.thread.daemon", "jvm.thread.state"},
 	},
+	JvmThreadDeadlocked: metricInfo{
+		Name: "jvm.thread.deadlocked",
+	},
 }
 
 type metricsInfo struct {
@@ -306,6 +309,7 @@ type metricsInfo struct {
 	JvmSafepointTime          metricInfo
 	JvmThreadAllocated        metricInfo
 	JvmThreadCount            metricInfo
+	JvmThreadDeadlocked       metricInfo
 }
 
 type metricInfo struct {
@@ -2660,6 +2664,58 @@ func newMetricJvmThreadCount(cfg JvmThreadCountMetricConfig) metricJvmThreadCoun
 	return m
 }
 
+type metricJvmThreadDeadlocked struct {
+	data     pmetric.Metric                  // data buffer for generated metric.
+	config   JvmThreadDeadlockedMetricConfig // metric config provided by user.
+	capacity int                             // max observed number of data points added to the metric.
+}
+
+// init fills jvm.thread.deadlocked metric with initial data.
+func (m *metricJvmThreadDeadlocked) init() {
+	m.data.SetName("jvm.thread.deadlocked")
+	m.data.SetDescription("Threads in a cycle of waits, or pinned on every carrier while others queue, and one more if a safepoint is overdue. Needs the deadlock event.")
+	m.data.SetUnit("{thread}")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(false)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+}
+
+func (m *metricJvmThreadDeadlocked) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricJvmThreadDeadlocked) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricJvmThreadDeadlocked) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricJvmThreadDeadlocked(cfg JvmThreadDeadlockedMetricConfig) metricJvmThreadDeadlocked {
+	m := metricJvmThreadDeadlocked{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
 // MetricsBuilder provides an interface for scrapers to report metrics while taking care of all the transformations
 // required to produce metric representation defined in metadata and user config.
 type MetricsBuilder struct {
@@ -2703,6 +2759,7 @@ type MetricsBuilder struct {
 	metricJvmSafepointTime          metricJvmSafepointTime
 	metricJvmThreadAllocated        metricJvmThreadAllocated
 	metricJvmThreadCount            metricJvmThreadCount
+	metricJvmThreadDeadlocked       metricJvmThreadDeadlocked
 }
 
 // MetricBuilderOption applies changes to default metrics builder.
@@ -2761,6 +2818,7 @@ func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, opt
 		metricJvmSafepointTime:          newMetricJvmSafepointTime(mbc.Metrics.JvmSafepointTime),
 		metricJvmThreadAllocated:        newMetricJvmThreadAllocated(mbc.Metrics.JvmThreadAllocated),
 		metricJvmThreadCount:            newMetricJvmThreadCount(mbc.Metrics.JvmThreadCount),
+		metricJvmThreadDeadlocked:       newMetricJvmThreadDeadlocked(mbc.Metrics.JvmThreadDeadlocked),
 		resourceAttributeIncludeFilter:  make(map[string]filter.Filter),
 		resourceAttributeExcludeFilter:  make(map[string]filter.Filter),
 	}
@@ -2932,6 +2990,7 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	mb.metricJvmSafepointTime.emit(ils.Metrics())
 	mb.metricJvmThreadAllocated.emit(ils.Metrics())
 	mb.metricJvmThreadCount.emit(ils.Metrics())
+	mb.metricJvmThreadDeadlocked.emit(ils.Metrics())
 
 	for _, op := range options {
 		op.apply(rm)
@@ -3126,6 +3185,11 @@ func (mb *MetricsBuilder) RecordJvmThreadAllocatedDataPoint(ts pcommon.Timestamp
 // RecordJvmThreadCountDataPoint adds a data point to jvm.thread.count metric.
 func (mb *MetricsBuilder) RecordJvmThreadCountDataPoint(ts pcommon.Timestamp, val int64, jvmThreadDaemonAttributeValue bool, jvmThreadStateAttributeValue AttributeJvmThreadState) {
 	mb.metricJvmThreadCount.recordDataPoint(mb.startTime, ts, val, jvmThreadDaemonAttributeValue, jvmThreadStateAttributeValue.String())
+}
+
+// RecordJvmThreadDeadlockedDataPoint adds a data point to jvm.thread.deadlocked metric.
+func (mb *MetricsBuilder) RecordJvmThreadDeadlockedDataPoint(ts pcommon.Timestamp, val int64) {
+	mb.metricJvmThreadDeadlocked.recordDataPoint(mb.startTime, ts, val)
 }
 
 // Reset resets metrics builder to its initial state. It should be used when external metrics source is restarted,

@@ -279,6 +279,9 @@ func TestMetricsBuilder(t *testing.T) {
 				mb.RecordJvmThreadCountDataPoint(ts+1, 3, true, AttributeJvmThreadStateRunnable)
 				assert.Equal(t, 2, mb.metricJvmThreadCount.data.Sum().DataPoints().Len())
 			}
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordJvmThreadDeadlockedDataPoint(ts, 1)
 
 			rb := mb.NewResourceBuilder()
 			rb.SetContainerID("container.id-val")
@@ -1307,6 +1310,20 @@ func TestMetricsBuilder(t *testing.T) {
 						_, ok = dp.Attributes().Get("jvm.thread.state")
 						assert.False(t, ok)
 					}
+				case "jvm.thread.deadlocked":
+					assert.False(t, validatedMetrics["jvm.thread.deadlocked"], "Found a duplicate in the metrics slice: jvm.thread.deadlocked")
+					validatedMetrics["jvm.thread.deadlocked"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "Threads in a cycle of waits, or pinned on every carrier while others queue, and one more if a safepoint is overdue. Needs the deadlock event.", mi.Description())
+					assert.Equal(t, "{thread}", mi.Unit())
+					assert.False(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
 				}
 			}
 		})

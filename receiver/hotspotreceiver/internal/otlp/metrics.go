@@ -114,6 +114,7 @@ func recordRuntime(b *metadata.MetricsBuilder, now pcommon.Timestamp, m *model.M
 	for _, threads := range m.Threads {
 		b.RecordJvmThreadCountDataPoint(now, threads.Count, threads.Daemon, metadata.MapAttributeJvmThreadState[threads.State])
 	}
+	recordIfKnown(b.RecordJvmThreadDeadlockedDataPoint, now, m.Deadlocked)
 	if classes := m.Classes; classes != nil {
 		b.RecordJvmClassLoadedDataPoint(now, classes.Loaded)
 		b.RecordJvmClassUnloadedDataPoint(now, classes.Unloaded)
@@ -158,6 +159,8 @@ func recordEvents(b *metadata.MetricsBuilder, now pcommon.Timestamp, totals *mod
 // Counts reports whether an enabled metric is made from an event.
 func (c MetricsConfig) Counts(event model.EventName) bool {
 	switch event {
+	case model.Deadlock:
+		return c.JvmThreadDeadlocked.Enabled
 	case model.GC:
 		return c.GCDuration.Enabled
 	case model.Deoptimization:

@@ -82,6 +82,8 @@ all_set:
     jvm.thread.count:
       enabled: true
       attributes: ["jvm.thread.daemon","jvm.thread.state"]
+    jvm.thread.deadlocked:
+      enabled: true
   resource_attributes:
     container.id:
       enabled: true
@@ -188,6 +190,8 @@ reaggregate_set:
     jvm.thread.count:
       enabled: true
       attributes: []
+    jvm.thread.deadlocked:
+      enabled: true
   resource_attributes:
     container.id:
       enabled: true
@@ -294,6 +298,8 @@ none_set:
     jvm.thread.count:
       enabled: false
       attributes: ["jvm.thread.daemon","jvm.thread.state"]
+    jvm.thread.deadlocked:
+      enabled: false
   resource_attributes:
     container.id:
       enabled: false

@@ -1,0 +1,136 @@
+package dump
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/internal/terminal"
+)
+
+// contention is a lock and the threads that need its owner to let go.
+type contention struct {
+	*Lock
+	waiters []*Thread
+}
+
+// contentions returns the most wanted lock first.
+func (d *Dump) contentions() []*contention {
+	var all []*contention
+	byLock := map[*Lock]*contention{}
+	for _, t := range withWaits(d.Threads, d.involved) {
+		// Each of a million virtual threads may wait on a latch of its own.
+		if !t.Wait.contends() || t.Wait.Lock.Owner == t || t.Unmounted() && t.Wait.Lock.Owner == nil && t.Wait.Kind == Parking {
+			continue
+		}
+		c := byLock[t.Wait.Lock]
+		if c == nil {
+			c = &contention{Lock: t.Wait.Lock}
+			byLock[c.Lock], all = c, append(all, c)
+		}
+		c.waiters = append(c.waiters, t)
+	}
+	slices.SortStableFunc(all, func(a, b *contention) int { return len(b.waiters) - len(a.waiters) })
+	return all
+}
+
+// called names a thread outside its own entry, where a carrier's name alone would hide who is meant.
+func called(t *Thread) string {
+	if t.VirtualID != 0 && !t.Unmounted() {
+		return fmt.Sprintf(`%s, carrying "%s"`, quoted(t), terminal.Safe(t.Name))
+	}
+	return quoted(t)
+}
+
+func names(threads []*Thread) string {
+	const shown = 5
+	var list []string
+	for _, t := range threads[:min(len(threads), shown)] {
+		list = append(list, `"`+terminal.Safe(t.Name)+`"`)
+	}
+	if len(threads) > shown {
+		list = append(list, fmt.Sprintf("and %d more", len(threads)-shown))
+	}
+	return strings.Join(list, ", ")
+}
+
+func (p *printer) safepoint(d *Dump) {
+	if len(d.Stragglers) > 0 {
+		p.printf("The JVM is on its way to a safepoint, held up by %s.\n\n", names(d.Stragglers))
+	} else if d.Safepoint == hotspot.SafepointReached {
+		p.printf("The JVM is at a safepoint: its Java threads are paused.\n\n")
+	}
+}
+
+func (p *printer) contentions(contentions []*contention) {
+	contentions = slices.DeleteFunc(contentions, func(c *contention) bool {
+		return !slices.ContainsFunc(c.waiters, p.format.shows) && (c.Owner == nil || !p.format.shows(c.Owner))
+	})
+	if len(contentions) == 0 {
+		return
+	}
+	p.printf("Contended locks:\n")
+	for _, c := range contentions {
+		if p.printf("  %s\n", c.Lock); c.Owner != nil {
+			p.printf("    held by %s\n", called(c.Owner))
+		} else {
+			p.printf("    owner unknown: %s\n", c.Unowned)
+		}
+		p.printf("    wanted by %s\n", names(c.waiters))
+	}
+	p.printf("\n")
+}
+
+func (p *printer) stacks(threads []*Thread) {
+	for _, t := range threads {
+		p.printf("%s:\n", called(t))
+		p.stack(t)
+	}
+}
+
+func (p *printer) pinnedCarriers(d *Dump) {
+	if len(d.PinnedCarriers) > 0 {
+		p.printf("\nFound every carrier thread pinned:\n==================================\n")
+		p.printf("Carriers: %d. Virtual threads that are ready to run and have none: %d.\n", len(d.PinnedCarriers), d.Queued)
+		p.stacks(d.PinnedCarriers)
+	}
+}
+
+func (p *printer) deadlocks(deadlocks [][]*Thread) {
+	for _, cycle := range deadlocks {
+		p.printf("\nFound one Java-level deadlock:\n=============================\n")
+		for _, t := range cycle {
+			lock, class := t.Wait.Lock, terminal.Safe(t.Wait.Lock.Class)
+			switch p.printf("%s:\n", called(t)); {
+			case lock.Initialization:
+				p.printf("  waiting for the initialization of class %s,\n", class)
+			case lock.Monitor != 0:
+				p.printf("  waiting to lock monitor 0x%016x (object 0x%016x, a %s),\n", uint64(lock.Monitor), uint64(lock.Object), class)
+			default:
+				p.printf("  waiting for ownable synchronizer 0x%016x, (a %s),\n", uint64(lock.Object), class)
+			}
+			p.printf("  which is held by %s\n", called(lock.Owner))
+		}
+		p.printf("\nJava stack information for the threads listed above:\n===================================================\n")
+		p.stacks(cycle)
+	}
+	if len(deadlocks) == 1 {
+		p.printf("\nFound 1 deadlock.\n\n")
+	} else if len(deadlocks) > 1 {
+		p.printf("\nFound %d deadlocks.\n\n", len(deadlocks))
+	}
+}
+
+// writeHangs writes only the threads that the JVM hangs on.
+func (d *Dump) writeHangs(w io.Writer) error {
+	p := newPrinter(w, Format{}, d.contentions())
+	if len(d.Stragglers) > 0 {
+		p.safepoint(d)
+		p.stacks(d.Stragglers)
+	}
+	p.pinnedCarriers(d)
+	p.deadlocks(d.Deadlocks)
+	return p.Flush()
+}

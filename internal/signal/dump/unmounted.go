@@ -1,0 +1,101 @@
+package dump
+
+import (
+	"cmp"
+	"errors"
+	"hash/maphash"
+	"slices"
+
+	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/internal/marker"
+	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/unwinder"
+)
+
+// walkAll reads every listed thread. Those that a carrier shows a moment later are dropped then.
+func (c *capturer) walkAll(v *virtuals) error {
+	if errors.Is(v.Gap, hotspot.ErrTooManyThreads) {
+		return v.Gap
+	}
+	locks, err := c.jvm.VM.NewLocks(nil)
+	if err != nil {
+		return err
+	}
+	threads := make([]*Thread, 0, len(v.Threads))
+	for listed := range v.unmounted() {
+		threads = append(threads, v.thread(listed))
+	}
+	return c.walkUnmounted(v, threads, heldReader{locks: locks, code: c.code})
+}
+
+// addUnmounted completes the unmounted threads that the dump shows. Without Options.Virtual, only those in a
+// deadlock get their stacks.
+func (c *capturer) addUnmounted(dump *Dump, v *virtuals, held heldReader) {
+	dump.involved = slices.DeleteFunc(dump.involved, func(t *Thread) bool { return t.listed.Phase == hotspot.VirtualIdle })
+	for range v.unmounted() {
+		dump.Unmounted++
+	}
+	if dump.VirtualGap = v.Gap; c.options.Virtual {
+		dump.Virtual = dump.involved
+		return
+	}
+	v.name(dump.involved)
+	stuck := slices.DeleteFunc(slices.Concat(dump.Deadlocks...), func(t *Thread) bool { return !t.Unmounted() })
+	dump.VirtualGap = cmp.Or(c.walkUnmounted(v, stuck, held), v.Gap)
+}
+
+// walkUnmounted gives threads their names, stacks and monitors. A thread that has moved on since it was listed is
+// brought up to date and walked again, so that its state and its stack belong together.
+func (c *capturer) walkUnmounted(v *virtuals, threads []*Thread, held heldReader) error {
+	const rounds = 4
+	// Most threads have one of a few stacks.
+	stacks, seed, budget := map[uint64]model.Stack{}, maphash.MakeSeed(), maxFrames
+	name := func(frames []unwinder.Frame) model.Stack {
+		var hash maphash.Hash
+		hash.SetSeed(seed)
+		for _, frame := range frames {
+			maphash.WriteComparable(&hash, frame)
+		}
+		stack, ok := stacks[hash.Sum64()]
+		if !ok {
+			if budget -= len(frames); budget < 0 {
+				return model.Stack{tooLarge}
+			}
+			stack = c.jvm.Names.Stack(frames)
+			stacks[hash.Sum64()] = stack
+		}
+		return stack
+	}
+	for round := 0; round < rounds && len(threads) > 0; round++ {
+		// In the order of the heap, neighbours come from one read.
+		threads = slices.SortedFunc(slices.Values(threads), func(a, b *Thread) int { return cmp.Compare(a.listed.Object, b.listed.Object) })
+		v.name(threads)
+		asked, listed := make([]unwinder.UnmountedThread, len(threads)), make([]hotspot.VirtualThread, len(threads))
+		for i, t := range threads {
+			asked[i], listed[i] = unwinder.UnmountedThread{Object: t.listed.Object, ID: t.VirtualID}, *t.listed
+		}
+		if err := c.jvm.Target.PlaceUnmounted(asked, func(i int, frames []unwinder.Frame, places []unwinder.Place) {
+			t := threads[i]
+			t.Stack = name(frames)
+			t.Held = held.read(t, &unwinder.DumpedThread{Record: unwinder.Record{Frames: frames}, Places: places})
+		}); err != nil {
+			return err
+		}
+		c.update(listed)
+		var again []*Thread
+		for i, t := range threads {
+			lost := t.Stack.Failure() == marker.FrozenFrames || len(t.Stack) == 0 && listed[i].Phase != hotspot.VirtualQueued
+			if listed[i] == *t.listed && !lost {
+				continue
+			}
+			name, wait := t.Name, t.Wait
+			*t.listed = listed[i]
+			*t = unmountedThread(t.listed)
+			if t.Name, t.Wait, t.Stack = name, wait, (model.Stack{noAnswer}); listed[i].Phase != hotspot.VirtualIdle {
+				again = append(again, t)
+			}
+		}
+		threads = again
+	}
+	return nil
+}

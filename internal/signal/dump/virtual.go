@@ -1,0 +1,148 @@
+package dump
+
+import (
+	"cmp"
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+
+	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/internal/model"
+)
+
+// virtuals is one list of a JVM's virtual threads. There may be a million, so a Thread is made only for those
+// that matter.
+type virtuals struct {
+	reader *hotspot.VirtualThreads
+	// Its threads are in the order of their ids.
+	hotspot.VirtualList
+	made       map[int64]*Thread
+	mounted    map[int64]bool
+	fastLocked map[hotspot.Object]int64
+}
+
+func newVirtuals(reader *hotspot.VirtualThreads, list hotspot.VirtualList) *virtuals {
+	slices.SortFunc(list.Threads, func(a, b hotspot.VirtualThread) int { return cmp.Compare(a.ID, b.ID) })
+	return &virtuals{reader: reader, VirtualList: list, made: map[int64]*Thread{}, mounted: map[int64]bool{}}
+}
+
+// listVirtuals keeps a failure as the list's gap, since the platform threads are of use without it.
+func listVirtuals(reader *hotspot.VirtualThreads) *virtuals {
+	list, err := reader.List()
+	list.Gap = cmp.Or(err, list.Gap)
+	return newVirtuals(reader, list)
+}
+
+var virtualStatus = map[hotspot.VirtualPhase]Status{
+	hotspot.VirtualMounted: runnable, hotspot.VirtualQueued: runnable, hotspot.VirtualBlocked: blockedOnEnter,
+	hotspot.VirtualParked: parked | untimed, hotspot.VirtualWaiting: inObjectWait | untimed,
+}
+
+func unmountedThread(listed *hotspot.VirtualThread) Thread {
+	t := Thread{
+		Thread: model.Thread{VirtualID: listed.ID}, Java: true, Status: virtualStatus[listed.Phase], listed: listed,
+		seen: sighting{blocker: listed.Blocker, blockerClass: listed.BlockerClass},
+	}
+	if listed.Timed {
+		t.Status ^= untimed | timed
+	}
+	if listed.Phase == hotspot.VirtualBlocked {
+		t.seen.entering = listed.Monitor
+	} else {
+		t.seen.waiting = listed.Monitor
+	}
+	return t
+}
+
+// noteMounted leaves a thread to its carrier, which was read later than the list.
+func (v *virtuals) noteMounted(id int64) {
+	if id != 0 {
+		v.mounted[id] = true
+		delete(v.made, id)
+	}
+}
+
+// unmounted yields the listed threads that no carrier has shown.
+func (v *virtuals) unmounted() iter.Seq[*hotspot.VirtualThread] {
+	return func(yield func(*hotspot.VirtualThread) bool) {
+		for i := range v.Threads {
+			if listed := &v.Threads[i]; listed.Phase != hotspot.VirtualIdle && !v.mounted[listed.ID] && !yield(listed) {
+				return
+			}
+		}
+	}
+}
+
+func (v *virtuals) has(id int64) bool { return v.made[id] != nil }
+
+func (v *virtuals) thread(listed *hotspot.VirtualThread) *Thread {
+	if !v.has(listed.ID) {
+		v.made[listed.ID] = new(unmountedThread(listed))
+	}
+	return v.made[listed.ID]
+}
+
+// threads returns those that were made, in the order of their ids.
+func (v *virtuals) threads() []*Thread {
+	return slices.SortedFunc(maps.Values(v.made), func(a, b *Thread) int { return cmp.Compare(a.VirtualID, b.VirtualID) })
+}
+
+func (v *virtuals) find(id int64) *hotspot.VirtualThread {
+	if i, ok := slices.BinarySearchFunc(v.Threads, id, func(t hotspot.VirtualThread, id int64) int { return cmp.Compare(t.ID, id) }); ok {
+		return &v.Threads[i]
+	}
+	return nil
+}
+
+func (v *virtuals) lists(id int64) bool { return v.find(id) != nil }
+
+func (v *virtuals) withID(id int64) *Thread {
+	if listed := v.find(id); listed != nil && !v.mounted[id] {
+		return v.thread(listed)
+	}
+	return nil
+}
+
+// fastLocker finds the owner of a monitor that was made for an object after its owner had locked it and unmounted.
+func (v *virtuals) fastLocker(object hotspot.Object) *Thread {
+	if v.fastLocked == nil {
+		v.fastLocked = map[hotspot.Object]int64{}
+		for listed := range v.unmounted() {
+			if listed.Phase != hotspot.VirtualMounted {
+				for _, locked := range v.reader.FastLocked(*listed) {
+					v.fastLocked[locked] = listed.ID
+				}
+			}
+		}
+	}
+	return v.withID(v.fastLocked[object])
+}
+
+// queued counts the threads that are ready to run.
+func (v *virtuals) queued() (count int) {
+	for listed := range v.unmounted() {
+		if listed.Phase == hotspot.VirtualQueued {
+			count++
+		}
+	}
+	return count
+}
+
+// name gives each thread its name, or what its toString would start with.
+func (v *virtuals) name(threads []*Thread) {
+	const batch = 4096
+	for threads := range slices.Chunk(threads, batch) {
+		listed := make([]hotspot.VirtualThread, len(threads))
+		for i, t := range threads {
+			listed[i] = *t.listed
+		}
+		for i, name := range v.reader.Names(listed) {
+			if t := threads[i]; name != "" {
+				t.Name = name
+			} else if t.Name == "" {
+				t.Name = fmt.Sprintf("VirtualThread[#%d]", t.VirtualID)
+			}
+		}
+	}
+}

@@ -1,0 +1,58 @@
+package unwinder
+
+import (
+	"io"
+	"unsafe"
+
+	"github.com/jvmtap/jvmtap/hotspot"
+)
+
+// Place is where a frame is: in its thread's stack, or frozen in the heap. It is laid out as in the kernel.
+type Place struct{ SP, FP hotspot.Address }
+
+const pieceSize = int64(bpfPieceFormatPIECE_SIZE)
+
+// piece is a record that comes before a thread's stack in a dump.
+type piece struct {
+	kind    bpfRecordType
+	address hotspot.Address
+	bytes   []byte
+}
+
+func parsePiece(raw []byte) Record {
+	h, rest := header[bpfPieceHeader](raw)
+	return Record{Key: Key{TID: hotspot.TID(h.Tid)}, piece: &piece{h.Type, hotspot.Address(h.Address), rest}}
+}
+
+func arrayOf[T Place | hotspot.Address](p *piece) []T {
+	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(p.bytes))), len(p.bytes)/int(unsafe.Sizeof(*new(T))))
+}
+
+// stackCopy holds the pieces of a thread's stack by their addresses. It reads no further than the end of one.
+type stackCopy map[int64][]byte
+
+func (c stackCopy) ReadAt(p []byte, at int64) (int, error) {
+	if bytes, ok := c[at&^(pieceSize-1)]; ok && copy(p, bytes[at&(pieceSize-1):]) == len(p) {
+		return len(p), nil
+	}
+	return 0, io.EOF
+}
+
+// frameContents is what has come for a thread whose stack has not.
+type frameContents struct {
+	places    []Place
+	registers []hotspot.Address
+	stack     stackCopy
+}
+
+// add starts anew with the places, since the kernel gives up on a thread that has run meanwhile.
+func (c *frameContents) add(p *piece) {
+	switch {
+	case p.kind == bpfRecordTypeRECORD_PLACES:
+		*c = frameContents{places: arrayOf[Place](p), stack: stackCopy{}}
+	case p.kind == bpfRecordTypeRECORD_REGISTERS:
+		c.registers = arrayOf[hotspot.Address](p)
+	case c.stack != nil:
+		c.stack[int64(p.address)] = p.bytes
+	}
+}
