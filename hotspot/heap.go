@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"time"
 )
 
 // ErrHeapUnsupported means that the JVM's collector has a heap that cannot be walked from outside.
@@ -85,6 +86,19 @@ func (h *Heap) Collections() (GCCount, error) {
 	r := h.vm.reader()
 	count := GCCount(r.u32(h.collections))
 	return count, r.err
+}
+
+// Busy reports whether G1 is collecting its old generation as the program runs: it has marked it since the last
+// full GC, and has collected within a minute. Garbage then fills a part of any walk, and may move under it.
+func (h *Heap) Busy() bool {
+	counter := func(name string) int64 {
+		value, _ := h.vm.PerfCounter(name) // JDK 8 does not count the marking, and 0 says that there was none.
+		return value
+	}
+	// These are in nanoseconds since the JVM began.
+	young, full, marking := counter("sun.gc.collector.0.lastExitTime"), counter("sun.gc.collector.1.lastExitTime"), counter("sun.gc.collector.2.lastExitTime")
+	collected := time.UnixMilli(counter("sun.rt.createVmBeginTime")).Add(time.Duration(max(young, marking)))
+	return h.collector == G1 && marking > full && time.Since(collected) < time.Minute
 }
 
 // settled waits until no collection is running, and returns how many there have been.

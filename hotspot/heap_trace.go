@@ -15,6 +15,8 @@ type Trace struct {
 	Graph  []ClassReference
 	// Time is when the trace began.
 	Time time.Time
+	// GC and Cause name the last collection before that, as in a Histogram. Only G1, Parallel and Serial have them.
+	GC, Cause string
 	// Bytes were reached. The rest of UsedBytes, which the JVM had in use at the start, is garbage or was missed.
 	Bytes     int64
 	UsedBytes Size
@@ -81,6 +83,8 @@ func (h *Heap) Trace(pacer Pacer, options TraceOptions) (Trace, error) {
 	defer release()
 	result := Trace{Time: time.Now(), UsedBytes: h.vm.HeapUsed()}
 	t := h.newTrace(pacer, options, pages, result.UsedBytes)
+	state := h.state(t.phase.collections)
+	result.GC, result.Cause = state.name, state.cause
 	if t.followRoots(); t.err != nil {
 		return Trace{}, t.err
 	}

@@ -39,8 +39,8 @@ func heapCommand() *cobra.Command {
 		Long: `Print the class histogram in the columns of jmap -histo. The JVM is not paused and no GC is forced, so
 garbage is counted until a GC frees it, and objects allocated since the last GC are not counted.
 
-With --reachable, under ZGC and Shenandoah, and when collections overtake the count, references are traced from
-the roots instead. That leaves garbage out, takes longer, and is an estimate. So is --holders, which prints the
+With --reachable, under ZGC, Shenandoah or a busy G1, and when GCs overtake the count, references are traced
+from the roots instead. That leaves garbage out, takes longer, and is an estimate. So is --holders, which prints the
 static fields, threads and class loaders that hold the most, and the chains of references from them.`,
 		Example: "  sudo jvmtap heap 4242 --limit 20\n  sudo jvmtap heap checkout --diff 60s\n  sudo jvmtap heap checkout --holders --diff 60s",
 		Args:    cobra.MaximumNArgs(1), ValidArgsFunction: completeJVM,

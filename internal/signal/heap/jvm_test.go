@@ -300,6 +300,11 @@ func TestMixedCollectionOvertakesG1(t *testing.T) {
 	jvm.do("keep 500000", "young", "thin 2", "full")
 	_, err := jvm.scanDuring(false, "young", "young", "young")
 	assert.ErrorIs(t, err, ErrOvertaken)
+
+	jvm.do("thin 2", "young")
+	result := jvm.scan()
+	assert.Equal(t, Estimated, result.Content(), "a G1 that collects its old generation is traced")
+	assert.InDelta(t, 125_000, objects(result, "Heaps$Node"), stale, "which leaves the new garbage out")
 }
 
 func TestVirtualThreadStacks(t *testing.T) {

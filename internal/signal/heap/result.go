@@ -53,7 +53,7 @@ func newResult(histogram hotspot.Histogram) Result {
 }
 
 func tracedResult(trace hotspot.Trace) Result {
-	result := newResult(hotspot.Histogram{Classes: trace.Classes, Time: trace.Time})
+	result := newResult(hotspot.Histogram{Classes: trace.Classes, Time: trace.Time, GC: trace.GC, Cause: trace.Cause})
 	result.Estimate, result.Chains, result.Graph = estimateOf(trace), trace.Chains, trace.Graph
 	return result
 }
@@ -78,11 +78,13 @@ func (r Result) Content() string {
 }
 
 func (r Result) attributes() []model.Attribute {
-	attributes := []model.Attribute{model.Text("jvm.heap.content", r.Content())}
-	if r.Estimate != nil {
-		return append(attributes, r.Estimate.attributes()...)
+	attributes := []model.Attribute{
+		model.Text("jvm.heap.content", r.Content()),
+		model.Int("jvm.heap.skipped_bytes", r.SkippedBytes), model.Int("jvm.heap.eden_bytes", r.EdenBytes),
 	}
-	attributes = append(attributes, model.Int("jvm.heap.skipped_bytes", r.SkippedBytes), model.Int("jvm.heap.eden_bytes", r.EdenBytes))
+	if r.Estimate != nil {
+		attributes = append(attributes, r.Estimate.attributes()...)
+	}
 	if r.GC != "" {
 		attributes = append(attributes, model.Text("jvm.gc.name", r.GC))
 	}

@@ -60,8 +60,9 @@ type Scanner struct {
 	heap  heap
 	clock clock
 	share float64
-	// alwaysTraces is set if a walk is not to be tried first.
+	// alwaysTraces is set if the heap is not to be walked, and busy says when a trace is to be tried first.
 	alwaysTraces bool
+	busy         func() bool
 	traceOptions hotspot.TraceOptions
 }
 
@@ -75,29 +76,35 @@ func New(vm *hotspot.VM, options Options) (*Scanner, error) {
 	if err != nil {
 		return nil, err
 	}
+	maxGiB := cmp.Or(options.MaxGiB, model.DefaultTraceGiB)
 	return &Scanner{
 		heap: heap, clock: systemClock{}, share: share, alwaysTraces: options.Reachable || options.Holders || options.Graph,
-		traceOptions: hotspot.TraceOptions{
-			Chains: options.Holders, Graph: options.Graph, BitmapBytes: cmp.Or(options.MaxGiB, model.DefaultTraceGiB) * bitmapBytesPerGiB,
-		},
+		busy:         func() bool { return heap.Busy() && vm.HeapUsed() <= hotspot.Size(maxGiB)<<30 },
+		traceOptions: hotspot.TraceOptions{Chains: options.Holders, Graph: options.Graph, BitmapBytes: maxGiB * bitmapBytesPerGiB},
 	}, nil
 }
 
-// Like returns a scanner whose results can be compared with an earlier one: it traces if that was traced.
+// Like returns a scanner whose results can be compared with an earlier one, as it tries the same method first.
 func (s *Scanner) Like(earlier Result) *Scanner {
 	like := *s
-	like.alwaysTraces = earlier.Estimate != nil
+	like.alwaysTraces, like.busy = earlier.Estimate != nil, func() bool { return false }
 	return &like
 }
 
 // Scan scans now, or as soon as a running GC ends. It walks the heap, which is exact. If the collector's heap
-// cannot be walked, or a GC overtakes a few attempts, it traces the heap, which gives an estimate.
+// cannot be walked, G1 is busy, or a GC overtakes a few attempts, it traces the heap, which gives an estimate.
 func (s *Scanner) Scan(ctx context.Context) (result Result, err error) {
-	if !s.alwaysTraces {
-		result, err = s.walk(ctx)
-	}
-	if s.alwaysTraces || errors.Is(err, ErrOvertaken) || errors.Is(err, ErrUnsupported) {
+	switch {
+	case s.alwaysTraces:
 		result, err = s.trace(ctx)
+	case s.busy():
+		if result, err = s.trace(ctx); err != nil && ctx.Err() == nil {
+			result, err = s.walk(ctx)
+		}
+	default:
+		if result, err = s.walk(ctx); errors.Is(err, ErrOvertaken) || errors.Is(err, ErrUnsupported) {
+			result, err = s.trace(ctx)
+		}
 	}
 	switch {
 	case err == nil || ctx.Err() != nil:

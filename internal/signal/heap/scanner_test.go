@@ -50,7 +50,7 @@ func (s *simulation) Trace(hotspot.Pacer, hotspot.TraceOptions) (trace hotspot.T
 }
 
 func (s *simulation) scanner(share float64) *Scanner {
-	return &Scanner{heap: s, clock: s, share: share}
+	return &Scanner{heap: s, clock: s, share: share, busy: func() bool { return false }}
 }
 
 func (s *simulation) work(pacer hotspot.Pacer, total time.Duration, hurry bool) error {
@@ -121,6 +121,7 @@ func TestWhatCannotBeWalkedIsEstimated(t *testing.T) {
 			require.NoError(t, err)
 			assert.ElementsMatch(t, []model.Attribute{
 				model.Text("jvm.heap.content", "estimate"), model.Int("jvm.heap.coverage_percent", 66), model.Int("jvm.heap.error_percent", want),
+				model.Int("jvm.heap.skipped_bytes", 0), model.Int("jvm.heap.eden_bytes", 0),
 			}, result.Profile().Attributes)
 		}
 	}
