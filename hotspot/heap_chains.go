@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 	"unique"
 )
 
@@ -25,6 +26,8 @@ const (
 	// maxChains are kept during a trace, and maxReportedChains at its end.
 	maxChains, maxReportedChains = 1 << 15, 1 << 12
 	maxChainDepth                = 64
+	// Names are cut at this many bytes.
+	maxFieldName, maxRootName = 128, 512
 )
 
 // label is a name that is cheap to compare.
@@ -38,8 +41,15 @@ type link struct {
 	whole bool
 }
 
-func fieldLink(name string) link { return link{name: unique.Make(name)} }
-func wholeLink(name string) link { return link{name: unique.Make(name), whole: true} }
+func fieldLink(name string) link { return link{name: cutLabel(name, maxFieldName)} }
+func wholeLink(name string) link { return link{name: cutLabel(name, maxRootName), whole: true} }
+
+func cutLabel(name string, limit int) label {
+	if len(name) > limit {
+		name = strings.ToValidUTF8(name[:limit], "") + "..."
+	}
+	return unique.Make(name)
+}
 
 type chainKey struct {
 	parent *chain

@@ -2,6 +2,7 @@ package hotspot
 
 import (
 	"fmt"
+	"math"
 	"strings"
 	"unique"
 )
@@ -31,11 +32,10 @@ type classShape struct {
 
 func (s *classShape) leadsOn() bool { return len(s.fields) > 0 || s.mirror != 0 }
 
-// referenceFields reads the static or the other references that a class declares.
-func (vm *VM) referenceFields(r *reader, klass Klass, static bool) []referenceField {
-	pool := r.pointer(Address(klass).Add(vm.classes.constants))
-	var fields []referenceField
-	for _, f := range vm.declaredFields(r, klass) {
+// referenceFields reads the static or the other references that a class declares, and counts all its fields.
+func (vm *VM) referenceFields(r *reader, klass Klass, static bool) (fields []referenceField, declared int) {
+	pool, all := r.pointer(Address(klass).Add(vm.classes.constants)), vm.declaredFields(r, klass)
+	for _, f := range all {
 		if f.static != static {
 			continue
 		}
@@ -43,7 +43,7 @@ func (vm *VM) referenceFields(r *reader, klass Klass, static bool) []referenceFi
 			fields = append(fields, referenceField{link: fieldLink(vm.symbolText(r, vm.poolSymbol(r, pool, f.name))), offset: f.offset})
 		}
 	}
-	return fields
+	return fields, len(all)
 }
 
 func (t *trace) shape(class *heapClass) *classShape {
@@ -68,10 +68,14 @@ func (t *trace) readShape(class *heapClass) *classShape {
 	if t.isRepeated(class.klass) {
 		shape.mirror = t.mirrorRoot(class.klass)
 	}
-	for klass, depth := class.klass, 0; klass != 0 && depth < maxSuperDepth && len(shape.fields) <= maxTracedFields; depth++ {
+	for klass, depth, seen := class.klass, 0, 0; klass != 0; depth++ {
+		fields, declared := vm.referenceFields(r, klass, false)
+		if seen += declared; depth == maxSuperDepth || seen > math.MaxUint16 {
+			r.fail("a class with more than %d superclasses or %d fields", maxSuperDepth, math.MaxUint16)
+		}
 		name := vm.className(r, klass)
 		soft = soft || name == "java.lang.ref.SoftReference" || name == "java.lang.ref.FinalReference"
-		for _, f := range vm.referenceFields(r, klass, false) {
+		for _, f := range fields {
 			switch field := f.name.Value(); {
 			case name != "java.lang.ref.Reference" || field != "referent" && field != "discovered":
 				shape.fields = append(shape.fields, f)

@@ -169,7 +169,8 @@ func (t *trace) followStatics(mirror *place, klass Klass) {
 		return
 	}
 	r := t.reader()
-	fields, class := t.vm.referenceFields(r, klass, true), t.vm.className(r, klass)
+	fields, _ := t.vm.referenceFields(r, klass, true)
+	class := t.vm.className(r, klass)
 	for i := 0; i < len(fields) && r.err == nil; i++ {
 		slot := Address(fields[i].offset)
 		if object := t.target(mirror, slot); object.class != nil {
