@@ -24,6 +24,7 @@ type listing struct {
 	*VirtualThreads
 	VirtualList
 	lines *lineCache
+	epoch Epoch
 	// budget is how many more entries may be visited, since a moved node can close a cycle.
 	budget int
 }
@@ -33,22 +34,29 @@ func (v *VirtualThreads) List() (VirtualList, error) {
 	if some, err := v.prepare(); !some {
 		return VirtualList{}, err
 	}
-	l := &listing{VirtualThreads: v, lines: newLineCache(v.vm.memory), budget: MaxVirtualThreads + maxThreads}
+	l := v.newListing()
 	defer l.lines.release()
-	before := v.vm.Epoch()
-	sets := l.topSets()
+	return l.finish(l.topSets())
+}
+
+func (v *VirtualThreads) newListing() *listing {
+	return &listing{VirtualThreads: v, lines: newLineCache(v.vm.memory), epoch: v.vm.Epoch(), budget: MaxVirtualThreads + maxThreads}
+}
+
+// finish adds all the threads of these sets, and of the scopes that they have opened.
+func (l *listing) finish(sets []Object) (VirtualList, error) {
 	for seen := map[Object]bool{}; len(sets) > 0 && l.budget >= 0; {
 		sets = slices.DeleteFunc(sets, func(set Object) bool {
 			known := set == 0 || seen[set]
 			seen[set] = true
 			return known
 		})
-		sets = l.addThreads(l.members(sets))
+		sets = l.addThreads(l.members(sets, everyBin))
 	}
 	if l.budget < 0 {
 		return VirtualList{}, ErrTooManyThreads
 	}
-	if l.Gap == nil && !before.Lasts(v.vm.Epoch()) {
+	if l.Gap == nil && !l.epoch.Lasts(l.vm.Epoch()) {
 		l.Gap = errMoved
 	}
 	return l.VirtualList, nil
@@ -74,7 +82,7 @@ func (l *listing) topSets() (sets []Object) {
 			l.Gap = ErrUntracked
 		}
 	})
-	for _, weak := range l.members([]Object{registry}) {
+	for _, weak := range l.members([]Object{registry}, everyBin) {
 		l.try(func(r *reader) { sets = append(sets, l.setOf(r, l.field(r, weak, "referent"))) })
 	}
 	platform, _ := l.vm.Threads() // If the list changes meanwhile, only their structured tasks are missed.
@@ -117,15 +125,20 @@ func (l *listing) addThreads(objects []Object) (sets []Object) {
 	return sets
 }
 
+// stride chooses some of a table's bins.
+type stride struct{ first, step int32 }
+
+var everyBin = stride{0, 1}
+
 // members returns the elements of sets that are views of a ConcurrentHashMap, in the order of their addresses.
-func (l *listing) members(sets []Object) (keys []Object) {
+func (l *listing) members(sets []Object, bins stride) (keys []Object) {
 	var nodes []Object
 	for _, set := range sets {
 		l.try(func(r *reader) {
 			// While a map grows, each bin is in one of the two.
 			entries := l.field(r, set, "map")
-			nodes = l.appendBins(r, nodes, l.field(r, entries, "table"))
-			nodes = l.appendBins(r, nodes, l.field(r, entries, "nextTable"))
+			nodes = l.appendBins(r, nodes, l.field(r, entries, "table"), bins)
+			nodes = l.appendBins(r, nodes, l.field(r, entries, "nextTable"), bins)
 		})
 	}
 	for len(nodes) > 0 {
@@ -156,7 +169,7 @@ func (l *listing) members(sets []Object) (keys []Object) {
 	return slices.Compact(keys)
 }
 
-func (l *listing) appendBins(r *reader, nodes []Object, table Object) []Object {
+func (l *listing) appendBins(r *reader, nodes []Object, table Object, bins stride) []Object {
 	if table == 0 {
 		return nodes
 	}
@@ -168,7 +181,7 @@ func (l *listing) appendBins(r *reader, nodes []Object, table Object) []Object {
 	} else if length > 16*MaxVirtualThreads {
 		l.budget = -1
 	}
-	for i := int32(0); i < length && r.err == nil && len(nodes) <= l.budget; i++ {
+	for i := bins.first; i < length && r.err == nil && len(nodes) <= l.budget; i += bins.step {
 		if node := l.vm.reference(r, table, Offset(uint8(helper>>16))+Offset(i<<(helper&7))); node != 0 {
 			nodes = append(nodes, node)
 		}

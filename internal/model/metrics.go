@@ -18,6 +18,8 @@ type Metrics struct {
 	Buffers []BufferPool
 	Files   *FileDescriptors
 	Threads []ThreadCount
+	// Virtual is nil until the JVM has run a virtual thread.
+	Virtual *VirtualThreads
 	Classes *ClassCounts
 	JIT     *Compilations
 	CPU     CPUUsage
@@ -49,6 +51,14 @@ type ThreadCount struct {
 	// State is a java.lang.Thread.State in lower case.
 	State string
 	Count int64
+}
+
+// VirtualThreads counts those that are alive, those on a carrier, and those that wait for one.
+type VirtualThreads struct {
+	Count, Mounted, Queued *int64
+	// Pinned estimates the time for which carriers have waited with one mounted. It is cumulative from Since.
+	Pinned time.Duration
+	Since  time.Time
 }
 
 // ClassCounts are cumulative from the JVM's start.

@@ -330,6 +330,30 @@ metrics:
     stability: development
     unit: "{thread}"
     sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+  jvm.thread.virtual.count:
+    enabled: true
+    description: Live virtual threads.
+    stability: development
+    unit: "{thread}"
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+  jvm.thread.virtual.mounted:
+    enabled: true
+    description: Virtual threads that are mounted on a carrier.
+    stability: development
+    unit: "{thread}"
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+  jvm.thread.virtual.pinned.time:
+    enabled: true
+    description: Time for which carriers have waited with a virtual thread mounted, estimated from samples.
+    stability: development
+    unit: "s"
+    sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
+  jvm.thread.virtual.queued:
+    enabled: true
+    description: Virtual threads that are ready to run and wait for a carrier.
+    stability: development
+    unit: "{thread}"
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
 
 telemetry:
   metrics:

@@ -1,6 +1,7 @@
 package events
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -44,7 +45,7 @@ func TestASpanThatWaitsForItsParentIsNeverLost(t *testing.T) {
 func TestAPinnedParkNamesItsLockInEverySignal(t *testing.T) {
 	const lock = "java.util.concurrent.locks.ReentrantLock$FairSync"
 	jvms := []*jvmtest.JVM{unfinished(t, 21, "pinned"), unfinished(t, 25, "pinned")}
-	recording := record.Start(t, engine.Options{Events: settings{model.Park: {}, model.Pinned: {}}, Spans: true, Lock: true}, jvms...)
+	recording := record.Start(t, engine.Options{Events: settings{model.Park: {}, model.Pinned: {Stack: true}}, Spans: true, Lock: true}, jvms...)
 	for _, jvm := range jvms {
 		jvm.Send("")
 		jvm.Await("done")
@@ -53,6 +54,9 @@ func TestAPinnedParkNamesItsLockInEverySignal(t *testing.T) {
 	for _, jvm := range jvms {
 		for _, name := range []string{"jvm.thread.park", "jvm.thread.pinned"} {
 			assert.NotEmpty(t, observe(recording, jvm).spansOf(name, "thread.virtual", "true", "jvm.class.name", lock), "%s on %s", name, jvm.JDK)
+		}
+		for _, span := range observe(recording, jvm).spansOf("jvm.thread.pinned", "jvm.class.name", lock) {
+			assert.Equal(t, 300, strings.Count(value(span.Attributes, "code.stacktrace"), "Unfinished.thaw("), "frozen frames on %s", jvm.JDK)
 		}
 		assert.Positive(t, recording.Samples(jvm.PID, model.Lock).With("Unfinished$Pinning.<clinit>").With(lock).Value(), "lock on %s", jvm.JDK)
 	}

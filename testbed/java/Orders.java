@@ -35,6 +35,14 @@ public class Orders {
         System.out.println("ready " + application.run(args).getEnvironment().getProperty("local.server.port"));
     }
 
+    /** This waits first, as for another service. A virtual thread then works with its callers frozen. */
+    @GetMapping("/remote")
+    @Transactional(readOnly = true)
+    public Account remote() throws InterruptedException {
+        Thread.sleep(1);
+        return account();
+    }
+
     @GetMapping("/orders")
     @Transactional(readOnly = true)
     public Account account() {

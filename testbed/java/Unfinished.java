@@ -27,12 +27,22 @@ public final class Unfinished {
         static void touch() {}
     }
 
+    // After the sleep, all but the last of these frames are frozen.
+    static void thaw(int depth) {
+        if (depth > 1) {
+            thaw(depth - 1);
+            return;
+        }
+        LockSupport.parkNanos(10_000_000);
+        Pinning.touch();
+    }
+
     public static void main(String[] args) throws Exception {
         System.out.println("ready");
         System.in.read();
         if (args[0].equals("nested")) Outer.touch();
         LOCK.lock();
-        Thread waiter = Thread.ofVirtual().name("waiter").start(() -> Pinning.touch());
+        Thread waiter = Thread.ofVirtual().name("waiter").start(() -> thaw(300));
         while (LockSupport.getBlocker(waiter) == null || waiter.getState() != Thread.State.WAITING) Thread.sleep(1);
         Thread.sleep(200);
         LOCK.unlock();

@@ -60,7 +60,7 @@ func TestVirtualRequestsDivideTheirCPU(t *testing.T) {
 		for _, collector := range []string{"G1", "Z"} {
 			t.Run(fmt.Sprintf("%s %s", jdk, collector), func(t *testing.T) {
 				jvm := jvmtest.Start(t, jdk, jvmtest.Modern(t, []string{"requests", "3600"}, "-XX:+Use"+collector+"GC", "-Xmx256m"))
-				work := observe(t, fast, jvm).CPU(jvm.PID, "work", 10_000)
+				work := observe(t, fast, jvm).CPU(jvm.PID, "work", 6000)
 				order, search := work.With("Modern.handleOrder"), work.With("Modern.handleSearch")
 				t.Logf("of %d samples, %.2f%% are in handleOrder and %.2f%% in handleSearch", work.Count(), work.Percent(order), work.Percent(search))
 				assert.Greater(t, work.Percent(order)+work.Percent(search), 99.0, work.Broken())

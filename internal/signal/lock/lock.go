@@ -1,5 +1,5 @@
 // Package lock is the profile of the time that threads wait for monitors and for java.util.concurrent's locks.
-// The kernel times the waits and counts the stacks.
+// The kernel times the waits and counts the stacks. The waits of unmounted virtual threads are sampled.
 package lock
 
 import (
@@ -17,7 +17,9 @@ import (
 // Signal is the lock profile.
 var Signal = signal.Signal{
 	Name: string(model.Lock), Start: start,
-	Load: func(options *signal.Options, kernel *unwinder.Options) { kernel.Probes = kernel.Probes || options.Lock },
+	Load: func(options *signal.Options, kernel *unwinder.Options) {
+		kernel.Probes, kernel.Unmounted = kernel.Probes || options.Lock, kernel.Unmounted || options.Lock
+	},
 	Check: func(jvm *observed.JVM) []signal.Finding {
 		_, monitorsErr := monitors.plan(jvm, 0)
 		_, parksErr := parks.plan(jvm, 0)
@@ -48,7 +50,7 @@ func start(options *signal.Options, jvm *observed.JVM) signal.Source {
 		err = errors.Join(err, Parks(jvm, options.WalkLimit()))
 	}
 	signal.Unavailable(jvm, model.Lock, err)
-	return nil
+	return startUnmounted(jvm)
 }
 
 // Parks attaches the probe of java.util.concurrent's locks alone.

@@ -14,9 +14,10 @@ var Signal = signal.Signal{Name: name, Start: startSource, Check: check}
 const name = "metrics"
 
 type source struct {
-	jvm    *observed.JVM
-	reader *Reader
-	told   bool
+	jvm     *observed.JVM
+	reader  *Reader
+	virtual *virtualReader
+	told    bool
 }
 
 func startSource(options *signal.Options, jvm *observed.JVM) signal.Source {
@@ -24,7 +25,7 @@ func startSource(options *signal.Options, jvm *observed.JVM) signal.Source {
 	if !options.Metrics || err != nil {
 		return nil
 	}
-	return &source{jvm: jvm, reader: New(jvm.VM, proc, Options{ThreadAllocation: options.ThreadAllocation})}
+	return &source{jvm: jvm, virtual: startVirtual(jvm), reader: New(jvm.VM, proc, Options{ThreadAllocation: options.ThreadAllocation})}
 }
 
 func (s *source) Report(report *model.Report, _ bool) {
@@ -32,13 +33,17 @@ func (s *source) Report(report *model.Report, _ bool) {
 		return
 	}
 	*report.Metrics = s.reader.addTo(*report.Metrics)
+	s.virtual.read(report.Metrics)
 	if missing := s.reader.Missing(); !s.told && len(missing) > 0 {
 		s.jvm.Logger.Info("This JVM cannot give some metrics", zap.Strings("missing", missing))
 	}
 	s.told = true
 }
 
-func (s *source) Stop() { s.reader = nil }
+func (s *source) Stop() {
+	s.virtual.sampler.Stop()
+	s.reader = nil
+}
 
 func check(jvm *observed.JVM) []signal.Finding {
 	proc, err := jvm.Process.Proc()

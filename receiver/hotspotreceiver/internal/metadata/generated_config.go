@@ -1115,42 +1115,126 @@ func (ms *JvmThreadDeadlockedMetricConfig) Unmarshal(parser *confmap.Conf) error
 	return nil
 }
 
+// JvmThreadVirtualCountMetricConfig provides config for the jvm.thread.virtual.count metric.
+type JvmThreadVirtualCountMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *JvmThreadVirtualCountMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// JvmThreadVirtualMountedMetricConfig provides config for the jvm.thread.virtual.mounted metric.
+type JvmThreadVirtualMountedMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *JvmThreadVirtualMountedMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// JvmThreadVirtualPinnedTimeMetricConfig provides config for the jvm.thread.virtual.pinned.time metric.
+type JvmThreadVirtualPinnedTimeMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *JvmThreadVirtualPinnedTimeMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// JvmThreadVirtualQueuedMetricConfig provides config for the jvm.thread.virtual.queued metric.
+type JvmThreadVirtualQueuedMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *JvmThreadVirtualQueuedMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // MetricsConfig provides config for hotspot metrics.
 type MetricsConfig struct {
-	JvmBufferCount            JvmBufferCountMetricConfig            `mapstructure:"jvm.buffer.count"`
-	JvmBufferMemoryLimit      JvmBufferMemoryLimitMetricConfig      `mapstructure:"jvm.buffer.memory.limit"`
-	JvmBufferMemoryUsed       JvmBufferMemoryUsedMetricConfig       `mapstructure:"jvm.buffer.memory.used"`
-	JvmClassCount             JvmClassCountMetricConfig             `mapstructure:"jvm.class.count"`
-	JvmClassLoaded            JvmClassLoadedMetricConfig            `mapstructure:"jvm.class.loaded"`
-	JvmClassUnloaded          JvmClassUnloadedMetricConfig          `mapstructure:"jvm.class.unloaded"`
-	JvmCompilationCount       JvmCompilationCountMetricConfig       `mapstructure:"jvm.compilation.count"`
-	JvmCompilationTime        JvmCompilationTimeMetricConfig        `mapstructure:"jvm.compilation.time"`
-	JvmContainerMemoryLimit   JvmContainerMemoryLimitMetricConfig   `mapstructure:"jvm.container.memory.limit"`
-	JvmContainerMemoryUsage   JvmContainerMemoryUsageMetricConfig   `mapstructure:"jvm.container.memory.usage"`
-	JvmCPUCount               JvmCPUCountMetricConfig               `mapstructure:"jvm.cpu.count"`
-	JvmCPURecentUtilization   JvmCPURecentUtilizationMetricConfig   `mapstructure:"jvm.cpu.recent_utilization"`
-	JvmCPUTime                JvmCPUTimeMetricConfig                `mapstructure:"jvm.cpu.time"`
-	JvmDeoptimizationCount    JvmDeoptimizationCountMetricConfig    `mapstructure:"jvm.deoptimization.count"`
-	JvmEventCount             JvmEventCountMetricConfig             `mapstructure:"jvm.event.count"`
-	JvmEventTime              JvmEventTimeMetricConfig              `mapstructure:"jvm.event.time"`
-	JvmFileDescriptorCount    JvmFileDescriptorCountMetricConfig    `mapstructure:"jvm.file_descriptor.count"`
-	JvmFileDescriptorLimit    JvmFileDescriptorLimitMetricConfig    `mapstructure:"jvm.file_descriptor.limit"`
-	JvmHeapClassObjects       JvmHeapClassObjectsMetricConfig       `mapstructure:"jvm.heap.class.objects"`
-	JvmHeapClassSize          JvmHeapClassSizeMetricConfig          `mapstructure:"jvm.heap.class.size"`
-	JvmMemoryAllocated        JvmMemoryAllocatedMetricConfig        `mapstructure:"jvm.memory.allocated"`
-	JvmMemoryCommitted        JvmMemoryCommittedMetricConfig        `mapstructure:"jvm.memory.committed"`
-	JvmMemoryLimit            JvmMemoryLimitMetricConfig            `mapstructure:"jvm.memory.limit"`
-	JvmMemoryResident         JvmMemoryResidentMetricConfig         `mapstructure:"jvm.memory.resident"`
-	JvmMemoryUsed             JvmMemoryUsedMetricConfig             `mapstructure:"jvm.memory.used"`
-	JvmMemoryUsedAfterLastGc  JvmMemoryUsedAfterLastGcMetricConfig  `mapstructure:"jvm.memory.used_after_last_gc"`
-	JvmMonitorContentionCount JvmMonitorContentionCountMetricConfig `mapstructure:"jvm.monitor.contention.count"`
-	JvmMonitorContentionTime  JvmMonitorContentionTimeMetricConfig  `mapstructure:"jvm.monitor.contention.time"`
-	JvmSafepointCount         JvmSafepointCountMetricConfig         `mapstructure:"jvm.safepoint.count"`
-	JvmSafepointSyncTime      JvmSafepointSyncTimeMetricConfig      `mapstructure:"jvm.safepoint.sync.time"`
-	JvmSafepointTime          JvmSafepointTimeMetricConfig          `mapstructure:"jvm.safepoint.time"`
-	JvmThreadAllocated        JvmThreadAllocatedMetricConfig        `mapstructure:"jvm.thread.allocated"`
-	JvmThreadCount            JvmThreadCountMetricConfig            `mapstructure:"jvm.thread.count"`
-	JvmThreadDeadlocked       JvmThreadDeadlockedMetricConfig       `mapstructure:"jvm.thread.deadlocked"`
+	JvmBufferCount             JvmBufferCountMetricConfig             `mapstructure:"jvm.buffer.count"`
+	JvmBufferMemoryLimit       JvmBufferMemoryLimitMetricConfig       `mapstructure:"jvm.buffer.memory.limit"`
+	JvmBufferMemoryUsed        JvmBufferMemoryUsedMetricConfig        `mapstructure:"jvm.buffer.memory.used"`
+	JvmClassCount              JvmClassCountMetricConfig              `mapstructure:"jvm.class.count"`
+	JvmClassLoaded             JvmClassLoadedMetricConfig             `mapstructure:"jvm.class.loaded"`
+	JvmClassUnloaded           JvmClassUnloadedMetricConfig           `mapstructure:"jvm.class.unloaded"`
+	JvmCompilationCount        JvmCompilationCountMetricConfig        `mapstructure:"jvm.compilation.count"`
+	JvmCompilationTime         JvmCompilationTimeMetricConfig         `mapstructure:"jvm.compilation.time"`
+	JvmContainerMemoryLimit    JvmContainerMemoryLimitMetricConfig    `mapstructure:"jvm.container.memory.limit"`
+	JvmContainerMemoryUsage    JvmContainerMemoryUsageMetricConfig    `mapstructure:"jvm.container.memory.usage"`
+	JvmCPUCount                JvmCPUCountMetricConfig                `mapstructure:"jvm.cpu.count"`
+	JvmCPURecentUtilization    JvmCPURecentUtilizationMetricConfig    `mapstructure:"jvm.cpu.recent_utilization"`
+	JvmCPUTime                 JvmCPUTimeMetricConfig                 `mapstructure:"jvm.cpu.time"`
+	JvmDeoptimizationCount     JvmDeoptimizationCountMetricConfig     `mapstructure:"jvm.deoptimization.count"`
+	JvmEventCount              JvmEventCountMetricConfig              `mapstructure:"jvm.event.count"`
+	JvmEventTime               JvmEventTimeMetricConfig               `mapstructure:"jvm.event.time"`
+	JvmFileDescriptorCount     JvmFileDescriptorCountMetricConfig     `mapstructure:"jvm.file_descriptor.count"`
+	JvmFileDescriptorLimit     JvmFileDescriptorLimitMetricConfig     `mapstructure:"jvm.file_descriptor.limit"`
+	JvmHeapClassObjects        JvmHeapClassObjectsMetricConfig        `mapstructure:"jvm.heap.class.objects"`
+	JvmHeapClassSize           JvmHeapClassSizeMetricConfig           `mapstructure:"jvm.heap.class.size"`
+	JvmMemoryAllocated         JvmMemoryAllocatedMetricConfig         `mapstructure:"jvm.memory.allocated"`
+	JvmMemoryCommitted         JvmMemoryCommittedMetricConfig         `mapstructure:"jvm.memory.committed"`
+	JvmMemoryLimit             JvmMemoryLimitMetricConfig             `mapstructure:"jvm.memory.limit"`
+	JvmMemoryResident          JvmMemoryResidentMetricConfig          `mapstructure:"jvm.memory.resident"`
+	JvmMemoryUsed              JvmMemoryUsedMetricConfig              `mapstructure:"jvm.memory.used"`
+	JvmMemoryUsedAfterLastGc   JvmMemoryUsedAfterLastGcMetricConfig   `mapstructure:"jvm.memory.used_after_last_gc"`
+	JvmMonitorContentionCount  JvmMonitorContentionCountMetricConfig  `mapstructure:"jvm.monitor.contention.count"`
+	JvmMonitorContentionTime   JvmMonitorContentionTimeMetricConfig   `mapstructure:"jvm.monitor.contention.time"`
+	JvmSafepointCount          JvmSafepointCountMetricConfig          `mapstructure:"jvm.safepoint.count"`
+	JvmSafepointSyncTime       JvmSafepointSyncTimeMetricConfig       `mapstructure:"jvm.safepoint.sync.time"`
+	JvmSafepointTime           JvmSafepointTimeMetricConfig           `mapstructure:"jvm.safepoint.time"`
+	JvmThreadAllocated         JvmThreadAllocatedMetricConfig         `mapstructure:"jvm.thread.allocated"`
+	JvmThreadCount             JvmThreadCountMetricConfig             `mapstructure:"jvm.thread.count"`
+	JvmThreadDeadlocked        JvmThreadDeadlockedMetricConfig        `mapstructure:"jvm.thread.deadlocked"`
+	JvmThreadVirtualCount      JvmThreadVirtualCountMetricConfig      `mapstructure:"jvm.thread.virtual.count"`
+	JvmThreadVirtualMounted    JvmThreadVirtualMountedMetricConfig    `mapstructure:"jvm.thread.virtual.mounted"`
+	JvmThreadVirtualPinnedTime JvmThreadVirtualPinnedTimeMetricConfig `mapstructure:"jvm.thread.virtual.pinned.time"`
+	JvmThreadVirtualQueued     JvmThreadVirtualQueuedMetricConfig     `mapstructure:"jvm.thread.virtual.queued"`
 }
 
 func DefaultMetricsConfig() MetricsConfig {
@@ -1285,6 +1369,18 @@ func DefaultMetricsConfig() MetricsConfig {
 			EnabledAttributes:   []JvmThreadCountMetricAttributeKey{JvmThreadCountMetricAttributeKeyJvmThreadDaemon, JvmThreadCountMetricAttributeKeyJvmThreadState},
 		},
 		JvmThreadDeadlocked: JvmThreadDeadlockedMetricConfig{
+			Enabled: true,
+		},
+		JvmThreadVirtualCount: JvmThreadVirtualCountMetricConfig{
+			Enabled: true,
+		},
+		JvmThreadVirtualMounted: JvmThreadVirtualMountedMetricConfig{
+			Enabled: true,
+		},
+		JvmThreadVirtualPinnedTime: JvmThreadVirtualPinnedTimeMetricConfig{
+			Enabled: true,
+		},
+		JvmThreadVirtualQueued: JvmThreadVirtualQueuedMetricConfig{
 			Enabled: true,
 		},
 	}

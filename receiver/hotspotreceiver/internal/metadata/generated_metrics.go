@@ -273,43 +273,59 @@ var MetricsInfo = metricsInfo{
 	JvmThreadDeadlocked: metricInfo{
 		Name: "jvm.thread.deadlocked",
 	},
+	JvmThreadVirtualCount: metricInfo{
+		Name: "jvm.thread.virtual.count",
+	},
+	JvmThreadVirtualMounted: metricInfo{
+		Name: "jvm.thread.virtual.mounted",
+	},
+	JvmThreadVirtualPinnedTime: metricInfo{
+		Name: "jvm.thread.virtual.pinned.time",
+	},
+	JvmThreadVirtualQueued: metricInfo{
+		Name: "jvm.thread.virtual.queued",
+	},
 }
 
 type metricsInfo struct {
-	JvmBufferCount            metricInfo
-	JvmBufferMemoryLimit      metricInfo
-	JvmBufferMemoryUsed       metricInfo
-	JvmClassCount             metricInfo
-	JvmClassLoaded            metricInfo
-	JvmClassUnloaded          metricInfo
-	JvmCompilationCount       metricInfo
-	JvmCompilationTime        metricInfo
-	JvmContainerMemoryLimit   metricInfo
-	JvmContainerMemoryUsage   metricInfo
-	JvmCPUCount               metricInfo
-	JvmCPURecentUtilization   metricInfo
-	JvmCPUTime                metricInfo
-	JvmDeoptimizationCount    metricInfo
-	JvmEventCount             metricInfo
-	JvmEventTime              metricInfo
-	JvmFileDescriptorCount    metricInfo
-	JvmFileDescriptorLimit    metricInfo
-	JvmHeapClassObjects       metricInfo
-	JvmHeapClassSize          metricInfo
-	JvmMemoryAllocated        metricInfo
-	JvmMemoryCommitted        metricInfo
-	JvmMemoryLimit            metricInfo
-	JvmMemoryResident         metricInfo
-	JvmMemoryUsed             metricInfo
-	JvmMemoryUsedAfterLastGc  metricInfo
-	JvmMonitorContentionCount metricInfo
-	JvmMonitorContentionTime  metricInfo
-	JvmSafepointCount         metricInfo
-	JvmSafepointSyncTime      metricInfo
-	JvmSafepointTime          metricInfo
-	JvmThreadAllocated        metricInfo
-	JvmThreadCount            metricInfo
-	JvmThreadDeadlocked       metricInfo
+	JvmBufferCount             metricInfo
+	JvmBufferMemoryLimit       metricInfo
+	JvmBufferMemoryUsed        metricInfo
+	JvmClassCount              metricInfo
+	JvmClassLoaded             metricInfo
+	JvmClassUnloaded           metricInfo
+	JvmCompilationCount        metricInfo
+	JvmCompilationTime         metricInfo
+	JvmContainerMemoryLimit    metricInfo
+	JvmContainerMemoryUsage    metricInfo
+	JvmCPUCount                metricInfo
+	JvmCPURecentUtilization    metricInfo
+	JvmCPUTime                 metricInfo
+	JvmDeoptimizationCount     metricInfo
+	JvmEventCount              metricInfo
+	JvmEventTime               metricInfo
+	JvmFileDescriptorCount     metricInfo
+	JvmFileDescriptorLimit     metricInfo
+	JvmHeapClassObjects        metricInfo
+	JvmHeapClassSize           metricInfo
+	JvmMemoryAllocated         metricInfo
+	JvmMemoryCommitted         metricInfo
+	JvmMemoryLimit             metricInfo
+	JvmMemoryResident          metricInfo
+	JvmMemoryUsed              metricInfo
+	JvmMemoryUsedAfterLastGc   metricInfo
+	JvmMonitorContentionCount  metricInfo
+	JvmMonitorContentionTime   metricInfo
+	JvmSafepointCount          metricInfo
+	JvmSafepointSyncTime       metricInfo
+	JvmSafepointTime           metricInfo
+	JvmThreadAllocated         metricInfo
+	JvmThreadCount             metricInfo
+	JvmThreadDeadlocked        metricInfo
+	JvmThreadVirtualCount      metricInfo
+	JvmThreadVirtualMounted    metricInfo
+	JvmThreadVirtualPinnedTime metricInfo
+	JvmThreadVirtualQueued     metricInfo
 }
 
 type metricInfo struct {
@@ -2716,50 +2732,262 @@ func newMetricJvmThreadDeadlocked(cfg JvmThreadDeadlockedMetricConfig) metricJvm
 	return m
 }
 
+type metricJvmThreadVirtualCount struct {
+	data     pmetric.Metric                    // data buffer for generated metric.
+	config   JvmThreadVirtualCountMetricConfig // metric config provided by user.
+	capacity int                               // max observed number of data points added to the metric.
+}
+
+// init fills jvm.thread.virtual.count metric with initial data.
+func (m *metricJvmThreadVirtualCount) init() {
+	m.data.SetName("jvm.thread.virtual.count")
+	m.data.SetDescription("Live virtual threads.")
+	m.data.SetUnit("{thread}")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(false)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+}
+
+func (m *metricJvmThreadVirtualCount) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricJvmThreadVirtualCount) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricJvmThreadVirtualCount) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricJvmThreadVirtualCount(cfg JvmThreadVirtualCountMetricConfig) metricJvmThreadVirtualCount {
+	m := metricJvmThreadVirtualCount{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricJvmThreadVirtualMounted struct {
+	data     pmetric.Metric                      // data buffer for generated metric.
+	config   JvmThreadVirtualMountedMetricConfig // metric config provided by user.
+	capacity int                                 // max observed number of data points added to the metric.
+}
+
+// init fills jvm.thread.virtual.mounted metric with initial data.
+func (m *metricJvmThreadVirtualMounted) init() {
+	m.data.SetName("jvm.thread.virtual.mounted")
+	m.data.SetDescription("Virtual threads that are mounted on a carrier.")
+	m.data.SetUnit("{thread}")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(false)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+}
+
+func (m *metricJvmThreadVirtualMounted) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricJvmThreadVirtualMounted) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricJvmThreadVirtualMounted) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricJvmThreadVirtualMounted(cfg JvmThreadVirtualMountedMetricConfig) metricJvmThreadVirtualMounted {
+	m := metricJvmThreadVirtualMounted{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricJvmThreadVirtualPinnedTime struct {
+	data     pmetric.Metric                         // data buffer for generated metric.
+	config   JvmThreadVirtualPinnedTimeMetricConfig // metric config provided by user.
+	capacity int                                    // max observed number of data points added to the metric.
+}
+
+// init fills jvm.thread.virtual.pinned.time metric with initial data.
+func (m *metricJvmThreadVirtualPinnedTime) init() {
+	m.data.SetName("jvm.thread.virtual.pinned.time")
+	m.data.SetDescription("Time for which carriers have waited with a virtual thread mounted, estimated from samples.")
+	m.data.SetUnit("s")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+}
+
+func (m *metricJvmThreadVirtualPinnedTime) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricJvmThreadVirtualPinnedTime) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricJvmThreadVirtualPinnedTime) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricJvmThreadVirtualPinnedTime(cfg JvmThreadVirtualPinnedTimeMetricConfig) metricJvmThreadVirtualPinnedTime {
+	m := metricJvmThreadVirtualPinnedTime{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricJvmThreadVirtualQueued struct {
+	data     pmetric.Metric                     // data buffer for generated metric.
+	config   JvmThreadVirtualQueuedMetricConfig // metric config provided by user.
+	capacity int                                // max observed number of data points added to the metric.
+}
+
+// init fills jvm.thread.virtual.queued metric with initial data.
+func (m *metricJvmThreadVirtualQueued) init() {
+	m.data.SetName("jvm.thread.virtual.queued")
+	m.data.SetDescription("Virtual threads that are ready to run and wait for a carrier.")
+	m.data.SetUnit("{thread}")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(false)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+}
+
+func (m *metricJvmThreadVirtualQueued) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricJvmThreadVirtualQueued) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricJvmThreadVirtualQueued) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricJvmThreadVirtualQueued(cfg JvmThreadVirtualQueuedMetricConfig) metricJvmThreadVirtualQueued {
+	m := metricJvmThreadVirtualQueued{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
 // MetricsBuilder provides an interface for scrapers to report metrics while taking care of all the transformations
 // required to produce metric representation defined in metadata and user config.
 type MetricsBuilder struct {
-	config                          MetricsBuilderConfig // config of the metrics builder.
-	startTime                       pcommon.Timestamp    // start time that will be applied to all recorded data points.
-	metricsCapacity                 int                  // maximum observed number of metrics per resource.
-	metricsBuffer                   pmetric.Metrics      // accumulates metrics data before emitting.
-	buildInfo                       component.BuildInfo  // contains version information.
-	resourceAttributeIncludeFilter  map[string]filter.Filter
-	resourceAttributeExcludeFilter  map[string]filter.Filter
-	metricJvmBufferCount            metricJvmBufferCount
-	metricJvmBufferMemoryLimit      metricJvmBufferMemoryLimit
-	metricJvmBufferMemoryUsed       metricJvmBufferMemoryUsed
-	metricJvmClassCount             metricJvmClassCount
-	metricJvmClassLoaded            metricJvmClassLoaded
-	metricJvmClassUnloaded          metricJvmClassUnloaded
-	metricJvmCompilationCount       metricJvmCompilationCount
-	metricJvmCompilationTime        metricJvmCompilationTime
-	metricJvmContainerMemoryLimit   metricJvmContainerMemoryLimit
-	metricJvmContainerMemoryUsage   metricJvmContainerMemoryUsage
-	metricJvmCPUCount               metricJvmCPUCount
-	metricJvmCPURecentUtilization   metricJvmCPURecentUtilization
-	metricJvmCPUTime                metricJvmCPUTime
-	metricJvmDeoptimizationCount    metricJvmDeoptimizationCount
-	metricJvmEventCount             metricJvmEventCount
-	metricJvmEventTime              metricJvmEventTime
-	metricJvmFileDescriptorCount    metricJvmFileDescriptorCount
-	metricJvmFileDescriptorLimit    metricJvmFileDescriptorLimit
-	metricJvmHeapClassObjects       metricJvmHeapClassObjects
-	metricJvmHeapClassSize          metricJvmHeapClassSize
-	metricJvmMemoryAllocated        metricJvmMemoryAllocated
-	metricJvmMemoryCommitted        metricJvmMemoryCommitted
-	metricJvmMemoryLimit            metricJvmMemoryLimit
-	metricJvmMemoryResident         metricJvmMemoryResident
-	metricJvmMemoryUsed             metricJvmMemoryUsed
-	metricJvmMemoryUsedAfterLastGc  metricJvmMemoryUsedAfterLastGc
-	metricJvmMonitorContentionCount metricJvmMonitorContentionCount
-	metricJvmMonitorContentionTime  metricJvmMonitorContentionTime
-	metricJvmSafepointCount         metricJvmSafepointCount
-	metricJvmSafepointSyncTime      metricJvmSafepointSyncTime
-	metricJvmSafepointTime          metricJvmSafepointTime
-	metricJvmThreadAllocated        metricJvmThreadAllocated
-	metricJvmThreadCount            metricJvmThreadCount
-	metricJvmThreadDeadlocked       metricJvmThreadDeadlocked
+	config                           MetricsBuilderConfig // config of the metrics builder.
+	startTime                        pcommon.Timestamp    // start time that will be applied to all recorded data points.
+	metricsCapacity                  int                  // maximum observed number of metrics per resource.
+	metricsBuffer                    pmetric.Metrics      // accumulates metrics data before emitting.
+	buildInfo                        component.BuildInfo  // contains version information.
+	resourceAttributeIncludeFilter   map[string]filter.Filter
+	resourceAttributeExcludeFilter   map[string]filter.Filter
+	metricJvmBufferCount             metricJvmBufferCount
+	metricJvmBufferMemoryLimit       metricJvmBufferMemoryLimit
+	metricJvmBufferMemoryUsed        metricJvmBufferMemoryUsed
+	metricJvmClassCount              metricJvmClassCount
+	metricJvmClassLoaded             metricJvmClassLoaded
+	metricJvmClassUnloaded           metricJvmClassUnloaded
+	metricJvmCompilationCount        metricJvmCompilationCount
+	metricJvmCompilationTime         metricJvmCompilationTime
+	metricJvmContainerMemoryLimit    metricJvmContainerMemoryLimit
+	metricJvmContainerMemoryUsage    metricJvmContainerMemoryUsage
+	metricJvmCPUCount                metricJvmCPUCount
+	metricJvmCPURecentUtilization    metricJvmCPURecentUtilization
+	metricJvmCPUTime                 metricJvmCPUTime
+	metricJvmDeoptimizationCount     metricJvmDeoptimizationCount
+	metricJvmEventCount              metricJvmEventCount
+	metricJvmEventTime               metricJvmEventTime
+	metricJvmFileDescriptorCount     metricJvmFileDescriptorCount
+	metricJvmFileDescriptorLimit     metricJvmFileDescriptorLimit
+	metricJvmHeapClassObjects        metricJvmHeapClassObjects
+	metricJvmHeapClassSize           metricJvmHeapClassSize
+	metricJvmMemoryAllocated         metricJvmMemoryAllocated
+	metricJvmMemoryCommitted         metricJvmMemoryCommitted
+	metricJvmMemoryLimit             metricJvmMemoryLimit
+	metricJvmMemoryResident          metricJvmMemoryResident
+	metricJvmMemoryUsed              metricJvmMemoryUsed
+	metricJvmMemoryUsedAfterLastGc   metricJvmMemoryUsedAfterLastGc
+	metricJvmMonitorContentionCount  metricJvmMonitorContentionCount
+	metricJvmMonitorContentionTime   metricJvmMonitorContentionTime
+	metricJvmSafepointCount          metricJvmSafepointCount
+	metricJvmSafepointSyncTime       metricJvmSafepointSyncTime
+	metricJvmSafepointTime           metricJvmSafepointTime
+	metricJvmThreadAllocated         metricJvmThreadAllocated
+	metricJvmThreadCount             metricJvmThreadCount
+	metricJvmThreadDeadlocked        metricJvmThreadDeadlocked
+	metricJvmThreadVirtualCount      metricJvmThreadVirtualCount
+	metricJvmThreadVirtualMounted    metricJvmThreadVirtualMounted
+	metricJvmThreadVirtualPinnedTime metricJvmThreadVirtualPinnedTime
+	metricJvmThreadVirtualQueued     metricJvmThreadVirtualQueued
 }
 
 // MetricBuilderOption applies changes to default metrics builder.
@@ -2781,46 +3009,50 @@ func WithStartTime(startTime pcommon.Timestamp) MetricBuilderOption {
 }
 func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, options ...MetricBuilderOption) *MetricsBuilder {
 	mb := &MetricsBuilder{
-		config:                          mbc,
-		startTime:                       pcommon.NewTimestampFromTime(time.Now()),
-		metricsBuffer:                   pmetric.NewMetrics(),
-		buildInfo:                       settings.BuildInfo,
-		metricJvmBufferCount:            newMetricJvmBufferCount(mbc.Metrics.JvmBufferCount),
-		metricJvmBufferMemoryLimit:      newMetricJvmBufferMemoryLimit(mbc.Metrics.JvmBufferMemoryLimit),
-		metricJvmBufferMemoryUsed:       newMetricJvmBufferMemoryUsed(mbc.Metrics.JvmBufferMemoryUsed),
-		metricJvmClassCount:             newMetricJvmClassCount(mbc.Metrics.JvmClassCount),
-		metricJvmClassLoaded:            newMetricJvmClassLoaded(mbc.Metrics.JvmClassLoaded),
-		metricJvmClassUnloaded:          newMetricJvmClassUnloaded(mbc.Metrics.JvmClassUnloaded),
-		metricJvmCompilationCount:       newMetricJvmCompilationCount(mbc.Metrics.JvmCompilationCount),
-		metricJvmCompilationTime:        newMetricJvmCompilationTime(mbc.Metrics.JvmCompilationTime),
-		metricJvmContainerMemoryLimit:   newMetricJvmContainerMemoryLimit(mbc.Metrics.JvmContainerMemoryLimit),
-		metricJvmContainerMemoryUsage:   newMetricJvmContainerMemoryUsage(mbc.Metrics.JvmContainerMemoryUsage),
-		metricJvmCPUCount:               newMetricJvmCPUCount(mbc.Metrics.JvmCPUCount),
-		metricJvmCPURecentUtilization:   newMetricJvmCPURecentUtilization(mbc.Metrics.JvmCPURecentUtilization),
-		metricJvmCPUTime:                newMetricJvmCPUTime(mbc.Metrics.JvmCPUTime),
-		metricJvmDeoptimizationCount:    newMetricJvmDeoptimizationCount(mbc.Metrics.JvmDeoptimizationCount),
-		metricJvmEventCount:             newMetricJvmEventCount(mbc.Metrics.JvmEventCount),
-		metricJvmEventTime:              newMetricJvmEventTime(mbc.Metrics.JvmEventTime),
-		metricJvmFileDescriptorCount:    newMetricJvmFileDescriptorCount(mbc.Metrics.JvmFileDescriptorCount),
-		metricJvmFileDescriptorLimit:    newMetricJvmFileDescriptorLimit(mbc.Metrics.JvmFileDescriptorLimit),
-		metricJvmHeapClassObjects:       newMetricJvmHeapClassObjects(mbc.Metrics.JvmHeapClassObjects),
-		metricJvmHeapClassSize:          newMetricJvmHeapClassSize(mbc.Metrics.JvmHeapClassSize),
-		metricJvmMemoryAllocated:        newMetricJvmMemoryAllocated(mbc.Metrics.JvmMemoryAllocated),
-		metricJvmMemoryCommitted:        newMetricJvmMemoryCommitted(mbc.Metrics.JvmMemoryCommitted),
-		metricJvmMemoryLimit:            newMetricJvmMemoryLimit(mbc.Metrics.JvmMemoryLimit),
-		metricJvmMemoryResident:         newMetricJvmMemoryResident(mbc.Metrics.JvmMemoryResident),
-		metricJvmMemoryUsed:             newMetricJvmMemoryUsed(mbc.Metrics.JvmMemoryUsed),
-		metricJvmMemoryUsedAfterLastGc:  newMetricJvmMemoryUsedAfterLastGc(mbc.Metrics.JvmMemoryUsedAfterLastGc),
-		metricJvmMonitorContentionCount: newMetricJvmMonitorContentionCount(mbc.Metrics.JvmMonitorContentionCount),
-		metricJvmMonitorContentionTime:  newMetricJvmMonitorContentionTime(mbc.Metrics.JvmMonitorContentionTime),
-		metricJvmSafepointCount:         newMetricJvmSafepointCount(mbc.Metrics.JvmSafepointCount),
-		metricJvmSafepointSyncTime:      newMetricJvmSafepointSyncTime(mbc.Metrics.JvmSafepointSyncTime),
-		metricJvmSafepointTime:          newMetricJvmSafepointTime(mbc.Metrics.JvmSafepointTime),
-		metricJvmThreadAllocated:        newMetricJvmThreadAllocated(mbc.Metrics.JvmThreadAllocated),
-		metricJvmThreadCount:            newMetricJvmThreadCount(mbc.Metrics.JvmThreadCount),
-		metricJvmThreadDeadlocked:       newMetricJvmThreadDeadlocked(mbc.Metrics.JvmThreadDeadlocked),
-		resourceAttributeIncludeFilter:  make(map[string]filter.Filter),
-		resourceAttributeExcludeFilter:  make(map[string]filter.Filter),
+		config:                           mbc,
+		startTime:                        pcommon.NewTimestampFromTime(time.Now()),
+		metricsBuffer:                    pmetric.NewMetrics(),
+		buildInfo:                        settings.BuildInfo,
+		metricJvmBufferCount:             newMetricJvmBufferCount(mbc.Metrics.JvmBufferCount),
+		metricJvmBufferMemoryLimit:       newMetricJvmBufferMemoryLimit(mbc.Metrics.JvmBufferMemoryLimit),
+		metricJvmBufferMemoryUsed:        newMetricJvmBufferMemoryUsed(mbc.Metrics.JvmBufferMemoryUsed),
+		metricJvmClassCount:              newMetricJvmClassCount(mbc.Metrics.JvmClassCount),
+		metricJvmClassLoaded:             newMetricJvmClassLoaded(mbc.Metrics.JvmClassLoaded),
+		metricJvmClassUnloaded:           newMetricJvmClassUnloaded(mbc.Metrics.JvmClassUnloaded),
+		metricJvmCompilationCount:        newMetricJvmCompilationCount(mbc.Metrics.JvmCompilationCount),
+		metricJvmCompilationTime:         newMetricJvmCompilationTime(mbc.Metrics.JvmCompilationTime),
+		metricJvmContainerMemoryLimit:    newMetricJvmContainerMemoryLimit(mbc.Metrics.JvmContainerMemoryLimit),
+		metricJvmContainerMemoryUsage:    newMetricJvmContainerMemoryUsage(mbc.Metrics.JvmContainerMemoryUsage),
+		metricJvmCPUCount:                newMetricJvmCPUCount(mbc.Metrics.JvmCPUCount),
+		metricJvmCPURecentUtilization:    newMetricJvmCPURecentUtilization(mbc.Metrics.JvmCPURecentUtilization),
+		metricJvmCPUTime:                 newMetricJvmCPUTime(mbc.Metrics.JvmCPUTime),
+		metricJvmDeoptimizationCount:     newMetricJvmDeoptimizationCount(mbc.Metrics.JvmDeoptimizationCount),
+		metricJvmEventCount:              newMetricJvmEventCount(mbc.Metrics.JvmEventCount),
+		metricJvmEventTime:               newMetricJvmEventTime(mbc.Metrics.JvmEventTime),
+		metricJvmFileDescriptorCount:     newMetricJvmFileDescriptorCount(mbc.Metrics.JvmFileDescriptorCount),
+		metricJvmFileDescriptorLimit:     newMetricJvmFileDescriptorLimit(mbc.Metrics.JvmFileDescriptorLimit),
+		metricJvmHeapClassObjects:        newMetricJvmHeapClassObjects(mbc.Metrics.JvmHeapClassObjects),
+		metricJvmHeapClassSize:           newMetricJvmHeapClassSize(mbc.Metrics.JvmHeapClassSize),
+		metricJvmMemoryAllocated:         newMetricJvmMemoryAllocated(mbc.Metrics.JvmMemoryAllocated),
+		metricJvmMemoryCommitted:         newMetricJvmMemoryCommitted(mbc.Metrics.JvmMemoryCommitted),
+		metricJvmMemoryLimit:             newMetricJvmMemoryLimit(mbc.Metrics.JvmMemoryLimit),
+		metricJvmMemoryResident:          newMetricJvmMemoryResident(mbc.Metrics.JvmMemoryResident),
+		metricJvmMemoryUsed:              newMetricJvmMemoryUsed(mbc.Metrics.JvmMemoryUsed),
+		metricJvmMemoryUsedAfterLastGc:   newMetricJvmMemoryUsedAfterLastGc(mbc.Metrics.JvmMemoryUsedAfterLastGc),
+		metricJvmMonitorContentionCount:  newMetricJvmMonitorContentionCount(mbc.Metrics.JvmMonitorContentionCount),
+		metricJvmMonitorContentionTime:   newMetricJvmMonitorContentionTime(mbc.Metrics.JvmMonitorContentionTime),
+		metricJvmSafepointCount:          newMetricJvmSafepointCount(mbc.Metrics.JvmSafepointCount),
+		metricJvmSafepointSyncTime:       newMetricJvmSafepointSyncTime(mbc.Metrics.JvmSafepointSyncTime),
+		metricJvmSafepointTime:           newMetricJvmSafepointTime(mbc.Metrics.JvmSafepointTime),
+		metricJvmThreadAllocated:         newMetricJvmThreadAllocated(mbc.Metrics.JvmThreadAllocated),
+		metricJvmThreadCount:             newMetricJvmThreadCount(mbc.Metrics.JvmThreadCount),
+		metricJvmThreadDeadlocked:        newMetricJvmThreadDeadlocked(mbc.Metrics.JvmThreadDeadlocked),
+		metricJvmThreadVirtualCount:      newMetricJvmThreadVirtualCount(mbc.Metrics.JvmThreadVirtualCount),
+		metricJvmThreadVirtualMounted:    newMetricJvmThreadVirtualMounted(mbc.Metrics.JvmThreadVirtualMounted),
+		metricJvmThreadVirtualPinnedTime: newMetricJvmThreadVirtualPinnedTime(mbc.Metrics.JvmThreadVirtualPinnedTime),
+		metricJvmThreadVirtualQueued:     newMetricJvmThreadVirtualQueued(mbc.Metrics.JvmThreadVirtualQueued),
+		resourceAttributeIncludeFilter:   make(map[string]filter.Filter),
+		resourceAttributeExcludeFilter:   make(map[string]filter.Filter),
 	}
 	if mbc.ResourceAttributes.ContainerID.MetricsInclude != nil {
 		mb.resourceAttributeIncludeFilter["container.id"] = filter.CreateFilter(mbc.ResourceAttributes.ContainerID.MetricsInclude)
@@ -2991,6 +3223,10 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	mb.metricJvmThreadAllocated.emit(ils.Metrics())
 	mb.metricJvmThreadCount.emit(ils.Metrics())
 	mb.metricJvmThreadDeadlocked.emit(ils.Metrics())
+	mb.metricJvmThreadVirtualCount.emit(ils.Metrics())
+	mb.metricJvmThreadVirtualMounted.emit(ils.Metrics())
+	mb.metricJvmThreadVirtualPinnedTime.emit(ils.Metrics())
+	mb.metricJvmThreadVirtualQueued.emit(ils.Metrics())
 
 	for _, op := range options {
 		op.apply(rm)
@@ -3190,6 +3426,26 @@ func (mb *MetricsBuilder) RecordJvmThreadCountDataPoint(ts pcommon.Timestamp, va
 // RecordJvmThreadDeadlockedDataPoint adds a data point to jvm.thread.deadlocked metric.
 func (mb *MetricsBuilder) RecordJvmThreadDeadlockedDataPoint(ts pcommon.Timestamp, val int64) {
 	mb.metricJvmThreadDeadlocked.recordDataPoint(mb.startTime, ts, val)
+}
+
+// RecordJvmThreadVirtualCountDataPoint adds a data point to jvm.thread.virtual.count metric.
+func (mb *MetricsBuilder) RecordJvmThreadVirtualCountDataPoint(ts pcommon.Timestamp, val int64) {
+	mb.metricJvmThreadVirtualCount.recordDataPoint(mb.startTime, ts, val)
+}
+
+// RecordJvmThreadVirtualMountedDataPoint adds a data point to jvm.thread.virtual.mounted metric.
+func (mb *MetricsBuilder) RecordJvmThreadVirtualMountedDataPoint(ts pcommon.Timestamp, val int64) {
+	mb.metricJvmThreadVirtualMounted.recordDataPoint(mb.startTime, ts, val)
+}
+
+// RecordJvmThreadVirtualPinnedTimeDataPoint adds a data point to jvm.thread.virtual.pinned.time metric.
+func (mb *MetricsBuilder) RecordJvmThreadVirtualPinnedTimeDataPoint(ts pcommon.Timestamp, val float64) {
+	mb.metricJvmThreadVirtualPinnedTime.recordDataPoint(mb.startTime, ts, val)
+}
+
+// RecordJvmThreadVirtualQueuedDataPoint adds a data point to jvm.thread.virtual.queued metric.
+func (mb *MetricsBuilder) RecordJvmThreadVirtualQueuedDataPoint(ts pcommon.Timestamp, val int64) {
+	mb.metricJvmThreadVirtualQueued.recordDataPoint(mb.startTime, ts, val)
 }
 
 // Reset resets metrics builder to its initial state. It should be used when external metrics source is restarted,

@@ -44,6 +44,13 @@ func (c *Converter) metricsOf(resource model.Resource, m *model.Metrics) pmetric
 	recordMemory(b, now, m)
 	recordOutsideHeap(b, now, m)
 	recordRuntime(b, now, m)
+	if virtual := m.Virtual; virtual != nil {
+		recordIfKnown(b.RecordJvmThreadVirtualCountDataPoint, now, virtual.Count)
+		recordIfKnown(b.RecordJvmThreadVirtualMountedDataPoint, now, virtual.Mounted)
+		recordIfKnown(b.RecordJvmThreadVirtualQueuedDataPoint, now, virtual.Queued)
+		b.Reset(metadata.WithStartTime(timestamp(virtual.Since)))
+		b.RecordJvmThreadVirtualPinnedTimeDataPoint(now, virtual.Pinned.Seconds())
+	}
 	if m.Events != nil {
 		b.Reset(metadata.WithStartTime(timestamp(m.Events.Since)))
 		recordEvents(b, now, m.Events)

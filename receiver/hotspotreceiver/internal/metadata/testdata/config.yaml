@@ -84,6 +84,14 @@ all_set:
       attributes: ["jvm.thread.daemon","jvm.thread.state"]
     jvm.thread.deadlocked:
       enabled: true
+    jvm.thread.virtual.count:
+      enabled: true
+    jvm.thread.virtual.mounted:
+      enabled: true
+    jvm.thread.virtual.pinned.time:
+      enabled: true
+    jvm.thread.virtual.queued:
+      enabled: true
   resource_attributes:
     container.id:
       enabled: true
@@ -192,6 +200,14 @@ reaggregate_set:
       attributes: []
     jvm.thread.deadlocked:
       enabled: true
+    jvm.thread.virtual.count:
+      enabled: true
+    jvm.thread.virtual.mounted:
+      enabled: true
+    jvm.thread.virtual.pinned.time:
+      enabled: true
+    jvm.thread.virtual.queued:
+      enabled: true
   resource_attributes:
     container.id:
       enabled: true
@@ -299,6 +315,14 @@ none_set:
       enabled: false
       attributes: ["jvm.thread.daemon","jvm.thread.state"]
     jvm.thread.deadlocked:
+      enabled: false
+    jvm.thread.virtual.count:
+      enabled: false
+    jvm.thread.virtual.mounted:
+      enabled: false
+    jvm.thread.virtual.pinned.time:
+      enabled: false
+    jvm.thread.virtual.queued:
       enabled: false
   resource_attributes:
     container.id:

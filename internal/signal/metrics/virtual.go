@@ -1,0 +1,59 @@
+package metrics
+
+import (
+	"cmp"
+	"sync/atomic"
+	"time"
+
+	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/internal/jvm/observed"
+	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/signal"
+)
+
+// countedThreads is how many virtual threads are read for their count. Past that, their containers' own count is used.
+const countedThreads = 256
+
+// virtualReader reads the metrics of virtual threads, once a JVM has run one.
+type virtualReader struct {
+	vm      *hotspot.VM
+	layout  hotspot.ContinuationLayout
+	threads *hotspot.VirtualThreads
+	since   time.Time
+	lapses  signal.Lapses
+	// pinned is in nanoseconds.
+	pinned  atomic.Int64
+	sampler *signal.Sampler
+}
+
+func startVirtual(jvm *observed.JVM) *virtualReader {
+	v := &virtualReader{vm: jvm.VM, layout: jvm.Layout.Continuation, threads: jvm.VM.NewVirtualThreads(), since: time.Now()}
+	v.lapses = signal.Lapses{Logger: jvm.Logger, What: "jvm.thread.virtual.*", Tolerated: 3}
+	v.sampler = signal.SampleVirtualThreads(jvm, "jvm.thread.virtual.pinned.time", func(period time.Duration) error {
+		_, pinned, err := v.vm.Carriers(v.layout)
+		v.pinned.Add(pinned * int64(period))
+		return err
+	})
+	return v
+}
+
+func (v *virtualReader) read(m *model.Metrics) {
+	if !v.vm.HasRunContinuations(v.layout) {
+		return
+	}
+	v.sampler.Reported()
+	m.Virtual = &model.VirtualThreads{Since: v.since, Pinned: time.Duration(v.pinned.Load())}
+	mounted, _, mountedErr := v.vm.Carriers(v.layout)
+	if mountedErr == nil {
+		m.Virtual.Mounted = &mounted
+	}
+	queued, queuedErr := v.threads.Queued()
+	if queuedErr == nil {
+		m.Virtual.Queued = &queued
+	}
+	sample, err := v.threads.Sample(countedThreads)
+	if err = cmp.Or(err, sample.Gap); err == nil {
+		m.Virtual.Count = &sample.Total
+	}
+	v.lapses.Note(cmp.Or(err, mountedErr, queuedErr))
+}

@@ -1,0 +1,148 @@
+package signal
+
+import (
+	"math/rand/v2"
+	"runtime"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+	"golang.org/x/sys/unix"
+
+	"github.com/jvmtap/jvmtap/internal/jvm/observed"
+)
+
+const (
+	// lookPeriod is the mean time between two looks, while they are cheap.
+	lookPeriod = 200 * time.Millisecond
+	// A look is paid for with so many times its CPU time, which keeps the looks to 0.2% of a core.
+	lookPrice = 500
+	// lookCredit covers the first look, which has the layout to read, and a burst of dear ones.
+	lookCredit = 250 * time.Millisecond * lookPrice
+	// A JVM is watched for its first virtual thread until it is this old. After that, each report checks.
+	youth = 3 * time.Second
+)
+
+// Sampler looks at a JVM's virtual threads at random moments, on a goroutine of its own.
+type Sampler struct {
+	stopped, reported chan struct{}
+	done              sync.WaitGroup
+}
+
+// SampleVirtualThreads calls look from when the JVM has run a virtual thread. A look stands for the time since the last
+// one that succeeded. The JVM must have its Layout.
+func SampleVirtualThreads(jvm *observed.JVM, what string, look func(period time.Duration) error) *Sampler {
+	s := &Sampler{stopped: make(chan struct{}), reported: make(chan struct{}, 1)}
+	if jvm.Layout.Continuation.ReturnSlot == 0 {
+		return s
+	}
+	s.done.Go(func() {
+		if !s.awaitFirstThread(jvm) {
+			return
+		}
+		lapses := Lapses{Logger: jvm.Logger, What: what, Tolerated: 25}
+		s.repeat(func(period time.Duration) bool {
+			err := observed.Guard(func() error { return look(period) })
+			lapses.Note(err)
+			return err == nil
+		})
+	})
+	return s
+}
+
+// Reported is for each report, so that a JVM without virtual threads needs no timer.
+func (s *Sampler) Reported() {
+	select {
+	case s.reported <- struct{}{}:
+	default:
+	}
+}
+
+// Stop waits for the last look.
+func (s *Sampler) Stop() {
+	close(s.stopped)
+	s.done.Wait()
+}
+
+func (s *Sampler) awaitFirstThread(jvm *observed.JVM) bool {
+	for !jvm.VM.HasRunContinuations(jvm.Layout.Continuation) {
+		var soon <-chan time.Time
+		if time.Since(jvm.Resource.StartTime) < youth {
+			soon = time.After(lookPeriod)
+		}
+		select {
+		case <-s.stopped:
+			return false
+		case <-s.reported:
+		case <-soon:
+		}
+	}
+	return true
+}
+
+func (s *Sampler) wait(pause time.Duration) bool {
+	select {
+	case <-s.stopped:
+		return false
+	case <-time.After(pause):
+		return true
+	}
+}
+
+func (s *Sampler) repeat(look func(time.Duration) bool) {
+	// A longer gap in the looks is not made up for, since one moment says too little about it.
+	const longestPeriods = 10
+	last, p := time.Now(), pace{}
+	for pause := lookPeriod; s.wait(pause/2 + rand.N(pause)); {
+		now := time.Now()
+		cost := cpuTimeOf(func() {
+			if look(min(now.Sub(last), longestPeriods*pause)) {
+				last = now
+			}
+		})
+		pause = p.after(now, cost)
+	}
+}
+
+// Lapses logs, once, a failure to read virtual threads that lasts. A GC makes any one reading fail now and then.
+type Lapses struct {
+	Logger *zap.Logger
+	What   string
+	// Tolerated is how many may fail in a row.
+	Tolerated int
+
+	inRow int
+	told  bool
+}
+
+// Note takes the result of a reading.
+func (l *Lapses) Note(err error) {
+	if l.inRow++; err == nil {
+		l.inRow = 0
+	}
+	if l.inRow > l.Tolerated && !l.told {
+		l.told = true
+		l.Logger.Warn("Virtual threads cannot be read", zap.String("for", l.What), zap.Error(err))
+	}
+}
+
+// pace spaces the looks by what they cost.
+type pace struct{ paidUntil time.Time }
+
+func (p *pace) after(now time.Time, cost time.Duration) time.Duration {
+	if p.paidUntil.Before(now) {
+		p.paidUntil = now
+	}
+	p.paidUntil = p.paidUntil.Add(cost * lookPrice)
+	return max(lookPeriod, p.paidUntil.Sub(now)-lookCredit)
+}
+
+func cpuTimeOf(work func()) time.Duration {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	var before, after unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &before) // It fails only for an unknown clock.
+	work()
+	_ = unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &after)
+	return time.Duration(after.Nano() - before.Nano())
+}

@@ -1,0 +1,38 @@
+package signal
+
+import (
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zaptest/observer"
+)
+
+func TestOnlyALastingFailureIsLogged(t *testing.T) {
+	core, log := observer.New(zap.InfoLevel)
+	lapses, failure := Lapses{Logger: zap.New(core), Tolerated: 2}, errors.New("moved")
+	for _, err := range []error{failure, failure, nil, failure, failure} {
+		lapses.Note(err)
+	}
+	assert.Zero(t, log.Len())
+	lapses.Note(failure)
+	lapses.Note(failure)
+	assert.Equal(t, 1, log.Len())
+}
+
+func TestLooksKeepToTheirShareOfACore(t *testing.T) {
+	for cost, period := range map[time.Duration]time.Duration{
+		10 * time.Microsecond: lookPeriod, 2 * time.Millisecond: time.Second, time.Second: 500 * time.Second,
+	} {
+		var p pace
+		now, pause := time.Now(), time.Duration(0)
+		for range 1000 {
+			pause = p.after(now, cost)
+			now = now.Add(pause)
+		}
+		assert.Equal(t, period, pause)
+	}
+	assert.Equal(t, lookPeriod, new(pace).after(time.Now(), 50*time.Millisecond), "reading the layout delays nothing")
+}
