@@ -73,10 +73,11 @@ type Site struct {
 	// TextAddress and TextLength copy up to 256 bytes into the Record.
 	TextAddress, TextLength *Path
 
-	// Profile, if Alloc or Lock, counts stacks in place of sending events. An Alloc site's arguments are the
+	// Profile, if Alloc, Lock or Exceptions, counts stacks in place of sending events. An Alloc site's arguments are the
 	// Klass, the object's size, the thread's retired bytes, the start and end of what its TLAB adds to those,
 	// and the size of the new TLAB if there is one. A Lock site is an End, and its Begin's arguments are the
-	// Klass and, to check that by, perhaps the object's mark word and its monitor.
+	// Klass and, to check that by, perhaps the object's mark word and its monitor. An Exceptions site's one
+	// argument is the Klass.
 	Profile Purpose
 	// FramesPerSecond caps a profile's walks, roughly, by their total depth. The weights are scaled to match.
 	FramesPerSecond int
@@ -123,7 +124,7 @@ func (s *Site) encode(target TargetID, first SiteID) *bpfSite {
 		Keyed: s.Keyed, Emit: s.Emit, Stack: s.Stack, Quiet: s.Quiet, Threshold: uint64(s.Threshold), ArgumentCount: uint8(len(s.Arguments)),
 		InRequests: s.InRequests, HeldRequests: s.HeldRequests,
 	}
-	if s.Profile == Alloc || s.Profile == Lock {
+	if s.Profile == Alloc || s.Profile == Lock || s.Profile == Exceptions {
 		encoded.Purpose, encoded.Stack = bpfPurpose(s.Profile), true
 		encoded.FramesPerWindow = uint32(max(s.FramesPerSecond/windowsPerSecond, 2))
 	}

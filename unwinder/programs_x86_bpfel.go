@@ -431,12 +431,13 @@ type bpfPieceHeader struct {
 type bpfPurpose uint8
 
 const (
-	bpfPurposePURPOSE_CPU   bpfPurpose = 0
-	bpfPurposePURPOSE_WALL  bpfPurpose = 1
-	bpfPurposePURPOSE_DUMP  bpfPurpose = 2
-	bpfPurposePURPOSE_ALLOC bpfPurpose = 3
-	bpfPurposePURPOSE_LOCK  bpfPurpose = 4
-	bpfPurposePURPOSE_EVENT bpfPurpose = 5
+	bpfPurposePURPOSE_CPU        bpfPurpose = 0
+	bpfPurposePURPOSE_WALL       bpfPurpose = 1
+	bpfPurposePURPOSE_DUMP       bpfPurpose = 2
+	bpfPurposePURPOSE_ALLOC      bpfPurpose = 3
+	bpfPurposePURPOSE_LOCK       bpfPurpose = 4
+	bpfPurposePURPOSE_EVENT      bpfPurpose = 5
+	bpfPurposePURPOSE_EXCEPTIONS bpfPurpose = 6
 )
 
 type bpfRecordType uint32
@@ -519,6 +520,10 @@ type bpfSite struct {
 	WindowStart     uint64
 	WindowFrames    uint64
 	Interval        uint64
+	Run             int32
+	RunLeft         int32
+	RunPick         int32
+	_               [4]byte
 	ConditionValue  uint64
 	Jvm             uint32
 	Pair            uint32

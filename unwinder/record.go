@@ -22,6 +22,8 @@ const (
 	Lock     = Purpose(bpfPurposePURPOSE_LOCK)
 	ForDump  = Purpose(bpfPurposePURPOSE_DUMP)
 	ForEvent = Purpose(bpfPurposePURPOSE_EVENT)
+
+	Exceptions = Purpose(bpfPurposePURPOSE_EXCEPTIONS)
 )
 
 // FrameKind says what a Frame's fields mean.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -23,7 +24,9 @@ const (
 	exactUsage       = "make inlined methods exact in code compiled from now on; writes one flag's byte into a running JVM"
 )
 
-var recordable = []string{string(model.CPU), string(model.Alloc), string(model.Lock), string(model.Wall)}
+var recordable = []string{string(model.CPU), string(model.Alloc), string(model.Lock), string(model.Wall), string(model.Exceptions)}
+
+var profileChoices = strings.Join(recordable, ", ")
 
 type recordFlags struct {
 	profiles                        []string
@@ -66,7 +69,7 @@ With a program, the exit code is the program's.`,
 		},
 	}
 	flags := command.Flags()
-	flags.StringSliceVarP(&f.profiles, "profile", "p", []string{string(model.CPU)}, "any of cpu, alloc, lock and wall")
+	flags.StringSliceVarP(&f.profiles, "profile", "p", []string{string(model.CPU)}, "any of "+profileChoices)
 	flags.DurationVarP(&f.duration, "duration", "d", 30*time.Second, "how long to record; 0, as with a program, is until the end")
 	flags.IntVar(&f.frequency, "frequency", defaultFrequency, "cpu samples a second")
 	flags.IntVar(&f.wallFrequency, "wall-frequency", 19, "wall samples a second, of every thread")
@@ -97,13 +100,15 @@ func (f *recordFlags) engineOptions(launches bool) (engine.Options, error) {
 			options.Alloc = true
 		case model.Lock:
 			options.Lock = true
+		case model.Exceptions:
+			options.Exceptions = true
 		default:
-			return options, failure(exitUsage, "there is no profile %q; choose from cpu, alloc, lock and wall", name)
+			return options, failure(exitUsage, "there is no profile %q; choose from %s", name, profileChoices)
 		}
 	}
 	switch {
 	case len(f.profiles) == 0:
-		return options, failure(exitUsage, "--profile is empty; choose from cpu, alloc, lock and wall")
+		return options, failure(exitUsage, "--profile is empty; choose from %s", profileChoices)
 	case f.format != pprofFormat && f.format != collapsedFormat:
 		return options, failure(exitUsage, "there is no format %q; choose pprof or collapsed", f.format)
 	case f.format == collapsedFormat && len(f.profiles) > 1:

@@ -142,7 +142,9 @@ func (s *samples) sample(count unwinder.Count) (sample model.Sample, failure mar
 	return sample, failure
 }
 
-var profileTypes = [...]model.ProfileType{unwinder.CPU: model.CPU, unwinder.Wall: model.Wall, unwinder.Alloc: model.Alloc, unwinder.Lock: model.Lock}
+var profileTypes = [...]model.ProfileType{
+	unwinder.CPU: model.CPU, unwinder.Wall: model.Wall, unwinder.Alloc: model.Alloc, unwinder.Lock: model.Lock, unwinder.Exceptions: model.Exceptions,
+}
 
 // profiles ends an interval.
 func (s *samples) profiles(counts []unwinder.Count, end time.Time) []model.Profile {

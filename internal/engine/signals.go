@@ -10,6 +10,7 @@ import (
 	"github.com/jvmtap/jvmtap/internal/signal/cpu"
 	"github.com/jvmtap/jvmtap/internal/signal/dump"
 	"github.com/jvmtap/jvmtap/internal/signal/events"
+	"github.com/jvmtap/jvmtap/internal/signal/exceptions"
 	"github.com/jvmtap/jvmtap/internal/signal/heap"
 	"github.com/jvmtap/jvmtap/internal/signal/links"
 	"github.com/jvmtap/jvmtap/internal/signal/lock"
@@ -26,6 +27,7 @@ var Signals = []signal.Signal{
 	wall.Signal,
 	alloc.Signal,
 	lock.Signal,
+	exceptions.Signal,
 	heap.Signal,
 	heap.HoldersSignal,
 	metrics.Signal,

@@ -6,7 +6,8 @@ import "time"
 type Metrics struct {
 	Time time.Time
 	// Events is what the probes have counted.
-	Events *EventTotals
+	Events     *EventTotals
+	Exceptions *ExceptionCount
 	// Heap holds the largest classes of the newest heap profile.
 	Heap []ClassUsage
 	// Resident explains the process's resident size.
@@ -95,6 +96,12 @@ type EventTotals struct {
 	Deoptimizations map[string]int64
 	// SafepointSync is the time spent bringing threads to safepoints. It is nil without that hook.
 	SafepointSync *time.Duration
+}
+
+// ExceptionCount is cumulative from Since, when its probe was attached.
+type ExceptionCount struct {
+	Since time.Time
+	Count int64
 }
 
 // GCBounds are the bucket bounds of jvm.gc.duration, in seconds.

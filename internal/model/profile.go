@@ -14,6 +14,8 @@ const (
 	Heap  ProfileType = "heap"
 	// Holders has chains of references for stacks.
 	Holders ProfileType = "holders"
+
+	Exceptions ProfileType = "exceptions"
 )
 
 // Profile is one JVM's samples of one type over one interval.

@@ -25,7 +25,9 @@ type Options struct {
 	// CPUFrequency and WallFrequency are in Hz. Zero turns the profile off.
 	CPUFrequency, WallFrequency int
 	Alloc, Lock                 bool
-	// FramesPerSecond caps the total depth of the stack walks of those two, at each probed instruction. Zero means the default.
+	// Exceptions is that profile, and ExceptionCount its metric.
+	Exceptions, ExceptionCount bool
+	// FramesPerSecond caps the total depth of the stack walks of those profiles, at each probed instruction. Zero means the default.
 	FramesPerSecond int
 	// Timestamps gives each sample of the cpu profile its time.
 	Timestamps bool

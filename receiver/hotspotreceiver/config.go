@@ -79,6 +79,8 @@ type ProfilesConfig struct {
 	Holders HeapProfileConfig `mapstructure:"holders"`
 	// MaxTraceGiB is how much of a heap the traces of those two have memory for.
 	MaxTraceGiB int `mapstructure:"max_trace_gib"`
+
+	Exceptions ProfileConfig `mapstructure:"exceptions"`
 }
 
 // ProfileConfig is a profile that the JVM's own activity samples.

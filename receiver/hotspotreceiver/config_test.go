@@ -201,3 +201,10 @@ events: {gc: {threshold: -1s}}`)
 		assert.ErrorContains(t, err, key)
 	}
 }
+
+func TestExceptionsWalkOnlyForAProfilesPipeline(t *testing.T) {
+	for signal, want := range map[pipeline.Signal][2]bool{xpipeline.SignalProfiles: {true, false}, pipeline.SignalMetrics: {false, true}, pipeline.SignalLogs: {}} {
+		options := optionsOf(t, "profiles: {exceptions: {enabled: true}}", signal)
+		assert.Equal(t, want, [2]bool{options.Exceptions, options.ExceptionCount}, signal)
+	}
+}

@@ -213,6 +213,12 @@ metrics:
     unit: "s"
     sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
     attributes: [jvm.event.name]
+  jvm.exception.count:
+    enabled: true
+    description: Exceptions that have recorded a stack trace. Needs the exceptions profile.
+    stability: development
+    unit: "{exception}"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
   jvm.file_descriptor.count:
     enabled: true
     description: Open file descriptors.

@@ -244,7 +244,15 @@ struct frame {
 };
 
 // The timers' periods carry their purpose in their low two bits.
-enum purpose : u8 { PURPOSE_CPU, PURPOSE_WALL, PURPOSE_DUMP, PURPOSE_ALLOC, PURPOSE_LOCK, PURPOSE_EVENT };
+enum purpose : u8 {
+    PURPOSE_CPU,
+    PURPOSE_WALL,
+    PURPOSE_DUMP,
+    PURPOSE_ALLOC,
+    PURPOSE_LOCK,
+    PURPOSE_EVENT,
+    PURPOSE_EXCEPTIONS
+};
 
 // These have the bytes of the ids, in order.
 struct span_ids {
@@ -401,6 +409,8 @@ struct site {
     // These adapt how much weight one walk stands for.
     nanoseconds_t window_start;
     u64 window_frames, interval;
+    // Of a run of so many hits, so many are left, and the one that leaves run_pick is walked.
+    s32 run, run_left, run_pick;
     u64 condition_value;
     u32 jvm, pair, frames_per_window;
     enum site_role role;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
-// Which hits of a probe become samples of the alloc and lock profiles, and what each stands for.
+// Which hits of a probe become samples of a profile, and what each stands for.
 #pragma once
 
 #include "counts.h"
@@ -9,22 +9,41 @@
 // Starting and counting a walk costs about as much as this many frames.
 #define WALK_OVERHEAD 4
 
+// relax makes walks commoner after a window that had few.
+static __always_inline void relax(struct site *site, nanoseconds_t now) {
+    // Another CPU may have started a window since our clock was read.
+    s64 age = now - site->window_start;
+    if (age <= WALK_WINDOW)
+        return;
+    if (age > 10 * WALK_WINDOW)
+        site->interval /= 16, site->run_left = 0;
+    else if (site->window_frames * WALK_WINDOW < (u64)site->frames_per_window * age / 2)
+        site->interval -= (site->interval + 3) / 4;
+    site->window_start = now;
+    site->window_frames = 0;
+}
+
+// one_of_a_run limits the walks at a site whose hits all weigh the same. It keeps one hit at random from each
+// run of them, and returns the run's length for it. Unlike thin_out, that leaves no chance in the total.
+__noinline u64 one_of_a_run(struct site *site, nanoseconds_t now) {
+    if (!site)
+        return 0;
+    relax(site, now);
+    if (site->run_left <= 0) {
+        u32 length = site->interval ?: 1;
+        site->run = site->run_left = length;
+        site->run_pick = bpf_get_prandom_u32() % length;
+    }
+    return --site->run_left == site->run_pick ? site->run : 0;
+}
+
 // thin_out limits the walks at a site. It keeps a hit with probability weight / interval, and returns the
 // weight that the hit then stands for, or 0. That is unbiased whatever the interval is, so CPUs may race
 // here.
 __noinline u64 thin_out(struct site *site, u64 weight, nanoseconds_t now) {
     if (!site)
         return 0;
-    // Another CPU may have started a window since our clock was read.
-    s64 age = now - site->window_start;
-    if (age > WALK_WINDOW) {
-        if (age > 10 * WALK_WINDOW)
-            site->interval /= 16;
-        else if (site->window_frames * WALK_WINDOW < (u64)site->frames_per_window * age / 2)
-            site->interval -= site->interval / 4;
-        site->window_start = now;
-        site->window_frames = 0;
-    }
+    relax(site, now);
     u64 interval = site->interval;
     if (weight < interval) {
         if (((u64)bpf_get_prandom_u32() << 32 | bpf_get_prandom_u32()) % interval >= weight)
@@ -117,20 +136,26 @@ static __always_inline address_t waited_for(const u64 *argument) {
     return moved ? 0 : argument[LOCK_CLASS];
 }
 
-// weigh prepares a sample of the alloc or lock profile, whose leaf is a class.
+// weigh prepares a sample of the alloc, lock or exceptions profile, whose leaf is a class.
 static __always_inline bool weigh(struct walker *walker, struct task_struct *task, struct site *site,
                                   struct sample_total *total) {
     struct walk *walk = walker->walk;
     const struct event_header *event = &walk->event;
-    bool alloc = site->purpose == PURPOSE_ALLOC;
-    u64 each = alloc ? event->arguments[ALLOC_SIZE] : event->end - event->begin;
-    if (!each)
-        return false;
-    total->value = thin_out(site, alloc ? alloc_weight(walker, task, site) : each, event->end);
+    address_t klass = event->arguments[0];
+    u64 each = 1;
+    if (site->purpose == PURPOSE_EXCEPTIONS) {
+        total->value = one_of_a_run(site, event->end);
+    } else {
+        bool alloc = site->purpose == PURPOSE_ALLOC;
+        each = alloc ? event->arguments[ALLOC_SIZE] : event->end - event->begin;
+        if (!each)
+            return false;
+        total->value = thin_out(site, alloc ? alloc_weight(walker, task, site) : each, event->end);
+        klass = alloc ? event->arguments[ALLOC_CLASS] : waited_for(event->begin_arguments);
+    }
     if (!total->value)
         return false;
     total->count = total->value * COUNT_UNIT / each;
-    address_t klass = alloc ? event->arguments[ALLOC_CLASS] : waited_for(event->begin_arguments);
     const struct method_layout *layout = &walker->jvm->layout.method;
     address_t name = read_word(walker, klass + layout->klass_name);
     u32 cookie = mix(mix(0, name), read_word(walker, name) & layout->symbol_identity_mask);

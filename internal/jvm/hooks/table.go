@@ -64,3 +64,6 @@ var (
 	Sleep      = function("JVM_SleepNanos", "JVM_Sleep")
 	Yield      = function("JVM_Yield")
 )
+
+// FillInStackTrace is called by a Throwable's constructor. The functions that throw see only some exceptions.
+var FillInStackTrace = function("JVM_FillInStackTrace")

@@ -19,7 +19,7 @@ var templates = template.Must(template.New("").Funcs(template.FuncMap{
 }).ParseFS(htmlFiles, "html/*.html"))
 
 // knownTypes come first, in this order.
-var knownTypes = []string{"cpu", "wall", "alloc", "lock", "heap", "holders"}
+var knownTypes = []string{"cpu", "wall", "alloc", "lock", "exceptions", "heap", "holders"}
 
 var questions = map[string]string{
 	"cpu":   "Where does CPU time go?",
@@ -28,7 +28,8 @@ var questions = map[string]string{
 	"lock":  "Who waits for which lock?",
 	"heap":  "What fills the heap?",
 
-	"holders": "What holds the heap's objects?",
+	"holders":    "What holds the heap's objects?",
+	"exceptions": "Who throws what?",
 }
 
 func compareTypes(a, b string) int {

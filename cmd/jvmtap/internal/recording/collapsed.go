@@ -14,7 +14,7 @@ import (
 )
 
 // WriteCollapsed writes a line for each stack, root first, as flame graph tools read it. The figure is in
-// samples for cpu and wall, bytes for alloc and nanoseconds for lock.
+// samples for cpu and wall, and else in the profile's own unit.
 func WriteCollapsed(w io.Writer, report model.Report) error {
 	totals := map[string]int64{}
 	for _, p := range report.Profiles {

@@ -497,6 +497,26 @@ func (ms *JvmEventTimeMetricConfig) Validate() error {
 	return nil
 }
 
+// JvmExceptionCountMetricConfig provides config for the jvm.exception.count metric.
+type JvmExceptionCountMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *JvmExceptionCountMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // JvmFileDescriptorCountMetricConfig provides config for the jvm.file_descriptor.count metric.
 type JvmFileDescriptorCountMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
@@ -1213,6 +1233,7 @@ type MetricsConfig struct {
 	JvmDeoptimizationCount     JvmDeoptimizationCountMetricConfig     `mapstructure:"jvm.deoptimization.count"`
 	JvmEventCount              JvmEventCountMetricConfig              `mapstructure:"jvm.event.count"`
 	JvmEventTime               JvmEventTimeMetricConfig               `mapstructure:"jvm.event.time"`
+	JvmExceptionCount          JvmExceptionCountMetricConfig          `mapstructure:"jvm.exception.count"`
 	JvmFileDescriptorCount     JvmFileDescriptorCountMetricConfig     `mapstructure:"jvm.file_descriptor.count"`
 	JvmFileDescriptorLimit     JvmFileDescriptorLimitMetricConfig     `mapstructure:"jvm.file_descriptor.limit"`
 	JvmHeapClassObjects        JvmHeapClassObjectsMetricConfig        `mapstructure:"jvm.heap.class.objects"`
@@ -1298,6 +1319,9 @@ func DefaultMetricsConfig() MetricsConfig {
 			Enabled:             true,
 			AggregationStrategy: AggregationStrategySum,
 			EnabledAttributes:   []JvmEventTimeMetricAttributeKey{JvmEventTimeMetricAttributeKeyJvmEventName},
+		},
+		JvmExceptionCount: JvmExceptionCountMetricConfig{
+			Enabled: true,
 		},
 		JvmFileDescriptorCount: JvmFileDescriptorCountMetricConfig{
 			Enabled: true,

@@ -210,6 +210,9 @@ var MetricsInfo = metricsInfo{
 		Name:       "jvm.event.time",
 		Attributes: []string{"jvm.event.name"},
 	},
+	JvmExceptionCount: metricInfo{
+		Name: "jvm.exception.count",
+	},
 	JvmFileDescriptorCount: metricInfo{
 		Name: "jvm.file_descriptor.count",
 	},
@@ -304,6 +307,7 @@ type metricsInfo struct {
 	JvmDeoptimizationCount     metricInfo
 	JvmEventCount              metricInfo
 	JvmEventTime               metricInfo
+	JvmExceptionCount          metricInfo
 	JvmFileDescriptorCount     metricInfo
 	JvmFileDescriptorLimit     metricInfo
 	JvmHeapClassObjects        metricInfo
@@ -1401,6 +1405,58 @@ func (m *metricJvmEventTime) emit(metrics pmetric.MetricSlice) {
 
 func newMetricJvmEventTime(cfg JvmEventTimeMetricConfig) metricJvmEventTime {
 	m := metricJvmEventTime{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricJvmExceptionCount struct {
+	data     pmetric.Metric                // data buffer for generated metric.
+	config   JvmExceptionCountMetricConfig // metric config provided by user.
+	capacity int                           // max observed number of data points added to the metric.
+}
+
+// init fills jvm.exception.count metric with initial data.
+func (m *metricJvmExceptionCount) init() {
+	m.data.SetName("jvm.exception.count")
+	m.data.SetDescription("Exceptions that have recorded a stack trace. Needs the exceptions profile.")
+	m.data.SetUnit("{exception}")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+}
+
+func (m *metricJvmExceptionCount) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricJvmExceptionCount) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricJvmExceptionCount) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricJvmExceptionCount(cfg JvmExceptionCountMetricConfig) metricJvmExceptionCount {
+	m := metricJvmExceptionCount{config: cfg}
 
 	if cfg.Enabled {
 		m.data = pmetric.NewMetric()
@@ -2966,6 +3022,7 @@ type MetricsBuilder struct {
 	metricJvmDeoptimizationCount     metricJvmDeoptimizationCount
 	metricJvmEventCount              metricJvmEventCount
 	metricJvmEventTime               metricJvmEventTime
+	metricJvmExceptionCount          metricJvmExceptionCount
 	metricJvmFileDescriptorCount     metricJvmFileDescriptorCount
 	metricJvmFileDescriptorLimit     metricJvmFileDescriptorLimit
 	metricJvmHeapClassObjects        metricJvmHeapClassObjects
@@ -3029,6 +3086,7 @@ func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, opt
 		metricJvmDeoptimizationCount:     newMetricJvmDeoptimizationCount(mbc.Metrics.JvmDeoptimizationCount),
 		metricJvmEventCount:              newMetricJvmEventCount(mbc.Metrics.JvmEventCount),
 		metricJvmEventTime:               newMetricJvmEventTime(mbc.Metrics.JvmEventTime),
+		metricJvmExceptionCount:          newMetricJvmExceptionCount(mbc.Metrics.JvmExceptionCount),
 		metricJvmFileDescriptorCount:     newMetricJvmFileDescriptorCount(mbc.Metrics.JvmFileDescriptorCount),
 		metricJvmFileDescriptorLimit:     newMetricJvmFileDescriptorLimit(mbc.Metrics.JvmFileDescriptorLimit),
 		metricJvmHeapClassObjects:        newMetricJvmHeapClassObjects(mbc.Metrics.JvmHeapClassObjects),
@@ -3205,6 +3263,7 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	mb.metricJvmDeoptimizationCount.emit(ils.Metrics())
 	mb.metricJvmEventCount.emit(ils.Metrics())
 	mb.metricJvmEventTime.emit(ils.Metrics())
+	mb.metricJvmExceptionCount.emit(ils.Metrics())
 	mb.metricJvmFileDescriptorCount.emit(ils.Metrics())
 	mb.metricJvmFileDescriptorLimit.emit(ils.Metrics())
 	mb.metricJvmHeapClassObjects.emit(ils.Metrics())
@@ -3336,6 +3395,11 @@ func (mb *MetricsBuilder) RecordJvmEventCountDataPoint(ts pcommon.Timestamp, val
 // RecordJvmEventTimeDataPoint adds a data point to jvm.event.time metric.
 func (mb *MetricsBuilder) RecordJvmEventTimeDataPoint(ts pcommon.Timestamp, val float64, jvmEventNameAttributeValue string) {
 	mb.metricJvmEventTime.recordDataPoint(mb.startTime, ts, val, jvmEventNameAttributeValue)
+}
+
+// RecordJvmExceptionCountDataPoint adds a data point to jvm.exception.count metric.
+func (mb *MetricsBuilder) RecordJvmExceptionCountDataPoint(ts pcommon.Timestamp, val int64) {
+	mb.metricJvmExceptionCount.recordDataPoint(mb.startTime, ts, val)
 }
 
 // RecordJvmFileDescriptorCountDataPoint adds a data point to jvm.file_descriptor.count metric.

@@ -176,6 +176,9 @@ func TestMetricsBuilder(t *testing.T) {
 			}
 			defaultMetricsCount++
 			allMetricsCount++
+			mb.RecordJvmExceptionCountDataPoint(ts, 1)
+			defaultMetricsCount++
+			allMetricsCount++
 			mb.RecordJvmFileDescriptorCountDataPoint(ts, 1)
 			defaultMetricsCount++
 			allMetricsCount++
@@ -766,6 +769,20 @@ func TestMetricsBuilder(t *testing.T) {
 						_, ok := dp.Attributes().Get("jvm.event.name")
 						assert.False(t, ok)
 					}
+				case "jvm.exception.count":
+					assert.False(t, validatedMetrics["jvm.exception.count"], "Found a duplicate in the metrics slice: jvm.exception.count")
+					validatedMetrics["jvm.exception.count"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "Exceptions that have recorded a stack trace. Needs the exceptions profile.", mi.Description())
+					assert.Equal(t, "{exception}", mi.Unit())
+					assert.True(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
 				case "jvm.file_descriptor.count":
 					assert.False(t, validatedMetrics["jvm.file_descriptor.count"], "Found a duplicate in the metrics slice: jvm.file_descriptor.count")
 					validatedMetrics["jvm.file_descriptor.count"] = true

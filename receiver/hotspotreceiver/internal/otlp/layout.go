@@ -64,7 +64,8 @@ var summedRules = layoutRules{
 		model.Alloc: {{values, "alloc", "bytes", ""}, {counts, "alloc_objects", "count", ""}},
 		model.Heap:  {{values, "heap", "bytes", ""}, {counts, "heap_objects", "count", ""}},
 
-		model.Holders: {{values, "holders", "bytes", ""}, {counts, "holders_objects", "count", ""}},
+		model.Holders:    {{values, "holders", "bytes", ""}, {counts, "holders_objects", "count", ""}},
+		model.Exceptions: {{values, "exceptions", "count", ""}},
 	},
 	fullBytes: 3 << 20, maxBytes: maxBatchBytes,
 }
@@ -80,7 +81,8 @@ var timedRules = layoutRules{
 		model.Alloc: {{values, "alloc_space", "bytes", "alloc"}, {counts, "alloc_objects", "count", ""}},
 		model.Heap:  {{values, "inuse_space", "bytes", "heap"}, {counts, "inuse_objects", "count", "heap_objects"}},
 
-		model.Holders: summedRules.columns[model.Holders],
+		model.Holders:    summedRules.columns[model.Holders],
+		model.Exceptions: summedRules.columns[model.Exceptions],
 	},
 	fullBytes: 1 << 20, maxBytes: timedMaxBytes, burstBytes: timedMaxBytes, typedMarkers: true,
 }
@@ -100,5 +102,6 @@ var periods = map[model.ProfileType]struct{ name, unit string }{
 	model.Alloc: {"space", "bytes"},
 	model.Heap:  {"space", "bytes"},
 
-	model.Holders: {"space", "bytes"},
+	model.Holders:    {"space", "bytes"},
+	model.Exceptions: {"exceptions", "count"},
 }

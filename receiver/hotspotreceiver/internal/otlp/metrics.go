@@ -55,6 +55,10 @@ func (c *Converter) metricsOf(resource model.Resource, m *model.Metrics) pmetric
 		b.Reset(metadata.WithStartTime(timestamp(m.Events.Since)))
 		recordEvents(b, now, m.Events)
 	}
+	if m.Exceptions != nil {
+		b.Reset(metadata.WithStartTime(timestamp(m.Exceptions.Since)))
+		b.RecordJvmExceptionCountDataPoint(now, m.Exceptions.Count)
+	}
 	described := c.resource(resource)
 	metrics := b.Emit(metadata.WithResource(described))
 	if c.config.Metrics.GCDuration.Enabled && m.Events != nil && len(m.Events.GC) > 0 {

@@ -120,3 +120,8 @@ func TestMetricsOutsideTheHeap(t *testing.T) {
 		Buffers: []model.BufferPool{{Name: "direct", Count: 1, Capacity: 2, Used: 3}}, Files: &model.FileDescriptors{Count: 4, Limit: 5}, Resident: resident,
 	}))
 }
+
+func TestExceptionsCountFromTheirProbesAttachment(t *testing.T) {
+	metrics := &model.Metrics{Exceptions: &model.ExceptionCount{Since: epoch.Add(-time.Minute), Count: 3}}
+	assert.Equal(t, []string{"jvm.exception.count map[] 3 1m0s"}, points(DefaultConfig(), metrics))
+}

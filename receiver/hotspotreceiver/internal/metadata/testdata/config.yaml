@@ -39,6 +39,8 @@ all_set:
     jvm.event.time:
       enabled: true
       attributes: ["jvm.event.name"]
+    jvm.exception.count:
+      enabled: true
     jvm.file_descriptor.count:
       enabled: true
     jvm.file_descriptor.limit:
@@ -155,6 +157,8 @@ reaggregate_set:
     jvm.event.time:
       enabled: true
       attributes: []
+    jvm.exception.count:
+      enabled: true
     jvm.file_descriptor.count:
       enabled: true
     jvm.file_descriptor.limit:
@@ -271,6 +275,8 @@ none_set:
     jvm.event.time:
       enabled: false
       attributes: ["jvm.event.name"]
+    jvm.exception.count:
+      enabled: false
     jvm.file_descriptor.count:
       enabled: false
     jvm.file_descriptor.limit:
