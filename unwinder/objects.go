@@ -44,6 +44,9 @@ func newBlueprint(options Options, multi bool) (*blueprint, error) {
 	if !options.Dumps && !options.Unmounted {
 		b.OnUnmounted, b.UnmountedStacks.MaxEntries = nil, pageSize
 	}
+	if !options.Blocks {
+		b.Blocks.MaxEntries = 1
+	}
 	if !options.Kills {
 		b.OnExit = nil
 	}
@@ -65,7 +68,7 @@ func newBlueprint(options Options, multi bool) (*blueprint, error) {
 	return b, errors.Join(
 		b.MaxDepth.Set(uint32(options.MaxDepth)), b.ScratchSlots.Set(b.Scratch.MaxEntries),
 		b.SendOnce.Set(options.SendOnce), b.SendFaults.Set(options.Faults), b.SendTimes.Set(options.Times), b.SpanLinks.Set(options.Spans),
-		b.Dumping.Set(options.Dumps), b.Replaying.Set(options.replay),
+		b.Dumping.Set(options.Dumps), b.Replaying.Set(options.replay), b.FollowBlocks.Set(options.Blocks),
 		b.Capturing.Set(options.Capture != nil), b.CapturingAll.Set(options.Capture != nil && options.Capture.All))
 }
 

@@ -81,6 +81,10 @@ type Site struct {
 	Profile Purpose
 	// FramesPerSecond caps a profile's walks, roughly, by their total depth. The weights are scaled to match.
 	FramesPerSecond int
+
+	// A Ledger's methods set these.
+	ledger Ledger
+	frees  bool
 }
 
 // SiteID identifies an attached Site. It is never used again.
@@ -109,7 +113,7 @@ func (t *Target) Attach(pid int, library *os.File, sites []Site) (*Probe, error)
 		if err := u.bpf.Sites.Put(p.first+SiteID(p.sites), site.encode(t.ID(), p.first)); err != nil {
 			return nil, errors.Join(fmt.Errorf("describe a probe to the kernel: %w", err), p.Close())
 		}
-		p.sites++
+		p.sites, t.hasBlocks = p.sites+1, t.hasBlocks || site.frees
 	}
 	if err := p.link(pid, library, sites); err != nil {
 		return nil, errors.Join(fmt.Errorf("attach a uprobe: %w", err), p.Close())
@@ -122,9 +126,9 @@ func (s *Site) encode(target TargetID, first SiteID) *bpfSite {
 	encoded := &bpfSite{
 		Jvm: uint32(target), Pair: uint32(first) + uint32(s.Pair), Role: bpfSiteRole(s.Role), Purpose: bpfPurpose(ForEvent),
 		Keyed: s.Keyed, Emit: s.Emit, Stack: s.Stack, Quiet: s.Quiet, Threshold: uint64(s.Threshold), ArgumentCount: uint8(len(s.Arguments)),
-		InRequests: s.InRequests, HeldRequests: s.HeldRequests,
+		InRequests: s.InRequests, HeldRequests: s.HeldRequests, Ledger: uint8(s.ledger), Frees: s.frees,
 	}
-	if s.Profile == Alloc || s.Profile == Lock || s.Profile == Exceptions {
+	if s.Profile == Alloc || s.Profile == Lock || s.Profile == Exceptions || s.Profile == native {
 		encoded.Purpose, encoded.Stack = bpfPurpose(s.Profile), true
 		encoded.FramesPerWindow = uint32(max(s.FramesPerSecond/windowsPerSecond, 2))
 	}

@@ -13,6 +13,13 @@ import (
 	"github.com/cilium/ebpf"
 )
 
+type bpfBlockKey struct {
+	_       structs.HostLayout
+	Address uint64
+	Jvm     uint32
+	Ledger  uint32
+}
+
 type bpfCaptureFormat uint32
 
 const (
@@ -59,7 +66,8 @@ const (
 	bpfDropDROP_NO_SCRATCH         bpfDrop = 2
 	bpfDropDROP_PENDING_FULL       bpfDrop = 3
 	bpfDropDROP_HELD_REQUESTS_FULL bpfDrop = 4
-	bpfDropDROP_KINDS              bpfDrop = 5
+	bpfDropDROP_BLOCKS_FULL        bpfDrop = 5
+	bpfDropDROP_KINDS              bpfDrop = 6
 )
 
 type bpfEventHeader struct {
@@ -438,6 +446,7 @@ const (
 	bpfPurposePURPOSE_LOCK       bpfPurpose = 4
 	bpfPurposePURPOSE_EVENT      bpfPurpose = 5
 	bpfPurposePURPOSE_EXCEPTIONS bpfPurpose = 6
+	bpfPurposePURPOSE_NATIVE     bpfPurpose = 7
 )
 
 type bpfRecordType uint32
@@ -532,6 +541,7 @@ type bpfSite struct {
 	Purpose         bpfPurpose
 	Condition       bpfSiteCondition
 	ArgumentCount   uint8
+	Ledger          uint8
 	Keyed           bool
 	Emit            bool
 	Stack           bool
@@ -539,6 +549,7 @@ type bpfSite struct {
 	Quiet           bool
 	InRequests      bool
 	HeldRequests    bool
+	Frees           bool
 	_               [1]byte
 	Blocker         struct {
 		_          structs.HostLayout
@@ -546,7 +557,6 @@ type bpfSite struct {
 		SymbolBody uint16
 		Owner      uint16
 	}
-	_             [2]byte
 	ConditionPath bpfPath
 	TextAddress   bpfPath
 	TextLength    bpfPath
@@ -651,6 +661,7 @@ type bpfUnmountedBatch struct {
 //
 // Used for safe lookups in a Collection or CollectionSpec.
 const (
+	bpfMapBlocks            = "blocks"
 	bpfMapCapturedWalks     = "captured_walks"
 	bpfMapCaptures          = "captures"
 	bpfMapEvenCounts        = "even_counts"
@@ -682,6 +693,7 @@ const (
 	bpfVarDumpNative        = "dump_native"
 	bpfVarDumpSerial        = "dump_serial"
 	bpfVarDumping           = "dumping"
+	bpfVarFollowBlocks      = "follow_blocks"
 	bpfVarGeneration        = "generation"
 	bpfVarLastPass          = "last_pass"
 	bpfVarLastUrgent        = "last_urgent"
@@ -755,6 +767,7 @@ type bpfProgramSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type bpfMapSpecs struct {
+	Blocks            *ebpf.MapSpec `ebpf:"blocks"`
 	CapturedWalks     *ebpf.MapSpec `ebpf:"captured_walks"`
 	Captures          *ebpf.MapSpec `ebpf:"captures"`
 	EvenCounts        *ebpf.MapSpec `ebpf:"even_counts"`
@@ -786,6 +799,7 @@ type bpfVariableSpecs struct {
 	DumpNative     *ebpf.VariableSpec `ebpf:"dump_native"`
 	DumpSerial     *ebpf.VariableSpec `ebpf:"dump_serial"`
 	Dumping        *ebpf.VariableSpec `ebpf:"dumping"`
+	FollowBlocks   *ebpf.VariableSpec `ebpf:"follow_blocks"`
 	Generation     *ebpf.VariableSpec `ebpf:"generation"`
 	LastPass       *ebpf.VariableSpec `ebpf:"last_pass"`
 	LastUrgent     *ebpf.VariableSpec `ebpf:"last_urgent"`
@@ -825,6 +839,7 @@ func (o *bpfObjects) Close() error {
 //
 // It can be passed to loadBpfObjects or ebpf.CollectionSpec.LoadAndAssign.
 type bpfMaps struct {
+	Blocks            *ebpf.Map `ebpf:"blocks"`
 	CapturedWalks     *ebpf.Map `ebpf:"captured_walks"`
 	Captures          *ebpf.Map `ebpf:"captures"`
 	EvenCounts        *ebpf.Map `ebpf:"even_counts"`
@@ -846,6 +861,7 @@ type bpfMaps struct {
 
 func (m *bpfMaps) Close() error {
 	return _BpfClose(
+		m.Blocks,
 		m.CapturedWalks,
 		m.Captures,
 		m.EvenCounts,
@@ -878,6 +894,7 @@ type bpfVariables struct {
 	DumpNative     *ebpf.Variable `ebpf:"dump_native"`
 	DumpSerial     *ebpf.Variable `ebpf:"dump_serial"`
 	Dumping        *ebpf.Variable `ebpf:"dumping"`
+	FollowBlocks   *ebpf.Variable `ebpf:"follow_blocks"`
 	Generation     *ebpf.Variable `ebpf:"generation"`
 	LastPass       *ebpf.Variable `ebpf:"last_pass"`
 	LastUrgent     *ebpf.Variable `ebpf:"last_urgent"`

@@ -24,6 +24,7 @@ const (
 	ForEvent = Purpose(bpfPurposePURPOSE_EVENT)
 
 	Exceptions = Purpose(bpfPurposePURPOSE_EXCEPTIONS)
+	native     = Purpose(bpfPurposePURPOSE_NATIVE)
 )
 
 // FrameKind says what a Frame's fields mean.

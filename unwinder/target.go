@@ -24,6 +24,7 @@ type Target struct {
 	config    bpfJvm
 	described *description
 	hasChunks bool
+	hasBlocks bool
 }
 
 // MaxModules is how many executable mappings of one JVM can be unwound.
@@ -141,7 +142,7 @@ func (t *Target) Close() error {
 		err = jvms.Delete(t.pidfd)
 	}
 	if errors.Is(err, ebpf.ErrKeyNotExist) || errors.Is(err, unix.ESRCH) {
-		return nil
+		err = nil
 	}
-	return err
+	return errors.Join(err, t.forgetBlocks())
 }

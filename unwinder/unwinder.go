@@ -38,6 +38,8 @@ type Options struct {
 	Times bool
 	// Spans reads the application's current span in Targets that have been told where it is.
 	Spans bool
+	// Blocks allows the sites of a Ledger. It needs Probes.
+	Blocks bool
 	// Kills allows Target.KilledForMemory.
 	Kills bool
 	// Capture is for this module's tests, as is replay.
@@ -147,7 +149,7 @@ func (u *Unwinder) Drops() (map[string]int64, error) {
 	return map[string]int64{
 		"ring_full": drops[bpfDropDROP_RING_FULL], "counts_full": drops[bpfDropDROP_COUNTS_FULL],
 		"no_scratch": drops[bpfDropDROP_NO_SCRATCH], "pending_full": drops[bpfDropDROP_PENDING_FULL],
-		"held_requests_full": drops[bpfDropDROP_HELD_REQUESTS_FULL],
+		"held_requests_full": drops[bpfDropDROP_HELD_REQUESTS_FULL], "blocks_full": drops[bpfDropDROP_BLOCKS_FULL],
 	}, err
 }
 

@@ -24,7 +24,7 @@ const (
 	exactUsage       = "make inlined methods exact in code compiled from now on; writes one flag's byte into a running JVM"
 )
 
-var recordable = []string{string(model.CPU), string(model.Alloc), string(model.Lock), string(model.Wall), string(model.Exceptions)}
+var recordable = []string{string(model.CPU), string(model.Alloc), string(model.Lock), string(model.Wall), string(model.Exceptions), string(model.NativeMemory)}
 
 var profileChoices = strings.Join(recordable, ", ")
 
@@ -32,6 +32,7 @@ type recordFlags struct {
 	profiles                        []string
 	duration                        time.Duration
 	frequency, wallFrequency, depth int
+	budget                          int
 	format, output                  string
 	exact, spanLinks                bool
 }
@@ -74,6 +75,7 @@ With a program, the exit code is the program's.`,
 	flags.IntVar(&f.frequency, "frequency", defaultFrequency, "cpu samples a second")
 	flags.IntVar(&f.wallFrequency, "wall-frequency", 19, "wall samples a second, of every thread")
 	flags.IntVar(&f.depth, "depth", defaultDepth, "the most frames of a stack")
+	flags.IntVar(&f.budget, "budget", defaultBudget, budgetUsage)
 	flags.BoolVar(&f.exact, "exact", false, exactUsage)
 	flags.BoolVar(&f.spanLinks, "span-links", false, "label samples with the trace_id and span_id of the application's OpenTelemetry span")
 	flags.StringVar(&f.format, "format", pprofFormat, "pprof or collapsed")
@@ -85,7 +87,7 @@ With a program, the exit code is the program's.`,
 }
 
 func (f *recordFlags) engineOptions(launches bool) (engine.Options, error) {
-	options := engine.Options{Interval: time.Second, MaxDepth: f.depth, ProbeBudget: defaultBudget / 100.0, SpanLinks: f.spanLinks}
+	options := engine.Options{Interval: time.Second, MaxDepth: f.depth, ProbeBudget: float64(f.budget) / 100, SpanLinks: f.spanLinks}
 	// A program gets the flag as it starts, and needs no write.
 	options.ExactInlining = f.exact && !launches
 	slices.Sort(f.profiles)
@@ -102,6 +104,8 @@ func (f *recordFlags) engineOptions(launches bool) (engine.Options, error) {
 			options.Lock = true
 		case model.Exceptions:
 			options.Exceptions = true
+		case model.NativeMemory:
+			options.Native = true
 		default:
 			return options, failure(exitUsage, "there is no profile %q; choose from %s", name, profileChoices)
 		}
@@ -118,7 +122,7 @@ func (f *recordFlags) engineOptions(launches bool) (engine.Options, error) {
 	case f.format == collapsedFormat && launches && f.output == "":
 		return options, failure(exitUsage, "standard output is the program's; name a file with --output")
 	}
-	return options, cmp.Or(checkDepth(f.depth), inRange("duration", f.duration, 0, longest),
+	return options, cmp.Or(checkDepth(f.depth), inRange("duration", f.duration, 0, longest), inRange("budget", f.budget, 0, 100),
 		inRange("frequency", f.frequency, 1, engine.MaxFrequency), inRange("wall-frequency", f.wallFrequency, 1, engine.MaxFrequency))
 }
 

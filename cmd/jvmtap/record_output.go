@@ -57,7 +57,7 @@ func (f *recordFlags) openOutput() (*output, error) {
 func (o *output) save(recorded *recording.Recording) (paths []string, err error) {
 	report := recorded.Report()
 	for _, name := range o.profiles {
-		if !slices.ContainsFunc(report.Profiles, func(p model.Profile) bool { return string(p.Type) == name }) {
+		if !slices.ContainsFunc(report.Profiles, func(p model.Profile) bool { return string(p.Type) == name && len(p.Samples) > 0 }) {
 			say("the %s profile has no samples", name)
 		}
 	}

@@ -22,6 +22,8 @@ import (
 // more than a collector allows.
 const defaultBudget = 10
 
+const budgetUsage = "detach a probe that costs more than this `percent` of the JVM's CPU time; 0 is no limit"
+
 // session is the engine at work on one process.
 type session struct {
 	engine   *engine.Engine

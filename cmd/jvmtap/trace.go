@@ -67,7 +67,7 @@ func traceCommand() *cobra.Command {
 	flags.BoolVar(&f.Stack, "stack", false, "add the Java stack")
 	flags.DurationVar(&f.Threshold, "threshold", 0, "leave out events shorter than this")
 	flags.DurationVarP(&f.duration, "duration", "d", 0, "stop after this long")
-	flags.IntVar(&f.budget, "budget", defaultBudget, "detach a probe that costs more than this `percent` of the JVM's CPU time; 0 is no limit")
+	flags.IntVar(&f.budget, "budget", defaultBudget, budgetUsage)
 	flags.BoolVar(&f.list, "list", false, "list the events and USDT probes that this JVM offers")
 	flags.BoolVar(&f.asJSON, "json", false, "print JSON, one event a line")
 	return command

@@ -16,6 +16,7 @@ import (
 	"github.com/jvmtap/jvmtap/internal/signal/lock"
 	"github.com/jvmtap/jvmtap/internal/signal/memory"
 	"github.com/jvmtap/jvmtap/internal/signal/metrics"
+	"github.com/jvmtap/jvmtap/internal/signal/native"
 	"github.com/jvmtap/jvmtap/internal/signal/wall"
 	"github.com/jvmtap/jvmtap/unwinder"
 )
@@ -28,6 +29,7 @@ var Signals = []signal.Signal{
 	alloc.Signal,
 	lock.Signal,
 	exceptions.Signal,
+	native.Signal,
 	heap.Signal,
 	heap.HoldersSignal,
 	metrics.Signal,

@@ -19,6 +19,8 @@ const (
 	Approximate
 	UnreadableMethod
 	LostStack
+	// Untracked is the root of native blocks that may have been freed unseen.
+	Untracked
 
 	UnreadableStack
 	UnreadableMemory
@@ -48,6 +50,7 @@ var table = [...]struct {
 	TooManyStacks:    {reason: "too many stacks"},
 	UnreadableMethod: {reason: "unreadable method"},
 	LostStack:        {reason: "lost stack"},
+	Untracked:        {reason: "no longer tracked"},
 
 	UnreadableStack:     {"unreadable stack", true},
 	UnreadableMemory:    {"unreadable memory", true},

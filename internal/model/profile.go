@@ -16,6 +16,8 @@ const (
 	Holders ProfileType = "holders"
 
 	Exceptions ProfileType = "exceptions"
+	// NativeMemory is a state like Heap: a later profile takes the place of an earlier one.
+	NativeMemory ProfileType = "native"
 )
 
 // Profile is one JVM's samples of one type over one interval.

@@ -27,6 +27,8 @@ type Options struct {
 	Alloc, Lock                 bool
 	// Exceptions is that profile, and ExceptionCount its metric.
 	Exceptions, ExceptionCount bool
+	// Native is the profile of native memory that is not yet freed.
+	Native bool
 	// FramesPerSecond caps the total depth of the stack walks of those profiles, at each probed instruction. Zero means the default.
 	FramesPerSecond int
 	// Timestamps gives each sample of the cpu profile its time.

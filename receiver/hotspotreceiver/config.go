@@ -81,6 +81,7 @@ type ProfilesConfig struct {
 	MaxTraceGiB int `mapstructure:"max_trace_gib"`
 
 	Exceptions ProfileConfig `mapstructure:"exceptions"`
+	Native     ProfileConfig `mapstructure:"native"`
 }
 
 // ProfileConfig is a profile that the JVM's own activity samples.

@@ -43,6 +43,7 @@ func (c *Config) engineOptions(consumed map[pipeline.Signal]bool) (engine.Option
 		options.WallFrequency = c.Profiles.Wall.Frequency
 	}
 	options.Alloc, options.Lock = profiles && c.Profiles.Alloc.Enabled, profiles && c.Profiles.Lock.Enabled
+	options.Native = profiles && c.Profiles.Native.Enabled
 	options.Exceptions = profiles && c.Profiles.Exceptions.Enabled
 	options.ExceptionCount = options.Metrics && c.Profiles.Exceptions.Enabled && c.Metrics.JvmExceptionCount.Enabled
 	heapMetric := options.Metrics && (c.Metrics.JvmHeapClassSize.Enabled || c.Metrics.JvmHeapClassObjects.Enabled)

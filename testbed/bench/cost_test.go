@@ -66,6 +66,17 @@ func BenchmarkCost(b *testing.B) {
 	})
 }
 
+// BenchmarkProbedProfiles measures the profiles that are off by default, each alone and without a budget.
+func BenchmarkProbedProfiles(b *testing.B) {
+	jdk := jvmtest.Default(b)
+	for profile, mode := range map[string]string{"exceptions": "storm", "native": "malloc"} {
+		config := strings.Replace(cpuOnly(99, interval), "profiles: {cpu: {frequency: 99}", "probe_budget: 0, profiles: {cpu: {enabled: false}, "+profile+": {enabled: true}", 1)
+		b.Run(profile+"-"+mode, func(b *testing.B) {
+			measureCost(b, config, 0, jvmtest.Start(b, jdk, jvmtest.Program{Main: "Cases", Args: []string{mode, "3600"}}))
+		})
+	}
+}
+
 // BenchmarkTenTimes raises one of threads, distinct stacks and classes tenfold at a time.
 func BenchmarkTenTimes(b *testing.B) {
 	for _, c := range [][2]string{{"usual", "100 200 1000"}, {"threads", "1000 200 1000"}, {"stacks", "100 2000 1000"}, {"classes", "100 200 10000"}} {

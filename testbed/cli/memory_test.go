@@ -1,8 +1,14 @@
 package cli_test
 
 import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
 	"testing"
 
+	"github.com/google/pprof/profile"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -39,4 +45,28 @@ func TestMemory(t *testing.T) {
 	text := jvmtap(t, "memory", pidOf(jvm))
 	t.Log(text)
 	assert.Regexp(t, `(?s)^PART +RESIDENT.*\ndirect_buffers +64M .*an estimate\n.*\ntotal .*100\.0%.*\nBuffers: 64 direct, with 64M\nFile descriptors: \d+ of \d+\n$`, text)
+}
+
+// recordUntil records in longer and longer stretches, since a loaded machine gives a program little time.
+func recordUntil(t *testing.T, jvm *jvmtest.JVM, name string, want *regexp.Regexp) {
+	for seconds := 1; ; seconds *= 2 {
+		args := []string{"record", pidOf(jvm), "--profile", name, "--budget", "0", "--duration", fmt.Sprint(seconds, "s")}
+		run := command(t, args...).start()
+		if path := strings.TrimSpace(run.exit(0)); path != "" {
+			assert.Regexp(t, "^profiles/Cases/"+name+"-", path)
+			data, err := os.ReadFile(filepath.Join(run.Dir, path))
+			require.NoError(t, err)
+			parsed, err := profile.ParseData(data)
+			require.NoError(t, err)
+			if want.MatchString(parsed.String()) {
+				return
+			}
+		}
+		require.Less(t, seconds, 32, "never %s", want)
+	}
+}
+
+func TestRecordNativeAndExceptions(t *testing.T) {
+	recordUntil(t, incident(t, "malloc"), "native", regexp.MustCompile(`(?s)native/bytes.*Cases\.forgetsToEnd`))
+	recordUntil(t, incident(t, "storm"), "exceptions", regexp.MustCompile(`(?s)exceptions/count.*java\.lang\.NumberFormatException`))
 }

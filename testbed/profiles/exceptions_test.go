@@ -47,6 +47,7 @@ func incident(mode string) jvmtest.Program {
 	return jvmtest.Program{Main: "Cued", Source: `public class Cued {
 		public static void main(String[] args) throws Exception {
 			Thread work = new Thread(Cases::` + mode + `, "work");
+			new java.util.zip.Deflater().end(); // A library cannot be unwound in its first moments.
 			System.out.println("ready");
 			System.in.read();
 			work.start();

@@ -6,8 +6,8 @@
 
 const volatile u32 max_depth = 1;
 const volatile u32 scratch_slots = 1;
-// These are the Options SendOnce, Faults, Times, Spans and Dumps.
-const volatile bool send_once, send_faults, send_times, span_links, dumping;
+// These are the Options SendOnce, Faults, Times, Spans, Dumps and Blocks.
+const volatile bool send_once, send_faults, send_times, span_links, dumping, follow_blocks;
 // These are for tests. The verifier removes the code that they switch off.
 const volatile bool capturing, capturing_all, replaying;
 

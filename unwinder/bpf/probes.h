@@ -2,6 +2,7 @@
 // Uprobes. Go describes each site, so nothing here knows one event from another.
 #pragma once
 
+#include "blocks.h"
 #include "pause.h"
 #include "walk.h"
 #include "weights.h"
@@ -46,10 +47,12 @@ static long evaluate_argument(u64 index, struct site_cursor *cursor) {
     return 0;
 }
 
-// has_begun lets the many ends that have no begin, such as those of idle parks, leave early.
-static __always_inline bool has_begun(const struct site *site) {
+// has_begun lets the many ends that have no begin, such as those of idle parks, leave early. An allocator's
+// functions share code, so there a return ends a call only if it leaves the frame in which that began.
+static __always_inline bool has_begun(const struct site *site, address_t sp) {
     struct pending_key key = {0, site->pair, bpf_get_current_pid_tgid()};
-    return bpf_map_lookup_elem(&pending, &key);
+    struct pending_begin *begin = bpf_map_lookup_elem(&pending, &key);
+    return begin && (site->purpose != PURPOSE_NATIVE || sp - begin->arguments[REQUEST_SP] <= MAX_PROLOGUE);
 }
 
 // pair_up returns true when an event is complete.
@@ -58,7 +61,7 @@ static __noinline bool pair_up(struct walk *walk, const struct site *site) {
     struct pending_key key = {site->keyed ? event->arguments[0] : 0, site->pair, bpf_get_current_pid_tgid()};
     if (site->blocker.symbol_body && !event->arguments[0]) {
         // If an earlier End was missed, this idle wait must not end that Begin.
-        if (has_begun(site))
+        if (bpf_map_lookup_elem(&pending, &key))
             bpf_map_delete_elem(&pending, &key);
         return false;
     }
@@ -117,20 +120,27 @@ static __always_inline void handle_site(struct walker *walker, struct task_struc
 
     walk->stack.key.labels.purpose = site->purpose;
     struct sample_total total = {};
-    if (site->purpose != PURPOSE_EVENT ? !weigh(walker, task, site, &total)
-                                       : !site->emit || event->end - event->begin < site->threshold)
+    if (site->purpose == PURPOSE_EVENT) {
+        if (!site->emit || event->end - event->begin < site->threshold)
+            return;
+    } else if (site->purpose == PURPOSE_NATIVE) {
+        if (!follow_blocks || !(total.value = sample_block(walker, site)))
+            return;
+    } else if (!weigh(walker, task, site, &total)) {
         return;
+    }
     if (span_links && site->held_requests)
         return send_held_requests(walker);
     read_span(walker);
     if (site->in_requests && !walk->stack.key.labels.sampled)
         return;
     if (site->stack)
-        walk_stack(walker, true);
+        walk_stack(walker, site->purpose != PURPOSE_NATIVE);
     else if (walk->stack.java_thread)
         read_java_thread(walker);
-    if (total.value) {
+    if (total.value)
         note_walk(site, walk->stack.depth, total.value);
+    if (total.value && site->purpose != PURPOSE_NATIVE) {
         count_stack(walker, total.count, total.value);
         return;
     }

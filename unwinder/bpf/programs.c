@@ -70,7 +70,11 @@ int on_probe(struct pt_regs *context) {
     if (!jvm || !site || site->jvm != jvm->id)
         return 0;
     __sync_fetch_and_add(&site->hits, 1);
-    if (site->role == ROLE_END && !site->keyed && !has_begun(site))
+    if (site->frees) {
+        forget_block(site, context->di);
+        return 0;
+    }
+    if (site->role == ROLE_END && !site->keyed && !has_begun(site, context->sp))
         return 0;
     struct walker walker = {claim_walk(), jvm};
     if (!walker.walk)

@@ -251,7 +251,8 @@ enum purpose : u8 {
     PURPOSE_ALLOC,
     PURPOSE_LOCK,
     PURPOSE_EVENT,
-    PURPOSE_EXCEPTIONS
+    PURPOSE_EXCEPTIONS,
+    PURPOSE_NATIVE
 };
 
 // These have the bytes of the ids, in order.
@@ -416,8 +417,8 @@ struct site {
     enum site_role role;
     enum purpose purpose;
     enum site_condition condition;
-    u8 argument_count;
-    bool keyed, emit, stack, text, quiet, in_requests, held_requests;
+    u8 argument_count, ledger;
+    bool keyed, emit, stack, text, quiet, in_requests, held_requests, frees;
     struct blocker_layout blocker;
     struct path condition_path, text_address, text_length, arguments[MAX_ARGUMENTS];
 };
@@ -428,5 +429,6 @@ enum drop : u32 {
     DROP_NO_SCRATCH,
     DROP_PENDING_FULL,
     DROP_HELD_REQUESTS_FULL,
+    DROP_BLOCKS_FULL,
     DROP_KINDS
 };

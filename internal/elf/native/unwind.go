@@ -33,6 +33,24 @@ func (f *File) UnwindRows() ([]cfa.Row, error) {
 	return rows, nil
 }
 
+// Functions returns the code that each entry of .eh_frame describes, without names and sorted by address. A
+// stripped file has them too. The result is not cached.
+func (f *File) Functions() ([]Symbol, error) {
+	frames, err := f.ehFrame()
+	if frames == nil {
+		return nil, err
+	}
+	functions, err := frames.functions()
+	if err != nil {
+		return nil, fmt.Errorf("read .eh_frame: %w", err)
+	}
+	var symbols []Symbol
+	for _, fn := range withoutOverlaps(functions) {
+		symbols = append(symbols, Symbol{Address: Address(fn.start), Size: fn.end - fn.start})
+	}
+	return symbols, nil
+}
+
 // rows runs every program twice, to count and then to fill, so that the table is allocated once
 // and the section is read in order and never held.
 func (e *ehFrame) rows() ([]cfa.Row, error) {

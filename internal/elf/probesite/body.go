@@ -36,9 +36,10 @@ type instruction struct {
 	locked bool
 	// checksCanary says that it compares with the stack protector's value.
 	checksCanary bool
-	// keepsArguments says that it surely continues, with the argument registers unchanged.
-	keepsArguments bool
-	role           role
+	// keepsArguments says that it surely continues, with the argument registers unchanged, and keepsFirst
+	// says so of the first.
+	keepsArguments, keepsFirst bool
+	role                       role
 }
 
 func (in instruction) site() Site { return Site{in.address, in.emulated} }

@@ -30,12 +30,13 @@ var (
 		x86asm.R8, x86asm.R8L, x86asm.R8W, x86asm.R8B,
 		x86asm.R9, x86asm.R9L, x86asm.R9W, x86asm.R9B,
 	}
+	firstArgument = argumentRegisters[:4]
 )
 
 // decode reads the first instruction of code.
 func decode(code []byte, address native.Address) (instruction, error) {
 	if bytes.HasPrefix(code, endbr64) {
-		return instruction{address: address, size: uint8(len(endbr64)), keepsArguments: true, role: landingPad}, nil
+		return instruction{address: address, size: uint8(len(endbr64)), keepsArguments: true, keepsFirst: true, role: landingPad}, nil
 	}
 	if bytes.HasPrefix(code, serialize) {
 		return instruction{address: address, size: uint8(len(serialize))}, nil
@@ -54,7 +55,8 @@ func decode(code []byte, address native.Address) (instruction, error) {
 	}
 	in := instruction{
 		address: address, size: uint8(raw.Len), flow: flowOf(raw), role: roleOf(raw),
-		emulated: emulated(code[:raw.Len]), nop: raw.Op == x86asm.NOP, keepsArguments: keepsArguments(raw),
+		emulated: emulated(code[:raw.Len]), nop: raw.Op == x86asm.NOP,
+		keepsArguments: keeps(raw, argumentRegisters), keepsFirst: keeps(raw, firstArgument),
 		locked: code[0] == lockPrefix, checksCanary: checksCanary(raw),
 	}
 	if distance, ok := raw.Args[0].(x86asm.Rel); ok {
@@ -116,8 +118,8 @@ func emulated(code []byte) bool {
 	}
 }
 
-// keepsArguments knows the instructions of prologues, none of which writes an argument register implicitly.
-func keepsArguments(in x86asm.Inst) bool {
+// keeps knows the instructions of prologues, none of which writes an argument register implicitly.
+func keeps(in x86asm.Inst, registers []x86asm.Reg) bool {
 	switch in.Op {
 	case x86asm.NOP, x86asm.CMP, x86asm.TEST, x86asm.BT, x86asm.PUSH, x86asm.UCOMISS, x86asm.UCOMISD, x86asm.COMISS, x86asm.COMISD:
 		return true
@@ -126,7 +128,7 @@ func keepsArguments(in x86asm.Inst) bool {
 		x86asm.SHL, x86asm.SHR, x86asm.SAR, x86asm.PXOR, x86asm.XORPS, x86asm.MOVD, x86asm.MOVQ, x86asm.MOVSS,
 		x86asm.MOVSD_XMM, x86asm.MOVAPS, x86asm.MOVAPD, x86asm.MOVUPS, x86asm.MOVDQA, x86asm.MOVDQU:
 		written, _ := in.Args[0].(x86asm.Reg)
-		return !slices.Contains(argumentRegisters, written)
+		return !slices.Contains(registers, written)
 	}
 	return false
 }

@@ -28,6 +28,15 @@ type Site struct {
 // The stack pointer may have moved. It is the first emulated instruction that provably runs once
 // per call, or else the function's first instruction.
 func Entry(f *native.File, fn native.Symbol) (Site, error) {
+	return entry(f, fn, func(in instruction) bool { return in.keepsArguments })
+}
+
+// EntryWithFirst is Entry for a probe that reads the first argument alone, and so can more often be emulated.
+func EntryWithFirst(f *native.File, fn native.Symbol) (Site, error) {
+	return entry(f, fn, func(in instruction) bool { return in.keepsFirst })
+}
+
+func entry(f *native.File, fn native.Symbol, harmless func(instruction) bool) (Site, error) {
 	first, err := decodeAt(f, fn.Address)
 	if err != nil {
 		return Site{}, fmt.Errorf("find the entry of %q: %w", fn.Name, err)
@@ -43,7 +52,7 @@ func Entry(f *native.File, fn native.Symbol) (Site, error) {
 			if in.emulated {
 				return in.site(), nil
 			}
-			if !in.keepsArguments {
+			if !harmless(in) {
 				break
 			}
 		}

@@ -106,7 +106,7 @@ func (j *JVM) EnforceBudget(now time.Time) []model.Log {
 	costs := hitCosts(j.probes)
 	for _, p := range j.probes {
 		if !p.attached {
-			if !now.After(p.retry) {
+			if !now.After(p.retry) || p.lacksItsNeed() {
 				continue
 			}
 			p.retry = now.Add(firstRetry)
@@ -119,19 +119,28 @@ func (j *JVM) EnforceBudget(now time.Time) []model.Log {
 		}
 		cost, wasOver := p.charge(costs), p.over
 		p.over = j.host.options.ProbeBudget > 0 && cost > allowed
-		if !p.over || !wasOver && cost < atOnce {
+		tooCostly := p.over && (wasOver || cost >= atOnce)
+		if !tooCostly && !p.lacksItsNeed() {
 			continue
 		}
 		wait := min(firstRetry<<min(p.sheds, 10), lastRetry)
 		p.sheds, p.over, p.retry = p.sheds+1, false, now.Add(wait)
 		message := fmt.Sprintf("The %s probe cost %.1f%% of the JVM's CPU time, and is detached for %s; disable it, or raise probe_budget",
 			p.Name, 100*cost.Seconds()/max(used, cost).Seconds(), wait)
+		if !tooCostly {
+			message = fmt.Sprintf("The %s probe is detached along with %s, which it needs", p.Name, p.options.Needs.Name)
+		}
+		if p.options.BeforeShed != nil {
+			p.options.BeforeShed()
+		}
 		j.Logger.Warn(message, zap.Error(p.detach()))
 		p.charge(costs) // The hits up to the detachment do not count against the next attachment.
 		logs = append(logs, p.log(now, "jvmtap.probe.shed", model.Warning, message))
 	}
 	return logs
 }
+
+func (p *Probe) lacksItsNeed() bool { return p.options.Needs != nil && !p.options.Needs.attached }
 
 func (p *Probe) log(now time.Time, name string, severity model.Severity, message string) model.Log {
 	return model.Log{Name: name, Time: now, Severity: severity, Message: message, Attributes: []model.Attribute{model.Text("jvmtap.probe.name", p.Name)}}

@@ -37,6 +37,7 @@ type JVM struct {
 	host       *Host
 	libraries  *libraries.Opener
 	modules    map[discovery.Mapping]*module
+	held       []*libraries.Library
 	lastModule hotspot.Cookie
 	symbols    int
 	probes     []*Probe
@@ -191,6 +192,7 @@ func (j *JVM) Close() error {
 		errs = append(errs, j.Target.Close())
 	}
 	errs = append(errs, j.dropModules(func(discovery.Mapping) bool { return true }))
+	errs = append(errs, inParallel(j.held, (*libraries.Library).Close))
 	if j.LibJVM.Library != nil {
 		errs = append(errs, j.LibJVM.Close())
 	}

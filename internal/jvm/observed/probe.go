@@ -1,16 +1,18 @@
 package observed
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
 
 	"github.com/jvmtap/jvmtap/internal/elf/native"
 	"github.com/jvmtap/jvmtap/internal/elf/probesite"
+	"github.com/jvmtap/jvmtap/internal/jvm/libraries"
 	"github.com/jvmtap/jvmtap/unwinder"
 )
 
-// Site is an instruction of libjvm, and what to do there.
+// Site is an instruction of libjvm or of the probe's library, and what to do there.
 type Site struct {
 	At probesite.Site
 	// Do needs no FileOffset.
@@ -28,8 +30,9 @@ type attachment interface {
 
 // Probe is the sites of one event or profile. The budget detaches and attaches them together.
 type Probe struct {
-	Name  string
-	sites []Site
+	Name    string
+	sites   []Site
+	options ProbeOptions
 	// last is kept after it is closed, for the events that are on their way.
 	last     attachment
 	attached bool
@@ -44,9 +47,25 @@ type Probe struct {
 	retry time.Time
 }
 
-// Attach attaches a probe, after Watch and Refresh. The JVM owns it.
+// ProbeOptions are for a probe that is not libjvm's, or does not stand alone.
+type ProbeOptions struct {
+	// Library has the sites. Nil means libjvm.
+	Library *libraries.Library
+	// Needs is an earlier probe, without which this one is not attached either.
+	Needs *Probe
+	// BeforeShed is called before the budget detaches the probe.
+	BeforeShed func()
+}
+
+// Attach attaches a probe to libjvm, after Watch and Refresh. The JVM owns it.
 func (j *JVM) Attach(name string, sites []Site) (*Probe, error) {
-	p := &Probe{Name: name, sites: sites, earlier: make([]unwinder.Totals, len(sites)), charged: make([]int64, len(sites))}
+	return j.AttachWith(name, sites, ProbeOptions{})
+}
+
+// AttachWith is Attach with options.
+func (j *JVM) AttachWith(name string, sites []Site, options ProbeOptions) (*Probe, error) {
+	options.Library = cmp.Or(options.Library, j.LibJVM.Library)
+	p := &Probe{Name: name, sites: sites, options: options, earlier: make([]unwinder.Totals, len(sites)), charged: make([]int64, len(sites))}
 	if err := j.attach(p); err != nil {
 		return nil, j.Explain(err)
 	}
@@ -57,27 +76,30 @@ func (j *JVM) Attach(name string, sites []Site) (*Probe, error) {
 func (j *JVM) attach(p *Probe) error {
 	sites := make([]unwinder.Site, len(p.sites))
 	for i, site := range p.sites {
-		offset, err := j.codeOffset(site.At.Address)
+		offset, err := codeOffset(p.options.Library, site.At.Address)
 		if err != nil {
 			return err
 		}
 		sites[i] = site.Do
 		sites[i].FileOffset = offset
 	}
-	attached, err := j.Target.Attach(int(j.Resource.PID), j.LibJVM.File, sites)
+	attached, err := j.Target.Attach(int(j.Resource.PID), p.options.Library.File, sites)
 	if err == nil {
 		p.last, p.attached = attached, true
 	}
 	return err
 }
 
-func (j *JVM) codeOffset(address native.Address) (int64, error) {
-	offset, ok := j.LibJVM.ELF.FileOffset(address)
-	if !ok || !j.LibJVM.ELF.Executable(address) {
-		return 0, fmt.Errorf("%#x is not in libjvm's code", address)
+func codeOffset(library *libraries.Library, address native.Address) (int64, error) {
+	offset, ok := library.ELF.FileOffset(address)
+	if !ok || !library.ELF.Executable(address) {
+		return 0, fmt.Errorf("%#x is not in the code of %q", address, library.Path)
 	}
 	return offset, nil
 }
+
+// Attached is false while the budget has the probe detached.
+func (p *Probe) Attached() bool { return p.attached }
 
 // Totals returns a site's figures since Attach, by its place among those given to it. It works after Close too.
 func (p *Probe) Totals(site int) unwinder.Totals {

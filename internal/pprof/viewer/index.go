@@ -19,7 +19,7 @@ var templates = template.Must(template.New("").Funcs(template.FuncMap{
 }).ParseFS(htmlFiles, "html/*.html"))
 
 // knownTypes come first, in this order.
-var knownTypes = []string{"cpu", "wall", "alloc", "lock", "exceptions", "heap", "holders"}
+var knownTypes = []string{"cpu", "wall", "alloc", "lock", "exceptions", "native", "heap", "holders"}
 
 var questions = map[string]string{
 	"cpu":   "Where does CPU time go?",
@@ -30,6 +30,7 @@ var questions = map[string]string{
 
 	"holders":    "What holds the heap's objects?",
 	"exceptions": "Who throws what?",
+	"native":     "Who has not freed native memory?",
 }
 
 func compareTypes(a, b string) int {

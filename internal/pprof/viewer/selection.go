@@ -36,7 +36,7 @@ type selection struct {
 
 // Snapshot reports whether each profile is a state, which must not be added to an earlier one.
 func (s selection) Snapshot() bool {
-	return slices.Contains([]string{"heap", "heap_objects", "holders", "holders_objects", "inuse_space", "inuse_objects"}, s.Type)
+	return slices.Contains([]string{"heap", "heap_objects", "holders", "holders_objects", "native", "native_blocks", "inuse_space", "inuse_objects"}, s.Type)
 }
 
 // Compares reports whether there is a baseline.

@@ -37,7 +37,7 @@ type sampleKey struct {
 	link    model.Link
 }
 
-// Add adds an interval.
+// Add adds an interval. Of the native profile, which is a state, it keeps the last.
 func (r *Recording) Add(report model.Report) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -52,6 +52,10 @@ func (r *Recording) Add(report model.Report) {
 			r.report.Profiles = append(r.report.Profiles, model.Profile{Type: profile.Type, Start: profile.Start, Period: profile.Period})
 		}
 		total := &r.report.Profiles[index]
+		if profile.Type == model.NativeMemory {
+			*total = profile
+			continue
+		}
 		total.Duration = profile.Start.Add(profile.Duration).Sub(total.Start)
 		for _, sample := range profile.Samples {
 			r.addSample(total, sample)

@@ -77,3 +77,11 @@ func TestALargeRecordingIsOneProfile(t *testing.T) {
 	assert.Len(t, profiles[0].Pprof.Sample, len(stacks))
 	assert.EqualValues(t, 2*time.Second, profiles[0].Pprof.DurationNanos)
 }
+
+func TestTheLastNativeProfileStands(t *testing.T) {
+	var r Recording
+	for _, bytes := range []int64{5, 3} {
+		r.Add(model.Report{Profiles: []model.Profile{{Type: model.NativeMemory, Samples: []model.Sample{{Count: 1, Value: bytes}}}}})
+	}
+	assert.Equal(t, []model.Profile{{Type: model.NativeMemory, Samples: []model.Sample{{Count: 1, Value: 3}}}}, r.Report().Profiles)
+}

@@ -64,8 +64,9 @@ var summedRules = layoutRules{
 		model.Alloc: {{values, "alloc", "bytes", ""}, {counts, "alloc_objects", "count", ""}},
 		model.Heap:  {{values, "heap", "bytes", ""}, {counts, "heap_objects", "count", ""}},
 
-		model.Holders:    {{values, "holders", "bytes", ""}, {counts, "holders_objects", "count", ""}},
-		model.Exceptions: {{values, "exceptions", "count", ""}},
+		model.Holders:      {{values, "holders", "bytes", ""}, {counts, "holders_objects", "count", ""}},
+		model.Exceptions:   {{values, "exceptions", "count", ""}},
+		model.NativeMemory: {{values, "native", "bytes", ""}, {counts, "native_blocks", "count", ""}},
 	},
 	fullBytes: 3 << 20, maxBytes: maxBatchBytes,
 }
@@ -81,8 +82,9 @@ var timedRules = layoutRules{
 		model.Alloc: {{values, "alloc_space", "bytes", "alloc"}, {counts, "alloc_objects", "count", ""}},
 		model.Heap:  {{values, "inuse_space", "bytes", "heap"}, {counts, "inuse_objects", "count", "heap_objects"}},
 
-		model.Holders:    summedRules.columns[model.Holders],
-		model.Exceptions: summedRules.columns[model.Exceptions],
+		model.Holders:      summedRules.columns[model.Holders],
+		model.Exceptions:   summedRules.columns[model.Exceptions],
+		model.NativeMemory: summedRules.columns[model.NativeMemory],
 	},
 	fullBytes: 1 << 20, maxBytes: timedMaxBytes, burstBytes: timedMaxBytes, typedMarkers: true,
 }
@@ -102,6 +104,7 @@ var periods = map[model.ProfileType]struct{ name, unit string }{
 	model.Alloc: {"space", "bytes"},
 	model.Heap:  {"space", "bytes"},
 
-	model.Holders:    {"space", "bytes"},
-	model.Exceptions: {"exceptions", "count"},
+	model.Holders:      {"space", "bytes"},
+	model.Exceptions:   {"exceptions", "count"},
+	model.NativeMemory: {"space", "bytes"},
 }

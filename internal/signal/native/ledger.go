@@ -1,0 +1,168 @@
+package native
+
+import (
+	"hash/maphash"
+	"maps"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/internal/jvm/observed"
+	"github.com/jvmtap/jvmtap/internal/marker"
+	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/unwinder"
+)
+
+const (
+	// maxBlocks is how many samples a ledger keeps. Past it they are thinned to half, and the rest weigh more.
+	maxBlocks = 4096
+	// minAge leaves out the blocks that are merely in use at the moment of a report.
+	minAge = 250 * time.Millisecond
+)
+
+var untracked = model.Mark(marker.Untracked)
+
+// kernelBlocks is the part of unwinder.Target that a ledger uses.
+type kernelBlocks interface {
+	Blocks(unwinder.Ledger) (map[unwinder.BlockID]bool, error)
+	Forget(unwinder.Ledger, hotspot.Address)
+}
+
+// origin is where blocks were allocated.
+type origin struct {
+	stack  stackHash
+	thread model.Thread
+}
+
+type stackHash uint64
+
+type block struct {
+	origin
+	born time.Time
+	// weight is the bytes that it stands for.
+	size, weight int64
+}
+
+// ledger is the sampled blocks of one family of functions. Only the kernel knows which are freed, so a lost
+// event can hide a block, but never make a leak of one.
+type ledger struct {
+	id     unwinder.Ledger
+	jvm    *observed.JVM
+	kernel kernelBlocks
+	frees  *observed.Probe
+	// ignores, if set, picks blocks that are not to be counted.
+	ignores func(model.Stack) bool
+
+	blocks map[unwinder.BlockID]*block
+	stacks map[stackHash]model.Stack
+	seed   maphash.Seed
+	// strangers are the kernel's blocks for which no event had come by the last look.
+	strangers map[unwinder.BlockID]bool
+	// lost is what was not freed when the probe of frees was last shed.
+	lost []model.Sample
+	// partial says that some allocations were not seen, for the budget.
+	partial bool
+}
+
+func newLedger(jvm *observed.JVM, id unwinder.Ledger) *ledger {
+	return &ledger{
+		id: id, jvm: jvm, kernel: jvm.Target, blocks: map[unwinder.BlockID]*block{}, stacks: map[stackHash]model.Stack{}, seed: maphash.MakeSeed(),
+	}
+}
+
+func (l *ledger) add(record *unwinder.Record) {
+	id, size, weight := record.Event.Block()
+	var hash maphash.Hash
+	hash.SetSeed(l.seed)
+	for _, frame := range record.Frames {
+		maphash.WriteComparable(&hash, frame)
+	}
+	key := stackHash(hash.Sum64())
+	stack, known := l.stacks[key]
+	if !known {
+		stack = l.jvm.Names.Stack(record.Frames)
+	}
+	if !l.frees.Attached() || l.ignores != nil && l.ignores(stack) {
+		l.kernel.Forget(l.id, id.Address)
+		return
+	}
+	l.stacks[key], l.blocks[id] = stack, &block{origin{key, l.jvm.Names.Thread(record)}, record.Event.End, size, weight}
+	if len(l.blocks) > 2*maxBlocks {
+		l.reconcile()
+	}
+}
+
+// reconcile drops the blocks that were freed, and has the kernel drop those that are not known here.
+func (l *ledger) reconcile() {
+	live, err := l.kernel.Blocks(l.id)
+	if err != nil {
+		l.jvm.Drop("blocks_failed", 1)
+	}
+	maps.DeleteFunc(l.blocks, func(id unwinder.BlockID, _ *block) bool { return !live[id] })
+	maps.DeleteFunc(live, func(id unwinder.BlockID, _ bool) bool { return l.blocks[id] != nil })
+	for id := range live {
+		if l.strangers[id] {
+			l.kernel.Forget(l.id, id.Address)
+		}
+	}
+	if l.strangers = live; len(l.blocks) > maxBlocks {
+		l.thin()
+	}
+	used := make(map[stackHash]model.Stack, len(l.stacks))
+	for _, b := range l.blocks {
+		used[b.stack] = l.stacks[b.stack]
+	}
+	l.stacks = used
+}
+
+// thin keeps each light block with a chance in proportion to its weight, which leaves every total unbiased.
+func (l *ledger) thin() {
+	var total int64
+	for _, b := range l.blocks {
+		total += b.weight
+	}
+	least := total/(maxBlocks/2) + 1
+	for id, b := range l.blocks {
+		if rand.Int64N(least) < b.weight {
+			b.weight = max(b.weight, least)
+		} else {
+			l.kernel.Forget(l.id, id.Address)
+			delete(l.blocks, id)
+		}
+	}
+}
+
+// samples returns what is not freed now, and what was not when sight of it was lost.
+func (l *ledger) samples() []model.Sample { return append(l.live(), l.lost...) }
+
+func (l *ledger) live() (samples []model.Sample) {
+	l.reconcile()
+	type total struct {
+		count float64
+		bytes int64
+	}
+	totals := map[origin]total{}
+	for _, b := range l.blocks {
+		if t := totals[b.origin]; time.Since(b.born) >= minAge {
+			totals[b.origin] = total{t.count + float64(b.weight)/float64(b.size), t.bytes + b.weight}
+		}
+	}
+	for o, t := range totals {
+		samples = append(samples, model.Sample{Stack: l.stacks[o.stack], Thread: o.thread, Count: int64(math.Round(t.count)), Value: t.bytes})
+	}
+	return samples
+}
+
+// loseSight comes before frees go unseen. From then on any block could be gone, so all of them are marked.
+func (l *ledger) loseSight() {
+	l.lost, l.partial = l.live(), true
+	for i := range l.lost {
+		l.lost[i].Stack = append(slices.Clip(l.lost[i].Stack), untracked)
+	}
+	for id := range l.blocks {
+		l.kernel.Forget(l.id, id.Address)
+	}
+	clear(l.blocks)
+}
