@@ -206,7 +206,7 @@ func TestTheKernelIsAskedOnlyForWhatIsEnabled(t *testing.T) {
 		"no sampling": {Options{MaxDepth: 7, Metrics: true, HeapInterval: time.Hour}, unwinder.Options{MaxDepth: 7}},
 		"timers":      {Options{CPUFrequency: 19, WallFrequency: 5}, unwinder.Options{CPUFrequency: 19, WallFrequency: 5}},
 		"alloc":       {Options{Alloc: true}, unwinder.Options{Probes: true}},
-		"lock":        {Options{Lock: true}, unwinder.Options{Probes: true}},
+		"lock":        {Options{Lock: true}, unwinder.Options{Probes: true, Unmounted: true}},
 		"an event":    {Options{Events: map[model.EventName]model.EventOptions{model.GC: {}}}, unwinder.Options{Probes: true}},
 		"USDT":        {Options{USDT: []string{"hotspot:class__loaded"}}, unwinder.Options{Probes: true}},
 	} {

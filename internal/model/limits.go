@@ -7,4 +7,7 @@ const (
 )
 
 // A trace of the heap has memory for this many GiB of it, by default and at most.
-const DefaultTraceGiB, MaxTraceGiB = 8, 256
+const (
+	DefaultTraceGiB = 8
+	MaxTraceGiB     = 256
+)

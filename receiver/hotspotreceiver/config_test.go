@@ -56,6 +56,7 @@ func TestDefaults(t *testing.T) {
 		Events: map[model.EventName]model.EventOptions{
 			"gc": {}, "safepoint": {}, "vm_operation": {}, "class_init": {Threshold: 10 * time.Millisecond},
 			"compile": {Threshold: 100 * time.Millisecond}, "monitor": {Threshold: 10 * time.Millisecond}, "out_of_memory": {Stack: true},
+			"deadlock": {Threshold: 5 * time.Second},
 		},
 	}
 	page, err := os.ReadFile("../../docs/configuration.md")
