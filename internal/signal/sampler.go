@@ -2,13 +2,12 @@ package signal
 
 import (
 	"math/rand/v2"
-	"runtime"
 	"sync"
 	"time"
 
 	"go.uber.org/zap"
-	"golang.org/x/sys/unix"
 
+	"github.com/jvmtap/jvmtap/internal/cputime"
 	"github.com/jvmtap/jvmtap/internal/jvm/observed"
 )
 
@@ -95,7 +94,7 @@ func (s *Sampler) repeat(look func(time.Duration) bool) {
 	last, p := time.Now(), pace{}
 	for pause := lookPeriod; s.wait(pause/2 + rand.N(pause)); {
 		now := time.Now()
-		cost := cpuTimeOf(func() {
+		cost := cputime.Of(func() {
 			if look(min(now.Sub(last), longestPeriods*pause)) {
 				last = now
 			}
@@ -135,14 +134,4 @@ func (p *pace) after(now time.Time, cost time.Duration) time.Duration {
 	}
 	p.paidUntil = p.paidUntil.Add(cost * lookPrice)
 	return max(lookPeriod, p.paidUntil.Sub(now)-lookCredit)
-}
-
-func cpuTimeOf(work func()) time.Duration {
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	var before, after unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &before) // It fails only for an unknown clock.
-	work()
-	_ = unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &after)
-	return time.Duration(after.Nano() - before.Nano())
 }

@@ -112,7 +112,7 @@ func TestHolders(t *testing.T) {
 func TestDoctor(t *testing.T) {
 	jvm := stuck(t, jvmtest.Version(t, 21), "locks", "-XX:+UseZGC")
 	text := jvmtap(t, "doctor")
-	for _, want := range []string{`ok +BPF: `, `ok +BTF: `, `limited PID namespace: `, `JVM ` + pidOf(jvm) + ` \(Stuck\), JDK 21`, `ok +stack, cpu, wall, alloc, lock, heap`} {
+	for _, want := range []string{`ok +BPF: `, `ok +BTF: `, `limited PID namespace: `, `JVM ` + pidOf(jvm) + ` \(Stuck\), JDK 21`, `ok +stack, deadlock, cpu, wall, alloc, lock\n +ok +exceptions, native, heap, holders`} {
 		assert.Regexp(t, regexp.MustCompile(want), text)
 	}
 	type check struct{ Name, Result string }

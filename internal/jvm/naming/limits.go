@@ -5,8 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sys/unix"
-
+	"github.com/jvmtap/jvmtap/internal/cputime"
 	"github.com/jvmtap/jvmtap/internal/marker"
 	"github.com/jvmtap/jvmtap/internal/model"
 )
@@ -57,20 +56,11 @@ func (l *limits) inTime(now time.Time) bool { return l.paidUntil.Sub(now) < time
 // spend runs work that starts now, and charges its CPU time. By the clock, a collector that waits for a CPU on a
 // busy host would reach the limit with next to no work done.
 func (l *limits) spend(now time.Time, work func()) {
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	before := threadCPUTime()
-	work()
+	cost := cputime.Of(work)
 	if l.paidUntil.Before(now) {
 		l.paidUntil = now
 	}
-	l.paidUntil = l.paidUntil.Add(timeShare * (threadCPUTime() - before))
-}
-
-func threadCPUTime() time.Duration {
-	var used unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &used) // It fails only for an unknown clock.
-	return time.Duration(used.Nano())
+	l.paidUntil = l.paidUntil.Add(timeShare * cost)
 }
 
 // hasRoom empties the caches when there is none, so that the names that nothing else holds are freed.

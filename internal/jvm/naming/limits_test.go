@@ -1,6 +1,7 @@
 package naming
 
 import (
+	"crypto/sha256"
 	"testing"
 	"time"
 
@@ -8,6 +9,7 @@ import (
 
 	"github.com/jvmtap/jvmtap/hotspot"
 	"github.com/jvmtap/jvmtap/internal/bounded"
+	"github.com/jvmtap/jvmtap/internal/cputime"
 	"github.com/jvmtap/jvmtap/internal/jvm/inlining"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/unwinder"
@@ -33,8 +35,8 @@ func TestNamingIsChargedForWorkAndNotForWaiting(t *testing.T) {
 	l.spend(now, func() { time.Sleep(10 * stretch) })
 	assert.Less(t, l.paidUntil.Sub(now), timeShare*stretch)
 	l.spend(now, func() {
-		for end := threadCPUTime() + stretch; threadCPUTime() < end; {
-			continue
+		for used := time.Duration(0); used < stretch; {
+			used += cputime.Of(func() { sha256.Sum256(make([]byte, 1<<16)) })
 		}
 	})
 	assert.GreaterOrEqual(t, l.paidUntil.Sub(now), timeShare*stretch)

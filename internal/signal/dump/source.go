@@ -4,15 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 	"slices"
 	"strings"
 	"time"
 
 	"go.uber.org/zap"
-	"golang.org/x/sys/unix"
 
 	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/internal/cputime"
 	"github.com/jvmtap/jvmtap/internal/jvm/discovery"
 	"github.com/jvmtap/jvmtap/internal/jvm/observed"
 	"github.com/jvmtap/jvmtap/internal/model"
@@ -126,26 +125,25 @@ func (s *source) Report(report *model.Report, _ bool) {
 // lookForHangs keeps what it knew if it cannot see. Listing virtual threads can take far longer than the rest, so
 // it has a pace of its own.
 func (s *source) lookForHangs(now time.Time) {
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	began, listing := threadTime(), time.Duration(0)
+	var listing time.Duration
 	var virtual *virtuals
 	list := func() *virtuals {
 		if virtual == nil {
-			before := threadTime()
-			virtual = s.all()
-			listing = threadTime() - before
+			listing = cputime.Of(func() { virtual = s.all() })
 			s.nextList = now.Add(min(restFactor*listing, maxRest))
 		}
 		return virtual
 	}
-	seen, err := s.look(nil, func() *virtuals {
+	listIfDue := func() *virtuals {
 		if now.Before(s.nextList) {
 			return s.none()
 		}
 		return list()
-	})
-	if err != nil {
+	}
+	var seen look
+	var err error
+	cost := cputime.Of(func() { seen, err = s.look(nil, listIfDue) })
+	if s.nextLook = now.Add(min(restFactor*(cost-listing), maxRest)); err != nil {
 		return
 	}
 	lasted := s.carriers.note(keyOf(seen.carriers), now)
@@ -154,7 +152,6 @@ func (s *source) lookForHangs(now time.Time) {
 	} else if s.starved == 0 && list().queued() > 0 {
 		s.starved = len(seen.carriers)
 	}
-	s.nextLook = now.Add(min(restFactor*(threadTime()-began-listing), maxRest))
 
 	// A known cycle that this look did not see may only be among the threads that it left out.
 	var kept, doubtful [][]*Thread
@@ -176,12 +173,6 @@ func (s *source) lookForHangs(now time.Time) {
 func sameThreads(cycle []*Thread) func([]*Thread) bool {
 	key := keyOf(cycle)
 	return func(other []*Thread) bool { return keyOf(other) == key }
-}
-
-func threadTime() time.Duration {
-	var used unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &used) // It fails only for an unknown clock.
-	return time.Duration(used.Nano())
 }
 
 // log takes a dump, unless it has to wait for its turn.

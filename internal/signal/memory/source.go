@@ -3,13 +3,12 @@ package memory
 import (
 	"errors"
 	"fmt"
-	"runtime"
 	"strings"
 	"time"
 
 	"go.uber.org/zap"
-	"golang.org/x/sys/unix"
 
+	"github.com/jvmtap/jvmtap/internal/cputime"
 	"github.com/jvmtap/jvmtap/internal/jvm/discovery"
 	"github.com/jvmtap/jvmtap/internal/jvm/observed"
 	"github.com/jvmtap/jvmtap/internal/model"
@@ -98,11 +97,10 @@ func (s *source) repeat() bool {
 }
 
 func (s *source) take() bool {
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	before := threadCPUTime()
-	resident, err := s.reader.Read()
-	s.rested = time.Now().Add(restFactor * (threadCPUTime() - before))
+	var resident *model.ResidentMemory
+	var err error
+	cost := cputime.Of(func() { resident, err = s.reader.Read() })
+	s.rested = time.Now().Add(restFactor * cost)
 	switch {
 	case err == nil:
 		if s.last == nil && len(resident.Missing) > 0 {
@@ -114,12 +112,6 @@ func (s *source) take() bool {
 		s.jvm.Logger.Warn("The resident memory cannot be explained", zap.Error(err))
 	}
 	return err == nil
-}
-
-func threadCPUTime() time.Duration {
-	var used unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &used) // It fails only for an unknown clock.
-	return time.Duration(used.Nano())
 }
 
 func (s *source) Stop() { s.stopped, s.killed = time.Now(), s.jvm.Target.KilledForMemory() }
