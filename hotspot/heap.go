@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// ErrHeapUnsupported means that the JVM's collector has a heap that cannot be walked from outside.
-var ErrHeapUnsupported = errors.New("a heap histogram is not supported")
+// ErrHeapUnsupported means that the JVM's collector has a heap that cannot be read from outside, or not by that method.
+var ErrHeapUnsupported = errors.New("reading the heap is not supported")
 
 // GCCount is the number of collections that have begun. It wraps around.
 type GCCount uint32

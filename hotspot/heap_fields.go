@@ -28,6 +28,8 @@ type classShape struct {
 	soft *referenceField
 	// mirror is the root of the class's object, if the class is alive only as long as something needs it.
 	mirror Address
+	// busy is set once a long list of these has changed under the trace.
+	busy bool
 }
 
 func (s *classShape) leadsOn() bool { return len(s.fields) > 0 || s.mirror != 0 }
@@ -65,7 +67,7 @@ func (t *trace) readShape(class *heapClass) *classShape {
 		return shape
 	}
 	vm, r, soft := t.vm, t.reader(), false
-	if t.isRepeated(class.klass) {
+	if t.hasTwin(class.klass) {
 		shape.mirror = t.mirrorRoot(class.klass)
 	}
 	for klass, depth, seen := class.klass, 0, 0; klass != 0; depth++ {

@@ -15,6 +15,10 @@ func (t *trace) locate(p *place) bool {
 	}
 	if t.relocate(p); p.at == 0 {
 		t.lost++
+		t.broken = t.broken || p.hops >= longRun
+		if p.isLinked() {
+			t.endRun(p, true)
+		}
 	}
 	return p.at != 0
 }
@@ -28,8 +32,9 @@ func (t *trace) relocate(p *place) {
 	}
 	object := t.whereNow(p)
 	if object.class != nil && object.at != p.at {
-		if p.moved = true; !p.uncounted {
-			t.visited.add(object)
+		// An object that will be neither counted nor scanned here must stay new to the trace.
+		if p.moved = true; !p.uncounted && (!p.replaced || !p.scanned) {
+			t.visited.add(object, p.smalls)
 		}
 	}
 	p.at, p.epoch = object.at, t.epoch
@@ -38,20 +43,30 @@ func (t *trace) relocate(p *place) {
 // whereNow weighs two ways to an object, of which a GC can spoil the first and the program the second: its
 // last address, and its owner's slot. The class is nil if the object is gone.
 func (t *trace) whereNow(p *place) heapObject {
-	collected, linked := p.epoch < t.phaseBegan, p.owner != nil && p.owner.class == p.class
+	collected, linked := p.epoch < t.phaseBegan, p.isLinked()
 	byAddress := t.objectOf(p.class, p.at)
 	if byAddress.class == nil || collected {
 		byAddress = cmp.Or(t.objectOf(p.class, t.copyOf(p.at)), byAddress)
 	}
 	// ZGC leaves no sign on an old copy, objects move together, and a collection's new array replaces its old one.
 	trusted := byAddress.class != nil && t.collector != ZGC && p.owner != nil && !p.owner.moved && p.class.rule != arraySize
-	if linked && (trusted || byAddress.class != nil && !collected) {
+	// The slot that led to a queue leads to another node by now, and so does each distance from there.
+	astray := p.anchor().replaced && (p.scanned || p.hops >= shortRun)
+	if linked && trusted || byAddress.class != nil && (astray || linked && !collected) {
 		return byAddress
 	}
-	switch bySlot := t.objectOf(p.class, t.throughSlot(p)); {
+	bySlot := t.objectOf(p.class, t.throughSlot(p))
+	differ := bySlot.class != nil && bySlot.at != p.at && bySlot != byAddress && bySlot.at != t.copyOf(p.at)
+	switch {
+	case differ && byAddress.class != nil && !collected && p.class.rule != arraySize:
+		p.replaced = true
+		return byAddress
 	case bySlot.class != nil && (trusted || byAddress.class != nil && linked && t.visited.has(bySlot)):
 		return byAddress
 	case bySlot.class != nil:
+		if differ && (p.hops >= longRun || !linked && !p.scanned) {
+			p.anchor().guessed = true
+		}
 		return bySlot
 	case linked || p.slot == 0 || !collected || byAddress.at != p.at:
 		return byAddress

@@ -24,7 +24,13 @@ type place struct {
 	// users are the queues and places that hold this one.
 	users  int32
 	owners uint8
-	moved  bool
+	// smalls is how many small objects in a row led to it, itself included, up to smallChain.
+	smalls uint8
+	// replaced says that the program has put another object in its slot.
+	moved, replaced, scanned bool
+	// doubtful is set for what may have come to a busy list since the trace began.
+	doubtful bool
+	run
 	// uncounted is set for a class's object while its static fields serve as roots.
 	uncounted bool
 }

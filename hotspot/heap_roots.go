@@ -3,6 +3,7 @@ package hotspot
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 )
 
 const (
@@ -42,15 +43,17 @@ func (vm *VM) readRootLayout(r *reader, need *requirements) rootLayout {
 type classLoader struct {
 	// class is that of the loader's object, or nil for the boot loader.
 	class *heapClass
-	// repeated is set if another loader of that class has defined a class of the same name, as after a
-	// redeployment. Its static fields are then no roots, so that their chains show what keeps the loader alive.
-	repeated bool
+	// twin is set if another loader of that class has defined a class of the same name, as after a redeployment.
+	twin bool
 }
 
 // classRoots is the loaded classes.
 type classRoots struct {
 	classes []Klass
 	loaders map[Address]*classLoader
+	// repeated is the classes that twins share. Their static fields are no roots, so that their chains show what
+	// keeps the loader alive.
+	repeated map[Klass]bool
 	// These are the references that a JVM keeps outside any field.
 	classField, constantsField, localField referenceField
 }
@@ -60,15 +63,18 @@ func (t *trace) followRoots() {
 	t.classField.link, t.constantsField.link, t.localField.link = fieldLink("<class>"), fieldLink("<constants>"), wholeLink(localVariable)
 	t.listClasses()
 	threads := t.followThreads()
-	for _, klass := range t.classes {
-		if t.drain(traceBreadth); t.err == nil && !t.isRepeated(klass) {
-			t.withRoot(t.mirrorRoot(klass), func(mirror *place) {
-				mirror.uncounted = true
-				t.followStatics(mirror, klass)
-			})
+	// A twin's own static fields lead to it too, and must not hide what else does.
+	for _, twins := range []bool{false, true} {
+		for _, klass := range t.classes {
+			if t.drain(traceBreadth); t.err == nil && t.hasTwin(klass) == twins && !t.repeated[klass] {
+				t.withRoot(t.mirrorRoot(klass), func(mirror *place) {
+					mirror.uncounted = true
+					t.followStatics(mirror, klass)
+				})
+			}
 		}
+		t.drain(0)
 	}
-	t.drain(0)
 	for _, thread := range threads {
 		if t.drain(traceBreadth); t.err == nil {
 			t.followStack(thread)
@@ -101,7 +107,8 @@ func (t *trace) listClasses() {
 		loader *heapClass
 		name   Address
 	}
-	definers := map[definition]*classLoader{}
+	definitions := map[definition]Klass{}
+	t.repeated = map[Klass]bool{}
 	loaderField := t.vm.fieldOffsets(t.reader(), t.format.mirror).offset("classLoader")
 	t.classes, t.loaders = []Klass{t.vm.wellKnownClass(t.reader(), "Object")}, map[Address]*classLoader{}
 	for i := 0; i < len(t.classes) && t.tick(); i++ {
@@ -125,10 +132,10 @@ func (t *trace) listClasses() {
 			continue
 		}
 		key := definition{loader.class, t.klassField(klass, t.vm.classes.name)}
-		if first := definers[key]; first == nil {
-			definers[key] = loader
-		} else if first != loader {
-			first.repeated, loader.repeated = true, true
+		if first := definitions[key]; first == 0 {
+			definitions[key] = klass
+		} else if other := t.loaderOf(first); other != nil && other != loader {
+			other.twin, loader.twin, t.repeated[first], t.repeated[klass] = true, true, true, true
 		}
 	}
 }
@@ -141,9 +148,9 @@ func (t *trace) loaderOf(klass Klass) *classLoader {
 	return t.loaders[t.klassField(klass, t.roots.loaderData)]
 }
 
-func (t *trace) isRepeated(klass Klass) bool {
+func (t *trace) hasTwin(klass Klass) bool {
 	loader := t.loaderOf(klass)
-	return loader != nil && loader.repeated
+	return loader != nil && loader.twin
 }
 
 func (t *trace) loaderName(klass Klass) string {
@@ -186,7 +193,7 @@ func (t *trace) scanMirror(mirror *place) {
 	if klass == 0 || t.isArray(klass) {
 		return
 	}
-	if t.isRepeated(klass) {
+	if t.repeated[klass] {
 		t.followStatics(mirror, klass)
 	}
 	holder := t.klassField(klass, t.vm.classes.constants)
@@ -203,6 +210,9 @@ type threadRoot struct {
 	thread Thread
 	name   link
 }
+
+// The threads of a pool differ only by their numbers, and make one root.
+var threadNumber = regexp.MustCompile(`[0-9]+`)
 
 // followThreads comes first, so that a thread's object is reached through no field.
 func (t *trace) followThreads() []threadRoot {
@@ -225,8 +235,9 @@ func (t *trace) followThreads() []threadRoot {
 		if err != nil {
 			continue // It is starting or has ended.
 		}
-		roots = append(roots, threadRoot{thread, wholeLink("thread " + name)})
-		t.followRoot(nil, t.threadSlot(thread), &referenceField{link: wholeLink("thread " + name)})
+		root := threadRoot{thread, wholeLink("thread " + threadNumber.ReplaceAllString(name, "*"))}
+		roots = append(roots, root)
+		t.followRoot(nil, t.threadSlot(thread), &referenceField{link: root.name})
 	}
 	return roots
 }
@@ -284,6 +295,9 @@ func (t *trace) guess(from *place, word, root Address) bool {
 	if object.class == nil || object.class.isFiller() {
 		return false
 	}
-	t.visit(from, &t.localField, object, place{slot: root})
+	// A thread that works on a queue has its newest node at hand, and does not hold the queue by that.
+	if !t.shape(object.class).busy {
+		t.visit(from, &t.localField, object, place{slot: root})
+	}
 	return true
 }

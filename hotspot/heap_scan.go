@@ -54,7 +54,7 @@ type heapScan struct {
 // would move first, and then the old generation, which young collections only add to.
 func (h *Heap) Histogram(pacer Pacer) (Histogram, error) {
 	if h.spaces == nil {
-		return Histogram{}, fmt.Errorf("%w with %s, whose heap can only be traced", ErrHeapUnsupported, h.collector)
+		return Histogram{}, fmt.Errorf("%w by a walk with %s, whose heap can only be traced", ErrHeapUnsupported, h.collector)
 	}
 	s := &heapScan{Heap: h, pacer: pacer, walker: newObjectWalker(h.vm, h.format)}
 	young, old, err := s.listSpans()

@@ -21,7 +21,8 @@ type Trace struct {
 	Bytes     int64
 	UsedBytes Size
 	// DoubtfulBytes may have been counted twice or not at all: the objects that moved during the trace or that
-	// it could not remember, and one of average size for each reference that led nowhere.
+	// it could not remember, those that came to a busy list, one of average size for each reference that led
+	// nowhere, and all that was not reached if a long list broke off.
 	DoubtfulBytes int64
 }
 
@@ -55,7 +56,7 @@ type trace struct {
 	}
 	places placePool
 
-	waiting, arrays, softs placeQueue
+	waiting, arrays, softs, runs placeQueue
 	// linked is where in waiting the current object's next link of its own class goes.
 	linked int
 	// late is set once all that is strongly held has been counted.
@@ -65,6 +66,11 @@ type trace struct {
 	chains  *chainTree
 	graph   classGraph
 	reached usage
+	// used is the heap in use at the start, and doubtful the bytes that were reached through doubtful places.
+	used     Size
+	doubtful int64
+	// broken is set if a long list could not be followed to its end.
+	broken bool
 	// lost counts the references that led nowhere, and work those that were read since the last tick.
 	lost int64
 	work int
@@ -93,7 +99,7 @@ func (h *Heap) Trace(pacer Pacer, options TraceOptions) (Trace, error) {
 	}
 	t.visited.sweep()
 	result.Classes, result.Bytes = t.walker.counts(), t.reached.bytes
-	result.DoubtfulBytes = t.visited.doubtful + t.lost*(t.reached.bytes/max(t.reached.objects, 1))
+	result.DoubtfulBytes = t.doubtfulBytes()
 	if options.Chains {
 		result.Chains = t.chains.list()
 	}
@@ -103,10 +109,19 @@ func (h *Heap) Trace(pacer Pacer, options TraceOptions) (Trace, error) {
 	return result, nil
 }
 
+func (t *trace) doubtfulBytes() int64 {
+	bytes := t.doubtful + t.visited.doubtful + t.lost*(t.reached.bytes/max(t.reached.objects, 1))
+	if t.broken {
+		bytes += max(int64(t.used)-t.reached.bytes, 0)
+	}
+	return bytes
+}
+
 func (h *Heap) newTrace(pacer Pacer, options TraceOptions, pages []byte, used Size) *trace {
 	t := &trace{
 		heapView: newHeapView(h, pacer),
 		waiting:  newPlaceQueue(2 * traceBreadth), arrays: newPlaceQueue(maxPostponed), softs: newPlaceQueue(maxPostponed),
+		runs: newPlaceQueue(maxRuns), used: used,
 	}
 	t.visited = newVisitedSet(&t.heapView, pages, used)
 	if options.Chains {
@@ -152,6 +167,8 @@ func (t *trace) drain(keep int) {
 			t.scanWaiting(t.waiting.popLast())
 		case t.waiting.count > keep:
 			t.scanWaiting(t.waiting.popFirst())
+		case keep == 0 && t.runs.count > 0:
+			t.checkRun(t.runs.popFirst())
 		case keep == 0 && t.arrays.count > 0:
 			if p := *t.arrays.at(0); !t.locate(p) || !t.scanElements(p) {
 				t.places.release(t.arrays.popFirst())
@@ -197,10 +214,13 @@ func (t *trace) scanElements(p *place) bool {
 }
 
 func (t *trace) scanFields(p *place) {
-	shape := p.class.shape
-	t.linked = t.waiting.count
+	shape, waiting := p.class.shape, t.waiting.count
+	t.linked = waiting
 	for i := range shape.fields {
 		t.follow(p, Address(shape.fields[i].offset), &shape.fields[i])
+	}
+	if p.scanned = true; p.hops >= shortRun && t.linked == waiting {
+		t.endRun(p, false)
 	}
 	if shape.soft != nil && !t.late && t.softs.push(p) {
 		p.users++
@@ -237,9 +257,14 @@ func (t *trace) target(from *place, slot Address) heapObject {
 }
 
 func (t *trace) follow(from *place, slot Address, via *referenceField) {
-	if object := t.target(from, slot); object.class != nil {
-		t.visit(from, via, object, place{owner: from, slot: slot})
+	object := t.target(from, slot)
+	if object.class == nil {
+		return
 	}
+	if object.at == from.at && via.name == nextField {
+		t.endRun(from, true)
+	}
+	t.visit(from, via, object, place{owner: from, slot: slot})
 }
 
 // rootObject reads the object that a reference outside the heap refers to.
@@ -265,7 +290,10 @@ func (t *trace) followRoot(from *place, slot Address, via *referenceField) {
 
 // visit counts an object if it is new, and has its own references wait. way says how to find it again.
 func (t *trace) visit(from *place, via *referenceField, object heapObject, way place) {
-	shape, isNew, counted := t.shape(object.class), t.visited.add(object), usage{1, object.size}
+	if t.visited.isSmall(object) && from != nil {
+		way.smalls = min(from.smalls+1, smallChain)
+	}
+	shape, isNew, counted := t.shape(object.class), t.visited.add(object, way.smalls), usage{1, object.size}
 	if t.graph != nil {
 		edge := t.edge(from, via, shape)
 		if edge.references++; isNew {
@@ -278,6 +306,9 @@ func (t *trace) visit(from *place, via *referenceField, object heapObject, way p
 	object.class.objects++
 	object.class.bytes += object.size
 	t.reached.add(counted)
+	if way.doubtful = way.doubtful || shape.busy || from != nil && from.doubtful; way.doubtful {
+		t.doubtful += object.size
+	}
 	if t.chains != nil {
 		way.chain = t.chain(from, via, shape)
 		way.chain.own.add(counted)
@@ -291,6 +322,11 @@ func (t *trace) visit(from *place, via *referenceField, object heapObject, way p
 func (t *trace) wait(p *place, linked bool) {
 	switch {
 	case p.class.rule == arraySize && t.length(p) > arrayBatch && t.arrays.push(p):
+	case t.chases(p):
+		// Nothing tells how much of the result is new.
+		t.doubtful = t.reached.bytes
+		p.class.shape.busy = true
+		t.places.release(p)
 	case !t.waiting.push(p):
 		t.lost++
 		t.places.release(p)

@@ -67,12 +67,16 @@ func TestChainsAreBoundedAndLoseNothing(t *testing.T) {
 }
 
 // traceToy traces a toyHeap from one object. Each long[] in it is taken for an array of references, and each
-// Large for an object with four.
+// Large for an object with four. With compact headers a Small has one.
 func traceToy(t *testing.T, h *toyHeap, root Address, used Size) *trace {
 	heap := h.open(bytes.NewReader(h.memory))
 	heap.capacity = int64(len(h.memory))
 	trace := heap.newTrace(stepper(nil), TraceOptions{Chains: true, Graph: true}, make([]byte, 1<<20), used)
-	for i, offsets := range [][]Offset{nil, nil, {16, 24, 32, 40}, nil, {0}} {
+	var small []Offset
+	if h.format.MarkKlassShift != 0 {
+		small = []Offset{8}
+	}
+	for i, offsets := range [][]Offset{nil, small, {16, 24, 32, 40}, nil, {0}} {
 		shape := &classShape{name: unique.Make(toyClasses[i])}
 		for _, offset := range offsets {
 			shape.fields = append(shape.fields, referenceField{link: fieldLink(fmt.Sprint(offset)), offset: offset})
@@ -139,6 +143,37 @@ func TestTraceCountsRandomGraphs(t *testing.T) {
 		require.GreaterOrEqual(t, coarse.reached.bytes, want.bytes, "seed %d", seed)
 		require.LessOrEqual(t, coarse.reached.bytes-coarse.visited.doubtful, want.bytes, "the stated error covers it, seed %d", seed)
 	}
+}
+
+// toyRing links objects of a class by one field, and returns the first.
+func toyRing(class, count int, field Address) (*toyHeap, Address) {
+	h := newToyHeap(2, 8)
+	first := h.top()
+	for range count {
+		at := h.add(class, 0)
+		clear(h.memory[at+8:])
+		h.put64(at+field, h.top())
+	}
+	h.put64(h.top()-(h.top()-first)/Address(count)+field, first)
+	h.memory = append(h.memory, make([]byte, heapLineSize)...)
+	return h, first
+}
+
+func TestARingOfSmallObjectsEnds(t *testing.T) {
+	const count = 3 << smallObjectBits
+	h, first := toyRing(1, count, 8)
+	trace := traceToy(t, h, first, Unknown)
+	require.NoError(t, trace.err)
+	assert.Equal(t, usage{count, 16 * count}, trace.reached)
+}
+
+func TestAListLongerThanTheHeapWasIsNotChased(t *testing.T) {
+	const count, used = 60_000, 1 << 20
+	h, first := toyRing(2, count, 16)
+	trace := traceToy(t, h, first, used)
+	require.NoError(t, trace.err)
+	assert.Less(t, trace.reached.objects, int64(count))
+	assert.GreaterOrEqual(t, trace.doubtfulBytes(), trace.reached.bytes-used)
 }
 
 // FuzzTrace changes objects, and requires the trace to end with each counted object in one chain.

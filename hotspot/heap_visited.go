@@ -14,6 +14,10 @@ const (
 	// With one bit for each fineGrain bytes, all but the emptiest objects have a bit of their own.
 	fineGrain, coarseGrain = 16, 24
 	smallObjectBits        = 17
+	// Past this many small objects in a row, each gets a bit, or a ring of them would have no end. Their tiles
+	// begin at smallTiles.
+	smallChain         = 8
+	smallTiles Address = 1 << 62
 )
 
 // tile notes which objects of a part of the heap were counted.
@@ -40,6 +44,8 @@ type visitedSet struct {
 	spare     [][]byte
 	// small has the latest of the objects that are too small for a bit of their own.
 	small [1 << smallObjectBits]Address
+	// chained is set once a small object has a bit.
+	chained bool
 
 	// doubtful is the size of the counted objects that would not be known again.
 	doubtful int64
@@ -56,12 +62,35 @@ func newVisitedSet(view *heapView, pages []byte, used Size) *visitedSet {
 	return s
 }
 
-// add reports whether an object is new to the set.
-func (s *visitedSet) add(object heapObject) bool {
+func (s *visitedSet) isSmall(object heapObject) bool { return Address(object.size) < s.grain }
+
+// position is an object's address among the tiles. Small objects are spread out to one for each bit.
+func (s *visitedSet) position(object heapObject) Address {
 	at := object.at & s.offsetMask
-	if Address(object.size) < s.grain {
-		return s.addSmall(at, object)
+	if s.isSmall(object) {
+		return smallTiles + at/fineGrain*coarseGrain
 	}
+	return at
+}
+
+// add reports whether an object is new to the set. smalls is as in a place.
+func (s *visitedSet) add(object heapObject, smalls uint8) bool {
+	if s.isSmall(object) {
+		key := (object.at&s.offsetMask ^ Address(object.class.klass)<<32) * goldenRatio
+		slot := &s.small[key>>(64-smallObjectBits)]
+		if *slot == key || s.has(object) {
+			return false
+		}
+		if smalls < smallChain || object.size < fineGrain {
+			if *slot != 0 {
+				s.doubtful += object.size
+			}
+			*slot = key
+			return true
+		}
+		s.chained = true
+	}
+	at := s.position(object)
 	t := s.tileOf(at/tileSize, object)
 	if t == nil {
 		return false
@@ -85,27 +114,18 @@ func (s *visitedSet) bitOf(t *tile, at Address) (bits *byte, bit byte) {
 	return &t.bits[place/8], 1 << (place % 8)
 }
 
-// has reports whether an object that is not small is in the set.
+// has reports whether an object has its bit.
 func (s *visitedSet) has(object heapObject) bool {
-	t := s.tiles[object.at&s.offsetMask/tileSize]
-	if t == nil || Address(object.size) < s.grain {
+	if s.isSmall(object) && (!s.chained || object.size < fineGrain) {
 		return false
 	}
-	bits, bit := s.bitOf(t, object.at)
+	at := s.position(object)
+	t := s.tiles[at/tileSize]
+	if t == nil {
+		return false
+	}
+	bits, bit := s.bitOf(t, at)
 	return *bits&bit != 0 && s.view.inPlace(t.witness)
-}
-
-func (s *visitedSet) addSmall(at Address, object heapObject) bool {
-	key := (at ^ Address(object.class.klass)<<32) * goldenRatio
-	slot := &s.small[key>>(64-smallObjectBits)]
-	if *slot == key {
-		return false
-	}
-	if *slot != 0 {
-		s.doubtful += object.size
-	}
-	*slot = key
-	return true
 }
 
 // stands reports whether a tile's bits still describe what is in it.

@@ -92,7 +92,11 @@ func countHeap(ctx context.Context, jvm *observed.JVM, options heap.Options, dif
 	}
 	say("scanning again in %s, or at Ctrl-C", diff)
 	await(ctx, jvm.Process.Done(), diff, func() string { return "" })
-	second, err := scanner.Like(first).Scan(context.WithoutCancel(ctx))
+	// A Ctrl-C that ended the wait is spent, and the next one ends the process.
+	if ctx.Err() != nil {
+		ctx = context.WithoutCancel(ctx)
+	}
+	second, err := scanner.Like(first).Scan(ctx)
 	if options.Holders {
 		return holders.Growth(first, second), err
 	}

@@ -29,8 +29,10 @@ public final class Leaks {
     public static void main(String[] args) throws Exception {
         onThread("worker", Leaks::fillThreadLocal);
         onThread("batch", Leaks::holdInLocal);
+        for (int i = 0; i < 12; i++) onThread("pool-1-exec-".concat(Integer.toString(i)), Leaks::takeNotes);
         listen(3000);
-        for (int i = 0; i < 20; i++) PLUGINS.add(new PluginLoader().plugin().getConstructor().newInstance());
+        for (int i = 0; i < 20; i++) PLUGINS.add(new PluginLoader().define("Leaks$Plugin").getConstructor().newInstance());
+        ((PluginLoader) PLUGINS.get(0).getClass().getClassLoader()).define("Leaks$Plugin$Own").getConstructor().newInstance();
         for (int i = 0; i < 2000; i++) QUEUE.add(new Job());
         for (int i = 0; i < 1500; i++) INDEX.put(i, new Page());
         tree = new Folder(9);
@@ -72,6 +74,17 @@ public final class Leaks {
         rest(done);
     }
 
+    // Each thread of a pool keeps a little.
+
+    static final class Note { final byte[] text = payload(); }
+
+    static final ThreadLocal<List<Note>> NOTES = ThreadLocal.withInitial(ArrayList::new);
+
+    static void takeNotes(CountDownLatch done) {
+        for (int i = 0; i < 25; i++) NOTES.get().add(new Note());
+        rest(done);
+    }
+
     // A closed window stays subscribed, through an inner class.
 
     static final class Bus { final List<Runnable> listeners = new CopyOnWriteArrayList<>(); }
@@ -96,17 +109,26 @@ public final class Leaks {
 
     public static final class Plugin {
         static final byte[][] TABLES = new byte[100][SIZE];
+
+        /** Only one of the loaders defines this. */
+        public static final class Own {
+            static final Object[] CACHE = new Object[600];
+
+            static {
+                for (int i = 0; i < CACHE.length; i++) CACHE[i] = new byte[SIZE];
+            }
+        }
     }
 
     static final class PluginLoader extends ClassLoader {
         PluginLoader() { super(null); }
 
-        Class<?> plugin() throws Exception {
+        Class<?> define(String name) throws Exception {
             ByteArrayOutputStream code = new ByteArrayOutputStream();
-            try (InputStream in = Leaks.class.getResourceAsStream("Leaks$Plugin.class")) {
+            try (InputStream in = Leaks.class.getResourceAsStream(name.concat(".class"))) {
                 for (int b; (b = in.read()) >= 0; ) code.write(b);
             }
-            return defineClass("Leaks$Plugin", code.toByteArray(), 0, code.size());
+            return defineClass(name, code.toByteArray(), 0, code.size());
         }
     }
 

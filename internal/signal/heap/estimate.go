@@ -33,6 +33,12 @@ func (e Estimate) ErrorPercent() int64 {
 	return int64(math.Ceil(min(100*float64(e.DoubtfulBytes)/float64(max(e.Bytes, 1)), 100)))
 }
 
+// Poor reports whether the error is so large that objects may be with the wrong root.
+func (e Estimate) Poor() bool {
+	const tolerablePercent = 10
+	return e.ErrorPercent() > tolerablePercent
+}
+
 func (e Estimate) attributes() []model.Attribute {
 	attributes := []model.Attribute{model.Int("jvm.heap.error_percent", e.ErrorPercent())}
 	if e.UsedBytes > 0 {

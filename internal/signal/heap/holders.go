@@ -6,9 +6,15 @@ import (
 	"github.com/jvmtap/jvmtap/internal/model"
 )
 
+// WrongRoots is the warning that goes with the chains of a poor estimate.
+const WrongRoots = "the heap changed much during the trace, so roots may be wrong"
+
 // HoldersProfile has one sample for each chain, whose root is the outermost frame.
 func (r Result) HoldersProfile() model.Profile {
 	profile := model.Profile{Type: model.Holders, Start: r.Time, Duration: r.Duration, Attributes: r.attributes()}
+	if r.Estimate != nil && r.Estimate.Poor() {
+		profile.Attributes = append(profile.Attributes, model.Text("jvm.heap.warning", WrongRoots))
+	}
 	locations := map[string]*model.Location{}
 	for _, chain := range r.Chains {
 		stack := make(model.Stack, 0, len(chain.Frames))

@@ -124,6 +124,9 @@ func knownLeaks(jdk jvmtest.JDK) map[string]int64 {
 
 		"Leaks.PLUGINS > ArrayList.elementData > Object[] > Leaks$Plugin.<class> > Leaks$Plugin.TABLES > byte[][] > byte[]": 2000,
 
+		"Leaks$Plugin$Own.CACHE > Object[] > byte[]":                                600,
+		"thread pool-*-exec-* > Thread.threadLocals > * > Leaks$Note.text > byte[]": 300,
+
 		"Leaks.QUEUE > LinkedList.*st > LinkedList$Node.item > Leaks$Job.input > byte[]":                       2000,
 		"Leaks.INDEX > TreeMap.root > TreeMap$Entry.value > Leaks$Page.text > byte[]":                          1500,
 		"Leaks.tree > Leaks$Folder.children > ArrayList.elementData > Object[] > Leaks$Folder.icon > byte[]":   1022,
@@ -143,6 +146,7 @@ func TestKnownLeaks(t *testing.T) {
 			got, _ := held(result, chain)
 			assert.InDelta(t, want, got, stale, "%s\n%s", chain, heavyChains(result))
 		}
+		assert.True(t, slices.ContainsFunc(result.Chains, func(c hotspot.Chain) bool { return c.Frames[0] == "thread pool-*-exec-*" }))
 		assert.Less(t, objects(result, "Leaks$Forgotten"), int64(stale))
 		weak, _ := held(result, "Leaks.WEAK > * > Leaks$Forgotten*")
 		assert.Zero(t, weak)
@@ -187,6 +191,31 @@ func TestTraceFollowsAListThatMoves(t *testing.T) {
 			require.Greater(t, pacer.steps, 2*pacer.every)
 			nodes, _ := held(result, "Heaps.head > Heaps$Node")
 			assert.InDelta(t, 200_000, nodes, 1, heavyChains(result))
+		})
+	}
+}
+
+func TestABusyQueueStaysWithItsHolder(t *testing.T) {
+	t.Parallel()
+	const length, itemsOfATurn, leastBytesOfAnItem = 30_000, 40, 256
+	for _, c := range [][2]string{{g1, "turn"}, {zgc, "turn"}, {g1, "full"}, {zgc, "full"}} {
+		t.Run(c[0]+c[1], func(t *testing.T) {
+			t.Parallel()
+			jvm := startHolders(t, jvmtest.Version(t, 25), jvmtest.Program{Main: "Queues", Flags: []string{
+				c[0], "-Xms128m", "-Xmx1g", "-XX:-ZProactive", "-XX:TieredStopAtLevel=1", // No GC comes unasked.
+			}})
+			trace, err := jvm.scanner.heap.Trace(&collecting{jvm: jvm, every: 2, command: c[1]}, hotspot.TraceOptions{Chains: true, BitmapBytes: bitmapBytesPerGiB})
+			require.NoError(t, err)
+			require.Less(t, jvm.commands*itemsOfATurn, length*2/3)
+			result := tracedResult(trace)
+			for _, root := range []string{"Queues.LIST", "Queues.BLOCKING"} {
+				items, _ := held(result, root+" > * > Queues$Item")
+				t.Logf("%s has %d items, %+v", root, items, *result.Estimate)
+				assert.InDelta(t, length, items, float64(stale+trace.DoubtfulBytes/leastBytesOfAnItem), "the stated error covers it: %s", heavyChains(result))
+				if c[1] == "turn" {
+					assert.InDelta(t, length, items, float64(jvm.commands*itemsOfATurn), "only what came or went is off: %s", heavyChains(result))
+				}
+			}
 		})
 	}
 }

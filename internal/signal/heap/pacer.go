@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"time"
+
+	"github.com/jvmtap/jvmtap/hotspot"
 )
 
 const (
@@ -79,6 +81,8 @@ func (p *pacer) rest() error {
 	return p.sleep(pause)
 }
 
+func (p *pacer) exhausted() bool { return p.worked > p.limit || p.idled > maxIdle }
+
 func (p *pacer) Step(hurry bool) error {
 	switch p.count(); {
 	case p.worked > p.limit:
@@ -93,7 +97,7 @@ func (p *pacer) Step(hurry bool) error {
 func (p *pacer) Idle() error {
 	p.count()
 	if p.idled += idlePoll; p.idled > maxIdle {
-		return fmt.Errorf("%w: the JVM spent over %s collecting", ErrOvertaken, maxIdle)
+		return fmt.Errorf("%w: the JVM spent over %s collecting", hotspot.ErrOvertaken, maxIdle)
 	}
 	return p.sleep(idlePoll)
 }

@@ -13,14 +13,6 @@ import (
 	"github.com/jvmtap/jvmtap/internal/model"
 )
 
-// Reasons why there is no result.
-var (
-	// ErrUnsupported comes from New, for a collector whose heap cannot be read.
-	ErrUnsupported = hotspot.ErrHeapUnsupported
-	// ErrOvertaken means that a GC moved objects during each attempt. A later scan may succeed.
-	ErrOvertaken = hotspot.ErrOvertaken
-)
-
 const (
 	attempts = 5
 	gcPoll   = 20 * time.Millisecond
@@ -29,8 +21,6 @@ const (
 	maxGCWait   = time.Minute
 	minCPUShare = 0.001
 
-	// A trace with a larger error than this is taken once more.
-	tolerableErrorPercent = 10
 	// bitmapBytesPerGiB has a little room for objects that move.
 	bitmapBytesPerGiB = 11 << 19
 )
@@ -64,6 +54,8 @@ type Scanner struct {
 	alwaysTraces bool
 	busy         func() bool
 	traceOptions hotspot.TraceOptions
+	// backoff is nil except within Run.
+	backoff *backoff
 }
 
 // New prepares to scan a JVM.
@@ -102,14 +94,14 @@ func (s *Scanner) Scan(ctx context.Context) (result Result, err error) {
 			result, err = s.walk(ctx)
 		}
 	default:
-		if result, err = s.walk(ctx); errors.Is(err, ErrOvertaken) || errors.Is(err, ErrUnsupported) {
+		if result, err = s.walk(ctx); errors.Is(err, hotspot.ErrOvertaken) || errors.Is(err, hotspot.ErrHeapUnsupported) {
 			result, err = s.trace(ctx)
 		}
 	}
 	switch {
 	case err == nil || ctx.Err() != nil:
 		return result, err
-	case errors.Is(err, ErrOvertaken):
+	case errors.Is(err, hotspot.ErrOvertaken):
 		return Result{}, fmt.Errorf("try again when the JVM collects less often: %w", err)
 	case errors.Is(err, hotspot.ErrHeapTooLarge):
 		return Result{}, fmt.Errorf("%w, which is %d GiB; raise --max-gib, or profiles::max_trace_gib in a collector", err, s.maxGiB())
@@ -123,7 +115,7 @@ func (s *Scanner) maxGiB() int { return s.traceOptions.BitmapBytes / bitmapBytes
 func (s *Scanner) walk(ctx context.Context) (Result, error) {
 	pacer := newPacer(ctx, s.clock, s.share, maxWork)
 	histogram, err := s.heap.Histogram(pacer)
-	for attempt := 1; attempt < attempts && errors.Is(err, ErrOvertaken); attempt++ {
+	for attempt := 1; attempt < attempts && errors.Is(err, hotspot.ErrOvertaken); attempt++ {
 		// The GC that overtook it makes this the best moment, so the sleep that is owed comes later.
 		histogram, err = s.heap.Histogram(pacer)
 	}
@@ -134,6 +126,9 @@ func (s *Scanner) walk(ctx context.Context) (Result, error) {
 }
 
 func (s *Scanner) trace(ctx context.Context) (Result, error) {
+	if err := s.backoff.refusal(s.clock.now()); err != nil {
+		return Result{}, err
+	}
 	select {
 	case tracing <- struct{}{}:
 		defer func() { <-tracing }()
@@ -141,16 +136,18 @@ func (s *Scanner) trace(ctx context.Context) (Result, error) {
 		return Result{}, ctx.Err()
 	}
 	pacer := newPacer(ctx, s.clock, s.share, max(maxWork, time.Duration(s.maxGiB())*maxTraceWorkPerGiB))
+	began := s.clock.now()
 	once := func() (Result, error) {
 		trace, err := s.heap.Trace(pacer, s.traceOptions)
 		return tracedResult(trace), err
 	}
 	result, err := once()
-	if errors.Is(err, ErrOvertaken) || err == nil && result.Estimate.ErrorPercent() > tolerableErrorPercent {
+	if errors.Is(err, hotspot.ErrOvertaken) || err == nil && result.Estimate.Poor() {
 		if second, secondErr := once(); secondErr == nil && (err != nil || second.Estimate.ErrorPercent() < result.Estimate.ErrorPercent()) {
 			result, err = second, nil
 		}
 	}
+	s.backoff.note(began, s.clock.now(), pacer.exhausted() || errors.Is(err, hotspot.ErrHeapTooLarge))
 	if err := cmp.Or(pacer.rest(), err); err != nil {
 		return Result{}, err
 	}
@@ -160,13 +157,15 @@ func (s *Scanner) trace(ctx context.Context) (Result, error) {
 // Run scans soon after it is called and then once in each interval, until ctx ends. Each scan waits for
 // the next GC, but no longer than half the interval or a minute. Every outcome goes to report.
 func (s *Scanner) Run(ctx context.Context, interval time.Duration, report func(Result, error)) {
+	scanner := *s
+	scanner.backoff = &backoff{}
 	patience := min(interval/2, maxGCWait)
 	for wait := min(patience, firstGCWait); ; wait = patience {
 		due := s.clock.now().Add(interval)
 		var result Result
 		err := s.awaitGC(ctx, wait)
 		if err == nil {
-			result, err = s.Scan(ctx)
+			result, err = scanner.Scan(ctx)
 		}
 		if ctx.Err() != nil {
 			return

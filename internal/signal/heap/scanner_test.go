@@ -20,6 +20,8 @@ type simulation struct {
 	scan           func(hotspot.Pacer) (hotspot.Histogram, error)
 	// traces are the outcomes of the traces to come. Any further one is overtaken.
 	traces []hotspot.Trace
+	// trace, if set, stands in for them.
+	trace func(hotspot.Pacer) error
 }
 
 func (s *simulation) now() time.Time { return time.Unix(0, 0).Add(s.elapsed) }
@@ -41,7 +43,10 @@ func (s *simulation) Collections() (count hotspot.GCCount, _ error) {
 
 func (s *simulation) Histogram(pacer hotspot.Pacer) (hotspot.Histogram, error) { return s.scan(pacer) }
 
-func (s *simulation) Trace(hotspot.Pacer, hotspot.TraceOptions) (trace hotspot.Trace, _ error) {
+func (s *simulation) Trace(pacer hotspot.Pacer, _ hotspot.TraceOptions) (trace hotspot.Trace, _ error) {
+	if s.trace != nil {
+		return trace, s.trace(pacer)
+	}
 	if len(s.traces) == 0 {
 		return trace, hotspot.ErrOvertaken
 	}
@@ -101,7 +106,7 @@ func TestOvertakenScanIsRetriedThenRefused(t *testing.T) {
 			require.NoError(t, err)
 			assert.Equal(t, "good", result.GC)
 		} else {
-			require.ErrorIs(t, err, ErrOvertaken)
+			require.ErrorIs(t, err, hotspot.ErrOvertaken)
 			assert.Zero(t, result)
 		}
 	}
@@ -147,7 +152,7 @@ func TestEndlessScansEnd(t *testing.T) {
 		return hotspot.Histogram{}, err
 	}
 	_, err = s.scanner(0).Scan(t.Context())
-	assert.ErrorIs(t, err, ErrOvertaken)
+	assert.ErrorIs(t, err, hotspot.ErrOvertaken)
 }
 
 func TestRunFollowsTheNextGC(t *testing.T) {
@@ -164,6 +169,36 @@ func TestRunFollowsTheNextGC(t *testing.T) {
 		}
 	})
 	assert.Equal(t, []int64{2, 307, 660, 930}, seconds)
+}
+
+func TestRunBacksOffAfterATraceHitsItsLimit(t *testing.T) {
+	s := &simulation{}
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	var began []time.Duration
+	s.trace = func(pacer hotspot.Pacer) error {
+		if began = append(began, s.elapsed); len(began) > 2 {
+			return nil
+		}
+		s.elapsed += 10 * time.Minute
+		return pacer.Step(false)
+	}
+	scanner := s.scanner(0)
+	scanner.alwaysTraces = true
+	scanner.Run(ctx, time.Minute, func(Result, error) {
+		if len(began) == 4 {
+			cancel()
+		}
+	})
+	for i, minutes := range []float64{10 + 80, 10 + 160, 1} {
+		assert.InDelta(t, minutes, (began[i+1] - began[i]).Minutes(), 1)
+	}
+}
+
+func TestPoorHoldersSaySo(t *testing.T) {
+	warning := model.Text("jvm.heap.warning", WrongRoots)
+	assert.NotContains(t, tracedResult(hotspot.Trace{Bytes: 1000, DoubtfulBytes: 100}).HoldersProfile().Attributes, warning)
+	assert.Contains(t, tracedResult(hotspot.Trace{Bytes: 1000, DoubtfulBytes: 101}).HoldersProfile().Attributes, warning)
 }
 
 func TestProfile(t *testing.T) {

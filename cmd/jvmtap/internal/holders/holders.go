@@ -20,9 +20,17 @@ type Report struct {
 	// Growth says that the figures are differences.
 	Growth   bool                `json:"growth"`
 	Estimate *histogram.Estimate `json:"estimate"`
+	Warning  string              `json:"warning,omitempty"`
 	Total    Amount              `json:"total"`
 	Roots    []*Root             `json:"roots"`
+	Omitted  *Omitted            `json:"omitted,omitempty"`
 	Graph    []*Edge             `json:"graph"`
+}
+
+// Omitted is the roots past the limit.
+type Omitted struct {
+	Roots int `json:"roots"`
+	Amount
 }
 
 // Amount is some objects.
@@ -86,6 +94,11 @@ func sum(traces map[int64]heap.Result) *Report {
 	maps.DeleteFunc(edges, func(_ [2]string, edge *Edge) bool { return edge.Amount == Amount{} && edge.References == 0 })
 
 	report := &Report{Estimate: histogram.EstimateOf(traces[1]), Roots: []*Root{}, Graph: slices.AppendSeq([]*Edge{}, maps.Values(edges))}
+	for _, trace := range traces {
+		if trace.Estimate.Poor() {
+			report.Warning = heap.WrongRoots
+		}
+	}
 	roots := map[string]*Root{}
 	for _, chain := range slices.SortedFunc(maps.Values(chains), func(a, b *Chain) int {
 		return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), slices.Compare(a.Frames, b.Frames))
@@ -109,12 +122,21 @@ func sum(traces map[int64]heap.Result) *Report {
 // Limit keeps the first roots, or all if count is 0. The total stays that of all.
 func (r *Report) Limit(count int) {
 	if count > 0 && count < len(r.Roots) {
+		r.Omitted = &Omitted{Roots: len(r.Roots) - count}
+		for _, root := range r.Roots[count:] {
+			r.Omitted.add(root.Instances, root.Bytes)
+		}
 		r.Roots = r.Roots[:count]
 	}
 }
 
 // Caveat says how good the figures are.
-func (r *Report) Caveat() string { return r.Estimate.String() }
+func (r *Report) Caveat() string {
+	if r.Warning != "" {
+		return r.Estimate.String() + "; " + r.Warning
+	}
+	return r.Estimate.String()
+}
 
 // DefaultRoots is how many roots fill a screen.
 const DefaultRoots = 10
@@ -134,6 +156,9 @@ func (r *Report) WriteText(w io.Writer) error {
 				fmt.Fprintf(out, figures, chain.Instances, chain.Bytes, "  > "+terminal.Safe(strings.Join(chain.Frames[1:], " > ")))
 			}
 		}
+	}
+	if o := r.Omitted; o != nil {
+		fmt.Fprintf(out, figures, o.Instances, o.Bytes, fmt.Sprintf("[%d more; --limit 0 shows all]", o.Roots))
 	}
 	fmt.Fprintf(out, figures, r.Total.Instances, r.Total.Bytes, "Total")
 	return out.Flush()

@@ -1,0 +1,28 @@
+package holders
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/internal/signal/heap"
+)
+
+func TestWhatIsLeftOutOrUnsureIsSaid(t *testing.T) {
+	trace := heap.Result{Estimate: &heap.Estimate{Bytes: 600, DoubtfulBytes: 60}}
+	for i, root := range []string{"A.X", "B.X", "C.X"} {
+		trace.Chains = append(trace.Chains, hotspot.Chain{Frames: []string{root, "byte[]"}, Objects: 1, Bytes: 100 * int64(i+1)})
+	}
+	report := Of(trace)
+	report.Limit(1)
+	var text strings.Builder
+	require.NoError(t, report.WriteText(&text))
+	assert.Regexp(t, `300  C.X\n.*\n +2 +300  \[2 more; --limit 0 shows all\]\n +3 +600  Total\n$`, text.String())
+	assert.NotContains(t, report.Caveat(), "roots may be wrong")
+
+	trace.Estimate.DoubtfulBytes++
+	assert.Contains(t, Of(trace).Caveat(), "roots may be wrong")
+}

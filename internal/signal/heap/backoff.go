@@ -1,0 +1,36 @@
+package heap
+
+import (
+	"fmt"
+	"time"
+)
+
+const (
+	// After a trace has hit a limit, the next waits this many times as long as it took, or twice the last wait.
+	backoffFactor = 8
+	maxBackoff    = 24 * time.Hour
+)
+
+// backoff keeps a heap that cannot be traced from taking every other JVM's turn. A nil one never waits.
+type backoff struct {
+	wait  time.Duration
+	until time.Time
+}
+
+func (b *backoff) note(began, ended time.Time, hitLimit bool) {
+	switch {
+	case b == nil:
+	case hitLimit:
+		b.wait = min(max(2*b.wait, backoffFactor*ended.Sub(began)), maxBackoff)
+		b.until = ended.Add(b.wait)
+	default:
+		*b = backoff{}
+	}
+}
+
+func (b *backoff) refusal(now time.Time) error {
+	if b == nil || !now.Before(b.until) {
+		return nil
+	}
+	return fmt.Errorf("the last trace hit a limit, and the next is due in %s", b.until.Sub(now).Round(time.Second))
+}
