@@ -2,8 +2,10 @@ package hotspot
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"sync"
+	"time"
 )
 
 // BufferPool is what a BufferPoolMXBean reports. Used and Capacity are in bytes.
@@ -11,6 +13,12 @@ type BufferPool struct {
 	Name                  string
 	Count, Used, Capacity int64
 }
+
+// ErrCollecting means that a GC's pause outlasted the wait for it. Try again.
+var ErrCollecting = errors.New("the JVM was collecting garbage")
+
+// The wait for a pause is short, since other JVMs' reports wait too.
+const pausePoll, maxPausePolls = 2 * time.Millisecond, 100
 
 // DirectBuffers is the name of the pool of ByteBuffer.allocateDirect.
 const DirectBuffers = "direct"
@@ -35,13 +43,17 @@ type bufferIndex struct {
 	newestName string
 	// atomicValue is the place of an AtomicLong's value, or 0.
 	atomicValue Offset
+	// polls is how often this reading of the pools has waited.
+	polls int
 }
 
-// BufferPools reads the pools of NIO buffers. It returns those that can be had even with an error.
+// BufferPools reads the pools of NIO buffers. It waits out a short pause, and returns those that can be had
+// even with an error.
 func (vm *VM) BufferPools() (pools []BufferPool, err error) {
 	index := &vm.buffers
 	index.mu.Lock()
 	defer index.mu.Unlock()
+	index.polls = 0
 	if err := vm.findBufferClasses(); err != nil {
 		return nil, err
 	}
@@ -152,20 +164,25 @@ func (vm *VM) countedBuffers(name string, class Class, read func(r *reader, stat
 	if err != nil {
 		return pool, err
 	}
-	for range 3 {
-		r := vm.reader()
-		collections, wasActive := r.u32(movement.Collections), r.u8(movement.Active) != 0
-		statics := vm.currentCopy(r, vm.rootAt(r, class.Statics))
+	for polls := &vm.buffers.polls; ; *polls++ {
+		r, gc := vm.reader(), vm.reader()
+		mirror := func(r *reader) Object { return vm.currentCopy(r, vm.rootAt(r, class.Statics)) }
+		collections, wasActive := gc.u32(movement.Collections), gc.u8(movement.Active) != 0
+		statics := mirror(r)
 		read(r, statics, &pool)
-		if wasActive || r.u8(movement.Active) != 0 || r.u32(movement.Collections) != collections || vm.currentCopy(r, vm.rootAt(r, class.Statics)) != statics {
-			r.fail("a GC ran while the buffers were counted")
-		}
 		if min(pool.Count, pool.Used, pool.Capacity) < 0 || max(pool.Count, pool.Used, pool.Capacity) >= maxSize {
 			r.fail("the buffer pool %+v", pool)
 		}
-		if err = r.err; err == nil {
-			break
+		// What a GC was changing is not corrupt.
+		moved := mirror(vm.reader()) != statics
+		raced := moved || wasActive || gc.u8(movement.Active) != 0 || gc.u32(movement.Collections) != collections
+		switch {
+		// A concurrent collector may move a counter with no sign here, so a failure gets further tries.
+		case gc.err != nil || !raced && (r.err == nil || *polls >= 2):
+			return pool, cmp.Or(gc.err, r.err)
+		case *polls >= maxPausePolls:
+			return pool, ErrCollecting
 		}
+		time.Sleep(pausePoll)
 	}
-	return pool, err
 }

@@ -1,6 +1,9 @@
 package hotspot
 
-import "slices"
+import (
+	"errors"
+	"slices"
+)
 
 // The search for a collector's tables reads this much of the first objects, and of those that they lead to.
 const (
@@ -14,6 +17,9 @@ const (
 // words that describe a range of pages. It reads only where allocated says that malloc's objects may be, and
 // takes only the ranges that unclaimed accepts.
 func (vm *VM) CollectorRanges(allocated func(Address) bool, unclaimed func(Range) bool) ([]Range, error) {
+	if vm.objects.ColoredLowBits {
+		return nil, errors.New("generational ZGC's tables count as malloc and other")
+	}
 	r, need := vm.reader(), vm.tables.require()
 	heap := r.pointer(need.static("Universe::_collectedHeap"))
 	if err := need.err(); err != nil {

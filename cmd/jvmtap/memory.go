@@ -1,13 +1,16 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/jvmtap/jvmtap/hotspot"
 	"github.com/jvmtap/jvmtap/internal/jvm/observed"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/internal/signal/memory"
@@ -71,8 +74,15 @@ type fileDescriptors struct {
 	Limit int64 `json:"limit"`
 }
 
+// pauseTries is how many of the readers' short waits the command spends on a GC's pause.
+const pauseTries = 25
+
 func readMemory(jvm *observed.JVM) (*memoryReport, error) {
-	resident, err := memory.New(jvm).Read()
+	reader := memory.New(jvm)
+	resident, err := reader.Read()
+	for try := 1; try < pauseTries && err == nil && reader.Provisional(); try++ {
+		resident, err = reader.Read()
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -80,12 +90,24 @@ func readMemory(jvm *observed.JVM) (*memoryReport, error) {
 	if err != nil {
 		return nil, err
 	}
-	others := metrics.New(jvm.VM, proc, metrics.Options{}).Read()
+	others := metrics.New(jvm.VM, proc, metrics.Options{})
 	report := &memoryReport{
 		Time: resident.Time, Resident: resident.Total, Parts: resident.Parts, Missing: resident.Missing,
-		Container: (*containerMemory)(resident.Container), Files: (*fileDescriptors)(others.Files), Buffers: []bufferPool{},
+		Container: (*containerMemory)(resident.Container), Files: (*fileDescriptors)(others.Read().Files), Buffers: []bufferPool{},
 	}
-	for _, pool := range others.Buffers {
+	for _, missing := range others.Missing() {
+		if reason, ok := strings.CutPrefix(missing, "jvm.file_descriptor.*"); ok {
+			report.Missing = append(report.Missing, "file_descriptors"+reason)
+		}
+	}
+	pools, err := jvm.VM.BufferPools()
+	for try := 1; try < pauseTries && errors.Is(err, hotspot.ErrCollecting); try++ {
+		pools, err = jvm.VM.BufferPools()
+	}
+	if err != nil {
+		report.Missing = append(report.Missing, fmt.Sprint("buffers: ", err))
+	}
+	for _, pool := range pools {
 		report.Buffers = append(report.Buffers, bufferPool(pool))
 	}
 	return report, nil
@@ -98,9 +120,9 @@ var partMeanings = map[model.MemoryPart]string{
 	model.StacksPart:    "threads' stacks",
 	model.GCPart:        "the collector's card tables and bitmaps",
 	model.DirectPart:    "ByteBuffer.allocateDirect; an estimate",
-	model.MappedPart:    "FileChannel.map",
+	model.MappedPart:    "FileChannel.map, unless PRIVATE",
 	model.MallocPart:    "the JVM's and native libraries' own, in use or kept for reuse",
-	model.FilesPart:     "libraries and the JDK's modules",
+	model.FilesPart:     "libraries, the JDK's modules, and files mapped PRIVATE",
 	model.OtherPart:     "the rest",
 }
 

@@ -12,7 +12,7 @@ import java.util.concurrent.locks.LockSupport;
 /**
  * Takes known amounts of memory outside the heap, as each line of its input says. Java 8 source.
  *
- * <p>A line is {@code TAG COMMAND N}, and the answer {@code TAG 0}. N is in MiB, or a number of threads.
+ * <p>A line is {@code TAG COMMAND N}, and the answer {@code TAG 0}. N is in MiB, or a number of threads or GCs.
  */
 public final class Outside {
     static final int MIB = 1 << 20;
@@ -39,6 +39,7 @@ public final class Outside {
             case "small": for (int i = 0; i < n * 64; i++) malloc(MIB / 64); break;
             case "map": map(4 * n * MIB, n * MIB); break;
             case "sparse": for (int i = 0; i < n; i++) map(1024 * MIB, MIB); break;
+            case "collect": for (int i = 0; i < n; i++) System.gc(); break;
             case "threads": threads(n); break;
             default: throw new IllegalArgumentException(command);
         }

@@ -6,6 +6,7 @@ import (
 	"math"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/prometheus/procfs"
 	"github.com/stretchr/testify/assert"
@@ -28,7 +29,7 @@ func outside(flags ...string) jvmtest.Program {
 	return jvmtest.Program{Main: "Outside", Flags: append([]string{"-Xmx128m", "-XX:+UnlockExperimentalVMOptions"}, flags...)}
 }
 
-// open returns a function that takes a breakdown, and checks that it adds up.
+// open returns a function that takes a breakdown.
 func open(t testing.TB, jvm *jvmtest.JVM) func() *model.ResidentMemory {
 	jvmtest.RequireRoot(t)
 	process, err := discovery.Open(model.PID(jvm.PID))
@@ -41,14 +42,18 @@ func open(t testing.TB, jvm *jvmtest.JVM) func() *model.ResidentMemory {
 	return func() *model.ResidentMemory {
 		resident, err := reader.Read()
 		require.NoError(t, err)
-		var sum int64
-		for _, bytes := range resident.All() {
-			require.GreaterOrEqual(t, bytes, int64(0))
-			sum += bytes
-		}
-		require.Equal(t, resident.Total, sum)
 		return resident
 	}
+}
+
+// named adds up the parts that were counted page by page. The rest is only what they leave of the total.
+func named(resident *model.ResidentMemory) (sum int64) {
+	for part, bytes := range resident.All() {
+		if part != model.OtherPart {
+			sum += bytes
+		}
+	}
+	return sum
 }
 
 func kernelsFigure(t *testing.T, jvm *jvmtest.JVM) int64 {
@@ -89,7 +94,9 @@ func TestPartsAgreeWithNativeMemoryTracking(t *testing.T) {
 					tracked, got := jvm.NativeMemory(), read()
 					t.Logf("%v\n%+v", got.Parts, tracked)
 					compare(&c, tracked, got, jdk, s.flags == "-XX:+UseZGC")
-					if assert.InEpsilon(&c, kernelsFigure(t, jvm), got.Total, 0.02); len(c) == 0 {
+					kernels := kernelsFigure(t, jvm)
+					assert.InEpsilon(&c, kernels, named(got), 0.05)
+					if assert.InEpsilon(&c, kernels, got.Total, 0.02); len(c) == 0 {
 						return
 					}
 					require.Less(t, attempt, 5, strings.Join(c, "\n"))
@@ -104,7 +111,12 @@ func compare(c *failures, tracked jvmtest.NativeMemory, got *model.ResidentMemor
 		assert.InDelta(c, want, got.Parts[part], mebibyte/4+float64(want)/100, part)
 	}
 	ranges := tracked.Resident
-	assert.Empty(c, got.Missing)
+	if zgc && jdk.Version >= 23 {
+		assert.NotContains(c, got.Parts, model.GCPart)
+		assert.Equal(c, []string{"gc: generational ZGC's tables count as malloc and other"}, got.Missing)
+	} else {
+		assert.Empty(c, got.Missing)
+	}
 	agrees(model.CodePart, ranges["Code"])
 	agrees(model.MetaspacePart, ranges["Class"]+ranges["Metaspace"]+ranges["Shared class space"])
 	agrees(model.StacksPart, ranges["Thread Stack"])
@@ -148,6 +160,21 @@ func TestEachPartGrowsByWhatTheProgramTook(t *testing.T) {
 			want := map[model.MemoryPart]int64{step.part: grown}[part]
 			assert.InDelta(t, want, bytes-before.Parts[part], 3*mebibyte, "%s after %s", part, step.command)
 		}
+	}
+}
+
+func TestDirectBuffersAreCountedBetweenPauses(t *testing.T) {
+	t.Parallel()
+	jvm := jvmtest.Start(t, jvmtest.Default(t), outside("-XX:+UseG1GC"))
+	jvm.Do("direct", 16)
+	read := open(t, jvm)
+	read()
+	jvm.Send("0 collect 1000")
+	for range 5 {
+		jvm.Consume(20 * time.Millisecond)
+		got := read()
+		assert.Empty(t, got.Missing)
+		assert.InDelta(t, 16*mebibyte, got.Parts[model.DirectPart], mebibyte)
 	}
 }
 

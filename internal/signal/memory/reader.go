@@ -26,6 +26,9 @@ type Reader struct {
 	// collector holds the ranges of the collector's tables, which are reserved once.
 	collector      []hotspot.Range
 	collectorKnown bool
+	// direct is the last size of the direct buffers that could be read, if any.
+	direct      *int64
+	provisional bool
 }
 
 // New returns a JVM's reader.
@@ -58,7 +61,7 @@ func (r *Reader) Read() (*model.ResidentMemory, error) {
 	b := breakdown{model.ResidentMemory{Time: time.Now(), Parts: map[model.MemoryPart]int64{model.MappedPart: 0, model.FilesPart: 0}}}
 	pages := newPageMap(file)
 	c := r.chart(&b, areas, pages)
-	direct, directErr := r.directBytes()
+	direct, directErr := r.directBytes(r.vm.BufferPools())
 	if b.Container, err = r.container(); err != nil {
 		b.Missing = append(b.Missing, fmt.Sprint("the container's limit: ", err))
 	}
@@ -121,14 +124,20 @@ func (r *Reader) findCollector(c chart, othersErr error) (err error) {
 	return err
 }
 
-func (r *Reader) directBytes() (int64, error) {
-	pools, err := r.vm.BufferPools()
+// directBytes falls back on the last figure, without which the buffers would seem to have moved to malloc.
+func (r *Reader) directBytes(pools []hotspot.BufferPool, err error) (int64, error) {
 	i := slices.IndexFunc(pools, func(pool hotspot.BufferPool) bool { return pool.Name == hotspot.DirectBuffers })
-	if i < 0 {
-		return 0, cmp.Or(err, errors.New("the JVM has no such pool"))
+	if r.provisional = i < 0 && (r.direct != nil || errors.Is(err, hotspot.ErrCollecting)); i >= 0 {
+		r.direct = &pools[i].Used
 	}
-	return pools[i].Used, nil
+	if r.direct == nil {
+		return 0, fmt.Errorf("%w, so they count as malloc", cmp.Or(err, errors.New("the JVM has no such pool")))
+	}
+	return *r.direct, nil
 }
+
+// Provisional reports whether a GC kept the last Read from the direct buffers, so that another would be better.
+func (r *Reader) Provisional() bool { return r.provisional }
 
 // count adds up the resident pages of each known part.
 func (r *Reader) count(b *breakdown, c chart, pages *pageMap) error {

@@ -47,8 +47,8 @@ type source struct {
 	reader *Reader
 	last   *model.ResidentMemory
 	// taken is when the pages were last counted, and rested when they may be again.
-	taken, rested time.Time
-	told          bool
+	taken, rested     time.Time
+	told, toldMissing bool
 	// stopped is when the JVM was let go, and killed says that the kernel had killed it for memory.
 	stopped time.Time
 	killed  bool
@@ -67,7 +67,7 @@ func start(options *signal.Options, jvm *observed.JVM) signal.Source {
 
 func (s *source) Report(report *model.Report, _ bool) {
 	if s.killed {
-		report.Logs, s.killed = append(report.Logs, killLog(s.stopped, s.last)), false
+		report.Logs, s.killed = append(report.Logs, killLog(s.stopped, s.taken, s.last)), false
 	}
 	if !s.stopped.IsZero() {
 		return
@@ -79,7 +79,7 @@ func (s *source) Report(report *model.Report, _ bool) {
 
 // repeat brings the last breakdown up to date, if the resident size is about the same.
 func (s *source) repeat() bool {
-	if s.last == nil || time.Since(s.taken) > lifetime {
+	if s.last == nil || s.reader.Provisional() || time.Since(s.taken) > lifetime {
 		return false
 	}
 	total, _, err := s.jvm.Process.Resident()
@@ -103,7 +103,8 @@ func (s *source) take() bool {
 	s.rested = time.Now().Add(restFactor * cost)
 	switch {
 	case err == nil:
-		if s.last == nil && len(resident.Missing) > 0 {
+		if !s.toldMissing && !s.reader.Provisional() && len(resident.Missing) > 0 {
+			s.toldMissing = true
 			s.jvm.Logger.Info("Some parts of this JVM's resident memory cannot be told apart", zap.Strings("missing", resident.Missing))
 		}
 		s.last, s.taken = resident, resident.Time
@@ -116,12 +117,12 @@ func (s *source) take() bool {
 
 func (s *source) Stop() { s.stopped, s.killed = time.Now(), s.jvm.Target.KilledForMemory() }
 
-func killLog(at time.Time, last *model.ResidentMemory) model.Log {
+func killLog(at, taken time.Time, last *model.ResidentMemory) model.Log {
 	log := model.Log{Name: "jvm.oom_kill", Time: at, Severity: model.Error, Message: "The kernel killed the JVM for memory"}
 	if last == nil {
 		return log
 	}
-	age := at.Sub(last.Time)
+	age := at.Sub(taken)
 	log.Attributes = []model.Attribute{model.Int("jvm.memory.resident", last.Total), model.Int("jvm.memory.resident.age_ms", age.Milliseconds())}
 	var parts []string
 	for part, bytes := range last.All() {
