@@ -12,6 +12,7 @@ import (
 	"github.com/jvmtap/jvmtap/internal/pprof/convert"
 	"github.com/jvmtap/jvmtap/internal/pprof/store"
 	"github.com/jvmtap/jvmtap/internal/setting"
+	"github.com/jvmtap/jvmtap/internal/signal/native"
 	"github.com/jvmtap/jvmtap/receiver/hotspotreceiver"
 )
 
@@ -60,6 +61,9 @@ func (o *output) save(recorded *recording.Recording) (paths []string, err error)
 		if !slices.ContainsFunc(report.Profiles, func(p model.Profile) bool { return string(p.Type) == name && len(p.Samples) > 0 }) {
 			say("the %s profile has no samples", name)
 		}
+	}
+	if slices.ContainsFunc(report.Profiles, native.IsPartial) {
+		say("the native profile's totals are partial, since the budget detached its probes; --budget 0 counts everything, and slows the JVM")
 	}
 	if recorded.LostLinks() {
 		say("the recording had no room for the trace ids of its later samples; record for a shorter time, or run the collector")

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/google/pprof/profile"
+	"github.com/prometheus/procfs"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -33,12 +34,19 @@ func TestMemory(t *testing.T) {
 		Parts    map[string]int64
 		Buffers  []pool
 	}](t, jvmtap(t, "memory", pidOf(jvm), "--json"))
-	var sum int64
-	for _, bytes := range got.Parts {
-		sum += bytes
+	var named int64
+	for part, bytes := range got.Parts {
+		if part != "other" {
+			named += bytes
+		}
 	}
+	proc, err := procfs.NewProc(jvm.PID)
+	require.NoError(t, err)
+	kernels, err := proc.ProcSMapsRollup()
+	require.NoError(t, err)
 	assert.Len(t, got.Parts, 10)
-	assert.Equal(t, got.Resident, sum)
+	assert.InEpsilon(t, kernels.Rss, got.Resident, 0.05)
+	assert.InEpsilon(t, kernels.Rss, named, 0.05)
 	assert.EqualValues(t, 64<<20, got.Parts["direct_buffers"])
 	require.NotEmpty(t, got.Buffers)
 	assert.Equal(t, pool{"direct", 64, 64 << 20}, got.Buffers[0])
@@ -53,6 +61,7 @@ func recordUntil(t *testing.T, jvm *jvmtest.JVM, name string, want *regexp.Regex
 		args := []string{"record", pidOf(jvm), "--profile", name, "--budget", "0", "--duration", fmt.Sprint(seconds, "s")}
 		run := command(t, args...).start()
 		if path := strings.TrimSpace(run.exit(0)); path != "" {
+			assert.NotContains(t, run.stderr.String(), "partial")
 			assert.Regexp(t, "^profiles/Cases/"+name+"-", path)
 			data, err := os.ReadFile(filepath.Join(run.Dir, path))
 			require.NoError(t, err)
@@ -69,4 +78,19 @@ func recordUntil(t *testing.T, jvm *jvmtest.JVM, name string, want *regexp.Regex
 func TestRecordNativeAndExceptions(t *testing.T) {
 	recordUntil(t, incident(t, "malloc"), "native", regexp.MustCompile(`(?s)native/bytes.*Cases\.forgetsToEnd`))
 	recordUntil(t, incident(t, "storm"), "exceptions", regexp.MustCompile(`(?s)exceptions/count.*java\.lang\.NumberFormatException`))
+}
+
+func TestRecordSaysThatNativeIsPartial(t *testing.T) {
+	jvmtest.RequireRoot(t)
+	jvm := jvmtest.Start(t, jvmtest.Default(t), jvmtest.Program{Main: "Inflates", Flags: []string{"-Xmx64m", "-Xint"}, Source: `
+		public class Inflates {
+			public static void main(String[] args) {
+				System.out.println("ready");
+				while (true) new java.util.zip.Inflater().end();
+			}
+		}`})
+	run := command(t, "record", pidOf(jvm), "--profile", "native", "--budget", "1", "--duration", "0").start()
+	run.await(&run.stderr, "is detached")
+	run.interrupt()
+	assert.Regexp(t, "totals are partial.*--budget 0", run.stderr.String())
 }

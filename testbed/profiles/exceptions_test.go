@@ -1,7 +1,7 @@
 package profiles
 
 import (
-	"fmt"
+	"encoding/json"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -38,7 +38,10 @@ func TestExceptionsShowWhatRecordsAStackTrace(t *testing.T) {
 		assert.EqualValues(t, 600, work.Value(), "those without a trace of their own are not seen:\n%s", work)
 		assert.EqualValues(t, 100, work.Whole(), work.Broken())
 		assert.Equal(t, all.Count(), exceptionCount(recording, jvm.PID))
-		assert.NotContains(t, fmt.Sprint(work), "secret")
+		everything, err := json.Marshal(recording.Reports(jvm.PID))
+		require.NoError(t, err)
+		assert.Regexp(t, "IllegalStateException", string(everything))
+		assert.NotRegexp(t, "secret", string(everything), "the message is in no frame, label or attribute")
 	})
 }
 

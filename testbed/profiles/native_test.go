@@ -100,12 +100,14 @@ func TestNativeKeepsToTheBudget(t *testing.T) {
 	jvm := jvmtest.Start(t, jvmtest.Default(t), jvmtest.Program{Main: "Churn", Flags: []string{"-Xmx64m", "-Xint"}, Source: `
 		public class Churn {
 			static java.nio.ByteBuffer kept;
-			static void keep() { kept = java.nio.ByteBuffer.allocateDirect(32 << 20); }
+			static void keep(int size) { kept = java.nio.ByteBuffer.allocateDirect(size); }
 			static void churn() { new java.util.zip.Inflater().end(); }
 			public static void main(String[] args) throws Exception {
+				keep(1); // With its classes loaded, the next call is too cheap for any budget to shed.
+				churn();
 				System.out.println("ready");
 				System.in.read();
-				keep();
+				keep(32 << 20);
 				System.in.read();
 				while (true) churn();
 			}
@@ -114,8 +116,10 @@ func TestNativeKeepsToTheBudget(t *testing.T) {
 	jvm.Send("")
 	recording.Until("the buffer", func() bool { return unfreed(recording, jvm).With("Churn.keep").Value() >= 32<<20 })
 	jvm.Send("")
-	recording.Until("the allocations to be shed", func() bool { return recording.Engine.Stats().ShedProbes["native.malloc"] == 1 })
-	recording.Until("the frees to be shed", func() bool { return recording.Engine.Stats().ShedProbes["native.malloc.free"] == 1 })
+	recording.Until("allocations and frees to be shed, in any order", func() bool {
+		shed := recording.Engine.Stats().ShedProbes
+		return shed["native.malloc"] == 1 && shed["native.malloc.free"] == 1
+	})
 	recording.Stop()
 	all := unfreed(recording, jvm)
 	kept := all.With("Churn.keep").Where(func(sample model.Sample) bool { return sample.Value == 32<<20 })

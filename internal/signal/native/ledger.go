@@ -60,8 +60,8 @@ type ledger struct {
 	seed   maphash.Seed
 	// strangers are the kernel's blocks for which no event had come by the last look.
 	strangers map[unwinder.BlockID]bool
-	// lost is what was not freed when the probe of frees was last shed.
-	lost []model.Sample
+	// lost is what was not freed each time that the probe of frees was shed. Past maxBlocks origins, the rest are one.
+	lost map[origin]model.Sample
 	// partial says that some allocations were not seen, for the budget.
 	partial bool
 }
@@ -69,6 +69,7 @@ type ledger struct {
 func newLedger(jvm *observed.JVM, id unwinder.Ledger) *ledger {
 	return &ledger{
 		id: id, jvm: jvm, kernel: jvm.Target, blocks: map[unwinder.BlockID]*block{}, stacks: map[stackHash]model.Stack{}, seed: maphash.MakeSeed(),
+		lost: map[origin]model.Sample{},
 	}
 }
 
@@ -135,9 +136,11 @@ func (l *ledger) thin() {
 }
 
 // samples returns what is not freed now, and what was not when sight of it was lost.
-func (l *ledger) samples() []model.Sample { return append(l.live(), l.lost...) }
+func (l *ledger) samples() []model.Sample {
+	return slices.AppendSeq(slices.Collect(maps.Values(l.live())), maps.Values(l.lost))
+}
 
-func (l *ledger) live() (samples []model.Sample) {
+func (l *ledger) live() map[origin]model.Sample {
 	l.reconcile()
 	type total struct {
 		count float64
@@ -149,17 +152,23 @@ func (l *ledger) live() (samples []model.Sample) {
 			totals[b.origin] = total{t.count + float64(b.weight)/float64(b.size), t.bytes + b.weight}
 		}
 	}
+	samples := make(map[origin]model.Sample, len(totals))
 	for o, t := range totals {
-		samples = append(samples, model.Sample{Stack: l.stacks[o.stack], Thread: o.thread, Count: int64(math.Round(t.count)), Value: t.bytes})
+		samples[o] = model.Sample{Stack: l.stacks[o.stack], Thread: o.thread, Count: int64(math.Round(t.count)), Value: t.bytes}
 	}
 	return samples
 }
 
 // loseSight comes before frees go unseen. From then on any block could be gone, so all of them are marked.
 func (l *ledger) loseSight() {
-	l.lost, l.partial = l.live(), true
-	for i := range l.lost {
-		l.lost[i].Stack = append(slices.Clip(l.lost[i].Stack), untracked)
+	l.partial = true
+	for o, sample := range l.live() {
+		if _, known := l.lost[o]; !known && len(l.lost) >= maxBlocks {
+			o, sample.Stack, sample.Thread = origin{}, model.Stack{model.Mark(marker.TooManyStacks)}, model.Thread{}
+		}
+		sample.Stack = append(slices.Clip(sample.Stack), untracked)
+		sample.Count, sample.Value = sample.Count+l.lost[o].Count, sample.Value+l.lost[o].Value
+		l.lost[o] = sample
 	}
 	for id := range l.blocks {
 		l.kernel.Forget(l.id, id.Address)

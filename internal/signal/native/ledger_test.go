@@ -55,6 +55,26 @@ func TestOnlyOldBlocksThatTheKernelStillHasCount(t *testing.T) {
 	assert.EqualValues(t, 200, lost[0].Value)
 }
 
+func TestEachShedAddsToWhatWasLost(t *testing.T) {
+	l, kernel := ledgerOf(0)
+	const sheds, origins = 4, maxBlocks / 2
+	for shed := range sheds {
+		for i := range origins {
+			id := unwinder.BlockID{Address: hotspot.Address(i)}
+			// The first two sheds have the same origins.
+			kernel[id], l.blocks[id] = true, &block{origin: origin{stack: stackHash(1 + i + max(shed-1, 0)*origins)}, size: 10, weight: 10}
+		}
+		l.loseSight()
+	}
+	var bytes int64
+	samples := l.samples()
+	for _, sample := range samples {
+		bytes += sample.Value
+	}
+	assert.EqualValues(t, sheds*origins*10, bytes)
+	assert.Len(t, samples, maxBlocks+1)
+}
+
 func TestThinningKeepsTheTotal(t *testing.T) {
 	l, kernel := ledgerOf(2 * maxBlocks)
 	samples := l.samples()

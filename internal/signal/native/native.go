@@ -135,6 +135,13 @@ func (a allocator) attach(jvm *observed.JVM, l *ledger, framesPerSecond int) (er
 	return err
 }
 
+const partialKey = "jvm.native.partial"
+
+// IsPartial reports whether a profile is a native one that missed allocations, for the budget.
+func IsPartial(profile model.Profile) bool {
+	return slices.Contains(profile.Attributes, model.Bool(partialKey, true))
+}
+
 func (s *source) profile() *model.Profile {
 	profile := &model.Profile{Type: model.NativeMemory, Start: time.Now()}
 	partial := false
@@ -142,7 +149,7 @@ func (s *source) profile() *model.Profile {
 		profile.Samples, partial = append(profile.Samples, l.samples()...), partial || l.partial
 	}
 	profile.Attributes = []model.Attribute{
-		model.Int("jvm.native.observed_ms", profile.Start.Sub(s.since).Milliseconds()), model.Bool("jvm.native.partial", partial),
+		model.Int("jvm.native.observed_ms", profile.Start.Sub(s.since).Milliseconds()), model.Bool(partialKey, partial),
 	}
 	return profile
 }
