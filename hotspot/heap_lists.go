@@ -52,7 +52,8 @@ func (t *trace) checkRun(anchor *place) {
 	t.relocate(anchor)
 	t.relocate(anchor.owner)
 	now := t.objectOf(anchor.class, t.throughSlot(anchor))
-	if now.class == nil || now.at == anchor.at && !anchor.replaced {
+	// After a GC, the holder's new node may have been taken for the anchor.
+	if now.class == nil || now.at == anchor.at && (!anchor.replaced || !anchor.moved) {
 		return
 	}
 	anchor.class.shape.busy = anchor.class.shape.busy || anchor.long
@@ -65,7 +66,7 @@ func (t *trace) checkRun(anchor *place) {
 		t.visit(anchor, &referenceField{link: link{name: nextField}}, now, way)
 		return
 	}
-	// After a GC it may have been taken for the anchor, and so never scanned.
+	// If it was taken for the anchor, it was never scanned.
 	way.at, way.class, way.epoch, way.chain = now.at, now.class, t.epoch, anchor.chain
 	t.wait(t.places.get(way), false)
 }

@@ -141,6 +141,10 @@ public final class Leaks {
     static final Map<Integer, Page> INDEX = new TreeMap<>();
     static Folder tree;
 
+    static final class Loop { final Loop next = this; }
+
+    static final Loop LOOP = new Loop();
+
     static final class Folder {
         final byte[] icon = payload();
         final List<Folder> children = new ArrayList<>();

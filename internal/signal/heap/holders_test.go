@@ -147,6 +147,9 @@ func TestKnownLeaks(t *testing.T) {
 			assert.InDelta(t, want, got, stale, "%s\n%s", chain, heavyChains(result))
 		}
 		assert.True(t, slices.ContainsFunc(result.Chains, func(c hotspot.Chain) bool { return c.Frames[0] == "thread pool-*-exec-*" }))
+		if !slices.Contains(flags, zgc) && !slices.Contains(flags, shenandoah) {
+			assert.LessOrEqual(t, result.Estimate.ErrorPercent(), int64(1), "nothing moves or changes")
+		}
 		assert.Less(t, objects(result, "Leaks$Forgotten"), int64(stale))
 		weak, _ := held(result, "Leaks.WEAK > * > Leaks$Forgotten*")
 		assert.Zero(t, weak)
