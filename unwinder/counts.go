@@ -17,6 +17,7 @@ type Count struct {
 
 // Collect takes the counts out of the kernel. A Drain after it delivers every stack that they refer to,
 // except that a count may refer to a stack of the Collect before if it is of wall-clock time, or with SendOnce.
+// It also starts sampling the CPUs that have come online.
 func (u *Unwinder) Collect() ([]Count, error) {
 	u.collecting.Lock()
 	defer u.collecting.Unlock()
@@ -38,7 +39,7 @@ func (u *Unwinder) Collect() ([]Count, error) {
 	if !errors.Is(err, ebpf.ErrKeyNotExist) {
 		return counts, fmt.Errorf("read the counts: %w", err)
 	}
-	return counts, nil
+	return counts, u.timers.renew()
 }
 
 // nextGeneration switches the kernel to the other counts map, and returns the first once no program uses it.

@@ -62,7 +62,10 @@ func (t *Target) Dump(options DumpOptions, answer func(DumpedThread), done func(
 	}
 	var fast timers
 	// The last drain keeps a late answer out of the next dump.
-	defer func() { err = errors.Join(err, u.bpf.DumpJvm.Set(uint32(0)), fast.stop(), drain()) }()
+	defer func() {
+		fast.stop()
+		err = errors.Join(err, u.bpf.DumpJvm.Set(uint32(0)), drain())
+	}()
 	if err := errors.Join(
 		u.bpf.DumpSerial.Set(u.lastID.Add(1)), u.bpf.DumpNative.Set(options.NativeFrames),
 		u.bpf.DumpJvm.Set(t.config.Id),

@@ -4,16 +4,43 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/cilium/ebpf"
 	"github.com/cilium/ebpf/btf"
 	"golang.org/x/sys/unix"
 )
 
-func kernelRelease() string {
+// host is what can keep the programs from loading. The kernel's version is not among that: distributions backport features.
+type host struct {
+	release                string
+	privileged, lockedDown bool
+	hasBTF                 bool
+	lackedHelpers          []string
+}
+
+// newestHelpers are those that the programs call and Linux 5.15 lacks, by their names in the kernel's BTF.
+var newestHelpers = []string{"bpf_loop", "bpf_copy_from_user_task"}
+
+func inspectHost() host {
 	var name unix.Utsname
-	_ = unix.Uname(&name) // It fails only for a bad pointer.
-	return unix.ByteSliceToString(name.Release[:])
+	_ = unix.Uname(&name)                                       // It fails only for a bad pointer.
+	lockdown, _ := os.ReadFile("/sys/kernel/security/lockdown") // Without the file, lockdown is off or cannot be seen.
+	h := host{release: unix.ByteSliceToString(name.Release[:]), privileged: privileged(), lockedDown: strings.Contains(string(lockdown), "[confidentiality]")}
+	types, err := btf.LoadKernelSpec()
+	if h.hasBTF = err == nil; h.hasBTF {
+		h.lackedHelpers = lackedHelpers(types)
+	}
+	return h
+}
+
+func lackedHelpers(types *btf.Spec) (lacked []string) {
+	for _, name := range newestHelpers {
+		if _, err := types.AnyTypesByName(name); errors.Is(err, btf.ErrNotFound) {
+			lacked = append(lacked, name)
+		}
+	}
+	return lacked
 }
 
 // privileged is asked because a feature test that is not permitted looks like a missing feature.
@@ -24,21 +51,19 @@ func privileged() bool {
 	return has(unix.CAP_SYS_ADMIN) || has(unix.CAP_BPF) && has(unix.CAP_PERFMON)
 }
 
-// explain turns a failure to load into one message with the cause and the remedy. The version only
-// words the message: an older kernel with the features backported is not refused.
-func explain(err error, release string, privileged bool) error {
-	var major, minor int
-	_, _ = fmt.Sscanf(release, "%d.%d", &major, &minor) // An unreadable version counts as old.
+// explain turns a failure to load into one message with the cause and the remedy.
+func (h host) explain(err error) error {
 	var rejected *ebpf.VerifierError
 	switch {
-	case !privileged, errors.Is(err, unix.EPERM), errors.Is(err, os.ErrPermission) && !errors.As(err, &rejected):
+	case h.privileged && h.lockedDown:
+		return errors.New("kernel lockdown is set to confidentiality, which keeps BPF from reading kernel memory: boot with lockdown=integrity")
+	case !h.privileged, errors.Is(err, unix.EPERM), errors.Is(err, os.ErrPermission) && !errors.As(err, &rejected):
 		return errors.New("not permitted to load BPF programs: run as root (sudo), or with the capabilities that docs/deployment.md lists")
-	case major < 6 || major == 6 && minor < 1:
-		return fmt.Errorf("this kernel is Linux %s, and 6.1 or newer is needed: upgrade it (%w)", release, err)
-	case errors.Is(err, btf.ErrNotSupported):
-		if _, missing := os.Stat("/sys/kernel/btf/vmlinux"); missing != nil {
-			return errors.New("there is no /sys/kernel/btf/vmlinux: boot a kernel built with CONFIG_DEBUG_INFO_BTF=y, and mount /sys")
-		}
+	case !h.hasBTF:
+		return errors.New("there is no /sys/kernel/btf/vmlinux: boot a kernel built with CONFIG_DEBUG_INFO_BTF=y, and mount /sys")
+	case len(h.lackedHelpers) > 0:
+		return fmt.Errorf("this kernel, Linux %s, lacks %s: upgrade to 6.1 or newer, or to one with its BPF backported (%w)",
+			h.release, strings.Join(h.lackedHelpers, " and "), err)
 	}
-	return fmt.Errorf("load the BPF programs on Linux %s (please report this): %w", release, err)
+	return fmt.Errorf("load the BPF programs on Linux %s (please report this): %w", h.release, err)
 }

@@ -225,6 +225,17 @@ func (p *Probe) Close() error {
 	return errors.Join(errs...)
 }
 
+// closeAll closes in parallel, because the kernel makes each close of a probe wait for a grace period.
+func closeAll(links []link.Link) error {
+	errs := make([]error, len(links))
+	var group sync.WaitGroup
+	for i, l := range links {
+		group.Go(func() { errs[i] = l.Close() })
+	}
+	group.Wait()
+	return errors.Join(errs...)
+}
+
 // haveUprobeMulti also tests that its PID filter passes every thread of a process. The fix for that, in
 // Linux 6.10 and its backports, made a negative PID invalid as well.
 var haveUprobeMulti = sync.OnceValue(func() bool {

@@ -161,6 +161,32 @@ func TestReplayWithEachPageAbsent(t *testing.T) {
 	})
 }
 
+// APX can move rsp in ways that the simulation does not know. It must then give up, as it does at a byte that is no instruction.
+func TestReplayStopsAtAPX(t *testing.T) {
+	const push2, pushp, invalid = "\x62\xf4\x64\x18\xff\xf0", "\xd5\x08\x50", "\x06"
+	stopped := 0
+	eachWalk(t, func(t *testing.T, r *replayer, walk *capture.Walk) {
+		page, offset := walk.PC&^(pageSize-1), int(walk.PC%pageSize)
+		if offset+len(push2) > len(walk.Pages[page]) {
+			return
+		}
+		with := func(code string) []Frame {
+			pages := maps.Clone(walk.Pages)
+			pages[page] = slices.Clone(pages[page])
+			copy(pages[page][offset:], code)
+			frames, _ := r.walk(pages)
+			return frames
+		}
+		for _, code := range []string{push2, pushp} {
+			assert.Equal(t, with(invalid+code[1:]), with(code), "% x in %s", code, strings.Join(walk.Names, " < "))
+		}
+		if slices.ContainsFunc(with(push2), func(f Frame) bool { return f.Kind == Marker }) {
+			stopped++
+		}
+	})
+	assert.Positive(t, stopped)
+}
+
 // A stub that has called the VM has two pcs: its return address, and the one that it put in the anchor.
 func sameFrame(a, b Frame) bool {
 	if a.Kind == Stub && !a.Interrupted {

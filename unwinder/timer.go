@@ -3,67 +3,66 @@ package unwinder
 import (
 	"errors"
 	"fmt"
-	"os"
 	"sync"
 	"time"
-	"unsafe"
 
 	"github.com/cilium/ebpf"
 	"golang.org/x/sys/unix"
+
+	"github.com/jvmtap/jvmtap/internal/percpu"
 )
 
 // Period returns the time between two samples at a frequency. Its low two bits are free to tell the
 // program what a timer is for.
 func Period(frequency int) time.Duration { return time.Second / time.Duration(frequency) &^ 3 }
 
-// timers are perf events on the software clock, which needs no hardware counters: one for each CPU.
+// timers are perf events on the software clock, which needs no hardware counters: one for each CPU and purpose.
 type timers struct {
-	mu     sync.Mutex
-	events []*os.File
+	mu      sync.Mutex
+	events  []*percpu.Events
+	renewed time.Time
 }
 
 func (t *timers) start(program *ebpf.Program, purpose Purpose, frequency int) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	cpus, err := ebpf.PossibleCPU()
-	if err != nil {
-		return err
+	events := &percpu.Events{
+		Attributes: unix.PerfEventAttr{
+			Type: unix.PERF_TYPE_SOFTWARE, Config: unix.PERF_COUNT_SW_CPU_CLOCK,
+			Sample: uint64(Period(frequency)) | uint64(purpose), Bits: unix.PerfBitExcludeIdle,
+		},
+		Prepare: func(event *percpu.Event) error {
+			return unix.IoctlSetInt(event.FD, unix.PERF_EVENT_IOC_SET_BPF, program.FD())
+		},
 	}
-	attributes := unix.PerfEventAttr{
-		Type: unix.PERF_TYPE_SOFTWARE, Config: unix.PERF_COUNT_SW_CPU_CLOCK, Size: uint32(unsafe.Sizeof(unix.PerfEventAttr{})),
-		Sample: uint64(Period(frequency)) | uint64(purpose), Bits: unix.PerfBitExcludeIdle,
-	}
-	for cpu := range cpus {
-		fd, err := unix.PerfEventOpen(&attributes, -1, cpu, -1, unix.PERF_FLAG_FD_CLOEXEC)
-		if errors.Is(err, unix.ENODEV) {
-			continue // This CPU is offline.
-		}
-		if err != nil {
-			return fmt.Errorf("open a perf timer on CPU %d: %w", cpu, err)
-		}
-		t.events = append(t.events, os.NewFile(uintptr(fd), "perf timer"))
-		if err := unix.IoctlSetInt(fd, unix.PERF_EVENT_IOC_SET_BPF, program.FD()); err != nil {
-			return fmt.Errorf("attach to the perf timer on CPU %d: %w", cpu, err)
-		}
+	t.events, t.renewed = append(t.events, events), time.Now()
+	if _, err := events.Renew(); err != nil {
+		return fmt.Errorf("start the timers: %w", err)
 	}
 	return nil
 }
 
-func (t *timers) stop() error {
+// renew gives timers to the CPUs that have come online. That interrupts every CPU, so it is not done often.
+func (t *timers) renew() (err error) {
+	const rest = 5 * time.Second
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	err := closeAll(t.events)
-	t.events = nil
+	if time.Since(t.renewed) < rest {
+		return nil
+	}
+	t.renewed = time.Now()
+	for _, events := range t.events {
+		_, failure := events.Renew()
+		err = errors.Join(err, failure)
+	}
 	return err
 }
 
-// closeAll closes in parallel, because the kernel makes each close of a probe wait for a grace period.
-func closeAll[T interface{ Close() error }](closers []T) error {
-	errs := make([]error, len(closers))
-	var group sync.WaitGroup
-	for i, closer := range closers {
-		group.Go(func() { errs[i] = closer.Close() })
+func (t *timers) stop() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, events := range t.events {
+		events.Close()
 	}
-	group.Wait()
-	return errors.Join(errs...)
+	t.events = nil
 }

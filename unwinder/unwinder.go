@@ -1,7 +1,7 @@
 // Package unwinder loads the BPF programs that walk HotSpot stacks and handle uprobes, and returns what
 // they record: addresses and cookies, without names.
 //
-// It needs x86_64 Linux 6.1 or newer with BTF, and CAP_BPF and CAP_PERFMON. Uprobes need CAP_SYS_ADMIN
+// It needs x86_64 Linux with BTF and the BPF features of 6.1, and CAP_BPF and CAP_PERFMON. Uprobes need CAP_SYS_ADMIN
 // as well on kernels without uprobe_multi.
 package unwinder
 
@@ -70,7 +70,7 @@ type Unwinder struct {
 func Load(options Options) (*Unwinder, error) {
 	u := &Unwinder{}
 	if err := u.load(options); err != nil {
-		return nil, errors.Join(explain(err, kernelRelease(), privileged()), u.Close())
+		return nil, errors.Join(inspectHost().explain(err), u.Close())
 	}
 	return u, nil
 }
@@ -154,7 +154,10 @@ func (u *Unwinder) Drops() (map[string]int64, error) {
 }
 
 // Stop stops the timers, so that a last Collect and Drain miss nothing.
-func (u *Unwinder) Stop() error { return u.timers.stop() }
+func (u *Unwinder) Stop() error {
+	u.timers.stop()
+	return nil
+}
 
 // Close frees everything but Probes, which their owners close first.
 func (u *Unwinder) Close() error {

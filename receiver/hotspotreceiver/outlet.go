@@ -6,7 +6,9 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.opentelemetry.io/collector/pipeline"
@@ -26,6 +28,9 @@ const (
 	maxQueuedIntervals = 4
 	consumeTimeout     = 30 * time.Second
 	maxLoggedCauses    = 16
+	// memoryRefusal is the text of memory_limiter's error, which the Collector does not export.
+	memoryRefusal = "data refused due to high memory usage"
+	refusalPause  = 250 * time.Millisecond
 )
 
 var errBehind = errors.New("the pipeline is too slow: give its exporter a sending_queue, or collect less")
@@ -56,6 +61,8 @@ type outlet struct {
 	queue   chan parcel
 	done    chan struct{}
 	cancel  context.CancelFunc
+	// awaited counts those who wait for the queue to empty.
+	awaited atomic.Int32
 
 	operation operation
 	report    *receiverhelper.ObsReport
@@ -99,11 +106,23 @@ func (o *outlet) start(settings receiver.Settings) error {
 			}
 			for _, b := range p.batches {
 				ctx := o.operation.start(o.report, ctx)
-				o.account(ctx, b, deliver(ctx, b))
+				o.account(ctx, b, o.deliverPatiently(ctx, b))
 			}
 		}
 	}()
 	return nil
+}
+
+// deliverPatiently offers a batch again while memory_limiter refuses it, until newer data needs the room. Other errors
+// are final: an exporter that fails may have siblings that took the batch, and they would count it twice.
+func (o *outlet) deliverPatiently(ctx context.Context, b batch) error {
+	for {
+		err := deliver(ctx, b)
+		if err == nil || !strings.Contains(err.Error(), memoryRefusal) || len(o.queue) == cap(o.queue) || o.awaited.Load() > 0 {
+			return err
+		}
+		time.Sleep(refusalPause)
+	}
 }
 
 func deliver(ctx context.Context, b batch) error {
@@ -149,6 +168,8 @@ func (o *outlet) account(ctx context.Context, b batch, cause error) {
 
 // drain waits until what is queued now is delivered, or the context ends.
 func (o *outlet) drain(ctx context.Context) {
+	o.awaited.Add(1)
+	defer o.awaited.Add(-1)
 	reached := make(chan struct{})
 	select {
 	case o.queue <- parcel{reached: reached}:
@@ -164,6 +185,7 @@ func (o *outlet) drain(ctx context.Context) {
 // close waits until the queue is delivered, or the context ends.
 func (o *outlet) close(ctx context.Context) {
 	defer o.cancel()
+	o.awaited.Add(1)
 	close(o.queue)
 	select {
 	case <-o.done:

@@ -169,6 +169,42 @@ func TestRefusalsAreCountedAndLoggedOnce(t *testing.T) {
 	assert.Equal(t, 1, r.logs.Len())
 }
 
+func TestWhatMemoryLimiterRefusesIsOfferedAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, taken := newRig(t), new(consumertest.TracesSink)
+		var short atomic.Bool
+		limiter, err := consumer.NewTraces(func(ctx context.Context, traces ptrace.Traces) error {
+			if short.Load() {
+				return errors.New("data refused due to high memory usage")
+			}
+			return taken.ConsumeTraces(ctx, traces)
+		})
+		require.NoError(t, err)
+		c := r.traces(t, limiter)
+		start(t, c)
+		shortOfMemoryFor := func(intervals int) {
+			short.Store(true)
+			for range intervals {
+				r.engines[0].sink(interval)
+				time.Sleep(10 * time.Second)
+			}
+			short.Store(false)
+			time.Sleep(time.Second)
+		}
+		shortOfMemoryFor(maxQueuedIntervals)
+		assert.Equal(t, maxQueuedIntervals, taken.SpanCount())
+		assert.Zero(t, r.logs.Len())
+		shortOfMemoryFor(maxQueuedIntervals + 3)
+		assert.Equal(t, 2*maxQueuedIntervals, taken.SpanCount())
+		assert.EqualValues(t, 3, r.value(t, "refused"))
+
+		short.Store(true)
+		stopping := time.Now()
+		require.NoError(t, c.Shutdown(t.Context()))
+		assert.Less(t, time.Since(stopping), time.Second, "a shutdown does not wait for memory")
+	})
+}
+
 func TestStuckPipelineHoldsUpNothing(t *testing.T) {
 	r, entered, release := newRig(t), make(chan struct{}), make(chan struct{})
 	defer close(release)

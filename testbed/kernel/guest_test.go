@@ -12,8 +12,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/prometheus/procfs"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
 
 	"github.com/jvmtap/jvmtap/internal/engine"
 	"github.com/jvmtap/jvmtap/internal/jvm/discovery"
@@ -72,6 +74,7 @@ func TestGuest(t *testing.T) {
 			return slices.ContainsFunc(report.Spans, func(span model.Span) bool { return span.Name == "jvm.gc" })
 		})
 	})
+	samplesACPUThatComesBack(t, r, jvm)
 	assert.Positive(t, jvm.ChangedCode())
 	r.Stop()
 	assert.Zero(t, jvm.ChangedCode(), "a probe is left")
@@ -84,4 +87,25 @@ func TestGuest(t *testing.T) {
 	assert.True(t, slices.ContainsFunc(taken.Threads, func(thread *dump.Thread) bool {
 		return slices.Contains(record.Names(thread.Stack), "Obey.serve")
 	}))
+
+	require.NoError(t, syscall.Mount("security", "/sys/kernel/security", "securityfs", 0, ""))
+	require.NoError(t, os.WriteFile("/sys/kernel/security/lockdown", []byte("confidentiality"), 0))
+	assert.ErrorContains(t, engine.CheckKernel(), "kernel lockdown")
+}
+
+func samplesACPUThatComesBack(t *testing.T, r *record.Recording, jvm *jvmtest.JVM) {
+	for _, online := range []string{"0", "1"} {
+		require.NoError(t, os.WriteFile("/sys/devices/system/cpu/cpu1/online", []byte(online), 0))
+	}
+	threads, err := procfs.AllThreads(jvm.PID)
+	require.NoError(t, err)
+	var second unix.CPUSet
+	second.Set(1)
+	for _, thread := range threads {
+		_ = unix.SchedSetaffinity(thread.PID, &second) // A compiler thread may have ended.
+	}
+	r.Until("a sample from the CPU that came back", func() bool {
+		jvm.Do("beta", 100)
+		return r.Samples(jvm.PID, model.CPU).With("Obey.beta").Count() > 0
+	})
 }

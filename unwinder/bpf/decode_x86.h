@@ -89,6 +89,9 @@ __noinline int decode_opcode(struct instruction *in) {
         map = 2 + ((take(in, 1) >> 1) & 1);
     }
     u8 opcode = take(in, 1);
+    // APX has its push2 and pop2 in map 4. What is not known may move rsp, as those do.
+    if (map == 0 || map == 4 || map > 6)
+        return INVALID;
     if (map != 1)
         return map == 3 ? MODRM | IMM8 : MODRM;
     if (first == 0x0f && (opcode & 0xf0) == 0x80) {

@@ -148,6 +148,13 @@ var fragments = []string{
 	"\x48\x63\x04\x82\x48\x01\xd0", "\xc5\xf8\x77", "\x62\xf1\x7c\x48\x10\x00", "\xc4",
 }
 
+func TestAFunctionWithAPXGetsNoExits(t *testing.T) {
+	assert.True(t, checkAnyCode(t, []byte("\x55\x5d\xc3")))
+	for name, code := range map[string]string{"push2": "\x62\xf4\x64\x18\xff\xf0", "pushp": "\xd5\x08\x50", "jmpabs": "\xd5\x00\xa1abcdefgh"} {
+		assert.False(t, checkAnyCode(t, []byte("\x55"+code+"\x5d\xc3")), name)
+	}
+}
+
 func TestRandomCode(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	var withExits int

@@ -11,19 +11,17 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/jvmtap/jvmtap/internal/percpu"
 )
 
-const (
-	// ringPages holds about a thousand records for each CPU. It must be a power of two.
-	ringPages = 32
-	maxCPUs   = 8192
-)
+// ringPages holds about a thousand records for each CPU.
+const ringPages = 32
 
 // feed is the kernel's account of exec calls and executable mappings, from one perf ring per CPU.
 // Its events count nothing and take no samples.
 type feed struct {
-	rings  [][]byte
-	events []int
+	events percpu.Events
 	// ready is an epoll set of the events, in Go's poller. A blocking call would keep the runtime's monitor
 	// thread busy for milliseconds after each record.
 	ready   *os.File
@@ -38,14 +36,14 @@ func openFeed() (*feed, error) {
 	}
 	_ = unix.SetNonblock(epoll, true) // Fails only for a bad descriptor.
 	f := &feed{epoll: epoll, ready: os.NewFile(uintptr(epoll), "perf rings"), scratch: make([]byte, ringPages*os.Getpagesize())}
-	for cpu := range maxCPUs {
-		err := f.addRing(cpu)
-		if err == nil || errors.Is(err, unix.ENODEV) { // The CPU is offline.
-			continue
-		}
-		if errors.Is(err, unix.EINVAL) && len(f.rings) > 0 { // Past the last CPU.
-			break
-		}
+	f.events.RingPages, f.events.Attributes = ringPages, unix.PerfEventAttr{
+		Type:   unix.PERF_TYPE_SOFTWARE,
+		Config: unix.PERF_COUNT_SW_DUMMY,
+		Bits: unix.PerfBitMmap | unix.PerfBitComm | unix.PerfBitCommExec |
+			unix.PerfBitExcludeKernel | unix.PerfBitExcludeHv | unix.PerfBitWatermark,
+		Wakeup: 1, // In bytes; a count of events would apply to samples only.
+	}
+	if _, err := f.events.Renew(); err != nil {
 		f.close()
 		if errors.Is(err, fs.ErrPermission) {
 			err = fmt.Errorf("%w; run as root or with CAP_PERFMON and CAP_IPC_LOCK, and allow perf_event_open in any seccomp profile", err)
@@ -55,26 +53,10 @@ func openFeed() (*feed, error) {
 	return f, nil
 }
 
-func (f *feed) addRing(cpu int) error {
-	attr := unix.PerfEventAttr{
-		Type:   unix.PERF_TYPE_SOFTWARE,
-		Config: unix.PERF_COUNT_SW_DUMMY,
-		Size:   uint32(unsafe.Sizeof(unix.PerfEventAttr{})),
-		Bits: unix.PerfBitMmap | unix.PerfBitComm | unix.PerfBitCommExec |
-			unix.PerfBitExcludeKernel | unix.PerfBitExcludeHv | unix.PerfBitWatermark,
-		Wakeup: 1, // In bytes; a count of events would apply to samples only.
-	}
-	fd, err := unix.PerfEventOpen(&attr, -1, cpu, -1, unix.PERF_FLAG_FD_CLOEXEC)
-	if err != nil {
-		return fmt.Errorf("perf_event_open on CPU %d: %w", cpu, err)
-	}
-	f.events = append(f.events, fd)
-	ring, err := unix.Mmap(fd, 0, (1+ringPages)*os.Getpagesize(), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
-	if err != nil {
-		return fmt.Errorf("mapping the perf ring of CPU %d: %w", cpu, err)
-	}
-	f.rings = append(f.rings, ring)
-	return nil
+// renew listens to the CPUs that have come online, and reports whether any went unheard.
+func (f *feed) renew() bool {
+	opened, err := f.events.Renew()
+	return opened || err != nil
 }
 
 // wait returns when there may be records, after the timeout, or once interrupt has been called.
@@ -90,21 +72,21 @@ func (f *feed) wait(timeout time.Duration) {
 		}
 		f.arm(unix.EPOLL_CTL_ADD)
 		armed = true
-		return slices.ContainsFunc(f.rings, hasRecords)
+		return slices.ContainsFunc(slices.Collect(f.events.All()), hasRecords)
 	})
 	// Records wake nothing while the caller pauses.
 	_ = connection.Control(func(uintptr) { f.arm(unix.EPOLL_CTL_DEL) })
 }
 
 func (f *feed) arm(operation int) {
-	for _, event := range f.events {
+	for event := range f.events.All() {
 		// After a failure, the periodic scan still finds new JVMs.
-		_ = unix.EpollCtl(f.epoll, operation, event, &unix.EpollEvent{Events: unix.EPOLLIN})
+		_ = unix.EpollCtl(f.epoll, operation, event.FD, &unix.EpollEvent{Events: unix.EPOLLIN})
 	}
 }
 
-func hasRecords(ring []byte) bool {
-	control := (*unix.PerfEventMmapPage)(unsafe.Pointer(&ring[0]))
+func hasRecords(event *percpu.Event) bool {
+	control := (*unix.PerfEventMmapPage)(unsafe.Pointer(&event.Ring[0]))
 	return atomic.LoadUint64(&control.Data_head) != control.Data_tail
 }
 
@@ -112,9 +94,9 @@ func (f *feed) interrupt() { _ = f.ready.Close() }
 
 // drain empties the rings into news.
 func (f *feed) drain(into *news) {
-	for _, ring := range f.rings {
-		control := (*unix.PerfEventMmapPage)(unsafe.Pointer(&ring[0]))
-		data := ring[os.Getpagesize():]
+	for event := range f.events.All() {
+		control := (*unix.PerfEventMmapPage)(unsafe.Pointer(&event.Ring[0]))
+		data := event.Ring[os.Getpagesize():]
 		head, tail := atomic.LoadUint64(&control.Data_head), control.Data_tail
 		if head == tail {
 			continue
@@ -130,11 +112,6 @@ func (f *feed) drain(into *news) {
 }
 
 func (f *feed) close() {
-	for _, ring := range f.rings {
-		_ = unix.Munmap(ring) // Fails only for a range that was never mapped.
-	}
-	for _, event := range f.events {
-		_ = unix.Close(event) // Nothing was written.
-	}
+	f.events.Close()
 	f.interrupt()
 }

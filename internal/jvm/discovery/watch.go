@@ -114,7 +114,7 @@ func (w *Watcher) run() {
 		}
 		clear(batch.changes)
 		if untilScan() <= 0 {
-			if batch.lost {
+			if unheard := w.feed.renew(); unheard || batch.lost {
 				for _, p := range w.watched {
 					p.signalRemapped()
 				}

@@ -54,3 +54,9 @@ func TestDecodeKnowsVectorInstructions(t *testing.T) {
 		assert.Zero(t, decode(code[:len(code)-1]).size, text)
 	}
 }
+
+func TestDecodeRefusesAPX(t *testing.T) {
+	for _, code := range []string{"\x62\xf4\x64\x18\xff\xf0", "\xd5\x08\x50"} {
+		assert.Zero(t, decode([]byte(code+"\x90\x90")).size, "% x", code)
+	}
+}

@@ -55,17 +55,11 @@ func Host(missingCapabilities []string) []Check {
 		namespace())
 }
 
-// kernel only advises: an older kernel may have the features backported, which the BPF check shows.
+// kernel only names it. Features get backported, so the BPF check is what tells.
 func kernel() Check {
 	var name unix.Utsname
 	_ = unix.Uname(&name) // It fails only for a bad pointer.
-	release := unix.ByteSliceToString(name.Release[:])
-	var major, minor int
-	_, _ = fmt.Sscanf(release, "%d.%d", &major, &minor) // An unreadable version counts as old.
-	if major < 6 || major == 6 && minor < 1 {
-		return Check{"kernel", Limited, "Linux " + release + " is older than 6.1; upgrade it if BPF fails"}
-	}
-	return Check{"kernel", OK, "Linux " + release}
+	return Check{"kernel", OK, "Linux " + unix.ByteSliceToString(name.Release[:])}
 }
 
 func btf() Check {
