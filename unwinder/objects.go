@@ -44,6 +44,9 @@ func newBlueprint(options Options, multi bool) (*blueprint, error) {
 	if !options.Dumps && !options.Unmounted {
 		b.OnUnmounted, b.UnmountedStacks.MaxEntries = nil, pageSize
 	}
+	if !options.LockSamples {
+		b.OnBlocked = nil
+	}
 	if !options.Blocks {
 		b.Blocks.MaxEntries = 1
 	}
@@ -94,7 +97,7 @@ func (b *blueprint) load() (*objects, error) {
 	var mu sync.Mutex
 	for to, program := range map[**ebpf.Program]*ebpf.ProgramSpec{
 		&o.OnTimer: b.OnTimer, &o.OnProbe: b.OnProbe, &o.OnTask: b.OnTask, &o.OnUnmounted: b.OnUnmounted, &o.OnReplay: b.OnReplay,
-		&o.OnExit: b.OnExit,
+		&o.OnExit: b.OnExit, &o.OnBlocked: b.OnBlocked,
 	} {
 		if program == nil {
 			continue

@@ -341,6 +341,7 @@ const (
 	bpfMarkerMARKER_CONTINUATION         bpfMarker = 12
 	bpfMarkerMARKER_UNREADABLE_MEMORY    bpfMarker = 13
 	bpfMarkerMARKER_UNREADABLE_METHOD    bpfMarker = 14
+	bpfMarkerMARKER_THREAD_RAN           bpfMarker = 15
 )
 
 type bpfMemo struct {
@@ -526,6 +527,7 @@ type bpfSite struct {
 	Count           uint64
 	Duration        uint64
 	Threshold       uint64
+	LookPeriod      uint64
 	WindowStart     uint64
 	WindowFrames    uint64
 	Interval        uint64
@@ -633,6 +635,7 @@ type bpfThreadState struct {
 	Key           bpfSampleKey
 	Thread        uint64
 	ThreadHash    uint64
+	NotWaiting    uint64
 }
 
 type bpfTracerRole uint8
@@ -679,6 +682,7 @@ const (
 	bpfMapThreadStates      = "thread_states"
 	bpfMapUnmountedStacks   = "unmounted_stacks"
 	bpfMapUnwindTables      = "unwind_tables"
+	bpfProgOnBlocked        = "on_blocked"
 	bpfProgOnExit           = "on_exit"
 	bpfProgOnProbe          = "on_probe"
 	bpfProgOnReplay         = "on_replay"
@@ -755,6 +759,7 @@ type bpfSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type bpfProgramSpecs struct {
+	OnBlocked   *ebpf.ProgramSpec `ebpf:"on_blocked"`
 	OnExit      *ebpf.ProgramSpec `ebpf:"on_exit"`
 	OnProbe     *ebpf.ProgramSpec `ebpf:"on_probe"`
 	OnReplay    *ebpf.ProgramSpec `ebpf:"on_replay"`
@@ -918,6 +923,7 @@ type bpfVariables struct {
 //
 // It can be passed to loadBpfObjects or ebpf.CollectionSpec.LoadAndAssign.
 type bpfPrograms struct {
+	OnBlocked   *ebpf.Program `ebpf:"on_blocked"`
 	OnExit      *ebpf.Program `ebpf:"on_exit"`
 	OnProbe     *ebpf.Program `ebpf:"on_probe"`
 	OnReplay    *ebpf.Program `ebpf:"on_replay"`
@@ -928,6 +934,7 @@ type bpfPrograms struct {
 
 func (p *bpfPrograms) Close() error {
 	return _BpfClose(
+		p.OnBlocked,
 		p.OnExit,
 		p.OnProbe,
 		p.OnReplay,

@@ -73,6 +73,7 @@ var markers = map[bpfMarker]marker.Marker{
 	bpfMarkerMARKER_CONTINUATION:         marker.Continuation,
 	bpfMarkerMARKER_UNREADABLE_MEMORY:    marker.UnreadableMemory,
 	bpfMarkerMARKER_UNREADABLE_METHOD:    marker.UnreadableMethod,
+	bpfMarkerMARKER_THREAD_RAN:           marker.ThreadRan,
 }
 
 // Marker returns which marker a Marker frame is.

@@ -40,6 +40,8 @@ type Options struct {
 	Spans bool
 	// Blocks allows the sites of a Ledger. It needs Probes.
 	Blocks bool
+	// LockSamples allows Target.NewLockSampler. It needs Probes.
+	LockSamples bool
 	// Kills allows Target.KilledForMemory.
 	Kills bool
 	// Capture is for this module's tests, as is replay.

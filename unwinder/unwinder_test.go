@@ -18,12 +18,12 @@ import (
 
 func TestEveryProgramLoads(t *testing.T) {
 	jvmtest.RequireRoot(t)
-	u, err := Load(Options{MaxDepth: 8192, CPUFrequency: 19, WallFrequency: 5, Probes: true, SendOnce: true, Faults: true, Times: true, Spans: true})
+	u, err := Load(Options{MaxDepth: 8192, CPUFrequency: 19, WallFrequency: 5, Probes: true, SendOnce: true, Faults: true, Times: true, Spans: true, LockSamples: true})
 	if rejected := (*ebpf.VerifierError)(nil); errors.As(err, &rejected) {
 		t.Fatalf("%-60v", rejected)
 	}
 	require.NoError(t, err)
-	for _, program := range []*ebpf.Program{u.bpf.OnTimer, u.bpf.OnProbe, u.bpf.OnTask} {
+	for _, program := range []*ebpf.Program{u.bpf.OnTimer, u.bpf.OnProbe, u.bpf.OnTask, u.bpf.OnBlocked} {
 		info, err := program.Info()
 		require.NoError(t, err)
 		name := info.Name

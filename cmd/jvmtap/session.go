@@ -18,11 +18,11 @@ import (
 	"github.com/jvmtap/jvmtap/internal/terminal"
 )
 
-// defaultBudget is the percentage of a JVM's CPU time that one probe may cost. Somebody is watching, so it is
+// defaultBudget is the percentage of a JVM's CPU time that its probes may cost. Somebody is watching, so it is
 // more than a collector allows.
 const defaultBudget = 10
 
-const budgetUsage = "detach a probe that costs more than this `percent` of the JVM's CPU time; 0 is no limit"
+const budgetUsage = "detach the costliest probes when all cost more than this `percent` of the JVM's CPU time; 0 is no limit"
 
 // session is the engine at work on one process.
 type session struct {
@@ -34,7 +34,7 @@ type session struct {
 func startSession(pid model.PID, options engine.Options, take func(model.Report)) (*session, error) {
 	s := &session{warnings: &warnings{LevelEnabler: zap.WarnLevel}}
 	options.Filter, options.Logger = discovery.Filter{Include: []discovery.Matcher{{PID: pid}}}, zap.New(s.warnings)
-	options.DebugDirs = debugDirs
+	options.DebugDirs, options.BudgetName = debugDirs, "--budget"
 	var err error
 	s.engine, err = engine.Start(options, func(reports []model.Report) {
 		for _, report := range reports {

@@ -68,7 +68,8 @@ func Start(options Options, sink func([]model.Report)) (*Engine, error) {
 	}
 	e := newEngine(options, sink, u)
 	host := observed.NewHost(observed.HostOptions{
-		Unwinder: u, MaxDepth: options.MaxDepth, ProbeBudget: options.ProbeBudget, DebugDirs: options.DebugDirs, Logger: options.Logger,
+		Unwinder: u, MaxDepth: options.MaxDepth, ProbeBudget: options.ProbeBudget, BudgetName: options.BudgetName,
+		DebugDirs: options.DebugDirs, Logger: options.Logger,
 		Dropped: func(limit string, count int64) { e.stats.drop(limit, count) },
 	})
 	found := func(process *discovery.Process) { e.adopt(&jvm{engine: e, host: host, process: process}) }

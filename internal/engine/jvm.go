@@ -100,9 +100,6 @@ func (j *jvm) handle(records []unwinder.Record) {
 }
 
 func (j *jvm) enforceBudget() {
-	if j.engine.options.ProbeBudget == 0 {
-		return
-	}
 	if changes := j.observed.EnforceBudget(time.Now()); len(changes) > 0 {
 		j.logs = append(j.logs, changes...)
 		j.noteShed(j.observed.ShedProbes())

@@ -70,7 +70,7 @@ func kernelOptions(options *Options) unwinder.Options {
 
 // CheckKernel says why the BPF programs cannot be loaded, or their timers started.
 func CheckKernel() error {
-	u, err := unwinder.Load(unwinder.Options{MaxDepth: 1, CPUFrequency: 1, Probes: true, Dumps: true})
+	u, err := unwinder.Load(unwinder.Options{MaxDepth: 1, CPUFrequency: 1, Probes: true, Dumps: true, LockSamples: true})
 	if err != nil {
 		return err
 	}

@@ -21,6 +21,8 @@ const (
 	LostStack
 	// Untracked is the root of native blocks that may have been freed unseen.
 	Untracked
+	// ThreadRan stands for the frames of a waiting thread that ran while they were read.
+	ThreadRan
 
 	UnreadableStack
 	UnreadableMemory
@@ -51,6 +53,7 @@ var table = [...]struct {
 	UnreadableMethod: {reason: "unreadable method"},
 	LostStack:        {reason: "lost stack"},
 	Untracked:        {reason: "no longer tracked"},
+	ThreadRan:        {reason: "thread ran"},
 
 	UnreadableStack:     {"unreadable stack", true},
 	UnreadableMemory:    {"unreadable memory", true},

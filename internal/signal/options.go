@@ -53,8 +53,10 @@ type Options struct {
 	ThreadAllocation bool
 	// Resident explains the resident size: in the metrics, and in the log of a JVM that the kernel kills for memory.
 	Resident bool
-	// ProbeBudget is the share of a JVM's CPU time that one probe may cost. Zero means no limit.
+	// ProbeBudget is the share of a JVM's CPU time that its probes may cost together. Zero means no limit.
 	ProbeBudget float64
+	// BudgetName is what the user sets that by, if it is not probe_budget.
+	BudgetName string
 
 	Logger *zap.Logger
 	// Capture is for tests of the walker.

@@ -16,35 +16,35 @@ const (
 	lookPeriod = 200 * time.Millisecond
 	// A look is paid for with so many times its CPU time, which keeps the looks to 0.2% of a core.
 	lookPrice = 500
-	// lookCredit covers the first look, which has the layout to read, and a burst of dear ones.
-	lookCredit = 250 * time.Millisecond * lookPrice
+	// A credit of CPU time covers a burst of dear looks. The first at virtual threads has their layout to read.
+	platformCredit, virtualCredit = 20 * time.Millisecond, 250 * time.Millisecond
 	// A JVM is watched for its first virtual thread until it is this old. After that, each report checks.
 	youth = 3 * time.Second
 )
 
-// Sampler looks at a JVM's virtual threads at random moments, on a goroutine of its own.
+// Sampler looks at a JVM's threads at random moments, on a goroutine of its own.
 type Sampler struct {
 	stopped, reported chan struct{}
 	done              sync.WaitGroup
 }
 
-// SampleVirtualThreads calls look from when the JVM has run a virtual thread. A look stands for the time since the last
-// one that succeeded. The JVM must have its Layout.
+// SampleThreads calls look until Stop. A look stands for the time since the last one that succeeded.
+func SampleThreads(jvm *observed.JVM, what string, look func(period time.Duration) error) *Sampler {
+	s := &Sampler{stopped: make(chan struct{})}
+	s.done.Go(func() { s.repeat(pace{credit: platformCredit}, Lapses{Logger: jvm.Logger, What: what}, look) })
+	return s
+}
+
+// SampleVirtualThreads is SampleThreads, from when the JVM has run a virtual thread. The JVM must have its Layout.
 func SampleVirtualThreads(jvm *observed.JVM, what string, look func(period time.Duration) error) *Sampler {
 	s := &Sampler{stopped: make(chan struct{}), reported: make(chan struct{}, 1)}
 	if jvm.Layout.Continuation.ReturnSlot == 0 {
 		return s
 	}
 	s.done.Go(func() {
-		if !s.awaitFirstThread(jvm) {
-			return
+		if s.awaitFirstThread(jvm) {
+			s.repeat(pace{credit: virtualCredit}, Lapses{Logger: jvm.Logger, What: what, Tolerated: 25}, look)
 		}
-		lapses := Lapses{Logger: jvm.Logger, What: what, Tolerated: 25}
-		s.repeat(func(period time.Duration) bool {
-			err := observed.Guard(func() error { return look(period) })
-			lapses.Note(err)
-			return err == nil
-		})
 	})
 	return s
 }
@@ -88,14 +88,15 @@ func (s *Sampler) wait(pause time.Duration) bool {
 	}
 }
 
-func (s *Sampler) repeat(look func(time.Duration) bool) {
+func (s *Sampler) repeat(p pace, lapses Lapses, look func(time.Duration) error) {
 	// A longer gap in the looks is not made up for, since one moment says too little about it.
 	const longestPeriods = 10
-	last, p := time.Now(), pace{}
+	last := time.Now()
 	for pause := lookPeriod; s.wait(pause/2 + rand.N(pause)); {
 		now := time.Now()
 		cost := cputime.Of(func() {
-			if look(min(now.Sub(last), longestPeriods*pause)) {
+			err := observed.Guard(func() error { return look(min(now.Sub(last), longestPeriods*pause)) })
+			if lapses.Note(err); err == nil {
 				last = now
 			}
 		})
@@ -103,7 +104,7 @@ func (s *Sampler) repeat(look func(time.Duration) bool) {
 	}
 }
 
-// Lapses logs, once, a failure to read virtual threads that lasts. A GC makes any one reading fail now and then.
+// Lapses logs, once, a failure to read threads that lasts. A GC makes any one reading fail now and then.
 type Lapses struct {
 	Logger *zap.Logger
 	What   string
@@ -121,17 +122,20 @@ func (l *Lapses) Note(err error) {
 	}
 	if l.inRow > l.Tolerated && !l.told {
 		l.told = true
-		l.Logger.Warn("Virtual threads cannot be read", zap.String("for", l.What), zap.Error(err))
+		l.Logger.Warn("Threads cannot be read", zap.String("for", l.What), zap.Error(err))
 	}
 }
 
 // pace spaces the looks by what they cost.
-type pace struct{ paidUntil time.Time }
+type pace struct {
+	credit    time.Duration
+	paidUntil time.Time
+}
 
 func (p *pace) after(now time.Time, cost time.Duration) time.Duration {
 	if p.paidUntil.Before(now) {
 		p.paidUntil = now
 	}
 	p.paidUntil = p.paidUntil.Add(cost * lookPrice)
-	return max(lookPeriod, p.paidUntil.Sub(now)-lookCredit)
+	return max(lookPeriod, p.paidUntil.Sub(now)-p.credit*lookPrice)
 }

@@ -26,7 +26,7 @@ func TestLooksKeepToTheirShareOfACore(t *testing.T) {
 	for cost, period := range map[time.Duration]time.Duration{
 		10 * time.Microsecond: lookPeriod, 2 * time.Millisecond: time.Second, time.Second: 500 * time.Second,
 	} {
-		var p pace
+		p := pace{credit: virtualCredit}
 		now, pause := time.Now(), time.Duration(0)
 		for range 1000 {
 			pause = p.after(now, cost)
@@ -34,5 +34,5 @@ func TestLooksKeepToTheirShareOfACore(t *testing.T) {
 		}
 		assert.Equal(t, period, pause)
 	}
-	assert.Equal(t, lookPeriod, new(pace).after(time.Now(), 50*time.Millisecond), "reading the layout delays nothing")
+	assert.Equal(t, lookPeriod, (&pace{credit: virtualCredit}).after(time.Now(), 50*time.Millisecond), "reading the layout delays nothing")
 }

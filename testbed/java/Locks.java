@@ -15,6 +15,7 @@ import java.util.concurrent.Semaphore;
 import java.util.concurrent.SynchronousQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.AbstractQueuedSynchronizer;
 import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.LockSupport;
@@ -26,7 +27,7 @@ import java.util.function.Consumer;
 /**
  * Contention for each sort of lock, and each sort of idle waiting. Java 8 source.
  *
- * <p>Usage: {@code java Locks kinds|storm}. It starts on a line of input. Each contender is a thread that
+ * <p>Usage: {@code java Locks kinds|storm|crowd}. It starts on a line of input. Each contender is a thread that
  * prints "truth NAME.least" and "truth NAME.most", the bounds of its wait in nanoseconds.
  */
 public final class Locks {
@@ -62,6 +63,7 @@ public final class Locks {
         System.out.println("ready");
         System.in.read();
         if (args[0].equals("storm")) storm();
+        else if (args[0].equals("crowd")) crowd();
         else kinds();
         System.out.println("done");
         System.in.read();
@@ -213,6 +215,48 @@ public final class Locks {
             return (ExecutorService) Executors.class.getMethod("newVirtualThreadPerTaskExecutor").invoke(null);
         } catch (NoSuchMethodException e) {
             return new ForkJoinPool(1);
+        }
+    }
+
+    static volatile boolean rushing = true;
+
+    /**
+     * Six threads take turns at a monitor and six at a ReentrantLock, beside idle workers. Until the first line of input,
+     * many more make a storm of waits. At each line it prints the nanoseconds that the two groups have waited so far.
+     */
+    static void crowd() throws Exception {
+        AtomicLong forMonitor = new AtomicLong(), forLock = new AtomicLong();
+        takeTurns("monitor", 6, monitorGuard(), forMonitor, () -> true);
+        ReentrantLock lock = new ReentrantLock(true);
+        takeTurns("reentrant", 6, guard(lock::lock, lock::unlock), forLock, () -> true);
+        for (int i = 0; i < 16; i++) {
+            takeTurns("rush", 3, monitorGuard(), new AtomicLong(), () -> rushing);
+            start("idle", () -> { while (true) new CountDownLatch(1).await(50, TimeUnit.MILLISECONDS); });
+        }
+        for (int line = 0; System.in.read() >= 0; line++) {
+            rushing = false;
+            System.out.println("truth monitor." + line + " " + forMonitor + "\ntruth reentrant." + line + " " + forLock);
+        }
+    }
+
+    static Guard monitorGuard() {
+        Ledger ledger = new Ledger();
+        return inside -> { synchronized (ledger) { inside.run(); } };
+    }
+
+    static void takeTurns(String name, int threads, Guard guard, AtomicLong waited, Callable<Boolean> goOn) {
+        for (int i = 0; i < threads; i++) {
+            start(name, () -> {
+                while (goOn.call()) {
+                    long asked = System.nanoTime();
+                    guard.accept(() -> {
+                        waited.addAndGet(System.nanoTime() - asked);
+                        LockSupport.parkNanos(1_000_000);
+                    });
+                    LockSupport.parkNanos(500_000);
+                }
+                return null;
+            });
         }
     }
 

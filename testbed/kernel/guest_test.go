@@ -19,10 +19,12 @@ import (
 
 	"github.com/jvmtap/jvmtap/internal/engine"
 	"github.com/jvmtap/jvmtap/internal/jvm/discovery"
+	"github.com/jvmtap/jvmtap/internal/jvm/observed"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/internal/signal/dump"
 	"github.com/jvmtap/jvmtap/testbed/jvmtest"
 	"github.com/jvmtap/jvmtap/testbed/record"
+	"github.com/jvmtap/jvmtap/unwinder"
 )
 
 // guestVariable is set in the guest alone, and holds the checkout's path.
@@ -78,6 +80,7 @@ func TestGuest(t *testing.T) {
 	assert.Positive(t, jvm.ChangedCode())
 	r.Stop()
 	assert.Zero(t, jvm.ChangedCode(), "a probe is left")
+	looksFindAWait(t, jvm)
 
 	process, err := discovery.Open(model.PID(jvm.PID))
 	require.NoError(t, err)
@@ -91,6 +94,22 @@ func TestGuest(t *testing.T) {
 	require.NoError(t, syscall.Mount("security", "/sys/kernel/security", "securityfs", 0, ""))
 	require.NoError(t, os.WriteFile("/sys/kernel/security/lockdown", []byte("confidentiality"), 0))
 	assert.ErrorContains(t, engine.CheckKernel(), "kernel lockdown")
+}
+
+func looksFindAWait(t *testing.T, jvm *jvmtest.JVM) {
+	u, watched := record.Kernel(t, unwinder.Options{Probes: true, LockSamples: true}, jvm)
+	locks, err := watched.VM.NewLocks(nil)
+	require.NoError(t, err)
+	object := observed.MonitorObject(locks.Layout.LockLayout, unwinder.CurrentThread().Pointer(locks.Layout.EnteringMonitor))
+	sampler, err := watched.Target.NewLockSampler(unwinder.LockWaits{Monitor: []unwinder.Path{object.Klass()}, FramesPerSecond: 1000})
+	require.NoError(t, err)
+	defer sampler.Close()
+	jvm.Send("untilKilled: contend 600000")
+	require.Eventually(t, func() bool {
+		assert.NoError(t, sampler.Look(time.Second))
+		counts, err := u.Collect()
+		return assert.NoError(t, err) && len(counts) > 0
+	}, jvmtest.Patience, 10*time.Millisecond)
 }
 
 func samplesACPUThatComesBack(t *testing.T, r *record.Recording, jvm *jvmtest.JVM) {

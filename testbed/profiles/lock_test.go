@@ -65,3 +65,49 @@ func TestThinnedLockSamplesAddUpToTheJVMsOwnCount(t *testing.T) {
 		near(t, jvm.Truth("storm"), samples.Value(), 15, "blocked time", samples)
 	})
 }
+
+func TestLooksStandInForProbesThatCostTooMuch(t *testing.T) {
+	t.Parallel()
+	jdks := []jvmtest.JDK{jvmtest.Version(t, 8), jvmtest.Version(t, 25)}
+	if *full {
+		jdks = jvmtest.All(t)
+	}
+	var jvms subjects
+	for _, jdk := range jdks {
+		jvms = append(jvms, launch(t, jdk, jvmtest.Program{Main: "Locks", Args: []string{"crowd"}}))
+	}
+	recording := record.Start(t, engine.Options{Lock: true, ProbeBudget: 0.001, FramesPerSecond: unthinned}, jvms.ready()...)
+	jvms.send("")
+	recording.Until("both probes to be shed", func() bool {
+		shed := recording.Engine.Stats().ShedProbes
+		return shed["lock.monitor"] == int64(len(jvms)) && shed["lock.park"] == int64(len(jvms))
+	})
+	recording.Engine.Flush()
+	jvms.send("")
+	earlier := map[subject]int{}
+	for _, jvm := range jvms {
+		earlier[jvm] = len(recording.Samples(jvm.PID, model.Lock))
+	}
+	sampled := func(jvm subject) record.Samples { return recording.Samples(jvm.PID, model.Lock)[earlier[jvm]:] }
+	// The start and the end each fall somewhere between two looks, and five threads wait at each.
+	for _, jvm := range jvms {
+		recording.Until("enough looks", func() bool { return len(sampled(jvm).OfThreads("monitor")) >= 5*40 })
+	}
+	jvms.send("")
+	finish(t, recording)
+	jvms.each(t, func(t *testing.T, jvm subject) {
+		for thread, class := range map[string]string{"monitor": "Locks$Ledger", "reentrant": "java.util.concurrent.locks.ReentrantLock$FairSync"} {
+			samples := ofClass(sampled(jvm).OfThreads(thread), class)
+			near(t, jvm.Truth(thread+".1")-jvm.Truth(thread+".0"), samples.Value(), 10, thread, samples)
+			whole := samples.Where(record.IsWhole)
+			assert.Greater(t, len(whole), len(samples)/2)
+			assert.Len(t, samples.With("[thread ran]"), len(samples)-len(whole))
+			assert.Empty(t, whole.Where(func(s model.Sample) bool {
+				return strings.Contains(strings.Join(record.Names(s.Stack), " "), "parkNanos")
+			}))
+		}
+		assert.Empty(t, sampled(jvm).OfThreads("idle"))
+		profiles := profilesOf(recording, jvm, model.Lock)
+		assert.Contains(t, profiles[len(profiles)-1].Attributes, model.Bool("jvm.lock.sampled", true))
+	})
+}

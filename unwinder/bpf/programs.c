@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 // The triggers of the stack walker.
 
+#include "blocked.h"
 #include "kills.h"
-#include "probes.h"
-#include "threads.h"
 #include "unmounted.h"
 
 char program_license[] SEC("license") = "Dual MIT/GPL";
@@ -116,6 +115,25 @@ int on_task(struct bpf_iter__task *context) {
         return 0;
     if (dump || !count_again(&walker, state))
         visit_resting_thread(&walker, state, dump);
+    release_walk(&walker);
+    return 0;
+}
+
+SEC("iter.s/task")
+int on_blocked(struct bpf_iter__task *context) {
+    struct task_struct *task = context->task;
+    struct jvm *jvm = task ? jvm_of(task) : NULL;
+    if (!jvm)
+        return 0;
+    u32 id = jvm->id;
+    struct site *site = bpf_map_lookup_elem(&sites, &id);
+    struct thread_state *state = thread_state_of(task, jvm);
+    if (!site || !state || (!on_cpu(task) && state->not_waiting == look_stamp(task, site)))
+        return 0;
+    struct walker walker = {claim_walk(), jvm, task};
+    if (!walker.walk)
+        return 0;
+    look_at_thread(&walker, site, state);
     release_walk(&walker);
     return 0;
 }

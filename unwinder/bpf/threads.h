@@ -19,6 +19,8 @@ struct thread_state {
     struct sample_key key;
     address_t thread;
     u64 thread_hash;
+    // At this look_stamp the thread waited for no lock.
+    u64 not_waiting;
 };
 
 struct {

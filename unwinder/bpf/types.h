@@ -230,6 +230,7 @@ enum marker : u8 {
     MARKER_CONTINUATION,
     MARKER_UNREADABLE_MEMORY,
     MARKER_UNREADABLE_METHOD,
+    MARKER_THREAD_RAN,
 };
 
 enum frame_format { UNKNOWN_BCI = 0xffff };
@@ -406,7 +407,7 @@ struct blocker_layout {
 // A site is one probed instruction. unwinder.Site explains the fields.
 struct site {
     u64 hits, count;
-    nanoseconds_t duration, threshold;
+    nanoseconds_t duration, threshold, look_period;
     // These adapt how much weight one walk stands for.
     nanoseconds_t window_start;
     u64 window_frames, interval;

@@ -24,7 +24,8 @@ static __always_inline void relax(struct site *site, nanoseconds_t now) {
 }
 
 // one_of_a_run limits the walks at a site whose hits all weigh the same. It keeps one hit at random from each
-// run of them, and returns the run's length for it. Unlike thin_out, that leaves no chance in the total.
+// run of them, and returns the run's length for it. Unlike thin_out, that leaves no chance in the total,
+// but for the rare hits of two CPUs at one moment.
 __noinline u64 one_of_a_run(struct site *site, nanoseconds_t now) {
     if (!site)
         return 0;
@@ -136,6 +137,13 @@ static __always_inline address_t waited_for(const u64 *argument) {
     return moved ? 0 : argument[LOCK_CLASS];
 }
 
+static __always_inline void append_class(struct walker *walker, address_t klass) {
+    const struct method_layout *layout = &walker->jvm->layout.method;
+    address_t name = read_word(walker, klass + layout->klass_name);
+    u32 cookie = mix(mix(0, name), read_word(walker, name) & layout->symbol_identity_mask);
+    append(walker->walk, (struct frame){klass, cookie, .kind = FRAME_CLASS});
+}
+
 // weigh prepares a sample of the alloc, lock or exceptions profile, whose leaf is a class.
 static __always_inline bool weigh(struct walker *walker, struct task_struct *task, struct site *site,
                                   struct sample_total *total) {
@@ -156,10 +164,7 @@ static __always_inline bool weigh(struct walker *walker, struct task_struct *tas
     if (!total->value)
         return false;
     total->count = total->value * COUNT_UNIT / each;
-    const struct method_layout *layout = &walker->jvm->layout.method;
-    address_t name = read_word(walker, klass + layout->klass_name);
-    u32 cookie = mix(mix(0, name), read_word(walker, name) & layout->symbol_identity_mask);
-    append(walk, (struct frame){klass, cookie, .kind = FRAME_CLASS});
+    append_class(walker, klass);
     return true;
 }
 

@@ -55,3 +55,32 @@ func TestASharedTrapIsChargedOnce(t *testing.T) {
 	assert.NoError(t, probes[0].detach())
 	assert.Equal(t, []int64{0, 10_000, 10_000, 2000}, microsecondsForAThousand(), "the probe that stays bears the whole trap")
 }
+
+func TestTheBudgetCoversAllProbesTogether(t *testing.T) {
+	const ms = time.Millisecond
+	options := map[string]ProbeOptions{"sampled": {StandIn: func(bool) {}}, "parks": {Leaves: 0.009}}
+	for name, c := range map[string]struct {
+		costs map[string]time.Duration
+		share float64
+		shed  []string
+	}{
+		"all fit":                          {map[string]time.Duration{"gc": 4 * ms, "alloc": 6 * ms}, 0.01, nil},
+		"each fits alone":                  {map[string]time.Duration{"gc": ms, "compile": 5 * ms, "alloc": 6 * ms}, 0.01, []string{"alloc"}},
+		"two are too costly":               {map[string]time.Duration{"gc": ms, "compile": 11 * ms, "alloc": 12 * ms}, 0.01, []string{"compile", "alloc"}},
+		"what has a stand-in goes first":   {map[string]time.Duration{"sampled": 5 * ms, "monitor": 6 * ms}, 0.01, []string{"sampled"}},
+		"but not if that would not help":   {map[string]time.Duration{"sampled": ms, "alloc": 10 * ms}, 0.01, []string{"alloc"}},
+		"a probe leaves its part unused":   {map[string]time.Duration{"parks": 2 * ms, "alloc": 5 * ms}, 0.01, []string{"parks"}},
+		"a larger budget is there for all": {map[string]time.Duration{"parks": 40 * ms, "alloc": 5 * ms}, 0.05, nil},
+	} {
+		var probes []charged
+		for probe, cost := range c.costs {
+			probes = append(probes, charged{&Probe{Name: probe, options: options[probe]}, cost})
+		}
+		over, _ := excess(probes, c.share, func(share float64) time.Duration { return time.Duration(share * float64(time.Second)) })
+		var shed []string
+		for _, p := range over {
+			shed = append(shed, p.Name)
+		}
+		assert.Equal(t, c.shed, shed, name)
+	}
+}

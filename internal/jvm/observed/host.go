@@ -14,8 +14,10 @@ type HostOptions struct {
 	// Unwinder and MaxDepth are needed from JVM.Watch on.
 	Unwinder *unwinder.Unwinder
 	MaxDepth int
-	// ProbeBudget is the share of a JVM's CPU time that one probe may cost, or 0 for no limit.
+	// ProbeBudget is the share of a JVM's CPU time that its probes may cost together, or 0 for no limit.
 	ProbeBudget float64
+	// BudgetName is what the user sets that by, if it is not probe_budget.
+	BudgetName string
 	// DebugDirs hold debug files for every JVM's stripped libraries.
 	DebugDirs []string
 	Logger    *zap.Logger

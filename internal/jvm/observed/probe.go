@@ -39,9 +39,8 @@ type Probe struct {
 	// earlier holds the totals of past attachments.
 	earlier []unwinder.Totals
 
-	// Only EnforceBudget uses the rest. charged holds each site's hits at the last measurement, and over says that they cost too much.
+	// Only EnforceBudget uses the rest. charged holds each site's hits at the last measurement.
 	charged []int64
-	over    bool
 	// sheds counts the times that the probe was detached for its cost, and retry is when to attach it again.
 	sheds int
 	retry time.Time
@@ -55,6 +54,11 @@ type ProbeOptions struct {
 	Needs *Probe
 	// BeforeShed is called before the budget detaches the probe.
 	BeforeShed func()
+	// StandIn estimates what the probe would measure. It is switched on when the budget has detached the probe, and off
+	// when that is attached again.
+	StandIn func(on bool)
+	// Leaves is a share of the JVM's CPU time that the probe must leave of the budget, even if no other uses it.
+	Leaves float64
 }
 
 // Attach attaches a probe to libjvm, after Watch and Refresh. The JVM owns it.

@@ -1,5 +1,6 @@
 // Package lock is the profile of the time that threads wait for monitors and for java.util.concurrent's locks.
-// The kernel times the waits and counts the stacks. The waits of unmounted virtual threads are sampled.
+// The kernel times the waits and counts the stacks. Waits that are too frequent to time are sampled, as are those
+// of unmounted virtual threads.
 package lock
 
 import (
@@ -19,6 +20,7 @@ var Signal = signal.Signal{
 	Name: string(model.Lock), Start: start,
 	Load: func(options *signal.Options, kernel *unwinder.Options) {
 		kernel.Probes, kernel.Unmounted = kernel.Probes || options.Lock, kernel.Unmounted || options.Lock
+		kernel.LockSamples = options.Lock && options.ProbeBudget > 0
 	},
 	Check: func(jvm *observed.JVM) []signal.Finding {
 		_, monitorsErr := monitors.plan(jvm, 0)
@@ -28,7 +30,7 @@ var Signal = signal.Signal{
 }
 
 // wait is a function that waits for a lock. Each has a probe of its own, because idle threads park too: when
-// that is over the budget, monitors are still seen.
+// that is over the budget, monitors are still timed.
 type wait struct {
 	probe string
 	hook  hooks.Hook
@@ -45,36 +47,67 @@ func start(options *signal.Options, jvm *observed.JVM) signal.Source {
 	if !options.Lock {
 		return nil
 	}
-	err := monitors.attach(jvm, options.WalkLimit())
+	looks := &blocked{jvm: jvm, framesPerSecond: options.WalkLimit()}
+	err := monitors.attach(jvm, options.WalkLimit(), observed.ProbeOptions{StandIn: looks.standIn(&looks.monitors)})
 	if !errors.Is(err, hooks.ErrStripped) {
-		err = errors.Join(err, Parks(jvm, options.WalkLimit()))
+		err = errors.Join(err, parks.attach(jvm, options.WalkLimit(), observed.ProbeOptions{StandIn: looks.standIn(&looks.parks), Leaves: leftByParks}))
 	}
 	signal.Unavailable(jvm, model.Lock, err)
-	return startUnmounted(jvm)
+	return source{startUnmounted(jvm), looks}
+}
+
+// leftByParks leaves a tenth of the default budget to a probe whose hits are mostly idle workers. Past that, looks cost less.
+const leftByParks = 0.009
+
+// source adds the sampled waits to what the kernel has counted.
+type source struct {
+	*unmounted
+	blocked *blocked
+}
+
+func (s source) Report(report *model.Report, _ bool) {
+	sampled := s.addTo(report)
+	if s.blocked.wasUsed() || sampled {
+		for i := range report.Profiles {
+			if profile := &report.Profiles[i]; profile.Type == model.Lock {
+				profile.Attributes = append(profile.Attributes, model.Bool("jvm.lock.sampled", true))
+			}
+		}
+	}
+}
+
+func (s source) Stop() {
+	s.blocked.stop()
+	s.unmounted.Stop()
 }
 
 // Parks attaches the probe of java.util.concurrent's locks alone.
-func Parks(jvm *observed.JVM, framesPerSecond int) error { return parks.attach(jvm, framesPerSecond) }
+func Parks(jvm *observed.JVM, framesPerSecond int) error {
+	return parks.attach(jvm, framesPerSecond, observed.ProbeOptions{})
+}
 
 func beginMonitor(_ *observed.JVM, layout hotspot.LockLayout) unwinder.Site {
-	monitor := unwinder.Parameter(0)
+	return unwinder.Site{Role: unwinder.Begin, Arguments: monitorArguments(layout, unwinder.Parameter(0))}
+}
+
+func monitorArguments(layout hotspot.LockLayout, monitor unwinder.Path) []unwinder.Path {
 	object := observed.MonitorObject(layout, monitor)
 	// A GC may be moving the object, or under ZGC have left the reference stale. Its mark word tells.
 	arguments := []unwinder.Path{object.Klass(), object.Pointer(0)}
 	if !layout.MonitorInTable {
 		arguments = append(arguments, monitor)
 	}
-	return unwinder.Site{Role: unwinder.Begin, Arguments: arguments}
+	return arguments
 }
 
 func beginPark(jvm *observed.JVM, layout hotspot.LockLayout) unwinder.Site {
 	return unwinder.Site{Role: unwinder.Begin, Arguments: []unwinder.Path{jvm.ParkBlocker(layout)}, Blocker: &layout.Blocker}
 }
 
-func (w wait) attach(jvm *observed.JVM, framesPerSecond int) error {
+func (w wait) attach(jvm *observed.JVM, framesPerSecond int, options observed.ProbeOptions) error {
 	sites, err := w.plan(jvm, framesPerSecond)
 	if err == nil {
-		_, err = jvm.Attach(w.probe, sites)
+		_, err = jvm.AttachWith(w.probe, sites, options)
 	}
 	return err
 }

@@ -112,7 +112,8 @@ func (u *unmounted) Woken() {
 	}
 }
 
-func (u *unmounted) Report(report *model.Report, _ bool) {
+// addTo reports whether there were any waits.
+func (u *unmounted) addTo(report *model.Report) (found bool) {
 	u.sampler.Reported()
 	u.Woken()
 	u.mu.Lock()
@@ -124,7 +125,8 @@ func (u *unmounted) Report(report *model.Report, _ bool) {
 	} else if len(u.samples) > 0 {
 		report.Profiles = append(report.Profiles, model.Profile{Type: model.Lock, Start: u.start, Duration: end.Sub(u.start), Samples: u.samples})
 	}
-	u.start, u.samples = end, nil
+	found, u.start, u.samples = len(u.samples) > 0, end, nil
+	return found
 }
 
 func (u *unmounted) Stop() {

@@ -57,6 +57,11 @@ func (r *Recording) Add(report model.Report) {
 			continue
 		}
 		total.Duration = profile.Start.Add(profile.Duration).Sub(total.Start)
+		for _, attribute := range profile.Attributes {
+			if !slices.ContainsFunc(total.Attributes, func(a model.Attribute) bool { return a.Key == attribute.Key }) {
+				total.Attributes = append(total.Attributes, attribute)
+			}
+		}
 		for _, sample := range profile.Samples {
 			r.addSample(total, sample)
 		}
