@@ -8,7 +8,8 @@ import (
 	"github.com/cilium/ebpf"
 )
 
-// Count is the total of one stack on one thread since the last Collect.
+// Count is the total of one stack on one thread since the last Collect. With Options.SendOnce, one whose
+// Key.Stack is 0 has no stack and no thread: it is all that found no room, of one Target and Purpose.
 type Count struct {
 	Key Key
 	// Count is the number of samples, contentions or objects, and Value their nanoseconds or bytes.
@@ -45,7 +46,8 @@ func (u *Unwinder) Collect() ([]Count, error) {
 // nextGeneration switches the kernel to the other counts map, and returns the first once no program uses it.
 func (u *Unwinder) nextGeneration() (*ebpf.Map, error) {
 	old := u.generation.Load()
-	if err := u.bpf.Generation.Set(old + 1); err != nil {
+	var added uint32
+	if err := errors.Join(u.bpf.Generation.Set(old+1), u.bpf.CountsAdded.Get(&added), u.bpf.CountsCollected.Set(added)); err != nil {
 		return nil, err
 	}
 	// This is also the fence that begin_counting relies on, between the store above and the loads below.

@@ -61,6 +61,8 @@ func newBlueprint(options Options, multi bool) (*blueprint, error) {
 	} else if b.Captures.MaxEntries = pageSize; !options.replay {
 		b.CapturedWalks.ValueSize = 1
 	}
+	room := roomFor(options, cpus)
+	b.EvenCounts.MaxEntries, b.OddCounts.MaxEntries, b.Records.MaxEntries = room.counts, room.counts, room.ringBytes
 	const spareSlots = 6
 	b.Scratch.MaxEntries = uint32(cpus + spareSlots)
 	slots := options.MaxDepth + 1
@@ -70,6 +72,7 @@ func newBlueprint(options Options, multi bool) (*blueprint, error) {
 	b.Scratch.ValueSize += uint32(slots) * uint32(unsafe.Sizeof(Frame{}))
 	return b, errors.Join(
 		b.MaxDepth.Set(uint32(options.MaxDepth)), b.ScratchSlots.Set(b.Scratch.MaxEntries),
+		b.MaxCounts.Set(room.counts), b.RingBytes.Set(room.ringBytes),
 		b.SendOnce.Set(options.SendOnce), b.SendFaults.Set(options.Faults), b.SendTimes.Set(options.Times), b.SpanLinks.Set(options.Spans),
 		b.Dumping.Set(options.Dumps), b.Replaying.Set(options.replay), b.FollowBlocks.Set(options.Blocks),
 		b.Capturing.Set(options.Capture != nil), b.CapturingAll.Set(options.Capture != nil && options.Capture.All))

@@ -121,6 +121,8 @@ type bpfJvm struct {
 	Id               uint32
 	FaultWindow      uint16
 	Faults           uint16
+	CrowdedCounts    uint32
+	CrowdedBytes     uint32
 	Since            uint64
 	CodeLow          uint64
 	CodeHigh         uint64
@@ -463,6 +465,7 @@ const (
 	bpfRecordTypeRECORD_REGISTERS     bpfRecordType = 7
 	bpfRecordTypeRECORD_CAPTURED_PAGE bpfRecordType = 8
 	bpfRecordTypeRECORD_CAPTURED_WALK bpfRecordType = 9
+	bpfRecordTypeRECORD_NUDGE         bpfRecordType = 10
 )
 
 type bpfReplayedPage struct {
@@ -692,6 +695,8 @@ const (
 	bpfVarCaptureSerial     = "capture_serial"
 	bpfVarCapturing         = "capturing"
 	bpfVarCapturingAll      = "capturing_all"
+	bpfVarCountsAdded       = "counts_added"
+	bpfVarCountsCollected   = "counts_collected"
 	bpfVarDrops             = "drops"
 	bpfVarDumpJvm           = "dump_jvm"
 	bpfVarDumpNative        = "dump_native"
@@ -701,9 +706,11 @@ const (
 	bpfVarGeneration        = "generation"
 	bpfVarLastPass          = "last_pass"
 	bpfVarLastUrgent        = "last_urgent"
+	bpfVarMaxCounts         = "max_counts"
 	bpfVarMaxDepth          = "max_depth"
 	bpfVarReplaying         = "replaying"
 	bpfVarRestingWalks      = "resting_walks"
+	bpfVarRingBytes         = "ring_bytes"
 	bpfVarScratchSlots      = "scratch_slots"
 	bpfVarSeen              = "seen"
 	bpfVarSendFaults        = "send_faults"
@@ -796,32 +803,36 @@ type bpfMapSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type bpfVariableSpecs struct {
-	CaptureSerial  *ebpf.VariableSpec `ebpf:"capture_serial"`
-	Capturing      *ebpf.VariableSpec `ebpf:"capturing"`
-	CapturingAll   *ebpf.VariableSpec `ebpf:"capturing_all"`
-	Drops          *ebpf.VariableSpec `ebpf:"drops"`
-	DumpJvm        *ebpf.VariableSpec `ebpf:"dump_jvm"`
-	DumpNative     *ebpf.VariableSpec `ebpf:"dump_native"`
-	DumpSerial     *ebpf.VariableSpec `ebpf:"dump_serial"`
-	Dumping        *ebpf.VariableSpec `ebpf:"dumping"`
-	FollowBlocks   *ebpf.VariableSpec `ebpf:"follow_blocks"`
-	Generation     *ebpf.VariableSpec `ebpf:"generation"`
-	LastPass       *ebpf.VariableSpec `ebpf:"last_pass"`
-	LastUrgent     *ebpf.VariableSpec `ebpf:"last_urgent"`
-	MaxDepth       *ebpf.VariableSpec `ebpf:"max_depth"`
-	Replaying      *ebpf.VariableSpec `ebpf:"replaying"`
-	RestingWalks   *ebpf.VariableSpec `ebpf:"resting_walks"`
-	ScratchSlots   *ebpf.VariableSpec `ebpf:"scratch_slots"`
-	Seen           *ebpf.VariableSpec `ebpf:"seen"`
-	SendFaults     *ebpf.VariableSpec `ebpf:"send_faults"`
-	SendOnce       *ebpf.VariableSpec `ebpf:"send_once"`
-	SendTimes      *ebpf.VariableSpec `ebpf:"send_times"`
-	SpanLinks      *ebpf.VariableSpec `ebpf:"span_links"`
-	TypesForGo     *ebpf.VariableSpec `ebpf:"types_for_go"`
-	UnmountedBatch *ebpf.VariableSpec `ebpf:"unmounted_batch"`
-	UnmountedJvm   *ebpf.VariableSpec `ebpf:"unmounted_jvm"`
-	UnmountedMemo  *ebpf.VariableSpec `ebpf:"unmounted_memo"`
-	Writers        *ebpf.VariableSpec `ebpf:"writers"`
+	CaptureSerial   *ebpf.VariableSpec `ebpf:"capture_serial"`
+	Capturing       *ebpf.VariableSpec `ebpf:"capturing"`
+	CapturingAll    *ebpf.VariableSpec `ebpf:"capturing_all"`
+	CountsAdded     *ebpf.VariableSpec `ebpf:"counts_added"`
+	CountsCollected *ebpf.VariableSpec `ebpf:"counts_collected"`
+	Drops           *ebpf.VariableSpec `ebpf:"drops"`
+	DumpJvm         *ebpf.VariableSpec `ebpf:"dump_jvm"`
+	DumpNative      *ebpf.VariableSpec `ebpf:"dump_native"`
+	DumpSerial      *ebpf.VariableSpec `ebpf:"dump_serial"`
+	Dumping         *ebpf.VariableSpec `ebpf:"dumping"`
+	FollowBlocks    *ebpf.VariableSpec `ebpf:"follow_blocks"`
+	Generation      *ebpf.VariableSpec `ebpf:"generation"`
+	LastPass        *ebpf.VariableSpec `ebpf:"last_pass"`
+	LastUrgent      *ebpf.VariableSpec `ebpf:"last_urgent"`
+	MaxCounts       *ebpf.VariableSpec `ebpf:"max_counts"`
+	MaxDepth        *ebpf.VariableSpec `ebpf:"max_depth"`
+	Replaying       *ebpf.VariableSpec `ebpf:"replaying"`
+	RestingWalks    *ebpf.VariableSpec `ebpf:"resting_walks"`
+	RingBytes       *ebpf.VariableSpec `ebpf:"ring_bytes"`
+	ScratchSlots    *ebpf.VariableSpec `ebpf:"scratch_slots"`
+	Seen            *ebpf.VariableSpec `ebpf:"seen"`
+	SendFaults      *ebpf.VariableSpec `ebpf:"send_faults"`
+	SendOnce        *ebpf.VariableSpec `ebpf:"send_once"`
+	SendTimes       *ebpf.VariableSpec `ebpf:"send_times"`
+	SpanLinks       *ebpf.VariableSpec `ebpf:"span_links"`
+	TypesForGo      *ebpf.VariableSpec `ebpf:"types_for_go"`
+	UnmountedBatch  *ebpf.VariableSpec `ebpf:"unmounted_batch"`
+	UnmountedJvm    *ebpf.VariableSpec `ebpf:"unmounted_jvm"`
+	UnmountedMemo   *ebpf.VariableSpec `ebpf:"unmounted_memo"`
+	Writers         *ebpf.VariableSpec `ebpf:"writers"`
 }
 
 // bpfObjects contains all objects after they have been loaded into the kernel.
@@ -891,32 +902,36 @@ func (m *bpfMaps) Close() error {
 //
 // It can be passed to loadBpfObjects or ebpf.CollectionSpec.LoadAndAssign.
 type bpfVariables struct {
-	CaptureSerial  *ebpf.Variable `ebpf:"capture_serial"`
-	Capturing      *ebpf.Variable `ebpf:"capturing"`
-	CapturingAll   *ebpf.Variable `ebpf:"capturing_all"`
-	Drops          *ebpf.Variable `ebpf:"drops"`
-	DumpJvm        *ebpf.Variable `ebpf:"dump_jvm"`
-	DumpNative     *ebpf.Variable `ebpf:"dump_native"`
-	DumpSerial     *ebpf.Variable `ebpf:"dump_serial"`
-	Dumping        *ebpf.Variable `ebpf:"dumping"`
-	FollowBlocks   *ebpf.Variable `ebpf:"follow_blocks"`
-	Generation     *ebpf.Variable `ebpf:"generation"`
-	LastPass       *ebpf.Variable `ebpf:"last_pass"`
-	LastUrgent     *ebpf.Variable `ebpf:"last_urgent"`
-	MaxDepth       *ebpf.Variable `ebpf:"max_depth"`
-	Replaying      *ebpf.Variable `ebpf:"replaying"`
-	RestingWalks   *ebpf.Variable `ebpf:"resting_walks"`
-	ScratchSlots   *ebpf.Variable `ebpf:"scratch_slots"`
-	Seen           *ebpf.Variable `ebpf:"seen"`
-	SendFaults     *ebpf.Variable `ebpf:"send_faults"`
-	SendOnce       *ebpf.Variable `ebpf:"send_once"`
-	SendTimes      *ebpf.Variable `ebpf:"send_times"`
-	SpanLinks      *ebpf.Variable `ebpf:"span_links"`
-	TypesForGo     *ebpf.Variable `ebpf:"types_for_go"`
-	UnmountedBatch *ebpf.Variable `ebpf:"unmounted_batch"`
-	UnmountedJvm   *ebpf.Variable `ebpf:"unmounted_jvm"`
-	UnmountedMemo  *ebpf.Variable `ebpf:"unmounted_memo"`
-	Writers        *ebpf.Variable `ebpf:"writers"`
+	CaptureSerial   *ebpf.Variable `ebpf:"capture_serial"`
+	Capturing       *ebpf.Variable `ebpf:"capturing"`
+	CapturingAll    *ebpf.Variable `ebpf:"capturing_all"`
+	CountsAdded     *ebpf.Variable `ebpf:"counts_added"`
+	CountsCollected *ebpf.Variable `ebpf:"counts_collected"`
+	Drops           *ebpf.Variable `ebpf:"drops"`
+	DumpJvm         *ebpf.Variable `ebpf:"dump_jvm"`
+	DumpNative      *ebpf.Variable `ebpf:"dump_native"`
+	DumpSerial      *ebpf.Variable `ebpf:"dump_serial"`
+	Dumping         *ebpf.Variable `ebpf:"dumping"`
+	FollowBlocks    *ebpf.Variable `ebpf:"follow_blocks"`
+	Generation      *ebpf.Variable `ebpf:"generation"`
+	LastPass        *ebpf.Variable `ebpf:"last_pass"`
+	LastUrgent      *ebpf.Variable `ebpf:"last_urgent"`
+	MaxCounts       *ebpf.Variable `ebpf:"max_counts"`
+	MaxDepth        *ebpf.Variable `ebpf:"max_depth"`
+	Replaying       *ebpf.Variable `ebpf:"replaying"`
+	RestingWalks    *ebpf.Variable `ebpf:"resting_walks"`
+	RingBytes       *ebpf.Variable `ebpf:"ring_bytes"`
+	ScratchSlots    *ebpf.Variable `ebpf:"scratch_slots"`
+	Seen            *ebpf.Variable `ebpf:"seen"`
+	SendFaults      *ebpf.Variable `ebpf:"send_faults"`
+	SendOnce        *ebpf.Variable `ebpf:"send_once"`
+	SendTimes       *ebpf.Variable `ebpf:"send_times"`
+	SpanLinks       *ebpf.Variable `ebpf:"span_links"`
+	TypesForGo      *ebpf.Variable `ebpf:"types_for_go"`
+	UnmountedBatch  *ebpf.Variable `ebpf:"unmounted_batch"`
+	UnmountedJvm    *ebpf.Variable `ebpf:"unmounted_jvm"`
+	UnmountedMemo   *ebpf.Variable `ebpf:"unmounted_memo"`
+	Writers         *ebpf.Variable `ebpf:"writers"`
 }
 
 // bpfPrograms contains all programs after they have been loaded into the kernel.

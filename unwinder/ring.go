@@ -101,7 +101,9 @@ func (u *Unwinder) Drain(handle func(Record)) error {
 		if err != nil {
 			return err
 		}
-		budget -= len(record.RawSample)
+		if budget -= len(record.RawSample); bpfRecordType(record.RawSample[0]) == bpfRecordTypeRECORD_NUDGE {
+			continue
+		}
 		parsed := parseRecord(record.RawSample, r.boot)
 		if parsed.Event != nil || parsed.Key.VirtualID != 0 && parsed.Time.IsZero() {
 			r.lastUrgent = time.Now()

@@ -11,6 +11,7 @@ import (
 	"io"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/cilium/ebpf/link"
 
@@ -24,6 +25,8 @@ type Options struct {
 	// CPUFrequency and WallFrequency are in Hz. Zero turns that sampling off. For wall-clock samples,
 	// call SampleResting at the same frequency.
 	CPUFrequency, WallFrequency int
+	// Interval is about the time between two calls of Collect. The room for counts grows with it.
+	Interval time.Duration
 	// Probes allows Target.Attach, and Dumps allows Target.Dump.
 	Probes, Dumps bool
 	// Unmounted allows Target.WalkUnmounted, as Dumps does too.

@@ -30,6 +30,7 @@ type kernel interface {
 	Resend(unwinder.Key) error
 	Drain(func(unwinder.Record)) error
 	Collect() ([]unwinder.Count, error)
+	Filling() bool
 	Drops() (map[string]int64, error)
 	RestingWalks() (int64, error)
 	Stop() error
@@ -45,6 +46,8 @@ type Engine struct {
 	stats   stats
 	outbox  outbox
 	flushes chan chan struct{}
+	// filling is marked when the kernel's counts should not wait for the end of the interval.
+	filling chan struct{}
 
 	ctx    context.Context
 	cancel context.CancelFunc
@@ -87,7 +90,7 @@ func Start(options Options, sink func([]model.Report)) (*Engine, error) {
 func newEngine(options Options, sink func([]model.Report), k kernel) *Engine {
 	e := &Engine{
 		options: options, sink: sink, kernel: k, targets: map[unwinder.TargetID]*owner{},
-		outbox: outbox{changed: make(chan struct{}, 1)}, flushes: make(chan chan struct{}),
+		outbox: outbox{changed: make(chan struct{}, 1)}, flushes: make(chan chan struct{}), filling: make(chan struct{}, 1),
 	}
 	e.ctx, e.cancel = context.WithCancel(context.Background())
 	return e
@@ -98,7 +101,9 @@ func (e *Engine) run(watcher io.Closer, withProbes bool) {
 	e.watcher = watcher
 	e.loops.Go(func() {
 		for e.kernel.Wait() {
-			e.drain()
+			if e.drain(); e.kernel.Filling() {
+				wake(e.filling)
+			}
 		}
 	})
 	e.loops.Go(e.export)

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"errors"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -71,6 +72,29 @@ func TestWhatWaitsForAHungJVMIsBounded(t *testing.T) {
 			time.Sleep(interval)
 		}
 		assert.Equal(t, map[string]int64{"jvm_too_slow": maxWaitingCounts/2 + 3}, r.Stats().Dropped)
+	})
+}
+
+func TestWhatIsPastTheBoundKeepsItsWeight(t *testing.T) {
+	o := newOwner(&Engine{}, nil)
+	for range 3 {
+		o.ask(&request{counts: slices.Repeat([]unwinder.Count{{Key: unwinder.Key{Stack: 7, Purpose: unwinder.Lock}, Count: 1, Value: 5}}, maxWaitingCounts)})
+	}
+	lost := unwinder.Count{Key: unwinder.Key{Purpose: unwinder.Lock}, Count: 2 * maxWaitingCounts, Value: 10 * maxWaitingCounts}
+	assert.Equal(t, []unwinder.Count{lost}, (<-o.requests).counts[maxWaitingCounts:])
+}
+
+func TestFillingCountsEndTheIntervalEarlyButNotOften(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		j := r.add(&fakeJVM{})
+		time.Sleep(3 * time.Second)
+		for range 2 {
+			r.fake.count(j, manyCounts)
+			r.fake.urgent <- struct{}{}
+			synctest.Wait()
+		}
+		time.Sleep(interval + 2*time.Second)
+		assert.Equal(t, []delivery{{at: 3 * time.Second}, {at: 4 * time.Second}, {at: 4*time.Second + interval}}, r.of(j))
 	})
 }
 

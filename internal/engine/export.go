@@ -17,6 +17,9 @@ const (
 	closePatience = 10 * time.Second
 )
 
+// shortestInterval bounds how often a JVM that fills the counts can end the interval of all.
+const shortestInterval = time.Second
+
 // request asks a JVM for its report of an interval.
 type request struct {
 	end    time.Time
@@ -57,12 +60,21 @@ func (o *outbox) take() (reports []model.Report) {
 func (e *Engine) export() {
 	ticker := time.NewTicker(e.options.Interval)
 	defer ticker.Stop()
+	filling, rested := e.filling, (<-chan time.Time)(nil)
 	for {
 		select {
 		case <-e.ctx.Done():
 			return
 		case <-ticker.C:
 			e.collect(request{})
+		case <-filling:
+			if e.kernel.Filling() {
+				e.collect(request{})
+				ticker.Reset(e.options.Interval)
+				filling, rested = nil, time.After(shortestInterval)
+			}
+		case <-rested:
+			filling, rested = e.filling, nil
 		case <-e.outbox.changed:
 			e.deliverBatch()
 		case flushed := <-e.flushes:

@@ -65,6 +65,14 @@ func (k *fakeKernel) Collect() (counts []unwinder.Count, _ error) {
 	return counts, nil
 }
 
+func (k *fakeKernel) Filling() bool {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return len(k.counts) >= manyCounts
+}
+
+const manyCounts = 1000
+
 func (k *fakeKernel) EndWaiting()             { close(k.ended) }
 func (*fakeKernel) Resend(unwinder.Key) error { return nil }
 

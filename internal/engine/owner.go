@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -72,16 +73,27 @@ const maxWaitingCounts = 1 << 16
 func (o *owner) ask(r *request) {
 	select {
 	case earlier := <-o.requests:
-		room := max(maxWaitingCounts-len(earlier.counts), 0)
-		if lost := len(r.counts) - room; lost > 0 {
-			r.counts = r.counts[:room]
+		if lost := len(r.counts) - max(maxWaitingCounts-len(earlier.counts), 0); lost > 0 {
 			o.engine.stats.drop("jvm_too_slow", int64(lost))
 		}
 		r.counts, r.flush, r.last = append(earlier.counts, r.counts...), r.flush || earlier.flush, r.last || earlier.last
+		if len(r.counts) > maxWaitingCounts {
+			r.counts = append(r.counts[:maxWaitingCounts], withoutStacks(r.counts[maxWaitingCounts:])...)
+		}
 	default:
 		o.owed.Add(1)
 	}
 	o.requests <- r
+}
+
+// withoutStacks adds counts up to one for each profile, as the kernel does with those that find no room.
+func withoutStacks(counts []unwinder.Count) []unwinder.Count {
+	var totals [len(profileTypes)]unwinder.Count
+	for _, count := range counts {
+		total := &totals[count.Key.Purpose]
+		total.Key.Purpose, total.Count, total.Value = count.Key.Purpose, total.Count+count.Count, total.Value+count.Value
+	}
+	return slices.DeleteFunc(totals[:], func(total unwinder.Count) bool { return total.Value == 0 })
 }
 
 func (o *owner) run() {

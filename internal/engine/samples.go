@@ -37,6 +37,8 @@ type samples struct {
 	interval int
 	start    time.Time
 	timed    timedSamples
+	// lostTimes counts the CPU samples with a time that found no room in this interval.
+	lostTimes int64
 }
 
 type keptStack struct {
@@ -75,6 +77,7 @@ func (s *samples) add(record *unwinder.Record) {
 	if !record.Time.IsZero() {
 		if !s.timed.add(record.Key, record.Time) {
 			s.stats.drop("times_full", 1)
+			s.lostTimes++
 		}
 		return
 	}
@@ -125,7 +128,9 @@ func (s *samples) sample(count unwinder.Count) (sample model.Sample, failure mar
 		State: threadState(count.Key.Status), Count: count.Count, Value: count.Value,
 		Link: model.Link{Trace: count.Key.Span.Trace, Span: count.Key.Span.ID},
 	}
-	failure = marker.LostStack
+	if failure = marker.LostStack; count.Key.Stack == 0 {
+		return sample, failure
+	}
 	stack, thread := s.stacks[count.Key.Stack], s.threads[key]
 	if stack != nil {
 		stack.used, sample.Stack, failure = s.interval, stack.stack, stack.failure
@@ -151,8 +156,10 @@ func (s *samples) profiles(counts []unwinder.Count, end time.Time) []model.Profi
 	var byPurpose [len(profileTypes)][]model.Sample
 	times := s.timed.take(s.start, end)
 	for key, moments := range times {
-		n := int64(len(moments))
-		counts = append(counts, unwinder.Count{Key: key, Count: n, Value: n * int64(s.period(unwinder.CPU))})
+		counts = append(counts, s.cpuCount(key, int64(len(moments))))
+	}
+	if s.lostTimes > 0 {
+		counts, s.lostTimes = append(counts, s.cpuCount(unwinder.Key{Purpose: unwinder.CPU}, s.lostTimes)), 0
 	}
 	for _, count := range counts {
 		purpose := count.Key.Purpose
@@ -185,6 +192,10 @@ func (s *samples) profiles(counts []unwinder.Count, end time.Time) []model.Profi
 	s.start = end
 	s.expire()
 	return profiles
+}
+
+func (s *samples) cpuCount(key unwinder.Key, n int64) unwinder.Count {
+	return unwinder.Count{Key: key, Count: n, Value: n * int64(s.period(unwinder.CPU))}
 }
 
 func (s *samples) period(purpose unwinder.Purpose) time.Duration {

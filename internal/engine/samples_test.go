@@ -73,6 +73,12 @@ func TestALostStackKeepsItsWeightAndIsAskedFor(t *testing.T) {
 	assert.Equal(t, marker.None, s.count(t, key).Stack.Failure())
 }
 
+func TestWhatTheKernelHadNoRoomForIsMarked(t *testing.T) {
+	s := newSamplesUnderTest()
+	assert.Equal(t, model.Sample{Stack: lostStack, Count: 3, Value: 30}, s.count(t, unwinder.Key{}))
+	assert.Empty(t, s.asked)
+}
+
 func TestAStackIsNamedAgainAfterTheNamingLimit(t *testing.T) {
 	s, key := newSamplesUnderTest(), unwinder.Key{Stack: 7, TID: 1}
 	named := s.names.frame

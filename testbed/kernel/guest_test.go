@@ -98,10 +98,10 @@ func TestGuest(t *testing.T) {
 
 func looksFindAWait(t *testing.T, jvm *jvmtest.JVM) {
 	u, watched := record.Kernel(t, unwinder.Options{Probes: true, LockSamples: true}, jvm)
-	locks, err := watched.VM.NewLocks(nil)
+	locks, err := watched[0].VM.NewLocks(nil)
 	require.NoError(t, err)
 	object := observed.MonitorObject(locks.Layout.LockLayout, unwinder.CurrentThread().Pointer(locks.Layout.EnteringMonitor))
-	sampler, err := watched.Target.NewLockSampler(unwinder.LockWaits{Monitor: []unwinder.Path{object.Klass()}, FramesPerSecond: 1000})
+	sampler, err := watched[0].Target.NewLockSampler(unwinder.LockWaits{Monitor: []unwinder.Path{object.Klass()}, FramesPerSecond: 1000})
 	require.NoError(t, err)
 	defer sampler.Close()
 	jvm.Send("untilKilled: contend 600000")

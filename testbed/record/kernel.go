@@ -12,21 +12,25 @@ import (
 	"github.com/jvmtap/jvmtap/unwinder"
 )
 
-// Kernel has an unwinder watch one JVM with no engine, for tests that call Collect and Drain themselves.
-func Kernel(t testing.TB, options unwinder.Options, jvm *jvmtest.JVM) (*unwinder.Unwinder, *observed.JVM) {
+// Kernel has an unwinder watch JVMs with no engine, for tests that call Collect and Drain themselves.
+func Kernel(t testing.TB, options unwinder.Options, jvms ...*jvmtest.JVM) (_ *unwinder.Unwinder, all []*observed.JVM) {
 	t.Helper()
 	jvmtest.RequireRoot(t)
 	options.MaxDepth = 2048
 	u, err := unwinder.Load(options)
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, u.Close()) })
-	process, err := discovery.Open(model.PID(jvm.PID))
-	require.NoError(t, err)
-	t.Cleanup(func() { require.NoError(t, process.Close()) })
-	watched, err := observed.Open(t.Context(), observed.NewHost(observed.HostOptions{Unwinder: u, MaxDepth: options.MaxDepth}), process)
-	require.NoError(t, err)
-	t.Cleanup(func() { require.NoError(t, watched.Close()) })
-	require.NoError(t, watched.Watch())
-	require.NoError(t, watched.Refresh(true))
-	return u, watched
+	host := observed.NewHost(observed.HostOptions{Unwinder: u, MaxDepth: options.MaxDepth})
+	for _, jvm := range jvms {
+		process, err := discovery.Open(model.PID(jvm.PID))
+		require.NoError(t, err)
+		t.Cleanup(func() { require.NoError(t, process.Close()) })
+		watched, err := observed.Open(t.Context(), host, process)
+		require.NoError(t, err)
+		t.Cleanup(func() { require.NoError(t, watched.Close()) })
+		require.NoError(t, watched.Watch())
+		require.NoError(t, watched.Refresh(true))
+		all = append(all, watched)
+	}
+	return u, all
 }

@@ -80,13 +80,13 @@ func captureWalks(t *testing.T, jvm *jvmtest.JVM, hard hardCase) (kept []*captur
 			samples += count.Count
 		}
 		require.NoError(t, u.Drain(func(unwinder.Record) {}))
-		require.NoError(t, watched.Refresh(true))
+		require.NoError(t, watched[0].Refresh(true))
 		mu.Lock()
 		walks := fresh
 		fresh = nil
 		mu.Unlock()
 		for _, walk := range walks {
-			sample := model.Sample{Stack: watched.Names.Stack(framesOf(walk)), Count: 1}
+			sample := model.Sample{Stack: watched[0].Names.Stack(framesOf(walk)), Count: 1}
 			if walk.Names = record.Names(sample.Stack); !record.IsWhole(sample) || !lands(sample) {
 				continue
 			}

@@ -156,10 +156,10 @@ func TestUnmountedThreadsHaveTheJVMsOwnStacks(t *testing.T) {
 			jvm := jvmtest.Start(t, jdk, jvmtest.Hangs(fmt.Sprint("crowd ", crowd)))
 			_, watched := record.Kernel(t, unwinder.Options{Unmounted: true}, jvm)
 			theirs := dumpedByJcmd(t, jvm)
-			threads, stacks := unmountedStacks(t, watched)
+			threads, stacks := unmountedStacks(t, watched[0])
 			require.Greater(t, len(stacks), crowd)
 			for i, thread := range threads {
-				stack := watched.Names.Stack(stacks[i])
+				stack := watched[0].Names.Stack(stacks[i])
 				require.True(t, record.IsWhole(model.Sample{Stack: stack}), "%q", record.Names(stack))
 				var ours []string
 				for _, line := range record.JavaLines(stack) {
@@ -173,9 +173,9 @@ func TestUnmountedThreadsHaveTheJVMsOwnStacks(t *testing.T) {
 
 			moved, changed := threads[0], threads[0]
 			moved.ID++
-			changed.Witness = hotspot.Witness{Field: watched.Layout.Thread.JavaID}
-			require.NoError(t, watched.Target.WalkUnmounted([]unwinder.UnmountedThread{moved, changed}, func(_ int, frames []unwinder.Frame) {
-				assert.Equal(t, []string{marker.FrozenFrames.Name()}, record.Names(watched.Names.Stack(frames)))
+			changed.Witness = hotspot.Witness{Field: watched[0].Layout.Thread.JavaID}
+			require.NoError(t, watched[0].Target.WalkUnmounted([]unwinder.UnmountedThread{moved, changed}, func(_ int, frames []unwinder.Frame) {
+				assert.Equal(t, []string{marker.FrozenFrames.Name()}, record.Names(watched[0].Names.Stack(frames)))
 			}))
 		})
 	}

@@ -44,12 +44,41 @@ static __always_inline bool add_to_known(u32 now, const struct sample_key *key, 
     return true;
 }
 
-static __always_inline bool add_new(u32 now, const struct sample_key *key, u64 count, u64 value) {
+static __always_inline bool add_new(struct jvm *jvm, u32 now, const struct sample_key *key, u64 count,
+                                    u64 value) {
     struct sample_total total = {count, value};
-    if (bpf_map_update_elem(counts_of(now), key, &total, BPF_NOEXIST) == 0)
-        return true;
-    count_drop(DROP_COUNTS_FULL);
-    return false;
+    if (!has_room(&jvm->crowded_counts, 1, counts_added - counts_collected, max_counts) ||
+        bpf_map_update_elem(counts_of(now), key, &total, BPF_NOEXIST)) {
+        count_drop(DROP_COUNTS_FULL);
+        return false;
+    }
+    if (__sync_fetch_and_add(&counts_added, 1) - counts_collected == max_counts / 2 && send_once) {
+        total.count = RECORD_NUDGE;
+        bpf_ringbuf_output(&records, &total.count, sizeof(total.count), BPF_RB_FORCE_WAKEUP);
+    }
+    return true;
+}
+
+// count_lost keeps a total true when a sample found no room. Each JVM has one count for each profile, of
+// stack 0.
+static __noinline int count_lost(struct walker *walker, enum purpose purpose, u64 count, u64 value) {
+    if (!send_once)
+        return 0;
+    struct sample_key *key = &walker->walk->lost_key;
+    *key = (struct sample_key){.labels = {.jvm = walker->jvm->id, .purpose = purpose}};
+    struct sample_total none = {};
+    u32 now = begin_counting();
+    struct sample_total *total = bpf_map_lookup_elem(counts_of(now), key);
+    if (!total) {
+        bpf_map_update_elem(counts_of(now), key, &none, BPF_NOEXIST);
+        total = bpf_map_lookup_elem(counts_of(now), key);
+    }
+    if (total) {
+        __sync_fetch_and_add(&total->count, count);
+        __sync_fetch_and_add(&total->value, value);
+    }
+    end_counting(now);
+    return 0;
 }
 
 // Go keeps a stack or a thread through the generation after its last use.
@@ -70,7 +99,7 @@ static __always_inline bool introduce(struct walker *walker, u32 now) {
     return true;
 }
 
-static __noinline bool count_stack(struct walker *walker, u64 count, u64 value) {
+static __noinline bool try_to_count(struct walker *walker, u64 count, u64 value) {
     struct stack_header *stack = &walker->walk->stack;
     walker->walk->sent = false;
     stack->key.stack = mix(stack->depth, stack->key.labels.jvm);
@@ -83,9 +112,15 @@ static __noinline bool count_stack(struct walker *walker, u64 count, u64 value) 
             stack->time = bpf_ktime_get_ns();
             counted = send(walker, RECORD_SAMPLE);
         } else {
-            counted = add_to_known(now, &stack->key, count, value) || add_new(now, &stack->key, count, value);
+            counted = add_to_known(now, &stack->key, count, value) ||
+                      add_new(walker->jvm, now, &stack->key, count, value);
         }
     }
     end_counting(now);
     return counted;
+}
+
+static __always_inline void count_stack(struct walker *walker, u64 count, u64 value) {
+    if (!try_to_count(walker, count, value))
+        count_lost(walker, walker->walk->stack.key.labels.purpose, count, value);
 }

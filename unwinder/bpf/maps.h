@@ -6,6 +6,7 @@
 
 const volatile u32 max_depth = 1;
 const volatile u32 scratch_slots = 1;
+const volatile u32 max_counts = 1, ring_bytes = 1;
 // These are the Options SendOnce, Faults, Times, Spans, Dumps and Blocks.
 const volatile bool send_once, send_faults, send_times, span_links, dumping, follow_blocks;
 // These are for tests. The verifier removes the code that they switch off.
@@ -15,6 +16,9 @@ const volatile bool capturing, capturing_all, replaying;
 volatile u32 generation;
 // So many programs are using each counts map. Go empties one only when nobody does.
 u32 writers[2];
+// The difference is how many entries the present counts map has.
+u32 counts_added;
+volatile u32 counts_collected;
 u64 drops[DROP_KINDS];
 // A thread dump is under way for this JVM, and each of its threads answers once for each serial.
 volatile u32 dump_jvm, dump_serial;
@@ -22,6 +26,18 @@ volatile bool dump_native;
 
 static __always_inline void count_drop(enum drop drop) {
     __sync_fetch_and_add(&drops[drop], 1);
+}
+
+// has_room shares out a map that all JVMs fill. Once three quarters are used, each JVM may add a sixteenth.
+// So one that never stops cannot crowd out the others.
+static __always_inline bool has_room(u32 *taken, u32 wanted, u64 used, u64 size) {
+    if (used < size / 4 * 3) {
+        // Most calls find 0, and a store would take the JVM's cache line from the other CPUs.
+        if (*taken)
+            *taken = 0;
+        return true;
+    }
+    return *taken < size / 16 && (*taken += wanted);
 }
 
 // The JVMs hang on their thread-group leaders. That needs no PID, so it works across PID namespaces,
@@ -36,14 +52,14 @@ struct {
 struct counts_map {
     __uint(type, BPF_MAP_TYPE_HASH);
     __uint(map_flags, BPF_F_NO_PREALLOC);
-    __uint(max_entries, 32768);
+    __uint(max_entries, 1);
     __type(key, struct sample_key);
     __type(value, struct sample_total);
 } even_counts SEC(".maps"), odd_counts SEC(".maps");
 
 struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
-    __uint(max_entries, 1 << 21);
+    __uint(max_entries, PAGE_SIZE);
 } records SEC(".maps");
 
 struct unwind_table {

@@ -37,7 +37,13 @@ static __noinline bool send(struct walker *walker, enum record_type type) {
     bool with_event = type == RECORD_EVENT;
     u64 depth = with_event || type == RECORD_STACK ? walk->stack.depth : 0;
     walk->stack.type = with_event ? RECORD_STACK : type;
-    walk->novel = bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA) > RING_FILLING;
+    u64 waiting = bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA);
+    u32 bytes = sizeof(walk->stack) + depth * sizeof(struct frame) + (with_event ? sizeof(walk->event) : 0);
+    if (!dumping && !has_room(&walker->jvm->crowded_bytes, bytes, waiting, ring_bytes)) {
+        count_drop(DROP_RING_FULL);
+        return false;
+    }
+    walk->novel = waiting > RING_FILLING;
     if (with_event ? !walk->quiet : type != RECORD_SAMPLE) {
         if (with_event || walk->stack.key.labels.virtual_id) {
             nanoseconds_t now = bpf_ktime_get_ns();

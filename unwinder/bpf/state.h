@@ -164,6 +164,7 @@ struct walk {
     u8 frozen_window[BUFFER_SIZE * 2];
     address_t paused_threads;
     u32 held_requests;
+    struct sample_key lost_key;
     // The padding lets an 8-byte load start at any offset below BUFFER_SIZE.
     u8 buffer[BUFFER_SIZE + 2 * WORD];
     struct event_header event;

@@ -123,10 +123,13 @@ static __always_inline bool count_again(struct walker *walker, struct thread_sta
     if (kept) {
         nanoseconds_t uncounted =
             take_uncounted(&state->off_cpu_counted, bpf_ktime_get_ns() - state->runtime);
-        if (!add_to_known(now, &state->key, COUNT_UNIT, uncounted) &&
-            add_new(now, &state->key, COUNT_UNIT, uncounted)) {
-            state->generation = now;
-            note_use(state->key.stack, now);
+        if (!add_to_known(now, &state->key, COUNT_UNIT, uncounted)) {
+            if (add_new(walker->jvm, now, &state->key, COUNT_UNIT, uncounted)) {
+                state->generation = now;
+                note_use(state->key.stack, now);
+            } else {
+                state->off_cpu_counted -= uncounted;
+            }
         }
     }
     end_counting(now);
@@ -160,7 +163,7 @@ static __always_inline void visit_resting_thread(struct walker *walker, struct t
     walk->stack.key.labels.purpose = PURPOSE_WALL;
     state->generation = generation;
     nanoseconds_t uncounted = take_uncounted(&state->off_cpu_counted, bpf_ktime_get_ns() - runtime);
-    state->has_stack = count_stack(walker, COUNT_UNIT, uncounted);
+    state->has_stack = try_to_count(walker, COUNT_UNIT, uncounted);
     // Thousands of new stacks can fill the ring in one pass. The next pass then counts this time too.
     if (!state->has_stack)
         state->off_cpu_counted -= uncounted;

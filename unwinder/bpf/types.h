@@ -168,6 +168,8 @@ struct jvm {
     u32 id;
     // So many pages have been asked for in this window of time.
     u16 fault_window, faults;
+    // These are for has_room.
+    u32 crowded_counts, crowded_bytes;
     nanoseconds_t since;
     address_t code_low, code_high;
     address_t interpreter_begin, interpreter_end, returns_begin, returns_end;
@@ -303,7 +305,9 @@ enum record_type : u32 {
     RECORD_PIECE,
     RECORD_REGISTERS,
     RECORD_CAPTURED_PAGE,
-    RECORD_CAPTURED_WALK
+    RECORD_CAPTURED_WALK,
+    // This one only wakes Go.
+    RECORD_NUDGE
 };
 
 // A fault record is an address that the walker could not read.
