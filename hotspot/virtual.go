@@ -127,11 +127,6 @@ func (vm *VM) subclassNamed(class Klass, name string) Klass {
 	return 0
 }
 
-// Reread reads a listed thread again. It fails if a GC has moved the thread since.
-func (v *VirtualThreads) Reread(earlier VirtualThread) (VirtualThread, error) {
-	return v.reread(v.vm.reader(), earlier)
-}
-
 func (v *VirtualThreads) reread(r *reader, earlier VirtualThread) (VirtualThread, error) {
 	thread := v.read(r, v.current(r, earlier.Object))
 	if thread.ID != earlier.ID {

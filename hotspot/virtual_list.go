@@ -5,11 +5,11 @@ import (
 	"slices"
 )
 
-// MaxVirtualThreads bounds a list of virtual threads.
-const MaxVirtualThreads = 1 << 20
+// maxVirtualThreads bounds a list of virtual threads.
+const maxVirtualThreads = 1 << 20
 
-// ErrTooManyThreads is for a JVM with more than MaxVirtualThreads.
-var ErrTooManyThreads = fmt.Errorf("the JVM has more than %d virtual threads", MaxVirtualThreads)
+// ErrTooManyThreads is for a JVM with more virtual threads than are listed.
+var ErrTooManyThreads = fmt.Errorf("the JVM has more than %d virtual threads", maxVirtualThreads)
 
 // VirtualList is the virtual threads that have started and not ended, in no order.
 type VirtualList struct {
@@ -40,7 +40,7 @@ func (v *VirtualThreads) List() (VirtualList, error) {
 }
 
 func (v *VirtualThreads) newListing() *listing {
-	return &listing{VirtualThreads: v, lines: newLineCache(v.vm.memory), epoch: v.vm.Epoch(), budget: MaxVirtualThreads + maxThreads}
+	return &listing{VirtualThreads: v, lines: newLineCache(v.vm.memory), epoch: v.vm.Epoch(), budget: maxVirtualThreads + maxThreads}
 }
 
 // finish adds all the threads of these sets, and of the scopes that they have opened.
@@ -178,7 +178,7 @@ func (l *listing) appendBins(r *reader, nodes []Object, table Object, bins strid
 	length := r.i32(Address(table).Add(l.vm.objects.arrayLength))
 	if helper >= 0 || length < 0 || length&(length-1) != 0 {
 		r.fail("no table of a map at %s", Address(table))
-	} else if length > 16*MaxVirtualThreads {
+	} else if length > 16*maxVirtualThreads {
 		l.budget = -1
 	}
 	for i := bins.first; i < length && r.err == nil && len(nodes) <= l.budget; i += bins.step {

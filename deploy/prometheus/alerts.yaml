@@ -3,6 +3,7 @@ groups:
     rules:
       - alert: JVMDeadlocked
         expr: jvm_thread_deadlocked > 0
+        for: 1m
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.job }} hangs on {{ $value }} of its threads"

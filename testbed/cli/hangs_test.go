@@ -118,6 +118,13 @@ func TestStackNamesCarriersThatAreAllPinned(t *testing.T) {
 	}
 }
 
+func TestStackExplainsWaitsThatCloseNoCycle(t *testing.T) {
+	text := jvmtap(t, "stack", pidOf(hangs(t, jvmtest.Version(t, 25), "left")), "--virtual")
+	assert.Regexp(t, `owner unknown: its owner has ended.*\n    wanted by "victim"\n`, text)
+	assert.Regexp(t, `"notified" #\d+ virtual\n(.+\n)+\t- waiting to re-lock in wait\(\) <`, text)
+	assert.NotContains(t, text, "\nFound ")
+}
+
 func TestStackListsUnmountedThreadsOfAStoppedJVM(t *testing.T) {
 	const requests = 3000
 	for _, jdk := range jvmtest.Since(t, 21) {
@@ -149,15 +156,18 @@ func TestAHealthyJVMIsNeverSaidToHang(t *testing.T) {
 		dumps = 1000
 	}
 	jvm, contended := hangs(t, jvmtest.Version(t, 25), "healthy", "-Xmx128m"), 0
+	trace := command(t, "trace", pidOf(jvm), "deadlock").start()
+	trace.await(&trace.stderr, "Ctrl-C")
 	for range dumps {
 		text := jvmtap(t, "stack", pidOf(jvm), "--virtual")
 		require.NotContains(t, text, "\nFound ")
 		contended += strings.Count(text, "    held by ")
 	}
 	assert.Greater(t, contended, dumps)
+	assert.NotContains(t, trace.interrupt(), "jvm.deadlock")
 }
 
-func TestTraceReportsEachHangOnce(t *testing.T) {
+func TestTraceReportsEachKindOfHang(t *testing.T) {
 	safepoint := func() *jvmtest.JVM {
 		jvm := neverPolling(t, 25)
 		jvm.Send("g")

@@ -83,5 +83,7 @@ func TestARunningFrameShowsItsMonitor(t *testing.T) {
 	jvm := stuck(t, jvmtest.Default(t), "virtual", "-XX:-TieredCompilation", "-Xbatch")
 	// By now the loop is compiled.
 	jvm.Consume(500 * time.Millisecond)
-	assert.Regexp(t, `\tat Stuck.lambda\$virtual\$\d+\(Stuck.java:\d+\)\n\t- locked <0x\w+> \(a Stuck\$Ledger\)\n`, jvmtap(t, "stack", pidOf(jvm), "--thread", "worker"))
+	locked := regexp.MustCompile(`\tat Stuck.lambda\$virtual\$\d+\(Stuck.java:\d+\)\n\t- locked <0x\w+> \(a Stuck\$Ledger\)\n`)
+	// At some instructions the monitor is in doubt, and left out.
+	jvmtest.Until(t, "the monitor under its frame", func() bool { return locked.MatchString(jvmtap(t, "stack", pidOf(jvm), "--thread", "worker")) })
 }

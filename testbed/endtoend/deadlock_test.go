@@ -12,7 +12,7 @@ import (
 	"github.com/jvmtap/jvmtap/testbed/jvmtest"
 )
 
-func TestADeadlockIsReportedOnceWithNobodyThere(t *testing.T) {
+func TestADeadlockIsReportedWithNobodyThere(t *testing.T) {
 	t.Parallel()
 	jvmtest.RequireRoot(t)
 	hung := jvmtest.Start(t, jvmtest.Default(t), jvmtest.Program{Main: "Stuck", Args: []string{"locks"}, Flags: []string{"-Xmx64m"}})

@@ -24,6 +24,7 @@ public final class Hangs {
             case "crowd" -> crowd(Integer.parseInt(args[1]));
             case "cycles" -> cycles();
             case "pinned" -> pinned();
+            case "left" -> left();
             case "healthy" -> healthy();
             default -> throw new IllegalArgumentException("unknown mode " + args[0]);
         }
@@ -175,6 +176,18 @@ public final class Hangs {
     static void pinned() throws Exception {
         await(Thread.State.WAITING, virtual("pinned-1", () -> sink = First.size), virtual("pinned-2", () -> sink = Second.size));
         for (int i = 0; i < 5; i++) virtual("queued-" + i, NEVER::countDown);
+    }
+
+    // left: one thread wants a lock whose owner has ended. Another was notified by one that keeps the monitor.
+
+    static void left() throws Exception {
+        platform("careless", STOCK::lock).join();
+        await(Thread.State.WAITING, virtual("victim", STOCK::lock));
+        Ledger ledger = new Ledger();
+        Thread notified = virtual("notified", () -> { synchronized (ledger) { ledger.wait(); } });
+        await(Thread.State.WAITING, notified);
+        platform("keeper", () -> { synchronized (ledger) { ledger.notify(); NEVER.await(); } });
+        await(Thread.State.BLOCKED, notified);
     }
 
     // healthy: threads of both kinds fight over pairs of locks. They take them in order, or give up after a while.

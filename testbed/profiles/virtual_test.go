@@ -86,7 +86,7 @@ func TestMetricsOfVirtualThreads(t *testing.T) {
 	jvms.each(t, func(t *testing.T, jvm subject) {
 		// The total lags by the time since the last look.
 		m := latest(jvm.JVM, func(m *model.Metrics) bool {
-			return m.Virtual != nil && m.Virtual.Count != nil && m.Virtual.Pinned > pinned*m.Time.Sub(m.Virtual.Since)*8/10
+			return m.Virtual != nil && m.Virtual.Count != nil && m.Virtual.Queued != nil && m.Virtual.Mounted != nil && m.Virtual.Pinned > pinned*m.Time.Sub(m.Virtual.Since)*8/10
 		})
 		assert.LessOrEqual(t, m.Virtual.Pinned, pinned*time.Since(m.Virtual.Since))
 		assert.Contains(t, []int64{few, many}, *m.Virtual.Count-pinned-queued)
@@ -94,7 +94,7 @@ func TestMetricsOfVirtualThreads(t *testing.T) {
 		assert.Equal(t, new(int64(queued)), m.Virtual.Queued)
 	})
 	running := latest(busy, func(m *model.Metrics) bool {
-		return m.Virtual != nil && m.Virtual.Count != nil && m.Time.Sub(m.Virtual.Since) > time.Second
+		return m.Virtual != nil && m.Virtual.Count != nil && m.Virtual.Queued != nil && m.Virtual.Mounted != nil && m.Time.Sub(m.Virtual.Since) > time.Second
 	}).Virtual
 	require.Equal(t, &model.VirtualThreads{Count: new(int64(1)), Mounted: new(int64(1)), Queued: new(int64(0)), Since: running.Since}, running)
 	assert.Nil(t, latest(plain, func(*model.Metrics) bool { return true }).Virtual)

@@ -174,9 +174,11 @@ func TestUnmountedThreadsHaveTheJVMsOwnStacks(t *testing.T) {
 			moved, changed := threads[0], threads[0]
 			moved.ID++
 			changed.Witness = hotspot.Witness{Field: watched[0].Layout.Thread.JavaID}
+			var names []string
 			require.NoError(t, watched[0].Target.WalkUnmounted([]unwinder.UnmountedThread{moved, changed}, func(_ int, frames []unwinder.Frame) {
-				assert.Equal(t, []string{marker.FrozenFrames.Name()}, record.Names(watched[0].Names.Stack(frames)))
+				names = append(names, record.Names(watched[0].Names.Stack(frames))...)
 			}))
+			assert.Equal(t, []string{marker.FrozenFrames.Name(), marker.FrozenFrames.Name()}, names)
 		})
 	}
 }

@@ -143,5 +143,8 @@ type Lock struct {
 	Owner   *Thread
 	Unowned string
 
-	ownable bool
+	ownable, namesOwner bool
 }
+
+// isHeld is true of a lock whose owner has ended, too.
+func (l *Lock) isHeld() bool { return l.Owner != nil || l.namesOwner }

@@ -22,7 +22,7 @@ func (d *Dump) contentions() []*contention {
 	byLock := map[*Lock]*contention{}
 	for _, t := range withWaits(d.Threads, d.involved) {
 		// Each of a million virtual threads may wait on a latch of its own.
-		if !t.Wait.contends() || t.Wait.Lock.Owner == t || t.Unmounted() && t.Wait.Lock.Owner == nil && t.Wait.Kind == Parking {
+		if !t.Wait.contends() || t.Wait.Lock.Owner == t || t.Unmounted() && !t.Wait.Lock.isHeld() && t.Wait.Kind == Parking {
 			continue
 		}
 		c := byLock[t.Wait.Lock]
@@ -94,6 +94,9 @@ func (p *printer) pinnedCarriers(d *Dump) {
 	if len(d.PinnedCarriers) > 0 {
 		p.printf("\nFound every carrier thread pinned:\n==================================\n")
 		p.printf("Carriers: %d. Virtual threads that are ready to run and have none: %d.\n", len(d.PinnedCarriers), d.Queued)
+		if slices.ContainsFunc(d.PinnedCarriers, func(t *Thread) bool { return t.Status&timed != 0 }) {
+			p.printf("A wait among them has a timeout, so this may be a stall that ends by itself.\n")
+		}
 		p.stacks(d.PinnedCarriers)
 	}
 }

@@ -39,7 +39,7 @@ type look struct {
 }
 
 // look reads the platform threads that it is given, or all, and the virtual threads that list returns.
-func (l looker) look(only []hotspot.Thread, list func() *virtuals) (look, error) {
+func (l looker) look(only map[hotspot.Thread]bool, list func() *virtuals) (look, error) {
 	all, err := l.listThreads()
 	if err != nil {
 		return look{}, err
@@ -52,7 +52,7 @@ func (l looker) look(only []hotspot.Thread, list func() *virtuals) (look, error)
 	var platform []*Thread
 	contenders := 0
 	if only != nil {
-		all = slices.DeleteFunc(slices.Clone(all), func(thread hotspot.Thread) bool { return !slices.Contains(only, thread) })
+		all = slices.DeleteFunc(slices.Clone(all), func(thread hotspot.Thread) bool { return !only[thread] })
 	}
 	for thread, read := range locks.Waiting(all, &l.jvm.Layout.Thread) {
 		t := &Thread{
@@ -124,13 +124,13 @@ func (l looker) confirm(cycles [][]*Thread) [][]*Thread {
 	return lasting
 }
 
-func members(cycles [][]*Thread) (platform []hotspot.Thread, virtual []hotspot.VirtualThread) {
-	platform = []hotspot.Thread{}
+func members(cycles [][]*Thread) (platform map[hotspot.Thread]bool, virtual []hotspot.VirtualThread) {
+	platform = map[hotspot.Thread]bool{}
 	for _, t := range slices.Concat(cycles...) {
 		if t.Unmounted() {
 			virtual = append(virtual, *t.listed)
 		} else {
-			platform = append(platform, t.Address)
+			platform[t.Address] = true
 		}
 	}
 	return platform, virtual

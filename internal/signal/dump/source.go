@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	"go.uber.org/zap"
@@ -39,10 +37,8 @@ const (
 	minThreshold = time.Second
 	// restFactor is how many times as long as its last look a kind of look rests, up to maxRest.
 	restFactor, maxRest = 2000, 10 * time.Minute
-	// dumpRest is the least time between two dumps of one JVM, each of which loads BPF programs.
-	dumpRest, dumpPatience = time.Minute, 10 * time.Second
-	maxLogDepth            = 256
-	maxLogBytes            = 64 << 10
+	dumpPatience        = 10 * time.Second
+	maxLogDepth         = 256
 )
 
 // dumpSlots bounds the memory of dumps, when one cause hangs all the JVMs of a host.
@@ -55,14 +51,15 @@ type source struct {
 	threshold time.Duration
 	stopped   bool
 
-	nextLook, nextList, nextDump time.Time
+	nextLook, nextList time.Time
 	// cycles are the confirmed ones.
-	cycles    [][]*Thread
+	cycles    map[hangKey][]*Thread
 	carriers  lasting[hangKey]
 	safepoint lasting[hotspot.SafepointState]
 	// starved is how many carriers are pinned while threads queue.
-	starved int
-	logged  map[hangKey]bool
+	starved   int
+	journal   journal
+	untracked signal.Lapses
 }
 
 // lasting tells for how long a value has been the same.
@@ -87,7 +84,10 @@ func start(options *signal.Options, jvm *observed.JVM) signal.Source {
 		jvm.Logger.Warn("This JVM cannot give some events", zap.NamedError(string(model.Deadlock), err))
 		return nil
 	}
-	return &source{looker: newLooker(jvm), options: options, threshold: max(event.Threshold, minThreshold)}
+	return &source{
+		looker: newLooker(jvm), options: options, threshold: max(event.Threshold, minThreshold),
+		untracked: signal.Lapses{Logger: jvm.Logger, What: "a part of the deadlock event"},
+	}
 }
 
 func (s *source) Stop() { s.stopped = true }
@@ -101,8 +101,8 @@ func (s *source) Report(report *model.Report, _ bool) {
 		s.lookForHangs(now)
 	}
 	hangs, threads := map[hangKey]bool{}, s.starved
-	for _, cycle := range s.cycles {
-		hangs[keyOf(cycle)], threads = true, threads+len(cycle)
+	for key, cycle := range s.cycles {
+		hangs[key], threads = true, threads+len(cycle)
 	}
 	if s.starved > 0 {
 		hangs["carriers "+s.carriers.value] = true
@@ -113,80 +113,72 @@ func (s *source) Report(report *model.Report, _ bool) {
 	if report.Metrics != nil {
 		report.Metrics.Deadlocked = new(int64(threads))
 	}
-	for hang := range hangs {
-		if s.options.Logs && !s.logged[hang] {
-			s.log(report, hangs, now)
-			return
-		}
+	if s.options.Logs {
+		s.journal.note(hangs, now, func() (tried, logged bool) { return s.log(report) })
 	}
-	s.logged = hangs
 }
 
 // lookForHangs keeps what it knew if it cannot see. Listing virtual threads can take far longer than the rest, so
 // it has a pace of its own.
 func (s *source) lookForHangs(now time.Time) {
 	var listing time.Duration
-	var virtual *virtuals
-	list := func() *virtuals {
-		if virtual == nil {
-			listing = cputime.Of(func() { virtual = s.all() })
-			s.nextList = now.Add(min(restFactor*listing, maxRest))
-		}
-		return virtual
-	}
-	listIfDue := func() *virtuals {
+	listIfDue := func() (virtual *virtuals) {
 		if now.Before(s.nextList) {
 			return s.none()
 		}
-		return list()
+		listing = cputime.Of(func() { virtual = s.all() })
+		if s.nextList = now.Add(min(restFactor*listing, maxRest)); errors.Is(virtual.Gap, hotspot.ErrUntracked) {
+			s.untracked.Note(virtual.Gap)
+		}
+		return virtual
 	}
-	var seen look
-	var err error
-	cost := cputime.Of(func() { seen, err = s.look(nil, listIfDue) })
-	if s.nextLook = now.Add(min(restFactor*(cost-listing), maxRest)); err != nil {
-		return
-	}
-	lasted := s.carriers.note(keyOf(seen.carriers), now)
-	if len(seen.carriers) == 0 || lasted < s.threshold {
-		s.starved = 0
-	} else if s.starved == 0 && list().queued() > 0 {
-		s.starved = len(seen.carriers)
-	}
+	cost := cputime.Of(func() {
+		if seen, err := s.look(nil, listIfDue); err == nil {
+			s.noteCarriers(seen.carriers, now)
+			s.cycles = updateCycles(s.cycles, seen.cycles, s.confirm)
+		}
+	})
+	s.nextLook = now.Add(min(restFactor*(cost-listing), maxRest))
+}
 
-	// A known cycle that this look did not see may only be among the threads that it left out.
-	var kept, doubtful [][]*Thread
-	for _, cycle := range seen.cycles {
-		if slices.ContainsFunc(s.cycles, sameThreads(cycle)) {
-			kept = append(kept, cycle)
+func (s *source) noteCarriers(pinned []*Thread, now time.Time) {
+	if lasted := s.carriers.note(keyOf(pinned), now); len(pinned) == 0 || lasted < s.threshold {
+		s.starved = 0
+	} else if queued, _ := s.virtual.Queued(); queued > 0 { // A failure leaves it for the next look.
+		s.starved = len(pinned)
+	}
+}
+
+// updateCycles has only the changes confirmed. A known cycle that a look did not see may be among the threads that it left out.
+func updateCycles(known map[hangKey][]*Thread, seen [][]*Thread, confirm func([][]*Thread) [][]*Thread) map[hangKey][]*Thread {
+	current := map[hangKey][]*Thread{}
+	var doubtful [][]*Thread
+	for _, cycle := range seen {
+		if key := keyOf(cycle); known[key] != nil {
+			current[key] = cycle
 		} else {
 			doubtful = append(doubtful, cycle)
 		}
 	}
-	for _, cycle := range s.cycles {
-		if !slices.ContainsFunc(seen.cycles, sameThreads(cycle)) {
+	for key, cycle := range known {
+		if current[key] == nil {
 			doubtful = append(doubtful, cycle)
 		}
 	}
-	s.cycles = append(kept, s.confirm(doubtful)...)
-}
-
-func sameThreads(cycle []*Thread) func([]*Thread) bool {
-	key := keyOf(cycle)
-	return func(other []*Thread) bool { return keyOf(other) == key }
+	for _, cycle := range confirm(doubtful) {
+		current[keyOf(cycle)] = cycle
+	}
+	return current
 }
 
 // log takes a dump, unless it has to wait for its turn.
-func (s *source) log(report *model.Report, hangs map[hangKey]bool, now time.Time) {
-	if now.Before(s.nextDump) {
-		return
-	}
+func (s *source) log(report *model.Report) (tried, logged bool) {
 	select {
 	case dumpSlots <- struct{}{}:
 		defer func() { <-dumpSlots }()
 	default:
-		return
+		return false, false
 	}
-	s.nextDump = now.Add(dumpRest)
 	ctx, cancel := context.WithTimeout(context.Background(), dumpPatience)
 	defer cancel()
 	dump, err := Take(ctx, s.jvm.Process, Options{MaxDepth: min(s.options.MaxDepth, maxLogDepth), StartPatience: dumpPatience, DebugDirs: s.options.DebugDirs})
@@ -194,37 +186,11 @@ func (s *source) log(report *model.Report, hangs map[hangKey]bool, now time.Time
 		if !errors.Is(err, discovery.ErrNoProcess) {
 			s.jvm.Logger.Warn("A JVM hangs, and its threads could not be dumped; try jvmtap stack", zap.Error(err))
 		}
-		return
+		return true, false
 	}
-	if record, hung := dump.log(); hung {
-		s.logged, report.Logs = hangs, append(report.Logs, record)
+	record, hung := dump.log()
+	if hung {
+		report.Logs = append(report.Logs, record)
 	}
-}
-
-// log describes the dump's hangs, if it has any.
-func (d *Dump) log() (record model.Log, hung bool) {
-	var kinds, summaries []string
-	for _, cycle := range d.Deadlocks {
-		kinds, summaries = append(kinds, "cycle"), append(summaries, "deadlock of "+names(cycle))
-	}
-	if len(d.PinnedCarriers) > 0 {
-		kinds, summaries = append(kinds, "pinned"), append(summaries, "every carrier is pinned: "+names(d.PinnedCarriers))
-	}
-	if len(d.Stragglers) > 0 {
-		kinds, summaries = append(kinds, "safepoint"), append(summaries, "a safepoint is held up by "+names(d.Stragglers))
-	}
-	const shown = 5
-	var text strings.Builder
-	_ = d.writeHangs(&text) // A Builder does not fail.
-	stacks := text.String()
-	if len(stacks) > maxLogBytes {
-		stacks = stacks[:strings.LastIndexByte(stacks[:maxLogBytes], '\n')+1] + "[truncated]\n"
-	}
-	return model.Log{
-		Name: "jvm.deadlock", Time: d.Time, Severity: model.Error,
-		Message: "The JVM hangs: " + strings.Join(summaries[:min(len(summaries), shown)], "; "),
-		Attributes: []model.Attribute{
-			model.Text("jvm.deadlock.kind", strings.Join(slices.Compact(kinds), ",")), model.Text("code.stacktrace", strings.Clone(strings.TrimSpace(stacks))),
-		},
-	}, len(kinds) > 0
+	return true, hung
 }

@@ -31,6 +31,7 @@ func (c *capturer) walkAll(v *virtuals) error {
 // addUnmounted completes the unmounted threads that the dump shows. Without Options.Virtual, only those in a
 // deadlock get their stacks.
 func (c *capturer) addUnmounted(dump *Dump, v *virtuals, held heldReader) {
+	defer func() { noteReentries(dump.involved) }()
 	dump.involved = slices.DeleteFunc(dump.involved, func(t *Thread) bool { return t.listed.Phase == hotspot.VirtualIdle })
 	for range v.unmounted() {
 		dump.Unmounted++
@@ -42,6 +43,16 @@ func (c *capturer) addUnmounted(dump *Dump, v *virtuals, held heldReader) {
 	v.name(dump.involved)
 	stuck := slices.DeleteFunc(slices.Concat(dump.Deadlocks...), func(t *Thread) bool { return !t.Unmounted() })
 	dump.VirtualGap = cmp.Or(c.walkUnmounted(v, stuck, held), v.Gap)
+}
+
+// noteReentries finds the threads that need their monitor back after Object.wait. Only its frames say so of an unmounted one.
+func noteReentries(threads []*Thread) {
+	isWait := func(line model.Line) bool { return line.Function.Name == "java.lang.Object.wait0" }
+	for _, t := range threads {
+		if t.Wait != nil && t.Wait.Kind == Entering && slices.ContainsFunc(t.Stack, func(l *model.Location) bool { return slices.ContainsFunc(l.Lines, isWait) }) {
+			t.Wait.Kind = Reentering
+		}
+	}
 }
 
 // walkUnmounted gives threads their names, stacks and monitors. A thread that has moved on since it was listed is

@@ -24,8 +24,10 @@ type lockKey struct {
 type waitReader struct {
 	locks   *hotspot.Locks
 	threads map[hotspot.Thread]*Thread
-	virtual *virtuals
-	known   map[lockKey]*Lock
+	// carriers are by the id of the thread that they carry.
+	carriers map[int64]*Thread
+	virtual  *virtuals
+	known    map[lockKey]*Lock
 	// disturbed says that a lock or its owner was lost, probably to a GC.
 	disturbed bool
 }
@@ -33,10 +35,10 @@ type waitReader struct {
 // readWaits gives each Java thread its Wait. It returns the unmounted threads that are part of the picture: those
 // that own a lock, those that wait for an owner, and those that had been read already.
 func readWaits(locks *hotspot.Locks, platform []*Thread, virtual *virtuals) (unmounted []*Thread, disturbed bool) {
-	w := waitReader{locks: locks, known: map[lockKey]*Lock{}, threads: map[hotspot.Thread]*Thread{}, virtual: virtual}
+	w := waitReader{locks: locks, known: map[lockKey]*Lock{}, threads: map[hotspot.Thread]*Thread{}, carriers: map[int64]*Thread{}, virtual: virtual}
 	for _, t := range platform {
 		if t.Java {
-			w.threads[t.Address] = t
+			w.threads[t.Address], w.carriers[t.VirtualID] = t, t
 			virtual.noteMounted(t.VirtualID)
 		}
 	}
@@ -48,7 +50,7 @@ func readWaits(locks *hotspot.Locks, platform []*Thread, virtual *virtuals) (unm
 			continue
 		}
 		t := unmountedThread(listed)
-		if wait := w.read(&t); virtual.has(listed.ID) || wait.contends() && wait.Lock.Owner != nil {
+		if wait := w.read(&t); virtual.has(listed.ID) || wait.contends() && wait.Lock.isHeld() {
 			virtual.thread(listed).Wait = wait
 		}
 	}
@@ -125,7 +127,7 @@ func (w *waitReader) readLock(key lockKey) *Lock {
 		w.disturbed = true
 		return nil
 	}
-	lock := &Lock{Object: read.Object, Class: read.Class, Monitor: key.monitor, Unowned: read.Unowned, ownable: read.Ownable}
+	lock := &Lock{Object: read.Object, Class: read.Class, Monitor: key.monitor, Unowned: read.Unowned, ownable: read.Ownable, namesOwner: read.OwnerID != 0}
 	lock.Owner = w.owner(&read)
 	if read.Owner != 0 {
 		lock.Unowned = ownerEnded
@@ -145,10 +147,8 @@ func (w *waitReader) owner(read *hotspot.Lock) *Thread {
 		return carrier
 	}
 	// A virtual thread may have changed its carrier, or left it, since the carriers were read.
-	for _, t := range w.threads {
-		if t.VirtualID == read.OwnerID {
-			return t
-		}
+	if t := w.carriers[read.OwnerID]; t != nil {
+		return t
 	}
 	return w.virtual.withID(read.OwnerID)
 }

@@ -77,7 +77,7 @@ func (u *unmounted) look(period time.Duration) error {
 		waits[i].thread = model.Thread{VirtualID: thread.ID, Name: u.jvm.VM.VirtualThreadName(thread.Object, thread.ID)}
 		// A witness does not tell one monitor from another.
 		if thread.Monitor != 0 {
-			if later, err := u.threads.Reread(thread); err != nil || later.Monitor != thread.Monitor {
+			if later := waiters[i : i+1]; len(u.threads.Update(later)) > 0 || later[0].Monitor != thread.Monitor {
 				waits[i].frames = nil
 			}
 		}
