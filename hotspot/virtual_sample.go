@@ -78,7 +78,7 @@ func (v *VirtualThreads) Queued() (int64, error) {
 	l := v.newListing()
 	defer l.lines.release()
 	r, queued := &reader{memory: l.lines}, int64(0)
-	pool := l.load(r, l.mirror(r, l.klass), l.fieldsOf(r, l.klass).offset("DEFAULT_SCHEDULER"))
+	pool := v.scheduler(r)
 	for _, queue := range l.elements(r, l.current(r, l.vm.reference(r, Object(l.place(r, pool, "queues")), 0))) {
 		// The base only rises, so reading it last counts no task twice.
 		top := r.i32(l.place(r, queue, "top"))
@@ -88,6 +88,20 @@ func (v *VirtualThreads) Queued() (int64, error) {
 		return 0, errMoved
 	}
 	return queued, r.err
+}
+
+func (v *VirtualThreads) scheduler(r *reader) Object {
+	return v.load(r, v.mirror(r, v.klass), v.fieldsOf(r, v.klass).offset("DEFAULT_SCHEDULER"))
+}
+
+// Parallelism is how many carriers the scheduler lets run at once.
+func (v *VirtualThreads) Parallelism() (carriers int, known bool) {
+	if some, _ := v.prepare(); !some {
+		return 0, false
+	}
+	r := v.vm.reader()
+	carriers = int(r.i32(v.place(r, v.scheduler(r), "parallelism")))
+	return carriers, r.err == nil && carriers > 0
 }
 
 // WantedLock returns the class of the lock that an unmounted thread waits for. It is "" if the thread is idle, as on a

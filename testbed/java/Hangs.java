@@ -174,6 +174,9 @@ public final class Hangs {
     static final class Second { static int size; static { hold(); } }
 
     static void pinned() throws Exception {
+        // Up to JDK 23 these leave spare carriers behind, which are of no help later.
+        Work brief = () -> { synchronized (NEVER) { NEVER.wait(50); } };
+        for (Thread thread : List.of(virtual("brief", brief), virtual("brief", brief), virtual("brief", brief))) thread.join();
         await(Thread.State.WAITING, virtual("pinned-1", () -> sink = First.size), virtual("pinned-2", () -> sink = Second.size));
         for (int i = 0; i < 5; i++) virtual("queued-" + i, NEVER::countDown);
     }

@@ -126,7 +126,7 @@ func (c *capturer) captureOnce(ctx context.Context) (*Dump, error) {
 
 	dump.Deadlocks = findCycles(withWaits(dump.Threads, dump.involved))
 	if dump.Queued = virtual.queued(); dump.Queued > 0 {
-		dump.PinnedCarriers = pinnedCarriers(dump.Threads, locks)
+		dump.PinnedCarriers = pinnedCarriers(dump.Threads, locks, c.virtual)
 	}
 	if before == c.safepoint && before.Phase == hotspot.SafepointSynchronizing {
 		// The JDKs that link their threads are those that have a Safepoint_lock.

@@ -33,20 +33,33 @@ func findCycles(threads []*Thread) [][]*Thread {
 	return cycles
 }
 
-// pinnedCarriers returns the scheduler's carriers if each of them waits, and keeps its virtual thread meanwhile.
-func pinnedCarriers(threads []*Thread, locks *hotspot.Locks) (carriers []*Thread) {
+// pinnedCarriers returns the scheduler's carriers that wait and keep their virtual thread meanwhile, if that leaves none to run.
+func pinnedCarriers(threads []*Thread, locks *hotspot.Locks, virtual *hotspot.VirtualThreads) (carriers []*Thread) {
 	pinned := func(t *Thread) bool {
 		return t.VirtualID != 0 && (t.Status&runnable == 0 && t.Status != 0 || t.Wait != nil)
 	}
 	if !slices.ContainsFunc(threads, pinned) {
 		return nil
 	}
+	spare, unreplaced := false, 0
 	for _, t := range threads {
-		if t.Java && locks.IsCarrier(t.Address) {
-			if !pinned(t) {
-				return nil
+		switch {
+		case !t.Java || !locks.IsCarrier(t.Address):
+		case pinned(t):
+			// The scheduler lets another carrier run for one that is in Object.wait.
+			if carriers = append(carriers, t); t.Status&inObjectWait == 0 {
+				unreplaced++
 			}
-			carriers = append(carriers, t)
+		case t.VirtualID == 0 && t.Status&parked != 0:
+			spare = true
+		default:
+			return nil
+		}
+	}
+	// Carriers that once stood in for blocked ones stay for a while, and are not woken while the parallelism is used up.
+	if spare {
+		if parallelism, known := virtual.Parallelism(); !known || unreplaced < parallelism {
+			return nil
 		}
 	}
 	return carriers

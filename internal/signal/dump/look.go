@@ -72,7 +72,7 @@ func (l looker) look(only map[hotspot.Thread]bool, list func() *virtuals) (look,
 	}
 	unmounted, disturbed := readWaits(locks, platform, virtual)
 	return look{
-		cycles: findCycles(withWaits(platform, unmounted)), carriers: pinnedCarriers(platform, locks),
+		cycles: findCycles(withWaits(platform, unmounted)), carriers: pinnedCarriers(platform, locks, l.virtual),
 		disturbed: disturbed || !epoch.Lasts(l.jvm.VM.Epoch()),
 	}, nil
 }
