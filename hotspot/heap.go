@@ -102,9 +102,8 @@ func (h *Heap) Busy() bool {
 }
 
 // settled waits until no collection is running, and returns how many there have been.
-func (h *Heap) settled(pacer Pacer) (GCCount, error) {
+func (h *Heap) settled(r *reader, pacer Pacer) (GCCount, error) {
 	for {
-		r := h.vm.reader()
 		if active, count := r.u8(h.active) != 0, GCCount(r.u32(h.collections)); !active {
 			return count, r.err
 		}

@@ -101,7 +101,7 @@ func (s *heapScan) undisturbed() error {
 }
 
 func (s *heapScan) listSpans() (young, old []heapSpan, err error) {
-	count, err := s.settled(s.pacer)
+	count, err := s.settled(s.vm.reader(), s.pacer)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -164,7 +164,7 @@ func (s *heapScan) walkOld(spans []heapSpan) error {
 	}
 	seen := s.start.count
 	noFullGC := func() error {
-		count, err := s.settled(s.pacer)
+		count, err := s.settled(s.vm.reader(), s.pacer)
 		if err != nil || count == seen {
 			return err
 		}

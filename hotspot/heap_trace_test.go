@@ -167,6 +167,15 @@ func TestARingOfSmallObjectsEnds(t *testing.T) {
 	assert.Equal(t, usage{count, 16 * count}, trace.reached)
 }
 
+func TestALookAtTheGCMakesNoGarbage(t *testing.T) {
+	h, first := toyRing(2, 1, 16)
+	trace := traceToy(t, h, first, 0)
+	assert.Zero(t, testing.AllocsPerRun(100, func() {
+		trace.work = referencesPerTick
+		trace.tick()
+	}))
+}
+
 func TestAListLongerThanTheHeapWasIsNotChased(t *testing.T) {
 	const count, used = 60_000, 1 << 20
 	h, first := toyRing(2, count, 16)

@@ -26,6 +26,8 @@ type heapView struct {
 	walker *objectWalker
 	// cached is for reads whose failure means no more than a zero.
 	cached reader
+	// fresh looks at the GC. A new reader for each look would make garbage in proportion to the heap.
+	fresh reader
 
 	phase gcPhase
 	// An address is good within one epoch. A phase has one or more, of which phaseBegan is the first.
@@ -49,11 +51,12 @@ func (v *heapView) fail(err error) {
 
 // catchUp waits for the end of a pause, and begins a new epoch if objects may have moved, or if told to.
 func (v *heapView) catchUp(anyway bool) {
-	count, err := v.settled(v.pacer)
+	v.fresh = reader{memory: v.vm.memory}
+	count, err := v.settled(&v.fresh, v.pacer)
 	v.fail(err)
 	phase := gcPhase{collections: count}
 	if v.z.BadMask != 0 {
-		phase.badColors = v.vm.reader().pointer(v.z.BadMask)
+		phase.badColors = v.fresh.pointer(v.z.BadMask)
 	}
 	if phase != v.phase {
 		v.phase, v.phaseBegan, anyway = phase, v.epoch+1, true

@@ -72,7 +72,7 @@ static fields, threads and class loaders that hold the most, and the chains of r
 	flags.BoolVar(&asJSON, "json", false, "print JSON; with --holders, also which classes refer to which")
 	flags.BoolVar(&options.Holders, "holders", false, "print what holds the objects")
 	flags.BoolVar(&options.Reachable, "reachable", false, "estimate the reachable objects, and leave garbage out")
-	flags.IntVar(&options.MaxGiB, "max-gib", model.DefaultTraceGiB, "trace up to this many GiB of heap, at 5.5 MiB of memory for each")
+	flags.IntVar(&options.MaxGiB, "max-gib", model.DefaultTraceGiB, "trace up to this many GiB of heap, at 6 MiB of memory for each")
 	return command
 }
 

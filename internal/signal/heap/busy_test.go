@@ -1,10 +1,10 @@
 package heap
 
 import (
+	"os"
 	"runtime/debug"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -88,35 +88,25 @@ func TestBusyTomcat(t *testing.T) {
 	}
 }
 
-func resident(t *testing.T) int {
+// peakResident is the most that this process has had resident since the last call.
+func peakResident(t *testing.T) int64 {
 	self, err := procfs.Self()
 	require.NoError(t, err)
-	stat, err := self.Stat()
+	status, err := self.NewStatus()
 	require.NoError(t, err)
-	return stat.ResidentMemory()
+	require.NoError(t, os.WriteFile("/proc/self/clear_refs", []byte("5"), 0))
+	return int64(status.VmHWM)
 }
 
 func TestMemoryOfATraceOf8GB(t *testing.T) {
 	onlyInFull(t)
 	jvm := holdersOf(t, jvmtest.TomcatWith(t, jvmtest.Version(t, 25), []string{parallel, "-Xms10g", "-Xmx10g", "-Xmn1g"}, "baskets", "7400000"))
 	debug.FreeOSMemory()
-	before, peak, done := resident(t), 0, make(chan struct{})
-	var watching sync.WaitGroup
-	watching.Go(func() {
-		for tick := time.Tick(100 * time.Millisecond); ; {
-			select {
-			case <-tick:
-				peak = max(peak, resident(t))
-			case <-done:
-				return
-			}
-		}
-	})
-	result, err := jvm.scanner.Scan(t.Context())
-	close(done)
-	watching.Wait()
-	require.NoError(t, err)
-	t.Logf("%+v in %s, with %d MiB more", *result.Estimate, result.Duration, (peak-before)>>20)
+	peakResident(t)
+	before := peakResident(t)
+	result := jvm.scan()
+	more := peakResident(t) - before
+	t.Logf("%+v in %s, with %d MiB more", *result.Estimate, result.Duration, more>>20)
 	assert.Greater(t, result.Estimate.Bytes, int64(8e9))
-	assert.Less(t, peak-before, 64<<20)
+	assert.Less(t, more, int64(64<<20))
 }

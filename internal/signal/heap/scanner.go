@@ -21,8 +21,8 @@ const (
 	maxGCWait   = time.Minute
 	minCPUShare = 0.001
 
-	// bitmapBytesPerGiB has a little room for objects that move.
-	bitmapBytesPerGiB = 11 << 19
+	// bitmapBytesPerGiB has room for an eighth more, since a few live objects are spread over all of eden.
+	bitmapBytesPerGiB = 6 << 20
 )
 
 // tracing is held during a trace, so that the memory of several JVMs' traces does not add up.
