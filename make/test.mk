@@ -69,8 +69,14 @@ accuracy: test-tools
 
 # ASYNC_PROFILER=DIR, a folder with bin/asprof, adds that profiler to the comparison.
 BENCH ?= .
-bench: test-tools build
-	cd testbed/bench && $(ROOT_TEST) -timeout 1h -run '^$$' -bench '$(BENCH)' -benchtime 1x
+bench: test-tools build _build/released/bin/otelcol-jvmtap
+	cd testbed/bench && $(ROOT_TEST) -timeout 1h -v -run '^$$' -bench '$(BENCH)' -benchtime 1x
+
+RELEASED := 31f773f
+_build/released/bin/otelcol-jvmtap:
+	mkdir -p _build/released
+	git archive $(RELEASED) | tar -x -C _build/released
+	$(MAKE) -C _build/released bin/otelcol-jvmtap
 
 soak: test-tools build
 	$(ROOT_TEST) -timeout 2h -v ./testbed/reliability -args -full

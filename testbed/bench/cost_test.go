@@ -3,7 +3,11 @@ package bench
 import (
 	"flag"
 	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -13,57 +17,102 @@ import (
 	"github.com/jvmtap/jvmtap/internal/engine"
 	"github.com/jvmtap/jvmtap/internal/jvm/discovery"
 	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/testbed/collector"
 	"github.com/jvmtap/jvmtap/testbed/jvmtest"
 	"github.com/jvmtap/jvmtap/testbed/record"
 )
 
 var repeats = flag.Int("repeats", 3, "collection intervals in each measurement of cost")
 
-// measureCost reports the steady state: the JIT and the collector's caches get two intervals to fill.
-// A frequency other than 0 also gives the cost of one sample.
-func measureCost(b *testing.B, config string, frequency int, jvm *jvmtest.JVM) {
-	m := startMeter(b, config)
-	m.Await("Observing a JVM")
+// entrant is one collector of those that observe a JVM side by side.
+type entrant struct{ name, binary, config string }
+
+func current(b *testing.B, config string) entrant {
+	return entrant{"current", collector.Binary(b), config}
+}
+
+// released is the last release, which `make bench` builds from git's history.
+func released(b *testing.B, config string) entrant {
+	return entrant{"released", filepath.Join(jvmtest.Root(b), "_build/released/bin/otelcol-jvmtap"), config}
+}
+
+func (e entrant) called(name string) entrant { return entrant{name, e.binary, e.config} }
+
+// startMeters waits until each collector observes so many JVMs.
+func startMeters(b *testing.B, jvms int, entrants []entrant) (meters []meter) {
+	for _, e := range entrants {
+		m := startMeter(b, e.binary, e.config)
+		m.Until("all JVMs to be attached", func() bool { return strings.Count(m.Log(), "Observing a JVM") == jvms })
+		meters = append(meters, m)
+	}
+	return meters
+}
+
+// measureCost reports the steady state: the JIT and the collectors' caches get two intervals to fill. The collectors run at the same
+// time on the same JVM, since a machine's speed drifts by more than they differ. Each ratio is to the first. Without a
+// JVM, cost is a share of one core.
+func measureCost(b *testing.B, jvm *jvmtest.JVM, jvms int, entrants ...entrant) {
+	meters := startMeters(b, jvms, entrants)
 	time.Sleep(2*interval + interval/2)
 	figures := map[string][]float64{}
 	for range *repeats {
-		ours, theirs := m.over(interval, jvm.PID)
-		require.NotZero(b, ours.bpf, "nothing was sampled")
-		figures["%JVM"] = append(figures["%JVM"], percent(ours.total(), theirs))
-		figures["MiB"] = append(figures["MiB"], m.memory())
-		for unit, part := range map[string]time.Duration{"BPF": ours.bpf, "user": ours.process, "traps": ours.traps} {
-			if frequency == 0 {
-				figures["%JVM-"+unit] = append(figures["%JVM-"+unit], percent(part, theirs))
-			} else if part > 0 {
-				figures["µs/sample-"+unit] = append(figures["µs/sample-"+unit], float64(part.Microseconds())/(theirs.Seconds()*float64(frequency)))
+		pid, unit := os.Getpid(), "%core"
+		if jvm != nil {
+			pid, unit = jvm.PID, "%JVM"
+		}
+		used, whole := over(interval, meters, pid)
+		if jvm == nil {
+			whole = interval
+		}
+		for i, ours := range used {
+			require.Positive(b, ours.total())
+			for name, figure := range map[string]float64{
+				unit: percent(ours.total(), whole), "BPF": percent(ours.bpf, whole), "Go": percent(ours.process, whole), "traps": percent(ours.traps, whole),
+				"ratio": ours.total().Seconds() / used[0].total().Seconds(), "MiB": meters[i].memory(),
+			} {
+				figures[entrants[i].name+"-"+name] = append(figures[entrants[i].name+"-"+name], figure)
 			}
 		}
 	}
-
-	for _, shed := range regexp.MustCompile(`The \S+ probe cost \S+`).FindAllString(m.Log(), -1) {
-		b.Log(shed, "and was shed")
+	for i, m := range meters {
+		for _, shed := range regexp.MustCompile(`The \S+ probe cost \S+`).FindAllString(m.Log(), -1) {
+			b.Log(entrants[i].name, shed, "and was shed")
+		}
 	}
-	for unit, values := range figures {
-		report(b, unit, values)
+	for _, unit := range slices.Sorted(maps.Keys(figures)) {
+		report(b, unit, figures[unit])
 	}
 }
 
 func BenchmarkCost(b *testing.B) {
-	jdk := jvmtest.Default(b)
-	b.Run("Sql-99Hz", func(b *testing.B) { measureCost(b, cpuOnly(99, interval), 99, jvmtest.SQL(b, jdk)) })
-	b.Run("deep100-99Hz", func(b *testing.B) {
-		measureCost(b, cpuOnly(99, interval), 99, jvmtest.Start(b, jdk, jvmtest.Program{Main: "Known", Args: []string{"deep", "3600", "100"}}))
+	jdk, cpu := jvmtest.Default(b), cpuOnly(99, interval)
+	b.Run("Sql-99Hz", func(b *testing.B) {
+		measureCost(b, jvmtest.SQL(b, jdk), 1, released(b, cpu), released(b, cpu).called("copy"), current(b, cpu))
 	})
-	for name, keys := range map[string]string{"plain": "", "links-timed": "span_links: true, profile_layout: timed, "} {
-		b.Run("Traced-99Hz-"+name, func(b *testing.B) {
-			measureCost(b, strings.Replace(cpuOnly(99, interval), "hotspot: {", "hotspot: {"+keys, 1), 99, jvmtest.Traced(b, jdk, "pool"))
+	b.Run("deep100-99Hz", func(b *testing.B) {
+		measureCost(b, jvmtest.Start(b, jdk, jvmtest.Program{Main: "Known", Args: []string{"deep", "3600", "100"}}), 1, released(b, cpu), current(b, cpu))
+	})
+	b.Run("Traced-99Hz", func(b *testing.B) {
+		linked := strings.Replace(cpu, "hotspot: {", "hotspot: {span_links: true, profile_layout: timed, ", 1)
+		measureCost(b, jvmtest.Traced(b, jdk, "pool"), 1, released(b, cpu), current(b, cpu), current(b, linked).called("linked"))
+	})
+	b.Run("Tomcat", func(b *testing.B) {
+		measureCost(b, jvmtest.Tomcat(b, jdk), 1, released(b, everything(b, "probe_budget: 0")), current(b, everything(b, "")),
+			current(b, everything(b, "profiles: {lock: {enabled: false}}, events: {monitor: {enabled: false}}")).called("lockless"))
+	})
+	b.Run("wall-2000-idle-threads", func(b *testing.B) {
+		jvmtest.Start(b, jdk, jvmtest.Program{Main: "Walls", Args: []string{"2000"}, Flags: []string{"-Xmx128m"}})
+		wall := strings.Replace(cpu, "cpu: {frequency: 99}", "cpu: {enabled: false}, wall: {enabled: true}", 1)
+		measureCost(b, nil, 1, released(b, wall), current(b, wall))
+	})
+	for _, jvms := range []int{1, 50} {
+		b.Run(fmt.Sprint(jvms, "-idle-JVMs"), func(b *testing.B) {
+			for range jvms {
+				jvmtest.Start(b, jdk, jvmtest.Program{Main: "Names", Flags: []string{"-Xmx32m"}})
+			}
+			measureCost(b, nil, jvms, released(b, everything(b, "")), current(b, everything(b, "")))
 		})
 	}
-	b.Run("Tomcat-default", func(b *testing.B) { measureCost(b, everything(b, ""), 0, jvmtest.Tomcat(b, jdk)) })
-	b.Run("Tomcat-without-budget", func(b *testing.B) { measureCost(b, everything(b, "probe_budget: 0"), 0, jvmtest.Tomcat(b, jdk)) })
-	b.Run("Tomcat-without-locks", func(b *testing.B) {
-		measureCost(b, everything(b, "probe_budget: 0, profiles: {lock: {enabled: false}}, events: {monitor: {enabled: false}}"), 0, jvmtest.Tomcat(b, jdk))
-	})
 }
 
 // BenchmarkProbedProfiles measures the profiles that are off by default, each alone and without a budget.
@@ -72,7 +121,7 @@ func BenchmarkProbedProfiles(b *testing.B) {
 	for profile, mode := range map[string]string{"exceptions": "storm", "native": "malloc"} {
 		config := strings.Replace(cpuOnly(99, interval), "profiles: {cpu: {frequency: 99}", "probe_budget: 0, profiles: {cpu: {enabled: false}, "+profile+": {enabled: true}", 1)
 		b.Run(profile+"-"+mode, func(b *testing.B) {
-			measureCost(b, config, 0, jvmtest.Start(b, jdk, jvmtest.Program{Main: "Cases", Args: []string{mode, "3600"}}))
+			measureCost(b, jvmtest.Start(b, jdk, jvmtest.Program{Main: "Cases", Args: []string{mode, "3600"}}), 1, current(b, config))
 		})
 	}
 }
@@ -81,31 +130,9 @@ func BenchmarkProbedProfiles(b *testing.B) {
 func BenchmarkTenTimes(b *testing.B) {
 	for _, c := range [][2]string{{"usual", "100 200 1000"}, {"threads", "1000 200 1000"}, {"stacks", "100 2000 1000"}, {"classes", "100 200 10000"}} {
 		b.Run(c[0], func(b *testing.B) {
-			measureCost(b, cpuOnly(99, interval), 99, jvmtest.Start(b, jvmtest.Default(b), jvmtest.Program{Main: "Scale", Args: strings.Fields(c[1])}))
+			measureCost(b, jvmtest.Start(b, jvmtest.Default(b), jvmtest.Program{Main: "Scale", Args: strings.Fields(c[1])}), 1, current(b, cpuOnly(99, interval)))
 		})
 	}
-}
-
-// BenchmarkIdleJVMs adds idle JVMs under the default config, up to 50.
-func BenchmarkIdleJVMs(b *testing.B) {
-	m := startMeter(b, everything(b, ""))
-	memory, running := map[int]float64{}, 0
-	for _, count := range []int{1, 5, 50} {
-		for ; running < count; running++ {
-			jvmtest.Start(b, jvmtest.Default(b), jvmtest.Program{Main: "Names", Flags: []string{"-Xmx32m"}})
-		}
-		m.Until("all JVMs to be attached", func() bool { return strings.Count(m.Log(), "Observing a JVM") == count })
-		time.Sleep(interval + interval/2)
-		var shares []float64
-		for range *repeats {
-			ours, _ := m.over(interval, m.PID)
-			shares = append(shares, percent(ours.total(), interval))
-		}
-		report(b, fmt.Sprintf("%%core-with-%d", count), shares)
-		memory[count] = m.memory()
-	}
-	b.ReportMetric(memory[1], "MiB-with-1")
-	b.ReportMetric((memory[50]-memory[1])/49, "MiB/further-JVM")
 }
 
 // BenchmarkFirstSample times a JVM's "ready" to the first report with a sample, at the default frequency and

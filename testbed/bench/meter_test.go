@@ -59,13 +59,13 @@ type meter struct {
 	b *testing.B
 }
 
-func startMeter(b *testing.B, config string) meter {
+func startMeter(b *testing.B, binary, config string) meter {
 	jvmtest.RequireRoot(b)
 	stats, err := ebpf.EnableStats(unix.BPF_STATS_RUN_TIME)
 	require.NoError(b, err)
 	b.Cleanup(func() { require.NoError(b, stats.Close()) })
 	b.ReportMetric(0, "ns/op")
-	return meter{collector.Start(b, config, collector.ProfilesGate), b}
+	return meter{collector.StartBinary(b, binary, config), b}
 }
 
 // descriptors returns the numbers in /proc/PID/fdinfo of each BPF object, by its id.
@@ -103,12 +103,18 @@ func (m meter) usage() usage {
 	return u
 }
 
-// over returns what the collector and a JVM use during a period.
-func (m meter) over(period time.Duration, jvmPID int) (ours usage, jvm time.Duration) {
-	before, jvmBefore := m.usage(), cpuTime(jvmPID)
+// over returns what each collector and a JVM use during one period.
+func over(period time.Duration, meters []meter, jvmPID int) (used []usage, jvm time.Duration) {
+	for _, m := range meters {
+		used = append(used, m.usage())
+	}
+	jvmBefore := cpuTime(jvmPID)
 	time.Sleep(period)
-	after := m.usage()
-	return usage{after.process - before.process, after.bpf - before.bpf, after.traps - before.traps}, cpuTime(jvmPID) - jvmBefore
+	for i, m := range meters {
+		before, after := used[i], m.usage()
+		used[i] = usage{after.process - before.process, after.bpf - before.bpf, after.traps - before.traps}
+	}
+	return used, cpuTime(jvmPID) - jvmBefore
 }
 
 // memory returns resident memory plus BPF maps, in MiB. A map that is also mapped counts once.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/jvmtap/jvmtap/testbed/collector"
 	"github.com/jvmtap/jvmtap/testbed/jvmtest"
 )
 
@@ -64,7 +65,7 @@ func BenchmarkLostThroughput(b *testing.B) {
 	}
 	rivals := []rival{
 		{"jvmtap", frequency, func(measure func()) {
-			m := startMeter(b, cpuOnly(frequency, window))
+			m := startMeter(b, collector.Binary(b), cpuOnly(frequency, window))
 			m.Await("Observing a JVM")
 			time.Sleep(window)
 			before, started := cpuTime(m.PID), time.Now()

@@ -46,9 +46,15 @@ type Collector struct {
 // Outside Isolate, the config needs an include list, and free ports or its own metrics turned off.
 func Start(t testing.TB, config string, flags ...string) *Collector {
 	t.Helper()
+	return StartBinary(t, Binary(t), config, flags...)
+}
+
+// StartBinary is Start for another build.
+func StartBinary(t testing.TB, binary, config string, flags ...string) *Collector {
+	t.Helper()
 	file := filepath.Join(t.TempDir(), "config.yaml")
 	require.NoError(t, os.WriteFile(file, []byte(config), 0o644))
-	c := Run(t, nil, append([]string{Binary(t), ProfilesGate, "--config", file}, flags...)...)
+	c := Run(t, nil, append([]string{binary, ProfilesGate, "--config", file}, flags...)...)
 	c.Await(Ready)
 	return c
 }
