@@ -25,7 +25,8 @@ var applications = []application{
 	{"Spring", jvmtest.TomcatThreads, "Orders.account", spring},
 	{"Kafka", "data-plane-kafka-", "ZSTD_compress", kafka},
 	{"Netty", "multiThreadIoEventLoopGroup-", "libnetty_transport_native_epoll", netty},
-	{"Spark", "Executor task launch", "GeneratedIteratorForCodegenStage", spark},
+	// Spark renames a worker between tasks, and async-profiler gives all of its samples its last name.
+	{"Spark", "Executor task ", "GeneratedIteratorForCodegenStage", spark},
 }
 
 func spring(t *testing.T, jdk jvmtest.JDK, flags []string) *jvmtest.JVM {

@@ -63,7 +63,9 @@ func TestVirtualRequestsDivideTheirCPU(t *testing.T) {
 				work := observe(t, fast, jvm).CPU(jvm.PID, "work", 6000)
 				order, search := work.With("Modern.handleOrder"), work.With("Modern.handleSearch")
 				t.Logf("of %d samples, %.2f%% are in handleOrder and %.2f%% in handleSearch", work.Count(), work.Percent(order), work.Percent(search))
-				assert.Greater(t, work.Percent(order)+work.Percent(search), 99.0, work.Broken())
+				assert.Greater(t, work.Percent(order)+work.Percent(search), 99.0, "%s", work.Where(func(sample model.Sample) bool {
+					return !slices.ContainsFunc(record.Names(sample.Stack), func(name string) bool { return strings.HasPrefix(name, "Modern.handle") })
+				}))
 				assert.InDelta(t, 75, work.Percent(order), 3)
 				assert.Len(t, order.OfThreads("work-order"), len(order))
 				assert.Len(t, search.OfThreads("work-search"), len(search))
