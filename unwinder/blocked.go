@@ -70,7 +70,7 @@ func iterateOverProcess(program *ebpf.Program, pidfd int32) (*link.Iter, error) 
 	if program == nil {
 		return nil, errors.New("its program is not loaded")
 	}
-	type taskInfo struct{ tid, pid, pidfd, _ int32 }
+	type taskInfo struct{ _, _, pidfd, _ int32 } // A thread or a process could also be chosen by its number.
 	attributes := struct {
 		program, target, attachType, flags uint32
 		info                               *taskInfo

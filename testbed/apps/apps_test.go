@@ -58,7 +58,9 @@ func TestApplications(t *testing.T) {
 				r := start(t, app, agent)
 				r.await(*samples)
 				agreement := r.compare()
-				table += fmt.Sprintf("| %s | %s | %s |\n", name, r.judgeStacks(agent), agreement)
+				row := fmt.Sprintf("| %s | %s | %s |\n", name, r.judgeStacks(agent), agreement)
+				t.Log(row)
+				table += row
 			})
 		}
 	}
