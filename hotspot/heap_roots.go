@@ -290,6 +290,10 @@ func (t *trace) guess(from *place, word, root Address) bool {
 	if t.collector == ZGC {
 		// A stack is mended only when its thread next runs, and its references have no color to tell.
 		word, root = cmp.Or(t.copyOf(word), word), 0
+		// ZGC leaves no mark in an old copy, and a dead word may lead to a whole page of those.
+		if t.zPages.isFree(t.reader(), word&t.z.OffsetMask) {
+			return false
+		}
 	}
 	object := t.object(word)
 	if object.class == nil || object.class.isFiller() {

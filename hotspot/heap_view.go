@@ -24,6 +24,7 @@ type heapView struct {
 	pacer  Pacer
 	lines  *heapLines
 	walker *objectWalker
+	zPages zPages
 	// cached is for reads whose failure means no more than a zero.
 	cached reader
 	// fresh looks at the GC. A new reader for each look would make garbage in proportion to the heap.
@@ -38,7 +39,7 @@ type heapView struct {
 
 func newHeapView(h *Heap, pacer Pacer) heapView {
 	lines := &heapLines{memory: h.vm.memory}
-	return heapView{Heap: h, pacer: pacer, lines: lines, walker: newObjectWalker(h.vm, h.format), cached: reader{memory: lines}}
+	return heapView{Heap: h, pacer: pacer, lines: lines, walker: newObjectWalker(h.vm, h.format), zPages: h.vm.readZPages(), cached: reader{memory: lines}}
 }
 
 func (v *heapView) reader() *reader { return &reader{memory: v.lines} }

@@ -138,6 +138,37 @@ func (z *zForwarding) relocatedIn(r *reader, page Address, object Object) Object
 	return 0
 }
 
+// zPages places ZGC's table of the pages that are in use. It is zero where that cannot be found.
+type zPages struct {
+	table Address
+	top   Offset
+}
+
+func (vm *VM) readZPages() zPages {
+	if !vm.Enabled("UseZGC") {
+		return zPages{}
+	}
+	r, need, z := vm.reader(), vm.tables.require(), "Z"
+	if !vm.objects.ColoredLowBits && need.optional("XHeap::_page_table") != absent {
+		z = "X"
+	}
+	pages := zPages{top: need.offset(z + "Page::_top"), table: r.pointer(r.pointer(need.static("Universe::_collectedHeap")).Add(
+		need.offset(z+"CollectedHeap::_heap") + need.offset(z+"Heap::_page_table") + need.offset(z+"PageTable::_map") + need.offset(z+"GranuleMapForPageTable::_map")))}
+	if r.err != nil || need.err() != nil {
+		return zPages{}
+	}
+	return pages
+}
+
+// isFree reports whether an offset in the heap is in no page, or past what its page has given out.
+func (p zPages) isFree(r *reader, offset Address) bool {
+	if p.table == 0 {
+		return false
+	}
+	page := r.pointer(p.table.word(int(offset >> zGranuleShift)))
+	return page == 0 || offset >= r.pointer(page.Add(p.top))
+}
+
 // wangHash is Thomas Wang's 32-bit integer hash, by which the tables are filled.
 func wangHash(key uint32) uint32 {
 	key = key<<15 + ^key
