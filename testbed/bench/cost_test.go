@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/pprof/profile"
 	"github.com/stretchr/testify/require"
 
 	"github.com/jvmtap/jvmtap/internal/engine"
@@ -51,7 +52,7 @@ func startMeters(b *testing.B, jvms int, entrants []entrant) (meters []meter) {
 // measureCost reports the steady state: the JIT and the collectors' caches get two intervals to fill. The collectors run at the same
 // time on the same JVM, since a machine's speed drifts by more than they differ. Each ratio is to the first. Without a
 // JVM, cost is a share of one core.
-func measureCost(b *testing.B, jvm *jvmtest.JVM, jvms int, entrants ...entrant) {
+func measureCost(b *testing.B, jvm *jvmtest.JVM, jvms int, entrants ...entrant) []meter {
 	meters := startMeters(b, jvms, entrants)
 	time.Sleep(2*interval + interval/2)
 	figures := map[string][]float64{}
@@ -66,6 +67,9 @@ func measureCost(b *testing.B, jvm *jvmtest.JVM, jvms int, entrants ...entrant) 
 		}
 		for i, ours := range used {
 			require.Positive(b, ours.total())
+			if jvm != nil {
+				require.NotZero(b, ours.bpf, "nothing was sampled")
+			}
 			for name, figure := range map[string]float64{
 				unit: percent(ours.total(), whole), "BPF": percent(ours.bpf, whole), "Go": percent(ours.process, whole), "traps": percent(ours.traps, whole),
 				"ratio": ours.total().Seconds() / used[0].total().Seconds(), "MiB": meters[i].memory(),
@@ -82,6 +86,24 @@ func measureCost(b *testing.B, jvm *jvmtest.JVM, jvms int, entrants ...entrant) 
 	for _, unit := range slices.Sorted(maps.Keys(figures)) {
 		report(b, unit, figures[unit])
 	}
+	return meters
+}
+
+// restingThreads counts the idle threads of Walls that a collector's last wall profile has in their resting method.
+func restingThreads(b *testing.B, m meter) int {
+	paths, err := filepath.Glob(filepath.Join(m.Dir, "profiles/*/wall-*.pb.gz"))
+	require.NoError(b, err)
+	require.NotEmpty(b, paths)
+	rests := func(location *profile.Location) bool {
+		return slices.ContainsFunc(location.Line, func(line profile.Line) bool { return line.Function.Name == "Walls.rest" })
+	}
+	seen := map[string]bool{}
+	for _, sample := range collector.ReadProfile(b, slices.Max(paths)).Sample {
+		if name := strings.Join(sample.Label["thread.name"], ""); strings.HasPrefix(name, "idle-") && slices.ContainsFunc(sample.Location, rests) {
+			seen[name] = true
+		}
+	}
+	return len(seen)
 }
 
 func BenchmarkCost(b *testing.B) {
@@ -103,7 +125,8 @@ func BenchmarkCost(b *testing.B) {
 	b.Run("wall-2000-idle-threads", func(b *testing.B) {
 		jvmtest.Start(b, jdk, jvmtest.Program{Main: "Walls", Args: []string{"2000"}, Flags: []string{"-Xmx128m"}})
 		wall := strings.Replace(cpu, "cpu: {frequency: 99}", "cpu: {enabled: false}, wall: {enabled: true}", 1)
-		measureCost(b, nil, 1, released(b, wall), current(b, wall))
+		meters := measureCost(b, nil, 1, released(b, wall), current(b, wall))
+		require.Equal(b, 2000, restingThreads(b, meters[1]))
 	})
 	for _, jvms := range []int{1, 50} {
 		b.Run(fmt.Sprint(jvms, "-idle-JVMs"), func(b *testing.B) {

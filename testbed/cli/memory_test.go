@@ -34,19 +34,18 @@ func TestMemory(t *testing.T) {
 		Parts    map[string]int64
 		Buffers  []pool
 	}](t, jvmtap(t, "memory", pidOf(jvm), "--json"))
-	var named int64
-	for part, bytes := range got.Parts {
-		if part != "other" {
-			named += bytes
-		}
+	var sum int64
+	for _, bytes := range got.Parts {
+		sum += bytes
 	}
 	proc, err := procfs.NewProc(jvm.PID)
 	require.NoError(t, err)
 	kernels, err := proc.ProcSMapsRollup()
 	require.NoError(t, err)
 	assert.Len(t, got.Parts, 10)
+	assert.Equal(t, got.Resident, sum)
 	assert.InEpsilon(t, kernels.Rss, got.Resident, 0.05)
-	assert.InEpsilon(t, kernels.Rss, named, 0.05)
+	assert.InEpsilon(t, kernels.Rss, sum-got.Parts["other"], 0.05)
 	assert.EqualValues(t, 64<<20, got.Parts["direct_buffers"])
 	require.NotEmpty(t, got.Buffers)
 	assert.Equal(t, pool{"direct", 64, 64 << 20}, got.Buffers[0])

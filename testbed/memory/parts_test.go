@@ -29,7 +29,7 @@ func outside(flags ...string) jvmtest.Program {
 	return jvmtest.Program{Main: "Outside", Flags: append([]string{"-Xmx128m", "-XX:+UnlockExperimentalVMOptions"}, flags...)}
 }
 
-// open returns a function that takes a breakdown.
+// open returns a function that takes a breakdown, and checks that it adds up.
 func open(t testing.TB, jvm *jvmtest.JVM) func() *model.ResidentMemory {
 	jvmtest.RequireRoot(t)
 	process, err := discovery.Open(model.PID(jvm.PID))
@@ -42,6 +42,12 @@ func open(t testing.TB, jvm *jvmtest.JVM) func() *model.ResidentMemory {
 	return func() *model.ResidentMemory {
 		resident, err := reader.Read()
 		require.NoError(t, err)
+		var sum int64
+		for _, bytes := range resident.All() {
+			require.GreaterOrEqual(t, bytes, int64(0))
+			sum += bytes
+		}
+		require.Equal(t, resident.Total, sum)
 		return resident
 	}
 }
