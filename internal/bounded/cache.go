@@ -1,4 +1,4 @@
-// Package bounded is the one cache of the project. It has a limit on entries, and may have one on bytes.
+// Package bounded has the one cache of the project, with a limit on entries and perhaps on bytes, and the one limit on a rate.
 package bounded
 
 import (

@@ -23,8 +23,8 @@ const (
 // quota lets keys in at a bounded rate.
 type quota[K comparable] struct {
 	admitted *bounded.Cache[K, struct{}]
-	// paidUntil moves on by labelInterval with each newcomer.
-	paidUntil time.Time
+	// debt grows by labelInterval with each newcomer.
+	debt bounded.Debt
 }
 
 func newQuota[K comparable]() quota[K] {
@@ -35,13 +35,10 @@ func (q *quota[K]) admits(key K, now time.Time) bool {
 	if _, ok := q.admitted.Get(key); ok {
 		return true
 	}
-	if q.paidUntil.Before(now) {
-		q.paidUntil = now
-	}
-	if q.paidUntil.Sub(now) > (firstLabels-1)*labelInterval {
+	if q.debt.Owed(now) > (firstLabels-1)*labelInterval {
 		return false
 	}
-	q.paidUntil = q.paidUntil.Add(labelInterval)
+	q.debt.Add(now, labelInterval)
 	q.admitted.Put(key, struct{}{})
 	return true
 }

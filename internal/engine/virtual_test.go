@@ -50,7 +50,7 @@ func TestBriefVirtualThreadsShareTheirLabels(t *testing.T) {
 
 func TestPatternsOfVirtualThreadsAreBoundedToo(t *testing.T) {
 	v, now := newVirtualLabels(), time.Now()
-	v.threads.paidUntil = now.Add(firstLabels * labelInterval)
+	v.threads.debt.Add(now, firstLabels*labelInterval)
 	for name, pattern := range map[string]string{
 		"indexer": "indexer", "node12": "node*", "VirtualThread[#31]": anyVirtualThread, "": anyVirtualThread,
 		"job-0b6f2c1e-77aa-4c1d-9e10-5d2f3a4b6c7d": "job-*-*-*-*-*",

@@ -7,6 +7,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/jvmtap/jvmtap/internal/bounded"
 	"github.com/jvmtap/jvmtap/internal/cputime"
 	"github.com/jvmtap/jvmtap/internal/jvm/observed"
 )
@@ -128,14 +129,11 @@ func (l *Lapses) Note(err error) {
 
 // pace spaces the looks by what they cost.
 type pace struct {
-	credit    time.Duration
-	paidUntil time.Time
+	credit time.Duration
+	debt   bounded.Debt
 }
 
 func (p *pace) after(now time.Time, cost time.Duration) time.Duration {
-	if p.paidUntil.Before(now) {
-		p.paidUntil = now
-	}
-	p.paidUntil = p.paidUntil.Add(cost * lookPrice)
-	return max(lookPeriod, p.paidUntil.Sub(now)-p.credit*lookPrice)
+	p.debt.Add(now, cost*lookPrice)
+	return max(lookPeriod, p.debt.Owed(now)-p.credit*lookPrice)
 }

@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/jvmtap/jvmtap/internal/bounded"
 	"github.com/jvmtap/jvmtap/internal/cputime"
 	"github.com/jvmtap/jvmtap/internal/marker"
 	"github.com/jvmtap/jvmtap/internal/model"
@@ -27,9 +28,8 @@ var overLimit = model.Mark(marker.NamingLimit)
 
 type limits struct {
 	// held falls as the garbage collector frees names: stacks and reports keep them long after a cache lets go.
-	held *atomic.Int64
-	// paidUntil is when the time spent so far will have been earned.
-	paidUntil    time.Time
+	held         *atomic.Int64
+	debt         bounded.Debt
 	forgot, aged time.Time
 }
 
@@ -51,16 +51,12 @@ func (l *limits) holdLocation(location *model.Location) {
 	hold(l, location, bytes)
 }
 
-func (l *limits) inTime(now time.Time) bool { return l.paidUntil.Sub(now) < timeShare*timeBurst }
+func (l *limits) inTime(now time.Time) bool { return l.debt.Owed(now) < timeShare*timeBurst }
 
 // spend runs work that starts now, and charges its CPU time. By the clock, a collector that waits for a CPU on a
 // busy host would reach the limit with next to no work done.
 func (l *limits) spend(now time.Time, work func()) {
-	cost := cputime.Of(work)
-	if l.paidUntil.Before(now) {
-		l.paidUntil = now
-	}
-	l.paidUntil = l.paidUntil.Add(timeShare * cost)
+	l.debt.Add(now, timeShare*cputime.Of(work))
 }
 
 // hasRoom empties the caches when there is none, so that the names that nothing else holds are freed.

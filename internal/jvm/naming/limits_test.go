@@ -19,7 +19,7 @@ func TestSlowNamingIsCutOffUntilItsTimeIsEarned(t *testing.T) {
 	n := &Namer{maxDepth: 10, locations: bounded.New[unwinder.Frame, *model.Location](1), tables: bounded.New[hotspot.Cookie, *inlining.Table](1)}
 	start := time.Now().Add(-time.Hour)
 	assert.True(t, n.limits.inTime(start))
-	n.limits.paidUntil = start.Add(timeShare * time.Hour)
+	n.limits.debt.Add(start, timeShare*time.Hour)
 
 	// The JVM's memory is not touched: this Namer has none.
 	frames := []unwinder.Frame{{Kind: unwinder.Compiled, Interrupted: true}, {Kind: unwinder.Interpreted}}
@@ -33,11 +33,11 @@ func TestNamingIsChargedForWorkAndNotForWaiting(t *testing.T) {
 	var l limits
 	now := time.Now()
 	l.spend(now, func() { time.Sleep(10 * stretch) })
-	assert.Less(t, l.paidUntil.Sub(now), timeShare*stretch)
+	assert.Less(t, l.debt.Owed(now), timeShare*stretch)
 	l.spend(now, func() {
 		for used := time.Duration(0); used < stretch; {
 			used += cputime.Of(func() { sha256.Sum256(make([]byte, 1<<16)) })
 		}
 	})
-	assert.GreaterOrEqual(t, l.paidUntil.Sub(now), timeShare*stretch)
+	assert.GreaterOrEqual(t, l.debt.Owed(now), timeShare*stretch)
 }
