@@ -3,10 +3,10 @@ package dump
 import (
 	"cmp"
 	"errors"
-	"hash/maphash"
 	"slices"
 
 	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/internal/jvm/naming"
 	"github.com/jvmtap/jvmtap/internal/marker"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/unwinder"
@@ -60,20 +60,16 @@ func noteReentries(threads []*Thread) {
 func (c *capturer) walkUnmounted(v *virtuals, threads []*Thread, held heldReader) error {
 	const rounds = 4
 	// Most threads have one of a few stacks.
-	stacks, seed, budget := map[uint64]model.Stack{}, maphash.MakeSeed(), maxFrames
+	stacks, budget := map[naming.StackHash]model.Stack{}, maxFrames
 	name := func(frames []unwinder.Frame) model.Stack {
-		var hash maphash.Hash
-		hash.SetSeed(seed)
-		for _, frame := range frames {
-			maphash.WriteComparable(&hash, frame)
-		}
-		stack, ok := stacks[hash.Sum64()]
+		key := naming.HashOf(frames)
+		stack, ok := stacks[key]
 		if !ok {
 			if budget -= len(frames); budget < 0 {
 				return model.Stack{tooLarge}
 			}
 			stack = c.jvm.Names.Stack(frames)
-			stacks[hash.Sum64()] = stack
+			stacks[key] = stack
 		}
 		return stack
 	}

@@ -1,7 +1,6 @@
 package native
 
 import (
-	"hash/maphash"
 	"maps"
 	"math"
 	"math/rand/v2"
@@ -9,6 +8,7 @@ import (
 	"time"
 
 	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/internal/jvm/naming"
 	"github.com/jvmtap/jvmtap/internal/jvm/observed"
 	"github.com/jvmtap/jvmtap/internal/marker"
 	"github.com/jvmtap/jvmtap/internal/model"
@@ -32,11 +32,9 @@ type kernelBlocks interface {
 
 // origin is where blocks were allocated.
 type origin struct {
-	stack  stackHash
+	stack  naming.StackHash
 	thread model.Thread
 }
-
-type stackHash uint64
 
 type block struct {
 	origin
@@ -56,8 +54,7 @@ type ledger struct {
 	ignores func(model.Stack) bool
 
 	blocks map[unwinder.BlockID]*block
-	stacks map[stackHash]model.Stack
-	seed   maphash.Seed
+	stacks map[naming.StackHash]model.Stack
 	// strangers are the kernel's blocks for which no event had come by the last look.
 	strangers map[unwinder.BlockID]bool
 	// lost is what was not freed each time that the probe of frees was shed. Past maxBlocks origins, the rest are one.
@@ -68,19 +65,14 @@ type ledger struct {
 
 func newLedger(jvm *observed.JVM, id unwinder.Ledger) *ledger {
 	return &ledger{
-		id: id, jvm: jvm, kernel: jvm.Target, blocks: map[unwinder.BlockID]*block{}, stacks: map[stackHash]model.Stack{}, seed: maphash.MakeSeed(),
+		id: id, jvm: jvm, kernel: jvm.Target, blocks: map[unwinder.BlockID]*block{}, stacks: map[naming.StackHash]model.Stack{},
 		lost: map[origin]model.Sample{},
 	}
 }
 
 func (l *ledger) add(record *unwinder.Record) {
 	id, size, weight := record.Event.Block()
-	var hash maphash.Hash
-	hash.SetSeed(l.seed)
-	for _, frame := range record.Frames {
-		maphash.WriteComparable(&hash, frame)
-	}
-	key := stackHash(hash.Sum64())
+	key := naming.HashOf(record.Frames)
 	stack, known := l.stacks[key]
 	if !known {
 		stack = l.jvm.Names.Stack(record.Frames)
@@ -111,7 +103,7 @@ func (l *ledger) reconcile() {
 	if l.strangers = live; len(l.blocks) > maxBlocks {
 		l.thin()
 	}
-	used := make(map[stackHash]model.Stack, len(l.stacks))
+	used := make(map[naming.StackHash]model.Stack, len(l.stacks))
 	for _, b := range l.blocks {
 		used[b.stack] = l.stacks[b.stack]
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/internal/jvm/naming"
 	"github.com/jvmtap/jvmtap/internal/jvm/observed"
 	"github.com/jvmtap/jvmtap/internal/marker"
 	"github.com/jvmtap/jvmtap/internal/model"
@@ -62,7 +63,7 @@ func TestEachShedAddsToWhatWasLost(t *testing.T) {
 		for i := range origins {
 			id := unwinder.BlockID{Address: hotspot.Address(i)}
 			// The first two sheds have the same origins.
-			kernel[id], l.blocks[id] = true, &block{origin: origin{stack: stackHash(1 + i + max(shed-1, 0)*origins)}, size: 10, weight: 10}
+			kernel[id], l.blocks[id] = true, &block{origin: origin{stack: naming.StackHash(1 + i + max(shed-1, 0)*origins)}, size: 10, weight: 10}
 		}
 		l.loseSight()
 	}
