@@ -1,10 +1,7 @@
 package unwinder
 
 import (
-	"errors"
 	"fmt"
-
-	"github.com/cilium/ebpf"
 
 	"github.com/jvmtap/jvmtap/hotspot"
 )
@@ -59,23 +56,15 @@ func (t *Target) Forget(ledger Ledger, address hotspot.Address) {
 	_ = t.unwinder.bpf.Blocks.Delete(bpfBlockKey{Address: uint64(address), Jvm: t.config.Id, Ledger: uint32(ledger)}) // It may be freed by now.
 }
 
-func (t *Target) eachBlock(visit func(key bpfBlockKey, serial Value)) (err error) {
-	const batch = 1024
-	var cursor ebpf.MapBatchCursor
-	keys, serials := make([]bpfBlockKey, batch), make([]Value, batch)
-	for err == nil {
-		var n int
-		n, err = t.unwinder.bpf.Blocks.BatchLookup(&cursor, keys, serials, nil)
-		for i, key := range keys[:n] {
-			if key.Jvm == t.config.Id {
-				visit(key, serials[i])
-			}
+func (t *Target) eachBlock(visit func(key bpfBlockKey, serial Value)) error {
+	if err := eachEntry(t.unwinder.bpf.Blocks.BatchLookup, func(key *bpfBlockKey, serial *Value) {
+		if key.Jvm == t.config.Id {
+			visit(*key, *serial)
 		}
+	}); err != nil {
+		return fmt.Errorf("read the blocks that are not freed: %w", err)
 	}
-	if errors.Is(err, ebpf.ErrKeyNotExist) {
-		return nil
-	}
-	return fmt.Errorf("read the blocks that are not freed: %w", err)
+	return nil
 }
 
 func (t *Target) forgetBlocks() error {

@@ -26,18 +26,11 @@ func (u *Unwinder) Collect() ([]Count, error) {
 	if err != nil {
 		return nil, err
 	}
-	const batch, unit = 1024, int64(bpfCountFormatCOUNT_UNIT)
+	const unit = int64(bpfCountFormatCOUNT_UNIT)
 	var counts []Count
-	var cursor ebpf.MapBatchCursor
-	keys, totals := make([]bpfSampleKey, batch), make([]bpfSampleTotal, batch)
-	for err == nil {
-		var n int
-		n, err = filled.BatchLookupAndDelete(&cursor, keys, totals, nil)
-		for i := range n {
-			counts = append(counts, Count{Key: keyOf(&keys[i]), Count: (int64(totals[i].Count) + unit/2) / unit, Value: int64(totals[i].Value)})
-		}
-	}
-	if !errors.Is(err, ebpf.ErrKeyNotExist) {
+	if err := eachEntry(filled.BatchLookupAndDelete, func(key *bpfSampleKey, total *bpfSampleTotal) {
+		counts = append(counts, Count{Key: keyOf(key), Count: (int64(total.Count) + unit/2) / unit, Value: int64(total.Value)})
+	}); err != nil {
 		return counts, fmt.Errorf("read the counts: %w", err)
 	}
 	return counts, u.timers.renew()

@@ -210,18 +210,11 @@ func (p *Probe) Close() error {
 		errs = append(errs, maps.Sites.Delete(p.first+i))
 	}
 	// Events that began and never ended would stay for ever.
-	const batch = 256
-	var cursor ebpf.MapBatchCursor
-	keys, values := make([]bpfPendingKey, batch), make([]bpfPendingBegin, batch)
-	for more := true; more; {
-		n, err := maps.Pending.BatchLookup(&cursor, keys, values, nil)
-		for _, key := range keys[:n] {
-			if SiteID(key.Pair)-p.first < idsPerProbe {
-				errs = append(errs, maps.Pending.Delete(key))
-			}
+	_ = eachEntry(maps.Pending.BatchLookup, func(key *bpfPendingKey, _ *bpfPendingBegin) {
+		if SiteID(key.Pair)-p.first < idsPerProbe {
+			errs = append(errs, maps.Pending.Delete(key))
 		}
-		more = err == nil
-	}
+	})
 	return errors.Join(errs...)
 }
 
