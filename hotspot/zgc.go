@@ -29,14 +29,24 @@ type zState struct {
 	zForwarding
 }
 
+// zPrefix begins the names of ZGC's types. JDK 21 to 23 have two collectors, and call the one without generations X.
+func (vm *VM) zPrefix(need *requirements) string {
+	if !vm.objects.ColoredLowBits && need.optional("XHeap::_forwarding_table") != absent {
+		return "X"
+	}
+	return "Z"
+}
+
+func zHeap(r *reader, need *requirements, z string) Address {
+	return r.pointer(need.static("Universe::_collectedHeap")).Add(need.offset(z + "CollectedHeap::_heap"))
+}
+
 func (vm *VM) readZForwarding() zForwarding {
 	if !vm.Enabled("UseZGC") {
 		return zForwarding{}
 	}
-	r, need, z := vm.reader(), vm.tables.require(), "Z"
-	if !vm.objects.ColoredLowBits && need.optional("XHeap::_forwarding_table") != absent {
-		z = "X"
-	}
+	r, need := vm.reader(), vm.tables.require()
+	z := vm.zPrefix(need)
 	globals := r.pointer(need.static(z + "GlobalsForVMStructs::_instance_p"))
 	global := func(name string) Address {
 		return r.pointer(globals.Add(need.offset(z + "GlobalsForVMStructs::_" + z + name)))
@@ -55,7 +65,7 @@ func (vm *VM) readZForwarding() zForwarding {
 		f.OldGood, _ = vm.symbols.Lookup("ZPointerRemappedOldMask")
 	} else {
 		f.BadMask = global("AddressBadMask")
-		f.Old = r.pointer(r.pointer(need.static("Universe::_collectedHeap")).Add(need.offset(z+"CollectedHeap::_heap") +
+		f.Old = r.pointer(zHeap(r, need, z).Add(
 			need.offset(z+"Heap::_forwarding_table") + need.offset(z+"ForwardingTable::_map") + need.offset(z+"GranuleMapForForwarding::_map")))
 	}
 	if r.err != nil || need.err() != nil {
@@ -148,12 +158,10 @@ func (vm *VM) readZPages() zPages {
 	if !vm.Enabled("UseZGC") {
 		return zPages{}
 	}
-	r, need, z := vm.reader(), vm.tables.require(), "Z"
-	if !vm.objects.ColoredLowBits && need.optional("XHeap::_page_table") != absent {
-		z = "X"
-	}
-	pages := zPages{top: need.offset(z + "Page::_top"), table: r.pointer(r.pointer(need.static("Universe::_collectedHeap")).Add(
-		need.offset(z+"CollectedHeap::_heap") + need.offset(z+"Heap::_page_table") + need.offset(z+"PageTable::_map") + need.offset(z+"GranuleMapForPageTable::_map")))}
+	r, need := vm.reader(), vm.tables.require()
+	z := vm.zPrefix(need)
+	pages := zPages{top: need.offset(z + "Page::_top"), table: r.pointer(zHeap(r, need, z).Add(
+		need.offset(z+"Heap::_page_table") + need.offset(z+"PageTable::_map") + need.offset(z+"GranuleMapForPageTable::_map")))}
 	if r.err != nil || need.err() != nil {
 		return zPages{}
 	}
