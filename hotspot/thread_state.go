@@ -72,10 +72,14 @@ func (vm *VM) ThreadState(code uint32) (state ThreadState, leaving bool) {
 	return known.state, known.leaving
 }
 
-var hiddenThreadNames = []string{
-	"CompilerThread", "Service Thread", "Sweeper thread", "Monitor Deflation Thread", "StringDedupThread",
-	"Surrogate Locker Thread", "TrainingReplayThread",
-}
+// These are parts of the names that the VM gives to its subclasses of JavaThread.
+var (
+	shownThreadNames  = []string{"Notification Thread", "Attach Listener", "JFR Recorder Thread"}
+	hiddenThreadNames = []string{
+		"CompilerThread", "Service Thread", "Sweeper thread", "Monitor Deflation Thread", "StringDedupThread",
+		"Surrogate Locker Thread", "TrainingReplayThread",
+	}
+)
 
 // isHidden tells the VM's subclasses of JavaThread apart by name, which needs no symbols.
 func (vm *VM) isHidden(thread Thread, vtable Address) bool {
@@ -85,21 +89,26 @@ func (vm *VM) isHidden(thread Thread, vtable Address) bool {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.hidden[vtable] {
-		return true
+	if hidden, known := d.hidden[vtable]; known {
+		return hidden
 	}
-	name, err := vm.ThreadName(thread, vm.TID(thread))
-	// Nearly all subclasses are hidden. Without ZGC's forwarding tables, a name may be what took its place.
-	if err != nil || name == "" || !printableASCII(name) {
-		return true
-	}
-	hidden := slices.ContainsFunc(hiddenThreadNames, func(part string) bool { return strings.Contains(name, part) })
+	name, _ := vm.ThreadName(thread, vm.TID(thread))
+	hidden, sure := hiddenByName(name)
 	if d.hidden == nil {
 		d.hidden = map[Address]bool{}
 	}
-	// Only a match is sure enough to keep.
-	if hidden && len(d.hidden) < MaxThreadVTables {
-		d.hidden[vtable] = true
+	if sure && len(d.hidden) < MaxThreadVTables {
+		d.hidden[vtable] = hidden
 	}
 	return hidden
+}
+
+// hiddenByName takes an unknown name for a hidden thread's, as nearly all subclasses are. It may be
+// an agent's, or under a ZGC without forwarding tables any string that has taken the name's place.
+func hiddenByName(name string) (hidden, sure bool) {
+	inName := func(part string) bool { return strings.Contains(name, part) }
+	if slices.ContainsFunc(shownThreadNames, inName) {
+		return false, true
+	}
+	return true, slices.ContainsFunc(hiddenThreadNames, inName)
 }

@@ -86,6 +86,15 @@ func TestAnArrayOfBytesIsNoName(t *testing.T) {
 	assert.ErrorIs(t, r.err, ErrCorrupt)
 }
 
+// A reference that a GC has outdated can also lead to another string.
+func TestNoStrayNameShowsAHiddenThread(t *testing.T) {
+	for _, name := range []string{"", "committed", "main"} {
+		hidden, sure := hiddenByName(name)
+		assert.True(t, hidden, name)
+		assert.False(t, sure, name)
+	}
+}
+
 func TestMissingFieldIsNamed(t *testing.T) {
 	vm := openChild(t, jvmtest.Start(t, jvmtest.Default(t), jvmtest.Program{Main: "Names"}))
 	delete(vm.tables.fields, "nmethod::_orig_pc_offset")

@@ -142,6 +142,7 @@ func TestAgreesWithMXBeans(t *testing.T) {
 		{hotspot.ZGC, "-XX:+UseZGC", 11, latest}, {hotspot.ZGC, "-XX:+UseZGC -XX:+ZGenerational", 21, 21},
 		{hotspot.Shenandoah, "-XX:+UseShenandoahGC", 17, latest}, {hotspot.CMS, "-XX:+UseConcMarkSweepGC", 8, 11},
 		{hotspot.G1, "-XX:+UseG1GC -XX:+UseCompactObjectHeaders -XX:-TieredCompilation -XX:MaxMetaspaceSize=64m -XX:ActiveProcessorCount=3", 25, latest},
+		{hotspot.Serial, "-XX:+UseSerialGC -XX:+StartAttachListener -XX:StartFlightRecording=settings=none", 25, latest},
 		{hotspot.G1, "-XX:+UseG1GC -XX:-UseCompressedOops -XX:-UseCompressedClassPointers -XX:+UseStringDeduplication", 21, 21},
 	}
 	jvmtest.Each(t, func(t *testing.T, jdk jvmtest.JDK) {
