@@ -15,8 +15,8 @@ const (
 // CollectorRanges returns the addresses that the collector has reserved beside the heap: card tables, offset
 // tables and mark bitmaps. Few of those are in vmStructs, so it searches the collector's objects for pairs of
 // words that describe a range of pages. It reads only where allocated says that malloc's objects may be, and
-// takes only the ranges that unclaimed accepts.
-func (vm *VM) CollectorRanges(allocated func(Address) bool, unclaimed func(Range) bool) ([]Range, error) {
+// takes only the ranges that unclaimed accepts. isStack knows the stacks of the collector's threads.
+func (vm *VM) CollectorRanges(allocated func(Address) bool, unclaimed, isStack func(Range) bool) ([]Range, error) {
 	if vm.objects.ColoredLowBits {
 		return nil, errors.New("generational ZGC's tables count as malloc and other")
 	}
@@ -57,7 +57,8 @@ func (vm *VM) CollectorRanges(allocated func(Address) bool, unclaimed func(Range
 			fields := vm.reader().upTo(object.Start, int(object.End-object.Start))
 			for at := Offset(0); int(at) < len(fields); at += wordSize {
 				word, following := fields.pointer(at), fields.i64(at+wordSize)
-				if isPage(word) {
+				// A thread has its stack's top and size, which would describe whatever is mapped above that stack.
+				if isPage(word) && !isStack(Range{word - Address(following), word}) {
 					// This may be a VirtualSpace, a MemRegion or a ReservedSpace.
 					take(Range{word, Address(following)}, sized(word, wordSize*following), sized(word, following))
 				}

@@ -93,9 +93,16 @@ func (c chart) from(address hotspot.Address) chart {
 }
 
 // unexplained reports whether all of a range is.
-func (c chart) unexplained(r hotspot.Range) bool {
+func (c chart) unexplained(r hotspot.Range) bool { return c.all(r, piece.unexplained) }
+
+// isStack reports whether all of a range is, and it is not empty.
+func (c chart) isStack(r hotspot.Range) bool {
+	return r.Start < r.End && c.all(r, func(p piece) bool { return p.part == model.StacksPart })
+}
+
+func (c chart) all(r hotspot.Range, holds func(piece) bool) bool {
 	for _, p := range c.from(r.Start) {
-		if p.Start > r.Start || !p.unexplained() {
+		if p.Start > r.Start || !holds(p) {
 			break
 		}
 		if r.Start = p.End; r.Start >= r.End {

@@ -49,6 +49,14 @@ func TestTheFirstClaimOfAnAddressHolds(t *testing.T) {
 	}
 }
 
+func TestAStackIsToldFromWhatLiesAboveIt(t *testing.T) {
+	c := newChart([]discovery.Area{{Start: 10, End: 30}}).claim(model.StacksPart, []hotspot.Range{{Start: 10, End: 20}})
+	assert.True(t, c.isStack(hotspot.Range{Start: 10, End: 20}))
+	for _, other := range []hotspot.Range{{Start: 20, End: 30}, {Start: 10, End: 30}, {Start: 5, End: 20}, {Start: 15, End: 15}} {
+		assert.False(t, c.isStack(other), "%v", other)
+	}
+}
+
 func TestPartsThatExceedTheTotalGiveWay(t *testing.T) {
 	b := breakdown{model.ResidentMemory{Total: 20, Parts: map[model.MemoryPart]int64{model.HeapPart: 40, model.MallocPart: 30}}}
 	b.settle()

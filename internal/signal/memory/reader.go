@@ -118,7 +118,7 @@ func (r *Reader) findCollector(c chart, othersErr error) (err error) {
 		return nil
 	}
 	if err = othersErr; err == nil {
-		r.collector, err = r.vm.CollectorRanges(c.mayBeMalloc, c.unexplained)
+		r.collector, err = r.vm.CollectorRanges(c.mayBeMalloc, c.unexplained, c.isStack)
 	}
 	r.collectorKnown = err == nil
 	return err
