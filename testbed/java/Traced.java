@@ -147,6 +147,8 @@ public final class Traced {
             case "waits":
             case "unsampled":
                 waitForLedger();
+                // The latch may have left a permit, which would end the long park at once.
+                LockSupport.parkNanos(1);
                 LockSupport.parkNanos(50_000_000);
                 Thread.sleep(50);
                 sink = new Slow();
