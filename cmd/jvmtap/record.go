@@ -7,24 +7,26 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/jvmtap/jvmtap/cmd/jvmtap/internal/recording"
 	"github.com/jvmtap/jvmtap/internal/engine"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/internal/terminal"
 )
 
 const (
-	defaultDirectory = "profiles"
 	// defaultFrequency is out of step with timers that tick every 10 ms.
 	defaultFrequency = 99
 	exactUsage       = "make inlined methods exact in code compiled from now on; writes one flag's byte into a running JVM"
 )
 
-var recordable = []string{string(model.CPU), string(model.Alloc), string(model.Lock), string(model.Wall), string(model.Exceptions), string(model.NativeMemory)}
+var profileTypes = []string{string(model.CPU), string(model.Alloc), string(model.Lock), string(model.Wall), string(model.Exceptions), string(model.NativeMemory)}
+
+// recordable is all that --profile may name.
+var recordable = profileTypes
 
 var profileChoices = strings.Join(recordable, ", ")
 
@@ -35,6 +37,8 @@ type recordFlags struct {
 	budget                          int
 	format, output                  string
 	exact, spanLinks                bool
+	// launches is whether the arguments are a program.
+	launches bool
 }
 
 func recordCommand() *cobra.Command {
@@ -52,25 +56,22 @@ With a program, the exit code is the program's.`,
   sudo jvmtap record -- java -jar app.jar`,
 		ValidArgsFunction: completeJVM,
 		RunE: func(command *cobra.Command, args []string) error {
-			launches := command.ArgsLenAtDash() >= 0
-			if launches && (command.ArgsLenAtDash() > 0 || len(args) == 0) || !launches && len(args) > 1 {
+			f.launches = command.ArgsLenAtDash() >= 0
+			if f.launches && (command.ArgsLenAtDash() > 0 || len(args) == 0) || !f.launches && len(args) > 1 {
 				return failure(exitUsage, "give either one JVM, or -- and then a program")
 			}
-			if launches && !command.Flags().Changed("duration") {
-				f.duration = 0
-			}
-			options, err := f.engineOptions(launches)
+			plan, err := f.plan(command.Flags().Changed)
 			if err != nil {
 				return err
 			}
-			if launches {
-				return f.recordProgram(args, options)
+			if f.launches {
+				return f.recordProgram(args, plan)
 			}
-			return f.recordJVM(command.Context(), args, options)
+			return f.recordJVM(command.Context(), args, plan)
 		},
 	}
 	flags := command.Flags()
-	flags.StringSliceVarP(&f.profiles, "profile", "p", []string{string(model.CPU)}, "any of "+profileChoices)
+	flags.StringSliceVarP(&f.profiles, "profile", "p", formats[0].defaults, profileUsage())
 	flags.DurationVarP(&f.duration, "duration", "d", 30*time.Second, "how long to record; 0, as with a program, is until the end")
 	flags.IntVar(&f.frequency, "frequency", defaultFrequency, "cpu samples a second")
 	flags.IntVar(&f.wallFrequency, "wall-frequency", 19, "wall samples a second, of every thread")
@@ -78,21 +79,54 @@ With a program, the exit code is the program's.`,
 	flags.IntVar(&f.budget, "budget", defaultBudget, budgetUsage)
 	flags.BoolVar(&f.exact, "exact", false, exactUsage)
 	flags.BoolVar(&f.spanLinks, "span-links", false, "label samples with the trace_id and span_id of the application's OpenTelemetry span")
-	flags.StringVar(&f.format, "format", pprofFormat, "pprof or collapsed")
-	flags.StringVarP(&f.output, "output", "o", "", "the folder for pprof (default ./"+defaultDirectory+"), or the file for collapsed (default standard output)")
+	flags.StringVar(&f.format, "format", formats[0].name, formatUsage())
+	flags.StringVarP(&f.output, "output", "o", "", outputUsage())
 	// These fail only for a flag that does not exist.
 	_ = command.RegisterFlagCompletionFunc("profile", cobra.FixedCompletions(recordable, cobra.ShellCompDirectiveNoFileComp))
-	_ = command.RegisterFlagCompletionFunc("format", cobra.FixedCompletions([]string{pprofFormat, collapsedFormat}, cobra.ShellCompDirectiveNoFileComp))
+	_ = command.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(formatNames(), cobra.ShellCompDirectiveNoFileComp))
 	return command
 }
 
-func (f *recordFlags) engineOptions(launches bool) (engine.Options, error) {
+// recordPlan is what to observe, and how and where to write it.
+type recordPlan struct {
+	options engine.Options
+	format  format
+	to      destination
+}
+
+// plan fills in the flags that were not given, whose defaults depend on the others, and checks them all.
+func (f *recordFlags) plan(given func(flag string) bool) (plan recordPlan, err error) {
+	if plan.to, err = newDestination(f.output); err != nil {
+		return plan, err
+	}
+	if !given("format") {
+		plan.format = impliedFormat(plan.to.path)
+	} else if plan.format, err = namedFormat(f.format); err != nil {
+		return plan, err
+	}
+	if !given("profile") {
+		f.profiles = plan.format.defaults
+	}
+	if f.launches && !given("duration") {
+		f.duration = 0
+	}
+	f.profiles = slices.Compact(slices.Sorted(slices.Values(f.profiles)))
+	plan.to.profiles = f.profiles
+	plan.options, err = f.engineOptions(plan.format)
+	return plan, err
+}
+
+func (f *recordFlags) engineOptions(format format) (engine.Options, error) {
 	options := engine.Options{Interval: time.Second, MaxDepth: f.depth, ProbeBudget: float64(f.budget) / 100, SpanLinks: f.spanLinks}
 	// A program gets the flag as it starts, and needs no write.
-	options.ExactInlining = f.exact && !launches
-	slices.Sort(f.profiles)
-	f.profiles = slices.Compact(f.profiles)
+	options.ExactInlining = f.exact && !f.launches
+	if len(f.profiles) == 0 {
+		return options, failure(exitUsage, "--profile is empty; choose from %s", strings.Join(format.holds, ", "))
+	}
 	for _, name := range f.profiles {
+		if err := format.checkHolds(name); err != nil {
+			return options, err
+		}
 		switch model.ProfileType(name) {
 		case model.CPU:
 			options.CPUFrequency = f.frequency
@@ -106,65 +140,58 @@ func (f *recordFlags) engineOptions(launches bool) (engine.Options, error) {
 			options.Exceptions = true
 		case model.NativeMemory:
 			options.Native = true
-		default:
-			return options, failure(exitUsage, "there is no profile %q; choose from %s", name, profileChoices)
 		}
 	}
-	switch {
-	case len(f.profiles) == 0:
-		return options, failure(exitUsage, "--profile is empty; choose from %s", profileChoices)
-	case f.format != pprofFormat && f.format != collapsedFormat:
-		return options, failure(exitUsage, "there is no format %q; choose pprof or collapsed", f.format)
-	case f.format == collapsedFormat && len(f.profiles) > 1:
-		return options, failure(exitUsage, "collapsed stacks hold one profile; choose one, or --format pprof")
-	case f.format == collapsedFormat && f.spanLinks:
-		return options, failure(exitUsage, "collapsed stacks have no labels; leave out --span-links, or choose --format pprof")
-	case f.format == collapsedFormat && launches && f.output == "":
-		return options, failure(exitUsage, "standard output is the program's; name a file with --output")
+	if format.prepare != nil {
+		if err := format.prepare(f, &options); err != nil {
+			return options, err
+		}
 	}
 	return options, cmp.Or(checkDepth(f.depth), inRange("duration", f.duration, 0, longest), inRange("budget", f.budget, 0, 100),
 		inRange("frequency", f.frequency, 1, engine.MaxFrequency), inRange("wall-frequency", f.wallFrequency, 1, engine.MaxFrequency))
 }
 
-func (f *recordFlags) recordJVM(ctx context.Context, args []string, options engine.Options) error {
+func (f *recordFlags) recordJVM(ctx context.Context, args []string, plan recordPlan) error {
 	process, err := findJVM(args, toSample)
 	if err != nil {
 		return err
 	}
 	defer process.Close()
-	out, err := f.openOutput()
+	out, err := plan.to.open(plan.format)
 	if err != nil {
 		return err
 	}
-	var recorded recording.Recording
-	s, err := attach(ctx, process, options, recorded.Add)
+	s, err := attach(ctx, process, plan.options, out.Add)
 	if err != nil {
 		return err
 	}
 	say("recording %s; Ctrl-C ends early and keeps the profile", title(process.Resource))
-	await(ctx, process.Done(), f.duration, func() string { return fmt.Sprintf("%d stacks", recorded.Stacks()) })
+	await(ctx, process.Done(), f.duration, out.Progress)
 	closeErr := s.close()
-	paths, err := out.save(&recorded)
+	paths, err := out.Save()
 	for _, path := range paths {
 		fmt.Println(terminal.Safe(path))
 	}
 	return errors.Join(err, closeErr)
 }
 
-func (f *recordFlags) recordProgram(args []string, options engine.Options) error {
+func (f *recordFlags) recordProgram(args []string, plan recordPlan) error {
 	if err := require(toSample); err != nil {
 		return err
 	}
-	out, err := f.openOutput()
+	out, err := plan.to.open(plan.format)
 	if err != nil {
 		return err
 	}
-	program, err := startHeld(args, out.caller, f.exact)
+	program, err := startHeld(args, plan.to.caller, f.exact)
 	if err != nil {
 		return err
 	}
-	var recorded recording.Recording
-	s, err := startSession(program.pid(), options, recorded.Add)
+	var reported atomic.Bool
+	s, err := startSession(program.pid(), plan.options, func(report model.Report) {
+		reported.Store(true)
+		out.Add(report)
+	})
 	if err != nil {
 		program.abandon()
 		return err
@@ -172,10 +199,10 @@ func (f *recordFlags) recordProgram(args []string, options engine.Options) error
 	program.release()
 	await(context.Background(), program.ended, f.duration, nil)
 	err = s.close()
-	if recorded.Report().Resource.PID == 0 {
+	if !reported.Load() {
 		err = errors.Join(err, fmt.Errorf("nothing was recorded: %q ended before its JVM could be read, or did not run a JVM in its own process; a script must exec java", args[0]))
 	} else {
-		paths, saveErr := out.save(&recorded)
+		paths, saveErr := out.Save()
 		for _, path := range paths {
 			say("wrote %s", path)
 		}

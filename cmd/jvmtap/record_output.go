@@ -1,92 +1,138 @@
 package main
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 
-	"github.com/jvmtap/jvmtap/cmd/jvmtap/internal/recording"
+	"github.com/jvmtap/jvmtap/internal/engine"
 	"github.com/jvmtap/jvmtap/internal/model"
-	"github.com/jvmtap/jvmtap/internal/pprof/convert"
-	"github.com/jvmtap/jvmtap/internal/pprof/store"
 	"github.com/jvmtap/jvmtap/internal/setting"
-	"github.com/jvmtap/jvmtap/internal/signal/native"
-	"github.com/jvmtap/jvmtap/receiver/hotspotreceiver"
 )
 
-const (
-	pprofFormat     = "pprof"
-	collapsedFormat = "collapsed"
-)
+// formats is all that record can write. The first is the default.
+var formats = []format{pprofFormat, collapsedFormat}
 
-// output is where a recording goes: a directory of pprof files, or a file of collapsed stacks.
-type output struct {
-	caller    *caller
-	profiles  []string
-	directory *store.Dir
-	file      *os.File
+// format is one value of --format.
+type format struct {
+	name string
+	// extension, if set, chooses the format when --output ends in it.
+	extension string
+	// outputUsage says what --output names.
+	outputUsage string
+	// holds is what --profile may name, and defaults what is recorded without it.
+	holds, defaults []string
+	// prepare, if set, refuses flags that the format cannot honour, and adds the engine options that it needs.
+	prepare func(*recordFlags, *engine.Options) error
+	// open runs with the caller's rights to files.
+	open func(destination) (output, error)
 }
 
-// openOutput comes before the recording, which a bad path would otherwise waste.
-func (f *recordFlags) openOutput() (*output, error) {
+// output is a recording on its way to its files.
+type output interface {
+	// Add is called once an interval, from another goroutine than Progress.
+	Add(model.Report)
+	// Progress is a few words for the progress line.
+	Progress() string
+	// Save follows the last Add, and returns the paths that it wrote. It is not called if there was no JVM to record.
+	Save() (paths []string, err error)
+}
+
+// destination is where an output goes, and what it was asked to hold.
+type destination struct {
+	caller *caller
+	// path is empty without --output.
+	path     string
+	profiles []string
+}
+
+func formatNames() (names []string) {
+	for _, format := range formats {
+		names = append(names, format.name)
+	}
+	return names
+}
+
+func formatUsage() string {
+	usage := "one of " + strings.Join(formatNames(), ", ")
+	for _, format := range formats {
+		if format.extension != "" {
+			usage += fmt.Sprintf("; -o NAME%s implies %s", format.extension, format.name)
+		}
+	}
+	return usage
+}
+
+func outputUsage() string {
+	var parts []string
+	for _, format := range formats {
+		parts = append(parts, "for "+format.name+" "+format.outputUsage)
+	}
+	return strings.Join(parts, ", ")
+}
+
+func profileUsage() string {
+	usage := "any of " + profileChoices
+	for _, format := range formats {
+		if !slices.Equal(format.defaults, formats[0].defaults) {
+			usage += fmt.Sprintf("; %s starts from %s", format.name, strings.Join(format.defaults, ","))
+		}
+	}
+	return usage
+}
+
+func namedFormat(name string) (format, error) {
+	index := slices.Index(formatNames(), name)
+	if index < 0 {
+		return format{}, failure(exitUsage, "there is no format %q; choose from %s", name, strings.Join(formatNames(), ", "))
+	}
+	return formats[index], nil
+}
+
+// impliedFormat goes by a path's extension. A folder is for the default format, whatever its name.
+func impliedFormat(path string) format {
+	index := slices.IndexFunc(formats, func(f format) bool { return f.extension != "" && strings.EqualFold(f.extension, filepath.Ext(path)) })
+	if info, err := os.Stat(path); index < 0 || err == nil && info.IsDir() {
+		return formats[0]
+	}
+	return formats[index]
+}
+
+// checkHolds refuses a profile that the format has no place for, and names a format that has.
+func (f format) checkHolds(profile string) error {
+	if slices.Contains(f.holds, profile) {
+		return nil
+	}
+	for _, other := range formats {
+		if slices.Contains(other.holds, profile) {
+			return failure(exitUsage, "%s cannot hold %s; choose from %s, or use --format %s", f.name, profile, strings.Join(f.holds, ", "), other.name)
+		}
+	}
+	return failure(exitUsage, "there is no profile %q; choose from %s", profile, strings.Join(f.holds, ", "))
+}
+
+func newDestination(output string) (destination, error) {
 	caller, err := sudoCaller()
 	if err != nil {
-		return nil, err
+		return destination{}, err
 	}
-	path, err := setting.Path(f.output, caller.homeFolder)
+	path, err := setting.Path(output, caller.homeFolder)
 	if err != nil {
-		return nil, fmt.Errorf("--output %w", err)
+		return destination{}, fmt.Errorf("--output %w", err)
 	}
-	out := &output{caller: caller, profiles: f.profiles, file: os.Stdout}
-	err = caller.onFiles(func() (err error) {
-		if f.format == pprofFormat {
-			out.directory, err = store.Create(cmp.Or(path, defaultDirectory))
-		} else if path != "" {
-			out.file, err = os.Create(path)
-		}
+	return destination{caller: caller, path: path}, nil
+}
+
+// open comes before the recording, which a bad path would otherwise waste.
+func (d destination) open(format format) (out output, err error) {
+	err = d.caller.onFiles(func() (err error) {
+		out, err = format.open(d)
 		return err
 	})
 	if err != nil {
 		return nil, fmt.Errorf("%w; give --output a path that your own user can write", err)
 	}
 	return out, nil
-}
-
-// save returns the paths that it wrote.
-func (o *output) save(recorded *recording.Recording) (paths []string, err error) {
-	report := recorded.Report()
-	for _, name := range o.profiles {
-		if !slices.ContainsFunc(report.Profiles, func(p model.Profile) bool { return string(p.Type) == name && len(p.Samples) > 0 }) {
-			say("the %s profile has no samples", name)
-		}
-	}
-	if slices.ContainsFunc(report.Profiles, native.IsPartial) {
-		say("the native profile's totals are partial, since the budget detached its probes; --budget 0 counts everything, and slows the JVM")
-	}
-	if recorded.LostLinks() {
-		say("the recording had no room for the trace ids of its later samples; record for a shorter time, or run the collector")
-	}
-	if o.directory == nil {
-		if err = recording.WriteCollapsed(o.file, report); o.file == os.Stdout {
-			return nil, err
-		}
-		return []string{o.file.Name()}, errors.Join(err, o.file.Close())
-	}
-	profiles, err := convert.Join(hotspotreceiver.Profiles(report, buildVersion()))
-	if err != nil {
-		return nil, err
-	}
-	err = o.caller.onFiles(func() error {
-		for _, profile := range profiles {
-			path, err := o.directory.Write(profile)
-			if err != nil {
-				return err
-			}
-			paths = append(paths, path)
-		}
-		return nil
-	})
-	return paths, err
 }
