@@ -176,7 +176,7 @@ spec:
               drop: [ALL]
               # docs/deployment.md says which kernels do without SYS_ADMIN.
               add: [BPF, PERFMON, SYS_PTRACE, DAC_READ_SEARCH, CHECKPOINT_RESTORE, SYSLOG, IPC_LOCK, SYS_ADMIN]
-            # The runtimes' default profiles deny reading processes outside the container.
+            # The runtimes' default profiles deny reading processes outside the container. appArmorProfile needs Kubernetes 1.30.
             appArmorProfile: {type: Unconfined}
             seLinuxOptions: {type: spc_t}
             seccompProfile: {type: Unconfined}

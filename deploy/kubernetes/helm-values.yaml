@@ -1,4 +1,6 @@
-# The same agent as daemonset.yaml, from the chart open-telemetry/opentelemetry-collector. Set the image and GATEWAY.
+# The same agent as daemonset.yaml, from the chart open-telemetry/opentelemetry-collector. Set the image and GATEWAY, then:
+#   helm repo add open-telemetry https://open-telemetry.github.io/opentelemetry-helm-charts
+#   helm install jvmtap open-telemetry/opentelemetry-collector -n jvmtap --create-namespace -f helm-values.yaml
 mode: daemonset
 image: {repository: registry.example.com/jvmtap, tag: 0.1.0}
 extraEnvs:
