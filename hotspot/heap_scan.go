@@ -52,6 +52,10 @@ type heapScan struct {
 
 // Histogram counts the objects that are in the heap now, while the JVM runs on. It counts what any GC
 // would move first, and then the old generation, which young collections only add to.
+//
+// It lists the spaces or regions in use between two collections. Any GC overtakes it until it has walked the
+// survivor spaces, the humongous objects and what a full GC left in eden. After that only a full GC does, or
+// G1 emptying a region that is not yet counted.
 func (h *Heap) Histogram(pacer Pacer) (Histogram, error) {
 	if h.spaces == nil {
 		return Histogram{}, fmt.Errorf("%w by a walk with %s, whose heap can only be traced", ErrHeapUnsupported, h.collector)

@@ -81,6 +81,10 @@ type trace struct {
 
 // Trace counts the objects that can be reached from static fields, threads and class loaders, while the JVM
 // runs on. Each object counts once, for the first chain that reaches it.
+//
+// It notes the counted objects in a bitmap, and waits out any pause. After a GC it finds each waiting object
+// again, by its forwarding address or through the objects that led to it, and clears the bitmap for the parts
+// of the heap that were emptied.
 func (h *Heap) Trace(pacer Pacer, options TraceOptions) (Trace, error) {
 	pages, release, err := zeroPages(options.BitmapBytes)
 	if err != nil {

@@ -254,6 +254,7 @@ func (w *objectWalker) count(data []byte, starts, left int64, zeroGaps bool, liv
 }
 
 // fingerprint sums up the classes and sizes of a span's first objects, which stay the same until they move.
+// If G1 refills a region between two checks, to the same end and fingerprint, its later content is counted.
 func (w *objectWalker) fingerprint(span heapSpan) uint64 {
 	const sampled, prime = 1024, 0x100000001b3
 	data, starts := w.load(span.bottom, span.top, sampled)

@@ -8,7 +8,8 @@ var ErrStale = errors.New("the method is gone")
 // MethodAddress is the address of a HotSpot Method.
 type MethodAddress Address
 
-// Cookie tells a method or a compilation from a later one at the same address.
+// Cookie tells a method or a compilation from a later one at the same address. A compilation's is its compile
+// id. A method's is a hash that takes in the random hash of its class's name, its own name and its line table.
 type Cookie uint32
 
 // Method is a Java method. It stays valid after its class is unloaded.

@@ -3,6 +3,8 @@
 //
 // It needs x86_64 Linux with BTF and the BPF features of 6.1, and CAP_BPF and CAP_PERFMON. Uprobes need CAP_SYS_ADMIN
 // as well on kernels without uprobe_multi.
+//
+// When a walk fails, the frames that rest on a simulation are taken back, unless the cause is memory that is paged out.
 package unwinder
 
 import (

@@ -1,5 +1,14 @@
 // Package inlining says which inlined calls an instruction of compiled code belongs to, and how many of them
-// are known rather than guessed. docs/accuracy.md has the rule, and how often it is right.
+// are known rather than guessed. docs/accuracy.md says how often this rule is right:
+//
+//  1. A sample belongs to the instruction before its pc, or at the target of a jump to that target.
+//  2. Some instructions are landmarks, whose inlined calls the JVM does record: calls, polls, branches to an
+//     uncommon trap or to one of C1's stubs, and accesses that double as null checks. A method's entries and
+//     returns belong to itself.
+//  3. From any other instruction, every branch is followed forwards and backwards to the first landmarks. The
+//     calls that all of those share are known. A null check is treated so too, since C2 may use a later
+//     method's access for it.
+//  4. The nearest landmark ahead gives the guess, and the line. For a leaf call it is the one behind.
 package inlining
 
 import (

@@ -3,6 +3,9 @@
 // The table says which hooks give which event. A plan turns one of its rows into the sites of one probe.
 // The kernel pairs begins with ends, applies thresholds and copies what may be freed soon; the handlers
 // here name what it sends, and join spans into traces.
+//
+// A trap at a function's return may have to be single-stepped. A pause with one collection has two such, and
+// monitor, wait and sleep one each. So has a park, unless it can end after its call of Parker::park.
 package events
 
 import (

@@ -1,5 +1,9 @@
 // Package memory explains a JVM's resident size. The JVM's own structures and the C library's say what each range
 // of addresses is for, and the kernel says which pages are resident.
+//
+// The heap is the collector's reserved range, or ZGC's file in memory. Stacks are each Java thread's bounds, and
+// what lies above any other's guard page. Mapped buffers are the shared mappings of files other than jars, the
+// JDK's modules and its counters. What malloc holds is found by the headers of glibc's heaps and large blocks.
 package memory
 
 import (

@@ -1,5 +1,7 @@
 // Package wall is the profile of where each thread spends its time. A timer samples the threads that are on a
 // CPU, and passes of the kernel's task iterator, which are started from here, sample the rest.
+//
+// A walk during which the thread ran is discarded, and the next sample makes up for it.
 package wall
 
 import (
