@@ -22,6 +22,7 @@ const (
 	ourMounts     = "/sys/fs/cgroup"
 	maxDepth      = 32
 	maxValueBytes = 64
+	maxStatBytes  = 8 << 10
 )
 
 var errHidden = errors.New("the JVM's cgroup is not visible; run the collector in the host's cgroup namespace")
@@ -115,10 +116,16 @@ func (g group) lineage() iter.Seq[group] {
 func (g group) text(names ...string) string {
 	var text strings.Builder
 	for _, name := range names {
-		if file, err := g.files.Open(path.Join(g.top, g.Path, name)); err == nil {
-			_, _ = io.CopyN(&text, file, maxValueBytes)
-			_ = file.Close()
-		}
+		text.WriteString(g.start(name, maxValueBytes))
+	}
+	return text.String()
+}
+
+func (g group) start(name string, bytes int64) string {
+	var text strings.Builder
+	if file, err := g.files.Open(path.Join(g.top, g.Path, name)); err == nil {
+		_, _ = io.CopyN(&text, file, bytes)
+		_ = file.Close()
 	}
 	return text.String()
 }

@@ -2,6 +2,7 @@ package cgroup
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/prometheus/procfs"
 
@@ -12,14 +13,9 @@ import (
 func CPUQuota(proc procfs.Proc) (int, error) { return cpuQuota.of(proc) }
 
 var cpuQuota = query[int]{"cpu", func(g group) (lowest int) {
-	names := []string{"cpu.max"}
-	if g.isV1() {
-		names = []string{"cpu.cfs_quota_us", "cpu.cfs_period_us"}
-	}
 	for level := range g.lineage() {
-		var quota, period int
-		if _, err := fmt.Sscan(level.text(names...), &quota, &period); err == nil && quota > 0 && period > 0 {
-			if count := (quota-1)/period + 1; lowest == 0 || count < lowest {
+		if quota, period, ok := level.quota(); ok {
+			if count := int((quota-1)/period + 1); lowest == 0 || count < lowest {
 				lowest = count
 			}
 		}
@@ -27,10 +23,26 @@ var cpuQuota = query[int]{"cpu", func(g group) (lowest int) {
 	return lowest
 }}
 
+// quota returns the CPU time that the group itself may use in each period.
+func (g group) quota() (quota, period time.Duration, ok bool) {
+	names := []string{"cpu.max"}
+	if g.isV1() {
+		names = []string{"cpu.cfs_quota_us", "cpu.cfs_period_us"}
+	}
+	_, err := fmt.Sscan(g.text(names...), &quota, &period)
+	quota, period = quota*time.Microsecond, period*time.Microsecond
+	return quota, period, err == nil && quota > 0 && period > 0
+}
+
 // Memory describes the group with the lowest memory limit among a process's own and its ancestors. It is nil if none has one.
 func Memory(proc procfs.Proc) (*model.ContainerMemory, error) { return memoryLimit.of(proc) }
 
-var memoryLimit = query[*model.ContainerMemory]{"memory", func(g group) (lowest *model.ContainerMemory) {
+var memoryLimit = query[*model.ContainerMemory]{"memory", func(g group) *model.ContainerMemory {
+	_, memory := g.lowestMemoryLimit()
+	return memory
+}}
+
+func (g group) lowestMemoryLimit() (owner group, lowest *model.ContainerMemory) {
 	// Version 1 writes "no limit" as nearly the largest number.
 	const unlimited = 1 << 62
 	limit, usage := "memory.max", "memory.current"
@@ -44,8 +56,8 @@ var memoryLimit = query[*model.ContainerMemory]{"memory", func(g group) (lowest 
 		}
 		// Of equal limits the outer one is reached first.
 		if _, err := fmt.Sscan(level.text(usage), &found.Usage); err == nil && (lowest == nil || found.Limit <= lowest.Limit) {
-			lowest = &found
+			owner, lowest = level, &found
 		}
 	}
-	return lowest
-}}
+	return owner, lowest
+}
