@@ -1,14 +1,10 @@
 package memory
 
 import (
-	"os"
-	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 
-	"github.com/prometheus/procfs"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -20,27 +16,9 @@ import (
 
 // limited makes a cgroup with a memory limit, and returns the wrapper that starts a program in it.
 func limited(t *testing.T, bytes int) []string {
-	jvmtest.RequireRoot(t)
-	self, err := procfs.Self()
-	require.NoError(t, err)
-	groups, err := self.Cgroups()
-	require.NoError(t, err)
-	var parent, limit, noSwap string
-	if i := slices.IndexFunc(groups, func(g procfs.Cgroup) bool { return slices.Contains(g.Controllers, "memory") }); i >= 0 {
-		// Below our own group, its limit still holds.
-		parent, limit, noSwap = filepath.Join("/sys/fs/cgroup/memory", groups[i].Path), "memory.limit_in_bytes", "memory.swappiness"
-	} else {
-		// In version 2, a group that has processes cannot limit its children.
-		parent, limit, noSwap = filepath.Join("/sys/fs/cgroup", filepath.Dir(groups[len(groups)-1].Path)), "memory.max", "memory.swap.max"
-	}
-	group, err := os.MkdirTemp(parent, "jvmtap-test")
-	if err != nil {
-		jvmtest.Missing(t, "a memory cgroup: "+err.Error())
-	}
-	t.Cleanup(func() { jvmtest.Until(t, "the cgroup to be empty", func() bool { return os.Remove(group) == nil }) })
-	require.NoError(t, os.WriteFile(filepath.Join(group, limit), []byte(strconv.Itoa(bytes)), 0))
-	_ = os.WriteFile(filepath.Join(group, noSwap), []byte("0"), 0) // A kernel without swap has no such file.
-	return []string{"sh", "-c", `echo $$ > "$0"/cgroup.procs && exec "$@"`, group}
+	group := jvmtest.NewCgroup(t, "memory")
+	group.LimitMemory(int64(bytes))
+	return group.Wrapper()
 }
 
 func logsNamed(r *record.Recording, jvm *jvmtest.JVM, name string) (logs []model.Log) {
