@@ -57,7 +57,7 @@ accuracy: test-tools
 	cd testbed/stacks && JVMTAP_JDKS="$${JVMTAP_JDKS:-8 11 17 21 25 $(LATER_JDKS)}" $(ROOT_TEST) -timeout 1h -run 'TestAccuracy|TestRunningThreads|TestHardFrames|TestVirtualRequests|TestMovingChunks' -args -full
 	cd testbed/links && $(ROOT_TEST) -timeout 1h -v -run OwnRequestsIDs -args -full
 	JVMTAP_JDKS="$${JVMTAP_JDKS:-8 11 17 21 25 $(LATER_JDKS)}" $(ROOT_TEST) -timeout 1h ./testbed/memory -args -full
-	cd testbed/cli && $(ROOT_TEST) -timeout 1h -run NeverSaidToHang -args -full
+	cd testbed/cli && $(ROOT_TEST) -timeout 1h -run 'NeverSaidToHang|TestReport' -args -full
 	cd testbed/profiles && JVMTAP_JDKS="$${JVMTAP_JDKS:-21 25 newest}" $(ROOT_TEST) -v -run 'ModernContend|LooksStandIn' -args -full
 	scripts/install apps
 	cd testbed/discovery && $(ROOT_TEST) -run TestNamesAreTheAgents -args -agents

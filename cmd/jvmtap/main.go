@@ -42,11 +42,13 @@ func run(ctx context.Context) exitCode {
 Where a command takes a JVM, give its PID or its service name. If only one JVM runs, give neither.
 
 Exit codes: 0 done, 1 failed, 2 wrong usage, 3 no such JVM, 4 not permitted, 130 interrupted.`,
-		Example: "  sudo jvmtap ps\n  sudo jvmtap stack checkout\n  sudo jvmtap top 4242",
+		Example: "  sudo jvmtap ps\n  sudo jvmtap report checkout\n  sudo jvmtap stack checkout\n  sudo jvmtap top 4242",
 		Version: buildVersion(), SilenceErrors: true, SilenceUsage: true,
 		PersistentPreRun: func(*cobra.Command, []string) { parsed = true },
 	}
-	root.AddCommand(withDebugDirs(psCommand(), stackCommand(), topCommand(), traceCommand(), recordCommand(), heapCommand(), memoryCommand(), doctorCommand())...)
+	root.AddCommand(withDebugDirs(
+		psCommand(), reportCommand(), stackCommand(), topCommand(), traceCommand(), recordCommand(), heapCommand(), memoryCommand(), doctorCommand(),
+	)...)
 	root.AddCommand(viewCommand(), heldCommand())
 	allowDays(root)
 	command, err := root.ExecuteContextC(ctx)

@@ -19,7 +19,7 @@ const (
 )
 
 func TestWrongTargets(t *testing.T) {
-	for _, line := range []string{"stack JVM", "top JVM", "trace JVM gc", "record JVM", "heap JVM", "memory JVM", "doctor JVM"} {
+	for _, line := range []string{"report JVM", "stack JVM", "top JVM", "trace JVM gc", "record JVM", "heap JVM", "memory JVM", "doctor JVM"} {
 		on := func(target string) *invocation {
 			return command(t, strings.Fields(strings.Replace(line, "JVM", target, 1))...)
 		}
@@ -47,6 +47,7 @@ func TestWrongUsage(t *testing.T) {
 		"stack --deep":                           "unknown flag",
 		"stack --depth 0":                        "give 1 to 8192",
 		"stack --thread (":                       "--thread",
+		"report --duration 0":                    "give 1s to 1h",
 		"top --sort name":                        "choose self or total",
 		"top --frequency 0":                      "give 1 to 10000",
 		"heap --max-gib 0":                       "--max-gib is 0",
@@ -66,7 +67,7 @@ func TestWrongUsage(t *testing.T) {
 
 func TestHelpVersionAndCompletion(t *testing.T) {
 	assert.Equal(t, "jvmtap version "+stampedVersion+"\n", jvmtap(t, "--version"))
-	for _, name := range []string{"ps", "stack", "top", "trace", "record", "heap", "memory", "view", "doctor"} {
+	for _, name := range []string{"ps", "report", "stack", "top", "trace", "record", "heap", "memory", "view", "doctor"} {
 		assert.Regexp(t, "Examples:\n  (sudo )?jvmtap "+name, jvmtap(t, name, "--help"))
 	}
 	assert.Contains(t, jvmtap(t, "completion", "bash"), "__start_jvmtap")

@@ -55,6 +55,12 @@ func inLibJVM(location *model.Location) bool {
 	return location.Mapping != nil && path.Base(location.Mapping.File) == "libjvm.so"
 }
 
+// RowOf names the method, or the row in brackets, whose own time a sample is.
+func RowOf(sample model.Sample) string {
+	row, _ := attribute(sample)
+	return row
+}
+
 // attribute returns the row whose own time a sample is.
 func attribute(sample model.Sample) (string, mode) {
 	stack := sample.Stack

@@ -1,0 +1,121 @@
+package triage
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/jvmtap/jvmtap/internal/signal/dump"
+)
+
+const (
+	// stillShare is the share of a core below which a thread has not got past its lock. One that waits for a monitor
+	// wakes now and then.
+	stillShare = 0.001
+	// unwantedLevel ranks a lock that harms nobody yet.
+	unwantedLevel  = 0.01
+	sameAtBothEnds = "the threads were read at the start and at the end, and the lock may have been free in between"
+)
+
+// judgeHeldLock finds a lock that its owner did not let go of during the watch.
+func judgeHeldLock(w *Watch) (*Finding, error) {
+	if err := w.dumps.lacksEither(); err != nil {
+		return nil, err
+	}
+	earlier := map[threadKey]*dump.Thread{}
+	for _, t := range w.dumps.first.Threads {
+		if t.Java {
+			earlier[keyOf(t)] = t
+		}
+	}
+	if finding := w.wantedLock(earlier); finding != nil {
+		return finding, nil
+	}
+	return w.unwantedLock(earlier), nil
+}
+
+func (w *Watch) wantedLock(earlier map[threadKey]*dump.Thread) *Finding {
+	last := w.dumps.last
+	deadlocked, between := slices.Concat(last.Deadlocks...), last.Time.Sub(w.dumps.first.Time)
+	waiters := map[*dump.Lock][]*dump.Thread{}
+	var worst *dump.Lock
+	for _, t := range last.Threads {
+		before := earlier[keyOf(t)]
+		if before == nil || !stillWaits(before, t, between) || w.locks.gotThrough(t.ID) || slices.Contains(deadlocked, t) || accepts(t) {
+			continue
+		}
+		lock := t.Wait.Lock
+		if waiters[lock] = append(waiters[lock], t); len(waiters[lock]) > len(waiters[worst]) {
+			worst = lock
+		}
+	}
+	if worst == nil {
+		return nil
+	}
+	stuck := waiters[worst]
+	finding := atLevel(1, fmt.Sprintf("%s waited for %s during the whole watch", counted(len(stuck), "thread"), lockName(worst)), w.command("stack"))
+	finding.Evidence, finding.Estimates = []string{"held by " + placed(worst.Owner)}, []string{sameAtBothEnds}
+	for _, t := range stuck[:min(len(stuck), shown)] {
+		finding.Evidence = append(finding.Evidence, "wanted by "+placed(t))
+	}
+	return finding
+}
+
+// stillWaits does not compare the objects, which a GC may have moved.
+func stillWaits(before, after *dump.Thread, between time.Duration) bool {
+	then, now := blocker(before), blocker(after)
+	return then != nil && now != nil && then.Class == now.Class && keyOf(then.Owner) == keyOf(now.Owner) &&
+		(after.CPU-before.CPU).Seconds() < stillShare*between.Seconds()
+}
+
+// accepts reports whether a thread awaits a connection. The other acceptors of an idle server queue for the socket's lock.
+func accepts(t *dump.Thread) bool {
+	return slices.ContainsFunc(framesOf(t.Stack), func(f frame) bool {
+		return f.Function.Name == "sun.nio.ch.ServerSocketChannelImpl.accept" || f.Function.Name == "java.net.ServerSocket.accept"
+	})
+}
+
+func (w *Watch) unwantedLock(earlier map[threadKey]*dump.Thread) *Finding {
+	threads := w.dumps.last.Threads
+	owners := map[*dump.Thread]bool{}
+	for _, t := range threads {
+		if lock := blocker(t); lock != nil {
+			owners[lock.Owner] = true
+		}
+	}
+	var evidence []string
+	for _, t := range threads {
+		before := earlier[keyOf(t)]
+		if before == nil || owners[t] || len(evidence) == shown {
+			continue
+		}
+		for _, held := range restsWith(t) {
+			if slices.Contains(restsWith(before), held) {
+				evidence = append(evidence, fmt.Sprintf("%s waits%s, with %s", quoted(t.Name), at(t.Stack), held))
+				break
+			}
+		}
+	}
+	if evidence == nil {
+		return nil
+	}
+	finding := atLevel(unwantedLevel, "a thread keeps a monitor while it waits; nobody else wants it now", w.command("stack"))
+	finding.Evidence, finding.Estimates = evidence, []string{sameAtBothEnds}
+	return finding
+}
+
+// restsWith describes the monitors that the application's code keeps in a waiting thread. The JDK's own idle threads
+// keep some by design, and Object.wait lets go of its own.
+func restsWith(t *dump.Thread) (monitors []string) {
+	if state := t.Status.State(); state != "WAITING" && state != "TIMED_WAITING" {
+		return nil
+	}
+	for _, held := range t.Held {
+		lines := t.Stack[held.Location].Lines
+		released := t.Wait != nil && t.Wait.Kind == dump.Waiting && t.Wait.Lock.Class == held.Class
+		if held.Line < len(lines) && !released && !held.Eliminated && isOwn(lines[held.Line].Function.Name) {
+			monitors = append(monitors, fmt.Sprintf("a %s locked in %s", held.Class, frame{Line: lines[held.Line]}))
+		}
+	}
+	return monitors
+}

@@ -1,0 +1,61 @@
+package triage
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/jvmtap/jvmtap/internal/model"
+)
+
+const (
+	// Waits for locks are an alarm when waitingAlarm threads wait on average, and waitingPerCore for each that runs.
+	waitingAlarm, waitingPerCore = 0.5, 0.25
+	waitingNote                  = 0.01
+)
+
+type lockWaits struct {
+	sites
+	sampled bool
+	threads map[model.ThreadID]*waiter
+}
+
+type waiter struct {
+	waited time.Duration
+	// gotThrough says that a wait was seen to end, which one that is sampled is not.
+	gotThrough bool
+}
+
+func timeWaited(w *waiter) int64 { return int64(w.waited) }
+
+func (l *lockWaits) add(profile model.Profile) {
+	l.sampled = l.sampled || attribute(profile.Attributes, "jvm.lock.sampled").Number != 0
+	for _, sample := range profile.Samples {
+		l.sites.add(sample, framesOf(sample.Stack), "")
+		thread := entry(&l.threads, sample.Thread.ID, maxKeys, timeWaited)
+		thread.waited, thread.gotThrough = thread.waited+time.Duration(sample.Value), thread.gotThrough || sample.Count > 0
+	}
+}
+
+func (l *lockWaits) gotThrough(id model.ThreadID) bool {
+	return l.threads[id] != nil && l.threads[id].gotThrough
+}
+
+func judgeLocks(w *Watch) (*Finding, error) {
+	l := &w.locks
+	waited := time.Duration(l.total)
+	waiting := w.shareOf(waited)
+	if waiting < waitingNote {
+		return nil, nil
+	}
+	finding := atLevel(waiting/max(waitingAlarm, waitingPerCore*w.cores()),
+		fmt.Sprintf("%.2f threads wait for a lock on average, %s in all", waiting, span(waited)), w.recordCommand(model.Lock))
+	finding.lost = min(waiting/float64(len(l.threads)), 1)
+	l.describe(finding)
+	if owner := w.dumps.ownerOf(l.top()[0].class); owner != "" {
+		finding.Evidence = append(finding.Evidence, "at the end, a wanted lock of the first class was held by "+owner)
+	}
+	if l.sampled {
+		finding.Estimates = append(finding.Estimates, "some waits were sampled, not timed")
+	}
+	return finding, nil
+}

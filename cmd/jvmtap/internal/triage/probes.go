@@ -1,0 +1,81 @@
+package triage
+
+import (
+	"errors"
+	"time"
+
+	"github.com/jvmtap/jvmtap/internal/model"
+)
+
+// probes knows when each probe could see, since a blind one's silence says nothing.
+type probes struct {
+	// counting has those that have given a total, or were shed before they could.
+	counting map[Signal]bool
+	gaps     map[Signal]gap
+}
+
+// gap is the time for which the budget has had a probe detached: what is past, and since when it is now.
+type gap struct {
+	past  time.Duration
+	since time.Time
+}
+
+func (p *probes) noteCounting(name Signal) {
+	if p.counting == nil {
+		p.counting, p.gaps = map[Signal]bool{}, map[Signal]gap{}
+	}
+	p.counting[name] = true
+}
+
+func (p *probes) addMetrics(metrics *model.Metrics) {
+	if metrics.Exceptions != nil {
+		p.noteCounting(exceptionSignal)
+	}
+	if metrics.Events != nil {
+		for _, count := range metrics.Events.Counts {
+			p.noteCounting(Signal(count.Event))
+		}
+	}
+}
+
+func (p *probes) addLog(log model.Log) {
+	name := Signal(attribute(log.Attributes, "jvmtap.probe.name").Text)
+	switch log.Name {
+	case "jvmtap.probe.shed":
+		p.noteCounting(name)
+		p.gaps[name] = gap{p.gaps[name].past, log.Time}
+	case "jvmtap.probe.restored":
+		p.noteCounting(name)
+		p.gaps[name] = gap{past: p.detached(name, log.Time)}
+	}
+}
+
+func (p *probes) detached(name Signal, now time.Time) time.Duration {
+	g := p.gaps[name]
+	if g.since.IsZero() {
+		return g.past
+	}
+	return g.past + max(now.Sub(g.since), 0)
+}
+
+var errNotAttached = errors.New("its probe could not be attached; see the warning above, and `jvmtap doctor`")
+
+func (p *probes) neverAttached(name Signal) error {
+	switch name {
+	case exceptionSignal, pauseSignal, failureSignal:
+		if !p.counting[name] {
+			return errNotAttached
+		}
+	case allocSignal, lockSignal:
+		// These give no total, but the kernel treats all uprobes alike.
+		if len(p.counting) == 0 {
+			return errNotAttached
+		}
+	}
+	return nil
+}
+
+// probed returns the time for which a probe was attached, which is never 0.
+func (w *Watch) probed(name Signal) time.Duration {
+	return max(w.length()-w.probes.detached(name, w.end), time.Millisecond)
+}

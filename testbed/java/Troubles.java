@@ -1,0 +1,97 @@
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CountDownLatch;
+
+/**
+ * Programs with one thing wrong, or nothing, for jvmtap report. Java 8 source.
+ *
+ * <p>Usage: {@code java Troubles MODE}. Prints "ready" when the trouble is under way, and runs until it is killed.
+ */
+public final class Troubles {
+    static final List<Object> KEPT = new ArrayList<>();
+    static final Till TILL = new Till();
+    static volatile Object escape;
+
+    static final class Till {}
+
+    interface Step { void run() throws Exception; }
+
+    public static void main(String[] args) throws Exception {
+        switch (args[0]) {
+            case "idle": break;
+            case "pauses": pauses(); break;
+            case "lock": for (int i = 0; i < 4; i++) repeat("work-" + i, Troubles::checkOut); break;
+            case "blocked": blocked(); break;
+            case "alloc": repeat("work", Troubles::render); break;
+            case "oom": repeat("work", Troubles::overreach); break;
+            default: throw new IllegalArgumentException("unknown mode " + args[0]);
+        }
+        System.out.println("ready");
+        Thread.sleep(Long.MAX_VALUE);
+    }
+
+    static Thread repeat(String name, Step step) {
+        Thread thread = new Thread(() -> {
+            try {
+                while (true) step.run();
+            } catch (Exception e) {
+                throw new IllegalStateException(e);
+            }
+        }, name);
+        thread.start();
+        return thread;
+    }
+
+    // pauses: tidyUp asks for one full GC after another, of a heap with many live objects.
+
+    static void pauses() {
+        for (int i = 0; i < 300_000; i++) KEPT.add(new Object());
+        repeat("work", Troubles::tidyUp);
+    }
+
+    static void tidyUp() {
+        System.gc();
+    }
+
+    // lock: of four threads, three wait for the till at any moment.
+
+    static void checkOut() throws InterruptedException {
+        synchronized (TILL) {
+            Thread.sleep(20);
+        }
+        Thread.sleep(1);
+    }
+
+    // blocked: the till's holder never lets go, and there is no cycle.
+
+    static void blocked() throws InterruptedException {
+        CountDownLatch taken = new CountDownLatch(1);
+        repeat("work-holder", () -> callBank(taken));
+        taken.await();
+        Thread waiter = repeat("work-waiter", Troubles::checkOut);
+        while (waiter.getState() != Thread.State.BLOCKED) Thread.sleep(1);
+    }
+
+    static void callBank(CountDownLatch taken) throws InterruptedException {
+        synchronized (TILL) {
+            taken.countDown();
+            Thread.sleep(Long.MAX_VALUE);
+        }
+    }
+
+    // alloc: render does nothing but make garbage.
+
+    static void render() {
+        escape = new long[512];
+    }
+
+    // oom: overreach asks for more than the heap, and swallows the error.
+
+    static void overreach() throws InterruptedException {
+        try {
+            escape = new byte[1 << 30];
+        } catch (OutOfMemoryError swallowed) {
+            Thread.sleep(200);
+        }
+    }
+}
