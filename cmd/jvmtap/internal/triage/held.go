@@ -3,15 +3,14 @@ package triage
 import (
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/jvmtap/jvmtap/internal/signal/dump"
 )
 
 const (
-	// stillShare is the share of a core below which a thread has not got past its lock. One that waits for a monitor
-	// wakes now and then.
-	stillShare = 0.001
+	// A thread that waits for a monitor wakes now and then, and so may use stillShare of a core. That is also enough to
+	// take a slow lock by turns, which only a probe tells apart. frozenShare is not.
+	stillShare, frozenShare = 0.001, 0.0001
 	// unwantedLevel ranks a lock that harms nobody yet.
 	unwantedLevel  = 0.01
 	sameAtBothEnds = "the threads were read at the start and at the end, and the lock may have been free in between"
@@ -37,11 +36,12 @@ func judgeHeldLock(w *Watch) (*Finding, error) {
 func (w *Watch) wantedLock(earlier map[threadKey]*dump.Thread) *Finding {
 	last := w.dumps.last
 	deadlocked, between := slices.Concat(last.Deadlocks...), last.Time.Sub(w.dumps.first.Time)
+	ran := func(t *dump.Thread) float64 { return (t.CPU - earlier[keyOf(t)].CPU).Seconds() / between.Seconds() }
 	waiters := map[*dump.Lock][]*dump.Thread{}
 	var worst *dump.Lock
 	for _, t := range last.Threads {
 		before := earlier[keyOf(t)]
-		if before == nil || !stillWaits(before, t, between) || w.locks.gotThrough(t.ID) || slices.Contains(deadlocked, t) || accepts(t) {
+		if before == nil || !stillWaits(before, t) || ran(t) >= stillShare || w.locks.gotThrough(t.ID) || slices.Contains(deadlocked, t) || accepts(t) {
 			continue
 		}
 		lock := t.Wait.Lock
@@ -54,6 +54,9 @@ func (w *Watch) wantedLock(earlier map[threadKey]*dump.Thread) *Finding {
 	}
 	stuck := waiters[worst]
 	finding := atLevel(1, fmt.Sprintf("%s waited for %s during the whole watch", counted(len(stuck), "thread"), lockName(worst)), w.command("stack"))
+	if !w.timesLocks() && !slices.ContainsFunc(stuck, func(t *dump.Thread) bool { return ran(t) < frozenShare }) {
+		finding = atLevel(passingLevel, fmt.Sprintf("%s waited for %s at the start and at the end", counted(len(stuck), "thread"), lockName(worst)), finding.Next)
+	}
 	finding.Evidence, finding.Estimates = []string{"held by " + placed(worst.Owner)}, []string{sameAtBothEnds}
 	for _, t := range stuck[:min(len(stuck), shown)] {
 		finding.Evidence = append(finding.Evidence, "wanted by "+placed(t))
@@ -62,10 +65,9 @@ func (w *Watch) wantedLock(earlier map[threadKey]*dump.Thread) *Finding {
 }
 
 // stillWaits does not compare the objects, which a GC may have moved.
-func stillWaits(before, after *dump.Thread, between time.Duration) bool {
+func stillWaits(before, after *dump.Thread) bool {
 	then, now := blocker(before), blocker(after)
-	return then != nil && now != nil && then.Class == now.Class && keyOf(then.Owner) == keyOf(now.Owner) &&
-		(after.CPU-before.CPU).Seconds() < stillShare*between.Seconds()
+	return then != nil && now != nil && then.Class == now.Class && keyOf(then.Owner) == keyOf(now.Owner)
 }
 
 // accepts reports whether a thread awaits a connection. The other acceptors of an idle server queue for the socket's lock.

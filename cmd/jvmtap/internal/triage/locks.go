@@ -40,6 +40,11 @@ func (l *lockWaits) gotThrough(id model.ThreadID) bool {
 	return l.threads[id] != nil && l.threads[id].gotThrough
 }
 
+// timesLocks reports whether probes saw the end of every wait.
+func (w *Watch) timesLocks() bool {
+	return w.subject.Missing[lockSignal] == nil && w.probes.neverAttached(lockSignal) == nil && !w.locks.sampled
+}
+
 func judgeLocks(w *Watch) (*Finding, error) {
 	l := &w.locks
 	waited := time.Duration(l.total)

@@ -295,6 +295,16 @@ func TestAWaiterThatGetsThroughIsNotStuck(t *testing.T) {
 	assert.Contains(t, textOf(t, r), `was held by "a"`)
 }
 
+func TestWithoutTheProbeOnlyAWaiterThatDidNotRunIsStuck(t *testing.T) {
+	for cpu, want := range map[time.Duration]string{ms: "HELD_LOCK", 15 * ms: "held_lock", 100 * ms: ""} {
+		w := watchOf()
+		w.subject.Missing[lockSignal] = errors.New("libjvm is stripped")
+		setThreads(w, func(d *dump.Dump) { d.Threads = []*dump.Thread{waitingFor(2, "b", &dump.Thread{JavaID: 1})} })
+		w.dumps.last.Threads[0].CPU = cpu
+		assert.Equal(t, want, ranking(w.Judge(nil)), cpu)
+	}
+}
+
 func TestIdleAcceptorsAreNotStuck(t *testing.T) {
 	w := watchOf()
 	setThreads(w, func(d *dump.Dump) {
