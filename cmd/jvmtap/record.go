@@ -25,8 +25,11 @@ const (
 
 var profileTypes = []string{string(model.CPU), string(model.Alloc), string(model.Lock), string(model.Wall), string(model.Exceptions), string(model.NativeMemory)}
 
+// pauses is no profile but is chosen like one: the spans of safepoints, VM operations and collections.
+const pauses = "pauses"
+
 // recordable is all that --profile may name.
-var recordable = profileTypes
+var recordable = append(slices.Clone(profileTypes), pauses)
 
 var profileChoices = strings.Join(recordable, ", ")
 
@@ -45,13 +48,16 @@ func recordCommand() *cobra.Command {
 	var f recordFlags
 	command := &cobra.Command{
 		Use:   "record [JVM | -- PROGRAM [ARG...]]",
-		Short: "Record profiles to pprof files or collapsed stacks",
+		Short: "Record profiles to pprof files, a JFR file or collapsed stacks",
 		Long: `Record a running JVM for a while, or start a program and record it to its end. Ctrl-C, or the JVM's exit,
 ends a recording early and keeps it.
+
+A JFR file opens in Mission Control and other Java tools. Its allocations and lock waits are sums over a second.
 
 Under sudo, the program runs as the user who called sudo, and the files are written as that user.
 With a program, the exit code is the program's.`,
 		Example: `  sudo jvmtap record 4242 --profile cpu,alloc --duration 1m && jvmtap view
+  sudo jvmtap record checkout -o checkout.jfr
   sudo jvmtap record checkout --format collapsed > checkout.folded
   sudo jvmtap record -- java -jar app.jar`,
 		ValidArgsFunction: completeJVM,
@@ -140,6 +146,9 @@ func (f *recordFlags) engineOptions(format format) (engine.Options, error) {
 			options.Exceptions = true
 		case model.NativeMemory:
 			options.Native = true
+		case pauses:
+			options.Spans = true
+			options.Events = map[model.EventName]model.EventOptions{model.Safepoint: {}, model.VMOperation: {}, model.GC: {}}
 		}
 	}
 	if format.prepare != nil {

@@ -13,7 +13,7 @@ import (
 )
 
 // formats is all that record can write. The first is the default.
-var formats = []format{pprofFormat, collapsedFormat}
+var formats = []format{pprofFormat, collapsedFormat, jfrFormat}
 
 // format is one value of --format.
 type format struct {
@@ -77,7 +77,7 @@ func profileUsage() string {
 	usage := "any of " + profileChoices
 	for _, format := range formats {
 		if !slices.Equal(format.defaults, formats[0].defaults) {
-			usage += fmt.Sprintf("; %s starts from %s", format.name, strings.Join(format.defaults, ","))
+			usage += fmt.Sprintf("; the default for %s is %s", format.name, strings.Join(format.defaults, ","))
 		}
 	}
 	return usage
