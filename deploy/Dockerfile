@@ -12,5 +12,5 @@ COPY --from=build /src/_build/release/bin/otelcol-jvmtap /usr/bin/otelcol-jvmtap
 COPY --from=build /src/_build/release/bin/jvmtap /usr/bin/jvmtap
 COPY deploy/config.yaml /etc/jvmtap/config.yaml
 WORKDIR /var/lib/jvmtap
-ENTRYPOINT ["/usr/bin/otelcol-jvmtap", "--feature-gates=service.profilesSupport"]
+ENTRYPOINT ["/usr/bin/otelcol-jvmtap"]
 CMD ["--config=/etc/jvmtap/config.yaml"]

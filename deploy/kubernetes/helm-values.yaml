@@ -35,7 +35,7 @@ initContainers:
   # Contrib's k8s_attributes, which otelcol-jvmtap lacks. It takes the agent's data and hands it back with names.
   - name: names
     image: otel/opentelemetry-collector-contrib:0.165.0
-    args: [--feature-gates=service.profilesSupport, --config=env:CONFIG]
+    args: [--config=env:CONFIG]
     restartPolicy: Always  # A sidecar: it starts before the agent and stops after it.
     env:
       - {name: GOMEMLIMIT, value: 200MiB}
