@@ -54,7 +54,7 @@ linters:
             - {pkg: github.com/jvmtap/jvmtap/hotspot, desc: the receiver knows no memory layouts}
             - {pkg: github.com/jvmtap/jvmtap/unwinder, desc: the receiver gets plain values from the engine}
         exporter:
-          files: ['${base-path}/exporter/**', '${base-path}/processor/**', '${base-path}/internal/pprof/convert/**', '${base-path}/internal/pprof/store/**', '${base-path}/internal/pprof/viewer/**', '!$test']
+          files: ['${base-path}/exporter/**', '${base-path}/processor/**', '${base-path}/internal/pprof/**', '!$test']
           deny:
             - {pkg: github.com/jvmtap/jvmtap/hotspot, desc: the exporter knows no JVMs}
             - {pkg: github.com/jvmtap/jvmtap/unwinder, desc: the exporter knows no JVMs}

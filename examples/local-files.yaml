@@ -8,6 +8,7 @@ receivers:
 exporters:
   pprof:
     directory: ./profiles
+    max_size: 5GiB
     endpoint: localhost:4041
   file:
     path: ./telemetry.jsonl
@@ -16,6 +17,6 @@ exporters:
 service:
   pipelines:
     profiles: {receivers: [hotspot], exporters: [pprof]}
-    traces: {receivers: [hotspot], exporters: [file]}
-    metrics: {receivers: [hotspot], exporters: [file]}
-    logs: {receivers: [hotspot], exporters: [file]}
+    traces: {receivers: [hotspot], exporters: [pprof, file]}
+    metrics: {receivers: [hotspot], exporters: [pprof, file]}
+    logs: {receivers: [hotspot], exporters: [pprof, file]}

@@ -14,4 +14,5 @@ lint: lint-tools
 		test "$$before" = "$$(git diff HEAD | cksum; git status --porcelain)" || \
 		{ git status --short; echo 'Generated code was out of date: commit what `make generate` writes.'; exit 1; }
 	go vet ./...
+	CONDA_PREFIX="$(JVMTAP_TOOLS)/typescript" PATH="$(JVMTAP_TOOLS)/typescript/bin:$$PATH" tsc -p internal/pprof/viewer/script
 	PATH="$(JVMTAP_TOOLS)/lint/bin:$$PATH" golangci-lint run

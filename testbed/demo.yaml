@@ -29,4 +29,6 @@ service:
     metrics: {level: none}
   pipelines:
     profiles: {receivers: [hotspot], exporters: [pprof]}
-    traces: {receivers: [hotspot, otlp], exporters: [file]}
+    traces: {receivers: [hotspot, otlp], exporters: [file, pprof]}
+    metrics: {receivers: [hotspot], exporters: [pprof]}
+    logs: {receivers: [hotspot], exporters: [pprof]}

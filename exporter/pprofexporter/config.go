@@ -10,8 +10,11 @@ import (
 
 	"go.opentelemetry.io/collector/confmap"
 
+	"github.com/jvmtap/jvmtap/internal/setting"
 	"github.com/jvmtap/jvmtap/internal/setting/section"
 )
+
+const minSize = 1_000_000
 
 // Config is the pprof exporter's configuration.
 type Config struct {
@@ -19,6 +22,8 @@ type Config struct {
 	Directory string `mapstructure:"directory"`
 	// Retention is how long a file is kept after it was written. Zero keeps every file.
 	Retention time.Duration `mapstructure:"retention"`
+	// MaxSize is the most space that the files may take, in bytes. The oldest go first. Zero is no limit.
+	MaxSize setting.Size `mapstructure:"max_size"`
 	// Endpoint is the viewer's host:port. The viewer is off when it is empty.
 	Endpoint string `mapstructure:"endpoint"`
 
@@ -37,6 +42,9 @@ func (c *Config) Validate() error {
 	// A bare number in YAML is taken for nanoseconds.
 	if c.Retention != 0 && c.Retention < time.Second {
 		errs = append(errs, fmt.Errorf("retention %v is under a second: give a duration with its unit, such as 24h, or 0s to keep every file", c.Retention))
+	}
+	if c.MaxSize != 0 && c.MaxSize < minSize {
+		errs = append(errs, fmt.Errorf("max_size of %d bytes is under 1MB: give a size with its unit, such as 5GiB, or 0 for no limit", c.MaxSize))
 	}
 	if c.Endpoint != "" {
 		_, port, splitErr := net.SplitHostPort(c.Endpoint)

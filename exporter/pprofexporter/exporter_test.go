@@ -4,6 +4,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/url"
 	"os"
 	"path/filepath"
 	"testing"
@@ -12,6 +13,7 @@ import (
 	"github.com/google/pprof/profile"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/component/componenttest"
 	"go.opentelemetry.io/collector/confmap"
 	"go.opentelemetry.io/collector/consumer/consumererror"
@@ -73,6 +75,54 @@ func TestRetentionInDays(t *testing.T) {
 	require.NoError(t, confmap.NewFromStringMap(map[string]any{"retention": "7d"}).Unmarshal(config))
 	assert.Equal(t, 168*time.Hour, config.Retention)
 	assert.ErrorContains(t, confmap.NewFromStringMap(map[string]any{"retention": "7 days"}).Unmarshal(config), "such as 90s or 7d")
+}
+
+func TestMaxSize(t *testing.T) {
+	config := createDefaultConfig().(*Config)
+	for text, want := range map[string]int64{"1.5GiB": 3 << 29, "500 MB": 5e8, "0": 0} {
+		require.NoError(t, confmap.NewFromStringMap(map[string]any{"max_size": text}).Unmarshal(config))
+		assert.EqualValues(t, want, config.MaxSize)
+	}
+	for _, text := range []string{"1,5GB", "big", "-1GB", "9EiB"} {
+		assert.ErrorContains(t, confmap.NewFromStringMap(map[string]any{"max_size": text}).Unmarshal(config), "such as 500MB", text)
+	}
+	require.NoError(t, confmap.NewFromStringMap(map[string]any{"max_size": 500}).Unmarshal(config))
+	assert.ErrorContains(t, config.Validate(), "with its unit")
+
+	dir := t.TempDir()
+	e, _ := started(t, &Config{Directory: dir, MaxSize: minSize})
+	for range 2 * minSize / 4096 {
+		require.NoError(t, e.ConsumeProfiles(t.Context(), request("shop").Profiles))
+	}
+	require.Eventually(t, func() bool {
+		files, _ := os.ReadDir(filepath.Join(dir, "shop"))
+		return len(files) <= minSize/4096 && len(files) > minSize/4096/2
+	}, time.Minute, 10*time.Millisecond)
+}
+
+func TestSignalsShareOneViewerUntilTheLastEnds(t *testing.T) {
+	factory, config := NewFactory(), &Config{Directory: t.TempDir(), Endpoint: "127.0.0.1:0"}
+	core, logs := observer.New(zap.InfoLevel)
+	settings := exportertest.NewNopSettings(typ)
+	settings.Logger = zap.New(core)
+	traces, err := factory.CreateTraces(t.Context(), settings, config)
+	require.NoError(t, err)
+	metrics, err := factory.CreateMetrics(t.Context(), settings, config)
+	require.NoError(t, err)
+	signals := []component.Component{traces, metrics}
+	for _, signal := range signals {
+		require.NoError(t, signal.Start(t.Context(), componenttest.NewNopHost()))
+	}
+	require.Equal(t, 1, logs.Len())
+	address, err := url.Parse(logs.All()[0].ContextMap()["url"].(string))
+	require.NoError(t, err)
+	for i, signal := range signals {
+		require.NoError(t, signal.Shutdown(t.Context()))
+		connection, err := net.Dial("tcp", address.Host)
+		if assert.Equal(t, i == 0, err == nil) && err == nil {
+			require.NoError(t, connection.Close())
+		}
+	}
 }
 
 func TestDirectoryUnderHome(t *testing.T) {

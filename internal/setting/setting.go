@@ -1,4 +1,4 @@
-// Package setting reads durations and paths as people write them in configs, flags and links.
+// Package setting reads durations, sizes and paths as people write them in configs, flags and links.
 package setting
 
 import (

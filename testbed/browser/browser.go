@@ -1,83 +1,117 @@
-// Package browser renders pages in headless Chromium, for tests.
+// Package browser drives headless Chromium, for tests. It speaks the DevTools protocol over a pipe, so no port is open.
 package browser
 
 import (
-	"bytes"
-	"context"
-	"html"
+	"bufio"
+	"encoding/json"
 	"os"
 	"os/exec"
-	"path/filepath"
-	"regexp"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/jvmtap/jvmtap/testbed/jvmtest"
 )
 
-// DOM returns the page at url as HTML, after its scripts have run.
-func DOM(t testing.TB, url string) string {
-	t.Helper()
-	return run(t, "--dump-dom", url)
+// Browser is a Chromium with one tab, until its test ends.
+type Browser struct {
+	t        testing.TB
+	commands *os.File
+	replies  *os.File
+	reader   *bufio.Reader
+	calls    int
+	session  string
 }
 
-// Screenshot writes a PNG of the page at url, 1400 by 800 pixels, to path.
-func Screenshot(t testing.TB, url, path string) {
-	t.Helper()
-	path, err := filepath.Abs(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	run(t, "--screenshot="+path, url)
-	if _, err := os.Stat(path); err != nil {
-		t.Fatalf("Chromium wrote no screenshot: %v", err)
-	}
-}
+// fields are the parameters of a command.
+type fields = map[string]any
 
-var flameBox = regexp.MustCompile(`<div class="boxtext"[^>]*>([^<]*)</div>`)
-
-// FlameFrames returns the label of each box that pprof's flame graph drew in dom. pprof shortens a
-// label to Class.method, and to the method alone in a narrow box. Searching dom itself proves less:
-// the page's data holds every function's full name, drawn or not.
-func FlameFrames(dom string) []string {
-	var names []string
-	for _, match := range flameBox.FindAllStringSubmatch(dom, -1) {
-		names = append(names, html.UnescapeString(match[1]))
-	}
-	return names
-}
-
-func run(t testing.TB, action, url string) string {
+// Start starts Chromium, with a window of 1400 by 900 pixels. An exception, a dialog or a request to another host fails the test.
+func Start(t testing.TB) *Browser {
 	t.Helper()
 	// Not t.TempDir: Chromium puts a socket here, and a socket's path must be short.
 	home, err := os.MkdirTemp("", "browser")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer os.RemoveAll(home)
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = os.RemoveAll(home) })
 	args := []string{
 		"--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
 		"--disable-component-update", "--disable-sync", "--disable-extensions", "--disable-dev-shm-usage",
 		"--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1",
-		"--hide-scrollbars", "--window-size=1400,800", "--user-data-dir=" + home,
+		"--hide-scrollbars", "--user-data-dir=" + home, "--remote-debugging-pipe",
 	}
 	if os.Geteuid() == 0 {
 		args = append(args, "--no-sandbox") // Chromium refuses to run as root without it.
 	}
-	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
-	defer cancel()
-	cmd := exec.CommandContext(ctx, find(t), append(args, action, url)...)
-	cmd.Env = append(os.Environ(), "HOME="+home, "TMPDIR="+home)
+	theirCommands, commands, err := os.Pipe()
+	require.NoError(t, err)
+	replies, theirReplies, err := os.Pipe()
+	require.NoError(t, err)
+	cmd := exec.CommandContext(t.Context(), find(t), append(args, "about:blank")...)
+	cmd.Env, cmd.ExtraFiles = append(os.Environ(), "HOME="+home, "TMPDIR="+home, "TZ=Asia/Kolkata"), []*os.File{theirCommands, theirReplies}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	var stderr bytes.Buffer
-	cmd.Stderr = &stderr
-	out, err := cmd.Output()
-	if err != nil {
-		t.Fatalf("Chromium failed on %s: %v\n%s", url, err, &stderr)
+	require.NoError(t, cmd.Start())
+	_, _ = theirCommands.Close(), theirReplies.Close()
+	t.Cleanup(func() { _, _, _ = cmd.Wait(), commands.Close(), replies.Close() })
+
+	b := &Browser{t: t, commands: commands, replies: replies, reader: bufio.NewReader(replies)}
+	tab := call[struct{ TargetID string }](b, "Target.createTarget", fields{"url": "about:blank"})
+	b.session = call[struct{ SessionID string }](b, "Target.attachToTarget", fields{"targetId": tab.TargetID, "flatten": true}).SessionID
+	for _, domain := range []string{"Page", "Runtime", "Network"} {
+		b.do(domain+".enable", nil)
 	}
-	return string(out)
+	b.do("Emulation.setFocusEmulationEnabled", fields{"enabled": true})
+	b.Resize(1400, 900)
+	return b
+}
+
+func (b *Browser) do(method string, parameters fields) {
+	b.t.Helper()
+	call[struct{}](b, method, parameters)
+}
+
+func call[Result any](b *Browser, method string, parameters fields) Result {
+	b.t.Helper()
+	result, failure := try[Result](b, method, parameters)
+	require.Empty(b.t, failure, method)
+	return result
+}
+
+func try[Result any](b *Browser, method string, parameters fields) (result Result, failure string) {
+	b.t.Helper()
+	b.calls++
+	command, err := json.Marshal(struct {
+		ID         int    `json:"id"`
+		Session    string `json:"sessionId,omitempty"`
+		Method     string `json:"method"`
+		Parameters fields `json:"params,omitempty"`
+	}{b.calls, b.session, method, parameters})
+	require.NoError(b.t, err)
+	_, err = b.commands.Write(append(command, 0))
+	require.NoError(b.t, err)
+	require.NoError(b.t, b.replies.SetReadDeadline(time.Now().Add(jvmtest.Patience)))
+	for {
+		text, err := b.reader.ReadString(0)
+		require.NoError(b.t, err, "Chromium did not answer %s", method)
+		var message struct {
+			ID     int
+			Method string
+			Result Result
+			Error  struct{ Message string }
+			Params struct{ Request struct{ URL string } }
+		}
+		require.NoError(b.t, json.Unmarshal([]byte(text[:len(text)-1]), &message), "%.2000s", text)
+		require.NotContains(b.t, []string{"Runtime.exceptionThrown", "Page.javascriptDialogOpening"}, message.Method, text)
+		if url := message.Params.Request.URL; strings.HasPrefix(url, "http") {
+			require.True(b.t, strings.HasPrefix(url, "http://127.0.0.1:"), "the page asked for %s", url)
+		}
+		if message.ID == b.calls {
+			return message.Result, message.Error.Message
+		}
+	}
 }
 
 func find(t testing.TB) string {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/pprof/profile"
 	"github.com/stretchr/testify/assert"
@@ -20,7 +21,7 @@ import (
 	"github.com/jvmtap/jvmtap/testbed/jvmtest"
 )
 
-var screenshot = flag.String("screenshot", "", "write a PNG of the demo's flame graph to this path")
+var screenshot = flag.String("screenshot", "", "write a PNG of the demo's page to this path, for the README")
 
 // download fetches what the viewer shows at an address, or nil while there is none.
 func download(t *testing.T, view string) *profile.Profile {
@@ -61,8 +62,8 @@ func TestDemo(t *testing.T) {
 	scratch := t.TempDir()
 	demo := collector.Run(t, []string{"DEMO_PORT=0", "TMPDIR=" + scratch}, filepath.Join(jvmtest.Root(t), "scripts/demo"))
 	tomcat := regexp.MustCompile(`PID (\d+)`).FindStringSubmatch(demo.Await("Tomcat (PID"))[1]
-	viewer := strings.Fields(demo.Await("All profiles:"))[2]
-	flameGraph := strings.Fields(demo.Await("Flame graph:"))[2]
+	viewer := strings.Fields(demo.Await("This host:"))[2]
+	shop := strings.Fields(demo.Await("The shop:"))[2]
 
 	// These are the three finds of docs/tour.md.
 	for profileType, stack := range map[string][]string{
@@ -71,22 +72,27 @@ func TestDemo(t *testing.T) {
 	} {
 		demo.Until(profileType, func() bool { return hasStack(download(t, viewer+"view?service=Shop&type="+profileType), stack...) })
 	}
-	h2Method := regexp.MustCompile(`\b(executeQuery|queryWithoutCache|queryGroup)$`)
+	page := browser.Start(t)
 	demo.Until("an H2 method in the flame graph", func() bool {
-		return slices.ContainsFunc(browser.FlameFrames(browser.DOM(t, flameGraph)), h2Method.MatchString)
+		page.Open(shop + "&fold=1")
+		return strings.Contains(page.Text("#flame button"), "JdbcPreparedStatement.executeQuery")
 	})
+	assert.Subset(t, page.Texts("#legend span"), []string{"compiled", "inlined", "interpreted", "native", "kernel"})
+	assert.NotContains(t, page.Text("#flame button"), "Http11Processor.service", "Tomcat is folded")
 	if *screenshot != "" {
-		browser.Screenshot(t, flameGraph, *screenshot)
+		time.Sleep(2 * time.Minute)
+		page.Open(shop + "&fold=1")
+		page.Drag(page.Find("#heat", "", browser.Point{X: 0.55, Y: 0.2}), page.Find("#heat", "", browser.Point{X: 0.8, Y: 0.7}), browser.Plain)
+		page.Screenshot(*screenshot)
 	}
 
 	assert.Contains(t, demo.Await("jvm.monitor.enter Shop$Ledger"), " ms ")
 	request := strings.Fields(demo.Await("That request:"))[2]
-	var alone *profile.Profile
 	demo.Until("the slow request's profile", func() bool {
-		alone = download(t, request+"&type=cpu")
-		return hasStack(alone, "Shop.forecast")
+		page.Open(request + "&view=table")
+		return strings.Contains(page.Text("#stacks td"), "Shop.forecast")
 	})
-	assert.NotContains(t, alone.String(), "Shop.thumbnail", "the other requests are left out")
+	assert.NotContains(t, page.Text("#stacks td"), "Shop.thumbnail", "the other requests are left out")
 
 	demo.Stop()
 	assert.NoDirExists(t, "/proc/"+tomcat)

@@ -32,6 +32,7 @@ type builder struct {
 	locations map[int32]*profile.Location
 	functions map[int32]*profile.Function
 	mappings  map[int32]*profile.Mapping
+	kinds     map[JavaKind]*profile.Mapping
 	labelSets map[string]labels
 	labelKey  []byte
 }
@@ -43,6 +44,7 @@ func newBuilder(dict pprofile.ProfilesDictionary) *builder {
 		locations: map[int32]*profile.Location{},
 		functions: map[int32]*profile.Function{},
 		mappings:  map[int32]*profile.Mapping{},
+		kinds:     map[JavaKind]*profile.Mapping{},
 		labelSets: map[string]labels{},
 	}
 }
@@ -53,6 +55,7 @@ func (b *builder) reset() {
 	clear(b.locations)
 	clear(b.functions)
 	clear(b.mappings)
+	clear(b.kinds)
 	clear(b.labelSets)
 }
 
@@ -133,6 +136,9 @@ func (b *builder) location(index int32) *profile.Location {
 	}
 	in := table.At(int(index))
 	out.Address, out.Mapping = in.Address(), b.mapping(in.MappingIndex())
+	if out.Mapping == nil {
+		out.Mapping = b.kindMapping(in)
+	}
 	lines := in.Lines()
 	if !b.spend(lines.Len()) {
 		return out

@@ -1,4 +1,4 @@
-// Package convert turns OTLP profiles from any producer into pprof profiles.
+// Package convert turns OTLP profiles from any producer into pprof profiles, and the other signals into a timeline's events.
 package convert
 
 import (
@@ -6,6 +6,7 @@ import (
 	"iter"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/google/pprof/profile"
 	"go.opentelemetry.io/collector/pdata/pcommon"
@@ -27,6 +28,8 @@ const (
 	pidKey     = "process.pid"
 	// nameKey is a profile attribute that replaces the sample type's name.
 	nameKey = "jvmtap.profile.name"
+	// untimedKey marks a sample whose times are only the start of its interval.
+	untimedKey = "jvmtap.time.approximate"
 )
 
 // Profile is one process's pprof profile of one type.
@@ -39,6 +42,8 @@ type Profile struct {
 	PID int64
 	// Pprof's samples share their stacks and label maps: Copy it before changing those.
 	Pprof *profile.Profile
+	// Times has the moments at which a sample was taken, where they are known.
+	Times map[*profile.Sample][]time.Time
 }
 
 // Convert yields the profiles one at a time, so that only one need be in memory. A malformed
@@ -127,7 +132,7 @@ func (b *builder) convert(resource pcommon.Map, columns []pprofile.Profile) (Pro
 	if b.err != nil {
 		return converted, fmt.Errorf("profile %.64q of service %.64q: %w", converted.Type, converted.Service, b.err)
 	}
-	converted.Pprof = p
+	converted.Pprof, converted.Times = p, timesOf(main.Samples(), p.Sample)
 	return converted, nil
 }
 

@@ -2,6 +2,7 @@ package convert
 
 import (
 	"encoding/binary"
+	"time"
 
 	"github.com/google/pprof/profile"
 	"go.opentelemetry.io/collector/pdata/pcommon"
@@ -43,6 +44,20 @@ func (b *builder) addCounts(main, counts pprofile.SampleSlice) {
 			b.addSample(&profile.Sample{Value: []int64{0, total(count)}}, count)
 		}
 	}
+}
+
+// timesOf takes the timestamps of samples that have no values, for each of which one counts the same.
+func timesOf(in pprofile.SampleSlice, out []*profile.Sample) map[*profile.Sample][]time.Time {
+	times := map[*profile.Sample][]time.Time{}
+	for i, sample := range in.All() {
+		if sample.Values().Len() > 0 || out[i].Label[untimedKey] != nil {
+			continue
+		}
+		for _, at := range sample.TimestampsUnixNano().All() {
+			times[out[i]] = append(times[out[i]], pcommon.Timestamp(at).AsTime())
+		}
+	}
+	return times
 }
 
 func sameIdentity(a, b pprofile.Sample) bool {

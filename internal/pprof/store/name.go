@@ -1,4 +1,5 @@
-// Package store keeps pprof files in a directory, as <service>/<type>-<pid>-<UTC time>.pb.gz.
+// Package store keeps pprof files in a directory, as <service>/<type>-<pid>-<UTC time>.pb.gz, and beside them the
+// roll-ups and the journals of events that a timeline needs.
 package store
 
 import (
@@ -15,6 +16,7 @@ import (
 
 const (
 	timeLayout = "20060102T150405.000Z"
+	extension  = ".pb.gz"
 	// maxFolderBytes leaves room for a hash under the smallest common limit on a name, eCryptfs's 143 bytes.
 	maxFolderBytes = 120
 	maxTypeBytes   = 64

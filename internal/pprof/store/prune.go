@@ -5,92 +5,104 @@ import (
 	"compress/gzip"
 	"context"
 	"errors"
-	"io"
 	"io/fs"
-	"iter"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
 )
 
-// Entries yields a folder's entries, unsorted, without holding them all in memory.
-func Entries(root *os.Root, folder string) iter.Seq2[fs.DirEntry, error] {
-	return func(yield func(fs.DirEntry, error) bool) {
-		// A FIFO in the folder's place must not block.
-		dir, err := root.OpenFile(folder, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-		if err != nil {
-			yield(nil, err)
-			return
-		}
-		defer dir.Close()
-		for err == nil {
-			var batch []fs.DirEntry
-			batch, err = dir.ReadDir(256)
-			for _, entry := range batch {
-				if !yield(entry, nil) {
-					return
-				}
-			}
-		}
-		if !errors.Is(err, io.EOF) {
-			yield(nil, err)
-		}
-	}
-}
+// blockBytes is what a file system gives out at a time.
+const blockBytes = 4096
+
+func onDisk(size int64) int64 { return (size + blockBytes - 1) / blockBytes * blockBytes }
+
+// Written is the space that this Dir's writes have taken so far, in bytes.
+func (d *Dir) Written() int64 { return d.written.Load() }
 
 // Prune deletes the files that a Dir wrote before the cutoff, and the folders that this empties.
 // It carries on after an error and returns the first.
 func (d *Dir) Prune(ctx context.Context, cutoff time.Time) error {
+	return d.sweep(ctx, func(info fs.FileInfo) bool { return info.ModTime().Before(cutoff) })
+}
+
+// Shrink deletes the oldest files if all take more than limit bytes, until a tenth of that is free. It returns what is left.
+func (d *Dir) Shrink(ctx context.Context, limit int64) (size int64, err error) {
+	type usage struct{ written, size int64 }
+	var files []usage
+	err = d.sweep(ctx, func(info fs.FileInfo) bool {
+		files, size = append(files, usage{info.ModTime().UnixNano(), onDisk(info.Size())}), size+onDisk(info.Size())
+		return false
+	})
+	if size <= limit {
+		return size, err
+	}
+	slices.SortFunc(files, func(a, b usage) int { return cmp.Compare(a.written, b.written) })
+	var cutoff int64
+	for _, f := range files {
+		if size <= limit-limit/10 && f.written >= cutoff {
+			break
+		}
+		size, cutoff = size-f.size, f.written+1
+	}
+	return size, cmp.Or(err, d.Prune(ctx, time.Unix(0, cutoff)))
+}
+
+// sweep shows condemn each file that has a name of ours, and deletes those that it picks.
+func (d *Dir) sweep(ctx context.Context, condemn func(fs.FileInfo) bool) error {
 	root, err := d.open()
 	if err != nil {
 		return err
 	}
 	defer root.Close()
 	var first error
-	for entry, err := range Entries(root, ".") {
-		if err == nil && entry.IsDir() {
-			err = d.pruneFolder(ctx, root, entry.Name(), cutoff)
-		}
-		first = cmp.Or(first, err)
-	}
-	return first
-}
-
-func (d *Dir) pruneFolder(ctx context.Context, root *os.Root, name string, cutoff time.Time) error {
-	folder, err := root.OpenRoot(name)
-	if errors.Is(err, fs.ErrPermission) {
-		return nil // Somebody else's, such as lost+found.
-	} else if err != nil {
-		return err
-	}
-	defer folder.Close()
-	var first error
-	deleted := false
-	for entry, err := range Entries(folder, ".") {
-		if err := cmp.Or(err, ctx.Err()); err != nil {
+	for service, err := range serviceFolders(root) {
+		if err != nil {
 			return err
 		}
-		info, err := entry.Info()
-		if err == nil && info.Mode().IsRegular() && info.ModTime().Before(cutoff) && isOurs(folder, entry.Name()) {
-			first, deleted = cmp.Or(first, folder.Remove(entry.Name())), true
+		deleted := false
+		for _, folder := range []string{filepath.Join(service, timelineFolder), service} {
+			count, err := sweepFolder(ctx, root, folder, condemn)
+			if first, deleted = cmp.Or(first, err), deleted || count > 0; deleted {
+				d.mu.Lock()
+				_ = root.Remove(folder) // Fails unless the folder is empty.
+				d.mu.Unlock()
+			}
 		}
-	}
-	if deleted {
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		_ = root.Remove(name) // Fails unless the folder is empty.
 	}
 	return first
 }
 
-func isOurs(folder *os.Root, name string) bool {
-	if strings.HasPrefix(name, tempPrefix) {
-		return true
+func sweepFolder(ctx context.Context, root *os.Root, name string, condemn func(fs.FileInfo) bool) (deleted int, first error) {
+	folder, err := root.OpenRoot(name)
+	if errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrNotExist) {
+		return 0, nil // Somebody else's, such as lost+found, or a service without a timeline.
+	} else if err != nil {
+		return 0, err
 	}
-	if _, ok := ParseName(name); !ok {
-		return false
+	defer folder.Close()
+	for base, err := range names(folder, ".") {
+		if err := cmp.Or(err, ctx.Err()); err != nil {
+			return deleted, err
+		}
+		_, isProfile := ParseName(base)
+		if !isProfile && !strings.HasPrefix(base, tempPrefix) && (filepath.Base(name) != timelineFolder || !isTimelineName(base)) {
+			continue
+		}
+		info, err := folder.Lstat(base)
+		if err != nil || !info.Mode().IsRegular() || !condemn(info) || isProfile && !isSigned(folder, base) {
+			continue
+		}
+		if err := folder.Remove(base); !errors.Is(err, fs.ErrNotExist) {
+			first, deleted = cmp.Or(first, err), deleted+1
+		}
 	}
+	return deleted, first
+}
+
+func isSigned(folder *os.Root, name string) bool {
 	file, err := folder.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return false

@@ -3,23 +3,22 @@ package viewer
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/google/pprof/profile"
 
 	"github.com/jvmtap/jvmtap/internal/pprof/convert"
+	"github.com/jvmtap/jvmtap/internal/pprof/reduce"
+	"github.com/jvmtap/jvmtap/internal/pprof/store"
 )
 
 const (
-	threadLabel = "thread.name"
-	stateLabel  = "thread.state"
-	baseLabel   = "pprof::base"
+	baseLabel = "pprof::base"
+	narrower  = "choose a shorter range or one process, or use the service's timeline, which opens any range"
 	// batchBytes is how much is read between two merges, which bounds the parsed files in memory.
 	batchBytes = 1 << 20
 )
@@ -44,15 +43,12 @@ type merger struct {
 }
 
 func newMerger(s selection) (*merger, error) {
-	thread, err := regexp.Compile("(?s)^" + strings.ReplaceAll(regexp.QuoteMeta(s.Thread), `\*`, ".*") + "$")
-	if err != nil {
-		return nil, errors.New("the thread filter is not usable; give a thread's name, with * for any text")
-	}
-	return &merger{selection: s, thread: thread, threads: weights{}, states: weights{}, requests: requests{}}, nil
+	thread, err := reduce.ThreadPattern(s.Thread)
+	return &merger{selection: s, thread: thread, threads: weights{}, states: weights{}, requests: requests{}}, err
 }
 
 // merge takes the files newest first.
-func (m *merger) merge(ctx context.Context, files []file) (side, error) {
+func (m *merger) merge(ctx context.Context, files []store.File) (side, error) {
 	var result side
 	var batch []*profile.Profile
 	newest := map[process]time.Time{}
@@ -61,9 +57,9 @@ func (m *merger) merge(ctx context.Context, files []file) (side, error) {
 		if err := ctx.Err(); err != nil {
 			return result, err
 		}
-		p, size, err := f.read()
+		p, size, err := f.Read()
 		if m.bytes += size; m.bytes > maxMergeBytes {
-			return result, fmt.Errorf("these profiles hold more than %d MiB; choose a shorter range or one process", maxMergeBytes>>20)
+			return result, fmt.Errorf("these profiles hold more than %d MiB; %s", maxMergeBytes>>20, narrower)
 		}
 		if err != nil {
 			result.Skipped++
@@ -102,20 +98,20 @@ type process struct {
 	instance, host, container string
 }
 
-func processOf(f file, p *profile.Profile) process {
-	return process{f.PID, attribute(p, "service.instance.id"), attribute(p, "host.name"), attribute(p, "container.id")}
+func processOf(f store.File, p *profile.Profile) process {
+	return process{f.PID, store.Attribute(p, "service.instance.id"), store.Attribute(p, "host.name"), store.Attribute(p, "container.id")}
 }
 
 func (m *merger) filter(p *profile.Profile) {
-	column := mainColumn(p)
+	column := reduce.MainColumn(p)
 	p.Sample = slices.DeleteFunc(p.Sample, func(s *profile.Sample) bool {
 		if m.TraceID != "" && !slices.Contains(s.Label[convert.TraceLabel], m.TraceID) {
 			return true
 		}
-		m.threads.add(s.Label[threadLabel], s.Value[column])
-		m.states.add(s.Label[stateLabel], s.Value[column])
-		return m.Thread != "" && !slices.ContainsFunc(s.Label[threadLabel], m.thread.MatchString) ||
-			m.State != "" && !slices.Contains(s.Label[stateLabel], m.State)
+		m.threads.add(s.Label[reduce.ThreadLabel], s.Value[column])
+		m.states.add(s.Label[reduce.StateLabel], s.Value[column])
+		return m.Thread != "" && !slices.ContainsFunc(s.Label[reduce.ThreadLabel], m.thread.MatchString) ||
+			m.State != "" && !slices.Contains(s.Label[reduce.StateLabel], m.State)
 	})
 	m.requests.count(p)
 }
@@ -124,33 +120,18 @@ func (m *merger) filter(p *profile.Profile) {
 func (m *merger) combine(profiles []*profile.Profile) (*profile.Profile, error) {
 	if m.requests.many() {
 		for _, p := range profiles {
-			joinRequests(p)
+			reduce.JoinRequests(p)
 		}
 	}
 	return combine(profiles)
 }
 
 func combine(profiles []*profile.Profile) (*profile.Profile, error) {
-	for _, p := range profiles {
-		p.PeriodType = profiles[0].PeriodType // Values add up whatever triggered the samples.
+	merged, err := reduce.Merge(profiles)
+	if err == nil && reduce.Frames(merged, sampleCost) > maxFrames {
+		return nil, fmt.Errorf("the merged profile has more than %d frames; %s", maxFrames, narrower)
 	}
-	var merged *profile.Profile
-	err := profile.CompatibilizeSampleTypes(profiles)
-	if err == nil {
-		merged, err = profile.Merge(profiles)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("these profiles measure different things (%w); choose one process", err)
-	}
-	merged.Comments = merged.Comments[:min(len(merged.Comments), maxComments)]
-	frames := 0
-	for _, s := range merged.Sample {
-		frames += sampleCost + depth(s)
-	}
-	if frames > maxFrames {
-		return nil, fmt.Errorf("the merged profile has more than %d frames; choose a shorter range, one process or one thread", maxFrames)
-	}
-	return merged, nil
+	return merged, err
 }
 
 // subtract does what pprof's -diff_base does.
@@ -159,14 +140,6 @@ func subtract(current, base *profile.Profile) (*profile.Profile, error) {
 	base.Scale(-1)
 	base.Comments = nil
 	return combine([]*profile.Profile{current, base})
-}
-
-func total(p *profile.Profile) (sum float64) {
-	column := mainColumn(p)
-	for _, s := range p.Sample {
-		sum += float64(s.Value[column])
-	}
-	return sum
 }
 
 // weights sums sample values by label value.

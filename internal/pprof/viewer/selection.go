@@ -9,6 +9,9 @@ import (
 	"slices"
 	"strconv"
 	"time"
+
+	"github.com/jvmtap/jvmtap/internal/pprof/reduce"
+	"github.com/jvmtap/jvmtap/internal/pprof/store"
 )
 
 // timeLayout is that of HTML's datetime-local input, which drops seconds that are zero.
@@ -35,9 +38,7 @@ type selection struct {
 }
 
 // Snapshot reports whether each profile is a state, which must not be added to an earlier one.
-func (s selection) Snapshot() bool {
-	return slices.Contains([]string{"heap", "heap_objects", "holders", "holders_objects", "native", "native_blocks", "inuse_space", "inuse_objects"}, s.Type)
-}
+func (s selection) Snapshot() bool { return reduce.IsSnapshot(s.Type) }
 
 // Compares reports whether there is a baseline.
 func (s selection) Compares() bool { return !s.Base.isZero() }
@@ -55,7 +56,15 @@ func (s selection) Link(profileType string) string {
 	return "view?" + other.query().Encode()
 }
 
-func (s selection) matches(f file) bool {
+// Timeline is the address of the same range on the page, relative to it.
+func (s selection) Timeline() string {
+	query := s.query()
+	query.Del("base_from")
+	query.Del("base_to")
+	return "#" + query.Encode()
+}
+
+func (s selection) matches(f store.File) bool {
 	return f.Type == s.Type && (s.PID == "" || s.PID == strconv.FormatInt(f.PID, 10))
 }
 

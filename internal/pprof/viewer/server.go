@@ -57,7 +57,7 @@ func (s *Server) Close() error {
 	err := s.http.Close()
 	<-s.done
 	s.viewer.idle.Stop()
-	s.viewer.sessions.Clear()
+	s.viewer.forget()
 	return errors.Join(err, s.serveErr)
 }
 

@@ -14,6 +14,9 @@ import (
 	"github.com/google/pprof/profile"
 
 	"github.com/jvmtap/jvmtap/internal/pprof/convert"
+	"github.com/jvmtap/jvmtap/internal/pprof/incident"
+	"github.com/jvmtap/jvmtap/internal/pprof/reduce"
+	"github.com/jvmtap/jvmtap/internal/pprof/store"
 )
 
 var errNoProfiles = errors.New("no profiles")
@@ -38,7 +41,7 @@ type sessionKey [sha256.Size]byte
 
 // listing is a selection's files, newest first, and the service's other types and processes.
 type listing struct {
-	current, base []file
+	current, base []store.File
 	types, pids   map[string]bool
 }
 
@@ -47,7 +50,7 @@ func (c catalog) list(s selection) (listing, error) {
 	if s.PID != "" {
 		l.pids[s.PID] = true
 	}
-	err := c.each(s.Service, func(f file) {
+	err := c.Each(s.Service, func(f store.File) {
 		if len(l.types) < maxChoices {
 			l.types[f.Type] = true
 		}
@@ -72,10 +75,10 @@ func (c catalog) list(s selection) (listing, error) {
 	case len(l.base) == 0 && s.Compares():
 		return l, fmt.Errorf("%w of type %q start in the baseline's range; go back and choose another", errNoProfiles, s.Type)
 	case max(len(l.current), len(l.base)) > maxFiles:
-		return l, fmt.Errorf("the range has more than %d files; choose a shorter range or one process", maxFiles)
+		return l, fmt.Errorf("the range has more than %d files; %s", maxFiles, narrower)
 	}
-	slices.SortFunc(l.current, newestFirst)
-	slices.SortFunc(l.base, newestFirst)
+	slices.SortFunc(l.current, store.NewestFirst)
+	slices.SortFunc(l.base, store.NewestFirst)
 	return l, nil
 }
 
@@ -88,10 +91,9 @@ func (v *Viewer) session(ctx context.Context, s selection) (*session, error) {
 	hash := sha256.New()
 	fmt.Fprintln(hash, s.token(), len(l.types))
 	for _, f := range slices.Concat(l.current, l.base) {
-		fmt.Fprintln(hash, f.folder, f.path)
+		fmt.Fprintln(hash, f.Folder, f.Path)
 	}
 	key := sessionKey(hash.Sum(nil))
-	v.idle.Reset(idleTime)
 	if cached, ok := v.sessions.Get(key); ok {
 		return cached, nil
 	}
@@ -99,9 +101,7 @@ func (v *Viewer) session(ctx context.Context, s selection) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	if created.Thinned = thin(merged, maxPageFrames); created.Thinned {
-		merged = merged.Compact()
-	}
+	merged, created.Thinned = reduce.Thin(merged, maxPageFrames, func(s *profile.Sample) int64 { return int64(len(s.Label[baseLabel])) })
 	if created.pages, err = pprofPages(merged, s.Service); err != nil {
 		return nil, err
 	}
@@ -130,7 +130,7 @@ func load(ctx context.Context, s selection, l listing) (*session, *profile.Profi
 	if err != nil {
 		return nil, nil, err
 	}
-	n := &session{Selection: s, Types: slices.SortedFunc(maps.Keys(l.types), compareTypes), PIDs: slices.Sorted(maps.Keys(l.pids))}
+	n := &session{Selection: s, Types: slices.SortedFunc(maps.Keys(l.types), incident.CompareTypes), PIDs: slices.Sorted(maps.Keys(l.pids))}
 	if n.Current, err = m.merge(ctx, l.current); err != nil {
 		return nil, nil, err
 	}
@@ -141,8 +141,8 @@ func load(ctx context.Context, s selection, l listing) (*session, *profile.Profi
 			return nil, nil, err
 		}
 		n.BaseNotes, _ = splitComments(n.Base.profile.Comments)
-		if before := total(n.Base.profile); before > 0 {
-			n.Growth = fmt.Sprintf("%+.1f%%", 100*(total(merged)-before)/before)
+		if before := float64(reduce.Total(n.Base.profile)); before > 0 {
+			n.Growth = fmt.Sprintf("%+.1f%%", 100*(float64(reduce.Total(merged))-before)/before)
 		}
 		if merged, err = subtract(merged, n.Base.profile); err != nil {
 			return nil, nil, err

@@ -13,14 +13,13 @@ import (
 	"github.com/google/pprof/profile"
 
 	"github.com/jvmtap/jvmtap/internal/pprof/convert"
+	"github.com/jvmtap/jvmtap/internal/pprof/incident"
+	"github.com/jvmtap/jvmtap/internal/pprof/reduce"
+	"github.com/jvmtap/jvmtap/internal/pprof/store"
 )
 
-const (
-	// virtualThreadLabel differs for each request, in a server that runs them on virtual threads.
-	virtualThreadLabel = "jvm.thread.virtual.id"
-	// traceGap is how far a search goes on past the oldest file that has the trace.
-	traceGap = 5 * time.Minute
-)
+// traceGap is how far a search goes on past the oldest file that has the trace.
+const traceGap = 5 * time.Minute
 
 var traceIDPattern = regexp.MustCompile(`^([0-9a-f]{16}){1,2}$`)
 
@@ -37,46 +36,46 @@ func parseTraceID(text string) (string, error) {
 }
 
 // locate gives a trace's selection the service and the range of its newest samples, and if asked their first type.
-func (c catalog) locate(ctx context.Context, s selection, anyType bool) (selection, error) {
+// It also returns the files that have them, newest first.
+func (c catalog) locate(ctx context.Context, s selection, anyType bool) (_ selection, found []store.File, _ error) {
 	files, err := c.newestFiles(s, anyType)
 	if err != nil {
-		return s, err
+		return s, nil, err
 	}
-	var found []file
 	searched, size := 0, 0
 	for _, f := range files {
 		if err := ctx.Err(); err != nil {
-			return s, err
+			return s, nil, err
 		}
 		if size > maxMergeBytes || len(found) > 0 && found[len(found)-1].Start.Sub(f.Start) > traceGap {
 			break
 		}
-		if len(found) > 0 && f.service != found[0].service {
+		if len(found) > 0 && f.Service != found[0].Service {
 			continue
 		}
 		// An id is in the string table only if a sample has it. A damaged file has none.
-		data, _ := f.content()
+		data, _ := f.Content()
 		if searched, size = searched+1, size+len(data); bytes.Contains(data, []byte(s.TraceID)) {
 			found = append(found, f)
 		}
 	}
 	if len(found) == 0 {
-		return s, fmt.Errorf("%w among the newest %d have a sample of this trace. A short request may get none, a new one takes a collection "+
+		return s, nil, fmt.Errorf("%w among the newest %d have a sample of this trace. A short request may get none, a new one takes a collection "+
 			"interval to arrive, and the collector needs span_links: true; for an old one, give from and to", errNoProfiles, searched)
 	}
-	s.Service = found[0].service
-	s.Type = slices.MinFunc(found, func(a, b file) int { return compareTypes(a.Type, b.Type) }).Type
+	s.Service = found[0].Service
+	s.Type = slices.MinFunc(found, func(a, b store.File) int { return incident.CompareTypes(a.Type, b.Type) }).Type
 	s.Range = timeRange{found[len(found)-1].Start.Truncate(time.Second), found[0].Start.Truncate(time.Second).Add(time.Second)}
-	return s, nil
+	return s, found, nil
 }
 
 // newestFiles returns the files in which to look for a trace, newest first.
-func (c catalog) newestFiles(s selection, anyType bool) (files []file, err error) {
+func (c catalog) newestFiles(s selection, anyType bool) (files []store.File, err error) {
 	trim := func() {
-		slices.SortFunc(files, newestFirst)
+		slices.SortFunc(files, store.NewestFirst)
 		files = files[:min(len(files), maxSearchedFiles)]
 	}
-	err = c.each(s.Service, func(f file) {
+	err = c.Each(s.Service, func(f store.File) {
 		if anyType {
 			s.Type = f.Type
 		}
@@ -89,10 +88,6 @@ func (c catalog) newestFiles(s selection, anyType bool) (files []file, err error
 	})
 	trim()
 	return files, err
-}
-
-func newestFirst(a, b file) int {
-	return cmp.Or(b.Start.Compare(a.Start), cmp.Compare(a.path, b.path))
 }
 
 // requests is the distinct requests of a view, up to one more than maxRequests.
@@ -110,13 +105,6 @@ func (r requests) count(p *profile.Profile) {
 		if r.many() {
 			return
 		}
-		r[request{cmp.Or(s.Label[convert.TraceLabel]...), cmp.Or(s.NumLabel[virtualThreadLabel]...)}] = true
+		r[request{cmp.Or(s.Label[convert.TraceLabel]...), cmp.Or(s.NumLabel[reduce.VirtualThreadLabel]...)}] = true
 	}
-}
-
-// joinRequests removes the labels that keep the samples of different requests from being added up.
-func joinRequests(p *profile.Profile) {
-	p.RemoveLabel(convert.TraceLabel)
-	p.RemoveLabel(convert.SpanLabel)
-	p.RemoveNumLabel(virtualThreadLabel)
 }

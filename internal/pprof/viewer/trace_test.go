@@ -15,6 +15,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
 	"github.com/jvmtap/jvmtap/internal/pprof/convert/otlptest"
+	"github.com/jvmtap/jvmtap/internal/pprof/reduce"
 )
 
 func traceOf(request int) string { return fmt.Sprintf("%032x", request) }
@@ -30,7 +31,7 @@ func (f *fixture) addRequests(service, profileType string, after time.Duration, 
 		link := r.Dictionary().LinkTable().AppendEmpty()
 		link.SetTraceID(id)
 		link.SetSpanID(pcommon.SpanID(id[8:]))
-		r.Sample(p, stack, int64(request), r.Attribute(virtualThreadLabel, pcommon.NewValueInt(int64(request)))).
+		r.Sample(p, stack, int64(request), r.Attribute(reduce.VirtualThreadLabel, pcommon.NewValueInt(int64(request)))).
 			SetLinkIndex(int32(r.Dictionary().LinkTable().Len() - 1))
 	}
 	f.write(r)
@@ -66,8 +67,8 @@ func TestOneRequest(t *testing.T) {
 	assert.Contains(t, page, "span_links")
 	page, _ = f.get(f.url+"view?trace_id=ab12", http.StatusBadRequest)
 	assert.Contains(t, page, "32 hexadecimal digits")
-	page, _ = f.get(f.url, http.StatusOK)
-	assert.Contains(t, page, `name="trace_id"`)
+	page, _ = f.get(f.url+"api/trace?trace_id="+traceOf(171), http.StatusOK)
+	assert.JSONEq(t, fmt.Sprintf(`{"service": "shop", "type": "cpu", "from": %d, "to": %d}`, start.UnixMilli(), start.UnixMilli()+21_000), page)
 }
 
 func TestManyRequestsAreAddedUp(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/jvmtap/jvmtap/internal/pprof/store"
 	"github.com/jvmtap/jvmtap/internal/setting"
 )
 
@@ -18,7 +19,7 @@ func (v *Viewer) serveView(w *response, r *http.Request) error {
 		return err
 	}
 	if s.TraceID != "" && (s.Service == "" || s.Range.isZero() && query.Get("last") == "") {
-		if s, err = v.catalog.locate(r.Context(), s, query.Get("type") == ""); err != nil {
+		if s, _, err = v.catalog.locate(r.Context(), s, query.Get("type") == ""); err != nil {
 			return err
 		}
 	}
@@ -65,13 +66,13 @@ func (c catalog) latest(s selection, window time.Duration, compare bool) (select
 }
 
 // starts returns the distinct start times of the selection's newest profiles, sorted.
-func (c catalog) starts(s selection) (starts []time.Time, newest file, err error) {
+func (c catalog) starts(s selection) (starts []time.Time, newest store.File, err error) {
 	trim := func() {
 		slices.SortFunc(starts, time.Time.Compare)
 		starts = slices.CompactFunc(starts, time.Time.Equal)
 		starts = slices.Delete(starts, 0, max(0, len(starts)-maxStarts))
 	}
-	err = c.each(s.Service, func(f file) {
+	err = c.Each(s.Service, func(f store.File) {
 		if !s.matches(f) {
 			return
 		}

@@ -1,4 +1,4 @@
-// Package viewer lists pprof files, merges those of a time range, and shows them in pprof's web UI.
+// Package viewer serves stored profiles: as one page with a timeline and a flame graph, and in pprof's web UI.
 package viewer
 
 import (
@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/jvmtap/jvmtap/internal/bounded"
+	"github.com/jvmtap/jvmtap/internal/pprof/reduce"
+	"github.com/jvmtap/jvmtap/internal/pprof/store"
 )
 
 // The limits; docs/viewer.md lists them.
@@ -17,21 +19,20 @@ const (
 	maxSessions   = 3
 	idleTime      = 2 * time.Minute
 	maxFiles      = 2500
-	maxFileBytes  = 32 << 20
 	maxMergeBytes = 512 << 20
 	maxFrames     = 8_000_000
 	maxPageFrames = 300_000
 	// sampleCost is what a sample's labels weigh, in frames.
 	sampleCost       = 64
-	maxComments      = 200
 	maxLabelValues   = 10_000
 	maxChoices       = 200
-	maxSeries        = 5000
 	maxStarts        = 1 << 17
 	maxSearchedFiles = 10_000
 	// maxRequests is how many requests a view tells apart.
 	maxRequests = 100
 )
+
+const strictPolicy = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; form-action 'self'; base-uri 'none'"
 
 // Viewer is an http.Handler. Its links are relative, so it also works under a stripped prefix.
 type Viewer struct {
@@ -43,22 +44,30 @@ type Viewer struct {
 	idle     *time.Timer
 }
 
+// catalog adds the searches of pprof's pages.
+type catalog struct{ *store.Catalog }
+
 // New returns a viewer of the paths. Each is a pprof file of any name and origin, a directory of
 // the pprof exporter, or one service's folder in it.
 func New(paths ...string) (*Viewer, error) {
-	c, err := newCatalog(paths)
+	c, err := store.NewCatalog(paths...)
 	if err != nil {
 		return nil, err
 	}
-	sessions := bounded.New[sessionKey, *session](maxSessions)
-	v := &Viewer{
-		catalog: c, mux: http.NewServeMux(), busy: make(chan struct{}, 1),
-		sessions: sessions, idle: time.AfterFunc(idleTime, sessions.Clear),
-	}
-	v.handle("GET /{$}", "./", v.serveIndex)
+	v := &Viewer{catalog: catalog{c}, mux: http.NewServeMux(), busy: make(chan struct{}, 1), sessions: bounded.New[sessionKey, *session](maxSessions)}
+	v.idle = time.AfterFunc(idleTime, v.forget)
+	v.handle("GET /{$}", "./", v.servePage)
+	v.handle("GET /incident.html", "./", v.serveSaved)
+	v.mux.HandleFunc("GET /api/{question}", v.serveAPI)
 	v.handle("GET /view", "./", v.serveView)
 	v.handle("GET /p/{selection}/{page...}", "../../", v.servePprof)
 	return v, nil
+}
+
+// forget frees the caches.
+func (v *Viewer) forget() {
+	v.sessions.Clear()
+	v.catalog.Forget()
 }
 
 // ServeHTTP serves the viewer. It does not check the Host header; Listen's server does.
@@ -67,15 +76,10 @@ func (v *Viewer) ServeHTTP(w http.ResponseWriter, r *http.Request) { v.mux.Serve
 // handle registers a page. home is the relative address of the index, for the error page.
 func (v *Viewer) handle(pattern, home string, serve func(*response, *http.Request) error) {
 	v.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Content-Type", "text/html; charset=utf-8")
-		w.Header().Set("Content-Security-Policy", "default-src 'none'; style-src 'unsafe-inline'; img-src data:; form-action 'self'; base-uri 'none'")
-		w.Header().Set("X-Content-Type-Options", "nosniff")
-		w.Header().Set("Cache-Control", "no-store")
+		setHeaders(w.Header(), "text/html; charset=utf-8")
 		reply := &response{header: w.Header(), status: http.StatusOK}
 		if err := v.inTurn(r, func() error { return serve(reply, r) }); err != nil {
-			if reply.status = http.StatusBadRequest; errors.Is(err, errNoProfiles) {
-				reply.status = http.StatusNotFound
-			}
+			reply.status = statusOf(err)
 			reply.Reset()
 			_ = templates.ExecuteTemplate(reply, "error", struct{ Message, Home string }{err.Error(), home})
 		}
@@ -84,10 +88,25 @@ func (v *Viewer) handle(pattern, home string, serve func(*response, *http.Reques
 	})
 }
 
+func setHeaders(header http.Header, contentType string) {
+	header.Set("Content-Type", contentType)
+	header.Set("Content-Security-Policy", strictPolicy)
+	header.Set("X-Content-Type-Options", "nosniff")
+	header.Set("Cache-Control", "no-store")
+}
+
+func statusOf(err error) int {
+	if errors.Is(err, errNoProfiles) {
+		return http.StatusNotFound
+	}
+	return http.StatusBadRequest
+}
+
 func (v *Viewer) inTurn(r *http.Request, work func() error) error {
 	select {
 	case v.busy <- struct{}{}:
 		defer func() { <-v.busy }()
+		defer v.idle.Reset(idleTime)
 		return work()
 	case <-r.Context().Done():
 		return r.Context().Err()
@@ -136,7 +155,7 @@ func (v *Viewer) servePprof(w *response, r *http.Request) error {
 	if w.status != http.StatusOK {
 		return nil
 	}
-	return addToolbar(w, current, r.URL.Query().Get("tagroot") == threadLabel)
+	return addToolbar(w, current, r.URL.Query().Get("tagroot") == reduce.ThreadLabel)
 }
 
 func addToolbar(w *response, s *session, byThread bool) error {

@@ -23,6 +23,7 @@ import (
 
 	"github.com/jvmtap/jvmtap/internal/pprof/convert"
 	"github.com/jvmtap/jvmtap/internal/pprof/convert/otlptest"
+	"github.com/jvmtap/jvmtap/internal/pprof/reduce"
 	"github.com/jvmtap/jvmtap/internal/pprof/store"
 )
 
@@ -177,8 +178,6 @@ func TestHeapIsNewestPerProcess(t *testing.T) {
 func TestEveryIndexLinkOpensAndTextStaysText(t *testing.T) {
 	const hostile = `"></script><script>alert(1)</script>&#?%`
 	f := newFixture(t)
-	page, _ := f.get(f.url, http.StatusOK)
-	assert.Contains(t, page, "No profiles yet")
 	for _, after := range []time.Duration{0, 10 * time.Minute} {
 		r := otlptest.New()
 		p := r.Profile(r.Process(hostile, 1), hostile, hostile, start.Add(after))
@@ -187,9 +186,9 @@ func TestEveryIndexLinkOpensAndTextStaysText(t *testing.T) {
 		f.write(r)
 	}
 	index, _ := f.get(f.url, http.StatusOK)
-	assert.NotContains(t, index, "<script")
+	assert.Equal(t, 1, strings.Count(index, "<script"), "only the page's own")
 	links := regexp.MustCompile(`href="(view[^"]*)"`).FindAllStringSubmatch(index, -1)
-	require.Len(t, links, 3)
+	require.Len(t, links, 1)
 	for _, link := range links {
 		_, final := f.get(f.url+html.UnescapeString(link[1])+"&thread="+url.QueryEscape(hostile), http.StatusOK)
 		for _, name := range []string{"flamegraph", "top", "peek"} {
@@ -198,7 +197,7 @@ func TestEveryIndexLinkOpensAndTextStaysText(t *testing.T) {
 			assert.NotContains(t, page, "<script>alert")
 		}
 	}
-	page, _ = f.get(f.url+"view?service=x&type="+url.QueryEscape(hostile), http.StatusNotFound)
+	page, _ := f.get(f.url+"view?service=x&type="+url.QueryEscape(hostile), http.StatusNotFound)
 	assert.NotContains(t, page, "<script")
 }
 
@@ -273,7 +272,7 @@ func TestLimitsAndBadInput(t *testing.T) {
 	good := f.add("cpu", 1, 0, sums{"a": 1})
 	var bomb bytes.Buffer
 	zipper := gzip.NewWriter(&bomb)
-	_, err := zipper.Write(make([]byte, maxFileBytes+1))
+	_, err := zipper.Write(make([]byte, store.MaxFileBytes+1))
 	require.NoError(t, err)
 	require.NoError(t, zipper.Close())
 	require.NoError(t, os.WriteFile(f.add("cpu", 2, 0, sums{"a": 1}), bomb.Bytes(), 0o600))
@@ -287,6 +286,8 @@ func TestLimitsAndBadInput(t *testing.T) {
 	for address, message := range map[string]string{
 		"view?service=shop&type=wall": "more than 2500 files", "view": "no service", "view?service=shop&from=noon": "not a time",
 		"view?service=shop&last=5": "not a duration", "p/!/top": "damaged", "view?service=shop&thread=%FF": "thread filter",
+		"api/stacks?service=shop": "ends after it starts", "api/heat?service=shop&from=1970-01-01T00:00&to=2026-01-01T00:00": "a year",
+		"incident.html?service=shop&pid=x": "not a number", "api/what?service=shop&from=2026-01-31T14:00&to=2026-01-31T15:00": "no such question",
 	} {
 		page, _ := f.get(f.url+address, http.StatusBadRequest)
 		assert.Contains(t, page, message)
@@ -318,13 +319,15 @@ func TestLargeProfileIsThinnedOnThePageOnly(t *testing.T) {
 	assert.Contains(t, page, "values are estimates")
 	assert.Equal(t, sums{"heavy": 123_456, "leaf": light * 100}, f.leaves(""))
 
-	thinned, _, err := file{path: path}.read()
+	whole, _, err := store.File{Path: path}.Read()
 	require.NoError(t, err)
-	require.True(t, thin(thinned, maxPageFrames))
+	thinned, had := reduce.Thin(whole, maxPageFrames, func(*profile.Sample) int64 { return 0 })
+	require.True(t, had)
+	assert.EqualValues(t, 123_456+light*100, reduce.Total(thinned))
 	roots, frames := sums{}, 0
 	for _, s := range thinned.Sample {
 		roots[s.Location[len(s.Location)-1].Line[0].Function.Name] += s.Value[0]
-		frames += depth(s)
+		frames += reduce.Depth(s)
 	}
 	assert.LessOrEqual(t, frames, maxPageFrames)
 	assert.EqualValues(t, 123_456, roots["heavy"])

@@ -67,6 +67,28 @@ func (r *Request) Profile(scope pprofile.ScopeProfiles, sampleType, unit string,
 	return p
 }
 
+// Ticks adds a sample of compiled Java code that has times for its value.
+func (r *Request) Ticks(p pprofile.Profile, stack string, times []time.Time, attributes ...int32) {
+	known := r.Dictionary().LocationTable().Len()
+	s := r.Sample(p, stack, 0, attributes...)
+	s.Values().FromRaw(nil)
+	for _, at := range times {
+		s.TimestampsUnixNano().Append(uint64(at.UnixNano()))
+	}
+	for i := known; i < r.Dictionary().LocationTable().Len(); i++ {
+		r.Dictionary().LocationTable().At(i).AttributeIndices().Append(r.Attribute("jvm.frame.kind", pcommon.NewValueStr("c2")))
+	}
+}
+
+// TimedCPU adds a ten-second profile for Ticks.
+func (r *Request) TimedCPU(scope pprofile.ScopeProfiles, start time.Time, period time.Duration) pprofile.Profile {
+	p := r.Profile(scope, "samples", "count", start)
+	p.PeriodType().SetTypeStrindex(r.Text("cpu"))
+	p.PeriodType().SetUnitStrindex(r.Text("nanoseconds"))
+	p.SetPeriod(int64(period))
+	return p
+}
+
 // Sample adds a sample whose stack is written root first, with semicolons between the functions.
 func (r *Request) Sample(p pprofile.Profile, stack string, value int64, attributes ...int32) pprofile.Sample {
 	d := r.Dictionary()

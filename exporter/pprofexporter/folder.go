@@ -1,0 +1,166 @@
+package pprofexporter
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/jvmtap/jvmtap/internal/pprof/store"
+	"github.com/jvmtap/jvmtap/internal/pprof/viewer"
+	"github.com/jvmtap/jvmtap/internal/setting"
+)
+
+const (
+	// lateness is how long after a window's end its last files are expected. A later one has it rolled up again.
+	lateness = 20 * time.Second
+	// restFactor holds rolling up to a quarter of a core, when a whole folder is due.
+	restFactor = 3
+)
+
+// folder is a directory in use, with its viewer and its upkeep.
+type folder struct {
+	config *Config
+	logger *zap.Logger
+	// users is guarded by the factory's lock.
+	users int
+
+	path   string
+	dir    *store.Dir
+	server *viewer.Server
+
+	// fullAt is the count of written bytes at which the directory may have reached max_size.
+	fullAt atomic.Int64
+	full   chan struct{}
+	stop   context.CancelFunc
+	upkeep sync.WaitGroup
+}
+
+func openFolder(config *Config, logger *zap.Logger) (*folder, error) {
+	f := &folder{config: config, logger: logger, full: make(chan struct{}, 1)}
+	var err error
+	if f.path, err = setting.Path(config.Directory, os.UserHomeDir); err != nil {
+		return nil, fmt.Errorf("directory %w", err)
+	}
+	if f.path != config.Directory {
+		// Under sudo or systemd, this is not the home of whoever wrote the config.
+		logger.Info("Profiles go under the collector's home", zap.String("directory", f.path))
+	}
+	if f.dir, err = store.Create(f.path); err != nil {
+		return nil, fmt.Errorf("cannot write profiles to %q: %w; set directory to a writable folder, on a file system with hard links", f.path, err)
+	}
+	if config.Endpoint != "" {
+		if err := f.serve(); err != nil {
+			return nil, err
+		}
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	f.stop = cancel
+	f.upkeep.Go(func() {
+		// Nothing is rolled up that is about to be deleted.
+		prune := f.warnOnce("Cannot delete old profiles; check the directory's permissions", f.prune)
+		prune(ctx)
+		f.upkeep.Go(func() { f.keepRollingUp(ctx) })
+		f.keepPruning(ctx, prune)
+	})
+	return f, nil
+}
+
+func (f *folder) serve() error {
+	v, err := viewer.New(f.path)
+	if err != nil {
+		return err
+	}
+	if f.server, err = v.Listen(f.config.Endpoint); err != nil {
+		return fmt.Errorf("%w; set endpoint to a free address of this host", err)
+	}
+	f.logger.Info("The profile viewer is ready", zap.String("url", f.server.URL()))
+	if !f.server.Loopback() {
+		f.logger.Warn("The viewer has no login, and other hosts can reach it; set endpoint to localhost:4041 to keep it private")
+	}
+	return nil
+}
+
+func (f *folder) close() error {
+	f.stop()
+	f.upkeep.Wait()
+	if f.server != nil {
+		return f.server.Close()
+	}
+	return nil
+}
+
+// warnOnce makes a task that logs the first of a run of failures.
+func (f *folder) warnOnce(message string, task func(context.Context) error) func(context.Context) {
+	failing := false
+	return func(ctx context.Context) {
+		err := task(ctx)
+		if err != nil && !failing && ctx.Err() == nil {
+			f.logger.Warn(message, zap.Error(err))
+		}
+		failing = err != nil
+	}
+}
+
+// keepPruning sweeps rarely, because a sweep looks at every file.
+func (f *folder) keepPruning(ctx context.Context, prune func(context.Context)) {
+	ticker := time.NewTicker(min(max(cmp.Or(f.config.Retention/20, time.Hour), time.Second), time.Hour))
+	defer ticker.Stop()
+	for {
+		f.checkSize()
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		case <-f.full:
+		}
+		prune(ctx)
+	}
+}
+
+func (f *folder) prune(ctx context.Context) (err error) {
+	if f.config.Retention > 0 {
+		err = f.dir.Prune(ctx, time.Now().Add(-f.config.Retention))
+	}
+	if limit, written := int64(f.config.MaxSize), f.dir.Written(); limit > 0 {
+		size, shrinkErr := f.dir.Shrink(ctx, limit)
+		// Shrink leaves a tenth free. Where it could not, it is not asked again at every write.
+		f.fullAt.Store(written + max(limit-size, limit/100))
+		err = cmp.Or(err, shrinkErr)
+	}
+	return err
+}
+
+// checkSize follows each write.
+func (f *folder) checkSize() {
+	if f.config.MaxSize > 0 && f.dir.Written() > f.fullAt.Load() {
+		select {
+		case f.full <- struct{}{}:
+		default:
+		}
+	}
+}
+
+func (f *folder) keepRollingUp(ctx context.Context) {
+	sleep := func(d time.Duration) {
+		select {
+		case <-ctx.Done():
+		case <-time.After(d):
+		}
+	}
+	rollUp := f.warnOnce("Cannot roll up some profiles, so long ranges of them open slowly", func(ctx context.Context) error {
+		return f.dir.RollUp(ctx, time.Now().Add(-lateness), func(worked time.Duration) {
+			f.checkSize()
+			sleep(restFactor * worked)
+		})
+	})
+	for ctx.Err() == nil {
+		rollUp(ctx)
+		sleep(time.Until(time.Now().Add(-lateness).Truncate(store.RollUpEvery).Add(store.RollUpEvery + lateness)))
+	}
+}

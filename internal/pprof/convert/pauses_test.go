@@ -1,0 +1,38 @@
+package convert
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/ptrace"
+)
+
+func TestAStormOfPausesKeepsItsLongestAndItsTotal(t *testing.T) {
+	traces, second := ptrace.NewTraces(), time.Date(2026, 1, 31, 14, 0, 0, 0, time.UTC)
+	spans := traces.ResourceSpans().AppendEmpty().ScopeSpans().AppendEmpty().Spans()
+	add := func(trace byte, name string, length time.Duration) ptrace.Span {
+		span, begin := spans.AppendEmpty(), second.Add(time.Duration(trace)*30*time.Millisecond)
+		span.SetName(name)
+		span.SetTraceID(pcommon.TraceID{trace})
+		span.SetStartTimestamp(pcommon.NewTimestampFromTime(begin))
+		span.SetEndTimestamp(pcommon.NewTimestampFromTime(begin.Add(length)))
+		return span
+	}
+	for trace := range byte(20) {
+		add(trace, "jvm.safepoint", time.Duration(trace+1)*time.Millisecond)
+	}
+	gc := add(19, "jvm.gc", time.Millisecond)
+	gc.SetParentSpanID(pcommon.SpanID{1})
+	gc.Attributes().PutBool("jvm.gc.pause", true)
+	gc.Attributes().PutStr("jvm.gc.cause", "System.gc()")
+	add(20, "jvm.gc", time.Second).Attributes().PutBool("jvm.gc.pause", false)
+	add(21, "jvm.vm_operation", time.Second).Attributes().PutBool("jvm.vm_operation.at_safepoint", false)
+
+	events := PauseEvents(traces)
+	require.Len(t, events, pausesPerSecond+1)
+	assert.Equal(t, Event{Kind: Pause, At: second.Add(570 * time.Millisecond), Value: 20e6, Text: "System.gc()"}, events[0])
+	assert.Equal(t, Event{Kind: ShortPauses, At: second, Value: 15 * 16 / 2 * 1e6}, events[pausesPerSecond])
+}

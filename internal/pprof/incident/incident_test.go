@@ -1,0 +1,185 @@
+package incident
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/pdata/pcommon"
+
+	"github.com/jvmtap/jvmtap/internal/pprof/convert"
+	"github.com/jvmtap/jvmtap/internal/pprof/convert/otlptest"
+	"github.com/jvmtap/jvmtap/internal/pprof/index"
+	"github.com/jvmtap/jvmtap/internal/pprof/store"
+)
+
+const period = 50 * time.Millisecond
+
+var start = time.Date(2026, 1, 31, 14, 53, 7, 123e6, time.UTC)
+
+func after(from, to time.Duration) index.Range {
+	return index.Range{From: index.At(start.Add(from)), To: index.At(start.Add(to))}
+}
+
+type fixture struct {
+	*testing.T
+	dir     *store.Dir
+	catalog *store.Catalog
+}
+
+func newFixture(t *testing.T) fixture {
+	path := t.TempDir()
+	dir, err := store.Create(path)
+	require.NoError(t, err)
+	catalog, err := store.NewCatalog(path)
+	require.NoError(t, err)
+	return fixture{t, dir, catalog}
+}
+
+func (f fixture) write(r *otlptest.Request) {
+	for p, err := range convert.Convert(r.Profiles) {
+		require.NoError(f, err)
+		_, err = f.dir.Write(p)
+		require.NoError(f, err)
+	}
+}
+
+func (f fixture) open(detail Detail) *Reader {
+	r, err := Open(f.catalog, "shop", detail)
+	require.NoError(f, err)
+	return r
+}
+
+// leaves adds up by the last frame.
+func (f fixture) leaves(r *Reader, q Query) (map[string]float64, Stacks) {
+	s, err := r.Stacks(f.Context(), q)
+	require.NoError(f, err)
+	var frames []int32
+	var names []string
+	for _, stack := range s.Stacks {
+		frames = append(frames[:stack[0]], stack[1:]...)
+		names = append(names, s.Frames[frames[len(frames)-1]].Name)
+	}
+	sums := map[string]float64{}
+	for _, entry := range s.Entries {
+		sums[names[entry.Stack]] += entry.Value
+	}
+	return sums, s
+}
+
+func sum(values []float64) (total float64) {
+	for _, value := range values {
+		total += value
+	}
+	return total
+}
+
+func TestAnyRangeHasExactlyItsSamples(t *testing.T) {
+	type tick struct {
+		at     index.Millis
+		pid    int64
+		thread int
+	}
+	const length = 20 * time.Minute
+	f, random := newFixture(t), rand.New(rand.NewPCG(1, 2))
+	var ticks []tick
+	for offset := time.Duration(0); offset < length; offset += 5 * time.Second {
+		r, pid := otlptest.New(), int64(1+offset/(5*time.Second)%2)
+		p := r.TimedCPU(r.Process("shop", pid), start.Add(offset), period)
+		for range 10 {
+			at, thread := start.Add(offset+time.Duration(random.Int64N(10e9))), random.IntN(3)
+			r.Ticks(p, fmt.Sprint("main;f", thread), []time.Time{at}, r.Attribute("thread.name", pcommon.NewValueStr(fmt.Sprint("pool-1-thread-", thread))))
+			ticks = append(ticks, tick{index.At(at), pid, thread})
+		}
+		f.write(r)
+	}
+	require.NoError(t, f.dir.RollUp(t.Context(), start.Add(2*time.Hour), func(time.Duration) {}))
+	rolled := Screen
+	rolled.exactFiles = 0
+	r := f.open(rolled)
+	pieces, err := r.stackPieces(Query{Type: "cpu", Range: after(time.Second, length)})
+	require.NoError(t, err)
+	require.Less(t, len(pieces), 50, "of 240")
+
+	for range 30 {
+		from := time.Duration(random.Int64N(int64(length))) - time.Minute
+		q := Query{Type: "cpu", Range: after(from, from+time.Second+time.Duration(random.Int64N(int64(length))>>random.IntN(8))), PID: random.Int64N(3)}
+		want, total := map[string]float64{}, 0.0
+		for _, t := range ticks {
+			if q.wants(t.pid) && t.at >= q.From && t.at < q.To {
+				want[fmt.Sprint("f", t.thread)], total = want[fmt.Sprint("f", t.thread)]+float64(period), total+float64(period)
+			}
+		}
+		got, stacks := f.leaves(r, q)
+		require.Equal(t, want, got, q)
+		require.False(t, stacks.Thinned || stacks.Scaled)
+		heat, err := r.Heat(t.Context(), q)
+		require.NoError(t, err)
+		// A roll-up's last cell may reach past the range.
+		require.InDelta(t, total, sum(heat.Cells), float64(period), q)
+	}
+	got, stacks := f.leaves(r, Query{Type: "cpu", Range: after(0, length), Thread: "*-2"})
+	assert.Len(t, got, 1)
+	assert.Equal(t, []string{"pool-1-thread-*"}, stacks.Pools)
+
+	glance, err := r.Glance(t.Context(), after(0, 2*length))
+	require.NoError(t, err)
+	require.Len(t, glance.JVMs, 2)
+	assert.InEpsilon(t, float64(len(ticks))*float64(period), sum(glance.All.Charts["cpu"].Cells), 1e-9)
+	assert.InEpsilon(t, float64(len(ticks)/2)*float64(period), sum(glance.JVMs[1].Charts["cpu"].Cells), 1e-9)
+}
+
+func TestEstimatesSaySo(t *testing.T) {
+	f, r := newFixture(t), otlptest.New()
+	p := r.Profile(r.Process("shop", 7), "alloc", "bytes", start)
+	for i := range 100 {
+		r.Sample(p, fmt.Sprint("main;f", i, ";byte[]"), 10)
+	}
+	f.write(r)
+	small := Screen
+	small.stackBytes = 20 * entryBytes
+	for _, c := range []struct {
+		detail          Detail
+		to              time.Duration
+		total           float64
+		scaled, thinned bool
+	}{{Screen, time.Minute, 1000, false, false}, {Screen, 5 * time.Second, 500, true, false}, {small, time.Minute, 1000, false, true}} {
+		got, stacks := f.leaves(f.open(c.detail), Query{Type: "alloc", Range: after(0, c.to)})
+		assert.Equal(t, map[string]float64{"byte[]": c.total}, got)
+		assert.Equal(t, []bool{c.scaled, c.thinned}, []bool{stacks.Scaled, stacks.Thinned})
+	}
+}
+
+func TestASnapshotIsTheNewestOfEachProcess(t *testing.T) {
+	f := newFixture(t)
+	for i := range int64(4) {
+		r := otlptest.New()
+		r.Sample(r.Profile(r.Process("shop", 1+i%2), "heap", "bytes", start.Add(time.Duration(i)*time.Second)), "Leak", 1<<i)
+		f.write(r)
+	}
+	require.NoError(t, f.dir.RollUp(t.Context(), start.Add(time.Hour), func(time.Duration) { t.Error("states were added up") }))
+	for within, want := range map[index.Range]float64{after(0, time.Minute): 4 + 8, after(0, 3*time.Second): 2 + 4, after(time.Minute, time.Hour): 4 + 8} {
+		got, _ := f.leaves(f.open(Screen), Query{Type: "heap", Range: within})
+		assert.Equal(t, want, got["Leak"], within)
+	}
+}
+
+func TestEventsKeepTheLongestPausesAndAllOfTheirTime(t *testing.T) {
+	f := newFixture(t)
+	started := convert.Event{Service: "shop", PID: 7, Kind: convert.Start, At: start}
+	events := []convert.Event{started, started, {Service: "shop", PID: 7, Kind: convert.Pause, At: start.Add(time.Minute), Value: 400e6, Text: "Full"}}
+	for second := range time.Duration(3000) {
+		events = append(events, convert.Event{Service: "shop", PID: 7, Kind: convert.Pause, At: start.Add(second * time.Second), Value: 1e6})
+	}
+	require.NoError(t, f.dir.Append(events))
+	got, err := f.open(Screen).Events(t.Context(), Query{Range: after(0, time.Hour)})
+	require.NoError(t, err)
+	assert.Equal(t, 3400e6, sum(got.Paused.Cells))
+	assert.Less(t, len(got.Marks), 400)
+	assert.Contains(t, got.Marks, Mark{convert.Pause, index.At(start.Add(time.Minute)), 400e6, 7, "Full"})
+	assert.Len(t, slices.DeleteFunc(got.Marks, func(m Mark) bool { return m.Kind == convert.Pause }), 1, "one start")
+}

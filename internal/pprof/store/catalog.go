@@ -1,0 +1,245 @@
+package store
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"iter"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"syscall"
+
+	"github.com/jvmtap/jvmtap/internal/bounded"
+	"github.com/jvmtap/jvmtap/internal/pprof/index"
+	"github.com/jvmtap/jvmtap/internal/pprof/reduce"
+)
+
+const (
+	maxListed = 500_000
+	// The cache has room for a day of files without an index, each of which must otherwise be read whole.
+	maxCachedIndexes = 50_000
+	maxCachedBytes   = 16 << 20
+)
+
+// Catalog knows which files exist.
+type Catalog struct {
+	// folders are listed anew for every question, by file names alone.
+	folders []string
+	// files were read once, to learn what they hold.
+	files   []File
+	indexes *bounded.Cache[[2]string, index.Index]
+}
+
+// NewCatalog takes pprof files of any name and origin, directories that a Dir wrote, and services' folders in those.
+func NewCatalog(paths ...string) (*Catalog, error) {
+	c := &Catalog{indexes: bounded.NewSized[[2]string](maxCachedIndexes, maxCachedBytes, index.Index.Size)}
+	for _, path := range paths {
+		path, err := filepath.Abs(path)
+		if err != nil {
+			return nil, err
+		}
+		info, err := os.Stat(path)
+		if err != nil {
+			return nil, fmt.Errorf("%w; name a pprof file, or a folder that `jvmtap record` or the pprof exporter wrote", err)
+		}
+		if info.IsDir() {
+			c.folders = append(c.folders, path)
+			continue
+		}
+		f := File{Path: path}
+		p, _, err := f.Read()
+		if err != nil {
+			return nil, err
+		}
+		f.Service = cmp.Or(Attribute(p, serviceKey), filepath.Base(path))
+		f.Type = p.SampleType[reduce.MainColumn(p)].Type
+		f.PID, _ = strconv.ParseInt(Attribute(p, reduce.PIDLabel), 10, 64)
+		f.Start = startOf(p, info.ModTime())
+		c.files = append(c.files, f)
+	}
+	return c, nil
+}
+
+// Index returns a file's index.
+func (c *Catalog) Index(f File) (index.Index, error) {
+	key := [2]string{f.Folder, f.Path}
+	x, known := c.indexes.Get(key)
+	if known {
+		return x, nil
+	}
+	x, err := f.index()
+	if err == nil {
+		c.indexes.Put(key, x)
+	}
+	return x, err
+}
+
+// Forget frees the cached indexes.
+func (c *Catalog) Forget() { c.indexes.Clear() }
+
+// Each visits one service's profiles, or all when service is empty. It leaves out the roll-ups.
+func (c *Catalog) Each(service string, visit func(File)) error {
+	return c.walk(service, visitor{profile: visit})
+}
+
+// EachJournal visits the journal files of all services.
+func (c *Catalog) EachJournal(visit func(File)) error { return c.walk("", visitor{journal: visit}) }
+
+// Listing is what one service has.
+type Listing struct {
+	Series   map[string]*Series
+	Journals []File
+}
+
+// List lists one service.
+func (c *Catalog) List(service string) (Listing, error) {
+	return list(func(v visitor) error { return c.walk(service, v) })
+}
+
+func list(walk func(visitor) error) (Listing, error) {
+	l, count := Listing{Series: map[string]*Series{}}, 0
+	series := func(f File) *Series {
+		if l.Series[f.Type] == nil {
+			l.Series[f.Type] = &Series{rollups: map[rollupName]File{}}
+		}
+		return l.Series[f.Type]
+	}
+	err := walk(visitor{
+		profile: func(f File) {
+			if count++; count <= maxListed {
+				series(f).Files = append(series(f).Files, f)
+			}
+		},
+		rollup:  func(f File, name rollupName) { series(f).rollups[name] = f },
+		journal: func(f File) { l.Journals = append(l.Journals, f) },
+	})
+	if count > maxListed {
+		return l, fmt.Errorf("the service has more than %d files; shorten retention, or lengthen collection_interval", maxListed)
+	}
+	for _, s := range l.Series {
+		slices.SortFunc(s.Files, func(a, b File) int { return NewestFirst(b, a) })
+	}
+	return l, err
+}
+
+// visitor has a function for each sort of file that is wanted.
+type visitor struct {
+	profile, journal func(File)
+	rollup           func(File, rollupName)
+}
+
+func (c *Catalog) walk(service string, v visitor) error {
+	for _, f := range c.files {
+		if v.profile != nil && (service == "" || service == f.Service) {
+			v.profile(f)
+		}
+	}
+	for _, folder := range c.folders {
+		root, err := os.OpenRoot(folder)
+		if err == nil {
+			err = errors.Join(v.directory(root, service), root.Close())
+		}
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("listing the profiles: %w", err)
+		}
+	}
+	return nil
+}
+
+// directory visits the root and the folders directly under it.
+func (v visitor) directory(root *os.Root, wanted string) error {
+	wants := func(folder string) bool { return wanted == "" || wanted == serviceIn(root, folder) }
+	for folder, err := range serviceFolders(root) {
+		if err != nil {
+			return err
+		}
+		if wants(folder) {
+			_ = v.folder(root, folder) // One that is gone or unreadable must not hide the others.
+		}
+	}
+	if wants(".") {
+		return v.folder(root, ".")
+	}
+	return nil
+}
+
+func serviceIn(root *os.Root, folder string) string {
+	return ServiceOf(filepath.Base(filepath.Join(root.Name(), folder)))
+}
+
+// folder visits one service's folder.
+func (v visitor) folder(root *os.Root, folder string) error {
+	service := serviceIn(root, folder)
+	if v.profile != nil {
+		for base, err := range names(root, folder) {
+			if err != nil {
+				return err
+			}
+			if name, ok := ParseName(base); ok {
+				v.profile(File{name, service, root.Name(), filepath.Join(folder, base)})
+			}
+		}
+	}
+	if v.rollup == nil && v.journal == nil {
+		return nil
+	}
+	folder = filepath.Join(folder, timelineFolder)
+	for base := range names(root, folder) { // Most folders have none.
+		f := File{Service: service, Folder: root.Name(), Path: filepath.Join(folder, base)}
+		if name, ok := parseRollupName(base); ok && v.rollup != nil {
+			f.Type, f.Start = name.profileType, name.start.Time()
+			v.rollup(f, name)
+		} else if f.Start, ok = parseJournalName(base); ok && v.journal != nil {
+			v.journal(f)
+		}
+	}
+	return nil
+}
+
+// serviceFolders yields the names of the folders in the root.
+func serviceFolders(root *os.Root) iter.Seq2[string, error] {
+	return func(yield func(string, error) bool) {
+		for name, err := range names(root, ".") {
+			if err == nil {
+				if _, isProfile := ParseName(name); isProfile || name == timelineFolder {
+					continue
+				}
+				if info, err := root.Lstat(name); err != nil || !info.IsDir() {
+					continue
+				}
+			}
+			if !yield(name, err) {
+				return
+			}
+		}
+	}
+}
+
+// names yields a folder's entries, unsorted, without holding them all in memory.
+func names(root *os.Root, folder string) iter.Seq2[string, error] {
+	return func(yield func(string, error) bool) {
+		// A FIFO in the folder's place must not block.
+		dir, err := root.OpenFile(folder, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+		if err != nil {
+			yield("", err)
+			return
+		}
+		defer dir.Close()
+		for err == nil {
+			var batch []string
+			batch, err = dir.Readdirnames(256)
+			for _, name := range batch {
+				if !yield(name, nil) {
+					return
+				}
+			}
+		}
+		if !errors.Is(err, io.EOF) {
+			yield("", err)
+		}
+	}
+}

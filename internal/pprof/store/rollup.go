@@ -1,0 +1,198 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/google/pprof/profile"
+
+	"github.com/jvmtap/jvmtap/internal/pprof/convert"
+	"github.com/jvmtap/jvmtap/internal/pprof/index"
+	"github.com/jvmtap/jvmtap/internal/pprof/reduce"
+)
+
+const (
+	// RollUpEvery is the shortest window.
+	RollUpEvery = 2 * time.Minute
+	// rollupFrames is some 2,500 stacks of 100 frames.
+	rollupFrames = 270_000
+	// ThinnedNote is the comment of a roll-up whose rare stacks are estimates.
+	ThinnedNote = convert.NotePrefix + "jvmtap.thinned=true"
+)
+
+// RollUp writes the roll-ups that windows ending by the given time lack, and deletes those whose files have changed.
+// The files themselves stay. It calls rest after each roll-up with the time that it took, carries on after an error,
+// and returns the first.
+func (d *Dir) RollUp(ctx context.Context, until time.Time, rest func(worked time.Duration)) error {
+	root, err := d.open()
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	var first error
+	for folder, err := range serviceFolders(root) {
+		if err := cmp.Or(err, ctx.Err()); err != nil {
+			return err
+		}
+		l, err := list(func(v visitor) error { return v.folder(root, folder) })
+		if err != nil {
+			if !errors.Is(err, fs.ErrPermission) && !errors.Is(err, fs.ErrNotExist) {
+				first = cmp.Or(first, err)
+			}
+			continue
+		}
+		for profileType, series := range l.Series {
+			if reduce.IsSnapshot(profileType) {
+				continue
+			}
+			r := roller{d, root, folder, series, index.At(until), rest, map[rollupName]bool{}}
+			first = cmp.Or(first, r.rollAll(ctx))
+		}
+	}
+	return first
+}
+
+// roller brings one series' roll-ups up to date.
+type roller struct {
+	dir    *Dir
+	root   *os.Root
+	folder string
+	*Series
+	until index.Millis
+	rest  func(time.Duration)
+	// current has the names that the files call for.
+	current map[rollupName]bool
+}
+
+func (r roller) rollAll(ctx context.Context) error {
+	err := r.roll(ctx, r.Files, levels)
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	for name, f := range r.rollups {
+		if !r.current[name] {
+			_ = r.root.Remove(f.Path) // Prune may have been first.
+		}
+	}
+	return err
+}
+
+func (r roller) roll(ctx context.Context, files []File, levels []level) (first error) {
+	if len(levels) == 0 {
+		return nil
+	}
+	for name, parts := range levels[0].windows(files) {
+		first, r.current[name] = cmp.Or(first, r.roll(ctx, parts, levels[1:])), true
+		_, exists := r.rollups[name]
+		if _, failed := r.dir.unrollable.Get(name); exists || failed || name.start+name.window > r.until || ctx.Err() != nil {
+			continue
+		}
+		if parts = r.cover(nil, parts, levels[1:], func(File) bool { return true }); len(parts) > 1 {
+			began := time.Now()
+			first = cmp.Or(first, r.write(ctx, name, parts, levels[0].step))
+			r.rest(time.Since(began))
+		}
+	}
+	return first
+}
+
+func (r roller) write(ctx context.Context, name rollupName, parts []File, step index.Millis) error {
+	sum, err := r.sum(ctx, parts)
+	var pathError *fs.PathError
+	switch {
+	case errors.Is(err, fs.ErrNotExist): // Prune has changed the window.
+		return nil
+	case errors.As(err, &pathError) || ctx.Err() != nil:
+		return err
+	case err != nil:
+		r.dir.unrollable.Put(name, struct{}{})
+		return fmt.Errorf("rolling up %q: %w", parts[0].Path, err)
+	}
+	x := index.Join(sum.indexes, step)
+	x.Thinned, x.Damaged = x.Thinned || sum.thinned, x.Damaged+sum.damaged
+	p := sum.profiles[0]
+	if p.DurationNanos = int64(x.Length()) * int64(time.Millisecond); x.Thinned && !slices.Contains(p.Comments, ThinnedNote) {
+		p.Comments = append(p.Comments, ThinnedNote)
+	}
+	path := filepath.Join(r.folder, timelineFolder, name.String())
+	err = r.dir.publish(r.root, filepath.Dir(path), x, p, func(temp *os.File, tempPath string) error {
+		// A roll-up is as old as its oldest part, so that retention leaves nothing of that. The sync keeps a power cut
+		// from putting a damaged one in the place of whole files.
+		if err := errors.Join(temp.Sync(), r.root.Chtimes(tempPath, time.Time{}, sum.oldest)); err != nil {
+			return err
+		}
+		return r.root.Rename(tempPath, path)
+	})
+	if err == nil {
+		r.rollups[name] = File{Name{Type: name.profileType, Start: name.start.Time()}, parts[0].Service, r.root.Name(), path}
+	}
+	return err
+}
+
+// partialSum is a roll-up in the making.
+type partialSum struct {
+	profiles []*profile.Profile
+	indexes  []index.Index
+	frames   int
+	oldest   time.Time
+	thinned  bool
+	damaged  int
+}
+
+// sum leaves one profile.
+func (r roller) sum(ctx context.Context, parts []File) (partialSum, error) {
+	sum := partialSum{oldest: time.Now()}
+	var damage error
+	for _, part := range parts {
+		info, err := r.root.Stat(part.Path)
+		if err := cmp.Or(err, ctx.Err()); err != nil {
+			return sum, err
+		}
+		if info.ModTime().Before(sum.oldest) {
+			sum.oldest = info.ModTime()
+		}
+		p, x, err := part.load()
+		if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {
+			return sum, err
+		} else if err != nil {
+			sum.damaged, damage = sum.damaged+1, err
+			continue
+		}
+		if err := sum.add(part, p, x); err != nil {
+			return sum, err
+		}
+	}
+	if len(sum.profiles) == 0 {
+		return sum, damage
+	}
+	return sum, sum.merge(rollupFrames)
+}
+
+func (s *partialSum) add(part File, p *profile.Profile, x index.Index) error {
+	reduce.JoinRequests(p)
+	if part.PID != 0 {
+		p.SetNumLabel(reduce.PIDLabel, []int64{part.PID}, nil)
+	}
+	s.profiles, s.indexes = append(s.profiles, p), append(s.indexes, x)
+	if s.frames += reduce.Frames(p, reduce.SampleCost); s.frames < 4*rollupFrames {
+		return nil
+	}
+	return s.merge(2 * rollupFrames)
+}
+
+func (s *partialSum) merge(frames int) error {
+	merged, err := reduce.Merge(s.profiles)
+	if err != nil {
+		return err
+	}
+	merged, thinned := reduce.Thin(merged, frames, func(sample *profile.Sample) int64 { return cmp.Or(sample.NumLabel[reduce.PIDLabel]...) })
+	s.profiles, s.frames, s.thinned = []*profile.Profile{merged}, reduce.Frames(merged, reduce.SampleCost), s.thinned || thinned
+	return nil
+}

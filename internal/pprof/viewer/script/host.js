@@ -1,0 +1,65 @@
+// The host at a glance.
+
+/** Each chart's figure is made from its amount for each nanosecond. @type {[string, string, (rate: number) => string][]} */
+const GLANCE_CHARTS = [
+  ['cpu', 'CPU', (rate) => `${formatNumber(rate)} cores`],
+  ['paused', 'Paused', (rate) => `${formatNumber(100 * rate)}% of the time`],
+  ['lock', 'Lock wait', (rate) => `${formatNumber(rate)} threads`],
+  ['alloc', 'Allocation', (rate) => `${formatAmount(rate * 1e9, 'bytes')}/s`],
+];
+
+/** @param {Span} span @param {AbortSignal} signal */
+async function renderHost(span, signal) {
+  const shown = page.services.filter((service) => overlap(service, span) > 0);
+  const rows = shown.map((service) => element('div', {}, element('div', { class: 'glance' }, serviceLink(service, ''))));
+  byId('host').replaceChildren(element('h2', {}, `This host, ${formatRange(span)}`), ...rows,
+    ...page.services.filter((service) => !shown.includes(service)).map((service) => element('div', { class: 'glance' },
+      link(`open-${service.name}`, service.name, { service: service.name, from: '', to: '' }),
+      element('span', { class: 'dim' }, `Last seen ${wallClock(service.to).slice(0, 19).replace('T', ' ')}`))));
+  if (page.truncated) byId('host').append(element('p', { class: 'warning' }, "There are more services than this page can list. View one service's folder instead."));
+  for (const [i, service] of shown.entries()) {
+    try {
+      /** @type {Glance} */
+      const glance = await ask('glance', encodeQuery({ service: service.name, ...span }));
+      keepingFocus(() => rows[i].replaceChildren(...glanceRows(service, glance, span)));
+    } catch (error) {
+      signal.throwIfAborted();
+      rows[i].append(element('p', { class: 'warning' }, /** @type {Error} */ (error).message));
+    }
+  }
+}
+
+/** @param {Service} service @param {string} pid */
+function serviceLink(service, pid) {
+  return link(`open-${service.name}${pid && '-' + pid}`, pid ? `pid ${pid}` : service.name, { service: service.name, pid });
+}
+
+/** @param {Service} service @param {Glance} glance @param {Span} span */
+function glanceRows(service, glance, span) {
+  const several = glance.jvms.length > 1;
+  const count = several ? `${glance.jvms.length + glance.omitted} JVMs` : glance.jvms.map((jvm) => `pid ${jvm.pid}`).join();
+  const warning = damageWarning(glance.damage);
+  return [
+    glanceRow('glance', [element('b', {}, serviceLink(service, '')), element('div', { class: 'dim' }, count)], glance.all, span),
+    ...(several ? glance.jvms : []).map((jvm) => glanceRow('glance jvm', [serviceLink(service, String(jvm.pid))], jvm, span)),
+    ...(warning ? [element('p', { class: 'warning' }, warning)] : []),
+  ];
+}
+
+/** @param {string} name @param {Node[]} title @param {Charts} charts @param {Span} span */
+function glanceRow(name, title, charts, span) {
+  const alarms = charts.alarms.map((kind) => element('span', { class: 'alarm' }, markKind(kind).name));
+  return element('div', { class: name }, element('div', {}, ...title, ...alarms), ...GLANCE_CHARTS.map(([key, heading, figure]) => {
+    const grid = charts.charts[key], cell = element('div', { 'data-chart': key }, element('span', { class: 'dim' }, heading + ' '));
+    if (grid) cell.append(figure(sum(grid.cells) / (lengthOf(span) * 1e6)), barChart(grid, span));
+    else cell.append(element('span', { class: 'dim' }, 'none stored'));
+    return cell;
+  }));
+}
+
+function renderNothing() {
+  byId('host').replaceChildren(element('h2', {}, 'No profiles yet'), element('p', {},
+    'The first ones arrive after one collection interval, and this page reloads until they do. ' +
+    'In a folder, only files named as the pprof exporter names them are listed.'));
+  setTimeout(() => location.reload(), 3000);
+}

@@ -1,0 +1,48 @@
+// What the Go side sends: see package incident. Times are milliseconds since 1970.
+
+interface Span { from: number; to: number }
+interface Grid { start: number; step: number; cells: number[] }
+interface Damage { files: number; reason: string }
+interface Service extends Span { name: string; types: string[]; snapshots: string[]; pids: number[] }
+
+interface Burst extends Span { pid: number; thread: string; method: string; ticks: number }
+interface Heat extends Grid { unit: string; untimed: boolean; bursts: Burst[]; damage: Damage }
+interface Mark { kind: string; at: number; duration: number; pid: number; text: string }
+interface Heap { pid: number; readings: { at: number; bytes: number }[] }
+interface Events { paused: Grid; marks: Mark[]; omitted: number; heaps: Heap[]; damage: Damage }
+interface Charts { pid: number; charts: Record<string, Grid | undefined>; alarms: string[] }
+interface Glance { all: Charts; jvms: Charts[]; omitted: number; damage: Damage }
+interface Place extends Span { service: string; type: string }
+
+interface Frame { name: string; kind: string }
+interface Label { pool: string; thread?: string; state?: string; trace?: string; pid?: number }
+interface Entry { stack: number; label: number; value: number; when?: Span }
+interface Stacks {
+  unit: string; frames: Frame[]; stacks: number[][]; labels: Label[]; entries: Entry[];
+  pools: string[]; states: string[]; notes: string[]; taken: number; thinned: boolean; scaled: boolean; damage: Damage;
+}
+
+interface Saved { address: string; events: Events; heat: Record<string, Heat | undefined>; stacks: Record<string, Stacks | undefined> }
+interface PageData { services: Service[]; truncated: boolean; saved?: Saved }
+
+// The page's own.
+
+type Key = 'service' | 'type' | 'pid' | 'last' | 'from' | 'to' | 'select_from' | 'select_to' | 'base_from' | 'base_to' | 'compare' | 'mark' | 'local' |
+  'thread' | 'state' | 'trace_id' | 'view' | 'method' | 'search' | 'zoom' | 'sort' | 'pools' | 'fold';
+type Changes = Partial<Record<Key, string>>;
+
+interface Query extends Span { service: string; type: string; pid: string; thread: string; state: string; trace_id: string }
+interface Source {
+  heat(query: Query): Promise<Heat>;
+  events(query: Query): Promise<Events>;
+  stacks(query: Query): Promise<Stacks>;
+  trace(id: string): Promise<Place>;
+}
+
+/** A stack from its root, with its value in the range and in the baseline. */
+interface Sample { frames: Frame[]; value: number; base: number }
+interface Scale { unit: string; total: number; compares: boolean }
+interface Box {
+  name: string; depth: number; left: number; value: number; base: number;
+  kinds: Map<string, number>; parent: Box | null; samples: Sample[];
+}
