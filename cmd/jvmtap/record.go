@@ -48,15 +48,17 @@ func recordCommand() *cobra.Command {
 	var f recordFlags
 	command := &cobra.Command{
 		Use:   "record [JVM | -- PROGRAM [ARG...]]",
-		Short: "Record profiles to pprof files, a JFR file or collapsed stacks",
+		Short: "Record profiles to pprof files, one web page, a JFR file or collapsed stacks",
 		Long: `Record a running JVM for a while, or start a program and record it to its end. Ctrl-C, or the JVM's exit,
 ends a recording early and keeps it.
 
+A page has the viewer's timeline and flame graph, and opens offline.
 A JFR file opens in Mission Control and other Java tools. Its allocations and lock waits are sums over a second.
 
 Under sudo, the program runs as the user who called sudo, and the files are written as that user.
 With a program, the exit code is the program's.`,
 		Example: `  sudo jvmtap record 4242 --profile cpu,alloc --duration 1m && jvmtap view
+  sudo jvmtap record checkout -o incident.html
   sudo jvmtap record checkout -o checkout.jfr
   sudo jvmtap record checkout --format collapsed > checkout.folded
   sudo jvmtap record -- java -jar app.jar`,

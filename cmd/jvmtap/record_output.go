@@ -13,7 +13,7 @@ import (
 )
 
 // formats is all that record can write. The first is the default.
-var formats = []format{pprofFormat, collapsedFormat, jfrFormat}
+var formats = []format{pprofFormat, collapsedFormat, jfrFormat, htmlFormat}
 
 // format is one value of --format.
 type format struct {

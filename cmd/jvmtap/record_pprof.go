@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 
+	"github.com/jvmtap/jvmtap/internal/engine"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/internal/pprof/convert"
 	"github.com/jvmtap/jvmtap/internal/pprof/store"
@@ -14,7 +15,13 @@ const defaultDirectory = "profiles"
 var pprofFormat = format{
 	name: "pprof", outputUsage: "a folder (default ./" + defaultDirectory + ")",
 	holds: profileTypes, defaults: []string{string(model.CPU)},
-	open: openPprof,
+	prepare: preparePprof, open: openPprof,
+}
+
+// preparePprof gives the viewer's timeline the samples' times.
+func preparePprof(_ *recordFlags, options *engine.Options) error {
+	options.Timestamps = true
+	return nil
 }
 
 // pprofOutput is a folder with one file for each profile.
@@ -32,7 +39,8 @@ func openPprof(to destination) (output, error) {
 }
 
 func (o *pprofOutput) Save() (paths []string, err error) {
-	profiles, err := convert.Join(hotspotreceiver.Profiles(o.finish(), buildVersion()))
+	batches, _, _, _ := hotspotreceiver.Signals(o.finish(), buildVersion())
+	profiles, err := convert.Join(batches)
 	if err != nil {
 		return nil, err
 	}

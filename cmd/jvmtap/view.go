@@ -12,7 +12,7 @@ func viewCommand() *cobra.Command {
 	var endpoint string
 	command := &cobra.Command{
 		Use:   "view [PATH...]",
-		Short: "Show pprof files as flame graphs in a browser",
+		Short: "Show pprof files as a timeline and flame graphs in a browser",
 		Long: `Serve the viewer until Ctrl-C. Each PATH is a pprof file, or a folder that record or the pprof exporter
 wrote; the default is ./` + defaultDirectory + `. It needs no root.`,
 		Example: "  jvmtap view\n  jvmtap view before.pb.gz after.pb.gz --listen localhost:8080",

@@ -17,6 +17,9 @@ const maxFrames = 1 << 24
 // maxLinkedFrames is where a recording gives up links, which grow with each request, to leave room for stacks.
 const maxLinkedFrames = maxFrames / 2
 
+// maxTimes is 20 minutes of eight busy cores at 99 Hz. A stack that is sampled after that has only the recording's interval.
+const maxTimes = 1 << 20
+
 var overflow = model.Stack{model.Mark(marker.TooManyStacks)}
 
 // Recording is safe for concurrent use. Its zero value is empty.
@@ -26,6 +29,7 @@ type Recording struct {
 	locations map[*model.Location]uint32
 	places    map[sampleKey]int
 	frames    int
+	times     int
 	lostLinks bool
 }
 
@@ -80,12 +84,17 @@ func (r *Recording) addSample(total *model.Profile, sample model.Sample) {
 		key, sample = sampleKey{profile: total.Type}, model.Sample{Stack: overflow, Count: sample.Count, Value: sample.Value}
 		place, known = r.places[key]
 	}
+	if r.times += len(sample.Times); r.times > maxTimes {
+		sample.Times = nil
+	}
 	if known {
+		total.Samples[place].Times = append(total.Samples[place].Times, sample.Times...)
 		total.Samples[place].Count += sample.Count
 		total.Samples[place].Value += sample.Value
 		return
 	}
 	r.places[key], r.frames = len(total.Samples), r.frames+framesPerSample+len(sample.Stack)
+	sample.Times = slices.Clone(sample.Times)
 	total.Samples = append(total.Samples, sample)
 }
 
