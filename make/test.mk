@@ -10,7 +10,7 @@ AS_NOBODY := -exec 'unshare --map-user=65534 --map-group=65534'
 # Dropping every capability shows that reading a JVM needs none.
 POWERLESS := -exec 'setpriv --bounding-set=-all --inh-caps=-all'
 else
-AS_ROOT := -exec 'sudo --preserve-env=JVMTAP_JDKS env PATH=$(PATH) JVMTAP_TOOLS=$(JVMTAP_TOOLS) CI=$(CI) ASYNC_PROFILER=$(ASYNC_PROFILER)'
+AS_ROOT := -exec 'sudo --preserve-env=JVMTAP_JDKS env PATH=$(PATH) JVMTAP_TOOLS=$(JVMTAP_TOOLS) CI=$(CI)'
 endif
 # Packages take turns, since each one's timers and probes would fire in the others' JVMs.
 ROOT_TEST := go test -count=1 -vet=off -p=1 $(AS_ROOT)
@@ -67,10 +67,10 @@ accuracy: test-tools
 	cd internal/signal/heap && $(ROOT_TEST) -timeout 1h -v -run 'Holders|KnownLeaks|BusyTomcat|MemoryOfATrace' -args -full
 	cd testbed/inlining && $(ROOT_TEST) -timeout 1h -run TestAccuracy -args -full
 
-# ASYNC_PROFILER=DIR, a folder with bin/asprof, adds that profiler to the comparison.
 BENCH ?= .
 bench: test-tools build _build/released/bin/otelcol-jvmtap
-	cd testbed/bench && $(ROOT_TEST) -timeout 1h -v -run '^$$' -bench '$(BENCH)' -benchtime 1x
+	scripts/install rivals
+	cd testbed/bench && $(ROOT_TEST) -timeout 2h -v -run '^$$' -bench '$(BENCH)' -benchtime 1x
 
 RELEASED := 31f773f
 _build/released/bin/otelcol-jvmtap:

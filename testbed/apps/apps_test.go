@@ -106,7 +106,7 @@ func (r run) await(count int64) (working record.Samples) {
 func (r run) compare() string {
 	// async-profiler sets this flag too, so it is loaded only once the JIT has done most of its work under our write.
 	require.Regexp(r.t, `DebugNonSafepoints +:?= true`, r.jvm.Jcmd("VM.flags -all"))
-	w := newWitness(r.t, r.jvm)
+	w := witness{r.t, r.jvm}
 	var ours, theirs [2]profile
 	for i := range 2 {
 		w.start(theirFrequency)
@@ -115,7 +115,7 @@ func (r run) compare() string {
 		r.save(fmt.Sprint("ours-", i), func() string { return collapse(working) })
 		r.save(fmt.Sprint("theirs-", i), func() string { return collapsed })
 		// It cannot see the time that it takes itself.
-		ours[i] = profileOf(working.Where(func(sample model.Sample) bool { return !has(sample, witnessLibrary) }))
+		ours[i] = profileOf(working.Where(func(sample model.Sample) bool { return !has(sample, jvmtest.AsyncProfilerLibrary) }))
 		theirs[i] = parseCollapsed(r.t, collapsed, r.app.threads)
 		require.Greater(r.t, theirs[i].count(), *samples/4)
 	}

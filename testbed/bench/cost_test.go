@@ -138,6 +138,29 @@ func BenchmarkCost(b *testing.B) {
 	}
 }
 
+// BenchmarkLarge measures the default config on idle JVMs that are many or large, each at two sizes.
+func BenchmarkLarge(b *testing.B) {
+	start := func(b *testing.B, main, argument string, flags ...string) {
+		jvmtest.Start(b, jvmtest.Default(b), jvmtest.Program{Main: main, Args: []string{argument}, Flags: flags})
+	}
+	for _, scale := range []int{1, 10} {
+		b.Run(fmt.Sprint(30*scale, "-JVMs"), func(b *testing.B) {
+			for range 30 * scale {
+				start(b, "Names", "", "-Xmx32m")
+			}
+			measureCost(b, nil, 30*scale, current(b, everything(b, "")))
+		})
+		b.Run(fmt.Sprint(1000*scale, "-threads"), func(b *testing.B) {
+			start(b, "Walls", fmt.Sprint(1000*scale), "-Xmx128m")
+			measureCost(b, nil, 1, current(b, everything(b, "")))
+		})
+		b.Run(fmt.Sprint(scale, "-GB"), func(b *testing.B) {
+			start(b, "Names", "", fmt.Sprintf("-Xms%dg", scale), fmt.Sprintf("-Xmx%dg", scale), "-XX:+AlwaysPreTouch")
+			measureCost(b, nil, 1, current(b, everything(b, "")))
+		})
+	}
+}
+
 // BenchmarkProbedProfiles measures the profiles that are off by default, each alone and without a budget.
 func BenchmarkProbedProfiles(b *testing.B) {
 	jdk := jvmtest.Default(b)

@@ -4,7 +4,6 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -17,7 +16,21 @@ import (
 	"github.com/jvmtap/jvmtap/testbed/jvmtest"
 )
 
-var rounds = flag.Int("rounds", 12, "turns that each profiler gets in BenchmarkLostThroughput")
+var rounds = flag.Int("rounds", 12, "turns that each profiler gets in the benchmarks of lost throughput")
+
+func withJFR(b *testing.B, jvm *jvmtest.JVM, settings string, measure func()) {
+	require.Contains(b, jvm.Jcmd("JFR.start name=bench "+settings), "Started recording")
+	measure()
+	jvm.Jcmd("JFR.stop name=bench")
+}
+
+func withAsyncProfiler(b *testing.B, jvm *jvmtest.JVM, events string, measure func()) {
+	output := filepath.Join(jvm.Dir, "async.jfr")
+	jvm.AsyncProfiler("start,jfr,file=" + output + "," + events)
+	measure()
+	jvm.AsyncProfiler("stop")
+	require.FileExists(b, output)
+}
 
 // tickingSQL is Sql, changed to print the time after every hundred transactions.
 func tickingSQL(b *testing.B) *jvmtest.JVM {
@@ -51,11 +64,6 @@ func pace(b *testing.B, jvm *jvmtest.JVM, period time.Duration) float64 {
 func BenchmarkLostThroughput(b *testing.B) {
 	const frequency, window, settle = 4000, time.Second, 500 * time.Millisecond
 	jvm := tickingSQL(b)
-	pid := strconv.Itoa(jvm.PID)
-	run := func(command ...string) {
-		output, err := exec.Command(command[0], command[1:]...).CombinedOutput()
-		require.NoError(b, err, "%s", output)
-	}
 	figures := map[string][]float64{}
 	type rival struct {
 		name string
@@ -74,18 +82,11 @@ func BenchmarkLostThroughput(b *testing.B) {
 			m.Stop()
 		}},
 		{"JFR", 1000, func(measure func()) {
-			run(jvm.JDK.Tool("jcmd"), pid, "JFR.start", "name=bench", "settings=none", "+jdk.ExecutionSample#enabled=true", "+jdk.ExecutionSample#period=1ms")
-			measure()
-			run(jvm.JDK.Tool("jcmd"), pid, "JFR.stop", "name=bench")
+			withJFR(b, jvm, "settings=none +jdk.ExecutionSample#enabled=true +jdk.ExecutionSample#period=1ms", measure)
 		}},
-	}
-	if home := os.Getenv("ASYNC_PROFILER"); home != "" {
-		asprof := filepath.Join(home, "bin/asprof")
-		rivals = append(rivals, rival{"async-profiler", frequency, func(measure func()) {
-			run(asprof, "start", "-e", "cpu", "-i", fmt.Sprint(int(1e9/frequency)), pid)
-			measure()
-			run(asprof, "stop", "-o", "collapsed", "-f", filepath.Join(jvm.Dir, "stacks"), pid)
-		}})
+		{"async-profiler", frequency, func(measure func()) {
+			withAsyncProfiler(b, jvm, fmt.Sprint("event=cpu,interval=", int(1e9/frequency)), measure)
+		}},
 	}
 	// Attaching a profiler deoptimises some code, so all of them attach once before the JIT settles.
 	for _, r := range rivals[1:] {

@@ -47,6 +47,14 @@ func Tomcat(t testing.TB, jdk JDK, args ...string) *JVM {
 // TomcatWith is Tomcat with more flags, which override the usual ones.
 func TomcatWith(t testing.TB, jdk JDK, flags []string, args ...string) *JVM {
 	t.Helper()
+	jvm, url := QuietTomcat(t, jdk, flags, args...)
+	jvm.Load(url)
+	return jvm
+}
+
+// QuietTomcat is TomcatWith without the load.
+func QuietTomcat(t testing.TB, jdk JDK, flags []string, args ...string) (jvm *JVM, url string) {
+	t.Helper()
 	source, err := os.ReadFile(filepath.Join(Root(t), "testbed/java/Shop.java"))
 	require.NoError(t, err)
 	program := Program{Main: "Shop", Source: string(source), Args: args, Flags: append([]string{"-Xmx512m"}, flags...), Classpath: []string{h2For(t, jdk)}}
@@ -62,9 +70,8 @@ func TomcatWith(t testing.TB, jdk JDK, flags []string, args ...string) *JVM {
 	for _, jar := range jars {
 		program.Classpath = append(program.Classpath, present(t, "/usr/share/java/"+jar+".jar"))
 	}
-	jvm := Launch(t, jdk, program)
-	jvm.Load("http://127.0.0.1:" + jvm.Await("ready") + "/")
-	return jvm
+	jvm = Launch(t, jdk, program)
+	return jvm, "http://127.0.0.1:" + jvm.Await("ready") + "/"
 }
 
 // Spring starts testbed/java/Orders.java, a Spring Boot service that needs JDK 17, and returns it with its URL.
