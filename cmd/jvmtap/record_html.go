@@ -51,7 +51,8 @@ type htmlOutput struct {
 }
 
 func openHTML(to destination) (output, error) {
-	file, err := os.Create(cmp.Or(to.path, defaultPage))
+	// An earlier page stays until there is a new one.
+	file, err := os.OpenFile(cmp.Or(to.path, defaultPage), os.O_WRONLY|os.O_CREATE, 0o666)
 	return &htmlOutput{file: file}, err
 }
 
@@ -103,12 +104,12 @@ func (o *htmlOutput) Save() ([]string, error) {
 
 func (o *htmlOutput) writePage() error {
 	ctx := context.Background() // Ctrl-C ends the recording, not its saving.
-	if err := o.directory.RollUp(ctx, time.Now(), func(time.Duration) {}); err != nil {
-		return err
-	}
+	// Roll-ups only let a long recording be read faster.
+	_ = o.directory.RollUp(ctx, time.Unix(0, 0), time.Now(), func(time.Duration) {})
 	page, err := viewer.New(o.folder)
 	if err != nil {
 		return err
 	}
+	_ = o.file.Truncate(0) // A pipe cannot be cut.
 	return page.Save(ctx, o.file)
 }

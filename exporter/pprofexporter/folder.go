@@ -19,6 +19,8 @@ import (
 const (
 	// lateness is how long after a window's end its last files are expected. A later one has it rolled up again.
 	lateness = 20 * time.Second
+	// revisited is how far back each pass but the first looks for such files.
+	revisited = 6 * time.Hour
 	// restFactor holds rolling up to a quarter of a core, when a whole folder is due.
 	restFactor = 3
 )
@@ -35,10 +37,11 @@ type folder struct {
 	server *viewer.Server
 
 	// fullAt is the count of written bytes at which the directory may have reached max_size.
-	fullAt atomic.Int64
-	full   chan struct{}
-	stop   context.CancelFunc
-	upkeep sync.WaitGroup
+	fullAt   atomic.Int64
+	full     chan struct{}
+	toldFull bool
+	stop     context.CancelFunc
+	upkeep   sync.WaitGroup
 }
 
 func openFolder(config *Config, logger *zap.Logger) (*folder, error) {
@@ -128,7 +131,11 @@ func (f *folder) prune(ctx context.Context) (err error) {
 		err = f.dir.Prune(ctx, time.Now().Add(-f.config.Retention))
 	}
 	if limit, written := int64(f.config.MaxSize), f.dir.Written(); limit > 0 {
-		size, shrinkErr := f.dir.Shrink(ctx, limit)
+		size, since, shrinkErr := f.dir.Shrink(ctx, limit)
+		if !since.IsZero() && !f.toldFull {
+			f.toldFull = true
+			f.logger.Info("The profiles have reached max_size, so the oldest are deleted from now on", zap.Duration("kept", time.Since(since)))
+		}
 		// Shrink leaves a tenth free. Where it could not, it is not asked again at every write.
 		f.fullAt.Store(written + max(limit-size, limit/100))
 		err = cmp.Or(err, shrinkErr)
@@ -153,14 +160,16 @@ func (f *folder) keepRollingUp(ctx context.Context) {
 		case <-time.After(d):
 		}
 	}
+	since := time.Unix(0, 0)
 	rollUp := f.warnOnce("Cannot roll up some profiles, so long ranges of them open slowly", func(ctx context.Context) error {
-		return f.dir.RollUp(ctx, time.Now().Add(-lateness), func(worked time.Duration) {
+		return f.dir.RollUp(ctx, since, time.Now().Add(-lateness), func(worked time.Duration) {
 			f.checkSize()
 			sleep(restFactor * worked)
 		})
 	})
 	for ctx.Err() == nil {
 		rollUp(ctx)
+		since = time.Now().Add(-revisited)
 		sleep(time.Until(time.Now().Add(-lateness).Truncate(store.RollUpEvery).Add(store.RollUpEvery + lateness)))
 	}
 }

@@ -90,7 +90,7 @@ func writeDay(b *testing.B, folder string) {
 		writing += ownCPUTime(b) - before
 	}
 	raw, before := dir.Written(), ownCPUTime(b)
-	require.NoError(b, dir.RollUp(b.Context(), dayStart.Add(24*time.Hour), func(time.Duration) {}))
+	require.NoError(b, dir.RollUp(b.Context(), time.Unix(0, 0), dayStart.Add(24*time.Hour), func(time.Duration) {}))
 	b.Logf("Of a core: %.2f%% to write %d MiB, and %.2f%% to roll up into %d MiB more",
 		100*writing.Hours()/24, raw>>20, 100*(ownCPUTime(b)-before).Hours()/24, (dir.Written()-raw)>>20)
 }

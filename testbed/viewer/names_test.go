@@ -3,6 +3,7 @@ package viewer
 import (
 	"net/url"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -87,4 +88,14 @@ func TestAFolderOfFormat1OpensWhole(t *testing.T) {
 	assert.Equal(t, "208 MiB", page.Text("#summary b"))
 	page.Click("#type-heap", "")
 	assert.Equal(t, "2.35 MiB", page.Text("#summary b"))
+
+	// A saved page has the earlier snapshots too.
+	const earlier = "#service=shop%2Fcaf%C3%A9&type=heap&select_to=2026-12-27T05:13:10"
+	home, _, _ := strings.Cut(page.URL(), "#")
+	file := save(t, page)
+	page.Open(home + earlier)
+	live := page.Text("#summary")
+	require.Contains(t, live, "in the snapshot of 05:13:0")
+	page.Open(file + earlier)
+	assert.Equal(t, live, page.Text("#summary"))
 }

@@ -123,7 +123,8 @@ func TestPage(t *testing.T) {
 		return strings.Contains(page.Text("#host .alarm"), "Deadlock")
 	})
 	assert.Equal(t, []string{markup, "Stuck"}, page.Texts("#host b"))
-	shown := browser.Eval[float64](page, "Date.parse(document.getElementById('to').value) - Date.parse(document.getElementById('from').value)")
+	assert.Contains(t, page.Text(".glance"), "exited at")
+	shown := browser.Eval[float64](page, "lengthOf(page.services[0])")
 	for chart, want := range map[string]float64{"cpu": 1900, "lock": 300} {
 		var rate float64
 		_, err := fmt.Sscan(strings.TrimLeft(page.Texts("[data-chart=" + chart + "]")[0], "CPULock wait"), &rate)
@@ -226,10 +227,10 @@ func checkKeyboard(t *testing.T, page *browser.Browser) {
 	page.Press(browser.Plain, "Enter")
 	assert.Contains(t, page.URL(), "select_from=")
 	assert.Equal(t, whole, millis(t, page.Text("#summary b")))
-	page.Press(browser.Plain, "Escape", "+", "+", "+", "+")
+	page.Press(browser.Plain, "Escape", "+", "+", "+", "+", "+", "+")
 	assert.Contains(t, page.Text("#heat-name"), "20 ms a cell")
 	assert.Contains(t, page.Text("#summary"), "(200 ms)")
-	page.Press(browser.Plain, "-", "-", "-", "-", "-")
+	page.Press(browser.Plain, "-", "-", "-", "-", "-", "-", "-")
 	tabTo("flame-top")
 	for range 30 {
 		if page.Press(browser.Plain, "ArrowDown"); strings.HasPrefix(page.Text("#frame"), "Obey.alpha: ") {

@@ -2,6 +2,7 @@ package viewer
 
 import (
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/jvmtap/jvmtap/internal/pprof/index"
 	"github.com/jvmtap/jvmtap/internal/pprof/store"
 	"github.com/jvmtap/jvmtap/testbed/browser"
+	"github.com/jvmtap/jvmtap/testbed/collector"
 	"github.com/jvmtap/jvmtap/testbed/jvmtest"
 )
 
@@ -35,13 +37,16 @@ func replay(t *testing.T, dir *store.Dir, f store.File, start time.Time) {
 func TestAStallIsFoundInAnHour(t *testing.T) {
 	const interval = 3 * time.Second
 	c, _ := observe(t, interval.String())
-	jvm := jvmtest.Start(t, jvmtest.Default(t), jvmtest.Program{Main: "Cases", Args: []string{"spike", "3600"}, Flags: []string{"-Xmx64m"}})
+	jvm := jvmtest.Start(t, jvmtest.Default(t), jvmtest.Program{
+		// A burst needs half of a core, whatever else runs.
+		Main: "Cases", Args: []string{"spike", "3600"}, Flags: []string{"-Xmx64m"}, Wrapper: []string{"nice", "-n", "-20"},
+	})
 	stall := index.Range{From: index.Millis(jvm.Truth("spike_begin_ms")), To: index.Millis(jvm.Truth("spike_end_ms"))}
 	catalog, err := store.NewCatalog(filepath.Join(c.Dir, "profiles"))
 	require.NoError(t, err)
 	var files []store.File
 	c.Until("an interval after the spike", func() bool {
-		listing, err := catalog.List("Cases")
+		listing, err := catalog.List("Cases", index.Range{To: index.At(time.Now())})
 		require.NoError(t, err)
 		if listing.Series["cpu"] != nil {
 			files = listing.Series["cpu"].Files
@@ -54,8 +59,17 @@ func TestAStallIsFoundInAnHour(t *testing.T) {
 	folder, steady := t.TempDir(), files[len(files)-1]
 	dir, err := store.Create(folder)
 	require.NoError(t, err)
+	// The program goes by the clock, so its CPU time depends on the machine's load.
+	spent := 0.0
 	for _, f := range files[1:] {
 		replay(t, dir, f, f.Start)
+		for _, sample := range collector.ReadProfile(t, filepath.Join(f.Folder, f.Path)).Sample {
+			if slices.ContainsFunc(sample.Location, func(l *profile.Location) bool {
+				return slices.ContainsFunc(l.Line, func(line profile.Line) bool { return line.Function.Name == "Cases.rebuildIndex" })
+			}) {
+				spent += float64(sample.Value[0]) / 1e6
+			}
+		}
 	}
 	for at := files[1].Start.Add(-interval); at.After(steady.Start.Add(-37 * time.Minute)); at = at.Add(-interval) {
 		replay(t, dir, steady, at)
@@ -63,7 +77,7 @@ func TestAStallIsFoundInAnHour(t *testing.T) {
 	for at := steady.Start.Add(interval); at.Before(steady.Start.Add(24 * time.Minute)); at = at.Add(interval) {
 		replay(t, dir, steady, at)
 	}
-	require.NoError(t, dir.RollUp(t.Context(), time.Now().Add(24*time.Hour), func(time.Duration) {}))
+	require.NoError(t, dir.RollUp(t.Context(), time.Unix(0, 0), time.Now().Add(24*time.Hour), func(time.Duration) {}))
 
 	page := browser.Start(t)
 	page.Open(serve(t, folder))
@@ -73,7 +87,7 @@ func TestAStallIsFoundInAnHour(t *testing.T) {
 	assert.NotContains(t, page.Texts("#flame button"), "Cases.rebuildIndex", "it is far too small to see")
 	for _, address := range []string{page.URL(), save(t, page)} {
 		page.Open(address)
-		require.Contains(t, page.Texts("#standouts a")[0], "in Cases.rebuildIndex")
+		require.Regexp(t, `^.* in Cases.rebuildIndex`, page.Text("#standouts a"), "it comes first")
 		page.Click("#standouts a", "")
 		assert.Contains(t, page.Texts("#flame button"), "Cases.rebuildIndex")
 		chosen := browser.Eval[index.Range](page, "getRange('select_', {})")
@@ -84,6 +98,7 @@ func TestAStallIsFoundInAnHour(t *testing.T) {
 		page.Drag(pointAt(t, page, stall.From.Time()), pointAt(t, page, stall.To.Time()), browser.Plain)
 		page.Click("#view-table", "")
 		took := millis(t, row(t, page, "Cases.rebuildIndex")[2])
-		assert.True(t, took > 100 && took < 1.1*float64(stall.Length()), "%v ms of CPU time", took)
+		assert.InEpsilon(t, spent, took, 0.01)
+		assert.Less(t, took, 1.1*float64(stall.Length()))
 	}
 }

@@ -26,7 +26,9 @@ type Events struct {
 	// Omitted counts those other events for which there was no room.
 	Omitted int    `json:"omitted"`
 	Heaps   []Heap `json:"heaps"`
-	Damage  Damage `json:"damage"`
+	// MoreHeaps means that there was no room for some JVMs' heaps.
+	MoreHeaps bool   `json:"moreHeaps"`
+	Damage    Damage `json:"damage"`
 }
 
 // Mark is one event.
@@ -68,7 +70,9 @@ func (r *Reader) Events(ctx context.Context, q Query) (Events, error) {
 			if heaps[e.PID] == nil && len(heaps) < maxHeaps {
 				heaps[e.PID] = map[index.Millis]Reading{}
 			}
-			if heap := heaps[e.PID]; heap != nil && e.Value >= heap[place].Bytes {
+			if heap := heaps[e.PID]; heap == nil {
+				events.MoreHeaps = true
+			} else if e.Value >= heap[place].Bytes {
 				heap[place] = Reading{when.From, e.Value}
 			}
 		default:

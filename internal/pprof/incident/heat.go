@@ -2,9 +2,11 @@ package incident
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/jvmtap/jvmtap/internal/pprof/index"
+	"github.com/jvmtap/jvmtap/internal/pprof/store"
 )
 
 const maxBursts = 100
@@ -40,7 +42,15 @@ type Heat struct {
 
 // Heat filters by process alone.
 func (r *Reader) Heat(ctx context.Context, q Query) (Heat, error) {
-	heat := Heat{Grid: index.NewGrid(q.Range, stepFor(q.Range, r.detail.cells)), Bursts: []index.Burst{}}
+	heat, err := r.heat(ctx, q, stepFor(q.Range, r.detail.cells))
+	if errors.Is(err, errTooManyFiles) && heat.Step < store.FinestStep {
+		return r.heat(ctx, q, store.FinestStep)
+	}
+	return heat, err
+}
+
+func (r *Reader) heat(ctx context.Context, q Query, step index.Millis) (Heat, error) {
+	heat := Heat{Grid: index.NewGrid(q.Range, step), Bursts: []index.Burst{}}
 	err := r.indexes(ctx, q, heat.Step, &heat.Damage, func(x index.Index) {
 		heat.Unit, heat.Untimed = x.Unit, heat.Untimed || x.Untimed
 		x.Amounts(func(pid int64, when index.Range, amount float64) {

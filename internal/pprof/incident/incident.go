@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"math"
 	"slices"
 
@@ -27,13 +26,6 @@ const (
 
 var errTooManyFiles = fmt.Errorf("the range has more than %d files that are not rolled up; choose a shorter one, "+
 	"or let the pprof exporter run on this folder, which rolls it up", maxPieces)
-
-// heaviest returns the keys with the largest values, as many as a list of choices has room for.
-func heaviest[K cmp.Ordered, V cmp.Ordered](weights map[K]V) []K {
-	keys := slices.AppendSeq([]K{}, maps.Keys(weights))
-	slices.SortFunc(keys, func(a, b K) int { return cmp.Or(cmp.Compare(weights[b], weights[a]), cmp.Compare(a, b)) })
-	return keys[:min(len(keys), maxChoices)]
-}
 
 // Query chooses a part of a service's data. A filter that is zero lets all through.
 type Query struct {
@@ -73,9 +65,9 @@ type Reader struct {
 	detail  Detail
 }
 
-// Open lists a service's files.
-func Open(c *store.Catalog, service string, detail Detail) (*Reader, error) {
-	listing, err := c.List(service)
+// Open lists a service's files for questions within a range, and about some types or without any all.
+func Open(c *store.Catalog, service string, detail Detail, within index.Range, types ...string) (*Reader, error) {
+	listing, err := c.List(service, within, types...)
 	return &Reader{c, listing, detail}, err
 }
 

@@ -3,6 +3,8 @@ package incident
 import (
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 	"time"
@@ -49,7 +51,7 @@ func (f fixture) write(r *otlptest.Request) {
 }
 
 func (f fixture) open(detail Detail) *Reader {
-	r, err := Open(f.catalog, "shop", detail)
+	r, err := Open(f.catalog, "shop", detail, after(-time.Hour, 24*time.Hour))
 	require.NoError(f, err)
 	return r
 }
@@ -97,7 +99,7 @@ func TestAnyRangeHasExactlyItsSamples(t *testing.T) {
 		}
 		f.write(r)
 	}
-	require.NoError(t, f.dir.RollUp(t.Context(), start.Add(2*time.Hour), func(time.Duration) {}))
+	require.NoError(t, f.dir.RollUp(t.Context(), time.Unix(0, 0), start.Add(2*time.Hour), func(time.Duration) {}))
 	rolled := Screen
 	rolled.exactFiles = 0
 	r := f.open(rolled)
@@ -133,6 +135,52 @@ func TestAnyRangeHasExactlyItsSamples(t *testing.T) {
 	assert.InEpsilon(t, float64(len(ticks)/2)*float64(period), sum(glance.JVMs[1].Charts["cpu"].Cells), 1e-9)
 }
 
+func TestARollUpThatIsGoneOrDamagedLosesNothing(t *testing.T) {
+	f := newFixture(t)
+	for i := range time.Duration(60) {
+		r := otlptest.New()
+		r.Sample(r.Profile(r.Process("shop", 7), "alloc", "bytes", start.Add(i*time.Minute)), "work", 1)
+		f.write(r)
+	}
+	require.NoError(t, f.dir.RollUp(t.Context(), start, start.Add(2*time.Hour), func(time.Duration) {}))
+	rolled := Screen
+	rolled.exactFiles = 0
+	r, q := f.open(rolled), Query{Type: "alloc", Range: after(0, 2*time.Hour)}
+	pieces, err := r.stackPieces(q)
+	require.NoError(t, err)
+	require.Len(t, pieces, 2)
+	require.NoError(t, os.Remove(filepath.Join(pieces[0].Folder, pieces[0].Path)))
+	require.NoError(t, os.Truncate(filepath.Join(pieces[1].Folder, pieces[1].Path), pieces[1].Size()-20))
+	got, stacks := f.leaves(r, q)
+	assert.Equal(t, map[string]float64{"work": 60}, got)
+	assert.Zero(t, stacks.Damage)
+}
+
+func TestAServiceSpansAllOfItsData(t *testing.T) {
+	f, r := newFixture(t), otlptest.New()
+	long := r.Profile(r.Process("shop", 1), "cpu", "nanoseconds", start)
+	long.SetDurationNano(uint64(3 * time.Hour))
+	r.Sample(long, "long", 3)
+	r.Sample(r.Profile(r.Process("shop", 2), "cpu", "nanoseconds", start.Add(time.Minute)), "short", 1)
+	f.write(r)
+	events := []convert.Event{{Service: "unprofiled", Kind: convert.Start, At: start.Add(-24 * time.Hour)}}
+	for hours := range time.Duration(4) {
+		events = append(events, convert.Event{Service: "unprofiled", Kind: convert.HeapUsed, At: start.Add(hours * time.Hour)})
+	}
+	require.NoError(t, f.dir.Append(events))
+	services, _, err := Services(f.catalog)
+	require.NoError(t, err)
+	require.Len(t, services, 2)
+	assert.Equal(t, after(0, 3*time.Hour), services[0].Range)
+	assert.Equal(t, after(0, 3*time.Hour+time.Millisecond), services[1].Range)
+
+	last := after(2*time.Hour, 3*time.Hour)
+	reader, err := Open(f.catalog, "shop", Screen, last, "cpu")
+	require.NoError(t, err)
+	got, _ := f.leaves(reader, Query{Type: "cpu", Range: last})
+	assert.Equal(t, map[string]float64{"long": 1}, got)
+}
+
 func TestEstimatesSaySo(t *testing.T) {
 	f, r := newFixture(t), otlptest.New()
 	p := r.Profile(r.Process("shop", 7), "alloc", "bytes", start)
@@ -161,8 +209,8 @@ func TestASnapshotIsTheNewestOfEachProcess(t *testing.T) {
 		r.Sample(r.Profile(r.Process("shop", 1+i%2), "heap", "bytes", start.Add(time.Duration(i)*time.Second)), "Leak", 1<<i)
 		f.write(r)
 	}
-	require.NoError(t, f.dir.RollUp(t.Context(), start.Add(time.Hour), func(time.Duration) { t.Error("states were added up") }))
-	for within, want := range map[index.Range]float64{after(0, time.Minute): 4 + 8, after(0, 3*time.Second): 2 + 4, after(time.Minute, time.Hour): 4 + 8} {
+	require.NoError(t, f.dir.RollUp(t.Context(), time.Unix(0, 0), start.Add(time.Hour), func(time.Duration) { t.Error("states were added up") }))
+	for within, want := range map[index.Range]float64{after(0, time.Minute): 4 + 8, after(0, 3*time.Second): 2 + 4, after(2*time.Minute, time.Hour): 4 + 8, after(3*time.Second, time.Minute): 4 + 8} {
 		got, _ := f.leaves(f.open(Screen), Query{Type: "heap", Range: within})
 		assert.Equal(t, want, got["Leak"], within)
 	}

@@ -30,8 +30,9 @@ type Service struct {
 	Snapshots []string `json:"snapshots"`
 	PIDs      []int64  `json:"pids"`
 
-	newest, newestJournal store.File
-	pids                  map[int64]index.Millis
+	// newest has each process's last profile.
+	newest   map[int64]store.File
+	journals []store.File
 }
 
 // Services lists them by name, and reports whether there were too many.
@@ -40,7 +41,7 @@ func Services(c *store.Catalog) (list []*Service, truncated bool, err error) {
 	add := func(note func(*Service, store.File)) func(store.File) {
 		return func(f store.File) {
 			if all[f.Service] == nil && len(all) < maxServices {
-				all[f.Service] = &Service{Name: f.Service, Types: []string{}, pids: map[int64]index.Millis{}}
+				all[f.Service] = &Service{Name: f.Service, Types: []string{}, PIDs: []int64{}, newest: map[int64]store.File{}}
 			}
 			if s := all[f.Service]; s != nil {
 				note(s, f)
@@ -58,38 +59,46 @@ func Services(c *store.Catalog) (list []*Service, truncated bool, err error) {
 }
 
 func (s *Service) noteProfile(f store.File) {
-	start := index.At(f.Start)
-	s.Range, s.pids[f.PID] = s.Union(index.Instant(start)), max(s.pids[f.PID], start)
-	if f.Start.After(s.newest.Start) {
-		s.newest = f
+	s.Range = s.Union(index.Instant(index.At(f.Start)))
+	if f.Start.After(s.newest[f.PID].Start) {
+		s.newest[f.PID] = f
 	}
 	if !slices.Contains(s.Types, f.Type) && len(s.Types) < maxChoices {
 		s.Types = append(s.Types, f.Type)
 	}
 }
 
-func (s *Service) noteJournal(f store.File) {
-	if f.Start.After(s.newestJournal.Start) {
-		s.newestJournal = f
-	}
-}
+func (s *Service) noteJournal(f store.File) { s.journals = append(s.journals, f) }
 
-// finish reads the newest files, to learn where the data ends. One that is damaged is reported when it is shown.
+// finish reads the files at the ends, to learn where the data ends. One that is damaged is reported when it is shown.
 func (s *Service) finish(c *store.Catalog) {
 	slices.SortFunc(s.Types, CompareTypes)
 	s.Snapshots = slices.DeleteFunc(slices.Clone(s.Types), func(name string) bool { return !reduce.IsSnapshot(name) })
-	s.PIDs = heaviest(s.pids)
-	slices.Sort(s.PIDs)
-	if len(s.Types) > 0 {
-		x, _ := c.Index(s.newest)
-		s.Range = s.Union(x.Range)
+	newest := slices.SortedFunc(maps.Values(s.newest), store.NewestFirst)
+	for _, f := range newest[:min(len(newest), maxChoices)] {
+		x, _ := c.Index(f)
+		s.Range, s.PIDs = s.Union(x.Range), append(s.PIDs, f.PID)
 	}
-	if s.newestJournal.Path != "" {
-		_ = s.newestJournal.Events(func(e convert.Event) {
-			// A JVM may have started long before anything was stored.
-			if at := index.At(e.At); at >= s.To || len(s.Types) == 0 {
-				s.Range = s.Union(index.Instant(at))
+	slices.Sort(s.PIDs)
+	slices.SortFunc(s.journals, store.NewestFirst)
+	var started []index.Millis
+	for i, f := range s.journals {
+		// The oldest may have only the start of a JVM, which can be long before anything else.
+		if i > 0 && i < len(s.journals)-2 {
+			continue
+		}
+		_ = f.Events(func(e convert.Event) {
+			if e.Kind != convert.Start {
+				s.Range = s.Union(index.Instant(index.At(e.At)))
+			} else if len(started) < maxChoices {
+				started = append(started, index.At(e.At))
 			}
 		})
 	}
+	for _, at := range started {
+		if at > s.From-lookBack {
+			s.Range = s.Union(index.Instant(at))
+		}
+	}
+	s.From = min(s.From, s.To-glanceStep)
 }

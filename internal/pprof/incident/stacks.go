@@ -16,9 +16,8 @@ import (
 const (
 	// maxTraceFiles is how many files are searched for a request, which roll-ups do not know.
 	maxTraceFiles = 2500
+	maxHistory    = 12
 	readAhead     = 2
-	// snapshotAge is how far before a range without a snapshot one is looked for.
-	snapshotAge index.Millis = 3_600_000
 )
 
 // Stacks is the samples of a range.
@@ -72,17 +71,21 @@ func (r *Reader) Stacks(ctx context.Context, q Query) (Stacks, error) {
 	}
 	// Reading a file takes longer than adding it, so the next ones are read meanwhile.
 	var reading []chan loaded
-	for i, f := range pieces {
+	for i := 0; i < len(pieces); i++ {
 		if err := ctx.Err(); err != nil {
 			return Stacks{}, err
 		}
 		for next := len(reading); next < min(i+1+readAhead, len(pieces)); next++ {
-			done := make(chan loaded, 1)
-			go func() { done <- load(pieces[next], q.TraceID) }()
+			f, done := pieces[next], make(chan loaded, 1)
+			go func() { done <- load(f, q.TraceID) }()
 			reading = append(reading, done)
 		}
-		piece := <-reading[i]
-		if sum.Damage.note(piece.err); piece.profile != nil {
+		switch f, piece := pieces[i], <-reading[i]; {
+		case piece.err != nil && f.IsRollup():
+			pieces = append(pieces, r.listing.Series[q.Type].Instead(f)...)
+		case piece.profile == nil:
+			sum.Damage.note(piece.err)
+		default:
 			sum.add(f, piece.profile, piece.index)
 		}
 	}
@@ -102,6 +105,31 @@ func load(f store.File, traceID string) (l loaded) {
 		l.profile, l.index, l.err = f.Parse(content)
 	}
 	return l
+}
+
+// History is Stacks, but for a type whose profiles are states it has several of the range's, the newest last.
+func (r *Reader) History(ctx context.Context, q Query) (history []Stacks, err error) {
+	ranges := []index.Range{q.Range}
+	if series := r.listing.Series[q.Type]; series != nil && reduce.IsSnapshot(q.Type) {
+		ranges = nil
+		before := q.To
+		for _, f := range slices.Backward(series.Starting(q.Range)) {
+			if at := index.At(f.Start); at < before && q.wants(f.PID) {
+				ranges, before = append(ranges, index.Instant(at)), at-q.Length()/maxHistory
+			}
+		}
+		if len(ranges) == 0 {
+			ranges = append(ranges, q.Range)
+		}
+	}
+	for _, q.Range = range slices.Backward(ranges) {
+		stacks, err := r.Stacks(ctx, q)
+		if err != nil {
+			return nil, err
+		}
+		history = append(history, stacks)
+	}
+	return history, nil
 }
 
 func (r *Reader) stackPieces(q Query) ([]store.File, error) {
@@ -126,22 +154,24 @@ func (r *Reader) affordable(files []store.File) bool {
 	})
 }
 
-func (r *Reader) snapshots(q Query) (files []store.File) {
+// snapshots takes one from before the range for a process that ran in it, or if none ran, for any.
+func (r *Reader) snapshots(q Query) []store.File {
 	series := r.listing.Series[q.Type]
 	if series == nil {
 		return nil
 	}
-	for _, from := range []index.Millis{q.From, q.From - snapshotAge} {
-		newest := map[int64]index.Millis{}
-		for _, f := range slices.Backward(series.Starting(index.Range{From: from, To: q.To})) {
-			// A snapshot that was sent in parts is several files of one time.
-			if newest[f.PID] = max(newest[f.PID], index.At(f.Start)); q.wants(f.PID) && newest[f.PID] == index.At(f.Start) {
-				files = append(files, f)
+	var all, running []store.File
+	newest := map[int64]index.Millis{}
+	for _, f := range slices.Backward(series.Starting(index.Range{From: q.From - store.Margin, To: q.To})) {
+		// A snapshot that was sent in parts is several files of one time.
+		if newest[f.PID] = max(newest[f.PID], index.At(f.Start)); q.wants(f.PID) && newest[f.PID] == index.At(f.Start) {
+			if all = append(all, f); r.listing.Seen[f.PID] >= q.From-lookBack {
+				running = append(running, f)
 			}
 		}
-		if len(files) > 0 {
-			break
-		}
 	}
-	return files
+	if len(running) == 0 {
+		return all
+	}
+	return running
 }

@@ -186,6 +186,6 @@ func (s *stackSum) finish() Stacks {
 			out.Entries[i].When = &s.entries[i].when
 		}
 	}
-	out.Frames, out.Pools, out.States = s.table.frames, heaviest(s.pools), heaviest(s.states)
+	out.Frames, out.Pools, out.States = s.table.frames, reduce.Heaviest(s.pools, maxChoices), reduce.Heaviest(s.states, maxChoices)
 	return out
 }

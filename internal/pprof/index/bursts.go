@@ -25,8 +25,8 @@ const (
 
 var jdkMethod = regexp.MustCompile(`^(java|javax|jdk|sun)\.`)
 
-// Burst is a time in which every sample of one thread was in one method, which had no more samples than those in the
-// rest of the profile. At 19 Hz, the number of samples alone does not tell such a stall from chance.
+// Burst is a time in which a thread was mostly on a CPU, and always in one method, which has no more samples than those
+// in the rest of the profile. At 19 Hz, the number of samples alone does not tell such a stall from chance.
 type Burst struct {
 	Range
 	PID    int64  `json:"pid"`
@@ -123,7 +123,7 @@ func (f *burstFinder) descend(t thread, steps []step, stacks [][]*profile.Functi
 		when, count := f.during(steps[from:to]), to-from
 		switch {
 		case count < minBurstTicks || when.Length() < minBurst:
-		case !f.isRare(function, count) || f.mayGoOn(when):
+		case !f.isRare(function, count) || f.mayGoOn(when) || Millis(2*count)*f.period < when.Length():
 			f.descend(t, steps[from:to], stacks[from:to], depth+1)
 		default:
 			f.bursts = append(f.bursts, Burst{when, f.index.Ticks.PID, t.name, f.name(stacks[from:to], depth), count})

@@ -2,8 +2,10 @@
 package reduce
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -91,4 +93,11 @@ func Frames(p *profile.Profile, perSample int) (frames int) {
 		frames += perSample + Depth(s)
 	}
 	return frames
+}
+
+// Heaviest returns so many keys, those with the largest values first.
+func Heaviest[K, V cmp.Ordered](weights map[K]V, count int) []K {
+	keys := slices.AppendSeq([]K{}, maps.Keys(weights))
+	slices.SortFunc(keys, func(a, b K) int { return cmp.Or(cmp.Compare(weights[b], weights[a]), cmp.Compare(a, b)) })
+	return keys[:min(len(keys), count)]
 }

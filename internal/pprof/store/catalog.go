@@ -9,7 +9,6 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"syscall"
 
@@ -19,7 +18,6 @@ import (
 )
 
 const (
-	maxListed = 500_000
 	// The cache has room for a day of files without an index, each of which must otherwise be read whole.
 	maxCachedIndexes = 50_000
 	maxCachedBytes   = 16 << 20
@@ -53,7 +51,7 @@ func NewCatalog(paths ...string) (*Catalog, error) {
 		f := File{Path: path}
 		p, _, err := f.Read()
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("%w; a saved page opens in a browser, and a JFR file in Mission Control", err)
 		}
 		f.Service = cmp.Or(Attribute(p, serviceKey), filepath.Base(path))
 		f.Type = p.SampleType[reduce.MainColumn(p)].Type
@@ -89,48 +87,8 @@ func (c *Catalog) Each(service string, visit func(File)) error {
 // EachJournal visits the journal files of all services.
 func (c *Catalog) EachJournal(visit func(File)) error { return c.walk("", visitor{journal: visit}) }
 
-// Listing is what one service has.
-type Listing struct {
-	Series   map[string]*Series
-	Journals []File
-}
-
-// List lists one service.
-func (c *Catalog) List(service string) (Listing, error) {
-	return list(func(v visitor) error { return c.walk(service, v) })
-}
-
-func list(walk func(visitor) error) (Listing, error) {
-	l, count := Listing{Series: map[string]*Series{}}, 0
-	series := func(f File) *Series {
-		if l.Series[f.Type] == nil {
-			l.Series[f.Type] = &Series{rollups: map[rollupName]File{}}
-		}
-		return l.Series[f.Type]
-	}
-	err := walk(visitor{
-		profile: func(f File) {
-			if count++; count <= maxListed {
-				series(f).Files = append(series(f).Files, f)
-			}
-		},
-		rollup:  func(f File, name rollupName) { series(f).rollups[name] = f },
-		journal: func(f File) { l.Journals = append(l.Journals, f) },
-	})
-	if count > maxListed {
-		return l, fmt.Errorf("the service has more than %d files; shorten retention, or lengthen collection_interval", maxListed)
-	}
-	for _, s := range l.Series {
-		slices.SortFunc(s.Files, func(a, b File) int { return NewestFirst(b, a) })
-	}
-	return l, err
-}
-
 // visitor has a function for each sort of file that is wanted.
-type visitor struct {
-	profile, journal func(File)
-	rollup           func(File, rollupName)
-}
+type visitor struct{ profile, rollup, journal func(File) }
 
 func (c *Catalog) walk(service string, v visitor) error {
 	for _, f := range c.files {
@@ -180,7 +138,7 @@ func (v visitor) folder(root *os.Root, folder string) error {
 				return err
 			}
 			if name, ok := ParseName(base); ok {
-				v.profile(File{name, service, root.Name(), filepath.Join(folder, base)})
+				v.profile(File{Name: name, Service: service, Folder: root.Name(), Path: filepath.Join(folder, base)})
 			}
 		}
 	}
@@ -191,8 +149,8 @@ func (v visitor) folder(root *os.Root, folder string) error {
 	for base := range names(root, folder) { // Most folders have none.
 		f := File{Service: service, Folder: root.Name(), Path: filepath.Join(folder, base)}
 		if name, ok := parseRollupName(base); ok && v.rollup != nil {
-			f.Type, f.Start = name.profileType, name.start.Time()
-			v.rollup(f, name)
+			f.Type, f.Start, f.rollup = name.profileType, name.start.Time(), name
+			v.rollup(f)
 		} else if f.Start, ok = parseJournalName(base); ok && v.journal != nil {
 			v.journal(f)
 		}

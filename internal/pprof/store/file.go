@@ -28,7 +28,12 @@ type File struct {
 	Service string
 	// Path is relative to Folder, unless that is empty.
 	Folder, Path string
+
+	rollup rollupName
 }
+
+// IsRollup reports whether the file stands in for others.
+func (f File) IsRollup() bool { return f.rollup != rollupName{} }
 
 // NewestFirst orders files.
 func NewestFirst(a, b File) int {

@@ -28,8 +28,9 @@ func (d *Dir) Prune(ctx context.Context, cutoff time.Time) error {
 	return d.sweep(ctx, func(info fs.FileInfo) bool { return info.ModTime().Before(cutoff) })
 }
 
-// Shrink deletes the oldest files if all take more than limit bytes, until a tenth of that is free. It returns what is left.
-func (d *Dir) Shrink(ctx context.Context, limit int64) (size int64, err error) {
+// Shrink deletes the oldest files if all take more than limit bytes, until a tenth of that is free. It returns what is left,
+// and the time before which files had to go, if any.
+func (d *Dir) Shrink(ctx context.Context, limit int64) (size int64, since time.Time, err error) {
 	type usage struct{ written, size int64 }
 	var files []usage
 	err = d.sweep(ctx, func(info fs.FileInfo) bool {
@@ -37,7 +38,7 @@ func (d *Dir) Shrink(ctx context.Context, limit int64) (size int64, err error) {
 		return false
 	})
 	if size <= limit {
-		return size, err
+		return size, since, err
 	}
 	slices.SortFunc(files, func(a, b usage) int { return cmp.Compare(a.written, b.written) })
 	var cutoff int64
@@ -47,7 +48,8 @@ func (d *Dir) Shrink(ctx context.Context, limit int64) (size int64, err error) {
 		}
 		size, cutoff = size-f.size, f.written+1
 	}
-	return size, cmp.Or(err, d.Prune(ctx, time.Unix(0, cutoff)))
+	since = time.Unix(0, cutoff)
+	return size, since, cmp.Or(err, d.Prune(ctx, since))
 }
 
 // sweep shows condemn each file that has a name of ours, and deletes those that it picks.

@@ -27,10 +27,10 @@ const (
 	ThinnedNote = convert.NotePrefix + "jvmtap.thinned=true"
 )
 
-// RollUp writes the roll-ups that windows ending by the given time lack, and deletes those whose files have changed.
+// RollUp writes the roll-ups that the windows between two times lack, and deletes those whose files have changed.
 // The files themselves stay. It calls rest after each roll-up with the time that it took, carries on after an error,
 // and returns the first.
-func (d *Dir) RollUp(ctx context.Context, until time.Time, rest func(worked time.Duration)) error {
+func (d *Dir) RollUp(ctx context.Context, since, until time.Time, rest func(worked time.Duration)) error {
 	root, err := d.open()
 	if err != nil {
 		return err
@@ -41,19 +41,27 @@ func (d *Dir) RollUp(ctx context.Context, until time.Time, rest func(worked time
 		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return err
 		}
-		l, err := list(func(v visitor) error { return v.folder(root, folder) })
-		if err != nil {
-			if !errors.Is(err, fs.ErrPermission) && !errors.Is(err, fs.ErrNotExist) {
-				first = cmp.Or(first, err)
-			}
-			continue
-		}
-		for profileType, series := range l.Series {
-			if reduce.IsSnapshot(profileType) {
-				continue
-			}
-			r := roller{d, root, folder, series, index.At(until), rest, map[rollupName]bool{}}
-			first = cmp.Or(first, r.rollAll(ctx))
+		r := roller{dir: d, root: root, folder: folder, until: index.At(until), rest: rest}
+		longest := levels[0].window
+		first = cmp.Or(first, r.rollService(ctx, index.Range{From: index.At(since).Floor(longest), To: r.until.Floor(longest) + longest}))
+	}
+	return first
+}
+
+// rollService takes a range of whole windows, in halves if it has too many files to list.
+func (r roller) rollService(ctx context.Context, within index.Range) (first error) {
+	l, err := list(func(v visitor) error { return v.folder(r.root, r.folder) }, within, nil)
+	switch middle := (within.From + within.Length()/2).Floor(levels[0].window); {
+	case errors.Is(err, errTooMany) && middle > within.From:
+		return cmp.Or(r.rollService(ctx, index.Range{From: middle, To: within.To}), r.rollService(ctx, index.Range{From: within.From, To: middle}))
+	case errors.Is(err, fs.ErrPermission), errors.Is(err, fs.ErrNotExist):
+		return nil
+	case err != nil:
+		return err
+	}
+	for profileType, series := range l.Series {
+		if r.Series, r.current = series, map[rollupName]bool{}; !reduce.IsSnapshot(profileType) {
+			first = cmp.Or(first, r.rollSeries(ctx, within))
 		}
 	}
 	return first
@@ -71,13 +79,13 @@ type roller struct {
 	current map[rollupName]bool
 }
 
-func (r roller) rollAll(ctx context.Context) error {
-	err := r.roll(ctx, r.Files, levels)
+func (r roller) rollSeries(ctx context.Context, within index.Range) error {
+	err := r.roll(ctx, r.Starting(within), levels)
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
 	for name, f := range r.rollups {
-		if !r.current[name] {
+		if !r.current[name] && name.span().Overlap(within) > 0 {
 			_ = r.root.Remove(f.Path) // Prune may have been first.
 		}
 	}
@@ -107,7 +115,7 @@ func (r roller) write(ctx context.Context, name rollupName, parts []File, step i
 	sum, err := r.sum(ctx, parts)
 	var pathError *fs.PathError
 	switch {
-	case errors.Is(err, fs.ErrNotExist): // Prune has changed the window.
+	case errors.Is(err, fs.ErrNotExist): // A part is gone.
 		return nil
 	case errors.As(err, &pathError) || ctx.Err() != nil:
 		return err
@@ -131,7 +139,7 @@ func (r roller) write(ctx context.Context, name rollupName, parts []File, step i
 		return r.root.Rename(tempPath, path)
 	})
 	if err == nil {
-		r.rollups[name] = File{Name{Type: name.profileType, Start: name.start.Time()}, parts[0].Service, r.root.Name(), path}
+		r.rollups[name] = File{Name{Type: name.profileType, Start: name.start.Time()}, parts[0].Service, r.root.Name(), path, name}
 	}
 	return err
 }
@@ -161,6 +169,9 @@ func (r roller) sum(ctx context.Context, parts []File) (partialSum, error) {
 		p, x, err := part.load()
 		if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {
 			return sum, err
+		} else if err != nil && part.IsRollup() {
+			// The next pass makes it anew.
+			return sum, cmp.Or(r.root.Remove(part.Path), fs.ErrNotExist)
 		} else if err != nil {
 			sum.damaged, damage = sum.damaged+1, err
 			continue

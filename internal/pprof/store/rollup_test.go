@@ -17,6 +17,7 @@ import (
 
 	"github.com/jvmtap/jvmtap/internal/pprof/convert"
 	"github.com/jvmtap/jvmtap/internal/pprof/convert/otlptest"
+	"github.com/jvmtap/jvmtap/internal/pprof/index"
 	"github.com/jvmtap/jvmtap/internal/pprof/reduce"
 )
 
@@ -41,7 +42,7 @@ func add(t *testing.T, d *Dir, pid int64, after time.Duration, value int64, stac
 func covered(t *testing.T, d *Dir) (total int64, pieces []File) {
 	c, err := NewCatalog(d.path)
 	require.NoError(t, err)
-	l, err := c.List("shop")
+	l, err := c.List("shop", index.Range{To: index.At(time.Now())})
 	require.NoError(t, err)
 	series := l.Series["alloc"]
 	pieces = series.Cover(series.Files, func(File) bool { return true })
@@ -71,7 +72,7 @@ func TestRollUpsFollowTheirFiles(t *testing.T) {
 			total, pieces := covered(t, d)
 			assert.Equal(t, want, total)
 			assert.Len(t, pieces, count)
-			require.NoError(t, d.RollUp(t.Context(), start.Add(time.Hour), noRest))
+			require.NoError(t, d.RollUp(t.Context(), time.Unix(0, 0), start.Add(time.Hour), noRest))
 		}
 	}
 	check(1<<50-1, 50, 1)
@@ -86,7 +87,7 @@ func TestRollUpsFollowTheirFiles(t *testing.T) {
 	// Retention leaves nothing of a file in any roll-up.
 	require.NoError(t, os.Chtimes(paths[49], time.Time{}, time.Now().Add(-time.Hour)))
 	require.NoError(t, os.RemoveAll(filepath.Join(d.path, "shop", timelineFolder)))
-	require.NoError(t, d.RollUp(t.Context(), start.Add(time.Hour), noRest))
+	require.NoError(t, d.RollUp(t.Context(), time.Unix(0, 0), start.Add(time.Hour), noRest))
 	require.NoError(t, d.Prune(t.Context(), time.Now().Add(-time.Minute)))
 	assert.Len(t, rollups(t, d), 11+2)
 	require.NoError(t, d.Prune(t.Context(), time.Now().Add(time.Minute)))
@@ -102,7 +103,7 @@ func TestALargeRollUpIsBoundedAndKeepsEachTotal(t *testing.T) {
 		add(t, d, pid+1, 0, pid+1, stacks...)
 	}
 	require.NoError(t, os.WriteFile(add(t, d, 3, 0, 1, "lost"), []byte("damaged"), 0o600))
-	require.NoError(t, d.RollUp(t.Context(), start.Add(time.Hour), noRest))
+	require.NoError(t, d.RollUp(t.Context(), time.Unix(0, 0), start.Add(time.Hour), noRest))
 	_, pieces := covered(t, d)
 	require.Len(t, pieces, 1)
 	p, x, err := pieces[0].load()
@@ -122,7 +123,7 @@ func TestKillingARollUpLosesNothingAndCountsNothingTwice(t *testing.T) {
 	if path := os.Getenv(variable); path != "" {
 		d, err := Create(path)
 		require.NoError(t, err)
-		require.NoError(t, d.RollUp(t.Context(), start.Add(24*time.Hour), func(worked time.Duration) { fmt.Println(int64(worked)) }))
+		require.NoError(t, d.RollUp(t.Context(), time.Unix(0, 0), start.Add(24*time.Hour), func(worked time.Duration) { fmt.Println(int64(worked)) }))
 		return
 	}
 	d, random := create(t), rand.New(rand.NewPCG(1, 2))
@@ -145,7 +146,7 @@ func TestKillingARollUpLosesNothingAndCountsNothingTwice(t *testing.T) {
 		require.EqualValues(t, files, total)
 		require.Less(t, len(pieces), files)
 	}
-	require.NoError(t, d.RollUp(t.Context(), start.Add(24*time.Hour), noRest))
+	require.NoError(t, d.RollUp(t.Context(), time.Unix(0, 0), start.Add(24*time.Hour), noRest))
 	total, pieces := covered(t, d)
 	assert.EqualValues(t, files, total)
 	assert.Len(t, pieces, 1)
@@ -160,7 +161,7 @@ func TestShrinkDeletesTheOldest(t *testing.T) {
 	}
 	assert.EqualValues(t, 30*blockBytes, d.Written())
 	for _, c := range []struct{ limit, left int64 }{{30, 30}, {20, 18}} {
-		size, err := d.Shrink(t.Context(), c.limit*blockBytes)
+		size, _, err := d.Shrink(t.Context(), c.limit*blockBytes)
 		require.NoError(t, err)
 		assert.Equal(t, c.left*blockBytes, size)
 		left, err := filepath.Glob(filepath.Join(d.path, "shop", "*"))

@@ -15,6 +15,9 @@ const (
 	hour                = 60 * minute
 )
 
+// FinestStep is the shortest time that a roll-up tells apart.
+const FinestStep index.Millis = 200
+
 // level is one size of roll-up. Each window holds whole ones of the next level.
 type level struct {
 	window index.Millis
@@ -23,7 +26,7 @@ type level struct {
 }
 
 // levels make any range of a day of some 50 files at most.
-var levels = []level{{6 * hour, 10 * second}, {hour, second}, {10 * minute, 200}, {2 * minute, 200}}
+var levels = []level{{6 * hour, 10 * second}, {hour, second}, {10 * minute, FinestStep}, {2 * minute, FinestStep}}
 
 // fingerprint stands for a set of files.
 type fingerprint uint64
@@ -60,6 +63,12 @@ func (s *Series) Starting(r index.Range) []File {
 // nothing is lost or counted twice, whenever a file came or went and wherever a writer was killed.
 func (s *Series) Cover(files []File, accept func(rollup File) bool) []File {
 	return s.cover(nil, files, levels, accept)
+}
+
+// Instead returns the files to read in the place of a roll-up that is gone or damaged.
+func (s *Series) Instead(rollup File) []File {
+	delete(s.rollups, rollup.rollup)
+	return s.Cover(s.Starting(rollup.rollup.span()), func(File) bool { return true })
 }
 
 func (s *Series) cover(into, files []File, levels []level, accept func(File) bool) []File {

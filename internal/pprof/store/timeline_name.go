@@ -24,6 +24,8 @@ type rollupName struct {
 	files         fingerprint
 }
 
+func (n rollupName) span() index.Range { return index.Range{From: n.start, To: n.start + n.window} }
+
 func (n rollupName) String() string {
 	return fmt.Sprintf("%s-%s-%dm-%016x.pprof", n.profileType, n.start.Time().Format(timeLayout), n.window/minute, uint64(n.files))
 }

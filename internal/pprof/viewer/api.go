@@ -20,7 +20,11 @@ const maxRange = 366 * 24 * time.Hour
 // serveAPI answers the page's questions, in JSON. They are no promise to other programs.
 func (v *Viewer) serveAPI(w http.ResponseWriter, r *http.Request) {
 	var answer []byte
-	err := v.inTurn(r, func() (err error) {
+	turn := v.charting
+	if question := r.PathValue("question"); question == "stacks" || question == "trace" {
+		turn = v.busy
+	}
+	err := v.inTurn(turn, r, func() (err error) {
 		answer, err = v.answer(r.Context(), r.PathValue("question"), r.URL.Query())
 		return err
 	})
@@ -41,7 +45,11 @@ func (v *Viewer) answer(ctx context.Context, question string, values url.Values)
 	if err != nil {
 		return nil, err
 	}
-	reader, err := incident.Open(v.catalog.Catalog, service, incident.Screen)
+	types := []string{q.Type}
+	if question == "glance" {
+		types = incident.GlanceTypes
+	}
+	reader, err := incident.Open(v.catalog.Catalog, service, incident.Screen, q.Range, types...)
 	if err != nil {
 		return nil, err
 	}

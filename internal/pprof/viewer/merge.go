@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"time"
@@ -151,9 +150,4 @@ func (w weights) add(names []string, value int64) {
 			w[name] += value
 		}
 	}
-}
-
-func (w weights) heaviest() []string {
-	names := slices.SortedFunc(maps.Keys(w), func(a, b string) int { return cmp.Or(cmp.Compare(w[b], w[a]), cmp.Compare(a, b)) })
-	return names[:min(len(names), maxChoices)]
 }

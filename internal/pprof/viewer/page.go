@@ -60,10 +60,10 @@ type pageData struct {
 // saved is all that a page without a server can be asked.
 type saved struct {
 	// Address is the state in which it opens.
-	Address string                     `json:"address"`
-	Events  incident.Events            `json:"events"`
-	Heat    map[string]incident.Heat   `json:"heat"`
-	Stacks  map[string]incident.Stacks `json:"stacks"`
+	Address string                       `json:"address"`
+	Events  incident.Events              `json:"events"`
+	Heat    map[string]incident.Heat     `json:"heat"`
+	Stacks  map[string][]incident.Stacks `json:"stacks"`
 }
 
 func (d pageData) write(w io.Writer, policy string) error {
@@ -121,18 +121,18 @@ func (v *Viewer) save(ctx context.Context, w io.Writer, name string, q incident.
 	if service.Range = q.Range; q.PID != 0 {
 		service.PIDs = []int64{q.PID}
 	}
-	reader, err := incident.Open(v.catalog.Catalog, service.Name, incident.Saved)
+	reader, err := incident.Open(v.catalog.Catalog, service.Name, incident.Saved, q.Range)
 	if err != nil {
 		return err
 	}
-	s := &saved{Address: address, Heat: map[string]incident.Heat{}, Stacks: map[string]incident.Stacks{}}
+	s := &saved{Address: address, Heat: map[string]incident.Heat{}, Stacks: map[string][]incident.Stacks{}}
 	s.Events, err = reader.Events(ctx, q)
 	for _, q.Type = range service.Types {
 		if err == nil && !slices.Contains(service.Snapshots, q.Type) {
 			s.Heat[q.Type], err = reader.Heat(ctx, q)
 		}
 		if err == nil {
-			s.Stacks[q.Type], err = reader.Stacks(ctx, q)
+			s.Stacks[q.Type], err = reader.History(ctx, q)
 		}
 	}
 	if err != nil {

@@ -149,7 +149,7 @@ func load(ctx context.Context, s selection, l listing) (*session, *profile.Profi
 		}
 	}
 	n.Current.profile, n.Base.profile = nil, nil
-	n.Threads, n.States, n.Empty = m.threads.heaviest(), m.states.heaviest(), len(merged.Sample) == 0
+	n.Threads, n.States, n.Empty = reduce.Heaviest(m.threads, maxChoices), reduce.Heaviest(m.states, maxChoices), len(merged.Sample) == 0
 	return n, merged, nil
 }
 

@@ -38,10 +38,11 @@ const strictPolicy = "default-src 'none'; style-src 'unsafe-inline'; img-src dat
 type Viewer struct {
 	catalog catalog
 	mux     *http.ServeMux
-	// busy admits one request at a time, which bounds memory and keeps the viewer to one core.
-	busy     chan struct{}
-	sessions *bounded.Cache[sessionKey, *session]
-	idle     *time.Timer
+	// busy admits one request at a time, which bounds memory and CPU time.
+	// Those for charts, which read no stacks, have a turn of their own.
+	busy, charting chan struct{}
+	sessions       *bounded.Cache[sessionKey, *session]
+	idle           *time.Timer
 }
 
 // catalog adds the searches of pprof's pages.
@@ -54,7 +55,10 @@ func New(paths ...string) (*Viewer, error) {
 	if err != nil {
 		return nil, err
 	}
-	v := &Viewer{catalog: catalog{c}, mux: http.NewServeMux(), busy: make(chan struct{}, 1), sessions: bounded.New[sessionKey, *session](maxSessions)}
+	v := &Viewer{
+		catalog: catalog{c}, mux: http.NewServeMux(), busy: make(chan struct{}, 1), charting: make(chan struct{}, 1),
+		sessions: bounded.New[sessionKey, *session](maxSessions),
+	}
 	v.idle = time.AfterFunc(idleTime, v.forget)
 	v.handle("GET /{$}", "./", v.servePage)
 	v.handle("GET /incident.html", "./", v.serveSaved)
@@ -78,7 +82,7 @@ func (v *Viewer) handle(pattern, home string, serve func(*response, *http.Reques
 	v.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 		setHeaders(w.Header(), "text/html; charset=utf-8")
 		reply := &response{header: w.Header(), status: http.StatusOK}
-		if err := v.inTurn(r, func() error { return serve(reply, r) }); err != nil {
+		if err := v.inTurn(v.busy, r, func() error { return serve(reply, r) }); err != nil {
 			reply.status = statusOf(err)
 			reply.Reset()
 			_ = templates.ExecuteTemplate(reply, "error", struct{ Message, Home string }{err.Error(), home})
@@ -102,10 +106,10 @@ func statusOf(err error) int {
 	return http.StatusBadRequest
 }
 
-func (v *Viewer) inTurn(r *http.Request, work func() error) error {
+func (v *Viewer) inTurn(turn chan struct{}, r *http.Request, work func() error) error {
 	select {
-	case v.busy <- struct{}{}:
-		defer func() { <-v.busy }()
+	case turn <- struct{}{}:
+		defer func() { <-turn }()
 		defer v.idle.Reset(idleTime)
 		return work()
 	case <-r.Context().Done():

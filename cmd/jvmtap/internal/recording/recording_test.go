@@ -17,7 +17,7 @@ import (
 func interval(second int64, stacks ...model.Stack) model.Report {
 	profile := model.Profile{Type: model.CPU, Start: time.Unix(1e9+second, 0), Duration: time.Second, Period: time.Millisecond}
 	for _, stack := range stacks {
-		profile.Samples = append(profile.Samples, model.Sample{Stack: stack, Count: 2, Value: 2e6})
+		profile.Samples = append(profile.Samples, model.Sample{Stack: stack, Count: 2, Value: 2e6, Times: []time.Time{profile.Start, profile.Start}})
 	}
 	return model.Report{Resource: model.Resource{PID: 1, ServiceName: "shop"}, Profiles: []model.Profile{profile}}
 }
@@ -71,10 +71,13 @@ func TestALargeRecordingIsOneProfile(t *testing.T) {
 	var r Recording
 	r.Add(interval(0, stacks...))
 	r.Add(interval(1, stacks...))
-	profiles, err := convert.Join(hotspotreceiver.Profiles(r.Report(), "test"))
+	batches, _, _, _ := hotspotreceiver.Signals(r.Report(), "test")
+	profiles, err := convert.Join(batches)
 	require.NoError(t, err)
 	require.Len(t, profiles, 1)
 	assert.Len(t, profiles[0].Pprof.Sample, len(stacks))
+	require.Len(t, profiles[0].Times, len(stacks))
+	assert.Len(t, profiles[0].Times[profiles[0].Pprof.Sample[0]], 4)
 	assert.EqualValues(t, 2*time.Second, profiles[0].Pprof.DurationNanos)
 }
 

@@ -8,6 +8,7 @@ const COUNT_UNITS = [[1e9, ' G'], [1e6, ' M'], [1, '']];
 
 /** @param {number} value */
 function formatNumber(value) {
+  if (value > 0 && value < 0.001) return '<0.001';
   return String(Math.abs(value) >= 100 ? Math.round(value) : Number(value.toPrecision(3)));
 }
 

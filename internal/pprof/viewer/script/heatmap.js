@@ -135,6 +135,8 @@ class HeatMap {
       pen.fill(outline);
       pen.globalAlpha = 1;
       pen.stroke(outline);
+      pen.font = `bold ${12 * devicePixelRatio}px system-ui`;
+      if (name === '--base') pen.fillText('baseline', x(left + 1) + 3, 14 * devicePixelRatio);
     }
   }
 }

@@ -1,6 +1,6 @@
 // The host at a glance.
 
-/** Each chart's figure is made from its amount for each nanosecond. @type {[string, string, (rate: number) => string][]} */
+/** Each chart's figure is made from its amount for each nanosecond observed. @type {[string, string, (rate: number) => string][]} */
 const GLANCE_CHARTS = [
   ['cpu', 'CPU', (rate) => `${formatNumber(rate)} cores`],
   ['paused', 'Paused', (rate) => `${formatNumber(100 * rate)}% of the time`],
@@ -12,7 +12,7 @@ const GLANCE_CHARTS = [
 async function renderHost(span, signal) {
   const shown = page.services.filter((service) => overlap(service, span) > 0);
   const rows = shown.map((service) => element('div', {}, element('div', { class: 'glance' }, serviceLink(service, ''))));
-  byId('host').replaceChildren(element('h2', {}, `This host, ${formatRange(span)}`), ...rows,
+  byId('host').replaceChildren(element('h2', {}, `This host, ${formatRange(span)}`, element('span', { class: 'dim' }, ' Figures are averages over the time that a JVM ran.')), ...rows,
     ...page.services.filter((service) => !shown.includes(service)).map((service) => element('div', { class: 'glance' },
       link(`open-${service.name}`, service.name, { service: service.name, from: '', to: '' }),
       element('span', { class: 'dim' }, `Last seen ${wallClock(service.to).slice(0, 19).replace('T', ' ')}`))));
@@ -37,11 +37,11 @@ function serviceLink(service, pid) {
 /** @param {Service} service @param {Glance} glance @param {Span} span */
 function glanceRows(service, glance, span) {
   const several = glance.jvms.length > 1;
-  const count = several ? `${glance.jvms.length + glance.omitted} JVMs` : glance.jvms.map((jvm) => `pid ${jvm.pid}`).join();
+  const count = several ? `${glance.jvms.length + glance.omitted} JVMs` : glance.jvms.map((jvm) => `pid ${jvm.pid}${exitText(jvm)}`).join();
   const warning = damageWarning(glance.damage);
   return [
     glanceRow('glance', [element('b', {}, serviceLink(service, '')), element('div', { class: 'dim' }, count)], glance.all, span),
-    ...(several ? glance.jvms : []).map((jvm) => glanceRow('glance jvm', [serviceLink(service, String(jvm.pid))], jvm, span)),
+    ...(several ? glance.jvms : []).map((jvm) => glanceRow('glance jvm', [serviceLink(service, String(jvm.pid)), element('span', { class: 'dim' }, exitText(jvm))], jvm, span)),
     ...(warning ? [element('p', { class: 'warning' }, warning)] : []),
   ];
 }
@@ -51,10 +51,15 @@ function glanceRow(name, title, charts, span) {
   const alarms = charts.alarms.map((kind) => element('span', { class: 'alarm' }, markKind(kind).name));
   return element('div', { class: name }, element('div', {}, ...title, ...alarms), ...GLANCE_CHARTS.map(([key, heading, figure]) => {
     const grid = charts.charts[key], cell = element('div', { 'data-chart': key }, element('span', { class: 'dim' }, heading + ' '));
-    if (grid) cell.append(figure(sum(grid.cells) / (lengthOf(span) * 1e6)), barChart(grid, span));
+    if (grid) cell.append(figure(sum(grid.cells) / (Math.max(lengthOf(charts.observed), 1000) * 1e6)), barChart(grid, span));
     else cell.append(element('span', { class: 'dim' }, 'none stored'));
     return cell;
   }));
+}
+
+/** @param {Charts} jvm */
+function exitText(jvm) {
+  return jvm.exited ? `, exited at ${formatTime(jvm.exited, 1000)}` : '';
 }
 
 function renderNothing() {

@@ -60,11 +60,13 @@ function inputs(selector) {
 
 /** @param {string} id */
 async function findTrace(id, replace = false) {
+  const signal = dropQuestions();
   document.body.ariaBusy = 'true';
   try {
     const place = await source.trace(id);
     go({ ...NO_SELECTION, ...encodeRange('', place), last: '', service: place.service, type: place.type, trace_id: id, pid: '', thread: '', state: '' }, replace);
   } catch (error) {
+    if (signal.aborted) return;
     await render();
     inputs('#trace_id')[0].value = id;
     showProblem(/** @type {Error} */ (error).message);
@@ -124,7 +126,7 @@ async function renderState(signal) {
   const data = service ?? { from: Math.min(...page.services.map(({ from }) => from || Infinity)), to: highest(page.services.map(({ to }) => to)) };
   const shown = getWindow(data);
   renderWindow(shown);
-  return service ? renderService(service, shown) : renderHost(shown, signal);
+  return service ? renderService(service, shown, signal) : renderHost(shown, signal);
 }
 
 /** @param {Span} shown */
@@ -145,8 +147,8 @@ function renderWindow(shown) {
   byId('window').hidden = false;
 }
 
-/** @param {Service} service @param {Span} shown */
-async function renderService(service, shown) {
+/** @param {Service} service @param {Span} shown @param {AbortSignal} signal */
+async function renderService(service, shown, signal) {
   const type = get('type') || (service.types[0] ?? 'cpu'), chosen = { selection: getRange('select_', shown), base: getRange('base_', shown) };
   const query = { ...shown, service: service.name, type, pid: get('pid'), thread: get('thread'), state: get('state'), trace_id: get('trace_id') };
   const stacksQuery = { ...query, ...chosen.selection };
@@ -159,6 +161,6 @@ async function renderService(service, shown) {
   byId('save').setAttribute('href', `incident.html?${saved}`);
   // pprof's pages take the files that start in their range, in whole seconds.
   byId('pprof').setAttribute('href', `view?${encodeQuery({ ...stacksQuery, from: Math.min(stacksQuery.from, stacksQuery.to - 11_000), to: stacksQuery.to + 999 })}`);
-  await renderTimeline(service, query, chosen);
-  await renderStacks(service, stacksQuery, chosen.base);
+  const parts = await Promise.allSettled([renderTimeline(service, query, chosen, signal), renderStacks(service, stacksQuery, chosen.base)]);
+  for (const part of parts) if (part.status === 'rejected') throw part.reason;
 }

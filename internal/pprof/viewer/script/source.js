@@ -50,12 +50,13 @@ function savedSource(saved, service) {
     heat: async ({ type }) => saved.heat[type] ?? { ...saved.events.paused, cells: [], unit: '', untimed: false, bursts: [], damage: saved.events.damage },
     events: async () => saved.events,
     stacks: async (query) => {
-      const all = saved.stacks[query.type];
-      if (!all) throw new Error(`This file has no ${query.type} profile. Pick one of the tabs.`);
+      const history = saved.stacks[query.type];
+      if (!history) throw new Error(service.types.length ? `This file has no ${query.type} profile. Pick one of the tabs.` : 'This file has no samples: the JVM was idle.');
+      const all = history.filter(({ taken }) => taken < query.to).pop() ?? { ...history[0], entries: [], notes: [], taken: 0 };
       return filterStacks(all, { ...query, trace_id: query.trace_id && wholeID(query.trace_id) });
     },
     trace: async (id) => {
-      const type = service.types.find((type) => saved.stacks[type]?.labels.some((label) => label.trace === wholeID(id)));
+      const type = service.types.find((type) => saved.stacks[type]?.[0].labels.some((label) => label.trace === wholeID(id)));
       if (!type) throw new Error('No sample in this file has that trace id. A short request may get none, and samples have ids only with span links.');
       return { service: service.name, type, from: service.from, to: service.to };
     },

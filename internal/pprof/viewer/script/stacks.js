@@ -14,15 +14,18 @@ async function renderStacks(service, query, baseRange) {
   const samples = samplesOf(stacks, 1, 0).concat(base ? samplesOf(base, 0, baseFactor) : []);
   const scale = { unit: stacks.unit || (base?.unit ?? ''), total: totalOf(samples), compares: Boolean(base) };
   const view = get('view'), kinds = new Set(stacks.frames.map(({ kind }) => kind)), sides = base ? [stacks, base] : [stacks];
+  // Thinning keeps only the total of all threads, and in a saved file only that of its whole range.
+  const estimated = stacks.scaled || (stacks.thinned && Boolean(page.saved || query.thread || query.state));
   keepingFocus(() => {
     byId('views').replaceChildren(...VIEWS.map(([key, name]) => link(`view-${key || 'flame'}`, name, { view: key }, key === view)));
     byId('pools').replaceChildren(...stacks.pools.map((pool) => new Option(pool)));
     setChoices('state', 'Any state', stacks.states);
-    byId('summary').replaceChildren(element('b', {}, formatAmount(scale.total, scale.unit)),
+    byId('summary').replaceChildren(element('b', {}, (estimated ? '≈ ' : '') + formatAmount(scale.total, scale.unit)),
       summaryText(query, stacks) + comparisonText(samples, scale, baseRange, base, baseFactor) + searchText(samples, scale),
       element('span', { class: 'dim' }, stacks.notes.map((note) => ` ${note}`).join(',')));
     setWarnings('stack-notes', [
-      sides.some(({ thinned }) => thinned) && 'There are too many stacks to keep, so the figures of rare ones are estimates. A shorter range is exact.',
+      sides.some(({ thinned }) => thinned) && (page.saved ? 'This file keeps a sample of the stacks, so figures are estimates, and rough ones in a short range.' :
+        'There are too many stacks to keep, so the figures of rare ones are estimates. A shorter range is exact.'),
       sides.some(({ scaled }) => scaled) && 'An estimate: these samples have only their interval, so one that lies partly in the range counts in proportion.',
       ...sides.map(({ damage }) => damageWarning(damage)),
     ]);

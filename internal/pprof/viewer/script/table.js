@@ -37,13 +37,14 @@ function figureCells(figure, scale) {
 
 /** @param {Sample[]} samples @param {Scale} scale */
 function methodTable(samples, scale) {
-  const column = get('sort') === 'total' ? 'total' : 'self', matches = searchTest();
+  // A change is seldom in a method's own code, and mostly in who calls it.
+  const column = (get('sort') || (scale.compares ? 'total' : 'self')) === 'total' ? 'total' : 'self', matches = searchTest();
   const size = (/** @type {Figure} */ figure) => Math.abs(figure.value - figure.base);
   const methods = methodsOf(samples).filter(({ name }) => matches?.(name) ?? true)
     .sort((a, b) => size(b[column]) - size(a[column]) || size(b.total) - size(a.total));
   const second = () => element('th', {}, scale.compares ? 'Change' : 'Share');
   const table = element('table', {},
-    element('thead', {}, element('tr', {}, element('th', {}, link('sort-self', 'Self', { sort: '' }, column === 'self')), second(),
+    element('thead', {}, element('tr', {}, element('th', {}, link('sort-self', 'Self', { sort: 'self' }, column === 'self')), second(),
       element('th', {}, link('sort-total', 'Total', { sort: 'total' }, column === 'total')), second(), element('th', {}, 'Method'))),
     element('tbody', {}, ...methods.slice(0, MAX_TABLE_ROWS).map((method, i) => element('tr', {}, ...figureCells(method.self, scale), ...figureCells(method.total, scale),
       element('td', {}, link(`method-${i}`, method.name, { view: 'method', method: method.name }))))));

@@ -9,8 +9,8 @@ interface Burst extends Span { pid: number; thread: string; method: string; tick
 interface Heat extends Grid { unit: string; untimed: boolean; bursts: Burst[]; damage: Damage }
 interface Mark { kind: string; at: number; duration: number; pid: number; text: string }
 interface Heap { pid: number; readings: { at: number; bytes: number }[] }
-interface Events { paused: Grid; marks: Mark[]; omitted: number; heaps: Heap[]; damage: Damage }
-interface Charts { pid: number; charts: Record<string, Grid | undefined>; alarms: string[] }
+interface Events { paused: Grid; marks: Mark[]; omitted: number; heaps: Heap[]; moreHeaps: boolean; damage: Damage }
+interface Charts { pid: number; charts: Record<string, Grid | undefined>; alarms: string[]; observed: Span; exited: number }
 interface Glance { all: Charts; jvms: Charts[]; omitted: number; damage: Damage }
 interface Place extends Span { service: string; type: string }
 
@@ -22,7 +22,7 @@ interface Stacks {
   pools: string[]; states: string[]; notes: string[]; taken: number; thinned: boolean; scaled: boolean; damage: Damage;
 }
 
-interface Saved { address: string; events: Events; heat: Record<string, Heat | undefined>; stacks: Record<string, Stacks | undefined> }
+interface Saved { address: string; events: Events; heat: Record<string, Heat | undefined>; stacks: Record<string, Stacks[] | undefined> }
 interface PageData { services: Service[]; truncated: boolean; saved?: Saved }
 
 // The page's own.
