@@ -89,7 +89,7 @@ func describePause(parts []ptrace.Span) string {
 		}
 	}
 	if i := slices.IndexFunc(parts, func(span ptrace.Span) bool { return span.Name() == "jvm.safepoint.sync" }); i >= 0 {
-		lines = append(lines, fmt.Sprintf("Stopping the threads: %.2f ms", lengthOf(parts[i]).Seconds()*1000))
+		lines = append(lines, fmt.Sprintf("Stopping the threads: %.1f ms", lengthOf(parts[i]).Seconds()*1000))
 	}
 	return cut(strings.Join(lines, "\n"))
 }

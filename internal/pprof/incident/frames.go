@@ -58,29 +58,33 @@ type frameTable struct {
 
 // keys returns a function that makes the keys of one profile's stacks.
 func (t *frameTable) keys(p *profile.Profile) func(*profile.Sample) stackKey {
-	encoded := make(map[*profile.Location][]byte, len(p.Location))
+	// A location's part of a key is found by its place, which becomes its id.
+	parts := make([][]byte, len(p.Location))
+	for i, location := range p.Location {
+		location.ID = uint64(i)
+	}
 	var key []byte
 	return func(s *profile.Sample) stackKey {
 		key = key[:0]
 		for _, location := range slices.Backward(s.Location) {
-			part, known := encoded[location]
-			if !known {
+			part := &parts[location.ID]
+			if *part == nil {
 				for _, frame := range slices.Backward(framesOf(location)) {
-					part = binary.AppendUvarint(part, uint64(t.number(frame)))
+					*part = binary.AppendUvarint(*part, uint64(t.number(frame)))
 				}
-				encoded[location] = part
 			}
-			key = append(key, part...)
+			key = append(key, *part...)
 		}
 		return stackKey(key)
 	}
 }
 
 func (t *frameTable) number(frame Frame) int {
-	if _, known := t.numbers[frame]; !known && len(t.frames) >= maxFrames {
-		frame = Frame{"[too many methods]", Marker}
-	}
 	number, known := t.numbers[frame]
+	if !known && len(t.frames) >= maxFrames {
+		frame = Frame{"[too many methods]", Marker}
+		number, known = t.numbers[frame]
+	}
 	if !known {
 		number = len(t.frames)
 		t.numbers[frame], t.frames = number, append(t.frames, frame)

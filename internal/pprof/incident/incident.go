@@ -53,7 +53,7 @@ type Detail struct {
 
 var (
 	// Screen is for a page that can ask again.
-	Screen = Detail{cells: 9000, points: 360, exactFiles: 400, exactBytes: 2 << 20, stackBytes: 3 << 20}
+	Screen = Detail{cells: 9000, points: 360, exactFiles: 400, exactBytes: 2 << 20, stackBytes: 2 << 20}
 	// Saved is for a page that must zoom and filter by itself.
 	Saved = Detail{cells: 200_000, points: 5000, exactFiles: 2500, exactBytes: 64 << 20, stackBytes: 12 << 20, filterable: true}
 )

@@ -18,6 +18,8 @@ import (
 // JournalSpan is the time whose events share a file.
 const JournalSpan = time.Hour
 
+const maxKnownTexts = 4096
+
 // Append adds events to their services' journals.
 func (d *Dir) Append(events []convert.Event) error {
 	lines := map[string][]byte{}
@@ -57,7 +59,20 @@ func appendEvent(to []byte, e convert.Event) []byte {
 	return fmt.Appendf(to, "\n%d\t%s\t%d\t%d\t%q", e.At.UnixMicro(), e.Kind, e.PID, e.Value, e.Text)
 }
 
-func parseEvent(line string) (e convert.Event, ok bool) {
+// eventParser remembers the texts that it has unquoted. That is most of its work, and pauses repeat theirs.
+type eventParser map[string]string
+
+func (p eventParser) unquote(quoted string) (text string, err error) {
+	text, known := p[quoted]
+	if !known {
+		if text, err = strconv.Unquote(quoted); err == nil && len(p) < maxKnownTexts {
+			p[quoted] = text
+		}
+	}
+	return text, err
+}
+
+func (p eventParser) parse(line string) (e convert.Event, ok bool) {
 	var fields [4]string
 	for i := range fields {
 		fields[i], line, _ = strings.Cut(line, "\t")
@@ -65,7 +80,7 @@ func parseEvent(line string) (e convert.Event, ok bool) {
 	micros, atErr := strconv.ParseInt(fields[0], 10, 64)
 	pid, pidErr := strconv.ParseInt(fields[2], 10, 64)
 	value, valueErr := strconv.ParseInt(fields[3], 10, 64)
-	text, textErr := strconv.Unquote(line)
+	text, textErr := p.unquote(line)
 	e = convert.Event{At: time.UnixMicro(micros).UTC(), Kind: convert.EventKind(fields[1]), PID: pid, Value: value, Text: text}
 	return e, atErr == nil && pidErr == nil && valueErr == nil && textErr == nil
 }
@@ -77,10 +92,10 @@ func (f File) Events(visit func(convert.Event)) error {
 		return err
 	}
 	defer file.Close()
-	lines := bufio.NewScanner(file)
+	lines, parser := bufio.NewScanner(file), eventParser{}
 	for lines.Scan() {
 		// A power cut can leave zeros.
-		if e, ok := parseEvent(string(bytes.TrimRight(lines.Bytes(), "\x00"))); ok {
+		if e, ok := parser.parse(string(bytes.TrimRight(lines.Bytes(), "\x00"))); ok {
 			e.Service = f.Service
 			visit(e)
 		}

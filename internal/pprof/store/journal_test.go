@@ -32,8 +32,8 @@ func FuzzTimelineText(f *testing.F) {
 	f.Add("1\tpause\t7\t5\t\"a\\n\"")
 	f.Add("cpu-20260131T140000.000Z-2m-005e7a57d7cc4b20.pprof")
 	f.Fuzz(func(t *testing.T, text string) {
-		if e, ok := parseEvent(text); ok {
-			again, _ := parseEvent(string(appendEvent(nil, e)[1:]))
+		if e, ok := (eventParser{}).parse(text); ok {
+			again, _ := (eventParser{}).parse(string(appendEvent(nil, e)[1:]))
 			assert.Equal(t, e, again)
 		}
 		if name, ok := parseRollupName(text); ok {
