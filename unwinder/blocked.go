@@ -22,6 +22,9 @@ type LockWaits struct {
 	BlockerLayout hotspot.BlockerLayout
 	// FramesPerSecond is as in a Site.
 	FramesPerSecond int
+	// LongWaits sends an Event, again and again, for a thread that several looks find in one wait for a monitor. Its Site
+	// is the target's id, its first BeginArgument tells the wait from others, and its first frame is the lock's class.
+	LongWaits bool
 }
 
 // LockSampler estimates the Lock profile from looks at a JVM's threads, with no probe. It may be used on another
@@ -36,7 +39,7 @@ type LockSampler struct {
 func (t *Target) NewLockSampler(waits LockWaits) (*LockSampler, error) {
 	const blockerArgument = 3 // LOOK_BLOCKER in blocked.h
 	u := t.unwinder
-	site := Site{Profile: Lock, Arguments: make([]Path, blockerArgument+1), Blocker: &waits.BlockerLayout, FramesPerSecond: waits.FramesPerSecond}
+	site := Site{Profile: Lock, Arguments: make([]Path, blockerArgument+1), Blocker: &waits.BlockerLayout, FramesPerSecond: waits.FramesPerSecond, Emit: waits.LongWaits}
 	copy(site.Arguments, waits.Monitor)
 	site.Arguments[blockerArgument] = waits.Blocker
 	iterator, err := iterateOverProcess(u.bpf.OnBlocked, t.pidfd)

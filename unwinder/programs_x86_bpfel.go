@@ -639,6 +639,9 @@ type bpfThreadState struct {
 	Thread        uint64
 	ThreadHash    uint64
 	NotWaiting    uint64
+	Waiting       uint64
+	WaitingSince  uint64
+	WaitingTold   uint64
 }
 
 type bpfTracerRole uint8

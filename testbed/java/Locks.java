@@ -64,6 +64,7 @@ public final class Locks {
         System.in.read();
         if (args[0].equals("storm")) storm();
         else if (args[0].equals("crowd")) crowd();
+        else if (args[0].equals("stall")) stall();
         else kinds();
         System.out.println("done");
         System.in.read();
@@ -236,6 +237,24 @@ public final class Locks {
         for (int line = 0; System.in.read() >= 0; line++) {
             rushing = false;
             System.out.println("truth monitor." + line + " " + forMonitor + "\ntruth reentrant." + line + " " + forLock);
+        }
+    }
+
+    /** A storm of short waits goes on, and at each input line a thread waits long for another monitor. */
+    static void stall() throws Exception {
+        for (int i = 0; i < 16; i++) takeTurns("rush", 3, monitorGuard(), new AtomicLong(), () -> true);
+        while (System.in.read() >= 0) {
+            Ledger ledger = new Ledger();
+            Thread stalled;
+            synchronized (ledger) {
+                stalled = start("stalled", () -> {
+                    System.out.println("truth asked " + System.currentTimeMillis());
+                    synchronized (ledger) { System.out.println("truth got " + System.currentTimeMillis()); }
+                    return null;
+                });
+                System.in.read();
+            }
+            stalled.join();
         }
     }
 

@@ -13,6 +13,28 @@ static __always_inline u64 look_stamp(struct task_struct *task, const struct sit
     return mix(site->pair, switches_of(task));
 }
 
+// A thread that has not run since an earlier look has waited all that time. Go is told whenever the wait has
+// grown by a tenth, since no look sees it end.
+static __always_inline bool is_long_wait(struct thread_state *state, u64 stamp, nanoseconds_t now) {
+    if (state->waiting != stamp) {
+        state->waiting = stamp;
+        state->waiting_since = state->waiting_told = now;
+    }
+    return now - state->waiting_told > (now - state->waiting_since) / 10;
+}
+
+static __always_inline void send_long_wait(struct walker *walker, struct thread_state *state,
+                                           nanoseconds_t now) {
+    struct event_header *event = &walker->walk->event;
+    event->type = RECORD_EVENT;
+    event->site = walker->jvm->id;
+    event->text_length = 0;
+    event->begin = event->begin_arguments[0] = state->waiting_since;
+    event->end = state->waiting_told = now;
+    walker->walk->quiet = true;
+    send(walker, RECORD_EVENT);
+}
+
 static __always_inline void look_at_thread(struct walker *walker, struct site *site,
                                            struct thread_state *state) {
     struct task_struct *task = walker->remote;
@@ -31,17 +53,24 @@ static __always_inline void look_at_thread(struct walker *walker, struct site *s
         state->not_waiting = running ? 0 : stamp;
         return;
     }
-    u64 threads = one_of_a_run(site, bpf_ktime_get_ns());
-    if (!threads)
+    nanoseconds_t now = bpf_ktime_get_ns();
+    bool is_long = site->emit && argument[LOCK_CLASS] && !running && is_long_wait(state, stamp, now);
+    u64 threads = one_of_a_run(site, now);
+    if (!threads && !is_long)
         return;
     walk->stack.key.labels.purpose = PURPOSE_LOCK;
     append_class(walker, klass);
     read_span(walker);
     walk_stack(walker, true);
-    note_walk(site, walk->stack.depth, threads);
+    if (threads)
+        note_walk(site, walk->stack.depth, threads);
     if (running || on_cpu(task) || look_stamp(task, site) != stamp) {
         walk->stack.depth = 1;
         append_marker(walk, MARKER_THREAD_RAN);
+    } else if (is_long) {
+        send_long_wait(walker, state, now);
     }
+    if (!threads)
+        return;
     count_stack(walker, 0, threads * site->look_period);
 }

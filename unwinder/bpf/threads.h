@@ -21,6 +21,9 @@ struct thread_state {
     u64 thread_hash;
     // At this look_stamp the thread waited for no lock.
     u64 not_waiting;
+    // At this one it has waited for a monitor since one time, and Go was last told so at another.
+    u64 waiting;
+    nanoseconds_t waiting_since, waiting_told;
 };
 
 struct {

@@ -134,6 +134,10 @@ var ErrUnknownSite = errors.New("an event from a probe that is gone")
 
 // HandleEvent passes an event to its site's handler.
 func (j *JVM) HandleEvent(record *unwinder.Record) error {
+	if j.HandleLongWait != nil && record.Event.Site == unwinder.SiteID(j.Target.ID()) {
+		j.HandleLongWait(record)
+		return nil
+	}
 	for _, p := range j.probes {
 		if index, ok := p.last.Index(record.Event.Site); ok && p.sites[index].Handle != nil {
 			p.sites[index].Handle(record)

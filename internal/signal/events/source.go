@@ -57,9 +57,10 @@ type source struct {
 	inRequests bool
 	shed       []string
 
-	out    output
-	traces traces
-	texts  map[hotspot.Address]string
+	out       output
+	traces    traces
+	longWaits longWaits
+	texts     map[hotspot.Address]string
 
 	collections     []model.GCDurations
 	deoptimizations map[string]int64
@@ -130,6 +131,10 @@ func (s *source) attach(p *plan) error {
 	if err == nil {
 		s.attached = append(s.attached, &attachment{plan: p, probe: probe})
 	}
+	if err == nil && p.event == model.Monitor && p.wanted && !p.raw {
+		s.longWaits = longWaits{p, map[model.ThreadID]longWait{}}
+		s.jvm.HandleLongWait = s.longWaits.handle
+	}
 	return err
 }
 
@@ -143,6 +148,7 @@ func (s *source) watches(event model.EventName) bool {
 
 // Report adds the traces that are complete, the logs, and the totals so far.
 func (s *source) Report(report *model.Report, flush bool) {
+	s.longWaits.expire(time.Now(), flush || s.stopped)
 	// No parent can follow a JVM's exit, so its spans go out with the record of that.
 	s.traces.expire(time.Now(), flush || s.stopped)
 	spans, logs := s.out.take()

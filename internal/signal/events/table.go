@@ -80,7 +80,7 @@ var table = []event{
 	}},
 	{model.Monitor, spans, []recipe{
 		{fromSymbols, monitorBySymbols, roles{"call": hooks.ContendedEnter}},
-		{fromUSDT, monitorByUSDT("jvm.monitor.enter"), roles{
+		{fromUSDT, monitorByUSDT(monitorSpan), roles{
 			"begin": hooks.USDT("hotspot:monitor__contended__enter"), "end": hooks.USDT("hotspot:monitor__contended__entered"),
 		}},
 	}},

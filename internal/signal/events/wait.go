@@ -9,6 +9,8 @@ import (
 	"github.com/jvmtap/jvmtap/unwinder"
 )
 
+const monitorSpan = "jvm.monitor.enter"
+
 // waitEnd ends a span whose text, if it has one, names the class of what was waited for.
 func (p *plan) waitEnd(name string) action {
 	return p.end(func(record *unwinder.Record) { p.span(name, record, className(record)...) })
@@ -35,7 +37,7 @@ func monitorBySymbols(p *plan) {
 		if begun := &record.Event.BeginArguments; begun[reference]&begun[staleBits] != 0 {
 			record.Event.Text = nil
 		}
-		p.span("jvm.monitor.enter", record, className(record)...)
+		p.span(monitorSpan, record, className(record)...)
 	}), unwinder.BeginArgument(klass)))
 }
 

@@ -38,7 +38,7 @@ func (b *blocked) start() error {
 		return err
 	}
 	layout := locks.Layout
-	waits := unwinder.LockWaits{FramesPerSecond: b.framesPerSecond}
+	waits := unwinder.LockWaits{FramesPerSecond: b.framesPerSecond, LongWaits: b.jvm.HandleLongWait != nil}
 	if b.monitors {
 		waits.Monitor = monitorArguments(layout.LockLayout, unwinder.CurrentThread().Pointer(layout.EnteringMonitor))
 	}
