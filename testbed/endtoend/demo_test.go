@@ -80,7 +80,7 @@ func TestDemo(t *testing.T) {
 	assert.Subset(t, page.Texts("#legend span"), []string{"compiled", "inlined", "interpreted", "native", "kernel"})
 	assert.NotContains(t, page.Text("#flame button"), "Http11Processor.service", "Tomcat is folded")
 	if *screenshot != "" {
-		time.Sleep(2 * time.Minute)
+		time.Sleep(time.Minute)
 		page.Open(shop + "&fold=1")
 		page.Drag(page.Find("#heat", "", browser.Point{X: 0.55, Y: 0.2}), page.Find("#heat", "", browser.Point{X: 0.8, Y: 0.7}), browser.Plain)
 		page.Screenshot(*screenshot)
