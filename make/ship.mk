@@ -4,7 +4,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unkn
 RELEASE := _build/release
 BACKENDS := prometheus jaeger
 
-.PHONY: release dist download-backends backends test-backends test-ship test-stranger
+.PHONY: release dist backends test-backends test-ship test-stranger
 
 # The binaries with VERSION stamped in. They are apart from bin/, which would otherwise be linked anew after each commit.
 release: _build/ocb
@@ -15,11 +15,6 @@ release: _build/ocb
 
 dist: release
 	scripts/package '$(VERSION)' $(RELEASE)/bin
-
-# Needs little CPU, so it can run beside a build.
-download-backends:
-	go -C testbed/ship/kubernetes list -deps -test . >/dev/null
-	$(foreach name,$(BACKENDS),scripts/build-backend $(name) --download &&) true
 
 backends:
 	$(foreach name,$(BACKENDS),scripts/build-backend $(name) &&) true
