@@ -11,7 +11,7 @@ type batchRead func(cursor *ebpf.MapBatchCursor, keys, values any, options *ebpf
 
 // eachEntry visits a map's entries, many for each system call. The pointers hold only during the visit.
 func eachEntry[K, V any](read batchRead, visit func(*K, *V)) error {
-	const batch = 1024
+	const batch = 256
 	var cursor ebpf.MapBatchCursor
 	keys, values := make([]K, batch), make([]V, batch)
 	for {

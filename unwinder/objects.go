@@ -43,6 +43,9 @@ func newBlueprint(options Options, multi bool) (*blueprint, error) {
 	}
 	if !options.Dumps && !options.Unmounted {
 		b.OnUnmounted, b.UnmountedStacks.MaxEntries = nil, pageSize
+	} else if !options.Dumps {
+		// A look takes a few threads, and what does not fit takes another pass.
+		b.UnmountedStacks.MaxEntries = powerOfTwo(float64(4*options.MaxDepth)*float64(unsafe.Sizeof(Frame{})), 128<<10, 1<<20)
 	}
 	if !options.LockSamples {
 		b.OnBlocked = nil
@@ -50,8 +53,10 @@ func newBlueprint(options Options, multi bool) (*blueprint, error) {
 	if !options.Blocks {
 		b.Blocks.MaxEntries = 1
 	}
-	if !options.Kills {
-		b.OnExit = nil
+	if options.WallFrequency == 0 {
+		if b.DormantStamps.MaxEntries = 1; !options.Kills {
+			b.OnExit = nil
+		}
 	}
 	if !options.replay {
 		b.OnReplay, b.ReplayedPages.MaxEntries = nil, 1
@@ -74,7 +79,7 @@ func newBlueprint(options Options, multi bool) (*blueprint, error) {
 		b.MaxDepth.Set(uint32(options.MaxDepth)), b.ScratchSlots.Set(b.Scratch.MaxEntries),
 		b.MaxCounts.Set(room.counts), b.RingBytes.Set(room.ringBytes),
 		b.SendOnce.Set(options.SendOnce), b.SendFaults.Set(options.Faults), b.SendTimes.Set(options.Times), b.SpanLinks.Set(options.Spans),
-		b.Dumping.Set(options.Dumps), b.Replaying.Set(options.replay), b.FollowBlocks.Set(options.Blocks),
+		b.Dumping.Set(options.Dumps), b.Replaying.Set(options.replay), b.FollowBlocks.Set(options.Blocks), b.FollowKills.Set(options.Kills),
 		b.Capturing.Set(options.Capture != nil), b.CapturingAll.Set(options.Capture != nil && options.Capture.All))
 }
 

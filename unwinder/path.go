@@ -41,6 +41,8 @@ func Parameter(index int) Path { return InRegister([...]Register{RDI, RSI, RDX, 
 // CurrentThread starts from the JavaThread, or from 0 on any other thread.
 func CurrentThread() Path { return Path{path: bpfPath{Base: bpfPathBaseBASE_THREAD}} }
 
+func (p Path) startsAtThread() bool { return p.path.Base == bpfPathBaseBASE_THREAD }
+
 // BeginArgument starts from an argument of the event's Begin. It serves an End site's text, and its
 // arguments too unless it is Keyed.
 func BeginArgument(index int) Path {

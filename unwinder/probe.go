@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -127,6 +128,7 @@ func (s *Site) encode(target TargetID, first SiteID) *bpfSite {
 		Jvm: uint32(target), Pair: uint32(first) + uint32(s.Pair), Role: bpfSiteRole(s.Role), Purpose: bpfPurpose(ForEvent),
 		Keyed: s.Keyed, Emit: s.Emit, Stack: s.Stack, Quiet: s.Quiet, Threshold: uint64(s.Threshold), ArgumentCount: uint8(len(s.Arguments)),
 		InRequests: s.InRequests, HeldRequests: s.HeldRequests, Ledger: uint8(s.ledger), Frees: s.frees,
+		NeedsThread: s.Profile == Alloc || slices.ContainsFunc(s.Arguments, Path.startsAtThread) || s.Condition != nil && s.Condition.Path.startsAtThread(),
 	}
 	if s.Profile == Alloc || s.Profile == Lock || s.Profile == Exceptions || s.Profile == native {
 		encoded.Purpose, encoded.Stack = bpfPurpose(s.Profile), true

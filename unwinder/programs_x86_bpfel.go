@@ -555,7 +555,7 @@ type bpfSite struct {
 	InRequests      bool
 	HeldRequests    bool
 	Frees           bool
-	_               [1]byte
+	NeedsThread     bool
 	Blocker         struct {
 		_          structs.HostLayout
 		FirstSuper uint16
@@ -638,6 +638,7 @@ type bpfThreadState struct {
 	Key           bpfSampleKey
 	Thread        uint64
 	ThreadHash    uint64
+	DormantSince  uint64
 	NotWaiting    uint64
 	Waiting       uint64
 	WaitingSince  uint64
@@ -673,6 +674,7 @@ const (
 	bpfMapBlocks            = "blocks"
 	bpfMapCapturedWalks     = "captured_walks"
 	bpfMapCaptures          = "captures"
+	bpfMapDormantStamps     = "dormant_stamps"
 	bpfMapEvenCounts        = "even_counts"
 	bpfMapJvms              = "jvms"
 	bpfMapKilled            = "killed"
@@ -706,11 +708,13 @@ const (
 	bpfVarDumpSerial        = "dump_serial"
 	bpfVarDumping           = "dumping"
 	bpfVarFollowBlocks      = "follow_blocks"
+	bpfVarFollowKills       = "follow_kills"
 	bpfVarGeneration        = "generation"
 	bpfVarLastPass          = "last_pass"
 	bpfVarLastUrgent        = "last_urgent"
 	bpfVarMaxCounts         = "max_counts"
 	bpfVarMaxDepth          = "max_depth"
+	bpfVarPasses            = "passes"
 	bpfVarReplaying         = "replaying"
 	bpfVarRestingWalks      = "resting_walks"
 	bpfVarRingBytes         = "ring_bytes"
@@ -719,6 +723,7 @@ const (
 	bpfVarSendFaults        = "send_faults"
 	bpfVarSendOnce          = "send_once"
 	bpfVarSendTimes         = "send_times"
+	bpfVarSettling          = "settling"
 	bpfVarSpanLinks         = "span_links"
 	bpfVarTypesForGo        = "types_for_go"
 	bpfVarUnmountedBatch    = "unmounted_batch"
@@ -785,6 +790,7 @@ type bpfMapSpecs struct {
 	Blocks            *ebpf.MapSpec `ebpf:"blocks"`
 	CapturedWalks     *ebpf.MapSpec `ebpf:"captured_walks"`
 	Captures          *ebpf.MapSpec `ebpf:"captures"`
+	DormantStamps     *ebpf.MapSpec `ebpf:"dormant_stamps"`
 	EvenCounts        *ebpf.MapSpec `ebpf:"even_counts"`
 	Jvms              *ebpf.MapSpec `ebpf:"jvms"`
 	Killed            *ebpf.MapSpec `ebpf:"killed"`
@@ -817,11 +823,13 @@ type bpfVariableSpecs struct {
 	DumpSerial      *ebpf.VariableSpec `ebpf:"dump_serial"`
 	Dumping         *ebpf.VariableSpec `ebpf:"dumping"`
 	FollowBlocks    *ebpf.VariableSpec `ebpf:"follow_blocks"`
+	FollowKills     *ebpf.VariableSpec `ebpf:"follow_kills"`
 	Generation      *ebpf.VariableSpec `ebpf:"generation"`
 	LastPass        *ebpf.VariableSpec `ebpf:"last_pass"`
 	LastUrgent      *ebpf.VariableSpec `ebpf:"last_urgent"`
 	MaxCounts       *ebpf.VariableSpec `ebpf:"max_counts"`
 	MaxDepth        *ebpf.VariableSpec `ebpf:"max_depth"`
+	Passes          *ebpf.VariableSpec `ebpf:"passes"`
 	Replaying       *ebpf.VariableSpec `ebpf:"replaying"`
 	RestingWalks    *ebpf.VariableSpec `ebpf:"resting_walks"`
 	RingBytes       *ebpf.VariableSpec `ebpf:"ring_bytes"`
@@ -830,6 +838,7 @@ type bpfVariableSpecs struct {
 	SendFaults      *ebpf.VariableSpec `ebpf:"send_faults"`
 	SendOnce        *ebpf.VariableSpec `ebpf:"send_once"`
 	SendTimes       *ebpf.VariableSpec `ebpf:"send_times"`
+	Settling        *ebpf.VariableSpec `ebpf:"settling"`
 	SpanLinks       *ebpf.VariableSpec `ebpf:"span_links"`
 	TypesForGo      *ebpf.VariableSpec `ebpf:"types_for_go"`
 	UnmountedBatch  *ebpf.VariableSpec `ebpf:"unmounted_batch"`
@@ -861,6 +870,7 @@ type bpfMaps struct {
 	Blocks            *ebpf.Map `ebpf:"blocks"`
 	CapturedWalks     *ebpf.Map `ebpf:"captured_walks"`
 	Captures          *ebpf.Map `ebpf:"captures"`
+	DormantStamps     *ebpf.Map `ebpf:"dormant_stamps"`
 	EvenCounts        *ebpf.Map `ebpf:"even_counts"`
 	Jvms              *ebpf.Map `ebpf:"jvms"`
 	Killed            *ebpf.Map `ebpf:"killed"`
@@ -883,6 +893,7 @@ func (m *bpfMaps) Close() error {
 		m.Blocks,
 		m.CapturedWalks,
 		m.Captures,
+		m.DormantStamps,
 		m.EvenCounts,
 		m.Jvms,
 		m.Killed,
@@ -916,11 +927,13 @@ type bpfVariables struct {
 	DumpSerial      *ebpf.Variable `ebpf:"dump_serial"`
 	Dumping         *ebpf.Variable `ebpf:"dumping"`
 	FollowBlocks    *ebpf.Variable `ebpf:"follow_blocks"`
+	FollowKills     *ebpf.Variable `ebpf:"follow_kills"`
 	Generation      *ebpf.Variable `ebpf:"generation"`
 	LastPass        *ebpf.Variable `ebpf:"last_pass"`
 	LastUrgent      *ebpf.Variable `ebpf:"last_urgent"`
 	MaxCounts       *ebpf.Variable `ebpf:"max_counts"`
 	MaxDepth        *ebpf.Variable `ebpf:"max_depth"`
+	Passes          *ebpf.Variable `ebpf:"passes"`
 	Replaying       *ebpf.Variable `ebpf:"replaying"`
 	RestingWalks    *ebpf.Variable `ebpf:"resting_walks"`
 	RingBytes       *ebpf.Variable `ebpf:"ring_bytes"`
@@ -929,6 +942,7 @@ type bpfVariables struct {
 	SendFaults      *ebpf.Variable `ebpf:"send_faults"`
 	SendOnce        *ebpf.Variable `ebpf:"send_once"`
 	SendTimes       *ebpf.Variable `ebpf:"send_times"`
+	Settling        *ebpf.Variable `ebpf:"settling"`
 	SpanLinks       *ebpf.Variable `ebpf:"span_links"`
 	TypesForGo      *ebpf.Variable `ebpf:"types_for_go"`
 	UnmountedBatch  *ebpf.Variable `ebpf:"unmounted_batch"`

@@ -67,15 +67,16 @@ type Unwinder struct {
 	tables    tableSlots
 	lastID    atomic.Uint32
 
-	// iterating keeps a pass of the task iterator to one purpose.
-	iterating  sync.Mutex
+	// wall says that passes of the task iterator take samples. iterating has room for one pass, which keeps each to one purpose.
+	wall       bool
+	iterating  chan struct{}
 	collecting sync.Mutex
 	generation atomic.Uint32
 }
 
 // Load loads the programs and starts the timers. Nothing is sampled until a JVM is watched.
 func Load(options Options) (*Unwinder, error) {
-	u := &Unwinder{}
+	u := &Unwinder{wall: options.WallFrequency > 0, iterating: make(chan struct{}, 1)}
 	if err := u.load(options); err != nil {
 		return nil, errors.Join(inspectHost().explain(err), u.Close())
 	}
@@ -126,8 +127,8 @@ func (u *Unwinder) load(options Options) error {
 
 // SampleResting takes a wall-clock sample of each watched thread that is off the CPU, without waking it.
 func (u *Unwinder) SampleResting() error {
-	u.iterating.Lock()
-	defer u.iterating.Unlock()
+	u.iterating <- struct{}{}
+	defer func() { <-u.iterating }()
 	return u.iterate()
 }
 

@@ -23,8 +23,7 @@ static __always_inline bool is_long_wait(struct thread_state *state, u64 stamp, 
     return now - state->waiting_told > (now - state->waiting_since) / 10;
 }
 
-static __always_inline void send_long_wait(struct walker *walker, struct thread_state *state,
-                                           nanoseconds_t now) {
+static __noinline int send_long_wait(struct walker *walker, struct thread_state *state, nanoseconds_t now) {
     struct event_header *event = &walker->walk->event;
     event->type = RECORD_EVENT;
     event->site = walker->jvm->id;
@@ -32,7 +31,18 @@ static __always_inline void send_long_wait(struct walker *walker, struct thread_
     event->begin = event->begin_arguments[0] = state->waiting_since;
     event->end = state->waiting_told = now;
     walker->walk->quiet = true;
-    send(walker, RECORD_EVENT);
+    return send(walker, RECORD_EVENT);
+}
+
+// find_wait starts a record, and returns the class of the lock. Inlined, it would leave a walk too little
+// stack.
+static __noinline address_t find_wait(struct walker *walker, struct site *site) {
+    load_saved_registers(walker->walk, walker->remote);
+    begin_record(walker, walker->remote);
+    struct site_cursor cursor = {walker, site};
+    bpf_loop(site->argument_count, evaluate_argument, &cursor, 0);
+    const u64 *argument = walker->walk->event.arguments;
+    return argument[LOCK_CLASS] ? waited_for(argument) : lock_class(walker, site, argument[LOOK_BLOCKER]);
 }
 
 static __always_inline void look_at_thread(struct walker *walker, struct site *site,
@@ -42,13 +52,8 @@ static __always_inline void look_at_thread(struct walker *walker, struct site *s
     u64 stamp = look_stamp(task, site);
     barrier();
     bool running = on_cpu(task);
-    load_saved_registers(walk, task);
-    begin_record(walker, task);
-    struct site_cursor cursor = {walker, site};
-    bpf_loop(site->argument_count, evaluate_argument, &cursor, 0);
+    address_t klass = find_wait(walker, site);
     const u64 *argument = walk->event.arguments;
-    address_t klass =
-        argument[LOCK_CLASS] ? waited_for(argument) : lock_class(walker, site, argument[LOOK_BLOCKER]);
     if (!klass && !argument[LOCK_CLASS]) {
         state->not_waiting = running ? 0 : stamp;
         return;

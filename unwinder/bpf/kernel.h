@@ -64,7 +64,7 @@ struct task_struct {
     unsigned long nvcsw, nivcsw;
     u64 start_time;
     unsigned int flags;
-    int on_cpu, static_prio;
+    int pid, on_cpu, static_prio;
     char comm[16];
 } RELOCATED;
 

@@ -15,18 +15,12 @@ struct {
     __type(value, bool);
 } killed SEC(".maps");
 
-// This runs as any thread ends. The kernel also marks a process that runs out of memory while it exits by
-// itself, so the signal is checked too.
-SEC("raw_tp")
-int on_exit(void *context) {
-    struct task_struct *task = bpf_get_current_task_btf();
+// The kernel also marks a process that runs out of memory while it exits by itself, so the signal is checked
+// too.
+static __always_inline void note_kill(struct task_struct *task, const struct jvm *jvm) {
     if (!task->signal->oom_mm || task->signal->group_exit_code != SIGKILL)
-        return 0;
-    struct jvm *jvm = bpf_task_storage_get(&jvms, task->group_leader, NULL, 0);
-    if (!jvm)
-        return 0;
+        return;
     u32 id = jvm->id;
     bool yes = true;
     bpf_map_update_elem(&killed, &id, &yes, BPF_NOEXIST);
-    return 0;
 }

@@ -99,7 +99,10 @@ static __always_inline void handle_site(struct walker *walker, struct task_struc
     event->type = RECORD_EVENT;
     event->begin = event->end = bpf_ktime_get_ns();
     event->text_length = 0;
-    begin_record(walker, task);
+    // Finding the thread is half the cost of a hit, and most hits make no record.
+    bool begun = site->needs_thread;
+    if (begun)
+        begin_record(walker, task);
     if (site->condition != ALWAYS &&
         (evaluate(walker, &site->condition_path) == site->condition_value) != (site->condition == IF_EQUAL))
         return;
@@ -118,7 +121,6 @@ static __always_inline void handle_site(struct walker *walker, struct task_struc
     __sync_fetch_and_add(&site->count, 1);
     __sync_fetch_and_add(&site->duration, event->end - event->begin);
 
-    walk->stack.key.labels.purpose = site->purpose;
     struct sample_total total = {};
     if (site->purpose == PURPOSE_EVENT) {
         if (!site->emit || event->end - event->begin < site->threshold)
@@ -129,6 +131,12 @@ static __always_inline void handle_site(struct walker *walker, struct task_struc
     } else if (!weigh(walker, task, site, &total)) {
         return;
     }
+    if (!begun)
+        begin_record(walker, task);
+    walk->stack.key.labels.purpose = site->purpose;
+    if (total.value && site->purpose != PURPOSE_NATIVE)
+        append_class(walker, site->purpose == PURPOSE_LOCK ? waited_for(event->begin_arguments)
+                                                           : event->arguments[0]);
     if (span_links && site->held_requests)
         return send_held_requests(walker);
     read_span(walker);

@@ -2,6 +2,7 @@
 // The triggers of the stack walker.
 
 #include "blocked.h"
+#include "dormant.h"
 #include "kills.h"
 #include "unmounted.h"
 
@@ -101,21 +102,45 @@ SEC("iter.s/task")
 int on_task(struct bpf_iter__task *context) {
     struct task_struct *task = context->task;
     // A pass ends with a call that has no task.
-    if (!task && !dump_jvm)
-        last_pass = bpf_ktime_get_ns();
+    if (!task && !dump_jvm && !settling)
+        last_pass = bpf_ktime_get_ns(), passes++;
     struct jvm *jvm = task ? jvm_of(task) : NULL;
     if (!jvm)
         return 0;
-    struct thread_state *state = thread_state_of(task, jvm);
     bool dump = dump_jvm != 0;
-    if (!state || on_cpu(task) || (dump && !wants_dump(jvm, state)))
+    if (!dump && !settling && is_dormant(task, jvm))
+        return 0;
+    struct thread_state *state = thread_state_of(task, jvm);
+    if (!state)
+        return 0;
+    settle(task, state);
+    if (settling || on_cpu(task) || (dump && !wants_dump(jvm, state)))
         return 0;
     struct walker walker = {claim_walk(), jvm, task};
     if (!walker.walk)
         return 0;
-    if (dump || !count_again(&walker, state))
+    u64 stamp = dormant_stamp(task, jvm);
+    barrier();
+    if (!dump && count_again(&walker, state))
+        make_dormant(task, state, stamp);
+    else
         visit_resting_thread(&walker, state, dump);
     release_walk(&walker);
+    return 0;
+}
+
+// This runs as any thread ends.
+SEC("raw_tp")
+int on_exit(void *context) {
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct jvm *jvm = bpf_task_storage_get(&jvms, task->group_leader, NULL, 0);
+    if (!jvm)
+        return 0;
+    if (follow_kills)
+        note_kill(task, jvm);
+    struct thread_state *state = bpf_task_storage_get(&thread_states, task, NULL, 0);
+    if (state)
+        settle(task, state);
     return 0;
 }
 

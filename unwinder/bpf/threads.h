@@ -19,6 +19,8 @@ struct thread_state {
     struct sample_key key;
     address_t thread;
     u64 thread_hash;
+    // Unless this is 0, passes have skipped the thread since the one of this number.
+    u64 dormant_since;
     // At this look_stamp the thread waited for no lock.
     u64 not_waiting;
     // At this one it has waited for a monitor since one time, and Go was last told so at another.

@@ -284,6 +284,9 @@ struct sample_key {
 // sent.h explains these.
 enum sent_format { SENT_SETS = 8192, SENT_WAYS = 4, SENT_JVM_STRIDE = 1021 };
 
+// dormant.h explains this.
+enum dormant_format { DORMANT_SLOTS = 32768 };
+
 struct sent_set {
     u64 ways[SENT_WAYS];
 };
@@ -424,6 +427,8 @@ struct site {
     enum site_condition condition;
     u8 argument_count, ledger;
     bool keyed, emit, stack, text, quiet, in_requests, held_requests, frees;
+    // Its paths or its weights need to know the thread.
+    bool needs_thread;
     struct blocker_layout blocker;
     struct path condition_path, text_address, text_length, arguments[MAX_ARGUMENTS];
 };

@@ -112,6 +112,7 @@ static __always_inline u64 alloc_weight(struct walker *walker, struct task_struc
         *progress = (struct thread_allocation){site->pair, before, before};
     // JDK 8's interpreter and C1 code can take memory from eden themselves, and pass no probe.
     if (before > progress->limit) {
+        walk->stack.key.labels.purpose = PURPOSE_ALLOC;
         append_marker(walk, MARKER_UNSEEN_ALLOCATION);
         count_stack(walker, 0, before - progress->limit);
         walk->stack.depth = 0;
@@ -144,12 +145,10 @@ static __always_inline void append_class(struct walker *walker, address_t klass)
     append(walker->walk, (struct frame){klass, cookie, .kind = FRAME_CLASS});
 }
 
-// weigh prepares a sample of the alloc, lock or exceptions profile, whose leaf is a class.
+// weigh says whether a hit is a sample of the alloc, lock or exceptions profile, and what that stands for.
 static __always_inline bool weigh(struct walker *walker, struct task_struct *task, struct site *site,
                                   struct sample_total *total) {
-    struct walk *walk = walker->walk;
-    const struct event_header *event = &walk->event;
-    address_t klass = event->arguments[0];
+    const struct event_header *event = &walker->walk->event;
     u64 each = 1;
     if (site->purpose == PURPOSE_EXCEPTIONS) {
         total->value = one_of_a_run(site, event->end);
@@ -159,13 +158,9 @@ static __always_inline bool weigh(struct walker *walker, struct task_struct *tas
         if (!each)
             return false;
         total->value = thin_out(site, alloc ? alloc_weight(walker, task, site) : each, event->end);
-        klass = alloc ? event->arguments[ALLOC_CLASS] : waited_for(event->begin_arguments);
     }
-    if (!total->value)
-        return false;
     total->count = total->value * COUNT_UNIT / each;
-    append_class(walker, klass);
-    return true;
+    return total->value;
 }
 
 // Classes are told by eight bytes of their names, since they may be loaded after the probe is attached.
