@@ -8,7 +8,8 @@ export JVMTAP_TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/jvmtap
 SOURCES := go.mod go.sum $(shell find $(wildcard cmd exporter hotspot internal receiver unwinder) \
 	-name testdata -prune -o ! -name '*_test.go' ! -name '*.md' -print)
 
-GATES := cmd/otelcol-jvmtap/gates.go
+# These join the files that ocb generates.
+ADDED := $(wildcard cmd/otelcol-jvmtap/*.go)
 
 .PHONY: build
 build: bin/otelcol-jvmtap $(if $(wildcard cmd/jvmtap),bin/jvmtap)
@@ -17,9 +18,9 @@ _build/ocb: tools/go.mod tools/go.sum
 	go -C tools build -o ../$@ go.opentelemetry.io/collector/cmd/builder
 	@touch $@
 
-_build/main.go: builder-config.yaml go.mod go.sum _build/ocb $(GATES)
+_build/main.go: builder-config.yaml go.mod go.sum _build/ocb $(ADDED)
 	_build/ocb --config builder-config.yaml --skip-compilation
-	cp $(GATES) _build
+	cp $(ADDED) _build
 	@touch $@
 
 # -mod=mod lets a new import of a module that go.mod already has build without another run of ocb.

@@ -9,7 +9,7 @@ BACKENDS := prometheus jaeger
 # The binaries with VERSION stamped in. They are apart from bin/, which would otherwise be linked anew after each commit.
 release: _build/ocb
 	env dist.version='$(VERSION)' dist.output_path=$(RELEASE) _build/ocb --config builder-config.yaml --skip-compilation
-	cp $(GATES) $(RELEASE)
+	cp $(ADDED) $(RELEASE)
 	go -C $(RELEASE) build -mod=mod -tags=ocb -ldflags='-s -w' -o bin/otelcol-jvmtap .
 	go build -ldflags='-s -w -X main.version=$(VERSION)' -o $(RELEASE)/bin/jvmtap ./cmd/jvmtap
 

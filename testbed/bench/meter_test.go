@@ -3,6 +3,7 @@ package bench
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -65,7 +66,17 @@ func startMeter(b *testing.B, binary, config string) meter {
 	require.NoError(b, err)
 	b.Cleanup(func() { require.NoError(b, stats.Close()) })
 	b.ReportMetric(0, "ns/op")
-	return meter{collector.StartBinary(b, binary, config), b}
+	return meter{collector.StartBinary(b, installed(b, binary), config), b}
+}
+
+// installed copies a program, as if it had a host of its own. The kernel frees no page that another process maps, or that is not
+// yet on disk.
+func installed(b *testing.B, binary string) string {
+	path := filepath.Join(b.TempDir(), filepath.Base(binary))
+	output, err := exec.Command("cp", binary, path).CombinedOutput()
+	require.NoError(b, err, "%s", output)
+	unix.Sync()
+	return path
 }
 
 // descriptors returns the numbers in /proc/PID/fdinfo of each BPF object, by its id.
