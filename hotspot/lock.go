@@ -174,10 +174,18 @@ func (l *Locks) Ownable(klass Klass) bool { return l.ownerField(klass) != absent
 func (l *Locks) ownerField(klass Klass) Offset {
 	field, ok := l.ownerFields[klass]
 	if !ok {
-		field = l.vm.fieldOffsets(l.vm.reader(), klass).offset("exclusiveOwnerThread")
+		if field = absent; l.vm.isOwnable(l.vm.reader(), &l.Layout.LockLayout, klass) {
+			field = l.vm.fieldOffsets(l.vm.reader(), klass).offset("exclusiveOwnerThread")
+		}
 		l.ownerFields[klass] = field
 	}
 	return field
+}
+
+// isOwnable reads no layout of the class itself, which takes long and may be unloaded.
+func (vm *VM) isOwnable(r *reader, layout *LockLayout, klass Klass) bool {
+	base := Klass(r.pointer(Address(klass).Add(layout.Blocker.FirstSuper)))
+	return base != 0 && vm.className(r, base) == "java.util.concurrent.locks.AbstractOwnableSynchronizer"
 }
 
 // threadAt takes a JavaThread, or the address of a lock record in a thread's stack.

@@ -133,15 +133,9 @@ func (v *VirtualThreads) WantedLock(thread VirtualThread) (class string, witness
 	return class, witness
 }
 
-// hasOwner reads no layout of the blocker's own class, which may be unloaded.
 func (v *VirtualThreads) hasOwner(r *reader, thread VirtualThread) bool {
 	layout, err := v.vm.LockLayout()
-	if err != nil {
-		return false
-	}
-	base := Klass(r.pointer(Address(thread.BlockerClass).Add(layout.Blocker.FirstSuper)))
-	return base != 0 && v.vm.className(r, base) == "java.util.concurrent.locks.AbstractOwnableSynchronizer" &&
-		v.load(r, thread.Blocker, layout.Blocker.Owner) != 0
+	return err == nil && v.vm.isOwnable(r, &layout, thread.BlockerClass) && v.load(r, thread.Blocker, layout.Blocker.Owner) != 0
 }
 
 // HasRunContinuations reports whether a virtual thread may have run. It costs one read.

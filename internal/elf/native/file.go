@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"io"
 	"sync"
+
+	"github.com/jvmtap/jvmtap/internal/bounded"
 )
 
 const (
@@ -73,6 +75,8 @@ type File struct {
 	symbols  func() *symbolTable
 	names    func() *nameIndex
 	prefixes prefixCache
+	// found spares the names that are looked up in each interval a read of the file.
+	found *bounded.Cache[string, Symbol]
 }
 
 // Open reads the headers of an x86_64 ELF file. The caller keeps r open while the File is in use.
@@ -99,7 +103,7 @@ func Open(r io.ReaderAt) (*File, error) {
 }
 
 func (f *File) init(symtab *image) {
-	f.symtab = symtab
+	f.symtab, f.found = symtab, bounded.New[string, Symbol](maxFound)
 	f.buildID = sync.OnceValue(f.readBuildID)
 	f.symbols = sync.OnceValue(f.readSymbols)
 	f.names = sync.OnceValue(func() *nameIndex { return newNameIndex(f.symbols()) })

@@ -13,13 +13,13 @@ import (
 	"runtime"
 	"slices"
 	"sort"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
 
 const (
 	maxKernelSymbols     = 1 << 20
-	typicalKernelSymbols = 1 << 17
 	maxKernelNameBytes   = 512
 	maxKernelNamesBytes  = 64 << 20
 	// maxKernelFunctionBytes stands in for the sizes that kallsyms lacks.
@@ -43,9 +43,9 @@ type kernelSymbol struct {
 // KernelSymbols names the functions of the kernel, and of the modules that were loaded when it was
 // read. It is safe for concurrent use.
 type KernelSymbols struct {
+	// Both lie outside Go's heap, which would keep as much again in reserve for garbage.
 	symbols []kernelSymbol // by offset
-	// names are NUL-terminated, and lie outside Go's heap, which would keep as much again in reserve for garbage.
-	names []byte
+	names   []byte         // NUL-terminated
 }
 
 // LoadKernelSymbols reads /proc/kallsyms.
@@ -61,11 +61,11 @@ func LoadKernelSymbols() (*KernelSymbols, error) {
 // parseKallsyms reads lines such as "ffffffffc0a01000 t name\t[module]".
 func parseKallsyms(r io.Reader) (*KernelSymbols, error) {
 	// Only the pages that are written take memory.
-	room, err := unix.Mmap(-1, 0, maxKernelNamesBytes, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_NORESERVE)
+	room, err := unix.Mmap(-1, 0, maxKernelNamesBytes+maxKernelSymbols*int(unsafe.Sizeof(kernelSymbol{})), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_NORESERVE)
 	if err != nil {
 		return nil, fmt.Errorf("make room for kernel symbols: %w", err)
 	}
-	k := &KernelSymbols{symbols: make([]kernelSymbol, 0, typicalKernelSymbols), names: room[:0]}
+	k := &KernelSymbols{symbols: unsafe.Slice((*kernelSymbol)(unsafe.Pointer(&room[maxKernelNamesBytes])), maxKernelSymbols)[:0], names: room[:0]}
 	runtime.AddCleanup(k, func(room []byte) { _ = unix.Munmap(room) }, room)
 	lines := bufio.NewScanner(r)
 	lines.Buffer(make([]byte, windowSize), windowSize)
@@ -119,6 +119,7 @@ func (k *KernelSymbols) Name(addr KernelAddress) (string, bool) {
 	if addr < kernelBase {
 		return "", false
 	}
+	defer runtime.KeepAlive(k)
 	offset := uint32(addr - kernelBase)
 	after := sort.Search(len(k.symbols), func(i int) bool { return k.symbols[i].offset > offset })
 	if after == 0 {
@@ -128,7 +129,6 @@ func (k *KernelSymbols) Name(addr KernelAddress) (string, bool) {
 	if symbol.name == unnamed || offset-symbol.offset >= maxKernelFunctionBytes {
 		return "", false
 	}
-	defer runtime.KeepAlive(k)
 	return string(untilNUL(k.names[symbol.name:])), true
 }
 

@@ -13,6 +13,7 @@ import (
 const (
 	maxMatchBytes       = 16 << 20
 	maxPrefixCacheBytes = 1 << 20
+	maxFound            = 256
 	// cacheEntryBytes is roughly what a map entry costs beyond its key and symbols.
 	cacheEntryBytes = 64
 )
@@ -74,6 +75,9 @@ func newNameIndex(t *symbolTable) *nameIndex {
 // Lookup finds a function or data symbol in .dynsym or .symtab. Where several share the name, it
 // prefers an exported one, and then the lowest address.
 func (f *File) Lookup(name string) (Symbol, bool) {
+	if symbol, ok := f.found.Get(name); ok {
+		return symbol, true
+	}
 	t, index := f.symbols(), f.names()
 	hash := uint32(maphash.String(index.seed, name))
 	first, _ := slices.BinarySearchFunc(index.hashes, hash, func(h hashedName, hash uint32) int { return cmp.Compare(h.hash, hash) })
@@ -82,6 +86,7 @@ func (f *File) Lookup(name string) (Symbol, bool) {
 			break
 		}
 		if e := t.entries[h.entry]; t.name(e.name) == name {
+			f.found.Put(name, e.named(name))
 			return e.named(name), true
 		}
 	}

@@ -93,14 +93,18 @@ func (p *Process) OpenPageMap() (file *os.File, err error) {
 
 // Resident returns the resident size, and how much of it is pages of files and of shared memory.
 func (p *Process) Resident() (total, ofFiles int64, err error) {
-	err = p.withThread(func(t thread) error {
+	read := func(t thread) error {
 		text, err := t.read("statm", 256)
 		if err == nil {
 			_, err = fmt.Sscan(string(text), new(int64), &total, &ofFiles)
 		}
 		return err
-	})
-	if !p.running() {
+	}
+	// This runs in each interval, and the checks cost more than the read. A leader that has exited shows zeros.
+	if err = read(thread{p.dir, p.Resource.PID}); err != nil || total == 0 {
+		err = p.withThread(read)
+	}
+	if p.ended() || p.lostMemory() {
 		err = ErrNoProcess
 	}
 	page := int64(os.Getpagesize())

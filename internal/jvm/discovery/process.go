@@ -123,9 +123,14 @@ func (p *Process) running() bool {
 	return !p.ended()
 }
 
+// lostMemory reads address 0, which is an I/O error in a live address space, and the end of the file in a dead one.
+func (p *Process) lostMemory() bool {
+	_, err := p.memory.ReadAt(make([]byte, 1), 0)
+	return errors.Is(err, io.EOF)
+}
+
 func (p *Process) replaced() bool {
-	// Address 0 is an I/O error in a live address space, and the end of the file in a dead one.
-	if _, err := p.memory.ReadAt(make([]byte, 1), 0); errors.Is(err, io.EOF) {
+	if p.lostMemory() {
 		return true
 	}
 	// A vforked child, or a read of ours, can keep the old address space alive.

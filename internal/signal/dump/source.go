@@ -123,7 +123,7 @@ func (s *source) Report(report *model.Report, _ bool) {
 func (s *source) lookForHangs(now time.Time) {
 	var listing time.Duration
 	listIfDue := func() (virtual *virtuals) {
-		if now.Before(s.nextList) {
+		if layout := s.jvm.Layout.Continuation; now.Before(s.nextList) || layout.ReturnSlot != 0 && !s.jvm.VM.HasRunContinuations(layout) {
 			return s.none()
 		}
 		listing = cputime.Of(func() { virtual = s.all() })

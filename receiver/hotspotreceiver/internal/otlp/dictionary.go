@@ -50,7 +50,7 @@ func newDictionary(tables pprofile.ProfilesDictionary, rules *layoutRules, sampl
 	tables.LinkTable().AppendEmpty()
 	tables.StackTable().EnsureCapacity(samples + 1)
 	tables.StackTable().AppendEmpty()
-	frames := min(4*samples, 4096)
+	frames := min(2*samples, 1536)
 	d := &dictionary{
 		tables: tables, rules: rules, bytes: 4 * fieldBytes, links: map[model.Link]index{{}: 0},
 		strings: make(map[string]index, frames), attributes: map[model.Attribute]index{},
