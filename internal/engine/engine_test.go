@@ -84,6 +84,19 @@ func TestWhatIsPastTheBoundKeepsItsWeight(t *testing.T) {
 	assert.Equal(t, []unwinder.Count{lost}, (<-o.requests).counts[maxWaitingCounts:])
 }
 
+func TestTimedSamplesPastAFullInboxKeepTheirWeight(t *testing.T) {
+	o := newOwner(&Engine{options: Options{CPUFrequency: 100}}, &fakeJVM{})
+	require.True(t, o.inbox.put(unwinder.Record{Frames: make([]unwinder.Frame, maxInboxFrames)}))
+	for _, record := range []unwinder.Record{{Time: time.Now()}, {}, {Time: time.Now()}} {
+		require.False(t, o.inbox.put(record))
+	}
+	var first, second request
+	o.answer(&first)
+	o.answer(&second)
+	assert.Equal(t, []unwinder.Count{{Key: unwinder.Key{Purpose: unwinder.CPU}, Count: 2, Value: int64(20 * time.Millisecond)}}, first.counts)
+	assert.Empty(t, second.counts)
+}
+
 func TestFillingCountsEndTheIntervalEarlyButNotOften(t *testing.T) {
 	withRig(t, func(t *testing.T, r *rig) {
 		j := r.add(&fakeJVM{})

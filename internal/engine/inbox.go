@@ -2,6 +2,7 @@ package engine
 
 import (
 	"sync"
+	"sync/atomic"
 
 	"github.com/jvmtap/jvmtap/unwinder"
 )
@@ -17,6 +18,8 @@ type inbox struct {
 	mu      sync.Mutex
 	records []unwinder.Record
 	frames  int
+	// lostTimes counts the CPU samples with a time that found no room. The kernel has no count of those.
+	lostTimes atomic.Int64
 }
 
 // put reports whether there was room.
@@ -26,6 +29,9 @@ func (i *inbox) put(record unwinder.Record) bool {
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	if i.frames >= maxInboxFrames {
+		if !record.Time.IsZero() {
+			i.lostTimes.Add(1)
+		}
 		return false
 	}
 	i.records, i.frames = append(i.records, record), i.frames+framesPerHeader+len(record.Frames)

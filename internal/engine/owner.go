@@ -183,6 +183,9 @@ func (o *owner) handleRecords() {
 
 func (o *owner) answer(r *request) {
 	o.handleRecords()
+	if lost := o.inbox.lostTimes.Swap(0); lost > 0 {
+		r.counts = append(r.counts, cpuCount(&o.engine.options, unwinder.Key{Purpose: unwinder.CPU}, lost))
+	}
 	o.engine.outbox.put(o.jvm.report(r))
 	o.owed.Add(-1)
 	wake(o.engine.outbox.changed)

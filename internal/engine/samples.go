@@ -156,10 +156,10 @@ func (s *samples) profiles(counts []unwinder.Count, end time.Time) []model.Profi
 	var byPurpose [len(profileTypes)][]model.Sample
 	times := s.timed.take(s.start, end)
 	for key, moments := range times {
-		counts = append(counts, s.cpuCount(key, int64(len(moments))))
+		counts = append(counts, cpuCount(s.options, key, int64(len(moments))))
 	}
 	if s.lostTimes > 0 {
-		counts, s.lostTimes = append(counts, s.cpuCount(unwinder.Key{Purpose: unwinder.CPU}, s.lostTimes)), 0
+		counts, s.lostTimes = append(counts, cpuCount(s.options, unwinder.Key{Purpose: unwinder.CPU}, s.lostTimes)), 0
 	}
 	for _, count := range counts {
 		purpose := count.Key.Purpose
@@ -194,8 +194,8 @@ func (s *samples) profiles(counts []unwinder.Count, end time.Time) []model.Profi
 	return profiles
 }
 
-func (s *samples) cpuCount(key unwinder.Key, n int64) unwinder.Count {
-	return unwinder.Count{Key: key, Count: n, Value: n * int64(s.period(unwinder.CPU))}
+func cpuCount(o *Options, key unwinder.Key, n int64) unwinder.Count {
+	return unwinder.Count{Key: key, Count: n, Value: n * int64(unwinder.Period(o.CPUFrequency))}
 }
 
 func (s *samples) period(purpose unwinder.Purpose) time.Duration {

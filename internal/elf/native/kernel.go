@@ -19,9 +19,9 @@ import (
 )
 
 const (
-	maxKernelSymbols     = 1 << 20
-	maxKernelNameBytes   = 512
-	maxKernelNamesBytes  = 64 << 20
+	maxKernelSymbols    = 1 << 20
+	maxKernelNameBytes  = 512
+	maxKernelNamesBytes = 64 << 20
 	// maxKernelFunctionBytes stands in for the sizes that kallsyms lacks.
 	maxKernelFunctionBytes = 128 << 10
 	// unnamed marks where the previous function ends at the latest.
