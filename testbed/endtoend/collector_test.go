@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -102,6 +103,23 @@ service:
 	require.NoError(t, err, "%s", top)
 	assert.Contains(t, string(top), "Type: cpu")
 	assert.Regexp(t, `org\.h2\.\S+ \w+\.java:\d+`, string(top))
+}
+
+// How many pages go depends on the file system, so the amount is the benchmark's to measure.
+func TestTheProgramsPagesComeBackOneByOne(t *testing.T) {
+	t.Parallel()
+	c := collector.Start(t, fmt.Sprintf(`
+receivers: {otlp: {protocols: {grpc: {endpoint: %q}}}}
+exporters: {debug: {}}
+service:
+  pipelines: {logs: {receivers: [otlp], exporters: [debug]}}
+`+quiet, collector.FreeAddress(t)))
+	c.Until("MADV_RANDOM on the program's code", func() bool {
+		mappings, err := os.ReadFile(fmt.Sprintf("/proc/%d/smaps", c.PID))
+		require.NoError(t, err)
+		return regexp.MustCompile(`VmFlags: rd ex .* rr `).Match(mappings)
+	})
+	c.Stop()
 }
 
 func TestBadStartsStopWithOneMessage(t *testing.T) {

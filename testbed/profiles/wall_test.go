@@ -1,6 +1,7 @@
 package profiles
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -85,4 +86,30 @@ func TestWallWalksAnIdleThreadOnceAndCountsBriefOnes(t *testing.T) {
 	// Paying each from its start to its last sample would give a third of the truth. What is still missing
 	// is the walks that a thread's waking spoilt.
 	near(t, truth, brief.Value(), 40, "brief threads", brief)
+}
+
+// Passes skip a thread that has not run, and count it later. They never skip the finalizer, which is in Object.wait.
+func TestWallCountsSkippedThreadsUpToTheirEnd(t *testing.T) {
+	const idlers, passes = 20, 300
+	jvm := launch(t, jvmtest.Default(t), jvmtest.Program{Main: "Walls", Args: []string{fmt.Sprint(idlers)}})
+	recording := record.Start(t, engine.Options{WallFrequency: 199, Interval: time.Hour}, subjects{jvm}.ready()...)
+	var before record.Samples
+	var took time.Duration
+	recording.Until("many passes", func() bool {
+		// Each try is longer, so that one interval has them all.
+		took += time.Second
+		time.Sleep(took)
+		earlier := len(before)
+		recording.Engine.Flush()
+		before = recording.Samples(jvm.PID, model.Wall)
+		return before[earlier:].OfThreads("Finalizer").Count() >= passes
+	})
+	time.Sleep(took)
+	jvm.Kill()
+	finish(t, recording)
+	for what, samples := range map[string]record.Samples{"flushed": before, "killed": recording.Samples(jvm.PID, model.Wall)[len(before):]} {
+		visited, skipped := samples.OfThreads("Finalizer"), samples.OfThreads("idle-")
+		near(t, idlers*visited.Count(), skipped.Count(), 10, what+", samples", skipped)
+		near(t, idlers*visited.Value(), skipped.Value(), 10, what+", time", skipped)
+	}
 }
