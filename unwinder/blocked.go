@@ -54,11 +54,25 @@ func (t *Target) NewLockSampler(waits LockWaits) (*LockSampler, error) {
 
 // Look counts a period of waiting for each thread that waits now. Such counts have a Value alone.
 func (s *LockSampler) Look(period time.Duration) error {
+	return s.pass(func(site *bpfSite) { site.LookPeriod, site.TakesFrom, site.GivesTo = uint64(period), 0, 0 })
+}
+
+// TakeOver is for a Lock probe that is about to be closed. It counts the waits that have begun there, up to now.
+func (s *LockSampler) TakeOver(probe SiteID) error {
+	return s.pass(func(site *bpfSite) { site.TakesFrom, site.GivesTo = uint32(probe), 0 })
+}
+
+// HandOver is for a Lock probe that was just attached. That counts the waits under way as if they began now.
+func (s *LockSampler) HandOver(probe SiteID) error {
+	return s.pass(func(site *bpfSite) { site.TakesFrom, site.GivesTo = 0, uint32(probe) })
+}
+
+func (s *LockSampler) pass(prepare func(*bpfSite)) error {
 	var site bpfSite
 	if err := s.sites.Lookup(s.target, &site); err != nil {
 		return err
 	}
-	site.LookPeriod = uint64(period)
+	prepare(&site)
 	if err := s.sites.Put(s.target, &site); err != nil {
 		return err
 	}

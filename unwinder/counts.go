@@ -39,7 +39,7 @@ func (u *Unwinder) Collect() ([]Count, error) {
 
 // settle counts what the dormant threads of dormant.h are owed, and holds off passes until release.
 func (u *Unwinder) settle() (release func(), err error) {
-	// A pass can hang on a JVM's page fault. The time then goes to each thread's next sample.
+	// A pass can hang on a JVM's page fault. The time then goes to the next interval.
 	const patience = time.Second
 	if u.wall {
 		select {

@@ -179,6 +179,9 @@ func (p *Probe) link(pid int, library *os.File, sites []Site) error {
 	return nil
 }
 
+// ID is that of the probe's first site.
+func (p *Probe) ID() SiteID { return p.first }
+
 // Index returns the place of an event's site among those given to Attach, if it is this probe's.
 func (p *Probe) Index(site SiteID) (int, bool) {
 	return int(site - p.first), site >= p.first && int(site-p.first) < p.sites

@@ -542,6 +542,8 @@ type bpfSite struct {
 	Jvm             uint32
 	Pair            uint32
 	FramesPerWindow uint32
+	TakesFrom       uint32
+	GivesTo         uint32
 	Role            bpfSiteRole
 	Purpose         bpfPurpose
 	Condition       bpfSiteCondition

@@ -27,7 +27,7 @@ import java.util.function.Consumer;
 /**
  * Contention for each sort of lock, and each sort of idle waiting. Java 8 source.
  *
- * <p>Usage: {@code java Locks kinds|storm|crowd}. It starts on a line of input. Each contender is a thread that
+ * <p>Usage: {@code java Locks kinds|storm|crowd|stall|overtaken}. It starts on a line of input. Each contender is a thread that
  * prints "truth NAME.least" and "truth NAME.most", the bounds of its wait in nanoseconds.
  */
 public final class Locks {
@@ -65,6 +65,7 @@ public final class Locks {
         if (args[0].equals("storm")) storm();
         else if (args[0].equals("crowd")) crowd();
         else if (args[0].equals("stall")) stall();
+        else if (args[0].equals("overtaken")) overtaken();
         else kinds();
         System.out.println("done");
         System.in.read();
@@ -255,6 +256,41 @@ public final class Locks {
                 System.in.read();
             }
             stalled.join();
+        }
+    }
+
+    /** Two threads wait, for a monitor and for a ReentrantLock. Lines of input start a storm, end it, and end the waits. */
+    static void overtaken() throws Exception {
+        ReentrantLock lock = new ReentrantLock();
+        Guard monitor = monitorGuard(), reentrant = guard(lock::lock, lock::unlock);
+        monitor.accept(() -> reentrant.accept(() -> {
+            waitOnce("monitor", monitor, Thread.State.BLOCKED);
+            waitOnce("reentrant", reentrant, Thread.State.WAITING);
+            System.out.println("waiting");
+            awaitLine();
+            for (int i = 0; i < 16; i++) takeTurns("rush", 3, monitorGuard(), new AtomicLong(), () -> rushing);
+            awaitLine();
+            rushing = false;
+            awaitLine();
+        }));
+    }
+
+    static void waitOnce(String name, Guard guard, Thread.State waiting) {
+        CompletableFuture<Path> stat = new CompletableFuture<>();
+        Thread thread = start(name, () -> {
+            stat.complete(Paths.get("/proc/thread-self/stat").toRealPath());
+            long asked = System.nanoTime();
+            guard.accept(() -> System.out.println("truth " + name + " " + (System.nanoTime() - asked)));
+            return null;
+        });
+        do LockSupport.parkNanos(1_000_000); while (thread.getState() != waiting || !sleeps(stat.join()));
+    }
+
+    static void awaitLine() {
+        try {
+            System.in.read();
+        } catch (IOException e) {
+            throw new IllegalStateException(e);
         }
     }
 

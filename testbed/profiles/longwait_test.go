@@ -53,3 +53,44 @@ func TestALongWaitInAStormIsStillASpan(t *testing.T) {
 		t.Logf("the spans cover %v of %v", covered, got.Sub(asked))
 	})
 }
+
+// With -full it also waits the minute until the probes are back.
+func TestLooksStandInForWaitsUnderWay(t *testing.T) {
+	t.Parallel()
+	jvms := subjects{
+		launch(t, jvmtest.Version(t, 8), jvmtest.Program{Main: "Locks", Args: []string{"overtaken"}}),
+		launch(t, jvmtest.Version(t, 25), jvmtest.Program{Main: "Locks", Args: []string{"overtaken"}}),
+	}
+	recording := record.Start(t, engine.Options{Lock: true, ProbeBudget: 0.001, FramesPerSecond: unthinned}, jvms.ready()...)
+	awaitShed := func(want int) {
+		recording.Until("the probes to go or come back", func() bool {
+			shed := recording.Engine.Stats().ShedProbes
+			return shed["lock.monitor"] == int64(want) && shed["lock.park"] == int64(want)
+		})
+	}
+	jvms.send("")
+	jvms.await("waiting")
+	least := 3 * time.Second
+	time.Sleep(least)
+	jvms.send("")
+	awaitShed(len(jvms))
+	jvms.send("")
+	if *full {
+		time.Sleep(50 * time.Second)
+		awaitShed(0)
+		time.Sleep(20 * time.Second)
+		least += 75 * time.Second
+	}
+	jvms.send("")
+	jvms.await("truth monitor")
+	jvms.await("truth reentrant")
+	recording.Stop()
+	jvms.each(t, func(t *testing.T, jvm subject) {
+		for thread, class := range map[string]string{"monitor": "Locks$Ledger", "reentrant": "java.util.concurrent.locks.ReentrantLock$NonfairSync"} {
+			counted := time.Duration(ofClass(recording.Samples(jvm.PID, model.Lock).OfThreads(thread), class).Value())
+			t.Logf("%s: %v of %v", thread, counted, time.Duration(jvm.Truth(thread)))
+			assert.GreaterOrEqual(t, counted, least, thread)
+			assert.LessOrEqual(t, counted, time.Duration(jvm.Truth(thread)), thread)
+		}
+	})
+}

@@ -23,13 +23,13 @@ static __always_inline bool is_long_wait(struct thread_state *state, u64 stamp, 
     return now - state->waiting_told > (now - state->waiting_since) / 10;
 }
 
-static __noinline int send_long_wait(struct walker *walker, struct thread_state *state, nanoseconds_t now) {
+static __noinline int send_long_wait(struct walker *walker, struct thread_state *state) {
     struct event_header *event = &walker->walk->event;
     event->type = RECORD_EVENT;
     event->site = walker->jvm->id;
     event->text_length = 0;
     event->begin = event->begin_arguments[0] = state->waiting_since;
-    event->end = state->waiting_told = now;
+    state->waiting_told = event->end;
     walker->walk->quiet = true;
     return send(walker, RECORD_EVENT);
 }
@@ -45,6 +45,34 @@ static __noinline address_t find_wait(struct walker *walker, struct site *site) 
     return argument[LOCK_CLASS] ? waited_for(argument) : lock_class(walker, site, argument[LOOK_BLOCKER]);
 }
 
+// take_wait returns how long a probe has seen the thread wait. That probe will not count it.
+static __noinline nanoseconds_t take_wait(struct walker *walker, const struct site *site) {
+    struct pending_key key = {0, site->takes_from, walker->remote->pid};
+    struct pending_begin *begin = bpf_map_lookup_elem(&pending, &key);
+    if (!begin)
+        return 0;
+    nanoseconds_t since = begin->time;
+    return bpf_map_delete_elem(&pending, &key) ? 0 : bpf_ktime_get_ns() - since;
+}
+
+// give_wait has a probe count the rest of a wait whose begin it missed.
+static __noinline int give_wait(struct walker *walker, const struct site *site, address_t klass) {
+    struct pending_key key = {0, site->gives_to, walker->remote->pid};
+    struct pending_begin *begin = (struct pending_begin *)walker->walk->buffer;
+    __builtin_memset(begin, 0, sizeof(*begin));
+    begin->time = bpf_ktime_get_ns();
+    begin->arguments[LOCK_CLASS] = klass;
+    return bpf_map_update_elem(&pending, &key, begin, BPF_NOEXIST);
+}
+
+// count_wait counts a wait whose stack has been walked.
+static __noinline int count_wait(struct walker *walker, struct site *site, u64 threads) {
+    nanoseconds_t waited = site->takes_from ? take_wait(walker, site) : threads * site->look_period;
+    if (waited)
+        count_stack(walker, 0, waited);
+    return 0;
+}
+
 static __always_inline void look_at_thread(struct walker *walker, struct site *site,
                                            struct thread_state *state) {
     struct task_struct *task = walker->remote;
@@ -58,9 +86,13 @@ static __always_inline void look_at_thread(struct walker *walker, struct site *s
         state->not_waiting = running ? 0 : stamp;
         return;
     }
-    nanoseconds_t now = bpf_ktime_get_ns();
+    if (site->gives_to) {
+        give_wait(walker, site, klass);
+        return;
+    }
+    nanoseconds_t now = walk->event.end = bpf_ktime_get_ns();
     bool is_long = site->emit && argument[LOCK_CLASS] && !running && is_long_wait(state, stamp, now);
-    u64 threads = one_of_a_run(site, now);
+    u64 threads = site->takes_from ? 1 : one_of_a_run(site, now);
     if (!threads && !is_long)
         return;
     walk->stack.key.labels.purpose = PURPOSE_LOCK;
@@ -73,9 +105,7 @@ static __always_inline void look_at_thread(struct walker *walker, struct site *s
         walk->stack.depth = 1;
         append_marker(walk, MARKER_THREAD_RAN);
     } else if (is_long) {
-        send_long_wait(walker, state, now);
+        send_long_wait(walker, state);
     }
-    if (!threads)
-        return;
-    count_stack(walker, 0, threads * site->look_period);
+    count_wait(walker, site, threads);
 }

@@ -47,8 +47,8 @@ static __always_inline void make_dormant(struct task_struct *task, struct thread
     state->dormant_since = passes + 1;
 }
 
-// settle ends a thread's dormancy. Time that it cannot count is left to the thread's next sample.
-static __always_inline void settle(struct task_struct *task, struct thread_state *state) {
+// settle ends a thread's dormancy.
+static __noinline void settle(struct task_struct *task, struct jvm *jvm, struct thread_state *state) {
     u64 since = state->dormant_since, *slot = stamp_slot(task);
     // A pass and the thread's exit may get here at once.
     if (!slot || !since || __sync_val_compare_and_swap(&state->dormant_since, since, 0) != since)
@@ -57,8 +57,6 @@ static __always_inline void settle(struct task_struct *task, struct thread_state
     if (passes <= since)
         return;
     u32 now = begin_counting();
-    nanoseconds_t uncounted = take_uncounted(&state->off_cpu_counted, last_pass - state->runtime);
-    if (!add_to_known(now, &state->key, (passes - since) * COUNT_UNIT, uncounted))
-        state->off_cpu_counted -= uncounted;
+    add_to_last(jvm, state, now, passes - since, last_pass);
     end_counting(now);
 }

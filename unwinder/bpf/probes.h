@@ -78,8 +78,8 @@ static __noinline bool pair_up(struct walk *walk, const struct site *site) {
         return false;
     event->begin = begin->time;
     __builtin_memcpy(event->begin_arguments, begin->arguments, sizeof(begin->arguments));
-    bpf_map_delete_elem(&pending, &key);
-    return true;
+    // A look may have taken it over meanwhile.
+    return !bpf_map_delete_elem(&pending, &key);
 }
 
 static __always_inline void copy_text(struct walker *walker, const struct site *site) {

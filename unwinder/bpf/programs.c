@@ -113,7 +113,7 @@ int on_task(struct bpf_iter__task *context) {
     struct thread_state *state = thread_state_of(task, jvm);
     if (!state)
         return 0;
-    settle(task, state);
+    settle(task, jvm, state);
     if (settling || on_cpu(task) || (dump && !wants_dump(jvm, state)))
         return 0;
     struct walker walker = {claim_walk(), jvm, task};
@@ -121,9 +121,10 @@ int on_task(struct bpf_iter__task *context) {
         return 0;
     u64 stamp = dormant_stamp(task, jvm);
     barrier();
-    if (!dump && count_again(&walker, state))
+    enum recount recount = dump ? NEEDS_A_WALK : count_again(&walker, state);
+    if (recount == COUNTED)
         make_dormant(task, state, stamp);
-    else
+    else if (recount == NEEDS_A_WALK)
         visit_resting_thread(&walker, state, dump);
     release_walk(&walker);
     return 0;
@@ -140,7 +141,7 @@ int on_exit(void *context) {
         note_kill(task, jvm);
     struct thread_state *state = bpf_task_storage_get(&thread_states, task, NULL, 0);
     if (state)
-        settle(task, state);
+        settle(task, jvm, state);
     return 0;
 }
 

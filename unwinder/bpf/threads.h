@@ -115,30 +115,37 @@ static __always_inline bool was_notified(struct walker *walker, const struct thr
     return evaluate(walker, &walker->jvm->thread_status) == BLOCKED_ON_MONITOR;
 }
 
+// add_to_last counts a thread under the key of its last sample. Time that finds no room is left to its next.
+static __always_inline bool add_to_last(struct jvm *jvm, struct thread_state *state, u32 now, u64 samples,
+                                        nanoseconds_t until) {
+    nanoseconds_t uncounted = take_uncounted(&state->off_cpu_counted, until - state->runtime);
+    if (add_to_known(now, &state->key, samples * COUNT_UNIT, uncounted))
+        return true;
+    if (now - state->generation > KEPT_GENERATIONS ||
+        !add_new(jvm, now, &state->key, samples * COUNT_UNIT, uncounted)) {
+        state->off_cpu_counted -= uncounted;
+        return false;
+    }
+    state->generation = now;
+    note_use(state->key.stack, now);
+    return true;
+}
+
+enum recount { NEEDS_A_WALK, FOUND_NO_ROOM, COUNTED };
+
 // count_again counts a thread that has not run since its last sample, without a walk, if Go still has the
 // stack and the thread.
-static __always_inline bool count_again(struct walker *walker, struct thread_state *state) {
+static __noinline enum recount count_again(struct walker *walker, struct thread_state *state) {
     struct task_struct *task = walker->remote;
     if (!state->has_stack || state->switches != switches_of(task) ||
         state->runtime != task->se.sum_exec_runtime || was_notified(walker, state))
-        return false;
+        return NEEDS_A_WALK;
     u32 now = begin_counting();
     bool kept = now - state->generation <= KEPT_GENERATIONS && age_of(state->key.stack, now) != NEVER_SENT &&
                 age_of(state->thread_hash, now) != NEVER_SENT;
-    if (kept) {
-        nanoseconds_t uncounted =
-            take_uncounted(&state->off_cpu_counted, bpf_ktime_get_ns() - state->runtime);
-        if (!add_to_known(now, &state->key, COUNT_UNIT, uncounted)) {
-            if (add_new(walker->jvm, now, &state->key, COUNT_UNIT, uncounted)) {
-                state->generation = now;
-                note_use(state->key.stack, now);
-            } else {
-                state->off_cpu_counted -= uncounted;
-            }
-        }
-    }
+    bool counted = kept && add_to_last(walker->jvm, state, now, 1, bpf_ktime_get_ns());
     end_counting(now);
-    return kept;
+    return counted ? COUNTED : kept ? FOUND_NO_ROOM : NEEDS_A_WALK;
 }
 
 static __always_inline void visit_resting_thread(struct walker *walker, struct thread_state *state,

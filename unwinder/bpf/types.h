@@ -422,6 +422,8 @@ struct site {
     s32 run, run_left, run_pick;
     u64 condition_value;
     u32 jvm, pair, frames_per_window;
+    // A look with one of these takes the waits under way from the probe of that pair, or gives them to it.
+    u32 takes_from, gives_to;
     enum site_role role;
     enum purpose purpose;
     enum site_condition condition;

@@ -169,7 +169,7 @@ func (j *JVM) shed(p *Probe, now time.Time, costs map[probesite.Site]time.Durati
 	advice := "; disable it, or raise "
 	if p.options.StandIn != nil {
 		advice = "; samples estimate what it measured. For exact figures, raise "
-		p.options.StandIn(true)
+		p.options.StandIn(true, p.last.ID())
 	}
 	message := fmt.Sprintf("The %s probe %s, and is detached for %s%s%s", p.Name, cause, wait, advice, cmp.Or(j.host.options.BudgetName, "probe_budget"))
 	j.Logger.Warn(message, zap.Error(p.detach()))
@@ -184,7 +184,7 @@ func (j *JVM) restore(p *Probe, now time.Time) bool {
 		return false
 	}
 	if p.options.StandIn != nil {
-		p.options.StandIn(false)
+		p.options.StandIn(false, p.last.ID())
 	}
 	return true
 }

@@ -58,7 +58,7 @@ func TestASharedTrapIsChargedOnce(t *testing.T) {
 
 func TestTheBudgetCoversAllProbesTogether(t *testing.T) {
 	const ms = time.Millisecond
-	options := map[string]ProbeOptions{"sampled": {StandIn: func(bool) {}}, "parks": {Leaves: 0.009}}
+	options := map[string]ProbeOptions{"sampled": {StandIn: func(bool, unwinder.SiteID) {}}, "parks": {Leaves: 0.009}}
 	for name, c := range map[string]struct {
 		costs map[string]time.Duration
 		share float64

@@ -24,6 +24,7 @@ type Site struct {
 // attachment is the part of unwinder.Probe that is used here.
 type attachment interface {
 	Totals(site int) (unwinder.Totals, error)
+	ID() unwinder.SiteID
 	Index(unwinder.SiteID) (int, bool)
 	Close() error
 }
@@ -54,9 +55,9 @@ type ProbeOptions struct {
 	Needs *Probe
 	// BeforeShed is called before the budget detaches the probe.
 	BeforeShed func()
-	// StandIn estimates what the probe would measure. It is switched on when the budget has detached the probe, and off
-	// when that is attached again.
-	StandIn func(on bool)
+	// StandIn estimates what the probe would measure. It is switched on just before the budget detaches the probe, and
+	// off when that is attached again. Both times the kernel has the probe, under this id.
+	StandIn func(on bool, probe unwinder.SiteID)
 	// Leaves is a share of the JVM's CPU time that the probe must leave of the budget, even if no other uses it.
 	Leaves float64
 }

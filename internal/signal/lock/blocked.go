@@ -1,6 +1,9 @@
 package lock
 
 import (
+	"cmp"
+	"errors"
+
 	"go.uber.org/zap"
 
 	"github.com/jvmtap/jvmtap/internal/jvm/observed"
@@ -9,12 +12,20 @@ import (
 	"github.com/jvmtap/jvmtap/unwinder"
 )
 
+// sorts is a set of the sorts of wait.
+type sorts uint8
+
+const (
+	monitorWaits sorts = 1 << iota
+	parkWaits
+)
+
 // blocked stands in for the probes that cost too much. It looks at the JVM's threads now and then, and the kernel
 // counts those that wait. That costs the same however often they do.
 type blocked struct {
 	jvm             *observed.JVM
 	framesPerSecond int
-	monitors, parks bool
+	sorts           sorts
 
 	looks   *unwinder.LockSampler
 	sampler *signal.Sampler
@@ -23,32 +34,46 @@ type blocked struct {
 }
 
 // standIn returns what starts and stops the looks for one sort of wait.
-func (b *blocked) standIn(sort *bool) func(bool) {
-	return func(wanted bool) {
-		*sort = wanted
-		if b.stop(); b.monitors || b.parks {
-			signal.Unavailable(b.jvm, model.Lock, b.start())
+func (b *blocked) standIn(sort sorts) func(bool, unwinder.SiteID) {
+	return func(wanted bool, probe unwinder.SiteID) {
+		b.stop()
+		pass := (*unwinder.LockSampler).TakeOver
+		if b.sorts |= sort; !wanted {
+			b.sorts, pass = b.sorts&^sort, (*unwinder.LockSampler).HandOver
 		}
+		// A wait under way would otherwise lose its part before the probe goes, or after it is back.
+		looks, err := b.newLooks(sort, false)
+		if err == nil {
+			err = errors.Join(pass(looks, probe), looks.Close())
+		}
+		signal.Unavailable(b.jvm, model.Lock, cmp.Or(b.start(), err))
 	}
 }
 
-func (b *blocked) start() error {
-	locks, err := b.jvm.VM.NewLocks(nil)
-	if err != nil {
-		return err
+func (b *blocked) start() (err error) {
+	if b.sorts == 0 {
+		return nil
 	}
-	layout := locks.Layout
-	waits := unwinder.LockWaits{FramesPerSecond: b.framesPerSecond, LongWaits: b.jvm.HandleLongWait != nil}
-	if b.monitors {
-		waits.Monitor = monitorArguments(layout.LockLayout, unwinder.CurrentThread().Pointer(layout.EnteringMonitor))
-	}
-	if b.parks {
-		waits.Blocker, waits.BlockerLayout = b.jvm.ParkBlocker(layout.LockLayout), layout.Blocker
-	}
-	if b.looks, err = b.jvm.Target.NewLockSampler(waits); err == nil {
+	if b.looks, err = b.newLooks(b.sorts, b.jvm.HandleLongWait != nil); err == nil {
 		b.sampler, b.used = signal.SampleThreads(b.jvm, "the lock profile", b.looks.Look), true
 	}
 	return err
+}
+
+func (b *blocked) newLooks(sorts sorts, longWaits bool) (*unwinder.LockSampler, error) {
+	locks, err := b.jvm.VM.NewLocks(nil)
+	if err != nil {
+		return nil, err
+	}
+	layout := locks.Layout
+	waits := unwinder.LockWaits{FramesPerSecond: b.framesPerSecond, LongWaits: longWaits}
+	if sorts&monitorWaits != 0 {
+		waits.Monitor = monitorArguments(layout.LockLayout, unwinder.CurrentThread().Pointer(layout.EnteringMonitor))
+	}
+	if sorts&parkWaits != 0 {
+		waits.Blocker, waits.BlockerLayout = b.jvm.ParkBlocker(layout.LockLayout), layout.Blocker
+	}
+	return b.jvm.Target.NewLockSampler(waits)
 }
 
 func (b *blocked) stop() {

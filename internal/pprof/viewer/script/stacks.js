@@ -27,6 +27,8 @@ async function renderStacks(service, query, baseRange) {
       sides.some(({ thinned }) => thinned) && (page.saved ? 'This file keeps a sample of the stacks, so figures are estimates, and rough ones in a short range.' :
         'There are too many stacks to keep, so the figures of rare ones are estimates. A shorter range is exact.'),
       sides.some(({ scaled }) => scaled) && 'An estimate: these samples have only their interval, so one that lies partly in the range counts in proportion.',
+      sides.some(({ notes }) => notes.includes('jvm.lock.sampled=true')) &&
+        'An estimate: some waits were sampled, not timed. They add to the time, but not to the number of contentions.',
       ...sides.map(({ damage }) => damageWarning(damage)),
     ]);
     const legend = base ? CHANGE_LEGEND : LEGEND.filter(([kind]) => kinds.has(kind));
