@@ -34,7 +34,7 @@ func TestNamesStayText(t *testing.T) {
 	require.NoError(t, err)
 	r := otlptest.New()
 	p := r.Profile(r.Process(markup, 7), "alloc", markup, now)
-	p.AttributeIndices().Append(r.Attribute(markup, pcommon.NewValueStr(markup)))
+	p.AttributeIndices().Append(r.Attribute(markup, pcommon.NewValueStr(markup)), r.Attribute("jvm.lock.sampled", pcommon.NewValueBool(true)))
 	r.Sample(p, "[truncated];java.lang.Thread.run;a.B$C.<init>;__proto__;"+markup+";guessed", 4096,
 		r.Attribute("thread.name", pcommon.NewValueStr(markup)), r.Attribute("thread.state", pcommon.NewValueStr(markup)))
 	// The leaf is a guess, inlined in a frame of its own.
@@ -60,6 +60,7 @@ func TestNamesStayText(t *testing.T) {
 			"all", markup, "[truncated]", "Thread.run", "B$C.<init>", "__proto__", markup, "outer", "[approximate]", "≈ guessed",
 		}, page.Texts("#flame button"))
 		assert.Contains(t, page.Text("#summary"), markup+"="+markup)
+		assert.Contains(t, page.Text("#stack-notes"), "some waits were sampled")
 		page.Click("#standouts a", markup)
 		assert.Contains(t, page.Text("#mark"), markup)
 		page.Click("#view-table", "")
