@@ -8,7 +8,6 @@ import (
 
 	"github.com/cilium/ebpf"
 	"github.com/cilium/ebpf/link"
-	"golang.org/x/sys/unix"
 
 	"github.com/jvmtap/jvmtap/hotspot"
 )
@@ -96,11 +95,7 @@ func iterateOverProcess(program *ebpf.Program, pidfd int32) (*link.Iter, error) 
 		program: uint32(program.FD()), attachType: uint32(ebpf.AttachTraceIter),
 		info: &taskInfo{pidfd: pidfd}, infoSize: uint32(unsafe.Sizeof(taskInfo{})),
 	}
-	fd, _, errno := unix.Syscall(unix.SYS_BPF, unix.BPF_LINK_CREATE, uintptr(unsafe.Pointer(&attributes)), unsafe.Sizeof(attributes))
-	if errno != 0 {
-		return nil, errno
-	}
-	created, err := link.NewFromFD(int(fd))
+	created, err := createLink(&attributes)
 	iterator, _ := created.(*link.Iter)
 	return iterator, err
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/cilium/ebpf"
+	"github.com/cilium/ebpf/link"
 	"golang.org/x/sys/unix"
 
 	"github.com/jvmtap/jvmtap/internal/percpu"
@@ -29,10 +30,11 @@ func (t *timers) start(program *ebpf.Program, purpose Purpose, frequency int) er
 	events := &percpu.Events{
 		Attributes: unix.PerfEventAttr{
 			Type: unix.PERF_TYPE_SOFTWARE, Config: unix.PERF_COUNT_SW_CPU_CLOCK,
-			Sample: uint64(Period(frequency)) | uint64(purpose), Bits: unix.PerfBitExcludeIdle,
+			Sample: uint64(Period(frequency)), Bits: unix.PerfBitExcludeIdle,
 		},
-		Prepare: func(event *percpu.Event) error {
-			return unix.IoctlSetInt(event.FD, unix.PERF_EVENT_IOC_SET_BPF, program.FD())
+		Prepare: func(event *percpu.Event) (err error) {
+			event.Link, err = runOnEvent(program, event.FD, Period(frequency)|time.Duration(purpose))
+			return err
 		},
 	}
 	t.events, t.renewed = append(t.events, events), time.Now()
@@ -40,6 +42,15 @@ func (t *timers) start(program *ebpf.Program, purpose Purpose, frequency int) er
 		return fmt.Errorf("start the timers: %w", err)
 	}
 	return nil
+}
+
+// runOnEvent gives the program a cookie, since Linux 7.3 multiplies the period that it tells of a timer that fired late.
+func runOnEvent(program *ebpf.Program, event int, cookie time.Duration) (link.Link, error) {
+	attributes := struct {
+		program, target, attachType, flags uint32
+		cookie                             time.Duration
+	}{program: uint32(program.FD()), target: uint32(event), attachType: uint32(ebpf.AttachPerfEvent), cookie: cookie}
+	return createLink(&attributes)
 }
 
 // renew gives timers to the CPUs that have come online. That interrupts every CPU, so it is not done often.

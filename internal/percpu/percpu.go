@@ -4,6 +4,7 @@ package percpu
 import (
 	"errors"
 	"fmt"
+	"io"
 	"iter"
 	"maps"
 	"os"
@@ -18,6 +19,8 @@ type Event struct {
 	FD int
 	// Ring is the control page and the pages of records, if any were asked for.
 	Ring []byte
+	// Link, if Prepare sets it, is closed with the event.
+	Link io.Closer
 }
 
 // Events is not safe for concurrent use. Its fields are set before the first Renew.
@@ -84,6 +87,9 @@ func (e *Event) isAtWork() bool {
 }
 
 func (e *Event) close() {
+	if e.Link != nil {
+		_ = e.Link.Close() // That only gives up a descriptor.
+	}
 	if e.Ring != nil {
 		_ = unix.Munmap(e.Ring) // It fails only for a range that was never mapped.
 	}

@@ -43,9 +43,9 @@ func TestANoisyJVMCostsItsNeighbourNoSample(t *testing.T) {
 			require.NoError(t, err)
 			kept, lost := map[unwinder.TargetID]int64{}, map[unwinder.TargetID]int64{}
 			for _, count := range counts {
+				require.EqualValues(t, count.Count*int64(unwinder.Period(frequency)), count.Value, "a timer that fired late weighs the same")
 				if count.Key.Stack == 0 {
 					lost[count.Key.Target] += count.Count
-					assert.EqualValues(t, count.Count*int64(unwinder.Period(frequency)), count.Value)
 				} else {
 					kept[count.Key.Target] += count.Count
 				}

@@ -17,7 +17,7 @@ int on_timer(struct bpf_perf_event_data *context) {
     struct jvm *jvm = bpf_task_storage_get(&jvms, task->group_leader, NULL, 0);
     if (!jvm)
         return 0;
-    nanoseconds_t period = context->sample_period;
+    nanoseconds_t period = bpf_get_attach_cookie(context);
     enum purpose purpose = period & PURPOSE_MASK;
     struct thread_state *state = NULL;
     if (purpose != PURPOSE_CPU) {

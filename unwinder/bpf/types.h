@@ -246,7 +246,7 @@ struct frame {
     bool interrupted;
 };
 
-// The timers' periods carry their purpose in their low two bits.
+// A timer's cookie is its period, with its purpose in the low two bits.
 enum purpose : u8 {
     PURPOSE_CPU,
     PURPOSE_WALL,
