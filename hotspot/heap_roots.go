@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
+	"sort"
 )
 
 const (
@@ -21,11 +23,15 @@ type rootLayout struct {
 	poolCache, constants Offset
 	// mirrorKlass is a field of java.lang.Class, and lastSP one of JavaThread.
 	mirrorKlass, lastSP Offset
+	// These are in a Thread.
+	tlabTop, tlabEnd Offset
 }
 
 func (vm *VM) readRootLayout(r *reader, need *requirements) rootLayout {
 	mirror, _ := need.find("Klass::_java_mirror")
+	tlab := need.offset("Thread::_tlab")
 	l := rootLayout{
+		tlabTop: tlab + need.offset("ThreadLocalAllocBuffer::_top"), tlabEnd: tlab + need.offset("ThreadLocalAllocBuffer::_end"),
 		subclass: need.offset("Klass::_subklass"), sibling: need.offset("Klass::_next_sibling"),
 		mirror: need.offset("Klass::_java_mirror"), mirrorIsHandle: mirror.typeName == "OopHandle",
 		loaderData:  need.offset("Klass::_class_loader_data", "InstanceKlass::_class_loader_data"),
@@ -56,7 +62,14 @@ type classRoots struct {
 	repeated map[Klass]bool
 	// These are the references that a JVM keeps outside any field.
 	classField, constantsField, localField referenceField
+	// unused is what was left of each thread's TLAB before the stacks were searched, in order.
+	unused []unusedTLAB
+	// unusedIn is the GC phase for which that holds.
+	unusedIn uint32
 }
+
+// unusedTLAB is not cleared, so it still has the objects that were there before a GC.
+type unusedTLAB struct{ top, end Address }
 
 // followRoots begins with the roots that explain the most.
 func (t *trace) followRoots() {
@@ -75,6 +88,7 @@ func (t *trace) followRoots() {
 		}
 		t.drain(0)
 	}
+	t.listUnusedTLABs(threads)
 	for _, thread := range threads {
 		if t.drain(traceBreadth); t.err == nil {
 			t.followStack(thread)
@@ -250,6 +264,23 @@ func (t *trace) threadSlot(thread Thread) Address {
 	return slot
 }
 
+func (t *trace) listUnusedTLABs(threads []threadRoot) {
+	for _, root := range threads {
+		field := func(offset Offset) Address {
+			return t.lines.pointer(Address(root.thread).Add(offset)) & t.visited.offsetMask
+		}
+		t.unused = append(t.unused, unusedTLAB{field(t.roots.tlabTop), field(t.roots.tlabEnd)})
+	}
+	slices.SortFunc(t.unused, func(a, b unusedTLAB) int { return cmp.Compare(a.end, b.end) })
+	t.unusedIn = t.phaseBegan
+}
+
+func (t *trace) isUnused(at Address) bool {
+	at &= t.visited.offsetMask
+	next := sort.Search(len(t.unused), func(i int) bool { return t.unused[i].end > at })
+	return t.unusedIn == t.phaseBegan && next < len(t.unused) && t.unused[next].top <= at
+}
+
 // followStack takes each word of a thread's stack that points at an object for a reference.
 func (t *trace) followStack(root threadRoot) {
 	field := func(offset Offset) Address { return t.lines.pointer(Address(root.thread).Add(offset)) }
@@ -291,16 +322,17 @@ func (t *trace) guess(from *place, word, root Address) bool {
 		// A stack is mended only when its thread next runs, and its references have no color to tell.
 		word, root = cmp.Or(t.copyOf(word), word), 0
 		// ZGC leaves no mark in an old copy, and a dead word may lead to a whole page of those.
-		if t.zPages.isFree(t.reader(), word&t.z.OffsetMask) {
+		if t.zPages.isFree(t.reader(), word&t.z.OffsetMask, 1) {
 			return false
 		}
 	}
 	object := t.object(word)
-	if object.class == nil || object.class.isFiller() {
+	if object.class == nil || object.class.isFiller() || t.isUnused(object.at) {
 		return false
 	}
 	// A thread that works on a queue has its newest node at hand, and does not hold the queue by that.
-	if !t.shape(object.class).busy {
+	// Each stack begins with a dead word for its thread's object, and an old copy of that can outlast its page.
+	if !t.shape(object.class).busy && object.class != from.class {
 		t.visit(from, &t.localField, object, place{slot: root})
 	}
 	return true

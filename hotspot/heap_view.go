@@ -116,10 +116,13 @@ func (v *heapView) object(at Address) heapObject {
 	if class.rule != fixedSize {
 		header = v.lines.peek(at, int(class.lengthAt)+4)
 	}
-	if size := v.walker.size(class, header); size > 0 && size <= int64(v.high-at) {
-		return heapObject{at, class, size}
+	size := v.walker.size(class, header)
+	// ZGC's addresses span many times its heap, so they are no bound for what only looks like an array.
+	const large = 64 << 10
+	if size <= 0 || size > int64(v.high-at) || size > large && v.zPages.isFree(v.reader(), at&v.z.OffsetMask, size) {
+		return heapObject{}
 	}
-	return heapObject{}
+	return heapObject{at, class, size}
 }
 
 func (v *heapView) contains(at Address) bool {

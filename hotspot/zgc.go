@@ -168,13 +168,13 @@ func (vm *VM) readZPages() zPages {
 	return pages
 }
 
-// isFree reports whether an offset in the heap is in no page, or past what its page has given out.
-func (p zPages) isFree(r *reader, offset Address) bool {
+// isFree reports whether the bytes at an offset in the heap begin in no page, or end past what that has given out.
+func (p zPages) isFree(r *reader, offset Address, bytes int64) bool {
 	if p.table == 0 {
 		return false
 	}
 	page := r.pointer(p.table.word(int(offset >> zGranuleShift)))
-	return page == 0 || offset >= r.pointer(page.Add(p.top))
+	return page == 0 || offset+Address(bytes) > r.pointer(page.Add(p.top))
 }
 
 // wangHash is Thomas Wang's 32-bit integer hash, by which the tables are filled.

@@ -37,6 +37,8 @@ public final class Leaks {
         for (int i = 0; i < 1500; i++) INDEX.put(i, new Page());
         tree = new Folder(9);
         parkVirtualThread();
+        // After the second, ZGC has forgotten what the first moved, and gives out its old pages as they are.
+        System.gc();
         System.gc();
         for (int i = 0; i < 500; i++) SOFT.add(new SoftReference<>(new Cached()));
         for (int i = 0; i < 500; i++) WEAK.add(new WeakReference<>(new Forgotten()));
