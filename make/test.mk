@@ -44,7 +44,7 @@ test-newest:
 
 test-kernel:
 	scripts/install kernel
-	go test -count=1 -vet=off -tags=kernel -run TestBoot -v ./testbed/kernel
+	$(ROOT_TEST) -tags=kernel -run TestBoot -v ./testbed/kernel
 
 # Records anew what the walker's tests replay, for when it reads other memory than before.
 captures: test-tools

@@ -44,18 +44,20 @@ func initramfs(t *testing.T) string {
 	self, err := os.Executable()
 	require.NoError(t, err)
 	run(t, root, "cp", self, "init")
+	require.NoError(t, os.WriteFile(filepath.Join(root, hostLines), []byte(strings.Join(keptLines(t), "\n")), 0o644))
 	archive := filepath.Join(t.TempDir(), "initramfs")
 	run(t, root, "sh", "-c", `mkdir -p proc sys tmp && find . | cpio --create --format=newc --owner=0:0 -O "$0"`, archive)
 	return archive
 }
 
 func TestBoot(t *testing.T) {
+	jvmtest.RequireRoot(t)
 	tools := jvmtest.ToolsDir(t)
 	parameters := []string{
 		"console=ttyS0", "quiet", "panic=-1", "CI=true", "JVMTAP_TOOLS=" + tools, guestVariable + "=" + jvmtest.Root(t),
 		"--", "-test.run=TestGuest", "-test.v",
 	}
-	// Emulation needs neither KVM nor root.
+	// Emulation needs no KVM.
 	console := run(t, t.TempDir(), "qemu-system-x86_64", "-accel", "tcg", "-cpu", "Nehalem", "-smp", "2", "-m", "2G", "-nic", "none",
 		"-nographic", "-no-reboot", "-kernel", tools+"/linux-6.1/vmlinuz", "-initrd", initramfs(t), "-append", strings.Join(parameters, " "))
 	_, results, _ := strings.Cut(console, "=== RUN")

@@ -56,6 +56,7 @@ func TestGuest(t *testing.T) {
 	t.Logf("Linux %s", release)
 	require.True(t, strings.HasPrefix(string(release), "6.1."))
 
+	keepsTheHostsLines(t)
 	jvm := jvmtest.Start(t, jvmtest.Default(t), jvmtest.Obey())
 	r := record.Start(t, engine.Options{
 		Interval: time.Second, CPUFrequency: 99, WallFrequency: 5, Alloc: true, Lock: true, Spans: true,
@@ -87,9 +88,11 @@ func TestGuest(t *testing.T) {
 	defer process.Close()
 	taken, err := dump.Take(t.Context(), process, dump.Options{MaxDepth: 64, StartPatience: jvmtest.Patience})
 	require.NoError(t, err)
-	assert.True(t, slices.ContainsFunc(taken.Threads, func(thread *dump.Thread) bool {
-		return slices.Contains(record.Names(thread.Stack), "Obey.serve")
-	}))
+	var frames []string
+	for _, thread := range taken.Threads {
+		frames = append(append(frames, thread.Name+":"), record.Names(thread.Stack)...)
+	}
+	assert.Contains(t, frames, "Obey.serve")
 
 	require.NoError(t, syscall.Mount("security", "/sys/kernel/security", "securityfs", 0, ""))
 	require.NoError(t, os.WriteFile("/sys/kernel/security/lockdown", []byte("confidentiality"), 0))

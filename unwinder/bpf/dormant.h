@@ -37,14 +37,18 @@ static __always_inline bool is_dormant(struct task_struct *task, const struct jv
     return stamp && *stamp == dormant_stamp(task, jvm);
 }
 
-// make_dormant is for a thread that this pass has counted again. It takes the stamp from before that.
-static __always_inline void make_dormant(struct task_struct *task, struct thread_state *state, u64 stamp) {
-    u64 *slot = stamp_slot(task);
+// count_unmoved returns false if the thread needs a walk. One that it counts is dormant from then on.
+static __noinline bool count_unmoved(struct walker *walker, struct thread_state *state) {
+    u64 stamp = dormant_stamp(walker->remote, walker->jvm);
+    barrier();
+    enum recount recount = count_again(walker, state);
+    u64 *slot = stamp_slot(walker->remote);
     // was_notified must go on looking.
-    if (!slot || state->key.labels.status & IN_OBJECT_WAIT)
-        return;
-    *slot = stamp;
-    state->dormant_since = passes + 1;
+    if (recount == COUNTED && slot && !(state->key.labels.status & IN_OBJECT_WAIT)) {
+        *slot = stamp;
+        state->dormant_since = passes + 1;
+    }
+    return recount != NEEDS_A_WALK;
 }
 
 // settle ends a thread's dormancy.

@@ -107,24 +107,20 @@ int on_task(struct bpf_iter__task *context) {
     struct jvm *jvm = task ? jvm_of(task) : NULL;
     if (!jvm)
         return 0;
-    bool dump = dump_jvm != 0;
-    if (!dump && !settling && is_dormant(task, jvm))
+    if (!dump_jvm && !settling && is_dormant(task, jvm))
         return 0;
     struct thread_state *state = thread_state_of(task, jvm);
     if (!state)
         return 0;
     settle(task, jvm, state);
+    // Were this read before settle, the verifier of Linux 6.1 would take it for false and remove the dump.
+    bool dump = dump_jvm != 0;
     if (settling || on_cpu(task) || (dump && !wants_dump(jvm, state)))
         return 0;
     struct walker walker = {claim_walk(), jvm, task};
     if (!walker.walk)
         return 0;
-    u64 stamp = dormant_stamp(task, jvm);
-    barrier();
-    enum recount recount = dump ? NEEDS_A_WALK : count_again(&walker, state);
-    if (recount == COUNTED)
-        make_dormant(task, state, stamp);
-    else if (recount == NEEDS_A_WALK)
+    if (dump || !count_unmoved(&walker, state))
         visit_resting_thread(&walker, state, dump);
     release_walk(&walker);
     return 0;

@@ -135,7 +135,7 @@ enum recount { NEEDS_A_WALK, FOUND_NO_ROOM, COUNTED };
 
 // count_again counts a thread that has not run since its last sample, without a walk, if Go still has the
 // stack and the thread.
-static __noinline enum recount count_again(struct walker *walker, struct thread_state *state) {
+static __always_inline enum recount count_again(struct walker *walker, struct thread_state *state) {
     struct task_struct *task = walker->remote;
     if (!state->has_stack || state->switches != switches_of(task) ||
         state->runtime != task->se.sum_exec_runtime || was_notified(walker, state))
