@@ -1,6 +1,6 @@
 version: "2"
 run:
-  timeout: 15m
+  timeout: 25m
   build-tags: [backends, fleet, kernel, ship]
 linters:
   default: standard

@@ -15,7 +15,7 @@ endif
 # Packages take turns, since each one's timers and probes would fire in the others' JVMs.
 ROOT_TEST := go test -count=1 -vet=off -p=1 $(AS_ROOT)
 
-.PHONY: test test-unit test-newest test-tools test-kernel captures accuracy bench soak demo
+.PHONY: test test-unit compile-unit test-newest test-tools test-kernel captures accuracy bench soak demo
 
 test-tools:
 	scripts/install test
@@ -26,10 +26,14 @@ test-unit:
 	CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 JAVA_TOOL_OPTIONS=-XX:+UnitTestsStartNoJVM \
 		go test -count=1 -vet=off -race -short $(AS_NOBODY) $(UNIT_PACKAGES)
 
-test: test-tools build test-unit
+compile-unit:
+	CGO_ENABLED=1 go test -count=1 -vet=off -race -exec true $(UNIT_PACKAGES) >/dev/null
+
+# The unit tests come last, so that CI can compile them meanwhile.
+test: test-tools build
 	go test -count=1 -vet=off $(POWERLESS) $(JDK_PACKAGES)
 	$(ROOT_TEST) -timeout 20m $(ROOT_PACKAGES)
-	$(MAKE) test-newest
+	$(MAKE) test-newest test-unit
 
 # One short test of each signal, as PACKAGE:TESTS. One that matches no test fails.
 SIGNAL_TESTS := testbed/stacks:TestAccuracy$$/Sql testbed/events:TestEveryEventOnEveryJDK testbed/cli:TestStackAgreesWithJstack testbed/cli:CyclesOfEveryKind \

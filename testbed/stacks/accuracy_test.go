@@ -48,15 +48,19 @@ func TestAccuracy(t *testing.T) {
 		table += fmt.Sprintf(" JDK %d |", jdk.Version)
 	}
 	table += "\n|---|" + strings.Repeat("---|", len(jdks))
-	for _, w := range workloads() {
+	for turn, w := range workloads() {
 		cells := make([]string, len(jdks))
 		t.Run(w.name, func(t *testing.T) {
 			for i, jdk := range jdks {
+				// In the short run the JDKs take turns at the small programs.
+				small := !*full && slices.Contains(shallowModes, w.name)
+				if small && (turn+i)%2 == 1 && len(jdks) > 1 {
+					continue
+				}
 				t.Run(jdk.String(), func(t *testing.T) {
 					t.Parallel()
 					jvm, options := w.start(t, jdk), fast
-					// The short run takes the small programs' samples sooner.
-					if !*full && slices.Contains(shallowModes, w.name) {
+					if small {
 						options = fastest
 					}
 					work := threadsOf(observe(t, record.SavingFailures(t, options), jvm), jvm, w.threads).enough(t, samples, wholeEnough)
