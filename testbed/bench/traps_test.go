@@ -38,14 +38,15 @@ func (m meter) traps() (cost time.Duration) {
 	require.NoError(m.b, err)
 	defer libjvm.Close()
 	type place struct{ pid, offset int64 }
-	hits := map[place]time.Duration{}
+	hits, programs := map[place]time.Duration{}, m.descriptors("prog_id")
 	for id := range m.descriptors("link_id") {
 		attached, err := link.NewFromID(link.ID(id))
 		require.NoError(m.b, err)
 		info, err := attached.Info()
 		require.NoError(m.b, err)
 		require.NoError(m.b, attached.Close())
-		require.NotEqual(m.b, link.PerfEventType, info.Type, "counting traps needs a kernel with uprobe_multi")
+		isTimer := ebpf.ProgramType(programs[int64(info.Program)]["prog_type"]) == ebpf.PerfEvent
+		require.True(m.b, info.Type != link.PerfEventType || isTimer, "counting traps needs a kernel with uprobe_multi")
 		multi := info.UprobeMulti()
 		if multi == nil {
 			continue
