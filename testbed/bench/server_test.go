@@ -15,7 +15,7 @@ import (
 	"github.com/jvmtap/jvmtap/testbed/jvmtest"
 )
 
-var wrkResult = regexp.MustCompile(`(?s)99%\s+(\S+).*Requests/sec:\s+(\S+)`)
+var wrkResult = regexp.MustCompile(`(?s)\s99%\s+(\S+).*Requests/sec:\s+(\S+)`)
 
 // served is what a server did under full load.
 type served struct{ perSecond, p99 float64 }
