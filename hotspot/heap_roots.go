@@ -29,9 +29,8 @@ type rootLayout struct {
 
 func (vm *VM) readRootLayout(r *reader, need *requirements) rootLayout {
 	mirror, _ := need.find("Klass::_java_mirror")
-	tlab := need.offset("Thread::_tlab")
 	l := rootLayout{
-		tlabTop: tlab + need.offset("ThreadLocalAllocBuffer::_top"), tlabEnd: tlab + need.offset("ThreadLocalAllocBuffer::_end"),
+		tlabTop: tlabField(need, "_top"), tlabEnd: tlabField(need, "_end"),
 		subclass: need.offset("Klass::_subklass"), sibling: need.offset("Klass::_next_sibling"),
 		mirror: need.offset("Klass::_java_mirror"), mirrorIsHandle: mirror.typeName == "OopHandle",
 		loaderData:  need.offset("Klass::_class_loader_data", "InstanceKlass::_class_loader_data"),

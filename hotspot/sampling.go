@@ -54,13 +54,17 @@ type AllocationLayout struct {
 	TLABStart, TLABEnd Offset
 }
 
+// tlabField places a field of a thread's TLAB in the Thread.
+func tlabField(need *requirements, name string) Offset {
+	return need.offset("Thread::_tlab") + need.offset("ThreadLocalAllocBuffer::"+name)
+}
+
 // AllocationLayout reads the layout of a thread's allocation counters.
 func (vm *VM) AllocationLayout() (AllocationLayout, error) {
 	need := vm.tables.require()
-	tlab := need.offset("Thread::_tlab")
 	layout := AllocationLayout{
 		Retired:   need.offset("Thread::_allocated_bytes"),
-		TLABStart: tlab + need.offset("ThreadLocalAllocBuffer::_start"), TLABEnd: tlab + need.offset("ThreadLocalAllocBuffer::_end"),
+		TLABStart: tlabField(need, "_start"), TLABEnd: tlabField(need, "_end"),
 	}
 	return layout, need.err()
 }

@@ -53,11 +53,10 @@ type threadDetails struct {
 
 func (vm *VM) readThreadInfoLayout() (threadInfoLayout, error) {
 	need, fields := vm.tables.require(), vm.threads.javaFields
-	tlab := need.offset("Thread::_tlab")
 	l := threadInfoLayout{
 		state: need.offset("JavaThread::_thread_state"), allocated: need.offset("Thread::_allocated_bytes"),
-		tlabStart: tlab + need.offset("ThreadLocalAllocBuffer::_start"), tlabTop: tlab + need.offset("ThreadLocalAllocBuffer::_top"),
-		tlabEnd:    tlab + need.offset("ThreadLocalAllocBuffer::_end"),
+		tlabStart: tlabField(need, "_start"), tlabTop: tlabField(need, "_top"),
+		tlabEnd:    tlabField(need, "_end"),
 		javaThread: fields.offset("eetop"), holder: fields.offset("holder"),
 	}
 	need.need(l.javaThread != absent && vm.threads.javaID != absent, "the fields of java.lang.Thread")
