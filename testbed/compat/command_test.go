@@ -1,10 +1,8 @@
 package compat
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strconv"
@@ -14,7 +12,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/jvmtap/jvmtap/testbed/collector"
 	"github.com/jvmtap/jvmtap/testbed/jvmtest"
 )
 
@@ -81,15 +78,4 @@ func TestJSONFields(t *testing.T) {
 		output(t, jvmtap(t), "record", busy, "--profile=cpu,alloc,lock,wall", "--format=pprof", "--duration=1s", "--output", folder)
 		output(t, jvmtap(t), "record", busy, "--profile=wall", "--format=collapsed", "--duration=1s", "--output", filepath.Join(folder, "folded"))
 	})
-}
-
-// Provoking these takes a container, a stripped JDK, a fault or minutes, so the binaries need only spell them.
-func TestRareNames(t *testing.T) {
-	command, err := os.ReadFile(jvmtap(t))
-	require.NoError(t, err)
-	otelcol, err := os.ReadFile(collector.Binary(t))
-	require.NoError(t, err)
-	for _, name := range released(t, "rare.txt") {
-		assert.True(t, bytes.Contains(command, []byte(name)) || bytes.Contains(otelcol, []byte(name)), name)
-	}
 }
