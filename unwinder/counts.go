@@ -8,7 +8,7 @@ import (
 	"github.com/cilium/ebpf"
 )
 
-// Count is the total of one stack on one thread since the last Collect. With Options.SendOnce, one whose
+// Count is the total of one stack on one thread since the last Collect. One whose
 // Key.Stack is 0 has no stack and no thread: it is all that found no room, of one Target and Purpose.
 type Count struct {
 	Key Key
@@ -16,9 +16,11 @@ type Count struct {
 	Count, Value int64
 }
 
-// Collect takes the counts out of the kernel. A Drain after it delivers every stack that they refer to,
-// except that a count may refer to a stack of the Collect before if it is of wall-clock time, or with SendOnce.
-// It also starts sampling the CPUs that have come online.
+// Collect takes the counts out of the kernel. It also starts sampling the CPUs that have come online.
+//
+// A Drain after it delivers every stack and thread that the counts refer to and that the caller lacks. A stack is sent
+// once, for all threads and for as long as it is in use, and a thread once in an interval. So the caller must keep each
+// until a whole interval between two Collects has passed without a count of it.
 func (u *Unwinder) Collect() ([]Count, error) {
 	u.collecting.Lock()
 	defer u.collecting.Unlock()

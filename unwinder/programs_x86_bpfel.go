@@ -723,7 +723,6 @@ const (
 	bpfVarScratchSlots      = "scratch_slots"
 	bpfVarSeen              = "seen"
 	bpfVarSendFaults        = "send_faults"
-	bpfVarSendOnce          = "send_once"
 	bpfVarSendTimes         = "send_times"
 	bpfVarSettling          = "settling"
 	bpfVarSpanLinks         = "span_links"
@@ -838,7 +837,6 @@ type bpfVariableSpecs struct {
 	ScratchSlots    *ebpf.VariableSpec `ebpf:"scratch_slots"`
 	Seen            *ebpf.VariableSpec `ebpf:"seen"`
 	SendFaults      *ebpf.VariableSpec `ebpf:"send_faults"`
-	SendOnce        *ebpf.VariableSpec `ebpf:"send_once"`
 	SendTimes       *ebpf.VariableSpec `ebpf:"send_times"`
 	Settling        *ebpf.VariableSpec `ebpf:"settling"`
 	SpanLinks       *ebpf.VariableSpec `ebpf:"span_links"`
@@ -942,7 +940,6 @@ type bpfVariables struct {
 	ScratchSlots    *ebpf.Variable `ebpf:"scratch_slots"`
 	Seen            *ebpf.Variable `ebpf:"seen"`
 	SendFaults      *ebpf.Variable `ebpf:"send_faults"`
-	SendOnce        *ebpf.Variable `ebpf:"send_once"`
 	SendTimes       *ebpf.Variable `ebpf:"send_times"`
 	Settling        *ebpf.Variable `ebpf:"settling"`
 	SpanLinks       *ebpf.Variable `ebpf:"span_links"`

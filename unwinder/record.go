@@ -79,9 +79,6 @@ var markers = map[bpfMarker]marker.Marker{
 // Marker returns which marker a Marker frame is.
 func (f Frame) Marker() marker.Marker { return markers[bpfMarker(f.Cookie)] }
 
-// Reason returns why a Marker frame is there.
-func (f Frame) Reason() string { return f.Marker().String() }
-
 // StackHash identifies a sequence of frames in one Target.
 type StackHash uint64
 
@@ -129,7 +126,7 @@ type Record struct {
 	Comm [16]byte
 	// Frames has the leaf first.
 	Frames []Frame
-	// ThreadOnly says that Frames is left out, because it has been sent. See Options.SendOnce.
+	// ThreadOnly says that Frames is left out, because it has been sent. See Collect.
 	ThreadOnly bool
 	// Time is set in a sample, whose stack and thread have been sent. See Options.Times.
 	Time time.Time

@@ -133,7 +133,7 @@ func TestReplay(t *testing.T) {
 		t.Logf("pc %s, registers %s, unreadable %s", walk.PC, walk.Registers, faults)
 		for _, frame := range frames {
 			if frame.Kind == Marker {
-				t.Log("   ", frame.Reason())
+				t.Log("   ", frame.Marker())
 			} else {
 				t.Logf("    %+v", frame)
 			}

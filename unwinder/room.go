@@ -30,7 +30,7 @@ func powerOfTwo(wanted, least, most float64) uint32 {
 }
 
 // Filling reports whether half of the room for counts is taken, and it is time to Collect. Wait returns when that
-// becomes so, with Options.SendOnce.
+// becomes so.
 func (u *Unwinder) Filling() bool {
 	var added, collected uint32
 	// Variables that are mapped can always be read.

@@ -33,13 +33,9 @@ type Options struct {
 	Probes, Dumps bool
 	// Unmounted allows Target.WalkUnmounted, as Dumps does too.
 	Unmounted bool
-	// SendOnce is for a caller who keeps each stack and thread until a whole interval between two Collects
-	// has passed without a count of it. A stack is then sent once, for all threads and for as long as it is
-	// in use, and a thread once in an interval. Without it, each Key's stack is sent in each interval.
-	SendOnce bool
 	// Faults adds a Record for each page that a walk could not read.
 	Faults bool
-	// Times sends a Record for each CPU sample, with its Time, in place of a Count. It needs SendOnce.
+	// Times sends a Record for each CPU sample, with its Time, in place of a Count.
 	Times bool
 	// Spans reads the application's current span in Targets that have been told where it is.
 	Spans bool

@@ -18,7 +18,7 @@ import (
 
 func TestEveryProgramLoads(t *testing.T) {
 	jvmtest.RequireRoot(t)
-	u, err := Load(Options{MaxDepth: 8192, CPUFrequency: 19, WallFrequency: 5, Probes: true, SendOnce: true, Faults: true, Times: true, Spans: true, LockSamples: true})
+	u, err := Load(Options{MaxDepth: 8192, CPUFrequency: 19, WallFrequency: 5, Probes: true, Faults: true, Times: true, Spans: true, LockSamples: true})
 	if rejected := (*ebpf.VerifierError)(nil); errors.As(err, &rejected) {
 		t.Fatalf("%-60v", rejected)
 	}

@@ -247,7 +247,7 @@ func TestTheKernelIsAskedOnlyForWhatIsEnabled(t *testing.T) {
 		"an event":    {Options{Events: map[model.EventName]model.EventOptions{model.GC: {}}}, unwinder.Options{Probes: true}},
 		"USDT":        {Options{USDT: []string{"hotspot:class__loaded"}}, unwinder.Options{Probes: true}},
 	} {
-		c.needs.SendOnce, c.needs.Faults = true, true
+		c.needs.Faults = true
 		assert.Equal(t, c.needs, kernelOptions(&c.options), name)
 	}
 }

@@ -24,7 +24,7 @@ type namer interface {
 
 // samples turns the kernel's counts for one JVM into profiles. A count only refers to its stack and its
 // thread, which the kernel sent when they first appeared. So both are kept until an interval passes without
-// a count of them, as unwinder.Options.SendOnce requires.
+// a count of them, as Unwinder.Collect requires.
 type samples struct {
 	options *Options
 	names   namer

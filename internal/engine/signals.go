@@ -59,7 +59,7 @@ func CheckEvents(jvm *observed.JVM) (findings []signal.Finding) {
 }
 
 func kernelOptions(options *Options) unwinder.Options {
-	needs := unwinder.Options{MaxDepth: options.MaxDepth, Interval: options.Interval, SendOnce: true, Faults: true, Capture: options.Capture}
+	needs := unwinder.Options{MaxDepth: options.MaxDepth, Interval: options.Interval, Faults: true, Capture: options.Capture}
 	for _, s := range Signals {
 		if s.Load != nil {
 			s.Load(options, &needs)

@@ -58,13 +58,7 @@ func TestAStackIsSentOnceAndAgainOnRequest(t *testing.T) {
 	jvm := jvmtest.Start(t, jvmtest.Default(t), jvmtest.Program{Main: "Walls", Args: []string{"20"}, Flags: []string{"-Xint"}})
 	jvm.Suspend()
 
-	t.Run("as released, each thread sends it", func(t *testing.T) {
-		u, _ := record.Kernel(t, unwinder.Options{Dumps: true}, jvm)
-		stacks, _, _ := idlePass(t, u, map[model.ThreadID]bool{})
-		assert.Len(t, stacks, idlers)
-	})
-
-	u, _ := record.Kernel(t, unwinder.Options{Dumps: true, SendOnce: true}, jvm)
+	u, _ := record.Kernel(t, unwinder.Options{Dumps: true}, jvm)
 	idle := map[model.ThreadID]bool{}
 	stacks, threads, counted := idlePass(t, u, idle)
 	require.Len(t, counted, idlers)

@@ -25,7 +25,7 @@ func TestANoisyJVMCostsItsNeighbourNoSample(t *testing.T) {
 		t.Run(limit, func(t *testing.T) {
 			noisy, quiet := endless(t, "2"), jvmtest.Start(t, jvmtest.Default(t), jvmtest.Obey())
 			quiet.Do("alpha", 200)
-			u, watched := record.Kernel(t, unwinder.Options{CPUFrequency: frequency, SendOnce: true}, noisy, quiet)
+			u, watched := record.Kernel(t, unwinder.Options{CPUFrequency: frequency}, noisy, quiet)
 			dropped := func() int64 {
 				if limit == "counts_full" {
 					assert.NoError(t, u.Drain(func(unwinder.Record) {}))

@@ -64,7 +64,7 @@ func captureWalks(t *testing.T, jvm *jvmtest.JVM, hard hardCase) (kept []*captur
 	const walksPerRule, leastSamples = 6, 2000
 	var mu sync.Mutex
 	var fresh []*capture.Walk
-	u, watched := record.Kernel(t, unwinder.Options{CPUFrequency: 2999, SendOnce: true, Capture: &capture.Options{All: true, Handle: func(walk *capture.Walk) {
+	u, watched := record.Kernel(t, unwinder.Options{CPUFrequency: 2999, Capture: &capture.Options{All: true, Handle: func(walk *capture.Walk) {
 		mu.Lock()
 		defer mu.Unlock()
 		fresh = append(fresh, walk)

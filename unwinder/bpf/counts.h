@@ -52,7 +52,7 @@ static __always_inline bool add_new(struct jvm *jvm, u32 now, const struct sampl
         count_drop(DROP_COUNTS_FULL);
         return false;
     }
-    if (__sync_fetch_and_add(&counts_added, 1) - counts_collected == max_counts / 2 && send_once) {
+    if (__sync_fetch_and_add(&counts_added, 1) - counts_collected == max_counts / 2) {
         total.count = RECORD_NUDGE;
         bpf_ringbuf_output(&records, &total.count, sizeof(total.count), BPF_RB_FORCE_WAKEUP);
     }
@@ -62,8 +62,6 @@ static __always_inline bool add_new(struct jvm *jvm, u32 now, const struct sampl
 // count_lost keeps a total true when a sample found no room. Each JVM has one count for each profile, of
 // stack 0.
 static __noinline int count_lost(struct walker *walker, enum purpose purpose, u64 count, u64 value) {
-    if (!send_once)
-        return 0;
     struct sample_key *key = &walker->walk->lost_key;
     *key = (struct sample_key){.labels = {.jvm = walker->jvm->id, .purpose = purpose}};
     struct sample_total none = {};
@@ -89,7 +87,7 @@ static __noinline int count_lost(struct walker *walker, enum purpose purpose, u6
 static __always_inline bool introduce(struct walker *walker, u32 now) {
     struct walk *walk = walker->walk;
     u32 stack_age = age_of(walk->stack.key.stack, now), thread_age = age_of(thread_hash(&walk->stack), now);
-    walk->sent = !send_once || stack_age > KEPT_GENERATIONS;
+    walk->sent = stack_age > KEPT_GENERATIONS;
     if ((walk->sent || thread_age) && !send(walker, walk->sent ? RECORD_STACK : RECORD_THREAD))
         return false;
     if (stack_age)
@@ -105,9 +103,8 @@ static __noinline bool try_to_count(struct walker *walker, u64 count, u64 value)
     stack->key.stack = mix(stack->depth, stack->key.labels.jvm);
     bpf_loop(stack->depth, hash_frame, walker, 0);
     u32 now = begin_counting();
-    // Without send_once, a key that has a count has been sent.
-    bool counted = !send_once && add_to_known(now, &stack->key, count, value);
-    if (!counted && introduce(walker, now)) {
+    bool counted = false;
+    if (introduce(walker, now)) {
         if (send_times && stack->key.labels.purpose == PURPOSE_CPU) {
             stack->time = bpf_ktime_get_ns();
             counted = send(walker, RECORD_SAMPLE);
