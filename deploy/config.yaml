@@ -4,7 +4,6 @@
 receivers:
   hotspot:
     span_links: true
-    profile_layout: timed
 
 exporters:
   pprof:

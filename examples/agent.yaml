@@ -3,7 +3,6 @@
 receivers:
   hotspot:
     span_links: true
-    profile_layout: timed
 
 exporters:
   otlp_grpc:

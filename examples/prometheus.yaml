@@ -2,7 +2,6 @@
 receivers:
   hotspot:
     span_links: true
-    profile_layout: timed
 
 exporters:
   otlp_http:

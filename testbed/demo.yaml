@@ -2,7 +2,6 @@
 receivers:
   hotspot:
     span_links: true
-    profile_layout: timed
     include:
       - pid: ${env:DEMO_PID}
     collection_interval: 5s

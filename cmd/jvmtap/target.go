@@ -37,7 +37,7 @@ func findJVM(args []string, needed []capability) (*discovery.Process, error) {
 	}
 	pid, err := strconv.ParseUint(args[0], 10, 31)
 	if errors.Is(err, strconv.ErrSyntax) {
-		return onlyJVM(fmt.Sprintf(" as the service %q", args[0]), func(p *discovery.Process) bool { return slices.Contains(p.Names(), args[0]) })
+		return onlyJVM(fmt.Sprintf(" as the service %q", args[0]), func(p *discovery.Process) bool { return p.Resource.ServiceName == args[0] })
 	}
 	if err != nil || pid == 0 {
 		return nil, failure(exitNoJVM, "%s is no PID; `jvmtap ps` lists the JVMs", args[0])

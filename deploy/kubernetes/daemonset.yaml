@@ -16,7 +16,6 @@ data:
     receivers:
       hotspot:
         span_links: true
-        profile_layout: timed
         defer_to_kubernetes: true
         resource_attributes:
           host.name: {enabled: false}  # It would be this pod's name. k8s.node.name has the node's.

@@ -96,7 +96,6 @@ alternateConfig:
   receivers:
     hotspot:
       span_links: true
-      profile_layout: timed
       defer_to_kubernetes: true
       resource_attributes:
         host.name: {enabled: false}

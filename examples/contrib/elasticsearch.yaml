@@ -2,10 +2,8 @@
 # It needs a collector with these two components of contrib, such as otelcol-contrib, and no privileges.
 # Set GATEWAY (the host:port to listen on), ELASTICSEARCH (https://host:9200) and ELASTICSEARCH_API_KEY.
 #
-# The exporter takes only `samples` with the period type cpu, and makes a document of each timestamp. It refuses a whole
-# profile if one location has no profile.frame.type, which markers have only in the timed layout. So give each agent this receiver:
+# The exporter takes only `samples` with the period type cpu, and makes a document of each timestamp. So give each agent this receiver:
 #   hotspot:
-#     profile_layout: timed
 #     profiles: {alloc: {enabled: false}, lock: {enabled: false}}
 receivers:
   otlp:

@@ -32,7 +32,8 @@ type Location struct {
 	Kind FrameKind
 	// Lines holds the innermost inlined call first. It is empty for native code without a symbol.
 	Lines []Line
-	// Mapping and Address are set for native and kernel frames.
+	// Mapping is set for native and kernel frames. Address is a native frame's offset in that file, and never its
+	// address in the process, which would give away the layout of the address space.
 	Mapping *Mapping
 	Address Address
 }
@@ -42,7 +43,7 @@ func (l *Location) Guessed() int {
 	return max(slices.IndexFunc(l.Lines, func(line Line) bool { return line.Function.Marker == marker.Approximate }), 0)
 }
 
-// Address is a virtual address in a Mapping.
+// Address is a virtual address, or in a Location an offset in a file.
 type Address uint64
 
 // Line is a position in a function. Number is 0 when unknown.
@@ -70,6 +71,11 @@ type Mapping struct {
 	BuildID      string
 	Start, Limit Address
 	FileOffset   int64
+}
+
+// NewMapping describes a part of a file as if the file were loaded at address 0.
+func NewMapping(file string, offset, size int64) *Mapping {
+	return &Mapping{File: file, Start: Address(offset), Limit: Address(offset + size), FileOffset: offset}
 }
 
 // Mark makes the location of a marker.

@@ -20,8 +20,6 @@ type Config struct {
 	// Include chooses JVMs, and takes all when empty. Exclude wins over it.
 	Include []MatchConfig `mapstructure:"include"`
 	Exclude []MatchConfig `mapstructure:"exclude"`
-	// CommandLineNames names each JVM from its command line and environment alone, as the first release did.
-	CommandLineNames bool `mapstructure:"command_line_names"`
 	// CollectionInterval is the time between two exports.
 	CollectionInterval time.Duration `mapstructure:"collection_interval"`
 	// MaxDepth is the most frames that a stack keeps.

@@ -92,18 +92,18 @@ func TestFilterAndBudget(t *testing.T) {
 	assert.Equal(t, "GradleDaemon$", options.Filter.Exclude[0].Main.String())
 	assert.InDelta(t, 0.025, options.ProbeBudget, 1e-9)
 	assert.InDelta(t, 0.02, optionsOf(t, "probe_budget: 0.02").ProbeBudget, 1e-9)
-	assert.True(t, optionsOf(t, "command_line_names: true").Filter.CommandLineNames)
 	assert.Zero(t, optionsOf(t, "probe_budget: 0").ProbeBudget)
 }
 
 func TestLinksAndTimes(t *testing.T) {
-	const text = "span_links: true\nprofile_layout: timed"
+	const text = "span_links: true"
 	for signal, want := range map[pipeline.Signal][2]bool{
 		xpipeline.SignalProfiles: {true, true}, pipeline.SignalTraces: {true, false}, pipeline.SignalLogs: {true, false}, pipeline.SignalMetrics: {},
 	} {
 		options := optionsOf(t, text, signal)
 		assert.Equal(t, want, [2]bool{options.SpanLinks, options.Timestamps}, signal)
 	}
+	assert.False(t, optionsOf(t, "profile_layout: summed", xpipeline.SignalProfiles).Timestamps)
 }
 
 func TestDebugDirs(t *testing.T) {

@@ -37,7 +37,7 @@ func (c *Config) engineOptions(consumed map[pipeline.Signal]bool) (engine.Option
 
 	profiles := consumed[xpipeline.SignalProfiles]
 	if profiles && c.Profiles.CPU.Enabled {
-		options.CPUFrequency, options.Timestamps = c.Profiles.CPU.Frequency, c.ProfileLayout == otlp.Timed
+		options.CPUFrequency, options.Timestamps = c.Profiles.CPU.Frequency, c.ProfileLayout != otlp.Summed
 	}
 	if profiles && c.Profiles.Wall.Enabled {
 		options.WallFrequency = c.Profiles.Wall.Frequency
@@ -72,7 +72,7 @@ func (c *Config) engineOptions(consumed map[pipeline.Signal]bool) (engine.Option
 func (c *Config) filter() (discovery.Filter, error) {
 	include, includeErr := matchers("include", c.Include)
 	exclude, excludeErr := matchers("exclude", c.Exclude)
-	filter := discovery.Filter{CommandLineNames: c.CommandLineNames}
+	var filter discovery.Filter
 	for _, m := range include {
 		filter.Include = append(filter.Include, discovery.Matcher(m))
 	}

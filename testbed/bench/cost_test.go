@@ -115,7 +115,7 @@ func BenchmarkCost(b *testing.B) {
 		measureCost(b, jvmtest.Start(b, jdk, jvmtest.Program{Main: "Known", Args: []string{"deep", "3600", "100"}}), 1, released(b, cpu), current(b, cpu))
 	})
 	b.Run("Traced-99Hz", func(b *testing.B) {
-		linked := strings.Replace(cpu, "hotspot: {", "hotspot: {span_links: true, profile_layout: timed, ", 1)
+		linked := strings.Replace(cpu, "hotspot: {", "hotspot: {span_links: true, ", 1)
 		measureCost(b, jvmtest.Traced(b, jdk, "pool"), 1, released(b, cpu), current(b, cpu), current(b, linked).called("linked"))
 	})
 	b.Run("Tomcat", func(b *testing.B) {

@@ -15,6 +15,8 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
+const module = "github.com/jvmtap/jvmtap/"
+
 // listed is a package as `go list` prints it.
 type listed struct {
 	ImportPath, Dir string

@@ -117,11 +117,6 @@ func TestInPodman(t *testing.T) {
 	assert.Equal(t, "pay", p.Resource.Declared[0].Text)
 	require.ErrorContains(t, p.Unread, `"application.properties": the JVM's user may not read it`)
 
-	old, err := discovery.List(discovery.Filter{CommandLineNames: true})
-	require.NoError(t, err)
-	require.Len(t, old, 1)
-	assert.Equal(t, "unknown_service:java", owned(t, old[0]).Resource.ServiceName)
-
 	t.Run("processors follow the quota from inside another container", func(t *testing.T) {
 		if runtime.NumCPU() < 2 {
 			jvmtest.Missing(t, "a second processor")

@@ -31,7 +31,6 @@ const toFile = `
 receivers:
   hotspot:
     span_links: true
-    profile_layout: timed
     profiles: {alloc: {enabled: false}, lock: {enabled: false}}
     max_depth: 8
     events: {thread: {enabled: true}}

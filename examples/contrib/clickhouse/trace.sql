@@ -3,7 +3,7 @@ SELECT
     ServiceName AS service,
     PeriodType AS profile,
     arrayStringConcat(arrayReverse(FunctionNames), ';') AS stack,
-    sum(length(TimestampsUnixNano) * Period + arraySum(Values)) AS value,
+    sum((length(TimestampsUnixNano) + arraySum(Values)) * if(SampleType = 'samples', Period, 1)) AS value,
     if(profile = 'space', 'bytes', 'nanoseconds') AS unit
 FROM otel.otel_profiles
 WHERE TraceId = {trace:String} AND (SampleUnit != 'count' OR SampleType = 'samples')

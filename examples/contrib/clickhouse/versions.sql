@@ -3,10 +3,10 @@
 WITH cpu AS (
     SELECT
         ResourceAttributes['service.version'] AS version,
-        length(TimestampsUnixNano) * Period + arraySum(Values) AS nanoseconds,
+        (length(TimestampsUnixNano) + arraySum(Values)) * Period AS nanoseconds,
         FunctionNames
     FROM otel.otel_profiles
-    WHERE ServiceName = {service:String} AND SampleType IN ('samples', 'cpu')
+    WHERE ServiceName = {service:String} AND SampleType = 'samples'
 )
 SELECT
     method,

@@ -23,15 +23,12 @@ type Matcher struct {
 // When every Include entry has a PID, no other process is read.
 type Filter struct {
 	Include, Exclude []Matcher
-	// CommandLineNames names JVMs by service.FromCommandLine, which reads none of their files.
-	CommandLineNames bool
 }
 
 func (m Matcher) matches(p *Process) bool {
 	accepts := func(pattern *regexp.Regexp, text string) bool { return pattern == nil || pattern.MatchString(text) }
 	return (m.PID == 0 || m.PID == p.Resource.PID) &&
-		(m.ServiceName == nil || slices.ContainsFunc(p.Names(), m.ServiceName.MatchString)) &&
-		accepts(m.Main, p.Main) && accepts(m.Cgroup, p.Cgroup) &&
+		accepts(m.ServiceName, p.Resource.ServiceName) && accepts(m.Main, p.Main) && accepts(m.Cgroup, p.Cgroup) &&
 		(accepts(m.User, p.User) || accepts(m.User, strconv.FormatUint(uint64(p.UID), 10)))
 }
 

@@ -38,15 +38,6 @@ func TestOnlyNamedProcessesAreRead(t *testing.T) {
 	assert.True(t, Filter{Include: []Matcher{{PID: 9}, {Main: regexp.MustCompile("a")}}}.mayMatch(7))
 }
 
-func TestEitherNameSelectsAJVM(t *testing.T) {
-	p := &Process{Resource: model.Resource{ServiceName: "shop"}, commandLineName: "app"}
-	for name, want := range map[string]bool{"^shop$": true, "^app$": true, "^other$": false} {
-		entries := []Matcher{{ServiceName: regexp.MustCompile(name)}}
-		assert.Equal(t, want, Filter{Include: entries}.matches(p), name)
-		assert.Equal(t, !want, Filter{Exclude: entries}.matches(p), name)
-	}
-}
-
 func TestAJVMThatIsRuledOutNeedsNoName(t *testing.T) {
 	p := &Process{User: "app"}
 	app, other := regexp.MustCompile("app"), regexp.MustCompile("other")

@@ -74,13 +74,12 @@ func (p *Process) identifyService(t thread, filter Filter) error {
 	if err != nil {
 		return err
 	}
-	id := service.FromCommandLine(cmd)
-	p.commandLineName = id.Name
-	if !filter.CommandLineNames && filter.mayMatchOnceNamed(p) {
+	var id service.Identity
+	if filter.mayMatchOnceNamed(p) {
 		id, p.Unread = rootfs.Read(t.id, func(files *rootfs.FS) (service.Identity, error) { return service.AsAgent(cmd, files) })
-		if id.Name == "" {
-			id, _ = service.AsAgent(cmd, nil) // No file, no error.
-		}
+	}
+	if id.Name == "" {
+		id, _ = service.AsAgent(cmd, nil) // No file, no error.
 	}
 	r := &p.Resource
 	p.Main, r.ServiceName, r.NameGuessed, r.ServiceVersion, r.Declared = id.Main, id.Name, id.Guessed, id.Version, id.Attributes

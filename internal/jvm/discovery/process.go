@@ -36,8 +36,6 @@ type Process struct {
 	NamespacePID model.PID
 	// Unread says why a file that may name the service was left out, if one was.
 	Unread error
-	// commandLineName is the service's name under Filter.CommandLineNames.
-	commandLineName string
 
 	dir     procDir
 	pidfd   *os.File
@@ -51,10 +49,6 @@ type Process struct {
 	endOnce  sync.Once
 	waiter   sync.WaitGroup
 }
-
-// Names returns the service's name, and the one that its command line alone gives. Either selects the JVM,
-// so that a choice made under one way of naming holds under the other.
-func (p *Process) Names() []string { return []string{p.Resource.ServiceName, p.commandLineName} }
 
 // PIDFD returns a pidfd, which is valid until Close.
 func (p *Process) PIDFD() int { return p.pidfdID }

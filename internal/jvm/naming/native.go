@@ -19,6 +19,13 @@ type Module struct {
 	ELF *native.File
 	// Bias is the distance from the file's addresses to the process's.
 	Bias hotspot.Address
+	// Start is where the process has the Mapping.
+	Start hotspot.Address
+}
+
+// inFile converts an address in the process to an offset in the file.
+func (m Module) inFile(address hotspot.Address) model.Address {
+	return model.Address(address-m.Start) + m.Mapping.Start
 }
 
 // AddModule says which file the native frames with this cookie are in.
@@ -35,7 +42,7 @@ func (n *Namer) native(frame unwinder.Frame) *model.Location {
 	if !ok {
 		return model.Mark(marker.StaleLibrary)
 	}
-	location := &model.Location{Kind: model.Native, Mapping: module.Mapping, Address: model.Address(frame.Address)}
+	location := &model.Location{Kind: model.Native, Mapping: module.Mapping, Address: module.inFile(frame.Address)}
 	if module.ELF == nil {
 		return location
 	}
@@ -46,7 +53,7 @@ func (n *Namer) native(frame unwinder.Frame) *model.Location {
 			return known
 		}
 		mangled := strings.ToValidUTF8(symbol.Name[:min(len(symbol.Name), maxSymbolName)], "\uFFFD")
-		location.Address = model.Address(frame.Address)
+		location.Address = module.inFile(frame.Address)
 		location.Lines = []model.Line{{Function: &model.Function{Name: native.Demangle(symbol.Name), SystemName: mangled}}}
 		n.limits.holdLocation(location)
 		n.locations.Put(frame, location)

@@ -85,7 +85,8 @@ func (j *JVM) load(m *module, withTable bool) error {
 
 func (j *JVM) named(m *module) naming.Module {
 	named := naming.Module{
-		Bias: m.Bias, Mapping: &model.Mapping{File: m.mapping.Path, Start: m.mapping.Start, Limit: m.mapping.End, FileOffset: m.mapping.Offset},
+		Bias: m.Bias, Start: hotspot.Address(m.mapping.Start),
+		Mapping: model.NewMapping(m.mapping.Path, m.mapping.Offset, int64(m.mapping.End-m.mapping.Start)),
 	}
 	if m.library == nil {
 		return named

@@ -126,7 +126,6 @@ func TestDeclaredAttributes(t *testing.T) {
 		many += fmt.Sprintf("k%d=v,", i)
 	}
 	assert.Len(t, identify(t, files, "java M", many).Attributes, maxAttributes)
-	assert.Equal(t, Identity{Main: "M", Name: "M", Guessed: true}, FromCommandLine(commandOf("java -Dspring.application.name=a M", many)))
 }
 
 func TestFilesPastTheLimitsAreLeftOut(t *testing.T) {

@@ -51,13 +51,6 @@ type Identity struct {
 	Attributes []model.Attribute
 }
 
-// FromCommandLine gives only a name: the one in OpenTelemetry's properties and variables, or else that of the program.
-func FromCommandLine(c Command) Identity {
-	s := readSettings(c, noFiles())
-	declared := s.declaredName(s.resourceAttributes())
-	return s.identity(cmp.Or(declared, s.programName()), declared == "")
-}
-
 // AsAgent follows the agent. The files, which may be nil, take paths as the JVM would.
 // An error names the first file that could not be read. The Identity is then made without it.
 func AsAgent(c Command, from fs.FS) (Identity, error) {
@@ -74,7 +67,7 @@ func AsAgent(c Command, from fs.FS) (Identity, error) {
 	if name == "" {
 		name, guessed = cmp.Or(a.unpackedName(), a.programName()), true
 	}
-	id := a.identity(name, guessed)
+	id := Identity{Main: Clean(a.launch.main, MaxPathBytes), Name: Clean(name, MaxNameBytes), Guessed: guessed}
 
 	if attributes[versionKey] == "" {
 		attributes[versionKey] = a.version()
@@ -97,10 +90,6 @@ func (s *settings) declaredName(attributes map[string]string) string {
 
 func (s *settings) programName() string {
 	return cmp.Or(s.launch.name, "unknown_service:"+s.Executable)
-}
-
-func (s *settings) identity(name string, guessed bool) Identity {
-	return Identity{Main: Clean(s.launch.main, MaxPathBytes), Name: Clean(name, MaxNameBytes), Guessed: guessed}
 }
 
 // Clean returns valid UTF-8 of at most limit bytes without control characters.

@@ -17,13 +17,11 @@ func commandOf(line string, environment ...string) Command {
 	return Command{Executable: path.Base(arguments[0]), Arguments: arguments, Environment: environment, MapsLauncher: true}
 }
 
-// named checks that both ways of naming agree where there are no files.
+// named names a JVM that has no files.
 func (c Command) named(t *testing.T) (main, service string) {
 	t.Helper()
-	plain := FromCommandLine(c)
 	id, err := AsAgent(c, nil)
 	require.NoError(t, err)
-	require.Equal(t, [2]string{plain.Main, plain.Name}, [2]string{id.Main, id.Name})
 	return id.Main, id.Name
 }
 

@@ -37,7 +37,7 @@ type GCDurationConfig struct {
 // DefaultConfig returns the defaults of metadata.yaml.
 func DefaultConfig() Config {
 	return Config{
-		ProfileLayout: Summed,
+		ProfileLayout: Timed,
 		Metrics: MetricsConfig{
 			MetricsConfig: metadata.DefaultMetricsConfig(),
 			GCDuration:    GCDurationConfig{Enabled: true, Attributes: []string{gcNameKey, gcActionKey}},

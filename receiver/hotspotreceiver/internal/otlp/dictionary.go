@@ -22,7 +22,6 @@ type functionKey struct{ name, systemName, file index }
 // engine shares between stacks, and only a new pointer is looked up by value.
 type dictionary struct {
 	tables pprofile.ProfilesDictionary
-	rules  *layoutRules
 	// bytes bounds the wire size of the batch so far.
 	bytes int
 
@@ -41,7 +40,7 @@ type dictionary struct {
 	stackKey, locationKey []byte
 }
 
-func newDictionary(tables pprofile.ProfilesDictionary, rules *layoutRules, samples int) *dictionary {
+func newDictionary(tables pprofile.ProfilesDictionary, samples int) *dictionary {
 	tables.StringTable().Append("")
 	tables.AttributeTable().AppendEmpty()
 	tables.MappingTable().AppendEmpty()
@@ -52,7 +51,7 @@ func newDictionary(tables pprofile.ProfilesDictionary, rules *layoutRules, sampl
 	tables.StackTable().AppendEmpty()
 	frames := min(2*samples, 1536)
 	d := &dictionary{
-		tables: tables, rules: rules, bytes: 4 * fieldBytes, links: map[model.Link]index{{}: 0},
+		tables: tables, bytes: 4 * fieldBytes, links: map[model.Link]index{{}: 0},
 		strings: make(map[string]index, frames), attributes: map[model.Attribute]index{},
 		mappings: map[model.Mapping]index{{}: 0}, stacks: make(map[string]index, samples+1),
 		functionPointers: make(map[*model.Function]index, frames), functions: make(map[functionKey]index, frames),
@@ -178,9 +177,8 @@ func (d *dictionary) addLocation(location *model.Location, mapping index) index 
 	case model.Native, model.Kernel:
 		entry.AttributeIndices().Append(d.attribute(model.Text(typeKey, string(kind))))
 	case model.Class, model.Marker:
-		if kind == model.Class || d.rules.typedMarkers {
-			entry.AttributeIndices().Append(d.attribute(model.Text(typeKey, "jvm")))
-		}
+		// Elasticsearch refuses a whole profile if one frame has no type.
+		entry.AttributeIndices().Append(d.attribute(model.Text(typeKey, "jvm")))
 	}
 	d.bytes += fieldBytes + 12*len(location.Lines)
 	return index(d.tables.LocationTable().Len() - 1)
@@ -192,7 +190,7 @@ var truncatedFrame = model.Mark(marker.Truncated)
 func (d *dictionary) stack(stack model.Stack) index {
 	frames, key := d.frames[:0], d.stackKey[:0]
 	for _, location := range stack {
-		full := d.bytes > d.rules.maxBytes
+		full := d.bytes > maxProfileBytes
 		if full {
 			location = truncatedFrame
 		}

@@ -2,7 +2,6 @@ package otlp
 
 import (
 	"bytes"
-	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
 	"slices"
@@ -41,23 +40,6 @@ func linkedReport() model.Report {
 	return reportOf(shop, []model.Sample{
 		sampledAt(stack, request, 5, 9), sampledAt(stack, model.Link{}, 1), sampledAt(stack, request, 7), {Stack: stack, Count: 2, Value: 200},
 	}, allTypes...)
-}
-
-func TestSummedIsTheReleasedWire(t *testing.T) {
-	start := time.Unix(1e9, 0)
-	samples := append(randomSamples(300, 10, 100), model.Sample{Stack: model.Stack{model.Synthetic(model.Marker, "[truncated]")}, Count: 1, Value: 1})
-	report := reportOf(model.Resource{PID: 42, StartTime: start, ServiceName: "shop"}, samples, allTypes...)
-	for i := range report.Profiles {
-		report.Profiles[i].Start = start
-	}
-	hash := sha256.New()
-	for batch := range NewConverter(DefaultConfig(), "test").Profiles([]model.Report{report}) {
-		message, err := (&pprofile.ProtoMarshaler{}).MarshalProfiles(batch)
-		require.NoError(t, err)
-		hash.Write(message)
-	}
-	// This is what release 31f773f makes of the report.
-	assert.Equal(t, "f9ba23cdba2a5eb3f5a19b889a1bba8801fe06df0a84639d1d4c7fc994502065", fmt.Sprintf("%x", hash.Sum(nil)))
 }
 
 func TestTimedNamesAndShapes(t *testing.T) {

@@ -13,6 +13,11 @@ import (
 const (
 	// maxSamples is Pyroscope's default limit for one profile.
 	maxSamples = 16_000
+	// maxProfileBytes limits a batch, on the wire and as Pyroscope measures it. It is Pyroscope's default burst of
+	// 2 MiB, less room for what processors add.
+	maxProfileBytes = 1_900_000
+	// fullProfileBytes ends a batch. The rest of maxProfileBytes is room for the sample that crosses it.
+	fullProfileBytes = 1 << 20
 	// threadAttributes is the most attributes that labelsOf adds to those of the JVM.
 	threadAttributes = 6
 	serviceKey       = "service.name"
@@ -23,7 +28,7 @@ const (
 // in the same order, which holds their counts. A large profile is split into several of the same time.
 func (c *Converter) Profiles(reports []model.Report) iter.Seq[pprofile.Profiles] {
 	return func(yield func(pprofile.Profiles) bool) {
-		rules, left := c.config.ProfileLayout.rules(), 0
+		left := 0
 		for i := range reports {
 			for _, profile := range reports[i].Profiles {
 				left += len(profile.Samples)
@@ -34,12 +39,12 @@ func (c *Converter) Profiles(reports []model.Report) iter.Seq[pprofile.Profiles]
 			report := &reports[i]
 			for _, profile := range report.Profiles {
 				rest := profile.Samples
-				if rules.columns[profile.Type][0].measure == times {
+				if c.config.ProfileLayout.columnsOf(profile.Type)[0].measure == times {
 					rest = inPieces(rest)
 				}
 				for len(rest) > 0 {
 					if batch == nil {
-						batch = newProfileBatch(c, rules, min(max(left, 1), maxSamples))
+						batch = newProfileBatch(c, min(max(left, 1), maxSamples))
 					}
 					taken := batch.add(report, profile, rest)
 					rest, left = rest[taken:], left-taken
@@ -63,7 +68,7 @@ type profileBatch struct {
 	*dictionary
 	converter *Converter
 	profiles  pprofile.Profiles
-	// pprofBytes bounds the size of the batch as pprof messages, in a layout that limits it.
+	// pprofBytes bounds the size of the batch as pprof messages.
 	pprofBytes int
 	full       bool
 
@@ -82,9 +87,9 @@ type labelKey struct {
 
 type labelSet struct{ attributes []index }
 
-func newProfileBatch(c *Converter, rules *layoutRules, samples int) *profileBatch {
+func newProfileBatch(c *Converter, samples int) *profileBatch {
 	profiles := pprofile.NewProfiles()
-	return &profileBatch{dictionary: newDictionary(profiles.Dictionary(), rules, samples), converter: c, profiles: profiles}
+	return &profileBatch{dictionary: newDictionary(profiles.Dictionary(), samples), converter: c, profiles: profiles}
 }
 
 // enter makes a JVM the owner of the profiles that follow.
@@ -146,7 +151,7 @@ type mergedSample struct {
 
 // add makes a profile and its twin of as many samples as fit, and returns how many. An empty batch takes at least one.
 func (b *profileBatch) add(report *model.Report, profile model.Profile, samples []model.Sample) int {
-	columns := b.rules.columns[profile.Type]
+	columns := b.converter.config.ProfileLayout.columnsOf(profile.Type)
 	merged := make([]mergedSample, 0, min(len(samples), maxSamples))
 	places := make(map[sampleKey]int, cap(merged))
 	fits := b.burstGuard(report, len(columns))
@@ -174,22 +179,19 @@ func (b *profileBatch) add(report *model.Report, profile model.Profile, samples 
 			merged[place].times = appendTimes(merged[place].times, sample, profile.Start)
 			b.bytes += timeBytes * int(sample.Count)
 		}
-		b.full = b.bytes >= b.rules.fullBytes
+		b.full = b.bytes >= fullProfileBytes
 	}
 	if taken > 0 {
 		for _, column := range columns {
 			b.write(profile, column, merged)
 		}
-		b.full = b.full || b.bytes >= b.rules.fullBytes
+		b.full = b.full || b.bytes >= fullProfileBytes
 	}
 	return taken
 }
 
 // burstGuard returns a function that charges a new profile's samples to the batch, and reports whether each still fits.
 func (b *profileBatch) burstGuard(report *model.Report, copies int) func(*model.Sample) bool {
-	if b.rules.burstBytes == 0 {
-		return func(*model.Sample) bool { return true }
-	}
 	meter, resource := newPprofMeter(), b.converter.resource(report.Resource)
 	b.pprofBytes += copies * (pprofProfileBytes + b.converter.resourceBytes(resource))
 	return func(sample *model.Sample) bool {
@@ -199,7 +201,7 @@ func (b *profileBatch) burstGuard(report *model.Report, copies int) func(*model.
 			repeated = len(b.identity)
 		}
 		b.pprofBytes += copies * meter.add(sample, repeated)
-		return b.pprofBytes <= b.rules.burstBytes
+		return b.pprofBytes <= maxProfileBytes
 	}
 }
 
@@ -215,8 +217,8 @@ func (b *profileBatch) write(profile model.Profile, column column, samples []mer
 	for _, attribute := range profile.Attributes {
 		out.AttributeIndices().Append(b.attribute(attribute))
 	}
-	if column.summedName != "" {
-		out.AttributeIndices().Append(b.attribute(model.Text(nameKey, column.summedName)))
+	if column.storedName != "" {
+		out.AttributeIndices().Append(b.attribute(model.Text(nameKey, column.storedName)))
 	}
 	b.bytes += 3*fieldBytes + indexBytes*out.AttributeIndices().Len()
 	out.Samples().EnsureCapacity(len(samples))

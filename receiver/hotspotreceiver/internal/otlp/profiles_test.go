@@ -144,10 +144,10 @@ func TestEveryTypeAndItsTwin(t *testing.T) {
 		got = append(got, fmt.Sprint(text[p.SampleType.TypeStrindex], " ", text[p.SampleType.UnitStrindex], " ", p.Samples[0].Values[0]))
 	}
 	assert.Equal(t, []string{
-		"cpu nanoseconds 200", "wall nanoseconds 200", "wall_samples count 2", "lock nanoseconds 200", "lock_contentions count 2",
-		"alloc bytes 200", "alloc_objects count 2", "heap bytes 200", "heap_objects count 2",
+		"samples count 2", "wall nanoseconds 200", "wall_samples count 2", "delay nanoseconds 200", "contentions count 2",
+		"alloc_space bytes 200", "alloc_objects count 2", "inuse_space bytes 200", "inuse_objects count 2",
 	}, got)
-	assert.Equal(t, map[string]string{"jvm.gc.cause": "System.gc()"}, attributesOf(data.Dictionary, profiles[7].AttributeIndices))
+	assert.Equal(t, map[string]string{"jvm.gc.cause": "System.gc()", "jvmtap.profile.name": "heap"}, attributesOf(data.Dictionary, profiles[7].AttributeIndices))
 
 	files := 0
 	for batch := range NewConverter(DefaultConfig(), "").Profiles([]model.Report{report}) {
@@ -191,7 +191,7 @@ func TestEqualValuesBehindOtherPointersAreMerged(t *testing.T) {
 	}
 	assert.Equal(t, []map[string]string{
 		{"profile.frame.type": "native"}, {"profile.frame.type": "jvm", "jvm.frame.kind": "c2"},
-		{"profile.frame.type": "jvm", "jvm.frame.kind": "interpreted"}, {},
+		{"profile.frame.type": "jvm", "jvm.frame.kind": "interpreted"}, {"profile.frame.type": "jvm"},
 	}, frames)
 	assert.Equal(t, map[string]string{"process.executable.build_id.gnu": "abcd"}, attributesOf(d, d.MappingTable[1].AttributeIndices))
 	assert.EqualValues(t, 0x1234, d.LocationTable[1].Address)
