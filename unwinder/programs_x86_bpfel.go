@@ -288,6 +288,14 @@ type bpfJvm struct {
 			SegmentShift uint64
 		}
 	}
+	Names struct {
+		_           structs.HostLayout
+		StringClass uint64
+		ThreadName  uint16
+		StringValue uint16
+		StringCoder uint16
+		_           [2]byte
+	}
 	Tracer struct {
 		_            structs.HostLayout
 		StorageCount uint16
@@ -491,6 +499,7 @@ type bpfSampleKey struct {
 	Labels struct {
 		_         structs.HostLayout
 		VirtualId int64
+		Identity  uint64
 		Span      struct {
 			_     structs.HostLayout
 			Trace [2]uint64
@@ -596,6 +605,13 @@ type bpfStackHeader struct {
 	Comm          [16]uint8
 	JavaThread    uint64
 	Time          uint64
+	Identity      struct {
+		_        structs.HostLayout
+		JavaId   int64
+		NameSize uint32
+		Wide     uint32
+		Name     [256]uint8
+	}
 }
 
 type bpfTableFormat uint32

@@ -89,6 +89,8 @@ type Key struct {
 	TID    hotspot.TID
 	// VirtualID is the id of the mounted virtual thread, or 0.
 	VirtualID int64
+	// Identity is 0 if the thread's Java id and name were not read.
+	Identity IdentityHash
 	// Status is the value of the Target's status path, in wall-clock samples and dumps.
 	Status  uint32
 	Purpose Purpose
@@ -111,7 +113,7 @@ func keyOf(key *bpfSampleKey) Key {
 	binary.NativeEndian.PutUint64(span.ID[:], labels.Span.Span)
 	return Key{
 		Target: TargetID(labels.Jvm), Stack: StackHash(key.Stack), TID: hotspot.TID(labels.Tid),
-		VirtualID: labels.VirtualId, Status: labels.Status, Purpose: Purpose(labels.Purpose), Span: span,
+		VirtualID: labels.VirtualId, Identity: IdentityHash(labels.Identity), Status: labels.Status, Purpose: Purpose(labels.Purpose), Span: span,
 	}
 }
 
@@ -122,6 +124,10 @@ type Record struct {
 	Thread        hotspot.Thread
 	JavaThread    bool
 	VirtualThread hotspot.Object
+	// JavaID and ThreadName are those of Thread.currentThread() when the stack was walked, unless Key.Identity is 0
+	// or Time is set. A long name is cut, and ends in "…".
+	JavaID     int64
+	ThreadName string
 	// Comm is the kernel's name for the thread, padded with NULs.
 	Comm [16]byte
 	// Frames has the leaf first.
@@ -166,7 +172,7 @@ func monotonic() time.Duration {
 }
 
 // header returns the start of a record that one of our programs wrote, and what follows it.
-func header[T bpfStackHeader | bpfEventHeader | bpfFault | bpfPieceHeader | bpfCapturedPage](raw []byte) (*T, []byte) {
+func header[T bpfEventHeader | bpfFault | bpfPieceHeader | bpfCapturedPage](raw []byte) (*T, []byte) {
 	h := (*T)(unsafe.Pointer(&raw[0]))
 	return h, raw[unsafe.Sizeof(*h):]
 }
@@ -193,11 +199,15 @@ func parseRecord(raw []byte, boot time.Time) Record {
 			record.Event.BeginArguments[i], record.Event.Arguments[i] = Value(event.BeginArguments[i]), Value(event.Arguments[i])
 		}
 	}
-	stack, frames := header[bpfStackHeader](raw)
+	// A record without frames ends with its thread's name.
+	var stack bpfStackHeader
+	frames := raw[copy(unsafe.Slice((*byte)(unsafe.Pointer(&stack)), unsafe.Sizeof(stack)), raw):]
 	record.Key, record.Comm = keyOf(&stack.Key), stack.Comm
 	record.Thread, record.JavaThread, record.VirtualThread = hotspot.Thread(stack.Thread), stack.JavaThread != 0, hotspot.Object(stack.VirtualObject)
 	if stack.Type == bpfRecordTypeRECORD_SAMPLE {
 		record.Time = boot.Add(time.Duration(stack.Time))
+	} else if record.Key.Identity != 0 {
+		record.JavaID, record.ThreadName = stack.Identity.JavaId, threadName(&stack)
 	}
 	if len(frames) > 0 {
 		record.Frames = unsafe.Slice((*Frame)(unsafe.Pointer(&frames[0])), len(frames)/int(unsafe.Sizeof(Frame{})))

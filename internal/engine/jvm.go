@@ -21,7 +21,7 @@ type jvm struct {
 
 	observed *observed.JVM
 	samples  *samples
-	virtual  virtualLabels
+	labels   threadLabels
 	sources  []signal.Source
 	logs     []model.Log
 	shed     []string
@@ -46,7 +46,7 @@ func (j *jvm) open() (_ unwinder.TargetID, err error) {
 		return 0, err
 	}
 	j.samples = newSamples(&e.options, j.observed.Names, func(key unwinder.Key) { e.failed("resend", e.kernel.Resend(key)) }, &e.stats)
-	j.virtual = newVirtualLabels()
+	j.labels = newThreadLabels()
 	return j.observed.Target.ID(), nil
 }
 
@@ -135,7 +135,7 @@ func (j *jvm) report(r *request) model.Report {
 	for _, profile := range report.Profiles[fromKernel:] {
 		j.engine.stats.update(func(s *Stats) { s.Samples[profile.Type] += int64(len(profile.Samples)) })
 	}
-	j.virtual.bound(report.Profiles, r.end)
+	j.labels.bound(report.Profiles, r.end)
 	if !j.engine.options.Logs {
 		report.Logs = nil
 	}

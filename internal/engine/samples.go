@@ -55,6 +55,7 @@ type keptStack struct {
 type threadKey struct {
 	tid       model.ThreadID
 	virtualID int64
+	identity  unwinder.IdentityHash
 }
 
 type keptThread struct {
@@ -63,7 +64,9 @@ type keptThread struct {
 	arrived time.Time
 }
 
-func threadOf(key unwinder.Key) threadKey { return threadKey{model.ThreadID(key.TID), key.VirtualID} }
+func threadOf(key unwinder.Key) threadKey {
+	return threadKey{model.ThreadID(key.TID), key.VirtualID, key.Identity}
+}
 
 func newSamples(options *Options, names namer, resend func(unwinder.Key), stats *stats) *samples {
 	return &samples{

@@ -56,8 +56,26 @@ type ThreadID int32
 type Thread struct {
 	ID   ThreadID
 	Name string
+	// JavaID is the threadId() of a platform thread. It is 0 while a virtual thread is mounted, and for the VM's own threads.
+	JavaID int64
 	// VirtualID is the threadId() of the mounted virtual thread, or 0. Name is then the virtual
 	// thread's, ID still the carrier's, and Carrier the carrier's name.
 	VirtualID int64
 	Carrier   string
+}
+
+// The attributes that identify a thread.
+const (
+	// ThreadIDKey has Thread.threadId(), as the semantic conventions define it.
+	ThreadIDKey = "thread.id"
+	// ThreadOSIDKey has a ThreadID.
+	ThreadOSIDKey = "thread.os.id"
+)
+
+// ManagedID returns Thread.currentThread().threadId(), or 0 if the thread has none or it is not known.
+func (t Thread) ManagedID() int64 {
+	if t.VirtualID != 0 {
+		return t.VirtualID
+	}
+	return t.JavaID
 }

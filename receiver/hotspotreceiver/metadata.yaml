@@ -103,11 +103,14 @@ attributes:
     description: The type of pipeline.
     type: string
   thread.id:
-    description: The thread's OS id as the JVM sees it.
+    description: The thread's Java id, which is Thread.threadId().
     type: int
   thread.name:
     description: The thread's name.
     type: string
+  thread.os.id:
+    description: The thread's OS id as the JVM sees it, which jstack calls nid.
+    type: int
 
 # jvm.gc.duration is not here, because mdatagen cannot generate a histogram with attributes.
 metrics:
@@ -322,7 +325,7 @@ metrics:
     stability: development
     unit: "By"
     sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
-    attributes: [thread.id, thread.name]
+    attributes: [thread.id, thread.name, thread.os.id]
   jvm.thread.count:
     enabled: true
     description: Live platform threads.

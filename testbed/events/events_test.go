@@ -96,6 +96,8 @@ func checkDurations(t *testing.T, s subject, name string, least time.Duration, s
 		assert.Regexp(t, `\tat Happen\.main\(Happen\.java:\d+\)\n$`, value(span.Attributes, "code.stacktrace"))
 		assert.NotContains(t, value(span.Attributes, "code.stacktrace"), "[")
 		assert.Equal(t, "main", value(span.Attributes, "thread.name"))
+		assert.Equal(t, s.Await("truth main.id "), value(span.Attributes, "thread.id"))
+		assert.Equal(t, s.Await("truth main.nid "), value(span.Attributes, "thread.os.id"))
 	}
 }
 
@@ -171,7 +173,7 @@ func checkLogs(t *testing.T, s subject, o observation) {
 	}
 	for _, name := range []string{"jvm.thread.start", "jvm.thread.stop"} {
 		assert.Len(t, o.logsOf(name, "thread.name", "Zoë's thread with a long name 线程"), 1, name)
-		assert.Len(t, o.logsOf(name, "thread.name", "a plain thread with a long name"), 1, name)
+		assert.Len(t, o.logsOf(name, "thread.name", "a plain thread with a long name", "thread.id", s.Await("truth plain.id ")), 1, name)
 		assert.Len(t, o.logsOf(name, "thread.name", "holder"), 3, name)
 	}
 	if s.symbols {

@@ -36,13 +36,17 @@ public final class Happen {
         compiler();
         unload();
         start("Zoë's thread with a long name 线程", () -> {}).join();
-        start("a plain thread with a long name", () -> {}).join();
+        Thread plain = start("a plain thread with a long name", () -> {});
+        plain.join();
         try {
             exhaust();
         } catch (OutOfMemoryError expected) {
             sink++;
         }
         pin();
+        System.out.println("truth main.id " + Thread.currentThread().getId());
+        System.out.println("truth main.nid " + mainStat.getParentFile().getName());
+        System.out.println("truth plain.id " + plain.getId());
         System.out.println("done");
         in.readLine();
     }

@@ -69,7 +69,34 @@ func TestLambdasHaveTheSameNamesInAnyOrder(t *testing.T) {
 	}
 }
 
-func TestMainKeepsItsNameAfterItReturns(t *testing.T) {
+// The program renames one thread for each task, and allocates so that GCs move the names.
+func TestARenamedThreadHasTheNameOfItsTask(t *testing.T) {
+	for _, collector := range []string{"Serial", "G1", "Z"} {
+		t.Run(collector, func(t *testing.T) {
+			jvmtest.Each(t, func(t *testing.T, jdk jvmtest.JDK) {
+				if collector != "Serial" && jdk.Version != 21 {
+					return
+				}
+				jvm := jvmtest.Launch(t, jdk, jvmtest.Program{Main: "Renamed", Flags: []string{"-Xmx32m", "-XX:+Use" + collector + "GC"}})
+				recording := observe(t, engine.Options{CPUFrequency: 999, WallFrequency: 99}, jvm)
+				cpu := recording.CPU(jvm.PID, "work", 1000)
+				all := append(cpu, recording.Samples(jvm.PID, model.Wall).OfThreads("work")...)
+				for _, sample := range all {
+					require.Equal(t, jvm.Truth("id"), sample.Thread.JavaID)
+					require.EqualValues(t, jvm.Truth("nid"), sample.Thread.ID)
+				}
+				for task, name := range map[string]string{"Renamed.orders": "work on a task for orders", "Renamed.users": "work on a task for üsers 😀"} {
+					for _, sample := range all.With(task) {
+						require.Contains(t, []string{name, "work on a task for *"}, sample.Thread.Name)
+					}
+					assert.Greater(t, cpu.Percent(cpu.With(task).OfThreads(name)), 25.0, "%s", task)
+				}
+			})
+		})
+	}
+}
+
+func TestTheLaunchersThreadIsNotMainAfterMainReturns(t *testing.T) {
 	jvmtest.Each(t, func(t *testing.T, jdk jvmtest.JDK) {
 		t.Parallel()
 		jvm := jvmtest.Start(t, jdk, jvmtest.Obey())
@@ -79,7 +106,7 @@ func TestMainKeepsItsNameAfterItReturns(t *testing.T) {
 			ended = matching(recording.Samples(jvm.PID, model.Wall), `Threads::destroy_vm`)
 			return len(ended) > 0
 		})
-		assert.Equal(t, "main", ended[0].Thread.Name)
+		assert.Equal(t, "DestroyJavaVM", ended[0].Thread.Name)
 	})
 }
 

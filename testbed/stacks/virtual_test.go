@@ -34,7 +34,7 @@ func TestVirtualThreads(t *testing.T) {
 				t.Parallel()
 				jvm := jvmtest.Start(t, jdk, virtual(mode))
 				work := observe(t, fast, jvm).CPU(jvm.PID, "work", 2000)
-				assert.Equal(t, jvm.Truth("id"), work[0].Thread.VirtualID)
+				assert.Equal(t, jvm.Truth("id"), work[0].Thread.ManagedID())
 				assert.Contains(t, work[0].Thread.Carrier, "ForkJoinPool")
 
 				// The others are on their way on or off the carrier.

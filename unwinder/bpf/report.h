@@ -29,6 +29,14 @@ static long note_frame(u64 depth, struct walker *walker) {
     return 0;
 }
 
+static __always_inline u64 record_size(const struct stack_header *stack, u64 depth) {
+    if (depth)
+        return sizeof(*stack) + depth * sizeof(struct frame);
+    u64 name_size =
+        stack->type != RECORD_SAMPLE && stack->key.labels.identity ? stack->identity.name_size : 0;
+    return sizeof(*stack) - (name_size < MAX_THREAD_NAME ? MAX_THREAD_NAME - name_size : 0);
+}
+
 // Waking Go costs as much as ten walks. So send does it only for what Go has not seen, which may soon be
 // gone, and now and then for urgent records: events, and virtual threads, whose objects a GC will move.
 // Other stacks wait for the end of the interval, as Go can name them from what it has.
@@ -38,7 +46,7 @@ static __noinline bool send(struct walker *walker, enum record_type type) {
     u64 depth = with_event || type == RECORD_STACK ? walk->stack.depth : 0;
     walk->stack.type = with_event ? RECORD_STACK : type;
     u64 waiting = bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA);
-    u32 bytes = sizeof(walk->stack) + depth * sizeof(struct frame) + (with_event ? sizeof(walk->event) : 0);
+    u32 bytes = record_size(&walk->stack, depth) + (with_event ? sizeof(walk->event) : 0);
     if (!dumping && !has_room(&walker->jvm->crowded_bytes, bytes, waiting, ring_bytes)) {
         count_drop(DROP_RING_FULL);
         return false;
@@ -55,10 +63,10 @@ static __noinline bool send(struct walker *walker, enum record_type type) {
     }
 
     u64 flags = walk->novel ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
-    barrier_var(depth);
-    if (depth > max_depth + 1)
+    u64 size = record_size(&walk->stack, depth);
+    barrier_var(size);
+    if (size > sizeof(walk->stack) + (max_depth + 1) * sizeof(struct frame))
         return false;
-    u64 size = sizeof(walk->stack) + depth * sizeof(struct frame);
     long error = with_event ? bpf_ringbuf_output(&records, &walk->event, sizeof(walk->event) + size, flags)
                             : bpf_ringbuf_output(&records, &walk->stack, size, flags);
     if (error)

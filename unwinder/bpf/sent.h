@@ -55,7 +55,8 @@ static __always_inline u64 thread_hash(const struct stack_header *stack) {
     const struct labels *labels = &stack->key.labels;
     const u64 *comm = (const u64 *)stack->comm;
     u64 hash =
-        mix(mix(mix(labels->jvm, stack->thread + stack->java_thread), labels->virtual_id), labels->tid);
+        mix(mix(mix(labels->jvm, stack->thread + stack->java_thread), labels->virtual_id ^ labels->identity),
+            labels->tid);
     return (mix(mix(hash, comm[0]), comm[1]) & ~GENERATION_BITS) |
            ((labels->tid + labels->jvm * SENT_JVM_STRIDE) & GENERATION_BITS);
 }

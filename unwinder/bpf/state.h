@@ -137,6 +137,8 @@ struct walk {
     bool freezing;
     // The thread may be a Java thread whose record is paged out.
     bool thread_absent;
+    // A GC pause kept the thread's identity from being read.
+    bool met_pause;
     // A read of this address has failed. The page of asked is the last that Go was asked for.
     address_t absent, asked;
     // That address is known to be mapped: it is a blob, its name, or code that is running.

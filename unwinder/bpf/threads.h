@@ -179,7 +179,7 @@ static __always_inline void visit_resting_thread(struct walker *walker, struct t
     // Thousands of new stacks can fill the ring in one pass. The next pass then counts this time too.
     if (!state->has_stack)
         state->off_cpu_counted -= uncounted;
-    state->has_stack &= span_is_known && !walk->frozen.lost;
+    state->has_stack &= span_is_known && !walk->met_pause && !walk->frozen.lost;
     state->key = walk->stack.key;
     state->thread = walk->stack.thread;
     state->thread_hash = thread_hash(&walk->stack);

@@ -11,6 +11,7 @@
 #define MAX_ARGUMENTS 8
 #define MAX_PATH_STEPS 6
 #define MAX_TEXT 256
+#define MAX_THREAD_NAME 256
 #define MAX_TRACERS 4
 #define MAX_UNMOUNTED 1024
 #define MAX_TRACER_CLASSES 24
@@ -131,6 +132,12 @@ struct layout {
     struct code_heap heaps[MAX_CODE_HEAPS];
 };
 
+// This is filled from hotspot.EventLayout in the same way. The coder is 0 before JDK 9.
+struct name_layout {
+    address_t string_class;
+    u16 thread_name, string_value, string_coder;
+};
+
 // These are filled from tracer.Layout in the same way.
 
 enum tracer_role : u8 { TRACER_CONTEXT = 1, TRACER_SPAN, TRACER_SPAN_CONTEXT, TRACER_FLAGS };
@@ -174,6 +181,7 @@ struct jvm {
     address_t code_low, code_high;
     address_t interpreter_begin, interpreter_end, returns_begin, returns_end;
     struct layout layout;
+    struct name_layout names;
     struct tracer tracer;
     struct path thread_status, dump_arguments[MAX_ARGUMENTS];
     struct method_entry entries[MAX_METHOD_ENTRIES];
@@ -266,6 +274,8 @@ struct span_ids {
 // Labels are all that a sample has besides its stack.
 struct labels {
     s64 virtual_id;
+    // This is a hash of the struct thread_identity, or 0 if that was not read.
+    u64 identity;
     struct span_ids span;
     u32 jvm, tid, status;
     enum purpose purpose;
@@ -320,7 +330,16 @@ struct fault {
     address_t address;
 };
 
-// A stack record is this header and its frames. A thread or sample record is the header alone.
+// This is what Thread.currentThread() gives. Only the start of a long name is here.
+struct thread_identity {
+    s64 java_id;
+    // The size is that of the whole name, in bytes. A wide name is in UTF-16, and any other in Latin-1.
+    u32 name_size, wide;
+    u8 name[MAX_THREAD_NAME];
+};
+
+// A stack record is this header and its frames. A thread or sample record is the header alone, without the
+// unused part of the name.
 struct stack_header {
     enum record_type type;
     u32 depth;
@@ -330,6 +349,7 @@ struct stack_header {
     u64 java_thread;
     // This is set in a sample record.
     nanoseconds_t time;
+    struct thread_identity identity;
 };
 
 // An event record is this header and a stack record.

@@ -69,7 +69,7 @@ static long walk_unmounted(u64 turn, struct walker *walker) {
 static __always_inline void walk_unmounted_batch(struct walker *walker) {
     struct walk *walk = walker->walk;
     walk->stack.type = RECORD_STACK;
-    walk->stack.thread = 0;
+    walk->stack.thread = walk->stack.key.labels.identity = 0;
     walk->java_only = true;
     walk->for_dump = true;
     bpf_loop(MEMO_SIZE, forget, walker, 0);

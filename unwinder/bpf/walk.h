@@ -3,9 +3,9 @@
 // registers come from and how memory is read.
 #pragma once
 
+#include "identity.h"
 #include "java.h"
 #include "native.h"
-#include "objects.h"
 
 // Steps that add no frame, mostly simulated instructions, may number this many.
 #define EXTRA_STEPS (4 * STUB_BUDGET)
@@ -42,7 +42,7 @@ static __noinline int find_thread(struct walker *walker, address_t fs_base, u32 
     stack->key.labels = (struct labels){.jvm = walker->jvm->id, .tid = tid};
     stack->depth = stack->thread = stack->virtual_object = stack->java_thread = 0;
     walk->stack_high = USER_SPACE_END;
-    walk->kernel_depth = walk->marked = 0;
+    walk->kernel_depth = walk->marked = walk->met_pause = 0;
 
     address_t thread = layout->slot ? read_word(walker, fs_base + layout->slot) : walk->reg[R15];
     address_t high = read_word(walker, thread + layout->stack_base);
@@ -60,7 +60,7 @@ static __always_inline void begin_record(struct walker *walker, struct task_stru
     find_thread(walker, task->thread.fsbase, innermost_tid(task));
 }
 
-static __noinline int read_java_thread(struct walker *walker) {
+static __noinline int read_anchor_and_continuation(struct walker *walker) {
     struct walk *walk = walker->walk;
     const struct thread_layout *layout = &walker->jvm->layout.thread;
     address_t thread = walk->stack.thread;
@@ -80,6 +80,11 @@ static __noinline int read_java_thread(struct walker *walker) {
         walk->stack.key.labels.virtual_id = read_word(walker, mounted + layout->java_id);
     }
     return 0;
+}
+
+static __always_inline void read_java_thread(struct walker *walker) {
+    read_anchor_and_continuation(walker);
+    read_identity(walker);
 }
 
 static __always_inline void begin_step(struct walk *walk) {

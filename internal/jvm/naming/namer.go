@@ -37,7 +37,7 @@ func New(vm *hotspot.VM, maxDepth int) (*Namer, error) {
 		functions: bounded.New[*hotspot.Method, *model.Function](maxCached),
 		tables:    bounded.NewSized[hotspot.Cookie](maxCached, maxTableBytes, (*inlining.Table).Size),
 		places:    bounded.New[placeKey, *model.Location](maxCached),
-		threads:   threadNames{known: bounded.New[threadKey, threadName](maxCached)},
+		threads:   threadNames{known: bounded.New[threadKey, *platformThread](maxCached)},
 	}, err
 }
 

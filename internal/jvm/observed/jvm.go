@@ -164,7 +164,12 @@ func (j *JVM) Watch() (err error) {
 		return j.Explain(err)
 	}
 	j.Target, err = j.host.options.Unwinder.NewTarget(j.Process.PIDFD(), j.Layout, j.statusPath())
-	return err
+	if err != nil {
+		return err
+	}
+	// The fields that names need are set even if one that only events need is missing.
+	events, _ := j.VM.EventLayout()
+	return j.Target.SetNameLayout(events)
 }
 
 // ThreadObject leads from the current thread to its java.lang.Thread: the carrier's, for a virtual thread.

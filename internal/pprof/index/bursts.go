@@ -20,7 +20,7 @@ const (
 	maxGapTicks     = 3
 	maxFileBursts   = 5
 	maxJoinedBursts = 100
-	threadIDLabel   = "thread.id"
+	osThreadIDLabel = "thread.os.id"
 )
 
 var jdkMethod = regexp.MustCompile(`^(java|javax|jdk|sun)\.`)
@@ -71,7 +71,9 @@ func findBursts(p *profile.Profile, x Index) []Burst {
 	threads, byLocation := map[thread][]step{}, make([]int, len(p.Location)+1)
 	for i, place := range x.Ticks.Samples {
 		s := p.Sample[place]
-		t := thread{cmp.Or(s.Label[reduce.ThreadLabel]...), cmp.Or(s.NumLabel[threadIDLabel]...)}
+		// The VM's own threads have only an OS id.
+		id := cmp.Or(cmp.Or(s.NumLabel[reduce.ThreadIDLabel]...), cmp.Or(s.NumLabel[osThreadIDLabel]...))
+		t := thread{cmp.Or(s.Label[reduce.ThreadLabel]...), id}
 		threads[t] = append(threads[t], step{x.From + x.Ticks.Offsets[i], s})
 		for _, location := range s.Location {
 			byLocation[location.ID]++ // Converted and merged profiles number them from 1.

@@ -17,9 +17,10 @@ import (
 
 // The labels of a sample that views know.
 const (
-	ThreadLabel = "thread.name"
-	StateLabel  = "thread.state"
-	PIDLabel    = "process.pid"
+	ThreadLabel   = "thread.name"
+	ThreadIDLabel = "thread.id"
+	StateLabel    = "thread.state"
+	PIDLabel      = "process.pid"
 	// VirtualThreadLabel differs for each request, in a server that runs them on virtual threads.
 	VirtualThreadLabel = "jvm.thread.virtual.id"
 )
@@ -52,6 +53,12 @@ func Merge(profiles []*profile.Profile) (*profile.Profile, error) {
 func JoinRequests(p *profile.Profile) {
 	p.RemoveLabel(convert.TraceLabel)
 	p.RemoveLabel(convert.SpanLabel)
+	for _, s := range p.Sample {
+		if id, virtual := s.NumLabel[VirtualThreadLabel]; virtual && slices.Equal(id, s.NumLabel[ThreadIDLabel]) {
+			delete(s.NumLabel, ThreadIDLabel)
+			delete(s.NumUnit, ThreadIDLabel)
+		}
+	}
 	p.RemoveNumLabel(VirtualThreadLabel)
 }
 

@@ -93,7 +93,10 @@ func known(attributes []model.Attribute, key, value string) []model.Attribute {
 }
 
 func threadAttributes(prefix string, thread model.Thread) []model.Attribute {
-	attributes := known([]model.Attribute{model.Int(prefix+"thread.id", int64(thread.ID))}, prefix+"thread.name", thread.Name)
+	attributes := known([]model.Attribute{model.Int(prefix+model.ThreadOSIDKey, int64(thread.ID))}, prefix+"thread.name", thread.Name)
+	if id := thread.ManagedID(); id != 0 {
+		attributes = append(attributes, model.Int(prefix+model.ThreadIDKey, id))
+	}
 	if thread.VirtualID != 0 {
 		attributes = append(attributes, model.Bool(prefix+"thread.virtual", true))
 	}

@@ -2,8 +2,6 @@ package events
 
 import (
 	"cmp"
-	"encoding/binary"
-	"unicode/utf16"
 
 	"github.com/jvmtap/jvmtap/hotspot"
 	"github.com/jvmtap/jvmtap/internal/model"
@@ -11,9 +9,10 @@ import (
 )
 
 // threadLog counts starts alone. The kernel copies the name, since the thread may be gone at once.
+// The first argument is the thread's Java id.
 func (p *plan) threadLog(role string, name func(*unwinder.Event) string, arguments ...unwinder.Path) action {
 	return p.instant(func(record *unwinder.Record) {
-		thread := model.Thread{ID: model.ThreadID(record.Key.TID), Name: name(record.Event)}
+		thread := model.Thread{ID: model.ThreadID(record.Key.TID), JavaID: int64(record.Event.Arguments[0]), Name: name(record.Event)}
 		message := cmp.Or(thread.Name, "A thread") + map[string]string{"start": " started", "stop": " stopped"}[role]
 		p.addLog(record, model.Log{Name: "jvm.thread." + role, Message: message, Attributes: threadAttributes("", thread)})
 	}, arguments...).withStack(false).withCount(role == "start")
@@ -29,7 +28,8 @@ func (p *plan) threadObject(thread unwinder.Path) unwinder.Path {
 
 func threadsBySymbols(p *plan) {
 	l := &p.layout
-	name := p.threadObject(unwinder.Parameter(0)).Reference(l.ThreadName)
+	object := p.threadObject(unwinder.Parameter(0))
+	name := object.Reference(l.ThreadName)
 	array := name.Reference(l.StringValue)
 	length := array.Load(l.ArrayLength, 4)
 	wide, size := name.Load(l.StringCoder, 1), length
@@ -39,32 +39,24 @@ func threadsBySymbols(p *plan) {
 	}
 	decode := func(event *unwinder.Event) string {
 		// A concurrent collector may have moved the string.
-		if l.ArrayData == 0 || hotspot.Klass(event.Arguments[2]) != l.StringClass {
+		if l.ArrayData == 0 || hotspot.Klass(event.Arguments[3]) != l.StringClass {
 			return ""
 		}
-		return javaString(event.Text, int(uint32(event.Arguments[0])), event.Arguments[1] != 0)
+		size := int(uint32(event.Arguments[1]))
+		if l.StringCoder == 0 {
+			size *= 2
+		}
+		return unwinder.JavaString(event.Text[:min(size, len(event.Text))], event.Arguments[2] != 0)
 	}
 	for _, role := range []string{"start", "stop"} {
-		p.at(role, p.threadLog(role, decode, length, wide, name.Klass()).withText(array.Field(l.ArrayData), size))
+		p.at(role, p.threadLog(role, decode, object.Load(p.jvm.Layout.Thread.JavaID, 8), length, wide, name.Klass()).withText(array.Field(l.ArrayData), size))
 	}
-}
-
-// javaString decodes at most limit characters of a string's array.
-func javaString(data []byte, limit int, wide bool) string {
-	var units []uint16
-	for ; !wide && len(data) > 0 && len(units) < limit; data = data[1:] {
-		units = append(units, uint16(data[0]))
-	}
-	for ; wide && len(data) > 1 && len(units) < limit; data = data[2:] {
-		units = append(units, binary.LittleEndian.Uint16(data))
-	}
-	return string(utf16.Decode(units))
 }
 
 func threadsByUSDT(p *plan) {
 	decode := func(event *unwinder.Event) string { return hotspot.Text(event.Text) }
 	for _, role := range []string{"start", "stop"} {
-		p.atProbe(role, 2, func(a paths) action { return p.threadLog(role, decode).withText(a[0], a[1]) })
+		p.atProbe(role, 3, func(a paths) action { return p.threadLog(role, decode, a[2]).withText(a[0], a[1]) })
 	}
 }
 

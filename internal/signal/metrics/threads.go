@@ -133,7 +133,7 @@ func (t *threadReader) largest(threads []liveThread) []model.ThreadAllocation {
 		}
 		tid := t.vm.TID(thread.thread)
 		if name, err := t.vm.ThreadName(thread.thread, tid); err == nil {
-			largest = append(largest, model.ThreadAllocation{Thread: model.Thread{ID: model.ThreadID(tid), Name: name}, Bytes: int64(thread.Allocated)})
+			largest = append(largest, model.ThreadAllocation{Thread: model.Thread{ID: model.ThreadID(tid), JavaID: thread.JavaID, Name: name}, Bytes: int64(thread.Allocated)})
 		}
 	}
 	return largest

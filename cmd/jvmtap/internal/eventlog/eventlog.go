@@ -96,7 +96,8 @@ func WriteText(w io.Writer, report model.Report) error {
 
 // fitsALine leaves some attributes to JSON. A probe's message holds its arguments already.
 func fitsALine(key string) bool {
-	return !strings.HasPrefix(key, "usdt.") && !strings.HasPrefix(key, "jvm.gc.pool.") && !strings.HasSuffix(key, "thread.id")
+	return !strings.HasPrefix(key, "usdt.") && !strings.HasPrefix(key, "jvm.gc.pool.") &&
+		!strings.HasSuffix(key, model.ThreadIDKey) && !strings.HasSuffix(key, model.ThreadOSIDKey)
 }
 
 func valueText(attribute model.Attribute) string {

@@ -58,12 +58,15 @@ func (c *chunk) during(span model.Span) encoded {
 }
 
 func (c *chunk) threadOf(span model.Span, prefix string) key {
-	thread := model.Thread{ID: model.ThreadID(attribute(span, prefix+"thread.id").Number), Name: attribute(span, prefix+"thread.name").Text}
+	thread := model.Thread{
+		ID: model.ThreadID(attribute(span, prefix+model.ThreadOSIDKey).Number), JavaID: attribute(span, prefix+model.ThreadIDKey).Number,
+		Name: attribute(span, prefix+"thread.name").Text,
+	}
 	if thread == (model.Thread{}) {
 		return noKey
 	}
 	if attribute(span, prefix+"thread.virtual").Number != 0 {
-		thread.ID = 0 // It is the carrier's.
+		thread.JavaID, thread.VirtualID = 0, thread.JavaID
 	}
 	return c.thread(thread)
 }

@@ -44,8 +44,9 @@ func (t *threads) key(thread model.Thread, c *constants) key {
 	// A name without any id stands for many virtual threads.
 	virtual := thread.VirtualID != 0 || thread.ID == 0 && thread.Name != ""
 	name := cmp.Or(thread.Name, "[unknown thread]")
-	// Mission Control's library offers only the Java id to tell threads apart, so the OS's stands in where we lack it.
-	javaID := cmp.Or(thread.VirtualID, int64(thread.ID))
+	// Mission Control's library offers only the Java id to tell threads apart, so a thread without one, such as a
+	// GC worker, gets the negative of its OS id, which no Java thread has.
+	javaID := cmp.Or(thread.ManagedID(), -int64(thread.ID))
 	c.put(threadType, k, encoded{}.text(name).long(int64(thread.ID)).text(name).long(javaID).key(noKey).bool(virtual))
 	return k
 }

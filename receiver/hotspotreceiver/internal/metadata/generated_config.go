@@ -1023,6 +1023,7 @@ type JvmThreadAllocatedMetricAttributeKey string
 const (
 	JvmThreadAllocatedMetricAttributeKeyThreadID   JvmThreadAllocatedMetricAttributeKey = "thread.id"
 	JvmThreadAllocatedMetricAttributeKeyThreadName JvmThreadAllocatedMetricAttributeKey = "thread.name"
+	JvmThreadAllocatedMetricAttributeKeyThreadOsID JvmThreadAllocatedMetricAttributeKey = "thread.os.id"
 )
 
 // JvmThreadAllocatedMetricConfig provides config for the jvm.thread.allocated metric.
@@ -1051,9 +1052,9 @@ func (ms *JvmThreadAllocatedMetricConfig) Unmarshal(parser *confmap.Conf) error 
 func (ms *JvmThreadAllocatedMetricConfig) Validate() error {
 	for _, val := range ms.EnabledAttributes {
 		switch val {
-		case JvmThreadAllocatedMetricAttributeKeyThreadID, JvmThreadAllocatedMetricAttributeKeyThreadName:
+		case JvmThreadAllocatedMetricAttributeKeyThreadID, JvmThreadAllocatedMetricAttributeKeyThreadName, JvmThreadAllocatedMetricAttributeKeyThreadOsID:
 		default:
-			return fmt.Errorf("metric jvm.thread.allocated doesn't have an attribute %v, valid attributes: [thread.id, thread.name]", val)
+			return fmt.Errorf("metric jvm.thread.allocated doesn't have an attribute %v, valid attributes: [thread.id, thread.name, thread.os.id]", val)
 		}
 	}
 
@@ -1385,7 +1386,7 @@ func DefaultMetricsConfig() MetricsConfig {
 		JvmThreadAllocated: JvmThreadAllocatedMetricConfig{
 			Enabled:             false,
 			AggregationStrategy: AggregationStrategySum,
-			EnabledAttributes:   []JvmThreadAllocatedMetricAttributeKey{JvmThreadAllocatedMetricAttributeKeyThreadID, JvmThreadAllocatedMetricAttributeKeyThreadName},
+			EnabledAttributes:   []JvmThreadAllocatedMetricAttributeKey{JvmThreadAllocatedMetricAttributeKeyThreadID, JvmThreadAllocatedMetricAttributeKeyThreadName, JvmThreadAllocatedMetricAttributeKeyThreadOsID},
 		},
 		JvmThreadCount: JvmThreadCountMetricConfig{
 			Enabled:             true,

@@ -151,7 +151,7 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					JvmThreadAllocated: JvmThreadAllocatedMetricConfig{
 						Enabled:             true,
 						AggregationStrategy: AggregationStrategySum,
-						EnabledAttributes:   []JvmThreadAllocatedMetricAttributeKey{JvmThreadAllocatedMetricAttributeKeyThreadID, JvmThreadAllocatedMetricAttributeKeyThreadName},
+						EnabledAttributes:   []JvmThreadAllocatedMetricAttributeKey{JvmThreadAllocatedMetricAttributeKeyThreadID, JvmThreadAllocatedMetricAttributeKeyThreadName, JvmThreadAllocatedMetricAttributeKeyThreadOsID},
 					},
 					JvmThreadCount: JvmThreadCountMetricConfig{
 						Enabled:             true,
@@ -318,7 +318,7 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					JvmThreadAllocated: JvmThreadAllocatedMetricConfig{
 						Enabled:             false,
 						AggregationStrategy: AggregationStrategySum,
-						EnabledAttributes:   []JvmThreadAllocatedMetricAttributeKey{JvmThreadAllocatedMetricAttributeKeyThreadID, JvmThreadAllocatedMetricAttributeKeyThreadName},
+						EnabledAttributes:   []JvmThreadAllocatedMetricAttributeKey{JvmThreadAllocatedMetricAttributeKeyThreadID, JvmThreadAllocatedMetricAttributeKeyThreadName, JvmThreadAllocatedMetricAttributeKeyThreadOsID},
 					},
 					JvmThreadCount: JvmThreadCountMetricConfig{
 						Enabled:             false,
@@ -526,7 +526,7 @@ func TestJvmThreadAllocatedMetricsConfig_Validate(t *testing.T) {
 	require.NoError(t, cfg.Validate())
 
 	cfg.EnabledAttributes = []JvmThreadAllocatedMetricAttributeKey{"invalid"}
-	require.ErrorContains(t, cfg.Validate(), "metric jvm.thread.allocated doesn't have an attribute invalid, valid attributes: [thread.id, thread.name]")
+	require.ErrorContains(t, cfg.Validate(), "metric jvm.thread.allocated doesn't have an attribute invalid, valid attributes: [thread.id, thread.name, thread.os.id]")
 
 	cfg = DefaultMetricsConfig().JvmThreadAllocated
 	cfg.AggregationStrategy = "invalid"

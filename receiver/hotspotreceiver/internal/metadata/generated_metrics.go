@@ -267,7 +267,7 @@ var MetricsInfo = metricsInfo{
 	},
 	JvmThreadAllocated: metricInfo{
 		Name:       "jvm.thread.allocated",
-		Attributes: []string{"thread.id", "thread.name"},
+		Attributes: []string{"thread.id", "thread.name", "thread.os.id"},
 	},
 	JvmThreadCount: metricInfo{
 		Name:       "jvm.thread.count",
@@ -2565,7 +2565,7 @@ func (m *metricJvmThreadAllocated) init() {
 	m.dpIndex = make(map[uint64]int, m.capacity)
 }
 
-func (m *metricJvmThreadAllocated) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, threadIDAttributeValue int64, threadNameAttributeValue string) {
+func (m *metricJvmThreadAllocated) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, threadIDAttributeValue int64, threadNameAttributeValue string, threadOsIDAttributeValue int64) {
 	if !m.config.Enabled {
 		return
 	}
@@ -2578,6 +2578,9 @@ func (m *metricJvmThreadAllocated) recordDataPoint(start pcommon.Timestamp, ts p
 	}
 	if slices.Contains(m.config.EnabledAttributes, JvmThreadAllocatedMetricAttributeKeyThreadName) {
 		dp.Attributes().PutStr("thread.name", threadNameAttributeValue)
+	}
+	if slices.Contains(m.config.EnabledAttributes, JvmThreadAllocatedMetricAttributeKeyThreadOsID) {
+		dp.Attributes().PutInt("thread.os.id", threadOsIDAttributeValue)
 	}
 
 	var s string
@@ -3478,8 +3481,8 @@ func (mb *MetricsBuilder) RecordJvmSafepointTimeDataPoint(ts pcommon.Timestamp, 
 }
 
 // RecordJvmThreadAllocatedDataPoint adds a data point to jvm.thread.allocated metric.
-func (mb *MetricsBuilder) RecordJvmThreadAllocatedDataPoint(ts pcommon.Timestamp, val int64, threadIDAttributeValue int64, threadNameAttributeValue string) {
-	mb.metricJvmThreadAllocated.recordDataPoint(mb.startTime, ts, val, threadIDAttributeValue, threadNameAttributeValue)
+func (mb *MetricsBuilder) RecordJvmThreadAllocatedDataPoint(ts pcommon.Timestamp, val int64, threadIDAttributeValue int64, threadNameAttributeValue string, threadOsIDAttributeValue int64) {
+	mb.metricJvmThreadAllocated.recordDataPoint(mb.startTime, ts, val, threadIDAttributeValue, threadNameAttributeValue, threadOsIDAttributeValue)
 }
 
 // RecordJvmThreadCountDataPoint adds a data point to jvm.thread.count metric.

@@ -266,11 +266,11 @@ func TestMetricsBuilder(t *testing.T) {
 			mb.RecordJvmSafepointTimeDataPoint(ts, 1)
 
 			allMetricsCount++
-			mb.RecordJvmThreadAllocatedDataPoint(ts, 1, 9, "thread.name-val")
+			mb.RecordJvmThreadAllocatedDataPoint(ts, 1, 9, "thread.name-val", 12)
 			if tt.name == "reaggregate_set" {
-				mb.RecordJvmThreadAllocatedDataPoint(ts, 3, 10, "thread.name-val-2")
+				mb.RecordJvmThreadAllocatedDataPoint(ts, 3, 10, "thread.name-val-2", 13)
 				// a different timestamp is a different key: must not merge with the above.
-				mb.RecordJvmThreadAllocatedDataPoint(ts+1, 3, 10, "thread.name-val-2")
+				mb.RecordJvmThreadAllocatedDataPoint(ts+1, 3, 10, "thread.name-val-2", 13)
 				assert.Equal(t, 2, mb.metricJvmThreadAllocated.data.Sum().DataPoints().Len())
 			}
 			defaultMetricsCount++
@@ -1258,6 +1258,9 @@ func TestMetricsBuilder(t *testing.T) {
 						threadNameAttrVal, ok := dp.Attributes().Get("thread.name")
 						assert.True(t, ok)
 						assert.Equal(t, "thread.name-val", threadNameAttrVal.Str())
+						threadOsIDAttrVal, ok := dp.Attributes().Get("thread.os.id")
+						assert.True(t, ok)
+						assert.EqualValues(t, 12, threadOsIDAttrVal.Int())
 					} else {
 						assert.False(t, validatedMetrics["jvm.thread.allocated"], "Found a duplicate in the metrics slice: jvm.thread.allocated")
 						validatedMetrics["jvm.thread.allocated"] = true
@@ -1286,6 +1289,8 @@ func TestMetricsBuilder(t *testing.T) {
 						_, ok := dp.Attributes().Get("thread.id")
 						assert.False(t, ok)
 						_, ok = dp.Attributes().Get("thread.name")
+						assert.False(t, ok)
+						_, ok = dp.Attributes().Get("thread.os.id")
 						assert.False(t, ok)
 					}
 				case "jvm.thread.count":

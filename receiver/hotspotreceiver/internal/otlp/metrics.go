@@ -91,7 +91,7 @@ func recordMemory(b *metadata.MetricsBuilder, now pcommon.Timestamp, m *model.Me
 	}
 	recordIfKnown(b.RecordJvmMemoryAllocatedDataPoint, now, m.Allocated)
 	for _, thread := range m.ThreadAllocations {
-		b.RecordJvmThreadAllocatedDataPoint(now, thread.Bytes, int64(thread.Thread.ID), thread.Thread.Name)
+		b.RecordJvmThreadAllocatedDataPoint(now, thread.Bytes, thread.Thread.JavaID, thread.Thread.Name, int64(thread.Thread.ID))
 	}
 	for _, class := range m.Heap {
 		b.RecordJvmHeapClassSizeDataPoint(now, class.Bytes, class.Class)

@@ -53,7 +53,7 @@ func TestMetrics(t *testing.T) {
 		"jvm.class.loaded map[] 9 1h0m0s", "jvm.class.unloaded map[] 2 1h0m0s", "jvm.class.count map[] 7 1h0m0s",
 		"jvm.compilation.count map[] 5 1h0m0s", "jvm.compilation.time map[] 1 1h0m0s",
 		"jvm.cpu.time map[] 60 1h0m0s", "jvm.cpu.count map[] 2 1h0m0s", "jvm.cpu.recent_utilization map[] 0.5 1h0m0s",
-		"jvm.memory.allocated map[] 80 1h0m0s", "jvm.thread.allocated map[thread.id:7 thread.name:wörker 😀] 70 1h0m0s",
+		"jvm.memory.allocated map[] 80 1h0m0s", "jvm.thread.allocated map[thread.id:21 thread.name:wörker 😀 thread.os.id:7] 70 1h0m0s",
 		"jvm.heap.class.size map[jvm.class.name:byte[]] 48 1h0m0s", "jvm.heap.class.objects map[jvm.class.name:byte[]] 2 1h0m0s",
 		"jvm.safepoint.count map[] 3 1m0s", "jvm.safepoint.time map[] 2 1m0s", "jvm.safepoint.sync.time map[] 1 1m0s",
 		"jvm.monitor.contention.count map[] 4 1m0s", "jvm.monitor.contention.time map[] 3 1m0s",

@@ -124,9 +124,10 @@ func (b *profileBatch) labelsOf(sample *model.Sample, untimed bool) *labelSet {
 	if ok {
 		return labels
 	}
-	labels = &labelSet{append(make([]index, 0, len(b.identity)+3), b.identity...)}
+	labels = &labelSet{append(make([]index, 0, len(b.identity)+4), b.identity...)}
 	for _, attribute := range [...]model.Attribute{
-		model.Text("thread.name", thread.Name), model.Int("thread.id", int64(thread.ID)), model.Text("thread.state", sample.State),
+		model.Text("thread.name", thread.Name), model.Int(model.ThreadIDKey, thread.ManagedID()), model.Int(model.ThreadOSIDKey, int64(thread.ID)),
+		model.Text("thread.state", sample.State),
 		model.Int("jvm.thread.virtual.id", thread.VirtualID), model.Text("jvm.thread.carrier.name", thread.Carrier),
 		model.Bool(untimedKey, untimed),
 	} {

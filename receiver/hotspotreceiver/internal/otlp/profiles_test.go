@@ -28,7 +28,7 @@ var (
 	shop  = model.Resource{
 		PID: 42, StartTime: epoch.Add(-time.Hour), ServiceName: "shop", InstanceID: "id", RuntimeName: "OpenJDK Runtime Environment", HostName: "host",
 	}
-	worker = model.Thread{ID: 7, Name: "wörker 😀"}
+	worker = model.Thread{ID: 7, JavaID: 21, Name: "wörker 😀"}
 )
 
 func javaFrame(kind model.FrameKind, line int, names ...string) *model.Location {
@@ -180,9 +180,11 @@ func TestEqualValuesBehindOtherPointersAreMerged(t *testing.T) {
 	require.Len(t, samples, 2)
 	assert.Equal(t, []int64{300, 3}, []int64{samples[0].Values[0], profiles[1].Samples[0].Values[0]})
 	assert.Equal(t, []string{"inlined:3", "outer:3", "outer:3", "[truncated]:0"}, namesOf(d, samples[0]))
-	assert.Equal(t, map[string]string{"service.name": "shop", "process.pid": "42", "thread.name": worker.Name, "thread.id": "7", "thread.state": "runnable"},
+	assert.Equal(t, map[string]string{"service.name": "shop", "process.pid": "42", "thread.name": worker.Name, "thread.state": "runnable",
+		"thread.id": "21", "thread.os.id": "7"},
 		attributesOf(d, samples[0].AttributeIndices))
-	assert.Subset(t, attributesOf(d, samples[1].AttributeIndices), map[string]string{"jvm.thread.virtual.id": "99", "jvm.thread.carrier.name": "carrier-1"})
+	assert.Subset(t, attributesOf(d, samples[1].AttributeIndices),
+		map[string]string{"thread.id": "99", "thread.os.id": "7", "jvm.thread.virtual.id": "99", "jvm.thread.carrier.name": "carrier-1"})
 	assert.Equal(t, []int{2, 5, 4, 2}, []int{len(d.StackTable), len(d.LocationTable), len(d.FunctionTable), len(d.MappingTable)})
 
 	var frames []map[string]string

@@ -80,7 +80,7 @@ all_set:
       enabled: true
     jvm.thread.allocated:
       enabled: true
-      attributes: ["thread.id","thread.name"]
+      attributes: ["thread.id","thread.name","thread.os.id"]
     jvm.thread.count:
       enabled: true
       attributes: ["jvm.thread.daemon","jvm.thread.state"]
@@ -316,7 +316,7 @@ none_set:
       enabled: false
     jvm.thread.allocated:
       enabled: false
-      attributes: ["thread.id","thread.name"]
+      attributes: ["thread.id","thread.name","thread.os.id"]
     jvm.thread.count:
       enabled: false
       attributes: ["jvm.thread.daemon","jvm.thread.state"]

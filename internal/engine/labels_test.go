@@ -11,7 +11,7 @@ import (
 )
 
 // labelsOf bounds the labels of one interval in which each of these threads has a sample, and the last the heaviest.
-func labelsOf(v *virtualLabels, now time.Time, threads ...model.Thread) []model.Thread {
+func labelsOf(v *threadLabels, now time.Time, threads ...model.Thread) []model.Thread {
 	samples := make([]model.Sample, len(threads))
 	for i, thread := range threads {
 		samples[i] = model.Sample{Thread: thread, Value: int64(i + 1)}
@@ -25,7 +25,7 @@ func labelsOf(v *virtualLabels, now time.Time, threads ...model.Thread) []model.
 
 func TestBriefVirtualThreadsShareTheirLabels(t *testing.T) {
 	const intervals, each = 50, 1000
-	v, now, sets := newVirtualLabels(), time.Now(), map[model.Thread]int{}
+	v, now, sets := newThreadLabels(), time.Now(), map[model.Thread]int{}
 	platform, steady := model.Thread{ID: 7, Name: "pool-1"}, model.Thread{ID: 8, Name: "indexer-1", VirtualID: 1, Carrier: "carrier"}
 	for interval := range intervals {
 		threads := []model.Thread{platform}
@@ -49,7 +49,7 @@ func TestBriefVirtualThreadsShareTheirLabels(t *testing.T) {
 }
 
 func TestPatternsOfVirtualThreadsAreBoundedToo(t *testing.T) {
-	v, now := newVirtualLabels(), time.Now()
+	v, now := newThreadLabels(), time.Now()
 	v.threads.debt.Add(now, firstLabels*labelInterval)
 	for name, pattern := range map[string]string{
 		"indexer": "indexer", "node12": "node*", "VirtualThread[#31]": anyVirtualThread, "": anyVirtualThread,
@@ -63,4 +63,21 @@ func TestPatternsOfVirtualThreadsAreBoundedToo(t *testing.T) {
 	}
 	assert.LessOrEqual(t, len(sets), firstLabels)
 	assert.True(t, sets[model.Thread{Name: anyVirtualThread}])
+}
+
+func TestARenamedThreadKeepsItsIDsAndABoundedNumberOfNames(t *testing.T) {
+	const tasks = 1000
+	labels, names := newThreadLabels(), map[string]int{}
+	var threads []model.Thread
+	for task := range tasks {
+		threads = append(threads, model.Thread{ID: 7, JavaID: 21, Name: fmt.Sprint("task-", task)})
+	}
+	for _, thread := range labelsOf(&labels, time.Now(), threads...) {
+		assert.Equal(t, model.Thread{ID: 7, JavaID: 21, Name: thread.Name}, thread)
+		names[thread.Name]++
+	}
+	assert.Equal(t, tasks-1-firstLabels, names["task-*"])
+	assert.Equal(t, 1, names["task-999"], "the busiest")
+	steady := model.Thread{ID: 8, JavaID: 22, Name: "pool-1"}
+	assert.Equal(t, []model.Thread{steady}, labelsOf(&labels, time.Now(), steady), "a thread with one name needs no quota")
 }

@@ -1,0 +1,121 @@
+package engine
+
+import (
+	"cmp"
+	"maps"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/jvmtap/jvmtap/internal/bounded"
+	"github.com/jvmtap/jvmtap/internal/model"
+)
+
+// A server may start a virtual thread, or rename a thread, for each request, and a back end keeps a series for each set of labels.
+const (
+	// firstLabels is how many newcomers get labels at once. After those, one does in each labelInterval.
+	firstLabels   = 100
+	labelInterval = 10 * time.Second
+	// maxLabels is how many keep theirs.
+	maxLabels = 256
+)
+
+// quota lets keys in at a bounded rate.
+type quota[K comparable] struct {
+	admitted *bounded.Cache[K, struct{}]
+	// debt grows by labelInterval with each newcomer.
+	debt bounded.Debt
+}
+
+func newQuota[K comparable]() quota[K] {
+	return quota[K]{admitted: bounded.New[K, struct{}](maxLabels)}
+}
+
+func (q *quota[K]) admits(key K, now time.Time) bool {
+	if _, ok := q.admitted.Get(key); ok {
+		return true
+	}
+	if q.debt.Owed(now) > (firstLabels-1)*labelInterval {
+		return false
+	}
+	q.debt.Add(now, labelInterval)
+	q.admitted.Put(key, struct{}{})
+	return true
+}
+
+// threadLabels bounds the labels of one JVM's virtual and renamed threads. The busiest keep their own, and the rest
+// share the pattern of their name.
+type threadLabels struct {
+	threads  quota[int64]
+	names    quota[string]
+	patterns quota[string]
+}
+
+func newThreadLabels() threadLabels {
+	return threadLabels{newQuota[int64](), newQuota[string](), newQuota[string]()}
+}
+
+// numbers matches a counter, or a part of a UUID.
+var numbers = regexp.MustCompile(`\b[0-9a-f]*\d[0-9a-f]*\b|\d+`)
+
+// anyVirtualThread is also the pattern of a thread without a name.
+const anyVirtualThread = "VirtualThread[#*]"
+
+// anyName stands for the names of a renamed thread that have too many patterns.
+const anyName = "*"
+
+func (l *threadLabels) bound(profiles []model.Profile, now time.Time) {
+	virtual, platform := map[int64]float64{}, map[model.Thread]float64{}
+	virtualNames := map[int64]string{}
+	for _, profile := range profiles {
+		total := 1.0
+		for _, sample := range profile.Samples {
+			total += float64(sample.Value)
+		}
+		for _, sample := range profile.Samples {
+			thread, share := sample.Thread, float64(sample.Value)/total
+			if id := thread.VirtualID; id != 0 {
+				virtual[id], virtualNames[id] = virtual[id]+share, cmp.Or(virtualNames[id], thread.Name)
+			} else if thread.JavaID != 0 {
+				platform[thread] += share
+			}
+		}
+	}
+	sharedVirtual := map[int64]string{}
+	for _, id := range busiestFirst(virtual) {
+		if !l.threads.admits(id, now) {
+			sharedVirtual[id] = cmp.Or(l.pattern(virtualNames[id], now), anyVirtualThread)
+		}
+	}
+	// A platform thread always keeps its busiest name, so only a renamed one draws on the quota.
+	named, sharedNames := map[int64]bool{}, map[model.Thread]string{}
+	for _, thread := range busiestFirst(platform) {
+		if named[thread.JavaID] && !l.names.admits(thread.Name, now) {
+			sharedNames[thread] = cmp.Or(l.pattern(thread.Name, now), anyName)
+		}
+		named[thread.JavaID] = true
+	}
+	for _, profile := range profiles {
+		for i := range profile.Samples {
+			thread := &profile.Samples[i].Thread
+			if name, ok := sharedVirtual[thread.VirtualID]; ok {
+				*thread = model.Thread{Name: name}
+			} else if name, ok := sharedNames[*thread]; ok {
+				thread.Name = name
+			}
+		}
+	}
+}
+
+// pattern returns a name with * for its numbers, or "" if there are too many patterns.
+func (l *threadLabels) pattern(name string, now time.Time) string {
+	pattern := numbers.ReplaceAllLiteralString(name, "*")
+	if name == "" || !l.patterns.admits(pattern, now) {
+		return ""
+	}
+	return pattern
+}
+
+func busiestFirst[K comparable](shares map[K]float64) []K {
+	return slices.SortedFunc(maps.Keys(shares), func(a, b K) int { return cmp.Compare(shares[b], shares[a]) })
+}
