@@ -1,4 +1,4 @@
-package hotspot
+package hotspot_test
 
 import (
 	"encoding/binary"
@@ -9,6 +9,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/codecache"
+	"github.com/jvmtap/jvmtap/hotspot/internal/hotspottest"
+	"github.com/jvmtap/jvmtap/hotspot/remote"
 	"github.com/jvmtap/jvmtap/testbed/jvmtest"
 )
 
@@ -37,20 +41,21 @@ func (m *fickleMemory) ReadAt(p []byte, at int64) (int, error) {
 }
 
 type compilation struct {
-	pc Address
-	id Cookie
+	pc remote.Address
+	id codecache.Cookie
 }
 
 // compilations finds some of the nmethods in the code cache.
-func compilations(t testing.TB, vm *VM) (found []compilation) {
-	code, err := vm.NewCode()
+func compilations(t testing.TB, vm *hotspot.VM) (found []compilation) {
+	heaps, err := vm.Code.Heaps()
 	require.NoError(t, err)
-	for _, heap := range code.heaps {
-		for pc := heap.Low; pc < min(heap.High, heap.Low+4<<20); pc += 2048 {
-			r := vm.reader()
-			blob := code.blobAt(r, pc)
-			if r.cString(r.pointer(blob.Add(vm.code.Name))) == "nmethod" {
-				found = append(found, compilation{pc, Cookie(r.u32(blob.Add(vm.code.CompileID)))})
+	for _, heap := range heaps {
+		// A zero in the segment map marks the first segment of a blob.
+		for segment, back := range vm.NewReader().UpTo(heap.SegmentMap, 1<<15) {
+			r, blob := vm.NewReader(), (heap.Low + remote.Address(segment)<<heap.SegmentShift).Add(vm.Code.Blobs.BlockSize)
+			if back == 0 && r.CString(r.Pointer(blob.Add(vm.Code.Blobs.Name))) == "nmethod" {
+				middle := blob.Add(remote.Offset(r.I32(blob.Add(vm.Code.Blobs.Size)) / 2))
+				found = append(found, compilation{middle, codecache.Cookie(r.U32(blob.Add(vm.Code.Blobs.CompileID)))})
 			}
 		}
 	}
@@ -59,19 +64,19 @@ func compilations(t testing.TB, vm *VM) (found []compilation) {
 }
 
 // readEverything returns how many frames it named.
-func readEverything(t *testing.T, vm *VM, targets []compilation) (named int) {
+func readEverything(t *testing.T, vm *hotspot.VM, targets []compilation) (named int) {
 	valid := func(text string, _ ...error) { require.True(t, utf8.ValidString(text), "%q", text) }
 	valid(vm.Runtime().Version)
 	valid(vm.PerfText("sun.gc.lastCause"))
 	_, _ = vm.Layout()
 	_, _ = vm.EventLayout()
 	_, _ = vm.LockLayout()
-	threads, _ := vm.Threads()
+	threads, _ := vm.JavaThreads.List()
 	for _, thread := range threads[:min(len(threads), 20)] {
-		valid(vm.ThreadName(thread, vm.TID(thread)))
-		valid(vm.VMThreadName(thread, vm.TID(thread)))
+		valid(vm.JavaThreads.Name(thread, vm.JavaThreads.TID(thread)))
+		valid(vm.JavaThreads.NativeName(thread, vm.JavaThreads.TID(thread)))
 	}
-	code, err := vm.NewCode()
+	code, err := vm.Code.NewResolver()
 	if err != nil {
 		return 0
 	}
@@ -96,7 +101,7 @@ func readEverything(t *testing.T, vm *VM, targets []compilation) (named int) {
 func FuzzMemoryThatLies(f *testing.F) {
 	type target struct {
 		memory       io.ReaderAt
-		symbols      symbolMap
+		symbols      hotspottest.Symbols
 		compilations []compilation
 	}
 	var targets []target
@@ -104,7 +109,7 @@ func FuzzMemoryThatLies(f *testing.F) {
 	for _, jdk := range []jvmtest.JDK{jdks[0], jdks[len(jdks)-1]} {
 		jvm := jvmtest.Start(f, jdk, jvmtest.Obey("-Xbatch"))
 		jvm.Do("alpha", 50)
-		targets = append(targets, target{jvm.Memory(), jvm.LibJVMSymbols(), compilations(f, openChild(f, jvm))})
+		targets = append(targets, target{jvm.Memory(), jvm.LibJVMSymbols(), compilations(f, hotspottest.Open(f, jvm))})
 	}
 	for seed := range uint64(96) {
 		f.Add(seed)
@@ -116,7 +121,7 @@ func FuzzMemoryThatLies(f *testing.F) {
 		if liesFromTheStart := seed/8%2 == 0; liesFromTheStart {
 			memory.rarity = rarity
 		}
-		if vm, err := Open(memory, target.symbols); err == nil || rarity == 0 {
+		if vm, err := hotspot.Open(memory, target.symbols); err == nil || rarity == 0 {
 			require.NoError(t, err)
 			memory.rarity = rarity
 			named := readEverything(t, vm, target.compilations)

@@ -1,109 +1,75 @@
-// Package hotspot reads a running HotSpot JVM, from JDK 8 on, through an [io.ReaderAt] over its
-// address space. It never writes to the JVM and needs no cooperation from it.
+// Package hotspot reads a running HotSpot JVM, from JDK 8 on, through an [io.ReaderAt] over its address space. It never
+// writes to the JVM and needs no cooperation from it.
 //
 // Offsets come from the JVM's own vmStructs tables and are chosen by field presence, never by version.
 // The memory is untrusted and changes while it is read, so every length, count and loop is bounded.
+//
+// The packages below this one do the reading. This one connects them, and gathers the layouts that BPF programs need.
 package hotspot
 
 import (
-	"errors"
-	"fmt"
 	"io"
-	"strings"
-)
 
-// Reasons why a JVM cannot be opened.
-var (
-	// ErrNotReady means that the JVM is still starting. Try again.
-	ErrNotReady    = errors.New("the JVM is still starting")
-	ErrNotHotSpot  = errors.New("libjvm.so is not HotSpot")
-	ErrUnsupported = errors.New("unsupported JVM")
+	"github.com/jvmtap/jvmtap/hotspot/codecache"
+	"github.com/jvmtap/jvmtap/hotspot/heapscan"
+	"github.com/jvmtap/jvmtap/hotspot/javathread"
+	"github.com/jvmtap/jvmtap/hotspot/locking"
+	"github.com/jvmtap/jvmtap/hotspot/mempool"
+	"github.com/jvmtap/jvmtap/hotspot/oops"
+	"github.com/jvmtap/jvmtap/hotspot/vmstructs"
+	"github.com/jvmtap/jvmtap/hotspot/vthread"
+	"github.com/jvmtap/jvmtap/hotspot/x86"
 )
-
-// Symbols finds libjvm's symbols, at their addresses in the process.
-type Symbols interface {
-	Lookup(name string) (Address, bool)
-}
 
 // VM is one running JVM. It is safe for concurrent use.
 type VM struct {
-	memory  io.ReaderAt
-	symbols Symbols
-	tables  *tables
-	flags   map[string]Address
-
-	code    codeLayout
-	methods methodLayout
-	classes classLayout
-	threads threadLayout
-	objects objectLayout
-
-	// These are found on first use.
-	perf    perfIndex
-	pools   poolIndex
-	buffers bufferIndex
-	details threadDetails
-	z       zState
+	*vmstructs.VM
+	Objects     *oops.Objects
+	Code        *codecache.CodeCache
+	JavaThreads *javathread.Threads
+	Pools       *mempool.Pools
 }
 
-// Open reads a JVM's layout.
-func Open(memory io.ReaderAt, symbols Symbols) (*VM, error) {
-	tables, err := readTables(memory, symbols)
+// Open reads a JVM's layout. It returns [vmstructs.ErrNotReady] while the JVM is starting.
+func Open(memory io.ReaderAt, symbols vmstructs.Symbols) (*VM, error) {
+	base, err := vmstructs.Open(memory, symbols)
 	if err != nil {
 		return nil, err
 	}
-	if _, zero := tables.constants["ZeroFrame::frame_type_off"]; zero || tables.optional("JavaFrameAnchor::_last_Java_fp") == absent && tables.optional("JavaFrameAnchor::_last_Java_sp") != absent {
-		return nil, fmt.Errorf("%w: it has no x86 frames, so it is probably the Zero VM; run the server VM", ErrUnsupported)
-	}
-	vm := &VM{memory: memory, symbols: symbols, tables: tables}
-	need := tables.require()
-	vm.code, vm.methods, vm.classes, vm.threads = newCodeLayout(need), newMethodLayout(need), newClassLayout(need), newThreadLayout(need)
-	flags := newFlagLayout(need)
-	if err := need.err(); err != nil {
+	if err := x86.CheckFrames(base.Tables); err != nil {
 		return nil, err
 	}
-	if err := vm.awaitMainThread(); err != nil {
-		return nil, err
+	need := base.Tables.Require()
+	vm := &VM{VM: base, Objects: oops.New(base, need)}
+	vm.Code, vm.JavaThreads = codecache.New(base, vm.Objects, need), javathread.New(base, vm.Objects, need)
+	vm.Pools = mempool.New(base, vm.Objects, vm.Code)
+	// The flags and the format of objects are final only once the JVM has started.
+	for _, step := range []func() error{need.Err, vm.JavaThreads.CheckStarted, base.ReadFlags, vm.Objects.ReadFormat, vm.JavaThreads.ReadJavaFields} {
+		if err := step(); err != nil {
+			return nil, err
+		}
 	}
-	if vm.flags, err = flags.read(memory); err != nil {
-		return nil, err
-	}
-	if err := vm.readObjectLayout(); err != nil {
-		return nil, err
-	}
-	return vm, vm.readThreadFields()
+	return vm, nil
 }
 
-// Runtime describes a JVM in the words of its system properties.
-type Runtime struct {
-	// VMName is like "OpenJDK 64-Bit Server VM".
-	VMName string
-	// VMVersion is like "21.0.10+7" or "25.472-b08".
-	VMVersion string
-	// Version is like "21.0.10+7" or "1.8.0_472-b08".
-	Version string
+// NewLocks returns a reader of locks that looks for their owners among these threads.
+func (vm *VM) NewLocks(threads []javathread.Thread) (*locking.Locks, error) {
+	return locking.New(vm.VM, vm.Objects, vm.JavaThreads, threads)
 }
 
-// Runtime reads the JVM's name and version. What cannot be read is empty.
-func (vm *VM) Runtime() Runtime {
-	r := vm.reader()
-	// The string is "NAME (VM VERSION) for PLATFORM JRE (VERSION), built on ...", perhaps with more
-	// parentheses after "JRE".
-	info := r.cString(r.pointer(vm.tables.optionalStatic("Abstract_VM_Version::_s_internal_vm_info_string")))
-	release := r.cString(r.pointer(vm.tables.optionalStatic("Abstract_VM_Version::_s_vm_release")))
-	name, _, _ := strings.Cut(info, " ("+release)
-	jre, _, _ := strings.Cut(info, "), built")
-	return Runtime{VMName: name, VMVersion: release, Version: jre[strings.LastIndex(jre, "(")+1:]}
+// LockLayout returns the layout of monitors and park blockers.
+func (vm *VM) LockLayout() (locking.LockLayout, error) {
+	need := vm.Tables.Require()
+	layout := locking.ReadLayout(vm.VM, vm.Objects, vm.JavaThreads, need)
+	return layout, need.Err()
 }
 
-// Symbol finds one of libjvm's symbols, at its address in the process.
-func (vm *VM) Symbol(name string) (Address, bool) { return vm.symbols.Lookup(name) }
+// NewVirtualThreads returns a reader of virtual threads.
+func (vm *VM) NewVirtualThreads() *vthread.Reader {
+	return vthread.NewReader(vm.VM, vm.Objects, vm.JavaThreads)
+}
 
-// static finds a static in vmStructs, or else by its symbol. It returns 0 if there is neither.
-func (vm *VM) static(field, symbol string) Address {
-	if address := vm.tables.optionalStatic(field); address != 0 {
-		return address
-	}
-	address, _ := vm.symbols.Lookup(symbol)
-	return address
+// Heap returns a scanner of the Java heap.
+func (vm *VM) Heap() (*heapscan.Heap, error) {
+	return heapscan.Open(vm.VM, vm.Objects, vm.JavaThreads, vm.Pools)
 }

@@ -11,7 +11,12 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/codecache"
+	"github.com/jvmtap/jvmtap/hotspot/javathread"
+	"github.com/jvmtap/jvmtap/hotspot/locking"
+	"github.com/jvmtap/jvmtap/hotspot/oops"
+	"github.com/jvmtap/jvmtap/hotspot/remote"
+	"github.com/jvmtap/jvmtap/hotspot/vmstructs"
 	"github.com/jvmtap/jvmtap/internal/marker"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/unwinder"
@@ -45,12 +50,12 @@ var (
 type capturer struct {
 	looker
 	options Options
-	code    *hotspot.Code
+	code    *codecache.Resolver
 
 	// These are from the last capture.
 	disturbed  bool
-	safepoint  hotspot.SafepointState
-	identities map[hotspot.Thread]identity
+	safepoint  vmstructs.SafepointState
+	identities map[javathread.Thread]identity
 }
 
 // capture tries again if a GC got in the way, since one lock that is lost can hide a deadlock, or if a running
@@ -93,8 +98,8 @@ func (c *capturer) captureOnce(ctx context.Context) (*Dump, error) {
 		return nil, err
 	}
 	dump, before := &Dump{Time: time.Now(), Runtime: vm.Runtime()}, vm.SafepointState()
-	held := heldReader{locks: locks, code: c.code, epoch: vm.Epoch()}
-	identified := make(chan map[hotspot.Thread]identity, 1)
+	held := heldReader{locks: locks, code: c.code, epoch: vm.Objects.Epoch()}
+	identified := make(chan map[javathread.Thread]identity, 1)
 	go func() { identified <- readIdentities(vm, listed) }()
 	answers, silent, err := c.ask(ctx, listed, locks.Layout)
 	if err != nil {
@@ -103,7 +108,7 @@ func (c *capturer) captureOnce(ctx context.Context) (*Dump, error) {
 	c.safepoint = vm.SafepointState()
 	dump.Safepoint = c.safepoint.Phase
 
-	if vm.Collector() == hotspot.ZGC {
+	if vm.Collector() == vmstructs.ZGC {
 		c.reread(locks, answers)
 	}
 	for i := range answers {
@@ -118,7 +123,7 @@ func (c *capturer) captureOnce(ctx context.Context) (*Dump, error) {
 	}
 	for _, thread := range silent {
 		t := &Thread{Address: thread, Java: true}
-		c.name(t, &unwinder.DumpedThread{Record: unwinder.Record{Key: unwinder.Key{TID: vm.TID(thread)}, Thread: thread, JavaThread: true}})
+		c.name(t, &unwinder.DumpedThread{Record: unwinder.Record{Key: unwinder.Key{TID: vm.JavaThreads.TID(thread)}, Thread: thread, JavaThread: true}})
 		t.Stack, dump.Threads = model.Stack{noAnswer}, append(dump.Threads, t)
 	}
 	order := func(t *Thread) int64 { return cmp.Or(t.JavaID, math.MaxInt64) }
@@ -128,7 +133,7 @@ func (c *capturer) captureOnce(ctx context.Context) (*Dump, error) {
 	if dump.Queued = virtual.queued(); dump.Queued > 0 {
 		dump.PinnedCarriers = pinnedCarriers(dump.Threads, locks, c.virtual)
 	}
-	if before == c.safepoint && before.Phase == hotspot.SafepointSynchronizing {
+	if before == c.safepoint && before.Phase == vmstructs.SafepointSynchronizing {
 		// The JDKs that link their threads are those that have a Safepoint_lock.
 		dump.Stragglers = stragglers(dump.Threads, c.jvm.Layout.Threads.First != 0)
 	}
@@ -143,19 +148,19 @@ func (c *capturer) thread(answer *unwinder.DumpedThread) *Thread {
 	t := &Thread{
 		Thread: model.Thread{VirtualID: answer.Key.VirtualID}, Address: answer.Thread, Java: answer.JavaThread, Status: Status(answer.Key.Status),
 		Nice: answer.Nice, Age: answer.Age, CPU: answer.CPU, Link: model.Link{Trace: answer.Key.Span.Trace, Span: answer.Key.Span.ID},
-		stackPage: hotspot.Address(arguments[anchorArgument]) &^ 0xfff, inJavaCall: arguments[anchorArgument] != 0,
+		stackPage: remote.Address(arguments[anchorArgument]) &^ 0xfff, inJavaCall: arguments[anchorArgument] != 0,
 		seen: sighting{
-			entering: hotspot.Monitor(arguments[enteringArgument]), waiting: hotspot.Monitor(arguments[waitingArgument]),
-			blocker: hotspot.Object(arguments[blockerArgument]), blockerClass: hotspot.Klass(arguments[blockerClassArgument]),
+			entering: locking.Monitor(arguments[enteringArgument]), waiting: locking.Monitor(arguments[waitingArgument]),
+			blocker: oops.Object(arguments[blockerArgument]), blockerClass: oops.Klass(arguments[blockerClassArgument]),
 		},
 	}
-	t.state, t.leaving = c.jvm.VM.ThreadState(uint32(arguments[stateArgument]))
+	t.state, t.leaving = c.jvm.VM.JavaThreads.DecodeState(uint32(arguments[stateArgument]))
 	return t
 }
 
 // reread replaces what the kernel took from the heap. Under ZGC, an idle thread's references can still
 // point to where its objects were before they moved.
-func (c *capturer) reread(locks *hotspot.Locks, answers []unwinder.DumpedThread) {
+func (c *capturer) reread(locks *locking.Locks, answers []unwinder.DumpedThread) {
 	for i := range answers {
 		if answer := &answers[i]; answer.JavaThread {
 			parking, _ := locks.Parking(answer.Thread, &c.jvm.Layout.Thread) // Its zero value shows as an unknown state.
@@ -165,7 +170,7 @@ func (c *capturer) reread(locks *hotspot.Locks, answers []unwinder.DumpedThread)
 	}
 }
 
-func (c *capturer) dumpOptions(layout hotspot.WaitLayout) unwinder.DumpOptions {
+func (c *capturer) dumpOptions(layout locking.WaitLayout) unwinder.DumpOptions {
 	thread, blocker := unwinder.CurrentThread(), c.jvm.ParkBlocker(layout.LockLayout)
 	return unwinder.DumpOptions{NativeFrames: c.options.NativeFrames, Arguments: [unwinder.MaxArguments]unwinder.Path{
 		stateArgument: thread.Load(layout.State, 4), anchorArgument: thread.Pointer(c.jvm.Layout.Thread.Anchor),
@@ -175,8 +180,8 @@ func (c *capturer) dumpOptions(layout hotspot.WaitLayout) unwinder.DumpOptions {
 }
 
 // ask returns the threads' answers, and the listed threads that are still alive and gave none.
-func (c *capturer) ask(ctx context.Context, listed []hotspot.Thread, layout hotspot.WaitLayout) (answers []unwinder.DumpedThread, silent []hotspot.Thread, err error) {
-	awaited := map[hotspot.Thread]bool{}
+func (c *capturer) ask(ctx context.Context, listed []javathread.Thread, layout locking.WaitLayout) (answers []unwinder.DumpedThread, silent []javathread.Thread, err error) {
+	awaited := map[javathread.Thread]bool{}
 	for _, thread := range listed {
 		awaited[thread] = true
 	}
@@ -205,13 +210,13 @@ func (c *capturer) ask(ctx context.Context, listed []hotspot.Thread, layout hots
 	return answers, slices.Collect(maps.Keys(awaited)), err
 }
 
-func (c *capturer) forgetEnded(awaited map[hotspot.Thread]bool) {
+func (c *capturer) forgetEnded(awaited map[javathread.Thread]bool) {
 	alive, err := c.listThreads()
 	if err != nil {
 		return
 	}
 	slices.Sort(alive)
-	maps.DeleteFunc(awaited, func(thread hotspot.Thread, _ bool) bool {
+	maps.DeleteFunc(awaited, func(thread javathread.Thread, _ bool) bool {
 		_, found := slices.BinarySearch(alive, thread)
 		return !found
 	})
@@ -229,13 +234,13 @@ func (c *capturer) name(t *Thread, answer *unwinder.DumpedThread) {
 	if ok && known.tid == answer.Key.TID && answer.Key.VirtualID == 0 {
 		t.ID, t.Name = model.ThreadID(known.tid), known.name
 	} else if t.Thread = c.jvm.Names.Thread(&answer.Record); t.Java {
-		known.info, _ = c.jvm.VM.ThreadInfo(t.Address) // A thread that is starting or has ended goes without.
+		known.info, _ = c.jvm.VM.JavaThreads.Info(t.Address) // A thread that is starting or has ended goes without.
 	}
 	if t.Java {
 		t.JavaID, t.Daemon, t.Priority = known.info.JavaID, known.info.Daemon, known.info.Priority
 	}
 	// A Java thread that is outside Java code and has no anchor, such as a compiler's, has no Java frames.
-	frameless := !t.Java || t.state != hotspot.StateInJava && t.stackPage == 0
+	frameless := !t.Java || t.state != javathread.StateInJava && t.stackPage == 0
 	if answer.Event == nil {
 		t.Stack = model.Stack{tooLarge}
 	} else if c.options.NativeFrames || !frameless {

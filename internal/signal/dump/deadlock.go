@@ -4,7 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/locking"
+	"github.com/jvmtap/jvmtap/hotspot/vthread"
 )
 
 // blocker returns the thread that must let go of a lock before this one can go on, or nil.
@@ -34,7 +35,7 @@ func findCycles(threads []*Thread) [][]*Thread {
 }
 
 // pinnedCarriers returns the scheduler's carriers that wait and keep their virtual thread meanwhile, if that leaves none to run.
-func pinnedCarriers(threads []*Thread, locks *hotspot.Locks, virtual *hotspot.VirtualThreads) (carriers []*Thread) {
+func pinnedCarriers(threads []*Thread, locks *locking.Locks, virtual *vthread.Reader) (carriers []*Thread) {
 	pinned := func(t *Thread) bool {
 		return t.VirtualID != 0 && (t.Status&runnable == 0 && t.Status != 0 || t.Wait != nil)
 	}

@@ -9,14 +9,19 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/javathread"
+	"github.com/jvmtap/jvmtap/hotspot/locking"
+	"github.com/jvmtap/jvmtap/hotspot/oops"
+	"github.com/jvmtap/jvmtap/hotspot/remote"
+	"github.com/jvmtap/jvmtap/hotspot/vmstructs"
+	"github.com/jvmtap/jvmtap/hotspot/vthread"
 	"github.com/jvmtap/jvmtap/internal/model"
 )
 
 // Dump is a JVM's threads.
 type Dump struct {
 	Time    time.Time
-	Runtime hotspot.Runtime
+	Runtime vmstructs.Runtime
 	// Threads holds the Java threads by their id, and then the JVM's own.
 	Threads []*Thread
 	// Virtual holds the unmounted virtual threads by their id, if Options.Virtual asks for them. Unmounted counts them.
@@ -24,7 +29,7 @@ type Dump struct {
 	Unmounted int
 	// VirtualGap says why some may be missing.
 	VirtualGap error
-	Safepoint  hotspot.SafepointPhase
+	Safepoint  vmstructs.SafepointPhase
 	// Stragglers are the threads that a synchronizing JVM is waiting for.
 	Stragglers []*Thread
 	// In a deadlock each thread waits for the next, and the last for the first.
@@ -40,7 +45,7 @@ type Dump struct {
 // Thread is an OS thread, with the virtual thread that it carries, or an unmounted virtual thread.
 type Thread struct {
 	model.Thread
-	Address hotspot.Thread
+	Address javathread.Thread
 	// Java is false for the JVM's own threads, which lack the fields up to Status.
 	Java     bool
 	JavaID   int64
@@ -60,14 +65,14 @@ type Thread struct {
 
 	seen sighting
 	// listed is set for an unmounted thread.
-	listed *hotspot.VirtualThread
-	state  hotspot.ThreadState
+	listed *vthread.Thread
+	state  javathread.State
 	// leaving says that the thread is in transition from its state.
 	leaving bool
 	// inJavaCall says that it has Java frames, and has left them for native code or the VM's.
 	inJavaCall bool
 	// stackPage is the page of its last Java frame, or 0 while it runs Java code.
-	stackPage hotspot.Address
+	stackPage remote.Address
 }
 
 // Unmounted reports whether it is a virtual thread without a carrier.
@@ -78,7 +83,7 @@ type Held struct {
 	// Location indexes the Stack, and Line that location's lines.
 	Location, Line int
 	// Object is 0 if there is no one object: escape analysis has removed it, or a group's threads have their own.
-	Object hotspot.Object
+	Object oops.Object
 	Class  string
 	// Eliminated says that the compiler has left out the locking.
 	Eliminated bool
@@ -99,14 +104,14 @@ const (
 
 // State returns the name of the java.lang.Thread.State.
 func (s Status) State() string {
-	state := hotspot.StatusOf(uint32(s))
-	if state == hotspot.ThreadNew { // A thread with a stack has started, so its status could not be read.
+	state := javathread.StatusOf(uint32(s))
+	if state == javathread.StatusNew { // A thread with a stack has started, so its status could not be read.
 		return "UNKNOWN"
 	}
 	return strings.ToUpper(string(state))
 }
 
-func (t *Thread) staysIn(state hotspot.ThreadState) bool { return t.state == state && !t.leaving }
+func (t *Thread) staysIn(state javathread.State) bool { return t.state == state && !t.leaving }
 
 // WaitKind says how a thread waits for an object.
 type WaitKind string
@@ -133,10 +138,10 @@ func (w *Wait) contends() bool { return w != nil && w.Kind != Waiting && w.Lock.
 
 // Lock is an object's monitor, a park blocker, or a class's initialisation. All of its waiters share one Lock.
 type Lock struct {
-	Object hotspot.Object
+	Object oops.Object
 	Class  string
 	// Monitor is 0 for a park blocker.
-	Monitor hotspot.Monitor
+	Monitor locking.Monitor
 	// Initialization says that it is no object, but the initialisation of Class.
 	Initialization bool
 	// Owner is nil if it cannot be known, and Unowned then says why.

@@ -1,17 +1,20 @@
 package dump
 
 import (
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/codecache"
+	"github.com/jvmtap/jvmtap/hotspot/javathread"
+	"github.com/jvmtap/jvmtap/hotspot/locking"
+	"github.com/jvmtap/jvmtap/hotspot/oops"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/unwinder"
 )
 
 // heldReader finds the monitors in the frames of one capture.
 type heldReader struct {
-	locks *hotspot.Locks
-	code  *hotspot.Code
+	locks *locking.Locks
+	code  *codecache.Resolver
 	// epoch is from before the walks.
-	epoch hotspot.Epoch
+	epoch oops.Epoch
 }
 
 // read needs the thread's Stack, which has a location for each of the frames unless it was cut.
@@ -22,7 +25,7 @@ func (h heldReader) read(t *Thread, answer *unwinder.DumpedThread) (held []Held)
 	}
 	stack, innermost := h.locks.Stack(h.code, t.Address, answer.Stack, h.epoch), true
 	for i, frame := range frames[:min(len(frames), len(t.Stack))] {
-		placed := hotspot.PlacedFrame{Address: frame.Address, SP: places[i].SP, FP: places[i].FP, Running: innermost && t.state == hotspot.StateInJava}
+		placed := locking.Frame{Address: frame.Address, SP: places[i].SP, FP: places[i].FP, Running: innermost && t.state == javathread.StateInJava}
 		switch frame.Kind {
 		case unwinder.Interpreted:
 			// A method that has no frame yet shows its caller's.
@@ -51,7 +54,7 @@ func (h heldReader) read(t *Thread, answer *unwinder.DumpedThread) (held []Held)
 }
 
 // mayStillWant is for the newest monitor of the innermost frame, which is there before the thread has won it.
-func mayStillWant(t *Thread, monitor *hotspot.HeldMonitor, stack *hotspot.Stack) bool {
+func mayStillWant(t *Thread, monitor *locking.HeldMonitor, stack *locking.Stack) bool {
 	switch {
 	case monitor.Eliminated:
 		return false
@@ -59,12 +62,12 @@ func mayStillWant(t *Thread, monitor *hotspot.HeldMonitor, stack *hotspot.Stack)
 		return true
 	default:
 		// A thread that waits in the VM on another monitor, or is in a native method, is past entering this one.
-		return t.seen.waiting == 0 && t.state != hotspot.StateInNative && !stack.Holds(monitor.Object)
+		return t.seen.waiting == 0 && t.state != javathread.StateInNative && !stack.Holds(monitor.Object)
 	}
 }
 
 // lineOf finds the line of the method that entered a monitor, unless that line was cut or is a guess.
-func lineOf(location *model.Location, monitor *hotspot.HeldMonitor) (line int, shown bool) {
+func lineOf(location *model.Location, monitor *locking.HeldMonitor) (line int, shown bool) {
 	if line = len(location.Lines) - 1 - monitor.Depth; line < location.Guessed() || !location.Lines[line].Function.Java {
 		return 0, false
 	}

@@ -7,23 +7,24 @@ import (
 	"slices"
 	"time"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/remote"
+	"github.com/jvmtap/jvmtap/hotspot/vmstructs"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/internal/terminal"
 )
 
 // Threads refer to each other by their nid, which an unmounted virtual thread lacks, and by their Java id.
 type jsonDump struct {
-	Time           time.Time              `json:"time"`
-	Safepoint      hotspot.SafepointPhase `json:"safepoint"`
-	Stragglers     []model.ThreadID       `json:"safepoint_held_up_by"`
-	Deadlocks      [][]model.ThreadID     `json:"deadlocks"`
-	DeadlockIDs    [][]int64              `json:"deadlocks_by_id"`
-	PinnedCarriers []model.ThreadID       `json:"pinned_carriers"`
-	Unmounted      int                    `json:"virtual_threads_unmounted"`
-	Queued         int                    `json:"virtual_threads_queued"`
-	VirtualGap     string                 `json:"virtual_threads_missing,omitempty"`
-	Threads        []jsonThread           `json:"threads"`
+	Time           time.Time                `json:"time"`
+	Safepoint      vmstructs.SafepointPhase `json:"safepoint"`
+	Stragglers     []model.ThreadID         `json:"safepoint_held_up_by"`
+	Deadlocks      [][]model.ThreadID       `json:"deadlocks"`
+	DeadlockIDs    [][]int64                `json:"deadlocks_by_id"`
+	PinnedCarriers []model.ThreadID         `json:"pinned_carriers"`
+	Unmounted      int                      `json:"virtual_threads_unmounted"`
+	Queued         int                      `json:"virtual_threads_queued"`
+	VirtualGap     string                   `json:"virtual_threads_missing,omitempty"`
+	Threads        []jsonThread             `json:"threads"`
 }
 
 type jsonThread struct {
@@ -139,7 +140,7 @@ func (t *Thread) jsonWait() *jsonWait {
 		return nil
 	}
 	lock := t.Wait.Lock
-	wait := &jsonWait{Kind: t.Wait.Kind, Object: hotspot.Address(lock.Object).String(), Class: lock.Class}
+	wait := &jsonWait{Kind: t.Wait.Kind, Object: remote.Address(lock.Object).String(), Class: lock.Class}
 	if owner := t.blocker(); owner != nil {
 		wait.Owner, wait.OwnerID = owner.ID, owner.javaID()
 	} else if t.Wait.contends() {
@@ -151,7 +152,7 @@ func (t *Thread) jsonWait() *jsonWait {
 func (t *Thread) jsonHeld() (list []jsonHeld) {
 	for _, held := range t.Held {
 		if !held.Eliminated {
-			list = append(list, jsonHeld{hotspot.Address(held.Object).String(), held.Class, t.frameIndex(held)})
+			list = append(list, jsonHeld{remote.Address(held.Object).String(), held.Class, t.frameIndex(held)})
 		}
 	}
 	return list

@@ -9,7 +9,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/javathread"
+	"github.com/jvmtap/jvmtap/hotspot/oops"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/internal/terminal"
 )
@@ -97,7 +98,7 @@ func (l *Lock) String() string {
 }
 
 // describe has a text for when there is no one object.
-func describe(object hotspot.Object, class, otherwise string) string {
+func describe(object oops.Object, class, otherwise string) string {
 	if object != 0 {
 		otherwise = fmt.Sprintf("0x%016x", uint64(object))
 	}
@@ -124,7 +125,7 @@ func (t *Thread) activity() (summary, detail string) {
 		return "waiting on condition", " (sleeping)"
 	case t.Wait != nil && t.seen.waiting != 0:
 		return "in Object.wait()", ""
-	case t.staysIn(hotspot.StateBlocked):
+	case t.staysIn(javathread.StateBlocked):
 		return "waiting on condition", ""
 	default:
 		return "runnable", ""

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/vmstructs"
 	"github.com/jvmtap/jvmtap/internal/terminal"
 )
 
@@ -59,7 +59,7 @@ func names(threads []*Thread) string {
 func (p *printer) safepoint(d *Dump) {
 	if len(d.Stragglers) > 0 {
 		p.printf("The JVM is on its way to a safepoint, held up by %s.\n\n", names(d.Stragglers))
-	} else if d.Safepoint == hotspot.SafepointReached {
+	} else if d.Safepoint == vmstructs.SafepointReached {
 		p.printf("The JVM is at a safepoint: its Java threads are paused.\n\n")
 	}
 }

@@ -4,7 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/javathread"
+	"github.com/jvmtap/jvmtap/hotspot/vthread"
 	"github.com/jvmtap/jvmtap/internal/jvm/observed"
 	"github.com/jvmtap/jvmtap/internal/model"
 )
@@ -12,7 +13,7 @@ import (
 // looker reads who waits for whom, without stacks or names. That takes no BPF, and far less time than a dump.
 type looker struct {
 	jvm     *observed.JVM
-	virtual *hotspot.VirtualThreads
+	virtual *vthread.Reader
 }
 
 func newLooker(jvm *observed.JVM) looker {
@@ -20,9 +21,9 @@ func newLooker(jvm *observed.JVM) looker {
 }
 
 // listThreads tries again, since a thread that starts or ends replaces the list.
-func (l looker) listThreads() (threads []hotspot.Thread, err error) {
+func (l looker) listThreads() (threads []javathread.Thread, err error) {
 	for range 5 {
-		if threads, err = l.jvm.VM.Threads(); err == nil {
+		if threads, err = l.jvm.VM.JavaThreads.List(); err == nil {
 			break
 		}
 	}
@@ -39,7 +40,7 @@ type look struct {
 }
 
 // look reads the platform threads that it is given, or all, and the virtual threads that list returns.
-func (l looker) look(only map[hotspot.Thread]bool, list func() *virtuals) (look, error) {
+func (l looker) look(only map[javathread.Thread]bool, list func() *virtuals) (look, error) {
 	all, err := l.listThreads()
 	if err != nil {
 		return look{}, err
@@ -48,18 +49,18 @@ func (l looker) look(only map[hotspot.Thread]bool, list func() *virtuals) (look,
 	if err != nil {
 		return look{}, err
 	}
-	epoch, virtual := l.jvm.VM.Epoch(), list()
+	epoch, virtual := l.jvm.VM.Objects.Epoch(), list()
 	var platform []*Thread
 	contenders := 0
 	if only != nil {
-		all = slices.DeleteFunc(slices.Clone(all), func(thread hotspot.Thread) bool { return !only[thread] })
+		all = slices.DeleteFunc(slices.Clone(all), func(thread javathread.Thread) bool { return !only[thread] })
 	}
 	for thread, read := range locks.Waiting(all, &l.jvm.Layout.Thread) {
 		t := &Thread{
 			Thread: model.Thread{VirtualID: read.VirtualID}, Address: thread, Java: true, Status: Status(read.Status),
 			state: read.State, inJavaCall: read.InJavaCall, seen: sighting{read.Entering, read.Awaited, read.Blocker, read.BlockerClass},
 		}
-		if t.state != hotspot.StateBlocked || !t.inJavaCall {
+		if t.state != javathread.StateBlocked || !t.inJavaCall {
 			t.Status = runnable
 		}
 		if platform = append(platform, t); t.mayContend(locks) || t.VirtualID != 0 {
@@ -68,16 +69,16 @@ func (l looker) look(only map[hotspot.Thread]bool, list func() *virtuals) (look,
 	}
 	// It takes two to hang. In a healthy JVM, one thread waits inside the VM for references to handle.
 	if contenders < 2 && len(virtual.Threads) == 0 {
-		return look{disturbed: !epoch.Lasts(l.jvm.VM.Epoch())}, nil
+		return look{disturbed: !epoch.Lasts(l.jvm.VM.Objects.Epoch())}, nil
 	}
 	unmounted, disturbed := readWaits(locks, platform, virtual)
 	return look{
 		cycles: findCycles(withWaits(platform, unmounted)), carriers: pinnedCarriers(platform, locks, l.virtual),
-		disturbed: disturbed || !epoch.Lasts(l.jvm.VM.Epoch()),
+		disturbed: disturbed || !epoch.Lasts(l.jvm.VM.Objects.Epoch()),
 	}, nil
 }
 
-func (l looker) none() *virtuals { return newVirtuals(l.virtual, hotspot.VirtualList{}) }
+func (l looker) none() *virtuals { return newVirtuals(l.virtual, vthread.List{}) }
 func (l looker) all() *virtuals  { return listVirtuals(l.virtual) }
 
 // confirm returns the cycles that last. Threads that are read at different moments can seem to form a cycle, but
@@ -98,7 +99,7 @@ func (l looker) confirm(cycles [][]*Thread) [][]*Thread {
 		time.Sleep(pause)
 		later, err := l.look(platform, func() *virtuals {
 			l.update(virtual)
-			return newVirtuals(l.virtual, hotspot.VirtualList{Threads: virtual})
+			return newVirtuals(l.virtual, vthread.List{Threads: virtual})
 		})
 		if err != nil {
 			return nil
@@ -124,8 +125,8 @@ func (l looker) confirm(cycles [][]*Thread) [][]*Thread {
 	return lasting
 }
 
-func members(cycles [][]*Thread) (platform map[hotspot.Thread]bool, virtual []hotspot.VirtualThread) {
-	platform = map[hotspot.Thread]bool{}
+func members(cycles [][]*Thread) (platform map[javathread.Thread]bool, virtual []vthread.Thread) {
+	platform = map[javathread.Thread]bool{}
 	for _, t := range slices.Concat(cycles...) {
 		if t.Unmounted() {
 			virtual = append(virtual, *t.listed)
@@ -137,7 +138,7 @@ func members(cycles [][]*Thread) (platform map[hotspot.Thread]bool, virtual []ho
 }
 
 // update reads threads again, in place. If a GC has moved one, it takes a whole list to find it.
-func (l looker) update(threads []hotspot.VirtualThread) {
+func (l looker) update(threads []vthread.Thread) {
 	moved := l.virtual.Update(threads)
 	if len(moved) == 0 {
 		return
@@ -147,7 +148,7 @@ func (l looker) update(threads []hotspot.VirtualThread) {
 		if id := threads[i].ID; whole.lists(id) {
 			threads[i] = *whole.find(id)
 		} else {
-			threads[i] = hotspot.VirtualThread{ID: id}
+			threads[i] = vthread.Thread{ID: id}
 		}
 	}
 }

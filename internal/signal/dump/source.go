@@ -8,7 +8,8 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/vmstructs"
+	"github.com/jvmtap/jvmtap/hotspot/vthread"
 	"github.com/jvmtap/jvmtap/internal/cputime"
 	"github.com/jvmtap/jvmtap/internal/jvm/discovery"
 	"github.com/jvmtap/jvmtap/internal/jvm/observed"
@@ -24,7 +25,7 @@ var Signal = signal.Signal{
 		err = errors.Join(jvm.ReadLayout(), err)
 		event := signal.Finding{Name: string(model.Deadlock), Missing: err}
 		if err == nil {
-			if event.From = "memory"; jvm.VM.SafepointState().Phase == hotspot.SafepointUnknown {
+			if event.From = "memory"; jvm.VM.SafepointState().Phase == vmstructs.SafepointUnknown {
 				event.Lacks = []string{"safepoints: libjvm has no symbols"}
 			}
 		}
@@ -55,7 +56,7 @@ type source struct {
 	// cycles are the confirmed ones.
 	cycles    map[hangKey][]*Thread
 	carriers  lasting[hangKey]
-	safepoint lasting[hotspot.SafepointState]
+	safepoint lasting[vmstructs.SafepointState]
 	// starved is how many carriers are pinned while threads queue.
 	starved   int
 	journal   journal
@@ -107,7 +108,7 @@ func (s *source) Report(report *model.Report, _ bool) {
 	if s.starved > 0 {
 		hangs["carriers "+s.carriers.value] = true
 	}
-	if state := s.jvm.VM.SafepointState(); s.safepoint.note(state, now) >= s.threshold && state.Phase == hotspot.SafepointSynchronizing {
+	if state := s.jvm.VM.SafepointState(); s.safepoint.note(state, now) >= s.threshold && state.Phase == vmstructs.SafepointSynchronizing {
 		hangs[hangKey(fmt.Sprint(state))], threads = true, threads+1
 	}
 	if report.Metrics != nil {
@@ -123,11 +124,11 @@ func (s *source) Report(report *model.Report, _ bool) {
 func (s *source) lookForHangs(now time.Time) {
 	var listing time.Duration
 	listIfDue := func() (virtual *virtuals) {
-		if layout := s.jvm.Layout.Continuation; now.Before(s.nextList) || layout.ReturnSlot != 0 && !s.jvm.VM.HasRunContinuations(layout) {
+		if layout := s.jvm.Layout.Continuation; now.Before(s.nextList) || layout.ReturnSlot != 0 && !layout.HasRun(s.jvm.VM.VM) {
 			return s.none()
 		}
 		listing = cputime.Of(func() { virtual = s.all() })
-		if s.nextList = now.Add(min(restFactor*listing, maxRest)); errors.Is(virtual.Gap, hotspot.ErrUntracked) {
+		if s.nextList = now.Add(min(restFactor*listing, maxRest)); errors.Is(virtual.Gap, vthread.ErrUntracked) {
 			s.untracked.Note(virtual.Gap)
 		}
 		return virtual

@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/javathread"
 )
 
 func TestEachHangIsLoggedOnce(t *testing.T) {
@@ -33,7 +33,7 @@ func TestEachHangIsLoggedOnce(t *testing.T) {
 }
 
 func TestOnlyChangesInTheCyclesAreConfirmed(t *testing.T) {
-	pair := func(first hotspot.Thread) []*Thread { return []*Thread{{Address: first}, {Address: first + 1}} }
+	pair := func(first javathread.Thread) []*Thread { return []*Thread{{Address: first}, {Address: first + 1}} }
 	stays, unseen, fresh, fleeting := pair(10), pair(20), pair(30), pair(40)
 	known := map[hangKey][]*Thread{keyOf(stays): stays, keyOf(unseen): unseen}
 	current := updateCycles(known, [][]*Thread{pair(10), fresh, fleeting}, func(doubtful [][]*Thread) [][]*Thread {

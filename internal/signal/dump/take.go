@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/vmstructs"
 	"github.com/jvmtap/jvmtap/internal/jvm/discovery"
 	"github.com/jvmtap/jvmtap/internal/jvm/observed"
 	"github.com/jvmtap/jvmtap/internal/marker"
@@ -65,7 +65,7 @@ func take(ctx context.Context, jvm *observed.JVM, options Options) (*Dump, error
 	_ = jvm.FindTracer() // Most JVMs have none.
 	// Building unwind tables takes a while, and few dumps need them: a Java stack starts at its thread's anchor,
 	// except during a leaf call into native code, such as System.nanoTime.
-	code, err := jvm.VM.NewCode()
+	code, err := jvm.VM.Code.NewResolver()
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +94,7 @@ func lostInNativeCode(t *Thread) bool { return t.Stack.Failure() == marker.Unkno
 func (c *capturer) keepWhatLasts(ctx context.Context, dump *Dump) error {
 	const pause = 50 * time.Millisecond
 	dump.Deadlocks = c.confirm(dump.Deadlocks)
-	if len(dump.PinnedCarriers) == 0 && dump.Safepoint != hotspot.SafepointSynchronizing {
+	if len(dump.PinnedCarriers) == 0 && dump.Safepoint != vmstructs.SafepointSynchronizing {
 		return nil
 	}
 	safepoint := c.safepoint

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/vthread"
 	"github.com/jvmtap/jvmtap/internal/jvm/naming"
 	"github.com/jvmtap/jvmtap/internal/marker"
 	"github.com/jvmtap/jvmtap/internal/model"
@@ -14,7 +14,7 @@ import (
 
 // walkAll reads every listed thread. Those that a carrier shows a moment later are dropped then.
 func (c *capturer) walkAll(v *virtuals) error {
-	if errors.Is(v.Gap, hotspot.ErrTooManyThreads) {
+	if errors.Is(v.Gap, vthread.ErrTooManyThreads) {
 		return v.Gap
 	}
 	locks, err := c.jvm.VM.NewLocks(nil)
@@ -32,7 +32,7 @@ func (c *capturer) walkAll(v *virtuals) error {
 // deadlock get their stacks.
 func (c *capturer) addUnmounted(dump *Dump, v *virtuals, held heldReader) {
 	defer func() { noteReentries(dump.involved) }()
-	dump.involved = slices.DeleteFunc(dump.involved, func(t *Thread) bool { return t.listed.Phase == hotspot.VirtualIdle })
+	dump.involved = slices.DeleteFunc(dump.involved, func(t *Thread) bool { return t.listed.Phase == vthread.Idle })
 	for range v.unmounted() {
 		dump.Unmounted++
 	}
@@ -77,7 +77,7 @@ func (c *capturer) walkUnmounted(v *virtuals, threads []*Thread, held heldReader
 		// In the order of the heap, neighbours come from one read.
 		threads = slices.SortedFunc(slices.Values(threads), func(a, b *Thread) int { return cmp.Compare(a.listed.Object, b.listed.Object) })
 		v.name(threads)
-		asked, listed := make([]unwinder.UnmountedThread, len(threads)), make([]hotspot.VirtualThread, len(threads))
+		asked, listed := make([]unwinder.UnmountedThread, len(threads)), make([]vthread.Thread, len(threads))
 		for i, t := range threads {
 			asked[i], listed[i] = unwinder.UnmountedThread{Object: t.listed.Object, ID: t.VirtualID}, *t.listed
 		}
@@ -91,14 +91,14 @@ func (c *capturer) walkUnmounted(v *virtuals, threads []*Thread, held heldReader
 		c.update(listed)
 		var again []*Thread
 		for i, t := range threads {
-			lost := t.Stack.Failure() == marker.FrozenFrames || len(t.Stack) == 0 && listed[i].Phase != hotspot.VirtualQueued
+			lost := t.Stack.Failure() == marker.FrozenFrames || len(t.Stack) == 0 && listed[i].Phase != vthread.Queued
 			if listed[i] == *t.listed && !lost {
 				continue
 			}
 			name, wait := t.Name, t.Wait
 			*t.listed = listed[i]
 			*t = unmountedThread(t.listed)
-			if t.Name, t.Wait, t.Stack = name, wait, (model.Stack{noAnswer}); listed[i].Phase != hotspot.VirtualIdle {
+			if t.Name, t.Wait, t.Stack = name, wait, (model.Stack{noAnswer}); listed[i].Phase != vthread.Idle {
 				again = append(again, t)
 			}
 		}

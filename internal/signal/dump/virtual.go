@@ -7,39 +7,40 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/oops"
+	"github.com/jvmtap/jvmtap/hotspot/vthread"
 	"github.com/jvmtap/jvmtap/internal/model"
 )
 
 // virtuals is one list of a JVM's virtual threads. There may be a million, so a Thread is made only for those
 // that matter.
 type virtuals struct {
-	reader *hotspot.VirtualThreads
+	reader *vthread.Reader
 	// Its threads are in the order of their ids.
-	hotspot.VirtualList
+	vthread.List
 	made       map[int64]*Thread
 	mounted    map[int64]bool
-	fastLocked map[hotspot.Object]int64
+	fastLocked map[oops.Object]int64
 }
 
-func newVirtuals(reader *hotspot.VirtualThreads, list hotspot.VirtualList) *virtuals {
-	slices.SortFunc(list.Threads, func(a, b hotspot.VirtualThread) int { return cmp.Compare(a.ID, b.ID) })
+func newVirtuals(reader *vthread.Reader, list vthread.List) *virtuals {
+	slices.SortFunc(list.Threads, func(a, b vthread.Thread) int { return cmp.Compare(a.ID, b.ID) })
 	return &virtuals{reader: reader, VirtualList: list, made: map[int64]*Thread{}, mounted: map[int64]bool{}}
 }
 
 // listVirtuals keeps a failure as the list's gap, since the platform threads are of use without it.
-func listVirtuals(reader *hotspot.VirtualThreads) *virtuals {
+func listVirtuals(reader *vthread.Reader) *virtuals {
 	list, err := reader.List()
 	list.Gap = cmp.Or(err, list.Gap)
 	return newVirtuals(reader, list)
 }
 
-var virtualStatus = map[hotspot.VirtualPhase]Status{
-	hotspot.VirtualMounted: runnable, hotspot.VirtualQueued: runnable, hotspot.VirtualBlocked: blockedOnEnter,
-	hotspot.VirtualParked: parked | untimed, hotspot.VirtualWaiting: inObjectWait | untimed,
+var virtualStatus = map[vthread.Phase]Status{
+	vthread.Mounted: runnable, vthread.Queued: runnable, vthread.Blocked: blockedOnEnter,
+	vthread.Parked: parked | untimed, vthread.Waiting: inObjectWait | untimed,
 }
 
-func unmountedThread(listed *hotspot.VirtualThread) Thread {
+func unmountedThread(listed *vthread.Thread) Thread {
 	t := Thread{
 		Thread: model.Thread{VirtualID: listed.ID}, Java: true, Status: virtualStatus[listed.Phase], listed: listed,
 		seen: sighting{blocker: listed.Blocker, blockerClass: listed.BlockerClass},
@@ -47,7 +48,7 @@ func unmountedThread(listed *hotspot.VirtualThread) Thread {
 	if listed.Timed {
 		t.Status ^= untimed | timed
 	}
-	if listed.Phase == hotspot.VirtualBlocked {
+	if listed.Phase == vthread.Blocked {
 		t.seen.entering = listed.Monitor
 	} else {
 		t.seen.waiting = listed.Monitor
@@ -64,10 +65,10 @@ func (v *virtuals) noteMounted(id int64) {
 }
 
 // unmounted yields the listed threads that no carrier has shown.
-func (v *virtuals) unmounted() iter.Seq[*hotspot.VirtualThread] {
-	return func(yield func(*hotspot.VirtualThread) bool) {
+func (v *virtuals) unmounted() iter.Seq[*vthread.Thread] {
+	return func(yield func(*vthread.Thread) bool) {
 		for i := range v.Threads {
-			if listed := &v.Threads[i]; listed.Phase != hotspot.VirtualIdle && !v.mounted[listed.ID] && !yield(listed) {
+			if listed := &v.Threads[i]; listed.Phase != vthread.Idle && !v.mounted[listed.ID] && !yield(listed) {
 				return
 			}
 		}
@@ -76,7 +77,7 @@ func (v *virtuals) unmounted() iter.Seq[*hotspot.VirtualThread] {
 
 func (v *virtuals) has(id int64) bool { return v.made[id] != nil }
 
-func (v *virtuals) thread(listed *hotspot.VirtualThread) *Thread {
+func (v *virtuals) thread(listed *vthread.Thread) *Thread {
 	if !v.has(listed.ID) {
 		v.made[listed.ID] = new(unmountedThread(listed))
 	}
@@ -88,8 +89,8 @@ func (v *virtuals) threads() []*Thread {
 	return slices.SortedFunc(maps.Values(v.made), func(a, b *Thread) int { return cmp.Compare(a.VirtualID, b.VirtualID) })
 }
 
-func (v *virtuals) find(id int64) *hotspot.VirtualThread {
-	if i, ok := slices.BinarySearchFunc(v.Threads, id, func(t hotspot.VirtualThread, id int64) int { return cmp.Compare(t.ID, id) }); ok {
+func (v *virtuals) find(id int64) *vthread.Thread {
+	if i, ok := slices.BinarySearchFunc(v.Threads, id, func(t vthread.Thread, id int64) int { return cmp.Compare(t.ID, id) }); ok {
 		return &v.Threads[i]
 	}
 	return nil
@@ -105,11 +106,11 @@ func (v *virtuals) withID(id int64) *Thread {
 }
 
 // fastLocker finds the owner of a monitor that was made for an object after its owner had locked it and unmounted.
-func (v *virtuals) fastLocker(object hotspot.Object) *Thread {
+func (v *virtuals) fastLocker(object oops.Object) *Thread {
 	if v.fastLocked == nil {
-		v.fastLocked = map[hotspot.Object]int64{}
+		v.fastLocked = map[oops.Object]int64{}
 		for listed := range v.unmounted() {
-			if listed.Phase != hotspot.VirtualMounted {
+			if listed.Phase != vthread.Mounted {
 				for _, locked := range v.reader.FastLocked(*listed) {
 					v.fastLocked[locked] = listed.ID
 				}
@@ -122,7 +123,7 @@ func (v *virtuals) fastLocker(object hotspot.Object) *Thread {
 // queued counts the threads that are ready to run.
 func (v *virtuals) queued() (count int) {
 	for listed := range v.unmounted() {
-		if listed.Phase == hotspot.VirtualQueued {
+		if listed.Phase == vthread.Queued {
 			count++
 		}
 	}
@@ -133,7 +134,7 @@ func (v *virtuals) queued() (count int) {
 func (v *virtuals) name(threads []*Thread) {
 	const batch = 4096
 	for threads := range slices.Chunk(threads, batch) {
-		listed := make([]hotspot.VirtualThread, len(threads))
+		listed := make([]vthread.Thread, len(threads))
 		for i, t := range threads {
 			listed[i] = *t.listed
 		}

@@ -3,27 +3,29 @@ package dump
 import (
 	"slices"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/javathread"
+	"github.com/jvmtap/jvmtap/hotspot/locking"
+	"github.com/jvmtap/jvmtap/hotspot/oops"
 )
 
 // sighting is what a thread had noted of its own wait, at the moment at which it was read.
 type sighting struct {
-	entering, waiting hotspot.Monitor
-	blocker           hotspot.Object
-	blockerClass      hotspot.Klass
+	entering, waiting locking.Monitor
+	blocker           oops.Object
+	blockerClass      oops.Klass
 }
 
 // lockKey has a monitor, a park blocker and its class, or only a class that is being initialised.
 type lockKey struct {
-	monitor hotspot.Monitor
-	blocker hotspot.Object
-	class   hotspot.Klass
+	monitor locking.Monitor
+	blocker oops.Object
+	class   oops.Klass
 }
 
 // waitReader joins threads of both kinds by their waits, and reads each awaited lock once.
 type waitReader struct {
-	locks   *hotspot.Locks
-	threads map[hotspot.Thread]*Thread
+	locks   *locking.Locks
+	threads map[javathread.Thread]*Thread
 	// carriers are by the id of the thread that they carry.
 	carriers map[int64]*Thread
 	virtual  *virtuals
@@ -34,8 +36,8 @@ type waitReader struct {
 
 // readWaits gives each Java thread its Wait. It returns the unmounted threads that are part of the picture: those
 // that own a lock, those that wait for an owner, and those that had been read already.
-func readWaits(locks *hotspot.Locks, platform []*Thread, virtual *virtuals) (unmounted []*Thread, disturbed bool) {
-	w := waitReader{locks: locks, known: map[lockKey]*Lock{}, threads: map[hotspot.Thread]*Thread{}, carriers: map[int64]*Thread{}, virtual: virtual}
+func readWaits(locks *locking.Locks, platform []*Thread, virtual *virtuals) (unmounted []*Thread, disturbed bool) {
+	w := waitReader{locks: locks, known: map[lockKey]*Lock{}, threads: map[javathread.Thread]*Thread{}, carriers: map[int64]*Thread{}, virtual: virtual}
 	for _, t := range platform {
 		if t.Java {
 			w.threads[t.Address], w.carriers[t.VirtualID] = t, t
@@ -92,11 +94,11 @@ func (t *Thread) mayAwaitClass() bool {
 	if t.Unmounted() {
 		return t.Status&inObjectWait != 0
 	}
-	return t.Status&runnable != 0 && t.staysIn(hotspot.StateBlocked) && t.inJavaCall
+	return t.Status&runnable != 0 && t.staysIn(javathread.StateBlocked) && t.inJavaCall
 }
 
 // mayContend is true for at least the threads that wait for an owner.
-func (t *Thread) mayContend(locks *hotspot.Locks) bool {
+func (t *Thread) mayContend(locks *locking.Locks) bool {
 	return t.Status&blockedOnEnter != 0 || t.mayAwaitClass() || t.Status&parked != 0 && t.seen.blocker != 0 && locks.Ownable(t.seen.blockerClass)
 }
 
@@ -116,7 +118,7 @@ func (w *waitReader) wait(kind WaitKind, key lockKey) *Wait {
 const ownerEnded = "its owner has just ended"
 
 func (w *waitReader) readLock(key lockKey) *Lock {
-	var read hotspot.Lock
+	var read locking.Lock
 	var err error
 	if key.monitor != 0 {
 		read, err = w.locks.Monitor(key.monitor)
@@ -136,7 +138,7 @@ func (w *waitReader) readLock(key lockKey) *Lock {
 	return lock
 }
 
-func (w *waitReader) owner(read *hotspot.Lock) *Thread {
+func (w *waitReader) owner(read *locking.Lock) *Thread {
 	carrier := w.threads[read.Owner]
 	switch {
 	case read.Unmatched:

@@ -1,0 +1,67 @@
+package codecache
+
+import "github.com/jvmtap/jvmtap/hotspot/internal/unsigned5"
+
+// BCI is a bytecode index. It is negative in a method's entry code.
+type BCI int32
+
+type lineEntry struct {
+	start  BCI
+	number int32
+}
+
+const maxLineEntries = 1 << 15
+
+// decodeLineTable decodes a method's line numbers, in the order in which they were stored. A table that is cut or
+// too long gives none, as a part of one would give wrong lines.
+func decodeLineTable(s *unsigned5.Stream) []lineEntry {
+	const longForm = 0xff
+	var table []lineEntry
+	var entry lineEntry
+	for b := s.Byte(); b != 0; b = s.Byte() {
+		if b == longForm {
+			entry.start += BCI(s.Signed())
+			entry.number += s.Signed()
+		} else {
+			entry.start += BCI(b >> 3)
+			entry.number += int32(b & 7)
+		}
+		if table = append(table, entry); len(table) > maxLineEntries {
+			return nil
+		}
+	}
+	if s.Truncated {
+		return nil
+	}
+	return table
+}
+
+// scopeRecord is one level of inlining.
+type scopeRecord struct {
+	// method indexes the nmethod's metadata, from 1.
+	method uint32
+	bci    BCI
+	// monitors is where the list of those that it has entered starts, or 0.
+	monitors uint32
+}
+
+const maxInlineDepth = 512
+
+// decodeScopes follows a chain of scopes from the innermost. It fails on a chain that is cut or cyclic.
+func decodeScopes(data []byte, offset, excluded uint32) ([]scopeRecord, bool) {
+	var scopes []scopeRecord
+	for offset != 0 {
+		if int(offset) >= len(data) || len(scopes) == maxInlineDepth {
+			return nil, false
+		}
+		s := unsigned5.Stream{Data: data[offset:], Excluded: excluded}
+		offset = s.Unsigned()
+		scope := scopeRecord{method: s.Unsigned(), bci: BCI(s.Unsigned()) - 1}
+		// The lists of its locals and its operands come first.
+		if _, _, scope.monitors = s.Unsigned(), s.Unsigned(), s.Unsigned(); s.Truncated {
+			return nil, false
+		}
+		scopes = append(scopes, scope)
+	}
+	return scopes, true
+}

@@ -1,0 +1,98 @@
+package heapscan
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"unique"
+
+	"github.com/jvmtap/jvmtap/hotspot/oops"
+	"github.com/jvmtap/jvmtap/hotspot/remote"
+)
+
+// maxReferenceFields bounds the reference fields of all classes that have objects.
+const maxReferenceFields = 1 << 18
+
+// referenceField is a field that refers to an object, or an array's elements.
+type referenceField struct {
+	link
+	offset remote.Offset
+	// These are what it last led to, which is what it usually leads to.
+	chain *chain
+	edge  *classEdge
+}
+
+// classShape says where the references in a class's objects are.
+type classShape struct {
+	name label
+	// fields is the strong references. An array of references has one, for all its elements.
+	fields []referenceField
+	// soft is the referent of a reference that holds it for a while: a soft one, or a finalizer's.
+	soft *referenceField
+	// mirror is the root of the class's object, if the class is alive only as long as something needs it.
+	mirror remote.Address
+	// busy is set once a long list of these has changed under the trace.
+	busy bool
+}
+
+func (s *classShape) hasReferences() bool { return len(s.fields) > 0 || s.mirror != 0 }
+
+// referenceFields reads the static or the other references that a class declares, and counts all its fields.
+func (h *Heap) referenceFields(r *remote.Reader, klass oops.Klass, static bool) (fields []referenceField, declared int) {
+	pool, all := r.Pointer(remote.Address(klass).Add(h.objects.Classes.Constants)), h.objects.DeclaredFields(r, klass)
+	for _, f := range all {
+		if f.Static != static {
+			continue
+		}
+		if kind := r.U8(h.objects.PoolSymbol(r, pool, f.Signature).Add(h.objects.Classes.SymbolBody)); kind == 'L' || kind == '[' {
+			fields = append(fields, referenceField{link: fieldLink(h.objects.SymbolText(r, h.objects.PoolSymbol(r, pool, f.Name))), offset: f.Offset})
+		}
+	}
+	return fields, len(all)
+}
+
+func (t *traverser) shape(class *heapClass) *classShape {
+	if class.shape == nil {
+		class.shape = t.readShape(class)
+		if t.fields += len(class.shape.fields); t.fields > maxReferenceFields {
+			t.fail(fmt.Errorf("%w: the heap's classes have more than %d reference fields", remote.ErrCorrupt, maxReferenceFields))
+		}
+	}
+	return class.shape
+}
+
+func (t *traverser) readShape(class *heapClass) *classShape {
+	shape := &classShape{name: unique.Make(oops.SourceName(class.internalName))}
+	if class.rule == arraySize {
+		if strings.HasPrefix(class.internalName, "[L") || strings.HasPrefix(class.internalName, "[[") {
+			shape.fields = []referenceField{{link: fieldLink("")}}
+		}
+		return shape
+	}
+	objects, r, soft := t.objects, t.reader(), false
+	if t.hasDuplicateLoader(class.klass) {
+		shape.mirror = t.mirrorRoot(class.klass)
+	}
+	for klass, depth, seen := class.klass, 0, 0; klass != 0; depth++ {
+		fields, declared := t.referenceFields(r, klass, false)
+		if seen += declared; depth == oops.MaxSuperDepth || seen > math.MaxUint16 {
+			r.Fail("a class with more than %d superclasses or %d fields", oops.MaxSuperDepth, math.MaxUint16)
+		}
+		name := objects.ClassName(r, klass)
+		soft = soft || name == "java.lang.ref.SoftReference" || name == "java.lang.ref.FinalReference"
+		for _, f := range fields {
+			switch field := f.name.Value(); {
+			case name != "java.lang.ref.Reference" || field != "referent" && field != "discovered":
+				shape.fields = append(shape.fields, f)
+			case field == "referent" && soft:
+				shape.soft = &f
+			}
+		}
+		klass = oops.Klass(r.Pointer(remote.Address(klass).Add(objects.Classes.Super)))
+	}
+	if r.Err != nil {
+		t.lost++
+		shape.fields = nil
+	}
+	return shape
+}

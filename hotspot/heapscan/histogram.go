@@ -1,0 +1,206 @@
+package heapscan
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jvmtap/jvmtap/hotspot/oops"
+	"github.com/jvmtap/jvmtap/hotspot/remote"
+)
+
+// ErrOvertaken means that a GC moved objects before they were counted. Try again.
+var ErrOvertaken = errors.New("a GC overtook the heap scan")
+
+// Histogram is the heap's content at one moment.
+type Histogram struct {
+	// Classes has one entry for each class with an object, in no order.
+	Classes []ClassCount
+	Time    time.Time
+	// Live is set if a full GC had just removed all garbage.
+	Live bool
+	// GC and Cause name the last collection. They are empty if there was none, or without perf counters.
+	GC, Cause string
+	// SkippedBytes could not be read as objects. EdenBytes were allocated since the last GC, and are not walked.
+	SkippedBytes, EdenBytes int64
+}
+
+// ClassCount is one class's objects.
+type ClassCount struct {
+	// Name is as in Java source, and JVMName as in Class.getName.
+	Name, JVMName  string
+	Objects, Bytes int64
+}
+
+// Pacer decides how fast a heap is scanned. An error from it ends the scan.
+type Pacer interface {
+	// Step is called after each small piece of work. hurry says that the next GC would void the scan.
+	Step(hurry bool) error
+	// Idle is called again and again while the JVM collects.
+	Idle() error
+}
+
+// heapScan is one attempt at a histogram.
+type heapScan struct {
+	*Heap
+	pacer  Pacer
+	walker *objectWalker
+	// start is the state in which the spans were listed.
+	start  gcState
+	result Histogram
+}
+
+// Histogram counts the objects that are in the heap now, while the JVM runs on. It counts what any GC
+// would move first, and then the old generation, which young collections only add to.
+//
+// It lists the spaces or regions in use between two collections. Any GC overtakes it until it has walked the
+// survivor spaces, the humongous objects and what a full GC left in eden. After that only a full GC does, or
+// G1 emptying a region that is not yet counted.
+func (h *Heap) Histogram(pacer Pacer) (Histogram, error) {
+	if h.spaces == nil {
+		return Histogram{}, fmt.Errorf("%w by a walk with %s, whose heap can only be traced", ErrUnsupported, h.collector)
+	}
+	s := &heapScan{Heap: h, pacer: pacer, walker: newObjectWalker(h)}
+	young, old, err := s.listSpans()
+	if err == nil {
+		err = s.walkYoung(young)
+	}
+	if err == nil {
+		err = s.walkOld(old)
+	}
+	if err != nil {
+		return Histogram{}, err
+	}
+	s.result.Classes = s.walker.counts()
+	return s.result, nil
+}
+
+func (w *objectWalker) counts() (counts []ClassCount) {
+	for _, class := range w.classes {
+		if class.objects > 0 && !class.isFiller() {
+			counts = append(counts, ClassCount{
+				Name: oops.SourceName(class.internalName), JVMName: externalName(class.internalName), Objects: class.objects, Bytes: class.bytes,
+			})
+		}
+	}
+	return counts
+}
+
+// externalName spells a class's internal name as Class.getName does.
+func externalName(internal string) string {
+	name := strings.ReplaceAll(internal, "/", ".")
+	if at := strings.LastIndex(name, "+0x"); at > 0 {
+		return name[:at] + "/" + name[at+1:]
+	}
+	return name
+}
+
+// undisturbed fails if any collection has begun since the start.
+func (s *heapScan) undisturbed() error {
+	r := s.vm.NewReader()
+	if active, count := r.U8(s.active) != 0, GCCount(r.U32(s.collections)); r.Err == nil && (active || count != s.start.count) {
+		return fmt.Errorf("%w: it ran before the young generation was counted", ErrOvertaken)
+	}
+	return r.Err
+}
+
+func (s *heapScan) listSpans() (young, old []heapSpan, err error) {
+	count, err := s.waitForGC(s.vm.NewReader(), s.pacer)
+	if err != nil {
+		return nil, nil, err
+	}
+	s.start = s.state(count)
+	r := s.vm.NewReader()
+	spans, exact := s.spaces.spans(r, s.start.afterFull)
+	// What a GC was changing is not corrupt.
+	if err := cmp.Or(s.undisturbed(), r.Err); err != nil {
+		return nil, nil, err
+	}
+	s.result = Histogram{Time: time.Now(), Live: s.start.afterFull && exact, GC: s.start.name, Cause: s.start.cause}
+	spans = slices.DeleteFunc(spans, func(span heapSpan) bool { return span.top == span.bottom })
+	slices.SortFunc(spans, func(a, b heapSpan) int { return cmp.Compare(a.bottom, b.bottom) })
+	floor := s.low
+	for _, span := range spans {
+		// So no byte is walked twice, whatever the tables say.
+		if span.bottom < floor || span.top < span.bottom || span.top > s.high {
+			return nil, nil, fmt.Errorf("%w: the heap's space %s to %s overlaps another or lies outside it", remote.ErrCorrupt, span.bottom, span.top)
+		}
+		floor = span.top
+		switch {
+		case span.kind == oldSpan:
+			old = append(old, span)
+		case span.kind != edenSpan:
+			young = append(young, span)
+		case count == 0:
+			span.kind = initialEdenSpan
+			young = append(young, span)
+		default:
+			s.result.EdenBytes += int64(span.top - span.bottom)
+		}
+	}
+	return young, old, nil
+}
+
+func (s *heapScan) walk(span heapSpan, between func() error) error {
+	skipped, err := s.walker.walk(span, between)
+	s.result.SkippedBytes += skipped
+	return err
+}
+
+func (s *heapScan) walkYoung(spans []heapSpan) error {
+	for _, span := range spans {
+		if err := s.walk(span, func() error { return cmp.Or(s.pacer.Step(true), s.undisturbed()) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// walkOld walks spans that young collections leave in place. A full GC voids them all, and G1 also
+// empties single regions, so each is checked after it has been read.
+func (s *heapScan) walkOld(spans []heapSpan) error {
+	fingerprints := make([]uint64, len(spans))
+	for i, span := range spans {
+		fingerprints[i] = s.walker.fingerprint(span)
+		if err := s.pacer.Step(true); err != nil {
+			return err
+		}
+	}
+	seen := s.start.count
+	noFullGC := func() error {
+		count, err := s.waitForGC(s.vm.NewReader(), s.pacer)
+		if err != nil || count == seen {
+			return err
+		}
+		if seen = count; !s.start.known || s.state(count).fulls != s.start.fulls {
+			return fmt.Errorf("%w: it may have compacted the old generation", ErrOvertaken)
+		}
+		return nil
+	}
+	// Checking one span costs about as much as walking this many bytes.
+	const checkCost = 4096
+	checked, walked := seen, 0
+	for i, span := range spans {
+		if err := s.walk(span, func() error { return cmp.Or(noFullGC(), s.pacer.Step(false)) }); err != nil {
+			return err
+		}
+		// A look at the spans ahead ends a lost scan early, and sees an emptied region before it is refilled.
+		suspects := spans[i : i+1]
+		if walked += int(span.top - span.bottom); checked != seen && walked >= (len(spans)-i)*checkCost {
+			suspects, checked, walked = spans[i:], seen, 0
+		}
+		r := s.vm.NewReader()
+		emptied := slices.ContainsFunc(suspects, func(span heapSpan) bool { return !s.spaces.holds(r, span) })
+		if r.Err != nil {
+			return r.Err
+		}
+		// It takes one collection to empty a region, and another to refill it.
+		if emptied || seen-s.start.count > 1 && s.walker.fingerprint(span) != fingerprints[i] {
+			return fmt.Errorf("%w: it emptied part of the old generation", ErrOvertaken)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,107 @@
+package heapscan
+
+import (
+	"cmp"
+
+	"github.com/jvmtap/jvmtap/hotspot/remote"
+	"github.com/jvmtap/jvmtap/hotspot/vmstructs"
+)
+
+// A trace may walk this many links again, and one more for each object that it counts.
+const freeHops = 1 << 20
+
+// locate brings a place up to date, and reports whether its object was found.
+func (t *traverser) locate(p *tracked) bool {
+	if p.at == 0 {
+		return false
+	}
+	if p.epoch == t.epoch && t.object(p.at).class != p.class {
+		t.syncWithGC(true)
+	}
+	if t.relocate(p); p.at == 0 {
+		t.lost++
+		t.broken = t.broken || p.hops >= longList
+		if p.isLinked() {
+			t.queueListCheck(p, true)
+		}
+	}
+	return p.at != 0
+}
+
+func (t *traverser) relocate(p *tracked) {
+	if p.epoch == t.epoch || p.at == 0 {
+		return
+	}
+	if p.owner != nil {
+		t.relocate(p.owner)
+	}
+	object := t.whereNow(p)
+	if object.class != nil && object.at != p.at {
+		// An object that will be neither counted nor scanned here must stay new to the trace.
+		if p.moved = true; !p.uncounted && (!p.replaced || !p.scanned) {
+			t.visited.add(object, p.smalls)
+		}
+	}
+	p.at, p.epoch = object.at, t.epoch
+}
+
+// whereNow weighs two ways to an object, of which a GC can spoil the first and the program the second: its
+// last address, and its owner's slot. The class is nil if the object is gone.
+func (t *traverser) whereNow(p *tracked) heapObject {
+	collected, linked := p.epoch < t.phaseBegan, p.isLinked()
+	byAddress := t.objectOf(p.class, p.at)
+	if byAddress.class == nil || collected {
+		byAddress = cmp.Or(t.objectOf(p.class, t.copyOf(p.at)), byAddress)
+	}
+	// ZGC leaves no sign on an old copy, objects move together, and a collection's new array replaces its old one.
+	trusted := byAddress.class != nil && t.collector != vmstructs.ZGC && p.owner != nil && !p.owner.moved && p.class.rule != arraySize
+	// The slot that led to a queue leads to another node by now, and so does each distance from there.
+	astray := p.anchor().replaced && (p.scanned || p.hops >= shortList)
+	if linked && trusted || byAddress.class != nil && (astray || linked && !collected) {
+		return byAddress
+	}
+	bySlot := t.objectOf(p.class, t.throughSlot(p))
+	differ := bySlot.class != nil && bySlot.at != p.at && bySlot != byAddress && bySlot.at != t.copyOf(p.at)
+	switch {
+	case differ && byAddress.class != nil && !collected && p.class.rule != arraySize:
+		p.replaced = true
+		return byAddress
+	case bySlot.class != nil && (trusted || byAddress.class != nil && linked && t.visited.has(bySlot)):
+		return byAddress
+	case bySlot.class != nil:
+		if differ && (p.hops >= longList || !linked && !p.scanned) {
+			p.anchor().guessed = true
+		}
+		return bySlot
+	case linked || p.slot == 0 || !collected || byAddress.at != p.at:
+		return byAddress
+	default:
+		// Its owner has let go of it, so it may be garbage whose references lead anywhere.
+		return heapObject{}
+	}
+}
+
+func (t *traverser) objectOf(class *heapClass, at remote.Address) heapObject {
+	if object := t.object(at); object.class == class {
+		return object
+	}
+	return heapObject{}
+}
+
+// throughSlot returns where the way that led to a place leads now, or 0.
+func (t *traverser) throughSlot(p *tracked) remote.Address {
+	switch {
+	case p.owner == nil && p.slot != 0:
+		return t.root(p.slot)
+	case p.owner == nil || p.owner.at == 0 || t.hops+int64(p.hops) > freeHops+t.reached.objects:
+		return 0
+	}
+	t.hops += int64(p.hops)
+	at := t.reference(p.owner.at + p.slot)
+	for hop := uint32(0); hop < p.hops && at != 0; hop++ {
+		if at = t.objectOf(p.class, at).at; at != 0 {
+			at = t.reference(at + p.slot)
+		}
+	}
+	return at
+}

@@ -1,0 +1,90 @@
+package oops
+
+import (
+	"iter"
+
+	"github.com/jvmtap/jvmtap/hotspot/remote"
+	"github.com/jvmtap/jvmtap/hotspot/vmstructs"
+)
+
+// MaxSubclasses bounds a list that may have a cycle.
+const MaxSubclasses = 1 << 18
+
+// Subclasses yields the loaded classes that extend one directly, newest first, with their names as Java source
+// spells them. Class 0 stands for java.lang.Object. A list that breaks off, as when a class is unloaded
+// meanwhile, ends with class 0.
+func (o *Objects) Subclasses(class Klass) iter.Seq2[Klass, string] {
+	return func(yield func(Klass, string) bool) {
+		r, next := o.vm.NewReader(), o.vm.Tables.Optional("Klass::_next_sibling")
+		if class == 0 {
+			class = o.WellKnownClass(r, "Object")
+		}
+		klass := r.Pointer(remote.Address(class).Add(o.vm.Tables.Optional("Klass::_subklass")))
+		for range MaxSubclasses {
+			if klass == 0 && r.Err == nil {
+				return
+			}
+			header := r.Block(klass, int(max(next, o.Classes.Name)+remote.WordSize), remote.PageSize)
+			name := SourceName(o.SymbolText(r, header.Pointer(o.Classes.Name)))
+			if next == vmstructs.Absent || r.Err != nil {
+				break
+			}
+			if !yield(Klass(klass), name) {
+				return
+			}
+			klass = header.Pointer(next)
+		}
+		yield(0, "")
+	}
+}
+
+// Class describes a loaded class.
+type Class struct {
+	Name string
+	// Fields has the place of each field that it declares or inherits. A static field is in the class's object.
+	Fields map[string]remote.Offset
+	// Statics is the root that refers to that object. It stays where it is until the class is unloaded.
+	Statics remote.Address
+}
+
+// Class reads a class.
+func (o *Objects) Class(klass Klass) (Class, error) {
+	r := o.vm.NewReader()
+	class := Class{Name: o.ClassName(r, klass), Fields: o.FieldOffsets(r, klass), Statics: o.MirrorSlot(r, klass)}
+	return class, r.Err
+}
+
+// MirrorSlot returns the root that refers to a class's object.
+func (o *Objects) MirrorSlot(r *remote.Reader, klass Klass) remote.Address {
+	slot := remote.Address(klass).Add(o.vm.Tables.Optional("Klass::_java_mirror"))
+	if mirror, _ := o.vm.Tables.Find("Klass::_java_mirror"); mirror.TypeName == "OopHandle" {
+		return r.Pointer(slot)
+	}
+	return slot
+}
+
+// StaticInt reads an int field of the object in a static field. It fails for null, and if a GC got in the way.
+func (o *Objects) StaticInt(statics remote.Address, object, field remote.Offset) (int32, error) {
+	r := o.vm.NewReader()
+	movement, err := o.Movement()
+	if err != nil {
+		return 0, err
+	}
+	type look struct {
+		object      Object
+		value       int32
+		collections uint32
+	}
+	take := func() look {
+		found := o.CurrentCopy(r, o.Reference(r, o.CurrentCopy(r, o.RootAt(r, statics)), object))
+		if r.U8(movement.Active) != 0 {
+			r.Fail("a GC is running")
+		}
+		return look{found, r.I32(remote.Address(found).Add(field)), r.U32(movement.Collections)}
+	}
+	first := take()
+	if take() != first {
+		r.Fail("a GC has moved %s", remote.Address(first.object))
+	}
+	return first.value, r.Err
+}

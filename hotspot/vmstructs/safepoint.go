@@ -1,0 +1,31 @@
+package vmstructs
+
+// SafepointPhase says how far the JVM is in stopping its threads.
+type SafepointPhase string
+
+// The phases.
+const (
+	// SafepointUnknown is the phase of a JVM whose libjvm has no symbols.
+	SafepointUnknown       SafepointPhase = "unknown"
+	SafepointNone          SafepointPhase = "none"
+	SafepointSynchronizing SafepointPhase = "synchronizing"
+	SafepointReached       SafepointPhase = "reached"
+)
+
+// SafepointState equals an earlier one only if no safepoint has begun, been reached or ended in between.
+type SafepointState struct {
+	Phase   SafepointPhase
+	counter uint32
+}
+
+// SafepointState reads the state.
+func (vm *VM) SafepointState() SafepointState {
+	phases := []SafepointPhase{SafepointNone, SafepointSynchronizing, SafepointReached}
+	r := vm.NewReader()
+	state := r.U32(vm.StaticOrSymbol("SafepointSynchronize::_state", "_ZN20SafepointSynchronize6_stateE"))
+	counter := r.U32(vm.StaticOrSymbol("SafepointSynchronize::_safepoint_counter", "_ZN20SafepointSynchronize18_safepoint_counterE"))
+	if r.Err != nil || int(state) >= len(phases) {
+		return SafepointState{Phase: SafepointUnknown}
+	}
+	return SafepointState{Phase: phases[state], counter: counter}
+}

@@ -1,0 +1,195 @@
+package vthread
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/jvmtap/jvmtap/hotspot/javathread"
+	"github.com/jvmtap/jvmtap/hotspot/oops"
+	"github.com/jvmtap/jvmtap/hotspot/remote"
+	"github.com/jvmtap/jvmtap/hotspot/vmstructs"
+)
+
+// maxVirtualThreads bounds a list of virtual threads.
+const maxVirtualThreads = 1 << 20
+
+// ErrTooManyThreads is for a JVM with more virtual threads than are listed.
+var ErrTooManyThreads = fmt.Errorf("the JVM has more than %d virtual threads", maxVirtualThreads)
+
+// List is the virtual threads that have started and not ended, in no order.
+type List struct {
+	Threads []Thread
+	// Gap says why some may be missing: ErrUntracked, or what could not be read, mostly since a GC had moved it.
+	Gap error
+}
+
+// listing is one pass over the containers. It reads many objects of a kind in the order of their addresses,
+// so that neighbours come from one read.
+type listing struct {
+	*Reader
+	List
+	lines *remote.LineCache
+	epoch oops.Epoch
+	// budget is how many more entries may be visited, since a moved node can close a cycle.
+	budget int
+}
+
+// List reads all virtual threads, without stopping any.
+func (v *Reader) List() (List, error) {
+	if some, err := v.prepare(); !some {
+		return List{}, err
+	}
+	l := v.newListing()
+	defer l.lines.Release()
+	return l.finish(l.topSets())
+}
+
+func (v *Reader) newListing() *listing {
+	return &listing{Reader: v, lines: remote.NewLineCache(v.vm.Memory), epoch: v.objects.Epoch(), budget: maxVirtualThreads + javathread.MaxThreads}
+}
+
+// finish adds all the threads of these sets, and of the scopes that they have opened.
+func (l *listing) finish(sets []oops.Object) (List, error) {
+	for seen := map[oops.Object]bool{}; len(sets) > 0 && l.budget >= 0; {
+		sets = slices.DeleteFunc(sets, func(set oops.Object) bool {
+			known := set == 0 || seen[set]
+			seen[set] = true
+			return known
+		})
+		sets = l.addThreads(l.members(sets, everyBin))
+	}
+	if l.budget < 0 {
+		return List{}, ErrTooManyThreads
+	}
+	if l.Gap == nil && !l.epoch.Lasts(l.objects.Epoch()) {
+		l.Gap = oops.ErrMoved
+	}
+	return l.List, nil
+}
+
+// try reads one object, and notes a failure.
+func (l *listing) try(read func(*remote.Reader)) {
+	r := remote.Reader{Memory: l.lines}
+	if read(&r); r.Err != nil {
+		l.Gap = fmt.Errorf("%w: %w", oops.ErrMoved, r.Err)
+	}
+}
+
+// topSets returns the sets of threads of the root container, of each executor, and of the platform threads' scopes.
+func (l *listing) topSets() (sets []oops.Object) {
+	var registry oops.Object
+	l.try(func(r *remote.Reader) {
+		fields, statics := l.fieldsOf(r, l.containers), l.mirror(r, l.containers)
+		registry = l.load(r, statics, fields.Offset("CONTAINER_REGISTRY"))
+		root := l.objects.KlassOf(r, l.load(r, statics, fields.Offset("ROOT_CONTAINER")))
+		tracked := l.fieldsOf(r, root).Offset("VTHREADS")
+		if sets = append(sets, l.load(r, l.mirror(r, root), tracked)); tracked == vmstructs.Absent {
+			l.Gap = ErrUntracked
+		}
+	})
+	for _, weak := range l.members([]oops.Object{registry}, everyBin) {
+		l.try(func(r *remote.Reader) { sets = append(sets, l.setOf(r, l.field(r, weak, "referent"))) })
+	}
+	platform, _ := l.threads.List() // If the list changes meanwhile, only their structured tasks are missed.
+	for _, thread := range platform {
+		r := &remote.Reader{Memory: l.lines}
+		sets = append(sets, l.scopeSets(r, l.current(r, l.threads.Object(r, thread)))...)
+	}
+	return sets
+}
+
+// setOf returns the threads of an executor, a pool or a structured task scope.
+func (l *listing) setOf(r *remote.Reader, container oops.Object) oops.Object {
+	if flock := l.field(r, container, "flock"); flock != 0 {
+		container = flock
+	}
+	return l.field(r, container, "threads", "virtualThreads")
+}
+
+func (l *listing) scopeSets(r *remote.Reader, thread oops.Object) (sets []oops.Object) {
+	const maxNesting = 1024
+	for scope := l.load(r, thread, l.scopes); scope != 0 && len(sets) < maxNesting; scope = l.field(r, scope, "previous") {
+		sets = append(sets, l.setOf(r, scope))
+	}
+	return sets
+}
+
+// addThreads returns the sets of the scopes that these threads have opened.
+func (l *listing) addThreads(objects []oops.Object) (sets []oops.Object) {
+	l.Threads = slices.Grow(l.Threads, len(objects))
+	for _, object := range objects {
+		l.try(func(r *remote.Reader) {
+			if klass := l.objects.KlassOf(r, object); klass != l.klass && l.threads.IsThreadClass(klass) {
+				return
+			}
+			if thread := l.read(r, object); r.Err == nil && thread.Phase != Idle {
+				l.Threads, sets = append(l.Threads, thread), append(sets, l.scopeSets(r, object)...)
+			}
+		})
+	}
+	return sets
+}
+
+// stride chooses some of a table's bins.
+type stride struct{ first, step int32 }
+
+var everyBin = stride{0, 1}
+
+// members returns the elements of sets that are views of a ConcurrentHashMap, in the order of their addresses.
+func (l *listing) members(sets []oops.Object, bins stride) (keys []oops.Object) {
+	var nodes []oops.Object
+	for _, set := range sets {
+		l.try(func(r *remote.Reader) {
+			// While a map grows, each bin is in one of the two.
+			entries := l.field(r, set, "map")
+			nodes = l.appendBins(r, nodes, l.field(r, entries, "table"), bins)
+			nodes = l.appendBins(r, nodes, l.field(r, entries, "nextTable"), bins)
+		})
+	}
+	for len(nodes) > 0 {
+		if l.budget -= len(nodes); l.budget < 0 {
+			return nil
+		}
+		slices.Sort(nodes)
+		var following []oops.Object
+		for _, node := range nodes {
+			l.try(func(r *remote.Reader) {
+				node = l.current(r, node)
+				fields := l.fieldsOf(r, l.objects.KlassOf(r, node))
+				if fields.Offset("key") == vmstructs.Absent {
+					r.Fail("no entry of a map at %s", remote.Address(node))
+				}
+				if key := l.load(r, node, fields.Offset("key")); key != 0 {
+					keys = append(keys, key)
+				}
+				// A bin that is a tree lists its nodes too, from "first".
+				if next := l.load(r, node, fields.Offset("first", "next")); next != 0 {
+					following = append(following, next)
+				}
+			})
+		}
+		nodes = following
+	}
+	slices.Sort(keys)
+	return slices.Compact(keys)
+}
+
+func (l *listing) appendBins(r *remote.Reader, nodes []oops.Object, table oops.Object, bins stride) []oops.Object {
+	if table == 0 {
+		return nodes
+	}
+	// A layout helper holds an array's header size in its third byte and log2 of its element size in its first.
+	helper := r.I32(remote.Address(l.objects.KlassOf(r, table)).Add(l.objects.Classes.LayoutHelper))
+	length := r.I32(remote.Address(table).Add(l.objects.Format.ArrayLength))
+	if helper >= 0 || length < 0 || length&(length-1) != 0 {
+		r.Fail("no table of a map at %s", remote.Address(table))
+	} else if length > 16*maxVirtualThreads {
+		l.budget = -1
+	}
+	for i := bins.first; i < length && r.Err == nil && len(nodes) <= l.budget; i += bins.step {
+		if node := l.objects.Reference(r, table, remote.Offset(uint8(helper>>16))+remote.Offset(i<<(helper&7))); node != 0 {
+			nodes = append(nodes, node)
+		}
+	}
+	return nodes
+}
