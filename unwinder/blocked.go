@@ -9,7 +9,7 @@ import (
 	"github.com/cilium/ebpf"
 	"github.com/cilium/ebpf/link"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/locking"
 )
 
 // LockWaits say how a thread shows that it waits for a lock. A sort of wait whose paths are zero is left out.
@@ -18,7 +18,7 @@ type LockWaits struct {
 	Monitor []Path
 	// Blocker leads to the thread's park blocker.
 	Blocker       Path
-	BlockerLayout hotspot.BlockerLayout
+	BlockerLayout locking.BlockerLayout
 	// FramesPerSecond is as in a Site.
 	FramesPerSecond int
 	// LongWaits sends an Event, again and again, for a thread that several looks find in one wait for a monitor. Its Site

@@ -3,7 +3,7 @@ package unwinder
 import (
 	"fmt"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/remote"
 )
 
 // Ledger tells apart the sets of native memory blocks that one Target's probes follow.
@@ -32,13 +32,13 @@ func (l Ledger) Free() Site { return Site{frees: true, ledger: l} }
 
 // BlockID is a block of native memory. Its serial number tells it from others that had its address.
 type BlockID struct {
-	Address hotspot.Address
+	Address remote.Address
 	Serial  Value
 }
 
 // Block returns what an event of an Exit site has sampled, and the bytes that this stands for.
 func (e *Event) Block() (id BlockID, size, weight int64) {
-	return BlockID{hotspot.Address(e.Arguments[0]), e.Arguments[3]}, int64(e.Arguments[1]), int64(e.Arguments[2])
+	return BlockID{remote.Address(e.Arguments[0]), e.Arguments[3]}, int64(e.Arguments[1]), int64(e.Arguments[2])
 }
 
 // Blocks returns the sampled blocks of a ledger that are not yet freed.
@@ -46,13 +46,13 @@ func (t *Target) Blocks(ledger Ledger) (map[BlockID]bool, error) {
 	live := map[BlockID]bool{}
 	return live, t.eachBlock(func(key bpfBlockKey, serial Value) {
 		if key.Ledger == uint32(ledger) {
-			live[BlockID{hotspot.Address(key.Address), serial}] = true
+			live[BlockID{remote.Address(key.Address), serial}] = true
 		}
 	})
 }
 
 // Forget stops following a block.
-func (t *Target) Forget(ledger Ledger, address hotspot.Address) {
+func (t *Target) Forget(ledger Ledger, address remote.Address) {
 	_ = t.unwinder.bpf.Blocks.Delete(bpfBlockKey{Address: uint64(address), Jvm: t.config.Id, Ledger: uint32(ledger)}) // It may be freed by now.
 }
 
@@ -71,5 +71,5 @@ func (t *Target) forgetBlocks() error {
 	if !t.hasBlocks {
 		return nil
 	}
-	return t.eachBlock(func(key bpfBlockKey, _ Value) { t.Forget(Ledger(key.Ledger), hotspot.Address(key.Address)) })
+	return t.eachBlock(func(key bpfBlockKey, _ Value) { t.Forget(Ledger(key.Ledger), remote.Address(key.Address)) })
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/cilium/ebpf/ringbuf"
 
 	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/remote"
 	"github.com/jvmtap/jvmtap/internal/capture"
 	"github.com/jvmtap/jvmtap/internal/elf/cfa"
 )
@@ -62,7 +63,7 @@ func (c *capturer) read() {
 	walks := map[captureSerial]*partialWalk{}
 	walkOf := func(serial captureSerial) *partialWalk {
 		if walks[serial] == nil {
-			walks[serial] = &partialWalk{Walk: capture.Walk{Pages: map[hotspot.Address][]byte{}}}
+			walks[serial] = &partialWalk{Walk: capture.Walk{Pages: map[remote.Address][]byte{}}}
 			// A walk that met a full ring is never completed.
 			const longestOverlap = 1024
 			delete(walks, serial-longestOverlap)
@@ -77,7 +78,7 @@ func (c *capturer) read() {
 		switch raw := record.RawSample; bpfRecordType(raw[0]) {
 		case bpfRecordTypeRECORD_CAPTURED_PAGE:
 			page, _ := header[bpfCapturedPage](raw)
-			walkOf(captureSerial(page.Serial)).Pages[hotspot.Address(page.Address)] = page.Bytes[:]
+			walkOf(captureSerial(page.Serial)).Pages[remote.Address(page.Address)] = page.Bytes[:]
 		case bpfRecordTypeRECORD_CAPTURED_WALK:
 			// The record has only the reads that were made.
 			var ended bpfCapturedWalk
@@ -105,12 +106,12 @@ func (c *capturer) complete(walk *partialWalk, ended *bpfCapturedWalk) {
 	c.mu.Lock()
 	target := c.targets[walk.target]
 	c.mu.Unlock()
-	walk.Layout, walk.PC, walk.FSBase = target.layout, hotspot.Address(ended.Pc), hotspot.Address(ended.FsBase)
+	walk.Layout, walk.PC, walk.FSBase = target.layout, remote.Address(ended.Pc), remote.Address(ended.FsBase)
 	for i, value := range ended.Reg {
-		walk.Registers[i] = hotspot.Address(value)
+		walk.Registers[i] = remote.Address(value)
 	}
 	for _, read := range ended.Reads[:ended.ReadCount] {
-		walk.Reads = append(walk.Reads, capture.Range{Start: hotspot.Address(read.Address), Size: int(read.Size)})
+		walk.Reads = append(walk.Reads, capture.Range{Start: remote.Address(read.Address), Size: int(read.Size)})
 	}
 	pcs := possiblePCs(&walk.Walk)
 	for _, m := range target.modules {
@@ -120,13 +121,13 @@ func (c *capturer) complete(walk *partialWalk, ended *bpfCapturedWalk) {
 }
 
 // possiblePCs returns every word of the stack, since a failed walk's frames do not tell which it took for one.
-func possiblePCs(walk *capture.Walk) []hotspot.Address {
+func possiblePCs(walk *capture.Walk) []remote.Address {
 	const largestStack = 8 << 20
-	pcs := []hotspot.Address{walk.PC}
+	pcs := []remote.Address{walk.PC}
 	for address, page := range walk.Pages {
 		if address+pageSize-walk.Registers[RSP] < largestStack {
 			for word := range slices.Chunk(page, 8) {
-				pcs = append(pcs, hotspot.Address(binary.LittleEndian.Uint64(word)))
+				pcs = append(pcs, remote.Address(binary.LittleEndian.Uint64(word)))
 			}
 		}
 	}
@@ -134,7 +135,7 @@ func possiblePCs(walk *capture.Walk) []hotspot.Address {
 }
 
 // rulesAt returns the part of a module's table that covers some pcs and the calls before them.
-func rulesAt(m Module, pcs []hotspot.Address) (rules []cfa.Row) {
+func rulesAt(m Module, pcs []remote.Address) (rules []cfa.Row) {
 	if m.Table == nil {
 		return nil
 	}

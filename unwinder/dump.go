@@ -5,7 +5,8 @@ import (
 	"io"
 	"time"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/javathread"
+	"github.com/jvmtap/jvmtap/hotspot/remote"
 )
 
 // DumpOptions say what each thread of a dump reports.
@@ -27,7 +28,7 @@ type DumpedThread struct {
 	Places []Place
 	Stack  io.ReaderAt
 	// Registers are in the order of their numbers in x86 code.
-	Registers []hotspot.Address
+	Registers []remote.Address
 }
 
 // Dump reads each thread of the JVM once, without stopping or waking any. Threads off the CPU are read by the
@@ -44,7 +45,7 @@ func (t *Target) Dump(options DumpOptions, answer func(DumpedThread), done func(
 	if err := t.Update(); err != nil {
 		return err
 	}
-	contents := map[hotspot.TID]frameContents{}
+	contents := map[javathread.TID]frameContents{}
 	drain := func() error {
 		return u.Drain(func(record Record) {
 			own := contents[record.Key.TID]

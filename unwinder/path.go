@@ -1,6 +1,6 @@
 package unwinder
 
-import "github.com/jvmtap/jvmtap/hotspot"
+import "github.com/jvmtap/jvmtap/hotspot/remote"
 
 // Register is a register's number in x86 encoding order.
 type Register uint8
@@ -49,28 +49,28 @@ func BeginArgument(index int) Path {
 	return Path{path: bpfPath{Base: bpfPathBaseBASE_BEGIN, Reg: uint8(index)}}
 }
 
-func (p Path) then(read bpfPathRead, offset hotspot.Offset) Path {
+func (p Path) then(read bpfPathRead, offset remote.Offset) Path {
 	p.path.Reads[p.steps], p.path.Offsets[p.steps] = read, int32(offset)
 	p.steps++
 	return p
 }
 
 // Load reads an unsigned number of 1, 2, 4 or 8 bytes.
-func (p Path) Load(offset hotspot.Offset, size int) Path {
+func (p Path) Load(offset remote.Offset, size int) Path {
 	return p.then(map[int]bpfPathRead{1: bpfPathReadREAD_1, 2: bpfPathReadREAD_2, 4: bpfPathReadREAD_4, 8: bpfPathReadREAD_8}[size], offset)
 }
 
 // Field gives a field's address, and reads nothing.
-func (p Path) Field(offset hotspot.Offset) Path { return p.then(bpfPathReadREAD_ADDRESS, offset) }
+func (p Path) Field(offset remote.Offset) Path { return p.then(bpfPathReadREAD_ADDRESS, offset) }
 
 // Pointer reads a native pointer.
-func (p Path) Pointer(offset hotspot.Offset) Path { return p.Load(offset, 8) }
+func (p Path) Pointer(offset remote.Offset) Path { return p.Load(offset, 8) }
 
 // Reference reads a Java object's reference field.
-func (p Path) Reference(offset hotspot.Offset) Path { return p.then(bpfPathReadREAD_REFERENCE, offset) }
+func (p Path) Reference(offset remote.Offset) Path { return p.then(bpfPathReadREAD_REFERENCE, offset) }
 
 // Root reads a reference that is kept outside the heap, such as a handle's.
-func (p Path) Root(offset hotspot.Offset) Path { return p.then(bpfPathReadREAD_ROOT, offset) }
+func (p Path) Root(offset remote.Offset) Path { return p.then(bpfPathReadREAD_ROOT, offset) }
 
 // Klass reads a Java object's class.
 func (p Path) Klass() Path { return p.then(bpfPathReadREAD_KLASS, 0) }

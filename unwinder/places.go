@@ -4,27 +4,28 @@ import (
 	"io"
 	"unsafe"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/javathread"
+	"github.com/jvmtap/jvmtap/hotspot/remote"
 )
 
 // Place is where a frame is: in its thread's stack, or frozen in the heap. It is laid out as in the kernel.
-type Place struct{ SP, FP hotspot.Address }
+type Place struct{ SP, FP remote.Address }
 
 const pieceSize = int64(bpfPieceFormatPIECE_SIZE)
 
 // piece is a record that comes before a thread's stack in a dump.
 type piece struct {
 	kind    bpfRecordType
-	address hotspot.Address
+	address remote.Address
 	bytes   []byte
 }
 
 func parsePiece(raw []byte) Record {
 	h, rest := header[bpfPieceHeader](raw)
-	return Record{Key: Key{TID: hotspot.TID(h.Tid)}, piece: &piece{h.Type, hotspot.Address(h.Address), rest}}
+	return Record{Key: Key{TID: javathread.TID(h.Tid)}, piece: &piece{h.Type, remote.Address(h.Address), rest}}
 }
 
-func arrayOf[T Place | hotspot.Address](p *piece) []T {
+func arrayOf[T Place | remote.Address](p *piece) []T {
 	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(p.bytes))), len(p.bytes)/int(unsafe.Sizeof(*new(T))))
 }
 
@@ -41,7 +42,7 @@ func (c stackCopy) ReadAt(p []byte, at int64) (int, error) {
 // frameContents is what has come for a thread whose stack has not.
 type frameContents struct {
 	places    []Place
-	registers []hotspot.Address
+	registers []remote.Address
 	stack     stackCopy
 }
 
@@ -51,7 +52,7 @@ func (c *frameContents) add(p *piece) {
 	case p.kind == bpfRecordTypeRECORD_PLACES:
 		*c = frameContents{places: arrayOf[Place](p), stack: stackCopy{}}
 	case p.kind == bpfRecordTypeRECORD_REGISTERS:
-		c.registers = arrayOf[hotspot.Address](p)
+		c.registers = arrayOf[remote.Address](p)
 	case c.stack != nil:
 		c.stack[int64(p.address)] = p.bytes
 	}

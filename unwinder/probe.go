@@ -15,7 +15,7 @@ import (
 	"github.com/cilium/ebpf/link"
 	"golang.org/x/sys/unix"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/locking"
 )
 
 // MaxArguments is how many values a site can record.
@@ -54,7 +54,7 @@ type Site struct {
 	Arguments []Path
 	// Blocker says that a Begin site's first argument is a park blocker. The site then acts only if that is
 	// a lock, and records its Klass.
-	Blocker *hotspot.BlockerLayout
+	Blocker *locking.BlockerLayout
 
 	// The fields below apply to Instant and End sites.
 

@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/remote"
 	"github.com/jvmtap/jvmtap/internal/capture"
 	"github.com/jvmtap/jvmtap/internal/elf/cfa"
 	"github.com/jvmtap/jvmtap/testbed/jvmtest"
@@ -28,7 +28,7 @@ type replayer struct {
 	*Unwinder
 	t      *testing.T
 	target *Target
-	pages  map[hotspot.Address][]byte
+	pages  map[remote.Address][]byte
 }
 
 // eachWalk runs a subtest for each file, with the replayer prepared for each of its walks in turn.
@@ -65,7 +65,7 @@ func eachWalk(t *testing.T, test func(*testing.T, *replayer, *capture.Walk)) {
 
 // modulesOf joins the unwind rules of one JVM's walks.
 func modulesOf(t *testing.T, u *Unwinder, walks []*capture.Walk) (modules []Module) {
-	known, rules := map[hotspot.Address]capture.Module{}, map[hotspot.Address][]cfa.Row{}
+	known, rules := map[remote.Address]capture.Module{}, map[remote.Address][]cfa.Row{}
 	for _, walk := range walks {
 		for _, m := range walk.Modules {
 			known[m.Start], rules[m.Start] = m, append(rules[m.Start], m.Rules...)
@@ -99,7 +99,7 @@ func (r *replayer) prepare(walk *capture.Walk, modules []Module) {
 }
 
 // walk returns the frames, and the addresses that the walker asked for.
-func (r *replayer) walk(pages map[hotspot.Address][]byte) (frames []Frame, faults []hotspot.Address) {
+func (r *replayer) walk(pages map[remote.Address][]byte) (frames []Frame, faults []remote.Address) {
 	for address := range r.pages {
 		require.NoError(r.t, r.bpf.ReplayedPages.Delete(uint64(address)))
 	}
@@ -154,8 +154,8 @@ func TestReplayWithEachPageAbsent(t *testing.T) {
 			}
 			where := "without " + absent.String() + " in " + strings.Join(walk.Names, " < ")
 			assert.True(t, agreesBetweenMarkers(frames, whole), "%s\n got %+v\nwant %+v", where, frames, whole)
-			const longestRead = hotspot.Address(bpfCaptureFormatBUFFER_SIZE)
-			assert.True(t, slices.ContainsFunc(faults, func(at hotspot.Address) bool { return at+longestRead > absent && at < absent+pageSize }),
+			const longestRead = remote.Address(bpfCaptureFormatBUFFER_SIZE)
+			assert.True(t, slices.ContainsFunc(faults, func(at remote.Address) bool { return at+longestRead > absent && at < absent+pageSize }),
 				"%s, it asked for %s", where, faults)
 		}
 	})

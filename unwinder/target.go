@@ -11,6 +11,10 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/codecache"
+	"github.com/jvmtap/jvmtap/hotspot/remote"
+	"github.com/jvmtap/jvmtap/hotspot/vmstructs"
+	"github.com/jvmtap/jvmtap/hotspot/x86"
 	"github.com/jvmtap/jvmtap/internal/jvm/tracer"
 )
 
@@ -33,10 +37,10 @@ const MaxModules = len(bpfJvm{}.Modules)
 // Module is an executable mapping of a native file.
 type Module struct {
 	// ID becomes the cookie of its frames.
-	ID         hotspot.Cookie
-	Start, End hotspot.Address
+	ID         codecache.Cookie
+	Start, End remote.Address
 	// Bias is the distance from the file's addresses to the process's.
-	Bias hotspot.Address
+	Bias remote.Address
 	// Table is nil for a file without unwind rules.
 	Table *Table
 }
@@ -44,15 +48,15 @@ type Module struct {
 // NewTarget prepares to watch a JVM. Sampling starts with the first Update. The pidfd must stay open until
 // Close. Status leads from a JavaThread to the value that labels its wall-clock samples.
 func (u *Unwinder) NewTarget(pidfd int, layout *hotspot.Layout, status Path) (*Target, error) {
-	const bufferSize = hotspot.Offset(bpfCaptureFormatBUFFER_SIZE)
+	const bufferSize = remote.Offset(bpfCaptureFormatBUFFER_SIZE)
 	if layout.Blob.HeaderSize > bufferSize || layout.Method.ConstMethodSize > bufferSize {
-		return nil, fmt.Errorf("%w: an nmethod or ConstMethod is larger than %d bytes", hotspot.ErrUnsupported, bufferSize)
+		return nil, fmt.Errorf("%w: an nmethod or ConstMethod is larger than %d bytes", vmstructs.ErrUnsupported, bufferSize)
 	}
 	t := &Target{unwinder: u, pidfd: int32(pidfd), described: &description{layout: *layout}, hasChunks: layout.Continuation.Chunks.Klass != 0}
 	c := &t.config
 	c.Id, c.Since, c.ThreadStatus = u.lastID.Add(1), uint64(monotonic()), status.path
 	if err := fill(reflect.ValueOf(&c.Layout).Elem(), reflect.ValueOf(*layout), "Layout"); err != nil {
-		return nil, fmt.Errorf("%w: %w", hotspot.ErrUnsupported, err)
+		return nil, fmt.Errorf("%w: %w", vmstructs.ErrUnsupported, err)
 	}
 	c.CodeLow = math.MaxUint64
 	for _, heap := range layout.Heaps {
@@ -63,11 +67,11 @@ func (u *Unwinder) NewTarget(pidfd int, layout *hotspot.Layout, status Path) (*T
 	return t, nil
 }
 
-func (t *Target) setInterpreter(interpreter *hotspot.Interpreter) {
+func (t *Target) setInterpreter(interpreter *x86.Interpreter) {
 	c := &t.config
 	c.InterpreterBegin, c.InterpreterEnd = uint64(interpreter.Begin), uint64(interpreter.End)
 	c.ReturnsBegin, c.ReturnsEnd = uint64(interpreter.ReturnsBegin), uint64(interpreter.ReturnsEnd)
-	distance := func(address hotspot.Address) uint32 {
+	distance := func(address remote.Address) uint32 {
 		return uint32(max(address, interpreter.Begin) - interpreter.Begin)
 	}
 	for i := range c.Entries {
@@ -82,8 +86,8 @@ func (t *Target) setInterpreter(interpreter *hotspot.Interpreter) {
 // ID is the Target of this JVM's keys.
 func (t *Target) ID() TargetID { return TargetID(t.config.Id) }
 
-// SetThreadVTables replaces hotspot.ThreadLayout.VTables, from the next Update.
-func (t *Target) SetThreadVTables(vtables []hotspot.Address) {
+// SetThreadVTables replaces javathread.Layout.VTables, from the next Update.
+func (t *Target) SetThreadVTables(vtables []remote.Address) {
 	t.described.layout.Thread.VTables = slices.Clone(vtables)
 	clear(t.config.Layout.Thread.Vtables[:])
 	for i, vtable := range vtables {

@@ -10,15 +10,17 @@ import (
 	"github.com/cilium/ebpf/link"
 	"github.com/cilium/ebpf/ringbuf"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/oops"
+	"github.com/jvmtap/jvmtap/hotspot/vmstructs"
+	"github.com/jvmtap/jvmtap/hotspot/vthread"
 )
 
 // UnmountedThread is a java.lang.VirtualThread. Its threadId() shows whether it is still at that address.
 type UnmountedThread struct {
-	Object hotspot.Object
+	Object oops.Object
 	ID     int64
 	// Witness, unless it is zero, must hold during the walk.
-	Witness hotspot.Witness
+	Witness vthread.Witness
 }
 
 // unmountedWalker runs the program of unmounted.h, for one batch at a time.
@@ -57,7 +59,7 @@ func (t *Target) WalkUnmounted(threads []UnmountedThread, each func(index int, f
 // PlaceUnmounted is WalkUnmounted with the place of each frame, which needs Options.Dumps.
 func (t *Target) PlaceUnmounted(threads []UnmountedThread, each func(index int, frames []Frame, places []Place)) error {
 	if !t.hasChunks {
-		return fmt.Errorf("%w: its virtual threads' frames cannot be found", hotspot.ErrUnsupported)
+		return fmt.Errorf("%w: its virtual threads' frames cannot be found", vmstructs.ErrUnsupported)
 	}
 	for done := 0; done < len(threads); {
 		stacks, err := t.unwinder.unmounted.walk(t.ID(), threads[done:])

@@ -11,7 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/javathread"
+	"github.com/jvmtap/jvmtap/hotspot/x86"
 	"github.com/jvmtap/jvmtap/internal/jvm/tracer"
 	"github.com/jvmtap/jvmtap/testbed/jvmtest"
 )
@@ -41,8 +42,8 @@ func TestGoAndCAgreeOnLayouts(t *testing.T) {
 	assert.Equal(t,
 		[]uintptr{unsafe.Offsetof(frame.Cookie), unsafe.Offsetof(frame.Bci), unsafe.Offsetof(frame.Kind), unsafe.Offsetof(frame.Interrupted)},
 		[]uintptr{unsafe.Offsetof(Frame{}.Cookie), unsafe.Offsetof(Frame{}.BCI), unsafe.Offsetof(Frame{}.Kind), unsafe.Offsetof(Frame{}.Interrupted)})
-	assert.Len(t, bpfJvm{}.Entries, hotspot.MaxMethodEntries)
-	assert.Len(t, bpfJvm{}.Layout.Thread.Vtables, hotspot.MaxThreadVTables)
+	assert.Len(t, bpfJvm{}.Entries, x86.MaxMethodEntries)
+	assert.Len(t, bpfJvm{}.Layout.Thread.Vtables, javathread.MaxVTables)
 	assert.Len(t, bpfJvm{}.Tracer.Keys, tracer.MaxCopies)
 	assert.Len(t, bpfJvm{}.Tracer.Classes, tracer.MaxClasses)
 	assert.Equal(t,

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/mempool"
 	"github.com/jvmtap/jvmtap/internal/jvm/observed"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/internal/signal/memory"
@@ -100,9 +100,9 @@ func readMemory(jvm *observed.JVM) (*memoryReport, error) {
 			report.Missing = append(report.Missing, "file_descriptors"+reason)
 		}
 	}
-	pools, err := jvm.VM.BufferPools()
-	for try := 1; try < pauseTries && errors.Is(err, hotspot.ErrCollecting); try++ {
-		pools, err = jvm.VM.BufferPools()
+	pools, err := jvm.VM.Pools.Buffers()
+	for try := 1; try < pauseTries && errors.Is(err, mempool.ErrCollecting); try++ {
+		pools, err = jvm.VM.Pools.Buffers()
 	}
 	if err != nil {
 		report.Missing = append(report.Missing, fmt.Sprint("buffers: ", err))

@@ -9,7 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/remote"
+	"github.com/jvmtap/jvmtap/hotspot/vmstructs"
 	"github.com/jvmtap/jvmtap/internal/jvm/discovery"
 	"github.com/jvmtap/jvmtap/internal/jvm/observed"
 	"github.com/jvmtap/jvmtap/internal/model"
@@ -18,17 +19,17 @@ import (
 
 // listedJVM is a row of ps. What could not be read is left out.
 type listedJVM struct {
-	PID       model.PID         `json:"pid"`
-	Service   string            `json:"service"`
-	User      string            `json:"user"`
-	JDK       string            `json:"jdk,omitempty"`
-	Collector hotspot.Collector `json:"collector,omitempty"`
-	HeapUsed  *hotspot.Size     `json:"heap_used_bytes,omitempty"`
-	HeapMax   *hotspot.Size     `json:"heap_max_bytes,omitempty"`
-	Threads   int               `json:"threads,omitempty"`
-	Started   time.Time         `json:"started"`
-	Container string            `json:"container_id,omitempty"`
-	Error     string            `json:"error,omitempty"`
+	PID       model.PID           `json:"pid"`
+	Service   string              `json:"service"`
+	User      string              `json:"user"`
+	JDK       string              `json:"jdk,omitempty"`
+	Collector vmstructs.Collector `json:"collector,omitempty"`
+	HeapUsed  *remote.Size        `json:"heap_used_bytes,omitempty"`
+	HeapMax   *remote.Size        `json:"heap_max_bytes,omitempty"`
+	Threads   int                 `json:"threads,omitempty"`
+	Started   time.Time           `json:"started"`
+	Container string              `json:"container_id,omitempty"`
+	Error     string              `json:"error,omitempty"`
 }
 
 func psCommand() *cobra.Command {
@@ -80,8 +81,8 @@ func eachJVM(ctx context.Context, visit func(*discovery.Process, *observed.JVM, 
 	return listErr
 }
 
-func knownSize(size hotspot.Size) *hotspot.Size {
-	if size == hotspot.Unknown {
+func knownSize(size remote.Size) *remote.Size {
+	if size == remote.Unknown {
 		return nil
 	}
 	return &size
@@ -94,15 +95,15 @@ func describeJVM(process *discovery.Process, jvm *observed.JVM, err error) liste
 		row.Error = oneLine(err)
 		return row
 	}
-	threads, _ := jvm.VM.Threads() // A list that cannot be read shows as unknown.
+	threads, _ := jvm.VM.JavaThreads.List() // A list that cannot be read shows as unknown.
 	row.JDK, row.Collector, row.Threads = jvm.Resource.RuntimeVersion, jvm.VM.Collector(), len(threads)
-	row.HeapUsed, row.HeapMax = knownSize(jvm.VM.HeapUsed()), knownSize(jvm.VM.HeapLimit())
+	row.HeapUsed, row.HeapMax = knownSize(jvm.VM.Pools.HeapUsed()), knownSize(jvm.VM.Pools.HeapLimit())
 	return row
 }
 
 func writeJVMs(listed []listedJVM) error {
 	const unknown, shortContainerID = "-", 12
-	size := func(size *hotspot.Size) string {
+	size := func(size *remote.Size) string {
 		if size == nil {
 			return unknown
 		}

@@ -370,8 +370,3 @@ func (t *traverser) edge(from *tracked, via *referenceField, to *classShape) *cl
 	}
 	return via.edge
 }
-
-// Trace is the old name of Traverse.
-func (h *Heap) Trace(pacer Pacer, options TraversalOptions) (Traversal, error) {
-	return h.Traverse(pacer, options)
-}

@@ -8,6 +8,8 @@ import (
 	"os"
 
 	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/codecache"
+	"github.com/jvmtap/jvmtap/hotspot/remote"
 	"github.com/jvmtap/jvmtap/internal/elf/cfa"
 )
 
@@ -27,10 +29,10 @@ type Walk struct {
 	Layout  hotspot.Layout
 	Modules []Module
 	// Registers are in x86 encoding order.
-	Registers  [16]hotspot.Address
-	PC, FSBase hotspot.Address
+	Registers  [16]remote.Address
+	PC, FSBase remote.Address
 	// Pages lacks those that the walk could not read.
-	Pages map[hotspot.Address][]byte
+	Pages map[remote.Address][]byte
 	Reads []Range
 	// Frames has the leaf first, and none of the kernel's.
 	Frames []Frame
@@ -40,21 +42,21 @@ type Walk struct {
 
 // Module is a native file, with the unwind rules of the addresses that are on the stack.
 type Module struct {
-	ID               hotspot.Cookie
-	Start, End, Bias hotspot.Address
+	ID               codecache.Cookie
+	Start, End, Bias remote.Address
 	Rules            []cfa.Row
 }
 
 // Range is one read.
 type Range struct {
-	Start hotspot.Address
+	Start remote.Address
 	Size  int
 }
 
 // Frame is an unwinder.Frame.
 type Frame struct {
-	Address     hotspot.Address
-	Cookie      hotspot.Cookie
+	Address     remote.Address
+	Cookie      codecache.Cookie
 	BCI         uint16
 	Kind        uint8
 	Interrupted bool
@@ -62,13 +64,13 @@ type Frame struct {
 
 // Trim blanks every byte that the walk did not read, which leaves a few KiB and nothing of the program's data.
 func (w *Walk) Trim() {
-	trimmed := map[hotspot.Address][]byte{}
+	trimmed := map[remote.Address][]byte{}
 	for address := range w.Pages {
 		trimmed[address] = make([]byte, PageSize)
 	}
 	for _, read := range w.Reads {
 		for i := range read.Size {
-			at := read.Start + hotspot.Address(i)
+			at := read.Start + remote.Address(i)
 			if page := at - at%PageSize; trimmed[page] != nil {
 				trimmed[page][at%PageSize] = w.Pages[page][at%PageSize]
 			}

@@ -65,7 +65,7 @@ func (s *Sampler) Stop() {
 }
 
 func (s *Sampler) awaitFirstThread(jvm *observed.JVM) bool {
-	for !jvm.VM.HasRunContinuations(jvm.Layout.Continuation) {
+	for !jvm.Layout.Continuation.HasRun(jvm.VM.VM) {
 		var soon <-chan time.Time
 		if time.Since(jvm.Resource.StartTime) < youth {
 			soon = time.After(lookPeriod)

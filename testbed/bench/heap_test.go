@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/remote"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/internal/signal/heap"
 	"github.com/jvmtap/jvmtap/testbed/jvmtest"
@@ -17,9 +18,9 @@ import (
 
 type heapSymbols map[string]uintptr
 
-func (s heapSymbols) Lookup(name string) (hotspot.Address, bool) {
+func (s heapSymbols) Lookup(name string) (remote.Address, bool) {
 	address, ok := s[name]
-	return hotspot.Address(address), ok
+	return remote.Address(address), ok
 }
 
 // heapScanCost returns the CPU time, the kernel's included, and the allocation of this process so far.

@@ -11,7 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/codecache"
+	"github.com/jvmtap/jvmtap/hotspot/remote"
 	"github.com/jvmtap/jvmtap/internal/jvm/discovery"
 	"github.com/jvmtap/jvmtap/internal/jvm/inlining"
 	"github.com/jvmtap/jvmtap/internal/jvm/observed"
@@ -38,22 +39,22 @@ type verdict struct {
 // oracle judges the rule in a JVM that records every instruction, by hiding the extra records from it.
 type oracle struct {
 	t      *testing.T
-	code   *hotspot.Code
-	tables map[hotspot.Cookie]*tables
+	code   *codecache.Resolver
+	tables map[codecache.Cookie]*tables
 }
 
 type tables struct {
 	blind, seeing *inlining.Table
-	safepoints    []hotspot.Address
+	safepoints    []remote.Address
 }
 
-func (o *oracle) tablesOf(n *hotspot.NMethod, compilation hotspot.Cookie) *tables {
+func (o *oracle) tablesOf(n *codecache.NMethod, compilation codecache.Cookie) *tables {
 	if o.tables[compilation] == nil {
 		body, err := o.code.Body(n)
 		if err != nil {
 			return nil
 		}
-		scopesAt := func(pc hotspot.Address) []hotspot.Scope { return o.code.Scopes(n, pc) }
+		scopesAt := func(pc remote.Address) []codecache.Scope { return o.code.Scopes(n, pc) }
 		seeing := inlining.NewTable(&body, n.Tier, scopesAt)
 		body.Records = body.Safepoints
 		o.tables[compilation] = &tables{inlining.NewTable(&body, n.Tier, scopesAt), seeing, body.Safepoints}
@@ -78,7 +79,7 @@ func (o *oracle) judge(frames []unwinder.Frame) *verdict {
 		return nil
 	}
 	// inlinedAt returns the methods that are inlined at a record, outermost first.
-	inlinedAt := func(record hotspot.Address) (methods []*hotspot.Method) {
+	inlinedAt := func(record remote.Address) (methods []*codecache.Method) {
 		if record == 0 {
 			return nil
 		}
@@ -89,7 +90,7 @@ func (o *oracle) judge(frames []unwinder.Frame) *verdict {
 	}
 	instruction := tables.blind.Instruction(frame.Address, frame.Interrupted)
 	truth := inlinedAt(n.Attribute(instruction))
-	right := func(methods []*hotspot.Method) bool {
+	right := func(methods []*codecache.Method) bool {
 		return slices.Equal(methods, truth[:min(len(methods), len(truth))])
 	}
 	place := tables.blind.At(frame.Address, frame.Interrupted)
@@ -107,9 +108,9 @@ func (o *oracle) judge(frames []unwinder.Frame) *verdict {
 	return v
 }
 
-func (o *oracle) spell(n *hotspot.NMethod, record hotspot.Address) (text string) {
+func (o *oracle) spell(n *codecache.NMethod, record remote.Address) (text string) {
 	for _, scope := range slices.Backward(o.code.Scopes(n, record)) {
-		text += fmt.Sprintf(" %s@%d", cmp.Or(scope.Method, &hotspot.Method{}).Name, scope.BCI)
+		text += fmt.Sprintf(" %s@%d", cmp.Or(scope.Method, &codecache.Method{}).Name, scope.BCI)
 	}
 	return text
 }
@@ -156,10 +157,10 @@ func consult(t *testing.T, jvm *jvmtest.JVM, enough int64) tally {
 	defer j.Close()
 	require.NoError(t, j.Watch())
 	require.NoError(t, j.Refresh(true))
-	code, err := j.VM.NewCode()
+	code, err := j.VM.Code.NewResolver()
 	require.NoError(t, err)
 
-	o, verdicts, total := oracle{t, code, map[hotspot.Cookie]*tables{}}, map[unwinder.StackHash]*verdict{}, tally{}
+	o, verdicts, total := oracle{t, code, map[codecache.Cookie]*tables{}}, map[unwinder.StackHash]*verdict{}, tally{}
 	for total.count(every) < enough && !jvm.Exited() {
 		time.Sleep(200 * time.Millisecond)
 		counts, err := u.Collect()

@@ -1,6 +1,9 @@
 package inlining
 
-import "github.com/jvmtap/jvmtap/hotspot"
+import (
+	"github.com/jvmtap/jvmtap/hotspot/codecache"
+	"github.com/jvmtap/jvmtap/hotspot/remote"
+)
 
 // call is one inlined call, in the tree whose root is the compiled method.
 type call struct {
@@ -27,18 +30,18 @@ func shared(a, b *call) *call {
 // position is a bytecode in a call.
 type position struct {
 	*call
-	bci hotspot.BCI
+	bci codecache.BCI
 }
 
 // record is one of the JVM's debug records. That of the root alone, with no position, has the pc 0.
 type record struct {
-	pc hotspot.Address
+	pc remote.Address
 	position
 }
 
 type callKey struct {
 	site   position
-	callee *hotspot.Method
+	callee *codecache.Method
 }
 
 type callTree struct {
@@ -47,7 +50,7 @@ type callTree struct {
 }
 
 // add returns the position of some scopes, which have the innermost first.
-func (t *callTree) add(scopes []hotspot.Scope) position {
+func (t *callTree) add(scopes []codecache.Scope) position {
 	at := position{call: t.root}
 	for i := len(scopes) - 1; i >= 0; i-- {
 		if i < len(scopes)-1 {

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"sort"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/remote"
 )
 
 // extraRecords are those of a compilation with DebugNonSafepoints. Each covers the instructions since the last.
 type extraRecords struct {
-	start   hotspot.Address
+	start   remote.Address
 	records []record
 	// catchAll has the positions that are given to instructions all over the method. C2 files the nodes that it
 	// makes after a late inlining, as of a boxing call, under that call; and what a method's GC barriers share,
@@ -18,7 +18,7 @@ type extraRecords struct {
 }
 
 // believe returns nil if there are no extra records, or none that are of use.
-func believe(records []record, safepoints int, g graph, start hotspot.Address) *extraRecords {
+func believe(records []record, safepoints int, g graph, start remote.Address) *extraRecords {
 	const atLeast, oneIn = 16, 10
 	if len(records) <= safepoints {
 		return nil
@@ -36,7 +36,7 @@ func believe(records []record, safepoints int, g graph, start hotspot.Address) *
 }
 
 func (e *extraRecords) covering(in *instruction) *record {
-	i := sort.Search(len(e.records), func(i int) bool { return e.records[i].pc > e.start+hotspot.Address(in.start) })
+	i := sort.Search(len(e.records), func(i int) bool { return e.records[i].pc > e.start+remote.Address(in.start) })
 	if i == len(e.records) {
 		return nil
 	}

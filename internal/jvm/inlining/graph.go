@@ -3,7 +3,8 @@ package inlining
 import (
 	"sort"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/codecache"
+	"github.com/jvmtap/jvmtap/hotspot/remote"
 )
 
 // index is an instruction's place in a graph.
@@ -48,7 +49,7 @@ func (g graph) find(at offset) index {
 }
 
 // newGraph decodes a body, and ties its safepoints, in order, to their instructions.
-func newGraph(body *hotspot.Body, tier hotspot.Tier, safepoints []record, root *record) graph {
+func newGraph(body *codecache.Body, tier codecache.Tier, safepoints []record, root *record) graph {
 	g := sweep(body, safepoints, root)
 	lastReturn := index(len(g))
 	for i := range g {
@@ -85,7 +86,7 @@ func newGraph(body *hotspot.Body, tier hotspot.Tier, safepoints []record, root *
 
 // sweep leaves offsets in the targets. A safepoint is known to lie between two instructions, so decoding starts
 // afresh at each: the JVM patches code, and C1 keeps data in it.
-func sweep(body *hotspot.Body, safepoints []record, root *record) graph {
+func sweep(body *codecache.Body, safepoints []record, root *record) graph {
 	const usualSize = 4
 	g := make(graph, 0, len(body.Instructions)/usualSize)
 	at, trapRequested := 0, false
@@ -93,7 +94,7 @@ func sweep(body *hotspot.Body, safepoints []record, root *record) graph {
 	for next := 0; next <= len(safepoints); next++ {
 		end := len(body.Instructions)
 		if next < len(safepoints) {
-			end = int(min(safepoints[next].pc-body.Start, hotspot.Address(end)))
+			end = int(min(safepoints[next].pc-body.Start, remote.Address(end)))
 		}
 		for at < end {
 			d := decode(body.Instructions[at:end])

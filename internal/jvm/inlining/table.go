@@ -16,13 +16,14 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/codecache"
+	"github.com/jvmtap/jvmtap/hotspot/remote"
 )
 
 // Place stands for the Java frames at a pc.
 type Place struct {
 	// Record is the pc whose scopes they are, or 0 for the compiled method alone.
-	Record hotspot.Address
+	Record remote.Address
 	// Guessed counts those of them, from the innermost, that may be wrong.
 	Guessed int
 	// Estimated says that the JVM has no record of the instruction, or none that is believed.
@@ -43,7 +44,7 @@ const noRecord offset = -1
 
 // Table has the place of every instruction of one compilation.
 type Table struct {
-	start               hotspot.Address
+	start               remote.Address
 	spans               []span
 	targets, safepoints []offset
 }
@@ -57,7 +58,7 @@ func (b *budget) spend(steps int) { *b -= budget(steps) }
 func (b *budget) spent() bool     { return *b < 0 }
 
 // NewTable follows a compilation's code. It returns nil if that is too much work.
-func NewTable(body *hotspot.Body, tier hotspot.Tier, scopesAt func(pc hotspot.Address) []hotspot.Scope) *Table {
+func NewTable(body *codecache.Body, tier codecache.Tier, scopesAt func(pc remote.Address) []codecache.Scope) *Table {
 	work, tree := maxWork, callTree{root: &call{depth: 1}, calls: map[callKey]*call{}}
 	t := &Table{start: body.Start}
 	var records, safepoints []record
@@ -122,7 +123,7 @@ func (t *Table) add(start offset, guess *record, known *call, estimated bool) {
 // Instruction returns an address inside the instruction that a frame's time belongs to. An interrupt waits for
 // the slow instruction to end, and a call returns past itself, so that is the one before the pc. Where a jump
 // may have led to the pc, the one before it need not have run.
-func (t *Table) Instruction(pc hotspot.Address, interrupted bool) hotspot.Address {
+func (t *Table) Instruction(pc remote.Address, interrupted bool) remote.Address {
 	if _, target := slices.BinarySearch(t.targets, offset(pc-t.start)); target && interrupted {
 		return pc
 	}
@@ -130,7 +131,7 @@ func (t *Table) Instruction(pc hotspot.Address, interrupted bool) hotspot.Addres
 }
 
 // At returns the place of a frame.
-func (t *Table) At(pc hotspot.Address, interrupted bool) Place {
+func (t *Table) At(pc remote.Address, interrupted bool) Place {
 	if _, stopped := slices.BinarySearch(t.safepoints, offset(pc-t.start)); stopped && !interrupted {
 		return Place{Record: pc}
 	}
@@ -143,7 +144,7 @@ func (t *Table) At(pc hotspot.Address, interrupted bool) Place {
 	if s.record == noRecord {
 		return Place{Estimated: s.estimated}
 	}
-	return Place{Record: t.start + hotspot.Address(s.record), Guessed: int(s.guessed), Estimated: s.estimated}
+	return Place{Record: t.start + remote.Address(s.record), Guessed: int(s.guessed), Estimated: s.estimated}
 }
 
 // Size is the memory that the table takes, in bytes.

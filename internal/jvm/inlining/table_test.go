@@ -9,10 +9,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/codecache"
+	"github.com/jvmtap/jvmtap/hotspot/remote"
 )
 
-const start hotspot.Address = 0x7f0000001000
+const start remote.Address = 0x7f0000001000
 
 var (
 	work       = []byte{0x48, 0x01, 0xd8} // add %rbx,%rax
@@ -24,46 +25,46 @@ var (
 
 // compilation builds a body. A stack is spelt with a letter for each method, outermost first.
 type compilation struct {
-	hotspot.Body
-	stacks  map[hotspot.Address]string
-	methods [128]hotspot.Method
+	codecache.Body
+	stacks  map[remote.Address]string
+	methods [128]codecache.Method
 }
 
 func newCompilation() *compilation {
-	return &compilation{Body: hotspot.Body{Start: start, NullChecks: map[hotspot.Address]hotspot.Address{}}, stacks: map[hotspot.Address]string{}}
+	return &compilation{Body: codecache.Body{Start: start, NullChecks: map[remote.Address]remote.Address{}}, stacks: map[remote.Address]string{}}
 }
 
 // emit returns the end of the instruction.
-func (c *compilation) emit(code ...byte) hotspot.Address {
+func (c *compilation) emit(code ...byte) remote.Address {
 	c.Instructions = append(c.Instructions, code...)
-	return start + hotspot.Address(len(c.Instructions))
+	return start + remote.Address(len(c.Instructions))
 }
 
-func (c *compilation) record(pc hotspot.Address, stack string) hotspot.Address {
+func (c *compilation) record(pc remote.Address, stack string) remote.Address {
 	c.Records, c.stacks[pc] = append(c.Records, pc), stack
 	return pc
 }
 
-func (c *compilation) call(stack string) hotspot.Address {
+func (c *compilation) call(stack string) remote.Address {
 	pc := c.record(c.emit(javaCall...), stack)
 	c.Safepoints = append(c.Safepoints, pc)
 	return pc
 }
 
 // bind makes the short branch that ends at a pc lead to the next instruction.
-func (c *compilation) bind(branch hotspot.Address) {
+func (c *compilation) bind(branch remote.Address) {
 	c.Instructions[branch-start-1] = byte(c.emit() - branch)
 }
 
-func (c *compilation) scopesAt(pc hotspot.Address) (scopes []hotspot.Scope) {
+func (c *compilation) scopesAt(pc remote.Address) (scopes []codecache.Scope) {
 	for _, letter := range slices.Backward([]byte(c.stacks[pc])) {
-		scopes = append(scopes, hotspot.Scope{Method: &c.methods[letter]})
+		scopes = append(scopes, codecache.Scope{Method: &c.methods[letter]})
 	}
 	return scopes
 }
 
 // at spells the frames of an interrupted pc, with "~" for the marker.
-func (c *compilation) at(pc hotspot.Address) string {
+func (c *compilation) at(pc remote.Address) string {
 	place := NewTable(&c.Body, 4, c.scopesAt).At(pc, true)
 	stack := c.stacks[place.Record]
 	return strings.TrimSuffix(stack[:len(stack)-place.Guessed]+"~"+stack[len(stack)-place.Guessed:], "~")
@@ -117,7 +118,7 @@ func TestTrapsDescribeTheirChecks(t *testing.T) {
 func TestExtraRecordsAreBelievedUnlessOneIsEverywhere(t *testing.T) {
 	c := newCompilation()
 	c.call("ra")
-	var own, everywhere hotspot.Address
+	var own, everywhere remote.Address
 	for i := range 20 {
 		own, everywhere = c.record(c.emit(work...), "ra"+string(rune('A'+i))), c.record(c.emit(work...), "rxy")
 	}
@@ -133,7 +134,7 @@ func TestExtraRecordsThatContradictTheChecksAreIgnored(t *testing.T) {
 	for claim, want := range map[string]string{"rab": "rab", "rx": "ra"} {
 		c := newCompilation()
 		c.emit(work...)
-		var checks []hotspot.Address
+		var checks []remote.Address
 		for range 10 {
 			checks = append(checks, c.record(c.emit(0x73, 0), claim))
 		}
@@ -168,13 +169,13 @@ func FuzzCodeThatLies(f *testing.F) {
 		c.emit(code...)
 		for pair := range slices.Chunk(records[:len(records)&^1], 2) {
 			// They are in no order, and some lie outside the code.
-			pc := start - 8 + 2*hotspot.Address(pair[0])
+			pc := start - 8 + 2*remote.Address(pair[0])
 			c.record(pc, "rabcd"[:1+pair[0]%4]+string(rune('a'+pair[0]%3)))
-			if c.NullChecks[pc] = start + hotspot.Address(pair[1]); pair[1]%8 != 0 {
+			if c.NullChecks[pc] = start + remote.Address(pair[1]); pair[1]%8 != 0 {
 				c.Safepoints = append(c.Safepoints, pc)
 			}
 		}
-		table := NewTable(&c.Body, hotspot.Tier(3+len(code)%2), c.scopesAt)
+		table := NewTable(&c.Body, codecache.Tier(3+len(code)%2), c.scopesAt)
 		for pc := start - 1; table != nil && pc <= c.emit()+1; pc++ {
 			place := table.At(pc, true)
 			require.GreaterOrEqual(t, place.Guessed, 0)

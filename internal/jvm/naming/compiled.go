@@ -3,7 +3,8 @@ package naming
 import (
 	"slices"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/codecache"
+	"github.com/jvmtap/jvmtap/hotspot/remote"
 	"github.com/jvmtap/jvmtap/internal/jvm/inlining"
 	"github.com/jvmtap/jvmtap/internal/marker"
 	"github.com/jvmtap/jvmtap/internal/model"
@@ -15,7 +16,7 @@ var approximate = model.Mark(marker.Approximate).Lines[0]
 
 // placeKey is shared by the many instructions that have the same frames.
 type placeKey struct {
-	compilation hotspot.Cookie
+	compilation codecache.Cookie
 	inlining.Place
 }
 
@@ -43,7 +44,7 @@ func (n *Namer) compiled(frame unwinder.Frame) *model.Location {
 	return location
 }
 
-func (n *Namer) place(nmethod *hotspot.NMethod, frame unwinder.Frame) inlining.Place {
+func (n *Namer) place(nmethod *codecache.NMethod, frame unwinder.Frame) inlining.Place {
 	next := nmethod.Attribute(frame.Address - 1)
 	stopped := next == frame.Address && !frame.Interrupted
 	// Most compilations are only ever seen as callers, and their code is never read.
@@ -53,7 +54,7 @@ func (n *Namer) place(nmethod *hotspot.NMethod, frame unwinder.Frame) inlining.P
 	table, ok := n.tables.Get(frame.Cookie)
 	if !ok {
 		if body, err := n.code.Body(nmethod); err == nil {
-			table = inlining.NewTable(&body, nmethod.Tier, func(pc hotspot.Address) []hotspot.Scope { return n.code.Scopes(nmethod, pc) })
+			table = inlining.NewTable(&body, nmethod.Tier, func(pc remote.Address) []codecache.Scope { return n.code.Scopes(nmethod, pc) })
 		}
 		n.tables.Put(frame.Cookie, table)
 	}
@@ -68,7 +69,7 @@ func (n *Namer) place(nmethod *hotspot.NMethod, frame unwinder.Frame) inlining.P
 	}
 }
 
-func (n *Namer) locate(nmethod *hotspot.NMethod, place inlining.Place) *model.Location {
+func (n *Namer) locate(nmethod *codecache.NMethod, place inlining.Place) *model.Location {
 	const c2 = 4
 	location := &model.Location{Kind: model.C1}
 	if nmethod.Tier == 0 {
@@ -76,7 +77,7 @@ func (n *Namer) locate(nmethod *hotspot.NMethod, place inlining.Place) *model.Lo
 	} else if nmethod.Tier >= c2 {
 		location.Kind = model.C2
 	}
-	scopes := []hotspot.Scope{{Method: nmethod.Method}}
+	scopes := []codecache.Scope{{Method: nmethod.Method}}
 	if place.Record != 0 {
 		scopes = n.code.Scopes(nmethod, place.Record)
 	}

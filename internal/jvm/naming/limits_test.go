@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/codecache"
 	"github.com/jvmtap/jvmtap/internal/bounded"
 	"github.com/jvmtap/jvmtap/internal/cputime"
 	"github.com/jvmtap/jvmtap/internal/jvm/inlining"
@@ -16,7 +16,7 @@ import (
 )
 
 func TestSlowNamingIsCutOffUntilItsTimeIsEarned(t *testing.T) {
-	n := &Namer{maxDepth: 10, locations: bounded.New[unwinder.Frame, *model.Location](1), tables: bounded.New[hotspot.Cookie, *inlining.Table](1)}
+	n := &Namer{maxDepth: 10, locations: bounded.New[unwinder.Frame, *model.Location](1), tables: bounded.New[codecache.Cookie, *inlining.Table](1)}
 	start := time.Now().Add(-time.Hour)
 	assert.True(t, n.limits.inTime(start))
 	n.limits.debt.Add(start, timeShare*time.Hour)

@@ -5,7 +5,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/codecache"
+	"github.com/jvmtap/jvmtap/hotspot/remote"
 	"github.com/jvmtap/jvmtap/internal/elf/native"
 	"github.com/jvmtap/jvmtap/internal/marker"
 	"github.com/jvmtap/jvmtap/internal/model"
@@ -18,21 +19,21 @@ type Module struct {
 	// ELF is nil for a file that could not be read.
 	ELF *native.File
 	// Bias is the distance from the file's addresses to the process's.
-	Bias hotspot.Address
+	Bias remote.Address
 	// Start is where the process has the Mapping.
-	Start hotspot.Address
+	Start remote.Address
 }
 
 // inFile converts an address in the process to an offset in the file.
-func (m Module) inFile(address hotspot.Address) model.Address {
+func (m Module) inFile(address remote.Address) model.Address {
 	return model.Address(address-m.Start) + m.Mapping.Start
 }
 
 // AddModule says which file the native frames with this cookie are in.
-func (n *Namer) AddModule(id hotspot.Cookie, module Module) { n.modules[id] = module }
+func (n *Namer) AddModule(id codecache.Cookie, module Module) { n.modules[id] = module }
 
 // RemoveModule forgets a file that is no longer mapped.
-func (n *Namer) RemoveModule(id hotspot.Cookie) { delete(n.modules, id) }
+func (n *Namer) RemoveModule(id codecache.Cookie) { delete(n.modules, id) }
 
 // maxSymbolName is where a mangled name is cut.
 const maxSymbolName = 1024
@@ -48,7 +49,7 @@ func (n *Namer) native(frame unwinder.Frame) *model.Location {
 	}
 	if symbol, ok := module.ELF.SymbolAt(native.Address(frame.Address - module.Bias)); ok {
 		// The instructions of a named function share a location: nothing here could tell their lines apart.
-		frame.Address, frame.Interrupted = hotspot.Address(symbol.Address)+module.Bias, false
+		frame.Address, frame.Interrupted = remote.Address(symbol.Address)+module.Bias, false
 		if known, ok := n.locations.Get(frame); ok {
 			return known
 		}

@@ -6,7 +6,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/remote"
 	"github.com/jvmtap/jvmtap/internal/elf/native"
 	"github.com/jvmtap/jvmtap/internal/jvm/discovery"
 	"github.com/jvmtap/jvmtap/internal/model"
@@ -34,7 +34,7 @@ func (j *JVM) MakeInliningExact() {
 }
 
 // findExactFlag believes the JVM's flag table only where libjvm's file has the same entry.
-func (j *JVM) findExactFlag() (hotspot.Address, error) {
+func (j *JVM) findExactFlag() (remote.Address, error) {
 	const wordSize = 8
 	nameAt, valueAt, value, err := j.VM.FlagEntry(exactFlag)
 	if err != nil {
@@ -50,7 +50,7 @@ func (j *JVM) findExactFlag() (hotspot.Address, error) {
 	// The two pointers are neighbours in every release, and the name's other neighbour points to no variable.
 	adjacent := max(nameAt, valueAt)-min(nameAt, valueAt) == wordSize
 	if errors.Join(nameErr, valueErr, file.Read(namePointer, name)) != nil ||
-		!adjacent || string(name) != exactFlag+"\x00" || hotspot.Address(valuePointer)+bias != value {
+		!adjacent || string(name) != exactFlag+"\x00" || remote.Address(valuePointer)+bias != value {
 		return 0, fmt.Errorf("the JVM's flag table puts it at %s, and its libjvm.so does not", value)
 	}
 	return value, nil

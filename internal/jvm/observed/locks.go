@@ -1,12 +1,12 @@
 package observed
 
 import (
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/locking"
 	"github.com/jvmtap/jvmtap/unwinder"
 )
 
 // MonitorObject leads from an ObjectMonitor to its object.
-func MonitorObject(layout hotspot.LockLayout, monitor unwinder.Path) unwinder.Path {
+func MonitorObject(layout locking.LockLayout, monitor unwinder.Path) unwinder.Path {
 	if layout.MonitorIsHandle {
 		return monitor.Pointer(layout.MonitorObject).Root(0)
 	}
@@ -15,7 +15,7 @@ func MonitorObject(layout hotspot.LockLayout, monitor unwinder.Path) unwinder.Pa
 
 // ParkBlocker leads to the object that the current thread parks on: a pinned virtual thread's, on its carrier.
 // It needs ReadLayout.
-func (j *JVM) ParkBlocker(layout hotspot.LockLayout) unwinder.Path {
+func (j *JVM) ParkBlocker(layout locking.LockLayout) unwinder.Path {
 	if mounted := j.Layout.Thread.VirtualObject; mounted != 0 {
 		return unwinder.CurrentThread().Pointer(mounted).Root(0).Reference(layout.ParkBlocker)
 	}

@@ -6,7 +6,8 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/javathread"
+	"github.com/jvmtap/jvmtap/hotspot/remote"
 	"github.com/jvmtap/jvmtap/internal/jvm/discovery"
 	"github.com/jvmtap/jvmtap/internal/jvm/libraries"
 	"github.com/jvmtap/jvmtap/internal/jvm/naming"
@@ -45,7 +46,7 @@ func (j *JVM) Refresh(withTables bool) error {
 	for _, mapping := range mappings {
 		if j.modules[mapping] == nil {
 			j.lastModule++
-			m := &module{Module: unwinder.Module{ID: j.lastModule, Start: hotspot.Address(mapping.Start), End: hotspot.Address(mapping.End)}, mapping: mapping}
+			m := &module{Module: unwinder.Module{ID: j.lastModule, Start: remote.Address(mapping.Start), End: remote.Address(mapping.End)}, mapping: mapping}
 			j.modules[mapping], added = m, append(added, m)
 		}
 	}
@@ -85,7 +86,7 @@ func (j *JVM) load(m *module, withTable bool) error {
 
 func (j *JVM) named(m *module) naming.Module {
 	named := naming.Module{
-		Bias: m.Bias, Start: hotspot.Address(m.mapping.Start),
+		Bias: m.Bias, Start: remote.Address(m.mapping.Start),
 		Mapping: model.NewMapping(m.mapping.Path, m.mapping.Offset, int64(m.mapping.End-m.mapping.Start)),
 	}
 	if m.library == nil {
@@ -119,11 +120,11 @@ func (j *JVM) dropModules(gone func(discovery.Mapping) bool) error {
 // LearnThread is called for a thread that the kernel took for one of the VM's own. If it is a sort of
 // Java thread that had not started when the layout was read, the kernel learns of it.
 func (j *JVM) LearnThread() error {
-	vtables, err := j.VM.ThreadVTables()
+	vtables, err := j.VM.JavaThreads.VTables()
 	known := &j.Layout.Thread.VTables
 	before := len(*known)
 	for _, vtable := range vtables {
-		if !slices.Contains(*known, vtable) && len(*known) < hotspot.MaxThreadVTables {
+		if !slices.Contains(*known, vtable) && len(*known) < javathread.MaxVTables {
 			*known = append(*known, vtable)
 		}
 	}

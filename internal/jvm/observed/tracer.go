@@ -25,7 +25,7 @@ func (j *JVM) FindTracer() error {
 		if j.Layout.Movement.Active == 0 {
 			return errors.New("where this JVM's collector moves objects to cannot be read without libjvm's symbols")
 		}
-		t.search, t.missing = tracer.NewSearch(j.VM), tracer.ErrNoTracer
+		t.search, t.missing = tracer.NewSearch(j.VM.Objects), tracer.ErrNoTracer
 	}
 	if !t.search.Look() {
 		return t.missing

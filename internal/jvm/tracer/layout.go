@@ -8,7 +8,10 @@
 // The Java agent has its own copy of these classes, in other packages, and so may each application in a server.
 package tracer
 
-import "github.com/jvmtap/jvmtap/hotspot"
+import (
+	"github.com/jvmtap/jvmtap/hotspot/oops"
+	"github.com/jvmtap/jvmtap/hotspot/remote"
+)
 
 // These bound what the kernel is told.
 const (
@@ -24,7 +27,7 @@ type Layout struct {
 	Keys         []Key
 	Classes      []Class
 	// These are fields of Thread, ThreadLocalMap, its Entry, ThreadLocal and String.
-	Locals, Table, Referent, EntryValue, LocalHash, StringValue hotspot.Offset
+	Locals, Table, Referent, EntryValue, LocalHash, StringValue remote.Offset
 }
 
 // Hash is a ThreadLocal's threadLocalHashCode.
@@ -32,8 +35,8 @@ type Hash uint32
 
 // Key is the static field that holds the key of a context's span.
 type Key struct {
-	Statics hotspot.Address
-	Field   hotspot.Offset
+	Statics remote.Address
+	Field   remote.Offset
 }
 
 // Role is what a class is on the way to the ids. The values are those of enum tracer_role.
@@ -49,7 +52,7 @@ const (
 
 // Class is a class on the way, with the fields that lead on.
 type Class struct {
-	Klass  hotspot.Klass
+	Klass  oops.Klass
 	Role   Role
-	Fields []hotspot.Offset
+	Fields []remote.Offset
 }

@@ -8,7 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/oops"
+	"github.com/jvmtap/jvmtap/hotspot/remote"
 )
 
 // Why a JVM gives no ids.
@@ -30,9 +31,9 @@ const (
 
 // Classes is a hotspot.VM.
 type Classes interface {
-	Subclasses(hotspot.Klass) iter.Seq2[hotspot.Klass, string]
-	Class(hotspot.Klass) (hotspot.Class, error)
-	StaticInt(statics hotspot.Address, object, field hotspot.Offset) (int32, error)
+	Subclasses(oops.Klass) iter.Seq2[oops.Klass, string]
+	Class(oops.Klass) (oops.Class, error)
+	StaticInt(statics remote.Address, object, field remote.Offset) (int32, error)
 }
 
 // Search follows the classes of one JVM. Each look reads only those that were loaded since the last.
@@ -46,8 +47,8 @@ type Search struct {
 }
 
 type found struct {
-	hotspot.Class
-	klass hotspot.Klass
+	oops.Class
+	klass oops.Klass
 	// name is unshaded.
 	name string
 	// newest is the subclass at which the next look can stop.
@@ -57,7 +58,7 @@ type found struct {
 }
 
 type subclass struct {
-	klass hotspot.Klass
+	klass oops.Klass
 	name  string
 }
 
@@ -165,7 +166,7 @@ func (s *Search) all(name string) (classes []*found) {
 }
 
 // field returns 0, which is no field's place, for one that is missing.
-func (s *Search) field(class, name string) hotspot.Offset {
+func (s *Search) field(class, name string) remote.Offset {
 	for _, f := range s.all(class) {
 		return f.Fields[name]
 	}
@@ -210,7 +211,7 @@ func (s *Search) Layout() (*Layout, error) {
 	}
 	switch {
 	case l.StorageCount > 0 && len(l.Keys) > 0 && has(Context) && has(Span) && has(SpanContext) &&
-		!slices.Contains([]hotspot.Offset{l.Locals, l.Table, l.StringValue, l.Referent, l.EntryValue}, 0):
+		!slices.Contains([]remote.Offset{l.Locals, l.Table, l.StringValue, l.Referent, l.EntryValue}, 0):
 		return l, nil
 	case unknown != nil:
 		return nil, unknown

@@ -11,7 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/oops"
+	"github.com/jvmtap/jvmtap/hotspot/remote"
 )
 
 // fakeJVM has one list of classes, whose addresses are their places in it.
@@ -32,10 +33,10 @@ func tracedJVM() *fakeJVM {
 	return &fakeJVM{names: names, hash: 7}
 }
 
-func (f *fakeJVM) Subclasses(parent hotspot.Klass) iter.Seq2[hotspot.Klass, string] {
-	return func(yield func(hotspot.Klass, string) bool) {
+func (f *fakeJVM) Subclasses(parent oops.Klass) iter.Seq2[oops.Klass, string] {
+	return func(yield func(oops.Klass, string) bool) {
 		for i := len(f.names); i > 0 && (parent == 0 || f.endless); {
-			if f.reads++; !yield(hotspot.Klass(i), f.names[i-1]) {
+			if f.reads++; !yield(oops.Klass(i), f.names[i-1]) {
 				return
 			}
 			if !f.endless {
@@ -45,19 +46,19 @@ func (f *fakeJVM) Subclasses(parent hotspot.Klass) iter.Seq2[hotspot.Klass, stri
 	}
 }
 
-func (f *fakeJVM) Class(klass hotspot.Klass) (hotspot.Class, error) {
+func (f *fakeJVM) Class(klass oops.Klass) (oops.Class, error) {
 	name := f.names[klass-1]
 	if name == f.failing {
-		return hotspot.Class{}, errors.New("unreadable")
+		return oops.Class{}, errors.New("unreadable")
 	}
-	fields := map[string]hotspot.Offset{}
+	fields := map[string]remote.Offset{}
 	for i, field := range slices.Concat(steps[unshaded(name)].fields, []string{storageField, keyField, "threadLocals", "table", "value", "referent", "threadLocalHashCode"}) {
-		fields[field] = hotspot.Offset(12 + 4*i)
+		fields[field] = remote.Offset(12 + 4*i)
 	}
-	return hotspot.Class{Name: name, Fields: fields, Statics: 0x1000}, nil
+	return oops.Class{Name: name, Fields: fields, Statics: 0x1000}, nil
 }
 
-func (f *fakeJVM) StaticInt(hotspot.Address, hotspot.Offset, hotspot.Offset) (int32, error) {
+func (f *fakeJVM) StaticInt(remote.Address, remote.Offset, remote.Offset) (int32, error) {
 	return f.hash, nil
 }
 

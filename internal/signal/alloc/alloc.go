@@ -37,7 +37,7 @@ func start(options *signal.Options, jvm *observed.JVM) signal.Source {
 }
 
 func plan(jvm *observed.JVM, framesPerSecond int) ([]observed.Site, error) {
-	layout, err := jvm.VM.AllocationLayout()
+	layout, err := jvm.VM.JavaThreads.AllocationLayout()
 	if err != nil {
 		return nil, err
 	}

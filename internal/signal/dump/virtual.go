@@ -25,7 +25,7 @@ type virtuals struct {
 
 func newVirtuals(reader *vthread.Reader, list vthread.List) *virtuals {
 	slices.SortFunc(list.Threads, func(a, b vthread.Thread) int { return cmp.Compare(a.ID, b.ID) })
-	return &virtuals{reader: reader, VirtualList: list, made: map[int64]*Thread{}, mounted: map[int64]bool{}}
+	return &virtuals{reader: reader, List: list, made: map[int64]*Thread{}, mounted: map[int64]bool{}}
 }
 
 // listVirtuals keeps a failure as the list's gap, since the platform threads are of use without it.

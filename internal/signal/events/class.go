@@ -4,14 +4,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/oops"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/unwinder"
 )
 
 // className is the attribute for a record whose text is a class's name.
 func className(record *unwinder.Record) []model.Attribute {
-	return known(nil, "jvm.class.name", hotspot.SourceName(record.Event.Text))
+	return known(nil, "jvm.class.name", oops.CopiedClassName(record.Event.Text))
 }
 
 // outcome is how an initialisation ended, in the words of HotSpot's probes.
@@ -91,7 +91,7 @@ func otherOutcomes(p *plan) {
 // classLog counts loads alone.
 func (p *plan) classLog(role string) action {
 	return p.instant(func(record *unwinder.Record) {
-		message := map[string]string{"load": "Loaded ", "unload": "Unloaded "}[role] + hotspot.SourceName(record.Event.Text)
+		message := map[string]string{"load": "Loaded ", "unload": "Unloaded "}[role] + oops.CopiedClassName(record.Event.Text)
 		p.log(record, model.Log{Name: "jvm.class." + role, Message: message, Attributes: className(record)})
 	}).withCount(role == "load")
 }

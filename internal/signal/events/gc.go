@@ -7,7 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/mempool"
+	"github.com/jvmtap/jvmtap/hotspot/remote"
+	"github.com/jvmtap/jvmtap/hotspot/vmstructs"
 	"github.com/jvmtap/jvmtap/internal/jvm/hooks"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/unwinder"
@@ -94,7 +96,7 @@ const (
 // managers pairs begins and ends in Go, since a concurrent cycle may end on another thread.
 type managers struct {
 	*plan
-	hotspot.GCLayout
+	mempool.GCLayout
 	causes []string
 	begun  map[unwinder.Value]unwinder.Event
 }
@@ -105,13 +107,13 @@ func gcBySymbols(p *plan) {
 	if p.err != nil {
 		return
 	}
-	layout, err := p.jvm.VM.GCLayout()
+	layout, err := p.jvm.VM.Pools.GCLayout()
 	p.fail(err)
-	m := &managers{plan: p, GCLayout: layout, causes: p.jvm.VM.GCCauses(), begun: map[unwinder.Value]unwinder.Event{}}
+	m := &managers{plan: p, GCLayout: layout, causes: p.jvm.VM.Pools.GCCauses(), begun: map[unwinder.Value]unwinder.Event{}}
 	manager, safepoint := unwinder.Parameter(0), p.variable(hooks.SafepointCounter).Load(0, 4)
 	var number, action unwinder.Path
 	if layout.Last != 0 {
-		number = manager.Pointer(layout.Last).Pointer(hotspot.GCRecordNumber)
+		number = manager.Pointer(layout.Last).Pointer(mempool.GCRecordNumber)
 	}
 	if strings.HasSuffix(end.Function.Name, "PKc") {
 		action = p.stackParameter(end, 7)
@@ -131,15 +133,15 @@ func (m *managers) withPools(arguments paths) {
 	record, pools := unwinder.BeginArgument(gcManager).Pointer(m.Last), min(len(m.Pools), unwinder.MaxArguments)
 	before := make(paths, pools)
 	for i := range before {
-		before[i] = record.Pointer(hotspot.GCRecordBefore).Pointer(hotspot.Offset(i)*hotspot.UsageSize + hotspot.UsageUsed)
+		before[i] = record.Pointer(mempool.GCRecordBefore).Pointer(remote.Offset(i)*mempool.UsageSize + mempool.UsageUsed)
 	}
 	m.at("end", begin(arguments...))
 	m.atEnds("end", always(unwinder.End, func(r *unwinder.Record) { m.end(r, &r.Event.BeginArguments) }, before...).
-		withText(record.Pointer(hotspot.GCRecordAfter), unwinder.Constant(unwinder.Value(pools*int(hotspot.UsageSize)))))
+		withText(record.Pointer(mempool.GCRecordAfter), unwinder.Constant(unwinder.Value(pools*int(mempool.UsageSize)))))
 }
 
 func (m *managers) name(manager unwinder.Value) (string, bool) {
-	i := slices.IndexFunc(m.Managers, func(known hotspot.GCManager) bool { return known.Address == hotspot.Address(manager) })
+	i := slices.IndexFunc(m.Managers, func(known mempool.GCManager) bool { return known.Address == remote.Address(manager) })
 	if i < 0 {
 		return "", false
 	}
@@ -172,8 +174,8 @@ func (m *managers) end(record *unwinder.Record, arguments *[unwinder.MaxArgument
 		c.cause = m.causes[cause]
 	}
 	n := m.collected(record, c)
-	for i, after := 0, record.Event.Text; uint8(arguments[gcHasSizes]) != 0 && len(after) >= int(hotspot.UsageSize); i, after = i+1, after[hotspot.UsageSize:] {
-		n.addPool(m.Pools[i], record.Event.Arguments[i], unwinder.Value(binary.LittleEndian.Uint64(after[hotspot.UsageUsed:])))
+	for i, after := 0, record.Event.Text; uint8(arguments[gcHasSizes]) != 0 && len(after) >= int(mempool.UsageSize); i, after = i+1, after[mempool.UsageSize:] {
+		n.addPool(m.Pools[i], record.Event.Arguments[i], unwinder.Value(binary.LittleEndian.Uint64(after[mempool.UsageUsed:])))
 	}
 	if c.pause && m.pausesHaveParents() {
 		m.traces.add(pauseFamily(record), n, true)
@@ -184,7 +186,7 @@ func (m *managers) end(record *unwinder.Record, arguments *[unwinder.MaxArgument
 
 // markingCycles makes spans of G1's concurrent cycles, which no manager counts.
 func markingCycles(p *plan) {
-	if p.jvm.VM.Collector() != hotspot.G1 {
+	if p.jvm.VM.Collector() != vmstructs.G1 {
 		return
 	}
 	p.at("cycle begin", begin().inPair(1))
@@ -226,15 +228,15 @@ func gcByUSDT(p *plan) {
 		}
 	}
 	// Shenandoah forgets the cause before the end, and a begin copies no text, so it goes in the spare arguments.
-	counter, err := p.jvm.VM.GCCauseText()
+	counter, err := p.jvm.VM.PerfAddress("sun.gc.cause")
 	words := make(paths, unwinder.MaxArguments-cause)
 	for i := range words {
-		words[i] = unwinder.Constant(unwinder.Value(counter)).Pointer(hotspot.Offset(8 * i))
+		words[i] = unwinder.Constant(unwinder.Value(counter)).Pointer(remote.Offset(8 * i))
 	}
 	p.atProbe("begin", arguments, func(a paths) action { return begin(append(paths{a[2], a[0], a[5]}, words...)...).keyed() })
 	p.atProbe("end", arguments, func(a paths) action { return always(unwinder.End, handle, a[2], a[0], a[5]).keyed() })
 	p.optional("the cause", func() { p.fail(err) })
-	if collector := p.jvm.VM.Collector(); collector == hotspot.ZGC || collector == hotspot.Shenandoah {
+	if collector := p.jvm.VM.Collector(); collector == vmstructs.ZGC || collector == vmstructs.Shenandoah {
 		p.lacks = append(p.lacks, "pauses: USDT has only this collector's cycles, so its pauses show as safepoints alone")
 	}
 }
@@ -244,5 +246,5 @@ func textIn(words []unwinder.Value) string {
 	for _, word := range words {
 		raw = binary.LittleEndian.AppendUint64(raw, uint64(word))
 	}
-	return hotspot.Text(raw)
+	return remote.Text(raw)
 }

@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/mempool"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/unwinder"
 )
@@ -16,7 +16,7 @@ func TestALostBeginOrEndGivesNoCollection(t *testing.T) {
 	const manager = 0x1000
 	m := &managers{
 		plan: &plan{source: &source{out: *traces.out}}, begun: map[unwinder.Value]unwinder.Event{},
-		GCLayout: hotspot.GCLayout{Managers: []hotspot.GCManager{{Address: manager, Name: "Copy"}}},
+		GCLayout: mempool.GCLayout{Managers: []mempool.GCManager{{Address: manager, Name: "Copy"}}},
 	}
 	hit := func(number unwinder.Value, at time.Duration) *unwinder.Record {
 		event := &unwinder.Event{Begin: epoch.Add(at), End: epoch.Add(at)}

@@ -3,7 +3,8 @@ package events
 import (
 	"strings"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/codecache"
+	"github.com/jvmtap/jvmtap/hotspot/oops"
 	"github.com/jvmtap/jvmtap/internal/jvm/naming"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/unwinder"
@@ -18,8 +19,8 @@ func (p *plan) withHolderName(a action, method unwinder.Path) action {
 
 // methodName names a method, if its class is still the one whose name the kernel copied.
 func (p *plan) methodName(record *unwinder.Record, address unwinder.Value) string {
-	method, err := p.jvm.VM.Method(hotspot.MethodAddress(address))
-	if err != nil || method.Class != hotspot.SourceName(record.Event.Text) {
+	method, err := p.jvm.VM.Code.Method(codecache.MethodAddress(address))
+	if err != nil || method.Class != oops.CopiedClassName(record.Event.Text) {
 		return ""
 	}
 	return method.Class + "." + method.Name
@@ -31,7 +32,7 @@ func (p *plan) probedMethodName(record *unwinder.Record) string {
 	if name == "" {
 		return ""
 	}
-	return hotspot.SourceName(record.Event.Text) + "." + name
+	return oops.CopiedClassName(record.Event.Text) + "." + name
 }
 
 func number(key string, value unwinder.Value) model.Attribute {
@@ -98,7 +99,7 @@ func compiledMethodByUSDT(p *plan) {
 }
 
 func deoptimizations(p *plan) {
-	var names hotspot.TrapNames
+	var names codecache.TrapNames
 	p.at("trap", always(unwinder.Instant, func(record *unwinder.Record) {
 		reason, action := names.Decode(int32(record.Event.Arguments[0]))
 		if p.deoptimizations[reason]++; !p.wanted {
@@ -118,7 +119,7 @@ func deoptimizations(p *plan) {
 		p.log(record, log)
 	}, unwinder.Parameter(1)).withStack(p.wanted).withCount(true))
 	if p.err == nil {
-		names, p.err = p.jvm.VM.TrapNames()
+		names, p.err = p.jvm.VM.Code.TrapNames()
 		p.deoptimizations = map[string]int64{}
 	}
 }

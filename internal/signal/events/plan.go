@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/remote"
 	"github.com/jvmtap/jvmtap/internal/elf/native"
 	"github.com/jvmtap/jvmtap/internal/elf/usdt"
 	"github.com/jvmtap/jvmtap/internal/jvm/hooks"
@@ -153,7 +153,7 @@ func pathOf(argument usdt.Arg) unwinder.Path {
 	case usdt.InRegister:
 		return register
 	case usdt.InMemory:
-		return register.Load(hotspot.Offset(argument.Offset), int(argument.Size))
+		return register.Load(remote.Offset(argument.Offset), int(argument.Size))
 	default:
 		return unwinder.Constant(unwinder.Value(argument.Value))
 	}

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/remote"
 	"github.com/jvmtap/jvmtap/internal/elf/usdt"
 	"github.com/jvmtap/jvmtap/internal/jvm/hooks"
 	"github.com/jvmtap/jvmtap/internal/model"
@@ -104,10 +104,10 @@ func (s *source) probeTexts(first []byte, arguments []unwinder.Value, texts []in
 	read := make([]string, len(texts))
 	for i, at := range slices.Backward(texts) {
 		if len(texts) > 1 {
-			read[i] = s.jvm.VM.TextAt(hotspot.Address(arguments[at]), min(int(int32(arguments[at+1])), unwinder.MaxText))
+			read[i] = s.jvm.VM.TextAt(remote.Address(arguments[at]), min(int(int32(arguments[at+1])), unwinder.MaxText))
 		}
 	}
-	if copied := hotspot.Text(first); len(texts) > 0 && read[0] != copied {
+	if copied := remote.Text(first); len(texts) > 0 && read[0] != copied {
 		clear(read)
 		read[0] = copied
 	}

@@ -17,6 +17,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/remote"
 	"github.com/jvmtap/jvmtap/internal/jvm/discovery"
 	"github.com/jvmtap/jvmtap/internal/jvm/hooks"
 	"github.com/jvmtap/jvmtap/internal/jvm/observed"
@@ -60,7 +61,7 @@ type source struct {
 	out       output
 	traces    traces
 	longWaits longWaits
-	texts     map[hotspot.Address]string
+	texts     map[remote.Address]string
 
 	collections     []model.GCDurations
 	deoptimizations map[string]int64
@@ -74,7 +75,7 @@ type attachment struct {
 }
 
 func newSource(jvm *observed.JVM, options *signal.Options) *source {
-	s := &source{jvm: jvm, options: options, hooks: hooks.In(jvm.LibJVM.ELF), texts: map[hotspot.Address]string{}}
+	s := &source{jvm: jvm, options: options, hooks: hooks.In(jvm.LibJVM.ELF), texts: map[remote.Address]string{}}
 	if s.layoutErr = jvm.ReadLayout(); s.layoutErr == nil {
 		s.layout, s.layoutErr = jvm.VM.EventLayout()
 	}

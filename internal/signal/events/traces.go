@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/javathread"
 	"github.com/jvmtap/jvmtap/internal/model"
 )
 
@@ -32,7 +32,7 @@ type node struct {
 
 // family is the spans that can nest: those of one sort on one thread.
 type family struct {
-	tid   hotspot.TID
+	tid   javathread.TID
 	pause bool
 }
 

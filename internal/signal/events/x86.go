@@ -3,14 +3,14 @@ package events
 import (
 	"bytes"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/remote"
 	"github.com/jvmtap/jvmtap/internal/elf/native"
 	"github.com/jvmtap/jvmtap/internal/jvm/hooks"
 	"github.com/jvmtap/jvmtap/unwinder"
 )
 
 func (s *source) inFile(address unwinder.Value) native.Address {
-	return native.Address(hotspot.Address(address) - s.jvm.LibJVM.Bias)
+	return native.Address(remote.Address(address) - s.jvm.LibJVM.Bias)
 }
 
 // stackParameter leads to a parameter past the sixth. It gives 0 unless the entry's site comes before
@@ -22,5 +22,5 @@ func (s *source) stackParameter(entry hooks.Found, index int) unwinder.Path {
 	if site != start && (site != start+4 || s.jvm.LibJVM.ELF.Read(start, first) != nil || !bytes.Equal(first, endbr64)) {
 		return unwinder.Path{}
 	}
-	return unwinder.InRegister(unwinder.RSP).Pointer(hotspot.Offset(word * (1 + index - inRegisters)))
+	return unwinder.InRegister(unwinder.RSP).Pointer(remote.Offset(word * (1 + index - inRegisters)))
 }

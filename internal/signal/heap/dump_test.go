@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/heapscan"
 	"github.com/jvmtap/jvmtap/testbed/jvmtest"
 )
 
@@ -39,7 +39,7 @@ func readDumpedPath(t *testing.T, line string) dumpedPath {
 }
 
 // mainChain returns the chain that most objects of a class have.
-func mainChain(result Result, class string) (main hotspot.Chain) {
+func mainChain(result Result, class string) (main heapscan.Chain) {
 	for _, chain := range result.Chains {
 		if chain.Frames[len(chain.Frames)-1] == class && chain.Objects > main.Objects {
 			main = chain

@@ -3,7 +3,7 @@ package heap
 import (
 	"math"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/heapscan"
 	"github.com/jvmtap/jvmtap/internal/model"
 )
 
@@ -15,7 +15,7 @@ type Estimate struct {
 	DoubtfulBytes int64
 }
 
-func estimateOf(trace hotspot.Trace) *Estimate {
+func estimateOf(trace heapscan.Traversal) *Estimate {
 	return &Estimate{Bytes: trace.Bytes, UsedBytes: max(int64(trace.UsedBytes), 0), DoubtfulBytes: trace.DoubtfulBytes}
 }
 

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/heapscan"
 	"github.com/jvmtap/jvmtap/testbed/jvmtest"
 )
 
@@ -146,7 +146,7 @@ func TestKnownLeaks(t *testing.T) {
 			got, _ := held(result, chain)
 			assert.InDelta(t, want, got, stale, "%s\n%s", chain, heavyChains(result))
 		}
-		assert.True(t, slices.ContainsFunc(result.Chains, func(c hotspot.Chain) bool { return c.Frames[0] == "thread pool-*-exec-*" }))
+		assert.True(t, slices.ContainsFunc(result.Chains, func(c heapscan.Chain) bool { return c.Frames[0] == "thread pool-*-exec-*" }))
 		if !slices.Contains(flags, zgc) && !slices.Contains(flags, shenandoah) {
 			assert.LessOrEqual(t, result.Estimate.ErrorPercent(), int64(1), "nothing moves or changes")
 		}
@@ -188,7 +188,7 @@ func TestTraceFollowsAListThatMoves(t *testing.T) {
 			if flags[0] == g1 || flags[0] == serial {
 				pacer.command = "young"
 			}
-			trace, err := jvm.scanner.heap.Trace(pacer, hotspot.TraceOptions{Chains: true, BitmapBytes: bitmapBytesPerGiB})
+			trace, err := jvm.scanner.heap.Traverse(pacer, heapscan.TraversalOptions{Chains: true, BitmapBytes: bitmapBytesPerGiB})
 			require.NoError(t, err)
 			result := tracedResult(trace)
 			require.Greater(t, pacer.steps, 2*pacer.every)
@@ -207,7 +207,7 @@ func TestABusyQueueStaysWithItsHolder(t *testing.T) {
 			jvm := startHolders(t, jvmtest.Version(t, 25), jvmtest.Program{Main: "Queues", Flags: []string{
 				c[0], "-Xms128m", "-Xmx1g", "-XX:-ZProactive", "-XX:TieredStopAtLevel=1", // No GC comes unasked.
 			}})
-			trace, err := jvm.scanner.heap.Trace(&collecting{jvm: jvm, every: 2, command: c[1]}, hotspot.TraceOptions{Chains: true, BitmapBytes: bitmapBytesPerGiB})
+			trace, err := jvm.scanner.heap.Traverse(&collecting{jvm: jvm, every: 2, command: c[1]}, heapscan.TraversalOptions{Chains: true, BitmapBytes: bitmapBytesPerGiB})
 			require.NoError(t, err)
 			require.Less(t, jvm.commands*itemsOfATurn, length*2/3)
 			result := tracedResult(trace)
@@ -228,6 +228,6 @@ func TestTraceWithoutRoomIsRefused(t *testing.T) {
 	jvm := startHolders(t, jvmtest.Default(t), jvmtest.Program{Main: "Cases", Args: []string{"leak", "3600"}, Flags: []string{"-Xmx128m"}})
 	jvm.scanner.traceOptions.BitmapBytes = 64 << 10
 	_, err := jvm.scanner.Scan(t.Context())
-	require.ErrorIs(t, err, hotspot.ErrHeapTooLarge)
+	require.ErrorIs(t, err, heapscan.ErrTooLarge)
 	assert.ErrorContains(t, err, "--max-gib")
 }

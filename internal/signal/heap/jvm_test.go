@@ -15,6 +15,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/heapscan"
+	"github.com/jvmtap/jvmtap/hotspot/remote"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/testbed/jvmtest"
 )
@@ -33,9 +35,9 @@ var collectors = []string{g1, parallel, serial}
 
 type symbolMap map[string]uintptr
 
-func (s symbolMap) Lookup(name string) (hotspot.Address, bool) {
+func (s symbolMap) Lookup(name string) (remote.Address, bool) {
 	address, ok := s[name]
-	return hotspot.Address(address), ok
+	return remote.Address(address), ok
 }
 
 func open(t *testing.T, jvm *jvmtest.JVM) (*Scanner, error) {
@@ -248,9 +250,9 @@ func TestLifeOfAHeap(t *testing.T) {
 		require.NoError(t, err, "young collections leave the old generation in place")
 		assert.EqualValues(t, 110_000, objects(result, "Heaps$Node"), "as when the scan began")
 		_, err = jvm.scanDuring(true, "young")
-		assert.ErrorIs(t, err, hotspot.ErrOvertaken)
+		assert.ErrorIs(t, err, heapscan.ErrOvertaken)
 		_, err = jvm.scanDuring(false, "full")
-		assert.ErrorIs(t, err, hotspot.ErrOvertaken)
+		assert.ErrorIs(t, err, heapscan.ErrOvertaken)
 
 		jvm.do("thin 100", "full")
 		result = jvm.scan()
@@ -299,7 +301,7 @@ func TestMixedCollectionOvertakesG1(t *testing.T) {
 	jvm := startHeaps(t, jvmtest.Default(t), g1, "-XX:+ExplicitGCInvokesConcurrent", "-XX:MaxTenuringThreshold=0", "-XX:G1HeapWastePercent=0")
 	jvm.do("keep 500000", "young", "thin 2", "full")
 	_, err := jvm.scanDuring(false, "young", "young", "young")
-	assert.ErrorIs(t, err, hotspot.ErrOvertaken)
+	assert.ErrorIs(t, err, heapscan.ErrOvertaken)
 
 	jvm.do("thin 2", "young")
 	result := jvm.scan()
@@ -329,7 +331,7 @@ func TestWithoutPerfCounters(t *testing.T) {
 	assert.EqualValues(t, 100_000, objects(result, "Heaps$Node"))
 	assert.False(t, result.Live, "nothing says that the GC was a full one")
 	_, err := jvm.scanDuring(false, "full")
-	assert.ErrorIs(t, err, hotspot.ErrOvertaken)
+	assert.ErrorIs(t, err, heapscan.ErrOvertaken)
 }
 
 func TestRunReportsGrowthAndThenTheJVMsEnd(t *testing.T) {
@@ -358,6 +360,6 @@ func TestJDK11sZGCIsRefused(t *testing.T) {
 	t.Parallel()
 	jvm := jvmtest.Start(t, jvmtest.Version(t, 11), jvmtest.Program{Main: "Heaps", Flags: []string{"-Xmx64m", experimental, zgc}})
 	_, err := open(t, jvm)
-	require.ErrorIs(t, err, hotspot.ErrHeapUnsupported)
+	require.ErrorIs(t, err, heapscan.ErrUnsupported)
 	assert.ErrorContains(t, err, "ZGC")
 }

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/heapscan"
 )
 
 const (
@@ -97,7 +97,7 @@ func (p *pacer) Step(hurry bool) error {
 func (p *pacer) Idle() error {
 	p.count()
 	if p.idled += idlePoll; p.idled > maxIdle {
-		return fmt.Errorf("%w: the JVM spent over %s collecting", hotspot.ErrOvertaken, maxIdle)
+		return fmt.Errorf("%w: the JVM spent over %s collecting", heapscan.ErrOvertaken, maxIdle)
 	}
 	return p.sleep(idlePoll)
 }

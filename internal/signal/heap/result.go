@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/heapscan"
 	"github.com/jvmtap/jvmtap/internal/model"
 )
 
@@ -23,14 +23,14 @@ type Result struct {
 	SkippedBytes, EdenBytes int64
 	// Estimate is set if the heap was traced, and not walked. Chains and Graph are there if they were asked for.
 	Estimate *Estimate
-	Chains   []hotspot.Chain
-	Graph    []hotspot.ClassReference
+	Chains   []heapscan.Chain
+	Graph    []heapscan.ClassReference
 	// Time is the moment described, and Duration how long the counting went on after it.
 	Time     time.Time
 	Duration time.Duration
 }
 
-func newResult(histogram hotspot.Histogram) Result {
+func newResult(histogram heapscan.Histogram) Result {
 	result := Result{
 		Live: histogram.Live, GC: histogram.GC, Cause: histogram.Cause, SkippedBytes: histogram.SkippedBytes,
 		EdenBytes: histogram.EdenBytes, Time: histogram.Time, Duration: time.Since(histogram.Time),
@@ -52,8 +52,8 @@ func newResult(histogram hotspot.Histogram) Result {
 	return result
 }
 
-func tracedResult(trace hotspot.Trace) Result {
-	result := newResult(hotspot.Histogram{Classes: trace.Classes, Time: trace.Time, GC: trace.GC, Cause: trace.Cause})
+func tracedResult(trace heapscan.Traversal) Result {
+	result := newResult(heapscan.Histogram{Classes: trace.Classes, Time: trace.Time, GC: trace.GC, Cause: trace.Cause})
 	result.Estimate, result.Chains, result.Graph = estimateOf(trace), trace.Chains, trace.Graph
 	return result
 }

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/heapscan"
+	"github.com/jvmtap/jvmtap/hotspot/remote"
 	"github.com/jvmtap/jvmtap/internal/model"
 )
 
@@ -38,11 +40,11 @@ type Options struct {
 	MaxGiB int
 }
 
-// heap is the part of hotspot.Heap that a Scanner uses.
+// heap is the part of heapscan.Heap that a Scanner uses.
 type heap interface {
-	Collections() (hotspot.GCCount, error)
-	Histogram(hotspot.Pacer) (hotspot.Histogram, error)
-	Trace(hotspot.Pacer, hotspot.TraceOptions) (hotspot.Trace, error)
+	Collections() (heapscan.GCCount, error)
+	Histogram(heapscan.Pacer) (heapscan.Histogram, error)
+	Traverse(heapscan.Pacer, heapscan.TraversalOptions) (heapscan.Traversal, error)
 }
 
 // Scanner scans one JVM's heap. It holds no memory between scans, and is safe for concurrent use.
@@ -53,7 +55,7 @@ type Scanner struct {
 	// alwaysTraces is set if the heap is not to be walked, and busy says when a trace is to be tried first.
 	alwaysTraces bool
 	busy         func() bool
-	traceOptions hotspot.TraceOptions
+	traceOptions heapscan.TraversalOptions
 	// backoff is nil except within Run.
 	backoff *backoff
 }
@@ -71,8 +73,8 @@ func New(vm *hotspot.VM, options Options) (*Scanner, error) {
 	maxGiB := cmp.Or(options.MaxGiB, model.DefaultTraceGiB)
 	return &Scanner{
 		heap: heap, clock: systemClock{}, share: share, alwaysTraces: options.Reachable || options.Holders || options.Graph,
-		busy:         func() bool { return heap.Busy() && vm.HeapUsed() <= hotspot.Size(maxGiB)<<30 },
-		traceOptions: hotspot.TraceOptions{Chains: options.Holders, Graph: options.Graph, BitmapBytes: maxGiB * bitmapBytesPerGiB},
+		busy:         func() bool { return heap.Busy() && vm.Pools.HeapUsed() <= remote.Size(maxGiB)<<30 },
+		traceOptions: heapscan.TraversalOptions{Chains: options.Holders, Graph: options.Graph, BitmapBytes: maxGiB * bitmapBytesPerGiB},
 	}, nil
 }
 
@@ -94,16 +96,16 @@ func (s *Scanner) Scan(ctx context.Context) (result Result, err error) {
 			result, err = s.walk(ctx)
 		}
 	default:
-		if result, err = s.walk(ctx); errors.Is(err, hotspot.ErrOvertaken) || errors.Is(err, hotspot.ErrHeapUnsupported) {
+		if result, err = s.walk(ctx); errors.Is(err, heapscan.ErrOvertaken) || errors.Is(err, heapscan.ErrUnsupported) {
 			result, err = s.trace(ctx)
 		}
 	}
 	switch {
 	case err == nil || ctx.Err() != nil:
 		return result, err
-	case errors.Is(err, hotspot.ErrOvertaken):
+	case errors.Is(err, heapscan.ErrOvertaken):
 		return Result{}, fmt.Errorf("try again when the JVM collects less often: %w", err)
-	case errors.Is(err, hotspot.ErrHeapTooLarge):
+	case errors.Is(err, heapscan.ErrTooLarge):
 		return Result{}, fmt.Errorf("%w, which is %d GiB; raise --max-gib, or profiles::max_trace_gib in a collector", err, s.maxGiB())
 	default:
 		return Result{}, fmt.Errorf("scan the heap: %w", err)
@@ -115,7 +117,7 @@ func (s *Scanner) maxGiB() int { return s.traceOptions.BitmapBytes / bitmapBytes
 func (s *Scanner) walk(ctx context.Context) (Result, error) {
 	pacer := newPacer(ctx, s.clock, s.share, maxWork)
 	histogram, err := s.heap.Histogram(pacer)
-	for attempt := 1; attempt < attempts && errors.Is(err, hotspot.ErrOvertaken); attempt++ {
+	for attempt := 1; attempt < attempts && errors.Is(err, heapscan.ErrOvertaken); attempt++ {
 		// The GC that overtook it makes this the best moment, so the sleep that is owed comes later.
 		histogram, err = s.heap.Histogram(pacer)
 	}
@@ -138,16 +140,16 @@ func (s *Scanner) trace(ctx context.Context) (Result, error) {
 	pacer := newPacer(ctx, s.clock, s.share, max(maxWork, time.Duration(s.maxGiB())*maxTraceWorkPerGiB))
 	began := s.clock.now()
 	once := func() (Result, error) {
-		trace, err := s.heap.Trace(pacer, s.traceOptions)
+		trace, err := s.heap.Traverse(pacer, s.traceOptions)
 		return tracedResult(trace), err
 	}
 	result, err := once()
-	if errors.Is(err, hotspot.ErrOvertaken) || err == nil && result.Estimate.Poor() {
+	if errors.Is(err, heapscan.ErrOvertaken) || err == nil && result.Estimate.Poor() {
 		if second, secondErr := once(); secondErr == nil && (err != nil || second.Estimate.ErrorPercent() < result.Estimate.ErrorPercent()) {
 			result, err = second, nil
 		}
 	}
-	s.backoff.note(began, s.clock.now(), pacer.exhausted() || errors.Is(err, hotspot.ErrHeapTooLarge))
+	s.backoff.note(began, s.clock.now(), pacer.exhausted() || errors.Is(err, heapscan.ErrTooLarge))
 	if err := cmp.Or(pacer.rest(), err); err != nil {
 		return Result{}, err
 	}

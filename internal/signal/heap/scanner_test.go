@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/heapscan"
 	"github.com/jvmtap/jvmtap/internal/model"
 )
 
@@ -17,11 +17,11 @@ import (
 type simulation struct {
 	elapsed, slept time.Duration
 	gcs            []time.Duration
-	scan           func(hotspot.Pacer) (hotspot.Histogram, error)
+	scan           func(heapscan.Pacer) (heapscan.Histogram, error)
 	// traces are the outcomes of the traces to come. Any further one is overtaken.
-	traces []hotspot.Trace
+	traces []heapscan.Traversal
 	// trace, if set, stands in for them.
-	trace func(hotspot.Pacer) error
+	trace func(heapscan.Pacer) error
 }
 
 func (s *simulation) now() time.Time { return time.Unix(0, 0).Add(s.elapsed) }
@@ -32,7 +32,7 @@ func (s *simulation) sleep(ctx context.Context, d time.Duration) error {
 	return ctx.Err()
 }
 
-func (s *simulation) Collections() (count hotspot.GCCount, _ error) {
+func (s *simulation) Collections() (count heapscan.GCCount, _ error) {
 	for _, at := range s.gcs {
 		if at <= s.elapsed {
 			count++
@@ -41,14 +41,16 @@ func (s *simulation) Collections() (count hotspot.GCCount, _ error) {
 	return count, nil
 }
 
-func (s *simulation) Histogram(pacer hotspot.Pacer) (hotspot.Histogram, error) { return s.scan(pacer) }
+func (s *simulation) Histogram(pacer heapscan.Pacer) (heapscan.Histogram, error) {
+	return s.scan(pacer)
+}
 
-func (s *simulation) Trace(pacer hotspot.Pacer, _ hotspot.TraceOptions) (trace hotspot.Trace, _ error) {
+func (s *simulation) Traverse(pacer heapscan.Pacer, _ heapscan.TraversalOptions) (trace heapscan.Traversal, _ error) {
 	if s.trace != nil {
 		return trace, s.trace(pacer)
 	}
 	if len(s.traces) == 0 {
-		return trace, hotspot.ErrOvertaken
+		return trace, heapscan.ErrOvertaken
 	}
 	trace, s.traces = s.traces[0], s.traces[1:]
 	return trace, nil
@@ -58,7 +60,7 @@ func (s *simulation) scanner(share float64) *Scanner {
 	return &Scanner{heap: s, clock: s, share: share, busy: func() bool { return false }}
 }
 
-func (s *simulation) work(pacer hotspot.Pacer, total time.Duration, hurry bool) error {
+func (s *simulation) work(pacer heapscan.Pacer, total time.Duration, hurry bool) error {
 	for ; total > 0; total -= time.Millisecond {
 		s.elapsed += time.Millisecond
 		if err := pacer.Step(hurry); err != nil {
@@ -71,12 +73,12 @@ func (s *simulation) work(pacer hotspot.Pacer, total time.Duration, hurry bool) 
 func TestBudget(t *testing.T) {
 	for share, sleep := range map[float64]time.Duration{0: 0, 1: 0, 0.5: 505 * time.Millisecond, 0.1: 4545 * time.Millisecond} {
 		s := &simulation{}
-		s.scan = func(pacer hotspot.Pacer) (hotspot.Histogram, error) {
+		s.scan = func(pacer heapscan.Pacer) (heapscan.Histogram, error) {
 			require.NoError(t, s.work(pacer, 200*time.Millisecond, true))
 			assert.Zero(t, s.slept, "sleeping in the young generation invites the next GC")
 			require.NoError(t, s.work(pacer, 305*time.Millisecond, false))
 			assert.GreaterOrEqual(t, s.slept, sleep*9/10, "it sleeps as it goes")
-			return hotspot.Histogram{}, nil
+			return heapscan.Histogram{}, nil
 		}
 		_, err := s.scanner(share).Scan(t.Context())
 		require.NoError(t, err)
@@ -94,11 +96,11 @@ func TestShareOutOfRangeIsRefused(t *testing.T) {
 func TestOvertakenScanIsRetriedThenRefused(t *testing.T) {
 	for _, overtaken := range []int{attempts - 1, attempts} {
 		calls := 0
-		s := &simulation{scan: func(hotspot.Pacer) (hotspot.Histogram, error) {
+		s := &simulation{scan: func(heapscan.Pacer) (heapscan.Histogram, error) {
 			if calls++; calls <= overtaken {
-				return hotspot.Histogram{GC: "spoilt"}, hotspot.ErrOvertaken
+				return heapscan.Histogram{GC: "spoilt"}, heapscan.ErrOvertaken
 			}
-			return hotspot.Histogram{GC: "good"}, nil
+			return heapscan.Histogram{GC: "good"}, nil
 		}}
 		result, err := s.scanner(0).Scan(t.Context())
 		assert.Equal(t, attempts, calls)
@@ -106,22 +108,22 @@ func TestOvertakenScanIsRetriedThenRefused(t *testing.T) {
 			require.NoError(t, err)
 			assert.Equal(t, "good", result.GC)
 		} else {
-			require.ErrorIs(t, err, hotspot.ErrOvertaken)
+			require.ErrorIs(t, err, heapscan.ErrOvertaken)
 			assert.Zero(t, result)
 		}
 	}
 }
 
 func TestWhatCannotBeWalkedIsEstimated(t *testing.T) {
-	doubting := func(bytes int64) hotspot.Trace {
-		return hotspot.Trace{Bytes: 1000, UsedBytes: 1500, DoubtfulBytes: bytes}
+	doubting := func(bytes int64) heapscan.Traversal {
+		return heapscan.Traversal{Bytes: 1000, UsedBytes: 1500, DoubtfulBytes: bytes}
 	}
-	for _, failure := range []error{hotspot.ErrOvertaken, hotspot.ErrHeapUnsupported} {
+	for _, failure := range []error{heapscan.ErrOvertaken, heapscan.ErrUnsupported} {
 		// Only a poor trace is taken again, and the better of the two is kept.
-		for want, traces := range map[int64][]hotspot.Trace{
+		for want, traces := range map[int64][]heapscan.Traversal{
 			1: {doubting(1), doubting(0)}, 2: {doubting(200), doubting(20)}, 30: {doubting(300), doubting(400)}, 50: {doubting(500)},
 		} {
-			s := &simulation{traces: traces, scan: func(hotspot.Pacer) (hotspot.Histogram, error) { return hotspot.Histogram{}, failure }}
+			s := &simulation{traces: traces, scan: func(heapscan.Pacer) (heapscan.Histogram, error) { return heapscan.Histogram{}, failure }}
 			result, err := s.scanner(0).Scan(t.Context())
 			require.NoError(t, err)
 			assert.ElementsMatch(t, []model.Attribute{
@@ -134,8 +136,8 @@ func TestWhatCannotBeWalkedIsEstimated(t *testing.T) {
 
 func TestEndlessScansEnd(t *testing.T) {
 	s := &simulation{}
-	s.scan = func(pacer hotspot.Pacer) (hotspot.Histogram, error) {
-		return hotspot.Histogram{}, s.work(pacer, time.Hour, true)
+	s.scan = func(pacer heapscan.Pacer) (heapscan.Histogram, error) {
+		return heapscan.Histogram{}, s.work(pacer, time.Hour, true)
 	}
 	_, err := s.scanner(0).Scan(t.Context())
 	assert.ErrorContains(t, err, "too large")
@@ -145,20 +147,20 @@ func TestEndlessScansEnd(t *testing.T) {
 	_, err = s.scanner(0).Scan(cancelled)
 	assert.ErrorIs(t, err, context.Canceled)
 
-	s.scan = func(pacer hotspot.Pacer) (_ hotspot.Histogram, err error) {
+	s.scan = func(pacer heapscan.Pacer) (_ heapscan.Histogram, err error) {
 		for err == nil {
 			err = pacer.Idle()
 		}
-		return hotspot.Histogram{}, err
+		return heapscan.Histogram{}, err
 	}
 	_, err = s.scanner(0).Scan(t.Context())
-	assert.ErrorIs(t, err, hotspot.ErrOvertaken)
+	assert.ErrorIs(t, err, heapscan.ErrOvertaken)
 }
 
 func TestRunFollowsTheNextGC(t *testing.T) {
 	// No GC comes in time for the first scan or the third.
 	s := &simulation{gcs: []time.Duration{100 * time.Second, 307 * time.Second, 309 * time.Second, 930 * time.Second}}
-	s.scan = func(hotspot.Pacer) (hotspot.Histogram, error) { return hotspot.Histogram{Time: s.now()}, nil }
+	s.scan = func(heapscan.Pacer) (heapscan.Histogram, error) { return heapscan.Histogram{Time: s.now()}, nil }
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	var seconds []int64
@@ -176,7 +178,7 @@ func TestRunBacksOffAfterATraceHitsItsLimit(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	var began []time.Duration
-	s.trace = func(pacer hotspot.Pacer) error {
+	s.trace = func(pacer heapscan.Pacer) error {
 		if began = append(began, s.elapsed); len(began) > 2 {
 			return nil
 		}
@@ -197,12 +199,12 @@ func TestRunBacksOffAfterATraceHitsItsLimit(t *testing.T) {
 
 func TestPoorHoldersSaySo(t *testing.T) {
 	warning := model.Text("jvm.heap.warning", WrongRoots)
-	assert.NotContains(t, tracedResult(hotspot.Trace{Bytes: 1000, DoubtfulBytes: 100}).HoldersProfile().Attributes, warning)
-	assert.Contains(t, tracedResult(hotspot.Trace{Bytes: 1000, DoubtfulBytes: 101}).HoldersProfile().Attributes, warning)
+	assert.NotContains(t, tracedResult(heapscan.Traversal{Bytes: 1000, DoubtfulBytes: 100}).HoldersProfile().Attributes, warning)
+	assert.Contains(t, tracedResult(heapscan.Traversal{Bytes: 1000, DoubtfulBytes: 101}).HoldersProfile().Attributes, warning)
 }
 
 func TestProfile(t *testing.T) {
-	result := newResult(hotspot.Histogram{GC: "Copy", Cause: "Allocation Failure", SkippedBytes: 7, EdenBytes: 9, Classes: []hotspot.ClassCount{
+	result := newResult(heapscan.Histogram{GC: "Copy", Cause: "Allocation Failure", SkippedBytes: 7, EdenBytes: 9, Classes: []heapscan.ClassCount{
 		{Name: "byte[]", JVMName: "[B", Objects: 1, Bytes: 40},
 		{Name: "a.B$$Lambda", JVMName: "a.B$$Lambda/0x01", Objects: 2, Bytes: 32},
 		{Name: "a.B$$Lambda", JVMName: "a.B$$Lambda/0x02", Objects: 1, Bytes: 16},

@@ -9,7 +9,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/heapscan"
 	"github.com/jvmtap/jvmtap/internal/jvm/discovery"
 	"github.com/jvmtap/jvmtap/internal/jvm/observed"
 	"github.com/jvmtap/jvmtap/internal/model"
@@ -102,7 +102,7 @@ func (s *source) failed(err error) {
 	s.mu.Lock()
 	s.largest = nil
 	s.mu.Unlock()
-	if errors.Is(err, hotspot.ErrOvertaken) {
+	if errors.Is(err, heapscan.ErrOvertaken) {
 		s.jvm.Drop("heap_overtaken", 1)
 	} else {
 		s.jvm.Drop("heap_failed", 1)

@@ -7,7 +7,7 @@ import (
 	"cmp"
 	"errors"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/locking"
 	"github.com/jvmtap/jvmtap/internal/jvm/hooks"
 	"github.com/jvmtap/jvmtap/internal/jvm/observed"
 	"github.com/jvmtap/jvmtap/internal/model"
@@ -35,7 +35,7 @@ type wait struct {
 	probe string
 	hook  hooks.Hook
 	// begin reads the lock's class at the function's entry.
-	begin func(*observed.JVM, hotspot.LockLayout) unwinder.Site
+	begin func(*observed.JVM, locking.LockLayout) unwinder.Site
 }
 
 var (
@@ -86,11 +86,11 @@ func Parks(jvm *observed.JVM, framesPerSecond int) error {
 	return parks.attach(jvm, framesPerSecond, observed.ProbeOptions{})
 }
 
-func beginMonitor(_ *observed.JVM, layout hotspot.LockLayout) unwinder.Site {
+func beginMonitor(_ *observed.JVM, layout locking.LockLayout) unwinder.Site {
 	return unwinder.Site{Role: unwinder.Begin, Arguments: monitorArguments(layout, unwinder.Parameter(0))}
 }
 
-func monitorArguments(layout hotspot.LockLayout, monitor unwinder.Path) []unwinder.Path {
+func monitorArguments(layout locking.LockLayout, monitor unwinder.Path) []unwinder.Path {
 	object := observed.MonitorObject(layout, monitor)
 	// A GC may be moving the object, or under ZGC have left the reference stale. Its mark word tells.
 	arguments := []unwinder.Path{object.Klass(), object.Pointer(0)}
@@ -100,7 +100,7 @@ func monitorArguments(layout hotspot.LockLayout, monitor unwinder.Path) []unwind
 	return arguments
 }
 
-func beginPark(jvm *observed.JVM, layout hotspot.LockLayout) unwinder.Site {
+func beginPark(jvm *observed.JVM, layout locking.LockLayout) unwinder.Site {
 	return unwinder.Site{Role: unwinder.Begin, Arguments: []unwinder.Path{jvm.ParkBlocker(layout)}, Blocker: &layout.Blocker}
 }
 

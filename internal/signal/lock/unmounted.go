@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/vthread"
 	"github.com/jvmtap/jvmtap/internal/jvm/observed"
 	"github.com/jvmtap/jvmtap/internal/marker"
 	"github.com/jvmtap/jvmtap/internal/model"
@@ -28,7 +28,7 @@ type unmounted struct {
 	sampler *signal.Sampler
 
 	// Only look uses these.
-	threads   *hotspot.VirtualThreads
+	threads   *vthread.Reader
 	untracked signal.Lapses
 
 	mu      sync.Mutex
@@ -56,12 +56,12 @@ func startUnmounted(jvm *observed.JVM) *unmounted {
 
 func (u *unmounted) look(period time.Duration) error {
 	sample, err := u.threads.Sample(threadsPerLook)
-	if errors.Is(sample.Gap, hotspot.ErrUntracked) {
+	if errors.Is(sample.Gap, vthread.ErrUntracked) {
 		u.untracked.Note(sample.Gap)
 	} else if err := cmp.Or(err, sample.Gap); err != nil {
 		return err
 	}
-	var waiters []hotspot.VirtualThread
+	var waiters []vthread.Thread
 	var walks []unwinder.UnmountedThread
 	var waits []unmountedWait
 	for _, thread := range sample.Threads {
@@ -74,7 +74,7 @@ func (u *unmounted) look(period time.Duration) error {
 		return err
 	}
 	for i, thread := range waiters {
-		waits[i].thread = model.Thread{VirtualID: thread.ID, Name: u.jvm.VM.VirtualThreadName(thread.Object, thread.ID)}
+		waits[i].thread = model.Thread{VirtualID: thread.ID, Name: u.jvm.VM.JavaThreads.VirtualName(thread.Object, thread.ID)}
 		// A witness does not tell one monitor from another.
 		if thread.Monitor != 0 {
 			if later := waiters[i : i+1]; len(u.threads.Update(later)) > 0 || later[0].Monitor != thread.Monitor {

@@ -7,14 +7,14 @@ import (
 	"sort"
 	"strings"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/remote"
 	"github.com/jvmtap/jvmtap/internal/jvm/discovery"
 	"github.com/jvmtap/jvmtap/internal/model"
 )
 
 // piece is a range of addresses with one use. The kernel joins neighbouring mappings, so one may be many pieces.
 type piece struct {
-	hotspot.Range
+	remote.Range
 	part model.MemoryPart
 	// claimed says that its part is more than a default.
 	claimed               bool
@@ -35,7 +35,7 @@ func newChart(areas []discovery.Area) chart {
 			continue
 		}
 		p := piece{
-			Range: hotspot.Range{Start: hotspot.Address(area.Start), End: hotspot.Address(area.End)},
+			Range: remote.Range{Start: remote.Address(area.Start), End: remote.Address(area.End)},
 			part:  model.OtherPart, accessible: area.Accessible, anonymous: !area.Shared && !strings.HasPrefix(area.Name, "/"),
 		}
 		switch {
@@ -63,11 +63,11 @@ func isRuntimeFile(name string) bool {
 }
 
 // claim gives a part what is not claimed yet of some ranges, which may overlap.
-func (c chart) claim(part model.MemoryPart, ranges []hotspot.Range) chart {
-	ranges = slices.SortedFunc(slices.Values(ranges), func(a, b hotspot.Range) int { return cmp.Compare(a.Start, b.Start) })
+func (c chart) claim(part model.MemoryPart, ranges []remote.Range) chart {
+	ranges = slices.SortedFunc(slices.Values(ranges), func(a, b remote.Range) int { return cmp.Compare(a.Start, b.Start) })
 	result := make(chart, 0, len(c)+2*len(ranges))
 	for _, p := range c {
-		cut := func(end hotspot.Address, claimed bool) {
+		cut := func(end remote.Address, claimed bool) {
 			if end = min(end, p.End); end > p.Start {
 				head := p
 				if head.End, p.Start = end, end; claimed {
@@ -88,19 +88,19 @@ func (c chart) claim(part model.MemoryPart, ranges []hotspot.Range) chart {
 }
 
 // from returns the pieces that end after an address.
-func (c chart) from(address hotspot.Address) chart {
+func (c chart) from(address remote.Address) chart {
 	return c[sort.Search(len(c), func(i int) bool { return c[i].End > address }):]
 }
 
 // unexplained reports whether all of a range is.
-func (c chart) unexplained(r hotspot.Range) bool { return c.all(r, piece.unexplained) }
+func (c chart) unexplained(r remote.Range) bool { return c.all(r, piece.unexplained) }
 
 // isStack reports whether all of a range is, and it is not empty.
-func (c chart) isStack(r hotspot.Range) bool {
+func (c chart) isStack(r remote.Range) bool {
 	return r.Start < r.End && c.all(r, func(p piece) bool { return p.part == model.StacksPart })
 }
 
-func (c chart) all(r hotspot.Range, holds func(piece) bool) bool {
+func (c chart) all(r remote.Range, holds func(piece) bool) bool {
 	for _, p := range c.from(r.Start) {
 		if p.Start > r.Start || !holds(p) {
 			break
@@ -113,19 +113,19 @@ func (c chart) all(r hotspot.Range, holds func(piece) bool) bool {
 }
 
 // mayBeMalloc reports whether an address could be that of a block from malloc.
-func (c chart) mayBeMalloc(address hotspot.Address) bool {
+func (c chart) mayBeMalloc(address remote.Address) bool {
 	rest := c.from(address)
 	return len(rest) > 0 && rest[0].Start <= address && rest[0].accessible && (rest[0].part == model.MallocPart || rest[0].unexplained())
 }
 
 // guardedStacks finds the stacks of threads that are not Java's, by the one guard page that the C library puts below each.
-func (c chart) guardedStacks() (stacks []hotspot.Range) {
+func (c chart) guardedStacks() (stacks []remote.Range) {
 	const largest = 8<<20 + pageSize
 	for i := 1; i < len(c); i++ {
 		guard, stack := c[i-1], c[i]
 		if guard.unexplained() && !guard.accessible && guard.End-guard.Start == pageSize && guard.End == stack.Start &&
 			stack.unexplained() && stack.accessible && stack.End-stack.Start <= largest {
-			stacks = append(stacks, hotspot.Range{Start: guard.Start, End: stack.End})
+			stacks = append(stacks, remote.Range{Start: guard.Start, End: stack.End})
 		}
 	}
 	return stacks

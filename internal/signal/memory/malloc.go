@@ -7,7 +7,7 @@ import (
 	"path"
 	"regexp"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/remote"
 	"github.com/jvmtap/jvmtap/internal/jvm/discovery"
 )
 
@@ -37,18 +37,18 @@ func checkAllocator(areas []discovery.Area) error {
 }
 
 // wordsAt gives zeros for memory that has gone meanwhile.
-func wordsAt(memory io.ReaderAt, address hotspot.Address) (words [4]hotspot.Address) {
+func wordsAt(memory io.ReaderAt, address remote.Address) (words [4]remote.Address) {
 	var raw [8 * len(words)]byte
 	_, _ = memory.ReadAt(raw[:], int64(address))
 	for i := range words {
-		words[i] = hotspot.Address(binary.NativeEndian.Uint64(raw[8*i:]))
+		words[i] = remote.Address(binary.NativeEndian.Uint64(raw[8*i:]))
 	}
 	return words
 }
 
 // arenaHeaps finds glibc's heaps by their headers: the arena, which follows the header of its first heap; the
 // previous heap; the bytes in use; and the bytes that are accessible.
-func arenaHeaps(c chart, memory io.ReaderAt) (heaps []hotspot.Range) {
+func arenaHeaps(c chart, memory io.ReaderAt) (heaps []remote.Range) {
 	tries := 0
 	for _, p := range c {
 		if !p.unexplained() || !p.accessible {
@@ -60,7 +60,7 @@ func arenaHeaps(c chart, memory io.ReaderAt) (heaps []hotspot.Range) {
 			arena, previous, used, accessible := header[0], header[1], header[2], header[3]
 			if arena > arenaHeapSize && arena%arenaHeapSize < 256 && previous%arenaHeapSize == 0 &&
 				used > 0 && used <= accessible && accessible <= arenaHeapSize && accessible%pageSize == 0 {
-				heaps = append(heaps, hotspot.Range{Start: start, End: start + arenaHeapSize})
+				heaps = append(heaps, remote.Range{Start: start, End: start + arenaHeapSize})
 			}
 		}
 	}
@@ -69,7 +69,7 @@ func arenaHeaps(c chart, memory io.ReaderAt) (heaps []hotspot.Range) {
 
 // largeBlocks finds the blocks that glibc maps one by one. Each starts a page with a zero, and then its size
 // with a flag. The newest releases leave those two words out of the size.
-func largeBlocks(c chart, memory io.ReaderAt, pages *pageMap) (blocks []hotspot.Range) {
+func largeBlocks(c chart, memory io.ReaderAt, pages *pageMap) (blocks []remote.Range) {
 	const isMapped, headerSize, maxBlocks = 2, 16, 1 << 18
 	misses := 0
 	for _, p := range c {
@@ -77,12 +77,12 @@ func largeBlocks(c chart, memory io.ReaderAt, pages *pageMap) (blocks []hotspot.
 			continue
 		}
 		next := p.Start
-		pages.each(p, func(page hotspot.Address) bool {
+		pages.each(p, func(page remote.Address) bool {
 			if page < next {
 				return true
 			}
 			header := wordsAt(memory, page)
-			block := hotspot.Range{Start: page, End: page + header[1] - isMapped}
+			block := remote.Range{Start: page, End: page + header[1] - isMapped}
 			if block.End%pageSize != 0 {
 				block.End += headerSize
 			}

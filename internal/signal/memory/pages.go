@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/remote"
 )
 
 const (
@@ -29,7 +29,7 @@ const (
 type pageMap struct {
 	file   io.ReaderAt
 	buffer []byte
-	pages  hotspot.Address
+	pages  remote.Address
 	err    error
 }
 
@@ -38,7 +38,7 @@ func newPageMap(file io.ReaderAt) *pageMap {
 }
 
 // each visits the resident pages of a piece, until visit returns false. The first error stays in err.
-func (m *pageMap) each(p piece, visit func(page hotspot.Address) bool) {
+func (m *pageMap) each(p piece, visit func(page remote.Address) bool) {
 	if p.anonymous {
 		// Anonymous memory that was only read is the kernel's one page of zeros, which counts for nobody.
 		m.matching(p, present|exclusive, visit)
@@ -47,10 +47,10 @@ func (m *pageMap) each(p piece, visit func(page hotspot.Address) bool) {
 	}
 }
 
-func (m *pageMap) matching(p piece, wanted pageFlags, visit func(page hotspot.Address) bool) {
+func (m *pageMap) matching(p piece, wanted pageFlags, visit func(page remote.Address) bool) {
 	for page := p.Start &^ (pageSize - 1); page < p.End && m.err == nil; {
 		entries := m.buffer[:min(len(m.buffer), int((p.End-page+pageSize-1)/pageSize*entrySize))]
-		if m.pages += hotspot.Address(len(entries) / entrySize); m.pages > maxPages {
+		if m.pages += remote.Address(len(entries) / entrySize); m.pages > maxPages {
 			m.err = fmt.Errorf("the JVM maps more than %d GiB", maxPages*pageSize>>30)
 		} else if _, err := m.file.ReadAt(entries, int64(page/pageSize*entrySize)); err != nil {
 			m.err = fmt.Errorf("read the page map: %w", err)
@@ -74,8 +74,8 @@ func (m *pageMap) ofFile(p piece) (bytes int64) {
 	return bytes
 }
 
-func addingTo(bytes *int64) func(hotspot.Address) bool {
-	return func(hotspot.Address) bool {
+func addingTo(bytes *int64) func(remote.Address) bool {
+	return func(remote.Address) bool {
 		*bytes += pageSize
 		return true
 	}

@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/mempool"
+	"github.com/jvmtap/jvmtap/hotspot/remote"
 	"github.com/jvmtap/jvmtap/internal/jvm/cgroup"
 	"github.com/jvmtap/jvmtap/internal/jvm/discovery"
 	"github.com/jvmtap/jvmtap/internal/jvm/observed"
@@ -28,7 +30,7 @@ type Reader struct {
 	vm      *hotspot.VM
 	process *discovery.Process
 	// collector holds the ranges of the collector's tables, which are reserved once.
-	collector      []hotspot.Range
+	collector      []remote.Range
 	collectorKnown bool
 	// direct is the last size of the direct buffers that could be read, if any.
 	direct      *int64
@@ -65,7 +67,7 @@ func (r *Reader) Read() (*model.ResidentMemory, error) {
 	b := breakdown{model.ResidentMemory{Time: time.Now(), Parts: map[model.MemoryPart]int64{model.MappedPart: 0, model.FilesPart: 0}}}
 	pages := newPageMap(file)
 	c := r.chart(&b, areas, pages)
-	direct, directErr := r.directBytes(r.vm.BufferPools())
+	direct, directErr := r.directBytes(r.vm.Pools.Buffers())
 	if b.Container, err = r.container(); err != nil {
 		b.Missing = append(b.Missing, fmt.Sprint("the container's limit: ", err))
 	}
@@ -90,7 +92,7 @@ func (r *Reader) container() (*model.ContainerMemory, error) {
 // chart lets the surest sources claim their addresses first.
 func (r *Reader) chart(b *breakdown, areas []discovery.Area, pages *pageMap) chart {
 	c := newChart(areas)
-	claim := func(part model.MemoryPart, find func() ([]hotspot.Range, error)) error {
+	claim := func(part model.MemoryPart, find func() ([]remote.Range, error)) error {
 		ranges, err := find()
 		if err != nil {
 			ranges, err = find() // A list may have changed while it was read.
@@ -100,8 +102,8 @@ func (r *Reader) chart(b *breakdown, areas []discovery.Area, pages *pageMap) cha
 		}
 		return err
 	}
-	others := cmp.Or(claim(model.HeapPart, r.vm.HeapRanges), claim(model.MetaspacePart, r.vm.MetaspaceRanges),
-		claim(model.CodePart, r.vm.CodeRanges), claim(model.StacksPart, r.vm.StackRanges))
+	others := cmp.Or(claim(model.HeapPart, r.vm.Pools.HeapRanges), claim(model.MetaspacePart, r.vm.Pools.MetaspaceRanges),
+		claim(model.CodePart, r.vm.Code.Ranges), claim(model.StacksPart, r.vm.JavaThreads.StackRanges))
 	glibc := b.know(model.MallocPart, checkAllocator(areas))
 	if glibc {
 		c = c.claim(model.MallocPart, arenaHeaps(c, r.process.Memory()))
@@ -122,16 +124,16 @@ func (r *Reader) findCollector(c chart, othersErr error) (err error) {
 		return nil
 	}
 	if err = othersErr; err == nil {
-		r.collector, err = r.vm.CollectorRanges(c.mayBeMalloc, c.unexplained, c.isStack)
+		r.collector, err = r.vm.Pools.CollectorRanges(c.mayBeMalloc, c.unexplained, c.isStack)
 	}
 	r.collectorKnown = err == nil
 	return err
 }
 
 // directBytes falls back on the last figure, without which the buffers would seem to have moved to malloc.
-func (r *Reader) directBytes(pools []hotspot.BufferPool, err error) (int64, error) {
-	i := slices.IndexFunc(pools, func(pool hotspot.BufferPool) bool { return pool.Name == hotspot.DirectBuffers })
-	if r.provisional = i < 0 && (r.direct != nil || errors.Is(err, hotspot.ErrCollecting)); i >= 0 {
+func (r *Reader) directBytes(pools []mempool.BufferPool, err error) (int64, error) {
+	i := slices.IndexFunc(pools, func(pool mempool.BufferPool) bool { return pool.Name == mempool.DirectBuffers })
+	if r.provisional = i < 0 && (r.direct != nil || errors.Is(err, mempool.ErrCollecting)); i >= 0 {
 		r.direct = &pools[i].Used
 	}
 	if r.direct == nil {
@@ -145,7 +147,7 @@ func (r *Reader) Provisional() bool { return r.provisional }
 
 // count adds up the resident pages of each known part.
 func (r *Reader) count(b *breakdown, c chart, pages *pageMap) error {
-	var mapped hotspot.Address
+	var mapped remote.Address
 	for _, p := range c {
 		if p.part == model.MappedPart {
 			mapped += p.End - p.Start

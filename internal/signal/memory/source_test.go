@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/mempool"
 	"github.com/jvmtap/jvmtap/internal/model"
 )
 
@@ -22,15 +22,15 @@ func TestAKillIsDatedFromWhenThePagesWereCounted(t *testing.T) {
 
 func TestALongPauseLeavesTheDirectBuffersWhereTheyWere(t *testing.T) {
 	s := source{reader: &Reader{}, last: &model.ResidentMemory{}, taken: time.Now()}
-	_, err := s.reader.directBytes(nil, hotspot.ErrCollecting)
-	require.ErrorIs(t, err, hotspot.ErrCollecting)
+	_, err := s.reader.directBytes(nil, mempool.ErrCollecting)
+	require.ErrorIs(t, err, mempool.ErrCollecting)
 	assert.False(t, s.repeat())
 
-	_, err = s.reader.directBytes([]hotspot.BufferPool{{Name: hotspot.DirectBuffers, Used: 100}}, nil)
+	_, err = s.reader.directBytes([]mempool.BufferPool{{Name: mempool.DirectBuffers, Used: 100}}, nil)
 	require.NoError(t, err)
 	assert.False(t, s.reader.Provisional())
 
-	bytes, err := s.reader.directBytes(nil, hotspot.ErrCollecting)
+	bytes, err := s.reader.directBytes(nil, mempool.ErrCollecting)
 	require.NoError(t, err)
 	assert.EqualValues(t, 100, bytes)
 	assert.False(t, s.repeat())

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/remote"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/testbed/jvmtest"
 )
@@ -31,9 +32,9 @@ type beans struct {
 
 type symbolMap map[string]uintptr
 
-func (s symbolMap) Lookup(name string) (hotspot.Address, bool) {
+func (s symbolMap) Lookup(name string) (remote.Address, bool) {
 	address, ok := s[name]
-	return hotspot.Address(address), ok
+	return remote.Address(address), ok
 }
 
 // subject is testbed/java/Beans.java, running.

@@ -7,7 +7,7 @@ import (
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/vmstructs"
 	"github.com/jvmtap/jvmtap/internal/jvm/cgroup"
 	"github.com/jvmtap/jvmtap/internal/model"
 )
@@ -17,7 +17,7 @@ const quotaLifetime = time.Minute
 
 type cpuReader struct {
 	proc     procfs.Proc
-	settings hotspot.Processors
+	settings vmstructs.Processors
 
 	// quota is in processors, and 0 without a limit.
 	quota     int

@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/procfs"
 
 	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/remote"
 	"github.com/jvmtap/jvmtap/internal/model"
 )
 
@@ -55,7 +56,7 @@ func (r *Reader) addTo(others model.Metrics) model.Metrics {
 	r.note("jvm.thread.count", counts)
 	r.note("jvm.memory.allocated", total)
 	// /proc was read by PID. The memory is bound to the process, so this shows that the PID was still its own.
-	if r.vm.HeapLimit() == hotspot.Unknown {
+	if r.vm.Pools.HeapLimit() == remote.Unknown {
 		r.missing = []string{"all metrics: the JVM's memory cannot be read"}
 		return others
 	}
@@ -71,15 +72,15 @@ func (r *Reader) note(metrics string, err error) {
 	}
 }
 
-func known(size hotspot.Size) *int64 {
-	if size == hotspot.Unknown {
+func known(size remote.Size) *int64 {
+	if size == remote.Unknown {
 		return nil
 	}
 	return new(int64(size))
 }
 
 func (r *Reader) readPools(m *model.Metrics) error {
-	pools, err := r.vm.MemoryPools()
+	pools, err := r.vm.Pools.All()
 	for _, pool := range pools {
 		m.Pools = append(m.Pools, model.MemoryPool{
 			Name: pool.Name, Heap: pool.Heap, Used: known(pool.Used), Committed: known(pool.Committed),
@@ -90,7 +91,7 @@ func (r *Reader) readPools(m *model.Metrics) error {
 }
 
 func (r *Reader) readBuffers(m *model.Metrics) error {
-	pools, err := r.vm.BufferPools()
+	pools, err := r.vm.Pools.Buffers()
 	for _, pool := range pools {
 		m.Buffers = append(m.Buffers, model.BufferPool(pool))
 	}
@@ -105,7 +106,7 @@ func (r *Reader) counters(names ...string) ([]int64, error) {
 			return nil, err
 		}
 		if values[i] < 0 {
-			return nil, fmt.Errorf("%w: %s is negative", hotspot.ErrCorrupt, name)
+			return nil, fmt.Errorf("%w: %s is negative", remote.ErrCorrupt, name)
 		}
 	}
 	return values, nil

@@ -12,7 +12,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/javathread"
+	"github.com/jvmtap/jvmtap/hotspot/mempool"
+	"github.com/jvmtap/jvmtap/hotspot/remote"
+	"github.com/jvmtap/jvmtap/hotspot/vmstructs"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/testbed/jvmtest"
 )
@@ -132,18 +135,18 @@ func checkAll(c *failures, before beans, got model.Metrics, after beans) {
 
 func TestAgreesWithMXBeans(t *testing.T) {
 	type setting struct {
-		collector hotspot.Collector
+		collector vmstructs.Collector
 		flags     string
 		from, to  int
 	}
 	const latest = math.MaxInt
 	settings := []setting{
-		{hotspot.Serial, "-XX:+UseSerialGC", 8, latest}, {hotspot.Parallel, "-XX:+UseParallelGC", 8, latest}, {hotspot.G1, "-XX:+UseG1GC", 8, latest},
-		{hotspot.ZGC, "-XX:+UseZGC", 11, latest}, {hotspot.ZGC, "-XX:+UseZGC -XX:+ZGenerational", 21, 21},
-		{hotspot.Shenandoah, "-XX:+UseShenandoahGC", 17, latest}, {hotspot.CMS, "-XX:+UseConcMarkSweepGC", 8, 11},
-		{hotspot.G1, "-XX:+UseG1GC -XX:+UseCompactObjectHeaders -XX:-TieredCompilation -XX:MaxMetaspaceSize=64m -XX:ActiveProcessorCount=3", 25, latest},
-		{hotspot.Serial, "-XX:+UseSerialGC -XX:+StartAttachListener -XX:StartFlightRecording=settings=none", 25, latest},
-		{hotspot.G1, "-XX:+UseG1GC -XX:-UseCompressedOops -XX:-UseCompressedClassPointers -XX:+UseStringDeduplication", 21, 21},
+		{vmstructs.Serial, "-XX:+UseSerialGC", 8, latest}, {vmstructs.Parallel, "-XX:+UseParallelGC", 8, latest}, {vmstructs.G1, "-XX:+UseG1GC", 8, latest},
+		{vmstructs.ZGC, "-XX:+UseZGC", 11, latest}, {vmstructs.ZGC, "-XX:+UseZGC -XX:+ZGenerational", 21, 21},
+		{vmstructs.Shenandoah, "-XX:+UseShenandoahGC", 17, latest}, {vmstructs.CMS, "-XX:+UseConcMarkSweepGC", 8, 11},
+		{vmstructs.G1, "-XX:+UseG1GC -XX:+UseCompactObjectHeaders -XX:-TieredCompilation -XX:MaxMetaspaceSize=64m -XX:ActiveProcessorCount=3", 25, latest},
+		{vmstructs.Serial, "-XX:+UseSerialGC -XX:+StartAttachListener -XX:StartFlightRecording=settings=none", 25, latest},
+		{vmstructs.G1, "-XX:+UseG1GC -XX:-UseCompressedOops -XX:-UseCompressedClassPointers -XX:+UseStringDeduplication", 21, 21},
 	}
 	jvmtest.Each(t, func(t *testing.T, jdk jvmtest.JDK) {
 		for _, setting := range settings {
@@ -156,13 +159,13 @@ func TestAgreesWithMXBeans(t *testing.T) {
 				r := s.open(t, Options{ThreadAllocation: true})
 				assert.Equal(t, setting.collector, r.vm.Collector())
 				agree(t, s, r, checkAll)
-				if jdk.Version == 11 && setting.collector == hotspot.ZGC {
+				if jdk.Version == 11 && setting.collector == vmstructs.ZGC {
 					assert.Nil(t, r.Read().Buffers, "moved objects cannot be followed")
 				} else {
 					agree(t, s, r, checkBuffers)
 				}
-				assert.EqualValues(t, 128<<20, r.vm.HeapLimit())
-				assert.Greater(t, r.vm.HeapUsed(), hotspot.Size(2000<<10))
+				assert.EqualValues(t, 128<<20, r.vm.Pools.HeapLimit())
+				assert.Greater(t, r.vm.Pools.HeapUsed(), remote.Size(2000<<10))
 			})
 		}
 	})
@@ -183,11 +186,11 @@ func TestThreadInfo(t *testing.T) {
 	jvmtest.Each(t, func(t *testing.T, jdk jvmtest.JDK) {
 		s := start(t, jdk, beansProgram(0))
 		vm, truth := s.open(t, Options{}).vm, s.ask(t)
-		threads, err := vm.Threads()
+		threads, err := vm.JavaThreads.List()
 		require.NoError(t, err)
-		byID := map[int64]hotspot.ThreadInfo{}
+		byID := map[int64]javathread.Info{}
 		for _, thread := range threads {
-			if info, err := vm.ThreadInfo(thread); err == nil {
+			if info, err := vm.JavaThreads.Info(thread); err == nil {
 				byID[info.JavaID] = info
 			}
 		}
@@ -196,7 +199,7 @@ func TestThreadInfo(t *testing.T) {
 			got := byID[want.ID]
 			assert.Equal(t, fmt.Sprint(want.Daemon, want.Priority, false), fmt.Sprint(got.Daemon, got.Priority, got.Hidden), want.Name)
 			if want.Name == "holder" {
-				assert.Equal(t, hotspot.StateBlocked, got.State)
+				assert.Equal(t, javathread.StateBlocked, got.State)
 			}
 		}
 	})
@@ -328,7 +331,7 @@ func BenchmarkRead(b *testing.B) {
 		if idle > 0 {
 			continue
 		}
-		for name, read := range map[string]func() ([]hotspot.MemoryPool, error){"MemoryPools": r.vm.MemoryPools, "HeapPools": r.vm.HeapPools} {
+		for name, read := range map[string]func() ([]mempool.Pool, error){"MemoryPools": r.vm.Pools.All, "HeapPools": r.vm.Pools.Heap} {
 			b.Run(name, func(b *testing.B) {
 				for b.Loop() {
 					if _, err := read(); err != nil {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/vthread"
 	"github.com/jvmtap/jvmtap/internal/jvm/observed"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/internal/signal"
@@ -17,8 +18,8 @@ const countedThreads = 256
 // virtualReader reads the metrics of virtual threads, once a JVM has run one.
 type virtualReader struct {
 	vm                  *hotspot.VM
-	layout              hotspot.ContinuationLayout
-	threads             *hotspot.VirtualThreads
+	layout              vthread.ContinuationLayout
+	threads             *vthread.Reader
 	since               time.Time
 	lapses, countLapses signal.Lapses
 	// pinned is in nanoseconds.
@@ -31,7 +32,7 @@ func startVirtual(jvm *observed.JVM) *virtualReader {
 	v.lapses = signal.Lapses{Logger: jvm.Logger, What: "jvm.thread.virtual.mounted or .queued", Tolerated: 3}
 	v.countLapses = signal.Lapses{Logger: jvm.Logger, What: "jvm.thread.virtual.count", Tolerated: 3}
 	v.sampler = signal.SampleVirtualThreads(jvm, "jvm.thread.virtual.pinned.time", func(period time.Duration) error {
-		_, pinned, err := v.vm.Carriers(v.layout)
+		_, pinned, err := v.vm.JavaThreads.Carriers(v.layout.Entry)
 		v.pinned.Add(pinned * int64(period))
 		return err
 	})
@@ -39,12 +40,12 @@ func startVirtual(jvm *observed.JVM) *virtualReader {
 }
 
 func (v *virtualReader) read(m *model.Metrics) {
-	if !v.vm.HasRunContinuations(v.layout) {
+	if !v.layout.HasRun(v.vm.VM) {
 		return
 	}
 	v.sampler.Reported()
 	m.Virtual = &model.VirtualThreads{Since: v.since, Pinned: time.Duration(v.pinned.Load())}
-	mounted, _, mountedErr := v.vm.Carriers(v.layout)
+	mounted, _, mountedErr := v.vm.JavaThreads.Carriers(v.layout.Entry)
 	if mountedErr == nil {
 		m.Virtual.Mounted = &mounted
 	}

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/remote"
 	"github.com/jvmtap/jvmtap/internal/jvm/naming"
 	"github.com/jvmtap/jvmtap/internal/jvm/observed"
 	"github.com/jvmtap/jvmtap/internal/marker"
@@ -27,7 +27,7 @@ var untracked = model.Mark(marker.Untracked)
 // kernelBlocks is the part of unwinder.Target that a ledger uses.
 type kernelBlocks interface {
 	Blocks(unwinder.Ledger) (map[unwinder.BlockID]bool, error)
-	Forget(unwinder.Ledger, hotspot.Address)
+	Forget(unwinder.Ledger, remote.Address)
 }
 
 // origin is where blocks were allocated.

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/remote"
 	"github.com/jvmtap/jvmtap/internal/jvm/naming"
 	"github.com/jvmtap/jvmtap/internal/jvm/observed"
 	"github.com/jvmtap/jvmtap/internal/marker"
@@ -22,14 +22,14 @@ type fakeKernel map[unwinder.BlockID]bool
 func (k fakeKernel) Blocks(unwinder.Ledger) (map[unwinder.BlockID]bool, error) {
 	return maps.Clone(k), nil
 }
-func (k fakeKernel) Forget(_ unwinder.Ledger, address hotspot.Address) {
+func (k fakeKernel) Forget(_ unwinder.Ledger, address remote.Address) {
 	delete(k, unwinder.BlockID{Address: address})
 }
 
 func ledgerOf(blocks int) (*ledger, fakeKernel) {
 	l, kernel := newLedger(&observed.JVM{}, 0), fakeKernel{}
 	l.kernel = kernel
-	for address := range hotspot.Address(blocks) {
+	for address := range remote.Address(blocks) {
 		id := unwinder.BlockID{Address: address}
 		kernel[id], l.blocks[id] = true, &block{size: 10, weight: 100}
 	}
@@ -61,7 +61,7 @@ func TestEachShedAddsToWhatWasLost(t *testing.T) {
 	const sheds, origins = 4, maxBlocks / 2
 	for shed := range sheds {
 		for i := range origins {
-			id := unwinder.BlockID{Address: hotspot.Address(i)}
+			id := unwinder.BlockID{Address: remote.Address(i)}
 			// The first two sheds have the same origins.
 			kernel[id], l.blocks[id] = true, &block{origin: origin{stack: naming.StackHash(1 + i + max(shed-1, 0)*origins)}, size: 10, weight: 10}
 		}

@@ -7,14 +7,14 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/heapscan"
 	"github.com/jvmtap/jvmtap/internal/signal/heap"
 )
 
 func TestWhatIsLeftOutOrUnsureIsSaid(t *testing.T) {
 	trace := heap.Result{Estimate: &heap.Estimate{Bytes: 600, DoubtfulBytes: 60}}
 	for i, root := range []string{"A.X", "B.X", "C.X"} {
-		trace.Chains = append(trace.Chains, hotspot.Chain{Frames: []string{root, "byte[]"}, Objects: 1, Bytes: 100 * int64(i+1)})
+		trace.Chains = append(trace.Chains, heapscan.Chain{Frames: []string{root, "byte[]"}, Objects: 1, Bytes: 100 * int64(i+1)})
 	}
 	report := Of(trace)
 	report.Limit(1)

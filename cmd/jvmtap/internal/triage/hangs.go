@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/vmstructs"
 	"github.com/jvmtap/jvmtap/internal/signal/dump"
 )
 
@@ -41,9 +41,9 @@ func judgeStall(w *Watch) (*Finding, error) {
 	case len(last.PinnedCarriers) > 0:
 		title := fmt.Sprintf("every carrier is pinned, with %s ready to run", counted(last.Queued, "virtual thread"))
 		return w.stall(title, last.PinnedCarriers, sameThreads(first.PinnedCarriers, last.PinnedCarriers)), nil
-	case samePause && first.Safepoint == hotspot.SafepointReached && last.Safepoint == hotspot.SafepointReached:
+	case samePause && first.Safepoint == vmstructs.SafepointReached && last.Safepoint == vmstructs.SafepointReached:
 		return atLevel(1, "one pause has lasted for the whole watch", w.command("stack", "--native")), nil
-	case last.Safepoint == hotspot.SafepointUnknown:
+	case last.Safepoint == vmstructs.SafepointUnknown:
 		return nil, errStripped("a safepoint that never ends")
 	default:
 		return nil, nil

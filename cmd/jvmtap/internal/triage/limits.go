@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/mempool"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/internal/terminal"
 )
@@ -46,7 +46,7 @@ func (m *memoryUse) add(metrics *model.Metrics) {
 		}
 	}
 	for _, pool := range metrics.Buffers {
-		if pool.Name == hotspot.DirectBuffers {
+		if pool.Name == mempool.DirectBuffers {
 			m.direct = &pool
 		}
 	}

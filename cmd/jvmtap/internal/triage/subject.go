@@ -22,7 +22,7 @@ func Options(frequency int) engine.Options {
 
 // Describe reads a JVM's limits, and asks which of the needed signals it cannot give.
 func Describe(jvm *observed.JVM) Subject {
-	subject := Subject{Resource: jvm.Resource, HeapLimit: max(int64(jvm.VM.HeapLimit()), 0), DirectLimit: directLimit(jvm), Missing: map[Signal]error{}}
+	subject := Subject{Resource: jvm.Resource, HeapLimit: max(int64(jvm.VM.Pools.HeapLimit()), 0), DirectLimit: directLimit(jvm), Missing: map[Signal]error{}}
 	for _, s := range engine.Signals {
 		if !isNeeded(s) {
 			continue

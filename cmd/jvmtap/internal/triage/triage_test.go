@@ -11,7 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/mempool"
+	"github.com/jvmtap/jvmtap/hotspot/vmstructs"
 	"github.com/jvmtap/jvmtap/internal/jvm/cgroup"
 	"github.com/jvmtap/jvmtap/internal/jvm/discovery"
 	"github.com/jvmtap/jvmtap/internal/marker"
@@ -49,7 +50,7 @@ func idleSecond(number int64) *second {
 			{Name: "G1 Survivor Space", Heap: true, Used: new(int64(mebibyte)), UsedAfterGC: new(int64(mebibyte)), Limit: new(int64(mebibyte))},
 			{Name: "Metaspace", Used: new(int64(mebibyte))},
 		},
-		Buffers: []model.BufferPool{{Name: hotspot.DirectBuffers}}, Files: &model.FileDescriptors{Count: 5, Limit: 1000},
+		Buffers: []model.BufferPool{{Name: mempool.DirectBuffers}}, Files: &model.FileDescriptors{Count: 5, Limit: 1000},
 		Resident: &model.ResidentMemory{Time: end, Total: 100 * mebibyte, Parts: map[model.MemoryPart]int64{model.HeapPart: 100 * mebibyte}},
 	}}}
 }
@@ -316,7 +317,7 @@ func TestIdleAcceptorsAreNotStuck(t *testing.T) {
 
 func TestAStallIsAnAlarmOnlyIfItLasts(t *testing.T) {
 	straggling := func(d *dump.Dump) { d.Stragglers = []*dump.Thread{{JavaID: 1}} }
-	atSafepoint := func(d *dump.Dump) { d.Safepoint = hotspot.SafepointReached }
+	atSafepoint := func(d *dump.Dump) { d.Safepoint = vmstructs.SafepointReached }
 	for _, c := range []struct {
 		watch *Watch
 		fill  func(*dump.Dump)
