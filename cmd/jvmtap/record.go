@@ -23,7 +23,15 @@ const (
 	exactUsage       = "make inlined methods exact in code compiled from now on; writes one flag's byte into a running JVM"
 )
 
-var profileTypes = []string{string(model.CPU), string(model.Alloc), string(model.Lock), string(model.Wall), string(model.Exceptions), string(model.NativeMemory)}
+// profileTypes names the profiles that record can take.
+var profileTypes = func() (names []string) {
+	for _, info := range model.ProfileTypes {
+		if info.Recordable {
+			names = append(names, string(info.Type))
+		}
+	}
+	return names
+}()
 
 // pauses is no profile but is chosen like one: the spans of safepoints, VM operations and collections.
 const pauses = "pauses"

@@ -41,7 +41,7 @@ type sampleKey struct {
 	link    model.Link
 }
 
-// Add adds an interval. Of the native profile, which is a state, it keeps the last.
+// Add adds an interval. Of a profile that is a snapshot, it keeps the last.
 func (r *Recording) Add(report model.Report) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -56,7 +56,7 @@ func (r *Recording) Add(report model.Report) {
 			r.report.Profiles = append(r.report.Profiles, model.Profile{Type: profile.Type, Start: profile.Start, Period: profile.Period})
 		}
 		total := &r.report.Profiles[index]
-		if profile.Type == model.NativeMemory {
+		if profile.Type.IsSnapshot() {
 			*total = profile
 			continue
 		}

@@ -1,7 +1,6 @@
 package triage
 
 import (
-	"cmp"
 	"fmt"
 	"time"
 
@@ -19,60 +18,28 @@ const (
 type pauses struct {
 	count          int64
 	total, syncing time.Duration
-	longest        pause
+	longest        model.Pause
 	causes         tally
 }
 
-type pause struct {
-	start           time.Time
-	length, syncing time.Duration
-	operation, gc   *model.Span
-}
-
-// add relies on each pause being one trace, which arrives whole.
 func (p *pauses) add(spans []model.Span) {
-	byTrace := map[model.TraceID]pause{}
-	for _, s := range spans {
-		found := byTrace[s.Trace]
-		switch s.Name {
-		case "jvm.safepoint":
-			found.start, found.length = s.Start, s.End.Sub(s.Start)
-		case "jvm.safepoint.sync":
-			found.syncing = s.End.Sub(s.Start)
-		case "jvm.vm_operation":
-			found.operation = cmp.Or(found.operation, &s)
-		case "jvm.gc":
-			found.gc = &s
-		}
-		byTrace[s.Trace] = found
-	}
-	for _, found := range byTrace {
-		// A handshake or a concurrent cycle has no safepoint, and stops nobody.
-		if found.length <= 0 {
-			continue
-		}
-		p.count, p.total, p.syncing = p.count+1, p.total+found.length, p.syncing+found.syncing
-		if p.causes.add(found.cause(), int64(found.length)); found.length > p.longest.length {
-			p.longest = found
+	for _, pause := range model.Pauses(spans) {
+		p.count, p.total, p.syncing = p.count+1, p.total+pause.Duration(), p.syncing+pause.TimeToSafepoint()
+		p.causes.add(describeCause(pause), int64(pause.Duration()))
+		if pause.Duration() > p.longest.Duration() {
+			p.longest = pause
 		}
 	}
 }
 
-func (p pause) cause() string {
-	var operation []model.Attribute
-	if p.operation != nil {
-		operation = p.operation.Attributes
+func describeCause(pause model.Pause) string {
+	text := pause.Cause()
+	if cause := pause.GCCause(); cause != "" {
+		text = fmt.Sprintf("GC by %s, for %s", pause.Collector(), cause)
 	}
-	text := cmp.Or(attribute(operation, "jvm.vm_operation.name").Text, "no known operation")
-	if p.gc != nil {
-		cause := cmp.Or(attribute(p.gc.Attributes, "jvm.gc.cause").Text, "an unknown cause")
-		// Any other collection is asked for by whichever thread happens to allocate next.
-		if text = fmt.Sprintf("GC by %s, for %s", attribute(p.gc.Attributes, "jvm.gc.name").Text, cause); cause != "System.gc()" {
-			return text
-		}
-	}
-	if requester := attribute(operation, "jvm.vm_operation.requester.thread.name").Text; requester != "" {
-		text += ", asked for by " + quoted(requester) + atPrinted(operation)
+	// Any other collection is asked for by whichever thread happens to allocate next.
+	if requester := pause.Requester(); requester != "" && (len(pause.Collections) == 0 || pause.GCCause() == "System.gc()") {
+		text += ", asked for by " + quoted(requester) + atPrinted(pause.Operations[0].Attributes)
 	}
 	return text
 }
@@ -80,7 +47,7 @@ func (p pause) cause() string {
 func judgePauses(w *Watch) (*Finding, error) {
 	p := &w.pauses
 	share := min(p.total.Seconds()/w.probed(pauseSignal).Seconds(), 1)
-	level := max(min(share/pausedAlarm, p.total.Seconds()/longPause.Seconds()), p.longest.length.Seconds()/longPause.Seconds())
+	level := max(min(share/pausedAlarm, p.total.Seconds()/longPause.Seconds()), p.longest.Duration().Seconds()/longPause.Seconds())
 	if level < pauseNoteLevel {
 		return nil, nil
 	}
@@ -92,9 +59,9 @@ func judgePauses(w *Watch) (*Finding, error) {
 			finding.Evidence = append(finding.Evidence, percent(part)+" "+cause)
 		}
 	}
-	longest := fmt.Sprintf("the longest took %s, at %s", span(p.longest.length), clock(p.longest.start))
+	longest := fmt.Sprintf("the longest took %s, at %s", span(p.longest.Duration()), clock(p.longest.Start))
 	if len(p.causes.amounts) > 1 {
-		longest += ": " + p.longest.cause()
+		longest += ": " + describeCause(p.longest)
 	}
 	if finding.Evidence = append(finding.Evidence, longest); 4*p.syncing > p.total {
 		finding.Evidence = append(finding.Evidence, span(p.syncing)+" of the pauses went to waiting for threads to stop")
