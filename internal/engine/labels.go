@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 	"maps"
-	"regexp"
 	"slices"
 	"time"
 
@@ -54,9 +53,6 @@ type threadLabels struct {
 func newThreadLabels() threadLabels {
 	return threadLabels{newQuota[int64](), newQuota[string](), newQuota[string]()}
 }
-
-// numbers matches a counter, or a part of a UUID.
-var numbers = regexp.MustCompile(`\b[0-9a-f]*\d[0-9a-f]*\b|\d+`)
 
 // anyVirtualThread is also the pattern of a thread without a name.
 const anyVirtualThread = "VirtualThread[#*]"
@@ -109,7 +105,7 @@ func (l *threadLabels) bound(profiles []model.Profile, now time.Time) {
 
 // pattern returns a name with * for its numbers, or "" if there are too many patterns.
 func (l *threadLabels) pattern(name string, now time.Time) string {
-	pattern := numbers.ReplaceAllLiteralString(name, "*")
+	pattern := model.ThreadPool(name)
 	if name == "" || !l.patterns.admits(pattern, now) {
 		return ""
 	}

@@ -53,7 +53,7 @@ func TestPatternsOfVirtualThreadsAreBoundedToo(t *testing.T) {
 	v.threads.debt.Add(now, firstLabels*labelInterval)
 	for name, pattern := range map[string]string{
 		"indexer": "indexer", "node12": "node*", "VirtualThread[#31]": anyVirtualThread, "": anyVirtualThread,
-		"job-0b6f2c1e-77aa-4c1d-9e10-5d2f3a4b6c7d": "job-*-*-*-*-*",
+		"job-0b6f2c1e-77aa-4c1d-9e10-5d2f3a4b6c7d": "job-*",
 	} {
 		assert.Equal(t, []model.Thread{{Name: pattern}}, labelsOf(&v, now, model.Thread{ID: 8, Name: name, VirtualID: 1}))
 	}

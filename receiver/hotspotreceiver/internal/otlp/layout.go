@@ -2,7 +2,6 @@ package otlp
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/jvmtap/jvmtap/internal/model"
 )
@@ -46,38 +45,26 @@ type column struct {
 	storedName string
 }
 
-// columns have the sample types that Pyroscope, Grafana and Elasticsearch expect.
-var columns = map[model.ProfileType][]column{
-	model.CPU:   {{times, "samples", "count", ""}},
-	model.Wall:  {{values, "wall", "nanoseconds", ""}, {counts, "wall_samples", "count", ""}},
-	model.Lock:  {{values, "delay", "nanoseconds", "lock"}, {counts, "contentions", "count", "lock_contentions"}},
-	model.Alloc: {{values, "alloc_space", "bytes", "alloc"}, {counts, "alloc_objects", "count", ""}},
-	model.Heap:  {{values, "inuse_space", "bytes", "heap"}, {counts, "inuse_objects", "count", "heap_objects"}},
-
-	model.Holders:      {{values, "holders", "bytes", ""}, {counts, "holders_objects", "count", ""}},
-	model.Exceptions:   {{values, "exceptions", "count", ""}},
-	model.NativeMemory: {{values, "native", "bytes", ""}, {counts, "native_blocks", "count", ""}},
+// newColumn makes a column that is sent as otlpName, if that is set, and stored as name.
+func newColumn(measure measure, name, otlpName string, unit model.Unit) column {
+	if otlpName == "" {
+		return column{measure, name, string(unit), ""}
+	}
+	return column{measure, otlpName, string(unit), name}
 }
 
 // columnsOf returns the OTLP profiles that one of ours becomes.
 func (l Layout) columnsOf(profile model.ProfileType) []column {
-	all := columns[profile]
-	if l == Summed && all[0].measure == times {
-		all = slices.Clone(all)
-		all[0].measure = counts
+	info := profile.Info()
+	value, count := newColumn(values, string(profile), info.OTLPName, info.Unit), newColumn(counts, info.CountName, info.OTLPCountName, model.Count)
+	switch {
+	case info.Timed && l == Summed:
+		return []column{count}
+	case info.Timed:
+		count.measure = times
+		return []column{count}
+	case info.CountName == "":
+		return []column{value}
 	}
-	return all
-}
-
-// periods are the period types. Pyroscope names a profile after its period type, so each has one.
-var periods = map[model.ProfileType]struct{ name, unit string }{
-	model.CPU:   {"cpu", "nanoseconds"},
-	model.Wall:  {"wall", "nanoseconds"},
-	model.Lock:  {"mutex", "count"},
-	model.Alloc: {"space", "bytes"},
-	model.Heap:  {"space", "bytes"},
-
-	model.Holders:      {"space", "bytes"},
-	model.Exceptions:   {"exceptions", "count"},
-	model.NativeMemory: {"space", "bytes"},
+	return []column{value, count}
 }

@@ -207,11 +207,11 @@ func (b *profileBatch) burstGuard(report *model.Report, copies int) func(*model.
 }
 
 func (b *profileBatch) write(profile model.Profile, column column, samples []mergedSample) {
-	period, out := periods[profile.Type], b.list.AppendEmpty()
+	info, out := profile.Type.Info(), b.list.AppendEmpty()
 	out.SampleType().SetTypeStrindex(b.string(column.name))
 	out.SampleType().SetUnitStrindex(b.string(column.unit))
-	out.PeriodType().SetTypeStrindex(b.string(period.name))
-	out.PeriodType().SetUnitStrindex(b.string(period.unit))
+	out.PeriodType().SetTypeStrindex(b.string(info.PeriodName))
+	out.PeriodType().SetUnitStrindex(b.string(string(info.PeriodUnit)))
 	out.SetPeriod(max(int64(profile.Period), 1))
 	out.SetTime(pcommon.NewTimestampFromTime(profile.Start))
 	out.SetDurationNano(uint64(max(profile.Duration, 0)))
