@@ -7,7 +7,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/codecache"
+	"github.com/jvmtap/jvmtap/hotspot/javathread"
+	"github.com/jvmtap/jvmtap/hotspot/oops"
+	"github.com/jvmtap/jvmtap/hotspot/remote"
 	"github.com/jvmtap/jvmtap/internal/marker"
 )
 
@@ -50,8 +53,8 @@ const UnknownBCI = uint16(bpfFrameFormatUNKNOWN_BCI)
 
 // Frame is one physical frame, laid out as in the kernel.
 type Frame struct {
-	Address hotspot.Address
-	Cookie  hotspot.Cookie
+	Address remote.Address
+	Cookie  codecache.Cookie
 	BCI     uint16
 	Kind    FrameKind
 	// Interrupted says that Address is the next instruction to run, and no return address.
@@ -86,7 +89,7 @@ type StackHash uint64
 type Key struct {
 	Target TargetID
 	Stack  StackHash
-	TID    hotspot.TID
+	TID    javathread.TID
 	// VirtualID is the id of the mounted virtual thread, or 0.
 	VirtualID int64
 	// Identity is 0 if the thread's Java id and name were not read.
@@ -112,7 +115,7 @@ func keyOf(key *bpfSampleKey) Key {
 	binary.NativeEndian.PutUint64(span.Trace[8:], labels.Span.Trace[1])
 	binary.NativeEndian.PutUint64(span.ID[:], labels.Span.Span)
 	return Key{
-		Target: TargetID(labels.Jvm), Stack: StackHash(key.Stack), TID: hotspot.TID(labels.Tid),
+		Target: TargetID(labels.Jvm), Stack: StackHash(key.Stack), TID: javathread.TID(labels.Tid),
 		VirtualID: labels.VirtualId, Identity: IdentityHash(labels.Identity), Status: labels.Status, Purpose: Purpose(labels.Purpose), Span: span,
 	}
 }
@@ -121,9 +124,9 @@ func keyOf(key *bpfSampleKey) Key {
 type Record struct {
 	Key Key
 	// Thread is 0 on a thread that the JVM does not know.
-	Thread        hotspot.Thread
+	Thread        javathread.Thread
 	JavaThread    bool
-	VirtualThread hotspot.Object
+	VirtualThread oops.Object
 	// JavaID and ThreadName are those of Thread.currentThread() when the stack was walked, unless Key.Identity is 0
 	// or Time is set. A long name is cut, and ends in "…".
 	JavaID     int64
@@ -138,7 +141,7 @@ type Record struct {
 	Time time.Time
 	// Fault, if not 0, is an address that a walk could not read, and only Key.Target is set beside it. If
 	// the page is merely not resident, reading it through /proc/PID/mem brings it back for later walks.
-	Fault hotspot.Address
+	Fault remote.Address
 	// Event is set if the purpose is ForEvent or ForDump.
 	Event *Event
 
@@ -183,7 +186,7 @@ func parseRecord(raw []byte, boot time.Time) Record {
 	switch bpfRecordType(raw[0]) {
 	case bpfRecordTypeRECORD_FAULT:
 		fault, _ := header[bpfFault](raw)
-		return Record{Key: Key{Target: TargetID(fault.Jvm)}, Fault: hotspot.Address(fault.Address)}
+		return Record{Key: Key{Target: TargetID(fault.Jvm)}, Fault: remote.Address(fault.Address)}
 	case bpfRecordTypeRECORD_PLACES, bpfRecordTypeRECORD_PIECE, bpfRecordTypeRECORD_REGISTERS:
 		return parsePiece(raw)
 	case bpfRecordTypeRECORD_THREAD:
@@ -203,7 +206,7 @@ func parseRecord(raw []byte, boot time.Time) Record {
 	var stack bpfStackHeader
 	frames := raw[copy(unsafe.Slice((*byte)(unsafe.Pointer(&stack)), unsafe.Sizeof(stack)), raw):]
 	record.Key, record.Comm = keyOf(&stack.Key), stack.Comm
-	record.Thread, record.JavaThread, record.VirtualThread = hotspot.Thread(stack.Thread), stack.JavaThread != 0, hotspot.Object(stack.VirtualObject)
+	record.Thread, record.JavaThread, record.VirtualThread = javathread.Thread(stack.Thread), stack.JavaThread != 0, oops.Object(stack.VirtualObject)
 	if stack.Type == bpfRecordTypeRECORD_SAMPLE {
 		record.Time = boot.Add(time.Duration(stack.Time))
 	} else if record.Key.Identity != 0 {

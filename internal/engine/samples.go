@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/javathread"
 	"github.com/jvmtap/jvmtap/internal/marker"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/unwinder"
@@ -238,8 +238,8 @@ func (s *samples) expire() {
 
 // threadState names the JVMTI bits in java.lang.Thread's status. The VM's own threads have none.
 func threadState(status uint32) string {
-	state := hotspot.StatusOf(status)
-	if state == hotspot.ThreadNew || state == hotspot.ThreadTerminated {
+	state := javathread.StatusOf(status)
+	if state == javathread.StatusNew || state == javathread.StatusTerminated {
 		return ""
 	}
 	return string(state)

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/vthread"
 	"github.com/jvmtap/jvmtap/internal/engine"
 	"github.com/jvmtap/jvmtap/internal/jvm/observed"
 	"github.com/jvmtap/jvmtap/internal/marker"
@@ -135,7 +135,7 @@ func TestBriefVirtualThreadsMakeFewLabelSets(t *testing.T) {
 // unmountedStacks walks all of a JVM's virtual threads, once no GC gets in the way.
 func unmountedStacks(t testing.TB, jvm *observed.JVM) (threads []unwinder.UnmountedThread, stacks [][]unwinder.Frame) {
 	jvmtest.Until(t, "a walk between two GCs", func() bool {
-		before := jvm.VM.Epoch()
+		before := jvm.VM.Objects.Epoch()
 		list, err := jvm.VM.NewVirtualThreads().List()
 		require.NoError(t, err)
 		threads, stacks = nil, nil
@@ -145,7 +145,7 @@ func unmountedStacks(t testing.TB, jvm *observed.JVM) (threads []unwinder.Unmoun
 		began := observed.CPUTime(0)
 		require.NoError(t, jvm.Target.WalkUnmounted(threads, func(_ int, frames []unwinder.Frame) { stacks = append(stacks, frames) }))
 		t.Logf("%d threads took %s", len(threads), observed.CPUTime(0)-began)
-		return before.Lasts(jvm.VM.Epoch())
+		return before.Lasts(jvm.VM.Objects.Epoch())
 	})
 	return threads, stacks
 }
@@ -175,7 +175,7 @@ func TestUnmountedThreadsHaveTheJVMsOwnStacks(t *testing.T) {
 
 			moved, changed := threads[0], threads[0]
 			moved.ID++
-			changed.Witness = hotspot.Witness{Field: watched[0].Layout.Thread.JavaID}
+			changed.Witness = vthread.Witness{Field: watched[0].Layout.Thread.JavaID}
 			var names []string
 			require.NoError(t, watched[0].Target.WalkUnmounted([]unwinder.UnmountedThread{moved, changed}, func(_ int, frames []unwinder.Frame) {
 				names = append(names, record.Names(watched[0].Names.Stack(frames))...)

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/codecache"
+	"github.com/jvmtap/jvmtap/hotspot/oops"
 	"github.com/jvmtap/jvmtap/internal/bounded"
 	"github.com/jvmtap/jvmtap/internal/jvm/inlining"
 	"github.com/jvmtap/jvmtap/internal/marker"
@@ -16,13 +18,13 @@ import (
 // Namer names each distinct frame once. It is not safe for concurrent use.
 type Namer struct {
 	vm        *hotspot.VM
-	code      *hotspot.Code
+	code      *codecache.Resolver
 	maxDepth  int
-	modules   map[hotspot.Cookie]Module
+	modules   map[codecache.Cookie]Module
 	locations *bounded.Cache[unwinder.Frame, *model.Location]
-	functions *bounded.Cache[*hotspot.Method, *model.Function]
+	functions *bounded.Cache[*codecache.Method, *model.Function]
 	// tables holds nil for a compilation whose code could not be followed.
-	tables  *bounded.Cache[hotspot.Cookie, *inlining.Table]
+	tables  *bounded.Cache[codecache.Cookie, *inlining.Table]
 	places  *bounded.Cache[placeKey, *model.Location]
 	threads threadNames
 	limits  limits
@@ -30,12 +32,12 @@ type Namer struct {
 
 // New returns a Namer whose stacks hold maxDepth frames at most, inlined ones included.
 func New(vm *hotspot.VM, maxDepth int) (*Namer, error) {
-	code, err := vm.NewCode()
+	code, err := vm.Code.NewResolver()
 	return &Namer{
-		vm: vm, code: code, maxDepth: maxDepth, modules: map[hotspot.Cookie]Module{}, limits: limits{held: new(atomic.Int64)},
+		vm: vm, code: code, maxDepth: maxDepth, modules: map[codecache.Cookie]Module{}, limits: limits{held: new(atomic.Int64)},
 		locations: bounded.New[unwinder.Frame, *model.Location](maxCached),
-		functions: bounded.New[*hotspot.Method, *model.Function](maxCached),
-		tables:    bounded.NewSized[hotspot.Cookie](maxCached, maxTableBytes, (*inlining.Table).Size),
+		functions: bounded.New[*codecache.Method, *model.Function](maxCached),
+		tables:    bounded.NewSized[codecache.Cookie](maxCached, maxTableBytes, (*inlining.Table).Size),
 		places:    bounded.New[placeKey, *model.Location](maxCached),
 		threads:   threadNames{known: bounded.New[threadKey, *platformThread](maxCached)},
 	}, err
@@ -104,7 +106,7 @@ func (n *Namer) name(frame unwinder.Frame) *model.Location {
 		}
 		return model.Synthetic(model.Stub, name)
 	case unwinder.Class:
-		name, err := n.vm.SampledClassName(hotspot.Klass(frame.Address), frame.Cookie)
+		name, err := n.vm.Code.SampledClassName(oops.Klass(frame.Address), frame.Cookie)
 		if err != nil {
 			return model.Mark(marker.StaleClass)
 		}
@@ -119,15 +121,15 @@ func (n *Namer) name(frame unwinder.Frame) *model.Location {
 }
 
 func (n *Namer) interpreted(frame unwinder.Frame) *model.Location {
-	method, err := n.code.Method(hotspot.MethodAddress(frame.Address), frame.Cookie)
+	method, err := n.code.Method(codecache.MethodAddress(frame.Address), frame.Cookie)
 	if err != nil {
 		return stale
 	}
-	scope := hotspot.Scope{Method: method, BCI: hotspot.BCI(frame.BCI), Located: frame.BCI != unwinder.UnknownBCI}
+	scope := codecache.Scope{Method: method, BCI: codecache.BCI(frame.BCI), Located: frame.BCI != unwinder.UnknownBCI}
 	return &model.Location{Kind: model.Interpreted, Lines: []model.Line{n.line(scope)}}
 }
 
-func (n *Namer) line(scope hotspot.Scope) model.Line {
+func (n *Namer) line(scope codecache.Scope) model.Line {
 	method := scope.Method
 	function, ok := n.functions.Get(method)
 	if !ok {

@@ -6,15 +6,15 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/javathread"
 	"github.com/jvmtap/jvmtap/internal/bounded"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/unwinder"
 )
 
 type threadKey struct {
-	tid    hotspot.TID
-	thread hotspot.Thread
+	tid    javathread.TID
+	thread javathread.Thread
 }
 
 // platformThread is what is known of a platform thread, for the records that come without its id and name.
@@ -85,7 +85,7 @@ func (n *Namer) Thread(record *unwinder.Record) model.Thread {
 	case identified:
 		thread.Carrier, thread.Name = platform.pattern(), cmp.Or(record.ThreadName, fmt.Sprintf("VirtualThread[#%d]", thread.VirtualID))
 	default:
-		thread.Carrier, thread.Name = platform.pattern(), n.vm.VirtualThreadName(record.VirtualThread, thread.VirtualID)
+		thread.Carrier, thread.Name = platform.pattern(), n.vm.JavaThreads.VirtualName(record.VirtualThread, thread.VirtualID)
 	}
 	return thread
 }
@@ -96,8 +96,8 @@ func (n *Namer) readThread(record *unwinder.Record, platform *platformThread) {
 	raw, _, _ := bytes.Cut(record.Comm[:], []byte{0})
 	comm := strings.ToValidUTF8(string(raw), "")
 	if record.JavaThread {
-		info, infoErr := n.vm.ThreadInfo(record.Thread)
-		name, err := n.vm.ThreadName(record.Thread, record.Key.TID)
+		info, infoErr := n.vm.JavaThreads.Info(record.Thread)
+		name, err := n.vm.JavaThreads.Name(record.Thread, record.Key.TID)
 		if err == nil && infoErr == nil {
 			platform.observe(info.JavaID, name)
 			platform.epoch = n.threads.epoch
@@ -109,8 +109,8 @@ func (n *Namer) readThread(record *unwinder.Record, platform *platformThread) {
 	platform.epoch = n.threads.epoch
 	// The kernel's name confirms the VM's, except under JDK 8, whose threads all have the launcher's.
 	const confirming = 7
-	name := n.vm.VMThreadName(record.Thread, record.Key.TID)
-	if !strings.HasPrefix(name, comm[:min(len(comm), confirming)]) && n.vm.NamesThreads() {
+	name := n.vm.JavaThreads.NativeName(record.Thread, record.Key.TID)
+	if !strings.HasPrefix(name, comm[:min(len(comm), confirming)]) && n.vm.JavaThreads.NamedInKernel() {
 		name = ""
 	}
 	platform.name = cmp.Or(name, platform.name, comm)

@@ -12,6 +12,9 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/codecache"
+	"github.com/jvmtap/jvmtap/hotspot/remote"
+	"github.com/jvmtap/jvmtap/hotspot/vmstructs"
 	"github.com/jvmtap/jvmtap/internal/elf/native"
 	"github.com/jvmtap/jvmtap/internal/jvm/discovery"
 	"github.com/jvmtap/jvmtap/internal/jvm/libraries"
@@ -40,7 +43,7 @@ type JVM struct {
 	libraries  *libraries.Opener
 	modules    map[discovery.Mapping]*module
 	held       []*libraries.Library
-	lastModule hotspot.Cookie
+	lastModule codecache.Cookie
 	symbols    int
 	probes     []*Probe
 	tracing    tracing
@@ -51,24 +54,24 @@ type JVM struct {
 type LibJVM struct {
 	*libraries.Library
 	// Bias is the distance from the file's addresses to the process's.
-	Bias hotspot.Address
+	Bias remote.Address
 }
 
-// Lookup implements hotspot.Symbols.
-func (l LibJVM) Lookup(name string) (hotspot.Address, bool) {
+// Lookup implements vmstructs.Symbols.
+func (l LibJVM) Lookup(name string) (remote.Address, bool) {
 	symbol, ok := l.ELF.Lookup(name)
 	if !ok {
 		return 0, false
 	}
-	return hotspot.Address(symbol.Address) + l.Bias, true
+	return remote.Address(symbol.Address) + l.Bias, true
 }
 
-func biasOf(file *native.File, mapping discovery.Mapping) (hotspot.Address, error) {
+func biasOf(file *native.File, mapping discovery.Mapping) (remote.Address, error) {
 	address, ok := file.AddressAt(mapping.Offset)
 	if !ok {
 		return 0, fmt.Errorf("no segment of %q starts at its mapping's offset", mapping.Path)
 	}
-	return hotspot.Address(mapping.Start) - hotspot.Address(address), nil
+	return remote.Address(mapping.Start) - remote.Address(address), nil
 }
 
 // Open waits for a JVM to finish starting, and reads its layout. It needs no BPF. The caller keeps the
@@ -122,10 +125,10 @@ func (j *JVM) open(ctx context.Context) error {
 	var waited, lastStarting time.Duration
 	for failures := 0; ; {
 		j.VM, err = hotspot.Open(j.Process.Memory(), j.LibJVM)
-		if failures++; errors.Is(err, hotspot.ErrNotReady) {
+		if failures++; errors.Is(err, vmstructs.ErrNotReady) {
 			failures, lastStarting = 0, waited
 		}
-		if err == nil || errors.Is(err, hotspot.ErrNotHotSpot) || failures >= lastingTries && waited-lastStarting > lasting {
+		if err == nil || errors.Is(err, vmstructs.ErrNotHotSpot) || failures >= lastingTries && waited-lastStarting > lasting {
 			return err
 		}
 		pause := min(20*time.Millisecond+waited/8, 5*time.Second)

@@ -3,7 +3,7 @@ package events
 import (
 	"time"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/remote"
 	"github.com/jvmtap/jvmtap/internal/jvm/naming"
 	"github.com/jvmtap/jvmtap/internal/marker"
 	"github.com/jvmtap/jvmtap/internal/model"
@@ -155,13 +155,13 @@ func (p *plan) addLog(record *unwinder.Record, log model.Log) {
 // literal reads a string that never changes. It tries libjvm's file first, which outlasts the process.
 func (s *source) literal(at unwinder.Value) string {
 	const maxLiterals, maxLength = 512, 128
-	address := hotspot.Address(at)
+	address := remote.Address(at)
 	text, ok := s.texts[address]
 	if ok || address == 0 {
 		return text
 	}
 	if raw := make([]byte, maxLength); s.jvm.LibJVM.ELF.Read(s.inFile(at), raw) == nil {
-		text = hotspot.Text(raw)
+		text = remote.Text(raw)
 	} else {
 		text = s.jvm.VM.TextAt(address, maxLength)
 	}

@@ -3,7 +3,8 @@ package events
 import (
 	"cmp"
 
-	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/oops"
+	"github.com/jvmtap/jvmtap/hotspot/remote"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/unwinder"
 )
@@ -39,7 +40,7 @@ func threadsBySymbols(p *plan) {
 	}
 	decode := func(event *unwinder.Event) string {
 		// A concurrent collector may have moved the string.
-		if l.ArrayData == 0 || hotspot.Klass(event.Arguments[3]) != l.StringClass {
+		if l.ArrayData == 0 || oops.Klass(event.Arguments[3]) != l.StringClass {
 			return ""
 		}
 		size := int(uint32(event.Arguments[1]))
@@ -54,7 +55,7 @@ func threadsBySymbols(p *plan) {
 }
 
 func threadsByUSDT(p *plan) {
-	decode := func(event *unwinder.Event) string { return hotspot.Text(event.Text) }
+	decode := func(event *unwinder.Event) string { return remote.Text(event.Text) }
 	for _, role := range []string{"start", "stop"} {
 		p.atProbe(role, 3, func(a paths) action { return p.threadLog(role, decode, a[2]).withText(a[0], a[1]) })
 	}

@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"github.com/jvmtap/jvmtap/hotspot"
+	"github.com/jvmtap/jvmtap/hotspot/javathread"
+	"github.com/jvmtap/jvmtap/hotspot/remote"
 	"github.com/jvmtap/jvmtap/internal/model"
 )
 
@@ -23,15 +25,15 @@ type threadReader struct {
 	// skip is how many Reads pass before the next count.
 	skip int
 	// previous stands in for a thread whose Java objects a GC has moved.
-	previous  map[hotspot.Thread]hotspot.ThreadInfo
+	previous  map[javathread.Thread]javathread.Info
 	allocated int64
 	// seen holds each sort of thread that there has been, so that its series falls to zero.
 	seen []model.ThreadCount
 }
 
 type liveThread struct {
-	thread hotspot.Thread
-	hotspot.ThreadInfo
+	thread javathread.Thread
+	javathread.Info
 	err error
 }
 
@@ -42,7 +44,7 @@ func (t *threadReader) read(m *model.Metrics) (countsErr, totalErr error) {
 		return nil, nil
 	}
 	// A thread that ends from here on is left out of the total, and is never counted twice.
-	ended, totalErr := t.vm.AllocatedByEndedThreads()
+	ended, totalErr := t.vm.JavaThreads.AllocatedByEnded()
 	threads, err := t.list()
 	if err != nil {
 		return err, err
@@ -58,16 +60,16 @@ func (t *threadReader) read(m *model.Metrics) (countsErr, totalErr error) {
 }
 
 func (t *threadReader) list() ([]liveThread, error) {
-	before, err := t.vm.Threads()
+	before, err := t.vm.JavaThreads.List()
 	if err != nil {
 		return nil, err
 	}
 	threads := make([]liveThread, 0, len(before))
-	for info, err := range t.vm.ThreadInfos(before) {
+	for info, err := range t.vm.JavaThreads.Infos(before) {
 		threads = append(threads, liveThread{before[len(threads)], info, err})
 	}
 	// What was read from a thread that has ended since may be freed memory.
-	after, err := t.vm.Threads()
+	after, err := t.vm.JavaThreads.List()
 	slices.Sort(after)
 	return slices.DeleteFunc(threads, func(live liveThread) bool {
 		_, found := slices.BinarySearch(after, live.thread)
@@ -75,10 +77,10 @@ func (t *threadReader) list() ([]liveThread, error) {
 	}), err
 }
 
-func (t *threadReader) total(m *model.Metrics, total hotspot.Size, threads []liveThread) error {
+func (t *threadReader) total(m *model.Metrics, total remote.Size, threads []liveThread) error {
 	for _, thread := range threads {
-		if thread.Allocated == hotspot.Unknown {
-			return cmp.Or(thread.err, hotspot.ErrCorrupt)
+		if thread.Allocated == remote.Unknown {
+			return cmp.Or(thread.err, remote.ErrCorrupt)
 		}
 		total += thread.Allocated
 	}
@@ -92,11 +94,11 @@ func (t *threadReader) count(m *model.Metrics, threads []liveThread) error {
 	for i := range t.seen {
 		t.seen[i].Count = 0
 	}
-	current := make(map[hotspot.Thread]hotspot.ThreadInfo, len(threads))
+	current := make(map[javathread.Thread]javathread.Info, len(threads))
 	var failure error
 	for _, thread := range threads {
-		info := thread.ThreadInfo
-		if errors.Is(thread.err, hotspot.ErrNoThread) {
+		info := thread.Info
+		if errors.Is(thread.err, javathread.ErrNoThread) {
 			continue
 		}
 		if thread.err != nil {
@@ -131,8 +133,8 @@ func (t *threadReader) largest(threads []liveThread) []model.ThreadAllocation {
 		if thread.Hidden {
 			continue
 		}
-		tid := t.vm.TID(thread.thread)
-		if name, err := t.vm.ThreadName(thread.thread, tid); err == nil {
+		tid := t.vm.JavaThreads.TID(thread.thread)
+		if name, err := t.vm.JavaThreads.Name(thread.thread, tid); err == nil {
 			largest = append(largest, model.ThreadAllocation{Thread: model.Thread{ID: model.ThreadID(tid), JavaID: thread.JavaID, Name: name}, Bytes: int64(thread.Allocated)})
 		}
 	}
