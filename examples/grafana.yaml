@@ -2,11 +2,15 @@
 receivers:
   hotspot:
     span_links: true
+    max_depth: 990  # Past 1,000 frames Pyroscope would drop the leaf end, which is the code that ran.
+    profile_batch_gap: 500ms  # Pyroscope drops what exceeds 4 MB/s, in bursts of 2 MiB. A batch has at most 1.9 MB.
 
 exporters:
   otlp_grpc/pyroscope:
     endpoint: localhost:4040
     tls: {insecure: true}
+    sending_queue: {enabled: false}  # It would send its backlog at once. The receiver has a queue of its own.
+    retry_on_failure: {initial_interval: 1s, max_interval: 5s}
   otlp_grpc/tempo:
     endpoint: localhost:4317
     tls: {insecure: true}

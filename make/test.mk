@@ -15,7 +15,7 @@ endif
 # Packages take turns, since each one's timers and probes would fire in the others' JVMs.
 ROOT_TEST := go test -count=1 -vet=off -p=1 $(AS_ROOT)
 
-.PHONY: test test-unit compile-unit test-newest test-tools test-kernel captures accuracy bench soak demo
+.PHONY: test test-unit compile-unit test-newest test-race test-tools test-kernel captures accuracy bench soak demo
 
 test-tools:
 	scripts/install test
@@ -35,14 +35,22 @@ test: test-tools build
 	$(ROOT_TEST) -timeout 20m $(ROOT_PACKAGES)
 	$(MAKE) test-newest test-unit
 
-# One short test of each signal, as PACKAGE:TESTS. One that matches no test fails.
+# One short test of each signal.
 SIGNAL_TESTS := testbed/stacks:TestAccuracy$$/Sql testbed/events:TestEveryEventOnEveryJDK testbed/cli:TestStackAgreesWithJstack testbed/cli:CyclesOfEveryKind \
 	testbed/profiles:TestKnownAllocDividesItsBytes testbed/profiles:TestLockShowsContention testbed/profiles:TestWallAddsUpToElapsedTime \
 	internal/signal/metrics:TestAgreesWithMXBeans/jdk/UseG1GC$$ internal/signal/heap:TestEqualsJcmdAfterAFullGC/UseG1GC/[+]UseCompressedOops \
 	internal/signal/heap:TestKnownLeaks/UseZGC
 test-newest:
-	@set -f; for test in $(SIGNAL_TESTS); do \
-		output=$$(JVMTAP_JDKS=newest $(ROOT_TEST) -run "$${test#*:}" "./$${test%%:*}" 2>&1); status=$$?; echo "$$output"; \
+	@$(call run-each,$(SIGNAL_TESTS),JVMTAP_JDKS=newest $(ROOT_TEST))
+
+# These run the engine in the test's own process. The first has every profile, event and metric at once.
+RACE_TESTS := testbed/compat:TestSignalNames testbed/links:TestWaitsAndPausesJoinTheirRequest testbed/receiver:TestLifecycle
+test-race:
+	@$(call run-each,$(RACE_TESTS),CGO_ENABLED=1 JVMTAP_JDKS=21 $(ROOT_TEST) -race)
+
+# run-each gives each PACKAGE:TESTS of a list to a go test command. One that matches no test fails.
+run-each = set -f; for test in $(1); do \
+		output=$$($(2) -run "$${test\#*:}" "./$${test%%:*}" 2>&1); status=$$?; echo "$$output"; \
 		case $$status$$output in 0*'no tests to run'*|[1-9]*) exit 1;; esac; \
 	done
 
@@ -56,19 +64,34 @@ captures: test-tools
 
 # `make test` leaves these JDKs out, so they get the tests of every signal here.
 LATER_JDKS := 26 27 28
-accuracy: test-tools test-backends
-	scripts/install accuracy
+# Each step can be made alone, after `scripts/install accuracy apps`.
+ACCURACY_STEPS := $(addprefix accuracy-,stacks links memory hangs locks names apps later-jdks heap inlining)
+.PHONY: $(ACCURACY_STEPS)
+
+accuracy: test-tools build
+	scripts/install accuracy apps
+	scripts/run-steps $(ACCURACY_STEPS)
+
+accuracy-stacks:
 	cd testbed/stacks && JVMTAP_JDKS="$${JVMTAP_JDKS:-8 11 17 21 25 $(LATER_JDKS)}" $(ROOT_TEST) -timeout 1h -run 'TestAccuracy|TestRunningThreads|TestHardFrames|TestVirtualRequests|TestMovingChunks' -args -full
+accuracy-links:
 	cd testbed/links && $(ROOT_TEST) -timeout 1h -v -run OwnRequestsIDs -args -full
+accuracy-memory:
 	JVMTAP_JDKS="$${JVMTAP_JDKS:-8 11 17 21 25 $(LATER_JDKS)}" $(ROOT_TEST) -timeout 1h ./testbed/memory -args -full
-	cd testbed/cli && $(ROOT_TEST) -timeout 1h -run 'NeverSaidToHang|TestReport' -args -full
+accuracy-hangs:
+	cd testbed/cli && $(ROOT_TEST) -timeout 1h -run NeverSaidToHang -args -full
+accuracy-locks:
 	cd testbed/profiles && JVMTAP_JDKS="$${JVMTAP_JDKS:-21 25 newest}" $(ROOT_TEST) -v -run 'ModernContend|LooksStandIn' -args -full
-	scripts/install apps
+accuracy-names:
 	cd testbed/discovery && $(ROOT_TEST) -run TestNamesAreTheAgents -args -agents
+accuracy-apps:
 	cd testbed/apps && $(ROOT_TEST) -timeout 2h -args -full
-	JVMTAP_JDKS="$${JVMTAP_JDKS:-$(LATER_JDKS)}" $(ROOT_TEST) -timeout 1h ./hotspot ./internal/signal/heap ./internal/signal/metrics \
+accuracy-later-jdks:
+	JVMTAP_JDKS="$${JVMTAP_JDKS:-$(LATER_JDKS)}" $(ROOT_TEST) -timeout 1h ./hotspot/... ./internal/signal/heap ./internal/signal/metrics \
 		./testbed/profiles ./testbed/events ./testbed/cli
-	cd internal/signal/heap && $(ROOT_TEST) -timeout 1h -v -run 'Holders|KnownLeaks|BusyTomcat|MemoryOfATrace' -args -full
+accuracy-heap:
+	cd internal/signal/heap && $(ROOT_TEST) -timeout 1h -v -run 'Holders|KnownLeaks|BusyTomcat|MemoryOfATr' -args -full
+accuracy-inlining:
 	cd testbed/inlining && $(ROOT_TEST) -timeout 1h -run TestAccuracy -args -full
 
 BENCH ?= .
@@ -76,7 +99,7 @@ bench: test-tools build _build/released/bin/otelcol-jvmtap
 	scripts/install rivals
 	cd testbed/bench && $(ROOT_TEST) -timeout 2h -v -run '^$$' -bench '$(BENCH)' -benchtime 1x
 
-RELEASED := 31f773f
+RELEASED := 7e45a04
 _build/released/bin/otelcol-jvmtap:
 	mkdir -p _build/released
 	git archive $(RELEASED) | tar -x -C _build/released

@@ -1,10 +1,12 @@
 # The same agent as daemonset.yaml, from the chart open-telemetry/opentelemetry-collector. Set the image and GATEWAY, then:
 #   helm repo add open-telemetry https://open-telemetry.github.io/opentelemetry-helm-charts
 #   helm install jvmtap open-telemetry/opentelemetry-collector -n jvmtap --create-namespace -f helm-values.yaml
+#   kubectl create secret generic jvmtap-tls -n jvmtap --from-file=ca.crt --from-file=tls.crt --from-file=tls.key
 mode: daemonset
 image: {repository: registry.example.com/jvmtap, tag: 0.1.0}
-extraEnvs:
-  - {name: GATEWAY, value: "otel-gateway.observability:4317"}
+extraVolumes:
+  - name: tls
+    secret: {secretName: jvmtap-tls}
 
 hostPID: true
 clusterRole:
@@ -32,12 +34,13 @@ securityContext:
   seccompProfile: {type: Unconfined}
 
 initContainers:
-  # Contrib's k8s_attributes, which otelcol-jvmtap lacks. It takes the agent's data and hands it back with names.
+  # Contrib's k8s_attributes, which otelcol-jvmtap lacks. It adds names to the agent's data on the way to the gateway.
   - name: names
     image: otel/opentelemetry-collector-contrib:0.165.0
-    args: [--config=env:CONFIG]
+    args: [--config=env:CONFIG, --feature-gates=service.profilesSupport]
     restartPolicy: Always  # A sidecar: it starts before the agent and stops after it.
     env:
+      - {name: GATEWAY, value: "otel-gateway.observability:4317"}
       - {name: GOMEMLIMIT, value: 200MiB}
       - name: NODE_NAME
         valueFrom:
@@ -59,9 +62,9 @@ initContainers:
                   k8s.statefulset.name, k8s.daemonset.name, k8s.cronjob.name, k8s.job.name, service.name, service.version]
           exporters:
             otlp_grpc:
-              endpoint: 127.0.0.1:14318
-              tls: {insecure: true}
-              compression: none
+              endpoint: ${env:GATEWAY}
+              tls: {ca_file: /tls/ca.crt, cert_file: /tls/tls.crt, key_file: /tls/tls.key, reload_interval: 1h}
+              # A failure goes back to the agent, which tries again.
               sending_queue: {enabled: false}
               retry_on_failure: {enabled: false}
           service:
@@ -71,6 +74,8 @@ initContainers:
               traces: {receivers: [otlp], processors: [k8s_attributes], exporters: [otlp_grpc]}
               metrics: {receivers: [otlp], processors: [k8s_attributes], exporters: [otlp_grpc]}
               logs: {receivers: [otlp], processors: [k8s_attributes], exporters: [otlp_grpc]}
+    volumeMounts:
+      - {name: tls, mountPath: /tls, readOnly: true}
     resources:
       requests: {cpu: 10m, memory: 128Mi}
       limits: {memory: 384Mi}
@@ -99,19 +104,11 @@ alternateConfig:
       defer_to_kubernetes: true
       resource_attributes:
         host.name: {enabled: false}
-    otlp/named: {protocols: {grpc: {endpoint: "127.0.0.1:14318"}}}
-  processors:
-    sample_attributes:  # Repeats the service, namespace, workload and pod on samples, for Pyroscope.
   exporters:
-    otlp_grpc/names:
+    otlp_grpc:  # To the sidecar. While the gateway is away, data waits in this queue.
       endpoint: 127.0.0.1:14317
       tls: {insecure: true}
       compression: none
-      sending_queue: {sizer: bytes, queue_size: 8388608}
-      retry_on_failure: {initial_interval: 1s}
-    otlp_grpc:
-      endpoint: ${env:GATEWAY}
-      tls: {insecure: true}
       sending_queue: {sizer: bytes, queue_size: 33554432}
       retry_on_failure: {initial_interval: 1s, max_elapsed_time: 0s}
   extensions:
@@ -126,11 +123,7 @@ alternateConfig:
               exporter:
                 prometheus: {host: "${env:MY_POD_IP}", port: 8888, without_type_suffix: false, without_units: false}
     pipelines:
-      profiles/unnamed: {receivers: [hotspot], exporters: [otlp_grpc/names]}
-      traces/unnamed: {receivers: [hotspot], exporters: [otlp_grpc/names]}
-      metrics/unnamed: {receivers: [hotspot], exporters: [otlp_grpc/names]}
-      logs/unnamed: {receivers: [hotspot], exporters: [otlp_grpc/names]}
-      profiles: {receivers: [otlp/named], processors: [sample_attributes], exporters: [otlp_grpc]}
-      traces: {receivers: [otlp/named], exporters: [otlp_grpc]}
-      metrics: {receivers: [otlp/named], exporters: [otlp_grpc]}
-      logs: {receivers: [otlp/named], exporters: [otlp_grpc]}
+      profiles: {receivers: [hotspot], exporters: [otlp_grpc]}
+      traces: {receivers: [hotspot], exporters: [otlp_grpc]}
+      metrics: {receivers: [hotspot], exporters: [otlp_grpc]}
+      logs: {receivers: [hotspot], exporters: [otlp_grpc]}

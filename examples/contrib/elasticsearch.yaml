@@ -1,5 +1,6 @@
 # A gateway that sends a fleet's data to Elasticsearch, which needs Universal Profiling set up to take profiles.
 # It needs a collector with these two components of contrib, such as otelcol-contrib, and no privileges.
+#   otelcol-contrib --feature-gates=service.profilesSupport --config=elasticsearch.yaml
 # Set GATEWAY (the host:port to listen on), ELASTICSEARCH (https://host:9200) and ELASTICSEARCH_API_KEY.
 #
 # The exporter takes only `samples` with the period type cpu, and makes a document of each timestamp. So give each agent this receiver:

@@ -1,5 +1,7 @@
 # A collector of your own with jvmtap's components. Put a tag or commit of jvmtap in place of v0.1.0, and run
 #   go run go.opentelemetry.io/collector/cmd/builder@v0.165.0 --config manifest.yaml
+# Its profiles pipelines need a flag:
+#   my-collector/my-collector --feature-gates=service.profilesSupport --config=config.yaml
 # For sample_attributes, add the same module under processors, with
 #   import: github.com/jvmtap/jvmtap/processor/sampleattributesprocessor
 dist:

@@ -22,6 +22,8 @@ type Config struct {
 	Exclude []MatchConfig `mapstructure:"exclude"`
 	// CollectionInterval is the time between two exports.
 	CollectionInterval time.Duration `mapstructure:"collection_interval"`
+	// ProfileBatchGap is the least time between two batches of profiles, for a back end that limits their rate.
+	ProfileBatchGap time.Duration `mapstructure:"profile_batch_gap"`
 	// MaxDepth is the most frames that a stack keeps.
 	MaxDepth int `mapstructure:"max_depth"`
 	// ExactInlining sets each JVM's DebugNonSafepoints flag, by writing its byte. Nothing else writes to a JVM.

@@ -51,7 +51,7 @@ func optionsOf(t *testing.T, text string, signals ...pipeline.Signal) engine.Opt
 
 func TestDefaults(t *testing.T) {
 	want := engine.Options{
-		Interval: 10 * time.Second, MaxDepth: 2048, CPUFrequency: 19, Alloc: true, Lock: true, ProbeBudget: 0.01,
+		Interval: 10 * time.Second, MaxDepth: 2048, CPUFrequency: 19, Timestamps: true, Alloc: true, Lock: true, ProbeBudget: 0.01,
 		Spans: true, Logs: true, Metrics: true, Resident: true,
 		Events: map[model.EventName]model.EventOptions{
 			"gc": {}, "safepoint": {}, "vm_operation": {}, "class_init": {Threshold: 10 * time.Millisecond},
@@ -131,7 +131,7 @@ func TestOnlyWhatIsConsumedIsAttached(t *testing.T) {
 	const profiles = "profiles: {wall: {enabled: true}, heap: {enabled: true}}\n"
 	assert.Equal(t, engine.Options{
 		Interval: 10 * time.Second, MaxDepth: 2048, ProbeBudget: 0.01, Events: map[model.EventName]model.EventOptions{},
-		CPUFrequency: 19, WallFrequency: 5, Alloc: true, Lock: true, HeapInterval: 5 * time.Minute, MaxTraceGiB: 8,
+		CPUFrequency: 19, Timestamps: true, WallFrequency: 5, Alloc: true, Lock: true, HeapInterval: 5 * time.Minute, MaxTraceGiB: 8,
 	}, optionsOf(t, profiles+"metrics: {jvm.thread.allocated: {enabled: true}}", xpipeline.SignalProfiles))
 
 	traces := optionsOf(t, profiles, pipeline.SignalTraces)

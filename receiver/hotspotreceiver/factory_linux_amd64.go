@@ -56,8 +56,10 @@ func newFactory(start startEngine) xreceiver.Factory {
 }
 
 func (f *factory) createProfiles(_ context.Context, settings receiver.Settings, config component.Config, next xconsumer.Profiles) (xreceiver.Profiles, error) {
-	return f.join(settings, config, newOutlet(xpipeline.SignalProfiles, (*otlp.Converter).Profiles, pprofile.Profiles.SampleCount, next.ConsumeProfiles,
-		operation{(*receiverhelper.ObsReport).StartProfilesOp, (*receiverhelper.ObsReport).EndProfilesOp})), nil
+	out := newOutlet(xpipeline.SignalProfiles, (*otlp.Converter).Profiles, pprofile.Profiles.SampleCount, next.ConsumeProfiles,
+		operation{(*receiverhelper.ObsReport).StartProfilesOp, (*receiverhelper.ObsReport).EndProfilesOp})
+	out.gap = config.(*Config).ProfileBatchGap
+	return f.join(settings, config, out), nil
 }
 
 func (f *factory) createTraces(_ context.Context, settings receiver.Settings, config component.Config, next consumer.Traces) (receiver.Traces, error) {

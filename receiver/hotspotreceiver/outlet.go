@@ -61,6 +61,8 @@ type outlet struct {
 	queue   chan parcel
 	done    chan struct{}
 	cancel  context.CancelFunc
+	// gap is the least time from the end of one delivery to the next.
+	gap time.Duration
 	// awaited counts those who wait for the queue to empty.
 	awaited atomic.Int32
 
@@ -100,13 +102,18 @@ func (o *outlet) start(settings receiver.Settings) error {
 	ctx, o.cancel = context.WithCancel(context.Background())
 	go func() {
 		defer close(o.done)
+		var due time.Time
 		for p := range o.queue {
 			if p.reached != nil {
 				close(p.reached)
 			}
 			for _, b := range p.batches {
+				if ctx.Err() == nil {
+					time.Sleep(time.Until(due))
+				}
 				ctx := o.operation.start(o.report, ctx)
 				o.account(ctx, b, o.deliverPatiently(ctx, b))
+				due = time.Now().Add(o.gap)
 			}
 		}
 	}()

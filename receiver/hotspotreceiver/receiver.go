@@ -102,11 +102,15 @@ func (s *signalReceiver) Shutdown(ctx context.Context) error {
 
 // detach gives an outlet its last interval, since its pipelines may stop as soon as this returns.
 func (r *sharedReceiver) detach(ctx context.Context, out *outlet) (err error) {
-	flushed := false
+	flushed, hasLastInterval := false, time.Since(r.flushed) < sameShutdown
 	if len(r.outlets) == 1 {
+		if hasLastInterval {
+			// All signals end at the same moment. An exporter that they share may have stopped since.
+			r.setOutlets(nil)
+		}
 		err = r.stop()
 	} else if r.engine != nil {
-		if time.Since(r.flushed) >= sameShutdown {
+		if !hasLastInterval {
 			r.engine.Flush()
 			r.flushed, flushed = time.Now(), true
 		}

@@ -5,6 +5,7 @@ package hotspotreceiver
 import (
 	"context"
 	"errors"
+	"io"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -14,8 +15,11 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/component/componenttest"
+	"go.opentelemetry.io/collector/confmap/confmaptest"
 	"go.opentelemetry.io/collector/consumer"
 	"go.opentelemetry.io/collector/consumer/consumertest"
+	"go.opentelemetry.io/collector/consumer/xconsumer"
+	"go.opentelemetry.io/collector/pdata/pprofile"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 	"go.opentelemetry.io/collector/receiver"
 	"go.opentelemetry.io/collector/receiver/xreceiver"
@@ -133,13 +137,12 @@ func oneEngineServesAllPipelines(t *testing.T) {
 		assert.EqualValues(t, i+1, r.value(t, name), name)
 	}
 	r.engines[0].sink(interval)
-	// Each has its last interval when its Shutdown returns. The very last also gets what closing the engine gives.
+	// Each has its last interval when its Shutdown returns.
 	counts := []func() int{profiles.SampleCount, metrics.DataPointCount, logs.LogRecordCount, traces.SpanCount}
 	for i, items := range []string{"profile_samples", "metric_points", "log_records", "spans"} {
 		require.NoError(t, components[i].Shutdown(ctx))
-		want := []int{2, 2, 2, 3}[i]
-		assert.Equal(t, want, counts[i](), items)
-		assert.EqualValues(t, want, r.metric(t, "otelcol_receiver_accepted_"+items))
+		assert.Equal(t, 2, counts[i](), items)
+		assert.EqualValues(t, 2, r.metric(t, "otelcol_receiver_accepted_"+items))
 	}
 
 	again := r.traces(t, traces)
@@ -147,6 +150,59 @@ func oneEngineServesAllPipelines(t *testing.T) {
 	require.NoError(t, again.Shutdown(ctx))
 	require.Len(t, r.engines, 2)
 	assert.Zero(t, r.engines[1].options.CPUFrequency)
+}
+
+// The file exporter stops for all of its signals with the first.
+func TestStopLosesNothingToASharedExporter(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, taken := newRig(t), new(consumertest.TracesSink)
+		var stopped atomic.Bool
+		shared, err := consumer.NewTraces(func(ctx context.Context, traces ptrace.Traces) error {
+			if stopped.Load() {
+				return io.ErrClosedPipe
+			}
+			return taken.ConsumeTraces(ctx, traces)
+		})
+		require.NoError(t, err)
+		logs, traces := r.logsTo(t, consumertest.NewNop()), r.traces(t, shared)
+		start(t, logs, traces)
+		require.NoError(t, logs.Shutdown(t.Context()))
+		stopped.Store(true)
+		require.NoError(t, traces.Shutdown(t.Context()))
+		assert.Equal(t, 1, taken.SpanCount())
+		assert.Empty(t, r.logs.All())
+		assert.True(t, r.engines[0].closed)
+	})
+}
+
+// Pyroscope's limit is a token bucket, and it drops what does not fit.
+func TestGrafanaExampleKeepsToPyroscopesRate(t *testing.T) {
+	example, err := confmaptest.LoadConf("../../examples/grafana.yaml")
+	require.NoError(t, err)
+	section, err := example.Sub("receivers::hotspot")
+	require.NoError(t, err)
+	assert.Equal(t, false, example.Get("exporters::otlp_grpc/pyroscope::sending_queue::enabled"), "a queue would close the gaps")
+	synctest.Test(t, func(t *testing.T) {
+		const burst, bytesPerSecond, largestBatch = 2 << 20, 4_000_000, 1_900_000
+		r := newRig(t)
+		require.NoError(t, section.Unmarshal(r.config))
+		tokens, last, batches := float64(burst), time.Now(), 0
+		pyroscope, err := xconsumer.NewProfiles(func(context.Context, pprofile.Profiles) error {
+			tokens, last = min(burst, tokens+bytesPerSecond*time.Since(last).Seconds())-largestBatch, time.Now()
+			batches++
+			assert.Positive(t, tokens)
+			return nil
+		})
+		require.NoError(t, err)
+		c, err := r.factory.CreateProfiles(t.Context(), r.settings, r.config, pyroscope)
+		require.NoError(t, err)
+		start(t, c)
+		large := model.Report{Resource: interval[0].Resource, Profiles: []model.Profile{{Type: model.CPU, Samples: []model.Sample{{Count: 700_000}}}}}
+		r.engines[0].sink([]model.Report{large})
+		require.NoError(t, c.Shutdown(t.Context()))
+		assert.Greater(t, batches, 5)
+		assert.Empty(t, r.logs.All())
+	})
 }
 
 func TestEngineThatCannotStart(t *testing.T) {

@@ -36,7 +36,7 @@ func TestReloadOfOneSignalLeavesTheOthersRunning(t *testing.T) {
 	require.NoError(t, l.Shutdown(t.Context()))
 	require.NoError(t, rebuilt.Shutdown(t.Context()))
 	assert.True(t, r.engines[0].closed)
-	assert.Equal(t, []int{1, 3, 3}, []int{before.SpanCount(), after.SpanCount(), logs.LogRecordCount()})
+	assert.Equal(t, []int{1, 2, 3}, []int{before.SpanCount(), after.SpanCount(), logs.LogRecordCount()})
 }
 
 func TestTheFirstShutdownDeliversEverySignal(t *testing.T) {

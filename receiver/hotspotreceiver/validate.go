@@ -29,6 +29,7 @@ func (c *Config) Validate() error {
 	}
 	check(c.CollectionInterval >= minInterval && c.CollectionInterval <= maxInterval,
 		"collection_interval is %s: give %s to 1h with a unit, such as 10s", c.CollectionInterval, minInterval)
+	check(c.ProfileBatchGap >= 0, "profile_batch_gap is %s: give 0 or more, such as 500ms", c.ProfileBatchGap)
 	check(c.MaxDepth >= 1 && c.MaxDepth <= model.MaxDepth, "max_depth is %d: give 1 to %d frames", c.MaxDepth, model.MaxDepth)
 	check(c.ProbeBudget >= 0 && c.ProbeBudget < 1,
 		"probe_budget is %g%%: give a share below 100%%, such as 1%% or 0.01, or 0 for no limit", float64(c.ProbeBudget)*100)

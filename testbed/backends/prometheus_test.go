@@ -76,10 +76,15 @@ func alertRules(t *testing.T) (rules []rule) {
 	return rules
 }
 
+// startPrometheus serves prometheusAPI until the test ends.
+func startPrometheus(t *testing.T, configFile string) {
+	t.Helper()
+	startBackend(t, "prometheus", "--config.file="+configFile, "--web.listen-address=127.0.0.1:9090", "--web.enable-otlp-receiver").
+		Await("Server is ready")
+}
+
 func TestPrometheusAnswersTheDashboardAndAlerts(t *testing.T) {
-	prometheus := startBackend(t, "prometheus", "--config.file="+checkout(t, "testbed/backends/prometheus/config.yaml"),
-		"--web.listen-address=127.0.0.1:9090", "--web.enable-otlp-receiver")
-	prometheus.Await("Server is ready")
+	startPrometheus(t, checkout(t, "testbed/backends/prometheus/config.yaml"))
 	// The collector counts samples only when it takes profiles.
 	c := startExample(t, "prometheus.yaml",
 		"--config=yaml:{exporters: {pprof: {}}, service: {pipelines: {profiles: {receivers: [hotspot], exporters: [pprof]}}}}")

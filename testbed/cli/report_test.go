@@ -86,42 +86,38 @@ func launch(t *testing.T, program jvmtest.Program) *jvmtest.JVM {
 
 func TestReport(t *testing.T) {
 	built(t)
-	const always, onlyInFull = true, false
-	run := func(name string, inCI bool, test func(*testing.T)) {
-		if inCI || *full {
-			t.Run(name, func(t *testing.T) {
-				t.Parallel()
-				test(t)
-			})
-		}
+	run := func(name string, test func(*testing.T)) {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t)
+		})
 	}
 	for _, c := range []struct {
-		inCI    bool
 		program jvmtest.Program
 		seconds int
 		want    diagnosis
 	}{
-		{always, incidentOf("storm"), 1, diagnosis{"exceptions", true, `NumberFormatException at Cases\.parse\(Cases.java:\d+\), on "work"`}},
-		{always, incidentOf("direct", "-XX:MaxDirectMemorySize=66m"), 1, diagnosis{"direct_buffers", true, `64M of 66M.*64 buffers`}},
-		{always, incidentOf("copy", "-XX:+UnlockDiagnosticVMOptions", "-XX:+DebugNonSafepoints"), 1, diagnosis{"cpu", false, `Cases\.copyOut\(Cases.java:\d+\).*on "work"`}},
-		{always, trouble("pauses", "-XX:+UseSerialGC"), 1, diagnosis{"pauses", true, `System\.gc\(\), asked for by "work" at Troubles\.tidyUp`}},
-		{always, trouble("lock"), 1, diagnosis{"lock", true, `Troubles\$Till at Troubles\.checkOut\(Troubles.java:\d+\), on "work-\d"`}},
-		{onlyInFull, incidentOf("held"), 1, diagnosis{"held_lock", false, `"work" waits.*Cases\$Drawer locked in Cases\.takeLock`}},
-		{onlyInFull, incidentOf("leak", "-Xmx72m", "-XX:+UseSerialGC"), 1, diagnosis{"heap", true, `Tenured Gen kept 4\dM of 48M`}},
-		{onlyInFull, incidentOf("malloc"), 8, diagnosis{"native_growth", true, `it grew in malloc`}},
-		{onlyInFull, trouble("blocked"), 1, diagnosis{"held_lock", true, `Troubles\$Till.*held by "work-holder" at Troubles\.callBank.*wanted by "work-waiter"`}},
-		{onlyInFull, trouble("alloc", "-XX:+UseSerialGC", "-Xms1g", "-Xmx1g", "-Xmn900m", "-XX:+AlwaysPreTouch"), 4, diagnosis{"allocation", false, `long\[\] at Troubles\.render`}},
-		{onlyInFull, trouble("oom"), 1, diagnosis{"out_of_memory", true, `on "work" at Troubles\.overreach.*Java heap space`}},
+		{incidentOf("storm"), 1, diagnosis{"exceptions", true, `NumberFormatException at Cases\.parse\(Cases.java:\d+\), on "work"`}},
+		{incidentOf("direct", "-XX:MaxDirectMemorySize=66m"), 1, diagnosis{"direct_buffers", true, `64M of 66M.*64 buffers`}},
+		{incidentOf("copy", "-XX:+UnlockDiagnosticVMOptions", "-XX:+DebugNonSafepoints"), 1, diagnosis{"cpu", false, `Cases\.copyOut\(Cases.java:\d+\).*on "work"`}},
+		{trouble("pauses", "-XX:+UseSerialGC"), 1, diagnosis{"pauses", true, `System\.gc\(\), asked for by "work" at Troubles\.tidyUp`}},
+		{trouble("lock"), 1, diagnosis{"lock", true, `Troubles\$Till at Troubles\.checkOut\(Troubles.java:\d+\), on "work-\d"`}},
+		{incidentOf("held"), 1, diagnosis{"held_lock", false, `"work" waits.*Cases\$Drawer locked in Cases\.takeLock`}},
+		{incidentOf("leak", "-Xmx72m", "-XX:+UseSerialGC"), 1, diagnosis{"heap", true, `Tenured Gen kept 4\dM of 48M`}},
+		{incidentOf("malloc"), 8, diagnosis{"native_growth", true, `it grew in malloc`}},
+		{trouble("blocked"), 1, diagnosis{"held_lock", true, `Troubles\$Till.*held by "work-holder" at Troubles\.callBank.*wanted by "work-waiter"`}},
+		{trouble("alloc", "-XX:+UseSerialGC", "-Xms1g", "-Xmx1g", "-Xmn900m", "-XX:+AlwaysPreTouch"), 4, diagnosis{"allocation", false, `long\[\] at Troubles\.render`}},
+		{trouble("oom"), 1, diagnosis{"out_of_memory", true, `on "work" at Troubles\.overreach.*Java heap space`}},
 	} {
-		run(c.program.Args[0], c.inCI, func(t *testing.T) { diagnose(t, launch(t, c.program), c.seconds, c.want) })
+		run(c.program.Args[0], func(t *testing.T) { diagnose(t, launch(t, c.program), c.seconds, c.want) })
 	}
-	run("idle", always, reportsOnAnIdleJVM)
-	run("clinit", always, reportsADeadlockAfterTheExit)
-	run("quota", always, reportsAQuota)
-	run("spike", onlyInFull, reportsASpike)
-	run("container", onlyInFull, reportsAFullContainer)
-	run("stopped", onlyInFull, reportsAStoppedJVM)
-	run("stripped", onlyInFull, reportsWhatAStrippedJVMHides)
+	run("idle", reportsOnAnIdleJVM)
+	run("clinit", reportsADeadlockAfterTheExit)
+	run("quota", reportsAQuota)
+	run("spike", reportsASpike)
+	run("container", reportsAFullContainer)
+	run("stopped", reportsAStoppedJVM)
+	run("stripped", reportsWhatAStrippedJVMHides)
 }
 
 func reportsOnAnIdleJVM(t *testing.T) {

@@ -16,21 +16,6 @@ import (
 	"github.com/jvmtap/jvmtap/testbed/jvmtest"
 )
 
-// certificates writes a CA, and a key and a certificate for 127.0.0.1 signed by it, as the examples name them.
-func certificates(t *testing.T) string {
-	t.Helper()
-	dir := t.TempDir()
-	issue := func(name string, args ...string) {
-		run(t, append([]string{
-			"openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-subj", "/CN=" + name,
-			"-keyout", dir + "/" + name + ".key", "-out", dir + "/" + name + ".crt",
-		}, args...)...)
-	}
-	issue("ca")
-	issue("tls", "-CA", dir+"/ca.crt", "-CAkey", dir+"/ca.key", "-addext", "subjectAltName=IP:127.0.0.1")
-	return dir
-}
-
 // batches maps each batch that a collector wrote, by its whole content, to its signal.
 type batches map[string]string
 
@@ -85,7 +70,7 @@ service:
 
 func TestNothingIsLostWhileTheGatewayRestarts(t *testing.T) {
 	jvmtest.RequireRoot(t)
-	env := []string{"GATEWAY=127.0.0.1:4317", "TLS_DIR=" + certificates(t)}
+	env := []string{"GATEWAY=127.0.0.1:4317", "TLS_DIR=" + collector.Certificates(t)}
 	first := example(t, "gateway.yaml", env)
 	var agents []*collector.Collector
 	for _, service := range []string{"east", "west"} {

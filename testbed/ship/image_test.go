@@ -74,9 +74,19 @@ func (i image) start(t *testing.T, rootMode string, capabilities, env, args []st
 	return c
 }
 
+// container is the part of a Kubernetes container that the tests carry out.
+type container struct {
+	Args   []string
+	Env    []struct{ Name, Value string }
+	Mounts []struct {
+		MountPath string `yaml:"mountPath"`
+	} `yaml:"volumeMounts"`
+	Security struct{ Capabilities struct{ Add []string } } `yaml:"securityContext"`
+}
+
 type agentManifest struct {
-	config, namesConfig string
-	args, capabilities  []string
+	config         string
+	agent, sidecar container
 }
 
 func readDaemonSet(t *testing.T) agentManifest {
@@ -86,13 +96,8 @@ func readDaemonSet(t *testing.T) agentManifest {
 		Spec struct {
 			Template struct {
 				Spec struct {
-					Sidecars []struct {
-						Env []struct{ Name, Value string }
-					} `yaml:"initContainers"`
-					Containers []struct {
-						Args     []string
-						Security struct{ Capabilities struct{ Add []string } } `yaml:"securityContext"`
-					}
+					Sidecars   []container `yaml:"initContainers"`
+					Containers []container
 				}
 			}
 		}
@@ -100,9 +105,28 @@ func readDaemonSet(t *testing.T) agentManifest {
 	for document := range strings.SplitSeq(read(t, checkout(t, "deploy/kubernetes/daemonset.yaml")), "\n---\n") {
 		require.NoError(t, yaml.Unmarshal([]byte(document), &objects))
 	}
-	container := objects.Spec.Template.Spec.Containers[0]
-	variables := objects.Spec.Template.Spec.Sidecars[0].Env
-	return agentManifest{objects.Data["config.yaml"], variables[len(variables)-1].Value, container.Args, container.Security.Capabilities.Add}
+	pod := objects.Spec.Template.Spec
+	return agentManifest{objects.Data["config.yaml"], pod.Containers[0], pod.Sidecars[0]}
+}
+
+// startSidecar runs the sidecar's own arguments, variables and config under contrib's feature gates. A processor that
+// we have stands in for k8s_attributes.
+func startSidecar(t *testing.T, sidecar container, gateway, secret string) {
+	t.Helper()
+	var env []string
+	for _, variable := range sidecar.Env {
+		switch variable.Name {
+		case "GATEWAY":
+			variable.Value = gateway
+		case "CONFIG":
+			before, rest, _ := strings.Cut(variable.Value, "processors:\n")
+			_, after, _ := strings.Cut(rest, "\nexporters:")
+			variable.Value = before + "processors: {memory_limiter: {check_interval: 1s, limit_mib: 1024}}\nexporters:" +
+				strings.NewReplacer("k8s_attributes", "memory_limiter", " "+sidecar.Mounts[0].MountPath+"/", " "+secret+"/").Replace(after)
+		}
+		env = append(env, variable.Name+"="+variable.Value)
+	}
+	collector.Run(t, env, append([]string{collector.Binary(t), upstreamGates}, sidecar.Args...)...).Await(collector.Ready)
 }
 
 func TestImage(t *testing.T) {
@@ -110,7 +134,7 @@ func TestImage(t *testing.T) {
 	collector.Busy(t, "busy")
 	built := buildImage(t)
 	// capsh starts in /, and a runtime in WORKDIR.
-	c := built.start(t, "rw", readDaemonSet(t).capabilities, nil,
+	c := built.start(t, "rw", readDaemonSet(t).agent.Security.Capabilities.Add, nil,
 		append(built.cmd, collector.Quick, "--set=exporters::pprof::directory="+built.workdir+"/profiles"))
 	c.AwaitBusyProfile(built.root + built.workdir + "/profiles/busy")
 	c.Stop()
@@ -119,28 +143,16 @@ func TestImage(t *testing.T) {
 func TestImageAsTheDaemonSetRunsIt(t *testing.T) {
 	jvmtest.RequireRoot(t)
 	collector.Busy(t, "busy")
-	gateway := collector.Start(t, `
-receivers: {otlp: {protocols: {grpc: {endpoint: "127.0.0.1:4317"}}}}
-exporters: {pprof: {}, debug: {verbosity: normal}}
-service:
-  telemetry: {metrics: {level: none}}
-  pipelines:
-    profiles: {receivers: [otlp], exporters: [pprof]}
-    traces: {receivers: [otlp], exporters: [debug]}
-    metrics: {receivers: [otlp], exporters: [debug]}
-    logs: {receivers: [otlp], exporters: [debug]}
-`)
-	manifest, built := readDaemonSet(t), buildImage(t)
-	// The sidecar's own config, with a processor that we have in place of k8s_attributes.
-	before, rest, _ := strings.Cut(manifest.namesConfig, "processors:\n")
-	_, after, _ := strings.Cut(rest, "\nexporters:")
-	collector.Start(t, before+"processors: {memory_limiter: {check_interval: 1s, limit_mib: 1024}}\nexporters:"+strings.ReplaceAll(after, "k8s_attributes", "memory_limiter"))
+	const address = "127.0.0.1:4317"
+	manifest, built, secret := readDaemonSet(t), buildImage(t), collector.Certificates(t)
+	startSidecar(t, manifest.sidecar, address, secret)
 	write(t, built.root+"/conf/config.yaml", manifest.config)
-	agent := built.start(t, "ro", manifest.capabilities, []string{"POD_IP=127.0.0.1", "GATEWAY=127.0.0.1:4317"},
-		append(manifest.args, collector.Quick))
+	agent := built.start(t, "ro", manifest.agent.Security.Capabilities.Add, []string{"POD_IP=127.0.0.1"},
+		append(manifest.agent.Args, collector.Quick, threadLogs))
+	agent.Await("Will retry the request")
+	gateway := example(t, "gateway.yaml", []string{"GATEWAY=" + address, "TLS_DIR=" + secret}, "--set=service::telemetry::metrics::level=none")
 	gateway.AwaitBusyProfile(gateway.Dir + "/profiles/busy")
-	gateway.Await("jvm.safepoint.sync")
-	gateway.Await("jvm.memory.used")
+	gateway.Until("all signals have arrived", func() bool { return written(t, gateway).haveAllSignals() })
 	assert.Contains(t, get(t, "http://127.0.0.1:13133/"), "Server available")
 	scraped, dashboard := get(t, "http://127.0.0.1:8888/metrics"), read(t, checkout(t, "deploy/grafana/dashboard.json"))
 	for _, name := range []string{"otelcol_hotspot_samples_total", "otelcol_process_cpu_seconds_total", "otelcol_process_memory_rss_bytes"} {

@@ -72,11 +72,14 @@ func get(t *testing.T, url string) string {
 // example runs a file of examples/ as it is, but for what further flags override.
 func example(t *testing.T, name string, env []string, flags ...string) *collector.Collector {
 	t.Helper()
-	command := []string{collector.Binary(t), collector.ProfilesGate, "--config=" + checkout(t, "examples/"+name)}
+	command := []string{collector.Binary(t), "--config=" + checkout(t, "examples/"+name)}
 	c := collector.Run(t, env, append(command, flags...)...)
 	c.Await(collector.Ready)
 	return c
 }
+
+// upstreamGates is a flag that gives our collector the feature gates of contrib's, or of one that ocb built. Later flags win.
+const upstreamGates = "--feature-gates=-service.profilesSupport"
 
 // threadLogs is a flag with which Busy gives log records.
 const threadLogs = "--set=receivers::hotspot::events::thread::enabled=true"

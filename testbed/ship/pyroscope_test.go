@@ -3,6 +3,7 @@
 package ship_test
 
 import (
+	"bytes"
 	"compress/gzip"
 	"io"
 	"net"
@@ -74,6 +75,7 @@ func checkForPyroscope(t *testing.T, message []byte) (types []string) {
 				require.WithinRange(t, time.Unix(0, int64(profile.TimeUnixNano)), time.Now().Add(-time.Hour), time.Now())
 				for _, sample := range profile.Samples {
 					require.Equal(t, 1, len(sample.Values)+min(len(sample.TimestampsUnixNano), 1), "one value, or only times")
+					require.LessOrEqual(t, len(data.Dictionary.StackTable[sample.StackIndex].LocationIndices), 1000)
 					labels := map[string]string{}
 					for _, index := range sample.AttributeIndices {
 						attribute := data.Dictionary.AttributeTable[index]
@@ -99,16 +101,18 @@ func TestGrafanaExampleKeepsPyroscopesRules(t *testing.T) {
 	})
 	t.Setenv("OTEL_SERVICE_NAME", "shop")
 	jvmtest.Tomcat(t, jvmtest.Default(t), "faults")
-	c := example(t, "grafana.yaml", nil, collector.Quick, "--set=receivers::hotspot::profiles::wall::enabled=true")
+	jvmtest.Start(t, jvmtest.Default(t), jvmtest.Program{Main: "Known", Args: []string{"deep", "600", "1500"}, Flags: []string{"-Xint"}})
+	c := example(t, "grafana.yaml", nil, collector.Quick, "--set=receivers::hotspot::collection_interval=2s", "--set=receivers::hotspot::profiles::wall::enabled=true")
 	seen := map[string]bool{}
-	c.Until("cpu, wall, alloc and lock profiles arrived", func() bool {
+	c.Until("cpu, wall, alloc and lock profiles arrived, and a stack that we cut", func() bool {
 		mu.Lock()
 		defer mu.Unlock()
 		for ; len(messages) > 0; messages = messages[1:] {
+			seen["deep"] = seen["deep"] || bytes.Contains(messages[0], []byte("[truncated]"))
 			for _, name := range checkForPyroscope(t, messages[0]) {
 				seen[name] = true
 			}
 		}
-		return seen["samples"] && seen["wall"] && seen["alloc_space"] && seen["delay"]
+		return seen["samples"] && seen["wall"] && seen["alloc_space"] && seen["delay"] && seen["deep"]
 	})
 }

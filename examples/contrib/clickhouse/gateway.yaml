@@ -1,5 +1,6 @@
 # A fleet's profiles into ClickHouse 26.2 or newer, one row for each sample. The queries beside this file read them.
 # It needs a collector with contrib's clickhouse exporter, such as otelcol-contrib, and no privileges.
+#   otelcol-contrib --feature-gates=service.profilesSupport --config=gateway.yaml
 # Set GATEWAY (the host:port to listen on), CLICKHOUSE (such as tcp://host:9000) and CLICKHOUSE_PASSWORD.
 receivers:
   otlp:

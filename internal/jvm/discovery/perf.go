@@ -15,17 +15,24 @@ import (
 	"github.com/jvmtap/jvmtap/internal/percpu"
 )
 
-// ringPages holds about a thousand records for each CPU.
-const ringPages = 32
+const (
+	// ringPages holds about a thousand records for each CPU.
+	ringPages = 32
+	// doorbellPages has room for the largest record.
+	doorbellPages = 2
+)
 
-// feed is the kernel's account of exec calls and executable mappings, from one perf ring per CPU.
+// feed is the kernel's account of exec calls and executable mappings, from perf rings on each CPU.
 // Its events count nothing and take no samples.
+//
+// The kernel also writes a record for each thread that starts or ends, which no attribute turns off. If a record wakes
+// the reader, its writer pays for an interrupt, and that adds a third to the cost of a thread. So the rings that are read
+// wake it only when they are half full. A second set, the doorbells, wakes it at once, and takes records only during wait.
 type feed struct {
-	events percpu.Events
-	// ready is an epoll set of the events, in Go's poller. A blocking call would keep the runtime's monitor
+	rings, doorbells percpu.Events
+	// ready is an epoll set of all the events, in Go's poller. A blocking call would keep the runtime's monitor
 	// thread busy for milliseconds after each record.
 	ready   *os.File
-	epoll   int
 	scratch []byte
 }
 
@@ -35,15 +42,10 @@ func openFeed() (*feed, error) {
 		return nil, fmt.Errorf("epoll_create: %w", err)
 	}
 	_ = unix.SetNonblock(epoll, true) // Fails only for a bad descriptor.
-	f := &feed{epoll: epoll, ready: os.NewFile(uintptr(epoll), "perf rings"), scratch: make([]byte, ringPages*os.Getpagesize())}
-	f.events.RingPages, f.events.Attributes = ringPages, unix.PerfEventAttr{
-		Type:   unix.PERF_TYPE_SOFTWARE,
-		Config: unix.PERF_COUNT_SW_DUMMY,
-		Bits: unix.PerfBitMmap | unix.PerfBitComm | unix.PerfBitCommExec |
-			unix.PerfBitExcludeKernel | unix.PerfBitExcludeHv | unix.PerfBitWatermark,
-		Wakeup: 1, // In bytes; a count of events would apply to samples only.
-	}
-	if _, err := f.events.Renew(); err != nil {
+	ringBytes := ringPages * os.Getpagesize()
+	f := &feed{ready: os.NewFile(uintptr(epoll), "perf rings"), scratch: make([]byte, ringBytes)}
+	f.rings, f.doorbells = f.newEvents(ringPages, ringBytes/2), f.newEvents(doorbellPages, 1)
+	if _, err := f.openEvents(); err != nil {
 		f.close()
 		if errors.Is(err, fs.ErrPermission) {
 			err = fmt.Errorf("%w; run as root or with CAP_PERFMON and CAP_IPC_LOCK, and allow perf_event_open in any seccomp profile", err)
@@ -53,49 +55,112 @@ func openFeed() (*feed, error) {
 	return f, nil
 }
 
-// renew listens to the CPUs that have come online, and reports whether any went unheard.
+// newEvents describes rings that wake the reader each time that they have taken wakeupBytes.
+func (f *feed) newEvents(pages, wakeupBytes int) percpu.Events {
+	return percpu.Events{
+		RingPages: pages,
+		Attributes: unix.PerfEventAttr{
+			Type:   unix.PERF_TYPE_SOFTWARE,
+			Config: unix.PERF_COUNT_SW_DUMMY,
+			Bits: unix.PerfBitMmap | unix.PerfBitComm | unix.PerfBitCommExec |
+				unix.PerfBitExcludeKernel | unix.PerfBitExcludeHv | unix.PerfBitWatermark,
+			Wakeup: uint32(wakeupBytes),
+		},
+		Prepare: f.addToEpoll,
+	}
+}
+
+func (f *feed) addToEpoll(event *percpu.Event) error {
+	connection, err := f.ready.SyscallConn()
+	if err != nil {
+		return err
+	}
+	controlErr := connection.Control(func(epoll uintptr) {
+		err = unix.EpollCtl(int(epoll), unix.EPOLL_CTL_ADD, event.FD, &unix.EpollEvent{Events: unix.EPOLLIN})
+	})
+	return errors.Join(controlErr, err)
+}
+
+// openEvents opens the events that CPUs lack. The kernel writes to the newest event first, so a record is in its ring
+// before it reaches the doorbell.
+func (f *feed) openEvents() (opened bool, err error) {
+	if _, err := f.doorbells.Renew(); err != nil {
+		return false, err
+	}
+	return f.rings.Renew()
+}
+
+// renew listens to the CPUs that have come online, and reports whether records of any may have been missed.
 func (f *feed) renew() bool {
-	opened, err := f.events.Renew()
+	opened, err := f.openEvents()
 	return opened || err != nil
 }
 
 // wait returns when there may be records, after the timeout, or once interrupt has been called.
 func (f *feed) wait(timeout time.Duration) {
-	connection, err := f.ready.SyscallConn()
-	if err != nil || f.ready.SetReadDeadline(time.Now().Add(timeout)) != nil {
+	if f.holds(1) {
 		return
 	}
-	armed := false
-	_ = connection.Read(func(uintptr) bool { // It fails on the timeout and on interrupt.
-		if armed {
-			return true
-		}
-		f.arm(unix.EPOLL_CTL_ADD)
-		armed = true
-		return slices.ContainsFunc(slices.Collect(f.events.All()), hasRecords)
-	})
-	// Records wake nothing while the caller pauses.
-	_ = connection.Control(func(uintptr) { f.arm(unix.EPOLL_CTL_DEL) })
+	f.pauseDoorbells(false)
+	f.block(time.Now().Add(timeout), 1)
+	f.pauseDoorbells(true)
 }
 
-func (f *feed) arm(operation int) {
-	for event := range f.events.All() {
-		// After a failure, the periodic scan still finds new JVMs.
-		_ = unix.EpollCtl(f.epoll, operation, event.FD, &unix.EpollEvent{Events: unix.EPOLLIN})
+// gather lets records collect for a time, and drains a ring only if it is about to overflow. It reports false
+// once interrupt has been called.
+func (f *feed) gather(duration time.Duration, into *news) bool {
+	for deadline := time.Now().Add(duration); ; f.drain(into) {
+		if err := f.block(deadline, len(f.scratch)/2); err != nil {
+			return errors.Is(err, os.ErrDeadlineExceeded)
+		}
 	}
 }
 
-func hasRecords(event *percpu.Event) bool {
-	control := (*unix.PerfEventMmapPage)(unsafe.Pointer(&event.Ring[0]))
-	return atomic.LoadUint64(&control.Data_head) != control.Data_tail
+// block returns nil at the next wakeup, or at once if a ring holds so many bytes.
+func (f *feed) block(deadline time.Time, bytes int) error {
+	connection, err := f.ready.SyscallConn()
+	if err := errors.Join(err, f.ready.SetReadDeadline(deadline)); err != nil {
+		return err
+	}
+	woken := false
+	return connection.Read(func(uintptr) bool {
+		done := woken || f.holds(bytes)
+		woken = true
+		return done
+	})
+}
+
+// holds reports whether any ring has at least so many unread bytes.
+func (f *feed) holds(bytes int) bool {
+	return slices.ContainsFunc(slices.Collect(f.rings.All()), func(event *percpu.Event) bool {
+		control := controlPage(event)
+		return atomic.LoadUint64(&control.Data_head)-control.Data_tail >= uint64(bytes)
+	})
+}
+
+// pauseDoorbells also empties them. Unlike disabling an event, pausing its output interrupts no CPU.
+func (f *feed) pauseDoorbells(paused bool) {
+	argument := 0
+	if paused {
+		argument = 1
+	}
+	for event := range f.doorbells.All() {
+		control := controlPage(event)
+		atomic.StoreUint64(&control.Data_tail, atomic.LoadUint64(&control.Data_head))
+		_ = unix.IoctlSetInt(event.FD, unix.PERF_EVENT_IOC_PAUSE_OUTPUT, argument) // It fails only without a ring.
+	}
+}
+
+func controlPage(event *percpu.Event) *unix.PerfEventMmapPage {
+	return (*unix.PerfEventMmapPage)(unsafe.Pointer(&event.Ring[0]))
 }
 
 func (f *feed) interrupt() { _ = f.ready.Close() }
 
 // drain empties the rings into news.
 func (f *feed) drain(into *news) {
-	for event := range f.events.All() {
-		control := (*unix.PerfEventMmapPage)(unsafe.Pointer(&event.Ring[0]))
+	for event := range f.rings.All() {
+		control := controlPage(event)
 		data := event.Ring[os.Getpagesize():]
 		head, tail := atomic.LoadUint64(&control.Data_head), control.Data_tail
 		if head == tail {
@@ -112,6 +177,7 @@ func (f *feed) drain(into *news) {
 }
 
 func (f *feed) close() {
-	f.events.Close()
+	f.rings.Close()
+	f.doorbells.Close()
 	f.interrupt()
 }

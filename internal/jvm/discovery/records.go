@@ -26,7 +26,7 @@ const (
 	loadedJVM
 )
 
-// news sums up a batch of records, and so is bounded by the size of the rings. Records of different CPUs
+// news sums up a batch of records, and so is bounded by the processes that can start during one pause. Records of different CPUs
 // come in no order, so news only says where to look: /proc says what is so.
 type news struct {
 	changes map[model.PID]change

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -67,7 +68,7 @@ var kernelFileSystems = []int64{
 // OpenStored opens a file of our own root whose name a process has had a say in. It refuses devices, pipes and the
 // kernel's own files, since opening or reading those can block or have effects.
 func OpenStored(path string) (*os.File, error) {
-	fd, err := unix.Openat2(unix.AT_FDCWD, path, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_MAGICLINKS})
+	fd, err := openWithoutMagicLinks(path)
 	if err != nil {
 		return nil, err
 	}
@@ -83,4 +84,29 @@ func OpenStored(path string) (*os.File, error) {
 		return nil, errors.New("not a regular file with contents")
 	}
 	return reopenRegular(handle, path)
+}
+
+// openWithoutMagicLinks returns an O_PATH descriptor. It reads each link as text, so that none of /proc leads out of our root.
+// openat2 can do that too, but systemd denies it to a service with DynamicUser.
+func openWithoutMagicLinks(path string) (int, error) {
+	resolved, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return 0, err
+	}
+	start := "."
+	if filepath.IsAbs(resolved) {
+		start = "/"
+	}
+	// With O_NOFOLLOW, a link that has appeared since is a dead end.
+	const flags = unix.O_PATH | unix.O_NOFOLLOW | unix.O_CLOEXEC
+	fd, err := unix.Open(start, flags, 0)
+	for name := range strings.SplitSeq(strings.TrimPrefix(resolved, "/"), "/") {
+		if err != nil {
+			break
+		}
+		folder := fd
+		fd, err = unix.Openat(folder, name, flags, 0)
+		_ = unix.Close(folder) // It was not written.
+	}
+	return fd, err
 }

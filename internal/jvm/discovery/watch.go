@@ -34,7 +34,6 @@ type Watcher struct {
 	watched  map[model.PID]*Process
 	verdicts map[model.PID]verdict
 
-	stop      chan struct{}
 	running   sync.WaitGroup
 	closeOnce sync.Once
 }
@@ -75,14 +74,13 @@ func Watch(filter Filter, found func(*Process), failed func(model.PID, error)) (
 func newWatcher(filter Filter, found func(*Process), failed func(model.PID, error)) *Watcher {
 	return &Watcher{
 		filter: filter, found: found, failed: failed, limit: maxWatched,
-		watched: map[model.PID]*Process{}, verdicts: map[model.PID]verdict{}, stop: make(chan struct{}),
+		watched: map[model.PID]*Process{}, verdicts: map[model.PID]verdict{},
 	}
 }
 
 // Close stops the Watcher; no call comes after it returns. The Processes stay open and still report exit.
 func (w *Watcher) Close() error {
 	w.closeOnce.Do(func() {
-		close(w.stop)
 		w.feed.interrupt()
 		w.running.Wait()
 		w.feed.close()
@@ -101,14 +99,17 @@ func (w *Watcher) run() {
 	}
 	for pause := batchPause; ; {
 		waiting := time.Now()
-		w.feed.wait(untilScan())
+		if len(batch.changes) == 0 {
+			w.feed.wait(untilScan())
+		}
 		w.feed.drain(&batch)
 		// On a host that starts other programs all the time, the batches grow.
 		if pause = min(2*pause, longestPause); time.Since(waiting) > longestPause {
 			pause = batchPause
 		}
 		for pid, c := range batch.changes {
-			if w.apply(pid, c); w.watched[pid] != nil {
+			w.apply(pid, c)
+			if w.watched[pid] != nil {
 				pause = batchPause
 			}
 		}
@@ -122,10 +123,8 @@ func (w *Watcher) run() {
 			batch.lost = w.scan() != nil // Out of descriptors, say: try again soon.
 			lastScan = time.Now()
 		}
-		select {
-		case <-w.stop:
+		if !w.feed.gather(pause, &batch) {
 			return
-		case <-time.After(pause):
 		}
 	}
 }

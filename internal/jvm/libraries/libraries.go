@@ -4,10 +4,12 @@ package libraries
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"os"
+	"slices"
 	"sync"
 	"syscall"
+
+	"github.com/prometheus/procfs"
 
 	"github.com/jvmtap/jvmtap/internal/elf/debugfile"
 	"github.com/jvmtap/jvmtap/internal/elf/native"
@@ -123,16 +125,19 @@ func (c *Cache) open(id identity, create func() (*file, error)) (*Library, error
 
 // openVDSO reads our own copy, which is the same in every process and which no JVM can have changed.
 func openVDSO() (*file, error) {
-	maps, err := os.ReadFile("/proc/self/maps")
+	self, err := procfs.Self()
 	if err != nil {
 		return nil, err
 	}
-	var start, end int64
-	for line := range bytes.Lines(maps) {
-		if bytes.HasSuffix(line, []byte("[vdso]\n")) {
-			_, _ = fmt.Sscanf(string(line), "%x-%x", &start, &end) // An empty image is refused below.
-		}
+	mappings, err := self.ProcMaps()
+	if err != nil {
+		return nil, err
 	}
+	index := slices.IndexFunc(mappings, func(m *procfs.ProcMap) bool { return m.Pathname == "[vdso]" })
+	if index < 0 {
+		return nil, errors.New("this process has no vDSO")
+	}
+	start, end := int64(mappings[index].StartAddr), int64(mappings[index].EndAddr)
 	memory, err := os.Open("/proc/self/mem")
 	if err != nil {
 		return nil, err

@@ -72,6 +72,7 @@ func TestDaemonSet(t *testing.T) {
 	assert.Equal(t, config.Namespace, set.Namespace)
 	assert.Equal(t, config.Name, pod.Volumes[0].ConfigMap.Name)
 	assert.Equal(t, pod.Volumes[0].Name, container.VolumeMounts[0].Name)
+	assert.Equal(t, pod.Volumes[1].Name, pod.InitContainers[0].VolumeMounts[0].Name)
 	assert.True(t, pod.HostPID)
 	assert.Positive(t, container.Resources.Limits.Memory().Value())
 	assert.Positive(t, container.Resources.Limits.Cpu().MilliValue())
@@ -95,6 +96,7 @@ func TestHelmValuesGiveTheSameAgent(t *testing.T) {
 		Resources       core.ResourceRequirements
 		SecurityContext *core.SecurityContext
 		InitContainers  []core.Container
+		ExtraVolumes    []core.Volume
 		ClusterRole     struct{ Rules []rbac.PolicyRule }
 		AlternateConfig runtime.RawExtension
 	}
@@ -105,6 +107,7 @@ func TestHelmValuesGiveTheSameAgent(t *testing.T) {
 	assert.Equal(t, pod.Containers[0].Resources, values.Resources)
 	assert.Equal(t, pod.Containers[0].SecurityContext, values.SecurityContext)
 	assert.Equal(t, pod.InitContainers, values.InitContainers)
+	assert.Equal(t, pod.Volumes[1:], values.ExtraVolumes)
 	assert.Equal(t, role.Rules, values.ClusterRole.Rules)
 	assert.YAMLEq(t, config.Data["config.yaml"], string(values.AlternateConfig.Raw))
 }

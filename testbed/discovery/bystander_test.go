@@ -1,0 +1,44 @@
+package discovery_test
+
+import (
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/jvmtap/jvmtap/internal/jvm/discovery"
+	"github.com/jvmtap/jvmtap/testbed/jvmtest"
+)
+
+// workInterrupts returns the kernel's count of the interrupts with which perf wakes a reader.
+func workInterrupts(t *testing.T) (total int) {
+	t.Helper()
+	table, err := os.ReadFile("/proc/interrupts")
+	require.NoError(t, err)
+	row := regexp.MustCompile(`IWI:([ \d]+)`).FindSubmatch(table)
+	require.NotNil(t, row)
+	for field := range strings.FieldsSeq(string(row[1])) {
+		count, err := strconv.Atoi(field)
+		require.NoError(t, err)
+		total += count
+	}
+	return total
+}
+
+// With a wakeup for each record there are two interrupts for each thread.
+func TestOtherProcessesThreadsRaiseFewInterrupts(t *testing.T) {
+	const threads = 20_000
+	startThreads := jvmtest.ThreadStarter(t)
+	w := watch(t, discovery.Filter{})
+	before := workInterrupts(t)
+	startThreads(threads)
+	interrupts := workInterrupts(t) - before
+	t.Log(interrupts, "interrupts")
+	assert.Positive(t, interrupts)
+	assert.Less(t, interrupts, threads/4)
+	w.settle()
+}
