@@ -30,7 +30,8 @@ func (cc *CodeCache) oopMapCount(header remote.Block) (maps remote.Address, coun
 	if mapsAt == vmstructs.Absent || countAt == vmstructs.Absent {
 		return 0, 0, false
 	}
-	if maps = header.Pointer(mapsAt); maps != 0 {
+	maps = header.Pointer(mapsAt)
+	if maps != 0 {
 		count = int(r.I32(maps.Add(countAt)))
 	}
 	return maps, count, r.Err == nil && count >= 0 && count <= maxSafepoints
@@ -48,7 +49,8 @@ func (c *Resolver) Body(n *NMethod) (Body, error) {
 	for i, record := range n.records {
 		body.Records[i] = n.code.Add(remote.Offset(record.offset))
 	}
-	if body.Safepoints = body.Records; n.Exact {
+	body.Safepoints = body.Records
+	if n.Exact {
 		mapped := c.code.oopMapPCs(r, n, header)
 		body.Safepoints = slices.DeleteFunc(slices.Clone(body.Records), func(pc remote.Address) bool { return !mapped[pc] })
 	}

@@ -93,7 +93,8 @@ func newBlobFields(need *vmstructs.Requirements) BlobFields {
 		scopes:        relative(need, "CompiledMethod::_scopes_data_begin", "nmethod::_scopes_data_offset"),
 		immutableData: need.Optional("nmethod::_immutable_data"), mutableData: need.Optional("CodeBlob::_mutable_data"),
 	}
-	if l.heap = need.OptionalStatic("CodeCache::_heap"); l.heap == 0 {
+	l.heap = need.OptionalStatic("CodeCache::_heap")
+	if l.heap == 0 {
 		l.Heaps = need.Static("CodeCache::_heaps")
 		l.heapsLength = need.Offset("GrowableArrayBase::_len", "GenericGrowableArray::_len")
 		l.heapsData = need.Offset("GrowableArray<int>::_data")

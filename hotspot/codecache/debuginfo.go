@@ -26,7 +26,8 @@ func decodeLineTable(s *unsigned5.Stream) []lineEntry {
 			entry.start += BCI(b >> 3)
 			entry.number += int32(b & 7)
 		}
-		if table = append(table, entry); len(table) > maxLineEntries {
+		table = append(table, entry)
+		if len(table) > maxLineEntries {
 			return nil
 		}
 	}
@@ -58,7 +59,8 @@ func decodeScopes(data []byte, offset, excluded uint32) ([]scopeRecord, bool) {
 		offset = s.Unsigned()
 		scope := scopeRecord{method: s.Unsigned(), bci: BCI(s.Unsigned()) - 1}
 		// The lists of its locals and its operands come first.
-		if _, _, scope.monitors = s.Unsigned(), s.Unsigned(), s.Unsigned(); s.Truncated {
+		_, _, scope.monitors = s.Unsigned(), s.Unsigned(), s.Unsigned()
+		if s.Truncated {
 			return nil, false
 		}
 		scopes = append(scopes, scope)

@@ -87,7 +87,8 @@ func TestRemovedObjectsAreFoundAtAnyDepth(t *testing.T) {
 					continue
 				}
 				id := uint32(len(want))
-				if w.Unsigned(objectValue, id); hasRootFlag {
+				w.Unsigned(objectValue, id)
+				if hasRootFlag {
 					w.Data = append(w.Data, byte(random.IntN(2)))
 				}
 				want[id] = streamtest.AnyWidth(random)

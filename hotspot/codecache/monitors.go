@@ -158,7 +158,8 @@ func (o *removedObjects) list(depth int) {
 
 func (o *removedObjects) value(depth int) (value scopeValue) {
 	const maxNesting = 64
-	if value.kind = o.Unsigned(); value.kind == markerValue {
+	value.kind = o.Unsigned()
+	if value.kind == markerValue {
 		return value
 	}
 	value.argument = o.Unsigned()

@@ -64,10 +64,12 @@ func (c *Resolver) NMethod(pc remote.Address, compileID Cookie) (*NMethod, error
 	_, safepoints, known := c.code.oopMapCount(header)
 	n.Exact = known && len(n.records) > safepoints
 	var err error
-	if n.Method, err = c.current(n.address); err != nil || r.Err != nil {
+	n.Method, err = c.current(n.address)
+	if err != nil || r.Err != nil {
 		return nil, ErrStale
 	}
-	if c.readInlined(n, metadata); !c.alive(n) {
+	c.readInlined(n, metadata)
+	if !c.alive(n) {
 		return nil, ErrStale
 	}
 	c.nmethods.Put(compileID, n)
@@ -133,7 +135,8 @@ func (c *Resolver) readInlined(n *NMethod, metadata remote.Block) {
 					n.inlined[index], n.inlinedBytes = method, n.inlinedBytes+method.Size()
 				}
 			}
-			if steps++; steps == maxScopeSteps || methods == maxInlinedMethods || n.inlinedBytes > maxInlinedBytes {
+			steps++
+			if steps == maxScopeSteps || methods == maxInlinedMethods || n.inlinedBytes > maxInlinedBytes {
 				return
 			}
 		}

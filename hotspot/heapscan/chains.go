@@ -138,7 +138,8 @@ func (t *chainTree) prune(keep int) {
 		totals[i] = c.total
 	}
 	var light int64
-	if slices.Sort(totals); len(totals) > keep {
+	slices.Sort(totals)
+	if len(totals) > keep {
 		light = totals[len(totals)-keep-1]
 	}
 	for _, c := range all {

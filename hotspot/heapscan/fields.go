@@ -54,7 +54,8 @@ func (h *Heap) referenceFields(r *remote.Reader, klass oops.Klass, static bool) 
 func (t *traverser) shape(class *heapClass) *classShape {
 	if class.shape == nil {
 		class.shape = t.readShape(class)
-		if t.fields += len(class.shape.fields); t.fields > maxReferenceFields {
+		t.fields += len(class.shape.fields)
+		if t.fields > maxReferenceFields {
 			t.fail(fmt.Errorf("%w: the heap's classes have more than %d reference fields", remote.ErrCorrupt, maxReferenceFields))
 		}
 	}
@@ -75,7 +76,8 @@ func (t *traverser) readShape(class *heapClass) *classShape {
 	}
 	for klass, depth, seen := class.klass, 0, 0; klass != 0; depth++ {
 		fields, declared := t.referenceFields(r, klass, false)
-		if seen += declared; depth == oops.MaxSuperDepth || seen > math.MaxUint16 {
+		seen += declared
+		if depth == oops.MaxSuperDepth || seen > math.MaxUint16 {
 			r.Fail("a class with more than %d superclasses or %d fields", oops.MaxSuperDepth, math.MaxUint16)
 		}
 		name := objects.ClassName(r, klass)

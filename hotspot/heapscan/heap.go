@@ -54,7 +54,8 @@ func Open(vm *vmstructs.VM, objects *oops.Objects, threads *javathread.Threads, 
 	h.high = h.low.Word(int(r.I64(reserved.Add(need.Offset("MemRegion::_word_size")))))
 	h.capacity = int64(h.high - h.low)
 	if h.collector == vmstructs.ZGC {
-		if h.z = h.objects.ReadZForwarding(); h.z.BadMask == 0 {
+		h.z = h.objects.ReadZForwarding()
+		if h.z.BadMask == 0 {
 			return nil, fmt.Errorf("%w with this build of ZGC: its forwarding tables were not found, as on JDK 11 or in a stripped libjvm", ErrUnsupported)
 		}
 		// An address is an offset and one higher bit, of which there are up to three.

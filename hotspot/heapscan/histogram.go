@@ -175,7 +175,8 @@ func (s *heapScan) walkOld(spans []heapSpan) error {
 		if err != nil || count == seen {
 			return err
 		}
-		if seen = count; !s.start.known || s.state(count).fulls != s.start.fulls {
+		seen = count
+		if !s.start.known || s.state(count).fulls != s.start.fulls {
 			return fmt.Errorf("%w: it may have compacted the old generation", ErrOvertaken)
 		}
 		return nil
@@ -189,7 +190,8 @@ func (s *heapScan) walkOld(spans []heapSpan) error {
 		}
 		// A look at the spans ahead ends a lost scan early, and sees an emptied region before it is refilled.
 		suspects := spans[i : i+1]
-		if walked += int(span.top - span.bottom); checked != seen && walked >= (len(spans)-i)*checkCost {
+		walked += int(span.top - span.bottom)
+		if checked != seen && walked >= (len(spans)-i)*checkCost {
 			suspects, checked, walked = spans[i:], seen, 0
 		}
 		r := s.vm.NewReader()

@@ -28,7 +28,8 @@ func (c *heapLines) from(at remote.Address) (rest []byte, ok bool) {
 	line := c.lines[slot][:]
 	if c.starts[slot] != start || start == 0 {
 		r := remote.Reader{Memory: c.memory}
-		if r.Fill(line, start); r.Err != nil {
+		r.Fill(line, start)
+		if r.Err != nil {
 			c.starts[slot] = 0
 			return line[at-start:], false
 		}

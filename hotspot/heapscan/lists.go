@@ -39,7 +39,8 @@ func (p *tracked) anchor() *tracked {
 // queueListCheck has the list of a run's last node checked, once no other object waits.
 func (t *traverser) queueListCheck(last *tracked, overtaken bool) {
 	anchor := last.anchor()
-	if anchor.long = anchor.long || last.hops >= longList; overtaken {
+	anchor.long = anchor.long || last.hops >= longList
+	if overtaken {
 		anchor.overtaken, anchor.replaced = true, true
 	}
 	if anchor.owner != nil && !anchor.queued && t.lists.push(anchor) {

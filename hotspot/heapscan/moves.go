@@ -18,7 +18,8 @@ func (t *traverser) locate(p *tracked) bool {
 	if p.epoch == t.epoch && t.object(p.at).class != p.class {
 		t.syncWithGC(true)
 	}
-	if t.relocate(p); p.at == 0 {
+	t.relocate(p)
+	if p.at == 0 {
 		t.lost++
 		t.broken = t.broken || p.hops >= longList
 		if p.isLinked() {
@@ -38,7 +39,8 @@ func (t *traverser) relocate(p *tracked) {
 	object := t.whereNow(p)
 	if object.class != nil && object.at != p.at {
 		// An object that will be neither counted nor scanned here must stay new to the trace.
-		if p.moved = true; !p.uncounted && (!p.replaced || !p.scanned) {
+		p.moved = true
+		if !p.uncounted && (!p.replaced || !p.scanned) {
 			t.visited.add(object, p.smalls)
 		}
 	}
@@ -99,7 +101,8 @@ func (t *traverser) throughSlot(p *tracked) remote.Address {
 	t.hops += int64(p.hops)
 	at := t.reference(p.owner.at + p.slot)
 	for hop := uint32(0); hop < p.hops && at != 0; hop++ {
-		if at = t.objectOf(p.class, at).at; at != 0 {
+		at = t.objectOf(p.class, at).at
+		if at != 0 {
 			at = t.reference(at + p.slot)
 		}
 	}

@@ -83,7 +83,8 @@ func (t *traverser) followRoots() {
 	// A twin's own static fields lead to it too, and must not hide what else does.
 	for _, twins := range []bool{false, true} {
 		for _, klass := range t.classes {
-			if t.drain(breadthFirstLimit); t.err == nil && t.hasDuplicateLoader(klass) == twins && !t.repeated[klass] {
+			t.drain(breadthFirstLimit)
+			if t.err == nil && t.hasDuplicateLoader(klass) == twins && !t.repeated[klass] {
 				t.withRoot(t.mirrorRoot(klass), func(mirror *tracked) {
 					mirror.uncounted = true
 					t.followStatics(mirror, klass)
@@ -94,13 +95,15 @@ func (t *traverser) followRoots() {
 	}
 	t.listUnusedTLABs(threads)
 	for _, thread := range threads {
-		if t.drain(breadthFirstLimit); t.err == nil {
+		t.drain(breadthFirstLimit)
+		if t.err == nil {
 			t.followStack(thread)
 		}
 	}
 	t.drain(0)
 	for _, klass := range t.classes {
-		if t.drain(breadthFirstLimit); t.err == nil {
+		t.drain(breadthFirstLimit)
+		if t.err == nil {
 			t.followRoot(nil, t.mirrorRoot(klass), &referenceField{link: wholeLink(t.loaderName(klass))})
 		}
 	}
@@ -132,7 +135,8 @@ func (t *traverser) listClasses() {
 	for i := 0; i < len(t.classes) && t.tick(); i++ {
 		klass := t.classes[i]
 		for next := t.klassField(klass, t.roots.subclass); next != 0; next = t.klassField(oops.Klass(next), t.roots.sibling) {
-			if t.classes = append(t.classes, oops.Klass(next)); len(t.classes) > maxHeapClasses {
+			t.classes = append(t.classes, oops.Klass(next))
+			if len(t.classes) > maxHeapClasses {
 				t.fail(fmt.Errorf("%w: more than %d classes are loaded", remote.ErrCorrupt, maxHeapClasses))
 				return
 			}
@@ -141,7 +145,8 @@ func (t *traverser) listClasses() {
 		if loader == nil {
 			t.withRoot(t.mirrorRoot(klass), func(mirror *tracked) {
 				loader = &classLoader{}
-				if t.loaders[t.klassField(klass, t.roots.loaderData)] = loader; loaderField != vmstructs.Absent {
+				t.loaders[t.klassField(klass, t.roots.loaderData)] = loader
+				if loaderField != vmstructs.Absent {
 					loader.class = t.target(mirror, remote.Address(loaderField)).class
 				}
 			})

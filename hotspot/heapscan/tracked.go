@@ -69,7 +69,8 @@ func (pool *trackedPool) get(p tracked) *tracked {
 
 func (pool *trackedPool) release(p *tracked) {
 	for p != nil {
-		if p.users--; p.users > 0 {
+		p.users--
+		if p.users > 0 {
 			return
 		}
 		owner := p.owner

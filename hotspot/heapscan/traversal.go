@@ -97,10 +97,12 @@ func (h *Heap) Traverse(pacer Pacer, options TraversalOptions) (Traversal, error
 	t := h.newTraverser(pacer, options, pages, result.UsedBytes)
 	state := h.state(t.phase.collections)
 	result.GC, result.Cause = state.name, state.cause
-	if t.followRoots(); t.err != nil {
+	t.followRoots()
+	if t.err != nil {
 		return Traversal{}, t.err
 	}
-	if t.syncWithGC(true); t.err != nil {
+	t.syncWithGC(true)
+	if t.err != nil {
 		return Traversal{}, t.err
 	}
 	t.visited.sweep()
@@ -142,7 +144,8 @@ func (h *Heap) newTraverser(pacer Pacer, options TraversalOptions, pages []byte,
 
 // tick is called between two objects. It reports whether the trace goes on.
 func (t *traverser) tick() bool {
-	if t.work++; t.work < referencesPerTick {
+	t.work++
+	if t.work < referencesPerTick {
 		return t.err == nil
 	}
 	t.work = 0
@@ -227,7 +230,8 @@ func (t *traverser) scanFields(p *tracked) {
 	for i := range shape.fields {
 		t.follow(p, remote.Address(shape.fields[i].offset), &shape.fields[i])
 	}
-	if p.scanned = true; p.hops >= shortList && t.linked == waiting {
+	p.scanned = true
+	if p.hops >= shortList && t.linked == waiting {
 		t.queueListCheck(p, false)
 	}
 	if shape.soft != nil && !t.late && t.softs.push(p) {
@@ -304,7 +308,8 @@ func (t *traverser) visit(from *tracked, via *referenceField, object heapObject,
 	shape, isNew, counted := t.shape(object.class), t.visited.add(object, way.smalls), usage{1, object.size}
 	if t.graph != nil {
 		edge := t.edge(from, via, shape)
-		if edge.references++; isNew {
+		edge.references++
+		if isNew {
 			edge.reached.add(counted)
 		}
 	}
@@ -314,7 +319,8 @@ func (t *traverser) visit(from *tracked, via *referenceField, object heapObject,
 	object.class.objects++
 	object.class.bytes += object.size
 	t.reached.add(counted)
-	if way.doubtful = way.doubtful || shape.busy || from != nil && from.doubtful; way.doubtful {
+	way.doubtful = way.doubtful || shape.busy || from != nil && from.doubtful
+	if way.doubtful {
 		t.doubtful += object.size
 	}
 	if t.chains != nil {

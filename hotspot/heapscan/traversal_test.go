@@ -52,7 +52,8 @@ func TestChainsAreBoundedAndLoseNothing(t *testing.T) {
 				steps, size = []string{"LEAK:List", "data:Object[]", ":Job"}, 1000
 			}
 			tree.follow(size, steps...)
-			if total.add(usage{1, size}); len(tree.chains) > maxChains {
+			total.add(usage{1, size})
+			if len(tree.chains) > maxChains {
 				tree.prune(maxChains / 2)
 				require.LessOrEqual(t, len(tree.chains), maxChains/2)
 			}
@@ -89,7 +90,8 @@ func traverseToy(t *testing.T, h *toyHeap, root remote.Address, used remote.Size
 	if object := trace.object(root); object.class != nil {
 		trace.visit(nil, &referenceField{link: wholeLink("ROOT")}, object, tracked{})
 	}
-	if trace.drain(0); trace.err == nil {
+	trace.drain(0)
+	if trace.err == nil {
 		require.Zero(t, trace.pool.inUse)
 	}
 	return trace
@@ -114,7 +116,8 @@ func randomGraph(random *rand.Rand, count int) (h *toyHeap, root remote.Address,
 	targets := map[remote.Address][]remote.Address{}
 	for _, at := range all {
 		for _, slot := range slots[at] {
-			if h.put64(slot, 0); random.IntN(3) > 0 {
+			h.put64(slot, 0)
+			if random.IntN(3) > 0 {
 				target := all[random.IntN(count)]
 				h.put64(slot, target)
 				targets[at] = append(targets[at], target)

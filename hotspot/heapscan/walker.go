@@ -110,7 +110,8 @@ func (w *objectWalker) findClass(klass oops.Klass) *heapClass {
 	if class == nil {
 		return nil
 	}
-	if w.nameBytes += len(class.internalName); len(w.classes) == maxHeapClasses || w.nameBytes > maxHeapNameBytes {
+	w.nameBytes += len(class.internalName)
+	if len(w.classes) == maxHeapClasses || w.nameBytes > maxHeapNameBytes {
 		w.err = fmt.Errorf("%w: the heap has objects of more than %d classes, or their names take more than %d MiB",
 			remote.ErrCorrupt, maxHeapClasses, maxHeapNameBytes>>20)
 		return nil
@@ -181,7 +182,8 @@ func (w *objectWalker) load(at, end remote.Address, limit int64) (data []byte, s
 	}
 	size := min(int64(end-at), limit+headerWindow)
 	r := w.vm.NewReader()
-	if r.Fill(w.buffer[:size], at); r.Err != nil {
+	r.Fill(w.buffer[:size], at)
+	if r.Err != nil {
 		return nil, 0
 	}
 	clear(w.buffer[size : min(size, limit)+headerWindow])
@@ -201,7 +203,8 @@ func (w *objectWalker) walk(span heapSpan, between func() error) (skipped int64,
 		var live func(int64) bool
 		if span.marks != 0 && starts > 0 {
 			r := w.vm.NewReader()
-			if live = w.markedIn(r, span, at, starts); r.Err != nil {
+			live = w.markedIn(r, span, at, starts)
+			if r.Err != nil {
 				return left, nil
 			}
 		}

@@ -155,7 +155,8 @@ func (ts *Threads) readThreadObject(r *remote.Reader, thread Thread, slot remote
 	}
 	status := ts.statusLayoutOf(r, holder)
 	if holder != object {
-		if fields = r.Block(remote.Address(holder), int(status.size), vmstructs.MaxStructSize); ts.objects.Format.KlassIn(fields) != status.klass {
+		fields = r.Block(remote.Address(holder), int(status.size), vmstructs.MaxStructSize)
+		if ts.objects.Format.KlassIn(fields) != status.klass {
 			r.Fail("the fields of thread %s moved", remote.Address(thread))
 		}
 	}
@@ -186,13 +187,15 @@ func (ts *Threads) statusLayoutOf(r *remote.Reader, holder oops.Object) *statusL
 	}
 	fields, klass := ts.Fields.Java, oops.Klass(0)
 	if d.layout.holder != vmstructs.Absent {
-		if klass = ts.objects.KlassOf(r, holder); ts.objects.ClassName(r, klass) != "java.lang.Thread$FieldHolder" {
+		klass = ts.objects.KlassOf(r, holder)
+		if ts.objects.ClassName(r, klass) != "java.lang.Thread$FieldHolder" {
 			r.Fail("no FieldHolder at %s", remote.Address(holder))
 		}
 		fields = ts.objects.FieldOffsets(r, klass)
 	}
 	status := newStatusLayout(fields)
-	if status.klass = klass; min(status.daemon, status.priority, status.status) == vmstructs.Absent {
+	status.klass = klass
+	if min(status.daemon, status.priority, status.status) == vmstructs.Absent {
 		r.Fail("a java.lang.Thread without a status")
 	}
 	if r.Err == nil {

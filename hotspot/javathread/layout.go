@@ -72,7 +72,8 @@ func (ts *Threads) findThreadSlot(threads []Thread) remote.Offset {
 		// The key comes before the start routine's argument, which is the Thread too.
 		for at := remote.Offset(remote.WordSize); int(at) < len(pthread); at += remote.WordSize {
 			if Thread(pthread.Pointer(at)) == thread {
-				if votes[at]++; votes[at] > votes[best] {
+				votes[at]++
+				if votes[at] > votes[best] {
 					best = at
 				}
 				break
@@ -135,7 +136,8 @@ func newFields(need *vmstructs.Requirements) Fields {
 		// Otherwise a virtual thread's work would pass for its carrier's.
 		need.Offset("JavaThread::_vthread")
 	}
-	if l.First = need.OptionalStatic("Threads::_thread_list"); l.First != 0 {
+	l.First = need.OptionalStatic("Threads::_thread_list")
+	if l.First != 0 {
 		l.Next = need.Offset("JavaThread::_next")
 	} else {
 		l.List = need.Static("ThreadsSMRSupport::_java_thread_list")

@@ -108,7 +108,8 @@ func (ts *Threads) Name(thread Thread, tid TID) (string, error) {
 		if locate() != object || ts.TID(thread) != tid {
 			r.Fail("thread %d changed while it was read", tid)
 		}
-		if err = r.Err; err == nil {
+		err = r.Err
+		if err == nil {
 			return name, nil
 		}
 	}

@@ -81,7 +81,8 @@ func (l *Locks) initializations() []Initialization {
 			if klass == 0 || len(classes) == oops.MaxSubclasses {
 				break
 			}
-			if classes = append(classes, klass); l.initializer(remote.Address(klass)) != 0 {
+			classes = append(classes, klass)
+			if l.initializer(remote.Address(klass)) != 0 {
 				l.initializing = append(l.initializing, Initialization{klass, name, l.initializer(remote.Address(klass))})
 			}
 		}

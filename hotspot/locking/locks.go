@@ -106,7 +106,8 @@ func (l *Locks) Monitor(monitor Monitor) (Lock, error) {
 		lock.Unowned = unownedNow
 	case owner == anonymous:
 		// The owner took the lock before it had a monitor, and has not noticed the monitor yet.
-		if lock.Owner = l.fastLocker(lock.Object); lock.Owner == 0 && l.stackLocker != vmstructs.Absent {
+		lock.Owner = l.fastLocker(lock.Object)
+		if lock.Owner == 0 && l.stackLocker != vmstructs.Absent {
 			lock.Owner = l.threadAt(r.Pointer(remote.Address(monitor).Add(l.stackLocker)))
 		}
 	case l.ownerIsID:
@@ -139,7 +140,8 @@ func (l *Locks) describe(r *remote.Reader, object oops.Object) string {
 	klass := l.objects.KlassOf(r, object)
 	class, ok := l.classNames[klass]
 	if !ok {
-		if class = l.objects.ClassName(r, klass); r.Err == nil {
+		class = l.objects.ClassName(r, klass)
+		if r.Err == nil {
 			l.classNames[klass] = class
 		}
 	}
@@ -172,7 +174,8 @@ func (l *Locks) Ownable(klass oops.Klass) bool { return l.ownerField(klass) != v
 func (l *Locks) ownerField(klass oops.Klass) remote.Offset {
 	field, ok := l.ownerFields[klass]
 	if !ok {
-		if field = vmstructs.Absent; l.Layout.Blocker.IsOwnable(l.vm.NewReader(), l.objects, klass) {
+		field = vmstructs.Absent
+		if l.Layout.Blocker.IsOwnable(l.vm.NewReader(), l.objects, klass) {
 			field = l.objects.FieldOffsets(l.vm.NewReader(), klass).Offset("exclusiveOwnerThread")
 		}
 		l.ownerFields[klass] = field
@@ -214,7 +217,8 @@ func (l *Locks) threadWithID(id int64) javathread.Thread {
 					l.byID[id] = thread
 				}
 			}
-			if note(l.threads.Object(r, thread)); layout.Mounted != vmstructs.Absent {
+			note(l.threads.Object(r, thread))
+			if layout.Mounted != vmstructs.Absent {
 				note(l.objects.RootAt(r, r.Pointer(remote.Address(thread).Add(layout.Mounted))))
 			}
 		}

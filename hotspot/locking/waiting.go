@@ -69,11 +69,13 @@ func (l *Locks) Waiting(threads []javathread.Thread, layout *javathread.Layout) 
 func (l *Locks) waiting(r *remote.Reader, thread javathread.Thread, layout *javathread.Layout) (waiting Waiting) {
 	field := func(offset remote.Offset) remote.Address { return r.Pointer(remote.Address(thread).Add(offset)) }
 	waiting.State, _ = l.threads.DecodeState(r.U32(remote.Address(thread).Add(l.Layout.State)))
-	if waiting.InJavaCall = field(layout.Anchor) != 0; !waiting.InJavaCall || waiting.State != javathread.StateBlocked {
+	waiting.InJavaCall = field(layout.Anchor) != 0
+	if !waiting.InJavaCall || waiting.State != javathread.StateBlocked {
 		return waiting
 	}
 	waiting.Entering, waiting.Awaited = Monitor(field(l.Layout.EnteringMonitor)), Monitor(field(l.Layout.WaitingMonitor))
-	if waiting.Parking, _ = l.parking(r, thread, layout); layout.VirtualObject != 0 {
+	waiting.Parking, _ = l.parking(r, thread, layout)
+	if layout.VirtualObject != 0 {
 		if mounted := l.objects.RootAt(r, field(layout.VirtualObject)); mounted != l.threads.Object(r, thread) {
 			waiting.VirtualID = r.I64(remote.Address(mounted).Add(l.threads.Fields.ThreadID))
 		}

@@ -62,7 +62,8 @@ func (p *Pools) Buffers() (pools []BufferPool, err error) {
 		return nil, err
 	}
 	add := func(pool BufferPool, poolErr error) {
-		if err = cmp.Or(err, poolErr); poolErr == nil {
+		err = cmp.Or(err, poolErr)
+		if poolErr == nil {
 			pools = append(pools, pool)
 		}
 	}
@@ -92,7 +93,8 @@ func (p *Pools) findBufferClasses() error {
 			return false
 		}
 		class, err := p.objects.Class(klass)
-		if r.Err = err; err == nil {
+		r.Err = err
+		if err == nil {
 			index.classes[name] = class
 		}
 		return err == nil

@@ -35,13 +35,17 @@ func (p *Pools) MetaspaceRanges() ([]remote.Range, error) {
 		// starts with the node. Without compressed class pointers there is no class space.
 		var node remote.Address
 		if context, ok := p.vm.Symbols.Lookup(symbols[0]); ok {
-			if context = r.Pointer(context); context != 0 {
+			context = r.Pointer(context)
+			if context != 0 {
 				node = r.Pointer(r.Pointer(context.Word(1)).Word(2))
 			}
 		} else if list, ok := p.vm.Symbols.Lookup(symbols[1]); !ok {
 			return nil, errSpacesStripped
-		} else if list = r.Pointer(list); list != 0 {
-			node = r.Pointer(list)
+		} else {
+			list = r.Pointer(list)
+			if list != 0 {
+				node = r.Pointer(list)
+			}
 		}
 		for node != 0 && r.Err == nil {
 			fields := r.Block(node, 6*remote.WordSize, 6*remote.WordSize)

@@ -88,7 +88,8 @@ func (o *Objects) FieldOffsets(r *remote.Reader, klass Klass) Fields {
 	seen := 0
 	for depth := 0; klass != 0 && r.Err == nil; depth++ {
 		pool, fields := r.Pointer(remote.Address(klass).Add(o.Classes.Constants)), o.DeclaredFields(r, klass)
-		if seen += len(fields); depth == MaxSuperDepth || seen > maxFields {
+		seen += len(fields)
+		if depth == MaxSuperDepth || seen > maxFields {
 			r.Fail("a class with more than %d superclasses or %d fields", MaxSuperDepth, maxFields)
 			break
 		}

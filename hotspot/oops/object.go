@@ -151,7 +151,8 @@ func (o *Objects) StringText(r *remote.Reader, object Object) string {
 	data := r.Block(remote.Address(array)+remote.Address(uint8(helper>>16)), min(size, maxStringLength*width), 2*maxStringLength)
 	units := make([]uint16, len(data)/width)
 	for i := range units {
-		if units[i] = uint16(data[i]); wide {
+		units[i] = uint16(data[i])
+		if wide {
 			units[i] = data.U16(remote.Offset(2 * i))
 		}
 	}

@@ -70,7 +70,8 @@ func (l *listing) finish(sets []oops.Object) (List, error) {
 // try reads one object, and notes a failure.
 func (l *listing) try(read func(*remote.Reader)) {
 	r := remote.Reader{Memory: l.lines}
-	if read(&r); r.Err != nil {
+	read(&r)
+	if r.Err != nil {
 		l.Gap = fmt.Errorf("%w: %w", oops.ErrMoved, r.Err)
 	}
 }
@@ -83,7 +84,8 @@ func (l *listing) topSets() (sets []oops.Object) {
 		registry = l.load(r, statics, fields.Offset("CONTAINER_REGISTRY"))
 		root := l.objects.KlassOf(r, l.load(r, statics, fields.Offset("ROOT_CONTAINER")))
 		tracked := l.fieldsOf(r, root).Offset("VTHREADS")
-		if sets = append(sets, l.load(r, l.mirror(r, root), tracked)); tracked == vmstructs.Absent {
+		sets = append(sets, l.load(r, l.mirror(r, root), tracked))
+		if tracked == vmstructs.Absent {
 			l.Gap = ErrUntracked
 		}
 	})
@@ -147,7 +149,8 @@ func (l *listing) members(sets []oops.Object, bins stride) (keys []oops.Object) 
 		})
 	}
 	for len(nodes) > 0 {
-		if l.budget -= len(nodes); l.budget < 0 {
+		l.budget -= len(nodes)
+		if l.budget < 0 {
 			return nil
 		}
 		slices.Sort(nodes)

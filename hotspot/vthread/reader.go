@@ -96,7 +96,8 @@ func (v *Reader) prepare() (bool, error) {
 	if klass == 0 || int64(r.U8(remote.Address(klass).Add(need.Offset("InstanceKlass::_init_state")))) != need.Constant("InstanceKlass::fully_initialized") {
 		return false, errors.Join(need.Err(), r.Err)
 	}
-	if v.containers = objects.SubclassNamed(objects.WellKnownClass(r, "Object"), "jdk.internal.vm.ThreadContainers"); v.containers == 0 {
+	v.containers = objects.SubclassNamed(objects.WellKnownClass(r, "Object"), "jdk.internal.vm.ThreadContainers")
+	if v.containers == 0 {
 		return false, nil
 	}
 	v.classes, v.shenandoah = map[oops.Klass]oops.Fields{}, vm.Collector() == vmstructs.Shenandoah
@@ -162,7 +163,8 @@ func (v *Reader) read(r *remote.Reader, object oops.Object) Thread {
 	}
 	thread := Thread{Object: object, ID: fields.I64(v.threads.Fields.ThreadID), Phase: state.phase, Timed: state.timed}
 	if state.phase == Parked {
-		if thread.Blocker = v.load(r, object, v.blocker); thread.Blocker != 0 {
+		thread.Blocker = v.load(r, object, v.blocker)
+		if thread.Blocker != 0 {
 			thread.BlockerClass = v.objects.KlassOf(r, thread.Blocker)
 		}
 	} else if state.phase >= Blocked && v.waiter != vmstructs.Absent {
@@ -210,7 +212,8 @@ func (v *Reader) fieldsOf(r *remote.Reader, klass oops.Klass) oops.Fields {
 	const maxClasses = 256
 	fields, ok := v.classes[klass]
 	if !ok {
-		if fields = v.objects.FieldOffsets(r, klass); r.Err == nil && len(v.classes) < maxClasses {
+		fields = v.objects.FieldOffsets(r, klass)
+		if r.Err == nil && len(v.classes) < maxClasses {
 			v.classes[klass] = fields
 		}
 	}

@@ -63,11 +63,13 @@ func (g Getters) Call(r *remote.Reader, function, argument remote.Address) int64
 	e.registers[rdi], e.registers[rsp] = uint64(argument), getterStack+getterStackWords*remote.WordSize
 	e.push(0)
 	for range maxGetterSteps {
-		if e.inst = g.decode(r, e.pc); r.Err != nil {
+		e.inst = g.decode(r, e.pc)
+		if r.Err != nil {
 			return 0
 		}
 		e.pc += remote.Address(e.inst.Len)
-		if e.step(); r.Err == nil && e.pc == 0 && e.inst.Op == x86asm.RET {
+		e.step()
+		if r.Err == nil && e.pc == 0 && e.inst.Op == x86asm.RET {
 			return int64(e.registers[rax])
 		}
 	}
@@ -224,7 +226,8 @@ func (e *evaluation) set(arg x86asm.Arg, value uint64) {
 	switch arg := arg.(type) {
 	case x86asm.Reg:
 		number, size := e.register(arg)
-		if value = lowBytes(value, size); size == 1 {
+		value = lowBytes(value, size)
+		if size == 1 {
 			value |= e.registers[number] &^ 0xff
 		}
 		e.registers[number] = value

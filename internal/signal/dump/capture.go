@@ -130,7 +130,8 @@ func (c *capturer) captureOnce(ctx context.Context) (*Dump, error) {
 	slices.SortFunc(dump.Threads, func(a, b *Thread) int { return cmp.Or(cmp.Compare(order(a), order(b)), cmp.Compare(a.ID, b.ID)) })
 
 	dump.Deadlocks = findCycles(withWaits(dump.Threads, dump.involved))
-	if dump.Queued = virtual.queued(); dump.Queued > 0 {
+	dump.Queued = virtual.queued()
+	if dump.Queued > 0 {
 		dump.PinnedCarriers = pinnedCarriers(dump.Threads, locks, c.virtual)
 	}
 	if before == c.safepoint && before.Phase == vmstructs.SafepointSynchronizing {
@@ -191,7 +192,8 @@ func (c *capturer) ask(ctx context.Context, listed []javathread.Thread, layout l
 			delete(awaited, answer.Thread)
 			last = time.Now()
 		}
-		if frames += len(answer.Frames); frames > maxFrames {
+		frames += len(answer.Frames)
+		if frames > maxFrames {
 			answer.Places, answer.Stack = nil, nil
 			answer.Record = unwinder.Record{Key: answer.Key, Thread: answer.Thread, JavaThread: answer.JavaThread, Comm: answer.Comm}
 		}
@@ -233,8 +235,11 @@ func (c *capturer) name(t *Thread, answer *unwinder.DumpedThread) {
 	known, ok := c.identities[t.Address]
 	if ok && known.tid == answer.Key.TID && answer.Key.VirtualID == 0 {
 		t.ID, t.Name = model.ThreadID(known.tid), known.name
-	} else if t.Thread = c.jvm.Names.Thread(&answer.Record); t.Java {
-		known.info, _ = c.jvm.VM.JavaThreads.Info(t.Address) // A thread that is starting or has ended goes without.
+	} else {
+		t.Thread = c.jvm.Names.Thread(&answer.Record)
+		if t.Java {
+			known.info, _ = c.jvm.VM.JavaThreads.Info(t.Address) // A thread that is starting or has ended goes without.
+		}
 	}
 	if t.Java {
 		t.JavaID, t.Daemon, t.Priority = known.info.JavaID, known.info.Daemon, known.info.Priority

@@ -48,7 +48,8 @@ func pinnedCarriers(threads []*Thread, locks *locking.Locks, virtual *vthread.Re
 		case !t.Java || !locks.IsCarrier(t.Address):
 		case pinned(t):
 			// The scheduler lets another carrier run for one that is in Object.wait.
-			if carriers = append(carriers, t); t.Status&inObjectWait == 0 {
+			carriers = append(carriers, t)
+			if t.Status&inObjectWait == 0 {
 				unreplaced++
 			}
 		case t.VirtualID == 0 && t.Status&parked != 0:

@@ -33,10 +33,12 @@ func (h heldReader) read(t *Thread, answer *unwinder.DumpedThread) (held []Held)
 				continue
 			}
 		case unwinder.Compiled:
-			if placed.NMethod, _ = h.code.NMethod(frame.Address, frame.Cookie); placed.NMethod == nil {
+			placed.NMethod, _ = h.code.NMethod(frame.Address, frame.Cookie)
+			if placed.NMethod == nil {
 				continue
 			}
-			if placed.Running = frame.Interrupted; placed.Running {
+			placed.Running = frame.Interrupted
+			if placed.Running {
 				placed.Registers = answer.Registers
 			}
 		default:
@@ -68,7 +70,8 @@ func mayStillWant(t *Thread, monitor *locking.HeldMonitor, stack *locking.Stack)
 
 // lineOf finds the line of the method that entered a monitor, unless that line was cut or is a guess.
 func lineOf(location *model.Location, monitor *locking.HeldMonitor) (line int, shown bool) {
-	if line = len(location.Lines) - 1 - monitor.Depth; line < location.Guessed() || !location.Lines[line].Function.Java {
+	line = len(location.Lines) - 1 - monitor.Depth
+	if line < location.Guessed() || !location.Lines[line].Function.Java {
 		return 0, false
 	}
 	method := monitor.Method

@@ -17,7 +17,8 @@ func readIdentities(vm *hotspot.VM, threads []javathread.Thread) map[javathread.
 	identities := make(map[javathread.Thread]identity, len(threads))
 	for info, err := range vm.JavaThreads.Infos(threads) {
 		thread := threads[0]
-		if threads = threads[1:]; err != nil {
+		threads = threads[1:]
+		if err != nil {
 			continue
 		}
 		tid := vm.JavaThreads.TID(thread)

@@ -97,7 +97,8 @@ func (d *Dump) WriteJSON(w io.Writer, format Format) error {
 	for _, cycle := range d.Deadlocks {
 		var javaIDs []int64
 		for _, t := range cycle {
-			if javaIDs = append(javaIDs, t.javaID()); t.Unmounted() && d.Virtual == nil {
+			javaIDs = append(javaIDs, t.javaID())
+			if t.Unmounted() && d.Virtual == nil {
 				unmounted = append(unmounted, t)
 			}
 		}

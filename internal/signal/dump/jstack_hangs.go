@@ -73,7 +73,8 @@ func (p *printer) contentions(contentions []*contention) {
 	}
 	p.printf("Contended locks:\n")
 	for _, c := range contentions {
-		if p.printf("  %s\n", c.Lock); c.Owner != nil {
+		p.printf("  %s\n", c.Lock)
+		if c.Owner != nil {
 			p.printf("    held by %s\n", called(c.Owner))
 		} else {
 			p.printf("    owner unknown: %s\n", c.Unowned)
@@ -106,7 +107,8 @@ func (p *printer) deadlocks(deadlocks [][]*Thread) {
 		p.printf("\nFound one Java-level deadlock:\n=============================\n")
 		for _, t := range cycle {
 			lock, class := t.Wait.Lock, terminal.Safe(t.Wait.Lock.Class)
-			switch p.printf("%s:\n", called(t)); {
+			p.printf("%s:\n", called(t))
+			switch {
 			case lock.Initialization:
 				p.printf("  waiting for the initialization of class %s,\n", class)
 			case lock.Monitor != 0:

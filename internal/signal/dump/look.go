@@ -63,7 +63,8 @@ func (l looker) look(only map[javathread.Thread]bool, list func() *virtuals) (lo
 		if t.state != javathread.StateBlocked || !t.inJavaCall {
 			t.Status = runnable
 		}
-		if platform = append(platform, t); t.mayContend(locks) || t.VirtualID != 0 {
+		platform = append(platform, t)
+		if t.mayContend(locks) || t.VirtualID != 0 {
 			contenders++
 		}
 	}

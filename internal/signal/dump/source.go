@@ -25,7 +25,8 @@ var Signal = signal.Signal{
 		err = errors.Join(jvm.ReadLayout(), err)
 		event := signal.Finding{Name: string(model.Deadlock), Missing: err}
 		if err == nil {
-			if event.From = "memory"; jvm.VM.SafepointState().Phase == vmstructs.SafepointUnknown {
+			event.From = "memory"
+			if jvm.VM.SafepointState().Phase == vmstructs.SafepointUnknown {
 				event.Lacks = []string{"safepoints: libjvm has no symbols"}
 			}
 		}
@@ -128,7 +129,8 @@ func (s *source) lookForHangs(now time.Time) {
 			return s.none()
 		}
 		listing = cputime.Of(func() { virtual = s.all() })
-		if s.nextList = now.Add(min(restFactor*listing, maxRest)); errors.Is(virtual.Gap, vthread.ErrUntracked) {
+		s.nextList = now.Add(min(restFactor*listing, maxRest))
+		if errors.Is(virtual.Gap, vthread.ErrUntracked) {
 			s.untracked.Note(virtual.Gap)
 		}
 		return virtual

@@ -36,7 +36,8 @@ func (c *capturer) addUnmounted(dump *Dump, v *virtuals, held heldReader) {
 	for range v.unmounted() {
 		dump.Unmounted++
 	}
-	if dump.VirtualGap = v.Gap; c.options.Virtual {
+	dump.VirtualGap = v.Gap
+	if c.options.Virtual {
 		dump.Virtual = dump.involved
 		return
 	}
@@ -65,7 +66,8 @@ func (c *capturer) walkUnmounted(v *virtuals, threads []*Thread, held heldReader
 		key := naming.HashOf(frames)
 		stack, ok := stacks[key]
 		if !ok {
-			if budget -= len(frames); budget < 0 {
+			budget -= len(frames)
+			if budget < 0 {
 				return model.Stack{tooLarge}
 			}
 			stack = c.jvm.Names.Stack(frames)
@@ -98,7 +100,8 @@ func (c *capturer) walkUnmounted(v *virtuals, threads []*Thread, held heldReader
 			name, wait := t.Name, t.Wait
 			*t.listed = listed[i]
 			*t = unmountedThread(t.listed)
-			if t.Name, t.Wait, t.Stack = name, wait, (model.Stack{noAnswer}); listed[i].Phase != vthread.Idle {
+			t.Name, t.Wait, t.Stack = name, wait, (model.Stack{noAnswer})
+			if listed[i].Phase != vthread.Idle {
 				again = append(again, t)
 			}
 		}
