@@ -357,19 +357,20 @@ const (
 type bpfMemo struct {
 	_     structs.HostLayout
 	Blobs [256]struct {
-		_              structs.HostLayout
-		Start          uint64
-		End            uint64
-		Name           uint64
-		FrameComplete  uint64
-		DeoptHandler   uint64
-		DeoptMhHandler uint64
-		FrameSize      uint32
-		CompileId      uint32
-		OriginalPc     int32
-		Kind           uint8
-		IsNative       bool
-		_              [2]byte
+		_               structs.HostLayout
+		Start           uint64
+		End             uint64
+		Name            uint64
+		FrameComplete   uint64
+		DeoptHandler    uint64
+		DeoptMhHandler  uint64
+		FrameSize       uint32
+		CompileId       uint32
+		OriginalPc      int32
+		Kind            uint8
+		IsNative        bool
+		UnknownPrologue bool
+		_               [1]byte
 	}
 	Methods [256]struct {
 		_         structs.HostLayout

@@ -6,6 +6,7 @@
 
 #define FREE_SEGMENT 0xff
 #define MAX_SEGMENT_HOPS 512
+#define FRAME_NEVER_SAFE -1
 
 // These are the first eight bytes of a blob's name.
 #define NAME(a, b, c, d, e, f, g, h)                                                                         \
@@ -78,8 +79,9 @@ static __noinline bool find_blob(struct walker *walker, address_t pc) {
     blob->start = start;
     blob->end = start + (u32)buffer_word(walk, layout->size);
     blob->frame_size = (u32)buffer_word(walk, layout->frame_size) * WORD;
-    blob->frame_complete =
-        relative_field(walk, start, layout->code) + (s16)buffer_word(walk, layout->frame_complete);
+    s16 prologue_size = buffer_word(walk, layout->frame_complete);
+    blob->frame_complete = relative_field(walk, start, layout->code) + prologue_size;
+    blob->unknown_prologue = prologue_size == FRAME_NEVER_SAFE;
     blob->compile_id = buffer_word(walk, layout->compile_id);
     blob->original_pc = buffer_word(walk, layout->original_pc);
     blob->deopt_handler = relative_field(walk, start, layout->deopt_handler);

@@ -55,10 +55,15 @@ struct signal_struct {
     struct mm_struct *oom_mm;
 } RELOCATED;
 
+struct uprobe_task {
+    unsigned long vaddr, xol_vaddr;
+} RELOCATED;
+
 struct task_struct {
     struct task_struct *group_leader;
     struct pid *thread_pid;
     struct signal_struct *signal;
+    struct uprobe_task *utask;
     struct thread_struct thread;
     struct sched_entity se;
     unsigned long nvcsw, nivcsw;

@@ -15,6 +15,7 @@
 
 // These say how many instructions to look at. A stub must be followed to its end.
 #define NMETHOD_BUDGET 48
+#define EPILOGUE_BUDGET 8
 #define BYTECODE_BUDGET 16
 #define STUB_BUDGET 4096
 
@@ -37,6 +38,7 @@ static __noinline int begin_simulation(struct walk *walk, enum simulation_style 
     s->budget = style == IN_NMETHOD ? NMETHOD_BUDGET : style == IN_BYTECODE ? BYTECODE_BUDGET : STUB_BUDGET;
     s->window = s->window_size = s->popped = s->branch_pc = s->passed_call = 0;
     s->in_prologue = walk->pc < walk->blob.frame_complete;
+    s->unknown_prologue = walk->blob.unknown_prologue;
     if (walk->phase != PHASE_DONE)
         walk->phase = PHASE_SIMULATING;
     return 0;
@@ -145,6 +147,10 @@ __noinline int simulate_control(struct simulation *s) {
 //
 //   prologue   push rbp; sub rsp, N-16     or     sub rsp, N-8; mov [rsp+N-16], rbp
 //   epilogue   add rsp, N-16; pop rbp; (a safepoint poll); ret
+//
+// Graal has the second prologue, and this epilogue. It leaves rbp alone in a method without safepoints.
+//
+//   epilogue   mov rbp, [rsp+N-16]; add rsp, N-8; (a safepoint poll); ret
 __noinline int simulate_arithmetic(struct simulation *s, u32 frame_size) {
     if (!s)
         return LOST;
@@ -159,6 +165,8 @@ __noinline int simulate_arithmetic(struct simulation *s, u32 frame_size) {
             s->highest_sp = *operand;
             return FRAME_IS_WHOLE;
         }
+        if (own_frame && rest == WORD)
+            s->budget += EPILOGUE_BUDGET;
         *operand += in->immediate;
         break;
     case 4:
@@ -166,7 +174,8 @@ __noinline int simulate_arithmetic(struct simulation *s, u32 frame_size) {
         break;
     case 5:
         *operand -= in->immediate;
-        if (own_frame && s->in_prologue && (rest == WORD || rest == 2 * WORD)) {
+        if (own_frame &&
+            (rest == WORD ? s->in_prologue | s->unknown_prologue : s->in_prologue && rest == 2 * WORD)) {
             s->highest_sp = *operand;
             s->budget = 1;
         }
@@ -271,6 +280,11 @@ static __noinline bool fetch(struct walker *walker) {
     return decoded;
 }
 
+// The sp of these frames may be anywhere near their callee's, and is not needed.
+static __always_inline bool found_by_fp(const struct jvm *jvm, address_t pc) {
+    return in_interpreter(jvm, pc) || pc == jvm->layout.call_stub_return;
+}
+
 // A caller is what a simulation found.
 struct caller {
     address_t pc, sp, fp;
@@ -296,6 +310,12 @@ static __always_inline void leave_nmethod(struct walker *walker, enum outcome ou
     caller->sp = s->highest_sp + walk->blob.frame_size;
     caller->pc = shadow_load(walker, caller->sp - WORD);
     caller->fp = shadow_load(walker, caller->sp - 2 * WORD);
+    // Graal may not have saved rbp, which then still points to the caller's frame. Elsewhere the saved one
+    // comes first: a thaw corrects only that.
+    address_t older_frames = walk->stack_high - caller->sp;
+    if (found_by_fp(walker->jvm, caller->pc) && walk->fp - caller->sp < older_frames &&
+        (s->unknown_prologue || caller->fp - caller->sp >= older_frames))
+        caller->fp = walk->fp;
 }
 
 // The interpreter leaves a method by a jump:
@@ -330,11 +350,6 @@ static __always_inline void leave_by_jump(struct walker *walker, enum outcome ou
     else
         return;
     caller->sp = s->reg[RSP];
-}
-
-// The sp of these frames may be anywhere near their callee's, and is not needed.
-static __always_inline bool found_by_fp(const struct jvm *jvm, address_t pc) {
-    return in_interpreter(jvm, pc) || pc == jvm->layout.call_stub_return;
 }
 
 static __noinline int end_simulation(struct walker *walker, enum outcome outcome) {

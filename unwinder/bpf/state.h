@@ -23,6 +23,8 @@ struct blob {
     enum blob_kind kind;
     // It is the nmethod of a native method.
     bool is_native;
+    // Its compiler has not said where the prologue ends, as Graal in JDK 11 does not.
+    bool unknown_prologue;
 };
 
 struct method {
@@ -63,7 +65,7 @@ struct simulation {
     struct instruction instruction;
     u32 budget, window_size;
     enum simulation_style style;
-    bool in_prologue, passed_call;
+    bool in_prologue, unknown_prologue, passed_call;
 };
 
 struct array {

@@ -6,6 +6,7 @@
 #include "identity.h"
 #include "java.h"
 #include "native.h"
+#include "trap_x86.h"
 
 // Steps that add no frame, mostly simulated instructions, may number this many.
 #define EXTRA_STEPS (4 * STUB_BUDGET)
@@ -24,6 +25,7 @@ static __always_inline void load_saved_registers(struct walk *walk, struct task_
     struct pt_regs *regs = (struct pt_regs *)walk->buffer;
     bpf_probe_read_kernel(regs, sizeof(*regs), (void *)bpf_task_pt_regs(task));
     load_registers(walk, regs);
+    walk->pc = original_pc(task, walk->pc);
 }
 
 __noinline int is_java_vtable(const struct thread_layout *layout, address_t vtable) {
@@ -128,6 +130,8 @@ static long walk_step(u64 step, struct walker *walker) {
     } else if (in_code_cache(walker->jvm, walk->pc)) {
         java_step(walker);
     } else {
+        if (walk->interrupted && !(walk->java_only && walk->anchor.sp))
+            undo_trap(walker);
         native_step(walker);
     }
     return end_step(walker);

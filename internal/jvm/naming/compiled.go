@@ -97,6 +97,22 @@ func (n *Namer) locate(nmethod *codecache.NMethod, place inlining.Place) *model.
 	return location
 }
 
+// allGuessed returns a location with all its inlined frames behind the marker. Graal's records are exact only at calls of
+// Java methods. Any other, as at an allocation, describes the last side effect, which may be in another inlined method.
+func (n *Namer) allGuessed(location *model.Location) *model.Location {
+	if len(location.Lines) == 1 {
+		return location
+	}
+	marked, ok := n.guesses.Get(location)
+	if !ok {
+		lines := slices.DeleteFunc(slices.Clone(location.Lines), func(line model.Line) bool { return line == approximate })
+		marked = &model.Location{Kind: location.Kind, Lines: slices.Insert(lines, len(lines)-1, approximate)}
+		n.limits.holdLocation(marked)
+		n.guesses.Put(location, marked)
+	}
+	return marked
+}
+
 // innermost keeps so many of a location's lines, and its marker if they are guesses.
 func innermost(location *model.Location, count int) *model.Location {
 	lines := slices.Clip(location.Lines[:count])

@@ -70,6 +70,7 @@ func (n *Namer) hasRoom(now time.Time) bool {
 		n.locations.Clear()
 		n.functions.Clear()
 		n.places.Clear()
+		n.guesses.Clear()
 		n.code.Forget()
 	}
 	return false
@@ -88,6 +89,7 @@ func (n *Namer) Age(now time.Time) {
 	n.locations.Age()
 	n.functions.Age()
 	n.places.Age()
+	n.guesses.Age()
 	n.tables.Age()
 	n.threads.known.Age()
 	n.code.Age()

@@ -24,8 +24,11 @@ type Namer struct {
 	locations *bounded.Cache[unwinder.Frame, *model.Location]
 	functions *bounded.Cache[*codecache.Method, *model.Function]
 	// tables holds nil for a compilation whose code could not be followed.
-	tables  *bounded.Cache[codecache.Cookie, *inlining.Table]
-	places  *bounded.Cache[placeKey, *model.Location]
+	tables *bounded.Cache[codecache.Cookie, *inlining.Table]
+	places *bounded.Cache[placeKey, *model.Location]
+	// graal says that the Graal JIT stands in for C2. guesses then holds what allGuessed has made.
+	graal   bool
+	guesses *bounded.Cache[*model.Location, *model.Location]
 	threads threadNames
 	limits  limits
 }
@@ -39,6 +42,8 @@ func New(vm *hotspot.VM, maxDepth int) (*Namer, error) {
 		functions: bounded.New[*codecache.Method, *model.Function](maxCached),
 		tables:    bounded.NewSized[codecache.Cookie](maxCached, maxTableBytes, (*inlining.Table).Size),
 		places:    bounded.New[placeKey, *model.Location](maxCached),
+		graal:     vm.Enabled("UseJVMCICompiler"),
+		guesses:   bounded.New[*model.Location, *model.Location](maxCached),
 		threads:   threadNames{known: bounded.New[threadKey, *platformThread](maxCached)},
 	}, err
 }
@@ -52,9 +57,13 @@ var (
 // Stack names frames.
 func (n *Namer) Stack(frames []unwinder.Frame) model.Stack {
 	stack := make(model.Stack, 0, len(frames))
-	room := n.maxDepth
+	room, belowJava := n.maxDepth, false
 	for _, frame := range frames {
 		location := n.location(frame)
+		if n.graal && !belowJava && location.Kind == model.C2 {
+			location = n.allGuessed(location)
+		}
+		belowJava = belowJava || frame.Kind == unwinder.Compiled || frame.Kind == unwinder.Interpreted
 		if size := max(len(location.Lines), 1); size <= room {
 			stack, room = append(stack, location), room-size
 			continue
