@@ -9,12 +9,12 @@ import (
 	"github.com/jvmtap/jvmtap/hotspot/vmstructs"
 )
 
-// EventLayout places the fields that probes read at the moment of an event.
+// EventLayout holds the offsets of the fields that probes read at the moment of an event.
 type EventLayout struct {
 	locking.LockLayout
 	KlassName, SymbolLength, SymbolBody remote.Offset
 	ConstMethod, Pool, PoolHolder       remote.Offset
-	// InitializationError is the state of a class whose initialiser has failed.
+	// InitializationError is the state of a class whose static initializer has failed.
 	InitializationError int64
 	StringClass         oops.Klass
 
@@ -28,15 +28,15 @@ type EventLayout struct {
 	// The fields below are 0 where they do not apply.
 
 	StringCoder remote.Offset
-	// Continuation is the place in a JavaThread of a pointer that is set while a virtual thread is mounted.
+	// Continuation is the offset, in a JavaThread, of a pointer that is set while a virtual thread is mounted.
 	Continuation remote.Offset
-	// StaleBits is where ZGC keeps the bits that mark a reference whose object may have moved.
+	// StaleBits is the address of ZGC's mask of the bits that mark a reference whose object may have moved.
 	StaleBits remote.Address
-	// ArrayData is where the elements of a byte[] or char[] start.
+	// ArrayData is the offset of the first element of a byte[] or char[].
 	ArrayData remote.Offset
 }
 
-// EventLayout reads the layout.
+// EventLayout reads the offsets that probes need. With an error, those that the JVM has are still set.
 func (vm *VM) EventLayout() (EventLayout, error) {
 	need := vm.Tables.Require()
 	l := EventLayout{
@@ -59,7 +59,7 @@ func (vm *VM) EventLayout() (EventLayout, error) {
 		only, _ := vm.Symbols.Lookup("ZAddressBadMask")
 		l.StaleBits = cmp.Or(older, only)
 	}
-	// The main thread's name shows how this JVM lays out such an array.
+	// A thread's name is backed by such an array, which shows this JVM's layout of one.
 	threads, _ := vm.JavaThreads.List()
 	for _, thread := range threads[:min(len(threads), 4)] {
 		r := vm.NewReader()

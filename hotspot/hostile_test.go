@@ -16,11 +16,11 @@ import (
 	"github.com/jvmtap/jvmtap/testbed/jvmtest"
 )
 
-// fickleMemory is a real JVM's, except that some reads give other values, and never the same ones twice.
+// fickleMemory is a real JVM's memory, except that some reads return random wrong values.
 type fickleMemory struct {
 	memory io.ReaderAt
 	random *rand.Rand
-	// One in this many reads lies. Zero is none.
+	// One in this many reads is wrong. Zero means none.
 	rarity       int
 	reads, bytes int
 }
@@ -63,7 +63,7 @@ func compilations(t testing.TB, vm *hotspot.VM) (found []compilation) {
 	return found[:min(len(found), 40)]
 }
 
-// readEverything returns how many frames it named.
+// readEverything calls the readers of layouts, threads and code, and returns how many frames it named.
 func readEverything(t *testing.T, vm *hotspot.VM, targets []compilation) (named int) {
 	valid := func(text string, _ ...error) { require.True(t, utf8.ValidString(text), "%q", text) }
 	valid(vm.Runtime().Version)
@@ -97,7 +97,7 @@ func readEverything(t *testing.T, vm *hotspot.VM, targets []compilation) (named 
 	return named
 }
 
-// FuzzMemoryThatLies runs the whole reader on the oldest and the newest JDK. The seed chooses the lies.
+// FuzzMemoryThatLies runs the readers on the oldest and the newest JDK. The seed chooses the wrong values.
 func FuzzMemoryThatLies(f *testing.F) {
 	type target struct {
 		memory       io.ReaderAt

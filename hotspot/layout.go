@@ -11,7 +11,7 @@ import (
 	"github.com/jvmtap/jvmtap/hotspot/x86"
 )
 
-// Layout is all that a stack walker needs to know of one JVM. An offset that does not apply is 0.
+// Layout is all that a stack walker needs to know about one JVM. An offset that does not apply is 0.
 type Layout struct {
 	Heaps          []codecache.Heap
 	Blob           codecache.BlobLayout
@@ -21,35 +21,36 @@ type Layout struct {
 	Continuation   vthread.ContinuationLayout
 	Deoptimization DeoptimizationLayout
 	Objects        oops.ObjectFormat
-	// These three serve this module's reading of the heap from the kernel. Movement is zero if it is unknown.
+	// The BPF programs need these three to read the heap. Movement is zero if it is unknown.
 	Fields   objectFields
 	Movement oops.MovementLayout
 	Threads  javathread.ListLayout
-	// CallStubReturn is the return address that marks an entry frame.
+	// CallStubReturn is the return address that marks an entry frame, where native code has called Java code.
 	CallStubReturn remote.Address
-	// CallWrapperAnchor is the place of the saved JavaFrameAnchor in a JavaCallWrapper.
+	// CallWrapperAnchor is the offset of the saved JavaFrameAnchor in a JavaCallWrapper.
 	CallWrapperAnchor remote.Offset
 }
 
 type objectFields struct{ ArrayLength, LayoutHelper remote.Offset }
 
-// DeoptimizationLayout places the vframeArray, which describes a compiled frame while interpreted ones replace it.
+// DeoptimizationLayout holds the offsets of the vframeArray, which describes a compiled frame while interpreted frames
+// replace it.
 type DeoptimizationLayout struct {
 	// Array is in JavaThread, FrameCount and Elements in the array, and Method and BCI in an element.
 	Array, FrameCount, Elements remote.Offset
 	ElementSize, Method, BCI    remote.Offset
-	// Caller is the frame beneath the compiled one, in the array.
+	// Caller is the offset, in the array, of the frame that called the compiled one.
 	Caller, CallerSize remote.Offset
 }
 
-// Layout reads the JVM's layout. Only Thread.VTables changes later, when a new sort of thread starts.
+// Layout reads the JVM's layout. Only Thread.VTables changes later, when a new kind of thread starts.
 func (vm *VM) Layout() (*Layout, error) {
 	r, need := vm.NewReader(), vm.Tables.Require()
 	layout := &Layout{
 		Threads: vm.JavaThreads.Fields.ListLayout,
 		Deoptimization: DeoptimizationLayout{
 			Array: need.Offset("JavaThread::_vframe_array_head"), FrameCount: need.Offset("vframeArray::_frames"),
-			// The elements end the array, whose declared size includes the first.
+			// The elements are at the end of the array, whose declared size includes the first one.
 			Elements: need.Size("vframeArray") - need.Size("vframeArrayElement"), ElementSize: need.Size("vframeArrayElement"),
 			Method: need.Offset("vframeArrayElement::_method"), BCI: need.Offset("vframeArrayElement::_bci"),
 			Caller: need.Offset("vframeArray::_caller"), CallerSize: need.Offset("vframeArray::_caller") - need.Offset("vframeArray::_original"),
@@ -60,7 +61,7 @@ func (vm *VM) Layout() (*Layout, error) {
 	}
 	layout.Blob, layout.Method = vm.Code.WalkerLayout(need)
 	layout.Fields = objectFields{vm.Objects.Format.ArrayLength, vm.Objects.Classes.LayoutHelper}
-	layout.Movement, _ = vm.Objects.Movement() // Stacks can do without it, except for their frozen frames.
+	layout.Movement, _ = vm.Objects.Movement() // Only frames that are frozen in the heap need it.
 	layout.Interpreter = x86.ReadInterpreter(r, need)
 	layout.Continuation = vm.NewVirtualThreads().ContinuationLayout(layout.Movement.Active != 0)
 	if err := need.Err(); err != nil {

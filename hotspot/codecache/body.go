@@ -7,14 +7,14 @@ import (
 	"github.com/jvmtap/jvmtap/hotspot/vmstructs"
 )
 
-// Body is the machine code of a compilation, with the places in it that the JVM describes.
+// Body is the machine code of a compiled method, with the pcs for which the JVM has debug information.
 type Body struct {
 	Start        remote.Address
 	Instructions []byte
-	// Records are the pcs, in order, that have scopes. Safepoints are those of them that do whatever the JVM's
-	// flags: the return address of each call that may stop the thread, and each poll.
+	// Records are the pcs that have debug information, in order. Safepoints are those that have it regardless of the
+	// JVM's flags: the return address of each call that may stop the thread, and each safepoint poll.
 	Records, Safepoints []remote.Address
-	// NullChecks leads from each access that may fault on null to the code that then runs.
+	// NullChecks maps each instruction that may fault on a null reference to the code that then runs.
 	NullChecks map[remote.Address]remote.Address
 }
 
@@ -68,7 +68,7 @@ func (cc *CodeCache) oopMapPCs(r *remote.Reader, n *NMethod, header remote.Block
 	}
 	mapped := make(map[remote.Address]bool, count)
 	if setSize, immutable := cc.vm.Tables.Sizes["ImmutableOopMapSet"]; immutable {
-		// The set is followed by pairs of ints: a pc's offset, and its map's.
+		// The set is followed by pairs of ints: the offset of a pc, and that of its oop map.
 		pairs := r.Block(maps.Add(setSize), count*remote.WordSize, maxSafepoints*remote.WordSize)
 		for at := 0; at < len(pairs); at += remote.WordSize {
 			mapped[n.code.Add(remote.Offset(pairs.I32(remote.Offset(at))))] = true
@@ -82,7 +82,8 @@ func (cc *CodeCache) oopMapPCs(r *remote.Reader, n *NMethod, header remote.Block
 	return mapped
 }
 
-// nullChecks reads a table that is a count, and as many pairs of offsets. An empty one lacks even the count.
+// nullChecks reads the table of implicit null checks: a count, and that many pairs of offsets. An empty table has no
+// count either.
 func (cc *CodeCache) nullChecks(r *remote.Reader, n *NMethod, header remote.Block) map[remote.Address]remote.Address {
 	offset := func(name string) remote.Offset {
 		f, _ := cc.vm.Tables.Find(name)

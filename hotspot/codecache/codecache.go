@@ -25,10 +25,10 @@ func New(vm *vmstructs.VM, objects *oops.Objects, need *vmstructs.Requirements) 
 	return &CodeCache{vm: vm, objects: objects, Blobs: newBlobFields(need), Methods: newMethodFields(need)}
 }
 
-// maxCodeHeaps is the most that a segmented code cache has.
+// maxCodeHeaps is the maximum number of heaps in a segmented code cache.
 const maxCodeHeaps = 4
 
-// Heap is one part of the code cache.
+// Heap is one part of the code cache, which HotSpot calls a CodeHeap.
 type Heap struct {
 	// Low and High bound the reserved space, which is not all committed.
 	Low, High    remote.Address
@@ -36,10 +36,10 @@ type Heap struct {
 	SegmentShift uint8
 }
 
-// Relative is a field of a CodeBlob that holds an address in one of two ways.
+// Relative is a field of a CodeBlob that is an absolute address in some releases, and an offset from the blob in others.
 type Relative struct {
 	Offset remote.Offset
-	// Size is 8 for an address, and 4 for a distance from the blob.
+	// Size is 8 for an address, and 4 for an offset from the blob.
 	Size uint8
 }
 
@@ -50,6 +50,7 @@ func (f Relative) in(header remote.Block, blob remote.Address) remote.Address {
 	return blob.Add(remote.Offset(header.I32(f.Offset)))
 }
 
+// BlobFields is BlobLayout, with the offsets of the code cache's heaps and of an nmethod's debug information.
 type BlobFields struct {
 	BlobLayout
 	heap, Heaps                      remote.Address
@@ -65,7 +66,7 @@ type BlobFields struct {
 	scopes                                                 Relative
 }
 
-// relative finds a field that is an address under one name and a distance under the others.
+// relative looks up a field that is an address under its first name, and an offset under the others.
 func relative(need *vmstructs.Requirements, address string, distances ...string) Relative {
 	if offset := need.Optional(address); offset != vmstructs.Absent {
 		return Relative{Offset: offset, Size: remote.WordSize}
@@ -127,6 +128,7 @@ func (cc *CodeCache) HeapAddresses(r *remote.Reader) []remote.Address {
 	return heaps
 }
 
+// Heaps reads the bounds of the code cache's heaps.
 func (cc *CodeCache) Heaps() ([]Heap, error) {
 	r, l := cc.vm.NewReader(), &cc.Blobs
 	var heaps []Heap
@@ -143,7 +145,8 @@ func (cc *CodeCache) Heaps() ([]Heap, error) {
 	return heaps, r.Err
 }
 
-// blobAt finds the CodeBlob that holds a pc. Each byte of a segment map says how many segments to go back.
+// blobAt finds the CodeBlob that holds a pc. Each byte of a segment map says how many segments to go back towards the
+// blob's start.
 func (c *Resolver) blobAt(r *remote.Reader, pc remote.Address) remote.Address {
 	const free, maxHops = 0xff, 512
 	for _, heap := range c.heaps {
@@ -166,7 +169,7 @@ func (c *Resolver) blobAt(r *remote.Reader, pc remote.Address) remote.Address {
 	return 0
 }
 
-// StubName names generated code that belongs to no method.
+// StubName returns the name of the generated code at a pc, which must belong to no Java method.
 func (c *Resolver) StubName(pc remote.Address) (string, error) {
 	r := c.vm.NewReader()
 	name := r.CString(r.Pointer(c.blobAt(r, pc).Add(c.code.Blobs.Name)))
@@ -187,12 +190,13 @@ type stubRoutine struct {
 	name       string
 }
 
-// stubRoutineAt names one of the many routines that share a blob. It needs libjvm's symbol table.
+// stubRoutineAt returns the name of the routine at a pc, in a blob that holds many, or "". It needs libjvm's symbol
+// table.
 func (c *Resolver) stubRoutineAt(pc remote.Address) string {
 	const maxRoutines = 2048
 	r := c.vm.NewReader()
 	list, _ := c.vm.Symbols.Lookup("_ZN12StubCodeDesc5_listE")
-	// New routines go to the front, and some are generated long after start-up.
+	// The list is read again if its head has changed, since some routines are generated long after start-up.
 	if head := r.Pointer(list); head != c.stubHead {
 		c.stubHead, c.stubs = head, nil
 		for at := head; at != 0 && r.Err == nil && len(c.stubs) < maxRoutines; {
@@ -231,7 +235,7 @@ func (c *Resolver) contains(pc remote.Address) bool {
 	return false
 }
 
-// BlobLayout places the fields of CodeBlob and nmethod.
+// BlobLayout holds the offsets of the fields of CodeBlob and nmethod.
 type BlobLayout struct {
 	// BlockSize is the size of the HeapBlock before each blob, and HeaderSize that of an nmethod.
 	BlockSize, HeaderSize           remote.Offset
@@ -242,7 +246,7 @@ type BlobLayout struct {
 	Code, DeoptHandler, DeoptMHHandler Relative
 }
 
-// Ranges returns the addresses that are reserved for the code cache and its maps.
+// Ranges returns the addresses that are reserved for the code cache and its segment maps.
 func (cc *CodeCache) Ranges() ([]remote.Range, error) {
 	heaps, err := cc.Heaps()
 	var ranges []remote.Range

@@ -12,8 +12,8 @@ type lineEntry struct {
 
 const maxLineEntries = 1 << 15
 
-// decodeLineTable decodes a method's line numbers, in the order in which they were stored. A table that is cut or
-// too long gives none, as a part of one would give wrong lines.
+// decodeLineTable decodes a method's line numbers, in their stored order. It returns nil for a table that is truncated
+// or too long, since part of a table would give wrong lines.
 func decodeLineTable(s *unsigned5.Stream) []lineEntry {
 	const longForm = 0xff
 	var table []lineEntry
@@ -39,16 +39,16 @@ func decodeLineTable(s *unsigned5.Stream) []lineEntry {
 
 // scopeRecord is one level of inlining.
 type scopeRecord struct {
-	// method indexes the nmethod's metadata, from 1.
+	// method is an index into the nmethod's metadata, counting from 1.
 	method uint32
 	bci    BCI
-	// monitors is where the list of those that it has entered starts, or 0.
+	// monitors is the offset of the list of monitors that this scope holds, or 0.
 	monitors uint32
 }
 
 const maxInlineDepth = 512
 
-// decodeScopes follows a chain of scopes from the innermost. It fails on a chain that is cut or cyclic.
+// decodeScopes follows a chain of scopes, starting with the innermost. It fails on a chain that is truncated or cyclic.
 func decodeScopes(data []byte, offset, excluded uint32) ([]scopeRecord, bool) {
 	var scopes []scopeRecord
 	for offset != 0 {
@@ -58,7 +58,7 @@ func decodeScopes(data []byte, offset, excluded uint32) ([]scopeRecord, bool) {
 		s := unsigned5.Stream{Data: data[offset:], Excluded: excluded}
 		offset = s.Unsigned()
 		scope := scopeRecord{method: s.Unsigned(), bci: BCI(s.Unsigned()) - 1}
-		// The lists of its locals and its operands come first.
+		// The offsets of its locals and of its operand stack come first.
 		_, _, scope.monitors = s.Unsigned(), s.Unsigned(), s.Unsigned()
 		if s.Truncated {
 			return nil, false

@@ -112,7 +112,7 @@ func FuzzStreams(f *testing.F) {
 		if excludesZero {
 			w.Excluded = 1
 		}
-		// Nothing may come out larger than what went in, whatever counts it claims.
+		// The result must be no larger than the input, whatever count the input claims.
 		require.LessOrEqual(t, len(decodeLineTable(w.Stream())), min(len(data), maxLineEntries))
 		require.LessOrEqual(t, len(decodeMonitors(w.Stream())), len(data)/4)
 		removed := removedObjects{Stream: *w.Stream(), hasProperties: offset%2 == 0, classes: map[uint32]uint32{}}

@@ -15,13 +15,14 @@ var ErrStale = errors.New("the method is gone")
 // MethodAddress is the address of a HotSpot Method.
 type MethodAddress remote.Address
 
-// Cookie tells a method or a compilation from a later one at the same address. A compilation's is its compile
-// id. A method's is a hash that takes in the random hash of its class's name, its own name and its line table.
+// Cookie tells a method or a compilation from a later one at the same address. For a compilation it is the compile id.
+// For a method it is a hash that includes the random hash of its class's name, its own name and the start of its line
+// table.
 type Cookie uint32
 
 // Method is a Java method. It stays valid after its class is unloaded.
 type Method struct {
-	// Class is spelt as in Java source, and is the same on every run for lambdas and hidden classes.
+	// Class is spelled as in Java source. For lambdas and hidden classes it is the same on every run.
 	Class, Name, Descriptor string
 	SourceFile              string
 	Native                  bool
@@ -29,7 +30,7 @@ type Method struct {
 	lines []lineEntry
 }
 
-// Size is the memory that the method's names and lines take, in bytes.
+// Size returns the bytes that the method's names and line table use.
 func (m *Method) Size() int {
 	return len(m.Class) + len(m.Name) + len(m.Descriptor) + len(m.SourceFile) + remote.WordSize*cap(m.lines)
 }
@@ -49,6 +50,7 @@ func (m *Method) Line(bci BCI) int {
 	return int(best.number)
 }
 
+// MethodFields is MethodLayout, with the other offsets that it takes to name a method.
 type MethodFields struct {
 	MethodLayout
 	accessFlags    remote.Offset
@@ -84,7 +86,8 @@ func (l *MethodFields) lineTable(id methodIdentity) (start remote.Offset, presen
 	return l.ConstMethodSize + remote.Offset(id.header.U16(l.CodeSize)), id.header.U8(l.Flags)&1 != 0
 }
 
-// symbolIdentityMask clears the reference count in a Symbol's first word, and leaves its random hash.
+// symbolIdentityMask returns the mask that clears the reference count in a Symbol's first word, and keeps its random
+// hash.
 func (cc *CodeCache) symbolIdentityMask() uint64 {
 	if cc.objects.Classes.SymbolLength == 0 {
 		return 0xffffffff0000ffff
@@ -92,8 +95,8 @@ func (cc *CodeCache) symbolIdentityMask() uint64 {
 	return 0xffffffffffff0000
 }
 
-// identify computes the cookie that read_method computes in the kernel. Addresses alone would not do:
-// a class that replaces an unloaded one of the same shape gets all the same ones.
+// identify computes a method's cookie, as the BPF function read_method does. Addresses alone would not be enough: a
+// class that replaces an unloaded one of the same shape gets all the same addresses.
 func (cc *CodeCache) identify(r *remote.Reader, method MethodAddress) methodIdentity {
 	l := &cc.Methods
 	id := methodIdentity{constMethod: r.Pointer(remote.Address(method).Add(l.ConstMethod))}
@@ -115,7 +118,7 @@ func (cc *CodeCache) symbolIdentity(r *remote.Reader, symbol remote.Address) rem
 	return r.Pointer(symbol) & remote.Address(cc.symbolIdentityMask())
 }
 
-// cookieOf hashes words as the kernel's mix does.
+// cookieOf hashes words as the BPF function mix does.
 func cookieOf(words ...remote.Address) Cookie {
 	var hash remote.Address
 	for _, word := range words {
@@ -125,7 +128,7 @@ func cookieOf(words ...remote.Address) Cookie {
 	return Cookie(hash)
 }
 
-// readMethod reads the method with this identity, and checks that it was there throughout.
+// readMethod reads the method with this identity, and checks afterwards that it is still at that address.
 func (cc *CodeCache) readMethod(address MethodAddress, id methodIdentity) (*Method, error) {
 	const accessNative, maxLineTable = 0x100, 1 << 18
 	r, l := cc.vm.NewReader(), &cc.Methods
@@ -139,7 +142,7 @@ func (cc *CodeCache) readMethod(address MethodAddress, id methodIdentity) (*Meth
 		sourceIndex = id.holder.Add(l.classSourceFile)
 	}
 	if index := r.U16(sourceIndex); index != 0 {
-		// After a redefinition the class's index may not fit an old method's pool.
+		// After a redefinition, the class's index may not be valid in an old method's constant pool.
 		optional := cc.vm.NewReader()
 		method.SourceFile = remote.Intern(cc.objects.SymbolText(optional, cc.objects.PoolSymbol(optional, id.pool, index)))
 	}
@@ -154,7 +157,7 @@ func (cc *CodeCache) readMethod(address MethodAddress, id methodIdentity) (*Meth
 	return method, nil
 }
 
-// Method reads the method at an address that is known to hold one now.
+// Method reads the method at an address. The caller must know that the method is still loaded.
 func (cc *CodeCache) Method(address MethodAddress) (*Method, error) {
 	r := cc.vm.NewReader()
 	id := cc.identify(r, address)
@@ -164,8 +167,8 @@ func (cc *CodeCache) Method(address MethodAddress) (*Method, error) {
 	return cc.readMethod(address, id)
 }
 
-// SampledClassName returns a class's name as Java source spells it, such as "byte[]" or "a.B$C", or ErrStale
-// if the class was unloaded since the kernel took its cookie.
+// SampledClassName returns a class's name as Java source spells it, such as "byte[]" or "a.B$C". It returns ErrStale if
+// the class was unloaded after a BPF program computed the cookie.
 func (cc *CodeCache) SampledClassName(klass oops.Klass, cookie Cookie) (string, error) {
 	r := cc.vm.NewReader()
 	symbol := r.Pointer(remote.Address(klass).Add(cc.objects.Classes.Name))
@@ -176,7 +179,7 @@ func (cc *CodeCache) SampledClassName(klass oops.Klass, cookie Cookie) (string, 
 	return name, nil
 }
 
-// MethodLayout places the fields that a method's cookie is made of.
+// MethodLayout holds the offsets of the fields from which a method's cookie is computed.
 type MethodLayout struct {
 	ConstMethod, ConstMethodSize     remote.Offset
 	Pool, Flags, CodeSize, NameIndex remote.Offset

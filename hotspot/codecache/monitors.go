@@ -109,8 +109,8 @@ const (
 // scopeValue is where a compiled frame keeps an object.
 type scopeValue struct {
 	kind uint32
-	// argument is a Location, an index of the compilation's objects from 1, or the id of an object that escape
-	// analysis has removed.
+	// argument depends on kind. It is a Location, an index into the compilation's objects counting from 1, or the id of
+	// an object that escape analysis has removed.
 	argument uint32
 }
 
@@ -120,10 +120,10 @@ type scopeMonitor struct {
 	eliminated bool
 }
 
-// MaxMonitors bounds those of one frame.
+// MaxMonitors limits the monitors of one frame.
 const MaxMonitors = 256
 
-// decodeMonitors decodes a scope's monitors, oldest first. A list that is cut gives none.
+// decodeMonitors decodes a scope's monitors, oldest first. It returns nil for a truncated list.
 func decodeMonitors(s *unsigned5.Stream) []scopeMonitor {
 	count := s.Unsigned()
 	if count > MaxMonitors {
@@ -131,7 +131,7 @@ func decodeMonitors(s *unsigned5.Stream) []scopeMonitor {
 	}
 	list := make([]scopeMonitor, count)
 	for i := range list {
-		s.Unsigned() // This is the place of its lock record.
+		s.Unsigned() // Skip the location of its lock record.
 		list[i].owner = scopeValue{kind: s.Unsigned(), argument: s.Unsigned()}
 		list[i].eliminated = s.Byte() != 0
 		if kind := list[i].owner.kind; s.Truncated || kind != locationValue && kind != constantValue && kind != objectIDValue {
@@ -141,11 +141,11 @@ func decodeMonitors(s *unsigned5.Stream) []scopeMonitor {
 	return list
 }
 
-// removedObjects decodes the objects that escape analysis has removed at one pc. It gives, for the id of each, the
+// removedObjects decodes the objects that escape analysis has removed at one pc. classes maps the id of each to the
 // index of its class among the compilation's objects.
 type removedObjects struct {
 	unsigned5.Stream
-	// hasProperties says that each object has one more value, which came with value classes.
+	// hasProperties says that each object has one more value, which was added for value classes.
 	hasProperties bool
 	classes       map[uint32]uint32
 }
@@ -169,7 +169,7 @@ func (o *removedObjects) value(depth int) (value scopeValue) {
 	case value.kind == longValue || value.kind == doubleValue:
 		o.Unsigned()
 	case value.kind == objectValue || value.kind == boxValue:
-		// From JDK 21 a boolean comes first. The class that follows starts with a larger byte.
+		// From JDK 21 a boolean comes first. It can be told from the class that follows, whose first byte is above 1.
 		if len(o.Data) > 0 && o.Data[0] <= 1 {
 			o.Byte()
 		}

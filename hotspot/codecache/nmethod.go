@@ -11,11 +11,11 @@ import (
 // Tier is a compilation level: 0 for a native method's wrapper, 1 to 3 for C1, and 4 for C2.
 type Tier uint8
 
-// NMethod is a copy of one compiled method's debug data.
+// NMethod is a copy of one compiled method's debug information.
 type NMethod struct {
 	Method *Method
 	Tier   Tier
-	// Exact says that it was compiled with DebugNonSafepoints, so that its records cover every instruction.
+	// Exact says that it was compiled with DebugNonSafepoints, so that its debug information covers every instruction.
 	Exact bool
 
 	blob, code, end remote.Address
@@ -23,15 +23,15 @@ type NMethod struct {
 	compileID       Cookie
 	records         []pcRecord
 	scopes          []byte
-	// inlined holds the methods that scopes refer to, by their place in the metadata.
+	// inlined holds the methods that scopes refer to, by their index in the metadata.
 	inlined      []*Method
 	inlinedBytes int
 }
 
-// pcRecord is a PcDesc: where the scopes of the instruction that ends at an offset are.
+// pcRecord is a PcDesc. It locates the scopes of the instruction that ends at offset.
 type pcRecord struct {
 	offset int32
-	// objects is where those that escape analysis has removed are listed.
+	// objects is the offset of the list of objects that escape analysis has removed.
 	scope, objects uint32
 }
 
@@ -39,7 +39,7 @@ type pcRecord struct {
 type Scope struct {
 	Method *Method
 	BCI    BCI
-	// Located is false where the JVM kept no position in the method.
+	// Located is false if the JVM recorded no bytecode index.
 	Located bool
 }
 
@@ -95,7 +95,7 @@ func (n *NMethod) readDebugData(r *remote.Reader, code *CodeCache, header remote
 		pcs = section(from(data, l.pcs), from(data, l.scopes.Offset))
 		n.scopes = section(from(data, l.scopes.Offset), from(data, l.immutableSize))
 		if l.mutableData == vmstructs.Absent {
-			// JDK 23 and 24 keep a 16-bit distance from the blob's data section, which ends the blob.
+			// JDK 23 and 24 store a 16-bit offset from the blob's data section, which is the last in the blob.
 			start := from(n.blob, code.vm.Tables.Optional("CodeBlob::_data_offset")) + remote.Address(header.U16(l.metadata))
 			metadata = section(start, n.end)
 		} else {
@@ -112,15 +112,15 @@ func (n *NMethod) readDebugData(r *remote.Reader, code *CodeCache, header remote
 	return metadata
 }
 
-// Limits of the work on one compilation. Past them, a scope has no method.
+// These limit the work on one compilation. Past them, scopes have no method.
 const (
 	maxScopeSteps     = 1 << 18
 	maxInlinedMethods = 2048
 	maxInlinedBytes   = 2 << 20
 )
 
-// readInlined reads every inlined method now. After that any pc in the compilation can be named without
-// the JVM, so that its later samples are in no hurry.
+// readInlined reads all inlined methods at once. After that, any pc in the compilation can be named without reading the
+// JVM, so later samples in it need not be handled before a class is unloaded.
 func (c *Resolver) readInlined(n *NMethod, metadata remote.Block) {
 	n.inlined = make([]*Method, min(len(metadata)/remote.WordSize, maxScopeSteps))
 	tried := make([]bool, len(n.inlined))
@@ -143,8 +143,8 @@ func (c *Resolver) readInlined(n *NMethod, metadata remote.Block) {
 	}
 }
 
-// alive reports whether the JVM still has this compilation, and so the classes that it refers to.
-// Unloading clears an nmethod's method or frees its block before the class's metadata is reused.
+// alive reports whether the JVM still has this compilation, and therefore the classes that it refers to. Unloading
+// clears an nmethod's method or frees its block before the class's metadata is reused.
 func (c *Resolver) alive(n *NMethod) bool {
 	r, l := c.vm.NewReader(), &c.code.Blobs
 	header := r.Block(n.blob.Add(-l.BlockSize), int(l.BlockSize+l.HeaderSize), 2*vmstructs.MaxStructSize)
@@ -157,8 +157,8 @@ func (n *NMethod) recordFrom(pc remote.Address) int {
 	return sort.Search(len(n.records), func(i int) bool { return n.records[i].offset >= int32(pc-n.code) })
 }
 
-// Attribute returns the pc of the first record after an instruction. Unless the compilation is Exact, that may
-// be far away and belong to another inlined method.
+// Attribute returns the first pc after an interrupted instruction that has debug information. Unless the compilation is
+// Exact, that pc may be far away and belong to another inlined method.
 func (n *NMethod) Attribute(interrupted remote.Address) remote.Address {
 	if next := n.recordFrom(interrupted + 1); next < len(n.records) {
 		return n.code.Add(remote.Offset(n.records[next].offset))

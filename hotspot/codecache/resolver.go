@@ -7,7 +7,7 @@ import (
 	"github.com/jvmtap/jvmtap/internal/bounded"
 )
 
-// Limits of a Code's caches.
+// These limit a Resolver's caches.
 const (
 	maxCachedMethods     = 1 << 15
 	maxCachedMethodBytes = 16 << 20
@@ -15,8 +15,8 @@ const (
 	maxCachedDebugBytes  = 16 << 20
 )
 
-// Resolver names the frames of one JVM, and caches what it reads by cookie, so that a frame keeps its name
-// after its class is unloaded or the JVM has exited. It is not safe for concurrent use.
+// Resolver turns sampled frames of one JVM into methods and lines. It caches what it reads by cookie, so that a frame
+// keeps its name after its class is unloaded or the JVM has exited. It is not safe for concurrent use.
 type Resolver struct {
 	vm       *vmstructs.VM
 	objects  *oops.Objects
@@ -33,7 +33,7 @@ type methodKey struct {
 	cookie  Cookie
 }
 
-// NewResolver returns an empty Code.
+// NewResolver returns a Resolver with empty caches.
 func (cc *CodeCache) NewResolver() (*Resolver, error) {
 	heaps, err := cc.Heaps()
 	if err != nil {
@@ -49,7 +49,7 @@ func (cc *CodeCache) NewResolver() (*Resolver, error) {
 	}, nil
 }
 
-// Age drops what has not been used since the last call.
+// Age drops the cache entries that have not been used since the last call.
 func (c *Resolver) Age() {
 	c.methods.Age()
 	c.nmethods.Age()

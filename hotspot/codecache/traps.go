@@ -2,12 +2,12 @@ package codecache
 
 import "github.com/jvmtap/jvmtap/hotspot/remote"
 
-// TrapNames names the reasons for a deoptimisation, and the actions taken, by number.
+// TrapNames holds the names of the reasons for a deoptimization, and of the actions taken, by number.
 type TrapNames struct {
 	reasons, actions []string
 }
 
-// TrapNames reads the names.
+// TrapNames reads the names from libjvm. It needs its symbol table.
 func (cc *CodeCache) TrapNames() (TrapNames, error) {
 	const actions, maxReasons = 5, 32
 	r, need := &remote.Reader{Memory: remote.NewPageCache(cc.vm.Memory)}, cc.vm.Tables.Require()
@@ -28,10 +28,10 @@ func (cc *CodeCache) TrapNames() (TrapNames, error) {
 	return names, need.Err()
 }
 
-// Decode names the request that compiled code passes to an uncommon trap.
+// Decode returns the reason and the action in the request that compiled code passes to an uncommon trap.
 func (n TrapNames) Decode(request int32) (reason, action string) {
 	if request >= 0 {
-		// It is the constant pool index of a class that is not loaded.
+		// Such a request is the constant pool index of a class that is not loaded.
 		return "unloaded", "reinterpret"
 	}
 	name := func(names []string, index int32) string {

@@ -8,36 +8,36 @@ import (
 	"unique"
 )
 
-// Chain is the objects of one class that are reached through one chain of references.
+// Chain counts the objects of one class that are reached from a GC root through the same sequence of fields.
 type Chain struct {
-	// Frames starts with the root. Each further frame is a class with the field that leads on, or an
-	// array's class. The last is the class of the objects.
+	// Frames starts with the root. Each further frame is a class with the field that was followed, or an array class.
+	// The last frame is the class of the counted objects.
 	Frames         []string
 	Objects, Bytes int64
 }
 
-// The frames that stand for what a trace does not tell apart.
+// These frames replace the chains that were pruned, and the part of a chain below maxChainDepth.
 const (
 	otherChains  = "[other]"
 	deeperChains = "[deeper]"
 )
 
 const (
-	// maxChains are kept during a trace, and maxReportedChains at its end.
+	// A traversal keeps up to maxChains while it runs, and reports up to maxReportedChains.
 	maxChains, maxReportedChains = 1 << 15, 1 << 12
 	maxChainDepth                = 64
 	// Names are cut at this many bytes.
 	maxFieldName, maxRootName = 128, 512
 )
 
-// label is a name that is cheap to compare.
+// label is an interned name, which is cheap to compare.
 type label = unique.Handle[string]
 
-// link is the step from one object to the next.
+// link is the reference from one object to the next in a chain.
 type link struct {
-	// name is a field of the first, or "" for an array's element.
+	// name is the name of the referring field, or "" for an array element.
 	name label
-	// whole is set if the name is a frame by itself, as a root's is.
+	// whole is set if name is a complete frame, as a root's is. Otherwise the frame is the class and the name.
 	whole bool
 }
 
@@ -67,18 +67,18 @@ func (u *usage) add(other usage) { u.objects, u.bytes = u.objects+other.objects,
 // chain is a node in the tree of chains.
 type chain struct {
 	chainKey
-	// folded is the chain that counts for this one, which is itself unless it repeats what came before.
+	// folded is the chain that receives this one's counts. It is this chain, unless its last steps repeat earlier ones.
 	folded *chain
-	// own is the objects at its end, and other those of the longer chains that were pruned.
+	// own counts the objects at the end of this chain, and other those of the longer chains that were pruned.
 	own, other usage
-	// total is the bytes of it and all that it leads to, as of the last pruning.
+	// total is the bytes of this chain and all its descendants, as of the last pruning.
 	total  int64
 	depth  uint8
 	pruned bool
 }
 
-// chainTree counts objects by their chains. When it is full it keeps the heaviest, so a chain may lose
-// to its parent what it had while it was light.
+// chainTree counts objects by their chains. When it is full, it merges the chains with the fewest bytes into their
+// parents. So the early objects of a chain that grows later may be counted under its parent.
 type chainTree struct {
 	top    chain
 	chains map[chainKey]*chain
@@ -90,7 +90,7 @@ func newChainTree() *chainTree {
 	return t
 }
 
-// extend returns the chain that is one step longer, whose folded chain is in the tree.
+// extend returns the chain for a key, and adds it to the tree if it is new. It restores a parent that was pruned.
 func (t *chainTree) extend(key chainKey) *chain {
 	if key.parent.pruned {
 		key.parent = t.extend(key.parent.chainKey).folded
@@ -104,13 +104,15 @@ func (t *chainTree) extend(key chainKey) *chain {
 	return c
 }
 
-// fold returns the shorter chain that stands for a new one, or nil.
+// fold returns the shorter chain under which a new chain is counted, because that repeats itself or is too deep. It
+// returns nil if the new chain counts for itself.
 func (t *chainTree) fold(key chainKey) *chain {
 	parent := key.parent
 	if parent.depth > maxChainDepth || parent.class == key.class && !key.via.whole {
 		return parent
 	}
-	// Nodes may be linked through other objects, such as a list of children. Two such rounds make one.
+	// Nodes may be linked through other objects, such as a list of children. A sequence of steps that comes twice in a
+	// row counts once.
 	for earlier, period := parent, uint8(1); 2*period <= parent.depth+1; earlier, period = earlier.parent, period+1 {
 		a, b, left := key, earlier.chainKey, period
 		for ; left > 0 && a.sameStep(b); left-- {
@@ -126,7 +128,7 @@ func (t *chainTree) fold(key chainKey) *chain {
 	return nil
 }
 
-// prune keeps at most this many chains.
+// prune merges the smallest chains into their parents, until no more than keep are left.
 func (t *chainTree) prune(keep int) {
 	all := slices.SortedFunc(maps.Values(t.chains), func(a, b *chain) int { return cmp.Compare(b.depth, a.depth) })
 	for _, c := range all {
@@ -167,7 +169,7 @@ func (c *chain) frames() []string {
 	return frames
 }
 
-// list returns the heaviest chains, in no order. Together they hold every object that was counted.
+// list returns the largest chains, in no order. Their counts add up to all counted objects.
 func (t *chainTree) list() []Chain {
 	t.prune(maxReportedChains)
 	var list []Chain

@@ -10,14 +10,14 @@ import (
 	"github.com/jvmtap/jvmtap/hotspot/remote"
 )
 
-// maxReferenceFields bounds the reference fields of all classes that have objects.
+// maxReferenceFields limits the total number of reference fields in the classes that have objects.
 const maxReferenceFields = 1 << 18
 
 // referenceField is a field that refers to an object, or an array's elements.
 type referenceField struct {
 	link
 	offset remote.Offset
-	// These are what it last led to, which is what it usually leads to.
+	// These cache the chain and edge of the last reference through this field. The next usually has the same.
 	chain *chain
 	edge  *classEdge
 }
@@ -25,19 +25,21 @@ type referenceField struct {
 // classShape says where the references in a class's objects are.
 type classShape struct {
 	name label
-	// fields is the strong references. An array of references has one, for all its elements.
+	// fields holds the strong references. An array of references has one entry, for all its elements.
 	fields []referenceField
-	// soft is the referent of a reference that holds it for a while: a soft one, or a finalizer's.
+	// soft is the referent field of a SoftReference or FinalReference, which keeps its object alive for a while.
 	soft *referenceField
-	// mirror is the root of the class's object, if the class is alive only as long as something needs it.
+	// mirror is the address of the root that refers to the java.lang.Class. It is set only for a class of a duplicate
+	// loader, where the traversal must show which instances keep the class loaded.
 	mirror remote.Address
-	// busy is set once a long list of these has changed under the trace.
+	// busy is set once the program has changed a long linked list of these objects during the traversal.
 	busy bool
 }
 
 func (s *classShape) hasReferences() bool { return len(s.fields) > 0 || s.mirror != 0 }
 
-// referenceFields reads the static or the other references that a class declares, and counts all its fields.
+// referenceFields returns the static or the instance reference fields that a class declares. declared is the number of
+// all its fields.
 func (h *Heap) referenceFields(r *remote.Reader, klass oops.Klass, static bool) (fields []referenceField, declared int) {
 	pool, all := r.Pointer(remote.Address(klass).Add(h.objects.Classes.Constants)), h.objects.DeclaredFields(r, klass)
 	for _, f := range all {

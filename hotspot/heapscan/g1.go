@@ -15,7 +15,7 @@ type g1Regions struct {
 	table, length    remote.Address
 	size             remote.Offset
 	bottom, top, tag remote.Offset
-	// index is where a region has its own number. It is checked when the place of the tag is inferred.
+	// index is the offset of a region's own number. It is set only where the tag's offset is inferred, to check that.
 	index remote.Offset
 
 	free, eden, survivor, humongous, continued regionTag
@@ -42,8 +42,8 @@ func newG1Regions(need *vmstructs.Requirements, heap remote.Address) *g1Regions 
 		g.humongous, g.continued = tag("StartsHumongous"), tag("ContinuesHumongous")
 		return g
 	}
-	// JDK 8 exports neither the tag nor its values. A region's own fields start with a pointer, its
-	// number, one byte and the tag.
+	// JDK 8 exports neither the tag's offset nor its values. There, the fields that HeapRegion adds to its superclass
+	// start with a pointer, the region's number, one byte and the tag.
 	g.index = need.Size("G1OffsetTableContigSpace") + remote.WordSize
 	g.tag = g.index + remote.WordSize
 	g.free, g.eden, g.survivor, g.humongous, g.continued = 0, 2, 3, 4, 5

@@ -5,23 +5,25 @@ import (
 	"github.com/jvmtap/jvmtap/hotspot/vmstructs"
 )
 
-// g1Marks finds the mark bitmap of JDK 17's G1. Its full GC leaves a nearly full region as it is, and
-// only the bitmap tells the dead objects there from the live. No table places it, so it is found by its shape.
+// g1Marks reads the mark bitmap of G1 in JDK 17. That release's full GC does not compact a nearly full region, so only
+// the bitmap tells its dead objects from the live ones. vmStructs does not list the bitmap, so it is found by searching
+// for fields with the expected values.
 type g1Marks struct {
-	// current holds the address of the bitmap of the last finished marking. Each marking changes it.
+	// current is the address of the pointer to the bitmap of the last finished marking. Each marking changes that
+	// pointer.
 	current   remote.Address
 	low       remote.Address
 	alignment int64
 }
 
-// A bitmap is a vtable, the start and word count of the heap, a shift, and the address and count of its bits.
+// A bitmap object holds a vtable, the heap's start and size in words, a shift, and the address and number of its bits.
 const (
 	bitmapStart, bitmapWords remote.Offset = 8, 16
 	bitmapBits, bitmapCount  remote.Offset = 32, 40
 )
 
-// findG1Marks searches the heap's fields for the marker, which holds two bitmaps and then points at
-// both, the finished one first. If there is none, current is 0.
+// findG1Marks searches the fields of G1CollectedHeap for its G1ConcurrentMark. That holds two bitmaps, followed by a
+// pointer to each, the finished one first. If the search fails, current is 0 in the result.
 func (h *Heap) findG1Marks(heap remote.Address, heapSize remote.Offset) *g1Marks {
 	const searched = 256
 	marks := &g1Marks{low: h.low, alignment: h.format.alignment}
@@ -37,7 +39,7 @@ func (h *Heap) findG1Marks(heap remote.Address, heapSize remote.Offset) *g1Marks
 				marker.I64(bitmap+bitmapWords) == size/remote.WordSize && marker.I64(bitmap+bitmapCount) == size/marks.alignment
 		}
 		for at := remote.Offset(len(marker) - 2*remote.WordSize); at >= 0; at -= remote.WordSize {
-			// Each bitmap ends with a pointer to itself, so the marker's two are the last.
+			// Each bitmap ends with a pointer to itself, so the search runs backwards to find the right pair first.
 			if pointsAtBitmap(at) && pointsAtBitmap(at+remote.WordSize) {
 				marks.current = address.Add(at)
 				return marks
@@ -47,14 +49,15 @@ func (h *Heap) findG1Marks(heap remote.Address, heapSize remote.Offset) *g1Marks
 	return marks
 }
 
-// of returns the bits for a region that starts at bottom.
+// of returns the address of the mark bits for a region that starts at bottom.
 func (m *g1Marks) of(r *remote.Reader, bottom remote.Address) remote.Address {
 	return r.Pointer(r.Pointer(m.current).Add(bitmapBits)) + (bottom-m.low)/remote.Address(8*m.alignment)
 }
 
-// attach gives a span its marks if the full GC left its region as it was. It reports whether it could tell.
+// attach sets a span's marks if the full GC did not compact its region. afterTag is the region's fields that follow its
+// tag. The result is false if they do not show whether it was compacted.
 func (m *g1Marks) attach(r *remote.Reader, span *heapSpan, afterTag remote.Block) bool {
-	// The first pointer into the region after its tag is where its marks end.
+	// The first field after the tag that points into the region is the end of its marked part.
 	for at := remote.Offset(0); m.current != 0 && int(at) < len(afterTag); at += remote.WordSize {
 		switch afterTag.Pointer(at) {
 		case span.bottom:
@@ -67,8 +70,8 @@ func (m *g1Marks) attach(r *remote.Reader, span *heapSpan, afterTag remote.Block
 	return false
 }
 
-// markedIn reads the marks of size bytes of a span, from an address. The result reports whether an
-// object that many bytes further on is live.
+// markedIn reads the mark bits for size bytes of a span, starting at an address. The function that it returns reports
+// whether the object at an offset from that address is live.
 func (w *objectWalker) markedIn(r *remote.Reader, span heapSpan, at remote.Address, size int64) func(int64) bool {
 	distance, alignment := int64(at-span.bottom), w.format.alignment
 	first, last := distance/alignment/8, (distance+size-1)/alignment/8

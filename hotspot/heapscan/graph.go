@@ -2,16 +2,16 @@ package heapscan
 
 import "unique"
 
-// ClassReference is the references from the objects of one class to those of another.
+// ClassReference counts the references from the objects of one class to those of another.
 type ClassReference struct {
 	// From is "[root]" for static fields, threads and class loaders.
 	From, To   string
 	References int64
-	// Objects and Bytes are the objects that these references were the first to reach.
+	// Objects and Bytes count the objects that the traversal first reached through these references.
 	Objects, Bytes int64
 }
 
-// Past maxClassEdges, new pairs of classes are counted as one.
+// Once the graph has maxClassEdges, all further pairs of classes share one edge.
 const maxClassEdges = 1 << 15
 
 type classPair struct{ from, to label }

@@ -15,14 +15,14 @@ import (
 	"github.com/jvmtap/jvmtap/hotspot/vmstructs"
 )
 
-// ErrUnsupported means that the JVM's collector has a heap that cannot be read from outside, or not by that method.
+// ErrUnsupported means that this collector's heap cannot be read from outside, or not in the requested way.
 var ErrUnsupported = errors.New("reading the heap is not supported")
 
 // GCCount is the number of collections that have begun. It wraps around.
 type GCCount uint32
 
-// Heap is the Java heap. Any can be traced, and that of G1, Parallel or Serial can be walked too. It is safe
-// for concurrent use.
+// Heap scans one JVM's Java heap. Traverse works with every collector, and Histogram with G1, Parallel and Serial. It is
+// safe for concurrent use.
 type Heap struct {
 	vm        *vmstructs.VM
 	objects   *oops.Objects
@@ -35,10 +35,11 @@ type Heap struct {
 	// spaces is nil if the heap cannot be walked.
 	spaces heapSpaces
 	state  func(GCCount) gcState
-	// active and collections are fields of CollectedHeap, which lies from low to high.
+	// active and collections are the addresses of CollectedHeap's "a GC is running" flag and of its GC count. Objects
+	// lie between low and high.
 	active, collections remote.Address
 	low, high           remote.Address
-	// capacity is the most that it may hold.
+	// capacity is the heap's maximum size in bytes.
 	capacity int64
 }
 
@@ -58,7 +59,7 @@ func Open(vm *vmstructs.VM, objects *oops.Objects, threads *javathread.Threads, 
 		if h.z.BadMask == 0 {
 			return nil, fmt.Errorf("%w with this build of ZGC: its forwarding tables were not found, as on JDK 11 or in a stripped libjvm", ErrUnsupported)
 		}
-		// An address is an offset and one higher bit, of which there are up to three.
+		// A ZGC address is an offset in the heap plus one of up to three higher bits.
 		h.low, h.high, h.capacity = h.z.OffsetMask+1, 5*(h.z.OffsetMask+1), int64(h.pools.HeapLimit())
 	}
 	if r.Err == nil && (h.high < h.low || h.high-h.low > maxHeapSize) {
@@ -69,7 +70,8 @@ func Open(vm *vmstructs.VM, objects *oops.Objects, threads *javathread.Threads, 
 	case vmstructs.G1:
 		names = []string{"G1 Young Generation", "G1 Old Generation", "G1 Concurrent GC"}
 		regions := newG1Regions(need, heap)
-		// The G1 that has this field does not overwrite dead objects with fillers.
+		// Only the releases of G1 that have this field leave dead objects in place without overwriting them with
+		// fillers.
 		if need.Optional("HeapRegion::_compaction_top") != vmstructs.Absent && r.Err == nil {
 			regions.marks = h.findG1Marks(heap, need.Size("G1CollectedHeap"))
 		}
@@ -94,18 +96,18 @@ func Open(vm *vmstructs.VM, objects *oops.Objects, threads *javathread.Threads, 
 // maxHeapSize is a process's whole address space, and keeps sums of sizes from overflowing.
 const maxHeapSize = 1 << 47
 
-// Collections costs one read, so it may be polled.
+// Collections returns the number of collections that have begun. It costs one read, so it may be polled.
 func (h *Heap) Collections() (GCCount, error) {
 	r := h.vm.NewReader()
 	count := GCCount(r.U32(h.collections))
 	return count, r.Err
 }
 
-// Busy reports whether G1 is collecting its old generation as the program runs: it has marked it since the last
-// full GC, and has collected within a minute. Garbage then fills a part of any walk, and may move under it.
+// Busy reports whether G1 is collecting its old generation concurrently: it has finished a marking since the last full
+// GC, and has collected within the last minute. A histogram then includes garbage, and a GC may invalidate it.
 func (h *Heap) Busy() bool {
 	counter := func(name string) int64 {
-		value, _ := h.vm.PerfCounter(name) // JDK 8 does not count the marking, and 0 says that there was none.
+		value, _ := h.vm.PerfCounter(name) // JDK 8 has no counter for marking, and 0 stands for none.
 		return value
 	}
 	// These are in nanoseconds since the JVM began.
@@ -137,7 +139,8 @@ type gcState struct {
 	name, cause string
 }
 
-// gcState takes the collectors' names in the order of their counters: young, full, and G1's concurrent cycle.
+// gcState reads the GC's performance counters. names are the collectors' names in the order of their counters: young,
+// full, and G1's concurrent cycle.
 func (h *Heap) gcState(count GCCount, names []string) gcState {
 	const full = 1
 	fulls, err := h.vm.PerfCounter("sun.gc.collector.1.invocations")
@@ -148,7 +151,7 @@ func (h *Heap) gcState(count GCCount, names []string) gcState {
 			latest, state.name, state.afterFull = end, name, i == full
 		}
 	}
-	// The cause becomes the last cause a moment after the collection ends.
+	// The JVM copies sun.gc.cause to sun.gc.lastCause a moment after the collection ends.
 	for _, counter := range []string{"sun.gc.cause", "sun.gc.lastCause"} {
 		if cause, err := h.vm.PerfText(counter); err == nil && latest != 0 && cause != "No GC" {
 			state.cause = cause

@@ -12,7 +12,7 @@ import (
 	"github.com/jvmtap/jvmtap/hotspot/remote"
 )
 
-// ErrOvertaken means that a GC moved objects before they were counted. Try again.
+// ErrOvertaken means that a GC moved objects before the scan had counted them. Try again.
 var ErrOvertaken = errors.New("a GC overtook the heap scan")
 
 // Histogram is the heap's content at one moment.
@@ -28,7 +28,7 @@ type Histogram struct {
 	SkippedBytes, EdenBytes int64
 }
 
-// ClassCount is one class's objects.
+// ClassCount counts the objects of one class.
 type ClassCount struct {
 	// Name is as in Java source, and JVMName as in Class.getName.
 	Name, JVMName  string
@@ -37,9 +37,10 @@ type ClassCount struct {
 
 // Pacer decides how fast a heap is scanned. An error from it ends the scan.
 type Pacer interface {
-	// Step is called after each small piece of work. hurry says that the next GC would void the scan.
+	// Step is called after each small piece of work, and may sleep. hurry says that the next GC would invalidate the
+	// scan.
 	Step(hurry bool) error
-	// Idle is called again and again while the JVM collects.
+	// Idle is called repeatedly while the scan waits for a GC pause to end.
 	Idle() error
 }
 
@@ -48,20 +49,21 @@ type heapScan struct {
 	*Heap
 	pacer  Pacer
 	walker *objectWalker
-	// start is the state in which the spans were listed.
+	// start is the GC's state when the spans were listed.
 	start  gcState
 	result Histogram
 }
 
-// Histogram counts the objects that are in the heap now, while the JVM runs on. It counts what any GC
-// would move first, and then the old generation, which young collections only add to.
+// Histogram counts the objects in the heap by class, while the JVM keeps running. It returns ErrOvertaken if a GC moves
+// objects that it has yet to count.
 //
-// It lists the spaces or regions in use between two collections. Any GC overtakes it until it has walked the
-// survivor spaces, the humongous objects and what a full GC left in eden. After that only a full GC does, or
-// G1 emptying a region that is not yet counted.
+// It lists the spaces or regions in use between two collections. It first walks what any GC would move: the survivor
+// spaces, the humongous objects and what a full GC left in eden. Then it walks the old generation, which young
+// collections only add to. From there on it fails only if a full GC runs, or G1 empties a region that is not yet
+// counted.
 func (h *Heap) Histogram(pacer Pacer) (Histogram, error) {
 	if h.spaces == nil {
-		return Histogram{}, fmt.Errorf("%w by a walk with %s, whose heap can only be traced", ErrUnsupported, h.collector)
+		return Histogram{}, fmt.Errorf("%w by a walk under %s, whose objects can only be found by following references", ErrUnsupported, h.collector)
 	}
 	s := &heapScan{Heap: h, pacer: pacer, walker: newObjectWalker(h)}
 	young, old, err := s.listSpans()
@@ -115,7 +117,7 @@ func (s *heapScan) listSpans() (young, old []heapSpan, err error) {
 	s.start = s.state(count)
 	r := s.vm.NewReader()
 	spans, exact := s.spaces.spans(r, s.start.afterFull)
-	// What a GC was changing is not corrupt.
+	// Inconsistent data that was read during a GC is reported as that GC, and not as corruption.
 	if err := cmp.Or(s.undisturbed(), r.Err); err != nil {
 		return nil, nil, err
 	}
@@ -124,7 +126,7 @@ func (s *heapScan) listSpans() (young, old []heapSpan, err error) {
 	slices.SortFunc(spans, func(a, b heapSpan) int { return cmp.Compare(a.bottom, b.bottom) })
 	floor := s.low
 	for _, span := range spans {
-		// So no byte is walked twice, whatever the tables say.
+		// This check ensures that no byte is walked twice, even if the JVM's tables are wrong.
 		if span.bottom < floor || span.top < span.bottom || span.top > s.high {
 			return nil, nil, fmt.Errorf("%w: the heap's space %s to %s overlaps another or lies outside it", remote.ErrCorrupt, span.bottom, span.top)
 		}
@@ -159,8 +161,8 @@ func (s *heapScan) walkYoung(spans []heapSpan) error {
 	return nil
 }
 
-// walkOld walks spans that young collections leave in place. A full GC voids them all, and G1 also
-// empties single regions, so each is checked after it has been read.
+// walkOld walks the spans that young collections leave in place. A full GC invalidates them all, and G1 also empties
+// single regions, so each span is checked after it has been read.
 func (s *heapScan) walkOld(spans []heapSpan) error {
 	fingerprints := make([]uint64, len(spans))
 	for i, span := range spans {
@@ -188,7 +190,8 @@ func (s *heapScan) walkOld(spans []heapSpan) error {
 		if err := s.walk(span, func() error { return cmp.Or(noFullGC(), s.pacer.Step(false)) }); err != nil {
 			return err
 		}
-		// A look at the spans ahead ends a lost scan early, and sees an emptied region before it is refilled.
+		// Checking the remaining spans too ends a doomed scan early, and notices an emptied region before it is
+		// refilled.
 		suspects := spans[i : i+1]
 		walked += int(span.top - span.bottom)
 		if checked != seen && walked >= (len(spans)-i)*checkCost {

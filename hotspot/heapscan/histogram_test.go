@@ -17,7 +17,7 @@ import (
 	"github.com/jvmtap/jvmtap/hotspot/vmstructs"
 )
 
-// Places in a toyHeap's memory, and in its classes and regions.
+// These are addresses in a toyHeap's memory, and offsets in its classes and regions.
 const (
 	toyKlasses remote.Address = 0x1000
 	toyState   remote.Address = 0x2000
@@ -37,7 +37,7 @@ var toyFormats = []oops.ObjectFormat{
 	{Klasses: oops.Compression{Enabled: true, Shift: 8}, MarkKlassShift: 42},
 }
 
-// toyHeap is a G1 heap made by hand.
+// toyHeap is a synthetic G1 heap.
 type toyHeap struct {
 	memory    []byte
 	format    oops.ObjectFormat

@@ -9,8 +9,8 @@ import (
 
 const heapLineSize, heapLineBits = 2048, 9
 
-// heapLines is a direct-mapped cache for a trace, whose reads are small, many, and often near each other.
-// Memory that cannot be read holds zeros.
+// heapLines is a direct-mapped cache of the JVM's memory. A traversal's reads are small, numerous, and often close
+// together. Memory that cannot be read appears as zeros.
 type heapLines struct {
 	memory io.ReaderAt
 	// starts holds each line's address, or 0.
@@ -21,7 +21,7 @@ type heapLines struct {
 
 func (c *heapLines) forget() { clear(c.starts[:]) }
 
-// from returns the rest of an address's line.
+// from returns the bytes from an address to the end of its cache line.
 func (c *heapLines) from(at remote.Address) (rest []byte, ok bool) {
 	start := at &^ (heapLineSize - 1)
 	slot := start / heapLineSize * goldenRatio >> (64 - heapLineBits)
@@ -38,7 +38,7 @@ func (c *heapLines) from(at remote.Address) (rest []byte, ok bool) {
 	return line[at-start:], true
 }
 
-// peek returns at least size bytes, up to headerWindow. They are good until the next read.
+// peek returns at least size bytes, where size is at most headerWindow. They are valid until the next read.
 func (c *heapLines) peek(at remote.Address, size int) remote.Block {
 	rest, _ := c.from(at)
 	if len(rest) >= size {

@@ -7,10 +7,10 @@ import (
 	"github.com/jvmtap/jvmtap/hotspot/vmstructs"
 )
 
-// A trace may walk this many links again, and one more for each object that it counts.
+// To find moved objects again, a traversal may follow this many list links, plus one for each object that it counts.
 const freeHops = 1 << 20
 
-// locate brings a place up to date, and reports whether its object was found.
+// locate updates a tracked object's address after a GC, and reports whether the object was found.
 func (t *traverser) locate(p *tracked) bool {
 	if p.at == 0 {
 		return false
@@ -38,7 +38,7 @@ func (t *traverser) relocate(p *tracked) {
 	}
 	object := t.whereNow(p)
 	if object.class != nil && object.at != p.at {
-		// An object that will be neither counted nor scanned here must stay new to the trace.
+		// Below, the new address is marked as visited, unless the object will be neither counted nor scanned from here.
 		p.moved = true
 		if !p.uncounted && (!p.replaced || !p.scanned) {
 			t.visited.add(object, p.smalls)
@@ -47,17 +47,18 @@ func (t *traverser) relocate(p *tracked) {
 	p.at, p.epoch = object.at, t.epoch
 }
 
-// whereNow weighs two ways to an object, of which a GC can spoil the first and the program the second: its
-// last address, and its owner's slot. The class is nil if the object is gone.
+// whereNow finds a tracked object after a GC. It weighs two sources: the object's last address, which a GC can outdate,
+// and its owner's slot, which the program can overwrite. The result's class is nil if the object is gone.
 func (t *traverser) whereNow(p *tracked) heapObject {
 	collected, linked := p.epoch < t.phaseBegan, p.isLinked()
 	byAddress := t.objectOf(p.class, p.at)
 	if byAddress.class == nil || collected {
 		byAddress = cmp.Or(t.objectOf(p.class, t.copyOf(p.at)), byAddress)
 	}
-	// ZGC leaves no sign on an old copy, objects move together, and a collection's new array replaces its old one.
+	// The last address is not trusted under ZGC, which leaves no mark in an old copy; if the owner moved, since objects
+	// move together; or for an array, since a Java collection replaces its array as it grows.
 	trusted := byAddress.class != nil && t.collector != vmstructs.ZGC && p.owner != nil && !p.owner.moved && p.class.rule != arraySize
-	// The slot that led to a queue leads to another node by now, and so does each distance from there.
+	// If the program has replaced a queue's first node, counting links from the holder leads to other nodes.
 	astray := p.anchor().replaced && (p.scanned || p.hops >= shortList)
 	if linked && trusted || byAddress.class != nil && (astray || linked && !collected) {
 		return byAddress
@@ -78,7 +79,7 @@ func (t *traverser) whereNow(p *tracked) heapObject {
 	case linked || p.slot == 0 || !collected || byAddress.at != p.at:
 		return byAddress
 	default:
-		// Its owner has let go of it, so it may be garbage whose references lead anywhere.
+		// Its owner no longer refers to it, so it may be garbage with dangling references.
 		return heapObject{}
 	}
 }
@@ -90,7 +91,8 @@ func (t *traverser) objectOf(class *heapClass, at remote.Address) heapObject {
 	return heapObject{}
 }
 
-// throughSlot returns where the way that led to a place leads now, or 0.
+// throughSlot follows the slot, and the list links, that first led to a tracked object. It returns the address that they
+// lead to now, or 0.
 func (t *traverser) throughSlot(p *tracked) remote.Address {
 	switch {
 	case p.owner == nil && p.slot != 0:

@@ -14,17 +14,18 @@ import (
 )
 
 const (
-	// Of a thread that is running, the oldest frames are searched. Of any other, no more than maxStackScan.
+	// Of a stack, at most maxStackScan bytes are searched. A thread that is running Java code has not recorded its stack
+	// pointer, so only the oldest runningStackScan bytes are.
 	runningStackScan, maxStackScan = 16 << 10, 1 << 20
 	localVariable                  = "[probably a local variable]"
 )
 
-// rootLayout places the references that a JVM keeps outside the heap.
+// rootLayout holds the offsets that lead to GC roots: the references that a JVM keeps outside the heap.
 type rootLayout struct {
 	// These are fields of Klass.
 	subclass, sibling, mirror, loaderData remote.Offset
 	mirrorIsHandle                        bool
-	// poolCache is a field of ConstantPool, and constants one of that cache or, without it, of the pool.
+	// poolCache is a field of ConstantPool. constants is a field of that cache or, if poolCache is absent, of the pool.
 	poolCache, constants remote.Offset
 	// mirrorKlass is a field of java.lang.Class, and lastSP one of JavaThread.
 	mirrorKlass, lastSP remote.Offset
@@ -35,7 +36,7 @@ type rootLayout struct {
 func (h *Heap) readRootLayout(r *remote.Reader, need *vmstructs.Requirements) rootLayout {
 	mirror, _ := need.Find("Klass::_java_mirror")
 	l := rootLayout{
-		tlabTop: javathread.TlabField(need, "_top"), tlabEnd: javathread.TlabField(need, "_end"),
+		tlabTop: javathread.TLABField(need, "_top"), tlabEnd: javathread.TLABField(need, "_end"),
 		subclass: need.Offset("Klass::_subklass"), sibling: need.Offset("Klass::_next_sibling"),
 		mirror: need.Offset("Klass::_java_mirror"), mirrorIsHandle: mirror.TypeName == "OopHandle",
 		loaderData:  need.Offset("Klass::_class_loader_data", "InstanceKlass::_class_loader_data"),
@@ -49,7 +50,7 @@ func (h *Heap) readRootLayout(r *remote.Reader, need *vmstructs.Requirements) ro
 	return l
 }
 
-// classLoader is what a trace knows of a ClassLoaderData.
+// classLoader is what a traversal knows about a ClassLoaderData.
 type classLoader struct {
 	// class is that of the loader's object, or nil for the boot loader.
 	class *heapClass
@@ -57,34 +58,35 @@ type classLoader struct {
 	duplicate bool
 }
 
-// classRoots is the loaded classes.
+// classRoots holds the loaded classes, and what else is needed to follow the roots.
 type classRoots struct {
 	classes []oops.Klass
 	loaders map[remote.Address]*classLoader
-	// repeated is the classes that twins share. Their static fields are no roots, so that their chains show what
-	// keeps the loader alive.
+	// repeated holds the classes that duplicate loaders have each defined. Their static fields are not treated as roots,
+	// so that their chains show what keeps the loader alive.
 	repeated map[oops.Klass]bool
-	// These are the references that a JVM keeps outside any field.
+	// These name the references that are no Java field: to an object's class, to a class's constants, and from a stack.
 	classField, constantsField, localField referenceField
-	// unused is what was left of each thread's TLAB before the stacks were searched, in order.
+	// unused holds the free part of each thread's TLAB just before the stacks were searched, in address order.
 	unused []unusedTLAB
-	// unusedIn is the GC phase for which that holds.
+	// unusedIn is the GC phase in which unused was read. It is valid only in that phase.
 	unusedIn uint32
 }
 
-// unusedTLAB is not cleared, so it still has the objects that were there before a GC.
+// unusedTLAB is the free part of a TLAB. The JVM does not clear it, so it still holds objects from before a GC.
 type unusedTLAB struct{ top, end remote.Address }
 
-// followRoots begins with the roots that explain the most.
+// followRoots traverses the heap from all roots. An object counts for the first root that reaches it, so the most
+// informative roots come first: threads, static fields, stacks, and then class loaders.
 func (t *traverser) followRoots() {
 	t.classField.link, t.constantsField.link, t.localField.link = fieldLink("<class>"), fieldLink("<constants>"), wholeLink(localVariable)
 	t.listClasses()
 	threads := t.followThreads()
-	// A twin's own static fields lead to it too, and must not hide what else does.
-	for _, twins := range []bool{false, true} {
+	// Duplicate loaders come last. Their own static fields refer to them too, and must not hide what else does.
+	for _, duplicates := range []bool{false, true} {
 		for _, klass := range t.classes {
 			t.drain(breadthFirstLimit)
-			if t.err == nil && t.hasDuplicateLoader(klass) == twins && !t.repeated[klass] {
+			if t.err == nil && t.hasDuplicateLoader(klass) == duplicates && !t.repeated[klass] {
 				t.withRoot(t.mirrorRoot(klass), func(mirror *tracked) {
 					mirror.uncounted = true
 					t.followStatics(mirror, klass)
@@ -112,7 +114,7 @@ func (t *traverser) followRoots() {
 	t.drain(0)
 }
 
-// withRoot lends a place for the object that a root refers to, if there is one.
+// withRoot calls use with the object that a root refers to, if there is one.
 func (t *traverser) withRoot(slot remote.Address, use func(*tracked)) {
 	if object := t.rootObject(slot); object.class != nil {
 		t.shape(object.class)
@@ -122,7 +124,8 @@ func (t *traverser) withRoot(slot remote.Address, use func(*tracked)) {
 	}
 }
 
-// listClasses goes down the tree of subclasses, which has interfaces and arrays too.
+// listClasses lists the loaded classes and finds duplicate loaders. It walks the tree of subclasses of Object, which
+// includes interfaces and arrays.
 func (t *traverser) listClasses() {
 	type definition struct {
 		loader *heapClass
@@ -210,7 +213,8 @@ func (t *traverser) followStatics(mirror *tracked, klass oops.Klass) {
 	}
 }
 
-// scanMirror follows what a java.lang.Class holds beside its own fields.
+// scanMirror follows the references of a java.lang.Class that are not its instance fields: its resolved constants, and
+// for a repeated class its static fields.
 func (t *traverser) scanMirror(mirror *tracked) {
 	klass := oops.Klass(t.lines.pointer(mirror.at.Add(t.roots.mirrorKlass)))
 	if klass == 0 || t.isArray(klass) {
@@ -228,16 +232,17 @@ func (t *traverser) scanMirror(mirror *tracked) {
 	}
 }
 
-// threadRoot is a thread that has its object.
+// threadRoot is a thread that has a java.lang.Thread, with its name as a root.
 type threadRoot struct {
 	thread javathread.Thread
 	name   link
 }
 
-// The threads of a pool differ only by their numbers, and make one root.
+// The names of a pool's threads differ only in their numbers, so they become one root.
 var threadNumber = regexp.MustCompile(`[0-9]+`)
 
-// followThreads comes first, so that a thread's object is reached through no field.
+// followThreads visits each thread's java.lang.Thread. It runs first, so that such an object counts for its own thread
+// and not for a field that refers to it.
 func (t *traverser) followThreads() []threadRoot {
 	threads, err := t.threads.List()
 	for attempt := 0; err != nil && attempt < 3; attempt++ {
@@ -290,7 +295,7 @@ func (t *traverser) isUnused(at remote.Address) bool {
 	return t.unusedIn == t.phaseBegan && next < len(t.unused) && t.unused[next].top <= at
 }
 
-// followStack takes each word of a thread's stack that points at an object for a reference.
+// followStack scans a thread's stack conservatively: any word that points to an object counts as a reference.
 func (t *traverser) followStack(root threadRoot) {
 	field := func(offset remote.Offset) remote.Address {
 		return t.lines.pointer(remote.Address(root.thread).Add(offset))
@@ -312,7 +317,8 @@ func (t *traverser) followStack(root threadRoot) {
 	})
 }
 
-// scanStackChunk searches the frames of a virtual thread, whose references a GC may have compressed or colored.
+// scanStackChunk scans an unmounted virtual thread's frames conservatively. A GC may have compressed or colored the
+// references in them.
 func (t *traverser) scanStackChunk(chunk *tracked) {
 	words := remote.Address(min(t.length(chunk), maxStackScan/remote.WordSize))
 	frames := chunk.at + remote.Address(chunk.class.base)
@@ -324,15 +330,16 @@ func (t *traverser) scanStackChunk(chunk *tracked) {
 	}
 }
 
-// visitIfObject visits what a word points at, and reports whether that is an object. root is where the word is, or 0.
+// visitIfObject visits the object that a word points to, and reports whether there is one. root is the word's own
+// address, or 0.
 func (t *traverser) visitIfObject(from *tracked, word, root remote.Address) bool {
 	if !t.contains(word) {
 		return false
 	}
 	if t.collector == vmstructs.ZGC {
-		// A stack is mended only when its thread next runs, and its references have no color to tell.
+		// ZGC updates a stack only when its thread next runs, and references on a stack have no color that shows this.
 		word, root = cmp.Or(t.copyOf(word), word), 0
-		// ZGC leaves no mark in an old copy, and a dead word may lead to a whole page of those.
+		// ZGC leaves no mark in an old copy, and a stale word may point into a freed page that is full of them.
 		if t.zPages.IsFree(t.reader(), word&t.z.OffsetMask, 1) {
 			return false
 		}
@@ -341,8 +348,9 @@ func (t *traverser) visitIfObject(from *tracked, word, root remote.Address) bool
 	if object.class == nil || object.class.isFiller() || t.isUnused(object.at) {
 		return false
 	}
-	// A thread that works on a queue has its newest node at hand, and does not hold the queue by that.
-	// Each stack begins with a dead word for its thread's object, and an old copy of that can outlast its page.
+	// Two cases are skipped. A thread that works on a queue has its newest node in a local variable, but is not what
+	// keeps the queue alive. And each stack begins with a stale pointer to its thread's object, whose old copy can
+	// outlast its page.
 	if !t.shape(object.class).busy && object.class != from.class {
 		t.visit(from, &t.localField, object, tracked{slot: root})
 	}

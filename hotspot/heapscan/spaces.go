@@ -10,18 +10,18 @@ import (
 type spanKind uint8
 
 const (
-	// oldSpan outlasts a young collection. No other kind does.
+	// oldSpan stays in place during a young collection. No other kind does.
 	oldSpan spanKind = iota
 	survivorSpan
 	// humongousSpan holds one object.
 	humongousSpan
-	// edenSpan was allocated since the last GC. Threads' open buffers leave gaps in it, so it cannot be walked.
+	// edenSpan was allocated since the last GC. TLABs that are in use leave gaps in it, so it cannot be walked.
 	edenSpan
 	// initialEdenSpan is eden before the first GC, when those gaps are still zero.
 	initialEdenSpan
 )
 
-// heapSpan is a run of objects.
+// heapSpan is a range of the heap that is filled with consecutive objects.
 type heapSpan struct {
 	kind        spanKind
 	bottom, top remote.Address
@@ -33,8 +33,8 @@ type heapSpan struct {
 
 // heapSpaces is a collector's way of dividing the heap.
 type heapSpaces interface {
-	// spans lists the memory in use. afterFull says that the last collection was a full one, and
-	// exact that the spans which can be walked hold its survivors and no garbage.
+	// spans lists the memory in use. afterFull says that the last collection was a full one. exact says that the spans
+	// that can be walked hold all survivors of that collection and no garbage.
 	spans(r *remote.Reader, afterFull bool) (spans []heapSpan, exact bool)
 	// holds reports whether an old span is still old and in use.
 	holds(r *remote.Reader, span heapSpan) bool
@@ -70,7 +70,7 @@ func (h *Heap) serialSpaces(r *remote.Reader, need *vmstructs.Requirements, heap
 		if compactionTop != vmstructs.Absent {
 			return r.Pointer(eden.Add(compactionTop))
 		}
-		// Without the sampling thread, only a GC updates this counter.
+		// Only a GC updates this counter, unless the JVM has a thread that samples its counters.
 		if used, err := h.vm.PerfCounter("sun.gc.generation.0.space.0.used"); err == nil && !sampled {
 			return r.Pointer(eden.Add(g.bottom)) + remote.Address(used)
 		}
@@ -88,15 +88,17 @@ func (h *Heap) parallelSpaces(r *remote.Reader, need *vmstructs.Requirements, he
 		bottom:   need.Offset("MutableSpace::_bottom", "ImmutableSpace::_bottom"), top: need.Offset("MutableSpace::_top"),
 		compactedTop: h.parallelCompactedTop,
 	}
-	// Where the generations share one reservation, a full GC moves their boundary until all survivors are old.
+	// In releases where the generations share one reservation, a full GC moves their boundary so that all survivors are
+	// in the old one.
 	if need.Optional("PSOldGen::_heap_vs") != vmstructs.Absent {
 		g.compactedTop = func(eden remote.Address) remote.Address { return h.vm.NewReader().Pointer(eden.Add(g.bottom)) }
 	}
 	return g
 }
 
-// parallelCompactedTop searches the full collector's record of each space, which starts with the
-// space and its new top. The old space's record comes first, then eden's.
+// parallelCompactedTop returns eden's top after the last full GC of Parallel, or 0. It searches that collector's record
+// for each space, which starts with the space's address and its new top. The old space's record comes first, then
+// eden's.
 func (h *Heap) parallelCompactedTop(eden remote.Address) remote.Address {
 	const searched = 32 * remote.WordSize
 	table, _ := h.vm.Symbols.Lookup("_ZN17PSParallelCompact11_space_infoE")

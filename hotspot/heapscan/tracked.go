@@ -3,43 +3,44 @@ package heapscan
 import "github.com/jvmtap/jvmtap/hotspot/remote"
 
 const (
-	// A place remembers at most this many owners, and none while maxOwnedPlaces are in use.
+	// A tracked object has a chain of at most maxOwners. New ones get no owner while maxTrackedWithOwner are in use.
 	maxOwners, maxTrackedWithOwner = 64, 1 << 16
 	slabSize                       = 256
 )
 
-// tracked is an object whose references a trace has yet to follow, or one that led to such an object.
-// If a GC moves it, it is found again through its owner.
+// tracked is an object that the traversal must be able to find again after a GC: one whose references it has yet to
+// follow, or the owner of such an object. The owner is the object through which it was reached.
 type tracked struct {
 	at    remote.Address
 	class *heapClass
 	chain *chain
 	owner *tracked
-	// slot is where the owner refers to it. Without an owner it is the address of a root, or 0.
+	// slot is the offset of the owner's field that refers to it. Without an owner, it is the address of a root, or 0.
 	slot remote.Address
 	// hops is how many nodes of a list lie between the owner and this one.
 	hops uint32
-	// epoch is when at was last known to be right.
+	// epoch is the last epoch in which at was known to be valid.
 	epoch uint32
-	// next is the first of an array's elements that is still to follow.
+	// next is the index of the first array element that has yet to be followed.
 	next uint32
-	// users are the queues and places that hold this one.
+	// users counts the queues and tracked objects that refer to this one.
 	users  int32
 	owners uint8
-	// smalls is how many small objects in a row led to it, itself included, up to smallChain.
+	// smalls is the number of consecutive small objects on the path to it, itself included, up to smallChain.
 	smalls uint8
-	// replaced says that the program has put another object in its slot.
+	// moved says that a GC has moved it, replaced that the program has stored another object in its slot, and scanned
+	// that its fields have been followed.
 	moved, replaced, scanned bool
-	// doubtful is set for what may have come to a busy list since the trace began.
+	// doubtful is set if it may have been added to a busy list since the traversal began.
 	doubtful bool
 	listState
-	// uncounted is set for a class's object while its static fields serve as roots.
+	// uncounted is set for a java.lang.Class that is tracked only so that its static fields can serve as roots.
 	uncounted bool
 }
 
-// trackedPool reuses places, so that a trace of many millions of objects makes no garbage.
+// trackedPool reuses tracked structs, so that traversing millions of objects creates no garbage.
 type trackedPool struct {
-	// free is linked by owner.
+	// free is a list that is linked through the owner field.
 	free  *tracked
 	inUse int
 }
@@ -80,7 +81,7 @@ func (pool *trackedPool) release(p *tracked) {
 	}
 }
 
-// trackedQueue is a ring with two ends. Its capacity is a power of two.
+// trackedQueue is a double-ended queue in a ring buffer. Its capacity is a power of two.
 type trackedQueue struct {
 	ring         []*tracked
 	first, count int
@@ -92,7 +93,7 @@ func newTrackedQueue(capacity int) trackedQueue {
 
 func (q *trackedQueue) at(index int) **tracked { return &q.ring[(q.first+index)&(len(q.ring)-1)] }
 
-// push reports whether there was room.
+// push appends p, and reports whether there was room for it.
 func (q *trackedQueue) push(p *tracked) bool {
 	if q.count == len(q.ring) {
 		return false

@@ -8,41 +8,44 @@ import (
 	"github.com/jvmtap/jvmtap/hotspot/remote"
 )
 
-// Traversal is what is reachable in a heap. It is an estimate, since the program and its GC run on while it is taken.
+// Traversal describes the reachable objects of a heap. It is an estimate, since the program and its GC keep running
+// while it is made.
 type Traversal struct {
 	// Classes has one entry for each class with an object, in no order.
 	Classes []ClassCount
-	// Chains and Graph are there if they were asked for.
+	// Chains and Graph are set if TraversalOptions asked for them.
 	Chains []Chain
 	Graph  []ClassReference
-	// Time is when the trace began.
+	// Time is when the traversal began.
 	Time time.Time
 	// GC and Cause name the last collection before that, as in a Histogram. Only G1, Parallel and Serial have them.
 	GC, Cause string
-	// Bytes were reached. The rest of UsedBytes, which the JVM had in use at the start, is garbage or was missed.
+	// Bytes is the size of the reached objects. UsedBytes is the heap in use at the start. The difference is garbage, or
+	// was missed.
 	Bytes     int64
 	UsedBytes remote.Size
-	// DoubtfulBytes may have been counted twice or not at all: the objects that moved during the trace or that
-	// it could not remember, those that came to a busy list, one of average size for each reference that led
-	// nowhere, and all that was not reached if a long list broke off.
+	// DoubtfulBytes estimates how much may have been counted twice or not at all. It adds up the objects that moved
+	// during the traversal or could not be marked as visited, those added to a list that the program was changing, one
+	// object of average size for each reference that led nowhere, and all unreached bytes if a long list broke off.
 	DoubtfulBytes int64
 }
 
-// TraversalOptions say what a trace gives beside the classes.
+// TraversalOptions configure a traversal. Chains and Graph ask for those parts of its result.
 type TraversalOptions struct {
 	Chains, Graph bool
-	// BitmapBytes is the most memory in which to note the counted objects. One byte serves 192 of the heap.
+	// BitmapBytes limits the memory for marking visited objects. One byte covers 192 bytes of the heap.
 	BitmapBytes int
 }
 
 const (
-	// A trace goes breadth first, so that chains are short, until this many objects are waiting.
+	// A traversal goes breadth first, which keeps chains short, until this many objects are waiting.
 	breadthFirstLimit = 1 << 15
-	// An array that is longer than one batch waits until the rest is traced. So does a soft reference.
+	// An array of more than arrayBatch elements is postponed until the rest is done, and so is a soft reference.
 	arrayBatch, maxPostponed = 128, 1 << 13
-	// This many references are followed between two looks at the GC.
+	// The GC's state is checked once for this many references.
 	referencesPerTick = 512
-	// Looking at a tile costs as much as counting about ten objects.
+	// A sweep happens at most once for this many objects for each tile. Checking a tile costs as much as counting about
+	// ten objects.
 	objectsPerSweptTile = 64
 )
 
@@ -51,7 +54,7 @@ type traverser struct {
 	heapView
 	classRoots
 	visited *visitedSet
-	// swept is when it was last cleared of what had moved.
+	// swept records the epoch and the object count at the last sweep of visited.
 	swept struct {
 		epoch   uint32
 		objects int64
@@ -59,16 +62,16 @@ type traverser struct {
 	pool trackedPool
 
 	waiting, arrays, softs, lists trackedQueue
-	// linked is where in waiting the current object's next link of its own class goes.
+	// linked is the index in waiting for the current object's next reference to an object of its own class.
 	linked int
-	// late is set once all that is strongly held has been counted.
+	// late is set once all strongly reachable objects have been counted.
 	late bool
 
 	// chains and graph are nil unless they were asked for.
 	chains  *chainTree
 	graph   classGraph
 	reached usage
-	// used is the heap in use at the start, and doubtful the bytes that were reached through doubtful places.
+	// used is the heap in use at the start. doubtful is the size of the tracked objects that are marked doubtful.
 	used     remote.Size
 	doubtful int64
 	// broken is set if a long list could not be followed to its end.
@@ -76,21 +79,21 @@ type traverser struct {
 	// lost counts the references that led nowhere, and work those that were read since the last tick.
 	lost int64
 	work int
-	// fields and hops count against maxTracedFields and freeHops.
+	// fields counts against maxReferenceFields, and hops against freeHops.
 	fields int
 	hops   int64
 }
 
-// Traverse counts the objects that can be reached from static fields, threads and class loaders, while the JVM
-// runs on. Each object counts once, for the first chain that reaches it.
+// Traverse counts the objects that can be reached from static fields, threads and class loaders, while the JVM keeps
+// running. Each object counts once, for the first chain that reaches it.
 //
-// It notes the counted objects in a bitmap, and waits out any pause. After a GC it finds each waiting object
-// again, by its forwarding address or through the objects that led to it, and clears the bitmap for the parts
-// of the heap that were emptied.
+// It marks the counted objects in a bitmap, and waits during GC pauses. After a GC it finds each waiting object again,
+// by its forwarding address or through the objects that led to it, and clears the bitmap for the parts of the heap that
+// were emptied.
 func (h *Heap) Traverse(pacer Pacer, options TraversalOptions) (Traversal, error) {
 	pages, release, err := zeroPages(options.BitmapBytes)
 	if err != nil {
-		return Traversal{}, fmt.Errorf("reserve %d bytes for a trace: %w", options.BitmapBytes, err)
+		return Traversal{}, fmt.Errorf("reserve %d bytes for a heap traversal: %w", options.BitmapBytes, err)
 	}
 	defer release()
 	result := Traversal{Time: time.Now(), UsedBytes: h.pools.HeapUsed()}
@@ -142,7 +145,8 @@ func (h *Heap) newTraverser(pacer Pacer, options TraversalOptions, pages []byte,
 	return t
 }
 
-// tick is called between two objects. It reports whether the trace goes on.
+// tick does the periodic work between two objects: pacing, checking for a GC, and enforcing limits. It reports whether
+// the traversal may continue.
 func (t *traverser) tick() bool {
 	t.work++
 	if t.work < referencesPerTick {
@@ -151,7 +155,7 @@ func (t *traverser) tick() bool {
 	t.work = 0
 	t.fail(cmp.Or(t.walker.err, t.pacer.Step(false)))
 	t.syncWithGC(false)
-	// The signs of a move last only until the memory is used again.
+	// Sweep soon after a GC, since the evidence that an object moved lasts only until its memory is reused.
 	if t.swept.epoch < t.phaseBegan && t.reached.objects-t.swept.objects >= objectsPerSweptTile*int64(len(t.visited.tiles)) {
 		t.visited.sweep()
 		t.swept.epoch, t.swept.objects = t.epoch, t.reached.objects
@@ -160,7 +164,7 @@ func (t *traverser) tick() bool {
 		t.fail(ErrTooLarge)
 	}
 	if t.reached.bytes > 2*t.capacity {
-		t.fail(fmt.Errorf("%w: objects moved faster than they could be traced", ErrOvertaken))
+		t.fail(fmt.Errorf("%w: objects moved faster than they could be counted", ErrOvertaken))
 	}
 	if t.chains != nil && len(t.chains.chains) > maxChains {
 		t.chains.prune(maxChains / 2)
@@ -203,7 +207,7 @@ func (t *traverser) scanWaiting(p *tracked) {
 		t.scanFields(p)
 		return
 	}
-	// The rest of a long array goes before the batch, so that depth first finishes the batch first.
+	// The rest of a long array is queued before this batch's objects, so that a depth-first order finishes those first.
 	if t.length(p) > p.next+arrayBatch && t.waiting.push(p) {
 		p.users++
 	}
@@ -214,7 +218,7 @@ func (t *traverser) length(array *tracked) uint32 {
 	return t.lines.u32(array.at.Add(array.class.lengthAt))
 }
 
-// scanElements follows one batch, and reports whether there is another.
+// scanElements follows the next batch of an array's elements, and reports whether more remain.
 func (t *traverser) scanElements(p *tracked) bool {
 	length, element := t.length(p), &p.class.shape.fields[0]
 	t.linked = t.waiting.count
@@ -293,14 +297,15 @@ func (t *traverser) rootObject(slot remote.Address) heapObject {
 	return heapObject{}
 }
 
-// followRoot follows a reference outside the heap. from is nil unless an object stands for that reference.
+// followRoot follows a reference that is stored outside the heap. from is the object to attribute it to, or nil.
 func (t *traverser) followRoot(from *tracked, slot remote.Address, via *referenceField) {
 	if object := t.rootObject(slot); object.class != nil {
 		t.visit(from, via, object, tracked{slot: slot})
 	}
 }
 
-// visit counts an object if it is new, and has its own references wait. way says how to find it again.
+// visit counts an object if it is new, and queues it so that its own references are followed. way holds the owner and
+// slot by which to find it again.
 func (t *traverser) visit(from *tracked, via *referenceField, object heapObject, way tracked) {
 	if t.visited.isSmall(object) && from != nil {
 		way.smalls = min(from.smalls+1, smallChain)
@@ -337,7 +342,7 @@ func (t *traverser) wait(p *tracked, linked bool) {
 	switch {
 	case p.class.rule == arraySize && t.length(p) > arrayBatch && t.arrays.push(p):
 	case t.outgrewHeap(p):
-		// Nothing tells how much of the result is new.
+		// There is no telling how much of the result was allocated after the start.
 		t.doubtful = t.reached.bytes
 		p.class.shape.busy = true
 		t.pool.release(p)
@@ -345,7 +350,8 @@ func (t *traverser) wait(p *tracked, linked bool) {
 		t.lost++
 		t.pool.release(p)
 	case linked && t.linked < t.waiting.count:
-		// Depth first must finish a node's other fields before its link, or a list would leave them all waiting.
+		// In depth-first order a node's other fields must be finished before its link to the next node. Otherwise a long
+		// list would fill the queue with them.
 		first, last := t.waiting.at(t.linked), t.waiting.at(t.waiting.count-1)
 		*first, *last = *last, *first
 		t.linked++

@@ -47,7 +47,7 @@ func TestChainsAreBoundedAndLoseNothing(t *testing.T) {
 				steps[j] = fmt.Sprintf("f%d:C%d", random.IntN(3), random.IntN(5))
 			}
 			size := 8 + random.Int64N(100)
-			// The heavy chain comes when the tree is long full.
+			// The largest chain first appears long after the tree has filled up.
 			if i >= 1000 && i%2 == 0 {
 				steps, size = []string{"LEAK:List", "data:Object[]", ":Job"}, 1000
 			}
@@ -70,8 +70,8 @@ func TestChainsAreBoundedAndLoseNothing(t *testing.T) {
 	}
 }
 
-// traverseToy traces a toyHeap from one object. Each long[] in it is taken for an array of references, and each
-// Large for an object with four. With compact headers a Small has one.
+// traverseToy traverses a toyHeap from one object. Each long[] in it is treated as an array of references, and each
+// Large as an object with four. With compact headers a Small has one.
 func traverseToy(t *testing.T, h *toyHeap, root remote.Address, used remote.Size) *traverser {
 	heap := h.open(bytes.NewReader(h.memory))
 	heap.capacity = int64(len(h.memory))
@@ -191,7 +191,7 @@ func TestAListLongerThanTheHeapWasIsNotChased(t *testing.T) {
 	assert.GreaterOrEqual(t, trace.doubtfulBytes(), trace.reached.bytes-used)
 }
 
-// FuzzTraversal changes objects, and requires the trace to end with each counted object in one chain.
+// FuzzTraversal changes objects, and requires the traversal to end with each counted object in one chain.
 func FuzzTraversal(f *testing.F) {
 	for seed := range uint64(3) {
 		h, _, _ := randomGraph(rand.New(rand.NewPCG(seed, 0)), 20)

@@ -24,20 +24,22 @@ type gcPhase struct {
 	badColors   remote.Address
 }
 
-// heapView reads single objects of a heap in which the collector is at work.
+// heapView reads single objects from a heap while its collector is running.
 type heapView struct {
 	*Heap
 	pacer  Pacer
 	lines  *heapLines
 	walker *objectWalker
 	zPages oops.ZPages
-	// cached is for reads whose failure means no more than a zero.
+	// cached reads through lines. It is for reads where a failure can be treated as zero.
 	cached remote.Reader
-	// fresh looks at the GC. A new reader for each look would make garbage in proportion to the heap.
+	// fresh reads the GC's state, bypassing the cache. It is reused, since a new reader for each check would create
+	// garbage in proportion to the heap.
 	fresh remote.Reader
 
 	phase gcPhase
-	// An address is good within one epoch. A phase has one or more, of which phaseBegan is the first.
+	// An epoch is a period in which object addresses are assumed not to change. A gcPhase spans one or more epochs, and
+	// phaseBegan is the first of the current phase.
 	epoch, phaseBegan uint32
 	epochBegan        time.Time
 	err               error
@@ -56,7 +58,7 @@ func (v *heapView) fail(err error) {
 	}
 }
 
-// syncWithGC waits for the end of a pause, and begins a new epoch if objects may have moved, or if told to.
+// syncWithGC waits until no GC pause is running. It begins a new epoch if objects may have moved, or if anyway is set.
 func (v *heapView) syncWithGC(anyway bool) {
 	v.fresh = remote.Reader{Memory: v.vm.Memory}
 	count, err := v.waitForGC(&v.fresh, v.pacer)
@@ -85,7 +87,7 @@ func (v *heapView) root(slot remote.Address) remote.Address {
 	return at
 }
 
-// reference reads a field or an element.
+// reference reads a reference from a field or an array element.
 func (v *heapView) reference(slot remote.Address) remote.Address {
 	if oops := &v.objects.Format.Oops; oops.Enabled {
 		return oops.Widen(v.lines.u32(slot))
@@ -93,7 +95,7 @@ func (v *heapView) reference(slot remote.Address) remote.Address {
 	return v.root(slot)
 }
 
-// object reads a header. Its class is nil if there is none.
+// object reads the header of the object at an address. The result's class is nil if no object is there.
 func (v *heapView) object(at remote.Address) heapObject {
 	if !v.contains(at) {
 		return heapObject{}
@@ -114,7 +116,8 @@ func (v *heapView) object(at remote.Address) heapObject {
 		header = v.lines.peek(at, int(class.lengthAt)+4)
 	}
 	size := v.walker.size(class, header)
-	// ZGC's addresses span many times its heap, so they are no bound for what only looks like an array.
+	// ZGC's address range is many times its heap, so it does not rule out garbage that looks like a huge array. Its page
+	// table does.
 	const large = 64 << 10
 	if size <= 0 || size > int64(v.high-at) || size > large && v.zPages.IsFree(v.reader(), at&v.z.OffsetMask, size) {
 		return heapObject{}
@@ -126,7 +129,8 @@ func (v *heapView) contains(at remote.Address) bool {
 	return at >= v.low && at < v.high && int64(at)&(v.format.alignment-1) == 0
 }
 
-// copyOf returns where the latest GC has copied an object to, for as long as that can be told, or else 0.
+// copyOf returns the address that the latest GC copied an object to. It returns 0 if the object did not move, or the
+// evidence is gone.
 func (v *heapView) copyOf(at remote.Address) remote.Address {
 	if v.collector != vmstructs.ZGC {
 		return oops.Forwardee(v.lines.pointer(at))
@@ -138,10 +142,10 @@ func (v *heapView) copyOf(at remote.Address) remote.Address {
 	return 0
 }
 
-// sentinel is an object by which to tell later whether a GC has emptied its part of the heap.
+// sentinel is an object that is checked later, to tell whether a GC has emptied its part of the heap.
 type sentinel struct {
 	heapObject
-	// earlierCopy is of the object that had this address before, which ZGC may still remember.
+	// earlierCopy is the forwarding address of a previous object at this address, which ZGC's tables may still hold.
 	earlierCopy remote.Address
 }
 

@@ -7,35 +7,36 @@ import (
 	"github.com/jvmtap/jvmtap/hotspot/remote"
 )
 
-// ErrTooLarge means that a trace has no room to note which objects it has counted.
-var ErrTooLarge = errors.New("the live objects are spread over more of the heap than a trace has memory for")
+// ErrTooLarge means that a traversal ran out of memory for marking the objects that it has visited.
+var ErrTooLarge = errors.New("the live objects are spread over more of the heap than a traversal has memory for")
 
 const (
-	// A tile is a part of the heap with one bitmap.
+	// A tile is a part of the heap, of this size, that has its own bitmap.
 	tileSize = 512 << 10
-	// With one bit for each fineGrain bytes, all but the emptiest objects have a bit of their own.
+	// A bitmap has one bit for each grain of bytes. With fineGrain, all but objects without fields have their own bit.
+	// An object that is smaller than the grain is called small.
 	fineGrain, coarseGrain = 16, 24
 	smallObjectBits        = 17
-	// Past this many small objects in a row, each gets a bit, or a ring of them would have no end. Their tiles
-	// begin at smallTiles.
+	// Small objects are normally only remembered in a cache. After this many in a row, each gets a bit, or a cycle of
+	// them would never end. The tiles for those bits have positions from smallTiles on.
 	smallChain                = 8
 	smallTiles remote.Address = 1 << 62
 )
 
-// tile notes which objects of a part of the heap were counted.
+// tile marks the counted objects in one part of the heap.
 type tile struct {
 	bits []byte
-	// sentinel is the first of them. While it stays in place, no GC has emptied the tile.
+	// sentinel is the first object that was marked. While it stays in place, no GC has emptied the tile.
 	sentinel sentinel
-	// checked is the epoch in which it was last seen there.
+	// checked is the epoch in which the sentinel was last checked.
 	checked uint32
 	bytes   int64
 }
 
-// visitedSet tells the objects that a trace has counted from those that it has not, by their addresses.
+// visitedSet remembers which objects a traversal has counted, by their addresses.
 type visitedSet struct {
 	grain remote.Address
-	// offsetMask takes off the bits by which ZGC gives one object several addresses.
+	// offsetMask removes the color bits, by which ZGC gives one object several addresses.
 	offsetMask remote.Address
 	view       *heapView
 
@@ -44,20 +45,20 @@ type visitedSet struct {
 	lastIndex remote.Address
 	unused    []byte
 	spare     [][]byte
-	// small has the latest of the objects that are too small for a bit of their own.
+	// small is a direct-mapped cache of the most recent small objects.
 	small [1 << smallObjectBits]remote.Address
 	// chained is set once a small object has a bit.
 	chained bool
 
-	// doubtful is the size of the counted objects that would not be known again.
+	// doubtful is the size of the counted objects that would not be recognized if they were reached again.
 	doubtful int64
 	full     bool
 }
 
-// newVisitedSet keeps its bitmaps in pages. used is how much of the heap is in use.
+// newVisitedSet returns an empty set that keeps its bitmaps in pages. used is how much of the heap is in use.
 func newVisitedSet(view *heapView, pages []byte, used remote.Size) *visitedSet {
 	s := &visitedSet{grain: coarseGrain, offsetMask: cmp.Or(view.z.OffsetMask, ^remote.Address(0)), view: view, tiles: map[remote.Address]*tile{}, unused: pages}
-	// A quarter is left for the objects that move or come during the trace.
+	// A quarter of the memory is reserved for objects that move or are allocated during the traversal.
 	if used != remote.Unknown && used <= remote.Size(len(pages))*8*fineGrain*3/4 {
 		s.grain = fineGrain
 	}
@@ -66,7 +67,7 @@ func newVisitedSet(view *heapView, pages []byte, used remote.Size) *visitedSet {
 
 func (s *visitedSet) isSmall(object heapObject) bool { return remote.Address(object.size) < s.grain }
 
-// position is an object's address among the tiles. Small objects are spread out to one for each bit.
+// position maps an object to a position in the tiles. Small objects are spread out, so that each has its own bit.
 func (s *visitedSet) position(object heapObject) remote.Address {
 	at := object.at & s.offsetMask
 	if s.isSmall(object) {
@@ -75,7 +76,7 @@ func (s *visitedSet) position(object heapObject) remote.Address {
 	return at
 }
 
-// add reports whether an object is new to the set. smalls is as in a place.
+// add marks an object, and reports whether it was new. smalls is as in tracked.
 func (s *visitedSet) add(object heapObject, smalls uint8) bool {
 	if s.isSmall(object) {
 		key := (object.at&s.offsetMask ^ remote.Address(object.class.klass)<<32) * goldenRatio
@@ -116,7 +117,7 @@ func (s *visitedSet) bitOf(t *tile, at remote.Address) (bits *byte, bit byte) {
 	return &t.bits[place/8], 1 << (place % 8)
 }
 
-// has reports whether an object has its bit.
+// has reports whether an object's bit is set. It ignores the cache of small objects.
 func (s *visitedSet) has(object heapObject) bool {
 	if s.isSmall(object) && (!s.chained || object.size < fineGrain) {
 		return false
@@ -162,7 +163,7 @@ func (s *visitedSet) newBits() (bits []byte) {
 	}
 	if len(s.spare) == 0 && !s.full {
 		s.sweep()
-		// With less room than this, the sweeps would take longer than the trace.
+		// With fewer free bitmaps than this, the sweeps would take longer than the traversal.
 		s.full = len(s.spare) <= len(s.tiles)/64
 	}
 	if s.full {

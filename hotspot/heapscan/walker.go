@@ -13,7 +13,7 @@ import (
 const (
 	// heapChunkSize is how much of the heap is read at once. It fits a core's cache.
 	heapChunkSize = 256 << 10
-	// headerWindow is how far into an object its size may be recorded.
+	// headerWindow is the number of bytes at the start of an object within which its size is recorded.
 	headerWindow = 256
 
 	maxHeapClasses   = 1 << 18
@@ -28,7 +28,8 @@ const (
 	arraySize
 	// mirrorSize is for java.lang.Class, which holds its class's static fields and records its size in words.
 	mirrorSize
-	// stackChunkSize is for a virtual thread's frozen frames, which follow the fields, with a bitmap after them.
+	// stackChunkSize is for a StackChunk, which holds an unmounted virtual thread's frames after its fields, and then a
+	// bitmap.
 	stackChunkSize
 )
 
@@ -36,14 +37,14 @@ const (
 type heapClass struct {
 	klass oops.Klass
 	rule  sizeRule
-	// base is the size without elements, and lengthAt the place of the int that counts them.
+	// base is the size without elements, and lengthAt the offset of the int that counts them.
 	base         int64
 	lengthAt     remote.Offset
 	elementShift uint8
 
 	objects, bytes int64
 	internalName   string
-	// shape is read when a trace first needs it.
+	// shape is read when a traversal first needs it.
 	shape *classShape
 }
 
@@ -65,10 +66,10 @@ type objectWalker struct {
 
 const recentBits = 12
 
-// goldenRatio spreads addresses over the top bits of their product with it.
+// goldenRatio is the multiplier of Fibonacci hashing: the top bits of its product with an address are the hash.
 const goldenRatio = 0x9e3779b97f4a7c15
 
-// heapFormat is what an object's size depends on, beside its header's format.
+// heapFormat holds what an object's size depends on, apart from the format of its header.
 type heapFormat struct {
 	alignment   int64
 	mirror      oops.Klass
@@ -93,7 +94,7 @@ func newObjectWalker(h *Heap) *objectWalker {
 	return &objectWalker{vm: h.vm, objects: h.objects, format: h.format, classes: map[oops.Klass]*heapClass{}}
 }
 
-// class returns nil if there is no class at the address.
+// class returns the class at an address, or nil if there is none.
 func (w *objectWalker) class(klass oops.Klass) *heapClass {
 	slot := &w.recent[klass*goldenRatio>>(64-recentBits)]
 	if *slot == nil || (*slot).klass != klass {
@@ -122,8 +123,8 @@ func (w *objectWalker) findClass(klass oops.Klass) *heapClass {
 
 func (w *objectWalker) readClass(klass oops.Klass) *heapClass {
 	objects, r, at := w.objects, w.vm.NewReader(), remote.Address(klass)
-	// A class lists itself among its supertypes, unless it is one that is checked through the cache.
-	// Other memory hardly ever does either.
+	// A real Klass lists itself among its primary supertypes, or else its check offset is that of the secondary cache.
+	// Other memory hardly ever passes either test.
 	if check := remote.Offset(r.I32(at.Add(w.format.superCheck))); check != w.format.superCache &&
 		(check <= 0 || check >= vmstructs.MaxStructSize || r.Pointer(at.Add(check)) != at) {
 		return nil
@@ -151,7 +152,7 @@ func (c *heapClass) isFiller() bool {
 	return strings.HasPrefix(strings.TrimLeft(c.internalName, "[L"), "jdk/internal/vm/Filler")
 }
 
-// size returns the size of the object that header starts, or 0 if it makes no sense.
+// size returns the size of the object that starts with header, or 0 if that is implausible.
 func (w *objectWalker) size(class *heapClass, header []byte) int64 {
 	size := class.base
 	if class.rule != fixedSize {
@@ -174,8 +175,8 @@ func (w *objectWalker) size(class *heapClass, header []byte) int64 {
 	return (size + w.format.alignment - 1) &^ (w.format.alignment - 1)
 }
 
-// load reads the heap from an address. It returns the bytes, and how many of them may start an object
-// whose header is whole, which is 0 if they cannot be read.
+// load reads the heap from an address. An object that starts within the first starts bytes of data has its whole header
+// in data. starts is 0 if the memory cannot be read.
 func (w *objectWalker) load(at, end remote.Address, limit int64) (data []byte, starts int64) {
 	if w.buffer == nil {
 		w.buffer = make([]byte, heapChunkSize+headerWindow)
@@ -190,8 +191,8 @@ func (w *objectWalker) load(at, end remote.Address, limit int64) (data []byte, s
 	return w.buffer, min(size, limit)
 }
 
-// walk counts the objects of a span, calling between after each read. It returns how many bytes
-// it had to leave, from the first thing that is not an object lying within the span.
+// walk counts the objects of a span, and calls between after each read. It stops at the first thing that is not an
+// object within the span, and returns how many bytes were left.
 func (w *objectWalker) walk(span heapSpan, between func() error) (skipped int64, err error) {
 	limit := int64(heapChunkSize)
 	if span.kind == humongousSpan {
@@ -226,13 +227,13 @@ func (w *objectWalker) walk(span heapSpan, between func() error) (skipped int64,
 	return 0, nil
 }
 
-// count counts the objects that begin in data[:starts], and returns the place of the next.
+// count counts the objects that begin in data[:starts], and returns the offset of the next one.
 func (w *objectWalker) count(data []byte, starts, left int64, zeroGaps bool, live func(int64) bool) int64 {
 	format := w.objects.Format.ObjectFormat
 	var at int64
 	for at < starts {
 		if live != nil && !live(at) {
-			// Its class may be gone, and with it its size.
+			// A dead object's class may be unloaded, so its size is unknown.
 			at += w.format.alignment
 			continue
 		}
@@ -243,7 +244,7 @@ func (w *objectWalker) count(data []byte, starts, left int64, zeroGaps bool, liv
 			class = w.class(klass)
 		}
 		if class == nil {
-			// A zero mark alone is no gap: a locked object can have one.
+			// A zero mark word alone does not prove a gap: a locked object can have one.
 			if zeroGaps && (klass == 0 || header.Pointer(0) == 0) {
 				at += remote.WordSize
 				continue
@@ -261,8 +262,8 @@ func (w *objectWalker) count(data []byte, starts, left int64, zeroGaps bool, liv
 	return min(at, left)
 }
 
-// fingerprint sums up the classes and sizes of a span's first objects, which stay the same until they move.
-// If G1 refills a region between two checks, to the same end and fingerprint, its later content is counted.
+// fingerprint hashes the classes and sizes of a span's first objects, which stay the same until they move. If G1 refills
+// a region between two checks, to the same end and fingerprint, its later content is counted.
 func (w *objectWalker) fingerprint(span heapSpan) uint64 {
 	const sampled, prime = 1024, 0x100000001b3
 	data, starts := w.load(span.bottom, span.top, sampled)

@@ -24,9 +24,9 @@ type Info struct {
 	Priority int
 	Status   Status
 	State    State
-	// Hidden is set for the threads that Java code is not shown, such as the compilers'.
+	// Hidden is set for the threads that Java code cannot see, such as the compiler threads.
 	Hidden bool
-	// Allocated is the heap memory that it has allocated, its open TLAB included.
+	// Allocated is the heap memory that the thread has allocated, including the used part of its current TLAB.
 	Allocated remote.Size
 }
 
@@ -39,7 +39,8 @@ type threadInfoLayout struct {
 	plain remote.Address
 }
 
-// statusLayout places fields that moved from java.lang.Thread to a FieldHolder with virtual threads.
+// statusLayout holds the offsets of the fields that moved from java.lang.Thread to its FieldHolder when virtual threads
+// were added.
 type statusLayout struct {
 	klass                          oops.Klass
 	size, daemon, priority, status remote.Offset
@@ -59,14 +60,14 @@ func (ts *Threads) readThreadInfoLayout() (threadInfoLayout, error) {
 	need, fields := ts.vm.Tables.Require(), ts.Fields.Java
 	l := threadInfoLayout{
 		state: need.Offset("JavaThread::_thread_state"), allocated: need.Offset("Thread::_allocated_bytes"),
-		tlabStart: TlabField(need, "_start"), tlabTop: TlabField(need, "_top"),
-		tlabEnd:    TlabField(need, "_end"),
+		tlabStart: TLABField(need, "_start"), tlabTop: TLABField(need, "_top"),
+		tlabEnd:    TLABField(need, "_end"),
 		javaThread: fields.Offset("eetop"), holder: fields.Offset("holder"),
 	}
 	need.Need(l.javaThread != vmstructs.Absent && ts.Fields.ThreadID != vmstructs.Absent, "the fields of java.lang.Thread")
 	l.size = max(l.state, l.allocated, l.tlabStart, l.tlabTop, l.tlabEnd, ts.Fields.Object) + remote.WordSize
 	l.objectSize = max(l.javaThread, l.holder, ts.Fields.ThreadID, newStatusLayout(fields).size-remote.WordSize) + remote.WordSize
-	// The oldest thread is an ordinary one. The linked list has it last, and the array first.
+	// The oldest thread is an ordinary JavaThread. It is the last in the linked list, and the first in the array.
 	if threads, _ := ts.List(); len(threads) > 0 {
 		if ts.Fields.First != 0 {
 			slices.Reverse(threads)
@@ -82,11 +83,12 @@ func newStatusLayout(fields oops.Fields) *statusLayout {
 	return l
 }
 
-// Info reads a Java thread. With ErrNoThread or ErrCorrupt, which a GC that moves the thread's
-// objects may cause, State and Allocated are still set.
+// Info reads a Java thread. State and Allocated are set even with ErrNoThread or ErrCorrupt. A GC that moves the
+// thread's objects can cause the latter.
 func (ts *Threads) Info(thread Thread) (Info, error) { return ts.readInfo(thread, ts.vm.Memory) }
 
-// Infos yields the ThreadInfo of each thread in turn. It is cheaper, since their objects are often neighbours.
+// Infos yields the Info of each thread in turn. It is cheaper than calling Info for each, since their objects are often
+// adjacent.
 func (ts *Threads) Infos(threads []Thread) iter.Seq2[Info, error] {
 	return func(yield func(Info, error) bool) {
 		lines := remote.NewLineCache(ts.vm.Memory)
@@ -141,7 +143,7 @@ func (ts *Threads) readThreadObject(r *remote.Reader, thread Thread, slot remote
 		return ErrNoThread
 	}
 	fields := r.Block(remote.Address(object), int(l.objectSize), vmstructs.MaxStructSize)
-	// eetop points back to the JavaThread until it ends, which also shows that no GC moved the object.
+	// Thread.eetop points back to the JavaThread until that ends, so a match also shows that no GC has moved the object.
 	if owner := Thread(fields.Pointer(l.javaThread)); owner == 0 && fields.I64(ts.Fields.ThreadID) > 0 && ts.IsThreadClass(ts.objects.Format.KlassIn(fields)) {
 		return ErrNoThread
 	} else if owner != thread {
@@ -168,7 +170,8 @@ func (ts *Threads) readThreadObject(r *remote.Reader, thread Thread, slot remote
 	return nil
 }
 
-// IsThreadClass tells a thread that has ended from memory that a GC has reused.
+// IsThreadClass reports whether a class is java.lang.Thread or a subclass. That tells the object of a thread that has
+// ended from memory that a GC has reused.
 func (ts *Threads) IsThreadClass(klass oops.Klass) bool {
 	r := ts.vm.NewReader()
 	thread := ts.objects.WellKnownClass(r, "Thread")

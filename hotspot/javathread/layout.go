@@ -9,43 +9,45 @@ import (
 	"github.com/jvmtap/jvmtap/hotspot/vmstructs"
 )
 
+// ListLayout says how to list the Java threads, and to read the state and OS id of each.
 type ListLayout struct {
-	// JDK 8 and 11 link their threads from First. Later ones keep an array in List.
+	// JDK 8 and 11 link their threads in a list that starts at First. Later releases keep an array in List.
 	First, List                 remote.Address
 	Next, ListLength, ListArray remote.Offset
 	State, OSThread, TID        remote.Offset
 	InNative                    int64
 }
 
-// Layout says how to find the current JavaThread, and places its fields.
+// Layout says how to find the current JavaThread, and holds the offsets of its fields.
 type Layout struct {
-	// Slot is the distance from a thread's FS base to the pthread key that holds its Thread, or 0.
+	// Slot is the offset, from a thread's TLS base (the FS register), of the pthread key that holds its Thread, or 0.
 	Slot remote.Offset
-	// VTables tell a JavaThread from the VM's other threads.
+	// VTables are those of JavaThread and its subclasses. They tell a JavaThread from the VM's other threads.
 	VTables                      []remote.Address
 	Anchor, StackBase, StackSize remote.Offset
 
-	// Object and VirtualObject are OopHandles, which differ while a virtual thread is mounted.
+	// Object and VirtualObject are the offsets of OopHandles to the platform thread's java.lang.Thread and to the
+	// current one. The two differ while a virtual thread is mounted.
 	Object, VirtualObject remote.Offset
-	// JavaID is the place of tid in a java.lang.Thread.
+	// JavaID is the offset of tid in a java.lang.Thread.
 	JavaID remote.Offset
-	// ObjectIsHandle is false where Object is the reference itself.
+	// ObjectIsHandle is false in releases where the field at Object holds the reference itself.
 	ObjectIsHandle bool
-	// JavaStatus is the place of threadStatus: in the java.lang.Thread, or in its JavaHolder if it has one.
+	// JavaStatus is the offset of threadStatus: in the java.lang.Thread, or in the object at JavaHolder if that is set.
 	JavaStatus, JavaHolder remote.Offset
 }
 
-// MaxVTables is the most that ThreadLayout.VTables holds.
+// MaxVTables is the maximum length of Layout.VTables.
 const MaxVTables = 12
 
-// VTables returns the present value of ThreadLayout.VTables.
+// VTables returns the current value for Layout.VTables.
 func (ts *Threads) VTables() ([]remote.Address, error) {
 	threads, err := ts.List()
 	return ts.vtablesOf(threads), err
 }
 
 func (ts *Threads) vtablesOf(threads []Thread) []remote.Address {
-	// The VM's own sorts of thread start first, so they are at one end of the list.
+	// The VM's own kinds of JavaThread start first, so they are at one end of the list.
 	const eachEnd = 32
 	if len(threads) > 2*eachEnd {
 		threads = slices.Concat(threads[:eachEnd], threads[len(threads)-eachEnd:])
@@ -60,8 +62,8 @@ func (ts *Threads) vtablesOf(threads []Thread) []remote.Address {
 	return vtables
 }
 
-// findThreadSlot searches the C library's thread blocks, whose address is the FS base, for the one
-// place where each thread has its own Thread. A thread that is starting or ending has none.
+// findThreadSlot returns Layout.Slot. It searches the C library's control block of some threads, whose address is the
+// TLS base, for the offset at which each has its own Thread. A thread that is starting or ending has none.
 func (ts *Threads) findThreadSlot(threads []Thread) remote.Offset {
 	const sampled, blockSize = 16, 2304
 	votes := map[remote.Offset]int{}
@@ -69,7 +71,7 @@ func (ts *Threads) findThreadSlot(threads []Thread) remote.Offset {
 	for _, thread := range threads[:min(len(threads), sampled)] {
 		r := ts.vm.NewReader()
 		pthread := r.UpTo(r.Pointer(r.Pointer(remote.Address(thread).Add(ts.Fields.OSThread)).Add(ts.Fields.pthread)), blockSize)
-		// The key comes before the start routine's argument, which is the Thread too.
+		// The first match is the key. A later one is the start routine's argument, which is the Thread too.
 		for at := remote.Offset(remote.WordSize); int(at) < len(pthread); at += remote.WordSize {
 			if Thread(pthread.Pointer(at)) == thread {
 				votes[at]++
@@ -83,15 +85,15 @@ func (ts *Threads) findThreadSlot(threads []Thread) remote.Offset {
 	return best
 }
 
-// AllocationLayout places the fields of a Thread that say how much it has allocated.
+// AllocationLayout holds the offsets of the fields of a Thread that say how much it has allocated.
 type AllocationLayout struct {
-	// Retired counts the bytes in its past TLABs and outside any.
+	// Retired is the offset of the count of bytes in its earlier TLABs and outside any TLAB.
 	Retired            remote.Offset
 	TLABStart, TLABEnd remote.Offset
 }
 
-// TlabField places a field of a thread's TLAB in the Thread.
-func TlabField(need *vmstructs.Requirements, name string) remote.Offset {
+// TLABField returns the offset, in a Thread, of a field of its TLAB.
+func TLABField(need *vmstructs.Requirements, name string) remote.Offset {
 	return need.Offset("Thread::_tlab") + need.Offset("ThreadLocalAllocBuffer::"+name)
 }
 
@@ -100,11 +102,12 @@ func (ts *Threads) AllocationLayout() (AllocationLayout, error) {
 	need := ts.vm.Tables.Require()
 	layout := AllocationLayout{
 		Retired:   need.Offset("Thread::_allocated_bytes"),
-		TLABStart: TlabField(need, "_start"), TLABEnd: TlabField(need, "_end"),
+		TLABStart: TLABField(need, "_start"), TLABEnd: TLABField(need, "_end"),
 	}
 	return layout, need.Err()
 }
 
+// Fields holds the offsets of the fields of JavaThread and java.lang.Thread.
 type Fields struct {
 	Layout
 	ListLayout
@@ -133,7 +136,7 @@ func newFields(need *vmstructs.Requirements) Fields {
 		nativeName: need.Optional("NamedThread::_name"), States: threadStateCodes(need),
 	}
 	if need.Optional("JavaThread::_cont_entry") != vmstructs.Absent {
-		// Otherwise a virtual thread's work would pass for its carrier's.
+		// Without this field, a virtual thread's work would be attributed to its carrier.
 		need.Offset("JavaThread::_vthread")
 	}
 	l.First = need.OptionalStatic("Threads::_thread_list")
@@ -146,6 +149,7 @@ func newFields(need *vmstructs.Requirements) Fields {
 	return l
 }
 
+// ReadJavaFields adds the fields of java.lang.Thread to Fields. Call it once the JVM has started.
 func (ts *Threads) ReadJavaFields() error {
 	r := ts.vm.NewReader()
 	fields := ts.objects.FieldOffsets(r, ts.objects.WellKnownClass(r, "Thread"))

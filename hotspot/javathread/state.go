@@ -40,10 +40,10 @@ func StatusOf(bits uint32) Status {
 	return StatusNew
 }
 
-// State is HotSpot's JavaThreadState: the sort of code that a thread is in.
+// State is HotSpot's JavaThreadState, which says what kind of code a thread is running.
 type State string
 
-// The states. A thread in transition has the one that it is leaving.
+// The states. A thread in transition is reported in the state that it is leaving.
 const (
 	StateNew      State = "new"
 	StateInNative State = "in_native"
@@ -57,7 +57,7 @@ type threadStateCode struct {
 	leaving bool
 }
 
-// threadStateCodes reads the states' numbers. JDK 28 dropped the transitions, which had the odd ones.
+// threadStateCodes reads the numbers of the states. JDK 28 removed the transition states, which had the odd numbers.
 func threadStateCodes(need *vmstructs.Requirements) map[uint32]threadStateCode {
 	codes := map[uint32]threadStateCode{}
 	for _, state := range []State{StateNew, StateInNative, StateInVM, StateInJava, StateBlocked} {
@@ -69,13 +69,14 @@ func threadStateCodes(need *vmstructs.Requirements) map[uint32]threadStateCode {
 	return codes
 }
 
-// DecodeState decodes the field at WaitLayout.State. The state is empty if the code is unknown.
+// DecodeState decodes a JavaThread's _thread_state. leaving says that the thread is in transition from that state. The
+// state is empty if the code is unknown.
 func (ts *Threads) DecodeState(code uint32) (state State, leaving bool) {
 	known := ts.Fields.States[code]
 	return known.State, known.leaving
 }
 
-// These are parts of the names that the VM gives to its subclasses of JavaThread.
+// These are substrings of the names that the VM gives to threads of its own subclasses of JavaThread.
 var (
 	shownThreadNames  = []string{"Notification Thread", "Attach Listener", "JFR Recorder Thread"}
 	hiddenThreadNames = []string{
@@ -84,7 +85,8 @@ var (
 	}
 )
 
-// isHidden tells the VM's subclasses of JavaThread apart by name, which needs no symbols.
+// isHidden reports whether a thread is hidden from Java code. It tells the VM's subclasses of JavaThread apart by the
+// thread's name, which needs no symbols.
 func (ts *Threads) isHidden(thread Thread, vtable remote.Address) bool {
 	d := &ts.details
 	if vtable == d.layout.plain {
@@ -106,8 +108,9 @@ func (ts *Threads) isHidden(thread Thread, vtable remote.Address) bool {
 	return hidden
 }
 
-// hiddenByName takes an unknown name for a hidden thread's, as nearly all subclasses are. It may be
-// an agent's, or under a ZGC without forwarding tables any string that has taken the name's place.
+// hiddenByName decides by its name whether a thread of a subclass of JavaThread is hidden. An unknown name counts as
+// hidden, as nearly all subclasses are, but sure is false. It may be an agent's thread or, under a ZGC whose forwarding
+// tables were not found, another string that now has the name's address.
 func hiddenByName(name string) (hidden, sure bool) {
 	inName := func(part string) bool { return strings.Contains(name, part) }
 	if slices.ContainsFunc(shownThreadNames, inName) {

@@ -6,7 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-// A reference that a GC has outdated can also lead to another string.
+// After a GC, a stale reference can also lead to another string.
 func TestNoStrayNameShowsAHiddenThread(t *testing.T) {
 	for _, name := range []string{"", "committed", "main"} {
 		hidden, sure := hiddenByName(name)

@@ -62,7 +62,7 @@ func (ts *Threads) List() ([]Thread, error) {
 			if len(threads) == MaxThreads {
 				r.Fail("more than %d threads", MaxThreads)
 			}
-			// Within two rounds of a cycle, a thread meets itself halfway back.
+			// This detects a cycle: within two rounds of it, a thread equals the one at half its index.
 			if len(threads) > 0 && threads[len(threads)/2] == Thread(thread) {
 				r.Fail("the list has a cycle")
 			}
@@ -96,10 +96,10 @@ func (ts *Threads) Object(r *remote.Reader, thread Thread) oops.Object {
 	return ts.objects.RootAt(r, slot)
 }
 
-// Name returns a Java thread's whole name. It fails if the thread no longer has this OS id.
+// Name returns a Java thread's full name. It fails if the thread no longer has this OS id.
 func (ts *Threads) Name(thread Thread, tid TID) (string, error) {
 	var err error
-	// A GC may move the objects mid-read, so a name counts when it is found in the same place twice.
+	// A GC may move the objects during the read, so a name is accepted only if it has the same address afterwards.
 	for range 3 {
 		r := ts.vm.NewReader()
 		locate := func() oops.Object { return ts.objects.Reference(r, ts.Object(r, thread), ts.Fields.JavaName) }
@@ -116,8 +116,8 @@ func (ts *Threads) Name(thread Thread, tid TID) (string, error) {
 	return "", err
 }
 
-// VirtualName returns the name of the virtual thread with this id, if a GC has not moved it.
-// A virtual thread without a name is called as in its toString.
+// VirtualName returns the name of the virtual thread with this id. If the thread has no name, or a GC has moved it, the
+// result is "VirtualThread[#id]", as in its toString.
 func (ts *Threads) VirtualName(object oops.Object, id int64) string {
 	r := ts.vm.NewReader()
 	name := ts.objects.StringText(r, ts.objects.Reference(r, object, ts.Fields.JavaName))
@@ -127,8 +127,8 @@ func (ts *Threads) VirtualName(object oops.Object, id int64) string {
 	return name
 }
 
-// NativeName returns the whole name of one of the VM's own threads, such as a GC worker, or "".
-// Not every such thread has the field, so the caller should compare the result with the kernel's name.
+// NativeName returns the full name of one of the VM's own threads, such as a GC worker, or "". Not every such thread has
+// a name field, so the caller should compare the result with the kernel's name for the thread.
 func (ts *Threads) NativeName(thread Thread, tid TID) string {
 	r := ts.vm.NewReader()
 	if watcher, ok := ts.vm.Symbols.Lookup("_ZN13WatcherThread15_watcher_threadE"); ok && Thread(r.Pointer(watcher)) == thread {
@@ -145,13 +145,13 @@ func printableASCII(text string) bool {
 	return !strings.ContainsFunc(text, func(c rune) bool { return c < ' ' || c > '~' })
 }
 
-// NamedInKernel reports whether the JVM tells the kernel its threads' names. That came in the same release
-// as the segmented code cache.
+// NamedInKernel reports whether the JVM gives its threads' names to the kernel. That feature came in the same release as
+// the segmented code cache, which is what this checks.
 func (ts *Threads) NamedInKernel() bool { return ts.vm.Tables.OptionalStatic("CodeCache::_heap") == 0 }
 
 // StackRanges returns the stacks of the Java threads.
 func (ts *Threads) StackRanges() ([]remote.Range, error) {
-	const maxStackBytes = 1 << 30 // as -Xss allows
+	const maxStackBytes = 1 << 30 // The limit of -Xss.
 	threads, err := ts.List()
 	ranges := make([]remote.Range, 0, len(threads))
 	for _, thread := range threads {
@@ -165,7 +165,8 @@ func (ts *Threads) StackRanges() ([]remote.Range, error) {
 	return ranges, err
 }
 
-// Carriers counts the platform threads that have a virtual thread mounted, and those of them that wait with it.
+// Carriers counts the platform threads that have a virtual thread mounted, and those of them that are pinned: waiting
+// without being able to unmount it. continuationEntry is the offset of that pointer in a JavaThread.
 func (ts *Threads) Carriers(continuationEntry remote.Offset) (mounted, pinned int64, err error) {
 	threads, err := ts.List()
 	for _, thread := range threads {
@@ -175,7 +176,7 @@ func (ts *Threads) Carriers(continuationEntry remote.Offset) (mounted, pinned in
 			continue
 		}
 		mounted++
-		// A carrier that has gone idle meanwhile waits too.
+		// A carrier that has become idle meanwhile is waiting too, so the entry is checked again.
 		info, err := ts.Info(thread)
 		if err == nil && info.Status != StatusRunnable && entry() != 0 {
 			pinned++

@@ -11,16 +11,16 @@ import (
 	"github.com/jvmtap/jvmtap/hotspot/x86"
 )
 
-// Frame is a Java frame, and where it is.
+// Frame is a Java frame with its position on the stack.
 type Frame struct {
 	// Address is the pc of a compiled frame, and the method of an interpreted one.
 	Address remote.Address
 	// NMethod is nil for an interpreted frame.
 	NMethod *codecache.NMethod
 	SP, FP  remote.Address
-	// Running says that the frame was interrupted, and is not at a call.
+	// Running says that the frame was interrupted at an arbitrary instruction, and is not at a call.
 	Running bool
-	// Registers are those of a running frame, in the order of their numbers.
+	// Registers are those of a running frame, indexed by register number.
 	Registers []remote.Address
 }
 
@@ -29,10 +29,10 @@ type HeldMonitor struct {
 	// Object is 0 if escape analysis has removed it.
 	Object oops.Object
 	Class  string
-	// Method is the one of a compiled frame that entered it, inlined so many calls deep.
+	// Method is set for a compiled frame. It is the method that entered the monitor, and is inlined Depth calls deep.
 	Method *codecache.Method
 	Depth  int
-	// Eliminated says that the compiler has left out the locking, which no other thread could notice.
+	// Eliminated says that the compiler removed the locking, because no other thread could notice it.
 	Eliminated bool
 }
 
@@ -48,8 +48,9 @@ type Stack struct {
 	moved bool
 }
 
-// Stack takes a copy of a thread's stack from the moment of its walk, which was in an epoch. Frames that are
-// frozen in the heap are read from there.
+// Stack returns a reader of the monitors in a thread's frames. copied is a copy of the stack from the moment when it was
+// walked, and walked is the GC epoch before that. Frames that a virtual thread has frozen into the heap are read from
+// there.
 func (l *Locks) Stack(code *codecache.Resolver, thread javathread.Thread, copied io.ReaderAt, walked oops.Epoch) *Stack {
 	s := &Stack{locks: l, resolver: code, thread: thread, copied: copied, moved: true}
 	if thread != 0 {
@@ -68,22 +69,24 @@ func (s *Stack) reader(frame *Frame) *remote.Reader {
 	return &remote.Reader{Memory: s.copied}
 }
 
-// Monitors returns a frame's monitors, newest first. One that cannot be read, or is in doubt, is left out.
-// The newest of a thread's innermost frame may be one that it still waits for, which Holds can tell.
+// Monitors returns a frame's monitors, newest first. It leaves out any that cannot be read or is uncertain. The newest
+// monitor of a thread's innermost frame may be one that the thread is still waiting to enter; Holds tells which.
 func (s *Stack) Monitors(frame *Frame) []HeldMonitor {
 	if frame.NMethod == nil {
 		return s.interpreted(frame)
 	}
 	pc := frame.Address
 	if frame.Running {
-		// The JVM has no record of this instruction, so the next one's monitors are only candidates.
+		// The JVM has no debug information for this instruction. The monitors at the next one that has some are only
+		// candidates.
 		pc = frame.NMethod.Attribute(pc)
 	}
 	held := s.compiled(frame, pc)
 	return slices.DeleteFunc(held, func(m HeldMonitor) bool { return frame.Running && (m.Eliminated || !s.Holds(m.Object)) })
 }
 
-// interpreted reads the pairs of a lock record and an object that lie below a frame's fixed part.
+// interpreted reads the monitors of an interpreted frame. Each is a lock record and an object, below the frame's fixed
+// part.
 func (s *Stack) interpreted(frame *Frame) (held []HeldMonitor) {
 	const pairSize = 2 * remote.WordSize
 	r := s.reader(frame)
@@ -141,7 +144,8 @@ func (s *Stack) compiledMonitor(frame *Frame, entered codecache.Monitor) (HeldMo
 	return s.monitor(frame, word, entered.Eliminated)
 }
 
-// monitor names the object in a frame's slot. If the slot may be stale, or in another form, the object must be locked.
+// monitor describes the object that a word from a frame refers to. If the word may be stale, or may be in another
+// encoding, it is accepted only if that object is locked.
 func (s *Stack) monitor(frame *Frame, word remote.Address, eliminated bool) (HeldMonitor, bool) {
 	if word == 0 {
 		return HeldMonitor{}, false
@@ -164,7 +168,7 @@ func (s *Stack) monitor(frame *Frame, word remote.Address, eliminated bool) (Hel
 	return HeldMonitor{}, false
 }
 
-// Holds reports whether an object's own header shows that this thread has locked it, now.
+// Holds reports whether this thread has locked an object right now, according to the object's header.
 func (s *Stack) Holds(object oops.Object) bool {
 	l, r := s.locks, s.locks.vm.NewReader()
 	switch mark := r.Pointer(remote.Address(object)); {

@@ -9,14 +9,14 @@ import (
 	"github.com/jvmtap/jvmtap/hotspot/vmstructs"
 )
 
-// Initialization is a class whose static initialiser, or a superclass's, a thread is running.
+// Initialization is a class for which a thread is running the static initializer, or that of a superclass.
 type Initialization struct {
 	Klass oops.Klass
 	Class string
 	Owner javathread.Thread
 }
 
-// initializer returns the thread that is initialising a class, if the address is that of such a class.
+// initializer returns the thread that is initializing a class. It returns 0 if the address is not that of such a class.
 func (l *Locks) initializer(klass remote.Address) javathread.Thread {
 	r, tables := l.vm.NewReader(), l.vm.Tables
 	owner := javathread.Thread(r.Pointer(klass.Add(tables.Optional("InstanceKlass::_init_thread"))))
@@ -27,10 +27,10 @@ func (l *Locks) initializer(klass remote.Address) javathread.Thread {
 	return owner
 }
 
-// AwaitedClass returns the class that a blocked thread needs another to finish initialising. The thread is 0 for
-// an unmounted virtual one, and the monitor is the one that it waits on, if any.
+// AwaitedClass returns the class that a blocked thread is waiting for another thread to initialize. thread is 0 for an
+// unmounted virtual thread. waiting is the monitor that it waits on, or 0.
 func (l *Locks) AwaitedClass(thread javathread.Thread, waiting Monitor) (Initialization, bool) {
-	// From JDK 11 the thread has a note of the class, in a field that is in no table.
+	// From JDK 11 a JavaThread points to that class. vmStructs does not list the field, so all its words are tried.
 	if thread != 0 {
 		fields := l.vm.NewReader().Block(remote.Address(thread), int(l.vm.Tables.Sizes["JavaThread"]), vmstructs.MaxStructSize)
 		for at := remote.Offset(0); int(at) < len(fields); at += remote.WordSize {
@@ -40,7 +40,7 @@ func (l *Locks) AwaitedClass(thread javathread.Thread, waiting Monitor) (Initial
 			}
 			if owner := l.initializer(word); owner != 0 && owner != thread {
 				r := l.vm.NewReader()
-				// Only a class is the holder of its own constant pool.
+				// This confirms that it is a class: only a class is the holder of its own constant pool.
 				if r.Pointer(r.Pointer(word.Add(l.objects.Classes.Constants)).Add(l.objects.Classes.PoolHolder)) == word {
 					return Initialization{oops.Klass(word), l.objects.ClassName(r, oops.Klass(word)), owner}, r.Err == nil
 				}
@@ -53,7 +53,8 @@ func (l *Locks) AwaitedClass(thread javathread.Thread, waiting Monitor) (Initial
 	return l.classLockedBy(waiting)
 }
 
-// classLockedBy finds the class whose object refers to a monitor's int[], as the lock of its initialisation.
+// classLockedBy finds the class that uses a monitor as its initialization lock. That lock is an int[] in a hidden field
+// of the java.lang.Class.
 func (l *Locks) classLockedBy(monitor Monitor) (Initialization, bool) {
 	lock, err := l.Monitor(monitor)
 	field, known := l.vm.Symbols.Lookup("_ZN15java_lang_Class17_init_lock_offsetE")
@@ -69,7 +70,7 @@ func (l *Locks) classLockedBy(monitor Monitor) (Initialization, bool) {
 	return Initialization{}, false
 }
 
-// initializations looks at every loaded class, once.
+// initializations lists the classes that are being initialized. It reads every loaded class, so it caches the result.
 func (l *Locks) initializations() []Initialization {
 	if l.initializing != nil {
 		return l.initializing

@@ -11,7 +11,7 @@ import (
 	"github.com/jvmtap/jvmtap/hotspot/vmstructs"
 )
 
-// Monitor is the address of an ObjectMonitor: the lock of an object that a thread has had to wait for.
+// Monitor is the address of an ObjectMonitor, which the JVM creates for an object when a thread has to wait for it.
 type Monitor remote.Address
 
 // Lock is an object that a thread waits for.
@@ -26,7 +26,7 @@ type Lock struct {
 	Unowned string
 	// OwnerID is the owner's threadId(), if the lock records that. It can name a virtual thread that is not mounted.
 	OwnerID int64
-	// Unmatched says that the recorded owner is no live thread, which a GC that is moving objects can cause.
+	// Unmatched says that the recorded owner is not a live thread. A GC that is moving objects can cause that.
 	Unmatched bool
 }
 
@@ -41,7 +41,7 @@ type Locks struct {
 	listed                                 []javathread.Thread
 	owner, stackLocker                     remote.Offset
 	lockStack, lockStackTop, lockStackBase remote.Offset
-	// ownerIsID says that a monitor names its owner by threadId(), so that a virtual thread can be one.
+	// ownerIsID says that a monitor records its owner's threadId(), which allows a virtual thread to be the owner.
 	ownerIsID   bool
 	mirrorKlass remote.Address
 	// concurrent says that the collector moves objects while the program runs.
@@ -62,7 +62,7 @@ type threadStack struct {
 	low, high remote.Address
 }
 
-// New prepares to read the locks of these threads.
+// New returns a Locks that looks for owners among the listed threads.
 func New(vm *vmstructs.VM, objects *oops.Objects, threads *javathread.Threads, listed []javathread.Thread) (*Locks, error) {
 	need := vm.Tables.Require()
 	owner, _ := need.Find("ObjectMonitor::_owner")
@@ -105,7 +105,7 @@ func (l *Locks) Monitor(monitor Monitor) (Lock, error) {
 	case owner == 0 || owner == deflating:
 		lock.Unowned = unownedNow
 	case owner == anonymous:
-		// The owner took the lock before it had a monitor, and has not noticed the monitor yet.
+		// The owner locked the object before it had a monitor, and has not yet recorded itself in the monitor.
 		lock.Owner = l.fastLocker(lock.Object)
 		if lock.Owner == 0 && l.stackLocker != vmstructs.Absent {
 			lock.Owner = l.threadAt(r.Pointer(remote.Address(monitor).Add(l.stackLocker)))
@@ -119,7 +119,8 @@ func (l *Locks) Monitor(monitor Monitor) (Lock, error) {
 	return lock, r.Err
 }
 
-// Blocker reads the object that a thread is parked on. Its class shows whether a GC has moved it since.
+// Blocker reads the object that a thread is parked on, and its owner. It fails if the object no longer has this class,
+// which means that a GC has moved it.
 func (l *Locks) Blocker(object oops.Object, klass oops.Klass) (Lock, error) {
 	r := l.vm.NewReader()
 	lock := Lock{Object: object, Class: l.describe(r, object)}
@@ -159,7 +160,8 @@ func (l *Locks) mirrored(object oops.Object) string {
 	return l.objects.ClassName(r, oops.Klass(r.Pointer(remote.Address(object).Add(remote.Offset(r.I32(l.mirrorKlass))))))
 }
 
-// frozenLines caches the frames of the chunks that are being read. They rest while their threads do.
+// frozenLines returns a cache for reading frames from stack chunks. Those do not change while their threads are
+// unmounted.
 func (l *Locks) frozenLines() *remote.LineCache {
 	if l.lines == nil {
 		l.lines = remote.NewLineCache(l.vm.Memory)
@@ -170,7 +172,7 @@ func (l *Locks) frozenLines() *remote.LineCache {
 // Ownable reports whether a park blocker of this class can have an owner.
 func (l *Locks) Ownable(klass oops.Klass) bool { return l.ownerField(klass) != vmstructs.Absent }
 
-// ownerField finds the field that an AbstractOwnableSynchronizer has.
+// ownerField returns the offset of exclusiveOwnerThread in a class, or Absent if it is no AbstractOwnableSynchronizer.
 func (l *Locks) ownerField(klass oops.Klass) remote.Offset {
 	field, ok := l.ownerFields[klass]
 	if !ok {
@@ -183,7 +185,8 @@ func (l *Locks) ownerField(klass oops.Klass) remote.Offset {
 	return field
 }
 
-// threadAt takes a JavaThread, or the address of a lock record in a thread's stack.
+// threadAt returns the thread for an address, which is a JavaThread or a lock record on a thread's stack. It returns 0
+// if there is none.
 func (l *Locks) threadAt(address remote.Address) javathread.Thread {
 	if slices.Contains(l.listed, javathread.Thread(address)) {
 		return javathread.Thread(address)
@@ -226,7 +229,8 @@ func (l *Locks) threadWithID(id int64) javathread.Thread {
 	return l.byID[id]
 }
 
-// fastLocker searches the threads' lock stacks. A stack's top is a distance from its thread.
+// fastLocker returns the thread that has an object on its lock stack, or 0. A lock stack's top is stored as an offset
+// from its JavaThread.
 func (l *Locks) fastLocker(object oops.Object) javathread.Thread {
 	const maxLockStack = 64 * remote.WordSize
 	if l.fastLocked == nil && l.lockStack != vmstructs.Absent {

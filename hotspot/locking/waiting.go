@@ -8,15 +8,15 @@ import (
 	"github.com/jvmtap/jvmtap/hotspot/remote"
 )
 
-// Parking is what a java.lang.Thread says of its own wait.
+// Parking holds a java.lang.Thread's status and park blocker.
 type Parking struct {
-	// Status is in JVMTI's bits.
+	// Status is a set of JVMTI thread state bits.
 	Status       uint32
 	Blocker      oops.Object
 	BlockerClass oops.Klass
 }
 
-// Parking reads a thread's objects through ZGC's forwarding tables, which the kernel's paths do not follow.
+// Parking reads a thread's status and park blocker. It follows ZGC's forwarding tables, which an unwinder.Path does not.
 func (l *Locks) Parking(thread javathread.Thread, layout *javathread.Layout) (Parking, error) {
 	return l.parking(l.vm.NewReader(), thread, layout)
 }
@@ -44,16 +44,16 @@ func (l *Locks) parking(r *remote.Reader, thread javathread.Thread, layout *java
 type Waiting struct {
 	Parking
 	State javathread.State
-	// Entering is the monitor that it needs, and Awaited the one whose wait it is in.
+	// Entering is the monitor that the thread is blocked on, and Awaited the one on which it has called Object.wait.
 	Entering, Awaited Monitor
-	// InJavaCall says that it has Java frames, and has left them for native code or the VM's.
+	// InJavaCall says that the thread has Java frames, and has called from them into native code or the VM.
 	InJavaCall bool
 	// VirtualID is the threadId() of the virtual thread, or 0.
 	VirtualID int64
 }
 
-// Waiting reads threads without the kernel's help, so the parts of one may be microseconds apart. Only a thread
-// that is blocked in a Java call has its Parking and VirtualID, and they stay zero if a GC got in the way.
+// Waiting yields what each thread is doing. It reads without BPF, so the fields of one thread may be microseconds apart.
+// Parking and VirtualID are set only for a thread that is blocked below Java frames, and stay zero if a GC interfered.
 func (l *Locks) Waiting(threads []javathread.Thread, layout *javathread.Layout) iter.Seq2[javathread.Thread, Waiting] {
 	return func(yield func(javathread.Thread, Waiting) bool) {
 		lines := remote.NewLineCache(l.vm.Memory)

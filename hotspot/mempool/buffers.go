@@ -18,10 +18,10 @@ type BufferPool struct {
 	Count, Used, Capacity int64
 }
 
-// ErrCollecting means that a GC's pause outlasted the wait for it. Try again.
+// ErrCollecting means that a GC pause lasted too long to wait for. Try again.
 var ErrCollecting = errors.New("the JVM was collecting garbage")
 
-// The wait for a pause is short, since other JVMs' reports wait too.
+// The wait for a GC pause is short, since it delays other JVMs' reports too.
 const pausePoll, maxPausePolls = 2 * time.Millisecond, 100
 
 // DirectBuffers is the name of the pool of ByteBuffer.allocateDirect.
@@ -35,24 +35,24 @@ const (
 	atomicLongClass    = "java.util.concurrent.atomic.AtomicLong"
 )
 
-// bufferIndex holds the classes whose static fields count buffers. Each is loaded with its first buffer, and
-// never unloaded.
+// bufferIndex holds the classes whose static fields count buffers. The JVM loads each when it creates the first such
+// buffer, and never unloads it.
 type bufferIndex struct {
 	mu      sync.Mutex
 	classes map[string]oops.Class
 	// unmapper is the superclass of the counting classes, from JDK 14 on.
 	unmapper oops.Klass
-	// newest is where the last search began, and so where the next can end.
+	// newest is the newest class at the last search. The next search can stop when it reaches that class.
 	newest     oops.Klass
 	newestName string
-	// atomicValue is the place of an AtomicLong's value, or 0.
+	// atomicValue is the offset of an AtomicLong's value, or 0.
 	atomicValue remote.Offset
-	// polls is how often this reading of the pools has waited.
+	// polls is how often the current call of Buffers has waited for a GC.
 	polls int
 }
 
-// Buffers reads the pools of NIO buffers. It waits out a short pause, and returns those that can be had
-// even with an error.
+// Buffers reads the NIO buffer pools. It waits for a short GC pause to end. With an error, it still returns the pools
+// that it could read.
 func (p *Pools) Buffers() (pools []BufferPool, err error) {
 	index := &p.buffers
 	index.mu.Lock()
@@ -160,7 +160,7 @@ func staticField(r *remote.Reader, class oops.Class, names ...string) remote.Off
 	return offset
 }
 
-// countedBuffers reads a pool from a class's static fields. A class that is not loaded has counted nothing.
+// countedBuffers reads a pool from a class's static fields. If the class is not loaded, the pool is empty.
 func (p *Pools) countedBuffers(name string, class oops.Class, read func(r *remote.Reader, statics oops.Object, pool *BufferPool)) (BufferPool, error) {
 	pool := BufferPool{Name: name}
 	if class.Statics == 0 {
@@ -181,11 +181,11 @@ func (p *Pools) countedBuffers(name string, class oops.Class, read func(r *remot
 		if min(pool.Count, pool.Used, pool.Capacity) < 0 || max(pool.Count, pool.Used, pool.Capacity) >= remote.MaxSize {
 			r.Fail("the buffer pool %+v", pool)
 		}
-		// What a GC was changing is not corrupt.
+		// A failure during a GC does not mean corruption, so the read is repeated.
 		moved := mirror(p.vm.NewReader()) != statics
 		raced := moved || wasActive || gc.U8(movement.Active) != 0 || gc.U32(movement.Collections) != collections
 		switch {
-		// A concurrent collector may move a counter with no sign here, so a failure gets further tries.
+		// A concurrent collector may move a counter without a pause, so any failure is retried twice.
 		case gc.Err != nil || !raced && (r.Err == nil || *polls >= 2):
 			return pool, cmp.Or(gc.Err, r.Err)
 		case *polls >= maxPausePolls:

@@ -5,7 +5,7 @@ import (
 	"github.com/jvmtap/jvmtap/hotspot/vmstructs"
 )
 
-// heapPoolSources places the heap's pools by vmStructs, which even a stripped libjvm has.
+// heapPoolSources locates the sizes of the heap's pools through vmStructs, which even a stripped libjvm has.
 func (p *Pools) heapPoolSources() ([]poolSource, error) {
 	r, need := p.vm.NewReader(), p.vm.Tables.Require()
 	heap, limit := r.Pointer(need.Static("Universe::_collectedHeap")), fixed(r.I64(p.vm.Flags["MaxHeapSize"]))
@@ -49,10 +49,11 @@ func g1Pools(r *remote.Reader, need *vmstructs.Requirements, heap remote.Address
 	}
 }
 
-// spaceLayout places the bounds of a contiguous space.
+// spaceLayout holds the offsets of the bounds of a contiguous space.
 type spaceLayout struct{ bottom, top, end remote.Offset }
 
-// pool describes the space that a slot points to. A young GC swaps the survivor spaces' slots.
+// pool describes the space that a slot points to. The slot is read each time, since a young GC swaps the two survivor
+// spaces.
 func (l spaceLayout) pool(name string, slot remote.Address) poolSource {
 	upTo := func(bound remote.Offset) gauge {
 		return func(r *remote.Reader) int64 {
@@ -74,7 +75,7 @@ func parallelPools(r *remote.Reader, need *vmstructs.Requirements, heap remote.A
 	to := space.pool("", young.Add(need.Offset("PSYoungGen::_to_space")))
 	tenured := space.pool("PS Old Gen", old.Add(need.Offset("PSOldGen::_object_space")))
 	from.limit = from.committed
-	// Where the tables lack the limits, the list of pools gives them.
+	// If vmStructs lacks the limits, withListedPools adds them.
 	if limitAt := need.Optional("PSYoungGen::_max_gen_size"); limitAt != vmstructs.Absent {
 		youngLimit := r.I64(young.Add(limitAt))
 		eden.limit = func(r *remote.Reader) int64 { return youngLimit - from.committed(r) - to.committed(r) }
@@ -100,7 +101,7 @@ func (p *Pools) generationPools(r *remote.Reader, need *vmstructs.Requirements, 
 	}
 	tenured := space.pool("Tenured Gen", old.Add(need.Offset("TenuredGeneration::_the_space", "OneContigSpaceCardGeneration::_the_space")))
 	if collector == vmstructs.CMS {
-		// Its free lists have no top, so the pool's getter gives what is used.
+		// CMS allocates from free lists and has no top, so the used size comes from the pool's getter.
 		tenured = poolSource{name: "CMS Old Gen", committed: committedSize(need, old.Add(need.Offset("Generation::_virtual_space")))}
 	}
 	tenured.limit = fixed(remote.WordSize * r.I64(old.Add(need.Offset("Generation::_reserved")+need.Offset("MemRegion::_word_size"))))
@@ -110,7 +111,7 @@ func (p *Pools) generationPools(r *remote.Reader, need *vmstructs.Requirements, 
 	}
 }
 
-// committedSize reads a VirtualSpace.
+// committedSize returns a gauge of the committed bytes of a VirtualSpace.
 func committedSize(need *vmstructs.Requirements, space remote.Address) gauge {
 	low, high := space.Add(need.Offset("VirtualSpace::_low")), space.Add(need.Offset("VirtualSpace::_high"))
 	return func(r *remote.Reader) int64 { return int64(r.Pointer(high) - r.Pointer(low)) }
@@ -118,7 +119,7 @@ func committedSize(need *vmstructs.Requirements, space remote.Address) gauge {
 
 func (p *Pools) zPools(need *vmstructs.Requirements, heap remote.Address, limit gauge) []poolSource {
 	if p.objects.Format.ColoredLowBits {
-		// The generations share what is committed: the old one has what it uses, and the young one the rest.
+		// The generations share the committed memory. The old one is assigned what it uses, and the young one the rest.
 		zHeap := heap.Add(need.Offset("ZCollectedHeap::_heap"))
 		capacity := p.getter(zHeap, "_ZNK5ZHeap8capacityEv")
 		usedOld, usedYoung := p.getter(zHeap, "_ZNK5ZHeap8used_oldEv"), p.getter(zHeap, "_ZNK5ZHeap10used_youngEv")
@@ -130,7 +131,7 @@ func (p *Pools) zPools(need *vmstructs.Requirements, heap remote.Address, limit 
 			{name: "ZGC Old Generation", used: old, committed: old, limit: limit},
 		}
 	}
-	// Where there are two modes, the older one's types begin with X.
+	// In releases with both modes of ZGC, the type names of the non-generational one begin with X.
 	allocator := heap.Add(need.Offset("XCollectedHeap::_heap", "ZCollectedHeap::_heap") + need.Offset("XHeap::_page_allocator", "ZHeap::_page_allocator"))
 	capacity := allocator.Add(need.Offset("XPageAllocator::_capacity", "ZPageAllocator::_capacity", "ZPhysicalMemoryManager::_capacity") +
 		max(need.Optional("ZPageAllocator::_physical"), 0))
@@ -140,7 +141,7 @@ func (p *Pools) zPools(need *vmstructs.Requirements, heap remote.Address, limit 
 
 func (p *Pools) shenandoahPools(r *remote.Reader, need *vmstructs.Requirements, heap remote.Address, limit gauge) []poolSource {
 	if mode := p.vm.NewReader(); mode.CString(mode.Pointer(p.vm.Flags["ShenandoahGCMode"])) == "generational" || mode.Err != nil {
-		// Only the list of pools has these.
+		// The pools of generational Shenandoah come from withListedPools.
 		return nil
 	}
 	used := heap.Add(need.Optional("ShenandoahHeap::_used"))
@@ -152,7 +153,8 @@ func (p *Pools) shenandoahPools(r *remote.Reader, need *vmstructs.Requirements, 
 	return []poolSource{{name: "Shenandoah", used: gaugeAt(used), committed: gaugeAt(committed), limit: limit}}
 }
 
-// ParallelGenerations reads two fields that were static before JDK 27.
+// ParallelGenerations returns the addresses of the Parallel collector's generations. Their fields were static before JDK
+// 27.
 func ParallelGenerations(r *remote.Reader, need *vmstructs.Requirements, heap remote.Address) (young, old remote.Address) {
 	read := func(name string) remote.Address {
 		if static := need.OptionalStatic(name); static != 0 {

@@ -8,14 +8,17 @@ import (
 	"github.com/jvmtap/jvmtap/hotspot/vmstructs"
 )
 
-// MemoryPool is in no table, but it begins alike in every release. The places are checked before use.
+// vmStructs does not describe MemoryPool, but its first fields are the same in every release. These offsets are checked
+// before use.
 const (
 	poolNameAt, poolTypeAt, poolInitialAt, poolLimitAt = 8, 16, 24, 32
-	// poolManagersAt follows the limit, unless a flag stands between them, as it does up to JDK 27.
+	// poolManagersAt is the offset of the pool's managers, which follow the limit. Up to JDK 27 a flag lies between
+	// them, which adds one word.
 	poolManagersAt = 40
-	// afterGCFromManagers leads on to a MemoryUsage, which starts with the initial and the used size.
+	// afterGCFromManagers is the distance from there to the MemoryUsage after the last GC, which starts with the initial
+	// and the used size.
 	afterGCFromManagers = 80
-	// poolSpan covers the fields of MemoryPool's subclasses.
+	// poolSpan is enough bytes to cover the fields of MemoryPool's subclasses.
 	poolSpan = 256
 
 	heapPoolType, nonHeapPoolType = 1, 2
@@ -26,7 +29,7 @@ const managersSymbol = "_ZN13MemoryService14_managers_listE"
 
 var errPoolsStripped = errors.New("libjvm has no symbol table, which non-heap pools and sizes after GC need")
 
-// getter evaluates the first of some functions that exists.
+// getter returns a gauge that emulates a function of libjvm: the first of these symbols that exists.
 func (p *Pools) getter(argument remote.Address, symbols ...string) gauge {
 	var function remote.Address
 	for _, symbol := range symbols {
@@ -37,8 +40,8 @@ func (p *Pools) getter(argument remote.Address, symbols ...string) gauge {
 	return func(r *remote.Reader) int64 { return p.index.getters.Call(r, function, argument) }
 }
 
-// withListedPools adds what only the JVM's own list of pools has: the non-heap pools, the pools of
-// other collectors, some limits, and the sizes after the last GC.
+// withListedPools adds what is only in MemoryService's list of pools: the non-heap pools, the pools of other collectors,
+// some limits, and the sizes after the last GC.
 func (p *Pools) withListedPools(known []poolSource) ([]poolSource, error) {
 	slot, ok := p.vm.Symbols.Lookup("_ZN13MemoryService11_pools_listE")
 	if !ok {
@@ -67,7 +70,7 @@ func (p *Pools) withListedPools(known []poolSource) ([]poolSource, error) {
 			source.used = func(r *remote.Reader) int64 { return p.index.getters.Call(r, function, pool) }
 		}
 		if source.limit == nil && name == "PS Eden Space" {
-			// It changes with the size of the survivor spaces.
+			// This limit changes with the size of the survivor spaces.
 			source.limit = p.getter(pool, "_ZNK15PSEdenSpacePool8max_sizeEv")
 		} else if source.limit == nil {
 			source.limit = fixed(fields.I64(poolLimitAt))
@@ -88,7 +91,7 @@ func (p *Pools) withListedPools(known []poolSource) ([]poolSource, error) {
 	return sources, nil
 }
 
-// usedInBytesSlot returns the place of MemoryPool::used_in_bytes in a vtable.
+// usedInBytesSlot returns the offset of MemoryPool::used_in_bytes in a vtable.
 func (p *Pools) usedInBytesSlot() remote.Offset {
 	const header, slots = 2 * remote.WordSize, 16
 	vtable, _ := p.vm.Symbols.Lookup("_ZTV12CodeHeapPool")
@@ -119,7 +122,7 @@ func (p *Pools) nonHeapCommitted(need *vmstructs.Requirements, name string, fiel
 		others := metadata(1, "_ZN9metaspace15RunningCounters24committed_words_nonclassEv")
 		return func(r *remote.Reader) int64 { return classes(r) + others(r) }
 	}
-	// A code pool's first field of its own points to its CodeHeap.
+	// The first field that CodeHeapPool adds to MemoryPool points to its CodeHeap.
 	for at := remote.Offset(poolManagersAt + afterGCFromManagers); int(at) < len(fields); at += remote.WordSize {
 		if heap := fields.Pointer(at); slices.Contains(codeHeaps, heap) {
 			return committedSize(need, heap.Add(p.code.Blobs.Memory))

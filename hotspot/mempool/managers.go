@@ -8,22 +8,23 @@ import (
 	"github.com/jvmtap/jvmtap/hotspot/x86"
 )
 
-// GCManager is what a GarbageCollectorMXBean stands for.
+// GCManager is the HotSpot object behind a GarbageCollectorMXBean.
 type GCManager struct {
 	Address remote.Address
 	Name    string
 }
 
-// GCLayout places what the JVM records of each collection for its MXBeans. None of it is in vmStructs.
+// GCLayout locates the record (a GCStatInfo) that the JVM keeps of each collection for its MXBeans. vmStructs describes
+// none of this.
 type GCLayout struct {
 	Managers []GCManager
 	// Pools names the memory pools, in the order of a record's arrays.
 	Pools []string
-	// Last is the place in a manager of the pointer to its newest record, or 0 if it was not found.
+	// Last is the offset, in a manager, of the pointer to its newest record. It is 0 if that was not found.
 	Last remote.Offset
 }
 
-// These are places in a GCStatInfo, and in the MemoryUsage elements of its two arrays.
+// These are offsets in a GCStatInfo, and in the MemoryUsage elements of its two arrays.
 const (
 	GCRecordNumber remote.Offset = 0
 	GCRecordBefore remote.Offset = 24
@@ -47,7 +48,7 @@ func (p *Pools) listAt(r *remote.Reader, symbol string) []remote.Address {
 	return elements
 }
 
-// GCLayout needs libjvm's symbol table.
+// GCLayout finds the JVM's collectors and their records. It needs libjvm's symbol table.
 func (p *Pools) GCLayout() (GCLayout, error) {
 	const nameAt, nameSlot = 96, 3
 	r := p.vm.NewReader()
@@ -76,7 +77,8 @@ func (p *Pools) GCLayout() (GCLayout, error) {
 	return layout, r.Err
 }
 
-// findLastRecord looks for the newest record, its lock and the record being written, which stand in a row.
+// findLastRecord returns GCLayout.Last. It searches a manager for three consecutive pointers: to the newest record, to
+// its lock, and to the record being written.
 func (p *Pools) findLastRecord(manager remote.Address, pools int) remote.Offset {
 	const first, last = 112, 200
 	fields := p.vm.NewReader().UpTo(manager, last+3*remote.WordSize)
@@ -92,8 +94,8 @@ func (p *Pools) findLastRecord(manager remote.Address, pools int) remote.Offset 
 	return 0
 }
 
-// GCCauses returns the names of the causes by number, which changes with every release. A name that
-// cannot be had is empty.
+// GCCauses returns the names of the GC causes, indexed by their numbers, which change with every release. A name that
+// cannot be read is empty.
 func (p *Pools) GCCauses() []string {
 	const maxCauses = 64
 	toString, _ := p.vm.Symbols.Lookup("_ZN7GCCause9to_stringENS_5CauseE")

@@ -66,23 +66,24 @@ type poolSource struct {
 type poolIndex struct {
 	mu      sync.Mutex
 	sources []poolSource
-	// incomplete says why pools or sizes are lacking.
+	// incomplete says why some pools or sizes are missing.
 	incomplete error
 	getters    x86.Getters
 }
 
-// All reads the pools' sizes. It returns what can be had even with an error, which says what cannot.
+// All reads the sizes of all memory pools. With an error, which says what is missing, it still returns what it could
+// read.
 func (p *Pools) All() ([]Pool, error) { return p.readPools(true) }
 
-// Heap is MemoryPools for the heap alone, at less than half the cost.
+// Heap is like All, but reads only the heap's pools, at less than half the cost.
 func (p *Pools) Heap() ([]Pool, error) { return p.readPools(false) }
 
-// HeapLimit returns the most bytes that the heap may have, as -Xmx sets it.
+// HeapLimit returns the maximum size of the heap, as set by -Xmx.
 func (p *Pools) HeapLimit() remote.Size { return gaugeAt(p.vm.Flags["MaxHeapSize"]).read(p.vm.Memory) }
 
-// HeapUsed returns the bytes in use in the heap.
+// HeapUsed returns the bytes in use in the heap, or Unknown.
 func (p *Pools) HeapUsed() remote.Size {
-	pools, _ := p.Heap() // What is lacking shows as Unknown.
+	pools, _ := p.Heap() // A missing size shows as Unknown.
 	if len(pools) == 0 {
 		return remote.Unknown
 	}

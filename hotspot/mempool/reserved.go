@@ -31,8 +31,9 @@ func (p *Pools) MetaspaceRanges() ([]remote.Range, error) {
 		{"_ZN9metaspace16MetaspaceContext23_nonclass_space_contextE", "_ZN9Metaspace11_space_listE"},
 		{"_ZN9metaspace16MetaspaceContext20_class_space_contextE", "_ZN9Metaspace17_class_space_listE"},
 	} {
-		// A context has a name and then its list, and that list has a vtable, a name and its first node. An older list
-		// starts with the node. Without compressed class pointers there is no class space.
+		// A MetaspaceContext holds a name and then its VirtualSpaceList, which holds a vtable, a name and its first
+		// node. In older releases the list starts with the node. Without compressed class pointers there is no class
+		// space.
 		var node remote.Address
 		if context, ok := p.vm.Symbols.Lookup(symbols[0]); ok {
 			context = r.Pointer(context)
@@ -63,8 +64,9 @@ func (p *Pools) MetaspaceRanges() ([]remote.Range, error) {
 	return ranges, r.Err
 }
 
-// reservedByNode finds a VirtualSpaceNode's ReservedSpace, which is a base and a size. Before it there is the next
-// node, and in older releases a flag and the same range in words.
+// reservedByNode returns the range that a VirtualSpaceNode has reserved, by searching its fields for a ReservedSpace: a
+// base and a size. Before that come the pointer to the next node and, in older releases, a flag and the same range in
+// words.
 func reservedByNode(fields remote.Block) (reserved remote.Range) {
 	for at := remote.Offset(remote.WordSize); int(at+2*remote.WordSize) <= len(fields); at += remote.WordSize {
 		start, size := fields.Pointer(at), fields.I64(at+remote.WordSize)

@@ -8,17 +8,20 @@ import (
 	"github.com/jvmtap/jvmtap/hotspot/vmstructs"
 )
 
-// The search for a collector's tables reads this much of the first objects, and of those that they lead to.
+// The search for a collector's tables reads rootSpan bytes of the C++ objects that it starts from, and objectSpan bytes
+// of those that they point to.
 const (
 	rootSpan, objectSpan = 4096, 512
 	maxSearchDepth       = 3
 	maxSearchedObjects   = 4096
 )
 
-// CollectorRanges returns the addresses that the collector has reserved beside the heap: card tables, offset
-// tables and mark bitmaps. Few of those are in vmStructs, so it searches the collector's objects for pairs of
-// words that describe a range of pages. It reads only where allocated says that malloc's objects may be, and
-// takes only the ranges that unclaimed accepts. isStack knows the stacks of the collector's threads.
+// CollectorRanges returns the addresses that the collector has reserved beside the heap: card tables, offset tables and
+// mark bitmaps. vmStructs lists few of those, so it searches the collector's C++ objects for pairs of words that
+// describe a range of pages.
+//
+// It follows a pointer only if allocated says that it may point to malloc's memory, and returns only the ranges that
+// unclaimed accepts. isStack reports whether a range is the stack of one of the collector's threads.
 func (p *Pools) CollectorRanges(allocated func(remote.Address) bool, unclaimed, isStack func(remote.Range) bool) ([]remote.Range, error) {
 	if p.objects.Format.ColoredLowBits {
 		return nil, errors.New("generational ZGC's tables count as malloc and other")
@@ -60,7 +63,8 @@ func (p *Pools) CollectorRanges(allocated func(remote.Address) bool, unclaimed, 
 			fields := p.vm.NewReader().UpTo(object.Start, int(object.End-object.Start))
 			for at := remote.Offset(0); int(at) < len(fields); at += remote.WordSize {
 				word, following := fields.Pointer(at), fields.I64(at+remote.WordSize)
-				// A thread has its stack's top and size, which would describe whatever is mapped above that stack.
+				// A Thread holds its stack's top and size. That pair must not be mistaken for the mapping above the
+				// stack.
 				if remote.IsPageStart(word) && !isStack(remote.Range{Start: word - remote.Address(following), End: word}) {
 					// This may be a VirtualSpace, a MemRegion or a ReservedSpace.
 					take(remote.Range{Start: word, End: remote.Address(following)}, remote.RangeOf(word, remote.WordSize*following), remote.RangeOf(word, following))
@@ -75,7 +79,7 @@ func (p *Pools) CollectorRanges(allocated func(remote.Address) bool, unclaimed, 
 	return found, r.Err
 }
 
-// cardTable is empty if the tables do not lead to it.
+// cardTable returns the range of the card table. It is empty if vmStructs does not lead to it.
 func (p *Pools) cardTable(heap remote.Address) remote.Range {
 	r, need := p.vm.NewReader(), p.vm.Tables.Require()
 	var table remote.Address

@@ -8,21 +8,22 @@ import (
 	"github.com/jvmtap/jvmtap/hotspot/vmstructs"
 )
 
-// Klass is the address of a class's metadata.
+// Klass is the address of a class's metadata, which HotSpot calls a Klass.
 type Klass remote.Address
 
+// ClassLayout holds the offsets of the fields of Klass, Symbol and ConstantPool.
 type ClassLayout struct {
 	Name, Super, LayoutHelper, Constants remote.Offset
 	SymbolLength, SymbolBody             remote.Offset
 	PoolSize, PoolHolder                 remote.Offset
 	// Exactly one of fields and fieldStream is present.
 	fields, fieldStream remote.Offset
-	// fieldCount goes with fields.
+	// fieldCount is present if fields is.
 	fieldCount remote.Offset
-	// extraValues holds the flags for each of which a field has one more value in the stream.
+	// extraValues is the mask of the field flags that each add one value to a field's entry in the stream.
 	extraValues uint32
-	// Excluded is stream.excluded. It changed one release before the field stream came, so it is
-	// told by a field that went away in the same release.
+	// Excluded is the value for unsigned5.Stream.Excluded. That encoding changed one release before the field stream was
+	// added, so it is detected by a field that was removed in the same release.
 	Excluded uint32
 }
 
@@ -46,11 +47,13 @@ func newClassLayout(need *vmstructs.Requirements) ClassLayout {
 	return l
 }
 
+// HasValueClasses reports whether the JVM implements value classes.
 func (o *Objects) HasValueClasses() bool {
 	_, ok := o.vm.Tables.Constants["FieldInfo::FieldFlags::_ff_flat"]
 	return ok
 }
 
+// SymbolText reads the text of a Symbol, and truncates it at vmstructs.MaxSymbolLength bytes.
 func (o *Objects) SymbolText(r *remote.Reader, symbol remote.Address) string {
 	const usual = 128
 	head := r.UpTo(symbol, usual)
@@ -63,15 +66,16 @@ func (o *Objects) SymbolText(r *remote.Reader, symbol remote.Address) string {
 
 // PoolSymbol returns the Symbol in a constant pool's Utf8 entry.
 func (o *Objects) PoolSymbol(r *remote.Reader, pool remote.Address, index uint16) remote.Address {
-	// JDK 8 may tag a pointer's lowest bit.
+	// JDK 8 may set the pointer's lowest bit as a tag.
 	return r.Pointer(pool.Add(o.Classes.PoolSize).Word(int(index))) &^ 1
 }
 
+// ClassName reads a class's name, as Java source spells it.
 func (o *Objects) ClassName(r *remote.Reader, klass Klass) string {
 	return SourceName(o.SymbolText(r, r.Pointer(remote.Address(klass).Add(o.Classes.Name))))
 }
 
-// WellKnownClass returns a class that the JVM keeps in a table, such as "Thread", or 0.
+// WellKnownClass returns a class that the JVM keeps in its table of well-known classes, such as "Thread", or 0.
 func (o *Objects) WellKnownClass(r *remote.Reader, name string) Klass {
 	slot := o.wellKnownSlot(name)
 	if slot == 0 {
@@ -86,8 +90,8 @@ func (o *Objects) wellKnownSlot(name string) remote.Address {
 		fmt.Sprintf("SystemDictionary::_well_known_klasses[SystemDictionary::%s_klass_knum]", name))
 }
 
-// BootClasses finds classes in the array of those that the JVM itself uses, of which vmStructs names only a few
-// elements. One that is not there is 0.
+// BootClasses finds classes by their Java names in the JVM's table of well-known classes, of which vmStructs names only
+// a few entries. The result is 0 for a class that is not there.
 func (o *Objects) BootClasses(names ...string) []Klass {
 	const maxBootClasses = 256
 	found := make([]Klass, len(names))
@@ -101,6 +105,7 @@ func (o *Objects) BootClasses(names ...string) []Klass {
 	return found
 }
 
+// SubclassNamed returns the direct subclass with this name, or 0. It returns 0 for class 0 too.
 func (o *Objects) SubclassNamed(class Klass, name string) Klass {
 	if class != 0 {
 		for klass, found := range o.Subclasses(class) {

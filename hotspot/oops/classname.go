@@ -48,5 +48,5 @@ func stableName(name string) string {
 	return name
 }
 
-// CopiedClassName spells a class's internal name, as copied from the JVM, the way SampledClassName does.
+// CopiedClassName is SourceName for an internal name that was copied from the JVM as bytes, and may end with a NUL.
 func CopiedClassName(raw []byte) string { return SourceName(remote.Text(raw)) }

@@ -8,7 +8,8 @@ import (
 	"github.com/jvmtap/jvmtap/hotspot/vmstructs"
 )
 
-// fieldFlagsWithValues reads the flags' bits, which value classes moved when they added two.
+// fieldFlagsWithValues returns ClassLayout.extraValues. It reads the flags' bit numbers from the JVM, since value
+// classes added two flags and moved the others.
 func fieldFlagsWithValues(need *vmstructs.Requirements) (flags uint32) {
 	const prefix = "FieldInfo::FieldFlags::_ff_"
 	for _, name := range []string{"initialized", "generic", "contended"} {
@@ -22,8 +23,8 @@ func fieldFlagsWithValues(need *vmstructs.Requirements) (flags uint32) {
 	return flags
 }
 
-// fieldRecord is a Java field: the indexes of its name and type in the constant pool, and its place.
-type fieldRecord struct {
+// FieldRecord is a Java field: the indexes of its name and type in the constant pool, and its offset.
+type FieldRecord struct {
 	Name, Signature uint16
 	Offset          remote.Offset
 	Static          bool
@@ -38,23 +39,23 @@ const (
 	fieldArrayStride = 12
 )
 
-// decodeFieldArray reads the six u2 per field of JDK 20 and older.
-func decodeFieldArray(data remote.Block) []fieldRecord {
+// decodeFieldArray decodes the fields of JDK 20 and older, which are six 16-bit values each.
+func decodeFieldArray(data remote.Block) []FieldRecord {
 	const stride, internal, offsetTag = fieldArrayStride, 0x400, 1
-	var fields []fieldRecord
+	var fields []FieldRecord
 	for at := remote.Offset(0); int(at+stride) <= len(data); at += stride {
 		if packed := data.U32(at + 8); data.U16(at)&internal == 0 && packed&offsetTag != 0 {
-			fields = append(fields, fieldRecord{data.U16(at + 2), data.U16(at + 4), remote.Offset(packed >> 2), data.U16(at)&staticAccess != 0})
+			fields = append(fields, FieldRecord{data.U16(at + 2), data.U16(at + 4), remote.Offset(packed >> 2), data.U16(at)&staticAccess != 0})
 		}
 	}
 	return fields
 }
 
-// decodeFieldStream reads the Java fields of JDK 21 and newer. The injected ones after them are left.
-func decodeFieldStream(s *unsigned5.Stream, extraValues uint32) []fieldRecord {
+// decodeFieldStream decodes the Java fields of JDK 21 and newer. It ignores the injected fields that follow them.
+func decodeFieldStream(s *unsigned5.Stream, extraValues uint32) []FieldRecord {
 	count := s.Unsigned()
 	s.Unsigned()
-	var fields []fieldRecord
+	var fields []FieldRecord
 	for ; count > 0; count-- {
 		name, signature, offset, access, flags := s.Unsigned(), s.Unsigned(), s.Unsigned(), s.Unsigned(), s.Unsigned()
 		for range bits.OnesCount32(flags & extraValues) {
@@ -63,12 +64,13 @@ func decodeFieldStream(s *unsigned5.Stream, extraValues uint32) []fieldRecord {
 		if s.Truncated {
 			break
 		}
-		fields = append(fields, fieldRecord{uint16(name), uint16(signature), remote.Offset(offset), access&staticAccess != 0})
+		fields = append(fields, FieldRecord{uint16(name), uint16(signature), remote.Offset(offset), access&staticAccess != 0})
 	}
 	return fields
 }
 
-func (o *Objects) DeclaredFields(r *remote.Reader, klass Klass) []fieldRecord {
+// DeclaredFields returns the Java fields that a class itself declares, static ones included.
+func (o *Objects) DeclaredFields(r *remote.Reader, klass Klass) []FieldRecord {
 	const arrayData = 4 // Array<u1> and Array<u2> start with an int length.
 	if o.Classes.fields != vmstructs.Absent {
 		array := r.Pointer(remote.Address(klass).Add(o.Classes.fields))
@@ -81,7 +83,7 @@ func (o *Objects) DeclaredFields(r *remote.Reader, klass Klass) []fieldRecord {
 	return decodeFieldStream(&s, o.Classes.extraValues)
 }
 
-// FieldOffsets returns the place of each field that a class declares or inherits.
+// FieldOffsets returns the offset of each field that a class declares or inherits.
 func (o *Objects) FieldOffsets(r *remote.Reader, klass Klass) Fields {
 	const maxFields = 4096
 	offsets := Fields{}
@@ -107,7 +109,7 @@ func (o *Objects) FieldOffsets(r *remote.Reader, klass Klass) Fields {
 // Fields holds a class's field offsets by name.
 type Fields map[string]remote.Offset
 
-// Offset returns the place of the first field that exists among alternative names, or absent.
+// Offset returns the offset of the first field that exists among these alternative names, or vmstructs.Absent.
 func (f Fields) Offset(names ...string) remote.Offset {
 	for _, name := range names {
 		if offset, ok := f[name]; ok {

@@ -13,12 +13,12 @@ import (
 
 func TestFieldsSurviveBothForms(t *testing.T) {
 	streamtest.InBothEncodings(func(random *rand.Rand, w *streamtest.Writer) {
-		fields := make([]fieldRecord, 1+random.IntN(30))
+		fields := make([]FieldRecord, 1+random.IntN(30))
 		var array remote.Block
 		w.Unsigned(uint32(len(fields)), 1)
 		for i := range fields {
 			declared := uint16(random.Uint32()) &^ 0x400
-			f := fieldRecord{uint16(random.Uint32()), uint16(random.Uint32()), remote.Offset(random.IntN(1 << 20)), declared&8 != 0}
+			f := FieldRecord{uint16(random.Uint32()), uint16(random.Uint32()), remote.Offset(random.IntN(1 << 20)), declared&8 != 0}
 			fields[i] = f
 			flags := random.Uint32N(32)
 			w.Unsigned(uint32(f.Name), uint32(f.Signature), uint32(f.Offset), uint32(declared), flags)

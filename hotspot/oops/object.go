@@ -25,16 +25,17 @@ func New(vm *vmstructs.VM, need *vmstructs.Requirements) *Objects {
 	return &Objects{vm: vm, Classes: newClassLayout(need)}
 }
 
-// Object is the address of a Java object. It is good only until a GC moves the object.
+// Object is the address of a Java object. It is valid only until a GC moves the object.
 type Object remote.Address
 
-// Compression says how a 32-bit pointer widens: Base + pointer<<Shift.
+// Compression says how to decode a compressed 32-bit pointer: Base + pointer<<Shift.
 type Compression struct {
 	Enabled bool
 	Base    remote.Address
 	Shift   uint8
 }
 
+// Widen decodes a compressed pointer. Null stays 0.
 func (c Compression) Widen(narrow uint32) remote.Address {
 	if narrow == 0 {
 		return 0
@@ -45,12 +46,13 @@ func (c Compression) Widen(narrow uint32) remote.Address {
 // ObjectFormat says how references and object headers are encoded.
 type ObjectFormat struct {
 	Oops, Klasses Compression
-	// MarkKlassShift is not 0 with compact headers, where the mark word holds the narrow klass.
+	// MarkKlassShift is the position of the compressed Klass in the mark word. It is 0 without compact object headers.
 	MarkKlassShift uint8
-	// ColoredLowBits is set under generational ZGC, which shifts addresses left of their color.
+	// ColoredLowBits is set under generational ZGC, where a reference is an address shifted left, above its color bits.
 	ColoredLowBits bool
 }
 
+// Format is ObjectFormat, with the layout of arrays and strings.
 type Format struct {
 	ObjectFormat
 	ArrayLength              remote.Offset
@@ -58,6 +60,7 @@ type Format struct {
 	StringValue, StringCoder remote.Offset
 }
 
+// ReadFormat sets Format. Call it once the JVM has started and its flags have been read.
 func (o *Objects) ReadFormat() error {
 	r, need := o.vm.NewReader(), o.vm.Tables.Require()
 	compression := func(compressed vmstructs.Setting, holder, name string) Compression {
@@ -89,7 +92,7 @@ func (o *Objects) ReadFormat() error {
 	return r.Err
 }
 
-// RootAt reads a reference that is kept outside the heap, where it is never compressed.
+// RootAt reads a reference that is stored outside the heap, where it is never compressed.
 func (o *Objects) RootAt(r *remote.Reader, slot remote.Address) Object {
 	return o.decodeRoot(r, r.Pointer(slot))
 }
@@ -123,11 +126,12 @@ func (f ObjectFormat) KlassIn(header remote.Block) Klass {
 	}
 }
 
+// KlassOf reads an object's class.
 func (o *Objects) KlassOf(r *remote.Reader, object Object) Klass {
 	return o.Format.KlassIn(r.Block(remote.Address(object), 2*remote.WordSize, 2*remote.WordSize))
 }
 
-// maxStringLength is where a Java string is cut, in characters.
+// maxStringLength is the length, in characters, at which a Java string is truncated.
 const maxStringLength = 1024
 
 // StringText reads a java.lang.String, or the char[] that early builds of JDK 8 use as a thread's name.
@@ -139,7 +143,7 @@ func (o *Objects) StringText(r *remote.Reader, object Object) string {
 	}
 	// A layout helper holds an array's header size in its third byte and log2 of its element size in its first.
 	helper := r.I32(remote.Address(o.KlassOf(r, array)).Add(o.Classes.LayoutHelper))
-	// A stale reference may lead to any array that has taken the string's place.
+	// A stale reference may lead to any array that now has the string's address.
 	if helper >= 0 || uint8(helper) > 1 || !isString && o.Format.StringCoder != vmstructs.Absent {
 		r.Fail("no string at %s", remote.Address(object))
 	}
@@ -159,7 +163,8 @@ func (o *Objects) StringText(r *remote.Reader, object Object) string {
 	return string(utf16.Decode(units))
 }
 
-// ChunkReferenceCandidates returns what a reference in a chunk may stand for. Once a GC has seen the chunk, it has the heap's form.
+// ChunkReferenceCandidates returns the objects that a word in a StackChunk may refer to. The word is a plain address at
+// first, and is encoded like a field once a GC has processed the chunk.
 func (o *Objects) ChunkReferenceCandidates(word remote.Address) []Object {
 	if o.Format.Oops.Enabled {
 		return []Object{Object(word), Object(o.Format.Oops.Widen(uint32(word)))}

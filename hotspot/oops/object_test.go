@@ -20,7 +20,7 @@ func TestThreadNamesInEveryObjectFormat(t *testing.T) {
 	}
 }
 
-// A reference that a GC has outdated can lead to any object.
+// After a GC, a stale reference can lead to any object.
 func TestAnArrayOfBytesIsNoName(t *testing.T) {
 	vm := hotspottest.Open(t, jvmtest.Start(t, jvmtest.Version(t, 11), jvmtest.Program{Main: "Names", Flags: []string{"-XX:+UnlockExperimentalVMOptions", "-XX:+UseEpsilonGC"}}))
 	threads, err := vm.JavaThreads.List()

@@ -10,9 +10,9 @@ import (
 // MaxSubclasses bounds a list that may have a cycle.
 const MaxSubclasses = 1 << 18
 
-// Subclasses yields the loaded classes that extend one directly, newest first, with their names as Java source
-// spells them. Class 0 stands for java.lang.Object. A list that breaks off, as when a class is unloaded
-// meanwhile, ends with class 0.
+// Subclasses yields the loaded classes that directly extend a class, newest first, with their names as in Java source.
+// Pass 0 for java.lang.Object. If the list breaks off, as when a class is unloaded meanwhile, the last Klass yielded is
+// 0.
 func (o *Objects) Subclasses(class Klass) iter.Seq2[Klass, string] {
 	return func(yield func(Klass, string) bool) {
 		r, next := o.vm.NewReader(), o.vm.Tables.Optional("Klass::_next_sibling")
@@ -41,9 +41,10 @@ func (o *Objects) Subclasses(class Klass) iter.Seq2[Klass, string] {
 // Class describes a loaded class.
 type Class struct {
 	Name string
-	// Fields has the place of each field that it declares or inherits. A static field is in the class's object.
+	// Fields has the offset of each field that it declares or inherits. That of a static field is in its
+	// java.lang.Class.
 	Fields map[string]remote.Offset
-	// Statics is the root that refers to that object. It stays where it is until the class is unloaded.
+	// Statics is the address of the root that refers to that java.lang.Class. It is valid until the class is unloaded.
 	Statics remote.Address
 }
 
@@ -54,7 +55,7 @@ func (o *Objects) Class(klass Klass) (Class, error) {
 	return class, r.Err
 }
 
-// MirrorSlot returns the root that refers to a class's object.
+// MirrorSlot returns the address of the root that refers to a class's java.lang.Class, which HotSpot calls its mirror.
 func (o *Objects) MirrorSlot(r *remote.Reader, klass Klass) remote.Address {
 	slot := remote.Address(klass).Add(o.vm.Tables.Optional("Klass::_java_mirror"))
 	if mirror, _ := o.vm.Tables.Find("Klass::_java_mirror"); mirror.TypeName == "OopHandle" {
@@ -63,24 +64,25 @@ func (o *Objects) MirrorSlot(r *remote.Reader, klass Klass) remote.Address {
 	return slot
 }
 
-// StaticInt reads an int field of the object in a static field. It fails for null, and if a GC got in the way.
+// StaticInt reads an int field of the object that a static field refers to. statics is Class.Statics, object the offset
+// of the static field, and field that of the int. It fails for null, and if a GC interfered.
 func (o *Objects) StaticInt(statics remote.Address, object, field remote.Offset) (int32, error) {
 	r := o.vm.NewReader()
 	movement, err := o.Movement()
 	if err != nil {
 		return 0, err
 	}
-	type look struct {
+	type reading struct {
 		object      Object
 		value       int32
 		collections uint32
 	}
-	take := func() look {
+	take := func() reading {
 		found := o.CurrentCopy(r, o.Reference(r, o.CurrentCopy(r, o.RootAt(r, statics)), object))
 		if r.U8(movement.Active) != 0 {
 			r.Fail("a GC is running")
 		}
-		return look{found, r.I32(remote.Address(found).Add(field)), r.U32(movement.Collections)}
+		return reading{found, r.I32(remote.Address(found).Add(field)), r.U32(movement.Collections)}
 	}
 	first := take()
 	if take() != first {

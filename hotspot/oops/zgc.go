@@ -7,24 +7,26 @@ import (
 	"github.com/jvmtap/jvmtap/hotspot/vmstructs"
 )
 
-// ZGC moves objects while the program runs, and mends a reference only when the program next loads
-// it, or in the next cycle. Until then its color is bad, and a forwarding table has the new place.
+// ZGC moves objects while the program runs, and updates a reference only when the program next loads it, or in the next
+// cycle. Until then the reference's color bits are "bad", and a forwarding table has the object's new address.
 
 const (
 	zGranuleShift = 21
-	// A forwarding entry is a populated bit, 45 bits of new offset, and the object's index in its old page.
+	// From its lowest bit, a forwarding entry holds an "in use" bit, 45 bits of new offset, and the object's index in
+	// its old page.
 	zIndexShift, zOffsetMask = 46, 1<<45 - 1
 	maxForwardingProbes      = 64
 )
 
-// ZForwarding places ZGC's forwarding tables. It is zero under other collectors.
+// ZForwarding locates ZGC's forwarding tables. It is zero under other collectors.
 type ZForwarding struct {
-	// BadMask is where the JVM keeps the color bits that make a reference stale.
+	// BadMask is the address of the mask of color bits that mark a reference as stale.
 	BadMask    remote.Address
 	OffsetMask remote.Address
-	// Young and Old are arrays with a ZForwarding for each granule. Without generations only Old is set.
+	// Young and Old are arrays with a pointer to a C++ ZForwarding for each 2 MiB granule of the heap. Without
+	// generations only Old is set.
 	Young, Old remote.Address
-	// YoungGood and OldGood hold the color bits of references that each generation's moves have not outdated.
+	// YoungGood and OldGood are the addresses of the color masks of references that are up to date for that generation.
 	YoungGood, OldGood                      remote.Address
 	PageStart, Alignment, Length, EntriesAt remote.Offset
 }
@@ -34,7 +36,8 @@ type zState struct {
 	ZForwarding
 }
 
-// zPrefix begins the names of ZGC's types. JDK 21 to 23 have two collectors, and call the one without generations X.
+// zPrefix returns the first letter of ZGC's type names. JDK 21 to 23 have two versions of ZGC, and use X for the one
+// without generations.
 func (o *Objects) zPrefix(need *vmstructs.Requirements) string {
 	if !o.Format.ColoredLowBits && need.Optional("XHeap::_forwarding_table") != vmstructs.Absent {
 		return "X"
@@ -46,6 +49,7 @@ func zHeap(r *remote.Reader, need *vmstructs.Requirements, z string) remote.Addr
 	return r.Pointer(need.Static("Universe::_collectedHeap")).Add(need.Offset(z + "CollectedHeap::_heap"))
 }
 
+// ReadZForwarding finds ZGC's forwarding tables. The result is zero under another collector, or if they are not found.
 func (o *Objects) ReadZForwarding() ZForwarding {
 	if !o.vm.Enabled("UseZGC") {
 		return ZForwarding{}
@@ -79,7 +83,8 @@ func (o *Objects) ReadZForwarding() ZForwarding {
 	return f
 }
 
-// generationTable finds a ZGeneration's forwarding table, which is in no table, by the granule count before it.
+// generationTable finds a ZGeneration's forwarding table. vmStructs does not list it, so this searches for the number of
+// granules, which precedes it.
 func (o *Objects) generationTable(r *remote.Reader, symbol string) remote.Address {
 	end, _ := o.vm.Symbols.Lookup("ZAddressOffsetMax")
 	granules := r.Pointer(end) >> zGranuleShift
@@ -115,7 +120,7 @@ func (o *Objects) forwarded(r *remote.Reader, reference remote.Address, object O
 	}
 }
 
-// pageIn returns the ZForwarding of an object's page, or 0 if that page is not being emptied.
+// pageIn returns the C++ ZForwarding of an object's page, or 0 if that page is not being evacuated.
 func (z *ZForwarding) pageIn(r *remote.Reader, table remote.Address, object Object) remote.Address {
 	if table == 0 {
 		return 0
@@ -123,7 +128,8 @@ func (z *ZForwarding) pageIn(r *remote.Reader, table remote.Address, object Obje
 	return r.Pointer(table.Word(int(remote.Address(object) & z.OffsetMask >> zGranuleShift)))
 }
 
-// Relocated looks for an object's new place in both generations.
+// Relocated returns an object's new address from the tables of either generation, or the same address if it has not
+// moved.
 func (z *ZForwarding) Relocated(r *remote.Reader, object Object) Object {
 	page := z.pageIn(r, z.Young, object)
 	if page == 0 {
@@ -153,12 +159,13 @@ func (z *ZForwarding) relocatedIn(r *remote.Reader, page remote.Address, object 
 	return 0
 }
 
-// ZPages places ZGC's table of the pages that are in use. It is zero where that cannot be found.
+// ZPages locates ZGC's table of the pages that are in use. It is zero if that cannot be found.
 type ZPages struct {
 	table remote.Address
 	top   remote.Offset
 }
 
+// ReadZPages finds ZGC's page table. The result is zero under another collector, or if it is not found.
 func (o *Objects) ReadZPages() ZPages {
 	if !o.vm.Enabled("UseZGC") {
 		return ZPages{}
@@ -173,7 +180,8 @@ func (o *Objects) ReadZPages() ZPages {
 	return pages
 }
 
-// IsFree reports whether the bytes at an offset in the heap begin in no page, or end past what that has given out.
+// IsFree reports whether a range of bytes, at an offset in the heap, cannot be an object: it begins in no page, or ends
+// past the allocated part of its page.
 func (p ZPages) IsFree(r *remote.Reader, offset remote.Address, bytes int64) bool {
 	if p.table == 0 {
 		return false
@@ -182,7 +190,7 @@ func (p ZPages) IsFree(r *remote.Reader, offset remote.Address, bytes int64) boo
 	return page == 0 || offset+remote.Address(bytes) > r.Pointer(page.Add(p.top))
 }
 
-// wangHash is Thomas Wang's 32-bit integer hash, by which the tables are filled.
+// wangHash is Thomas Wang's 32-bit integer hash, which the forwarding tables use.
 func wangHash(key uint32) uint32 {
 	key = key<<15 + ^key
 	key ^= key >> 12

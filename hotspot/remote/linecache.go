@@ -8,8 +8,8 @@ import (
 
 const cacheLineSize, cacheLines = 1024, 16
 
-// LineCache serves neighbouring fields from one read, which also makes them agree with each other.
-// It is for one short pass over data that changes.
+// LineCache caches a few 1 KiB lines of memory. It serves adjacent fields from one read, which also makes them
+// consistent with each other. It never notices a change, so use it for one short pass.
 type LineCache struct {
 	memory io.ReaderAt
 	// starts holds each line's address, or 0. The oldest line is replaced next.
@@ -20,17 +20,20 @@ type LineCache struct {
 
 var spareLineCaches = sync.Pool{New: func() any { return new(LineCache) }}
 
+// NewLineCache returns an empty cache, from a pool.
 func NewLineCache(memory io.ReaderAt) *LineCache {
 	c := spareLineCaches.Get().(*LineCache)
 	c.memory, c.starts = memory, [cacheLines]int64{}
 	return c
 }
 
+// Release returns the cache to its pool. It must not be used afterwards.
 func (c *LineCache) Release() {
 	c.memory = nil
 	spareLineCaches.Put(c)
 }
 
+// ReadAt implements io.ReaderAt. A read that crosses lines bypasses the cache.
 func (c *LineCache) ReadAt(p []byte, at int64) (int, error) {
 	start := at &^ (cacheLineSize - 1)
 	if start == 0 || at-start+int64(len(p)) > cacheLineSize {

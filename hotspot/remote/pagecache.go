@@ -6,19 +6,22 @@ import (
 	"github.com/jvmtap/jvmtap/internal/bounded"
 )
 
-// pageCache turns thousands of small reads of data that does not change into a few large ones.
-type pageCache struct {
+// PageCache caches whole pages, which turns thousands of small reads into a few large ones. It is for data that does not
+// change.
+type PageCache struct {
 	memory io.ReaderAt
 	pages  *bounded.Cache[int64, []byte]
 }
 
 const maxCachedPages = 256
 
-func NewPageCache(memory io.ReaderAt) *pageCache {
-	return &pageCache{memory: memory, pages: bounded.New[int64, []byte](maxCachedPages)}
+// NewPageCache returns an empty cache.
+func NewPageCache(memory io.ReaderAt) *PageCache {
+	return &PageCache{memory: memory, pages: bounded.New[int64, []byte](maxCachedPages)}
 }
 
-func (c *pageCache) ReadAt(p []byte, at int64) (int, error) {
+// ReadAt implements io.ReaderAt.
+func (c *PageCache) ReadAt(p []byte, at int64) (int, error) {
 	for done := 0; done < len(p); {
 		position := at + int64(done)
 		start := position &^ (PageSize - 1)

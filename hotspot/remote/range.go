@@ -12,12 +12,15 @@ const MaxSize = 1 << 57
 // Range is the addresses from Start up to End.
 type Range struct{ Start, End Address }
 
+// RangeOf returns the range with this start and size.
 func RangeOf(start Address, bytes int64) Range { return Range{start, start + Address(bytes)} }
 
+// WholePages is RangeOf, extended in both directions to page boundaries.
 func WholePages(start Address, bytes int64) Range {
 	return Range{start &^ (PageSize - 1), (start + Address(bytes) + PageSize - 1) &^ (PageSize - 1)}
 }
 
+// IsPageStart reports whether an address can be the start of a mapped page.
 func IsPageStart(address Address) bool {
 	return address != 0 && address%PageSize == 0 && address < MaxSize
 }

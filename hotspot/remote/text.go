@@ -13,8 +13,8 @@ func Text(raw []byte) string {
 	return DecodeModifiedUTF8(text)
 }
 
-// DecodeModifiedUTF8 turns the JVM's encoding into valid UTF-8. The two differ in NUL, which the JVM
-// writes as two bytes, and in characters past U+FFFF, which it writes as two surrogates.
+// DecodeModifiedUTF8 turns the JVM's encoding of text into valid UTF-8. The two differ in NUL, which the JVM writes as
+// two bytes, and in characters past U+FFFF, which it writes as two surrogates.
 func DecodeModifiedUTF8(text []byte) string {
 	if utf8.Valid(text) {
 		return string(text)
@@ -38,5 +38,5 @@ func DecodeModifiedUTF8(text []byte) string {
 	return string(utf16.Decode(units))
 }
 
-// Intern shares the tables' names between JVMs.
+// Intern returns a shared copy of a string, so that names that many JVMs have are stored once.
 func Intern(name string) string { return unique.Make(name).Value() }

@@ -49,8 +49,8 @@ func (vm *VM) ReadFlags() error {
 	return table.each(vm.Memory, func(name string, _, value remote.Address) { vm.Flags[remote.Intern(name)] = value })
 }
 
-// FlagEntry returns where the JVM's table keeps its pointers to a -XX flag's name and value, and the latter
-// pointer. All are 0 if it has no such flag.
+// FlagEntry returns the addresses of the pointers to a -XX flag's name and value in the JVM's flag table, and the
+// address of the value itself. All are 0 if the JVM has no such flag.
 func (vm *VM) FlagEntry(flag string) (nameAt, valueAt, value remote.Address, err error) {
 	l := newFlagLayout(vm.Tables.Require())
 	err = l.each(vm.Memory, func(name string, entry, address remote.Address) {

@@ -10,13 +10,13 @@ import (
 	"github.com/jvmtap/jvmtap/hotspot/remote"
 )
 
-// ErrNoPerfData means that the JVM keeps no performance counters.
-var ErrNoPerfData = errors.New("the JVM runs with -XX:-UsePerfData")
+// errNoPerfData means that the JVM keeps no performance counters.
+var errNoPerfData = errors.New("the JVM runs with -XX:-UsePerfData")
 
 // maxPerfBytes is the most that -XX:PerfDataMemorySize allows.
 const maxPerfBytes = 2 << 20
 
-// perfEntry places a counter's value. A length of 0 is a number, and any other is a string.
+// perfEntry locates a counter's value. length is 0 for a number, and otherwise the size of a string.
 type perfEntry struct {
 	value  remote.Address
 	length int
@@ -26,7 +26,8 @@ type perfEntry struct {
 type perfIndex struct {
 	mu    sync.Mutex
 	found map[string]perfEntry
-	// lacking holds the number of entries that the JVM had when a name was not among them.
+	// lacking holds, for each name that was not found, the number of counters that the JVM had then. The search is
+	// repeated only when that changes.
 	lacking map[string]int32
 }
 
@@ -34,7 +35,7 @@ type perfLayout struct {
 	length, name, vector, dataType, data remote.Offset
 }
 
-// find returns the place of a counter in a run of entries, relative to the run's start.
+// find searches consecutive entries for a counter. The address in the result is relative to their start.
 func (l perfLayout) find(entries remote.Block, name string) (perfEntry, bool) {
 	wanted := []byte(name + "\x00")
 	for rest := entries; ; {
@@ -73,7 +74,7 @@ func (vm *VM) findCounter(name string) (perfEntry, error) {
 	}
 	prologue := r.Pointer(slot)
 	if r.Err == nil && prologue == 0 {
-		return perfEntry{}, ErrNoPerfData
+		return perfEntry{}, errNoPerfData
 	}
 	if index.found == nil {
 		index.found, index.lacking = map[string]perfEntry{}, map[string]int32{}

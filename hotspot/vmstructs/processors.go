@@ -2,7 +2,7 @@ package vmstructs
 
 import "github.com/jvmtap/jvmtap/hotspot/remote"
 
-// Processors says how the JVM counts the processors that it may use.
+// Processors holds the settings by which the JVM counts the processors that it may use.
 type Processors struct {
 	// Forced is -XX:ActiveProcessorCount, or 0.
 	Forced int

@@ -12,13 +12,14 @@ const (
 	SafepointReached       SafepointPhase = "reached"
 )
 
-// SafepointState equals an earlier one only if no safepoint has begun, been reached or ended in between.
+// SafepointState is the JVM's safepoint phase. Two values are equal only if no safepoint has begun, been reached or
+// ended between them.
 type SafepointState struct {
 	Phase   SafepointPhase
 	counter uint32
 }
 
-// SafepointState reads the state.
+// SafepointState reads the current state.
 func (vm *VM) SafepointState() SafepointState {
 	phases := []SafepointPhase{SafepointNone, SafepointSynchronizing, SafepointReached}
 	r := vm.NewReader()

@@ -14,21 +14,21 @@ const (
 	MaxStructSize = 1 << 16
 )
 
-// field is one entry of vmStructs: an offset, or the address of a static.
-type field struct {
+// Field is one entry of vmStructs: the offset of an instance field, or the address of a static one.
+type Field struct {
 	TypeName string
 	Offset   remote.Offset
 	static   remote.Address
 }
 
-// Tables is HotSpot's description of itself. Fields go by "Type::_name".
+// Tables is HotSpot's description of its own C++ types. Fields are keyed by "Type::_name".
 type Tables struct {
-	Fields    map[string]field
+	Fields    map[string]Field
 	Sizes     map[string]remote.Offset
 	Constants map[string]int64
 }
 
-// tableReader reads the tables through the layout that gHotSpotVM* symbols give for them.
+// tableReader reads the tables. The gHotSpotVM* symbols give their addresses and the layout of their entries.
 type tableReader struct {
 	*remote.Reader
 	symbols Symbols
@@ -46,7 +46,7 @@ func (t tableReader) exported(name string) remote.Address {
 func (t tableReader) each(table remote.Address, kind, nameColumn string, visit func(name string, entry remote.Address)) {
 	stride, nameOffset := t.exported(kind+"EntryArrayStride"), t.column(kind, nameColumn)
 	if t.Err == nil && (table == 0 || stride == 0) {
-		// libjvm is mapped, but its static initialisers have not run.
+		// libjvm is mapped, but its static initializers have not run.
 		t.Err = ErrNotReady
 	}
 	for i := remote.Address(0); t.Err == nil; i++ {
@@ -67,11 +67,11 @@ func (t tableReader) column(kind, name string) remote.Offset {
 	return remote.Offset(t.exported(kind + "Entry" + name + "Offset"))
 }
 
-func (t tableReader) readFields(table remote.Address, into map[string]field) {
+func (t tableReader) readFields(table remote.Address, into map[string]Field) {
 	nameAt, typeAt, isStaticAt := t.column("Struct", "FieldName"), t.column("Struct", "TypeString"), t.column("Struct", "IsStatic")
 	offsetAt, addressAt := t.column("Struct", "Offset"), t.column("Struct", "Address")
 	t.each(table, "Struct", "TypeName", func(owner string, entry remote.Address) {
-		f := field{Offset: Absent}
+		f := Field{Offset: Absent}
 		if typeName := t.Pointer(entry.Add(typeAt)); typeName != 0 {
 			f.TypeName = remote.Intern(t.CString(typeName))
 		}
@@ -84,7 +84,7 @@ func (t tableReader) readFields(table remote.Address, into map[string]field) {
 	})
 }
 
-// jvmciFields finds the second table, which has a few fields that the main one lacks.
+// jvmciFields returns the address of JVMCI's table, which has a few fields that the main one lacks, or 0.
 func (t tableReader) jvmciFields() remote.Address {
 	if pointer, ok := t.symbols.Lookup("jvmciHotSpotVMStructs"); ok {
 		return t.Pointer(pointer)
@@ -95,7 +95,7 @@ func (t tableReader) jvmciFields() remote.Address {
 
 func readTables(memory io.ReaderAt, symbols Symbols) (*Tables, error) {
 	t := tableReader{&remote.Reader{Memory: remote.NewPageCache(memory)}, symbols}
-	result := &Tables{Fields: map[string]field{}, Sizes: map[string]remote.Offset{}, Constants: map[string]int64{}}
+	result := &Tables{Fields: map[string]Field{}, Sizes: map[string]remote.Offset{}, Constants: map[string]int64{}}
 	main := t.exported("Structs")
 	if jvmci := t.jvmciFields(); jvmci != 0 {
 		t.readFields(jvmci, result.Fields)
@@ -118,66 +118,74 @@ func readTables(memory io.ReaderAt, symbols Symbols) (*Tables, error) {
 	return result, t.Err
 }
 
-// Find returns the first field that exists among alternative names.
-func (t *Tables) Find(names ...string) (field, bool) {
+// Find returns the first field that exists among these alternative names.
+func (t *Tables) Find(names ...string) (Field, bool) {
 	for _, name := range names {
 		if f, ok := t.Fields[name]; ok {
 			return f, true
 		}
 	}
-	return field{Offset: Absent}, false
+	return Field{Offset: Absent}, false
 }
 
-// Optional returns a field's offset, or absent.
+// Optional returns the offset of the first of these fields that exists, or Absent.
 func (t *Tables) Optional(names ...string) remote.Offset {
 	f, _ := t.Find(names...)
 	return f.Offset
 }
 
-// OptionalStatic returns a static's address, or 0.
+// OptionalStatic returns the address of the first of these static fields that exists, or 0.
 func (t *Tables) OptionalStatic(names ...string) remote.Address {
 	f, _ := t.Find(names...)
 	return f.static
 }
 
-// Requirements looks up what a feature cannot do without, and remembers what is missing.
+// Requirements looks up the fields, sizes and constants that a feature needs, and records those that are missing. One
+// call of Err then reports them all.
 type Requirements struct {
 	*Tables
 	missing []string
 }
 
+// Require returns a Requirements with nothing missing yet.
 func (t *Tables) Require() *Requirements { return &Requirements{Tables: t} }
 
+// Need records that something with one of these names is missing, unless found is set.
 func (r *Requirements) Need(found bool, names ...string) {
 	if !found {
 		r.missing = append(r.missing, strings.Join(names, " or "))
 	}
 }
 
+// Offset returns the offset of the first of these fields that exists.
 func (r *Requirements) Offset(names ...string) remote.Offset {
 	offset := r.Optional(names...)
 	r.Need(offset != Absent, names...)
 	return offset
 }
 
+// Static returns the address of the first of these static fields that exists.
 func (r *Requirements) Static(names ...string) remote.Address {
 	address := r.OptionalStatic(names...)
 	r.Need(address != 0, names...)
 	return address
 }
 
+// Size returns the size of a C++ type.
 func (r *Requirements) Size(typeName string) remote.Offset {
 	size, ok := r.Sizes[typeName]
 	r.Need(ok, "the size of "+typeName)
 	return size
 }
 
+// Constant returns the value of a C++ constant.
 func (r *Requirements) Constant(name string) int64 {
 	value, ok := r.Constants[name]
 	r.Need(ok, name)
 	return value
 }
 
+// Err returns an ErrUnsupported that names all that was missing, or nil.
 func (r *Requirements) Err() error {
 	if len(r.missing) == 0 {
 		return nil

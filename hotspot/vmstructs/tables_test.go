@@ -46,11 +46,11 @@ func (m *tableImage) table(random *rand.Rand, kind string, columns []string, row
 
 func randomTables(random *rand.Rand, size int) (*tableImage, *Tables) {
 	m := &tableImage{symbols: symbolMap{}}
-	want := &Tables{Fields: map[string]field{}, Sizes: map[string]remote.Offset{}, Constants: map[string]int64{}}
+	want := &Tables{Fields: map[string]Field{}, Sizes: map[string]remote.Offset{}, Constants: map[string]int64{}}
 	var fields, types, ints, longs [][]remote.Address
 	for i := range size {
 		name := fmt.Sprint("T", i)
-		f, isStatic := field{TypeName: "int", Offset: remote.Offset(random.IntN(MaxStructSize))}, remote.Address(random.IntN(2))
+		f, isStatic := Field{TypeName: "int", Offset: remote.Offset(random.IntN(MaxStructSize))}, remote.Address(random.IntN(2))
 		if isStatic != 0 {
 			f.Offset, f.static = Absent, remote.Address(random.Uint64())
 		}

@@ -31,7 +31,7 @@ func Open(memory io.ReaderAt, symbols Symbols) (*VM, error) {
 	return &VM{Memory: memory, Symbols: symbols, Tables: tables}, nil
 }
 
-// MaxSymbolLength is where a name is cut. The JVM allows 65,535 bytes.
+// MaxSymbolLength is the length at which a name is truncated. The JVM allows 65,535 bytes.
 const MaxSymbolLength = 4096
 
 // TextAt reads a string of at most size bytes. It is empty if it cannot be read.
@@ -39,6 +39,7 @@ func (vm *VM) TextAt(at remote.Address, size int) string {
 	return remote.Text(vm.NewReader().UpTo(at, min(max(size, 0), MaxSymbolLength)))
 }
 
+// NewReader returns a Reader of the JVM's memory, with no error yet.
 func (vm *VM) NewReader() *remote.Reader { return &remote.Reader{Memory: vm.Memory} }
 
 // Reasons why a JVM cannot be opened.
@@ -54,7 +55,7 @@ type Symbols interface {
 	Lookup(name string) (remote.Address, bool)
 }
 
-// Runtime describes a JVM in the words of its system properties.
+// Runtime holds a JVM's name and version, as its system properties give them.
 type Runtime struct {
 	// VMName is like "OpenJDK 64-Bit Server VM".
 	VMName string
@@ -79,7 +80,8 @@ func (vm *VM) Runtime() Runtime {
 // Symbol finds one of libjvm's symbols, at its address in the process.
 func (vm *VM) Symbol(name string) (remote.Address, bool) { return vm.Symbols.Lookup(name) }
 
-// StaticOrSymbol finds a static in vmStructs, or else by its symbol. It returns 0 if there is neither.
+// StaticOrSymbol returns the address of a static field from vmStructs, or else from its symbol. It returns 0 if the JVM
+// has neither.
 func (vm *VM) StaticOrSymbol(field, symbol string) remote.Address {
 	if address := vm.Tables.OptionalStatic(field); address != 0 {
 		return address

@@ -7,17 +7,20 @@ import (
 	"github.com/jvmtap/jvmtap/hotspot/x86"
 )
 
-// ChunkLayout leads to a continuation's frozen frames. It is zero if they cannot be read.
+// ChunkLayout holds the offsets that lead to the frames that a continuation has frozen into StackChunk objects in the
+// heap. It is zero if they cannot be read.
 type ChunkLayout struct {
 	// Klass is jdk.internal.vm.StackChunk.
 	Klass oops.Klass
-	// These fields hold a Continuation: the one that a carrier is running, and a VirtualThread's own.
+	// These are the fields of Thread and VirtualThread that hold a Continuation: the one that a carrier is running, and
+	// a virtual thread's own.
 	OfCarrier, OfVirtualThread remote.Offset
 	// These are in a Continuation. Tail is its newest chunk, and Outer the continuation that it runs in.
 	Tail, Outer, Mounted remote.Offset
 	// These are in a chunk. Parent is the next older one. Size, SP and Bottom count words from Stack.
 	Parent, Size, SP, Stack remote.Offset
-	// The frames end at Bottom. Early builds of JDK 21 have Arguments instead, which counts the words after them.
+	// The frames end at Bottom. Early builds of JDK 21 have Arguments instead, which is the number of words after the
+	// frames.
 	Bottom, Arguments remote.Offset
 }
 
@@ -55,17 +58,18 @@ func (v *Reader) ContinuationLayout(withChunks bool) (layout ContinuationLayout)
 
 // ContinuationLayout says how to get from a virtual thread's frames on the stack to its frozen ones, and to its carrier's.
 type ContinuationLayout struct {
-	// Barrier is the return address below which frames are still frozen in the heap.
+	// Barrier is the address of the return barrier. A frame that returns to it has callers that are still frozen in the
+	// heap.
 	Barrier remote.Address
 	// ReturnSlot holds the return address in Continuation.enterSpecial, once a continuation has run.
 	ReturnSlot remote.Address
-	// Entry is the place of the innermost ContinuationEntry in a JavaThread.
+	// Entry is the offset, in a JavaThread, of the pointer to its innermost ContinuationEntry.
 	Entry remote.Offset
-	// Chunks serves this module's walker.
+	// Chunks lets the stack walker read frozen frames.
 	Chunks ChunkLayout
 }
 
-// HasRun reports whether a virtual thread may have run. It costs one read.
+// HasRun reports whether any continuation, and so perhaps a virtual thread, has run. It costs one read.
 func (l ContinuationLayout) HasRun(vm *vmstructs.VM) bool {
 	return vm.NewReader().Pointer(l.ReturnSlot) != 0
 }

@@ -13,24 +13,25 @@ import (
 // maxVirtualThreads bounds a list of virtual threads.
 const maxVirtualThreads = 1 << 20
 
-// ErrTooManyThreads is for a JVM with more virtual threads than are listed.
+// ErrTooManyThreads means that a JVM has too many virtual threads to list.
 var ErrTooManyThreads = fmt.Errorf("the JVM has more than %d virtual threads", maxVirtualThreads)
 
-// List is the virtual threads that have started and not ended, in no order.
+// List holds the virtual threads that have started and not ended, in no order.
 type List struct {
 	Threads []Thread
-	// Gap says why some may be missing: ErrUntracked, or what could not be read, mostly since a GC had moved it.
+	// Gap says why some threads may be missing: ErrUntracked, or a failed read, usually of an object that a GC had
+	// moved.
 	Gap error
 }
 
-// listing is one pass over the containers. It reads many objects of a kind in the order of their addresses,
-// so that neighbours come from one read.
+// listing is one pass over the JDK's thread containers. It reads objects of one kind in address order, so that adjacent
+// ones come from one read.
 type listing struct {
 	*Reader
 	List
 	lines *remote.LineCache
 	epoch oops.Epoch
-	// budget is how many more entries may be visited, since a moved node can close a cycle.
+	// budget is how many more map entries may be visited. It ends the cycles that a moved node can appear to form.
 	budget int
 }
 
@@ -48,7 +49,7 @@ func (v *Reader) newListing() *listing {
 	return &listing{Reader: v, lines: remote.NewLineCache(v.vm.Memory), epoch: v.objects.Epoch(), budget: maxVirtualThreads + javathread.MaxThreads}
 }
 
-// finish adds all the threads of these sets, and of the scopes that they have opened.
+// finish adds all threads of these sets, and of the structured task scopes that those have opened.
 func (l *listing) finish(sets []oops.Object) (List, error) {
 	for seen := map[oops.Object]bool{}; len(sets) > 0 && l.budget >= 0; {
 		sets = slices.DeleteFunc(sets, func(set oops.Object) bool {
@@ -67,7 +68,7 @@ func (l *listing) finish(sets []oops.Object) (List, error) {
 	return l.List, nil
 }
 
-// try reads one object, and notes a failure.
+// try calls read with a new reader, and records a failure in Gap.
 func (l *listing) try(read func(*remote.Reader)) {
 	r := remote.Reader{Memory: l.lines}
 	read(&r)
@@ -76,7 +77,8 @@ func (l *listing) try(read func(*remote.Reader)) {
 	}
 }
 
-// topSets returns the sets of threads of the root container, of each executor, and of the platform threads' scopes.
+// topSets returns the thread sets of the root container, of each executor, and of the scopes that platform threads have
+// opened.
 func (l *listing) topSets() (sets []oops.Object) {
 	var registry oops.Object
 	l.try(func(r *remote.Reader) {
@@ -92,7 +94,7 @@ func (l *listing) topSets() (sets []oops.Object) {
 	for _, weak := range l.members([]oops.Object{registry}, everyBin) {
 		l.try(func(r *remote.Reader) { sets = append(sets, l.setOf(r, l.field(r, weak, "referent"))) })
 	}
-	platform, _ := l.threads.List() // If the list changes meanwhile, only their structured tasks are missed.
+	platform, _ := l.threads.List() // A failure loses only the tasks of their scopes.
 	for _, thread := range platform {
 		r := &remote.Reader{Memory: l.lines}
 		sets = append(sets, l.scopeSets(r, l.current(r, l.threads.Object(r, thread)))...)
@@ -100,7 +102,7 @@ func (l *listing) topSets() (sets []oops.Object) {
 	return sets
 }
 
-// setOf returns the threads of an executor, a pool or a structured task scope.
+// setOf returns the thread set of an executor, a pool or a structured task scope.
 func (l *listing) setOf(r *remote.Reader, container oops.Object) oops.Object {
 	if flock := l.field(r, container, "flock"); flock != 0 {
 		container = flock
@@ -116,7 +118,8 @@ func (l *listing) scopeSets(r *remote.Reader, thread oops.Object) (sets []oops.O
 	return sets
 }
 
-// addThreads returns the sets of the scopes that these threads have opened.
+// addThreads adds the virtual threads among these objects. It returns the thread sets of the scopes that they have
+// opened.
 func (l *listing) addThreads(objects []oops.Object) (sets []oops.Object) {
 	l.Threads = slices.Grow(l.Threads, len(objects))
 	for _, object := range objects {
@@ -132,17 +135,17 @@ func (l *listing) addThreads(objects []oops.Object) (sets []oops.Object) {
 	return sets
 }
 
-// stride chooses some of a table's bins.
+// stride selects every step-th bin of a hash table, starting with first.
 type stride struct{ first, step int32 }
 
 var everyBin = stride{0, 1}
 
-// members returns the elements of sets that are views of a ConcurrentHashMap, in the order of their addresses.
+// members returns the elements of sets that are key views of a ConcurrentHashMap, in address order.
 func (l *listing) members(sets []oops.Object, bins stride) (keys []oops.Object) {
 	var nodes []oops.Object
 	for _, set := range sets {
 		l.try(func(r *remote.Reader) {
-			// While a map grows, each bin is in one of the two.
+			// While a map is resized, each bin is in either table or nextTable.
 			entries := l.field(r, set, "map")
 			nodes = l.appendBins(r, nodes, l.field(r, entries, "table"), bins)
 			nodes = l.appendBins(r, nodes, l.field(r, entries, "nextTable"), bins)
@@ -165,7 +168,7 @@ func (l *listing) members(sets []oops.Object, bins stride) (keys []oops.Object) 
 				if key := l.load(r, node, fields.Offset("key")); key != 0 {
 					keys = append(keys, key)
 				}
-				// A bin that is a tree lists its nodes too, from "first".
+				// A TreeBin also links its nodes in a list, which starts at "first".
 				if next := l.load(r, node, fields.Offset("first", "next")); next != 0 {
 					following = append(following, next)
 				}

@@ -18,7 +18,7 @@ type state struct {
 	Timed bool
 }
 
-// census counts virtual threads by their name, less any number, and by their state.
+// census counts virtual threads by their name without its number, and by their state.
 func census(vm *hotspot.VM, list vthread.List) map[string]map[state]int {
 	counts := map[string]map[state]int{}
 	for _, thread := range list.Threads {

@@ -8,8 +8,9 @@ import (
 	"github.com/jvmtap/jvmtap/hotspot/remote"
 )
 
-// FastLocked returns the objects that an unmounted thread locked before they had a monitor. From JDK 24 it takes
-// that list with it, at the start of its newest chunk. The result has each form that such a reference may have.
+// FastLocked returns the objects that an unmounted thread has locked without a monitor. From JDK 24 the thread stores
+// its lock stack at the start of its newest chunk. The encoding of those references is unknown, so the result has every
+// possible decoding of each.
 func (v *Reader) FastLocked(thread Thread) (objects []oops.Object) {
 	field, ok := v.vm.Symbols.Lookup("_ZN26jdk_internal_vm_StackChunk21_lockStackSize_offsetE")
 	if !ok {
@@ -31,14 +32,15 @@ func (v *Reader) FastLocked(thread Thread) (objects []oops.Object) {
 	return objects
 }
 
-// Witness is four bytes of a virtual thread's object, which change if it goes on to wait for something else.
+// Witness identifies one wait of a virtual thread, by the offset and value of four bytes in its object. They change if
+// the thread goes on to wait for something else.
 type Witness struct {
 	Field remote.Offset
 	Value uint32
 }
 
-// WantedLock returns the class of the lock that an unmounted thread waits for. It is "" if the thread is idle, as on a
-// condition or a latch. The rules are those of lock_class in the unwinder.
+// WantedLock returns the class of the lock that an unmounted thread waits for, and a Witness of that wait. The class is
+// "" if the thread is idle, as on a condition or a latch. The rules are the same as in the BPF function lock_class.
 func (v *Reader) WantedLock(thread Thread) (class string, witness Witness) {
 	const locks = "java.util.concurrent.locks."
 	r := v.vm.NewReader()
@@ -56,7 +58,7 @@ func (v *Reader) WantedLock(thread Thread) (class string, witness Witness) {
 		return "", Witness{}
 	}
 	witness.Value = r.U32(remote.Address(thread.Object).Add(witness.Field))
-	// The witness must be of the wait that was listed. If it is not, it is made to fail.
+	// If the thread has left the listed wait already, return a witness that cannot match.
 	if thread.Monitor != 0 && v.states[int32(witness.Value)].phase != Blocked || thread.Blocker != 0 && v.load(r, thread.Object, v.blocker) != thread.Blocker {
 		witness = Witness{Field: v.threads.Fields.ThreadID}
 	}

@@ -15,16 +15,16 @@ import (
 // Phase says what a virtual thread is doing.
 type Phase uint8
 
-// The phases. In all but the first two, the thread's frames are in the heap.
+// The phases. In all but Idle and Mounted, the thread's frames are in the heap.
 const (
-	// Idle is before a thread's start and after its end.
+	// Idle means that the thread has not started, or has ended.
 	Idle Phase = iota
-	// Mounted includes being pinned, and being on the way off the carrier.
+	// Mounted means that it is on a carrier. That includes being pinned, and being about to unmount.
 	Mounted
-	// Queued is being ready to run, without a carrier.
+	// Queued means that it is ready to run, and waits for a carrier.
 	Queued
 	Parked
-	// Blocked is entering a monitor, and VirtualWaiting is being in Object.wait.
+	// Blocked means that it waits to enter a monitor, and Waiting that it is in Object.wait.
 	Blocked
 	Waiting
 )
@@ -33,7 +33,7 @@ const (
 type Thread struct {
 	Object oops.Object
 	ID     int64
-	// Blocker is set if it is parked, and Monitor if it is blocked or waiting, as far as they can be read.
+	// Blocker is set if the thread is parked, and Monitor if it is blocked or waiting. Each is 0 if it cannot be read.
 	Blocker      oops.Object
 	BlockerClass oops.Klass
 	Monitor      locking.Monitor
@@ -77,12 +77,12 @@ type Reader struct {
 	classes                              map[oops.Klass]oops.Fields
 }
 
-// NewReader reads nothing yet. A JVM that is too old for virtual threads lists none.
+// NewReader returns a Reader, and reads nothing yet. For a JVM that predates virtual threads, it lists none.
 func NewReader(vm *vmstructs.VM, objects *oops.Objects, threads *javathread.Threads) *Reader {
 	return &Reader{vm: vm, objects: objects, threads: threads}
 }
 
-// prepare reports whether the JVM has had a virtual thread.
+// prepare reads the layout of java.lang.VirtualThread, once. It reports whether the JVM has had a virtual thread.
 func (v *Reader) prepare() (bool, error) {
 	if v.klass != 0 {
 		return true, nil
@@ -115,7 +115,7 @@ func (v *Reader) prepare() (bool, error) {
 		r.Fail("the states of java.lang.VirtualThread")
 	}
 	v.state, v.blocker, v.scopes, v.waiter = fields.Offset("state"), fields.Offset("parkBlocker"), fields.Offset("headStackableScopes"), vmstructs.Absent
-	// The JVM adds this field itself, so it has no name in the class.
+	// The JVM injects this field, so the class does not declare it.
 	if at, ok := vm.Symbols.Lookup("_ZN23java_lang_VirtualThread20_objectWaiter_offsetE"); ok {
 		v.waiter = remote.Offset(r.I32(at))
 	}
@@ -137,7 +137,8 @@ func (v *Reader) reread(r *remote.Reader, earlier Thread) (Thread, error) {
 	return thread, r.Err
 }
 
-// Update brings listed threads up to date, in place. It returns the indexes of those that a GC has moved since.
+// Update reads listed threads again, in place. It returns the indexes of those that a GC has moved, which stay as they
+// were.
 func (v *Reader) Update(threads []Thread) (moved []int) {
 	lines := remote.NewLineCache(v.vm.Memory)
 	defer lines.Release()
@@ -173,7 +174,8 @@ func (v *Reader) read(r *remote.Reader, object oops.Object) Thread {
 	return thread
 }
 
-// monitorOf searches an ObjectWaiter, which is in no table, for the monitor of an object that has one.
+// monitorOf returns the monitor that an ObjectWaiter waits for, or 0. vmStructs does not describe that class, so it
+// searches for a pointer to a monitor whose object is marked as inflated.
 func (v *Reader) monitorOf(waiter remote.Address) locking.Monitor {
 	const searched = 8 * remote.WordSize
 	words := v.vm.NewReader().UpTo(waiter, searched)
@@ -187,7 +189,8 @@ func (v *Reader) monitorOf(waiter remote.Address) locking.Monitor {
 	return 0
 }
 
-// current is currentCopy without the look at the JVM's flags, which would double the cost of a long list.
+// current is Objects.CurrentCopy with the check of the JVM's flags cached. That check would double the cost of a long
+// list.
 func (v *Reader) current(r *remote.Reader, object oops.Object) oops.Object {
 	if v.shenandoah && object != 0 {
 		return v.objects.CurrentCopy(r, object)
@@ -207,7 +210,8 @@ func (v *Reader) mirror(r *remote.Reader, klass oops.Klass) oops.Object {
 	return v.current(r, v.objects.RootAt(r, v.objects.MirrorSlot(r, klass)))
 }
 
-// fieldsOf may keep what it reads, since the containers' classes are never unloaded.
+// fieldsOf returns a class's field offsets. It caches them, which is safe since the containers' classes are never
+// unloaded.
 func (v *Reader) fieldsOf(r *remote.Reader, klass oops.Klass) oops.Fields {
 	const maxClasses = 256
 	fields, ok := v.classes[klass]
@@ -228,7 +232,7 @@ func (v *Reader) field(r *remote.Reader, object oops.Object, names ...string) oo
 	return v.load(r, object, v.fieldsOf(r, v.objects.KlassOf(r, object)).Offset(names...))
 }
 
-// Names returns the threads' names. One that has none, or that a GC has moved, gives "".
+// Names returns the threads' names. The name is "" for a thread that has none, or that a GC has moved.
 func (v *Reader) Names(threads []Thread) []string {
 	lines := remote.NewLineCache(v.vm.Memory)
 	defer lines.Release()

@@ -9,17 +9,17 @@ import (
 	"github.com/jvmtap/jvmtap/hotspot/vmstructs"
 )
 
-// Sample is a random part of a JVM's virtual threads.
+// Sample is a random subset of a JVM's virtual threads.
 type Sample struct {
 	List
-	// OneIn is how many threads each stands for.
+	// OneIn is the number of threads that each sampled one represents.
 	OneIn int
-	// Total is the number of all. It is the containers' own count. Only the threads that they do not count, those of
-	// nested scopes, and the platform threads that they do, are estimated.
+	// Total is the number of all virtual threads. It is based on the containers' own counts, with two estimated
+	// corrections: for threads in nested scopes, which they omit, and for platform threads, which they include.
 	Total int64
 }
 
-// Sample reads about so many virtual threads, or all if there are fewer.
+// Sample reads about the given number of virtual threads, or all if there are fewer.
 func (v *Reader) Sample(threads int) (Sample, error) {
 	if some, err := v.prepare(); !some {
 		return Sample{OneIn: 1}, err
@@ -41,10 +41,10 @@ func (v *Reader) Sample(threads int) (Sample, error) {
 	return Sample{List: list, OneIn: oneIn, Total: total}, err
 }
 
-// maxSampledThreads bounds the size that the containers are believed to have.
+// maxSampledThreads caps the size that the containers claim to have.
 const maxSampledThreads = 1 << 26
 
-// sizeOf adds up a ConcurrentHashMap's counters.
+// sizeOf returns the size of a ConcurrentHashMap, by adding up its counters.
 func (l *listing) sizeOf(r *remote.Reader, entries oops.Object) int64 {
 	if entries == 0 {
 		return 0
@@ -64,7 +64,7 @@ func (v *Reader) fieldAddress(r *remote.Reader, object oops.Object, field string
 	return remote.Address(object).Add(offset)
 }
 
-// elements returns those that are not null, of an array whose length is a power of two.
+// elements returns the non-null elements of an array whose length is a power of two.
 func (l *listing) elements(r *remote.Reader, array oops.Object) []oops.Object {
 	elements := l.appendBins(r, nil, array, everyBin)
 	for i, element := range elements {
@@ -83,7 +83,7 @@ func (v *Reader) Queued() (int64, error) {
 	r, queued := &remote.Reader{Memory: l.lines}, int64(0)
 	pool := v.scheduler(r)
 	for _, queue := range l.elements(r, l.current(r, l.objects.Reference(r, oops.Object(l.fieldAddress(r, pool, "queues")), 0))) {
-		// The base only rises, so reading it last counts no task twice.
+		// A queue's base only increases, so reading it after its top counts no task twice.
 		top := r.I32(l.fieldAddress(r, queue, "top"))
 		queued += int64(max(top-r.I32(l.fieldAddress(r, queue, "base")), 0))
 	}
@@ -97,7 +97,7 @@ func (v *Reader) scheduler(r *remote.Reader) oops.Object {
 	return v.load(r, v.mirror(r, v.klass), v.fieldsOf(r, v.klass).Offset("DEFAULT_SCHEDULER"))
 }
 
-// Parallelism is how many carriers the scheduler lets run at once.
+// Parallelism returns how many carriers the scheduler lets run at once.
 func (v *Reader) Parallelism() (carriers int, known bool) {
 	if some, _ := v.prepare(); !some {
 		return 0, false

@@ -8,22 +8,22 @@ import (
 	"github.com/jvmtap/jvmtap/hotspot/remote"
 )
 
-// Some sizes are in no table, and only libjvm's getters know where they are kept, for example
+// vmStructs does not list some sizes. Only the getters in libjvm know where they are stored, for example
 //
 //	CodeHeap::allocated_capacity:  mov 0x108(%rdi),%rax; sub 0x128(%rdi),%rax; mov 0xf8(%rdi),%ecx; shl %cl,%rax; ret
 //
-// A getter is evaluated here, in the collector, against reads of the JVM's memory. It may compute,
+// Such a getter is emulated in our own process, with reads of the JVM's memory. It may compute,
 // branch, call and use a stack of its own. Any other instruction or store makes its value unknown.
 
 const (
 	maxGetterSteps        = 512
 	maxGetterInstructions = 1024
-	// getterStack is where the getter's stack seems to be: no process maps this address.
+	// getterStack is the address of the emulated stack. No process maps it.
 	getterStack      = 1 << 62
 	getterStackWords = 64
 )
 
-// Getters caches decoded instructions, since libjvm's code does not change.
+// Getters emulates small functions of libjvm. It caches their decoded instructions, since that code does not change.
 type Getters map[remote.Address]*x86asm.Inst
 
 func (g Getters) decode(r *remote.Reader, pc remote.Address) *x86asm.Inst {
@@ -57,7 +57,7 @@ type evaluation struct {
 
 const rax, rsp, rbp, rdi = 0, 4, 5, 7
 
-// Call returns what a function would return for one argument.
+// Call returns what a function would return for one argument. It fails r if the function cannot be emulated.
 func (g Getters) Call(r *remote.Reader, function, argument remote.Address) int64 {
 	e := evaluation{Reader: r, pc: function}
 	e.registers[rdi], e.registers[rsp] = uint64(argument), getterStack+getterStackWords*remote.WordSize
@@ -144,7 +144,7 @@ func (e *evaluation) compare(left, right uint64) {
 	e.left, e.right = uint64(int64(left<<spare)>>spare), uint64(int64(right<<spare)>>spare)
 }
 
-// condition decides a jump or a conditional move.
+// condition reports whether a jump or a conditional move is taken.
 func (e *evaluation) condition(op x86asm.Op) bool {
 	switch op {
 	case x86asm.JMP:

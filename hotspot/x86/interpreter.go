@@ -11,7 +11,7 @@ import (
 	"github.com/jvmtap/jvmtap/hotspot/vmstructs"
 )
 
-// MaxMethodEntries is the most that Interpreter.Entries holds.
+// MaxMethodEntries is the maximum length of Interpreter.Entries.
 const MaxMethodEntries = 48
 
 // Interpreter describes the template interpreter's code.

@@ -7,7 +7,7 @@ import (
 	"github.com/jvmtap/jvmtap/hotspot/internal/unsigned5"
 )
 
-// Writer is the inverse of stream.
+// Writer encodes what an unsigned5.Stream decodes.
 type Writer struct {
 	Data     []byte
 	Excluded uint32
@@ -25,8 +25,10 @@ func (w *Writer) Unsigned(values ...uint32) {
 	}
 }
 
+// Signed writes a zigzag-encoded integer.
 func (w *Writer) Signed(value int32) { w.Unsigned(uint32(value<<1 ^ value>>31)) }
 
+// Stream returns a decoder of what has been written.
 func (w *Writer) Stream() *unsigned5.Stream {
 	return &unsigned5.Stream{Data: w.Data, Excluded: w.Excluded}
 }
@@ -39,5 +41,5 @@ func InBothEncodings(property func(random *rand.Rand, w *Writer)) {
 	}
 }
 
-// AnyWidth is as likely to be small as large.
+// AnyWidth returns a random number that is as likely to be small as large.
 func AnyWidth(random *rand.Rand) uint32 { return random.Uint32() >> random.IntN(32) }

@@ -4,12 +4,13 @@ package unsigned5
 // Stream decodes HotSpot's compressed streams of UNSIGNED5 values.
 type Stream struct {
 	Data []byte
-	// Excluded is how many low byte values the encoding avoids: 1 from JDK 20, else 0.
+	// Excluded is how many of the lowest byte values the encoding never uses: 1 from JDK 20, and 0 before.
 	Excluded uint32
 	// Truncated is set by a read past the end, which gives zero.
 	Truncated bool
 }
 
+// Byte reads one raw byte.
 func (s *Stream) Byte() uint8 {
 	if len(s.Data) == 0 {
 		s.Truncated = true
@@ -20,6 +21,7 @@ func (s *Stream) Byte() uint8 {
 	return b
 }
 
+// Unsigned reads one integer, of one to five bytes.
 func (s *Stream) Unsigned() uint32 {
 	const firstContinuing, maxBytes = 192, 5
 	var sum uint32
@@ -36,6 +38,7 @@ func (s *Stream) Unsigned() uint32 {
 	return sum
 }
 
+// Signed reads one zigzag-encoded integer.
 func (s *Stream) Signed() int32 {
 	zigzag := s.Unsigned()
 	return int32(zigzag>>1) ^ -int32(zigzag&1)
