@@ -18,8 +18,9 @@ groups:
       # The limits are not summed, since each generation of ZGC has the whole heap as its limit.
       - alert: JVMHeapNearlyFull
         expr: >-
-          sum by (job, instance) (jvm_memory_used_after_last_gc_bytes{jvm_memory_type="heap"})
-          / max by (job, instance) (jvm_memory_limit_bytes{jvm_memory_type="heap"}) > 0.9
+          sum by (job, instance) ({__name__=~"(jvmtap_)?jvm_memory_used_after_last_gc_bytes", jvm_memory_type="heap"})
+          / max by (job, instance) ({__name__=~"(jvmtap_)?jvm_memory_limit_bytes", jvm_memory_type="heap"}) > 0.9
+          and on (job, instance) jvmtap_observed
         for: 10m
         labels: {severity: warning}
         annotations:

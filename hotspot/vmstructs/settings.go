@@ -26,6 +26,9 @@ var (
 	}}
 	// The two flags were added together.
 	ContainerSupport = Setting{"UseContainerSupport", func(vm *VM) bool { return vm.HasFlag("ActiveProcessorCount") }}
+	// CPU shares always counted before this flag was added. It was removed together with the next, and they no longer count.
+	cpuShares   = Setting{"UseContainerCpuShares", func(vm *VM) bool { return vm.HasFlag(preferQuota.Flag) }}
+	preferQuota = Setting{"PreferContainerQuotaForCPUCount", func(*VM) bool { return true }}
 	// When this flag was removed, ParNew became the only young collector of CMS.
 	ParNew = Setting{"UseParNewGC", func(vm *VM) bool { return vm.Collector() == CMS }}
 )

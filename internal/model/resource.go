@@ -24,7 +24,19 @@ type Resource struct {
 	NameGuessed bool
 	// Declared are the other resource attributes that the JVM claims for itself. They are never changed.
 	Declared []Attribute
+	// AgentMetrics are the runtime metrics that the JVM exports by itself.
+	AgentMetrics AgentMetrics
 }
+
+// AgentMetrics says which jvm.* metrics a JVM's OpenTelemetry Java agent exports. Each value includes those before it.
+type AgentMetrics uint8
+
+// The sets of metrics.
+const (
+	NoAgentMetrics AgentMetrics = iota
+	StableAgentMetrics
+	ExperimentalAgentMetrics
+)
 
 // Report is what one JVM did during one collection interval.
 type Report struct {

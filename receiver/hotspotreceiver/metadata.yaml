@@ -363,6 +363,12 @@ metrics:
     stability: development
     unit: "{thread}"
     sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+  jvmtap.observed:
+    description: Always 1. It tells a JVM's series from jvmtap apart from those of its own agent.
+    unit: "{jvm}"
+    enabled: true
+    stability: development
+    gauge: {value_type: int}
 
 telemetry:
   metrics:

@@ -37,7 +37,7 @@ var interval = []model.Report{{
 	Profiles: []model.Profile{{Type: model.CPU, Samples: []model.Sample{{Count: 1, Value: 1}}}},
 	Spans:    []model.Span{{Name: "jvm.gc"}},
 	Logs:     []model.Log{{Name: "jvm.start"}},
-	Metrics:  &model.Metrics{Allocated: new(int64(1))},
+	Metrics:  &model.Metrics{},
 }}
 
 // fakeEngine reports only when told to, and when flushed or closed.

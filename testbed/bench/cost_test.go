@@ -119,7 +119,7 @@ func BenchmarkCost(b *testing.B) {
 		measureCost(b, jvmtest.Traced(b, jdk, "pool"), 1, released(b, cpu), current(b, cpu), current(b, linked).called("linked"))
 	})
 	b.Run("Tomcat", func(b *testing.B) {
-		measureCost(b, jvmtest.Tomcat(b, jdk), 1, released(b, everything(b, "probe_budget: 0")), current(b, everything(b, "")),
+		measureCost(b, jvmtest.Tomcat(b, jdk), 1, released(b, everything(b, "")), current(b, everything(b, "")),
 			current(b, everything(b, "profiles: {lock: {enabled: false}}, events: {monitor: {enabled: false}}")).called("lockless"))
 	})
 	b.Run("wall-2000-idle-threads", func(b *testing.B) {

@@ -78,3 +78,13 @@ func (c *Cgroup) LimitCPU(quota time.Duration) {
 	c.t.Helper()
 	require.NoError(c.t, os.WriteFile(c.file("cpu.cfs_quota_us", "cpu.max"), fmt.Append(nil, quota.Microseconds()), 0))
 }
+
+// LowerCPUShares gives the group the shares of a container that asks for half a processor.
+func (c *Cgroup) LowerCPUShares() {
+	c.t.Helper()
+	value := "20"
+	if c.isV1 {
+		value = "512"
+	}
+	require.NoError(c.t, os.WriteFile(c.file("cpu.shares", "cpu.weight"), []byte(value), 0))
+}

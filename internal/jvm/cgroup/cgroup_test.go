@@ -55,6 +55,21 @@ func TestQuota(t *testing.T) {
 	}
 }
 
+func TestShares(t *testing.T) {
+	// These weights are what runc makes of Kubernetes requests of 100m, 1, 2 and 8 CPUs.
+	for weight, want := range map[string]int{"4": 1, "39": 1, "79": 2, "313": 8, "100": 0, "": 0} {
+		got, err := cpuShares.inOurMounts(fstest.MapFS{"pod/cpu.weight": {Data: []byte(weight + "\n")}}, []procfs.Cgroup{{Path: "/pod"}})
+		require.NoError(t, err)
+		assert.Equal(t, want, got, weight)
+	}
+	for shares, want := range map[string]int{"2": 1, "1024": 0, "1025": 2, "4096": 4} {
+		got, err := cpuShares.inOurMounts(fstest.MapFS{"cpu/pod/cpu.shares": {Data: []byte(shares + "\n")}},
+			[]procfs.Cgroup{{HierarchyID: 1, Controllers: []string{"cpu"}, Path: "/pod"}})
+		require.NoError(t, err)
+		assert.Equal(t, want, got, shares)
+	}
+}
+
 func TestMemoryLimit(t *testing.T) {
 	files := fstest.MapFS{}
 	for path, text := range map[string]string{

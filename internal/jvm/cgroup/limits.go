@@ -34,6 +34,28 @@ func (g group) quota() (quota, period time.Duration, ok bool) {
 	return quota, period, err == nil && quota > 0 && period > 0
 }
 
+// CPUShares returns the number of processors that HotSpot makes of the CPU shares of a process's own group.
+// It is 0 if the group has the default.
+func CPUShares(proc procfs.Proc) (int, error) { return cpuShares.of(proc) }
+
+var cpuShares = query[int]{"cpu", func(g group) int {
+	const perProcessor, defaultWeight = 1024, 100
+	var shares, weight int
+	if g.isV1() {
+		if _, err := fmt.Sscan(g.text("cpu.shares"), &shares); err != nil || shares == perProcessor {
+			return 0
+		}
+		return (shares + perProcessor - 1) / perProcessor
+	}
+	if _, err := fmt.Sscan(g.text("cpu.weight"), &weight); err != nil || weight == defaultWeight {
+		return 0
+	}
+	// Container runtimes map shares of 2 to 262,144 onto weights of 1 to 10,000. That loses digits, so HotSpot
+	// takes the nearest number of processors.
+	shares = (262142*weight-1)/9999 + 2
+	return max((shares+perProcessor/2-1)/perProcessor, 1)
+}}
+
 // Memory describes the group with the lowest memory limit among a process's own and its ancestors. It is nil if none has one.
 func Memory(proc procfs.Proc) (*model.ContainerMemory, error) { return memoryLimit.of(proc) }
 

@@ -83,6 +83,7 @@ func (p *Process) identifyService(t thread, filter Filter) error {
 	}
 	r := &p.Resource
 	p.Main, r.ServiceName, r.NameGuessed, r.ServiceVersion, r.Declared = id.Main, id.Name, id.Guessed, id.Version, id.Attributes
+	r.AgentMetrics = id.AgentMetrics
 	return nil
 }
 

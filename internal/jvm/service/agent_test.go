@@ -111,7 +111,9 @@ func TestLayouts(t *testing.T) {
 		{"java M", tree{"application.properties": springName + "=caf\xe9\\\r\n  \\u00e9"}, Identity{Main: "M", Name: "caféé"}},
 		{"java -jar a.jar", tree{"a.jar": tree{manifestFile: manifest, buildInfoFile: "build.version=3"}.jar()}, Identity{Main: "a.jar", Name: "a", Version: "3", Guessed: true}},
 	} {
-		assert.Equal(t, c.want, identify(t, c.files, c.line), c.line)
+		got := identify(t, c.files, c.line)
+		got.AgentMetrics = model.NoAgentMetrics // It has a test of its own.
+		assert.Equal(t, c.want, got, c.line)
 	}
 }
 

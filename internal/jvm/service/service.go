@@ -49,6 +49,8 @@ type Identity struct {
 	Guessed bool
 	// Attributes are the other resource attributes that it declares, in order of key.
 	Attributes []model.Attribute
+	// AgentMetrics are the runtime metrics that its agent exports.
+	AgentMetrics model.AgentMetrics
 }
 
 // AsAgent follows the agent. The files, which may be nil, take paths as the JVM would.
@@ -67,7 +69,7 @@ func AsAgent(c Command, from fs.FS) (Identity, error) {
 	if name == "" {
 		name, guessed = cmp.Or(a.unpackedName(), a.programName()), true
 	}
-	id := Identity{Main: Clean(a.launch.main, MaxPathBytes), Name: Clean(name, MaxNameBytes), Guessed: guessed}
+	id := Identity{Main: Clean(a.launch.main, MaxPathBytes), Name: Clean(name, MaxNameBytes), Guessed: guessed, AgentMetrics: a.agentMetrics()}
 
 	if attributes[versionKey] == "" {
 		attributes[versionKey] = a.version()

@@ -12,17 +12,17 @@ import (
 	"github.com/jvmtap/jvmtap/internal/model"
 )
 
-// quotaLifetime is how long a cgroup's quota is trusted. Reading it costs more than all else.
-const quotaLifetime = time.Minute
+// limitLifetime is how long a cgroup's limit is trusted. Reading it costs more than all else.
+const limitLifetime = time.Minute
 
 type cpuReader struct {
 	proc     procfs.Proc
 	settings vmstructs.Processors
 
-	// quota is in processors, and 0 without a limit.
-	quota     int
-	quotaErr  error
-	quotaTime time.Time
+	// limit is in processors, and 0 if the cgroup sets none.
+	limit     int
+	limitErr  error
+	limitTime time.Time
 
 	lastTime time.Time
 	lastUsed time.Duration
@@ -66,15 +66,28 @@ func (c *cpuReader) count(now time.Time) (int, error) {
 	if err := unix.SchedGetaffinity(c.proc.PID, &allowed); err != nil {
 		return 0, fmt.Errorf("read the process's affinity: %w", err)
 	}
-	if c.settings.HonorsQuota && now.Sub(c.quotaTime) >= quotaLifetime {
-		c.quotaTime = now
-		c.quota, c.quotaErr = cgroup.CPUQuota(c.proc)
-		if c.quotaErr != nil && c.settings.Initial > 0 {
-			c.quota, c.quotaErr = c.settings.Initial, nil
+	if c.settings.HonorsQuota && now.Sub(c.limitTime) >= limitLifetime {
+		c.limitTime = now
+		c.limit, c.limitErr = c.readLimit()
+		if c.limitErr != nil && c.settings.Initial > 0 {
+			c.limit, c.limitErr = c.settings.Initial, nil
 		}
 	}
-	if c.quota > 0 {
-		return min(allowed.Count(), c.quota), nil
+	if c.limit > 0 {
+		return min(allowed.Count(), c.limit), nil
 	}
-	return allowed.Count(), c.quotaErr
+	return allowed.Count(), c.limitErr
+}
+
+// readLimit returns the number of processors that the JVM derives from its cgroup, or 0.
+func (c *cpuReader) readLimit() (int, error) {
+	quota, err := cgroup.CPUQuota(c.proc)
+	if err != nil || !c.settings.HonorsShares || quota > 0 && c.settings.PrefersQuota {
+		return quota, err
+	}
+	shares, err := cgroup.CPUShares(c.proc)
+	if quota > 0 && shares > 0 {
+		return min(quota, shares), err
+	}
+	return max(quota, shares), err
 }

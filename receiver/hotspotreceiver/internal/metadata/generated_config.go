@@ -1216,6 +1216,26 @@ func (ms *JvmThreadVirtualQueuedMetricConfig) Unmarshal(parser *confmap.Conf) er
 	return nil
 }
 
+// JvmtapObservedMetricConfig provides config for the jvmtap.observed metric.
+type JvmtapObservedMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *JvmtapObservedMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // MetricsConfig provides config for hotspot metrics.
 type MetricsConfig struct {
 	JvmBufferCount             JvmBufferCountMetricConfig             `mapstructure:"jvm.buffer.count"`
@@ -1257,6 +1277,7 @@ type MetricsConfig struct {
 	JvmThreadVirtualMounted    JvmThreadVirtualMountedMetricConfig    `mapstructure:"jvm.thread.virtual.mounted"`
 	JvmThreadVirtualPinnedTime JvmThreadVirtualPinnedTimeMetricConfig `mapstructure:"jvm.thread.virtual.pinned.time"`
 	JvmThreadVirtualQueued     JvmThreadVirtualQueuedMetricConfig     `mapstructure:"jvm.thread.virtual.queued"`
+	JvmtapObserved             JvmtapObservedMetricConfig             `mapstructure:"jvmtap.observed"`
 }
 
 func DefaultMetricsConfig() MetricsConfig {
@@ -1406,6 +1427,9 @@ func DefaultMetricsConfig() MetricsConfig {
 			Enabled: true,
 		},
 		JvmThreadVirtualQueued: JvmThreadVirtualQueuedMetricConfig{
+			Enabled: true,
+		},
+		JvmtapObserved: JvmtapObservedMetricConfig{
 			Enabled: true,
 		},
 	}

@@ -173,6 +173,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					JvmThreadVirtualQueued: JvmThreadVirtualQueuedMetricConfig{
 						Enabled: true,
 					},
+					JvmtapObserved: JvmtapObservedMetricConfig{
+						Enabled: true,
+					},
 				},
 				ResourceAttributes: ResourceAttributesConfig{
 					ContainerID:               ResourceAttributeConfig{Enabled: true},
@@ -340,6 +343,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					JvmThreadVirtualQueued: JvmThreadVirtualQueuedMetricConfig{
 						Enabled: false,
 					},
+					JvmtapObserved: JvmtapObservedMetricConfig{
+						Enabled: false,
+					},
 				},
 				ResourceAttributes: ResourceAttributesConfig{
 					ContainerID:               ResourceAttributeConfig{Enabled: false},
@@ -360,7 +366,7 @@ func TestMetricsBuilderConfig(t *testing.T) {
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
 			cfg := loadMetricsBuilderConfig(t, tt.name)
-			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(JvmBufferCountMetricConfig{}, JvmBufferMemoryLimitMetricConfig{}, JvmBufferMemoryUsedMetricConfig{}, JvmClassCountMetricConfig{}, JvmClassLoadedMetricConfig{}, JvmClassUnloadedMetricConfig{}, JvmCompilationCountMetricConfig{}, JvmCompilationTimeMetricConfig{}, JvmContainerMemoryLimitMetricConfig{}, JvmContainerMemoryUsageMetricConfig{}, JvmCPUCountMetricConfig{}, JvmCPURecentUtilizationMetricConfig{}, JvmCPUTimeMetricConfig{}, JvmDeoptimizationCountMetricConfig{}, JvmEventCountMetricConfig{}, JvmEventTimeMetricConfig{}, JvmExceptionCountMetricConfig{}, JvmFileDescriptorCountMetricConfig{}, JvmFileDescriptorLimitMetricConfig{}, JvmHeapClassObjectsMetricConfig{}, JvmHeapClassSizeMetricConfig{}, JvmMemoryAllocatedMetricConfig{}, JvmMemoryCommittedMetricConfig{}, JvmMemoryLimitMetricConfig{}, JvmMemoryResidentMetricConfig{}, JvmMemoryUsedMetricConfig{}, JvmMemoryUsedAfterLastGcMetricConfig{}, JvmMonitorContentionCountMetricConfig{}, JvmMonitorContentionTimeMetricConfig{}, JvmSafepointCountMetricConfig{}, JvmSafepointSyncTimeMetricConfig{}, JvmSafepointTimeMetricConfig{}, JvmThreadAllocatedMetricConfig{}, JvmThreadCountMetricConfig{}, JvmThreadDeadlockedMetricConfig{}, JvmThreadVirtualCountMetricConfig{}, JvmThreadVirtualMountedMetricConfig{}, JvmThreadVirtualPinnedTimeMetricConfig{}, JvmThreadVirtualQueuedMetricConfig{}, ResourceAttributeConfig{}))
+			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(JvmBufferCountMetricConfig{}, JvmBufferMemoryLimitMetricConfig{}, JvmBufferMemoryUsedMetricConfig{}, JvmClassCountMetricConfig{}, JvmClassLoadedMetricConfig{}, JvmClassUnloadedMetricConfig{}, JvmCompilationCountMetricConfig{}, JvmCompilationTimeMetricConfig{}, JvmContainerMemoryLimitMetricConfig{}, JvmContainerMemoryUsageMetricConfig{}, JvmCPUCountMetricConfig{}, JvmCPURecentUtilizationMetricConfig{}, JvmCPUTimeMetricConfig{}, JvmDeoptimizationCountMetricConfig{}, JvmEventCountMetricConfig{}, JvmEventTimeMetricConfig{}, JvmExceptionCountMetricConfig{}, JvmFileDescriptorCountMetricConfig{}, JvmFileDescriptorLimitMetricConfig{}, JvmHeapClassObjectsMetricConfig{}, JvmHeapClassSizeMetricConfig{}, JvmMemoryAllocatedMetricConfig{}, JvmMemoryCommittedMetricConfig{}, JvmMemoryLimitMetricConfig{}, JvmMemoryResidentMetricConfig{}, JvmMemoryUsedMetricConfig{}, JvmMemoryUsedAfterLastGcMetricConfig{}, JvmMonitorContentionCountMetricConfig{}, JvmMonitorContentionTimeMetricConfig{}, JvmSafepointCountMetricConfig{}, JvmSafepointSyncTimeMetricConfig{}, JvmSafepointTimeMetricConfig{}, JvmThreadAllocatedMetricConfig{}, JvmThreadCountMetricConfig{}, JvmThreadDeadlockedMetricConfig{}, JvmThreadVirtualCountMetricConfig{}, JvmThreadVirtualMountedMetricConfig{}, JvmThreadVirtualPinnedTimeMetricConfig{}, JvmThreadVirtualQueuedMetricConfig{}, JvmtapObservedMetricConfig{}, ResourceAttributeConfig{}))
 			require.Emptyf(t, diff, "Config mismatch (-expected +actual):\n%s", diff)
 		})
 	}

@@ -288,6 +288,9 @@ var MetricsInfo = metricsInfo{
 	JvmThreadVirtualQueued: metricInfo{
 		Name: "jvm.thread.virtual.queued",
 	},
+	JvmtapObserved: metricInfo{
+		Name: "jvmtap.observed",
+	},
 }
 
 type metricsInfo struct {
@@ -330,6 +333,7 @@ type metricsInfo struct {
 	JvmThreadVirtualMounted    metricInfo
 	JvmThreadVirtualPinnedTime metricInfo
 	JvmThreadVirtualQueued     metricInfo
+	JvmtapObserved             metricInfo
 }
 
 type metricInfo struct {
@@ -2999,6 +3003,56 @@ func newMetricJvmThreadVirtualQueued(cfg JvmThreadVirtualQueuedMetricConfig) met
 	return m
 }
 
+type metricJvmtapObserved struct {
+	data     pmetric.Metric             // data buffer for generated metric.
+	config   JvmtapObservedMetricConfig // metric config provided by user.
+	capacity int                        // max observed number of data points added to the metric.
+}
+
+// init fills jvmtap.observed metric with initial data.
+func (m *metricJvmtapObserved) init() {
+	m.data.SetName("jvmtap.observed")
+	m.data.SetDescription("Always 1. It tells a JVM's series from jvmtap apart from those of its own agent.")
+	m.data.SetUnit("{jvm}")
+	m.data.SetEmptyGauge()
+}
+
+func (m *metricJvmtapObserved) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Gauge().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricJvmtapObserved) updateCapacity() {
+	if m.data.Gauge().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Gauge().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricJvmtapObserved) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Gauge().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricJvmtapObserved(cfg JvmtapObservedMetricConfig) metricJvmtapObserved {
+	m := metricJvmtapObserved{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
 // MetricsBuilder provides an interface for scrapers to report metrics while taking care of all the transformations
 // required to produce metric representation defined in metadata and user config.
 type MetricsBuilder struct {
@@ -3048,6 +3102,7 @@ type MetricsBuilder struct {
 	metricJvmThreadVirtualMounted    metricJvmThreadVirtualMounted
 	metricJvmThreadVirtualPinnedTime metricJvmThreadVirtualPinnedTime
 	metricJvmThreadVirtualQueued     metricJvmThreadVirtualQueued
+	metricJvmtapObserved             metricJvmtapObserved
 }
 
 // MetricBuilderOption applies changes to default metrics builder.
@@ -3112,6 +3167,7 @@ func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, opt
 		metricJvmThreadVirtualMounted:    newMetricJvmThreadVirtualMounted(mbc.Metrics.JvmThreadVirtualMounted),
 		metricJvmThreadVirtualPinnedTime: newMetricJvmThreadVirtualPinnedTime(mbc.Metrics.JvmThreadVirtualPinnedTime),
 		metricJvmThreadVirtualQueued:     newMetricJvmThreadVirtualQueued(mbc.Metrics.JvmThreadVirtualQueued),
+		metricJvmtapObserved:             newMetricJvmtapObserved(mbc.Metrics.JvmtapObserved),
 		resourceAttributeIncludeFilter:   make(map[string]filter.Filter),
 		resourceAttributeExcludeFilter:   make(map[string]filter.Filter),
 	}
@@ -3289,6 +3345,7 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	mb.metricJvmThreadVirtualMounted.emit(ils.Metrics())
 	mb.metricJvmThreadVirtualPinnedTime.emit(ils.Metrics())
 	mb.metricJvmThreadVirtualQueued.emit(ils.Metrics())
+	mb.metricJvmtapObserved.emit(ils.Metrics())
 
 	for _, op := range options {
 		op.apply(rm)
@@ -3513,6 +3570,11 @@ func (mb *MetricsBuilder) RecordJvmThreadVirtualPinnedTimeDataPoint(ts pcommon.T
 // RecordJvmThreadVirtualQueuedDataPoint adds a data point to jvm.thread.virtual.queued metric.
 func (mb *MetricsBuilder) RecordJvmThreadVirtualQueuedDataPoint(ts pcommon.Timestamp, val int64) {
 	mb.metricJvmThreadVirtualQueued.recordDataPoint(mb.startTime, ts, val)
+}
+
+// RecordJvmtapObservedDataPoint adds a data point to jvmtap.observed metric.
+func (mb *MetricsBuilder) RecordJvmtapObservedDataPoint(ts pcommon.Timestamp, val int64) {
+	mb.metricJvmtapObserved.recordDataPoint(mb.startTime, ts, val)
 }
 
 // Reset resets metrics builder to its initial state. It should be used when external metrics source is restarted,

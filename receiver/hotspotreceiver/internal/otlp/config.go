@@ -20,6 +20,8 @@ type Config struct {
 	ResourceAttributes metadata.ResourceAttributesConfig `mapstructure:"resource_attributes"`
 	// DeferToKubernetes leaves out what k8s_attributes knows better of a JVM in a pod: a guessed service.name, and k8s.*.
 	DeferToKubernetes bool `mapstructure:"defer_to_kubernetes"`
+	// DeferToAgent leaves a metric's standard name to a JVM's OpenTelemetry Java agent, if that exports it too.
+	DeferToAgent bool `mapstructure:"defer_to_agent"`
 }
 
 // MetricsConfig is the generated metrics, and the one that mdatagen cannot generate.
@@ -37,7 +39,7 @@ type GCDurationConfig struct {
 // DefaultConfig returns the defaults of metadata.yaml.
 func DefaultConfig() Config {
 	return Config{
-		ProfileLayout: Timed,
+		ProfileLayout: Timed, DeferToAgent: true,
 		Metrics: MetricsConfig{
 			MetricsConfig: metadata.DefaultMetricsConfig(),
 			GCDuration:    GCDurationConfig{Enabled: true, Attributes: []string{gcNameKey, gcActionKey}},

@@ -41,6 +41,7 @@ func (c *Converter) Metrics(reports []model.Report) iter.Seq[pmetric.Metrics] {
 func (c *Converter) metricsOf(resource model.Resource, m *model.Metrics) pmetric.Metrics {
 	b, now := c.metrics, timestamp(m.Time)
 	b.Reset(metadata.WithStartTime(timestamp(resource.StartTime)))
+	b.RecordJvmtapObservedDataPoint(now, 1)
 	recordMemory(b, now, m)
 	recordOutsideHeap(b, now, m)
 	recordRuntime(b, now, m)
@@ -63,6 +64,9 @@ func (c *Converter) metricsOf(resource model.Resource, m *model.Metrics) pmetric
 	metrics := b.Emit(metadata.WithResource(described))
 	if c.config.Metrics.GCDuration.Enabled && m.Events != nil && len(m.Events.GC) > 0 {
 		c.addGCDuration(metrics, described, now, m.Events)
+	}
+	if c.config.DeferToAgent {
+		renameAgentMetrics(metrics, resource.AgentMetrics)
 	}
 	return metrics
 }

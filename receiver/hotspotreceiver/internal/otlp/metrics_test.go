@@ -12,8 +12,9 @@ import (
 	"github.com/jvmtap/jvmtap/internal/model"
 )
 
-// points spells each data point with the age of its series.
+// points spells each data point with the age of its series, but for the constant jvmtap.observed.
 func points(config Config, metrics *model.Metrics) []string {
+	config.Metrics.JvmtapObserved.Enabled = false
 	var lines []string
 	metrics.Time = epoch
 	for batch := range NewConverter(config, "").Metrics([]model.Report{{Resource: shop}, {Resource: shop, Metrics: metrics}}) {

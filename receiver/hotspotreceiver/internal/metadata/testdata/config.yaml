@@ -94,6 +94,8 @@ all_set:
       enabled: true
     jvm.thread.virtual.queued:
       enabled: true
+    jvmtap.observed:
+      enabled: true
   resource_attributes:
     container.id:
       enabled: true
@@ -212,6 +214,8 @@ reaggregate_set:
       enabled: true
     jvm.thread.virtual.queued:
       enabled: true
+    jvmtap.observed:
+      enabled: true
   resource_attributes:
     container.id:
       enabled: true
@@ -329,6 +333,8 @@ none_set:
     jvm.thread.virtual.pinned.time:
       enabled: false
     jvm.thread.virtual.queued:
+      enabled: false
+    jvmtap.observed:
       enabled: false
   resource_attributes:
     container.id:
