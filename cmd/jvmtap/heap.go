@@ -7,6 +7,7 @@ import (
 	"io"
 	"math"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -41,7 +42,10 @@ garbage is counted until a GC frees it, and objects allocated since the last GC 
 
 With --reachable, under ZGC, Shenandoah or a busy G1, and when GCs overtake the count, references are traced
 from the roots instead. That leaves garbage out, takes longer, and is an estimate. So is --holders, which prints the
-static fields, threads and class loaders that hold the most, and the chains of references from them.`,
+static fields, threads and class loaders that hold the most, and the chains of references from them.
+
+A JVM that does little but full GCs is counted during them, which is an estimate too. --holders and --reachable then name
+the largest classes first, and go on between the collections; Ctrl-C prints what they have reached.`,
 		Example: "  sudo jvmtap heap 4242 --limit 20\n  sudo jvmtap heap checkout --diff 60s\n  sudo jvmtap heap checkout --holders --diff 60s",
 		Args:    cobra.MaximumNArgs(1), ValidArgsFunction: completeJVM,
 		RunE: func(command *cobra.Command, args []string) error {
@@ -77,17 +81,18 @@ static fields, threads and class loaders that hold the most, and the chains of r
 }
 
 func countHeap(ctx context.Context, jvm *observed.JVM, options heap.Options, diff time.Duration) (heapReport, error) {
+	options.Progress = &heap.Progress{}
 	scanner, err := heap.New(jvm.VM, options)
 	if err != nil {
 		return nil, err
 	}
-	first, err := scanner.Scan(ctx)
+	first, err := scanWithProgress(ctx, jvm, scanner, options)
 	switch {
 	case err != nil:
 		return nil, err
-	case diff == 0 && options.Holders:
+	case (diff == 0 || first.CutShort) && options.Holders:
 		return holders.Of(first), nil
-	case diff == 0:
+	case diff == 0 || first.CutShort:
 		return histogram.Of(first), nil
 	}
 	say("scanning again in %s, or at Ctrl-C", diff)
@@ -96,9 +101,46 @@ func countHeap(ctx context.Context, jvm *observed.JVM, options heap.Options, dif
 	if ctx.Err() != nil {
 		ctx = context.WithoutCancel(ctx)
 	}
-	second, err := scanner.Like(first).Scan(ctx)
+	second, err := scanWithProgress(ctx, jvm, scanner.Like(first), options)
 	if options.Holders {
 		return holders.Growth(first, second), err
 	}
 	return histogram.Growth(first, second), err
+}
+
+func scanWithProgress(ctx context.Context, jvm *observed.JVM, scanner *heap.Scanner, options heap.Options) (heap.Result, error) {
+	progress, used := options.Progress, int64(jvm.VM.Pools.HeapUsed())
+	progress.ReachedBytes.Store(0)
+	progress.Thrashing.Store(false)
+	owesEarlyAnswer := options.Holders || options.Reachable
+	defer showProgress(func() string {
+		note := "counting the heap's " + terminal.Bytes(used)
+		if reached := progress.ReachedBytes.Load(); reached > 0 {
+			note = fmt.Sprintf("reached %s of the %s in use", terminal.Bytes(reached), terminal.Bytes(used))
+		}
+		if !progress.Thrashing.Load() {
+			return note
+		}
+		if owesEarlyAnswer {
+			owesEarlyAnswer = false
+			sayLargestClasses(ctx, scanner)
+		}
+		return note + ", between full GCs"
+	})()
+	return scanner.Scan(ctx)
+}
+
+// sayLargestClasses is the early answer on a thrashing JVM, whose traversal may take minutes.
+func sayLargestClasses(ctx context.Context, scanner *heap.Scanner) {
+	const shown = 5
+	say("the JVM does little but full GCs, and references can be followed only between them; Ctrl-C prints what has been reached")
+	early, err := scanner.ScanDuringGC(ctx)
+	if err != nil {
+		return // The traversal may still succeed, and otherwise says why not.
+	}
+	var classes []string
+	for _, class := range early.Classes[:min(len(early.Classes), shown)] {
+		classes = append(classes, class.Class+" "+terminal.Bytes(class.Bytes))
+	}
+	say("meanwhile, the largest classes are about: %s", strings.Join(classes, ", "))
 }

@@ -29,7 +29,7 @@ the container's limit.`,
 		Args:    cobra.MaximumNArgs(1), ValidArgsFunction: completeJVM,
 		RunE: func(command *cobra.Command, args []string) error {
 			return withJVM(command.Context(), args, toRead, func(jvm *observed.JVM) error {
-				report, err := readMemory(jvm)
+				report, err := withProgress("reading the memory map", func() (*memoryReport, error) { return readMemory(jvm) })
 				if err != nil {
 					return fmt.Errorf("process %d: %w", jvm.Resource.PID, jvm.Explain(err))
 				}

@@ -187,7 +187,7 @@ func (f *recordFlags) recordJVM(ctx context.Context, args []string, plan recordP
 	say("recording %s; Ctrl-C ends early and keeps the profile", title(process.Resource))
 	await(ctx, process.Done(), f.duration, out.Progress)
 	closeErr := s.close()
-	paths, err := out.Save()
+	paths, err := withProgress("saving", out.Save)
 	for _, path := range paths {
 		fmt.Println(terminal.Safe(path))
 	}

@@ -87,7 +87,9 @@ func dumpThreads(ctx context.Context, process *discovery.Process) triage.Threads
 	case <-process.Done():
 		return triage.Threads{Err: discovery.ErrNoProcess}
 	default:
-		threads, err := dump.Take(ctx, process, dump.Options{MaxDepth: depth, StartPatience: startPatience, DebugDirs: debugDirs})
+		threads, err := withProgress("reading the threads", func() (*dump.Dump, error) {
+			return dump.Take(ctx, process, dump.Options{MaxDepth: depth, StartPatience: startPatience, DebugDirs: debugDirs})
+		})
 		return triage.Threads{Dump: threads, Err: err}
 	}
 }

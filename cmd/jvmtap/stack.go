@@ -45,7 +45,7 @@ its way to a safepoint.`,
 			debug.SetGCPercent(400)
 			debug.SetMemoryLimit(stackMemory)
 			options.StartPatience, options.DebugDirs = startPatience, debugDirs
-			threads, err := dump.Take(command.Context(), process, options)
+			threads, err := withProgress("reading the threads", func() (*dump.Dump, error) { return dump.Take(command.Context(), process, options) })
 			if err != nil {
 				return fmt.Errorf("process %d: %w", process.Resource.PID, explainStart(err))
 			}

@@ -15,6 +15,9 @@ import (
 // ErrOvertaken means that a GC moved objects before the scan had counted them. Try again.
 var ErrOvertaken = errors.New("a GC overtook the heap scan")
 
+// ErrCutShort, from a Pacer, ends a traversal with what it has reached. A scan that has nothing to show returns it.
+var ErrCutShort = errors.New("the scan was cut short")
+
 // Histogram is the heap's content at one moment.
 type Histogram struct {
 	// Classes has one entry for each class with an object, in no order.

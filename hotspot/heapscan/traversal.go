@@ -2,7 +2,9 @@ package heapscan
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/jvmtap/jvmtap/hotspot/remote"
@@ -28,6 +30,8 @@ type Traversal struct {
 	// during the traversal or could not be marked as visited, those added to a list that the program was changing, one
 	// object of average size for each reference that led nowhere, and all unreached bytes if a long list broke off.
 	DoubtfulBytes int64
+	// CutShort is set if the pacer ended it early. All that was not reached is then doubtful.
+	CutShort bool
 }
 
 // TraversalOptions configure a traversal. Chains and Graph ask for those parts of its result.
@@ -35,6 +39,8 @@ type TraversalOptions struct {
 	Chains, Graph bool
 	// BitmapBytes limits the memory for marking visited objects. One byte covers 192 bytes of the heap.
 	BitmapBytes int
+	// Reached, unless it is nil, is kept at the bytes that have been counted.
+	Reached *atomic.Int64
 }
 
 const (
@@ -68,9 +74,10 @@ type traverser struct {
 	late bool
 
 	// chains and graph are nil unless they were asked for.
-	chains  *chainTree
-	graph   classGraph
-	reached usage
+	chains   *chainTree
+	graph    classGraph
+	reached  usage
+	progress *atomic.Int64
 	// used is the heap in use at the start. doubtful is the size of the tracked objects that are marked doubtful.
 	used     remote.Size
 	doubtful int64
@@ -101,14 +108,17 @@ func (h *Heap) Traverse(pacer Pacer, options TraversalOptions) (Traversal, error
 	state := h.state(t.phase.collections)
 	result.GC, result.Cause = state.name, state.cause
 	t.followRoots()
-	if t.err != nil {
+	if t.err == nil {
+		t.syncWithGC(true)
+	}
+	switch {
+	case t.err == nil:
+		t.visited.sweep()
+	case errors.Is(t.err, ErrCutShort) && t.reached.objects > 0:
+		result.CutShort = true
+	default:
 		return Traversal{}, t.err
 	}
-	t.syncWithGC(true)
-	if t.err != nil {
-		return Traversal{}, t.err
-	}
-	t.visited.sweep()
 	result.Classes, result.Bytes = t.walker.counts(), t.reached.bytes
 	result.DoubtfulBytes = t.doubtfulBytes()
 	if options.Chains {
@@ -122,7 +132,7 @@ func (h *Heap) Traverse(pacer Pacer, options TraversalOptions) (Traversal, error
 
 func (t *traverser) doubtfulBytes() int64 {
 	bytes := t.doubtful + t.visited.doubtful + t.lost*(t.reached.bytes/max(t.reached.objects, 1))
-	if t.broken {
+	if t.broken || t.err != nil {
 		bytes += max(int64(t.used)-t.reached.bytes, 0)
 	}
 	return bytes
@@ -132,7 +142,7 @@ func (h *Heap) newTraverser(pacer Pacer, options TraversalOptions, pages []byte,
 	t := &traverser{
 		heapView: newHeapView(h, pacer),
 		waiting:  newTrackedQueue(2 * breadthFirstLimit), arrays: newTrackedQueue(maxPostponed), softs: newTrackedQueue(maxPostponed),
-		lists: newTrackedQueue(maxQueuedLists), used: used,
+		lists: newTrackedQueue(maxQueuedLists), used: used, progress: cmp.Or(options.Reached, new(atomic.Int64)),
 	}
 	t.visited = newVisitedSet(&t.heapView, pages, used)
 	if options.Chains {
@@ -153,6 +163,7 @@ func (t *traverser) tick() bool {
 		return t.err == nil
 	}
 	t.work = 0
+	t.progress.Store(t.reached.bytes)
 	t.fail(cmp.Or(t.walker.err, t.pacer.Step(false)))
 	t.syncWithGC(false)
 	// Sweep soon after a GC, since the evidence that an object moved lasts only until its memory is reused.

@@ -12,7 +12,7 @@ const WrongRoots = "the heap changed much during the trace, so roots may be wron
 // HoldersProfile has one sample for each chain, whose root is the outermost frame.
 func (r Result) HoldersProfile() model.Profile {
 	profile := model.Profile{Type: model.Holders, Start: r.Time, Duration: r.Duration, Attributes: r.attributes()}
-	if r.Estimate != nil && r.Estimate.Poor() {
+	if r.Estimate != nil && r.Estimate.Poor() && !r.CutShort {
 		profile.Attributes = append(profile.Attributes, model.Text("jvm.heap.warning", WrongRoots))
 	}
 	locations := map[string]*model.Location{}

@@ -1,7 +1,9 @@
 package heap
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -14,12 +16,18 @@ const (
 	hurriedSlice = time.Second
 	idlePoll     = 2 * time.Millisecond
 
+	// A JVM is thrashing once a scan has waited thrashingAfter for it, and thrashingRatio times as long as it has worked.
+	thrashingAfter = 2 * time.Second
+	thrashingRatio = 3
+
 	// maxWork and maxIdle end the scan of a heap that is endless, or of a JVM that never leaves its GC.
 	maxWork = 5 * time.Minute
 	maxIdle = 2 * time.Minute
 	// maxTraceWorkPerGiB is for each GiB that a trace has memory for.
 	maxTraceWorkPerGiB = 2 * time.Minute
 )
+
+var errThrashing = errors.New("the JVM does little but full GCs")
 
 // clock is the time, which tests replace.
 type clock interface {
@@ -46,15 +54,18 @@ type pacer struct {
 	clock clock
 	share float64
 	limit time.Duration
+	// turn is nil except in a traversal.
+	turn *turn
+	// inFullGC tells a JVM that is thrashing from one whose young collections are long.
+	inFullGC func() bool
+	progress *Progress
+	// impatient makes a scan fail with errThrashing, where it would otherwise go on between the collections.
+	impatient bool
 
 	// awake is when the work that is not yet counted began.
 	awake time.Time
 	// sinceSleep is the part of worked that came after the last sleep.
 	worked, sinceSleep, idled time.Duration
-}
-
-func newPacer(ctx context.Context, clock clock, share float64, limit time.Duration) *pacer {
-	return &pacer{ctx: ctx, clock: clock, share: share, limit: limit, awake: clock.now()}
 }
 
 func (p *pacer) count() {
@@ -65,39 +76,58 @@ func (p *pacer) count() {
 }
 
 func (p *pacer) sleep(d time.Duration) error {
+	if err := p.turn.renew(d); err != nil {
+		return err
+	}
 	err := p.clock.sleep(p.ctx, d)
 	p.awake = p.clock.now()
 	return err
 }
 
-// rest sleeps for long enough to bring the work since the last sleep down to the share.
-func (p *pacer) rest() error {
+// throttle sleeps for long enough to bring the work since the last sleep down to the share.
+func (p *pacer) throttle() error {
 	p.count()
+	work := p.sinceSleep
+	p.sinceSleep = 0
 	if p.share == 0 {
 		return p.ctx.Err()
 	}
-	pause := time.Duration(float64(p.sinceSleep) * (1/p.share - 1))
-	p.sinceSleep = 0
-	return p.sleep(pause)
+	return p.sleep(time.Duration(float64(work) * (1/p.share - 1)))
 }
 
 func (p *pacer) exhausted() bool { return p.worked > p.limit || p.idled > maxIdle }
 
 func (p *pacer) Step(hurry bool) error {
-	switch p.count(); {
+	p.count()
+	switch {
 	case p.worked > p.limit:
 		return fmt.Errorf("the heap is too large: its scan was stopped after %s of work", p.limit)
 	case p.sinceSleep >= hurriedSlice, p.sinceSleep >= slice && !hurry:
-		return p.rest()
+		return p.keepPartial(cmp.Or(p.turn.renew(0), p.throttle()))
 	default:
-		return p.ctx.Err()
+		return p.keepPartial(p.ctx.Err())
 	}
 }
 
 func (p *pacer) Idle() error {
 	p.count()
-	if p.idled += idlePoll; p.idled > maxIdle {
-		return fmt.Errorf("%w: the JVM spent over %s collecting", heapscan.ErrOvertaken, maxIdle)
+	p.idled += idlePoll
+	if p.idled >= thrashingAfter && p.idled > thrashingRatio*p.worked && p.inFullGC() {
+		p.progress.Thrashing.Store(true)
+		if p.impatient {
+			return errThrashing
+		}
 	}
-	return p.sleep(idlePoll)
+	if p.idled > maxIdle {
+		return fmt.Errorf("%w: %w: the JVM spent over %s collecting", heapscan.ErrCutShort, heapscan.ErrOvertaken, maxIdle)
+	}
+	return p.keepPartial(p.sleep(idlePoll))
+}
+
+// keepPartial lets a traversal of a thrashing JVM keep what it has reached when it is interrupted, since that took long.
+func (p *pacer) keepPartial(err error) error {
+	if errors.Is(err, context.Canceled) && p.progress.Thrashing.Load() {
+		return fmt.Errorf("%w: %w", heapscan.ErrCutShort, err)
+	}
+	return err
 }

@@ -21,6 +21,8 @@ type Result struct {
 	GC, Cause string
 	// SkippedBytes could not be read as objects. EdenBytes were allocated since the last GC. Neither is in Classes.
 	SkippedBytes, EdenBytes int64
+	// DuringGC is set for the result of ScanDuringGC, and CutShort for a traversal that the JVM's GCs left no time to finish.
+	DuringGC, CutShort bool
 	// Estimate is set if the heap was traced, and not walked. Chains and Graph are there if they were asked for.
 	Estimate *Estimate
 	Chains   []heapscan.Chain
@@ -55,6 +57,7 @@ func newResult(histogram heapscan.Histogram) Result {
 func tracedResult(trace heapscan.Traversal) Result {
 	result := newResult(heapscan.Histogram{Classes: trace.Classes, Time: trace.Time, GC: trace.GC, Cause: trace.Cause})
 	result.Estimate, result.Chains, result.Graph = estimateOf(trace), trace.Chains, trace.Graph
+	result.CutShort = trace.CutShort
 	return result
 }
 
@@ -62,18 +65,30 @@ func largestFirst(a, b model.ClassUsage) int {
 	return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), cmp.Compare(a.Class, b.Class))
 }
 
-// Estimated is the Content of a trace.
+// Estimated is the Content of a traversal, and of a walk during a GC.
 const Estimated = "estimate"
 
 // Content is "live", "occupied" or Estimated.
 func (r Result) Content() string {
 	switch {
-	case r.Estimate != nil:
+	case r.Estimate != nil, r.DuringGC:
 		return Estimated
 	case r.Live:
 		return "live"
 	default:
 		return "occupied"
+	}
+}
+
+// Warning says why the result is less than a scan usually gives, or is empty.
+func (r Result) Warning() string {
+	switch {
+	case r.CutShort:
+		return "the JVM's collections left no time to finish, so this is only the part that was reached first"
+	case r.DuringGC:
+		return "the JVM does little but full GCs, so this was counted during them, and objects that moved may count twice or not at all"
+	default:
+		return ""
 	}
 }
 
@@ -84,6 +99,9 @@ func (r Result) attributes() []model.Attribute {
 	}
 	if r.Estimate != nil {
 		attributes = append(attributes, r.Estimate.attributes()...)
+	}
+	if warning := r.Warning(); warning != "" {
+		attributes = append(attributes, model.Text("jvm.heap.warning", warning))
 	}
 	if r.GC != "" {
 		attributes = append(attributes, model.Text("jvm.gc.name", r.GC))

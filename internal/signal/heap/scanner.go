@@ -27,9 +27,6 @@ const (
 	bitmapBytesPerGiB = 6 << 20
 )
 
-// tracing is held during a trace, so that the memory of several JVMs' traces does not add up.
-var tracing = make(chan struct{}, 1)
-
 // Options say how to scan.
 type Options struct {
 	// CPUShare is the share of one core that a scan may use, from 0.001 to 1. With 0 it never sleeps.
@@ -38,10 +35,15 @@ type Options struct {
 	Reachable, Holders, Graph bool
 	// MaxGiB is how much of the heap a trace has memory for. Zero means the default.
 	MaxGiB int
+	// Progress, unless it is nil, is kept up to date.
+	Progress *Progress
 }
 
 // heap is the part of heapscan.Heap that a Scanner uses.
 type heap interface {
+	InFullGC() bool
+	CanWalk() bool
+	HistogramDuringGC(heapscan.Pacer) (heapscan.Histogram, error)
 	Collections() (heapscan.GCCount, error)
 	Histogram(heapscan.Pacer) (heapscan.Histogram, error)
 	Traverse(heapscan.Pacer, heapscan.TraversalOptions) (heapscan.Traversal, error)
@@ -52,6 +54,9 @@ type Scanner struct {
 	heap  heap
 	clock clock
 	share float64
+	turns turns
+	// progress may be nil.
+	progress *Progress
 	// alwaysTraces is set if the heap is not to be walked, and busy says when a trace is to be tried first.
 	alwaysTraces bool
 	busy         func() bool
@@ -72,7 +77,8 @@ func New(vm *hotspot.VM, options Options) (*Scanner, error) {
 	}
 	maxGiB := cmp.Or(options.MaxGiB, model.DefaultTraceGiB)
 	return &Scanner{
-		heap: heap, clock: systemClock{}, share: share, alwaysTraces: options.Reachable || options.Holders || options.Graph,
+		heap: heap, clock: systemClock{}, share: share, turns: sharedTurns, progress: options.Progress,
+		alwaysTraces: options.Reachable || options.Holders || options.Graph,
 		busy:         func() bool { return heap.Busy() && vm.Pools.HeapUsed() <= remote.Size(maxGiB)<<30 },
 		traceOptions: heapscan.TraversalOptions{Chains: options.Holders, Graph: options.Graph, BitmapBytes: maxGiB * bitmapBytesPerGiB},
 	}, nil
@@ -87,18 +93,24 @@ func (s *Scanner) Like(earlier Result) *Scanner {
 
 // Scan scans now, or as soon as a running GC ends. It walks the heap, which is exact. If the collector's heap
 // cannot be walked, G1 is busy, or a GC overtakes a few attempts, it traces the heap, which gives an estimate.
+// A JVM that does little but full GCs gets ScanDuringGC, unless only a traversal will do.
 func (s *Scanner) Scan(ctx context.Context) (result Result, err error) {
 	switch {
 	case s.alwaysTraces:
 		result, err = s.trace(ctx)
 	case s.busy():
-		if result, err = s.trace(ctx); err != nil && ctx.Err() == nil {
+		result, err = s.trace(ctx)
+		if err != nil && ctx.Err() == nil && !errors.Is(err, errThrashing) {
 			result, err = s.walk(ctx)
 		}
 	default:
-		if result, err = s.walk(ctx); errors.Is(err, heapscan.ErrOvertaken) || errors.Is(err, heapscan.ErrUnsupported) {
+		result, err = s.walk(ctx)
+		if errors.Is(err, heapscan.ErrOvertaken) || errors.Is(err, heapscan.ErrUnsupported) {
 			result, err = s.trace(ctx)
 		}
+	}
+	if errors.Is(err, errThrashing) {
+		result, err = s.ScanDuringGC(ctx)
 	}
 	switch {
 	case err == nil || ctx.Err() != nil:
@@ -112,16 +124,35 @@ func (s *Scanner) Scan(ctx context.Context) (result Result, err error) {
 	}
 }
 
+// ScanDuringGC estimates the classes' sizes without waiting for the JVM to finish collecting.
+func (s *Scanner) ScanDuringGC(ctx context.Context) (Result, error) {
+	pacer := s.newPacer(ctx, maxWork)
+	histogram, err := s.heap.HistogramDuringGC(pacer)
+	if err := cmp.Or(pacer.throttle(), err); err != nil {
+		return Result{}, err
+	}
+	result := newResult(histogram)
+	result.DuringGC = true
+	return result, nil
+}
+
+func (s *Scanner) newPacer(ctx context.Context, limit time.Duration) *pacer {
+	return &pacer{
+		ctx: ctx, clock: s.clock, share: s.share, limit: limit, awake: s.clock.now(), progress: cmp.Or(s.progress, &Progress{}),
+		inFullGC: s.heap.InFullGC, impatient: !s.alwaysTraces && s.heap.CanWalk(),
+	}
+}
+
 func (s *Scanner) maxGiB() int { return s.traceOptions.BitmapBytes / bitmapBytesPerGiB }
 
 func (s *Scanner) walk(ctx context.Context) (Result, error) {
-	pacer := newPacer(ctx, s.clock, s.share, maxWork)
+	pacer := s.newPacer(ctx, maxWork)
 	histogram, err := s.heap.Histogram(pacer)
 	for attempt := 1; attempt < attempts && errors.Is(err, heapscan.ErrOvertaken); attempt++ {
 		// The GC that overtook it makes this the best moment, so the sleep that is owed comes later.
 		histogram, err = s.heap.Histogram(pacer)
 	}
-	if err := cmp.Or(pacer.rest(), err); err != nil {
+	if err := cmp.Or(pacer.throttle(), err); err != nil {
 		return Result{}, err
 	}
 	return newResult(histogram), nil
@@ -131,26 +162,31 @@ func (s *Scanner) trace(ctx context.Context) (Result, error) {
 	if err := s.backoff.refusal(s.clock.now()); err != nil {
 		return Result{}, err
 	}
-	select {
-	case tracing <- struct{}{}:
-		defer func() { <-tracing }()
-	case <-ctx.Done():
-		return Result{}, ctx.Err()
+	turn, err := s.turns.take(ctx)
+	if err != nil {
+		return Result{}, err
 	}
-	pacer := newPacer(ctx, s.clock, s.share, max(maxWork, time.Duration(s.maxGiB())*maxTraceWorkPerGiB))
+	defer turn.release()
+	pacer := s.newPacer(ctx, max(maxWork, time.Duration(s.maxGiB())*maxTraceWorkPerGiB))
+	pacer.turn = turn
+	options := s.traceOptions
+	options.Reached = &pacer.progress.ReachedBytes
 	began := s.clock.now()
 	once := func() (Result, error) {
-		trace, err := s.heap.Traverse(pacer, s.traceOptions)
+		trace, err := s.heap.Traverse(pacer, options)
 		return tracedResult(trace), err
 	}
 	result, err := once()
-	if errors.Is(err, heapscan.ErrOvertaken) || err == nil && result.Estimate.Poor() {
+	if !result.CutShort && (errors.Is(err, heapscan.ErrOvertaken) || err == nil && result.Estimate.Poor()) {
 		if second, secondErr := once(); secondErr == nil && (err != nil || second.Estimate.ErrorPercent() < result.Estimate.ErrorPercent()) {
 			result, err = second, nil
 		}
 	}
 	s.backoff.note(began, s.clock.now(), pacer.exhausted() || errors.Is(err, heapscan.ErrTooLarge))
-	if err := cmp.Or(pacer.rest(), err); err != nil {
+	if result.CutShort {
+		return result, nil
+	}
+	if err := cmp.Or(pacer.throttle(), err); err != nil {
 		return Result{}, err
 	}
 	return result, nil

@@ -2,8 +2,10 @@ package heap
 
 import (
 	"context"
+	"errors"
 	"math"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -22,6 +24,8 @@ type simulation struct {
 	traces []heapscan.Traversal
 	// trace, if set, stands in for them.
 	trace func(heapscan.Pacer) error
+	// fullGC is whether the collections that a scan waits for are full ones.
+	fullGC bool
 }
 
 func (s *simulation) now() time.Time { return time.Unix(0, 0).Add(s.elapsed) }
@@ -56,8 +60,15 @@ func (s *simulation) Traverse(pacer heapscan.Pacer, _ heapscan.TraversalOptions)
 	return trace, nil
 }
 
+func (s *simulation) InFullGC() bool { return s.fullGC }
+func (*simulation) CanWalk() bool    { return true }
+
+func (*simulation) HistogramDuringGC(heapscan.Pacer) (heapscan.Histogram, error) {
+	return heapscan.Histogram{SkippedBytes: 1}, nil
+}
+
 func (s *simulation) scanner(share float64) *Scanner {
-	return &Scanner{heap: s, clock: s, share: share, busy: func() bool { return false }}
+	return &Scanner{heap: s, clock: s, share: share, turns: make(turns, 1), busy: func() bool { return false }}
 }
 
 func (s *simulation) work(pacer heapscan.Pacer, total time.Duration, hurry bool) error {
@@ -155,6 +166,80 @@ func TestEndlessScansEnd(t *testing.T) {
 	}
 	_, err = s.scanner(0).Scan(t.Context())
 	assert.ErrorIs(t, err, heapscan.ErrOvertaken)
+}
+
+func waitForever(pacer heapscan.Pacer) (err error) {
+	for err == nil {
+		err = pacer.Idle()
+	}
+	return err
+}
+
+func TestAThrashingJVMIsCountedDuringItsGCs(t *testing.T) {
+	for _, busy := range []bool{false, true} {
+		s := &simulation{fullGC: true, trace: waitForever}
+		s.scan = func(pacer heapscan.Pacer) (heapscan.Histogram, error) {
+			return heapscan.Histogram{}, waitForever(pacer)
+		}
+		scanner := s.scanner(0)
+		scanner.busy = func() bool { return busy }
+		result, err := scanner.Scan(t.Context())
+		require.NoError(t, err)
+		assert.Equal(t, Estimated, result.Content())
+		assert.Contains(t, result.Profile().Attributes, model.Text("jvm.heap.warning", result.Warning()))
+		assert.InDelta(t, thrashingAfter, s.elapsed, float64(idlePoll))
+	}
+}
+
+func TestOnlyAThrashingJVMsTraversalOutlivesAnInterrupt(t *testing.T) {
+	for _, fullGC := range []bool{false, true} {
+		ctx, interrupt := context.WithCancel(t.Context())
+		s := &simulation{fullGC: fullGC}
+		s.trace = func(pacer heapscan.Pacer) error {
+			for s.elapsed < 2*thrashingAfter {
+				require.NoError(t, pacer.Idle())
+			}
+			interrupt()
+			assert.Equal(t, fullGC, errors.Is(pacer.Idle(), heapscan.ErrCutShort))
+			return ctx.Err()
+		}
+		scanner := s.scanner(0)
+		scanner.alwaysTraces, scanner.progress = true, &Progress{}
+		_, err := scanner.Scan(ctx)
+		require.ErrorIs(t, err, context.Canceled)
+		assert.Equal(t, fullGC, scanner.progress.Thrashing.Load())
+		interrupt()
+	}
+}
+
+func TestAHungReadHoldsUpNoOtherJVM(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		shared, thaw, failure := make(turns, 1), make(chan struct{}), make(chan error)
+		scan := func(trace func(heapscan.Pacer) error) error {
+			scanner := (&simulation{trace: trace}).scanner(0)
+			scanner.clock, scanner.turns, scanner.alwaysTraces = systemClock{}, shared, true
+			_, err := scanner.Scan(t.Context())
+			return err
+		}
+		// This one is only slow for three minutes, and keeps its turn for so long.
+		go func() {
+			failure <- scan(func(pacer heapscan.Pacer) error {
+				for range 180 {
+					time.Sleep(time.Second)
+					assert.NoError(t, pacer.Step(false))
+				}
+				<-thaw
+				return pacer.Step(false)
+			})
+		}()
+		synctest.Wait()
+		began := time.Now()
+		require.NoError(t, scan(func(heapscan.Pacer) error { return nil }))
+		assert.Equal(t, 3*time.Minute+hungAfter, time.Since(began))
+		close(thaw)
+		require.ErrorIs(t, <-failure, errHung)
+		assert.Empty(t, shared)
+	})
 }
 
 func TestRunFollowsTheNextGC(t *testing.T) {

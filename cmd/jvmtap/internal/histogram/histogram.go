@@ -16,9 +16,10 @@ import (
 
 // Table is one scan, or the change between two.
 type Table struct {
-	// Content is "estimate" if the heap was traced, "live" if no garbage was counted, and else "occupied".
+	// Content is "estimate" if the heap was traversed or read during a GC, "live" if no garbage was counted, and else "occupied".
 	Content  string    `json:"content"`
 	Estimate *Estimate `json:"estimate,omitempty"`
+	Warning  string    `json:"warning,omitempty"`
 	// mixed is set for the change between a walk and a trace.
 	mixed bool
 	// Growth says that the figures are differences.
@@ -39,7 +40,7 @@ type Row struct {
 
 // Of tabulates a scan.
 func Of(scan heap.Result) *Table {
-	t := &Table{Content: scan.Content(), Estimate: EstimateOf(scan), EdenBytes: scan.EdenBytes, SkippedBytes: scan.SkippedBytes, Classes: []Row{}}
+	t := &Table{Content: scan.Content(), Estimate: EstimateOf(scan), Warning: scan.Warning(), EdenBytes: scan.EdenBytes, SkippedBytes: scan.SkippedBytes, Classes: []Row{}}
 	for _, class := range scan.JVMClasses {
 		t.Classes = append(t.Classes, Row{class.Class, class.Objects, class.Bytes})
 		t.Total.Instances += class.Objects
@@ -66,6 +67,7 @@ func Growth(before, after heap.Result) *Table {
 	slices.SortFunc(after.JVMClasses, func(a, b model.ClassUsage) int {
 		return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), cmp.Compare(a.Class, b.Class))
 	})
+	after.DuringGC, after.CutShort = before.DuringGC || after.DuringGC, before.CutShort || after.CutShort
 	t := Of(after)
 	t.Growth, t.mixed = true, (before.Estimate == nil) != (after.Estimate == nil)
 	if t.Estimate = EstimateOf(before, after); t.Estimate != nil {
@@ -89,6 +91,9 @@ func (t *Table) Caveat() string {
 	}
 	if t.Estimate != nil {
 		parts[0] = t.Estimate.String()
+	}
+	if t.Warning != "" {
+		parts = append(parts, t.Warning)
 	}
 	if t.mixed {
 		parts = append(parts, "the other scan counted garbage too, so try again with --reachable")

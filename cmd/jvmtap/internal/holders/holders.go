@@ -96,7 +96,7 @@ func sum(traces map[int64]heap.Result) *Report {
 	report := &Report{Estimate: histogram.EstimateOf(traces[1]), Roots: []*Root{}, Graph: slices.AppendSeq([]*Edge{}, maps.Values(edges))}
 	for _, trace := range traces {
 		if trace.Estimate.Poor() {
-			report.Warning = heap.WrongRoots
+			report.Warning = cmp.Or(trace.Warning(), report.Warning, heap.WrongRoots)
 		}
 	}
 	roots := map[string]*Root{}
