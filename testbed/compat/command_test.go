@@ -31,7 +31,7 @@ func invocations(t *testing.T, path ...string) (lines []string) {
 	for _, match := range regexp.MustCompile(`(?m)^  (?:(-\w), |    )(--[\w-]+)(?: (\S+))?  `).FindAllStringSubmatch(help, -1) {
 		value, known := values[match[3]]
 		if !known {
-			value = " text"
+			value = " ."
 		}
 		for _, name := range match[1:3] {
 			if name != "" {
@@ -57,6 +57,9 @@ func TestJSONFields(t *testing.T) {
 		"doctor":     {"doctor", stuck},
 		"stack":      {"stack", stuck},
 		"heap":       {"heap", stuck},
+		"holders":    {"heap", stuck, "--holders"},
+		"memory":     {"memory", stuck},
+		"report":     {"report", stuck, "--duration=1s"},
 		"top":        {"top", busy, "--duration=2s", "--sort=total"},
 		"trace":      {"trace", busy, "sleep", "thread", "--stack", "--duration=2s"},
 		"trace-list": {"trace", stuck, "--list"},

@@ -2,6 +2,7 @@ package compat
 
 import (
 	"fmt"
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -13,22 +14,30 @@ import (
 	"github.com/jvmtap/jvmtap/exporter/pprofexporter"
 	"github.com/jvmtap/jvmtap/receiver/hotspotreceiver"
 	"github.com/jvmtap/jvmtap/testbed/collector"
+	"github.com/jvmtap/jvmtap/testbed/jvmtest"
 )
 
-func TestConfigsAreValid(t *testing.T) {
-	for name, value := range map[string]string{
-		"GATEWAY": "127.0.0.1:4317", "TLS_DIR": t.TempDir(), "POD_IP": "127.0.0.1", "MY_POD_IP": "127.0.0.1",
-		"OTLP_ENDPOINT": "https://127.0.0.1:4318", "OTLP_API_KEY": "key",
-	} {
-		t.Setenv(name, value)
+func TestShippedConfigsStart(t *testing.T) {
+	jvmtest.RequireRoot(t)
+	env := []string{
+		"GATEWAY=127.0.0.1:4317", "TLS_DIR=" + collector.Certificates(t), "POD_IP=127.0.0.1", "MY_POD_IP=127.0.0.1",
+		"OTLP_ENDPOINT=https://127.0.0.1:4318", "OTLP_API_KEY=key",
 	}
 	for _, config := range testdata(t, "configs/*.yaml") {
-		output(t, collector.Binary(t), "validate", collector.ProfilesGate, "--config", config)
+		t.Run(filepath.Base(config), func(t *testing.T) {
+			path, err := filepath.Abs(config)
+			require.NoError(t, err)
+			collector.Run(t, env, collector.Binary(t), "--config", path).Await(collector.Ready)
+		})
 	}
 }
 
+func TestEveryComponentIsThere(t *testing.T) {
+	output(t, collector.Binary(t), "validate", collector.ProfilesGate, "--config", "testdata/every-key.yaml")
+}
+
 func TestEveryKeyIsTaken(t *testing.T) {
-	file, err := confmaptest.LoadConf("testdata/configs/every-key.yaml")
+	file, err := confmaptest.LoadConf("testdata/every-key.yaml")
 	require.NoError(t, err)
 	for name, factory := range map[string]component.Factory{
 		"receivers::hotspot": hotspotreceiver.NewFactory(), "exporters::pprof": pprofexporter.NewFactory(),

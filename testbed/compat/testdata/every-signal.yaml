@@ -1,10 +1,15 @@
 # A hotspot section that turns on everything the release had.
 collection_interval: 500ms
 probe_budget: 0
+span_links: true
+profile_layout: timed
 profiles:
   cpu: {frequency: 999}
   wall: {enabled: true, frequency: 50}
   heap: {enabled: true, interval: 2s}
+  holders: {enabled: true, interval: 2s}
+  exceptions: {enabled: true}
+  native: {enabled: true}
 metrics:
   jvm.thread.allocated: {enabled: true}
   jvm.gc.duration: {attributes: [jvm.gc.name, jvm.gc.action, jvm.gc.cause]}

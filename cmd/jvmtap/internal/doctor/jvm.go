@@ -18,6 +18,9 @@ func JVM(jvm *observed.JVM) (checks []Check) {
 		}
 	}
 	checks = append(checks, symbols(jvm.LibJVM.Library))
+	if err := jvm.CheckUprobesAllowed(); err != nil {
+		checks = append(checks, Check{"uprobes", Failed, err.Error() + ", so whatever above needs one is left out"})
+	}
 	probes := len(hooks.In(jvm.LibJVM.ELF).USDT())
 	if probes == 0 {
 		return append(checks, Check{"USDT probes", Failed, "to trace them by name, use a JDK built with them, such as Debian's or Temurin"})

@@ -2,6 +2,8 @@
 # Set GATEWAY (host:port), and TLS_DIR to a folder with ca.crt, tls.crt and tls.key.
 receivers:
   hotspot:
+    span_links: true
+    profile_layout: timed
 
 exporters:
   otlp_grpc:

@@ -1,6 +1,8 @@
 # Grafana's stack: profiles to Pyroscope, traces to Tempo, metrics to Prometheus.
 receivers:
   hotspot:
+    span_links: true
+    profile_layout: timed
 
 exporters:
   otlp_grpc/pyroscope:

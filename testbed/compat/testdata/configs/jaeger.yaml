@@ -1,6 +1,8 @@
 # Each pause as a trace in Jaeger, with the Java stack that asked for it.
 receivers:
   hotspot:
+    span_links: true
+    profile_layout: timed
     events:
       vm_operation: {stack: true}
 

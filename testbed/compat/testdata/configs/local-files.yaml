@@ -2,10 +2,13 @@
 # The viewer is at http://localhost:4041.
 receivers:
   hotspot:
+    span_links: true
+    profile_layout: timed
 
 exporters:
   pprof:
     directory: ./profiles
+    max_size: 5GiB
     endpoint: localhost:4041
   file:
     path: ./telemetry.jsonl
@@ -14,6 +17,6 @@ exporters:
 service:
   pipelines:
     profiles: {receivers: [hotspot], exporters: [pprof]}
-    traces: {receivers: [hotspot], exporters: [file]}
-    metrics: {receivers: [hotspot], exporters: [file]}
-    logs: {receivers: [hotspot], exporters: [file]}
+    traces: {receivers: [hotspot], exporters: [pprof, file]}
+    metrics: {receivers: [hotspot], exporters: [pprof, file]}
+    logs: {receivers: [hotspot], exporters: [pprof, file]}

@@ -1,6 +1,8 @@
 # Metrics, the collector's own included, to a Prometheus started with --web.enable-otlp-receiver.
 receivers:
   hotspot:
+    span_links: true
+    profile_layout: timed
 
 exporters:
   otlp_http:

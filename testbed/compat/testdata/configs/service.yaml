@@ -1,13 +1,16 @@
 # Profiles every JVM on this host into ./profiles, which for the service is /var/lib/jvmtap/profiles.
-# `jvmtap view FOLDER` shows them. This config opens no port and needs no back end.
-# For spans, metrics and logs, start from one of the files in examples/.
+# `jvmtap view FOLDER` shows them beside pauses and heap use. This config opens no port and needs no back end.
+# For a back end, start from one of the files in examples/.
 receivers:
   hotspot:
+    span_links: true
+    profile_layout: timed
 
 exporters:
   pprof:
     directory: ./profiles
     retention: 24h
+    max_size: 5GiB
     # endpoint: localhost:4041  # A viewer without a login, open to every user of this host.
 
 service:
@@ -15,3 +18,6 @@ service:
     metrics: {level: none}  # Otherwise served on localhost:8888, which another collector may hold.
   pipelines:
     profiles: {receivers: [hotspot], exporters: [pprof]}
+    traces: {receivers: [hotspot], exporters: [pprof]}
+    metrics: {receivers: [hotspot], exporters: [pprof]}
+    logs: {receivers: [hotspot], exporters: [pprof]}

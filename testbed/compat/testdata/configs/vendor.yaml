@@ -1,7 +1,10 @@
 # Everything to a vendor's OTLP endpoint, over TLS with the system's root certificates.
 # Set OTLP_ENDPOINT (https://host:port) and OTLP_API_KEY. The service reads them from /etc/default/jvmtap.
+# Profiles go to /v1development/profiles. If the vendor answers 404 there, remove that pipeline or give it the pprof exporter.
 receivers:
   hotspot:
+    span_links: true
+    profile_layout: timed
 
 exporters:
   otlp_http:
@@ -11,7 +14,7 @@ exporters:
 
 service:
   pipelines:
-    profiles: {receivers: [hotspot], exporters: [otlp_http]}  # Remove this if the vendor takes no OTLP profiles.
+    profiles: {receivers: [hotspot], exporters: [otlp_http]}
     traces: {receivers: [hotspot], exporters: [otlp_http]}
     metrics: {receivers: [hotspot], exporters: [otlp_http]}
     logs: {receivers: [hotspot], exporters: [otlp_http]}

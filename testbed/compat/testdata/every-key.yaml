@@ -1,9 +1,15 @@
-# Every key and every component of the release, with values other than the defaults.
+# Every key and every component of the release, with values other than the defaults. command_line_names has since been removed.
 receivers:
   otlp: {protocols: {grpc: {endpoint: 'localhost:4317'}}}
   hotspot:
     collection_interval: 30s
+    debug_dirs: [/srv/debug]
+    defer_to_kubernetes: true
+    exact_inlining: true
+    profile_layout: summed
+    span_links: true
     events:
+      deadlock: {enabled: false, stack: true, threshold: 7s}
       class_init: {enabled: false, stack: true, threshold: 7ms}
       class_load: {enabled: true, stack: true, threshold: 7ms}
       compile: {enabled: false, stack: true, threshold: 7ms}
@@ -26,6 +32,20 @@ receivers:
     include: [{cgroup: kubepods, main: Main$, pid: 7, service_name: ^shop-, user: ^app$}]
     max_depth: 2049
     metrics:
+      jvm.buffer.count: {aggregation_strategy: max, attributes: [jvm.buffer.pool.name], enabled: false}
+      jvm.buffer.memory.limit: {aggregation_strategy: max, attributes: [jvm.buffer.pool.name], enabled: false}
+      jvm.buffer.memory.used: {aggregation_strategy: max, attributes: [jvm.buffer.pool.name], enabled: false}
+      jvm.memory.resident: {aggregation_strategy: max, attributes: [jvm.memory.part], enabled: false}
+      jvm.container.memory.limit: {enabled: false}
+      jvm.container.memory.usage: {enabled: false}
+      jvm.exception.count: {enabled: false}
+      jvm.file_descriptor.count: {enabled: false}
+      jvm.file_descriptor.limit: {enabled: false}
+      jvm.thread.deadlocked: {enabled: false}
+      jvm.thread.virtual.count: {enabled: false}
+      jvm.thread.virtual.mounted: {enabled: false}
+      jvm.thread.virtual.pinned.time: {enabled: false}
+      jvm.thread.virtual.queued: {enabled: false}
       jvm.class.count: {enabled: false}
       jvm.class.loaded: {enabled: false}
       jvm.class.unloaded: {enabled: false}
@@ -54,6 +74,10 @@ receivers:
       jvm.thread.count: {aggregation_strategy: max, attributes: [jvm.thread.daemon, jvm.thread.state], enabled: false}
     probe_budget: 0.02
     profiles:
+      exceptions: {enabled: true}
+      holders: {enabled: true, interval: 2h0m0s}
+      max_trace_gib: 9
+      native: {enabled: true}
       alloc: {enabled: false}
       cpu: {enabled: false, frequency: 20}
       heap: {enabled: true, interval: 1h0m0s}
@@ -70,11 +94,13 @@ receivers:
       process.runtime.version: {enabled: false, metrics_exclude: [{strict: a}, {regexp: b}], metrics_include: [{strict: a}, {regexp: b}]}
       service.instance.id: {enabled: false, metrics_exclude: [{strict: a}, {regexp: b}], metrics_include: [{strict: a}, {regexp: b}]}
       service.name: {enabled: false, metrics_exclude: [{strict: a}, {regexp: b}], metrics_include: [{strict: a}, {regexp: b}]}
+      service.version: {enabled: false, metrics_exclude: [{strict: a}, {regexp: b}], metrics_include: [{strict: a}, {regexp: b}]}
 processors:
+  sample_attributes: {keys: [host.name]}
   batch:
   memory_limiter: {check_interval: 1s, limit_mib: 1024}
 exporters:
-  pprof: {directory: /var/lib/profiles, retention: 48h0m0s, endpoint: 'localhost:4041'}
+  pprof: {directory: /var/lib/profiles, retention: 48h0m0s, max_size: 7000, endpoint: 'localhost:4041'}
   otlp_grpc: {endpoint: 'localhost:4317'}
   otlp_http: {endpoint: 'http://localhost:4318'}
   prometheus: {endpoint: 'localhost:9464'}
