@@ -10,19 +10,92 @@ linters:
     depguard:
       rules:
         hotspot:
-          files: ['${base-path}/hotspot/**', '!$test']
+          files: ['${base-path}/hotspot/**', '!${base-path}/hotspot/internal/hotspottest/**', '!$test']
           list-mode: lax
-          allow: [github.com/jvmtap/jvmtap/internal/bounded]
+          allow: [github.com/jvmtap/jvmtap/hotspot, github.com/jvmtap/jvmtap/internal/bounded]
           deny:
             - {pkg: github.com/jvmtap/jvmtap, desc: hotspot reads memory and depends on nothing of ours but the cache}
             - {pkg: github.com/cilium/ebpf, desc: only unwinder knows BPF}
             - {pkg: go.opentelemetry.io, desc: only the receiver and the exporter know OpenTelemetry}
+        hotspot-remote:
+          files: ['${base-path}/hotspot/remote/**', '${base-path}/hotspot/internal/unsigned5/**', '!$test']
+          list-mode: lax
+          deny:
+            - {pkg: github.com/jvmtap/jvmtap/hotspot, desc: these decode bytes and know no JVM}
+        hotspot-vmstructs:
+          files: ['${base-path}/hotspot/vmstructs/**', '!$test']
+          list-mode: lax
+          allow:
+            - github.com/jvmtap/jvmtap/hotspot/remote
+          deny:
+            - {pkg: github.com/jvmtap/jvmtap/hotspot, desc: vmstructs knows only the memory}
+        hotspot-oops:
+          files: ['${base-path}/hotspot/oops/**', '${base-path}/hotspot/x86/**', '!$test']
+          list-mode: lax
+          allow:
+            - github.com/jvmtap/jvmtap/hotspot/remote
+            - github.com/jvmtap/jvmtap/hotspot/vmstructs
+            - github.com/jvmtap/jvmtap/hotspot/internal/unsigned5
+          deny:
+            - {pkg: github.com/jvmtap/jvmtap/hotspot, desc: oops and x86 build on vmstructs alone}
+        hotspot-code-and-threads:
+          files: ['${base-path}/hotspot/codecache/**', '${base-path}/hotspot/javathread/**', '${base-path}/hotspot/tracer/**', '!$test']
+          list-mode: lax
+          allow:
+            - github.com/jvmtap/jvmtap/hotspot/remote
+            - github.com/jvmtap/jvmtap/hotspot/vmstructs
+            - github.com/jvmtap/jvmtap/hotspot/oops
+            - github.com/jvmtap/jvmtap/hotspot/x86
+            - github.com/jvmtap/jvmtap/hotspot/internal/unsigned5
+          deny:
+            - {pkg: github.com/jvmtap/jvmtap/hotspot, desc: these build on oops and not on each other}
+        hotspot-locks-and-pools:
+          files: ['${base-path}/hotspot/locking/**', '${base-path}/hotspot/mempool/**', '!$test']
+          list-mode: lax
+          allow:
+            - github.com/jvmtap/jvmtap/hotspot/remote
+            - github.com/jvmtap/jvmtap/hotspot/vmstructs
+            - github.com/jvmtap/jvmtap/hotspot/oops
+            - github.com/jvmtap/jvmtap/hotspot/x86
+            - github.com/jvmtap/jvmtap/hotspot/codecache
+            - github.com/jvmtap/jvmtap/hotspot/javathread
+          deny:
+            - {pkg: github.com/jvmtap/jvmtap/hotspot, desc: these build on code and threads and not on each other}
+        hotspot-top:
+          files: ['${base-path}/hotspot/vthread/**', '${base-path}/hotspot/heapscan/**', '!$test']
+          list-mode: lax
+          allow:
+            - github.com/jvmtap/jvmtap/hotspot/remote
+            - github.com/jvmtap/jvmtap/hotspot/vmstructs
+            - github.com/jvmtap/jvmtap/hotspot/oops
+            - github.com/jvmtap/jvmtap/hotspot/x86
+            - github.com/jvmtap/jvmtap/hotspot/javathread
+            - github.com/jvmtap/jvmtap/hotspot/locking
+            - github.com/jvmtap/jvmtap/hotspot/mempool
+          deny:
+            - {pkg: github.com/jvmtap/jvmtap/hotspot, desc: only package hotspot itself imports these two}
+        hotspot-instructions:
+          files: ['${base-path}/hotspot/**', '!${base-path}/hotspot/x86/**']
+          deny:
+            - {pkg: golang.org/x/arch, desc: only hotspot/x86 decodes instructions}
         unwinder:
           files: ['${base-path}/unwinder/**', '!$test']
+          list-mode: lax
+          allow:
+            - github.com/jvmtap/jvmtap/hotspot
+            - github.com/jvmtap/jvmtap/unwinder
+            - github.com/jvmtap/jvmtap/internal/capture
+            - github.com/jvmtap/jvmtap/internal/cfa
+            - github.com/jvmtap/jvmtap/internal/marker
+            - github.com/jvmtap/jvmtap/internal/percpu
           deny:
+            - {pkg: debug/elf, desc: unwinder parses no ELF files}
             - {pkg: go.opentelemetry.io, desc: only the receiver and the exporter know OpenTelemetry}
-            - {pkg: github.com/jvmtap/jvmtap/internal/model, desc: unwinder knows no names}
-            - {pkg: github.com/jvmtap/jvmtap/internal/jvm/naming, desc: unwinder knows no names}
+            - {pkg: github.com/jvmtap/jvmtap, desc: unwinder knows no names and no files and imports only hotspot and the leaf helpers}
+        leaf:
+          files: ['${base-path}/internal/{bounded,cfa,marker,percpu}/**', '!$test']
+          deny:
+            - {pkg: github.com/jvmtap/jvmtap, desc: hotspot and unwinder may import these so they import nothing of ours}
         internal:
           files: ['${base-path}/internal/**', '!${base-path}/internal/pprof/convert/**', '!${base-path}/internal/setting/section/**', '!$test']
           deny:
@@ -33,7 +106,7 @@ linters:
         elf:
           files: ['${base-path}/internal/elf/**', '!$test']
           list-mode: lax
-          allow: [github.com/jvmtap/jvmtap/internal/elf, github.com/jvmtap/jvmtap/internal/bounded]
+          allow: [github.com/jvmtap/jvmtap/internal/elf, github.com/jvmtap/jvmtap/internal/bounded, github.com/jvmtap/jvmtap/internal/cfa]
           deny:
             - {pkg: github.com/jvmtap/jvmtap, desc: elf reads files and knows no JVMs}
         jvm:

@@ -14,7 +14,7 @@ import (
 	"github.com/jvmtap/jvmtap/hotspot"
 	"github.com/jvmtap/jvmtap/hotspot/remote"
 	"github.com/jvmtap/jvmtap/internal/capture"
-	"github.com/jvmtap/jvmtap/internal/elf/cfa"
+	"github.com/jvmtap/jvmtap/internal/cfa"
 )
 
 const pageSize = capture.PageSize

@@ -17,7 +17,7 @@ import (
 
 	"github.com/jvmtap/jvmtap/hotspot/remote"
 	"github.com/jvmtap/jvmtap/internal/capture"
-	"github.com/jvmtap/jvmtap/internal/elf/cfa"
+	"github.com/jvmtap/jvmtap/internal/cfa"
 	"github.com/jvmtap/jvmtap/testbed/jvmtest"
 )
 

@@ -13,9 +13,9 @@ import (
 	"github.com/jvmtap/jvmtap/hotspot"
 	"github.com/jvmtap/jvmtap/hotspot/codecache"
 	"github.com/jvmtap/jvmtap/hotspot/remote"
+	"github.com/jvmtap/jvmtap/hotspot/tracer"
 	"github.com/jvmtap/jvmtap/hotspot/vmstructs"
 	"github.com/jvmtap/jvmtap/hotspot/x86"
-	"github.com/jvmtap/jvmtap/internal/jvm/tracer"
 )
 
 // TargetID identifies a Target. It is never used again.

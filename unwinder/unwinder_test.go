@@ -12,8 +12,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/jvmtap/jvmtap/hotspot/javathread"
+	"github.com/jvmtap/jvmtap/hotspot/tracer"
 	"github.com/jvmtap/jvmtap/hotspot/x86"
-	"github.com/jvmtap/jvmtap/internal/jvm/tracer"
 	"github.com/jvmtap/jvmtap/testbed/jvmtest"
 )
 

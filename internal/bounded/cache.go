@@ -1,4 +1,4 @@
-// Package bounded has the one cache of the project, with a limit on entries and perhaps on bytes, and the one limit on a rate.
+// Package bounded has an LRU cache with limits on its entries and bytes, and a rate limiter.
 package bounded
 
 import (
@@ -7,7 +7,7 @@ import (
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 )
 
-// Cache drops what was used longest ago. It is safe for concurrent use.
+// Cache drops the least recently used entries to stay within its limits. It is safe for concurrent use.
 type Cache[K comparable, V any] struct {
 	mu              sync.Mutex
 	entries         *simplelru.LRU[K, *entry[V]]
@@ -22,7 +22,7 @@ type entry[V any] struct {
 	bytes, used int
 }
 
-// New returns a cache of so many entries, which must be 1 or more.
+// New returns a cache that holds up to this many entries, which must be 1 or more.
 func New[K comparable, V any](entries int) *Cache[K, V] {
 	return NewSized[K](entries, 0, func(V) int { return 0 })
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/jvmtap/jvmtap/hotspot"
 	"github.com/jvmtap/jvmtap/hotspot/codecache"
 	"github.com/jvmtap/jvmtap/hotspot/remote"
-	"github.com/jvmtap/jvmtap/internal/elf/cfa"
+	"github.com/jvmtap/jvmtap/internal/cfa"
 )
 
 // Options ask the unwinder for captures of the CPU timer's walks. Each distinct stack is captured once.

@@ -14,7 +14,7 @@ struct interpreter_frame {
 
 #define BELOW_FP __builtin_offsetof(struct interpreter_frame, fp)
 
-// read_method computes the cookie that hotspot.VM.identify checks.
+// read_method computes the cookie that codecache.identify checks.
 static __noinline bool read_method(struct walker *walker, address_t address) {
     struct walk *walk = walker->walk;
     const struct method_layout *layout = &walker->jvm->layout.method;
@@ -61,7 +61,7 @@ static long find_entry(u64 index, struct walker *walker) {
     return 1;
 }
 
-// leave_method_entry handles the code that hotspot.MethodEntry shows. The method is in rbx there, and
+// leave_method_entry handles the code that x86.MethodEntry shows. The method is in rbx there, and
 // the caller's sp in r13.
 static __always_inline int leave_method_entry(struct walker *walker, u32 pop, u32 push) {
     struct walk *walk = walker->walk;

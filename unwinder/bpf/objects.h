@@ -4,7 +4,7 @@
 
 #include "memory.h"
 
-// ZGC's forwarding tables. hotspot/zgc.go follows the same rules, and explains them.
+// ZGC's forwarding tables. hotspot/oops/zgc.go follows the same rules, and explains them.
 #define Z_GRANULE_SHIFT 21
 #define Z_INDEX_SHIFT 46
 #define Z_OFFSET_MASK ((1ULL << 45) - 1)

@@ -1,6 +1,6 @@
 package native
 
-import "github.com/jvmtap/jvmtap/internal/elf/cfa"
+import "github.com/jvmtap/jvmtap/internal/cfa"
 
 const maxRememberedStates = 64
 

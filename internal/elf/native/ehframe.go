@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/jvmtap/jvmtap/internal/elf/cfa"
+	"github.com/jvmtap/jvmtap/internal/cfa"
 )
 
 const (

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/jvmtap/jvmtap/internal/elf/cfa"
+	"github.com/jvmtap/jvmtap/internal/cfa"
 )
 
 // checkAnyFile uses everything on arbitrary bytes, and returns how many symbols and rows it found.

@@ -13,7 +13,7 @@ import (
 
 	"github.com/jvmtap/jvmtap/testbed/jvmtest"
 
-	"github.com/jvmtap/jvmtap/internal/elf/cfa"
+	"github.com/jvmtap/jvmtap/internal/cfa"
 )
 
 const rbp, rsp = 6, 7

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/jvmtap/jvmtap/internal/elf/cfa"
+	"github.com/jvmtap/jvmtap/internal/cfa"
 	"github.com/jvmtap/jvmtap/internal/elf/native"
 	"github.com/jvmtap/jvmtap/unwinder"
 )

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/jvmtap/jvmtap/internal/jvm/tracer"
+	"github.com/jvmtap/jvmtap/hotspot/tracer"
 )
 
 // tracing is what is known of the application's tracer.
@@ -27,7 +27,7 @@ func (j *JVM) FindTracer() error {
 		}
 		t.search, t.missing = tracer.NewSearch(j.VM.Objects), tracer.ErrNoTracer
 	}
-	if !t.search.Look() {
+	if !t.search.Update() {
 		return t.missing
 	}
 	var layout *tracer.Layout

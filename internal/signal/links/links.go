@@ -8,9 +8,9 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/jvmtap/jvmtap/hotspot/tracer"
 	"github.com/jvmtap/jvmtap/internal/jvm/discovery"
 	"github.com/jvmtap/jvmtap/internal/jvm/observed"
-	"github.com/jvmtap/jvmtap/internal/jvm/tracer"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/internal/signal"
 	"github.com/jvmtap/jvmtap/unwinder"

@@ -15,7 +15,7 @@ import (
 	"github.com/jvmtap/jvmtap/hotspot/remote"
 )
 
-// fakeJVM has one list of classes, whose addresses are their places in it.
+// fakeJVM has one list of classes, whose addresses are their indexes in it.
 type fakeJVM struct {
 	names []string
 	hash  int32
@@ -36,7 +36,8 @@ func tracedJVM() *fakeJVM {
 func (f *fakeJVM) Subclasses(parent oops.Klass) iter.Seq2[oops.Klass, string] {
 	return func(yield func(oops.Klass, string) bool) {
 		for i := len(f.names); i > 0 && (parent == 0 || f.endless); {
-			if f.reads++; !yield(oops.Klass(i), f.names[i-1]) {
+			f.reads++
+			if !yield(oops.Klass(i), f.names[i-1]) {
 				return
 			}
 			if !f.endless {
@@ -64,13 +65,13 @@ func (f *fakeJVM) StaticInt(remote.Address, remote.Offset, remote.Offset) (int32
 
 func storagesAfter(t *testing.T, s *Search, wait time.Duration) []Hash {
 	time.Sleep(wait)
-	s.Look()
+	s.Update()
 	layout, err := s.Layout()
 	require.NoError(t, err)
 	return layout.Storages
 }
 
-func TestALookReadsOnlyNewClasses(t *testing.T) {
+func TestAnUpdateReadsOnlyNewClasses(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		jvm := tracedJVM()
 		s := NewSearch(jvm)
@@ -86,7 +87,7 @@ func TestAClassThatWasMissedIsFoundLater(t *testing.T) {
 		jvm := tracedJVM()
 		jvm.failing = threadClass
 		s := NewSearch(jvm)
-		s.Look()
+		s.Update()
 		_, err := s.Layout()
 		assert.ErrorIs(t, err, ErrNoTracer)
 		jvm.failing = ""
@@ -104,13 +105,13 @@ func TestARedeployedTracerIsFoundAtTheSameAddresses(t *testing.T) {
 	})
 }
 
-func TestAnEndlessListCostsOneBoundedLookAndThenARest(t *testing.T) {
+func TestAnEndlessListCostsOneBoundedUpdateAndThenBacksOff(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		jvm := &fakeJVM{names: []string{"java.lang.Enum"}, endless: true}
 		s := NewSearch(jvm)
-		s.Look()
+		s.Update()
 		time.Sleep(10 * time.Second)
-		s.Look()
+		s.Update()
 		assert.InDelta(t, maxEffort, jvm.reads, 2*classEffort)
 	})
 }

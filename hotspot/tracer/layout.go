@@ -13,13 +13,13 @@ import (
 	"github.com/jvmtap/jvmtap/hotspot/remote"
 )
 
-// These bound what the kernel is told.
+// These are the sizes of the BPF programs' arrays: for copies of the API in one JVM, and for classes.
 const (
 	MaxCopies  = 4
 	MaxClasses = 24
 )
 
-// Layout is what the kernel needs. The zero value turns the reading off.
+// Layout is what the BPF programs need to find the current span. The zero value turns that off.
 type Layout struct {
 	// Storages are the hashes of the ThreadLocals that hold a context.
 	Storages     []Hash
@@ -39,7 +39,7 @@ type Key struct {
 	Field   remote.Offset
 }
 
-// Role is what a class is on the way to the ids. The values are those of enum tracer_role.
+// Role says which step of the path to the ids a class is. The values are those of enum tracer_role.
 type Role uint8
 
 // The roles.
@@ -50,7 +50,7 @@ const (
 	Flags
 )
 
-// Class is a class on the way, with the fields that lead on.
+// Class is a class on the path to the ids, with the offsets of the fields to follow.
 type Class struct {
 	Klass  oops.Klass
 	Role   Role

@@ -3,7 +3,7 @@ package native
 import (
 	"debug/elf"
 
-	"github.com/jvmtap/jvmtap/internal/elf/cfa"
+	"github.com/jvmtap/jvmtap/internal/cfa"
 )
 
 const (

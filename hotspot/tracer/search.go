@@ -12,7 +12,7 @@ import (
 	"github.com/jvmtap/jvmtap/hotspot/remote"
 )
 
-// Why a JVM gives no ids.
+// These say why a JVM has no trace ids.
 var (
 	ErrNoTracer      = errors.New("it has not started a span with the OpenTelemetry Java agent or SDK")
 	ErrUnknownTracer = errors.New("its tracer is not one that jvmtap knows, so its samples get no trace ids; the OpenTelemetry Java agent and SDK are known")
@@ -21,22 +21,22 @@ var (
 const (
 	// maxFound bounds the classes that a Search remembers.
 	maxFound = 256
-	// maxEffort bounds one look, in classes passed. Reading a class's fields counts as classEffort of those.
+	// maxEffort limits the classes that one Update visits. Reading a class's fields counts as classEffort visits.
 	maxEffort, classEffort = 1 << 18, 256
-	// The rest after a look is about fifty times what the look took.
-	shortestRest, restForEffort = 200 * time.Millisecond, 150 * time.Microsecond
-	// recheckInterval is the time between two looks for classes that have been unloaded.
+	// After an Update, the search backs off for about fifty times as long as that took.
+	minBackOff, backOffPerVisit = 200 * time.Millisecond, 150 * time.Microsecond
+	// recheckInterval is the time between two checks for classes that have been unloaded.
 	recheckInterval = 30 * time.Second
 )
 
-// Classes is a hotspot.VM.
+// Classes is the part of oops.Objects that a Search uses.
 type Classes interface {
 	Subclasses(oops.Klass) iter.Seq2[oops.Klass, string]
 	Class(oops.Klass) (oops.Class, error)
 	StaticInt(statics remote.Address, object, field remote.Offset) (int32, error)
 }
 
-// Search follows the classes of one JVM. Each look reads only those that were loaded since the last.
+// Search finds a tracer's classes in one JVM. Each Update reads only the classes that were loaded since the last.
 type Search struct {
 	vm              Classes
 	effort          int
@@ -49,11 +49,11 @@ type Search struct {
 type found struct {
 	oops.Class
 	klass oops.Klass
-	// name is unshaded.
+	// name is the class's name in the API, as unshaded returns it.
 	name string
-	// newest is the subclass at which the next look can stop.
+	// newest is the newest subclass at the last Update. The next can stop when it reaches that class.
 	newest subclass
-	// hash is set once a storage's class is initialised.
+	// hash is set for a context storage, once its class is initialized.
 	hash *Hash
 }
 
@@ -62,25 +62,26 @@ type subclass struct {
 	name  string
 }
 
-// NewSearch has not looked yet.
+// NewSearch returns a Search that has read nothing yet.
 func NewSearch(vm Classes) *Search { return &Search{vm: vm} }
 
-// Look reports whether the layout may have changed. It does nothing while it rests from the last look.
-func (s *Search) Look() (changed bool) {
+// Update reads the newly loaded classes, and reports whether the layout may have changed. It does nothing while it backs
+// off from the last call.
+func (s *Search) Update() (changed bool) {
 	if time.Now().Before(s.next) {
 		return false
 	}
 	s.effort = 0
-	defer func() { s.next = time.Now().Add(max(shortestRest, time.Duration(s.effort)*restForEffort)) }()
+	defer func() { s.next = time.Now().Add(max(minBackOff, time.Duration(s.effort)*backOffPerVisit)) }()
 	if time.Since(s.rechecked) > recheckInterval {
 		s.rechecked, changed = time.Now(), s.forgetUnloaded()
 	}
 	before := len(s.found)
-	s.lookBelow(&s.objects)
-	// The list grows meanwhile.
+	s.searchBelow(&s.objects)
+	// The list grows during this loop.
 	for i := 0; i < len(s.found); i++ {
 		if parents[s.found[i].name] {
-			s.lookBelow(s.found[i])
+			s.searchBelow(s.found[i])
 		}
 	}
 	for _, storage := range s.all(storageClass) {
@@ -94,11 +95,12 @@ func (s *Search) Look() (changed bool) {
 	return changed || len(s.found) > before
 }
 
-// lookBelow marks a list as read only if it missed nothing.
-func (s *Search) lookBelow(parent *found) {
+// searchBelow reads a class's new subclasses. It records how far it got only if it missed none.
+func (s *Search) searchBelow(parent *found) {
 	var newest subclass
 	for klass, name := range s.vm.Subclasses(parent.klass) {
-		if s.effort++; klass == 0 || s.effort > maxEffort {
+		s.effort++
+		if klass == 0 || s.effort > maxEffort {
 			return
 		}
 		if newest.klass == 0 {
@@ -121,8 +123,8 @@ func (s *Search) lookBelow(parent *found) {
 	parent.newest = newest
 }
 
-// forgetUnloaded reports whether it dropped a class. All lists are then read anew, since a new copy of the
-// class may have been passed over for having the old one's address.
+// forgetUnloaded drops the classes that have been unloaded, and reports whether there were any. All lists are then read
+// again, since a new copy of a class may have been skipped because it has the old one's address.
 func (s *Search) forgetUnloaded() bool {
 	before := len(s.found)
 	s.found = slices.DeleteFunc(s.found, func(f *found) bool {
@@ -134,7 +136,7 @@ func (s *Search) forgetUnloaded() bool {
 		if err != nil || class.Name != f.Name || class.Statics != f.Statics {
 			return true
 		}
-		// Even the root can be used again, and then only the hash differs.
+		// A new copy may even reuse the root's address, and then only the hash differs.
 		hash, err := s.hashOf(f)
 		return f.hash != nil && err == nil && hash != *f.hash
 	})
@@ -165,7 +167,7 @@ func (s *Search) all(name string) (classes []*found) {
 	return classes
 }
 
-// field returns 0, which is no field's place, for one that is missing.
+// field returns a field's offset, or 0 if it is missing. No field has that offset.
 func (s *Search) field(class, name string) remote.Offset {
 	for _, f := range s.all(class) {
 		return f.Fields[name]
@@ -173,7 +175,7 @@ func (s *Search) field(class, name string) remote.Offset {
 	return 0
 }
 
-// Layout says where the ids are, or why that is not known.
+// Layout returns the path to the ids, or an error that says why it is not known.
 func (s *Search) Layout() (*Layout, error) {
 	l := &Layout{
 		Locals: s.field(threadClass, "threadLocals"), Table: s.field(mapClass, "table"), StringValue: s.field(stringClass, "value"),

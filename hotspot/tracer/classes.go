@@ -18,7 +18,7 @@ const (
 	stringClass = "java.lang.String"
 )
 
-// steps are the classes between a ThreadLocal and the ids.
+// steps are the classes on the path from a ThreadLocal to the ids, with the fields to follow in each.
 var steps = map[string]struct {
 	role   Role
 	fields []string
@@ -30,13 +30,13 @@ var steps = map[string]struct {
 	standardPackages + "api.trace.ImmutableTraceFlags":               {Flags, []string{"byteRep"}},
 }
 
-// parents are the superclasses of the classes that we look for, besides Object.
+// parents are the superclasses, besides Object, under which the wanted classes are found.
 var parents = map[string]bool{
 	"java.lang.Enum": true, "java.lang.ref.Reference": true, "java.lang.ref.WeakReference": true,
 	standardPackages + "api.internal.ImmutableSpanContext": true,
 }
 
-// otherTracers names those whose spans we cannot read, by a class of each.
+// otherTracers maps a class of each tracer whose spans we cannot read to that tracer's name.
 var otherTracers = map[string]string{
 	"brave.Tracer":                                    "Brave",
 	"co.elastic.apm.agent.premain.AgentMain":          "Elastic APM",
@@ -47,7 +47,7 @@ var otherTracers = map[string]string{
 	"org.apache.skywalking.apm.agent.SkyWalkingAgent": "SkyWalking",
 }
 
-// unshaded gives a class of the Java agent the name that it has in the API.
+// unshaded maps the name of a class that the Java agent has relocated to its name in the OpenTelemetry API.
 func unshaded(name string) string {
 	if rest, ok := strings.CutPrefix(name, agentPackages); ok {
 		return standardPackages + rest
