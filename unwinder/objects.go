@@ -33,7 +33,7 @@ func newBlueprint(options Options, multi bool) (*blueprint, error) {
 	if !resting {
 		b.OnTask = nil
 	}
-	if !resting && options.CPUFrequency == 0 {
+	if !resting && options.CPUFrequency == 0 && !options.Watchpoints {
 		b.OnTimer = nil
 	}
 	if !options.Probes {
@@ -80,6 +80,7 @@ func newBlueprint(options Options, multi bool) (*blueprint, error) {
 		b.MaxCounts.Set(room.counts), b.RingBytes.Set(room.ringBytes),
 		b.SendFaults.Set(options.Faults), b.SendTimes.Set(options.Times), b.SpanLinks.Set(options.Spans),
 		b.Dumping.Set(options.Dumps), b.Replaying.Set(options.replay), b.FollowBlocks.Set(options.Blocks), b.FollowKills.Set(options.Kills),
+		b.Watching.Set(options.Watchpoints),
 		b.Capturing.Set(options.Capture != nil), b.CapturingAll.Set(options.Capture != nil && options.Capture.All))
 }
 

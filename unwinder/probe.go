@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/cilium/ebpf"
@@ -76,7 +77,8 @@ type Site struct {
 
 	// Profile, if Alloc, Lock or Exceptions, counts stacks in place of sending events. An Alloc site's arguments are the
 	// Klass, the object's size, the thread's retired bytes, the start and end of what its TLAB adds to those,
-	// and the size of the new TLAB if there is one. A Lock site is an End, and its Begin's arguments are the
+	// and the size of the new TLAB if there is one. A size of 0 stands for the thread's end. With Emit, such a site sends
+	// up to ten events a second for threads whose TLABs keep ending at objects of the same few classes and sizes. A Lock site is an End, and its Begin's arguments are the
 	// Klass and, to check that by, perhaps the object's mark word and its monitor. An Exceptions site's one
 	// argument is the Klass.
 	Profile Purpose
@@ -91,33 +93,41 @@ type Site struct {
 // SiteID identifies an attached Site. It is never used again.
 type SiteID uint32
 
-// Probe is a set of attached sites, which are detached together.
+// Probe is a set of sites, which are attached and detached together. It is safe for concurrent use.
 type Probe struct {
 	unwinder *Unwinder
+	pid      int
+	library  *os.File
+	offsets  []uint64
 	// The sites' ids count up from first. A pair's id is first + Site.Pair.
 	first SiteID
-	sites int
-	links []link.Link
+
+	// linking guards links, and is held for as long as the kernel takes.
+	linking sync.Mutex
+	links   []link.Link
+	// final has the totals once the probe is closed.
+	final atomic.Pointer[[]Totals]
 }
 
 const idsPerProbe = math.MaxUint8 + 1
 
 // Attach puts breakpoints in one process's private copy of a library. Other processes that map the file get
-// none. Pid is in the caller's PID namespace. The kernel removes them if the caller dies.
+// none. Pid is in the caller's PID namespace. The kernel removes them if the caller dies. The library must stay
+// open until Close.
 func (t *Target) Attach(pid int, library *os.File, sites []Site) (*Probe, error) {
 	if len(sites) == 0 || len(sites) > idsPerProbe {
 		return nil, fmt.Errorf("a probe has %d sites, and must have 1 to %d", len(sites), idsPerProbe)
 	}
 	u := t.unwinder
-	p := &Probe{unwinder: u, first: SiteID(u.lastID.Add(idsPerProbe) - idsPerProbe + 1)}
+	p := &Probe{unwinder: u, pid: pid, library: library, first: SiteID(u.lastID.Add(idsPerProbe) - idsPerProbe + 1)}
 	for _, site := range sites {
-		if err := u.bpf.Sites.Put(p.first+SiteID(p.sites), site.encode(t.ID(), p.first)); err != nil {
+		if err := u.bpf.Sites.Put(p.first+SiteID(len(p.offsets)), site.encode(t.ID(), p.first)); err != nil {
 			return nil, errors.Join(fmt.Errorf("describe a probe to the kernel: %w", err), p.Close())
 		}
-		p.sites, t.hasBlocks = p.sites+1, t.hasBlocks || site.frees
+		p.offsets, t.hasBlocks = append(p.offsets, uint64(site.FileOffset)), t.hasBlocks || site.frees
 	}
-	if err := p.link(pid, library, sites); err != nil {
-		return nil, errors.Join(fmt.Errorf("attach a uprobe: %w", err), p.Close())
+	if err := p.Attach(); err != nil {
+		return nil, errors.Join(err, p.Close())
 	}
 	return p, nil
 }
@@ -152,15 +162,38 @@ func (s *Site) encode(target TargetID, first SiteID) *bpfSite {
 	return encoded
 }
 
-func (p *Probe) link(pid int, library *os.File, sites []Site) error {
+// Attach puts the breakpoints back after Detach. The totals go on from where they were.
+func (p *Probe) Attach() error {
+	p.linking.Lock()
+	defer p.linking.Unlock()
+	if len(p.links) > 0 {
+		return nil
+	}
+	var err error
+	for i := range SiteID(len(p.offsets)) {
+		var site bpfSite
+		err = errors.Join(err, p.unwinder.bpf.Sites.Lookup(p.first+i, &site))
+		site.Attachments++
+		err = errors.Join(err, p.unwinder.bpf.Sites.Update(p.first+i, &site, ebpf.UpdateExist))
+	}
+	if err == nil {
+		err = p.link()
+	}
+	if err != nil {
+		return errors.Join(fmt.Errorf("attach a uprobe: %w", err), p.unlink())
+	}
+	return nil
+}
+
+func (p *Probe) link() error {
 	program := p.unwinder.bpf.OnProbe
-	executable, err := link.OpenExecutable(fmt.Sprintf("/proc/self/fd/%d", library.Fd()))
+	executable, err := link.OpenExecutable(fmt.Sprintf("/proc/self/fd/%d", p.library.Fd()))
 	if err != nil {
 		return err
 	}
-	options := link.UprobeMultiOptions{PID: uint32(pid)}
-	for i, site := range sites {
-		options.Addresses, options.Cookies = append(options.Addresses, uint64(site.FileOffset)), append(options.Cookies, uint64(p.first)+uint64(i))
+	options := link.UprobeMultiOptions{PID: uint32(p.pid), Addresses: p.offsets}
+	for i := range p.offsets {
+		options.Cookies = append(options.Cookies, uint64(p.first)+uint64(i))
 	}
 	keep := func(l link.Link, err error) error {
 		if err == nil {
@@ -172,11 +205,34 @@ func (p *Probe) link(pid int, library *os.File, sites []Site) error {
 		return keep(executable.UprobeMulti(nil, program, &options))
 	}
 	for i, address := range options.Addresses {
-		if err := keep(executable.Uprobe("", program, &link.UprobeOptions{Address: address, PID: pid, Cookie: options.Cookies[i]})); err != nil {
+		if err := keep(executable.Uprobe("", program, &link.UprobeOptions{Address: address, PID: p.pid, Cookie: options.Cookies[i]})); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// Detach removes the breakpoints. It returns after about a tenth of a second, so detach several probes in parallel.
+func (p *Probe) Detach() error {
+	p.linking.Lock()
+	defer p.linking.Unlock()
+	return p.unlink()
+}
+
+func (p *Probe) unlink() error {
+	if len(p.links) == 0 {
+		return nil
+	}
+	errs := []error{closeAll(p.links)}
+	p.links = nil
+	// An event that has begun would otherwise stay for ever, or be paired with a later one's end.
+	pending := p.unwinder.bpf.Pending
+	_ = eachEntry(pending.BatchLookup, func(key *bpfPendingKey, _ *bpfPendingBegin) {
+		if SiteID(key.Pair)-p.first < idsPerProbe {
+			errs = append(errs, pending.Delete(key))
+		}
+	})
+	return errors.Join(errs...)
 }
 
 // ID is that of the probe's first site.
@@ -184,42 +240,32 @@ func (p *Probe) ID() SiteID { return p.first }
 
 // Index returns the place of an event's site among those given to Attach, if it is this probe's.
 func (p *Probe) Index(site SiteID) (int, bool) {
-	return int(site - p.first), site >= p.first && int(site-p.first) < p.sites
+	return int(site - p.first), site >= p.first && int(site-p.first) < len(p.offsets)
 }
 
-// Totals are a site's figures since it was attached.
-type Totals struct {
-	// Hits counts traps, each of which costs the JVM time.
-	Hits int64
-	// Events and Duration count what was completed here, below the threshold too.
-	Events   int64
-	Duration time.Duration
-}
-
-// Totals returns the figures of a site, by its place among those given to Attach.
-func (p *Probe) Totals(index int) (Totals, error) {
-	if index < 0 || index >= p.sites {
-		return Totals{}, fmt.Errorf("a probe of %d sites has no site %d", p.sites, index)
+// Totals returns each site's figures, in the order given to Attach.
+func (p *Probe) Totals() []Totals {
+	if final := p.final.Load(); final != nil {
+		return *final
 	}
-	var site bpfSite
-	err := p.unwinder.bpf.Sites.Lookup(p.first+SiteID(index), &site)
-	return Totals{Hits: int64(site.Hits), Events: int64(site.Count), Duration: time.Duration(site.Duration)}, err
+	totals := make([]Totals, len(p.offsets))
+	for i := range totals {
+		var site bpfSite
+		_ = p.unwinder.bpf.Sites.Lookup(p.first+SiteID(i), &site) // Only Close deletes a site.
+		totals[i] = Totals{Hits: int64(site.Hits), Events: int64(site.Count), Bytes: int64(site.Weight), Duration: time.Duration(site.Duration)}
+	}
+	return totals
 }
 
-// Close removes the breakpoints. It takes about a tenth of a second, so close several probes in parallel.
-// Index still works afterwards, for events that are on their way.
+// Close detaches the probe and frees its sites. Index and Totals still work afterwards.
 func (p *Probe) Close() error {
-	maps := p.unwinder.bpf
-	errs := []error{closeAll(p.links)}
-	for i := range SiteID(p.sites) {
-		errs = append(errs, maps.Sites.Delete(p.first+i))
+	errs := []error{p.Detach()}
+	if p.final.Swap(new(p.Totals())) != nil {
+		return nil
 	}
-	// Events that began and never ended would stay for ever.
-	_ = eachEntry(maps.Pending.BatchLookup, func(key *bpfPendingKey, _ *bpfPendingBegin) {
-		if SiteID(key.Pair)-p.first < idsPerProbe {
-			errs = append(errs, maps.Pending.Delete(key))
-		}
-	})
+	for i := range SiteID(len(p.offsets)) {
+		errs = append(errs, p.unwinder.bpf.Sites.Delete(p.first+i))
+	}
 	return errors.Join(errs...)
 }
 

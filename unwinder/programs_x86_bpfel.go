@@ -469,12 +469,13 @@ const (
 	bpfRecordTypeRECORD_THREAD        bpfRecordType = 2
 	bpfRecordTypeRECORD_SAMPLE        bpfRecordType = 3
 	bpfRecordTypeRECORD_FAULT         bpfRecordType = 4
-	bpfRecordTypeRECORD_PLACES        bpfRecordType = 5
-	bpfRecordTypeRECORD_PIECE         bpfRecordType = 6
-	bpfRecordTypeRECORD_REGISTERS     bpfRecordType = 7
-	bpfRecordTypeRECORD_CAPTURED_PAGE bpfRecordType = 8
-	bpfRecordTypeRECORD_CAPTURED_WALK bpfRecordType = 9
-	bpfRecordTypeRECORD_NUDGE         bpfRecordType = 10
+	bpfRecordTypeRECORD_MANY_HITS     bpfRecordType = 5
+	bpfRecordTypeRECORD_PLACES        bpfRecordType = 6
+	bpfRecordTypeRECORD_PIECE         bpfRecordType = 7
+	bpfRecordTypeRECORD_REGISTERS     bpfRecordType = 8
+	bpfRecordTypeRECORD_CAPTURED_PAGE bpfRecordType = 9
+	bpfRecordTypeRECORD_CAPTURED_WALK bpfRecordType = 10
+	bpfRecordTypeRECORD_NUDGE         bpfRecordType = 11
 )
 
 type bpfReplayedPage struct {
@@ -511,7 +512,8 @@ type bpfSampleKey struct {
 		Status  uint32
 		Purpose bpfPurpose
 		Sampled bool
-		Unused  [2]uint8
+		InTlab  bool
+		Unused  uint8
 	}
 }
 
@@ -538,9 +540,11 @@ type bpfSite struct {
 	_               structs.HostLayout
 	Hits            uint64
 	Count           uint64
+	Weight          uint64
 	Duration        uint64
 	Threshold       uint64
 	LookPeriod      uint64
+	LastSent        uint64
 	WindowStart     uint64
 	WindowFrames    uint64
 	Interval        uint64
@@ -551,6 +555,7 @@ type bpfSite struct {
 	ConditionValue  uint64
 	Jvm             uint32
 	Pair            uint32
+	Attachments     uint32
 	FramesPerWindow uint32
 	TakesFrom       uint32
 	GivesTo         uint32
@@ -574,6 +579,7 @@ type bpfSite struct {
 		SymbolBody uint16
 		Owner      uint16
 	}
+	_             [4]byte
 	ConditionPath bpfPath
 	TextAddress   bpfPath
 	TextLength    bpfPath
@@ -637,10 +643,13 @@ type bpfTableRow struct {
 }
 
 type bpfThreadAllocation struct {
-	_       structs.HostLayout
-	Probe   uint64
-	Counted uint64
-	Limit   uint64
+	_          structs.HostLayout
+	Attachment uint64
+	Counted    uint64
+	Limit      uint64
+	Shapes     [4]uint32
+	Repeats    uint32
+	_          [4]byte
 }
 
 type bpfThreadState struct {
@@ -747,6 +756,7 @@ const (
 	bpfVarUnmountedBatch    = "unmounted_batch"
 	bpfVarUnmountedJvm      = "unmounted_jvm"
 	bpfVarUnmountedMemo     = "unmounted_memo"
+	bpfVarWatching          = "watching"
 	bpfVarWriters           = "writers"
 )
 
@@ -861,6 +871,7 @@ type bpfVariableSpecs struct {
 	UnmountedBatch  *ebpf.VariableSpec `ebpf:"unmounted_batch"`
 	UnmountedJvm    *ebpf.VariableSpec `ebpf:"unmounted_jvm"`
 	UnmountedMemo   *ebpf.VariableSpec `ebpf:"unmounted_memo"`
+	Watching        *ebpf.VariableSpec `ebpf:"watching"`
 	Writers         *ebpf.VariableSpec `ebpf:"writers"`
 }
 
@@ -964,6 +975,7 @@ type bpfVariables struct {
 	UnmountedBatch  *ebpf.Variable `ebpf:"unmounted_batch"`
 	UnmountedJvm    *ebpf.Variable `ebpf:"unmounted_jvm"`
 	UnmountedMemo   *ebpf.Variable `ebpf:"unmounted_memo"`
+	Watching        *ebpf.Variable `ebpf:"watching"`
 	Writers         *ebpf.Variable `ebpf:"writers"`
 }
 

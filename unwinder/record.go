@@ -95,7 +95,9 @@ type Key struct {
 	// Identity is 0 if the thread's Java id and name were not read.
 	Identity IdentityHash
 	// Status is the value of the Target's status path, in wall-clock samples and dumps.
-	Status  uint32
+	Status uint32
+	// InTLAB says that an allocation sample stands for bytes that fitted a TLAB, and not for its own object.
+	InTLAB  bool
 	Purpose Purpose
 	// Span is zero without Options.Spans, and outside any span.
 	Span Span
@@ -116,7 +118,7 @@ func keyOf(key *bpfSampleKey) Key {
 	binary.NativeEndian.PutUint64(span.ID[:], labels.Span.Span)
 	return Key{
 		Target: TargetID(labels.Jvm), Stack: StackHash(key.Stack), TID: javathread.TID(labels.Tid),
-		VirtualID: labels.VirtualId, Identity: IdentityHash(labels.Identity), Status: labels.Status, Purpose: Purpose(labels.Purpose), Span: span,
+		VirtualID: labels.VirtualId, Identity: IdentityHash(labels.Identity), Status: labels.Status, InTLAB: labels.InTlab, Purpose: Purpose(labels.Purpose), Span: span,
 	}
 }
 
@@ -142,6 +144,8 @@ type Record struct {
 	// Fault, if not 0, is an address that a walk could not read, and only Key.Target is set beside it. If
 	// the page is merely not resident, reading it through /proc/PID/mem brings it back for later walks.
 	Fault remote.Address
+	// ManyHits says that a probe of Key.Target has had thousands more hits. Nothing else is set.
+	ManyHits bool
 	// Event is set if the purpose is ForEvent or ForDump.
 	Event *Event
 
@@ -187,6 +191,9 @@ func parseRecord(raw []byte, boot time.Time) Record {
 	case bpfRecordTypeRECORD_FAULT:
 		fault, _ := header[bpfFault](raw)
 		return Record{Key: Key{Target: TargetID(fault.Jvm)}, Fault: remote.Address(fault.Address)}
+	case bpfRecordTypeRECORD_MANY_HITS:
+		notice, _ := header[bpfFault](raw)
+		return Record{Key: Key{Target: TargetID(notice.Jvm)}, ManyHits: true}
 	case bpfRecordTypeRECORD_PLACES, bpfRecordTypeRECORD_PIECE, bpfRecordTypeRECORD_REGISTERS:
 		return parsePiece(raw)
 	case bpfRecordTypeRECORD_THREAD:

@@ -13,6 +13,13 @@ import (
 	"github.com/jvmtap/jvmtap/internal/percpu"
 )
 
+// purposeBits is the number of low bits in a perf event's cookie that tell the program what the event is for.
+const purposeBits = 2
+
+type cookie int64
+
+func cookieOf(purpose Purpose, highBits int64) cookie { return cookie(highBits | int64(purpose)) }
+
 // Period returns the time between two samples at a frequency. Its low two bits are free to tell the
 // program what a timer is for.
 func Period(frequency int) time.Duration { return time.Second / time.Duration(frequency) &^ 3 }
@@ -33,7 +40,7 @@ func (t *timers) start(program *ebpf.Program, purpose Purpose, frequency int) er
 			Sample: uint64(Period(frequency)), Bits: unix.PerfBitExcludeIdle,
 		},
 		Prepare: func(event *percpu.Event) (err error) {
-			event.Link, err = runOnEvent(program, event.FD, Period(frequency)|time.Duration(purpose))
+			event.Link, err = runOnEvent(program, event.FD, cookieOf(purpose, int64(Period(frequency))))
 			return err
 		},
 	}
@@ -45,11 +52,11 @@ func (t *timers) start(program *ebpf.Program, purpose Purpose, frequency int) er
 }
 
 // runOnEvent gives the program a cookie, since Linux 7.3 multiplies the period that it tells of a timer that fired late.
-func runOnEvent(program *ebpf.Program, event int, cookie time.Duration) (link.Link, error) {
+func runOnEvent(program *ebpf.Program, event int, value cookie) (link.Link, error) {
 	attributes := struct {
 		program, target, attachType, flags uint32
-		cookie                             time.Duration
-	}{program: uint32(program.FD()), target: uint32(event), attachType: uint32(ebpf.AttachPerfEvent), cookie: cookie}
+		cookie                             cookie
+	}{program: uint32(program.FD()), target: uint32(event), attachType: uint32(ebpf.AttachPerfEvent), cookie: value}
 	return createLink(&attributes)
 }
 

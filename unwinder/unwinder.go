@@ -43,6 +43,8 @@ type Options struct {
 	Blocks bool
 	// LockSamples allows Target.NewLockSampler. It needs Probes.
 	LockSamples bool
+	// Watchpoints allows Target.NewWatchSite. It needs Probes.
+	Watchpoints bool
 	// Kills allows Target.KilledForMemory.
 	Kills bool
 	// Capture is for this module's tests, as is replay.

@@ -88,8 +88,8 @@ func (ts *Threads) findThreadSlot(threads []Thread) remote.Offset {
 // AllocationLayout holds the offsets of the fields of a Thread that say how much it has allocated.
 type AllocationLayout struct {
 	// Retired is the offset of the count of bytes in its earlier TLABs and outside any TLAB.
-	Retired            remote.Offset
-	TLABStart, TLABEnd remote.Offset
+	Retired                     remote.Offset
+	TLABStart, TLABTop, TLABEnd remote.Offset
 }
 
 // TLABField returns the offset, in a Thread, of a field of its TLAB.
@@ -102,7 +102,7 @@ func (ts *Threads) AllocationLayout() (AllocationLayout, error) {
 	need := ts.vm.Tables.Require()
 	layout := AllocationLayout{
 		Retired:   need.Offset("Thread::_allocated_bytes"),
-		TLABStart: TLABField(need, "_start"), TLABEnd: TLABField(need, "_end"),
+		TLABStart: TLABField(need, "_start"), TLABTop: TLABField(need, "_top"), TLABEnd: TLABField(need, "_end"),
 	}
 	return layout, need.Err()
 }

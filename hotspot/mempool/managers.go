@@ -27,6 +27,9 @@ type GCLayout struct {
 // These are offsets in a GCStatInfo, and in the MemoryUsage elements of its two arrays.
 const (
 	GCRecordNumber remote.Offset = 0
+	// The start and the end are in milliseconds since the JVM started.
+	GCRecordStart  remote.Offset = 8
+	GCRecordEnd    remote.Offset = 16
 	GCRecordBefore remote.Offset = 24
 	GCRecordAfter  remote.Offset = 32
 	gcRecordPools  remote.Offset = 40

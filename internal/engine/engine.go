@@ -13,7 +13,6 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"go.uber.org/zap"
 
@@ -82,7 +81,7 @@ func Start(options Options, sink func([]model.Report)) (*Engine, error) {
 		e.owners.Wait()
 		return nil, errors.Join(err, u.Close())
 	}
-	e.run(watcher, needs.Probes)
+	e.run(watcher)
 	e.runSignals(u)
 	return e, nil
 }
@@ -97,7 +96,7 @@ func newEngine(options Options, sink func([]model.Report), k kernel) *Engine {
 }
 
 // run starts the engine's own goroutines. The watcher is what calls adopt.
-func (e *Engine) run(watcher io.Closer, withProbes bool) {
+func (e *Engine) run(watcher io.Closer) {
 	e.watcher = watcher
 	e.loops.Go(func() {
 		for e.kernel.Wait() {
@@ -107,9 +106,6 @@ func (e *Engine) run(watcher io.Closer, withProbes bool) {
 		}
 	})
 	e.loops.Go(e.export)
-	if withProbes && e.options.ProbeBudget > 0 {
-		e.loops.Go(e.checkBudgets)
-	}
 }
 
 // adopt gives a JVM its owner.
@@ -155,37 +151,12 @@ func (e *Engine) drain() {
 		e.mu.Lock()
 		o := e.targets[record.Key.Target]
 		e.mu.Unlock()
-		if o != nil && !o.inbox.put(record) {
+		if o != nil && record.ManyHits {
+			wake(o.budgetDue)
+		} else if o != nil && !o.inbox.put(record) {
 			e.stats.drop("inbox_full", 1)
 		}
 	}))
-}
-
-const budgetInterval = time.Second
-
-// checkBudgets has the budget enforced in each JVM that has used some CPU time. Reading that visits each of its
-// threads, so a JVM that was idle is skipped the next time.
-func (e *Engine) checkBudgets() {
-	const busy = budgetInterval / 100
-	ticker := time.NewTicker(budgetInterval)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-e.ctx.Done():
-			return
-		case <-ticker.C:
-		}
-		for _, o := range e.watched() {
-			if o.idle {
-				o.idle = false
-			} else if cpu := o.jvm.cpuTime(); cpu-o.cpuAtBudget > busy {
-				o.cpuAtBudget = cpu
-				wake(o.budgetDue)
-			} else {
-				o.idle = true
-			}
-		}
-	}
 }
 
 // Close hands the last interval to the sink, and detaches from every JVM.

@@ -211,12 +211,14 @@ func TestAJVMThatOpensDuringCloseIsLetGo(t *testing.T) {
 	})
 }
 
-func TestOnlyABusyJVMIsWokenForItsBudget(t *testing.T) {
+func TestOnlyAJVMWithManyHitsIsWokenForItsBudget(t *testing.T) {
 	withRig(t, func(t *testing.T, r *rig) {
-		busy, idle := r.add(&fakeJVM{busy: true}), r.add(&fakeJVM{})
+		busy, idle := r.add(&fakeJVM{}), r.add(&fakeJVM{})
+		r.fake.records = []unwinder.Record{{Key: unwinder.Key{Target: busy.id}, ManyHits: true}}
+		r.drain()
 		time.Sleep(5 * time.Second)
 		synctest.Wait()
-		assert.EqualValues(t, 5, busy.budgetChecks.Load())
+		assert.EqualValues(t, 1, busy.budgetChecks.Load())
 		assert.Zero(t, idle.budgetChecks.Load())
 	})
 }

@@ -92,9 +92,6 @@ type fakeJVM struct {
 	// opening and reporting, if set, run at the start of those steps.
 	opening   func() error
 	reporting func()
-	// busy makes it use a whole core.
-	busy    bool
-	started time.Time
 
 	records, budgetChecks, refreshes, releases atomic.Int32
 	logs                                       []model.Log
@@ -108,13 +105,6 @@ func (j *fakeJVM) refreshLibraries()         { j.refreshes.Add(1) }
 func (j *fakeJVM) enforceBudget()            { j.budgetChecks.Add(1) }
 func (j *fakeJVM) noteExit()                 { j.logs = []model.Log{{Name: "jvm.exit"}} }
 func (j *fakeJVM) release()                  { j.releases.Add(1) }
-
-func (j *fakeJVM) cpuTime() time.Duration {
-	if j.busy {
-		return time.Since(j.started)
-	}
-	return 0
-}
 
 func (j *fakeJVM) open() (unwinder.TargetID, error) {
 	if j.opening != nil {
@@ -176,7 +166,7 @@ func withRig(t *testing.T, test func(*testing.T, *rig)) {
 				r.delivered[report.Resource.PID] = append(r.delivered[report.Resource.PID], d)
 			}
 		}, r.fake)
-		r.run(io.NopCloser(nil), true)
+		r.run(io.NopCloser(nil))
 		r.close = sync.OnceValue(r.Close)
 		defer r.close() //nolint:errcheck // A test that cares calls it first.
 		test(t, r)
@@ -185,7 +175,7 @@ func withRig(t *testing.T, test func(*testing.T, *rig)) {
 
 func (r *rig) add(j *fakeJVM) *fakeJVM {
 	r.jvms++
-	j.id, j.exit, j.mapped, j.started = r.jvms, make(chan struct{}), make(chan struct{}, 1), time.Now()
+	j.id, j.exit, j.mapped = r.jvms, make(chan struct{}), make(chan struct{}, 1)
 	r.adopt(j)
 	synctest.Wait()
 	return j

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"go.uber.org/zap"
@@ -30,7 +31,6 @@ type jvm struct {
 }
 
 func (j *jvm) pid() model.PID            { return j.process.Resource.PID }
-func (j *jvm) cpuTime() time.Duration    { return observed.CPUTime(j.pid()) }
 func (j *jvm) done() <-chan struct{}     { return j.process.Done() }
 func (j *jvm) remapped() <-chan struct{} { return j.process.Remapped() }
 
@@ -84,7 +84,7 @@ func (j *jvm) handle(records []unwinder.Record) {
 		} else if record.Event == nil {
 			j.samples.add(record)
 		} else if j.observed.HandleEvent(record) != nil {
-			j.engine.stats.drop("probe_detached", 1)
+			j.engine.stats.drop("unknown_probe", 1)
 		}
 		// Some sorts of Java thread start late, and are taken for the VM's own until the kernel knows them.
 		if record.Thread != 0 && !record.JavaThread && time.Since(j.learned) > time.Since(j.observed.Resource.StartTime)/4 {
@@ -123,7 +123,7 @@ func (j *jvm) log(name string, at time.Time, message string) {
 }
 
 func (j *jvm) report(r *request) model.Report {
-	report := model.Report{Resource: j.observed.Resource, Profiles: j.samples.profiles(r.counts, r.end), Logs: j.logs}
+	report := model.Report{Resource: j.observed.Resource, End: r.end, Profiles: j.samples.profiles(r.counts, r.end), Logs: j.logs}
 	j.logs = nil
 	if j.engine.options.Metrics {
 		report.Metrics = &model.Metrics{Time: r.end}
@@ -133,7 +133,9 @@ func (j *jvm) report(r *request) model.Report {
 		source.Report(&report, r.flush)
 	}
 	for _, profile := range report.Profiles[fromKernel:] {
-		j.engine.stats.update(func(s *Stats) { s.Samples[profile.Type] += int64(len(profile.Samples)) })
+		if !slices.Contains(profileTypes[:], profile.Type) {
+			j.engine.stats.update(func(s *Stats) { s.Samples[profile.Type] += int64(len(profile.Samples)) })
+		}
 	}
 	j.labels.bound(report.Profiles, r.end)
 	if !j.engine.options.Logs {

@@ -15,9 +15,8 @@ import (
 
 // subject is a JVM, as its owner uses it.
 type subject interface {
-	// These four are safe on any goroutine, and never wait for the JVM.
+	// These three are safe on any goroutine, and never wait for the JVM.
 	pid() model.PID
-	cpuTime() time.Duration
 	done() <-chan struct{}
 	remapped() <-chan struct{}
 
@@ -49,10 +48,6 @@ type owner struct {
 	owed atomic.Int32
 	// closed is set when the JVM has exited, and the kernel has stopped sampling it.
 	closed atomic.Bool
-
-	// Only checkBudgets uses these.
-	cpuAtBudget time.Duration
-	idle        bool
 
 	spent    []unwinder.Record
 	released bool

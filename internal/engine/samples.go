@@ -7,6 +7,7 @@ import (
 	"github.com/jvmtap/jvmtap/hotspot/javathread"
 	"github.com/jvmtap/jvmtap/internal/marker"
 	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/signal"
 	"github.com/jvmtap/jvmtap/unwinder"
 )
 
@@ -37,6 +38,8 @@ type samples struct {
 	interval int
 	start    time.Time
 	timed    timedSamples
+	// collectors has the signals that make their own profile of a purpose.
+	collectors [len(profileTypes)]signal.Collector
 	// lostTimes counts the CPU samples with a time that found no room in this interval.
 	lostTimes int64
 }
@@ -168,7 +171,11 @@ func (s *samples) profiles(counts []unwinder.Count, end time.Time) []model.Profi
 		purpose := count.Key.Purpose
 		sample, failure := s.sample(count)
 		sample.Times = times[count.Key]
-		byPurpose[purpose] = append(byPurpose[purpose], sample)
+		if collector := s.collectors[purpose]; collector != nil {
+			collector.Add(count.Key, sample)
+		} else {
+			byPurpose[purpose] = append(byPurpose[purpose], sample)
+		}
 		// The counts of the other profiles are estimates of objects and contentions, not numbers of walks.
 		walks := int64(1)
 		if purpose == unwinder.CPU || purpose == unwinder.Wall {
@@ -183,7 +190,8 @@ func (s *samples) profiles(counts []unwinder.Count, end time.Time) []model.Profi
 	}
 	var profiles []model.Profile
 	for purpose, samples := range byPurpose {
-		if len(samples) > 0 {
+		// A timer that found nothing to sample has observed that time too.
+		if len(samples) > 0 || s.period(unwinder.Purpose(purpose)) > 0 {
 			profiles = append(profiles, model.Profile{
 				Type: profileTypes[purpose], Start: s.start, Duration: end.Sub(s.start), Period: s.period(unwinder.Purpose(purpose)), Samples: samples,
 			})
@@ -202,10 +210,10 @@ func cpuCount(o *Options, key unwinder.Key, n int64) unwinder.Count {
 }
 
 func (s *samples) period(purpose unwinder.Purpose) time.Duration {
-	switch purpose {
-	case unwinder.CPU:
+	switch {
+	case purpose == unwinder.CPU && s.options.CPUFrequency > 0:
 		return unwinder.Period(s.options.CPUFrequency)
-	case unwinder.Wall:
+	case purpose == unwinder.Wall && s.options.WallFrequency > 0:
 		return unwinder.Period(s.options.WallFrequency)
 	default:
 		return 0

@@ -93,6 +93,9 @@ func (j *jvm) startSignals() {
 		}
 		if source := s.Start(&j.engine.options, j.observed); source != nil {
 			j.sources = append(j.sources, source)
+			if collector, ok := source.(signal.Collector); ok {
+				j.samples.collectors[collector.Purpose()] = collector
+			}
 		}
 	}
 }

@@ -102,6 +102,8 @@ type EventTotals struct {
 type ExceptionCount struct {
 	Since time.Time
 	Count int64
+	// Estimated says that a part of the count was scaled up from samples.
+	Estimated bool
 }
 
 // GCBounds are the bucket bounds of jvm.gc.duration, in seconds.
@@ -119,6 +121,8 @@ type EventCount struct {
 	Event    EventName
 	Count    int64
 	Duration time.Duration
+	// Estimated says that a part of these figures was scaled up from samples.
+	Estimated bool
 }
 
 // ClassUsage is one class's share of the heap.

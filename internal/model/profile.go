@@ -32,6 +32,9 @@ type Profile struct {
 	Attributes []Attribute
 }
 
+// SampledShareKey is the attribute of a profile that was scaled up. Its value is the share of the time that was observed.
+const SampledShareKey = "jvmtap.sampled.share"
+
 // Sample is the total for one stack on one thread, in one span.
 type Sample struct {
 	Stack  Stack

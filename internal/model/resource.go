@@ -41,6 +41,8 @@ const (
 // Report is what one JVM did during one collection interval.
 type Report struct {
 	Resource Resource
+	// End is when the interval ended.
+	End      time.Time
 	Profiles []Profile
 	Spans    []Span
 	Logs     []Log
@@ -48,13 +50,14 @@ type Report struct {
 	Metrics *Metrics
 }
 
-// Attribute is a key with a string, integer or boolean value.
+// Attribute is a key with a string, integer, boolean or floating-point value.
 type Attribute struct {
 	Key  string
 	Type AttributeType
 	Text string
 	// Number is the integer, or 1 for true.
 	Number int64
+	Double float64
 }
 
 // AttributeType says which of an Attribute's fields holds its value.
@@ -65,6 +68,7 @@ const (
 	TextAttribute AttributeType = iota
 	IntAttribute
 	BoolAttribute
+	DoubleAttribute
 )
 
 // Text makes a string attribute.
@@ -73,6 +77,11 @@ func Text(key, value string) Attribute { return Attribute{Key: key, Text: value}
 // Int makes an integer attribute.
 func Int(key string, value int64) Attribute {
 	return Attribute{Key: key, Type: IntAttribute, Number: value}
+}
+
+// Double makes a floating-point attribute.
+func Double(key string, value float64) Attribute {
+	return Attribute{Key: key, Type: DoubleAttribute, Double: value}
 }
 
 // Bool makes a boolean attribute.

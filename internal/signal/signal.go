@@ -25,7 +25,7 @@ type Signal struct {
 	// Run does work for all JVMs at once, on a goroutine of its own, until ctx ends. It may fail many times.
 	Run func(ctx context.Context, options *Options, kernel *unwinder.Unwinder, failed func(error))
 	// Start begins on one JVM, and logs what that JVM cannot give. It returns nil if it has nothing to add to
-	// reports: the engine itself makes profiles of the stacks that the kernel counts.
+	// reports: the engine itself makes profiles of the stacks that no Collector takes.
 	Start func(*Options, *observed.JVM) Source
 	// Check says what a JVM can give. It only reads the JVM, and needs no BPF.
 	Check func(*observed.JVM) []Finding
@@ -38,6 +38,13 @@ type Source interface {
 	Report(report *model.Report, flush bool)
 	// Stop ends the use of the JVM's memory. The JVM detaches the probes itself.
 	Stop()
+}
+
+// Collector is a Source that makes its own profile of the samples of one purpose.
+type Collector interface {
+	Purpose() unwinder.Purpose
+	// Add takes a sample of the interval that the next Report ends.
+	Add(unwinder.Key, model.Sample)
 }
 
 // Woken is for a Source that cannot wait for the next report. It is called after the kernel's records are handled.

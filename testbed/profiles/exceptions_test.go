@@ -15,7 +15,9 @@ import (
 
 func exceptionCount(recording *record.Recording, pid int) (count int64) {
 	for _, report := range recording.Reports(pid) {
-		count = report.Metrics.Exceptions.Count
+		if report.Metrics != nil && report.Metrics.Exceptions != nil {
+			count = report.Metrics.Exceptions.Count
+		}
 	}
 	return count
 }

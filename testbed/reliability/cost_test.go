@@ -11,9 +11,9 @@ import (
 
 	"github.com/jvmtap/jvmtap/internal/engine"
 	"github.com/jvmtap/jvmtap/internal/jvm/discovery"
+	"github.com/jvmtap/jvmtap/internal/jvm/hooks"
 	"github.com/jvmtap/jvmtap/internal/jvm/observed"
 	"github.com/jvmtap/jvmtap/internal/model"
-	"github.com/jvmtap/jvmtap/internal/signal/lock"
 	"github.com/jvmtap/jvmtap/testbed/jvmtest"
 	"github.com/jvmtap/jvmtap/testbed/record"
 	"github.com/jvmtap/jvmtap/unwinder"
@@ -60,87 +60,74 @@ func TestHugeJVMCostsLittleMore(t *testing.T) {
 	assert.Less(t, ofHuge.bytes, 2*ofSmall.bytes+100_000)
 }
 
-func TestHotProbeIsShedAndReported(t *testing.T) {
+func TestAHotProbeIsSampledAndReported(t *testing.T) {
 	jvm := jvmtest.Start(t, jvmtest.Default(t), jvmtest.Obey())
 	r := record.Start(t, engine.Options{
-		CPUFrequency: 499, Lock: true, Spans: true, Logs: true, ProbeBudget: 0.01,
-		Events: map[model.EventName]model.EventOptions{model.GC: {}, model.Park: {Threshold: 10 * time.Millisecond}},
+		CPUFrequency: 499, Spans: true, Logs: true, Metrics: true, ProbeBudget: 0.01,
+		Events: map[model.EventName]model.EventOptions{model.GC: {}, model.Unpark: {}},
 	}, jvm)
-	attached := jvm.ChangedCode()
 	jvm.Do("handoff", 0)
-	probesOf := func(name string) (probes []string) {
-		for _, report := range r.Reports(jvm.PID) {
-			for _, log := range report.Logs {
-				if log.Name == name {
-					probes = append(probes, log.Attributes[0].Text)
-				}
-			}
-		}
-		return probes
+	r.Until("the probe to be sampled", func() bool { return tally(r.Reports(jvm.PID))["jvmtap.probe.shed"] > 0 })
+	assert.Equal(t, map[string]int64{"unpark": 1}, r.Engine.Stats().ShedProbes)
+	assert.Equal(t, 1, r.Log.FilterMessageSnippet("raise probe_budget").Len())
+
+	unparks := func() model.EventCount {
+		reports := r.Reports(jvm.PID)
+		counts := reports[len(reports)-1].Metrics.Events.Counts
+		return counts[slices.IndexFunc(counts, func(c model.EventCount) bool { return c.Event == model.Unpark })]
 	}
-	r.Until("two probes to be shed", func() bool { return len(probesOf("jvmtap.probe.shed")) >= 2 })
-	assert.ElementsMatch(t, []string{"park", "lock.park"}, probesOf("jvmtap.probe.shed"))
-	assert.Equal(t, map[string]int64{"park": 1, "lock.park": 1}, r.Engine.Stats().ShedProbes)
-	assert.Equal(t, 2, r.Log.FilterMessageSnippet("raise probe_budget").Len())
-	assert.Less(t, jvm.ChangedCode(), attached)
+	before := unparks()
+	r.Until("its total to go on", func() bool { return unparks().Count > 2*before.Count })
+	assert.True(t, unparks().Estimated)
 
 	// The other probes and the timer stay.
 	jvm.Do("collect", 1)
 	r.Until("a collection", func() bool { return tally(r.Reports(jvm.PID))["jvm.gc"] > 0 })
 	awaitWholeStacks(r, jvm)
-	if *full {
-		r.Until("the retry and its end", func() bool { return len(probesOf("jvmtap.probe.shed")) >= 4 })
-		assert.Len(t, probesOf("jvmtap.probe.restored"), 2)
-	}
 	jvm.Kill()
 	r.Until("the JVM to be gone", func() bool { return r.Engine.Stats().JVMs == 0 })
-	assert.Equal(t, map[string]int64{"park": 0, "lock.park": 0}, r.Engine.Stats().ShedProbes)
+	assert.Equal(t, map[string]int64{"unpark": 0}, r.Engine.Stats().ShedProbes)
 }
 
-// This test plays the engine's part, so that it can skip the minutes between two tries.
-func TestShedProbeIsTriedAgainLessAndLessOften(t *testing.T) {
+// This test plays the engine's part, so that it can count the hits.
+func TestASampledProbeKeepsToTheBudget(t *testing.T) {
+	const budget, hitCost = 0.01, 2 * time.Microsecond
 	jvmtest.RequireRoot(t)
-	jvm := jvmtest.Start(t, jvmtest.Default(t), jvmtest.Obey())
+	jvm := jvmtest.Start(t, jvmtest.Default(t), jvmtest.Program{Main: "Storms"})
 	u, err := unwinder.Load(unwinder.Options{MaxDepth: 64, Probes: true})
 	require.NoError(t, err)
 	defer u.Close()
 	process, err := discovery.Open(model.PID(jvm.PID))
 	require.NoError(t, err)
 	defer process.Close()
-	j, err := observed.Open(t.Context(), observed.NewHost(observed.HostOptions{Unwinder: u, MaxDepth: 64, ProbeBudget: 0.01}), process)
+	j, err := observed.Open(t.Context(), observed.NewHost(observed.HostOptions{Unwinder: u, MaxDepth: 64, ProbeBudget: budget}), process)
 	require.NoError(t, err)
 	defer j.Close()
 	require.NoError(t, j.Watch())
 	require.NoError(t, j.Refresh(false))
-	require.NoError(t, lock.Parks(j, 50))
+	entry, err := hooks.In(j.LibJVM.ELF).Entry(hooks.FillInStackTrace)
+	require.NoError(t, err)
+	probe, err := j.Attach("exceptions", []observed.Site{{At: entry.Sites[0]}})
+	require.NoError(t, err)
+	require.Empty(t, j.EnforceBudget(time.Now()))
 
-	now := time.Now()
-	after := func(pause time.Duration) (names []string) {
-		now = now.Add(pause)
-		for _, log := range j.EnforceBudget(now) {
-			names = append(names, log.Name)
-		}
-		return names
+	jvm.Send("throw")
+	require.Eventually(t, func() bool { return len(j.EnforceBudget(time.Now())) > 0 }, jvmtest.Patience, 10*time.Millisecond)
+	// The hits of a window are paid for in the gap after it, so both readings are taken as one ends.
+	afterWindow := func(number int) (int64, time.Duration) {
+		require.Eventually(t, func() bool { return probe.Totals().Windows >= number }, jvmtest.Patience, time.Millisecond)
+		return probe.Totals().Hits, observed.CPUTime(j.Resource.PID)
 	}
-	busy := func() {
-		start := observed.CPUTime(j.Resource.PID)
-		require.Eventually(t, func() bool { return observed.CPUTime(j.Resource.PID)-start > 200*time.Millisecond }, jvmtest.Patience, 10*time.Millisecond)
-	}
-	require.Empty(t, after(0))
-	require.Empty(t, after(time.Second), "an idle JVM keeps its probe")
-	jvm.Do("handoff", 0)
-	for _, wait := range []time.Duration{time.Minute, 2 * time.Minute} {
-		busy()
-		require.Empty(t, after(time.Millisecond), "a moment is too short to judge by")
-		for looks := 1; !slices.Equal(after(time.Second), []string{"jvmtap.probe.shed"}); looks++ {
-			require.Less(t, looks, 2, "the probe outlasted its second look")
-			busy()
-		}
-		assert.Equal(t, []string{"lock.park"}, j.ShedProbes())
-		assert.Zero(t, jvm.ChangedCode())
-		assert.Empty(t, after(wait-time.Second))
-		assert.Equal(t, []string{"jvmtap.probe.restored"}, after(2*time.Second))
-		assert.Empty(t, j.ShedProbes())
-		assert.Positive(t, jvm.ChangedCode())
-	}
+	hitsBefore, cpuBefore := afterWindow(1)
+	began := time.Now()
+	hits, cpu := afterWindow(7)
+	cost := time.Duration(hits-hitsBefore) * hitCost
+	t.Logf("%d hits cost %.2f%% of %s", hits-hitsBefore, 100*cost.Seconds()/(cpu-cpuBefore).Seconds(), cpu-cpuBefore)
+	assert.Positive(t, cost)
+	assert.Less(t, cost.Seconds(), max(budget*(cpu-cpuBefore).Seconds(), 0.002*time.Since(began).Seconds()))
+
+	jvm.Send("")
+	require.Eventually(t, func() bool { return len(j.EnforceBudget(time.Now())) > 0 }, jvmtest.Patience, 100*time.Millisecond)
+	assert.Empty(t, j.ShedProbes())
+	assert.Positive(t, jvm.ChangedCode())
 }

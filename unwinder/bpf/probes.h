@@ -82,6 +82,37 @@ static __noinline bool pair_up(struct walk *walk, const struct site *site) {
     return !bpf_map_delete_elem(&pending, &key);
 }
 
+// Go checks the budget whenever a site has had so many more hits, which cost about 4 ms.
+#define HITS_PER_NOTICE 2048
+
+static __always_inline void count_hit(struct site *site) {
+    if (__sync_fetch_and_add(&site->hits, 1) % HITS_PER_NOTICE != HITS_PER_NOTICE - 1)
+        return;
+    struct fault notice = {RECORD_MANY_HITS, site->jvm};
+    bpf_ringbuf_output(&records, &notice, sizeof(notice), BPF_RB_FORCE_WAKEUP);
+}
+
+// describe_watched starts the event of a watchpoint, after begin_record.
+static __noinline bool describe_watched(struct walker *walker, u32 id, address_t address) {
+    struct event_header *event = &walker->walk->event;
+    struct site *site = bpf_map_lookup_elem(&sites, &id);
+    if (!site || site->jvm != walker->jvm->id)
+        return false;
+    event->type = RECORD_EVENT;
+    event->site = id;
+    event->begin = event->end = bpf_ktime_get_ns();
+    event->text_length = event->arguments[WATCH_SIZE] = event->arguments[WATCH_CLASS] = 0;
+    struct site_cursor cursor = {walker, site};
+    bpf_loop(site->argument_count, evaluate_argument, &cursor, 0);
+    event->arguments[WATCH_ADDRESS] = address;
+    walker->walk->stack.key.labels.purpose = PURPOSE_EVENT;
+    walker->walk->quiet = true;
+    find_watched_object(walker);
+    if (event->arguments[WATCH_CLASS])
+        append_class(walker, event->arguments[WATCH_CLASS]);
+    return true;
+}
+
 static __always_inline void copy_text(struct walker *walker, const struct site *site) {
     struct event_header *event = &walker->walk->event;
     address_t address = evaluate(walker, &site->text_address);

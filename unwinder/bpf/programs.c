@@ -8,19 +8,20 @@
 
 char program_license[] SEC("license") = "Dual MIT/GPL";
 
-#define PURPOSE_MASK 3
+#define PURPOSE_BITS 2
+#define PURPOSE_MASK ((1 << PURPOSE_BITS) - 1)
 #define USER_MODE 3
 
-SEC("perf_event")
-int on_timer(struct bpf_perf_event_data *context) {
+static __always_inline int on_perf_event(struct bpf_perf_event_data *context, u64 cookie) {
     struct task_struct *task = bpf_get_current_task_btf();
     struct jvm *jvm = bpf_task_storage_get(&jvms, task->group_leader, NULL, 0);
     if (!jvm)
         return 0;
-    nanoseconds_t period = bpf_get_attach_cookie(context);
-    enum purpose purpose = period & PURPOSE_MASK;
+    nanoseconds_t period = cookie & ~PURPOSE_MASK;
+    enum purpose purpose = cookie & PURPOSE_MASK;
+    bool watched = watching && purpose == PURPOSE_ALLOC;
     struct thread_state *state = NULL;
-    if (purpose != PURPOSE_CPU) {
+    if (purpose != PURPOSE_CPU && !watched) {
         state = thread_state_of(task, jvm);
         if (!state || (purpose == PURPOSE_DUMP && !wants_dump(jvm, state)))
             return 0;
@@ -39,7 +40,12 @@ int on_timer(struct bpf_perf_event_data *context) {
     begin_record(&walker, task);
     walk->stack.key.labels.purpose = purpose;
     read_span(&walker);
-    if (purpose != PURPOSE_CPU) {
+    if (watched) {
+        if (!describe_watched(&walker, cookie >> PURPOSE_BITS, context->addr)) {
+            release_walk(&walker);
+            return 0;
+        }
+    } else if (purpose != PURPOSE_CPU) {
         walk->stack.key.labels.status = evaluate(&walker, &jvm->thread_status);
         if (purpose == PURPOSE_DUMP)
             describe_for_dump(&walker, task);
@@ -50,8 +56,10 @@ int on_timer(struct bpf_perf_event_data *context) {
     // An exiting thread has no user stack any more.
     if (task->flags & PF_EXITING)
         walk->pc = 0;
-    walk_stack(&walker, purpose == PURPOSE_DUMP && !dump_native);
-    if (!state || purpose != PURPOSE_DUMP)
+    walk_stack(&walker, watched || (purpose == PURPOSE_DUMP && !dump_native));
+    if (watched)
+        send(&walker, RECORD_EVENT);
+    else if (!state || purpose != PURPOSE_DUMP)
         count_stack(&walker, COUNT_UNIT, period);
     else if (send_frame_contents(&walker))
         send_dump(&walker, state);
@@ -59,6 +67,14 @@ int on_timer(struct bpf_perf_event_data *context) {
         end_capture(&walker);
     release_walk(&walker);
     return 0;
+}
+
+// This serves timers and watchpoints. Only a hit for which it returns 1 counts towards a watchpoint's limit.
+SEC("perf_event")
+int on_timer(struct bpf_perf_event_data *context) {
+    u64 cookie = bpf_get_attach_cookie(context);
+    on_perf_event(context, cookie);
+    return (cookie & PURPOSE_MASK) == PURPOSE_ALLOC;
 }
 
 SEC("uprobe")
@@ -69,7 +85,7 @@ int on_probe(struct pt_regs *context) {
     struct site *site = bpf_map_lookup_elem(&sites, &id);
     if (!jvm || !site || site->jvm != jvm->id)
         return 0;
-    __sync_fetch_and_add(&site->hits, 1);
+    count_hit(site);
     if (site->frees) {
         forget_block(site, context->di);
         return 0;

@@ -254,7 +254,8 @@ struct frame {
     bool interrupted;
 };
 
-// A timer's cookie is its period, with its purpose in the low two bits.
+// A perf event's cookie has its purpose in the low two bits. The rest is a timer's period, or a watchpoint's
+// site.
 enum purpose : u8 {
     PURPOSE_CPU,
     PURPOSE_WALL,
@@ -280,7 +281,9 @@ struct labels {
     u32 jvm, tid, status;
     enum purpose purpose;
     bool sampled;
-    u8 unused[2];
+    // An allocation sample stands for bytes that fitted a TLAB, and not for the object that did not.
+    bool in_tlab;
+    u8 unused;
 };
 
 // A stack's id is a hash of its JVM and its frames.
@@ -314,6 +317,7 @@ enum record_type : u32 {
     RECORD_THREAD,
     RECORD_SAMPLE,
     RECORD_FAULT,
+    RECORD_MANY_HITS,
     RECORD_PLACES,
     RECORD_PIECE,
     RECORD_REGISTERS,
@@ -323,7 +327,7 @@ enum record_type : u32 {
     RECORD_NUDGE
 };
 
-// A fault record is an address that the walker could not read.
+// A fault record is an address that the walker could not read. A record of many hits has no address.
 struct fault {
     enum record_type type;
     u32 jvm;
@@ -433,15 +437,15 @@ struct blocker_layout {
 
 // A site is one probed instruction. unwinder.Site explains the fields.
 struct site {
-    u64 hits, count;
-    nanoseconds_t duration, threshold, look_period;
+    u64 hits, count, weight;
+    nanoseconds_t duration, threshold, look_period, last_sent;
     // These adapt how much weight one walk stands for.
     nanoseconds_t window_start;
     u64 window_frames, interval;
     // Of a run of so many hits, so many are left, and the one that leaves run_pick is walked.
     s32 run, run_left, run_pick;
     u64 condition_value;
-    u32 jvm, pair, frames_per_window;
+    u32 jvm, pair, attachments, frames_per_window;
     // A look with one of these takes the waits under way from the probe of that pair, or gives them to it.
     u32 takes_from, gives_to;
     enum site_role role;

@@ -2,12 +2,15 @@
 // Which hits of a probe become samples of a profile, and what each stands for.
 #pragma once
 
-#include "counts.h"
-#include "memory.h"
+#include "alloc.h"
 
 #define WALK_WINDOW 100000000LL
 // Starting and counting a walk costs about as much as this many frames.
 #define WALK_OVERHEAD 4
+
+static __always_inline u64 random_below(u64 limit) {
+    return ((u64)bpf_get_prandom_u32() << 32 | bpf_get_prandom_u32()) % limit;
+}
 
 // relax makes walks commoner after a window that had few.
 static __always_inline void relax(struct site *site, nanoseconds_t now) {
@@ -47,7 +50,7 @@ __noinline u64 thin_out(struct site *site, u64 weight, nanoseconds_t now) {
     relax(site, now);
     u64 interval = site->interval;
     if (weight < interval) {
-        if (((u64)bpf_get_prandom_u32() << 32 | bpf_get_prandom_u32()) % interval >= weight)
+        if (random_below(interval) >= weight)
             return 0;
         weight = interval;
     }
@@ -61,68 +64,6 @@ static __always_inline void note_walk(struct site *site, u32 depth, u64 weight) 
         site->interval = site->interval ? site->interval + site->interval / 2 + 1 : weight;
         site->window_frames = site->frames_per_window / 2;
     }
-}
-
-enum alloc_argument {
-    ALLOC_CLASS,
-    ALLOC_SIZE,
-    ALLOC_RETIRED,
-    ALLOC_TLAB_START,
-    ALLOC_TLAB_END,
-    ALLOC_NEW_TLAB
-};
-
-// These are values of the JVM's own count of the bytes that a thread has allocated, which has no TLAB waste
-// in it.
-struct thread_allocation {
-    u64 probe;
-    // Samples stand for the bytes up to counted. The thread can allocate up to limit without hitting a probe.
-    u64 counted, limit;
-};
-
-struct {
-    __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
-    __uint(map_flags, BPF_F_NO_PREALLOC);
-    __type(key, int);
-    __type(value, struct thread_allocation);
-} thread_allocations SEC(".maps");
-
-// share_of says how many of the bytes that were allocated without a hit are counted for the object that did
-// not fit the TLAB. An object of that size is sampled if it starts in the last `size` bytes, so those are
-// left to the smaller objects that are sampled later. Leaving all of them is unbiased for a rare size, and
-// leaving half for a common one; this leaves an amount in between.
-static __always_inline u64 share_of(u64 unsampled, u64 size) {
-    return unsampled > size ? unsampled - size + (unsampled - size) * size / unsampled / 3 : 0;
-}
-
-// alloc_weight returns the bytes that an object stands for: its own, and a share of those that fitted a TLAB.
-static __always_inline u64 alloc_weight(struct walker *walker, struct task_struct *task,
-                                        const struct site *site) {
-    struct walk *walk = walker->walk;
-    const u64 *argument = walk->event.arguments;
-    u64 size = argument[ALLOC_SIZE];
-    u64 allocated = argument[ALLOC_RETIRED] + argument[ALLOC_TLAB_END] - argument[ALLOC_TLAB_START];
-    struct thread_allocation *progress =
-        bpf_task_storage_get(&thread_allocations, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
-    if (!progress || allocated < size)
-        return size;
-    u64 before = allocated - size;
-    // A native thread that attaches to the JVM a second time counts from 0 again.
-    if (progress->probe != site->pair || progress->counted > allocated)
-        *progress = (struct thread_allocation){site->pair, before, before};
-    // JDK 8's interpreter and C1 code can take memory from eden themselves, and pass no probe.
-    if (before > progress->limit) {
-        walk->stack.key.labels.purpose = PURPOSE_ALLOC;
-        append_marker(walk, MARKER_UNSEEN_ALLOCATION);
-        count_stack(walker, 0, before - progress->limit);
-        walk->stack.depth = 0;
-        progress->counted += before - progress->limit;
-        progress->limit = before;
-    }
-    progress->limit = argument[ALLOC_NEW_TLAB] ? before + argument[ALLOC_NEW_TLAB] : progress->limit + size;
-    u64 weight = size + (before > progress->counted ? share_of(before - progress->counted, size) : 0);
-    progress->counted += weight;
-    return weight;
 }
 
 enum lock_argument { LOCK_CLASS, LOCK_MARK, LOCK_MONITOR };
@@ -152,12 +93,20 @@ static __always_inline bool weigh(struct walker *walker, struct task_struct *tas
     u64 each = 1;
     if (site->purpose == PURPOSE_EXCEPTIONS) {
         total->value = one_of_a_run(site, event->end);
+    } else if (site->purpose == PURPOSE_ALLOC) {
+        u64 weight = alloc_weight(walker, task, site);
+        each = event->arguments[ALLOC_SIZE];
+        if (!each || !weight)
+            return false;
+        __sync_fetch_and_add(&site->weight, weight);
+        total->value = thin_out(site, weight, event->end);
+        // One sample cannot be divided, so chance decides which part of the weight it stands for.
+        walker->walk->stack.key.labels.in_tlab = random_below(weight) >= each;
     } else {
-        bool alloc = site->purpose == PURPOSE_ALLOC;
-        each = alloc ? event->arguments[ALLOC_SIZE] : event->end - event->begin;
+        each = event->end - event->begin;
         if (!each)
             return false;
-        total->value = thin_out(site, alloc ? alloc_weight(walker, task, site) : each, event->end);
+        total->value = thin_out(site, each, event->end);
     }
     total->count = total->value * COUNT_UNIT / each;
     return total->value;

@@ -10,77 +10,99 @@ import (
 	"github.com/jvmtap/jvmtap/unwinder"
 )
 
-func TestLimitsOfAMeasurement(t *testing.T) {
-	const ms = time.Millisecond
-	for name, c := range map[string]struct{ used, idle, allowed, atOnce time.Duration }{
-		"a busy JVM has its share":           {used: 2 * time.Second, allowed: 20 * ms, atOnce: 200 * ms},
-		"an idle JVM has a little of a core": {used: 10 * ms, allowed: 2 * ms, atOnce: 20 * ms},
-		"idle time allows no later burst":    {used: 200 * ms, idle: 49 * time.Second, allowed: 100 * ms, atOnce: 118 * ms},
-	} {
-		now := time.Now()
-		previous := budget{checked: now.Add(-time.Second), measured: now.Add(-time.Second - c.idle)}
-		allowed, atOnce := previous.limits(0.01, c.used, now)
-		assert.InDelta(t, c.allowed, allowed, float64(time.Microsecond), name)
-		assert.InDelta(t, c.atOnce, atOnce, float64(time.Microsecond), name)
-	}
+const ms = time.Millisecond
+
+func TestAllowance(t *testing.T) {
+	from := usage{at: time.Now()}
+	assert.Equal(t, 20*ms, allowance(0.01, from, usage{from.at.Add(time.Second), 2 * time.Second}), "a busy JVM has its share")
+	assert.Equal(t, 2*ms, allowance(0.01, from, usage{from.at.Add(time.Second), 10 * ms}), "an idle JVM has a little of a core")
+}
+
+func TestCreditPaysForOneBurst(t *testing.T) {
+	var b budget
+	assert.False(t, b.settle(0, time.Hour))
+	assert.False(t, b.settle(maxCredit, 0))
+	assert.True(t, b.settle(ms, 0), "an idle hour saves up no more than the credit")
+	assert.False(t, b.settle(0, 10*ms))
+	assert.False(t, b.settle(10*ms, 0), "the debt was forgiven, since the probe was cut back for it")
 }
 
 // hitsAtEachSite stands in for the kernel.
 type hitsAtEachSite struct {
-	attachment
+	kernelProbe
 	hits *int64
 }
 
-func (h hitsAtEachSite) Totals(int) (unwinder.Totals, error) {
-	return unwinder.Totals{Hits: *h.hits}, nil
-}
-func (h hitsAtEachSite) Close() error { return nil }
+func (h hitsAtEachSite) Totals() []unwinder.Totals { return []unwinder.Totals{{Hits: *h.hits}} }
 
 func TestASharedTrapIsChargedOnce(t *testing.T) {
 	var hits int64
 	probeAt := func(at probesite.Site) *Probe {
-		return &Probe{sites: []Site{{At: at}}, last: hitsAtEachSite{hits: &hits}, attached: true, earlier: make([]unwinder.Totals, 1), charged: make([]int64, 1)}
+		return &Probe{sites: []Site{{At: at}}, kernel: hitsAtEachSite{hits: &hits}, charged: make([]int64, 1)}
 	}
-	shared := probesite.Site{Address: 1}
-	probes := []*Probe{probeAt(shared), probeAt(shared), probeAt(probesite.Site{Address: 2}), probeAt(probesite.Site{Address: 3, Emulated: true})}
-	microsecondsForAThousand := func() (each []int64) {
+	microsecondsForAThousand := func(probes []*Probe) (each []int64) {
 		hits += 1000
-		costs := hitCosts(probes)
 		for _, p := range probes {
-			each = append(each, p.charge(costs).Microseconds())
+			each = append(each, hitCostsOf(probes).charge([]*Probe{p}).Microseconds())
 		}
 		return each
 	}
-	assert.Equal(t, []int64{5600, 5600, 10_000, 2000}, microsecondsForAThousand(), "one trap of 8.8 µs, and two runs of 1.2")
-	assert.NoError(t, probes[0].detach())
-	assert.Equal(t, []int64{0, 10_000, 10_000, 2000}, microsecondsForAThousand(), "the probe that stays bears the whole trap")
+	shared := probesite.Site{Address: 1}
+	probes := []*Probe{probeAt(shared), probeAt(shared), probeAt(probesite.Site{Address: 2}), probeAt(probesite.Site{Address: 3, Emulated: true})}
+	assert.Equal(t, []int64{5600, 5600, 10_000, 2000}, microsecondsForAThousand(probes), "one trap of 8.8 µs, and two runs of 1.2")
+	assert.Equal(t, []int64{10_000, 10_000, 2000}, microsecondsForAThousand(probes[1:]), "the probe that stays bears the whole trap")
 }
 
-func TestTheBudgetCoversAllProbesTogether(t *testing.T) {
-	const ms = time.Millisecond
-	options := map[string]ProbeOptions{"sampled": {StandIn: func(bool, unwinder.SiteID) {}}, "parks": {Leaves: 0.009}}
+func TestTheCostliestAreCutBack(t *testing.T) {
 	for name, c := range map[string]struct {
 		costs map[string]time.Duration
-		share float64
-		shed  []string
+		cut   []string
 	}{
-		"all fit":                          {map[string]time.Duration{"gc": 4 * ms, "alloc": 6 * ms}, 0.01, nil},
-		"each fits alone":                  {map[string]time.Duration{"gc": ms, "compile": 5 * ms, "alloc": 6 * ms}, 0.01, []string{"alloc"}},
-		"two are too costly":               {map[string]time.Duration{"gc": ms, "compile": 11 * ms, "alloc": 12 * ms}, 0.01, []string{"compile", "alloc"}},
-		"what has a stand-in goes first":   {map[string]time.Duration{"sampled": 5 * ms, "monitor": 6 * ms}, 0.01, []string{"sampled"}},
-		"but not if that would not help":   {map[string]time.Duration{"sampled": ms, "alloc": 10 * ms}, 0.01, []string{"alloc"}},
-		"a probe leaves its part unused":   {map[string]time.Duration{"parks": 2 * ms, "alloc": 5 * ms}, 0.01, []string{"parks"}},
-		"a larger budget is there for all": {map[string]time.Duration{"parks": 40 * ms, "alloc": 5 * ms}, 0.05, nil},
+		"at least one":       {map[string]time.Duration{"gc": ms, "alloc": 2 * ms}, []string{"alloc"}},
+		"the rest fit":       {map[string]time.Duration{"gc": ms, "compile": 4 * ms, "alloc": 60 * ms}, []string{"alloc"}},
+		"two are too costly": {map[string]time.Duration{"gc": ms, "compile": 11 * ms, "alloc": 12 * ms}, []string{"compile", "alloc"}},
 	} {
-		var probes []charged
+		var groups []*group
 		for probe, cost := range c.costs {
-			probes = append(probes, charged{&Probe{Name: probe, options: options[probe]}, cost})
+			groups = append(groups, &group{name: probe, cost: cost})
 		}
-		over, _ := excess(probes, c.share, func(share float64) time.Duration { return time.Duration(share * float64(time.Second)) })
-		var shed []string
-		for _, p := range over {
-			shed = append(shed, p.Name)
+		var cut []string
+		for _, g := range costliest(groups, 5*ms) {
+			cut = append(cut, g.name)
 		}
-		assert.Equal(t, c.shed, shed, name)
+		assert.Equal(t, c.cut, cut, name)
 	}
+}
+
+func TestGapsPayForTheirWindows(t *testing.T) {
+	const draws = 10_000
+	var sum time.Duration
+	for range draws {
+		sum += gapAfter(20*ms, 5*ms, 0.005, 100*ms)
+	}
+	assert.InEpsilon(t, 3900*ms, sum/draws, 0.02, "20 ms are half a percent of 4 s")
+	assert.Equal(t, 250*ms, windowFor(0.02, 0.005))
+	assert.Equal(t, shortestWindow, windowFor(4, 0.005))
+	assert.Equal(t, cycle, windowFor(0, 0.005))
+}
+
+func TestEachWindowStandsForTheGapBeforeIt(t *testing.T) {
+	now := time.Now()
+	a := newAccount(1, now)
+	enter := func(phase Phase, after time.Duration, events int64) {
+		now = now.Add(after)
+		a.enter(phase, now, []unwinder.Totals{{Events: events}})
+	}
+	enter(Gap, time.Second, 100)
+	enter(Window, 900*ms, 107) // These came while it was being detached and attached.
+	enter(Gap, 100*ms, 137)
+	enter(Window, 300*ms, 140)
+	enter(Continuous, 100*ms, 150)
+	enter(Detached, time.Second, 155)
+	enter(Continuous, time.Minute, 155)
+	assert.EqualValues(t, 105, a.Exact[0].Events)
+	assert.EqualValues(t, 40, a.InWindows[0].Events)
+	assert.EqualValues(t, 105+10*30+4*10, a.Estimated[0].Events)
+	assert.Equal(t, 2200*ms, a.Observed)
+	assert.Equal(t, 2, a.Windows)
 }

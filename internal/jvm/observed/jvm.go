@@ -46,6 +46,8 @@ type JVM struct {
 	lastModule codecache.Cookie
 	symbols    int
 	probes     []*Probe
+	groups     []*group
+	handlers   map[unwinder.SiteID]func(*unwinder.Record)
 	tracing    tracing
 	budget     budget
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/jvmtap/jvmtap/internal/elf/native"
@@ -21,45 +22,41 @@ type Site struct {
 	Handle func(*unwinder.Record)
 }
 
-// attachment is the part of unwinder.Probe that is used here.
-type attachment interface {
-	Totals(site int) (unwinder.Totals, error)
-	ID() unwinder.SiteID
+// kernelProbe is the part of unwinder.Probe that is used here.
+type kernelProbe interface {
+	Totals() []unwinder.Totals
 	Index(unwinder.SiteID) (int, bool)
+	ID() unwinder.SiteID
+	Attach() error
+	Detach() error
 	Close() error
 }
 
-// Probe is the sites of one event or profile. The budget detaches and attaches them together.
+// Probe is the sites of one event or profile. Its exported methods are safe for concurrent use.
 type Probe struct {
 	Name    string
 	sites   []Site
 	options ProbeOptions
-	// last is kept after it is closed, for the events that are on their way.
-	last     attachment
-	attached bool
-	// earlier holds the totals of past attachments.
-	earlier []unwinder.Totals
-
-	// Only EnforceBudget uses the rest. charged holds each site's hits at the last measurement.
+	kernel  kernelProbe
+	// charged holds each site's hits that the budget has been charged for.
 	charged []int64
-	// sheds counts the times that the probe was detached for its cost, and retry is when to attach it again.
-	sheds int
-	retry time.Time
+
+	mu      sync.Mutex
+	account account
 }
 
 // ProbeOptions are for a probe that is not libjvm's, or does not stand alone.
 type ProbeOptions struct {
 	// Library has the sites. Nil means libjvm.
 	Library *libraries.Library
-	// Needs is an earlier probe, without which this one is not attached either.
+	// Group names the probes that must be sampled in the same windows. They are attached one right after the other.
+	Group string
+	// NeedsEveryHit says that a sample of the hits is of no use. The budget then detaches the probe for minutes instead.
+	NeedsEveryHit bool
+	// Needs is an earlier probe, without which this one is detached too.
 	Needs *Probe
-	// BeforeShed is called before the budget detaches the probe.
-	BeforeShed func()
-	// StandIn estimates what the probe would measure. It is switched on just before the budget detaches the probe, and
-	// off when that is attached again. Both times the kernel has the probe, under this id.
-	StandIn func(on bool, probe unwinder.SiteID)
-	// Leaves is a share of the JVM's CPU time that the probe must leave of the budget, even if no other uses it.
-	Leaves float64
+	// OnPhase is called as each phase but the first begins, perhaps on another goroutine.
+	OnPhase func(Phase)
 }
 
 // Attach attaches a probe to libjvm, after Watch and Refresh. The JVM owns it.
@@ -70,29 +67,33 @@ func (j *JVM) Attach(name string, sites []Site) (*Probe, error) {
 // AttachWith is Attach with options.
 func (j *JVM) AttachWith(name string, sites []Site, options ProbeOptions) (*Probe, error) {
 	options.Library = cmp.Or(options.Library, j.LibJVM.Library)
-	p := &Probe{Name: name, sites: sites, options: options, earlier: make([]unwinder.Totals, len(sites)), charged: make([]int64, len(sites))}
-	if err := j.attach(p); err != nil {
+	described := make([]unwinder.Site, len(sites))
+	for i, site := range sites {
+		offset, err := codeOffset(options.Library, site.At.Address)
+		if err != nil {
+			return nil, err
+		}
+		described[i] = site.Do
+		described[i].FileOffset = offset
+	}
+	kernel, err := j.Target.Attach(int(j.Resource.PID), options.Library.File, described)
+	if err != nil {
 		return nil, j.Explain(err)
 	}
+	p := &Probe{Name: name, sites: sites, options: options, kernel: kernel, charged: make([]int64, len(sites)), account: newAccount(len(sites), time.Now())}
 	j.probes = append(j.probes, p)
+	j.join(cmp.Or(options.Group, name), p)
 	return p, nil
 }
 
-func (j *JVM) attach(p *Probe) error {
-	sites := make([]unwinder.Site, len(p.sites))
-	for i, site := range p.sites {
-		offset, err := codeOffset(p.options.Library, site.At.Address)
-		if err != nil {
-			return err
+func (j *JVM) join(name string, p *Probe) {
+	for _, g := range j.groups {
+		if g.name == name && g.continuous() {
+			g.probes = append(g.probes, p)
+			return
 		}
-		sites[i] = site.Do
-		sites[i].FileOffset = offset
 	}
-	attached, err := j.Target.Attach(int(j.Resource.PID), p.options.Library.File, sites)
-	if err == nil {
-		p.last, p.attached = attached, true
-	}
-	return err
+	j.groups = append(j.groups, &group{name: name, probes: []*Probe{p}})
 }
 
 func codeOffset(library *libraries.Library, address native.Address) (int64, error) {
@@ -103,44 +104,47 @@ func codeOffset(library *libraries.Library, address native.Address) (int64, erro
 	return offset, nil
 }
 
-// Attached is false while the budget has the probe detached.
-func (p *Probe) Attached() bool { return p.attached }
+// ID is the kernel's id of the probe's first site.
+func (p *Probe) ID() unwinder.SiteID { return p.kernel.ID() }
 
-// Totals returns a site's figures since Attach, by its place among those given to it. It works after Close too.
-func (p *Probe) Totals(site int) unwinder.Totals {
-	earlier := p.earlier[site]
-	if !p.attached {
-		return earlier
+func (p *Probe) read() []unwinder.Totals { return p.kernel.Totals() }
+func (p *Probe) attach() error           { return p.kernel.Attach() }
+func (p *Probe) detach() error           { return p.kernel.Detach() }
+
+// DetachProbes removes every breakpoint for good. Events that are on their way can still be handled.
+func (j *JVM) DetachProbes() error {
+	for _, g := range j.groups {
+		if g.sampler != nil {
+			g.sampler.stop()
+		}
 	}
-	current, _ := p.last.Totals(site) // Only a site that was deleted cannot be read, and that is done below.
-	return unwinder.Totals{Hits: earlier.Hits + current.Hits, Events: earlier.Events + current.Events, Duration: earlier.Duration + current.Duration}
+	j.groups = nil
+	return inParallel(j.probes, func(p *Probe) error { return p.kernel.Close() })
 }
 
-func (p *Probe) detach() error {
-	if !p.attached {
-		return nil
+// ErrUnknownSite means that an event came from none of the JVM's probes.
+var ErrUnknownSite = errors.New("an event from an unknown probe")
+
+// HandleSite passes the events of a site that belongs to no probe to a handler.
+func (j *JVM) HandleSite(site unwinder.SiteID, handle func(*unwinder.Record)) {
+	if j.handlers == nil {
+		j.handlers = map[unwinder.SiteID]func(*unwinder.Record){}
 	}
-	for site := range p.sites {
-		p.earlier[site] = p.Totals(site)
-	}
-	p.attached = false
-	return p.last.Close()
+	j.handlers[site] = handle
 }
-
-// DetachProbes removes every breakpoint. Events that are on their way can still be handled.
-func (j *JVM) DetachProbes() error { return inParallel(j.probes, (*Probe).detach) }
-
-// ErrUnknownSite means that an event came from a probe that was detached and has been attached again.
-var ErrUnknownSite = errors.New("an event from a probe that is gone")
 
 // HandleEvent passes an event to its site's handler.
 func (j *JVM) HandleEvent(record *unwinder.Record) error {
+	if handle := j.handlers[record.Event.Site]; handle != nil {
+		handle(record)
+		return nil
+	}
 	if j.HandleLongWait != nil && record.Event.Site == unwinder.SiteID(j.Target.ID()) {
 		j.HandleLongWait(record)
 		return nil
 	}
 	for _, p := range j.probes {
-		if index, ok := p.last.Index(record.Event.Site); ok && p.sites[index].Handle != nil {
+		if index, ok := p.kernel.Index(record.Event.Site); ok && p.sites[index].Handle != nil {
 			p.sites[index].Handle(record)
 			return nil
 		}

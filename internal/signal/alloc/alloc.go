@@ -1,12 +1,18 @@
-// Package alloc is the profile of allocations. It probes the objects that do not fit their thread's TLAB, whether
-// they get a new one or go outside. The kernel weighs the hits and counts the stacks.
+// Package alloc is the profile of allocations.
+//
+// It probes the objects that do not fit their thread's TLAB, and the kernel gives each a share of the bytes that did fit.
+// A loop can keep in step with its TLABs, so that they all end at one of its allocations. Hardware watchpoints then
+// find out how the loop really divides its bytes.
 package alloc
 
 import (
 	"strings"
+	"time"
 
+	"github.com/jvmtap/jvmtap/hotspot/javathread"
 	"github.com/jvmtap/jvmtap/internal/jvm/hooks"
 	"github.com/jvmtap/jvmtap/internal/jvm/observed"
+	"github.com/jvmtap/jvmtap/internal/marker"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/internal/signal"
 	"github.com/jvmtap/jvmtap/unwinder"
@@ -16,55 +22,126 @@ import (
 var Signal = signal.Signal{
 	Name: string(model.Alloc), Start: start,
 	Load: func(options *signal.Options, kernel *unwinder.Options) {
-		kernel.Probes = kernel.Probes || options.Alloc
+		kernel.Probes, kernel.Watchpoints = kernel.Probes || options.Alloc, options.Alloc
 	},
 	Check: func(jvm *observed.JVM) []signal.Finding {
-		_, err := plan(jvm, 0)
+		layout, err := jvm.VM.JavaThreads.AllocationLayout()
+		if err == nil {
+			_, err = plan(jvm, &layout, 0, nil)
+		}
 		return []signal.Finding{{Name: string(model.Alloc), Missing: err}}
 	},
+}
+
+// unverifiedKey marks a profile with a loop whose shares could not be checked.
+const unverifiedKey = "jvm.alloc.unverified"
+
+var unseen = model.Stack{model.Mark(marker.UnseenAllocation)}
+
+type source struct {
+	probe   *observed.Probe
+	meter   *observed.AllocationMeter
+	watcher *watcher
+	profile signal.ScaledProfile
+	// inTLABs are the samples that stand for bytes which fitted a TLAB. The others are exact.
+	inTLABs []model.Sample
 }
 
 func start(options *signal.Options, jvm *observed.JVM) signal.Source {
 	if !options.Alloc {
 		return nil
 	}
-	sites, err := plan(jvm, options.WalkLimit())
-	if err == nil {
-		_, err = jvm.Attach("alloc", sites)
+	s := &source{profile: signal.ScaledProfile{Type: model.Alloc, Start: time.Now()}}
+	err := s.attach(jvm, options.WalkLimit())
+	if err != nil {
+		signal.Unavailable(jvm, model.Alloc, err)
+		return nil
 	}
-	signal.Unavailable(jvm, model.Alloc, err)
-	return nil
+	return s
 }
 
-func plan(jvm *observed.JVM, framesPerSecond int) ([]observed.Site, error) {
+func (s *source) attach(jvm *observed.JVM, framesPerSecond int) error {
 	layout, err := jvm.VM.JavaThreads.AllocationLayout()
+	if err != nil {
+		return err
+	}
+	s.watcher = &watcher{jvm: jvm, layout: layout}
+	sites, err := plan(jvm, &layout, framesPerSecond, s.watcher.noteLoop)
+	if err != nil {
+		return err
+	}
+	s.meter, err = jvm.NewAllocationMeter()
+	if err != nil {
+		return err
+	}
+	s.probe, err = jvm.AttachWith(string(model.Alloc), sites, observed.ProbeOptions{OnPhase: s.meter.Enter})
+	return err
+}
+
+// plan returns the probe's sites. inLoop gets the events of threads whose TLABs keep ending at the same objects.
+func plan(jvm *observed.JVM, layout *javathread.AllocationLayout, framesPerSecond int, inLoop func(*unwinder.Record)) ([]observed.Site, error) {
+	finder, thread, none := hooks.In(jvm.LibJVM.ELF), unwinder.CurrentThread(), unwinder.Constant(0)
+	site := func(at hooks.Found, class, size, start, end, newTLAB unwinder.Path) observed.Site {
+		return observed.Site{At: at.Sites[0], Handle: inLoop, Do: unwinder.Site{
+			Profile: unwinder.Alloc, FramesPerSecond: framesPerSecond, Emit: true,
+			Arguments: []unwinder.Path{class, size, thread.Load(layout.Retired, 8), start, end, newTLAB},
+		}}
+	}
+	// Builds with JFR pass the object's address after its class.
+	parameter := func(of hooks.Found, index int) unwinder.Path {
+		if strings.Contains(of.Function.Name, "HeapWord") {
+			index++
+		}
+		return unwinder.Parameter(index)
+	}
+	refill, err := finder.Entry(hooks.NewTLAB)
 	if err != nil {
 		return nil, err
 	}
-	var sites []observed.Site
-	for _, refill := range []bool{true, false} {
-		hook, sizeIndex := hooks.OutsideTLAB, 1
-		if refill {
-			hook, sizeIndex = hooks.NewTLAB, 2
-		}
-		entry, err := hooks.In(jvm.LibJVM.ELF).Entry(hook)
-		if err != nil {
-			return nil, err
-		}
-		// Builds with JFR pass the object's address after its class.
-		if strings.Contains(entry.Function.Name, "HeapWord") {
-			sizeIndex++
-		}
-		thread, size := unwinder.CurrentThread(), unwinder.Parameter(sizeIndex)
-		start, end, newTLAB := thread.Pointer(layout.TLABStart), thread.Pointer(layout.TLABEnd), unwinder.Constant(0)
-		if refill {
-			// The new TLAB holds this object alone.
-			start, end, newTLAB = unwinder.Constant(0), size, unwinder.Parameter(sizeIndex-1)
-		}
-		sites = append(sites, observed.Site{At: entry.Sites[0], Do: unwinder.Site{
-			Profile: unwinder.Alloc, FramesPerSecond: framesPerSecond,
-			Arguments: []unwinder.Path{unwinder.Parameter(0), size, thread.Load(layout.Retired, 8), start, end, newTLAB},
-		}})
+	outside, err := finder.Entry(hooks.OutsideTLAB)
+	if err != nil {
+		return nil, err
 	}
-	return sites, nil
+	exit, err := finder.Entry(hooks.ThreadExit)
+	if err != nil {
+		return nil, err
+	}
+	class, start := unwinder.Parameter(0), thread.Pointer(layout.TLABStart)
+	return []observed.Site{
+		// The new TLAB holds this object alone.
+		site(refill, class, parameter(refill, 2), none, parameter(refill, 2), parameter(refill, 1)),
+		site(outside, class, parameter(outside, 1), start, thread.Pointer(layout.TLABEnd), none),
+		site(exit, none, none, start, thread.Pointer(layout.TLABTop), none),
+	}, nil
 }
+
+func (*source) Purpose() unwinder.Purpose { return unwinder.Alloc }
+
+func (s *source) Add(key unwinder.Key, sample model.Sample) {
+	if key.InTLAB {
+		s.inTLABs = append(s.inTLABs, sample)
+	} else {
+		s.profile.Samples = append(s.profile.Samples, sample)
+	}
+}
+
+func (s *source) Report(report *model.Report, _ bool) {
+	s.profile.Samples, s.inTLABs = append(s.profile.Samples, s.watcher.correct(s.inTLABs)...), nil
+	var profile model.Profile
+	totals := s.probe.Totals()
+	if s.profile.Sampled(s.probe, totals) {
+		bytes := s.profile.Since(totals).Exact.Bytes
+		for _, thread := range s.meter.Take() {
+			bytes += int64(thread.All)
+		}
+		profile = s.profile.FinishScaled(report.End, totals, bytes, unseen)
+	} else {
+		profile = s.profile.Finish(report.End, totals)
+	}
+	if s.watcher.takeUnverified() {
+		profile.Attributes = append(profile.Attributes, model.Bool(unverifiedKey, true))
+	}
+	report.Profiles = append(report.Profiles, profile)
+}
+
+func (s *source) Stop() { s.watcher.stop() }

@@ -22,33 +22,13 @@ type collection struct {
 	pause               bool
 }
 
-// collected counts a collection and makes its span, to which the caller may add pools.
+// collected makes the span of a collection, to which the caller may add pools.
 func (p *plan) collected(record *unwinder.Record, c collection) *node {
-	c.action = cmp.Or(c.action, usualAction(c.name))
-	p.countCollection(c)
 	if !p.wanted || c.end.Sub(c.start) < p.settings.Threshold {
 		return &node{hidden: true}
 	}
 	attributes := []model.Attribute{model.Text("jvm.gc.name", c.name), model.Text("jvm.gc.action", c.action), model.Bool("jvm.gc.pause", c.pause)}
 	return &node{Span: model.Span{Name: "jvm.gc", Start: c.start, End: c.end, Attributes: p.where(record, known(attributes, "jvm.gc.cause", c.cause))}}
-}
-
-func (p *plan) countCollection(c collection) {
-	const maxSeries = 256
-	took := c.end.Sub(c.start)
-	p.tally.Count, p.tally.Duration = p.tally.Count+1, p.tally.Duration+took
-	i := slices.IndexFunc(p.collections, func(s model.GCDurations) bool { return s.Name == c.name && s.Action == c.action && s.Cause == c.cause })
-	if i == -1 && len(p.collections) == maxSeries {
-		p.out.drop(droppedFull, 1)
-		return
-	}
-	if i == -1 {
-		i, p.collections = len(p.collections), append(p.collections, model.GCDurations{Name: c.name, Action: c.action, Cause: c.cause, Min: took})
-	}
-	series := &p.collections[i]
-	bucket, _ := slices.BinarySearch(model.GCBounds[:], took.Seconds())
-	series.Buckets[bucket]++
-	series.Sum, series.Min, series.Max = series.Sum+took, min(series.Min, took), max(series.Max, took)
 }
 
 // usualAction is what a manager's notifications say, where the hook is not told.
@@ -97,8 +77,9 @@ const (
 type managers struct {
 	*plan
 	mempool.GCLayout
-	causes []string
-	begun  map[unwinder.Value]unwinder.Event
+	causes  []string
+	begun   map[unwinder.Value]unwinder.Event
+	numbers map[remote.Address]numbered
 }
 
 func gcBySymbols(p *plan) {
@@ -109,10 +90,12 @@ func gcBySymbols(p *plan) {
 	}
 	layout, err := p.jvm.VM.Pools.GCLayout()
 	p.fail(err)
-	m := &managers{plan: p, GCLayout: layout, causes: p.jvm.VM.Pools.GCCauses(), begun: map[unwinder.Value]unwinder.Event{}}
+	m := &managers{plan: p, GCLayout: layout, causes: p.jvm.VM.Pools.GCCauses(), begun: map[unwinder.Value]unwinder.Event{}, numbers: map[remote.Address]numbered{}}
 	manager, safepoint := unwinder.Parameter(0), p.variable(hooks.SafepointCounter).Load(0, 4)
 	var number, action unwinder.Path
 	if layout.Last != 0 {
+		m.readNumbers()
+		p.catchUp = m.readNumbers
 		number = manager.Pointer(layout.Last).Pointer(mempool.GCRecordNumber)
 	}
 	if strings.HasSuffix(end.Function.Name, "PKc") {
@@ -173,6 +156,8 @@ func (m *managers) end(record *unwinder.Record, arguments *[unwinder.MaxArgument
 	if cause := int(uint32(arguments[gcCause])); cause < len(m.causes) {
 		c.cause = m.causes[cause]
 	}
+	c.action = cmp.Or(c.action, usualAction(c.name))
+	m.count(remote.Address(arguments[gcManager]), int64(arguments[gcNumber])+1, c)
 	n := m.collected(record, c)
 	for i, after := 0, record.Event.Text; uint8(arguments[gcHasSizes]) != 0 && len(after) >= int(mempool.UsageSize); i, after = i+1, after[mempool.UsageSize:] {
 		n.addPool(m.Pools[i], record.Event.Arguments[i], unwinder.Value(binary.LittleEndian.Uint64(after[mempool.UsageUsed:])))
@@ -209,10 +194,11 @@ func gcByUSDT(p *plan) {
 		event, name := record.Event, p.literal(record.Event.Arguments[manager])
 		last, ok := seen[name]
 		if !ok || event.Begin.After(last.ended.At(event)) {
-			c := collection{name: name, start: event.Begin, end: event.End, pause: p.jvm.Names.Thread(record).Name == "VM Thread"}
+			c := collection{name: name, action: usualAction(name), start: event.Begin, end: event.End, pause: p.jvm.Names.Thread(record).Name == "VM Thread"}
 			if c.cause = textIn(event.BeginArguments[cause:]); c.cause == "No GC" && !c.pause {
 				c.cause = ""
 			}
+			p.countCollections(c, p.weight())
 			last = latest{p.collected(record, c), *event}
 			if ok || len(seen) < maxManagers {
 				seen[name] = last

@@ -75,7 +75,8 @@ func compiledMethodBySymbols(p *plan) {
 	p.at("load", p.withHolderName(always(unwinder.Instant, func(record *unwinder.Record) {
 		// Adapters come this way too.
 		if blob := &record.Event.Arguments; strings.HasSuffix(p.literal(blob[kind]), "nmethod") {
-			if p.tally.Count++; p.wanted {
+			p.tally.Count += p.weight()
+			if p.wanted {
 				p.codeLog(record, "load", p.methodName(record, blob[method]),
 					number("jvm.compile.id", blob[id]), number("jvm.compile.tier", blob[tier]), number("jvm.compiled_method.size", blob[size]))
 			}
@@ -102,7 +103,8 @@ func deoptimizations(p *plan) {
 	var names codecache.TrapNames
 	p.at("trap", always(unwinder.Instant, func(record *unwinder.Record) {
 		reason, action := names.Decode(int32(record.Event.Arguments[0]))
-		if p.deoptimizations[reason]++; !p.wanted {
+		p.deoptimizations[reason] += p.weight()
+		if !p.wanted {
 			return
 		}
 		log := model.Log{

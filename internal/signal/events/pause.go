@@ -32,7 +32,7 @@ func safepoints(p *plan) {
 		n.held = held.take(n)
 		if synchronized != nil && synchronized.At(record.Event).After(n.Start) {
 			sync := &node{Span: model.Span{Name: "jvm.safepoint.sync", Start: n.Start, End: synchronized.At(record.Event)}, hidden: n.hidden}
-			n.children, *p.sync = append(n.children, sync), *p.sync+sync.End.Sub(sync.Start)
+			n.children, *p.sync = append(n.children, sync), *p.sync+time.Duration(p.weight())*sync.End.Sub(sync.Start)
 		}
 		p.traces.add(pauseFamily(record), n, false)
 	}).withCount(true))

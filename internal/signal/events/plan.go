@@ -36,6 +36,12 @@ type plan struct {
 	tally       model.EventCount
 	used, lacks []string
 	err         error
+
+	// probe is nil if it could not be attached, and byJVM if the JVM has no counters of the event.
+	probe *observed.Probe
+	byJVM *counted
+	// catchUp, if set, brings tally up to date.
+	catchUp func()
 }
 
 // action is what to do at a site.
@@ -50,7 +56,7 @@ type paths = []unwinder.Path
 // choose returns the plan of the first recipe that the JVM can follow, or else one with all the reasons.
 func (s *source) choose(event event, settings model.EventOptions) *plan {
 	if s.layoutErr != nil {
-		return &plan{err: s.layoutErr}
+		return &plan{source: s, event: event.name, err: s.layoutErr}
 	}
 	recipes := slices.Clone(event.recipes)
 	if s.jvm.LibJVM.ELF.Stripped() {
@@ -65,7 +71,7 @@ func (s *source) choose(event event, settings model.EventOptions) *plan {
 		}
 		reasons = append(reasons, p.err.Error())
 	}
-	return &plan{err: errors.New(strings.Join(reasons, "; "))}
+	return &plan{source: s, event: event.name, err: errors.New(strings.Join(reasons, "; "))}
 }
 
 func (p *plan) fail(err error) {

@@ -10,7 +10,6 @@ package events
 
 import (
 	"errors"
-	"maps"
 	"slices"
 	"time"
 
@@ -50,13 +49,12 @@ type source struct {
 	layout    hotspot.EventLayout
 	layoutErr error
 
-	attached []*attachment
-	since    time.Time
-	// stopped is set once the probes are about to go. shed then stays as it was.
+	plans []*plan
+	since time.Time
+	// stopped is set once the probes are about to go.
 	stopped bool
 	// inRequests is set once Woken has attached its probes.
 	inRequests bool
-	shed       []string
 
 	out       output
 	traces    traces
@@ -66,12 +64,6 @@ type source struct {
 	collections     []model.GCDurations
 	deoptimizations map[string]int64
 	sync            *time.Duration
-}
-
-// attachment is an event whose probe is attached.
-type attachment struct {
-	*plan
-	probe *observed.Probe
 }
 
 func newSource(jvm *observed.JVM, options *signal.Options) *source {
@@ -124,14 +116,30 @@ func (s *source) consumes(result result) bool {
 	return result == spans && s.options.Spans || result == logs && s.options.Logs
 }
 
+// pauseEvents make one trace together, and so are sampled in the same windows.
+var pauseEvents = []model.EventName{model.Safepoint, model.VMOperation, model.GC}
+
+// attach attaches a plan's probe. If that fails, the event still has totals if the JVM counts it.
 func (s *source) attach(p *plan) error {
-	if p.err != nil {
-		return p.err
+	var options observed.ProbeOptions
+	if slices.Contains(pauseEvents, p.event) {
+		options.Group = "pauses"
 	}
-	probe, err := s.jvm.Attach(string(p.event), p.sites)
+	p.byJVM = newCounted(s.jvm.VM, p.event)
+	if p.byJVM != nil {
+		options.OnPhase = p.byJVM.enter
+	}
+	err := p.err
 	if err == nil {
-		s.attached = append(s.attached, &attachment{plan: p, probe: probe})
+		p.probe, err = s.jvm.AttachWith(string(p.event), p.sites, options)
 	}
+	if err != nil && p.byJVM == nil {
+		return err
+	}
+	if err != nil {
+		p.byJVM.enter(observed.Detached)
+	}
+	s.plans = append(s.plans, p)
 	if err == nil && p.event == model.Monitor && p.wanted && !p.raw {
 		s.longWaits = longWaits{p, map[model.ThreadID]longWait{}}
 		s.jvm.HandleLongWait = s.longWaits.handle
@@ -139,12 +147,9 @@ func (s *source) attach(p *plan) error {
 	return err
 }
 
-// watches reports whether an event's probe is in place.
+// watches reports whether an event has a probe.
 func (s *source) watches(event model.EventName) bool {
-	if !s.stopped {
-		s.shed = s.jvm.ShedProbes()
-	}
-	return !slices.Contains(s.shed, string(event)) && slices.ContainsFunc(s.attached, func(a *attachment) bool { return a.event == event })
+	return slices.ContainsFunc(s.plans, func(p *plan) bool { return p.event == event && p.probe != nil })
 }
 
 // Report adds the traces that are complete, the logs, and the totals so far.
@@ -159,35 +164,5 @@ func (s *source) Report(report *model.Report, flush bool) {
 	}
 }
 
-// totals leaves out an event whose probe is detached, since a count that stands still would say that
-// nothing happens.
-func (s *source) totals() *model.EventTotals {
-	totals := &model.EventTotals{Since: s.since}
-	for _, a := range s.attached {
-		if a.raw || !s.watches(a.event) {
-			continue
-		}
-		count := a.tally
-		for _, site := range a.counted {
-			counted := a.probe.Totals(site)
-			count.Count, count.Duration = count.Count+counted.Events, count.Duration+counted.Duration
-		}
-		count.Event = a.event
-		totals.Counts = append(totals.Counts, count)
-		switch {
-		case a.event == model.GC:
-			totals.GC = slices.Clone(s.collections)
-		case a.event == model.Deoptimization:
-			totals.Deoptimizations = maps.Clone(s.deoptimizations)
-		case a.event == model.Safepoint && s.sync != nil:
-			totals.SafepointSync = new(*s.sync)
-		}
-	}
-	if len(totals.Counts) == 0 {
-		return nil
-	}
-	return totals
-}
-
 // Stop ends the use of the JVM's memory.
-func (s *source) Stop() { s.shed, s.stopped = s.jvm.ShedProbes(), true }
+func (s *source) Stop() { s.stopped = true }

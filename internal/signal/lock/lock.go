@@ -48,9 +48,9 @@ func start(options *signal.Options, jvm *observed.JVM) signal.Source {
 		return nil
 	}
 	looks := &blocked{jvm: jvm, framesPerSecond: options.WalkLimit()}
-	err := monitors.attach(jvm, options.WalkLimit(), observed.ProbeOptions{StandIn: looks.standIn(monitorWaits)})
+	err := monitors.attach(jvm, options.WalkLimit(), observed.ProbeOptions{NeedsEveryHit: true})
 	if !errors.Is(err, hooks.ErrStripped) {
-		err = errors.Join(err, parks.attach(jvm, options.WalkLimit(), observed.ProbeOptions{StandIn: looks.standIn(parkWaits), Leaves: leftByParks}))
+		err = errors.Join(err, parks.attach(jvm, options.WalkLimit(), observed.ProbeOptions{NeedsEveryHit: true}))
 	}
 	signal.Unavailable(jvm, model.Lock, err)
 	return source{startUnmounted(jvm), looks}

@@ -77,7 +77,7 @@ func (l *ledger) add(record *unwinder.Record) {
 	if !known {
 		stack = l.jvm.Names.Stack(record.Frames)
 	}
-	if !l.frees.Attached() || l.ignores != nil && l.ignores(stack) {
+	if l.frees.Phase() != observed.Continuous || l.ignores != nil && l.ignores(stack) {
 		l.kernel.Forget(l.id, id.Address)
 		return
 	}

@@ -129,10 +129,22 @@ func (a allocator) attach(jvm *observed.JVM, l *ledger, framesPerSecond int) (er
 		allocations = append(allocations, observed.Site{At: at, Do: l.id.Exit(unwinder.RDI, framesPerSecond), Handle: l.add})
 	}
 	name := "native." + a.family
-	if l.frees, err = jvm.AttachWith(name+".free", frees, observed.ProbeOptions{Library: a.library.Library, BeforeShed: l.loseSight}); err == nil {
-		_, err = jvm.AttachWith(name, allocations, observed.ProbeOptions{Library: a.library.Library, Needs: l.frees, BeforeShed: func() { l.partial = true }})
+	if l.frees, err = jvm.AttachWith(name+".free", frees, observed.ProbeOptions{
+		Library: a.library.Library, NeedsEveryHit: true, OnPhase: onDetach(l.loseSight),
+	}); err == nil {
+		_, err = jvm.AttachWith(name, allocations, observed.ProbeOptions{
+			Library: a.library.Library, NeedsEveryHit: true, Needs: l.frees, OnPhase: onDetach(func() { l.partial = true }),
+		})
 	}
 	return err
+}
+
+func onDetach(do func()) func(observed.Phase) {
+	return func(phase observed.Phase) {
+		if phase == observed.Detached {
+			do()
+		}
+	}
 }
 
 const partialKey = "jvm.native.partial"

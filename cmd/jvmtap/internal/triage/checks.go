@@ -112,6 +112,9 @@ func (w *Watch) run(c check) (*Finding, error) {
 		return nil, err
 	}
 	finding, err := c.judge(w)
+	if finding != nil && w.probes.sampled[c.needs] {
+		finding.Estimates = append(finding.Estimates, "its probe was over the budget, and sampled parts of the watch; --budget 0 sees all")
+	}
 	if w.probes.detached(c.needs, w.end) == 0 {
 		return finding, err
 	}

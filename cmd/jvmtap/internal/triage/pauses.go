@@ -20,6 +20,8 @@ type pauses struct {
 	total, syncing time.Duration
 	longest        model.Pause
 	causes         tally
+	// all includes the pauses that gave no span.
+	all model.EventCount
 }
 
 func (p *pauses) add(spans []model.Span) {
@@ -44,14 +46,26 @@ func describeCause(pause model.Pause) string {
 	return text
 }
 
+func (p *pauses) addMetrics(metrics *model.Metrics) {
+	if metrics.Events == nil {
+		return
+	}
+	for _, total := range metrics.Events.Counts {
+		if total.Event == model.Safepoint {
+			p.all = total
+		}
+	}
+}
+
 func judgePauses(w *Watch) (*Finding, error) {
 	p := &w.pauses
-	share := min(p.total.Seconds()/w.probed(pauseSignal).Seconds(), 1)
-	level := max(min(share/pausedAlarm, p.total.Seconds()/longPause.Seconds()), p.longest.Duration().Seconds()/longPause.Seconds())
+	count, total := max(p.count, p.all.Count), max(p.total, p.all.Duration)
+	share := min(total.Seconds()/w.probed(pauseSignal).Seconds(), 1)
+	level := max(min(share/pausedAlarm, total.Seconds()/longPause.Seconds()), p.longest.Duration().Seconds()/longPause.Seconds())
 	if level < pauseNoteLevel {
 		return nil, nil
 	}
-	finding := atLevel(level, fmt.Sprintf("it was paused for %s of the time: %s in %s", percent(share), span(p.total), counted(p.count, "pause")),
+	finding := atLevel(level, fmt.Sprintf("it was paused for %s of the time: %s in %s", percent(share), span(total), counted(count, "pause")),
 		w.command("trace", "safepoint vm_operation gc --stack"))
 	finding.lost = share
 	for i, cause := range p.causes.names() {

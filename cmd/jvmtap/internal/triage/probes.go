@@ -11,7 +11,9 @@ import (
 type probes struct {
 	// counting has those that have given a total, or were shed before they could.
 	counting map[Signal]bool
-	gaps     map[Signal]gap
+	// sampled has those whose figures were scaled up from parts of the time.
+	sampled map[Signal]bool
+	gaps    map[Signal]gap
 }
 
 // gap is the time for which the budget has had a probe detached: what is past, and since when it is now.
@@ -22,7 +24,7 @@ type gap struct {
 
 func (p *probes) noteCounting(name Signal) {
 	if p.counting == nil {
-		p.counting, p.gaps = map[Signal]bool{}, map[Signal]gap{}
+		p.counting, p.sampled, p.gaps = map[Signal]bool{}, map[Signal]bool{}, map[Signal]gap{}
 	}
 	p.counting[name] = true
 }
@@ -43,7 +45,11 @@ func (p *probes) addLog(log model.Log) {
 	switch log.Name {
 	case "jvmtap.probe.shed":
 		p.noteCounting(name)
-		p.gaps[name] = gap{p.gaps[name].past, log.Time}
+		if attribute(log.Attributes, "jvmtap.probe.sampled").Number != 0 {
+			p.sampled[name] = true
+		} else {
+			p.gaps[name] = gap{p.gaps[name].past, log.Time}
+		}
 	case "jvmtap.probe.restored":
 		p.noteCounting(name)
 		p.gaps[name] = gap{past: p.detached(name, log.Time)}

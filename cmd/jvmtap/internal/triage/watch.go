@@ -62,6 +62,7 @@ func (w *Watch) Add(report model.Report) {
 			w.include(metrics.Events.Since)
 		}
 		w.probes.addMetrics(metrics)
+		w.pauses.addMetrics(metrics)
 		w.cpu.addMetrics(metrics)
 		w.exceptions.addMetrics(metrics)
 		w.memory.add(metrics)

@@ -69,6 +69,8 @@ func setValue(value pcommon.Value, attribute model.Attribute) {
 		value.SetInt(attribute.Number)
 	case attribute.Type == model.BoolAttribute:
 		value.SetBool(attribute.Number != 0)
+	case attribute.Type == model.DoubleAttribute:
+		value.SetDouble(attribute.Double)
 	case len(attribute.Text) > maxTextBytes:
 		value.SetStr(strings.ToValidUTF8(attribute.Text[:maxTextBytes], "") + truncated)
 	default:

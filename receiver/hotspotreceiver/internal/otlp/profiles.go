@@ -42,7 +42,8 @@ func (c *Converter) Profiles(reports []model.Report) iter.Seq[pprofile.Profiles]
 				if c.config.ProfileLayout.columnsOf(profile.Type)[0].measure == times {
 					rest = inPieces(rest)
 				}
-				for len(rest) > 0 {
+				// A profile without samples says that its time was observed.
+				for first := true; first || len(rest) > 0; first = false {
 					if batch == nil {
 						batch = newProfileBatch(c, min(max(left, 1), maxSamples))
 					}
@@ -182,7 +183,11 @@ func (b *profileBatch) add(report *model.Report, profile model.Profile, samples 
 		}
 		b.full = b.bytes >= fullProfileBytes
 	}
-	if taken > 0 {
+	if len(samples) == 0 {
+		b.enter(report)
+		profile.Attributes = append(slices.Clip(profile.Attributes), model.Int(pidKey, int64(report.Resource.PID)))
+	}
+	if taken > 0 || len(samples) == 0 {
 		for _, column := range columns {
 			b.write(profile, column, merged)
 		}

@@ -1,0 +1,118 @@
+package observed
+
+import (
+	"sync"
+
+	"github.com/jvmtap/jvmtap/hotspot/javathread"
+	"github.com/jvmtap/jvmtap/hotspot/remote"
+)
+
+// AllocatedBytes is what was allocated while a probe was being sampled: in all, and during its windows.
+type AllocatedBytes struct{ All, InWindows remote.Size }
+
+// Plus returns the sum of two amounts.
+func (b AllocatedBytes) Plus(other AllocatedBytes) AllocatedBytes {
+	return AllocatedBytes{b.All + other.All, b.InWindows + other.InWindows}
+}
+
+// AllocationMeter follows the JVM's own counts of allocated bytes while a probe is being sampled. It reads nothing while
+// the probe is continuous. It is safe for concurrent use.
+type AllocationMeter struct {
+	jvm    *JVM
+	layout javathread.AllocationLayout
+
+	mu    sync.Mutex
+	phase Phase
+	// last has each thread's count at the last reading, and ended that of the threads that had ended.
+	last  map[javathread.Thread]threadCount
+	ended remote.Size
+	// window is what each thread has allocated in the window that is open.
+	window map[javathread.TID]remote.Size
+	totals map[javathread.TID]AllocatedBytes
+}
+
+type threadCount struct {
+	tid   javathread.TID
+	bytes remote.Size
+}
+
+// maxMeteredThreads bounds the totals between two calls of Take. Further threads count as thread 0.
+const maxMeteredThreads = 1 << 16
+
+// NewAllocationMeter returns a meter for a probe that starts as a continuous one.
+func (j *JVM) NewAllocationMeter() (*AllocationMeter, error) {
+	layout, err := j.VM.JavaThreads.AllocationLayout()
+	return &AllocationMeter{jvm: j, layout: layout, window: map[javathread.TID]remote.Size{}, totals: map[javathread.TID]AllocatedBytes{}}, err
+}
+
+// Enter is a ProbeOptions.OnPhase.
+func (m *AllocationMeter) Enter(phase Phase) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.read()
+	for tid, bytes := range m.window {
+		m.totals[tid] = m.totals[tid].Plus(AllocatedBytes{InWindows: bytes})
+	}
+	clear(m.window)
+	m.phase = phase
+}
+
+// Take returns each thread's bytes since the last call. A window counts once it has ended. Thread 0 stands for the
+// last bytes of the threads that have ended.
+func (m *AllocationMeter) Take() map[javathread.TID]AllocatedBytes {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.phase != Continuous {
+		m.read()
+	}
+	totals := m.totals
+	m.totals = map[javathread.TID]AllocatedBytes{}
+	return totals
+}
+
+// read books what was allocated since the last reading. If it fails, those bytes go to the next.
+func (m *AllocationMeter) read() {
+	all := m.jvm.VM.JavaThreads
+	ended, endedErr := all.AllocatedByEnded()
+	threads, err := all.List()
+	if err != nil {
+		return
+	}
+	now := make(map[javathread.Thread]threadCount, len(threads))
+	for _, thread := range threads {
+		count, known := m.last[thread]
+		delete(m.last, thread)
+		tlab, err := all.TLAB(thread, &m.layout)
+		// A thread adds its TLAB to its retired bytes just before it lets go of that TLAB, so a count may seem to fall.
+		if err == nil && (!known || tlab.Allocated() < count.bytes/2) {
+			count = threadCount{tid: all.TID(thread)}
+		}
+		if err == nil && tlab.Allocated() > count.bytes {
+			m.book(count.tid, tlab.Allocated()-count.bytes)
+			count.bytes = tlab.Allocated()
+		}
+		now[thread] = count
+	}
+	if endedErr == nil {
+		unbooked := ended - m.ended
+		for _, gone := range m.last {
+			unbooked -= gone.bytes
+		}
+		m.book(0, max(unbooked, 0))
+		m.ended = ended
+	}
+	m.last = now
+}
+
+func (m *AllocationMeter) book(tid javathread.TID, bytes remote.Size) {
+	if m.phase == Continuous {
+		return
+	}
+	if len(m.totals) >= maxMeteredThreads {
+		tid = 0
+	}
+	m.totals[tid] = m.totals[tid].Plus(AllocatedBytes{All: bytes})
+	if m.phase == Window {
+		m.window[tid] += bytes
+	}
+}

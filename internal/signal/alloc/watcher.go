@@ -1,0 +1,226 @@
+package alloc
+
+import (
+	"errors"
+	"math/rand/v2"
+	"time"
+
+	"go.uber.org/zap"
+	"golang.org/x/sys/unix"
+
+	"github.com/jvmtap/jvmtap/hotspot/javathread"
+	"github.com/jvmtap/jvmtap/hotspot/remote"
+	"github.com/jvmtap/jvmtap/internal/bounded"
+	"github.com/jvmtap/jvmtap/internal/cputime"
+	"github.com/jvmtap/jvmtap/internal/jvm/observed"
+	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/unwinder"
+)
+
+const (
+	// A stretch has room for this many of the objects at which the TLABs end, and so for a few turns of their loop.
+	objectsPerStretch = 32
+	shortestStretch   = 16 << 10
+	// stretchPatience is how long a thread has to write to the watched words, if it is asked to start on others.
+	stretchPatience = 90 * time.Millisecond
+	// Watching is paid for with so many times its CPU time, which keeps it to 0.5% of a core, after a credit.
+	watchPrice  = 200
+	watchCredit = 20 * time.Second
+	// settledPause is the time between two stretches once the shares are known, and diversePause that in code
+	// which has too many allocations to be a loop.
+	settledPause = time.Second
+	diversePause = 10 * time.Second
+)
+
+// watcher samples the allocations of threads that run in a loop. It picks a short stretch of the free part of such a
+// thread's TLAB, and sets watchpoints on random words in it. The first write to each is the initialisation of the object
+// that covers it.
+type watcher struct {
+	jvm    *observed.JVM
+	layout javathread.AllocationLayout
+	tids   observed.OuterTIDs
+	site   *unwinder.WatchSite
+	open   *stretch
+	debt   bounded.Debt
+	// next is the earliest time for another stretch.
+	next       time.Time
+	neighbours neighbours
+	frames     *bounded.Cache[unwinder.Frame, unwinder.Frame]
+	// unverified says that a loop could not be watched since the last report, and told that this was logged.
+	unverified, told bool
+}
+
+// stretch is a part of one TLAB under watch.
+type stretch struct {
+	began       time.Time
+	tid         javathread.TID
+	watchpoints []*unwinder.Watchpoint
+	// armed is the TLAB just after the watchpoints were set.
+	armed javathread.TLAB
+	// hits are the allocations found, by their TLAB. A word that the thread passed too soon is found after a GC.
+	hits map[remote.Size][]hit
+}
+
+// noteLoop takes the kernel's notice that a thread keeps refilling its TLAB for the same objects.
+func (w *watcher) noteLoop(record *unwinder.Record) {
+	const objectSize = 1 // ALLOC_SIZE in alloc.h
+	now := time.Now()
+	if now.Before(w.next) || w.debt.Owed(now) > watchCredit {
+		return
+	}
+	w.charge(func() {
+		w.closeStretch()
+		w.noteFailure(w.openStretch(record, remote.Size(record.Event.Arguments[objectSize])))
+	})
+	w.next = now.Add(stretchPatience)
+	if w.neighbours.diverse() {
+		w.next = now.Add(diversePause)
+	} else if w.neighbours.settled {
+		w.next = now.Add(settledPause)
+	}
+}
+
+func (w *watcher) charge(work func()) { w.debt.Add(time.Now(), watchPrice*cputime.Of(work)) }
+
+func (w *watcher) noteFailure(err error) {
+	// A thread may end at any time, and a TLAB that is being replaced cannot be read.
+	var refusal unix.Errno
+	if !errors.As(err, &refusal) || refusal == unix.ESRCH {
+		return
+	}
+	w.unverified = true
+	if !w.told {
+		w.told = true
+		w.jvm.Logger.Warn("Hardware watchpoints are not available, so the alloc profile may divide the bytes of a tight loop wrongly", zap.Error(err))
+	}
+}
+
+func (w *watcher) openStretch(record *unwinder.Record, objectSize remote.Size) error {
+	err := w.prepare()
+	if err != nil {
+		return err
+	}
+	tid, err := w.tids.Of(w.jvm, record.Key.TID)
+	if err != nil {
+		return nil // The thread has ended.
+	}
+	s := &stretch{began: time.Now(), tid: record.Key.TID, hits: map[remote.Size][]hit{}}
+	w.open = s
+	for range unwinder.MaxWatchpoints {
+		watchpoint, err := w.site.Open(tid)
+		if err != nil {
+			return err
+		}
+		s.watchpoints = append(s.watchpoints, watchpoint)
+	}
+	threads := w.jvm.VM.JavaThreads
+	tlab, err := threads.TLAB(record.Thread, &w.layout)
+	if err != nil || tlab.End-tlab.Top < remote.WordSize {
+		return err
+	}
+	for i, word := range pickWords(tlab, objectSize) {
+		err = errors.Join(err, s.watchpoints[i].Watch(word))
+	}
+	armed, readErr := threads.TLAB(record.Thread, &w.layout)
+	if readErr != nil {
+		s.tid = 0 // Nothing would tell a new object from an old one.
+	}
+	s.armed = armed
+	return err
+}
+
+func (w *watcher) prepare() (err error) {
+	if w.site != nil {
+		return nil
+	}
+	thread := unwinder.CurrentThread()
+	w.site, err = w.jvm.Target.NewWatchSite(thread.Load(w.layout.Retired, 8), thread.Pointer(w.layout.TLABStart), thread.Pointer(w.layout.TLABTop))
+	w.frames = bounded.New[unwinder.Frame, unwinder.Frame](maxAllocations)
+	w.jvm.HandleSite(w.site.ID(), func(record *unwinder.Record) { w.charge(func() { w.addHit(record) }) })
+	return err
+}
+
+// pickWords chooses a stretch in the far half of a TLAB's free part, which leaves time to set the watchpoints.
+func pickWords(tlab javathread.TLAB, objectSize remote.Size) (words [unwinder.MaxWatchpoints]remote.Address) {
+	free := tlab.End - tlab.Top
+	length := min(remote.Address(max(objectsPerStretch*objectSize, shortestStretch)), free)
+	start := tlab.End - length - rand.N((free-length)/2+1)
+	for i := range words {
+		words[i] = (start + rand.N(length)) &^ (remote.WordSize - 1)
+	}
+	return words
+}
+
+func (w *watcher) addHit(record *unwinder.Record) {
+	s, arguments := w.open, &record.Event.Arguments
+	if s == nil || record.Key.TID != s.tid || record.Event.End.Before(s.began) {
+		return
+	}
+	word, retired := remote.Address(arguments[unwinder.WatchAddress]), remote.Size(arguments[unwinder.WatchRetired])
+	start, top := remote.Address(arguments[unwinder.WatchTLABStart]), remote.Address(arguments[unwinder.WatchTLABTop])
+	// Any other write is to an object that was there before, or fills the end of a TLAB that is given up.
+	alreadyThere := s.armed.Start <= word && word < s.armed.Top && start == s.armed.Start && top >= s.armed.Top
+	if word < start || word >= top || alreadyThere {
+		return
+	}
+	found, ok := w.name(record.Frames, int64(arguments[unwinder.WatchSize]))
+	if ok {
+		s.hits[retired] = append(s.hits[retired], found)
+	}
+}
+
+// name finds the allocation of a watchpoint's stack, which starts with the object's class if its size is known.
+func (w *watcher) name(frames []unwinder.Frame, size int64) (hit, bool) {
+	top := min(size, 1)
+	if int64(len(frames)) <= top {
+		return hit{}, false
+	}
+	call, known := w.frames.Get(frames[top])
+	if !known {
+		resolved, ok := w.jvm.Names.AllocationFrame(frames[top], w.layout.TLABTop)
+		if ok {
+			call = resolved
+		}
+		w.frames.Put(frames[top], call)
+	}
+	if call.Address == 0 {
+		return hit{}, false
+	}
+	frames[top] = call
+	return hit{call: call, stack: w.jvm.Names.Stack(frames), size: size}, true
+}
+
+func (w *watcher) closeStretch() {
+	if w.open == nil {
+		return
+	}
+	for _, watchpoint := range w.open.watchpoints {
+		_ = watchpoint.Close() // That only gives up descriptors.
+	}
+	for _, hits := range w.open.hits {
+		w.neighbours.add(hits)
+	}
+	w.open = nil
+}
+
+// correct divides the samples' bytes as the watchpoints have found them to be divided, if that is clearly different.
+func (w *watcher) correct(samples []model.Sample) []model.Sample {
+	if w.open != nil && time.Since(w.open.began) > settledPause {
+		w.closeStretch()
+	}
+	return w.neighbours.correct(samples)
+}
+
+func (w *watcher) takeUnverified() bool {
+	unverified := w.unverified
+	w.unverified = false
+	return unverified
+}
+
+func (w *watcher) stop() {
+	w.closeStretch()
+	if w.site != nil {
+		_ = w.site.Close() // The site is there, or the map is gone.
+	}
+	w.next = time.Now().Add(diversePause) // Notices may still be on their way.
+}
