@@ -12,6 +12,8 @@ type index = int32
 
 const none index = -1
 
+const c2 codecache.Tier = 4
+
 type instruction struct {
 	// own is the record that describes the instruction, if it is a call or a poll, or leaves for a trap.
 	own *record
@@ -36,6 +38,9 @@ func (in *instruction) landmark() *record {
 	}
 	return in.nullCheck
 }
+
+// isCheck reports whether a landmark is a null check or a branch to a trap.
+func (in *instruction) isCheck() bool { return in.own == nil || in.flow == branches }
 
 // graph is a compilation's instructions in order, with the ways between them.
 type graph []instruction
@@ -66,7 +71,6 @@ func newGraph(body *codecache.Body, tier codecache.Tier, safepoints []record, ro
 			g[i].nullCheck, _ = g.straightTo(g.find(offset(handler - body.Start)))
 		}
 	}
-	const c2 = 4
 	for i := range g {
 		in := &g[i]
 		if in.target == none {
@@ -182,8 +186,9 @@ type evidence struct {
 	shared  *call
 }
 
-// spread carries each landmark along some edges, as far as the next ones.
-func (g graph) spread(edges func(index, func(index)), work *budget) []evidence {
+// spread carries each landmark along some edges, as far as the next ones. If beyond is the result of an earlier
+// spread, a check carries only the calls that it shares with the landmarks beyond it.
+func (g graph) spread(edges func(index, func(index)), beyond []evidence, work *budget) []evidence {
 	found := make([]evidence, len(g))
 	queue := make([]index, 0, 2*len(g))
 	for i := range g {
@@ -208,6 +213,10 @@ func (g graph) spread(edges func(index, func(index)), work *budget) []evidence {
 		i := queue[next]
 		if carried = found[i]; g[i].landmark() != nil {
 			carried = evidence{g[i].landmark(), g[i].landmark().call}
+			if beyond != nil && g[i].isCheck() {
+				work.spend(carried.shared.depth)
+				carried.shared = shared(carried.shared, beyond[i].shared)
+			}
 		}
 		edges(i, visit)
 	}

@@ -8,7 +8,9 @@
 //  3. From any other instruction, every branch is followed forwards and backwards to the first landmarks. The
 //     calls that all of those share are known. A null check is treated so too, since C2 may use a later
 //     method's access for it.
-//  4. The nearest landmark ahead gives the guess, and the line. For a leaf call it is the one behind.
+//  4. C2 moves instructions across checks, and lets several methods share one load. So in its code the search goes
+//     one landmark further wherever it has ended at a check. A call stays in its place.
+//  5. The nearest landmark ahead gives the guess, and the line. For a leaf call it is the one behind.
 package inlining
 
 import (
@@ -52,7 +54,7 @@ type Table struct {
 // budget bounds the work on one compilation, whose JVM chooses its size and the depth of its calls.
 type budget int
 
-const maxWork budget = 1 << 22
+const maxWork budget = 1 << 23
 
 func (b *budget) spend(steps int) { *b -= budget(steps) }
 func (b *budget) spent() bool     { return *b < 0 }
@@ -76,11 +78,18 @@ func NewTable(body *codecache.Body, tier codecache.Tier, scopesAt func(pc remote
 	}
 	root := &record{position: position{call: tree.root}}
 	g := newGraph(body, tier, safepoints, root)
-	ahead, behind := g.spread(g.predecessors, &work), g.spread(g.successors, &work)
+	ahead, behind := g.spread(g.predecessors, nil, &work), g.spread(g.successors, nil, &work)
+	furtherAhead, furtherBehind := ahead, behind
+	if tier >= c2 {
+		furtherAhead, furtherBehind = g.spread(g.predecessors, ahead, &work), g.spread(g.successors, behind, &work)
+	}
 	extra := believe(records, len(safepoints), g, body.Start)
 	for i := range g {
 		in := &g[i]
-		guess, known := estimate(in, ahead[i], behind[i], root)
+		guess, known := estimate(in, furtherAhead[i], furtherBehind[i], root)
+		if in.flow == calls {
+			guess, known = estimate(in, ahead[i], behind[i], root)
+		}
 		estimated := true
 		if extra != nil {
 			guess, known = extra.improve(in, known, root)

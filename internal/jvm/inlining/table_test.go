@@ -115,6 +115,26 @@ func TestTrapsDescribeTheirChecks(t *testing.T) {
 	assert.Equal(t, "rab~d", c.at(loaded))
 }
 
+func TestC2MayMoveAnInstructionAcrossOneCheck(t *testing.T) {
+	c := newCompilation()
+	c.call("rab")
+	early := c.emit(work...)
+	first := c.emit(0x75, 0)
+	late := c.emit(work...)
+	last := c.emit(0x75, 0)
+	c.call("rac")
+	c.emit(ret...)
+	c.bind(first)
+	c.bind(last)
+	c.emit(trapReason...)
+	c.call("rab")
+
+	assert.Equal(t, "rab", c.at(early))
+	assert.Equal(t, "ra~b", c.at(late), "it may be of the call that follows the last check")
+	assert.Equal(t, "rab", c.at(last))
+	assert.Zero(t, NewTable(&c.Body, 3, c.scopesAt).At(late, true).Guessed, "C1 keeps the order")
+}
+
 func TestExtraRecordsAreBelievedUnlessOneIsEverywhere(t *testing.T) {
 	c := newCompilation()
 	c.call("ra")
@@ -150,7 +170,7 @@ func TestExtraRecordsThatContradictTheChecksAreIgnored(t *testing.T) {
 
 func TestTooMuchWorkIsRefused(t *testing.T) {
 	c := newCompilation()
-	for range 1000 {
+	for range 2000 {
 		c.call(strings.Repeat("r", 500))
 	}
 	assert.Nil(t, NewTable(&c.Body, 4, c.scopesAt))
