@@ -88,7 +88,8 @@ func (w *objectWalker) nextRun(from, end remote.Address, between func() error) (
 	return end, nil
 }
 
-// startsRun takes only classes that the walk has met, since to check any other costs a read of the JVM.
+// startsRun reports whether resumeObjects consecutive objects start at an offset. It accepts only classes that the walk
+// has already seen, since checking any other costs a read of the JVM.
 func (w *objectWalker) startsRun(data []byte, at, starts int64) bool {
 	for range resumeObjects {
 		if at >= starts {

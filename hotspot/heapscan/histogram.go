@@ -15,7 +15,8 @@ import (
 // ErrOvertaken means that a GC moved objects before the scan had counted them. Try again.
 var ErrOvertaken = errors.New("a GC overtook the heap scan")
 
-// ErrCutShort, from a Pacer, ends a traversal with what it has reached. A scan that has nothing to show returns it.
+// ErrCutShort is for a Pacer to return, to end a traversal early with what it has reached. A scan that has no result
+// yet returns this error.
 var ErrCutShort = errors.New("the scan was cut short")
 
 // Histogram is the heap's content at one moment.

@@ -39,7 +39,7 @@ type TraversalOptions struct {
 	Chains, Graph bool
 	// BitmapBytes limits the memory for marking visited objects. One byte covers 192 bytes of the heap.
 	BitmapBytes int
-	// Reached, unless it is nil, is kept at the bytes that have been counted.
+	// Reached, if it is not nil, is updated with the bytes counted so far.
 	Reached *atomic.Int64
 }
 

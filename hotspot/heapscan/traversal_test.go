@@ -75,7 +75,7 @@ func TestChainsAreBoundedAndLoseNothing(t *testing.T) {
 func traverseToy(t *testing.T, h *toyHeap, root remote.Address, used remote.Size) *traverser {
 	heap := h.open(bytes.NewReader(h.memory))
 	heap.capacity = int64(len(h.memory))
-	trace := heap.newTraverser(stepper(nil), TraversalOptions{Chains: true, Graph: true}, make([]byte, 1<<20), used)
+	traversal := heap.newTraverser(stepper(nil), TraversalOptions{Chains: true, Graph: true}, make([]byte, 1<<20), used)
 	var small []remote.Offset
 	if h.format.MarkKlassShift != 0 {
 		small = []remote.Offset{8}
@@ -85,16 +85,16 @@ func traverseToy(t *testing.T, h *toyHeap, root remote.Address, used remote.Size
 		for _, offset := range offsets {
 			shape.fields = append(shape.fields, referenceField{link: fieldLink(fmt.Sprint(offset)), offset: offset})
 		}
-		trace.walker.class(oops.Klass(toyKlasses + remote.Address(i)*toyKlassSize)).shape = shape
+		traversal.walker.class(oops.Klass(toyKlasses + remote.Address(i)*toyKlassSize)).shape = shape
 	}
-	if object := trace.object(root); object.class != nil {
-		trace.visit(nil, &referenceField{link: wholeLink("ROOT")}, object, tracked{})
+	if object := traversal.object(root); object.class != nil {
+		traversal.visit(nil, &referenceField{link: wholeLink("ROOT")}, object, tracked{})
 	}
-	trace.drain(0)
-	if trace.err == nil {
-		require.Zero(t, trace.pool.inUse)
+	traversal.drain(0)
+	if traversal.err == nil {
+		require.Zero(t, traversal.pool.inUse)
 	}
-	return trace
+	return traversal
 }
 
 // randomGraph fills a heap with objects that refer to each other, and returns the first and what it reaches.
@@ -168,27 +168,27 @@ func toyRing(class, count int, field remote.Address) (*toyHeap, remote.Address) 
 func TestARingOfSmallObjectsEnds(t *testing.T) {
 	const count = 3 << smallObjectBits
 	h, first := toyRing(1, count, 8)
-	trace := traverseToy(t, h, first, remote.Unknown)
-	require.NoError(t, trace.err)
-	assert.Equal(t, usage{count, 16 * count}, trace.reached)
+	traversal := traverseToy(t, h, first, remote.Unknown)
+	require.NoError(t, traversal.err)
+	assert.Equal(t, usage{count, 16 * count}, traversal.reached)
 }
 
 func TestCheckingForAGCAllocatesNothing(t *testing.T) {
 	h, first := toyRing(2, 1, 16)
-	trace := traverseToy(t, h, first, 0)
+	traversal := traverseToy(t, h, first, 0)
 	assert.Zero(t, testing.AllocsPerRun(100, func() {
-		trace.work = referencesPerTick
-		trace.tick()
+		traversal.work = referencesPerTick
+		traversal.tick()
 	}))
 }
 
 func TestAListLongerThanTheHeapWasIsNotChased(t *testing.T) {
 	const count, used = 60_000, 1 << 20
 	h, first := toyRing(2, count, 16)
-	trace := traverseToy(t, h, first, used)
-	require.NoError(t, trace.err)
-	assert.Less(t, trace.reached.objects, int64(count))
-	assert.GreaterOrEqual(t, trace.doubtfulBytes(), trace.reached.bytes-used)
+	traversal := traverseToy(t, h, first, used)
+	require.NoError(t, traversal.err)
+	assert.Less(t, traversal.reached.objects, int64(count))
+	assert.GreaterOrEqual(t, traversal.doubtfulBytes(), traversal.reached.bytes-used)
 }
 
 // FuzzTraversal changes objects, and requires the traversal to end with each counted object in one chain.
@@ -200,11 +200,11 @@ func FuzzTraversal(f *testing.F) {
 	f.Fuzz(func(t *testing.T, objects []byte, fine bool) {
 		h := newToyHeap(0, 8)
 		h.memory = append(append(h.memory, objects...), make([]byte, heapLineSize)...)
-		trace := traverseToy(t, h, toyObjects, map[bool]remote.Size{false: remote.Unknown}[fine])
+		traversal := traverseToy(t, h, toyObjects, map[bool]remote.Size{false: remote.Unknown}[fine])
 		var listed usage
-		for _, chain := range trace.chains.list() {
+		for _, chain := range traversal.chains.list() {
 			listed.add(usage{chain.Objects, chain.Bytes})
 		}
-		require.Equal(t, trace.reached, listed)
+		require.Equal(t, traversal.reached, listed)
 	})
 }

@@ -33,11 +33,12 @@ type FieldRecord struct {
 const staticAccess = 8
 
 const (
-	maxFieldBytes = 1 << 20
-	MaxSuperDepth = 256
-
+	maxFieldBytes    = 1 << 20
 	fieldArrayStride = 12
 )
+
+// MaxSuperDepth limits a chain of superclasses, which in corrupt memory may be a cycle.
+const MaxSuperDepth = 256
 
 // decodeFieldArray decodes the fields of JDK 20 and older, which are six 16-bit values each.
 func decodeFieldArray(data remote.Block) []FieldRecord {

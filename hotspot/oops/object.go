@@ -172,8 +172,16 @@ func (o *Objects) ChunkReferenceCandidates(word remote.Address) []Object {
 	return []Object{o.decodeRoot(o.vm.NewReader(), word), Object(word)}
 }
 
-// The low bits of an object's mark word say how it is locked.
+// The two low bits of an object's mark word say how it is locked.
 const (
-	MarkLockBits, MarkFastLocked, MarkUnlocked, MarkInflated = 3, 0, 1, 2
-	MarkBiasBits, MarkBiased                                 = 7, 5
+	MarkLockBits   = 3
+	MarkFastLocked = 0
+	MarkUnlocked   = 1
+	MarkInflated   = 2
+)
+
+// In releases with biased locking, the three low bits say whether the object is biased towards a thread.
+const (
+	MarkBiasBits = 7
+	MarkBiased   = 5
 )
