@@ -11,9 +11,10 @@ import (
 
 	"github.com/jvmtap/jvmtap/cmd/jvmtap/internal/triage"
 	"github.com/jvmtap/jvmtap/internal/jvm/discovery"
+	"github.com/jvmtap/jvmtap/internal/jvm/dumper"
 	"github.com/jvmtap/jvmtap/internal/jvm/observed"
+	"github.com/jvmtap/jvmtap/internal/jvm/threaddump"
 	"github.com/jvmtap/jvmtap/internal/model"
-	"github.com/jvmtap/jvmtap/internal/signal/dump"
 	"github.com/jvmtap/jvmtap/internal/terminal"
 )
 
@@ -87,8 +88,8 @@ func dumpThreads(ctx context.Context, process *discovery.Process) triage.Threads
 	case <-process.Done():
 		return triage.Threads{Err: discovery.ErrNoProcess}
 	default:
-		threads, err := withProgress("reading the threads", func() (*dump.Dump, error) {
-			return dump.Take(ctx, process, dump.Options{MaxDepth: depth, StartPatience: startPatience, DebugDirs: debugDirs})
+		threads, err := withProgress("reading the threads", func() (*threaddump.Dump, error) {
+			return dumper.Take(ctx, process, dumper.Options{MaxDepth: depth, StartPatience: startPatience, DebugDirs: debugDirs})
 		})
 		return triage.Threads{Dump: threads, Err: err}
 	}

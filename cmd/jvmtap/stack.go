@@ -8,15 +8,17 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/jvmtap/jvmtap/internal/signal/dump"
+	"github.com/jvmtap/jvmtap/internal/format/jstack"
+	"github.com/jvmtap/jvmtap/internal/jvm/dumper"
+	"github.com/jvmtap/jvmtap/internal/jvm/threaddump"
 )
 
 // stackMemory is where a dump starts to collect its garbage early.
 const stackMemory = 128 << 20
 
 func stackCommand() *cobra.Command {
-	var options dump.Options
-	var format dump.Format
+	var options dumper.Options
+	var format jstack.Options
 	var threads string
 	var asJSON bool
 	command := &cobra.Command{
@@ -45,14 +47,14 @@ its way to a safepoint.`,
 			debug.SetGCPercent(400)
 			debug.SetMemoryLimit(stackMemory)
 			options.StartPatience, options.DebugDirs = startPatience, debugDirs
-			threads, err := withProgress("reading the threads", func() (*dump.Dump, error) { return dump.Take(command.Context(), process, options) })
+			threads, err := withProgress("reading the threads", func() (*threaddump.Dump, error) { return dumper.Take(command.Context(), process, options) })
 			if err != nil {
 				return fmt.Errorf("process %d: %w", process.Resource.PID, explainStart(err))
 			}
 			if asJSON {
-				return threads.WriteJSON(os.Stdout, format)
+				return jstack.WriteJSON(os.Stdout, threads, format)
 			}
-			return threads.WriteText(os.Stdout, format)
+			return jstack.WriteText(os.Stdout, threads, format)
 		},
 	}
 	flags := command.Flags()

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -50,6 +51,8 @@ type Engine struct {
 
 	ctx    context.Context
 	cancel context.CancelFunc
+	// stopReporting ends options.ReportContext.
+	stopReporting context.CancelFunc
 	// loops are the engine's own goroutines, and owners those that read JVMs' memory and so may hang:
 	// one for each JVM, and the signals' own.
 	loops, owners sync.WaitGroup
@@ -92,6 +95,8 @@ func newEngine(options Options, sink func([]model.Report), k kernel) *Engine {
 		outbox: outbox{changed: make(chan struct{}, 1)}, flushes: make(chan chan struct{}), filling: make(chan struct{}, 1),
 	}
 	e.ctx, e.cancel = context.WithCancel(context.Background())
+	reporting, stopReporting := context.WithCancel(context.Background())
+	e.options.ReportContext, e.stopReporting = reporting, stopReporting
 	return e
 }
 
@@ -163,6 +168,7 @@ func (e *Engine) drain() {
 func (e *Engine) Close() error {
 	err := errors.Join(e.watcher.Close(), e.kernel.Stop())
 	e.cancel()
+	defer time.AfterFunc(slowReportPatience, e.stopReporting).Stop()
 	e.kernel.EndWaiting()
 	e.loops.Wait()
 	if !e.exportLast() {

@@ -121,6 +121,14 @@ func TestCloseDeliversTheOthersBeforeItGivesUpOnAHungJVM(t *testing.T) {
 	})
 }
 
+func TestCloseCutsSlowWorkShortAndDeliversItsReport(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		dumping := r.add(&fakeJVM{reporting: func() { <-r.options.ReportContext.Done() }})
+		require.NoError(t, r.close())
+		assert.Equal(t, []delivery{{at: slowReportPatience, flushed: true}}, r.of(dumping))
+	})
+}
+
 func TestASlowJVMStillGetsTheLastRequest(t *testing.T) {
 	withRig(t, func(t *testing.T, r *rig) {
 		slow, resume := r.addHung(t)

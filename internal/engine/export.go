@@ -15,6 +15,8 @@ const (
 	batchPatience = 250 * time.Millisecond
 	flushPatience = 2 * time.Second
 	closePatience = 10 * time.Second
+	// slowReportPatience is how long after Close begins a signal may go on with slow work for its report.
+	slowReportPatience = 3 * time.Second
 )
 
 // shortestInterval bounds how often a JVM that fills the counts can end the interval of all.

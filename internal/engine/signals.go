@@ -8,7 +8,7 @@ import (
 	"github.com/jvmtap/jvmtap/internal/signal"
 	"github.com/jvmtap/jvmtap/internal/signal/alloc"
 	"github.com/jvmtap/jvmtap/internal/signal/cpu"
-	"github.com/jvmtap/jvmtap/internal/signal/dump"
+	"github.com/jvmtap/jvmtap/internal/signal/deadlock"
 	"github.com/jvmtap/jvmtap/internal/signal/events"
 	"github.com/jvmtap/jvmtap/internal/signal/exceptions"
 	"github.com/jvmtap/jvmtap/internal/signal/heap"
@@ -23,7 +23,7 @@ import (
 
 // Signals is all that jvmtap reports, in the order in which `jvmtap doctor` lists it.
 var Signals = []signal.Signal{
-	dump.Signal,
+	deadlock.Signal,
 	cpu.Signal,
 	wall.Signal,
 	alloc.Signal,

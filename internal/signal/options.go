@@ -2,6 +2,7 @@ package signal
 
 import (
 	"cmp"
+	"context"
 	"time"
 
 	"go.uber.org/zap"
@@ -57,6 +58,10 @@ type Options struct {
 	ProbeBudget float64
 	// BudgetName is what the user sets that by, if it is not probe_budget.
 	BudgetName string
+
+	// ReportContext is for slow work in a Source's Report, such as a thread dump. The engine sets it, and ends it soon
+	// after it begins to stop, so that the last reports are still delivered.
+	ReportContext context.Context
 
 	Logger *zap.Logger
 	// Capture is for tests of the walker.

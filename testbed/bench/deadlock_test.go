@@ -11,15 +11,15 @@ import (
 	"github.com/jvmtap/jvmtap/internal/jvm/observed"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/internal/signal"
-	"github.com/jvmtap/jvmtap/internal/signal/dump"
+	"github.com/jvmtap/jvmtap/internal/signal/deadlock"
 	"github.com/jvmtap/jvmtap/testbed/jvmtest"
 )
 
-// BenchmarkLookForHangs reports the CPU time of one look at a healthy JVM, by its number of parked threads.
-func BenchmarkLookForHangs(b *testing.B) {
-	const looks = 50
+// BenchmarkCheckForHangs reports the CPU time of one check of a healthy JVM, by its number of parked threads.
+func BenchmarkCheckForHangs(b *testing.B) {
+	const checks = 50
 	jvmtest.RequireRoot(b)
-	options := &signal.Options{Metrics: true, Events: map[model.EventName]model.EventOptions{model.Deadlock: {}}}
+	options := &signal.Options{ReportContext: b.Context(), Metrics: true, Events: map[model.EventName]model.EventOptions{model.Deadlock: {}}}
 	for _, threads := range []int{20, 2000} {
 		b.Run(strconv.Itoa(threads), func(b *testing.B) {
 			jvm := jvmtest.Start(b, jvmtest.Default(b), jvmtest.Program{Main: "Stuck", Args: []string{"crowd", strconv.Itoa(threads)}})
@@ -32,13 +32,13 @@ func BenchmarkLookForHangs(b *testing.B) {
 			require.NoError(b, opened.ReadLayout())
 			for b.Loop() {
 				began := observed.CPUTime(0)
-				for range looks {
-					// A new source is due for a look at once.
+				for range checks {
+					// A new source is due for a check at once.
 					report := model.Report{Metrics: &model.Metrics{}}
-					dump.Signal.Start(options, opened).Report(&report, false)
+					deadlock.Signal.Start(options, opened).Report(&report, false)
 					require.Zero(b, *report.Metrics.Deadlocked)
 				}
-				b.ReportMetric(float64(observed.CPUTime(0)-began)/looks/float64(time.Millisecond), "cpu-ms/look")
+				b.ReportMetric(float64(observed.CPUTime(0)-began)/checks/float64(time.Millisecond), "cpu-ms/check")
 			}
 		})
 	}

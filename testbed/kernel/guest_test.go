@@ -19,9 +19,9 @@ import (
 
 	"github.com/jvmtap/jvmtap/internal/engine"
 	"github.com/jvmtap/jvmtap/internal/jvm/discovery"
+	"github.com/jvmtap/jvmtap/internal/jvm/dumper"
 	"github.com/jvmtap/jvmtap/internal/jvm/observed"
 	"github.com/jvmtap/jvmtap/internal/model"
-	"github.com/jvmtap/jvmtap/internal/signal/dump"
 	"github.com/jvmtap/jvmtap/testbed/jvmtest"
 	"github.com/jvmtap/jvmtap/testbed/record"
 	"github.com/jvmtap/jvmtap/unwinder"
@@ -86,7 +86,7 @@ func TestGuest(t *testing.T) {
 	process, err := discovery.Open(model.PID(jvm.PID))
 	require.NoError(t, err)
 	defer process.Close()
-	taken, err := dump.Take(t.Context(), process, dump.Options{MaxDepth: 64, StartPatience: jvmtest.Patience})
+	taken, err := dumper.Take(t.Context(), process, dumper.Options{MaxDepth: 64, StartPatience: jvmtest.Patience})
 	require.NoError(t, err)
 	var frames []string
 	for _, thread := range taken.Threads {

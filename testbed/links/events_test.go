@@ -11,8 +11,8 @@ import (
 
 	"github.com/jvmtap/jvmtap/internal/engine"
 	"github.com/jvmtap/jvmtap/internal/jvm/discovery"
+	"github.com/jvmtap/jvmtap/internal/jvm/dumper"
 	"github.com/jvmtap/jvmtap/internal/model"
-	"github.com/jvmtap/jvmtap/internal/signal/dump"
 	"github.com/jvmtap/jvmtap/testbed/jvmtest"
 	"github.com/jvmtap/jvmtap/testbed/record"
 )
@@ -87,7 +87,7 @@ func TestWaitsAndPausesJoinTheirRequest(t *testing.T) {
 			process, err := discovery.Open(model.PID(jvm.PID))
 			require.NoError(t, err)
 			defer process.Close()
-			taken, err := dump.Take(t.Context(), process, dump.Options{MaxDepth: 64, StartPatience: jvmtest.Patience})
+			taken, err := dumper.Take(t.Context(), process, dumper.Options{MaxDepth: 64, StartPatience: jvmtest.Patience})
 			require.NoError(t, err)
 			linked := map[string]model.Link{}
 			for _, thread := range taken.Threads {

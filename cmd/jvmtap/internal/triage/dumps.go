@@ -6,18 +6,18 @@ import (
 	"fmt"
 
 	"github.com/jvmtap/jvmtap/internal/jvm/discovery"
-	"github.com/jvmtap/jvmtap/internal/signal/dump"
+	"github.com/jvmtap/jvmtap/internal/jvm/threaddump"
 )
 
 // dumps are the threads before and after the watch. They show the waits that never end, which no probe counts.
 type dumps struct {
-	first, last       *dump.Dump
+	first, last       *threaddump.Dump
 	firstErr, lastErr error
 }
 
 // Threads is a dump, or why there is none.
 type Threads struct {
-	Dump *dump.Dump
+	Dump *threaddump.Dump
 	Err  error
 }
 
@@ -46,19 +46,19 @@ func (d *dumps) lacksEither() error {
 // threadKey tells a thread from any other, a mounted virtual thread from the next on its carrier included.
 type threadKey struct{ javaID, virtualID int64 }
 
-func keyOf(t *dump.Thread) threadKey { return threadKey{t.JavaID, t.VirtualID} }
+func keyOf(t *threaddump.Thread) threadKey { return threadKey{t.JavaID, t.VirtualID} }
 
 // blocker returns the lock whose owner a thread waits for, if that owner is known.
-func blocker(t *dump.Thread) *dump.Lock {
-	if t.Wait == nil || t.Wait.Kind == dump.Waiting || t.Wait.Lock.Owner == nil || t.Wait.Lock.Owner == t {
+func blocker(t *threaddump.Thread) *threaddump.Lock {
+	if t.Wait == nil || t.Wait.Kind == threaddump.Waiting || t.Wait.Lock.Owner == nil || t.Wait.Lock.Owner == t {
 		return nil
 	}
 	return t.Wait.Lock
 }
 
-func placed(t *dump.Thread) string { return quoted(t.Name) + at(t.Stack) }
+func placed(t *threaddump.Thread) string { return quoted(t.Name) + at(t.Stack) }
 
-func lockName(lock *dump.Lock) string {
+func lockName(lock *threaddump.Lock) string {
 	if lock.Initialization {
 		return "the initialisation of " + lock.Class
 	}

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/jvmtap/jvmtap/hotspot/vmstructs"
-	"github.com/jvmtap/jvmtap/internal/signal/dump"
+	"github.com/jvmtap/jvmtap/internal/jvm/threaddump"
 )
 
 // passingLevel ranks a stall that was there at the end alone, and may be over by now.
@@ -54,11 +54,11 @@ func errStripped(what string) error {
 	return fmt.Errorf("%s cannot be read; if libjvm is stripped, install its debug package or give --debug-dir", what)
 }
 
-func sameThreads(before, after []*dump.Thread) bool {
-	return slices.EqualFunc(before, after, func(a, b *dump.Thread) bool { return keyOf(a) == keyOf(b) })
+func sameThreads(before, after []*threaddump.Thread) bool {
+	return slices.EqualFunc(before, after, func(a, b *threaddump.Thread) bool { return keyOf(a) == keyOf(b) })
 }
 
-func (w *Watch) stall(title string, culprits []*dump.Thread, lasted bool) *Finding {
+func (w *Watch) stall(title string, culprits []*threaddump.Thread, lasted bool) *Finding {
 	finding := atLevel(passingLevel, "at the end, "+title, w.command("stack"))
 	if lasted {
 		finding = atLevel(1, title, finding.Next)

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/jvmtap/jvmtap/internal/signal/dump"
+	"github.com/jvmtap/jvmtap/internal/jvm/threaddump"
 )
 
 const (
@@ -21,7 +21,7 @@ func judgeHeldLock(w *Watch) (*Finding, error) {
 	if err := w.dumps.lacksEither(); err != nil {
 		return nil, err
 	}
-	earlier := map[threadKey]*dump.Thread{}
+	earlier := map[threadKey]*threaddump.Thread{}
 	for _, t := range w.dumps.first.Threads {
 		if t.Java {
 			earlier[keyOf(t)] = t
@@ -33,12 +33,14 @@ func judgeHeldLock(w *Watch) (*Finding, error) {
 	return w.unwantedLock(earlier), nil
 }
 
-func (w *Watch) wantedLock(earlier map[threadKey]*dump.Thread) *Finding {
+func (w *Watch) wantedLock(earlier map[threadKey]*threaddump.Thread) *Finding {
 	last := w.dumps.last
 	deadlocked, between := slices.Concat(last.Deadlocks...), last.Time.Sub(w.dumps.first.Time)
-	ran := func(t *dump.Thread) float64 { return (t.CPU - earlier[keyOf(t)].CPU).Seconds() / between.Seconds() }
-	waiters := map[*dump.Lock][]*dump.Thread{}
-	var worst *dump.Lock
+	ran := func(t *threaddump.Thread) float64 {
+		return (t.CPU - earlier[keyOf(t)].CPU).Seconds() / between.Seconds()
+	}
+	waiters := map[*threaddump.Lock][]*threaddump.Thread{}
+	var worst *threaddump.Lock
 	for _, t := range last.Threads {
 		before := earlier[keyOf(t)]
 		if before == nil || !stillWaits(before, t) || ran(t) >= stillShare || w.locks.gotThrough(t.ID) || slices.Contains(deadlocked, t) || accepts(t) {
@@ -54,7 +56,7 @@ func (w *Watch) wantedLock(earlier map[threadKey]*dump.Thread) *Finding {
 	}
 	stuck := waiters[worst]
 	finding := atLevel(1, fmt.Sprintf("%s waited for %s during the whole watch", counted(len(stuck), "thread"), lockName(worst)), w.command("stack"))
-	if !w.timesLocks() && !slices.ContainsFunc(stuck, func(t *dump.Thread) bool { return ran(t) < frozenShare }) {
+	if !w.timesLocks() && !slices.ContainsFunc(stuck, func(t *threaddump.Thread) bool { return ran(t) < frozenShare }) {
 		finding = atLevel(passingLevel, fmt.Sprintf("%s waited for %s at the start and at the end", counted(len(stuck), "thread"), lockName(worst)), finding.Next)
 	}
 	finding.Evidence, finding.Estimates = []string{"held by " + placed(worst.Owner)}, []string{sameAtBothEnds}
@@ -65,21 +67,21 @@ func (w *Watch) wantedLock(earlier map[threadKey]*dump.Thread) *Finding {
 }
 
 // stillWaits does not compare the objects, which a GC may have moved.
-func stillWaits(before, after *dump.Thread) bool {
+func stillWaits(before, after *threaddump.Thread) bool {
 	then, now := blocker(before), blocker(after)
 	return then != nil && now != nil && then.Class == now.Class && keyOf(then.Owner) == keyOf(now.Owner)
 }
 
 // accepts reports whether a thread awaits a connection. The other acceptors of an idle server queue for the socket's lock.
-func accepts(t *dump.Thread) bool {
+func accepts(t *threaddump.Thread) bool {
 	return slices.ContainsFunc(framesOf(t.Stack), func(f frame) bool {
 		return f.Function.Name == "sun.nio.ch.ServerSocketChannelImpl.accept" || f.Function.Name == "java.net.ServerSocket.accept"
 	})
 }
 
-func (w *Watch) unwantedLock(earlier map[threadKey]*dump.Thread) *Finding {
+func (w *Watch) unwantedLock(earlier map[threadKey]*threaddump.Thread) *Finding {
 	threads := w.dumps.last.Threads
-	owners := map[*dump.Thread]bool{}
+	owners := map[*threaddump.Thread]bool{}
 	for _, t := range threads {
 		if lock := blocker(t); lock != nil {
 			owners[lock.Owner] = true
@@ -108,13 +110,13 @@ func (w *Watch) unwantedLock(earlier map[threadKey]*dump.Thread) *Finding {
 
 // restsWith describes the monitors that the application's code keeps in a waiting thread. The JDK's own idle threads
 // keep some by design, and Object.wait lets go of its own.
-func restsWith(t *dump.Thread) (monitors []string) {
+func restsWith(t *threaddump.Thread) (monitors []string) {
 	if state := t.Status.State(); state != "WAITING" && state != "TIMED_WAITING" {
 		return nil
 	}
 	for _, held := range t.Held {
 		lines := t.Stack[held.Location].Lines
-		released := t.Wait != nil && t.Wait.Kind == dump.Waiting && t.Wait.Lock.Class == held.Class
+		released := t.Wait != nil && t.Wait.Kind == threaddump.Waiting && t.Wait.Lock.Class == held.Class
 		if held.Line < len(lines) && !released && !held.Eliminated && isOwn(lines[held.Line].Function.Name) {
 			monitors = append(monitors, fmt.Sprintf("a %s locked in %s", held.Class, frame{Line: lines[held.Line]}))
 		}

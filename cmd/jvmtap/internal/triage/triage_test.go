@@ -15,9 +15,9 @@ import (
 	"github.com/jvmtap/jvmtap/hotspot/vmstructs"
 	"github.com/jvmtap/jvmtap/internal/jvm/cgroup"
 	"github.com/jvmtap/jvmtap/internal/jvm/discovery"
+	"github.com/jvmtap/jvmtap/internal/jvm/threaddump"
 	"github.com/jvmtap/jvmtap/internal/marker"
 	"github.com/jvmtap/jvmtap/internal/model"
-	"github.com/jvmtap/jvmtap/internal/signal/dump"
 )
 
 const (
@@ -65,12 +65,12 @@ func watchOf(symptoms ...symptom) *Watch {
 		w.Add(s.Report)
 		w.AddReading(s.reading)
 	}
-	setThreads(w, func(*dump.Dump) {})
+	setThreads(w, func(*threaddump.Dump) {})
 	return w
 }
 
-func setThreads(w *Watch, fill func(*dump.Dump)) {
-	first, last := &dump.Dump{Time: epoch}, &dump.Dump{Time: epoch.Add(seconds * time.Second)}
+func setThreads(w *Watch, fill func(*threaddump.Dump)) {
+	first, last := &threaddump.Dump{Time: epoch}, &threaddump.Dump{Time: epoch.Add(seconds * time.Second)}
 	fill(first)
 	fill(last)
 	w.SetDumps(Threads{Dump: first}, Threads{Dump: last})
@@ -263,18 +263,18 @@ func TestSamplesAtRandomMakeNoBurst(t *testing.T) {
 	assert.Contains(t, r.Passed, Check("burst"))
 }
 
-func waitingFor(id int64, name string, owner *dump.Thread) *dump.Thread {
-	return &dump.Thread{
+func waitingFor(id int64, name string, owner *threaddump.Thread) *threaddump.Thread {
+	return &threaddump.Thread{
 		Thread: model.Thread{ID: model.ThreadID(id), Name: name}, Java: true, JavaID: id, Stack: stackOf("", "App."+name),
-		Wait: &dump.Wait{Kind: dump.Entering, Lock: &dump.Lock{Class: "App$Till", Owner: owner}},
+		Wait: &threaddump.Wait{Kind: threaddump.Entering, Lock: &threaddump.Lock{Class: "App$Till", Owner: owner}},
 	}
 }
 
-func deadlocked(d *dump.Dump) {
+func deadlocked(d *threaddump.Dump) {
 	a := waitingFor(1, "a", nil)
 	b := waitingFor(2, "b", a)
 	a.Wait.Lock.Owner = b
-	d.Threads, d.Deadlocks = []*dump.Thread{a, b, waitingFor(3, "bystander", a)}, [][]*dump.Thread{{a, b}}
+	d.Threads, d.Deadlocks = []*threaddump.Thread{a, b, waitingFor(3, "bystander", a)}, [][]*threaddump.Thread{{a, b}}
 }
 
 func TestADeadlockComesBeforeItsBystandersAndAllElse(t *testing.T) {
@@ -288,8 +288,8 @@ func TestADeadlockComesBeforeItsBystandersAndAllElse(t *testing.T) {
 
 func TestAWaiterThatGetsThroughIsNotStuck(t *testing.T) {
 	w := watchOf(contended(4, 700*ms))
-	setThreads(w, func(d *dump.Dump) {
-		d.Threads = []*dump.Thread{waitingFor(2, "b", &dump.Thread{Thread: model.Thread{Name: "a"}, JavaID: 1})}
+	setThreads(w, func(d *threaddump.Dump) {
+		d.Threads = []*threaddump.Thread{waitingFor(2, "b", &threaddump.Thread{Thread: model.Thread{Name: "a"}, JavaID: 1})}
 	})
 	r := w.Judge(nil)
 	assert.Equal(t, "LOCK", ranking(r))
@@ -300,7 +300,9 @@ func TestWithoutTheProbeOnlyAWaiterThatDidNotRunIsStuck(t *testing.T) {
 	for cpu, want := range map[time.Duration]string{ms: "HELD_LOCK", 15 * ms: "held_lock", 100 * ms: ""} {
 		w := watchOf()
 		w.subject.Missing[lockSignal] = errors.New("libjvm is stripped")
-		setThreads(w, func(d *dump.Dump) { d.Threads = []*dump.Thread{waitingFor(2, "b", &dump.Thread{JavaID: 1})} })
+		setThreads(w, func(d *threaddump.Dump) {
+			d.Threads = []*threaddump.Thread{waitingFor(2, "b", &threaddump.Thread{JavaID: 1})}
+		})
 		w.dumps.last.Threads[0].CPU = cpu
 		assert.Equal(t, want, ranking(w.Judge(nil)), cpu)
 	}
@@ -308,19 +310,19 @@ func TestWithoutTheProbeOnlyAWaiterThatDidNotRunIsStuck(t *testing.T) {
 
 func TestIdleAcceptorsAreNotStuck(t *testing.T) {
 	w := watchOf()
-	setThreads(w, func(d *dump.Dump) {
-		d.Threads = []*dump.Thread{waitingFor(2, "acceptor", &dump.Thread{JavaID: 1})}
+	setThreads(w, func(d *threaddump.Dump) {
+		d.Threads = []*threaddump.Thread{waitingFor(2, "acceptor", &threaddump.Thread{JavaID: 1})}
 		d.Threads[0].Stack = stackOf("", "sun.nio.ch.ServerSocketChannelImpl.accept", "App.serve")
 	})
 	assert.Equal(t, Healthy, w.Judge(nil).Verdict)
 }
 
 func TestAStallIsAnAlarmOnlyIfItLasts(t *testing.T) {
-	straggling := func(d *dump.Dump) { d.Stragglers = []*dump.Thread{{JavaID: 1}} }
-	atSafepoint := func(d *dump.Dump) { d.Safepoint = vmstructs.SafepointReached }
+	straggling := func(d *threaddump.Dump) { d.Stragglers = []*threaddump.Thread{{JavaID: 1}} }
+	atSafepoint := func(d *threaddump.Dump) { d.Safepoint = vmstructs.SafepointReached }
 	for _, c := range []struct {
 		watch *Watch
-		fill  func(*dump.Dump)
+		fill  func(*threaddump.Dump)
 		want  string
 	}{
 		{watchOf(), straggling, "STALL"}, {watchOf(paused(ms)), straggling, "stall"}, {watchOf(), atSafepoint, "STALL"}, {watchOf(paused(ms)), atSafepoint, ""},
@@ -333,7 +335,7 @@ func TestAStallIsAnAlarmOnlyIfItLasts(t *testing.T) {
 func TestWhatWasNotSeenIsNotHealthy(t *testing.T) {
 	stripped, exited := watchOf(), watchOf()
 	stripped.subject.Missing[lockSignal] = errors.New("libjvm is stripped")
-	exited.SetDumps(Threads{Dump: &dump.Dump{}}, Threads{Err: discovery.ErrNoProcess})
+	exited.SetDumps(Threads{Dump: &threaddump.Dump{}}, Threads{Err: discovery.ErrNoProcess})
 	for check, w := range map[Check]*Watch{
 		"lock":          stripped,
 		"deadlock":      exited,

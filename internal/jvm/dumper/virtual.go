@@ -1,4 +1,4 @@
-package dump
+package dumper
 
 import (
 	"cmp"
@@ -9,54 +9,56 @@ import (
 
 	"github.com/jvmtap/jvmtap/hotspot/oops"
 	"github.com/jvmtap/jvmtap/hotspot/vthread"
+	"github.com/jvmtap/jvmtap/internal/jvm/threaddump"
 	"github.com/jvmtap/jvmtap/internal/model"
 )
 
-// virtuals is one list of a JVM's virtual threads. There may be a million, so a Thread is made only for those
-// that matter.
+// virtuals is one list of a JVM's virtual threads. There may be a million, so a threaddump.Thread is made only for those
+// that the dump needs.
 type virtuals struct {
 	reader *vthread.Reader
 	// Its threads are in the order of their ids.
 	vthread.List
-	made       map[int64]*Thread
+	made       map[int64]*threaddump.Thread
 	mounted    map[int64]bool
 	fastLocked map[oops.Object]int64
 }
 
 func newVirtuals(reader *vthread.Reader, list vthread.List) *virtuals {
 	slices.SortFunc(list.Threads, func(a, b vthread.Thread) int { return cmp.Compare(a.ID, b.ID) })
-	return &virtuals{reader: reader, List: list, made: map[int64]*Thread{}, mounted: map[int64]bool{}}
+	return &virtuals{reader: reader, List: list, made: map[int64]*threaddump.Thread{}, mounted: map[int64]bool{}}
 }
 
-// listVirtuals keeps a failure as the list's gap, since the platform threads are of use without it.
+// listVirtuals lists the virtual threads. A failure becomes the list's Gap, since the platform threads are useful
+// without it.
 func listVirtuals(reader *vthread.Reader) *virtuals {
 	list, err := reader.List()
 	list.Gap = cmp.Or(err, list.Gap)
 	return newVirtuals(reader, list)
 }
 
-var virtualStatus = map[vthread.Phase]Status{
-	vthread.Mounted: runnable, vthread.Queued: runnable, vthread.Blocked: blockedOnEnter,
-	vthread.Parked: parked | untimed, vthread.Waiting: inObjectWait | untimed,
+var virtualStatus = map[vthread.Phase]threaddump.Status{
+	vthread.Mounted: threaddump.Runnable, vthread.Queued: threaddump.Runnable, vthread.Blocked: threaddump.BlockedOnEnter,
+	vthread.Parked: threaddump.Parked | threaddump.Untimed, vthread.Waiting: threaddump.InObjectWait | threaddump.Untimed,
 }
 
-func unmountedThread(listed *vthread.Thread) Thread {
-	t := Thread{
-		Thread: model.Thread{VirtualID: listed.ID}, Java: true, Status: virtualStatus[listed.Phase], listed: listed,
-		seen: sighting{blocker: listed.Blocker, blockerClass: listed.BlockerClass},
+func unmountedThread(listed *vthread.Thread) threaddump.Thread {
+	t := threaddump.Thread{
+		Thread: model.Thread{VirtualID: listed.ID}, Java: true, Status: virtualStatus[listed.Phase], Listed: listed,
+		Target: threaddump.WaitTarget{Blocker: listed.Blocker, BlockerClass: listed.BlockerClass},
 	}
 	if listed.Timed {
-		t.Status ^= untimed | timed
+		t.Status ^= threaddump.Untimed | threaddump.Timed
 	}
 	if listed.Phase == vthread.Blocked {
-		t.seen.entering = listed.Monitor
+		t.Target.Entering = listed.Monitor
 	} else {
-		t.seen.waiting = listed.Monitor
+		t.Target.Waiting = listed.Monitor
 	}
 	return t
 }
 
-// noteMounted leaves a thread to its carrier, which was read later than the list.
+// noteMounted records that a virtual thread was found on a carrier. That is newer than the list, and replaces its entry.
 func (v *virtuals) noteMounted(id int64) {
 	if id != 0 {
 		v.mounted[id] = true
@@ -64,7 +66,7 @@ func (v *virtuals) noteMounted(id int64) {
 	}
 }
 
-// unmounted yields the listed threads that no carrier has shown.
+// unmounted yields the listed threads that were not found on a carrier.
 func (v *virtuals) unmounted() iter.Seq[*vthread.Thread] {
 	return func(yield func(*vthread.Thread) bool) {
 		for i := range v.Threads {
@@ -77,16 +79,16 @@ func (v *virtuals) unmounted() iter.Seq[*vthread.Thread] {
 
 func (v *virtuals) has(id int64) bool { return v.made[id] != nil }
 
-func (v *virtuals) thread(listed *vthread.Thread) *Thread {
+func (v *virtuals) thread(listed *vthread.Thread) *threaddump.Thread {
 	if !v.has(listed.ID) {
 		v.made[listed.ID] = new(unmountedThread(listed))
 	}
 	return v.made[listed.ID]
 }
 
-// threads returns those that were made, in the order of their ids.
-func (v *virtuals) threads() []*Thread {
-	return slices.SortedFunc(maps.Values(v.made), func(a, b *Thread) int { return cmp.Compare(a.VirtualID, b.VirtualID) })
+// threads returns the threads that have been made, in the order of their ids.
+func (v *virtuals) threads() []*threaddump.Thread {
+	return slices.SortedFunc(maps.Values(v.made), func(a, b *threaddump.Thread) int { return cmp.Compare(a.VirtualID, b.VirtualID) })
 }
 
 func (v *virtuals) find(id int64) *vthread.Thread {
@@ -98,15 +100,16 @@ func (v *virtuals) find(id int64) *vthread.Thread {
 
 func (v *virtuals) lists(id int64) bool { return v.find(id) != nil }
 
-func (v *virtuals) withID(id int64) *Thread {
+func (v *virtuals) withID(id int64) *threaddump.Thread {
 	if listed := v.find(id); listed != nil && !v.mounted[id] {
 		return v.thread(listed)
 	}
 	return nil
 }
 
-// fastLocker finds the owner of a monitor that was made for an object after its owner had locked it and unmounted.
-func (v *virtuals) fastLocker(object oops.Object) *Thread {
+// fastLocker finds the unmounted thread that locked an object before the object had a monitor. Such a monitor does not
+// name its owner.
+func (v *virtuals) fastLocker(object oops.Object) *threaddump.Thread {
 	if v.fastLocked == nil {
 		v.fastLocked = map[oops.Object]int64{}
 		for listed := range v.unmounted() {
@@ -130,13 +133,13 @@ func (v *virtuals) queued() (count int) {
 	return count
 }
 
-// name gives each thread its name, or what its toString would start with.
-func (v *virtuals) name(threads []*Thread) {
+// name sets each thread's name. A thread without one gets the start of its toString.
+func (v *virtuals) name(threads []*threaddump.Thread) {
 	const batch = 4096
 	for threads := range slices.Chunk(threads, batch) {
 		listed := make([]vthread.Thread, len(threads))
 		for i, t := range threads {
-			listed[i] = *t.listed
+			listed[i] = *t.Listed
 		}
 		for i, name := range v.reader.Names(listed) {
 			if t := threads[i]; name != "" {

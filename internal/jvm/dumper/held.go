@@ -1,10 +1,11 @@
-package dump
+package dumper
 
 import (
 	"github.com/jvmtap/jvmtap/hotspot/codecache"
 	"github.com/jvmtap/jvmtap/hotspot/javathread"
 	"github.com/jvmtap/jvmtap/hotspot/locking"
 	"github.com/jvmtap/jvmtap/hotspot/oops"
+	"github.com/jvmtap/jvmtap/internal/jvm/threaddump"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/unwinder"
 )
@@ -13,22 +14,24 @@ import (
 type heldReader struct {
 	locks *locking.Locks
 	code  *codecache.Resolver
-	// epoch is from before the walks.
+	// epoch is the GC epoch from before the stacks were walked.
 	epoch oops.Epoch
 }
 
-// read needs the thread's Stack, which has a location for each of the frames unless it was cut.
-func (h heldReader) read(t *Thread, answer *unwinder.DumpedThread) (held []Held) {
+// read returns the monitors that a thread's frames hold. t.Stack must be set. It has one location for each frame, unless
+// it was truncated.
+func (h heldReader) read(t *threaddump.Thread, answer *unwinder.DumpedThread) (held []threaddump.Held) {
 	frames, places := answer.Frames, answer.Places
 	if len(places) != len(frames) || len(t.Stack) == 0 {
 		return nil
 	}
 	stack, innermost := h.locks.Stack(h.code, t.Address, answer.Stack, h.epoch), true
 	for i, frame := range frames[:min(len(frames), len(t.Stack))] {
-		placed := locking.Frame{Address: frame.Address, SP: places[i].SP, FP: places[i].FP, Running: innermost && t.state == javathread.StateInJava}
+		placed := locking.Frame{Address: frame.Address, SP: places[i].SP, FP: places[i].FP, Running: innermost && t.VMState == javathread.StateInJava}
 		switch frame.Kind {
 		case unwinder.Interpreted:
-			// A method that has no frame yet shows its caller's.
+			// A method that has not built its frame yet has its caller's frame pointer, and must not show the caller's
+			// monitors.
 			if i+1 < len(frames) && frames[i+1].Kind == unwinder.Interpreted && places[i+1].FP == placed.FP {
 				continue
 			}
@@ -47,7 +50,7 @@ func (h heldReader) read(t *Thread, answer *unwinder.DumpedThread) (held []Held)
 		for n, monitor := range stack.Monitors(&placed) {
 			line, shown := lineOf(t.Stack[i], &monitor)
 			if wanted := innermost && n == 0 && mayStillWant(t, &monitor, stack); shown && !wanted {
-				held = append(held, Held{Location: i, Line: line, Object: monitor.Object, Class: monitor.Class, Eliminated: monitor.Eliminated})
+				held = append(held, threaddump.Held{Location: i, Line: line, Object: monitor.Object, Class: monitor.Class, Eliminated: monitor.Eliminated})
 			}
 		}
 		innermost = false
@@ -55,20 +58,22 @@ func (h heldReader) read(t *Thread, answer *unwinder.DumpedThread) (held []Held)
 	return held
 }
 
-// mayStillWant is for the newest monitor of the innermost frame, which is there before the thread has won it.
-func mayStillWant(t *Thread, monitor *locking.HeldMonitor, stack *locking.Stack) bool {
+// mayStillWant reports whether a thread may still be waiting to enter the newest monitor of its innermost frame. The
+// frame records that monitor before the thread has acquired it.
+func mayStillWant(t *threaddump.Thread, monitor *locking.HeldMonitor, stack *locking.Stack) bool {
 	switch {
 	case monitor.Eliminated:
 		return false
-	case t.Status&blockedOnEnter != 0:
+	case t.Status&threaddump.BlockedOnEnter != 0:
 		return true
 	default:
-		// A thread that waits in the VM on another monitor, or is in a native method, is past entering this one.
-		return t.seen.waiting == 0 && t.state != javathread.StateInNative && !stack.Holds(monitor.Object)
+		// A thread that waits on another monitor, or is in a native method, has already entered this one.
+		return t.Target.Waiting == 0 && t.VMState != javathread.StateInNative && !stack.Holds(monitor.Object)
 	}
 }
 
-// lineOf finds the line of the method that entered a monitor, unless that line was cut or is a guess.
+// lineOf returns the index of the line, within a location, of the method that entered a monitor. shown is false if that
+// line was truncated or is a guess.
 func lineOf(location *model.Location, monitor *locking.HeldMonitor) (line int, shown bool) {
 	line = len(location.Lines) - 1 - monitor.Depth
 	if line < location.Guessed() || !location.Lines[line].Function.Java {

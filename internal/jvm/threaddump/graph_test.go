@@ -1,4 +1,4 @@
-package dump
+package threaddump
 
 import (
 	"math/rand/v2"
@@ -19,7 +19,7 @@ func waitingFor(owners ...int) []*Thread {
 	}
 	for i, owner := range owners {
 		if owner < len(threads) {
-			threads[i].Wait = &Wait{Kind: Entering, Lock: &Lock{Owner: threads[owner], ownable: true}}
+			threads[i].Wait = &Wait{Kind: Entering, Lock: &Lock{Owner: threads[owner], Ownable: true}}
 		}
 	}
 	return threads
@@ -41,30 +41,48 @@ func TestCyclesHoldExactlyTheThreadsThatWaitForThemselves(t *testing.T) {
 				want = append(want, model.ThreadID(start))
 			}
 		}
-		require.ElementsMatch(t, want, ids(slices.Concat(findCycles(waitingFor(owners...))...)), "%v", owners)
+		require.ElementsMatch(t, want, ids(slices.Concat(FindCycles(waitingFor(owners...))...)), "%v", owners)
 	}
 }
 
 func TestObjectWaitIsNoDeadlockUntilItEnds(t *testing.T) {
 	threads := waitingFor(1, 0)
 	threads[0].Wait.Kind = Waiting
-	assert.Empty(t, findCycles(threads))
+	assert.Empty(t, FindCycles(threads))
 	threads[0].Wait.Kind = Reentering
-	assert.Len(t, findCycles(threads), 1)
+	assert.Len(t, FindCycles(threads), 1)
 }
 
 func TestAWaitWithATimeoutIsNoDeadlock(t *testing.T) {
 	for hopeful := range 3 {
 		threads := waitingFor(1, 2, 0)
-		threads[hopeful].Status = parked | timed
-		assert.Empty(t, findCycles(threads))
+		threads[hopeful].Status = Parked | Timed
+		assert.Empty(t, FindCycles(threads))
 	}
 }
 
 func TestAHangIsItsThreadsInAnyOrder(t *testing.T) {
 	a, b := &Thread{Address: 8}, &Thread{Address: 16}
-	key := keyOf([]*Thread{a, b})
-	assert.Equal(t, key, keyOf([]*Thread{b, a}))
+	key := KeyOf([]*Thread{a, b})
+	assert.Equal(t, key, KeyOf([]*Thread{b, a}))
 	b.VirtualID = 1
-	assert.NotEqual(t, key, keyOf([]*Thread{a, b}))
+	assert.NotEqual(t, key, KeyOf([]*Thread{a, b}))
+}
+
+func ids(threads []*Thread) []model.ThreadID {
+	list := make([]model.ThreadID, len(threads))
+	for i, t := range threads {
+		list[i] = t.ID
+	}
+	return list
+}
+
+func TestContentionsPutTheMostWantedLockFirst(t *testing.T) {
+	owner := &Thread{}
+	rare, popular, latch := &Lock{Owner: owner, Ownable: true}, &Lock{Owner: owner, Ownable: true}, &Lock{}
+	waiter := func(kind WaitKind, lock *Lock) *Thread { return &Thread{Wait: &Wait{Kind: kind, Lock: lock}} }
+	owner.Wait = &Wait{Kind: Entering, Lock: rare}
+	first, second, third := waiter(Entering, rare), waiter(Parking, popular), waiter(Reentering, popular)
+	dump := Dump{Threads: []*Thread{owner, first, waiter(Waiting, rare), waiter(Parking, latch), second}, Involved: []*Thread{third}}
+	assert.Equal(t, []*Contention{{popular, []*Thread{second, third}}, {rare, []*Thread{first}}}, dump.Contentions())
 }

@@ -1,25 +1,27 @@
-package dump
+package jstack
 
 import (
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/jvmtap/jvmtap/internal/jvm/threaddump"
 	"github.com/jvmtap/jvmtap/internal/model"
 )
 
-// group is threads that differ only in their names and in which objects they lock.
+// group holds threads that differ only in their names and in which objects they lock.
 type group struct {
-	// sample is a copy of the first. An object that they do not all share is 0 in it.
-	sample  Thread
-	threads []*Thread
+	// sample is a copy of the first thread. An object that differs between the threads is 0 in it.
+	sample  threaddump.Thread
+	threads []*threaddump.Thread
 }
 
-// groupThreads returns the largest group first. Frames are equal if they are spelt alike, compiled or not.
-func groupThreads(threads []*Thread, format Format) (groups []*group) {
+// groupThreads groups the threads that the options select, largest group first. Frames count as equal if their text is,
+// whether they are compiled or not.
+func groupThreads(threads []*threaddump.Thread, options Options) (groups []*group) {
 	type key struct {
 		stack  int
-		status Status
+		status threaddump.Status
 		locks  string
 	}
 	byKey, byText, byStart := map[key]*group{}, map[string]int{}, map[**model.Location]int{}
@@ -28,7 +30,7 @@ func groupThreads(threads []*Thread, format Format) (groups []*group) {
 			return 0
 		}
 		if byStart[&stack[0]] == 0 {
-			text := strings.Join(stackFrames(stack, format.Signatures), "\n")
+			text := strings.Join(stackFrames(stack, options.Signatures), "\n")
 			if byText[text] == 0 {
 				byText[text] = len(byText) + 1
 			}
@@ -37,7 +39,7 @@ func groupThreads(threads []*Thread, format Format) (groups []*group) {
 		return byStart[&stack[0]]
 	}
 	for _, t := range threads {
-		if !format.shows(t) {
+		if !options.shows(t) {
 			continue
 		}
 		k := key{stackID(t.Stack), t.Status, lockKinds(t)}
@@ -52,20 +54,20 @@ func groupThreads(threads []*Thread, format Format) (groups []*group) {
 	return groups
 }
 
-func lockKinds(t *Thread) (kinds string) {
+func lockKinds(t *threaddump.Thread) (kinds string) {
 	if t.Wait != nil {
 		kinds = string(t.Wait.Kind) + t.Wait.Lock.Class
 	}
 	for _, held := range t.Held {
-		kinds += fmt.Sprintln(t.frameIndex(held), held.Class, held.Eliminated)
+		kinds += fmt.Sprintln(frameIndex(t, held), held.Class, held.Eliminated)
 	}
 	return kinds
 }
 
-func (g *group) add(t *Thread) {
+func (g *group) add(t *threaddump.Thread) {
 	g.threads = append(g.threads, t)
 	if wait := g.sample.Wait; wait != nil && wait.Lock != t.Wait.Lock && wait.Lock.Object != 0 {
-		g.sample.Wait = &Wait{Kind: wait.Kind, Lock: &Lock{Class: wait.Lock.Class}}
+		g.sample.Wait = &threaddump.Wait{Kind: wait.Kind, Lock: &threaddump.Lock{Class: wait.Lock.Class}}
 	}
 	for i, held := range t.Held {
 		if g.sample.Held[i].Object != held.Object {

@@ -1,4 +1,4 @@
-package dump
+package dumper
 
 import (
 	"cmp"
@@ -17,12 +17,13 @@ import (
 	"github.com/jvmtap/jvmtap/hotspot/oops"
 	"github.com/jvmtap/jvmtap/hotspot/remote"
 	"github.com/jvmtap/jvmtap/hotspot/vmstructs"
+	"github.com/jvmtap/jvmtap/internal/jvm/threaddump"
 	"github.com/jvmtap/jvmtap/internal/marker"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/unwinder"
 )
 
-// These index what the kernel reads along with each stack.
+// These are the indexes of the values that the BPF program reads along with each stack.
 const (
 	stateArgument = iota
 	anchorArgument
@@ -33,11 +34,11 @@ const (
 )
 
 const (
-	// patience is how long after the last answer a dump still waits for a Java thread.
+	// patience is how long a dump waits for a missing Java thread, counted from the last thread that was read.
 	patience = time.Second
 	// ownPatience is the same for the JVM's own threads, whose number is known only roughly.
 	ownPatience = 20 * time.Millisecond
-	// maxThreads and maxFrames bound a dump, the latter at about 500 MiB with the copies of the stacks.
+	// maxThreads and maxFrames limit a dump. maxFrames take about 500 MiB, including the copies of the stacks.
 	maxThreads = 1 << 17
 	maxFrames  = 1 << 22
 )
@@ -48,7 +49,7 @@ var (
 )
 
 type capturer struct {
-	looker
+	*Detector
 	options Options
 	code    *codecache.Resolver
 
@@ -58,22 +59,24 @@ type capturer struct {
 	identities map[javathread.Thread]identity
 }
 
-// capture tries again if a GC got in the way, since one lock that is lost can hide a deadlock, or if a running
-// thread was met at an instruction that cannot be unwound.
-func (c *capturer) capture(ctx context.Context) (*Dump, error) {
+// capture takes a dump. It tries again if a GC interfered, since one unread lock can hide a deadlock, or if a running
+// thread was sampled at an instruction that cannot be unwound.
+func (c *capturer) capture(ctx context.Context) (*threaddump.Dump, error) {
 	const attempts, pause, longTry = 4, 20 * time.Millisecond, time.Second
 	for attempt := 1; ; attempt++ {
 		began := time.Now()
 		dump, err := c.captureOnce(ctx)
-		// A JVM with so many threads is seldom left alone by its GC for a whole try.
-		if err != nil || attempt == attempts || time.Since(began) > longTry && c.options.Virtual || !c.disturbed && !slices.ContainsFunc(dump.Threads, unlucky) {
+		// With very many virtual threads a GC interrupts nearly every attempt, so a slow one is not repeated.
+		if err != nil || attempt == attempts || time.Since(began) > longTry && c.options.Virtual || !c.disturbed && !slices.ContainsFunc(dump.Threads, failedToUnwind) {
 			return dump, err
 		}
-		time.Sleep(pause)
+		if err := sleep(ctx, pause); err != nil {
+			return nil, err
+		}
 	}
 }
 
-func unlucky(t *Thread) bool {
+func failedToUnwind(t *threaddump.Thread) bool {
 	if len(t.Stack) == 0 || lostInNativeCode(t) {
 		return false
 	}
@@ -81,11 +84,11 @@ func unlucky(t *Thread) bool {
 	return t.Java && last.Kind == model.Marker && last != noAnswer && last.Lines[0].Function.Marker.UnwindFailed()
 }
 
-func (c *capturer) captureOnce(ctx context.Context) (*Dump, error) {
+func (c *capturer) captureOnce(ctx context.Context) (*threaddump.Dump, error) {
 	vm := c.jvm.VM
 	virtual := c.all()
 	if c.options.Virtual {
-		if err := c.walkAll(virtual); err != nil {
+		if err := c.walkAll(ctx, virtual); err != nil {
 			return nil, err
 		}
 	}
@@ -97,10 +100,10 @@ func (c *capturer) captureOnce(ctx context.Context) (*Dump, error) {
 	if err != nil {
 		return nil, err
 	}
-	dump, before := &Dump{Time: time.Now(), Runtime: vm.Runtime()}, vm.SafepointState()
+	dump, before := &threaddump.Dump{Time: time.Now(), Runtime: vm.Runtime()}, vm.SafepointState()
 	held := heldReader{locks: locks, code: c.code, epoch: vm.Objects.Epoch()}
-	identified := make(chan map[javathread.Thread]identity, 1)
-	go func() { identified <- readIdentities(vm, listed) }()
+	awaitIdentities := startReadingIdentities(vm, listed)
+	defer awaitIdentities() //nolint:errcheck // This only keeps the reader from outliving a failed capture.
 	answers, silent, err := c.ask(ctx, listed, locks.Layout)
 	if err != nil {
 		return nil, err
@@ -114,57 +117,61 @@ func (c *capturer) captureOnce(ctx context.Context) (*Dump, error) {
 	for i := range answers {
 		dump.Threads = append(dump.Threads, c.thread(&answers[i]))
 	}
-	// Owners change soonest, so they are read before names.
-	dump.involved, c.disturbed = readWaits(locks, dump.Threads, virtual)
-	c.identities = <-identified
+	// Lock owners change fastest, so they are read before the names.
+	dump.Involved, c.disturbed = readWaits(locks, dump.Threads, virtual)
+	if c.identities, err = awaitIdentities(); err != nil {
+		return nil, err
+	}
 	for i, t := range dump.Threads {
 		c.name(t, &answers[i])
 		t.Held = held.read(t, &answers[i])
 	}
 	for _, thread := range silent {
-		t := &Thread{Address: thread, Java: true}
+		t := &threaddump.Thread{Address: thread, Java: true}
 		c.name(t, &unwinder.DumpedThread{Record: unwinder.Record{Key: unwinder.Key{TID: vm.JavaThreads.TID(thread)}, Thread: thread, JavaThread: true}})
 		t.Stack, dump.Threads = model.Stack{noAnswer}, append(dump.Threads, t)
 	}
-	order := func(t *Thread) int64 { return cmp.Or(t.JavaID, math.MaxInt64) }
-	slices.SortFunc(dump.Threads, func(a, b *Thread) int { return cmp.Or(cmp.Compare(order(a), order(b)), cmp.Compare(a.ID, b.ID)) })
+	order := func(t *threaddump.Thread) int64 { return cmp.Or(t.JavaID, math.MaxInt64) }
+	slices.SortFunc(dump.Threads, func(a, b *threaddump.Thread) int {
+		return cmp.Or(cmp.Compare(order(a), order(b)), cmp.Compare(a.ID, b.ID))
+	})
 
-	dump.Deadlocks = findCycles(withWaits(dump.Threads, dump.involved))
+	dump.Deadlocks = threaddump.FindCycles(threaddump.WithWaits(dump.Threads, dump.Involved))
 	dump.Queued = virtual.queued()
 	if dump.Queued > 0 {
 		dump.PinnedCarriers = pinnedCarriers(dump.Threads, locks, c.virtual)
 	}
 	if before == c.safepoint && before.Phase == vmstructs.SafepointSynchronizing {
-		// The JDKs that link their threads are those that have a Safepoint_lock.
-		dump.Stragglers = stragglers(dump.Threads, c.jvm.Layout.Threads.First != 0)
+		// The JDKs that keep their threads in a linked list are those that have a Safepoint_lock.
+		dump.Stragglers = threaddump.FindStragglers(dump.Threads, c.jvm.Layout.Threads.First != 0)
 	}
-	c.addUnmounted(dump, virtual, held)
-	// The memory of a JVM that has ended reads as threads without names or stacks.
+	c.addUnmounted(ctx, dump, virtual, held)
+	// A JVM that has exited would appear as threads without names or stacks, so check that it is still there.
 	_, err = c.listThreads()
 	return dump, cmp.Or(err, ctx.Err())
 }
 
-func (c *capturer) thread(answer *unwinder.DumpedThread) *Thread {
+func (c *capturer) thread(answer *unwinder.DumpedThread) *threaddump.Thread {
 	arguments := &answer.Arguments
-	t := &Thread{
-		Thread: model.Thread{VirtualID: answer.Key.VirtualID}, Address: answer.Thread, Java: answer.JavaThread, Status: Status(answer.Key.Status),
+	t := &threaddump.Thread{
+		Thread: model.Thread{VirtualID: answer.Key.VirtualID}, Address: answer.Thread, Java: answer.JavaThread, Status: threaddump.Status(answer.Key.Status),
 		Nice: answer.Nice, Age: answer.Age, CPU: answer.CPU, Link: model.Link{Trace: answer.Key.Span.Trace, Span: answer.Key.Span.ID},
-		stackPage: remote.Address(arguments[anchorArgument]) &^ 0xfff, inJavaCall: arguments[anchorArgument] != 0,
-		seen: sighting{
-			entering: locking.Monitor(arguments[enteringArgument]), waiting: locking.Monitor(arguments[waitingArgument]),
-			blocker: oops.Object(arguments[blockerArgument]), blockerClass: oops.Klass(arguments[blockerClassArgument]),
+		StackPage: remote.Address(arguments[anchorArgument]) &^ 0xfff, InJavaCall: arguments[anchorArgument] != 0,
+		Target: threaddump.WaitTarget{
+			Entering: locking.Monitor(arguments[enteringArgument]), Waiting: locking.Monitor(arguments[waitingArgument]),
+			Blocker: oops.Object(arguments[blockerArgument]), BlockerClass: oops.Klass(arguments[blockerClassArgument]),
 		},
 	}
-	t.state, t.leaving = c.jvm.VM.JavaThreads.DecodeState(uint32(arguments[stateArgument]))
+	t.VMState, t.InTransition = c.jvm.VM.JavaThreads.DecodeState(uint32(arguments[stateArgument]))
 	return t
 }
 
-// reread replaces what the kernel took from the heap. Under ZGC, an idle thread's references can still
-// point to where its objects were before they moved.
+// reread replaces the values that the BPF program read from the heap. Under ZGC, an idle thread's references can still
+// point to its objects' old addresses.
 func (c *capturer) reread(locks *locking.Locks, answers []unwinder.DumpedThread) {
 	for i := range answers {
 		if answer := &answers[i]; answer.JavaThread {
-			parking, _ := locks.Parking(answer.Thread, &c.jvm.Layout.Thread) // Its zero value shows as an unknown state.
+			parking, _ := locks.Parking(answer.Thread, &c.jvm.Layout.Thread) // The zero value shows as an unknown state.
 			answer.Key.Status = parking.Status
 			answer.Arguments[blockerArgument], answer.Arguments[blockerClassArgument] = unwinder.Value(parking.Blocker), unwinder.Value(parking.BlockerClass)
 		}
@@ -180,7 +187,8 @@ func (c *capturer) dumpOptions(layout locking.WaitLayout) unwinder.DumpOptions {
 	}}
 }
 
-// ask returns the threads' answers, and the listed threads that are still alive and gave none.
+// ask has the BPF programs read every thread. It returns their records, and the listed threads that are still alive but
+// could not be read.
 func (c *capturer) ask(ctx context.Context, listed []javathread.Thread, layout locking.WaitLayout) (answers []unwinder.DumpedThread, silent []javathread.Thread, err error) {
 	awaited := map[javathread.Thread]bool{}
 	for _, thread := range listed {
@@ -224,28 +232,29 @@ func (c *capturer) forgetEnded(awaited map[javathread.Thread]bool) {
 	})
 }
 
-// osThreads counts the process's threads. Linux gives the task folder a link for each, which is far cheaper than its stat file.
+// osThreads counts the process's threads. It uses the link count of /proc/PID/task, which is far cheaper than reading
+// the stat file.
 func (c *capturer) osThreads() int {
 	var stat unix.Stat_t
 	_ = unix.Stat(fmt.Sprintf("/proc/%d/task", c.jvm.Resource.PID), &stat) // A process that is gone has none.
 	return int(stat.Nlink) - 2
 }
 
-func (c *capturer) name(t *Thread, answer *unwinder.DumpedThread) {
+func (c *capturer) name(t *threaddump.Thread, answer *unwinder.DumpedThread) {
 	known, ok := c.identities[t.Address]
 	if ok && known.tid == answer.Key.TID && answer.Key.VirtualID == 0 {
 		t.ID, t.Name = model.ThreadID(known.tid), known.name
 	} else {
 		t.Thread = c.jvm.Names.Thread(&answer.Record)
 		if t.Java {
-			known.info, _ = c.jvm.VM.JavaThreads.Info(t.Address) // A thread that is starting or has ended goes without.
+			known.info, _ = c.jvm.VM.JavaThreads.Info(t.Address) // A thread that is starting or has ended has none.
 		}
 	}
 	if t.Java {
 		t.JavaID, t.Daemon, t.Priority = known.info.JavaID, known.info.Daemon, known.info.Priority
 	}
-	// A Java thread that is outside Java code and has no anchor, such as a compiler's, has no Java frames.
-	frameless := !t.Java || t.state != javathread.StateInJava && t.stackPage == 0
+	// A Java thread that is outside Java code and has no JavaFrameAnchor, such as a compiler thread, has no Java frames.
+	frameless := !t.Java || t.VMState != javathread.StateInJava && t.StackPage == 0
 	if answer.Event == nil {
 		t.Stack = model.Stack{tooLarge}
 	} else if c.options.NativeFrames || !frameless {

@@ -1,4 +1,4 @@
-package dump
+package jstack
 
 import (
 	"fmt"
@@ -7,44 +7,20 @@ import (
 	"strings"
 
 	"github.com/jvmtap/jvmtap/hotspot/vmstructs"
+	"github.com/jvmtap/jvmtap/internal/jvm/threaddump"
 	"github.com/jvmtap/jvmtap/internal/terminal"
 )
 
-// contention is a lock and the threads that need its owner to let go.
-type contention struct {
-	*Lock
-	waiters []*Thread
-}
-
-// contentions returns the most wanted lock first.
-func (d *Dump) contentions() []*contention {
-	var all []*contention
-	byLock := map[*Lock]*contention{}
-	for _, t := range withWaits(d.Threads, d.involved) {
-		// Each of a million virtual threads may wait on a latch of its own.
-		if !t.Wait.contends() || t.Wait.Lock.Owner == t || t.Unmounted() && !t.Wait.Lock.isHeld() && t.Wait.Kind == Parking {
-			continue
-		}
-		c := byLock[t.Wait.Lock]
-		if c == nil {
-			c = &contention{Lock: t.Wait.Lock}
-			byLock[c.Lock], all = c, append(all, c)
-		}
-		c.waiters = append(c.waiters, t)
-	}
-	slices.SortStableFunc(all, func(a, b *contention) int { return len(b.waiters) - len(a.waiters) })
-	return all
-}
-
-// called names a thread outside its own entry, where a carrier's name alone would hide who is meant.
-func called(t *Thread) string {
+// called returns a thread's quoted name for use outside its own entry. For a carrier it adds the virtual thread's name.
+func called(t *threaddump.Thread) string {
 	if t.VirtualID != 0 && !t.Unmounted() {
 		return fmt.Sprintf(`%s, carrying "%s"`, quoted(t), terminal.Safe(t.Name))
 	}
 	return quoted(t)
 }
 
-func names(threads []*Thread) string {
+// Names lists the quoted names of the first five threads, and counts the others.
+func Names(threads []*threaddump.Thread) string {
 	const shown = 5
 	var list []string
 	for _, t := range threads[:min(len(threads), shown)] {
@@ -56,53 +32,53 @@ func names(threads []*Thread) string {
 	return strings.Join(list, ", ")
 }
 
-func (p *printer) safepoint(d *Dump) {
+func (p *printer) safepoint(d *threaddump.Dump) {
 	if len(d.Stragglers) > 0 {
-		p.printf("The JVM is on its way to a safepoint, held up by %s.\n\n", names(d.Stragglers))
+		p.printf("The JVM is on its way to a safepoint, held up by %s.\n\n", Names(d.Stragglers))
 	} else if d.Safepoint == vmstructs.SafepointReached {
 		p.printf("The JVM is at a safepoint: its Java threads are paused.\n\n")
 	}
 }
 
-func (p *printer) contentions(contentions []*contention) {
-	contentions = slices.DeleteFunc(contentions, func(c *contention) bool {
-		return !slices.ContainsFunc(c.waiters, p.format.shows) && (c.Owner == nil || !p.format.shows(c.Owner))
+func (p *printer) contentions(contentions []*threaddump.Contention) {
+	contentions = slices.DeleteFunc(contentions, func(c *threaddump.Contention) bool {
+		return !slices.ContainsFunc(c.Waiters, p.options.shows) && (c.Owner == nil || !p.options.shows(c.Owner))
 	})
 	if len(contentions) == 0 {
 		return
 	}
 	p.printf("Contended locks:\n")
 	for _, c := range contentions {
-		p.printf("  %s\n", c.Lock)
+		p.printf("  %s\n", describeLock(c.Lock))
 		if c.Owner != nil {
 			p.printf("    held by %s\n", called(c.Owner))
 		} else {
 			p.printf("    owner unknown: %s\n", c.Unowned)
 		}
-		p.printf("    wanted by %s\n", names(c.waiters))
+		p.printf("    wanted by %s\n", Names(c.Waiters))
 	}
 	p.printf("\n")
 }
 
-func (p *printer) stacks(threads []*Thread) {
+func (p *printer) stacks(threads []*threaddump.Thread) {
 	for _, t := range threads {
 		p.printf("%s:\n", called(t))
 		p.stack(t)
 	}
 }
 
-func (p *printer) pinnedCarriers(d *Dump) {
+func (p *printer) pinnedCarriers(d *threaddump.Dump) {
 	if len(d.PinnedCarriers) > 0 {
 		p.printf("\nFound every carrier thread pinned:\n==================================\n")
 		p.printf("Carriers: %d. Virtual threads that are ready to run and have none: %d.\n", len(d.PinnedCarriers), d.Queued)
-		if slices.ContainsFunc(d.PinnedCarriers, func(t *Thread) bool { return t.Status&timed != 0 }) {
+		if slices.ContainsFunc(d.PinnedCarriers, func(t *threaddump.Thread) bool { return t.Status&threaddump.Timed != 0 }) {
 			p.printf("A wait among them has a timeout, so this may be a stall that ends by itself.\n")
 		}
 		p.stacks(d.PinnedCarriers)
 	}
 }
 
-func (p *printer) deadlocks(deadlocks [][]*Thread) {
+func (p *printer) deadlocks(deadlocks [][]*threaddump.Thread) {
 	for _, cycle := range deadlocks {
 		p.printf("\nFound one Java-level deadlock:\n=============================\n")
 		for _, t := range cycle {
@@ -128,9 +104,9 @@ func (p *printer) deadlocks(deadlocks [][]*Thread) {
 	}
 }
 
-// writeHangs writes only the threads that the JVM hangs on.
-func (d *Dump) writeHangs(w io.Writer) error {
-	p := newPrinter(w, Format{}, d.contentions())
+// WriteHangs writes only the hangs in a dump, with the stacks of their threads.
+func WriteHangs(w io.Writer, d *threaddump.Dump) error {
+	p := newPrinter(w, Options{}, d.Contentions())
 	if len(d.Stragglers) > 0 {
 		p.safepoint(d)
 		p.stacks(d.Stragglers)

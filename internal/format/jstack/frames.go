@@ -1,14 +1,15 @@
-package dump
+package jstack
 
 import (
 	"fmt"
 	"path"
 
 	"github.com/jvmtap/jvmtap/internal/jvm/naming"
+	"github.com/jvmtap/jvmtap/internal/jvm/threaddump"
 	"github.com/jvmtap/jvmtap/internal/model"
 )
 
-// frames spells each of a location's lines. A native frame has its library where a Java frame has its file.
+// frames formats each of a location's lines. A native frame shows its library where a Java frame shows its file.
 func frames(location *model.Location, signatures bool) []string {
 	var library string
 	if location.Mapping != nil {
@@ -36,8 +37,8 @@ func stackFrames(stack model.Stack, signatures bool) []string {
 	return all
 }
 
-// frameIndex returns the place of a monitor's frame among stackFrames.
-func (t *Thread) frameIndex(held Held) int {
+// frameIndex returns the index, in the result of stackFrames, of the frame that holds a monitor.
+func frameIndex(t *threaddump.Thread, held threaddump.Held) int {
 	index := held.Line
 	for _, location := range t.Stack[:held.Location] {
 		index += max(len(location.Lines), 1)

@@ -1,4 +1,4 @@
-package dump
+package jstack
 
 import (
 	"cmp"
@@ -9,11 +9,13 @@ import (
 
 	"github.com/jvmtap/jvmtap/hotspot/remote"
 	"github.com/jvmtap/jvmtap/hotspot/vmstructs"
+	"github.com/jvmtap/jvmtap/internal/jvm/threaddump"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/internal/terminal"
 )
 
-// Threads refer to each other by their nid, which an unmounted virtual thread lacks, and by their Java id.
+// jsonDump is the top-level object. Its threads refer to each other by nid, which an unmounted virtual thread lacks, and
+// by Java id.
 type jsonDump struct {
 	Time           time.Time                `json:"time"`
 	Safepoint      vmstructs.SafepointPhase `json:"safepoint"`
@@ -54,12 +56,12 @@ type jsonUnmounted struct {
 }
 
 type jsonWait struct {
-	Kind    WaitKind       `json:"kind"`
-	Object  string         `json:"object"`
-	Class   string         `json:"class"`
-	Owner   model.ThreadID `json:"owner,omitempty"`
-	OwnerID int64          `json:"owner_id,omitempty"`
-	Unowned string         `json:"owner_unknown,omitempty"`
+	Kind    threaddump.WaitKind `json:"kind"`
+	Object  string              `json:"object"`
+	Class   string              `json:"class"`
+	Owner   model.ThreadID      `json:"owner,omitempty"`
+	OwnerID int64               `json:"owner_id,omitempty"`
+	Unowned string              `json:"owner_unknown,omitempty"`
 }
 
 type jsonHeld struct {
@@ -69,19 +71,11 @@ type jsonHeld struct {
 	Frame int `json:"frame"`
 }
 
-func ids(threads []*Thread) []model.ThreadID {
-	list := make([]model.ThreadID, len(threads))
-	for i, t := range threads {
-		list[i] = t.ID
-	}
-	return list
-}
-
-// javaID is the virtual thread's, if there is one.
-func (t *Thread) javaID() int64 { return cmp.Or(t.VirtualID, t.JavaID) }
+// javaID returns the id of the virtual thread, if there is one, and otherwise that of the platform thread.
+func javaID(t *threaddump.Thread) int64 { return cmp.Or(t.VirtualID, t.JavaID) }
 
 // WriteJSON writes the dump as one JSON object.
-func (d *Dump) WriteJSON(w io.Writer, format Format) error {
+func WriteJSON(w io.Writer, d *threaddump.Dump, options Options) error {
 	out := struct {
 		jsonDump
 		Virtual []jsonUnmounted `json:"virtual_threads"`
@@ -97,7 +91,7 @@ func (d *Dump) WriteJSON(w io.Writer, format Format) error {
 	for _, cycle := range d.Deadlocks {
 		var javaIDs []int64
 		for _, t := range cycle {
-			javaIDs = append(javaIDs, t.javaID())
+			javaIDs = append(javaIDs, javaID(t))
 			if t.Unmounted() && d.Virtual == nil {
 				unmounted = append(unmounted, t)
 			}
@@ -105,24 +99,24 @@ func (d *Dump) WriteJSON(w io.Writer, format Format) error {
 		out.Deadlocks, out.DeadlockIDs = append(out.Deadlocks, ids(cycle)), append(out.DeadlockIDs, javaIDs)
 	}
 	for _, t := range d.Threads {
-		if format.shows(t) {
-			out.Threads = append(out.Threads, t.json(format))
+		if options.shows(t) {
+			out.Threads = append(out.Threads, newJSONThread(t, options))
 		}
 	}
 	out.Virtual = slices.Grow(out.Virtual, len(unmounted))
-	for i, g := range groupThreads(unmounted, format) {
-		out.Stacks = append(out.Stacks, stackFrames(g.sample.Stack, format.Signatures))
+	for i, g := range groupThreads(unmounted, options) {
+		out.Stacks = append(out.Stacks, stackFrames(g.sample.Stack, options.Signatures))
 		for _, t := range g.threads {
-			out.Virtual = append(out.Virtual, jsonUnmounted{t.Name, t.VirtualID, t.Status.State(), t.jsonWait(), t.jsonHeld(), i})
+			out.Virtual = append(out.Virtual, jsonUnmounted{t.Name, t.VirtualID, t.Status.State(), newJSONWait(t), newJSONHeld(t), i})
 		}
 	}
 	return terminal.WriteJSON(w, out)
 }
 
-func (t *Thread) json(format Format) jsonThread {
+func newJSONThread(t *threaddump.Thread, options Options) jsonThread {
 	out := jsonThread{
-		Name: t.platformName(), NID: t.ID, JavaID: t.JavaID, Daemon: t.Daemon, CPUSeconds: t.CPU.Seconds(), VirtualThread: t.VirtualID,
-		Wait: t.jsonWait(), Locked: t.jsonHeld(), Frames: stackFrames(t.Stack, format.Signatures),
+		Name: platformName(t), NID: t.ID, JavaID: t.JavaID, Daemon: t.Daemon, CPUSeconds: t.CPU.Seconds(), VirtualThread: t.VirtualID,
+		Wait: newJSONWait(t), Locked: newJSONHeld(t), Frames: stackFrames(t.Stack, options.Signatures),
 	}
 	if t.VirtualID != 0 {
 		out.VirtualName = t.Name
@@ -136,25 +130,33 @@ func (t *Thread) json(format Format) jsonThread {
 	return out
 }
 
-func (t *Thread) jsonWait() *jsonWait {
+func newJSONWait(t *threaddump.Thread) *jsonWait {
 	if t.Wait == nil {
 		return nil
 	}
 	lock := t.Wait.Lock
 	wait := &jsonWait{Kind: t.Wait.Kind, Object: remote.Address(lock.Object).String(), Class: lock.Class}
-	if owner := t.blocker(); owner != nil {
-		wait.Owner, wait.OwnerID = owner.ID, owner.javaID()
-	} else if t.Wait.contends() {
+	if owner := t.Blocker(); owner != nil {
+		wait.Owner, wait.OwnerID = owner.ID, javaID(owner)
+	} else if t.Wait.Contends() {
 		wait.Unowned = lock.Unowned
 	}
 	return wait
 }
 
-func (t *Thread) jsonHeld() (list []jsonHeld) {
+func newJSONHeld(t *threaddump.Thread) (list []jsonHeld) {
 	for _, held := range t.Held {
 		if !held.Eliminated {
-			list = append(list, jsonHeld{remote.Address(held.Object).String(), held.Class, t.frameIndex(held)})
+			list = append(list, jsonHeld{remote.Address(held.Object).String(), held.Class, frameIndex(t, held)})
 		}
+	}
+	return list
+}
+
+func ids(threads []*threaddump.Thread) []model.ThreadID {
+	list := make([]model.ThreadID, len(threads))
+	for i, t := range threads {
+		list[i] = t.ID
 	}
 	return list
 }

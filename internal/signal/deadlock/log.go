@@ -1,0 +1,68 @@
+package deadlock
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jvmtap/jvmtap/internal/format/jstack"
+	"github.com/jvmtap/jvmtap/internal/jvm/threaddump"
+	"github.com/jvmtap/jvmtap/internal/model"
+)
+
+const (
+	// minDumpInterval is the least time between two dumps of one JVM, since each loads BPF programs.
+	minDumpInterval = time.Minute
+	maxLogBytes     = 64 << 10
+)
+
+// journal remembers which hangs have been logged, so that each is logged once.
+type journal struct {
+	logged   map[threaddump.HangKey]bool
+	nextDump time.Time
+}
+
+// note takes the current hangs. It calls log if one of them is new, and minDumpInterval has passed since the last
+// attempt.
+func (j *journal) note(hangs map[threaddump.HangKey]bool, now time.Time, log func() (tried, logged bool)) {
+	maps.DeleteFunc(j.logged, func(hang threaddump.HangKey, _ bool) bool { return !hangs[hang] })
+	if len(j.logged) == len(hangs) || now.Before(j.nextDump) {
+		return
+	}
+	tried, logged := log()
+	if tried {
+		j.nextDump = now.Add(minDumpInterval)
+	}
+	if logged {
+		j.logged = hangs
+	}
+}
+
+// describeHangs returns the log record for a dump, and reports whether the dump has any hang.
+func describeHangs(d *threaddump.Dump) (record model.Log, hung bool) {
+	var kinds, summaries []string
+	for _, cycle := range d.Deadlocks {
+		kinds, summaries = append(kinds, "cycle"), append(summaries, "deadlock of "+jstack.Names(cycle))
+	}
+	if len(d.PinnedCarriers) > 0 {
+		kinds, summaries = append(kinds, "pinned"), append(summaries, "every carrier is pinned: "+jstack.Names(d.PinnedCarriers))
+	}
+	if len(d.Stragglers) > 0 {
+		kinds, summaries = append(kinds, "safepoint"), append(summaries, "a safepoint is held up by "+jstack.Names(d.Stragglers))
+	}
+	const shown = 5
+	var text strings.Builder
+	_ = jstack.WriteHangs(&text, d) // A Builder does not fail.
+	stacks := text.String()
+	if len(stacks) > maxLogBytes {
+		stacks = stacks[:strings.LastIndexByte(stacks[:maxLogBytes], '\n')+1] + "[truncated]\n"
+	}
+	return model.Log{
+		Name: "jvm.deadlock", Time: d.Time, Severity: model.Error,
+		Message: "The JVM hangs: " + strings.Join(summaries[:min(len(summaries), shown)], "; "),
+		Attributes: []model.Attribute{
+			model.Text("jvm.deadlock.kind", strings.Join(slices.Compact(kinds), ",")), model.Text("code.stacktrace", strings.Clone(strings.TrimSpace(stacks))),
+		},
+	}, len(kinds) > 0
+}
