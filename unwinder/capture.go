@@ -13,8 +13,8 @@ import (
 
 	"github.com/jvmtap/jvmtap/hotspot"
 	"github.com/jvmtap/jvmtap/hotspot/remote"
-	"github.com/jvmtap/jvmtap/internal/capture"
 	"github.com/jvmtap/jvmtap/internal/cfa"
+	"github.com/jvmtap/jvmtap/unwinder/capture"
 )
 
 const pageSize = capture.PageSize

@@ -17,7 +17,7 @@ import (
 
 	"github.com/cilium/ebpf/link"
 
-	"github.com/jvmtap/jvmtap/internal/capture"
+	"github.com/jvmtap/jvmtap/unwinder/capture"
 )
 
 // Options say which programs to load and start.

@@ -8,8 +8,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/jvmtap/jvmtap/internal/capture"
 	"github.com/jvmtap/jvmtap/internal/engine"
+	"github.com/jvmtap/jvmtap/unwinder/capture"
 )
 
 // SavingFailures captures the walks that end in a marker. If the test fails, they are saved for TestReplay.

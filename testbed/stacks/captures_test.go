@@ -12,11 +12,11 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/jvmtap/jvmtap/internal/capture"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/testbed/jvmtest"
 	"github.com/jvmtap/jvmtap/testbed/record"
 	"github.com/jvmtap/jvmtap/unwinder"
+	"github.com/jvmtap/jvmtap/unwinder/capture"
 )
 
 var captures = flag.String("captures", "", "write a capture of each frame rule to this folder")
