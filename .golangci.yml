@@ -97,7 +97,7 @@ linters:
           deny:
             - {pkg: github.com/jvmtap/jvmtap, desc: hotspot and unwinder may import these so they import nothing of ours}
         internal:
-          files: ['${base-path}/internal/**', '!${base-path}/internal/pprof/convert/**', '!${base-path}/internal/setting/section/**', '!$test']
+          files: ['${base-path}/internal/**', '!${base-path}/internal/format/otlp/**', '!${base-path}/internal/setting/section/**', '!$test']
           deny:
             - {pkg: go.opentelemetry.io, desc: only the receiver and the exporter know OpenTelemetry}
             - {pkg: github.com/cilium/ebpf, desc: only unwinder knows BPF}
@@ -126,22 +126,50 @@ linters:
             - {pkg: github.com/cilium/ebpf, desc: only unwinder knows BPF}
             - {pkg: github.com/jvmtap/jvmtap/hotspot, desc: the receiver knows no memory layouts}
             - {pkg: github.com/jvmtap/jvmtap/unwinder, desc: the receiver gets plain values from the engine}
-        exporter:
-          files: ['${base-path}/exporter/**', '${base-path}/processor/**', '${base-path}/internal/pprof/**', '!$test']
+        format:
+          files: ['${base-path}/internal/format/**', '!${base-path}/internal/format/jstack/**', '!$test']
+          list-mode: lax
+          allow:
+            - github.com/jvmtap/jvmtap/internal/format/pprof
+            - github.com/jvmtap/jvmtap/internal/marker
+            - github.com/jvmtap/jvmtap/internal/model
+            - github.com/jvmtap/jvmtap/internal/terminal
           deny:
-            - {pkg: github.com/jvmtap/jvmtap/hotspot, desc: the exporter knows no JVMs}
-            - {pkg: github.com/jvmtap/jvmtap/unwinder, desc: the exporter knows no JVMs}
-            - {pkg: github.com/jvmtap/jvmtap/receiver, desc: the exporter knows no JVMs}
-            - {pkg: github.com/jvmtap/jvmtap/internal/engine, desc: the exporter knows no JVMs}
-            - {pkg: github.com/jvmtap/jvmtap/internal/jvm, desc: the exporter knows no JVMs}
-            - {pkg: github.com/jvmtap/jvmtap/internal/signal, desc: the exporter knows no JVMs}
-            - {pkg: github.com/jvmtap/jvmtap/internal/model, desc: the exporter knows no JVMs}
+            - {pkg: github.com/jvmtap/jvmtap, desc: a format knows only the model}
+        store:
+          files: ['${base-path}/internal/store/**', '!$test']
+          deny:
+            - {pkg: github.com/jvmtap/jvmtap/internal/query, desc: queries read the store}
+            - {pkg: github.com/jvmtap/jvmtap/internal/viewer, desc: the viewer asks queries}
+            - {pkg: github.com/jvmtap/jvmtap/internal/format/otlp, desc: the store takes pprof and the model}
+        query:
+          files: ['${base-path}/internal/query/**', '!$test']
+          deny:
+            - {pkg: github.com/jvmtap/jvmtap/internal/viewer, desc: the viewer asks queries}
+            - {pkg: github.com/jvmtap/jvmtap/internal/format/otlp, desc: queries read the store}
+            - {pkg: net/http, desc: queries serve the command too}
+        exporter:
+          files:
+            - ${base-path}/exporter/**
+            - ${base-path}/processor/**
+            - ${base-path}/internal/store/**
+            - ${base-path}/internal/query/**
+            - ${base-path}/internal/viewer/**
+            - '!$test'
+          deny:
+            - {pkg: github.com/jvmtap/jvmtap/hotspot, desc: stored data needs no live JVM}
+            - {pkg: github.com/jvmtap/jvmtap/unwinder, desc: stored data needs no live JVM}
+            - {pkg: github.com/jvmtap/jvmtap/receiver, desc: stored data needs no live JVM}
+            - {pkg: github.com/jvmtap/jvmtap/internal/engine, desc: stored data needs no live JVM}
+            - {pkg: github.com/jvmtap/jvmtap/internal/jvm, desc: stored data needs no live JVM}
+            - {pkg: github.com/jvmtap/jvmtap/internal/signal, desc: stored data needs no live JVM}
         command:
           files: ['${base-path}/cmd/**', '!$test']
           deny:
             - {pkg: github.com/cilium/ebpf, desc: only unwinder knows BPF}
             - {pkg: go.opentelemetry.io, desc: only the receiver and the exporter know OpenTelemetry}
             - {pkg: github.com/jvmtap/jvmtap/unwinder, desc: the command is a thin layer over the engine}
+            - {pkg: github.com/jvmtap/jvmtap/receiver, desc: the command writes its formats from the model}
   exclusions:
     generated: lax
     presets: [std-error-handling]

@@ -18,5 +18,5 @@ lint-generated: lint-tools
 
 lint-source: lint-tools
 	go vet ./...
-	CONDA_PREFIX="$(JVMTAP_TOOLS)/typescript" PATH="$(JVMTAP_TOOLS)/typescript/bin:$$PATH" tsc -p internal/pprof/viewer/script
+	CONDA_PREFIX="$(JVMTAP_TOOLS)/typescript" PATH="$(JVMTAP_TOOLS)/typescript/bin:$$PATH" tsc -p internal/viewer/script
 	PATH="$(JVMTAP_TOOLS)/lint/bin:$$PATH" golangci-lint run

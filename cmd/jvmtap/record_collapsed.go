@@ -1,11 +1,12 @@
 package main
 
 import (
-	"errors"
+	"io"
 	"os"
 
-	"github.com/jvmtap/jvmtap/cmd/jvmtap/internal/recording"
+	"github.com/jvmtap/jvmtap/cmd/jvmtap/internal/outfile"
 	"github.com/jvmtap/jvmtap/internal/engine"
+	"github.com/jvmtap/jvmtap/internal/format/collapsed"
 	"github.com/jvmtap/jvmtap/internal/model"
 )
 
@@ -30,20 +31,22 @@ func prepareCollapsed(f *recordFlags, _ *engine.Options) error {
 // collapsedOutput is a line of text for each stack.
 type collapsedOutput struct {
 	totals
-	file *os.File
+	// file is nil for standard output.
+	file *outfile.File
 }
 
 func openCollapsed(to destination) (_ output, err error) {
-	out := &collapsedOutput{totals{destination: to}, os.Stdout}
+	out := &collapsedOutput{totals: totals{destination: to}}
 	if to.path != "" {
-		out.file, err = os.Create(to.path)
+		out.file, err = to.file(to.path)
 	}
 	return out, err
 }
 
 func (o *collapsedOutput) Save() (paths []string, err error) {
-	if err = recording.WriteCollapsed(o.file, o.finish()); o.file == os.Stdout {
-		return nil, err
+	report := o.finish()
+	if o.file == nil {
+		return nil, collapsed.Write(os.Stdout, report)
 	}
-	return []string{o.file.Name()}, errors.Join(err, o.file.Close())
+	return saveFile(o.file, func(w io.Writer) error { return collapsed.Write(w, report) })
 }

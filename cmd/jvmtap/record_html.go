@@ -5,19 +5,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
+	"io"
 	"maps"
-	"os"
-	"slices"
 	"sync/atomic"
 	"time"
 
+	"github.com/jvmtap/jvmtap/cmd/jvmtap/internal/outfile"
 	"github.com/jvmtap/jvmtap/internal/engine"
 	"github.com/jvmtap/jvmtap/internal/model"
-	"github.com/jvmtap/jvmtap/internal/pprof/convert"
-	"github.com/jvmtap/jvmtap/internal/pprof/store"
-	"github.com/jvmtap/jvmtap/internal/pprof/viewer"
-	"github.com/jvmtap/jvmtap/receiver/hotspotreceiver"
+	"github.com/jvmtap/jvmtap/internal/store"
+	"github.com/jvmtap/jvmtap/internal/viewer"
 )
 
 const (
@@ -40,76 +37,38 @@ func prepareHTML(_ *recordFlags, options *engine.Options) error {
 	return nil
 }
 
-// htmlOutput is the viewer's page as one file. Until Save, the recording is in a folder like the exporter's.
+// htmlOutput is the viewer's page as one file.
 type htmlOutput struct {
-	file *os.File
-	// folder is made by the first Add, so that nothing is left behind where there was no JVM.
-	folder    string
-	directory *store.Dir
-	samples   atomic.Int64
-	err       error
+	file    *outfile.File
+	memory  store.Memory
+	samples atomic.Int64
+	err     error
 }
 
 func openHTML(to destination) (output, error) {
-	// An earlier page stays until there is a new one.
-	file, err := os.OpenFile(cmp.Or(to.path, defaultPage), os.O_WRONLY|os.O_CREATE, 0o666)
+	file, err := to.file(cmp.Or(to.path, defaultPage))
 	return &htmlOutput{file: file}, err
 }
 
 func (o *htmlOutput) Progress() string { return fmt.Sprintf("%d stacks", o.samples.Load()) }
 
 func (o *htmlOutput) Add(report model.Report) {
-	if o.directory == nil && o.err == nil {
-		if o.folder, o.err = os.MkdirTemp("", "jvmtap-record-"); o.err == nil {
-			o.directory, o.err = store.Create(o.folder)
-		}
+	if o.err != nil {
+		return
 	}
-	if o.err == nil {
-		o.err = o.store(report)
+	if err := o.memory.Add(report); err != nil {
+		o.err = fmt.Errorf("the end of the recording is missing: %w; record for a shorter time, or run the collector", err)
+		say("%s", o.err)
 	}
-}
-
-func (o *htmlOutput) store(report model.Report) error {
-	profiles, traces, metrics, logs := hotspotreceiver.Signals(report, buildVersion())
-	joined, err := convert.Join(profiles)
-	for _, profile := range joined {
-		o.samples.Add(int64(len(profile.Pprof.Sample)))
-		_, writeErr := o.directory.Write(profile)
-		err = cmp.Or(err, writeErr)
+	for _, profile := range report.Profiles {
+		o.samples.Add(int64(len(profile.Samples)))
 	}
-	events := slices.Concat(eventsOf(traces, convert.PauseEvents), eventsOf(metrics, convert.HeapEvents), eventsOf(logs, convert.LogEvents))
-	return cmp.Or(err, o.directory.Append(events))
-}
-
-func eventsOf[Batch any](batches iter.Seq[Batch], events func(Batch) []convert.Event) (all []convert.Event) {
-	for batch := range batches {
-		all = append(all, events(batch)...)
-	}
-	return all
 }
 
 func (o *htmlOutput) Save() ([]string, error) {
-	defer os.RemoveAll(o.folder)
-	if o.err != nil {
-		o.err = fmt.Errorf("the end of the recording is missing: %w; set TMPDIR to a folder with room", o.err)
-	}
-	if o.directory == nil {
-		return nil, errors.Join(cmp.Or(o.err, errors.New("nothing was recorded; record for longer")), o.file.Close())
-	}
-	if err := errors.Join(o.writePage(), o.file.Close()); err != nil {
-		return nil, errors.Join(o.err, err)
-	}
-	return []string{o.file.Name()}, o.err
-}
-
-func (o *htmlOutput) writePage() error {
-	ctx := context.Background() // Ctrl-C ends the recording, not its saving.
-	// Roll-ups only let a long recording be read faster.
-	_ = o.directory.RollUp(ctx, time.Unix(0, 0), time.Now(), func(time.Duration) {})
-	page, err := viewer.New(o.folder)
-	if err != nil {
-		return err
-	}
-	_ = o.file.Truncate(0) // A pipe cannot be cut.
-	return page.Save(ctx, o.file)
+	paths, err := saveFile(o.file, func(w io.Writer) error {
+		// Ctrl-C ends the recording, not its saving.
+		return viewer.Of(o.memory.Catalog()).Save(context.Background(), w)
+	})
+	return paths, errors.Join(o.err, err)
 }

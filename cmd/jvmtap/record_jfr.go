@@ -4,14 +4,14 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
-	"github.com/jvmtap/jvmtap/cmd/jvmtap/internal/jfr"
+	"github.com/jvmtap/jvmtap/cmd/jvmtap/internal/outfile"
 	"github.com/jvmtap/jvmtap/internal/engine"
+	"github.com/jvmtap/jvmtap/internal/format/jfr"
 	"github.com/jvmtap/jvmtap/internal/model"
 )
 
@@ -36,7 +36,7 @@ func prepareJFR(f *recordFlags, options *engine.Options) error {
 // jfrOutput is a Flight Recorder file, which grows as the recording goes.
 type jfrOutput struct {
 	profiles []string
-	file     *os.File
+	file     *outfile.File
 
 	mu     sync.Mutex
 	writer *jfr.Writer
@@ -44,11 +44,22 @@ type jfrOutput struct {
 }
 
 func openJFR(to destination) (output, error) {
-	file, err := os.Create(cmp.Or(to.path, "jvmtap-"+time.Now().UTC().Format("20060102T150405.000Z")+jfrExtension))
+	file, err := to.file(cmp.Or(to.path, "jvmtap-"+time.Now().UTC().Format("20060102T150405.000Z")+jfrExtension))
 	if err != nil {
 		return nil, err
 	}
-	return &jfrOutput{profiles: to.profiles, file: file, writer: jfr.NewWriter(file)}, nil
+	return &jfrOutput{profiles: to.profiles, file: file, writer: jfr.NewWriter(chunkWriter{file})}, nil
+}
+
+// chunkWriter replaces the earlier file once the first chunk is whole. From then on, a kill loses only the last chunk.
+type chunkWriter struct{ file *outfile.File }
+
+func (w chunkWriter) Write(chunk []byte) (int, error) {
+	n, err := w.file.Write(chunk)
+	if err == nil {
+		err = w.file.Commit()
+	}
+	return n, err
 }
 
 func (o *jfrOutput) Add(report model.Report) {
@@ -70,9 +81,12 @@ func (o *jfrOutput) Save() (paths []string, err error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if err := o.writer.Close(time.Now()); err != nil {
-		// Readers refuse a whole file for half a chunk. A pipe cannot be cut.
-		_ = o.file.Truncate(o.writer.Written())
-		return nil, errors.Join(fmt.Errorf("%w; the file keeps its first %d bytes; make room, or give another --output", err, o.writer.Written()), o.file.Close())
+		if written := o.writer.Written(); written > 0 {
+			// Readers refuse a whole file for half a chunk.
+			o.file.Truncate(written)
+			err = fmt.Errorf("%w; the file keeps its first %d bytes", err, written)
+		}
+		return nil, errors.Join(fmt.Errorf("%w; make room, or give another --output", err), o.file.Close())
 	}
 	say("recorded %s", o.summary())
 	return []string{o.file.Name()}, o.file.Close()

@@ -2,11 +2,13 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/jvmtap/jvmtap/cmd/jvmtap/internal/outfile"
 	"github.com/jvmtap/jvmtap/internal/engine"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/internal/setting"
@@ -26,7 +28,7 @@ type format struct {
 	holds, defaults []string
 	// prepare, if set, refuses flags that the format cannot honour, and adds the engine options that it needs.
 	prepare func(*recordFlags, *engine.Options) error
-	// open runs with the caller's rights to files.
+	// open checks that the caller can write to the destination, and changes no earlier recording there.
 	open func(destination) (output, error)
 }
 
@@ -126,13 +128,23 @@ func newDestination(output string) (destination, error) {
 }
 
 // open comes before the recording, which a bad path would otherwise waste.
-func (d destination) open(format format) (out output, err error) {
-	err = d.caller.onFiles(func() (err error) {
-		out, err = format.open(d)
-		return err
-	})
+func (d destination) open(format format) (output, error) {
+	out, err := format.open(d)
 	if err != nil {
 		return nil, fmt.Errorf("%w; give --output a path that your own user can write", err)
 	}
 	return out, nil
+}
+
+// file prepares a file that will be the caller's.
+func (d destination) file(path string) (*outfile.File, error) {
+	return outfile.Prepare(path, d.caller.onFiles)
+}
+
+// saveFile writes a recording that is one file, and returns its path.
+func saveFile(file *outfile.File, write func(io.Writer) error) ([]string, error) {
+	if err := file.WriteAll(write); err != nil {
+		return nil, err
+	}
+	return []string{file.Name()}, nil
 }

@@ -2,12 +2,12 @@ package main
 
 import (
 	"cmp"
+	"fmt"
 
 	"github.com/jvmtap/jvmtap/internal/engine"
+	"github.com/jvmtap/jvmtap/internal/format/pprof"
 	"github.com/jvmtap/jvmtap/internal/model"
-	"github.com/jvmtap/jvmtap/internal/pprof/convert"
-	"github.com/jvmtap/jvmtap/internal/pprof/store"
-	"github.com/jvmtap/jvmtap/receiver/hotspotreceiver"
+	"github.com/jvmtap/jvmtap/internal/store"
 )
 
 const defaultDirectory = "profiles"
@@ -31,24 +31,20 @@ type pprofOutput struct {
 }
 
 func openPprof(to destination) (output, error) {
-	directory, err := store.Create(cmp.Or(to.path, defaultDirectory))
-	if err != nil {
-		return nil, err
-	}
-	return &pprofOutput{totals{destination: to}, directory}, nil
+	out := &pprofOutput{totals: totals{destination: to}}
+	return out, to.caller.onFiles(func() (err error) {
+		out.directory, err = store.Create(cmp.Or(to.path, defaultDirectory))
+		return err
+	})
 }
 
 func (o *pprofOutput) Save() (paths []string, err error) {
-	batches, _, _, _ := hotspotreceiver.Signals(o.finish(), buildVersion())
-	profiles, err := convert.Join(batches)
-	if err != nil {
-		return nil, err
-	}
+	report := o.finish()
 	err = o.caller.onFiles(func() error {
-		for _, profile := range profiles {
-			path, err := o.directory.Write(profile)
+		for _, profile := range report.Profiles {
+			path, err := o.directory.Write(pprof.FromModel(report.Resource, profile))
 			if err != nil {
-				return err
+				return fmt.Errorf("writing the %s profile: %w; make room, or give another --output", profile.Type, err)
 			}
 			paths = append(paths, path)
 		}

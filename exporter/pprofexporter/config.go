@@ -18,7 +18,7 @@ const minSize = 1_000_000
 
 // Config is the pprof exporter's configuration.
 type Config struct {
-	// Directory receives the files, as <service.name>/<profile>-<pid>-<UTC time>.pb.gz. A leading ~ is $HOME.
+	// Directory receives the files, as <service.name>/<profile>-<pid>-<UTC time>.<instance>.pb.gz. A leading ~ is $HOME.
 	Directory string `mapstructure:"directory"`
 	// Retention is how long a file is kept after it was written. Zero keeps every file.
 	Retention time.Duration `mapstructure:"retention"`
@@ -26,6 +26,8 @@ type Config struct {
 	MaxSize setting.Size `mapstructure:"max_size"`
 	// Endpoint is the viewer's host:port. The viewer is off when it is empty.
 	Endpoint string `mapstructure:"endpoint"`
+	// DisableToken lets everybody use the viewer. It is for one behind a proxy that authenticates.
+	DisableToken bool `mapstructure:"disable_token"`
 
 	_ struct{} // Forbids unkeyed literals, so that fields can be added.
 }

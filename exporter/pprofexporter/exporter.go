@@ -4,11 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"go.opentelemetry.io/collector/consumer/consumererror"
 	"go.opentelemetry.io/collector/pdata/pprofile"
 
-	"github.com/jvmtap/jvmtap/internal/pprof/convert"
+	"github.com/jvmtap/jvmtap/internal/format/otlp/decode"
+	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/store"
 )
 
 // maxReportedErrors keeps the error of a request with many bad profiles readable.
@@ -19,7 +22,7 @@ func (e *fileExporter) exportProfiles(_ context.Context, profiles pprofile.Profi
 	defer e.folder.checkSize()
 	var errs []error
 	retryable := true
-	for p, err := range convert.Convert(profiles) {
+	for p, err := range decode.Profiles(profiles) {
 		if err != nil {
 			retryable = false
 		} else if _, err = e.folder.dir.Write(p); err != nil {
@@ -27,7 +30,8 @@ func (e *fileExporter) exportProfiles(_ context.Context, profiles pprofile.Profi
 		} else {
 			retryable = false // The sender's second try would write this one twice.
 		}
-		if err != nil && len(errs) < maxReportedErrors {
+		// A full disk must give the same message however many profiles it refuses, or the receiver logs it again.
+		if err != nil && len(errs) < maxReportedErrors && !slices.ContainsFunc(errs, func(known error) bool { return known.Error() == err.Error() }) {
 			errs = append(errs, err)
 		}
 	}
@@ -38,10 +42,14 @@ func (e *fileExporter) exportProfiles(_ context.Context, profiles pprofile.Profi
 }
 
 // exportEvents keeps the events of a signal. A failure is permanent, since a second try would write some of them twice.
-func exportEvents[Signal any](e *fileExporter, eventsOf func(Signal) []convert.Event) func(context.Context, Signal) error {
+func exportEvents[Signal any](e *fileExporter, reportsOf func(Signal) []model.Report) func(context.Context, Signal) error {
 	return func(_ context.Context, data Signal) error {
 		defer e.folder.checkSize()
-		if err := e.folder.dir.Append(eventsOf(data)); err != nil {
+		var events []store.Event
+		for _, report := range reportsOf(data) {
+			events = append(events, store.EventsOf(report)...)
+		}
+		if err := e.folder.dir.Append(events); err != nil {
 			return consumererror.NewPermanent(fmt.Errorf("writing events to %q: %w; check its free space and permissions", e.folder.path, err))
 		}
 		return nil

@@ -4,9 +4,11 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/cookiejar"
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -22,7 +24,7 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
 
-	"github.com/jvmtap/jvmtap/internal/pprof/convert/otlptest"
+	"github.com/jvmtap/jvmtap/internal/format/otlp/otlptest"
 )
 
 const fileName = "cpu-7-20260131T140500.000Z.pb.gz"
@@ -54,7 +56,7 @@ func request(services ...string) *otlptest.Request {
 func TestConfig(t *testing.T) {
 	config := createDefaultConfig().(*Config)
 	require.NoError(t, confmap.New().Unmarshal(config))
-	assert.Equal(t, &Config{Directory: "./profiles", Retention: 24 * time.Hour}, config)
+	assert.Equal(t, &Config{Directory: "./profiles", Retention: 24 * time.Hour, MaxSize: 5 << 30}, config)
 	require.NoError(t, config.Validate())
 
 	require.NoError(t, confmap.NewFromStringMap(map[string]any{"directory": "", "retention": 24, "endpoint": "http://localhost:4041"}).Unmarshal(config))
@@ -152,12 +154,34 @@ func TestProfilesReachFilesAndViewer(t *testing.T) {
 
 	ready := logs.FilterFieldKey("url").All()
 	require.Len(t, ready, 1)
-	reply, err := http.Get(ready[0].ContextMap()["url"].(string) + "view?service=bank")
+	jar, err := cookiejar.New(nil)
+	require.NoError(t, err)
+	reply, err := (&http.Client{Jar: jar}).Get(strings.Replace(ready[0].ContextMap()["url"].(string), "?", "view?service=bank&", 1))
 	require.NoError(t, err)
 	defer reply.Body.Close()
 	page, err := io.ReadAll(reply.Body)
 	require.NoError(t, err)
 	assert.Contains(t, string(page), `"FullName":"work"`)
+}
+
+func TestTheTokenOutlivesARestartAndCanBeDisabled(t *testing.T) {
+	dir := t.TempDir()
+	visit := func(config *Config) (token string, statusWithout int) {
+		e, logs := started(t, config)
+		defer func() { require.NoError(t, e.Shutdown(t.Context())) }()
+		home, token, _ := strings.Cut(logs.FilterFieldKey("url").All()[0].ContextMap()["url"].(string), "?token=")
+		reply, err := http.Get(home)
+		require.NoError(t, err)
+		require.NoError(t, reply.Body.Close())
+		return token, reply.StatusCode
+	}
+	first, status := visit(&Config{Directory: dir, Endpoint: "127.0.0.1:0"})
+	assert.Equal(t, http.StatusUnauthorized, status)
+	second, _ := visit(&Config{Directory: dir, Endpoint: "127.0.0.1:0"})
+	assert.Equal(t, first, second)
+	none, status := visit(&Config{Directory: dir, Endpoint: "127.0.0.1:0", DisableToken: true})
+	assert.Empty(t, none)
+	assert.Equal(t, http.StatusOK, status)
 }
 
 func TestWhichErrorsArePermanent(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/jvmtap/jvmtap/exporter/pprofexporter/internal/metadata"
-	"github.com/jvmtap/jvmtap/internal/pprof/convert"
+	"github.com/jvmtap/jvmtap/internal/format/otlp/decode"
 )
 
 // NewFactory returns the factory of the pprof exporter. It is an xexporter.Factory.
@@ -28,7 +28,7 @@ func NewFactory() exporter.Factory {
 }
 
 func createDefaultConfig() component.Config {
-	return &Config{Directory: "./profiles", Retention: 24 * time.Hour}
+	return &Config{Directory: "./profiles", Retention: 24 * time.Hour, MaxSize: 5 << 30}
 }
 
 // factory lets the signals of one exporter share one folder and one viewer.
@@ -57,8 +57,10 @@ func (f *factory) newExporter(settings exporter.Settings, config component.Confi
 func (e *fileExporter) start(context.Context, component.Host) (err error) {
 	e.factory.mu.Lock()
 	defer e.factory.mu.Unlock()
-	if e.folder = e.factory.folders[e.config]; e.folder == nil {
-		if e.folder, err = openFolder(e.config, e.logger); err != nil {
+	e.folder = e.factory.folders[e.config]
+	if e.folder == nil {
+		e.folder, err = openFolder(e.config, e.logger)
+		if err != nil {
 			return err
 		}
 		e.factory.folders[e.config] = e.folder
@@ -73,7 +75,8 @@ func (e *fileExporter) shutdown(context.Context) error {
 	if e.folder == nil || e.stopped {
 		return nil
 	}
-	if e.stopped, e.folder.users = true, e.folder.users-1; e.folder.users > 0 {
+	e.stopped, e.folder.users = true, e.folder.users-1
+	if e.folder.users > 0 {
 		return nil
 	}
 	delete(e.factory.folders, e.config)
@@ -87,15 +90,15 @@ func (f *factory) createProfiles(ctx context.Context, settings exporter.Settings
 
 func (f *factory) createTraces(ctx context.Context, settings exporter.Settings, config component.Config) (exporter.Traces, error) {
 	e, options := f.newExporter(settings, config)
-	return exporterhelper.NewTraces(ctx, settings, config, exportEvents(e, convert.PauseEvents), options...)
+	return exporterhelper.NewTraces(ctx, settings, config, exportEvents(e, decode.Traces), options...)
 }
 
 func (f *factory) createMetrics(ctx context.Context, settings exporter.Settings, config component.Config) (exporter.Metrics, error) {
 	e, options := f.newExporter(settings, config)
-	return exporterhelper.NewMetrics(ctx, settings, config, exportEvents(e, convert.HeapEvents), options...)
+	return exporterhelper.NewMetrics(ctx, settings, config, exportEvents(e, decode.Metrics), options...)
 }
 
 func (f *factory) createLogs(ctx context.Context, settings exporter.Settings, config component.Config) (exporter.Logs, error) {
 	e, options := f.newExporter(settings, config)
-	return exporterhelper.NewLogs(ctx, settings, config, exportEvents(e, convert.LogEvents), options...)
+	return exporterhelper.NewLogs(ctx, settings, config, exportEvents(e, decode.Logs), options...)
 }

@@ -5,15 +5,16 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
 
-	"github.com/jvmtap/jvmtap/internal/pprof/store"
-	"github.com/jvmtap/jvmtap/internal/pprof/viewer"
 	"github.com/jvmtap/jvmtap/internal/setting"
+	"github.com/jvmtap/jvmtap/internal/store"
+	"github.com/jvmtap/jvmtap/internal/viewer"
 )
 
 const (
@@ -21,8 +22,8 @@ const (
 	lateness = 20 * time.Second
 	// revisited is how far back each pass but the first looks for such files.
 	revisited = 6 * time.Hour
-	// restFactor holds rolling up to a quarter of a core, when a whole folder is due.
-	restFactor = 3
+	// idleFactor holds rolling up to a quarter of a core, when a whole folder is due.
+	idleFactor = 3
 )
 
 // folder is a directory in use, with its viewer and its upkeep.
@@ -79,12 +80,20 @@ func (f *folder) serve() error {
 	if err != nil {
 		return err
 	}
-	if f.server, err = v.Listen(f.config.Endpoint); err != nil {
+	var token viewer.Token
+	if !f.config.DisableToken {
+		token, err = viewer.LoadToken(filepath.Join(f.path, store.TokenFile))
+		if err != nil {
+			return fmt.Errorf("cannot keep the viewer's token: %w; set directory to a folder of the collector's own, with free space", err)
+		}
+	}
+	f.server, err = v.Listen(f.config.Endpoint, token)
+	if err != nil {
 		return fmt.Errorf("%w; set endpoint to a free address of this host", err)
 	}
 	f.logger.Info("The profile viewer is ready", zap.String("url", f.server.URL()))
 	if !f.server.Loopback() {
-		f.logger.Warn("The viewer has no login, and other hosts can reach it; set endpoint to localhost:4041 to keep it private")
+		f.logger.Warn("Other hosts can reach the viewer, and its traffic is not encrypted; set endpoint to localhost:4041 to keep it private")
 	}
 	return nil
 }
@@ -110,7 +119,7 @@ func (f *folder) warnOnce(message string, task func(context.Context) error) func
 	}
 }
 
-// keepPruning sweeps rarely, because a sweep looks at every file.
+// keepPruning sweeps rarely, because a sweep checks every file.
 func (f *folder) keepPruning(ctx context.Context, prune func(context.Context)) {
 	ticker := time.NewTicker(min(max(cmp.Or(f.config.Retention/20, time.Hour), time.Second), time.Hour))
 	defer ticker.Stop()
@@ -164,7 +173,7 @@ func (f *folder) keepRollingUp(ctx context.Context) {
 	rollUp := f.warnOnce("Cannot roll up some profiles, so long ranges of them open slowly", func(ctx context.Context) error {
 		return f.dir.RollUp(ctx, since, time.Now().Add(-lateness), func(worked time.Duration) {
 			f.checkSize()
-			sleep(restFactor * worked)
+			sleep(idleFactor * worked)
 		})
 	})
 	for ctx.Err() == nil {

@@ -17,8 +17,9 @@ import (
 	"github.com/prometheus/procfs"
 	"github.com/stretchr/testify/require"
 
-	"github.com/jvmtap/jvmtap/internal/pprof/convert"
-	"github.com/jvmtap/jvmtap/internal/pprof/store"
+	"github.com/jvmtap/jvmtap/internal/format/pprof"
+	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/store"
 	"github.com/jvmtap/jvmtap/testbed/browser"
 	"github.com/jvmtap/jvmtap/testbed/collector"
 	"github.com/jvmtap/jvmtap/testbed/jvmtest"
@@ -36,8 +37,8 @@ var dayStart = time.Date(2026, 1, 31, 3, 17, 4, 0, time.UTC)
 
 // busyProfile has one interval of so many busy cores. Its 100 frames are a server's 50, and then a random walk in which each
 // method has a few callees. So hardly two samples of a day are alike.
-func busyProfile(random *rand.Rand, profileType string, start time.Time, cores int) convert.Profile {
-	mapping := &profile.Mapping{ID: 1, File: string(convert.C2), HasFunctions: true}
+func busyProfile(random *rand.Rand, profileType string, start time.Time, cores int) pprof.Profile {
+	mapping := &profile.Mapping{ID: 1, File: string(pprof.C2), HasFunctions: true}
 	p := &profile.Profile{
 		TimeNanos: start.UnixNano(), DurationNanos: int64(dayInterval), Mapping: []*profile.Mapping{mapping},
 		SampleType: []*profile.ValueType{{Type: profileType, Unit: "nanoseconds"}}, PeriodType: &profile.ValueType{},
@@ -65,7 +66,7 @@ func busyProfile(random *rand.Rand, profileType string, start time.Time, cores i
 			times[sample] = []time.Time{start.Add(time.Duration(tick/cores) * dayPeriod)}
 		}
 	}
-	return convert.Profile{Service: "shop", Type: profileType, PID: 7, Pprof: p, Times: times}
+	return pprof.Profile{Service: "shop", Type: model.ProfileType(profileType), JVMID: model.JVMID{PID: 7}, Pprof: p, Times: times}
 }
 
 // writeDay also has five pauses a second, which is the most that are kept singly.
@@ -76,10 +77,10 @@ func writeDay(b *testing.B, folder string) {
 	var writing time.Duration
 	for at := dayStart; at.Before(dayStart.Add(24 * time.Hour)); at = at.Add(dayInterval) {
 		p := busyProfile(random, "cpu", at, 8)
-		events := []convert.Event{{Service: "shop", PID: 7, Kind: convert.HeapUsed, At: at, Value: random.Int64N(1 << 30)}}
+		events := []store.Event{{Service: "shop", JVMID: model.JVMID{PID: 7}, Kind: store.HeapUsed, At: at, Value: random.Int64N(1 << 30)}}
 		for pause := range 50 {
-			events = append(events, convert.Event{
-				Service: "shop", PID: 7, Kind: convert.Pause, At: at.Add(time.Duration(pause) * dayInterval / 50), Value: random.Int64N(5e6),
+			events = append(events, store.Event{
+				Service: "shop", JVMID: model.JVMID{PID: 7}, Kind: store.Pause, At: at.Add(time.Duration(pause) * dayInterval / 50), Value: random.Int64N(5e6),
 				Text: "G1 Evacuation Pause\nCollector: G1 Young Generation\nOperation: G1CollectForAllocation\nAsked for by: http-exec-1",
 			})
 		}
@@ -109,7 +110,7 @@ func BenchmarkDay(b *testing.B) {
 	}
 	jvmtap, page, random := filepath.Join(jvmtest.Root(b), "bin/jvmtap"), browser.Start(b), rand.New(rand.NewPCG(3, 4))
 	open := func(from time.Time, length time.Duration) {
-		viewer := collector.Run(b, nil, jvmtap, "view", folder)
+		viewer := collector.Run(b, nil, jvmtap, "view", "--no-token", folder)
 		defer viewer.Kill()
 		const layout = "2006-01-02T15:04:05.000"
 		state := url.Values{"service": {"shop"}, "from": {from.Format(layout)}, "to": {from.Add(length).Format(layout)}}

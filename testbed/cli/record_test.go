@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -57,6 +58,8 @@ func TestRecordAndView(t *testing.T) {
 	assert.Greater(t, valueIn(t, files["wall"], "Known.main"), float64(500*time.Millisecond))
 	assert.Positive(t, valueIn(t, files["alloc"], "Known.threeQuarters"))
 
+	command(t, "view", output).asNobody().refuses(exitFailed, "with sudo")
+	require.NoError(t, exec.CommandContext(t.Context(), "chown", "-R", strconv.Itoa(nobody), output).Run())
 	view := command(t, "view", output).asNobody().start()
 	view.await(&view.stdout, "\n")
 	response, err := http.Get(strings.TrimSpace(view.stdout.String()))
@@ -68,6 +71,22 @@ func TestRecordAndView(t *testing.T) {
 	command(t, "view", output, "--listen", response.Request.URL.Host).refuses(exitFailed, "--listen")
 	view.interrupt()
 	command(t, "view", "absent.pb.gz").refuses(exitFailed, "absent.pb.gz")
+}
+
+func TestAFailedRecordingKeepsTheEarlierFile(t *testing.T) {
+	jvmtest.RequireRoot(t)
+	for _, format := range []string{"jfr", "collapsed", "html"} {
+		path := filepath.Join(t.TempDir(), "earlier")
+		require.NoError(t, os.WriteFile(path, []byte("earlier"), 0o600))
+		command(t, "record", "--format", format, "-o", path, "--", "/no/such/java").start().exit(127)
+		command(t, "record", "--format", format, "-o", path, "--", "true").start().exit(exitFailed)
+		data, err := os.ReadFile(path)
+		require.NoError(t, err)
+		assert.Equal(t, "earlier", string(data), format)
+		entries, err := os.ReadDir(filepath.Dir(path))
+		require.NoError(t, err)
+		assert.Len(t, entries, 1, format)
+	}
 }
 
 func TestRecordCollapsed(t *testing.T) {
@@ -147,6 +166,7 @@ func TestRecordAProgramUnderSudo(t *testing.T) {
 	info, err := os.Stat(files[0])
 	require.NoError(t, err)
 	assert.EqualValues(t, nobody, info.Sys().(*syscall.Stat_t).Uid)
+	assert.EqualValues(t, 0o600, info.Mode())
 
 	// A signal goes to the program, whose end is the recording's.
 	record, _ = launch()

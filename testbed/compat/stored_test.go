@@ -1,13 +1,16 @@
 package compat
 
 import (
+	"encoding/base64"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -20,6 +23,11 @@ import (
 	"go.opentelemetry.io/collector/exporter/xexporter"
 
 	"github.com/jvmtap/jvmtap/exporter/pprofexporter"
+	"github.com/jvmtap/jvmtap/internal/format/pprof"
+	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/query"
+	"github.com/jvmtap/jvmtap/internal/store"
+	"github.com/jvmtap/jvmtap/internal/store/index"
 	"github.com/jvmtap/jvmtap/testbed/collector"
 	"github.com/jvmtap/jvmtap/testbed/jvmtest"
 )
@@ -29,13 +37,14 @@ func view(t *testing.T, path string) string {
 	t.Helper()
 	path, err := filepath.Abs(path)
 	require.NoError(t, err)
-	return strings.TrimSuffix(collector.Run(t, nil, jvmtap(t), "view", path).Await("http://"), "/") + "/"
+	_, home := collector.SignIn(t, collector.Run(t, []string{"XDG_CONFIG_HOME=" + t.TempDir()}, jvmtap(t), "view", path).Await("http://"))
+	return home
 }
 
 // get returns a page, and its address after redirects.
 func get(t *testing.T, address string) (page, final string) {
 	t.Helper()
-	response, err := http.Get(address)
+	response, err := collector.Client.Get(address)
 	require.NoError(t, err)
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
@@ -77,11 +86,18 @@ func contents(profiles ...*profile.Profile) map[string]int64 {
 }
 
 func TestStoredProfilesOpenWhole(t *testing.T) {
-	home := view(t, "testdata/profiles")
-	index, _ := get(t, home)
+	checkOpensWhole(t, "profiles")
+	checkOpensWhole(t, "profiles-format2")
+	file := testdata(t, "profiles/recorded/cpu-*")[0]
+	assert.Equal(t, contents(collector.ReadProfile(t, file)), contents(download(t, view(t, file)+"view?service=recorded")))
+}
+
+func checkOpensWhole(t *testing.T, folder string) {
+	home := view(t, "testdata/"+folder)
+	front, _ := get(t, home)
 	series := map[[2]string][]*profile.Profile{}
 	snapshots := map[string]bool{}
-	for _, path := range slices.Backward(testdata(t, "profiles/*/*")) {
+	for _, path := range slices.Backward(testdata(t, folder+"/*/*.pb.gz")) {
 		service, err := url.PathUnescape(filepath.Base(filepath.Dir(path)))
 		require.NoError(t, err)
 		name := strings.Split(filepath.Base(path), "-")
@@ -96,14 +112,68 @@ func TestStoredProfilesOpenWhole(t *testing.T) {
 		series[key] = append(series[key], collector.ReadProfile(t, path))
 	}
 	for key, files := range series {
-		assert.Contains(t, index, key[0])
+		assert.Contains(t, front, key[0])
 		want := contents(files...)
 		require.NotEmpty(t, want, key)
 		assert.Equal(t, want, contents(download(t, home+"view?"+url.Values{"service": {key[0]}, "type": {key[1]}}.Encode())), key)
 	}
+}
 
-	file := testdata(t, "profiles/recorded/cpu-*")[0]
-	assert.Equal(t, contents(collector.ReadProfile(t, file)), contents(download(t, view(t, file)+"view?service=recorded")))
+// A day's heat map is drawn from roll-ups. It must have all that their parts have, before and after the exporter replaces them.
+func TestRollUpsAndEventsOfFormat2OpenWhole(t *testing.T) {
+	const service, stored = "shop/café", "profiles-format2/shop%2Fcafé/"
+	folder := t.TempDir()
+	require.NoError(t, os.CopyFS(folder, os.DirFS("testdata/profiles-format2")))
+	day := index.Range{From: index.At(time.Date(2026, 12, 31, 0, 0, 0, 0, time.UTC)), To: index.At(time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC))}
+	open := func() *query.Reader {
+		catalog, err := store.NewCatalog(folder)
+		require.NoError(t, err)
+		reader, err := query.Open(catalog, service, query.Screen, day)
+		require.NoError(t, err)
+		return reader
+	}
+	sum := func(cells []float64) (total float64) {
+		for _, cell := range cells {
+			total += cell
+		}
+		return total
+	}
+	checkHeat := func() {
+		for _, kind := range []model.ProfileType{model.CPU, model.Wall, model.Alloc, model.Lock} {
+			testdata(t, stored+".timeline/"+string(kind)+"-*.pprof")
+			var total int64
+			var observed index.Ranges
+			for _, path := range testdata(t, stored+string(kind)+"-*") {
+				p := collector.ReadProfile(t, path)
+				total += pprof.Total(p)
+				observed = observed.Add(index.Range{From: index.Millis(p.TimeNanos / 1e6), To: index.Millis((p.TimeNanos + p.DurationNanos + 1e6 - 1) / 1e6)})
+			}
+			heat, err := open().Heat(t.Context(), query.Query{Type: kind, Range: day})
+			require.NoError(t, err)
+			assert.InDelta(t, total, sum(heat.Cells), 2, kind)
+			assert.Equal(t, observed, heat.Observed, kind)
+		}
+	}
+	checkHeat()
+	dir, err := store.Create(folder)
+	require.NoError(t, err)
+	require.NoError(t, dir.RollUp(t.Context(), time.Unix(0, 0), day.To.Time(), func(time.Duration) {}))
+	checkHeat()
+
+	var paused float64
+	for _, line := range released(t, stored+".timeline/events-20261231T13Z.tsv") {
+		if fields := strings.Split(line, "\t"); strings.HasPrefix(fields[1], "pause") {
+			nanos, err := strconv.ParseFloat(fields[3], 64)
+			require.NoError(t, err)
+			paused += nanos
+		}
+	}
+	events, err := open().Events(t.Context(), query.Query{Range: day})
+	require.NoError(t, err)
+	require.Positive(t, paused)
+	assert.InDelta(t, paused, sum(events.Paused.Cells), 1)
+	assert.Len(t, events.Heaps, 2)
+	assert.Len(t, slices.DeleteFunc(events.Marks, func(m query.Mark) bool { return m.Kind == store.Pause }), 4, "two starts and two exits")
 }
 
 // Each line of links.txt is an address of /view, the link that the release sent it to, and the totals shown there.
@@ -128,8 +198,14 @@ func TestViewerLinks(t *testing.T) {
 	for _, line := range lines {
 		fields := strings.SplitN(line, " ", 3)
 		address, link, want := fields[0], fields[1], fields[2]
-		assert.Equal(t, want, totals(address), address)
-		assert.Equal(t, want, totals(link), "the saved link for %s", address)
+		// That release took the files that start in a range. Now a range has what lies in it, so only whole ones are alike.
+		if !regexp.MustCompile(`from=|to=|last=`).MatchString(address) {
+			assert.Equal(t, want, totals(address), address)
+		}
+		values, err := base64.RawURLEncoding.DecodeString(strings.Split(link, "/")[1])
+		require.NoError(t, err)
+		assert.Equal(t, totals("view?"+string(values)), totals(link), "the saved link for %s", address)
+		assert.NotEqual(t, "0 0", totals(address), address)
 	}
 	for _, page := range []string{"", "top", "peek?f=main", "flamegraph?tagroot=thread.name"} {
 		body, _ := get(t, home+strings.TrimSuffix(strings.Fields(lines[0])[1], "flamegraph")+page)

@@ -25,7 +25,7 @@ var screenshot = flag.String("screenshot", "", "write a PNG of the demo's page t
 
 // download fetches what the viewer shows at an address, or nil while there is none.
 func download(t *testing.T, view string) *profile.Profile {
-	page, err := http.Get(view)
+	page, err := collector.Client.Get(view)
 	require.NoError(t, err)
 	require.NoError(t, page.Body.Close())
 	if page.StatusCode != http.StatusOK {
@@ -33,7 +33,7 @@ func download(t *testing.T, view string) *profile.Profile {
 	}
 	address, err := page.Request.URL.Parse("download")
 	require.NoError(t, err)
-	response, err := http.Get(address.String())
+	response, err := collector.Client.Get(address.String())
 	require.NoError(t, err)
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
@@ -62,7 +62,7 @@ func TestDemo(t *testing.T) {
 	scratch := t.TempDir()
 	demo := collector.Run(t, []string{"DEMO_PORT=0", "TMPDIR=" + scratch}, filepath.Join(jvmtest.Root(t), "scripts/demo"))
 	tomcat := regexp.MustCompile(`PID (\d+)`).FindStringSubmatch(demo.Await("Tomcat (PID"))[1]
-	viewer := strings.Fields(demo.Await("This host:"))[2]
+	_, viewer := collector.SignIn(t, demo.Await("This host:"))
 	shop := strings.Fields(demo.Await("The shop:"))[2]
 
 	// These are the three finds of docs/tour.md.

@@ -60,7 +60,7 @@ func TestLocalFilesExample(t *testing.T) {
 	collector.Busy(t, "busy")
 	c := example(t, "local-files.yaml", nil, collector.Quick, threadLogs)
 	c.Until("all signals are in files", func() bool { return written(t, c).haveAllSignals() })
-	assert.Contains(t, get(t, "http://localhost:4041/"), "busy")
+	assert.Contains(t, get(t, regexp.MustCompile(`http://127.0.0.1:4041/\?token=\w+`).FindString(c.Await("viewer is ready"))), "busy")
 	c.Stop()
 }
 

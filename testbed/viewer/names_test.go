@@ -11,20 +11,24 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
-	"github.com/jvmtap/jvmtap/internal/pprof/convert"
-	"github.com/jvmtap/jvmtap/internal/pprof/convert/otlptest"
-	"github.com/jvmtap/jvmtap/internal/pprof/store"
-	"github.com/jvmtap/jvmtap/internal/pprof/viewer"
+	"github.com/jvmtap/jvmtap/internal/format/otlp/decode"
+	"github.com/jvmtap/jvmtap/internal/format/otlp/otlptest"
+	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/store"
+	"github.com/jvmtap/jvmtap/internal/viewer"
 	"github.com/jvmtap/jvmtap/testbed/browser"
+	"github.com/jvmtap/jvmtap/testbed/collector"
 )
 
+// serve returns the address of a viewer, with its token.
 func serve(t *testing.T, folder string) string {
 	v, err := viewer.New(folder)
 	require.NoError(t, err)
-	server, err := v.Listen("127.0.0.1:0")
+	server, err := v.Listen("127.0.0.1:0", viewer.NewToken())
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, server.Close()) })
-	return server.URL()
+	address, _ := collector.SignIn(t, server.URL())
+	return address
 }
 
 // No JVM lets every name hold markup, so this profile is made up. A dialog fails the test.
@@ -43,12 +47,12 @@ func TestNamesStayText(t *testing.T) {
 		r.Dictionary().FunctionTable().AppendEmpty().SetNameStrindex(r.Text(name))
 		leaf.Lines().AppendEmpty().SetFunctionIndex(int32(r.Dictionary().FunctionTable().Len() - 1))
 	}
-	for p, err := range convert.Convert(r.Profiles) {
+	for p, err := range decode.Profiles(r.Profiles) {
 		require.NoError(t, err)
 		_, err = dir.Write(p)
 		require.NoError(t, err)
 	}
-	require.NoError(t, dir.Append([]convert.Event{{Service: markup, PID: 7, Kind: convert.Pause, At: now, Value: 1e9, Text: markup + "\n" + markup}}))
+	require.NoError(t, dir.Append([]store.Event{{Service: markup, JVMID: model.JVMID{PID: 7}, Kind: store.Pause, At: now, Value: 1e9, Text: markup + "\n" + markup}}))
 
 	page, home := browser.Start(t), serve(t, folder)
 	page.Open(home)
@@ -70,7 +74,7 @@ func TestNamesStayText(t *testing.T) {
 		assert.Equal(t, 1, browser.Eval[int](page, "document.querySelectorAll('img, script').length"))
 	}
 
-	page.Open(home + "view?type=alloc&service=" + url.QueryEscape(markup))
+	page.Open(strings.Replace(home, "?", "view?type=alloc&service="+url.QueryEscape(markup)+"&", 1))
 	page.Await("document.querySelector('.boxtext')")
 	assert.True(t, slices.Contains(page.Texts(".boxtext"), markup), "pprof's own flame graph")
 	page.Open(browser.Eval[string](page, "[...document.links].find(a => a.text === 'Timeline').href"))
@@ -99,4 +103,17 @@ func TestAFolderOfFormat1OpensWhole(t *testing.T) {
 	require.Contains(t, live, "in the snapshot of 05:13:0")
 	page.Open(file + earlier)
 	assert.Equal(t, live, page.Text("#summary"))
+}
+
+func TestAFolderOfFormat2OpensWhole(t *testing.T) {
+	page := browser.Start(t)
+	page.Open(serve(t, "../compat/testdata/profiles-format2"))
+	assert.Equal(t, "Deadlock", page.Text("#host .alarm"))
+	assert.Len(t, page.Texts(".glance.jvm"), 2)
+	page.Click("#host a", "shop/café")
+	assert.NotContains(t, page.Text(".warning"), "no time of their own")
+	assert.Contains(t, page.Texts("#flame button"), "Obey.alpha")
+	assert.Len(t, page.Texts("#marks .exit"), 2)
+	assert.NotEmpty(t, page.Texts(`#marks [title*="System.gc()"]`))
+	assert.Regexp(t, `up to [\d.]+ MiB`, page.Text("#heap-name"))
 }

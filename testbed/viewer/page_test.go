@@ -32,7 +32,8 @@ func observe(t *testing.T, interval string) (*collector.Collector, string) {
 		"--config=yaml:{exporters: {pprof: {endpoint: '127.0.0.1:0'}}, "+
 			"receivers: {hotspot: {exclude: [{service_name: javac}], collection_interval: "+interval+", profiles: {cpu: {frequency: 199}}}}}")
 	c.Await(collector.Ready)
-	return c, regexp.MustCompile(`http://127[\d.:]+/`).FindString(c.Await("viewer is ready"))
+	address, _ := collector.SignIn(t, c.Await("viewer is ready"))
+	return c, address
 }
 
 // millis reads the first duration of a text.
@@ -66,7 +67,7 @@ func pointAt(t *testing.T, page *browser.Browser, at time.Time) browser.Point {
 
 // save fetches what the page's Save gives, and returns its address.
 func save(t *testing.T, page *browser.Browser) string {
-	reply, err := http.Get(browser.Eval[string](page, "document.getElementById('save').href"))
+	reply, err := collector.Client.Get(browser.Eval[string](page, "document.getElementById('save').href"))
 	require.NoError(t, err)
 	defer reply.Body.Close()
 	data, err := io.ReadAll(reply.Body)

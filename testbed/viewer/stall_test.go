@@ -10,9 +10,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/jvmtap/jvmtap/internal/pprof/convert"
-	"github.com/jvmtap/jvmtap/internal/pprof/index"
-	"github.com/jvmtap/jvmtap/internal/pprof/store"
+	"github.com/jvmtap/jvmtap/internal/format/pprof"
+	"github.com/jvmtap/jvmtap/internal/store"
+	"github.com/jvmtap/jvmtap/internal/store/index"
 	"github.com/jvmtap/jvmtap/testbed/browser"
 	"github.com/jvmtap/jvmtap/testbed/collector"
 	"github.com/jvmtap/jvmtap/testbed/jvmtest"
@@ -29,7 +29,7 @@ func replay(t *testing.T, dir *store.Dir, f store.File, start time.Time) {
 		times[p.Sample[sample]] = append(times[p.Sample[sample]], start.Add(time.Duration(x.Ticks.Offsets[i])*time.Millisecond))
 	}
 	p.TimeNanos = start.UnixNano()
-	_, err = dir.Write(convert.Profile{Service: f.Service, Type: f.Type, PID: f.PID, Pprof: p, Times: times})
+	_, err = dir.Write(pprof.Profile{Service: f.Service, Type: f.Type, JVMID: f.JVMID, Pprof: p, Times: times})
 	require.NoError(t, err)
 }
 

@@ -1,5 +1,4 @@
-// Package recording adds up one JVM's intervals into one profile of each type, and writes those as pprof
-// or as collapsed stacks.
+// Package recording adds up one JVM's intervals into one profile of each type.
 package recording
 
 import (

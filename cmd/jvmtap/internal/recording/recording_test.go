@@ -9,9 +9,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/jvmtap/jvmtap/internal/format/collapsed"
+	"github.com/jvmtap/jvmtap/internal/format/pprof"
 	"github.com/jvmtap/jvmtap/internal/model"
-	"github.com/jvmtap/jvmtap/internal/pprof/convert"
-	"github.com/jvmtap/jvmtap/receiver/hotspotreceiver"
 )
 
 func interval(second int64, stacks ...model.Stack) model.Report {
@@ -29,13 +29,13 @@ func TestCollapsedAddsUpAndKeepsNamesInTheirPlace(t *testing.T) {
 	r.Add(interval(0, stack))
 	r.Add(interval(1, stack, model.Stack{root}))
 	var text strings.Builder
-	require.NoError(t, WriteCollapsed(&text, r.Report()))
+	require.NoError(t, collapsed.Write(&text, r.Report()))
 	assert.Equal(t, "main 2\nmain;a:b\\u000a 4\n", text.String())
 
 	r.frames = maxFrames
 	r.Add(interval(2, stack, model.Stack{model.Synthetic(model.C2, "late"), root}))
 	text.Reset()
-	require.NoError(t, WriteCollapsed(&text, r.Report()))
+	require.NoError(t, collapsed.Write(&text, r.Report()))
 	assert.Equal(t, "[too many stacks] 2\nmain 2\nmain;a:b\\u000a 6\n", text.String())
 }
 
@@ -71,14 +71,12 @@ func TestALargeRecordingIsOneProfile(t *testing.T) {
 	var r Recording
 	r.Add(interval(0, stacks...))
 	r.Add(interval(1, stacks...))
-	batches, _, _, _ := hotspotreceiver.Signals(r.Report(), "test")
-	profiles, err := convert.Join(batches)
-	require.NoError(t, err)
-	require.Len(t, profiles, 1)
-	assert.Len(t, profiles[0].Pprof.Sample, len(stacks))
-	require.Len(t, profiles[0].Times, len(stacks))
-	assert.Len(t, profiles[0].Times[profiles[0].Pprof.Sample[0]], 4)
-	assert.EqualValues(t, 2*time.Second, profiles[0].Pprof.DurationNanos)
+	require.Len(t, r.Report().Profiles, 1)
+	p := pprof.FromModel(model.Resource{}, r.Report().Profiles[0])
+	assert.Len(t, p.Pprof.Sample, len(stacks))
+	require.Len(t, p.Times, len(stacks))
+	assert.Len(t, p.Times[p.Pprof.Sample[0]], 4)
+	assert.EqualValues(t, 2*time.Second, p.Pprof.DurationNanos)
 }
 
 func TestTheLastNativeProfileStands(t *testing.T) {

@@ -14,9 +14,10 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/pdata/pprofile"
 
+	"github.com/jvmtap/jvmtap/internal/format/otlp/decode"
+	"github.com/jvmtap/jvmtap/internal/format/pprof"
 	"github.com/jvmtap/jvmtap/internal/marker"
 	"github.com/jvmtap/jvmtap/internal/model"
-	"github.com/jvmtap/jvmtap/internal/pprof/convert"
 )
 
 const pyroscopeBurst = 2 << 20
@@ -70,14 +71,28 @@ func TestTimedNamesAndShapes(t *testing.T) {
 	}
 }
 
+// canonical returns a profile as text that does not depend on the order of its tables.
+func canonical(t *testing.T, p *profile.Profile) string {
+	require.NoError(t, p.CheckValid())
+	merged, err := profile.Merge([]*profile.Profile{p.Copy()})
+	require.NoError(t, err)
+	slices.Sort(merged.Comments)
+	return merged.String()
+}
+
 func TestBothLayoutsGiveTheSameFiles(t *testing.T) {
 	files := map[Layout][]string{}
 	for _, layout := range []Layout{Summed, Timed} {
 		report := linkedReport()
 		report.Profiles[0].Samples = report.Profiles[0].Samples[:3]
 		inLayout(t, layout, report)
-		converted, err := convert.Join(converterOf(layout).Profiles([]model.Report{report}))
-		require.NoError(t, err)
+		var converted []pprof.Profile
+		for batch := range converterOf(layout).Profiles([]model.Report{report}) {
+			for file, err := range decode.Profiles(batch) {
+				require.NoError(t, err)
+				converted = append(converted, file)
+			}
+		}
 		require.Len(t, converted, len(allTypes))
 		for i, file := range converted {
 			assert.EqualValues(t, allTypes[i], file.Type)
@@ -86,6 +101,9 @@ func TestBothLayoutsGiveTheSameFiles(t *testing.T) {
 			assert.Equal(t, []string{"ab000000000000000000000000000001", "cd00000000000002"}, slices.Concat(linked.Label["trace_id"], linked.Label["span_id"]))
 			assert.NotContains(t, unlinked.Label, "trace_id")
 			files[layout] = append(files[layout], file.Pprof.String())
+			direct := pprof.FromModel(report.Resource, report.Profiles[i])
+			assert.Equal(t, file.JVMID, direct.JVMID)
+			assert.Equal(t, canonical(t, file.Pprof), canonical(t, direct.Pprof), "jvmtap record writes the same file")
 		}
 	}
 	assert.Equal(t, files[Summed], files[Timed])
@@ -94,7 +112,7 @@ func TestBothLayoutsGiveTheSameFiles(t *testing.T) {
 // sizeInPyroscope is the size of a batch's profiles, each as a pprof message of its own with numbers as strings.
 func sizeInPyroscope(t *testing.T, batch pprofile.Profiles) (size int, total int64) {
 	t.Helper()
-	for file, err := range convert.Convert(batch) {
+	for file, err := range decode.Profiles(batch) {
 		require.NoError(t, err)
 		p := file.Pprof.Copy()
 		p.SampleType = p.SampleType[:1]

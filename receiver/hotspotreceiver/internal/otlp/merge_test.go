@@ -9,14 +9,14 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/pdata/pprofile"
 
+	"github.com/jvmtap/jvmtap/internal/format/otlp/decode"
 	"github.com/jvmtap/jvmtap/internal/model"
-	"github.com/jvmtap/jvmtap/internal/pprof/convert"
 )
 
 // An exporter's sending_queue::batch merges dictionaries, which some releases of pdata get wrong where samples share entries.
 func TestBatchesSurviveMerging(t *testing.T) {
 	contents := func(batch pprofile.Profiles) (files []string) {
-		for file, err := range convert.Convert(batch) {
+		for file, err := range decode.Profiles(batch) {
 			require.NoError(t, err)
 			files = append(files, fmt.Sprint(file.Pprof))
 		}

@@ -17,8 +17,8 @@ import (
 	wire "go.opentelemetry.io/proto/otlp/profiles/v1development"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/jvmtap/jvmtap/internal/format/otlp/decode"
 	"github.com/jvmtap/jvmtap/internal/model"
-	"github.com/jvmtap/jvmtap/internal/pprof/convert"
 )
 
 const grpcLimit = 4 << 20
@@ -151,7 +151,7 @@ func TestEveryTypeAndItsTwin(t *testing.T) {
 
 	files := 0
 	for batch := range NewConverter(DefaultConfig(), "").Profiles([]model.Report{report}) {
-		for file, err := range convert.Convert(batch) {
+		for file, err := range decode.Profiles(batch) {
 			require.NoError(t, err)
 			assert.Equal(t, fmt.Sprint("shop 42 ", report.Profiles[files].Type), fmt.Sprint(file.Service, " ", file.PID, " ", file.Type))
 			assert.Equal(t, []int64{200, 2}, file.Pprof.Sample[0].Value)

@@ -1,0 +1,76 @@
+package model
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// The resource attributes that say which JVM some data is of.
+const (
+	ServiceKey   = "service.name"
+	InstanceKey  = "service.instance.id"
+	PIDKey       = "process.pid"
+	HostKey      = "host.name"
+	ContainerKey = "container.id"
+)
+
+// The labels of a sample that readers know.
+const (
+	ThreadNameKey      = "thread.name"
+	ThreadStateKey     = "thread.state"
+	VirtualThreadIDKey = "jvm.thread.virtual.id"
+)
+
+// Labels returns the attributes that every format gives a sample. Those without a value are left out.
+func (s *Sample) Labels() []Attribute {
+	thread := s.Thread
+	if thread.VirtualID == 0 {
+		thread.Carrier = ""
+	}
+	return withValues(
+		Text(ThreadNameKey, thread.Name), Int(ThreadIDKey, thread.ManagedID()), Int(ThreadOSIDKey, int64(thread.ID)),
+		Text(ThreadStateKey, s.State), Int(VirtualThreadIDKey, thread.VirtualID), Text("jvm.thread.carrier.name", thread.Carrier),
+	)
+}
+
+// Attributes returns the resource's attributes, as a receiver with the default config sends them.
+func (r Resource) Attributes() []Attribute {
+	var created string
+	if !r.StartTime.IsZero() {
+		created = r.StartTime.UTC().Format("2006-01-02T15:04:05.000Z")
+	}
+	attributes := withValues(
+		Text(ServiceKey, r.ServiceName), Text("service.version", r.ServiceVersion), Text(InstanceKey, r.InstanceID),
+		Text("process.runtime.name", r.RuntimeName), Text("process.runtime.version", r.RuntimeVersion),
+		Text("process.runtime.description", r.RuntimeDescription), Text(HostKey, r.HostName), Text(ContainerKey, r.ContainerID),
+		Text("k8s.pod.uid", r.PodUID), Int(PIDKey, int64(r.PID)), Text("process.creation.time", created),
+	)
+	for _, declared := range r.Declared {
+		if !IdentifiesProcess(declared.Key) {
+			attributes = append(attributes, declared)
+		}
+	}
+	return attributes
+}
+
+// IdentifiesProcess reports whether a resource attribute says which process this is. A JVM must not declare one,
+// or it could pass for another.
+func IdentifiesProcess(key string) bool {
+	return strings.HasPrefix(key, "process.") || slices.Contains([]string{InstanceKey, HostKey, ContainerKey, "k8s.pod.uid"}, key)
+}
+
+func withValues(attributes ...Attribute) []Attribute {
+	return slices.DeleteFunc(attributes, func(a Attribute) bool { return a.Text == "" && a.Number == 0 })
+}
+
+// ValueText returns the attribute's value as text.
+func (a Attribute) ValueText() string {
+	switch a.Type {
+	case IntAttribute:
+		return strconv.FormatInt(a.Number, 10)
+	case BoolAttribute:
+		return strconv.FormatBool(a.Number != 0)
+	}
+	return a.Text
+}

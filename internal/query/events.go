@@ -1,0 +1,138 @@
+package query
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/store"
+	"github.com/jvmtap/jvmtap/internal/store/index"
+)
+
+const (
+	maxMarksOfAKind = 200
+	maxHeaps        = 20
+)
+
+// Events is what happened beside the samples.
+type Events struct {
+	// Paused is in nanoseconds.
+	Paused Chart `json:"paused"`
+	// Marks has the longest pause of each slice of the range, and the other events.
+	Marks []Mark `json:"marks"`
+	// Omitted counts those other events for which there was no room.
+	Omitted int    `json:"omitted"`
+	Heaps   []Heap `json:"heaps"`
+	// MoreHeaps means that there was no room for some JVMs' heaps.
+	MoreHeaps bool   `json:"moreHeaps"`
+	Damage    Damage `json:"damage"`
+}
+
+// Mark is one event.
+type Mark struct {
+	Kind     store.EventKind `json:"kind"`
+	At       index.Millis    `json:"at"`
+	Duration time.Duration   `json:"duration"`
+	model.JVMID
+	Text string `json:"text"`
+}
+
+// Heap is the highest reading of one JVM's heap in each slice of the range.
+type Heap struct {
+	model.JVMID
+	Readings []Reading `json:"readings"`
+}
+
+// Reading is the bytes in use at a time.
+type Reading struct {
+	At    index.Millis `json:"at"`
+	Bytes int64        `json:"bytes"`
+}
+
+// Events returns a range's events. Of q's filters it applies only the JVM.
+func (r *Reader) Events(ctx context.Context, q Query) (Events, error) {
+	events := Events{Paused: Chart{Grid: index.NewGrid(q.Range, stepFor(q.Range, r.detail.cells))}, Marks: []Mark{}, Heaps: []Heap{}}
+	slice := q.Length()/r.detail.points + 1
+	pauses, heaps := map[index.Millis]Mark{}, map[model.JVMID]map[index.Millis]Reading{}
+	others, counts := map[Mark]bool{}, map[store.EventKind]int{}
+	paused := pausedTime{
+		add: func(_ model.JVMID, when index.Range, amount float64) {
+			addWithin(events.Paused.Grid, q.Range, when, amount)
+		},
+		observe: func(o index.Observation) { events.Paused.add(o, q.Range) },
+	}
+	err := r.journal(ctx, q, &events.Damage, paused, func(e store.Event, when index.Range) {
+		mark, place := Mark{e.Kind, when.From, time.Duration(e.Value), e.JVMID, e.Text}, when.From.Floor(slice)
+		switch e.Kind {
+		case store.ShortPauses, store.PausedTotal:
+		case store.Pause:
+			if mark.Duration >= pauses[place].Duration {
+				pauses[place] = mark
+			}
+		case store.HeapUsed:
+			if heaps[e.JVMID] == nil && len(heaps) < maxHeaps {
+				heaps[e.JVMID] = map[index.Millis]Reading{}
+			}
+			if heap := heaps[e.JVMID]; heap == nil {
+				events.MoreHeaps = true
+			} else if e.Value >= heap[place].Bytes {
+				heap[place] = Reading{when.From, e.Value}
+			}
+		default:
+			if others[mark] { // A collector that restarts tells of each start again.
+				break
+			}
+			counts[e.Kind]++
+			if counts[e.Kind] > maxMarksOfAKind {
+				events.Omitted++
+			} else {
+				others[mark] = true
+			}
+		}
+	})
+	events.Paused.Round()
+	events.Marks = slices.AppendSeq(slices.AppendSeq(events.Marks, maps.Values(pauses)), maps.Keys(others))
+	slices.SortFunc(events.Marks, func(a, b Mark) int {
+		return cmp.Or(cmp.Compare(a.At, b.At), model.CompareJVMIDs(a.JVMID, b.JVMID), cmp.Compare(a.Kind, b.Kind))
+	})
+	for _, jvm := range slices.SortedFunc(maps.Keys(heaps), model.CompareJVMIDs) {
+		events.Heaps = append(events.Heaps, Heap{jvm, slices.SortedFunc(maps.Values(heaps[jvm]), func(a, b Reading) int { return cmp.Compare(a.At, b.At) })})
+	}
+	return events, err
+}
+
+// journal visits the events that touch a range, with the time that each took, and runs paused on them.
+func (r *Reader) journal(ctx context.Context, q Query, damage *Damage, paused pausedTime, visit func(store.Event, index.Range)) error {
+	// The counter's readings on both sides of the range are needed, and the pauses between them.
+	wide := index.Range{From: q.From - lookBack, To: q.To + lookBack}
+	paused.from, paused.jvms = wide.From, map[model.JVMID]*pauseLedger{}
+	for _, f := range r.listing.Journals {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if wide.Overlap(index.Range{From: index.At(f.Start), To: index.At(f.Start.Add(store.JournalSpan))}) == 0 {
+			continue
+		}
+		damage.note(f.Events(func(e store.Event) {
+			when := index.Instant(index.At(e.At))
+			switch e.Kind {
+			case store.Pause:
+				when.To = max(when.To, index.At(e.At.Add(time.Duration(e.Value))))
+			case store.ShortPauses:
+				when.To = index.At(e.At.Add(time.Second))
+			}
+			if !q.JVM.Matches(e.JVMID) || when.Overlap(wide) == 0 {
+				return
+			}
+			paused.note(e, when)
+			if when.Overlap(q.Range) > 0 {
+				visit(e, when)
+			}
+		}))
+	}
+	paused.finish()
+	return nil
+}

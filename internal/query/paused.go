@@ -1,0 +1,100 @@
+package query
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/store"
+	"github.com/jvmtap/jvmtap/internal/store/index"
+)
+
+// maxPendingPauses is far more than two intervals store.
+const maxPendingPauses = 4096
+
+// pausedTime finds how long JVMs were paused. Pauses that were stored singly have their own times. In a storm only some
+// are, so whatever the cumulative counter has beyond those is spread over the time between two of its readings.
+type pausedTime struct {
+	// from is the earliest time whose events are added.
+	from index.Millis
+	// add takes an amount of nanoseconds, and observe a time for which the counter was read.
+	add     func(jvm model.JVMID, when index.Range, amount float64)
+	observe func(index.Observation)
+	jvms    map[model.JVMID]*pauseLedger
+}
+
+// pauseLedger matches one JVM's pauses with its counter. It stays one reading behind, since an interval's spans may be
+// stored after its metrics.
+type pauseLedger struct {
+	pauses   []pauseEntry
+	readings []store.Event
+	// excess is what pauses had beyond the counter in the last interval. The counter has a pause only when it has ended.
+	excess int64
+}
+
+type pauseEntry struct {
+	at     index.Millis
+	length int64
+}
+
+// note takes the events of a journal in order, and ignores those of other kinds.
+func (t *pausedTime) note(e store.Event, when index.Range) {
+	if e.Kind != store.Pause && e.Kind != store.ShortPauses && e.Kind != store.PausedTotal {
+		return
+	}
+	ledger := t.jvms[e.JVMID]
+	if ledger == nil {
+		ledger = &pauseLedger{}
+		t.jvms[e.JVMID] = ledger
+	}
+	if e.Kind != store.PausedTotal {
+		t.add(e.JVMID, when, float64(e.Value))
+		if len(ledger.pauses) == maxPendingPauses {
+			ledger.pauses = slices.Delete(ledger.pauses, 0, maxPendingPauses/2)
+		}
+		ledger.pauses = append(ledger.pauses, pauseEntry{when.From, e.Value})
+		return
+	}
+	last := len(ledger.readings) - 1
+	if last >= 0 && !e.At.After(ledger.readings[last].At) {
+		return // A sender repeated itself.
+	}
+	// A counter that has started anew was 0 then.
+	if since, _ := e.Counter(); last < 0 && since >= t.from || last >= 0 && since > index.At(ledger.readings[last].At) {
+		ledger.readings = append(ledger.readings, store.Event{At: since.Time(), Text: e.Text})
+	}
+	ledger.readings = append(ledger.readings, e)
+	t.settle(e.JVMID, ledger, 2)
+}
+
+// finish follows the last event.
+func (t *pausedTime) finish() {
+	for _, jvm := range slices.SortedFunc(maps.Keys(t.jvms), model.CompareJVMIDs) {
+		t.settle(jvm, t.jvms[jvm], 1)
+	}
+}
+
+// settle accounts for the time between readings, until only keep of them are left.
+func (t *pausedTime) settle(jvm model.JVMID, ledger *pauseLedger, keep int) {
+	for ; len(ledger.readings) > keep; ledger.readings = ledger.readings[1:] {
+		before, after := ledger.readings[0], ledger.readings[1]
+		when, stored := index.Range{From: index.At(before.At), To: index.At(after.At)}, int64(0)
+		ledger.pauses = slices.DeleteFunc(ledger.pauses, func(p pauseEntry) bool {
+			if p.at >= when.From && p.at < when.To {
+				stored += p.length
+			}
+			return p.at < when.To
+		})
+		sinceBefore, _ := before.Counter()
+		since, estimated := after.Counter()
+		if since != sinceBefore || after.Value < before.Value || when.Length() <= 0 {
+			continue
+		}
+		t.observe(index.Observation{JVMID: jvm, Range: when, Estimated: estimated})
+		missing := after.Value - before.Value - stored - ledger.excess
+		ledger.excess = min(max(-missing, 0), stored)
+		if missing > 0 {
+			t.add(jvm, when, float64(missing))
+		}
+	}
+}

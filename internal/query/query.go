@@ -1,0 +1,121 @@
+// Package query is the one way to read the store. It says which services there are, when they were observed, busy or
+// paused, and which stacks a range of time has. The page, pprof's pages, downloads and saved files all ask it.
+package query
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+
+	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/store"
+	"github.com/jvmtap/jvmtap/internal/store/index"
+)
+
+// The limits; docs/viewer.md lists them.
+const (
+	maxServices = 1000
+	maxChoices  = 200
+	// lookBack is how long before a range every file is asked whether it reaches into it.
+	lookBack index.Millis = 60_000
+)
+
+// Query chooses a part of a service's data. A filter that is zero lets all through.
+type Query struct {
+	Type model.ProfileType
+	index.Range
+	// JVM may have only a PID, which then matches every instance.
+	JVM model.JVMID
+	// Thread has * for any text.
+	Thread, State, TraceID string
+}
+
+// Detail says how much an answer holds.
+type Detail struct {
+	// cells is the most in a heat map, and points the most pauses, and readings of one heap.
+	cells, points index.Millis
+	// Files up to this number and size are read in the place of their roll-ups, since they are exact.
+	exactFiles int
+	exactBytes int64
+	// stackBytes is where stacks are thinned. A frame takes two or three.
+	stackBytes int
+	// frames is where a merged pprof profile is thinned.
+	frames int
+	// filterable keeps each sample's time and labels.
+	filterable bool
+}
+
+var (
+	// Screen is for a page that can ask again.
+	Screen = Detail{cells: 9000, points: 360, exactFiles: 400, exactBytes: 2 << 20, stackBytes: 2 << 20, frames: 1_000_000}
+	// Saved is for a page that must zoom and filter by itself.
+	Saved = Detail{cells: 200_000, points: 5000, exactFiles: 2500, exactBytes: 64 << 20, stackBytes: 12 << 20, filterable: true}
+	// Download is for a pprof file, which is as exact as memory allows.
+	Download = Detail{exactFiles: 2500, exactBytes: 128 << 20, frames: 6_000_000}
+)
+
+// Reader reads one service, as its files were when it was opened.
+type Reader struct {
+	catalog *store.Catalog
+	listing store.Listing
+	detail  Detail
+	// instances has what instanceOf has read.
+	instances map[[2]string]string
+}
+
+// Open lists a service's files for questions within a range. If types are given, the questions must be about those.
+func Open(c *store.Catalog, service string, detail Detail, within index.Range, types ...model.ProfileType) (*Reader, error) {
+	listing, err := c.List(service, within, types...)
+	return &Reader{c, listing, detail, map[[2]string]string{}}, err
+}
+
+// Damage says what had to be left out.
+type Damage struct {
+	Files  int    `json:"files"`
+	Reason string `json:"reason"`
+}
+
+func (d *Damage) note(err error) {
+	// Retention may delete a file at any time.
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		d.Files, d.Reason = d.Files+1, cmp.Or(d.Reason, err.Error())
+	}
+}
+
+// Version stands for a set of files. It changes when one comes or goes.
+type Version [sha256.Size]byte
+
+// Version returns that of the files of one type.
+func (r *Reader) Version(profileType model.ProfileType) Version {
+	hash := sha256.New()
+	fmt.Fprintln(hash, r.Types())
+	if series := r.listing.Series[profileType]; series != nil {
+		for _, f := range series.Files {
+			fmt.Fprintln(hash, f.Folder, f.Path)
+		}
+	}
+	return Version(hash.Sum(nil))
+}
+
+// Types returns the profile types that the service had by the end of the range, in the order in which they are shown.
+func (r *Reader) Types() []model.ProfileType {
+	types := slices.SortedFunc(maps.Keys(r.listing.Series), model.ProfileType.Compare)
+	return types[:min(len(types), maxChoices)]
+}
+
+// JVMs returns those that have a profile of q.Type in q's range or shortly before it, whatever q's filters are.
+func (r *Reader) JVMs(q Query) []model.JVMID {
+	jvms := map[model.JVMID]bool{}
+	if series := r.listing.Series[q.Type]; series != nil {
+		for _, f := range series.Starting(index.Range{From: q.From - lookBack, To: q.To}) {
+			if len(jvms) < maxChoices {
+				jvms[f.JVMID] = true
+			}
+		}
+	}
+	return slices.SortedFunc(maps.Keys(jvms), model.CompareJVMIDs)
+}

@@ -1,0 +1,234 @@
+package query
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/google/pprof/profile"
+
+	"github.com/jvmtap/jvmtap/internal/format/pprof"
+	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/store"
+	"github.com/jvmtap/jvmtap/internal/store/index"
+)
+
+const (
+	readAhead = 2
+	maxPools  = 10_000
+	maxNotes  = 30
+	// unknownPool is the pool of a sample without a thread.
+	unknownPool = "[no thread]"
+)
+
+// Summary describes the samples that answer a query, whichever form they take.
+type Summary struct {
+	Unit string `json:"unit"`
+	Coverage
+	// Files is how many were read.
+	Files int `json:"-"`
+	// Pools and States are what the filters could be set to.
+	Pools  []string `json:"pools"`
+	States []string `json:"states"`
+	// Notes are the profiles' attributes.
+	Notes []string `json:"notes"`
+	// Taken is the time of the newest snapshot, if that is what these are. LastSeen then has, by JVMID.Key, the time
+	// of the last profile of each JVM with a snapshot.
+	Taken    index.Millis            `json:"taken"`
+	LastSeen map[string]index.Millis `json:"lastSeen"`
+	// Thinned means that rare stacks are estimates.
+	Thinned bool `json:"thinned"`
+	// Prorated means that a profile without times lies partly in the range, and counts in proportion.
+	Prorated bool   `json:"prorated"`
+	Damage   Damage `json:"damage"`
+}
+
+// Label is what tells apart the samples of one stack.
+type Label struct {
+	Pool    string `json:"pool"`
+	Thread  string `json:"thread,omitempty"`
+	State   string `json:"state,omitempty"`
+	TraceID string `json:"trace,omitempty"`
+	// JVM is a JVMID.Key.
+	JVM string `json:"jvm,omitempty"`
+}
+
+// match is a sample that passes a query's filters, and the part of it that lies in the range.
+type match struct {
+	sample *profile.Sample
+	label  Label
+	// share is that part, from 0 to 1, and value what it comes to in the main column.
+	share, value float64
+	// times are those of the sample that lie in the range. Without them, interval is when it was taken, unless it is a snapshot's.
+	times    []index.Millis
+	interval index.Range
+}
+
+// scanner applies a query's range and filters to one file after another.
+type scanner struct {
+	Summary
+	query         Query
+	thread        *regexp.Regexp
+	poolOf        map[string]string
+	pools, states map[string]float64
+}
+
+// scan reads the files that answer a query, and hands each one's matching samples to add. Every total of stacks
+// comes from here, so the page, pprof's pages, downloads and saved files cannot disagree.
+func (r *Reader) scan(ctx context.Context, q Query, add func(*profile.Profile, []match) error) (Summary, error) {
+	thread, err := regexp.Compile("(?s)^" + strings.ReplaceAll(regexp.QuoteMeta(q.Thread), `\*`, ".*") + "$")
+	if err != nil {
+		return Summary{}, errors.New("the thread filter is not usable; give a thread's name, with * for any text")
+	}
+	s := scanner{
+		Summary: Summary{Notes: []string{}, LastSeen: map[string]index.Millis{}}, query: q, thread: thread,
+		poolOf: map[string]string{}, pools: map[string]float64{}, states: map[string]float64{},
+	}
+	files, err := r.stackFiles(q)
+	if err != nil {
+		return Summary{}, err
+	}
+	// Reading a file takes longer than adding it, so the next ones are read meanwhile.
+	var reading []chan loaded
+	for i := 0; i < len(files); i++ {
+		if err := ctx.Err(); err != nil {
+			return Summary{}, err
+		}
+		for next := len(reading); next < min(i+1+readAhead, len(files)); next++ {
+			f, done := files[next], make(chan loaded, 1)
+			go func() { done <- r.load(f, q.TraceID) }()
+			reading = append(reading, done)
+		}
+		f, l := files[i], <-reading[i]
+		switch {
+		case l.err != nil && f.IsRollup():
+			files = append(files, r.listing.Series[q.Type].Instead(f)...)
+			continue
+		case l.err != nil:
+			s.Damage.note(l.err)
+			continue
+		case q.Type.IsSnapshot():
+			s.Taken, s.LastSeen[f.Key()] = max(s.Taken, l.index.From), r.lastSeen(f)
+			s.Observed = s.Observed.Add(l.index.Range)
+			if slices.ContainsFunc(l.index.Observed, func(o index.Observation) bool { return o.Estimated }) {
+				s.Estimated = s.Estimated.Add(l.index.Range)
+			}
+		default:
+			s.addAll(r.observations(f, l.index), q)
+		}
+		s.Files, s.Unit, s.Thinned, s.Damage.Files = s.Files+1, l.index.Unit, s.Thinned || l.index.Thinned, s.Damage.Files+l.index.Damaged
+		if l.profile == nil {
+			continue
+		}
+		s.addNotes(l.profile)
+		if err := add(l.profile, s.matches(f, l.profile, l.index)); err != nil {
+			return Summary{}, err
+		}
+	}
+	s.Pools, s.States = largest(s.pools, maxChoices), largest(s.states, maxChoices)
+	return s.Summary, nil
+}
+
+type loaded struct {
+	profile *profile.Profile
+	index   index.Index
+	err     error
+}
+
+// load reads a file. It gives only the index of one that lacks the trace, whose id is in the string table only if a sample has it.
+func (r *Reader) load(f store.File, traceID string) loaded {
+	content, err := f.Content()
+	if err != nil {
+		return loaded{err: err}
+	}
+	if !bytes.Contains(content, []byte(traceID)) {
+		x, err := r.catalog.Index(f)
+		return loaded{nil, x, err}
+	}
+	p, x, err := f.Parse(content)
+	return loaded{p, x, err}
+}
+
+func (s *scanner) addNotes(p *profile.Profile) {
+	for _, comment := range p.Comments {
+		note, ok := strings.CutPrefix(comment, pprof.NotePrefix)
+		// Thinned and Estimated stand for these two.
+		if ok && comment != pprof.ThinnedNote && !strings.HasPrefix(comment, pprof.SharePrefix) && len(s.Notes) < maxNotes && !slices.Contains(s.Notes, note) {
+			s.Notes = append(s.Notes, note)
+		}
+	}
+}
+
+func (s *scanner) matches(f store.File, p *profile.Profile, x index.Index) (matches []match) {
+	untimed := match{share: 1}
+	if !f.Type.IsSnapshot() {
+		untimed.interval = x.Within(s.query.Range)
+		untimed.share = float64(untimed.interval.Length()) / float64(x.Length())
+	}
+	ticks := map[int][]index.Millis{}
+	for i, sample := range x.Ticks.Samples {
+		ticks[int(sample)] = append(ticks[int(sample)], x.From+x.Ticks.Offsets[i])
+	}
+	column, fileKey := pprof.MainColumn(p), f.Key()
+	for i, sample := range p.Sample {
+		m := untimed
+		m.sample, m.value = sample, m.share*float64(sample.Value[column])
+		if all := len(ticks[i]); all > 0 {
+			m.times = slices.DeleteFunc(ticks[i], func(at index.Millis) bool { return at < s.query.From || at >= s.query.To })
+			m.share, m.value = float64(len(m.times))/float64(all), float64(int64(len(m.times))*x.Ticks.Weight)
+		}
+		jvm, key := f.JVMID, fileKey
+		if !jvm.Known() {
+			jvm = pprof.SampleJVM(sample)
+			key = jvm.Key()
+		}
+		m.label = s.labelOf(sample, key)
+		if m.share > 0 && s.query.JVM.Matches(jvm) && s.passes(m.label, m.value) {
+			s.Prorated = s.Prorated || m.times == nil && m.share < 1
+			matches = append(matches, m)
+		}
+	}
+	return matches
+}
+
+func (s *scanner) labelOf(sample *profile.Sample, jvm string) Label {
+	label := Label{
+		Thread: cmp.Or(sample.Label[model.ThreadNameKey]...), State: cmp.Or(sample.Label[model.ThreadStateKey]...),
+		TraceID: cmp.Or(sample.Label[pprof.TraceLabel]...), JVM: jvm,
+	}
+	label.Pool = s.poolOf[label.Thread]
+	if label.Pool == "" {
+		label.Pool = cmp.Or(model.ThreadPool(label.Thread), unknownPool)
+		if len(s.poolOf) < maxPools {
+			s.poolOf[label.Thread] = label.Pool
+		}
+	}
+	return label
+}
+
+// passes applies the filters of traces and threads, and notes what else those of threads could be set to.
+func (s *scanner) passes(label Label, value float64) bool {
+	q := s.query
+	if q.TraceID != "" && q.TraceID != label.TraceID {
+		return false
+	}
+	if label.Thread != "" && len(s.pools) < maxPools {
+		s.pools[label.Pool] += value
+	}
+	if label.State != "" && len(s.states) < maxPools {
+		s.states[label.State] += value
+	}
+	return (q.Thread == "" || s.thread.MatchString(label.Thread)) && (q.State == "" || q.State == label.State)
+}
+
+// largest returns up to count keys, those with the largest values first.
+func largest(weights map[string]float64, count int) []string {
+	keys := slices.AppendSeq([]string{}, maps.Keys(weights))
+	slices.SortFunc(keys, func(a, b string) int { return cmp.Or(cmp.Compare(weights[b], weights[a]), cmp.Compare(a, b)) })
+	return keys[:min(len(keys), count)]
+}

@@ -1,0 +1,117 @@
+package query
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/google/pprof/profile"
+
+	"github.com/jvmtap/jvmtap/internal/format/pprof"
+	"github.com/jvmtap/jvmtap/internal/store/index"
+)
+
+// entryBytes is what an entry weighs besides its stack.
+const entryBytes = 48
+
+type entryKey struct {
+	stack stackKey
+	label Label
+	when  index.Range
+}
+
+type weighted struct {
+	entryKey
+	value float64
+}
+
+var thinner = pprof.Thinner[weighted]{
+	Group: func(weighted) int64 { return 0 },
+	Compare: func(a, b weighted) int {
+		return cmp.Or(cmp.Compare(a.stack, b.stack), cmp.Compare(a.when.From, b.when.From), cmp.Compare(a.label.Pool, b.label.Pool))
+	},
+	Cost:   func(w weighted) int { return entryBytes + len(w.stack) },
+	Weight: func(w weighted) float64 { return max(w.value, -w.value) },
+	Absorb: func(kept, dropped weighted) weighted { return weighted{kept.entryKey, kept.value + dropped.value} },
+}
+
+// stackSum adds up profiles within a bound on its memory.
+type stackSum struct {
+	detail  Detail
+	table   frameTable
+	entries []weighted
+	places  map[entryKey]int
+	bytes   int
+	thinned bool
+}
+
+func newStackSum(detail Detail) *stackSum {
+	return &stackSum{detail: detail, table: frameTable{frames: []Frame{}, numbers: map[Frame]int{}}, places: map[entryKey]int{}}
+}
+
+func (s *stackSum) add(p *profile.Profile, matches []match) error {
+	keyOf := s.table.keys(p)
+	for _, m := range matches {
+		if m.value == 0 {
+			continue
+		}
+		switch stack := keyOf(m.sample); {
+		case !s.detail.filterable:
+			s.addEntry(entryKey{stack: stack, label: Label{Pool: m.label.Pool}}, m.value)
+		case m.times != nil:
+			for _, at := range m.times {
+				s.addEntry(entryKey{stack, m.label, index.Instant(at)}, m.value/float64(len(m.times)))
+			}
+		default:
+			s.addEntry(entryKey{stack, m.label, m.interval}, m.value)
+		}
+	}
+	return nil
+}
+
+func (s *stackSum) addEntry(key entryKey, value float64) {
+	if place, known := s.places[key]; known {
+		s.entries[place].value += value
+		return
+	}
+	s.places[key], s.entries = len(s.entries), append(s.entries, weighted{key, value})
+	s.bytes += thinner.Cost(weighted{entryKey: key})
+	if s.bytes > 2*s.detail.stackBytes {
+		s.thin()
+	}
+}
+
+func (s *stackSum) thin() {
+	s.entries, s.thinned, s.bytes = thinner.Thin(s.entries, s.detail.stackBytes), true, 0
+	clear(s.places)
+	for i, entry := range s.entries {
+		s.places[entry.entryKey], s.bytes = i, s.bytes+thinner.Cost(entry)
+	}
+}
+
+func (s *stackSum) finish(summary Summary) Stacks {
+	if s.bytes > s.detail.stackBytes {
+		s.thin()
+	}
+	slices.SortStableFunc(s.entries, thinner.Compare)
+	summary.Thinned = summary.Thinned || s.thinned
+	out := Stacks{Summary: summary, Frames: s.table.frames, Stacks: [][]int32{}, Labels: []Label{}, Entries: []Entry{}}
+	labels := map[Label]int{}
+	var previous []int32
+	for i, entry := range s.entries {
+		if i == 0 || entry.stack != s.entries[i-1].stack {
+			frames, shared := entry.stack.numbers(), 0
+			for shared < min(len(frames), len(previous)) && frames[shared] == previous[shared] {
+				shared++
+			}
+			out.Stacks, previous = append(out.Stacks, append([]int32{int32(shared)}, frames[shared:]...)), frames
+		}
+		if _, known := labels[entry.label]; !known {
+			labels[entry.label], out.Labels = len(out.Labels), append(out.Labels, entry.label)
+		}
+		out.Entries = append(out.Entries, Entry{Stack: len(out.Stacks) - 1, Label: labels[entry.label], Value: entry.value})
+		if entry.when.Length() > 0 {
+			out.Entries[i].When = &s.entries[i].when
+		}
+	}
+	return out
+}

@@ -1,0 +1,176 @@
+package store
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/google/pprof/profile"
+
+	"github.com/jvmtap/jvmtap/internal/format/pprof"
+	"github.com/jvmtap/jvmtap/internal/store/index"
+)
+
+// MaxFileBytes is the most that a file may hold, decompressed.
+const MaxFileBytes = 32 << 20
+
+// File is one stored profile, roll-up or journal.
+type File struct {
+	Name
+	Service string
+	// Path is relative to Folder, unless that is empty.
+	Folder, Path string
+
+	rollup rollupName
+	// data is the content of a file that is only in memory.
+	data []byte
+}
+
+// IsRollup reports whether the file stands in for others.
+func (f File) IsRollup() bool { return f.rollup != rollupName{} }
+
+// NewestFirst orders files.
+func NewestFirst(a, b File) int {
+	return cmp.Or(b.Start.Compare(a.Start), cmp.Compare(a.Path, b.Path))
+}
+
+func (f File) open() (io.ReadCloser, error) {
+	if f.data != nil {
+		return io.NopCloser(bytes.NewReader(f.data)), nil
+	}
+	open := os.OpenFile
+	if f.Folder != "" {
+		root, err := os.OpenRoot(f.Folder)
+		if err != nil {
+			return nil, err
+		}
+		defer root.Close()
+		open = root.OpenFile
+	}
+	// Opening a named pipe would block.
+	return open(f.Path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+}
+
+// Size is the file's size on disk, or 0 if it is gone.
+func (f File) Size() int64 {
+	if f.data != nil {
+		return int64(len(f.data))
+	}
+	info, err := os.Lstat(filepath.Join(f.Folder, f.Path))
+	if err != nil {
+		return 0
+	}
+	return info.Size()
+}
+
+// decompress hands the file's pprof message to read.
+func (f File) decompress(read func(io.Reader) error) error {
+	opened, err := f.open()
+	if err == nil {
+		defer opened.Close()
+		buffered := bufio.NewReader(opened)
+		var message io.Reader = buffered
+		if magic, _ := buffered.Peek(2); bytes.Equal(magic, []byte{0x1f, 0x8b}) {
+			message, err = gzip.NewReader(buffered)
+		}
+		if err == nil {
+			err = read(message)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("reading %q: %w", f.Path, err)
+	}
+	return nil
+}
+
+// Content returns the file's pprof message.
+func (f File) Content() (data []byte, err error) {
+	err = f.decompress(func(message io.Reader) (err error) {
+		if data, err = io.ReadAll(io.LimitReader(message, MaxFileBytes+1)); len(data) > MaxFileBytes {
+			return fmt.Errorf("it holds more than %d MiB; open it with go tool pprof", MaxFileBytes>>20)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return data, nil
+}
+
+// Read returns the profile and its decompressed size.
+func (f File) Read() (*profile.Profile, int, error) {
+	data, err := f.Content()
+	if err != nil {
+		return nil, 0, err
+	}
+	p, err := f.parse(data)
+	return p, len(data), err
+}
+
+// Parse makes the profile and the index of the file's content. A file without an index gets one that has only its total.
+func (f File) Parse(content []byte) (*profile.Profile, index.Index, error) {
+	p, err := f.parse(content)
+	if err != nil {
+		return nil, index.Index{}, err
+	}
+	x, err := index.Read(bytes.NewReader(content))
+	if errors.Is(err, index.ErrNone) {
+		x, err = index.Of(pprof.Profile{JVMID: f.JVMID, Pprof: p}, f.Start), nil
+	}
+	if err != nil {
+		return nil, x, fmt.Errorf("reading %q: %w", f.Path, err)
+	}
+	f.complete(&x)
+	return p, x, nil
+}
+
+// complete brings the index of an interval of format 2 up to date. For a roll-up, that takes its parts: see Series.Parts.
+func (f File) complete(x *index.Index) {
+	if !f.IsRollup() {
+		x.Complete(f.JVMID)
+	}
+}
+
+func (f File) parse(content []byte) (*profile.Profile, error) {
+	p, err := profile.ParseUncompressed(content)
+	if err == nil {
+		err = p.CheckValid()
+	}
+	if err == nil && len(p.SampleType) == 0 {
+		err = errors.New("no sample type")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%q is not a pprof file: %w", f.Path, err)
+	}
+	return p, nil
+}
+
+// load returns the profile and its index.
+func (f File) load() (*profile.Profile, index.Index, error) {
+	content, err := f.Content()
+	if err != nil {
+		return nil, index.Index{}, err
+	}
+	return f.Parse(content)
+}
+
+// index reads no further than it must.
+func (f File) index() (x index.Index, err error) {
+	err = f.decompress(func(message io.Reader) (err error) {
+		x, err = index.Read(message)
+		return err
+	})
+	if errors.Is(err, index.ErrNone) {
+		_, x, err = f.load()
+	} else if err == nil {
+		f.complete(&x)
+	}
+	return x, err
+}

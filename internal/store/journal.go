@@ -1,0 +1,130 @@
+package store
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/jvmtap/jvmtap/internal/model"
+)
+
+// JournalSpan is the time whose events share a file.
+const JournalSpan = time.Hour
+
+const maxKnownTexts = 4096
+
+// Append adds events to their services' journals. A failure in one service's folder does not affect the others.
+func (d *Dir) Append(events []Event) error {
+	lines := map[string][]byte{}
+	for _, e := range events {
+		path := filepath.Join(folderOf(e.Service), timelineFolder, journalName(e.At))
+		lines[path] = appendEvent(lines[path], e)
+	}
+	if len(lines) == 0 {
+		return nil
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	root, err := d.open()
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	var first error
+	for _, path := range slices.Sorted(maps.Keys(lines)) {
+		first = cmp.Or(first, writeFailure(filepath.Dir(path), d.appendTo(root, path, lines[path])))
+	}
+	return first
+}
+
+func (d *Dir) appendTo(root *os.Root, path string, text []byte) error {
+	if err := root.MkdirAll(filepath.Dir(path), folderMode); err != nil {
+		return err
+	}
+	file, err := root.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND|syscall.O_NONBLOCK, fileMode)
+	if err != nil {
+		return err
+	}
+	written, err := file.Write(text)
+	d.written.Add(int64(written))
+	return errors.Join(err, file.Close())
+}
+
+// appendEvent starts a line rather than ends one, and ends it in a quote. So a write that was cut short spoils only its last event.
+func appendEvent(to []byte, e Event) []byte {
+	return fmt.Appendf(to, "\n%d\t%s\t%s\t%d\t%q", e.At.UnixMicro(), e.Kind, e.Key(), e.Value, e.Text)
+}
+
+// eventParser remembers the texts and JVMs that it has parsed. That is most of its work, and events repeat them.
+type eventParser struct {
+	texts map[string]string
+	jvms  map[string]model.JVMID
+}
+
+func newEventParser() eventParser { return eventParser{map[string]string{}, map[string]model.JVMID{}} }
+
+func (p eventParser) jvm(key string) (model.JVMID, bool) {
+	if id, known := p.jvms[key]; known {
+		return id, true
+	}
+	id, ok := model.ParseJVMID(key)
+	if ok && len(p.jvms) < maxKnownTexts {
+		p.jvms[key] = id
+	}
+	return id, ok
+}
+
+func (p eventParser) unquote(quoted string) (text string, err error) {
+	text, known := p.texts[quoted]
+	if !known {
+		text, err = strconv.Unquote(quoted)
+		if err == nil && len(p.texts) < maxKnownTexts {
+			p.texts[quoted] = text
+		}
+	}
+	return text, err
+}
+
+func (p eventParser) parse(line string) (e Event, ok bool) {
+	var fields [4]string
+	for i := range fields {
+		fields[i], line, _ = strings.Cut(line, "\t")
+	}
+	micros, atErr := strconv.ParseInt(fields[0], 10, 64)
+	jvm, jvmOK := p.jvm(fields[2])
+	value, valueErr := strconv.ParseInt(fields[3], 10, 64)
+	text, textErr := p.unquote(line)
+	e = Event{At: time.UnixMicro(micros).UTC(), Kind: EventKind(fields[1]), JVMID: jvm, Value: value, Text: text}
+	return e, atErr == nil && jvmOK && valueErr == nil && textErr == nil
+}
+
+// Events visits those of a journal file, in the order in which they arrived.
+func (f File) Events(visit func(Event)) error {
+	file, err := f.open()
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	lines, parser := bufio.NewScanner(file), newEventParser()
+	for lines.Scan() {
+		// A power cut can leave zeros.
+		if e, ok := parser.parse(string(bytes.TrimRight(lines.Bytes(), "\x00"))); ok {
+			e.Service = f.Service
+			visit(e)
+		}
+	}
+	if err := lines.Err(); err != nil {
+		return fmt.Errorf("reading %q: %w", f.Path, err)
+	}
+	return nil
+}

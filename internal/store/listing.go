@@ -1,0 +1,88 @@
+package store
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/store/index"
+)
+
+const (
+	maxListed = 500_000
+	// Margin is how long before its range a listing has every file. Of earlier ones it has each JVM's last.
+	Margin = hour
+)
+
+var errTooMany = fmt.Errorf("the range has more than %d files; choose a shorter one", maxListed)
+
+// Listing is what one service has for a range.
+type Listing struct {
+	Series map[model.ProfileType]*Series
+	// Journals are in the order of their times.
+	Journals []File
+	// Seen has the start of each JVM's last profile of any type, before the range's end.
+	Seen map[model.JVMID]index.Millis
+}
+
+// List lists one service's profiles of the given types, or of all types if none is given.
+func (c *Catalog) List(service string, within index.Range, types ...model.ProfileType) (Listing, error) {
+	return list(func(v visitor) error { return c.walk(service, v) }, within, types)
+}
+
+func list(walk func(visitor) error, within index.Range, types []model.ProfileType) (Listing, error) {
+	type source struct {
+		profileType model.ProfileType
+		jvm         model.JVMID
+	}
+	l, count, earlier := Listing{Series: map[model.ProfileType]*Series{}, Seen: map[model.JVMID]index.Millis{}}, 0, map[source][]File{}
+	series := func(f File) *Series {
+		if l.Series[f.Type] == nil {
+			l.Series[f.Type] = &Series{rollups: map[rollupName]File{}}
+		}
+		return l.Series[f.Type]
+	}
+	add := func(f File) {
+		if count++; count <= maxListed {
+			series(f).Files = append(series(f).Files, f)
+		}
+	}
+	err := walk(visitor{
+		profile: func(f File) {
+			start := index.At(f.Start)
+			if start >= within.To {
+				return
+			}
+			l.Seen[f.JVMID] = max(l.Seen[f.JVMID], start)
+			if len(types) > 0 && !slices.Contains(types, f.Type) {
+				return
+			}
+			if start >= within.From-Margin {
+				add(f)
+				return
+			}
+			// A profile that was sent in parts is several files of one time.
+			switch key := (source{f.Type, f.JVMID}); {
+			case earlier[key] == nil || f.Start.After(earlier[key][0].Start):
+				earlier[key] = []File{f}
+			case f.Start.Equal(earlier[key][0].Start):
+				earlier[key] = append(earlier[key], f)
+			}
+		},
+		rollup:  func(f File) { series(f).rollups[f.rollup] = f },
+		journal: func(f File) { l.Journals = append(l.Journals, f) },
+	})
+	for _, files := range earlier {
+		for _, f := range files {
+			add(f)
+		}
+	}
+	if count > maxListed {
+		return Listing{}, errTooMany
+	}
+	for _, s := range l.Series {
+		slices.SortFunc(s.Files, func(a, b File) int { return NewestFirst(b, a) })
+	}
+	slices.SortFunc(l.Journals, func(a, b File) int { return NewestFirst(b, a) })
+	return l, err
+}

@@ -1,0 +1,88 @@
+// Package store keeps pprof files in a directory, as <service>/<type>-<pid>-<UTC time>.<instance>.pb.gz, and beside them the
+// roll-ups and the journals of events that a timeline needs.
+package store
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/jvmtap/jvmtap/internal/model"
+)
+
+const (
+	timeLayout = "20060102T150405.000Z"
+	extension  = ".pb.gz"
+	// maxFolderBytes leaves room for a hash under the smallest common limit on a name, eCryptfs's 143 bytes.
+	maxFolderBytes = 120
+	maxTypeBytes   = 64
+	unknownService = "unknown_service"
+)
+
+var (
+	namePattern = regexp.MustCompile(`^(\w+)-(\d+)-(\d{8}T\d{6}\.\d{3}Z)(?:\.([0-9a-f]{8}))?(?:-[A-Z2-7]{8})?\.pb\.gz$`)
+	notWord     = regexp.MustCompile(`\W`)
+)
+
+// Name is what a file's name says about its profile.
+type Name struct {
+	Type model.ProfileType
+	model.JVMID
+	Start time.Time
+}
+
+// ParseName reads a file's base name. It reports false for a name of any other form.
+func ParseName(base string) (Name, bool) {
+	match := namePattern.FindStringSubmatch(base)
+	if match == nil {
+		return Name{}, false
+	}
+	pid, pidErr := strconv.ParseInt(match[2], 10, 64)
+	start, timeErr := time.Parse(timeLayout, match[3])
+	return Name{Type: model.ProfileType(match[1]), JVMID: model.JVMID{PID: pid, Instance: match[4]}, Start: start}, pidErr == nil && timeErr == nil
+}
+
+func (n Name) stem() string {
+	stem := fmt.Sprintf("%.*s-%d-%s", maxTypeBytes, notWord.ReplaceAllString(string(n.Type), "_"), n.PID, n.Start.UTC().Format(timeLayout))
+	return strings.TrimSuffix(stem+"."+n.Instance, ".")
+}
+
+// folderOf makes one harmless path element of any service name, and different ones of different names.
+func folderOf(service string) string {
+	if service == "" {
+		return unknownService
+	}
+	var folder strings.Builder
+	for i := 0; i < len(service); {
+		if folder.Len() >= maxFolderBytes {
+			hash := sha256.Sum256([]byte(service))
+			return fmt.Sprintf("%s~%x", folder.String(), hash[:5])
+		}
+		r, size := utf8.DecodeRuneInString(service[i:])
+		if unicode.IsPrint(r) && r != utf8.RuneError && !strings.ContainsRune(`/\%`, r) && (i > 0 || r != '.' && r != '-') {
+			folder.WriteRune(r)
+		} else {
+			for _, b := range []byte(service[i : i+size]) {
+				fmt.Fprintf(&folder, "%%%02X", b)
+			}
+		}
+		i += size
+	}
+	return folder.String()
+}
+
+// ServiceOf returns the service name that a folder stands for, for display. What could not be
+// shown stays escaped.
+func ServiceOf(folder string) string {
+	service, err := url.PathUnescape(folder)
+	if err != nil || !utf8.ValidString(service) || strings.ContainsFunc(service, func(r rune) bool { return !unicode.IsPrint(r) }) {
+		return folder
+	}
+	return service
+}

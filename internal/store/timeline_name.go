@@ -1,0 +1,63 @@
+package store
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"time"
+
+	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/store/index"
+)
+
+// timelineFolder holds a service's roll-ups and journals. It is hidden, and no name in it ends in .pb.gz, so that no
+// pattern that people use for their profiles adds a roll-up to its own parts.
+const timelineFolder = ".timeline"
+
+const journalLayout = "events-20060102T15Z.tsv"
+
+var rollupPattern = regexp.MustCompile(`^(\w+)-(\d{8}T\d{6}\.\d{3}Z)-(\d{1,6})m-([0-9a-f]{16})(\.v3)?\.pprof$`)
+
+// rollupName says what a roll-up holds: these files of a type, which start in a window.
+type rollupName struct {
+	profileType   model.ProfileType
+	start, window index.Millis
+	files         fingerprint
+	// format2 marks a roll-up whose index does not say which time was observed. It is read until it is replaced.
+	format2 bool
+}
+
+func (n rollupName) span() index.Range { return index.Range{From: n.start, To: n.start + n.window} }
+
+func (n rollupName) String() string {
+	version := ".v3"
+	if n.format2 {
+		version = ""
+	}
+	return fmt.Sprintf("%s-%s-%dm-%016x%s.pprof", n.profileType, n.start.Time().Format(timeLayout), n.window/minute, uint64(n.files), version)
+}
+
+func parseRollupName(base string) (rollupName, bool) {
+	match := rollupPattern.FindStringSubmatch(base)
+	if match == nil {
+		return rollupName{}, false
+	}
+	start, err := time.Parse(timeLayout, match[2])
+	// The pattern has checked both.
+	minutes, _ := strconv.Atoi(match[3])
+	files, _ := strconv.ParseUint(match[4], 16, 64)
+	return rollupName{model.ProfileType(match[1]), index.At(start), index.Millis(minutes) * minute, fingerprint(files), match[5] == ""}, err == nil
+}
+
+func journalName(at time.Time) string { return at.UTC().Format(journalLayout) }
+
+func parseJournalName(base string) (start time.Time, ok bool) {
+	start, err := time.Parse(journalLayout, base)
+	return start, err == nil
+}
+
+func isTimelineName(base string) bool {
+	_, isRollup := parseRollupName(base)
+	_, isJournal := parseJournalName(base)
+	return isRollup || isJournal
+}

@@ -1,0 +1,144 @@
+package viewer
+
+import (
+	"bytes"
+	"compress/gzip"
+	"context"
+	"crypto/sha256"
+	"embed"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"html/template"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/query"
+	"github.com/jvmtap/jvmtap/internal/store/index"
+)
+
+var (
+	//go:embed html script/*.js
+	assets embed.FS
+	//go:embed html/style.css
+	style string
+
+	templates = template.Must(template.New("").Funcs(template.FuncMap{
+		"input":    formatTime,
+		"duration": func(r index.Ranges) time.Duration { return time.Duration(r.Length()) * time.Millisecond },
+		"style":    func() template.CSS { return template.CSS(style) },
+		"script":   func() template.JS { return template.JS(script()) },
+	}).ParseFS(assets, "html/*.html"))
+)
+
+// script joins the page's files, which share one scope, so that a saved page is one file.
+func script() string {
+	var text strings.Builder
+	files, _ := assets.ReadDir("script") // They are embedded.
+	for _, file := range files {
+		data, _ := assets.ReadFile("script/" + file.Name())
+		text.Write(data)
+	}
+	return "'use strict';\n" + text.String() + "start();\n"
+}
+
+// pagePolicy lets the page run its own script and no other.
+func pagePolicy(connect string) string {
+	hash := sha256.Sum256([]byte(script()))
+	return fmt.Sprintf("%s; script-src 'sha256-%s'; connect-src '%s'", strictPolicy, base64.StdEncoding.EncodeToString(hash[:]), connect)
+}
+
+// pageData is what the page starts with.
+type pageData struct {
+	Services  []*query.Service `json:"services"`
+	Truncated bool             `json:"truncated"`
+	Saved     *saved           `json:"saved,omitempty"`
+}
+
+// saved is all that a page without a server can be asked.
+type saved struct {
+	// Address is the state in which it opens.
+	Address string                               `json:"address"`
+	Events  query.Events                         `json:"events"`
+	Heat    map[model.ProfileType]query.Heat     `json:"heat"`
+	Stacks  map[model.ProfileType][]query.Stacks `json:"stacks"`
+}
+
+func (d pageData) write(w io.Writer, policy string) error {
+	var packed bytes.Buffer
+	zipper := gzip.NewWriter(&packed)
+	if err := errors.Join(json.NewEncoder(zipper).Encode(d), zipper.Close()); err != nil {
+		return err
+	}
+	return templates.ExecuteTemplate(w, "page", struct {
+		pageData
+		Packed, Policy string
+	}{d, base64.StdEncoding.EncodeToString(packed.Bytes()), policy})
+}
+
+func (v *Viewer) servePage(w *response, _ *http.Request) error {
+	services, truncated, err := query.Services(v.catalog)
+	if err != nil {
+		return err
+	}
+	policy := pagePolicy("self")
+	w.header.Set("Content-Security-Policy", policy)
+	return pageData{Services: append([]*query.Service{}, services...), Truncated: truncated}.write(w, policy)
+}
+
+func (v *Viewer) serveSaved(w *response, r *http.Request) error {
+	service, q, err := parseQuery(r.URL.Query())
+	if err == nil {
+		err = v.save(r.Context(), w, service, query.Query{Range: q.Range, JVM: q.JVM}, r.URL.Query().Get("address"))
+	}
+	if err == nil {
+		w.header.Set("Content-Disposition", "attachment; filename=incident.html")
+	}
+	return err
+}
+
+// Save writes the page as one file that needs no server, with all that the viewer's first service has.
+func (v *Viewer) Save(ctx context.Context, w io.Writer) error {
+	return v.save(ctx, w, "", query.Query{}, "")
+}
+
+func (v *Viewer) save(ctx context.Context, w io.Writer, name string, q query.Query, address string) error {
+	services, _, err := query.Services(v.catalog)
+	if err != nil {
+		return err
+	}
+	place := slices.IndexFunc(services, func(s *query.Service) bool { return name == "" || s.Name == name })
+	if place < 0 {
+		return fmt.Errorf("%w or events are stored, so there is nothing to save", query.ErrNoProfiles)
+	}
+	service := services[place]
+	if q.Range == (index.Range{}) {
+		q.Range = service.Range
+	}
+	// The marks and charts of a saved page cannot be filtered.
+	service.Range = q.Range
+	service.JVMs = slices.DeleteFunc(service.JVMs, func(jvm query.JVM) bool { return !q.JVM.Matches(jvm.JVMID) })
+	reader, err := query.Open(v.catalog, service.Name, query.Saved, q.Range)
+	if err != nil {
+		return err
+	}
+	s := &saved{Address: address, Heat: map[model.ProfileType]query.Heat{}, Stacks: map[model.ProfileType][]query.Stacks{}}
+	s.Events, err = reader.Events(ctx, q)
+	for _, q.Type = range service.Types {
+		if err == nil && !slices.Contains(service.Snapshots, q.Type) {
+			s.Heat[q.Type], err = reader.Heat(ctx, q)
+		}
+		if err == nil {
+			s.Stacks[q.Type], err = reader.History(ctx, q)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return pageData{Services: []*query.Service{service}, Saved: s}.write(w, pagePolicy("none"))
+}

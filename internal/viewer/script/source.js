@@ -1,0 +1,83 @@
+// The page asks its server, or in a saved file its own data.
+
+const MAX_ANSWERS = 8;
+/** The server's lookBack. */
+const LOOK_BACK = 60_000;
+/** @type {Map<string, object>} */
+const answers = new Map();
+let questions = new AbortController();
+
+/** Ends the questions of a state that has been left, since the server answers one at a time. */
+function dropQuestions() {
+  questions.abort();
+  questions = new AbortController();
+  return questions.signal;
+}
+
+/** @param {Partial<Query> & Span} query */
+function encodeQuery(query) {
+  return new URLSearchParams({ ...query, from: encodeTime(query.from), to: encodeTime(query.to) });
+}
+
+/** @template {object} Answer @param {string} question @param {URLSearchParams} parameters @returns {Promise<Answer>} */
+async function ask(question, parameters) {
+  const url = `api/${question}?${parameters}`;
+  let answer = answers.get(url);
+  if (!answer) {
+    const reply = await fetch(url, { signal: questions.signal }).catch(() => {
+      throw new Error('The viewer does not answer. Check that the collector or jvmtap view still runs, and load the page again.');
+    });
+    if (!reply.ok) throw new Error(await reply.text());
+    answer = /** @type {Answer} */ (await reply.json());
+  }
+  answers.delete(url);
+  answers.set(url, answer);
+  if (answers.size > MAX_ANSWERS) answers.delete([...answers.keys()][0]);
+  return /** @type {Answer} */ (answer);
+}
+
+/** @type {Source} */
+const server = {
+  heat: ({ service, type, pid, from, to }) => ask('heat', encodeQuery({ service, type, pid, from, to })),
+  events: ({ service, pid, from, to }) => ask('events', encodeQuery({ service, pid, from, to })),
+  stacks: (query) => ask('stacks', encodeQuery(query)),
+  trace: (id) => ask('trace', new URLSearchParams({ trace_id: id })),
+};
+
+/** @param {Saved} saved @param {Service} service @returns {Source} */
+function savedSource(saved, service) {
+  /** @param {string} id */
+  const wholeID = (id) => id.trim().toLowerCase().padStart(32, '0');
+  return {
+    heat: async ({ type }) => saved.heat[type] ?? { ...saved.events.paused, cells: [], observed: [], estimated: [], unit: '', untimed: false, bursts: [], damage: saved.events.damage },
+    events: async () => saved.events,
+    stacks: async (query) => {
+      const history = saved.stacks[query.type];
+      if (!history) throw new Error(service.types.length ? `This file has no ${query.type} profile. Pick one of the tabs.` : 'This file has no samples.');
+      const all = history.filter(({ taken }) => taken < query.to).pop() ?? { ...history[0], entries: [], notes: [], observed: [], taken: 0 };
+      return filterStacks(all, { ...query, trace_id: query.trace_id && wholeID(query.trace_id) });
+    },
+    trace: async (id) => {
+      const type = service.types.find((type) => saved.stacks[type]?.[0].labels.some((label) => label.trace === wholeID(id)));
+      if (!type) throw new Error('No sample in this file has that trace id. A short request may get none, and samples have ids only with span links.');
+      return { service: service.name, type, from: service.from, to: service.to };
+    },
+  };
+}
+
+/** @param {Stacks} all @param {Query} query @returns {Stacks} */
+function filterStacks(all, query) {
+  const thread = new RegExp(`^${query.thread.replace(/[^\w*]/g, '\\$&').replaceAll('*', '.*')}$`, 's');
+  const chosen = (/** @type {string} */ jvm) => !query.pid || `${jvm}.`.startsWith(`${query.pid}.`);
+  // As on the server, a JVM that had ended before the range has no snapshot in it, unless all had.
+  const running = Object.keys(all.lastSeen).filter((jvm) => chosen(jvm) && all.lastSeen[jvm] >= query.from - LOOK_BACK);
+  const wanted = all.labels.map(({ jvm = '', ...label }) => (!query.thread || thread.test(label.thread ?? '')) && (!query.state || label.state === query.state) &&
+    chosen(jvm) && (!running.length || running.includes(jvm)) && (!query.trace_id || label.trace === query.trace_id));
+  let prorated = all.prorated;
+  const entries = all.entries.flatMap((entry) => {
+    const share = !wanted[entry.label] ? 0 : entry.when ? overlap(entry.when, query) / lengthOf(entry.when) : 1;
+    prorated ||= share > 0 && share < 1;
+    return share ? [{ ...entry, value: entry.value * share }] : [];
+  });
+  return { ...all, entries, prorated, ...(all.taken ? {} : { observed: clip(all.observed, query), estimated: clip(all.estimated, query) }) };
+}
