@@ -41,6 +41,8 @@ type jfrOutput struct {
 	mu     sync.Mutex
 	writer *jfr.Writer
 	failed bool
+	// estimated has the profiles that were scaled up. JFR has no field to say so.
+	estimated []model.ProfileType
 }
 
 func openJFR(to destination) (output, error) {
@@ -65,6 +67,11 @@ func (w chunkWriter) Write(chunk []byte) (int, error) {
 func (o *jfrOutput) Add(report model.Report) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	for _, profile := range report.Profiles {
+		if profile.SampledShare() < 1 && !slices.Contains(o.estimated, profile.Type) {
+			o.estimated = append(o.estimated, profile.Type)
+		}
+	}
 	if err := o.writer.Add(report, time.Now()); err != nil && !o.failed {
 		o.failed = true
 		say("%s; nothing more is kept, so end the recording", err)
@@ -87,6 +94,9 @@ func (o *jfrOutput) Save() (paths []string, err error) {
 			err = fmt.Errorf("%w; the file keeps its first %d bytes", err, written)
 		}
 		return nil, errors.Join(fmt.Errorf("%w; make room, or give another --output", err), o.file.Close())
+	}
+	for _, profile := range o.estimated {
+		sayEstimated(profile)
 	}
 	say("recorded %s", o.summary())
 	return []string{o.file.Name()}, o.file.Close()

@@ -34,6 +34,14 @@ func (s *Sample) Labels() []Attribute {
 	)
 }
 
+// SampledShare returns the share of its time for which a profile's probe was on. It is 1 if the values are exact.
+func (p Profile) SampledShare() float64 {
+	if i := slices.IndexFunc(p.Attributes, func(a Attribute) bool { return a.Key == SampledShareKey }); i >= 0 {
+		return p.Attributes[i].Double
+	}
+	return 1
+}
+
 // Attributes returns the resource's attributes, as a receiver with the default config sends them.
 func (r Resource) Attributes() []Attribute {
 	var created string
@@ -69,6 +77,8 @@ func (a Attribute) ValueText() string {
 	switch a.Type {
 	case IntAttribute:
 		return strconv.FormatInt(a.Number, 10)
+	case DoubleAttribute:
+		return strconv.FormatFloat(a.Double, 'f', -1, 64)
 	case BoolAttribute:
 		return strconv.FormatBool(a.Number != 0)
 	}

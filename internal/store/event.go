@@ -89,13 +89,18 @@ func metricEvents(m *model.Metrics) (events []Event) {
 			heap.Kind, heap.Value = HeapUsed, heap.Value+*pool.Used
 		}
 	}
-	paused := Event{At: m.Time}
+	paused, suffix := Event{At: m.Time}, ""
 	if m.Events != nil {
 		for _, total := range m.Events.Counts {
-			if total.Event == model.Safepoint {
-				paused.Kind, paused.Value, paused.Text = PausedTotal, paused.Value+int64(total.Duration), fmt.Sprint(m.Events.Since.UnixMilli())
+			if total.Event != model.Safepoint {
+				continue
+			}
+			paused.Kind, paused.Value = PausedTotal, paused.Value+int64(total.Duration)
+			if total.Estimated {
+				suffix = estimatedSuffix
 			}
 		}
+		paused.Text = fmt.Sprint(m.Events.Since.UnixMilli()) + suffix
 	}
 	return slices.DeleteFunc([]Event{heap, paused}, func(e Event) bool { return e.Kind == "" })
 }

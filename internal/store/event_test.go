@@ -67,7 +67,8 @@ func TestMetricsGiveTheHeapAndThePausedTime(t *testing.T) {
 		require.Len(t, events, 2)
 		assert.Equal(t, Event{Kind: HeapUsed, At: start, Value: 3}, events[0])
 		assert.EqualValues(t, 1.5e9, events[1].Value)
-		since, _ := events[1].Counter()
+		since, estimated := events[1].Counter()
+		assert.Equal(t, prefix == "", estimated)
 		assert.Equal(t, index.At(start.Add(-time.Hour)), since)
 	}
 }

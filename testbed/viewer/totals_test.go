@@ -176,11 +176,10 @@ func TestUnobservedTimeIsNotIdleAndEstimatesAreMarked(t *testing.T) {
 		sample := model.Sample{Stack: model.Stack{model.Synthetic(model.C2, "work")}, Count: 1, Value: 10 << 20}
 		for _, p := range []model.Profile{{Type: model.Alloc, Samples: []model.Sample{sample}}, {Type: model.Lock}} {
 			p.Start, p.Duration = noon.Add(at), 10*time.Second
-			converted := pprof.FromModel(model.Resource{ServiceName: "shop", PID: 7}, p)
 			if at >= 4*time.Minute && p.Type == model.Alloc {
-				converted.Pprof.Comments = append(converted.Pprof.Comments, pprof.SharePrefix+"0.05")
+				p.Attributes = []model.Attribute{model.Double(model.SampledShareKey, 0.05)}
 			}
-			_, err := dir.Write(converted)
+			_, err := dir.Write(pprof.FromModel(model.Resource{ServiceName: "shop", PID: 7}, p))
 			require.NoError(t, err)
 		}
 	}

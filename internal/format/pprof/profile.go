@@ -20,7 +20,7 @@ const (
 	// ThinnedNote is the comment of a profile whose rare stacks are estimates.
 	ThinnedNote = NotePrefix + "jvmtap.thinned=true"
 	// SharePrefix starts the comment of a profile that was scaled up from a probe that was on for a share of the time.
-	SharePrefix = NotePrefix + "jvmtap.sampled.share="
+	SharePrefix = NotePrefix + model.SampledShareKey + "="
 )
 
 // The labels that only pprof has.

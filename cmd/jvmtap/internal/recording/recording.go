@@ -59,15 +59,25 @@ func (r *Recording) Add(report model.Report) {
 			*total = profile
 			continue
 		}
-		total.Duration = profile.Start.Add(profile.Duration).Sub(total.Start)
-		for _, attribute := range profile.Attributes {
-			if !slices.ContainsFunc(total.Attributes, func(a model.Attribute) bool { return a.Key == attribute.Key }) {
-				total.Attributes = append(total.Attributes, attribute)
-			}
-		}
+		extend(total, profile)
 		for _, sample := range profile.Samples {
 			r.addSample(total, sample)
 		}
+	}
+}
+
+// extend adds an interval's time and attributes to a total. The total's sampled share is the average over its time.
+func extend(total *model.Profile, interval model.Profile) {
+	sampled := total.SampledShare()*total.Duration.Seconds() + interval.SampledShare()*interval.Duration.Seconds()
+	share := sampled / (total.Duration + interval.Duration).Seconds()
+	total.Duration = interval.Start.Add(interval.Duration).Sub(total.Start)
+	for _, attribute := range interval.Attributes {
+		if !slices.ContainsFunc(total.Attributes, func(a model.Attribute) bool { return a.Key == attribute.Key }) {
+			total.Attributes = append(total.Attributes, attribute)
+		}
+	}
+	if i := slices.IndexFunc(total.Attributes, func(a model.Attribute) bool { return a.Key == model.SampledShareKey }); i >= 0 && share < 1 {
+		total.Attributes[i].Double = share
 	}
 }
 

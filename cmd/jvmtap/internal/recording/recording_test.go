@@ -86,3 +86,14 @@ func TestTheLastNativeProfileStands(t *testing.T) {
 	}
 	assert.Equal(t, []model.Profile{{Type: model.NativeMemory, Samples: []model.Sample{{Count: 1, Value: 3}}}}, r.Report().Profiles)
 }
+
+func TestOneScaledIntervalMakesTheRecordingAnEstimate(t *testing.T) {
+	var r Recording
+	r.Add(interval(0))
+	assert.Empty(t, r.Report().Profiles[0].Attributes)
+	storm := interval(1)
+	storm.Profiles[0].Attributes = []model.Attribute{model.Double(model.SampledShareKey, 0.1)}
+	r.Add(storm)
+	r.Add(interval(2))
+	assert.InDelta(t, 0.7, r.Report().Profiles[0].SampledShare(), 1e-9)
+}

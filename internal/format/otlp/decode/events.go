@@ -118,6 +118,8 @@ var metricReaders = map[string]func(*model.Metrics, pmetric.NumberDataPoint){
 		if m.Events == nil {
 			m.Events = &model.EventTotals{Since: point.StartTimestamp().AsTime()}
 		}
-		m.Events.Counts = append(m.Events.Counts, model.EventCount{Event: model.Safepoint, Duration: time.Duration(point.DoubleValue() * float64(time.Second))})
+		m.Events.Counts = append(m.Events.Counts, model.EventCount{
+			Event: model.Safepoint, Duration: time.Duration(point.DoubleValue() * float64(time.Second)), Estimated: text(point.Attributes(), estimatedKey) == "true",
+		})
 	},
 }

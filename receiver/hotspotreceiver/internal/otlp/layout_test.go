@@ -85,6 +85,7 @@ func TestBothLayoutsGiveTheSameFiles(t *testing.T) {
 	for _, layout := range []Layout{Summed, Timed} {
 		report := linkedReport()
 		report.Profiles[0].Samples = report.Profiles[0].Samples[:3]
+		report.Profiles[1].Attributes = []model.Attribute{model.Double(model.SampledShareKey, 0.125)}
 		inLayout(t, layout, report)
 		var converted []pprof.Profile
 		for batch := range converterOf(layout).Profiles([]model.Report{report}) {

@@ -126,15 +126,11 @@ func (b *profileBatch) labelsOf(sample *model.Sample, untimed bool) *labelSet {
 		return labels
 	}
 	labels = &labelSet{append(make([]index, 0, len(b.identity)+4), b.identity...)}
-	for _, attribute := range [...]model.Attribute{
-		model.Text("thread.name", thread.Name), model.Int(model.ThreadIDKey, thread.ManagedID()), model.Int(model.ThreadOSIDKey, int64(thread.ID)),
-		model.Text("thread.state", sample.State),
-		model.Int("jvm.thread.virtual.id", thread.VirtualID), model.Text("jvm.thread.carrier.name", thread.Carrier),
-		model.Bool(untimedKey, untimed),
-	} {
-		if attribute.Text != "" || attribute.Number != 0 {
-			labels.attributes = append(labels.attributes, b.attribute(attribute))
-		}
+	for _, attribute := range sample.Labels() {
+		labels.attributes = append(labels.attributes, b.attribute(attribute))
+	}
+	if untimed {
+		labels.attributes = append(labels.attributes, b.attribute(model.Bool(untimedKey, true)))
 	}
 	b.labels[key] = labels
 	return labels

@@ -1,7 +1,6 @@
 package otlp
 
 import (
-	"slices"
 	"strings"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
@@ -37,14 +36,9 @@ func (c *Converter) resource(r model.Resource) pcommon.Resource {
 	}
 	resource := b.Emit()
 	for _, attribute := range r.Declared {
-		if !isOurs(attribute.Key) && (!deferred || !strings.HasPrefix(attribute.Key, "k8s.")) {
+		if !model.IdentifiesProcess(attribute.Key) && (!deferred || !strings.HasPrefix(attribute.Key, "k8s.")) {
 			resource.Attributes().PutStr(attribute.Key, attribute.Text)
 		}
 	}
 	return resource
-}
-
-// isOurs reports a key that says which process this is. A JVM that could set it could pass for another.
-func isOurs(key string) bool {
-	return strings.HasPrefix(key, "process.") || slices.Contains([]string{"service.instance.id", "host.name", "container.id", "k8s.pod.uid"}, key)
 }
