@@ -62,7 +62,8 @@ the largest classes first, and go on between the collections; Ctrl-C prints what
 				if err != nil {
 					return fmt.Errorf("process %d: %w", jvm.Resource.PID, jvm.Explain(err))
 				}
-				if report.Limit(limit); asJSON {
+				report.Limit(limit)
+				if asJSON {
 					return terminal.WriteJSON(os.Stdout, report)
 				}
 				say("%s", report.Caveat())

@@ -27,7 +27,8 @@ func (c *Config) engineOptions(consumed map[pipeline.Signal]bool) (engine.Option
 	}
 	for i, dir := range c.DebugDirs {
 		path, pathErr := setting.Path(dir, os.UserHomeDir)
-		if options.DebugDirs = append(options.DebugDirs, path); pathErr != nil {
+		options.DebugDirs = append(options.DebugDirs, path)
+		if pathErr != nil {
 			err = errors.Join(err, fmt.Errorf("debug_dirs[%d] %w", i, pathErr))
 		}
 	}

@@ -28,7 +28,7 @@ func TestAJVMWithTheAgentCountsOnce(t *testing.T) {
 			c := startExample(t, "prometheus.yaml")
 			start := func(flags ...string) {
 				jvmtest.Start(t, jvmtest.Version(t, 25), jvmtest.Obey(slices.Concat(
-					[]string{"-Xmx64m", "-XX:TieredStopAtLevel=1", "-XX:ActiveProcessorCount=3", "-Dotel.service.name=shop"}, flags)...))
+					[]string{"-Xmx64m", "-XX:-UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:ActiveProcessorCount=3", "-Dotel.service.name=shop"}, flags)...))
 			}
 			is := func(expression, value string) bool { return len(query(t, "("+expression+") == "+value)) == 1 }
 			start("-XX:+UseZGC")
@@ -41,9 +41,12 @@ func TestAJVMWithTheAgentCountsOnce(t *testing.T) {
 			assert.True(t, is(`sum by (job) (jvm_cpu_count)`, "6"))
 
 			// The real agent says which names must be set apart.
-			agents := query(t, `count by (__name__) ({__name__=~"jvm_.+"} unless`+ours+`)`)
-			assert.Greater(t, len(agents), 10)
-			assert.Equal(t, strings.Contains(name, "experimental"), len(query(t, `jvm_buffer_count unless`+ours)) > 0)
+			var agents []series
+			experimental := strings.Contains(name, "experimental")
+			c.Until("the agent has registered its metrics", func() bool {
+				agents = query(t, `count by (__name__) ({__name__=~"jvm_.+"} unless`+ours+`)`)
+				return len(agents) > 10 && experimental == (len(query(t, `jvm_buffer_count unless`+ours)) > 0)
+			})
 			for _, s := range agents {
 				metric := s.Metric["__name__"]
 				assert.Empty(t, query(t, metric+` and on (instance) jvmtap_jvm_cpu_count`), metric)

@@ -76,7 +76,8 @@ func TestReusedPIDInheritsNothing(t *testing.T) {
 		require.Less(t, attempt, 50, "the PID went to a thread")
 		// This setting belongs to the test's own PID namespace.
 		require.NoError(t, os.WriteFile("/proc/sys/kernel/ns_last_pid", []byte(strconv.Itoa(jvm.PID-1)), 0))
-		if heir = startPuppet(t); heir.PID != jvm.PID {
+		heir = startPuppet(t)
+		if heir.PID != jvm.PID {
 			// A new thread of ours has taken the number for good, so begin again with another.
 			heir.Kill()
 			jvm = startFakeJVM(t)

@@ -36,7 +36,8 @@ func buildImage(t *testing.T) image {
 		switch instruction {
 		case "COPY":
 			from, to, _ := strings.Cut(strings.TrimPrefix(rest, "--from=build "), " ")
-			if from = strings.TrimPrefix(from, "/src/"); !filepath.IsAbs(from) {
+			from = strings.TrimPrefix(from, "/src/")
+			if !filepath.IsAbs(from) {
 				from = checkout(t, from)
 			}
 			run(t, "install", "-D", from, built.root+to)

@@ -59,7 +59,8 @@ var anonymousMemory = query[result[*model.ContainerMemory]]{"memory", func(g gro
 		keys = []string{"total_rss", "total_shmem"}
 	}
 	counts, err := owner.counters("memory.stat", keys...)
-	if found.err = err; err == nil {
+	found.err = err
+	if err == nil {
 		found.value = &model.ContainerMemory{Limit: memory.Limit, Usage: counts[0] + counts[1]}
 	}
 	return found
@@ -83,7 +84,8 @@ func (g group) counters(file string, keys ...string) ([]int64, error) {
 	all, values := parseCounters(g.start(file, maxStatBytes)), make([]int64, len(keys))
 	for i, key := range keys {
 		var found bool
-		if values[i], found = all[key]; !found {
+		values[i], found = all[key]
+		if !found {
 			return nil, fmt.Errorf("%s of the cgroup %s has no %s; see that it can be read", file, g.Path, key)
 		}
 	}

@@ -101,7 +101,8 @@ func (p *Process) Resident() (total, ofFiles int64, err error) {
 		return err
 	}
 	// This runs in each interval, and the checks cost more than the read. A leader that has exited shows zeros.
-	if err = read(thread{p.dir, p.Resource.PID}); err != nil || total == 0 {
+	err = read(thread{p.dir, p.Resource.PID})
+	if err != nil || total == 0 {
 		err = p.withThread(read)
 	}
 	if p.ended() || p.lostMemory() {

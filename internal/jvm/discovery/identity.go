@@ -69,7 +69,13 @@ func instanceID(bootID string, pid model.PID, start ticks) string {
 	return uuid.NewSHA1(instanceNamespace, fmt.Appendf(nil, "%s/%d/%d", bootID, pid, start)).String()
 }
 
-func (p *Process) identifyService(t thread, filter Filter) error {
+func (p *Process) identifyService(t thread, filter Filter) (err error) {
+	// The command line is hostile input, and this runs on the one goroutine that finds all JVMs.
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("reading the JVM's command line: %v", cause)
+		}
+	}()
 	cmd, err := t.command()
 	if err != nil {
 		return err

@@ -104,7 +104,8 @@ func (w *Watcher) run() {
 		}
 		w.feed.drain(&batch)
 		// On a host that starts other programs all the time, the batches grow.
-		if pause = min(2*pause, longestPause); time.Since(waiting) > longestPause {
+		pause = min(2*pause, longestPause)
+		if time.Since(waiting) > longestPause {
 			pause = batchPause
 		}
 		for pid, c := range batch.changes {
@@ -167,7 +168,8 @@ func (w *Watcher) scan() error {
 func (w *Watcher) examine(pid model.PID, loadedJVM bool) {
 	stat, err := readStat(pid)
 	if err != nil {
-		if err = explain(pid, err); loadedJVM && !isGone(err) {
+		err = explain(pid, err)
+		if loadedJVM && !isGone(err) {
 			w.failed(pid, err)
 		}
 		return

@@ -52,7 +52,8 @@ func (w *walk) follow(rest string) (*node, error) {
 		if !w.here().is(unix.S_IFLNK) {
 			continue
 		}
-		if links++; links > maxLinks {
+		links++
+		if links > maxLinks {
 			return nil, unix.ELOOP
 		}
 		var buffer [unix.PathMax]byte
@@ -61,7 +62,8 @@ func (w *walk) follow(rest string) (*node, error) {
 			return nil, err
 		}
 		w.retreat(len(w.trail) - 1)
-		if rest = string(buffer[:length]) + "/" + rest; path.IsAbs(rest) {
+		rest = string(buffer[:length]) + "/" + rest
+		if path.IsAbs(rest) {
 			w.retreat(1)
 		}
 	}

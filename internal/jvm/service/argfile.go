@@ -30,7 +30,8 @@ func splitArgfile(text string) (words []string) {
 		case quote != 0 && c == '\\' && (text[0] == '\n' || text[0] == '\r'):
 			text = strings.TrimLeft(text, argfileSpace)
 		case quote != 0 && c == '\\':
-			if c, text = text[0], text[1:]; argfileEscapes[c] != 0 {
+			c, text = text[0], text[1:]
+			if argfileEscapes[c] != 0 {
 				c = argfileEscapes[c]
 			}
 			word = append(word, c)

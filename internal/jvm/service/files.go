@@ -55,7 +55,8 @@ func (f *files) open(name string) fs.File {
 		return nil
 	}
 	file, err := f.fs.Open(name)
-	if f.note(name, err); err != nil {
+	f.note(name, err)
+	if err != nil {
 		return nil
 	}
 	return file
@@ -75,10 +76,12 @@ func (f *files) read(name string, limit int) []byte {
 func (f *files) readAll(name string, from io.Reader, limit int) []byte {
 	limit = min(limit, maxTotalBytes-f.spent)
 	content, err := io.ReadAll(io.LimitReader(from, int64(limit)+1))
-	if f.spent += len(content); len(content) > limit {
+	f.spent += len(content)
+	if len(content) > limit {
 		err = errTooLarge
 	}
-	if f.note(name, err); err != nil {
+	f.note(name, err)
+	if err != nil {
 		return nil
 	}
 	return content
@@ -174,7 +177,8 @@ type jarReader struct {
 
 func (r *jarReader) ReadAt(buffer []byte, offset int64) (int, error) {
 	r.spent += len(buffer)
-	if r.files.spent += len(buffer); r.spent > maxJarBytes || r.files.spent > maxTotalBytes {
+	r.files.spent += len(buffer)
+	if r.spent > maxJarBytes || r.files.spent > maxTotalBytes {
 		return 0, errTooLarge
 	}
 	n, err := r.content.ReadAt(buffer, offset)

@@ -166,7 +166,8 @@ type collecting struct {
 func (c *collecting) Idle() error { return nil }
 
 func (c *collecting) Step(bool) error {
-	if c.steps++; c.steps%c.every == 0 {
+	c.steps++
+	if c.steps%c.every == 0 {
 		c.jvm.do(c.command)
 	}
 	return nil

@@ -343,7 +343,8 @@ func TestRunReportsGrowthAndThenTheJVMsEnd(t *testing.T) {
 	var counts []int64
 	var last error
 	jvm.scanner.Run(ctx, 50*time.Millisecond, func(result Result, err error) {
-		switch counts, last = append(counts, objects(result, "Heaps$Node")), err; len(counts) {
+		counts, last = append(counts, objects(result, "Heaps$Node")), err
+		switch len(counts) {
 		case 1:
 			jvm.do("keep 1000", "full")
 		case 2:

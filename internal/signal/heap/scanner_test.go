@@ -108,7 +108,8 @@ func TestOvertakenScanIsRetriedThenRefused(t *testing.T) {
 	for _, overtaken := range []int{attempts - 1, attempts} {
 		calls := 0
 		s := &simulation{scan: func(heapscan.Pacer) (heapscan.Histogram, error) {
-			if calls++; calls <= overtaken {
+			calls++
+			if calls <= overtaken {
 				return heapscan.Histogram{GC: "spoilt"}, heapscan.ErrOvertaken
 			}
 			return heapscan.Histogram{GC: "good"}, nil
@@ -251,7 +252,8 @@ func TestRunFollowsTheNextGC(t *testing.T) {
 	var seconds []int64
 	s.scanner(0).Run(ctx, 5*time.Minute, func(result Result, err error) {
 		require.NoError(t, err)
-		if seconds = append(seconds, result.Time.Unix()); len(seconds) == 4 {
+		seconds = append(seconds, result.Time.Unix())
+		if len(seconds) == 4 {
 			cancel()
 		}
 	})
@@ -264,7 +266,8 @@ func TestRunBacksOffAfterATraceHitsItsLimit(t *testing.T) {
 	defer cancel()
 	var began []time.Duration
 	s.trace = func(pacer heapscan.Pacer) error {
-		if began = append(began, s.elapsed); len(began) > 2 {
+		began = append(began, s.elapsed)
+		if len(began) > 2 {
 			return nil
 		}
 		s.elapsed += 10 * time.Minute

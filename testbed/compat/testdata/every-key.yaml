@@ -100,7 +100,7 @@ processors:
   batch:
   memory_limiter: {check_interval: 1s, limit_mib: 1024}
 exporters:
-  pprof: {directory: /var/lib/profiles, retention: 48h0m0s, max_size: 7000, endpoint: 'localhost:4041'}
+  pprof: {directory: /var/lib/profiles, retention: 48h0m0s, max_size: 7000000, endpoint: 'localhost:4041'}
   otlp_grpc: {endpoint: 'localhost:4317'}
   otlp_http: {endpoint: 'http://localhost:4318'}
   prometheus: {endpoint: 'localhost:9464'}

@@ -127,7 +127,8 @@ func (d *dictionary) function(function *model.Function) index {
 		return i
 	}
 	key := functionKey{d.string(function.Name), d.string(function.SystemName), d.string(function.File)}
-	if i, ok = d.functions[key]; !ok {
+	i, ok = d.functions[key]
+	if !ok {
 		i = index(d.tables.FunctionTable().Len())
 		entry := d.tables.FunctionTable().AppendEmpty()
 		entry.SetNameStrindex(key.name)
@@ -152,7 +153,8 @@ func (d *dictionary) location(location *model.Location) index {
 		key = binary.AppendUvarint(binary.AppendUvarint(key, uint64(d.function(line.Function))), uint64(max(line.Number, 0)))
 	}
 	d.locationKey = key
-	if i, ok = d.locations[string(key)]; !ok {
+	i, ok = d.locations[string(key)]
+	if !ok {
 		i = d.addLocation(location, mapping)
 		d.locations[string(key)] = i
 	}

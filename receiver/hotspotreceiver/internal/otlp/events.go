@@ -30,14 +30,16 @@ func batches[T any](c *Converter, reports []model.Report, events func(*model.Rep
 				size += c.resourceBytes(resource)
 				n := 0
 				for ; n < len(rest); n++ {
-					if size += bytes(&rest[n]); size > maxBatchBytes && n+len(batch) > 0 {
+					size += bytes(&rest[n])
+					if size > maxBatchBytes && n+len(batch) > 0 {
 						break
 					}
 				}
 				if n > 0 {
 					batch = append(batch, run[T]{resource, rest[:n]})
 				}
-				if rest = rest[n:]; len(rest) > 0 {
+				rest = rest[n:]
+				if len(rest) > 0 {
 					if !yield(batch) {
 						return
 					}

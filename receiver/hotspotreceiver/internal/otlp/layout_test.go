@@ -123,7 +123,8 @@ func sizeInPyroscope(t *testing.T, batch pprofile.Profiles) (size int, total int
 		}
 		var message bytes.Buffer
 		require.NoError(t, p.WriteUncompressed(&message))
-		if size += message.Len(); file.Type != "cpu" {
+		size += message.Len()
+		if file.Type != "cpu" {
 			size += message.Len()
 		}
 	}
