@@ -197,8 +197,15 @@ func TestStackDuringALeafCall(t *testing.T) {
 // neverPolling starts a JVM that cannot reach the safepoint that a "g" asks for.
 func neverPolling(t *testing.T, version int) *jvmtest.JVM {
 	t.Helper()
-	return stuck(t, jvmtest.Version(t, version), "safepoint", "-XX:+UseSerialGC", "-Xcomp", "-XX:-TieredCompilation",
-		"-XX:-UseCountedLoopSafepoints", "-XX:CompileCommand=quiet", "-XX:CompileCommand=compileonly,Stuck::countedLoops")
+	flags := []string{
+		"-XX:+UseSerialGC", "-Xcomp", "-XX:-TieredCompilation",
+		"-XX:-UseCountedLoopSafepoints", "-XX:CompileCommand=quiet", "-XX:CompileCommand=compileonly,Stuck::countedLoops",
+	}
+	if version == 8 {
+		// It would begin safepoints by itself: one to enable biased locking after 4 seconds, and periodic ones for cleanup.
+		flags = append(flags, "-XX:-UseBiasedLocking", "-XX:+UnlockDiagnosticVMOptions", "-XX:GuaranteedSafepointInterval=0")
+	}
+	return stuck(t, jvmtest.Version(t, version), "safepoint", flags...)
 }
 
 func TestStackNamesTheThreadThatHoldsUpASafepoint(t *testing.T) {
