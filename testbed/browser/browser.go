@@ -1,16 +1,21 @@
-// Package browser drives headless Chromium, for tests. It speaks the DevTools protocol over a pipe, so no port is open.
+// Package browser drives headless Chromium, for tests. chromedp talks to it over a pipe, so no port is open.
 package browser
 
 import (
-	"bufio"
-	"encoding/json"
+	"context"
+	"fmt"
 	"os"
 	"os/exec"
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/cdproto/page"
+	"github.com/chromedp/cdproto/runtime"
+	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/require"
 
 	"github.com/jvmtap/jvmtap/testbed/jvmtest"
@@ -18,16 +23,9 @@ import (
 
 // Browser is a Chromium with one tab, until its test ends.
 type Browser struct {
-	t        testing.TB
-	commands *os.File
-	replies  *os.File
-	reader   *bufio.Reader
-	calls    int
-	session  string
+	t   testing.TB
+	tab context.Context
 }
-
-// fields are the parameters of a command.
-type fields = map[string]any
 
 // Start starts Chromium, with a window of 1400 by 900 pixels. An exception, a dialog or a request to another host fails the test.
 func Start(t testing.TB) *Browser {
@@ -36,82 +34,75 @@ func Start(t testing.TB) *Browser {
 	home, err := os.MkdirTemp("", "browser")
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(home) })
-	args := []string{
-		"--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
-		"--disable-component-update", "--disable-sync", "--disable-extensions", "--disable-dev-shm-usage",
-		"--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1",
-		"--hide-scrollbars", "--user-data-dir=" + home, "--remote-debugging-pipe",
-	}
+	options := append(chromedp.DefaultExecAllocatorOptions[:],
+		chromedp.ExecPath(find(t)), chromedp.UserDataDir(home), chromedp.Env("HOME="+home, "TMPDIR="+home, "TZ=Asia/Kolkata"), chromedp.DisableGPU,
+		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-proxy-server", true),
+		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1"),
+		// Chromium's own children end with it.
+		chromedp.ModifyCmdFunc(func(cmd *exec.Cmd) {
+			cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+			cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+		}))
 	if os.Geteuid() == 0 {
-		args = append(args, "--no-sandbox") // Chromium refuses to run as root without it.
+		options = append(options, chromedp.NoSandbox) // Chromium refuses to run as root without it.
 	}
-	theirCommands, commands, err := os.Pipe()
-	require.NoError(t, err)
-	replies, theirReplies, err := os.Pipe()
-	require.NoError(t, err)
-	cmd := exec.CommandContext(t.Context(), find(t), append(args, "about:blank")...)
-	cmd.Env, cmd.ExtraFiles = append(os.Environ(), "HOME="+home, "TMPDIR="+home, "TZ=Asia/Kolkata"), []*os.File{theirCommands, theirReplies}
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	require.NoError(t, cmd.Start())
-	_, _ = theirCommands.Close(), theirReplies.Close()
-	t.Cleanup(func() { _, _, _ = cmd.Wait(), commands.Close(), replies.Close() })
-
-	b := &Browser{t: t, commands: commands, replies: replies, reader: bufio.NewReader(replies)}
-	tab := call[struct{ TargetID string }](b, "Target.createTarget", fields{"url": "about:blank"})
-	b.session = call[struct{ SessionID string }](b, "Target.attachToTarget", fields{"targetId": tab.TargetID, "flatten": true}).SessionID
-	for _, domain := range []string{"Page", "Runtime", "Network"} {
-		b.do(domain+".enable", nil)
-	}
-	b.do("Emulation.setFocusEmulationEnabled", fields{"enabled": true})
+	process, stop := chromedp.NewExecAllocator(t.Context(), options...)
+	t.Cleanup(stop)
+	// A fault ends the tab, so that the next step fails with it as the cause.
+	watched, fail := context.WithCancelCause(process)
+	tab, closeTab := chromedp.NewContext(watched, chromedp.WithListener(func(event any) {
+		if err := faultIn(event); err != nil {
+			fail(err)
+		}
+	}))
+	t.Cleanup(closeTab)
+	// The first action starts the browser, which lives as long as that action's context.
+	require.NoError(t, chromedp.Do(tab))
+	b := &Browser{t, tab}
+	call(b, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
 	b.Resize(1400, 900)
 	return b
 }
 
-func (b *Browser) do(method string, parameters fields) {
-	b.t.Helper()
-	call[struct{}](b, method, parameters)
+// faultIn returns an error for an event that no page of ours may cause.
+func faultIn(event any) error {
+	switch event := event.(type) {
+	case *runtime.EventExceptionThrown:
+		return &chromedp.ExceptionError{ExceptionDetails: event.ExceptionDetails}
+	case *page.EventJavascriptDialogOpening:
+		return fmt.Errorf("the page opened a dialog: %s", event.Message)
+	case *network.EventRequestWillBeSent:
+		if url := event.Request.URL; strings.HasPrefix(url, "http") && !strings.HasPrefix(url, "http://127.0.0.1:") {
+			return fmt.Errorf("the page asked for %s", url)
+		}
+	}
+	return nil
 }
 
-func call[Result any](b *Browser, method string, parameters fields) Result {
+// try runs an action, and returns its error. A fault of the page fails the test.
+func try[Result any](b *Browser, action chromedp.Action[Result]) (Result, error) {
 	b.t.Helper()
-	result, failure := try[Result](b, method, parameters)
-	require.Empty(b.t, failure, method)
+	ctx, cancel := context.WithTimeout(b.tab, jvmtest.Patience)
+	defer cancel()
+	result, err := chromedp.Run(ctx, action)
+	require.NoError(b.t, context.Cause(ctx))
+	return result, err
+}
+
+// run runs an action that must succeed.
+func run[Result any](b *Browser, action chromedp.Action[Result]) Result {
+	b.t.Helper()
+	result, err := try(b, action)
+	require.NoError(b.t, err)
 	return result
 }
 
-func try[Result any](b *Browser, method string, parameters fields) (result Result, failure string) {
+// call sends a command for which chromedp has no action.
+func call[Params, Result any](b *Browser, command cdp.Command[Params, Result], params Params) {
 	b.t.Helper()
-	b.calls++
-	command, err := json.Marshal(struct {
-		ID         int    `json:"id"`
-		Session    string `json:"sessionId,omitempty"`
-		Method     string `json:"method"`
-		Parameters fields `json:"params,omitempty"`
-	}{b.calls, b.session, method, parameters})
-	require.NoError(b.t, err)
-	_, err = b.commands.Write(append(command, 0))
-	require.NoError(b.t, err)
-	require.NoError(b.t, b.replies.SetReadDeadline(time.Now().Add(jvmtest.Patience)))
-	for {
-		text, err := b.reader.ReadString(0)
-		require.NoError(b.t, err, "Chromium did not answer %s", method)
-		var message struct {
-			ID     int
-			Method string
-			Result Result
-			Error  struct{ Message string }
-			Params struct{ Request struct{ URL string } }
-		}
-		require.NoError(b.t, json.Unmarshal([]byte(text[:len(text)-1]), &message), "%.2000s", text)
-		require.NotContains(b.t, []string{"Runtime.exceptionThrown", "Page.javascriptDialogOpening"}, message.Method, text)
-		if url := message.Params.Request.URL; strings.HasPrefix(url, "http") {
-			require.True(b.t, strings.HasPrefix(url, "http://127.0.0.1:"), "the page asked for %s", url)
-		}
-		if message.ID == b.calls {
-			return message.Result, message.Error.Message
-		}
-	}
+	run(b, func(ctx context.Context, tab *chromedp.Target) (Result, error) {
+		return cdp.Call(ctx, tab, command, params)
+	})
 }
 
 func find(t testing.TB) string {

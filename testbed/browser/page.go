@@ -1,28 +1,28 @@
 package browser
 
 import (
-	"encoding/json"
+	"cmp"
 	"fmt"
 	"os"
 	"strings"
 	"time"
 
+	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/input"
+	"github.com/chromedp/cdproto/page"
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/require"
 
 	"github.com/jvmtap/jvmtap/testbed/jvmtest"
 )
 
-type evaluation[Value any] struct {
-	Result           struct{ Value Value }
-	ExceptionDetails json.RawMessage
-}
-
 // Eval returns the value of a JavaScript expression.
 func Eval[Value any](b *Browser, expression string) Value {
 	b.t.Helper()
-	reply := call[evaluation[Value]](b, "Runtime.evaluate", fields{"expression": expression, "returnByValue": true, "awaitPromise": true})
-	require.Empty(b.t, string(reply.ExceptionDetails), expression)
-	return reply.Result.Value
+	value, err := try(b, chromedp.Evaluate[Value](expression, chromedp.EvalAwaitPromise))
+	require.NoError(b.t, err, expression)
+	return value
 }
 
 // Await waits until an expression is true.
@@ -30,7 +30,7 @@ func (b *Browser) Await(expression string) {
 	b.t.Helper()
 	for deadline := time.Now().Add(jvmtest.Patience); ; time.Sleep(5 * time.Millisecond) {
 		// A page that is being left gives an error.
-		if reply, _ := try[evaluation[bool]](b, "Runtime.evaluate", fields{"expression": "Boolean(" + expression + ")"}); reply.Result.Value {
+		if holds, _ := try(b, chromedp.Evaluate[bool]("Boolean("+expression+")")); holds {
 			return
 		}
 		if time.Now().After(deadline) {
@@ -50,7 +50,7 @@ func (b *Browser) Open(url string) {
 	b.t.Helper()
 	for _, url := range []string{"about:blank", url} {
 		Eval[bool](b, "window.left = true")
-		b.do("Page.navigate", fields{"url": url})
+		call(b, page.Navigate, page.NavigateParams{URL: url})
 		b.settle()
 	}
 }
@@ -85,12 +85,12 @@ func (b *Browser) Find(selector, text string, at Point) Point {
 }
 
 // Modifier is a key that is held.
-type Modifier int
+type Modifier = chromedp.Modifier
 
-// The values are the protocol's.
+// The modifiers.
 const (
-	Plain Modifier = 0
-	Shift Modifier = 8
+	Plain = kb.ModifierNone
+	Shift = kb.ModifierShift
 )
 
 // Click clicks the middle of what Find finds.
@@ -104,25 +104,21 @@ func (b *Browser) Click(selector, text string) {
 func (b *Browser) Drag(from, to Point, held Modifier) {
 	b.t.Helper()
 	for _, event := range []struct {
-		name string
+		name input.DispatchMouseEventType
 		at   Point
 	}{{"mousePressed", from}, {"mouseMoved", to}, {"mouseReleased", to}} {
-		b.do("Input.dispatchMouseEvent", fields{"type": event.name, "x": event.at.X, "y": event.at.Y, "button": "left", "clickCount": 1, "modifiers": held})
+		run(b, chromedp.MouseEvent(event.name, event.at.X, event.at.Y, chromedp.ButtonLeft, chromedp.ClickCount(1), chromedp.ButtonModifiers(held)))
 	}
 	b.settle()
 }
+
+var namedKeys = map[string]string{"Enter": kb.Enter, "Tab": kb.Tab, "Escape": kb.Escape, "Home": kb.Home, "End": kb.End, "ArrowDown": kb.ArrowDown}
 
 // Press presses keys, which are characters or names such as Enter.
 func (b *Browser) Press(held Modifier, keys ...string) {
 	b.t.Helper()
 	for _, key := range keys {
-		text := map[string]string{"Enter": "\r"}[key]
-		if len(key) == 1 {
-			text = key
-		}
-		code := map[string]int{"Tab": 9, "Enter": 13}[key]
-		b.do("Input.dispatchKeyEvent", fields{"type": "keyDown", "key": key, "text": text, "windowsVirtualKeyCode": code, "modifiers": held})
-		b.do("Input.dispatchKeyEvent", fields{"type": "keyUp", "key": key, "windowsVirtualKeyCode": code, "modifiers": held})
+		run(b, chromedp.KeyEvent(cmp.Or(namedKeys[key], key), chromedp.KeyModifiers(held)))
 		b.settle()
 	}
 }
@@ -132,24 +128,24 @@ func (b *Browser) Fill(selector, text string) {
 	b.t.Helper()
 	b.Click(selector, "")
 	Eval[bool](b, "document.activeElement.select(), true")
-	b.do("Input.insertText", fields{"text": text})
+	call(b, input.InsertText, input.InsertTextParams{Text: text})
 	b.Press(Plain, "Enter")
 }
 
 // Resize sets the window's size.
 func (b *Browser) Resize(width, height int) {
 	b.t.Helper()
-	b.do("Emulation.setDeviceMetricsOverride", fields{"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false})
+	run(b, chromedp.EmulateViewport(int64(width), int64(height)))
 }
 
 // Dark asks for dark mode.
 func (b *Browser) Dark() {
 	b.t.Helper()
-	b.do("Emulation.setEmulatedMedia", fields{"features": []fields{{"name": "prefers-color-scheme", "value": "dark"}}})
+	call(b, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: "dark"}}})
 }
 
 // Screenshot writes a PNG of the window.
 func (b *Browser) Screenshot(path string) {
 	b.t.Helper()
-	require.NoError(b.t, os.WriteFile(path, call[struct{ Data []byte }](b, "Page.captureScreenshot", nil).Data, 0o644))
+	require.NoError(b.t, os.WriteFile(path, run(b, chromedp.CaptureScreenshot()), 0o644))
 }
