@@ -84,7 +84,6 @@ linters:
           allow:
             - github.com/jvmtap/jvmtap/hotspot
             - github.com/jvmtap/jvmtap/unwinder
-            - github.com/jvmtap/jvmtap/internal/capture
             - github.com/jvmtap/jvmtap/internal/cfa
             - github.com/jvmtap/jvmtap/internal/marker
             - github.com/jvmtap/jvmtap/internal/percpu

@@ -10,7 +10,7 @@ exporters:
     directory: ./profiles
     retention: 24h
     max_size: 5GiB
-    # endpoint: localhost:4041  # A viewer without a login, open to every user of this host.
+    # endpoint: localhost:4041  # A viewer. The log has its address, with the token.
 
 service:
   telemetry:

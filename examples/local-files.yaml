@@ -1,5 +1,5 @@
 # Everything to files in the working directory: pprof files, and OTLP JSON for the rest.
-# The viewer is at http://localhost:4041.
+# The log has the viewer's address, with its token.
 receivers:
   hotspot:
     span_links: true

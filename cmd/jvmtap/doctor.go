@@ -46,7 +46,7 @@ that it can give, and why it cannot give the rest. The exit code is 1 if the hos
 				}); err != nil {
 					return err
 				}
-			} else if require(toRead) == nil {
+			} else if requireCapabilities(toRead) == nil {
 				err = eachJVM(command.Context(), d.add)
 			}
 			d.Host = doctor.Host(missingCapabilities(toSample))

@@ -36,7 +36,7 @@ func missingCapabilities(needed []capability) []string {
 	return missing
 }
 
-func require(needed []capability) error {
+func requireCapabilities(needed []capability) error {
 	if missing := missingCapabilities(needed); len(missing) > 0 {
 		return failure(exitNotPermitted, "not permitted: run it with sudo, or grant %s", strings.Join(missing, ", "))
 	}

@@ -40,7 +40,7 @@ func psCommand() *cobra.Command {
 		Example: "  sudo jvmtap ps\n  sudo jvmtap ps --json | jq '.[].pid'",
 		Args:    cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(command *cobra.Command, _ []string) error {
-			if err := require(toRead); err != nil {
+			if err := requireCapabilities(toRead); err != nil {
 				return err
 			}
 			listed := []listedJVM{}

@@ -52,8 +52,10 @@ type recordFlags struct {
 	launches bool
 }
 
-func recordCommand() *cobra.Command {
-	var f recordFlags
+func recordCommand() *cobra.Command { return new(recordFlags).command() }
+
+// command returns the record command, which fills in f.
+func (f *recordFlags) command() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "record [JVM | -- PROGRAM [ARG...]]",
 		Short: "Record profiles to pprof files, one web page, a JFR file or collapsed stacks",
@@ -63,7 +65,8 @@ ends a recording early and keeps it.
 A page has the viewer's timeline and flame graph, and opens offline.
 A JFR file opens in Mission Control and other Java tools. Its allocations and lock waits are sums over a second.
 
-Under sudo, the program runs as the user who called sudo, and the files are written as that user.
+Under sudo, the program runs as the user who called sudo, and the files are written as that user, who alone may read them.
+A recording that fails leaves an earlier file of the same name as it was.
 With a program, the exit code is the program's.`,
 		Example: `  sudo jvmtap record 4242 --profile cpu,alloc --duration 1m && jvmtap view
   sudo jvmtap record checkout -o incident.html
@@ -195,7 +198,7 @@ func (f *recordFlags) recordJVM(ctx context.Context, args []string, plan recordP
 }
 
 func (f *recordFlags) recordProgram(args []string, plan recordPlan) error {
-	if err := require(toSample); err != nil {
+	if err := requireCapabilities(toSample); err != nil {
 		return err
 	}
 	out, err := plan.to.open(plan.format)

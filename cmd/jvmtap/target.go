@@ -29,7 +29,7 @@ func checkDepth(depth int) error { return inRange("depth", depth, 1, engine.MaxD
 
 // findJVM takes a PID or a service name from args, or else the only JVM. The caller closes the process.
 func findJVM(args []string, needed []capability) (*discovery.Process, error) {
-	if err := require(needed); err != nil {
+	if err := requireCapabilities(needed); err != nil {
 		return nil, err
 	}
 	if len(args) == 0 {

@@ -58,7 +58,7 @@ func TestRecordAndView(t *testing.T) {
 	assert.Greater(t, valueIn(t, files["wall"], "Known.main"), float64(500*time.Millisecond))
 	assert.Positive(t, valueIn(t, files["alloc"], "Known.threeQuarters"))
 
-	command(t, "view", output).asNobody().refuses(exitFailed, "with sudo")
+	command(t, "view", output).asNobody().refuses(exitNotPermitted, "with sudo")
 	require.NoError(t, exec.CommandContext(t.Context(), "chown", "-R", strconv.Itoa(nobody), output).Run())
 	view := command(t, "view", output).asNobody().start()
 	view.await(&view.stdout, "\n")

@@ -61,7 +61,7 @@ func TestNamesStayText(t *testing.T) {
 	for _, address := range []string{page.URL(), save(t, page)} {
 		page.Open(address)
 		assert.Equal(t, []string{
-			"all", markup, "[truncated]", "Thread.run", "B$C.<init>", "__proto__", markup, "outer", "[approximate]", "≈ guessed",
+			"all", model.ThreadPool(markup), "[truncated]", "Thread.run", "B$C.<init>", "__proto__", markup, "outer", "[approximate]", "≈ guessed",
 		}, page.Texts("#flame button"))
 		assert.Contains(t, page.Text("#summary"), markup+"="+markup)
 		assert.Contains(t, page.Text("#stack-notes"), "some waits were sampled")

@@ -6,7 +6,6 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/url"
-	"os"
 	"regexp"
 	"strconv"
 	"strings"
@@ -210,11 +209,6 @@ func TestUnobservedTimeIsNotIdleAndEstimatesAreMarked(t *testing.T) {
 		page.Open(address + "#" + alloc + minutes("select_", 3, 5))
 		assert.Equal(t, "≈ 60 MiB", page.Text("#summary b"))
 		assert.Contains(t, page.Text("#stack-notes"), "scaled up")
-	}
-	if path := os.Getenv("SHOT"); path != "" {
-		page.Screenshot(path + "1.png")
-		page.Open(home)
-		page.Screenshot(path + "2.png")
 	}
 	page.Open(home + "view?" + alloc + minutes("", 3, 5) + minutes("base_", 0, 3))
 	assert.Regexp(t, `(?s)1m0s observed, against 2m0s.*total \+0\.0%.*scaled up`, page.Text("#tap"))
