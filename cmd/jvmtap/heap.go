@@ -40,7 +40,7 @@ func heapCommand() *cobra.Command {
 		Long: `Print the class histogram in the columns of jmap -histo. The JVM is not paused and no GC is forced, so
 garbage is counted until a GC frees it, and objects allocated since the last GC are not counted.
 
-With --reachable, under ZGC, Shenandoah or a busy G1, and when GCs overtake the count, references are traced
+With --reachable, under ZGC, Shenandoah or a busy G1, and when GCs overtake the count, references are followed
 from the roots instead. That leaves garbage out, takes longer, and is an estimate. So is --holders, which prints the
 static fields, threads and class loaders that hold the most, and the chains of references from them.
 
@@ -77,7 +77,7 @@ the largest classes first, and go on between the collections; Ctrl-C prints what
 	flags.BoolVar(&asJSON, "json", false, "print JSON; with --holders, also which classes refer to which")
 	flags.BoolVar(&options.Holders, "holders", false, "print what holds the objects")
 	flags.BoolVar(&options.Reachable, "reachable", false, "estimate the reachable objects, and leave garbage out")
-	flags.IntVar(&options.MaxGiB, "max-gib", model.DefaultTraceGiB, "trace up to this many GiB of heap, at 6 MiB of memory for each")
+	flags.IntVar(&options.MaxGiB, "max-gib", model.DefaultTraceGiB, "traverse up to this many GiB of heap, at 6 MiB of memory for each")
 	return command
 }
 

@@ -83,19 +83,19 @@ type names map[string]bool
 
 func (n names) add(words ...string) { n[strings.Join(words, " ")] = true }
 
-// awaitReleased calls look until it has seen every line of a file. It may see more.
-func awaitReleased(t *testing.T, file string, look func(seen names)) {
+// awaitReleased calls collect until it has seen every line of a file. It may see more.
+func awaitReleased(t *testing.T, file string, collect func(seen names)) {
 	t.Helper()
 	seen := names{}
 	if *recording {
 		for end := time.Now().Add(20 * time.Second); time.Now().Before(end); time.Sleep(100 * time.Millisecond) {
-			look(seen)
+			collect(seen)
 		}
 		record(t, file, slices.Sorted(maps.Keys(seen)))
 	}
 	missing := released(t, file)
 	for end := time.Now().Add(jvmtest.Patience); len(missing) > 0 && time.Now().Before(end); time.Sleep(100 * time.Millisecond) {
-		look(seen)
+		collect(seen)
 		missing = slices.DeleteFunc(missing, func(name string) bool { return seen[name] })
 	}
 	assert.Empty(t, missing, "the release had these, in testdata/%s", file)

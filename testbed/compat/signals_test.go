@@ -48,7 +48,7 @@ func TestSignalNames(t *testing.T) {
 
 	newProfiles, newTraces := unread(profiles.AllProfiles), unread(traces.AllTraces)
 	newMetrics, newLogs := unread(metrics.AllMetrics), unread(logs.AllLogs)
-	look := func(seen names) {
+	collect := func(seen names) {
 		newProfiles(seen.addProfiles)
 		newTraces(seen.addTraces)
 		newMetrics(seen.addMetrics)
@@ -57,7 +57,7 @@ func TestSignalNames(t *testing.T) {
 		require.NoError(t, telemetry.Reader.Collect(ctx, &own))
 		seen.addTelemetry(own)
 	}
-	awaitReleased(t, "signals.txt", look)
+	awaitReleased(t, "signals.txt", collect)
 	jvm.Kill()
 	awaitReleased(t, "signals-at-exit.txt", func(seen names) { newLogs(seen.addLogs) })
 }

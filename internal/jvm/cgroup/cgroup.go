@@ -42,7 +42,7 @@ type query[T any] struct {
 	read       func(group) T
 }
 
-// of looks in our own cgroup mounts, and where our cgroup namespace hides the process's group, in the process's.
+// of reads from our own cgroup mounts, and where our cgroup namespace hides the process's group, from the process's.
 func (q query[T]) of(proc procfs.Proc) (none T, err error) {
 	groups, err := proc.Cgroups()
 	if err != nil {

@@ -59,7 +59,7 @@ func (f Filter) mayMatch(pid model.PID) bool {
 	return (!f.onlyPIDs() || f.names(pid)) && !slices.Contains(f.Exclude, Matcher{PID: pid})
 }
 
-// candidates returns the processes that a scan must look at, in order.
+// candidates returns the processes that a scan must examine, in order.
 func (f Filter) candidates() ([]model.PID, error) {
 	var pids []model.PID
 	if f.onlyPIDs() {

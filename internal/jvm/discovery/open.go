@@ -19,7 +19,7 @@ const (
 	flagKernelThread = 0x00200000
 )
 
-// unwatchedExecCheck is how often a Process from Open or List looks whether it has called exec.
+// unwatchedExecCheck is how often a Process from Open or List checks whether it has called exec.
 const unwatchedExecCheck = time.Second
 
 // Open opens one JVM. Its error matches ErrNoProcess, ErrNotJVM, ErrForeignProc or fs.ErrPermission

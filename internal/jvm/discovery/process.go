@@ -140,7 +140,7 @@ func (p *Process) replaced() bool {
 }
 
 // awaitEnd closes Done when the process exits. The wait is in Go's poller and takes no thread.
-// Without a Watcher to report exec, execCheck says how often to look for it; zero is never.
+// Without a Watcher to report exec, execCheck says how often to check for it; zero is never.
 func (p *Process) awaitEnd(execCheck time.Duration) error {
 	conn, err := p.pidfd.SyscallConn()
 	if err == nil {

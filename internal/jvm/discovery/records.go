@@ -27,7 +27,7 @@ const (
 )
 
 // news sums up a batch of records, and so is bounded by the processes that can start during one pause. Records of different CPUs
-// come in no order, so news only says where to look: /proc says what is so.
+// come in no order, so news only says which processes to check in /proc.
 type news struct {
 	changes map[model.PID]change
 	lost    bool

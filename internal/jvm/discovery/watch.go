@@ -164,7 +164,7 @@ func (w *Watcher) scan() error {
 	return nil
 }
 
-// examine looks at a process that is not watched, and reports it if it is a new JVM.
+// examine inspects a process that is not watched, and reports it if it is a new JVM.
 func (w *Watcher) examine(pid model.PID, loadedJVM bool) {
 	stat, err := readStat(pid)
 	if err != nil {

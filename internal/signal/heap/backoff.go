@@ -6,12 +6,12 @@ import (
 )
 
 const (
-	// After a trace has hit a limit, the next waits this many times as long as it took, or twice the last wait.
+	// After a traversal has hit a limit, the next waits this many times as long as it took, or twice the last wait.
 	backoffFactor = 8
 	maxBackoff    = 24 * time.Hour
 )
 
-// backoff keeps a heap that cannot be traced from taking every other JVM's turn. A nil one never waits.
+// backoff keeps a heap that cannot be traversed from taking every other JVM's turn. A nil one never waits.
 type backoff struct {
 	wait  time.Duration
 	until time.Time
@@ -32,5 +32,5 @@ func (b *backoff) refusal(now time.Time) error {
 	if b == nil || !now.Before(b.until) {
 		return nil
 	}
-	return fmt.Errorf("the last trace hit a limit, and the next is due in %s", b.until.Sub(now).Round(time.Second))
+	return fmt.Errorf("the last traversal hit a limit, and the next is due in %s", b.until.Sub(now).Round(time.Second))
 }

@@ -57,7 +57,7 @@ func bytesBelow(result Result, frames []string) (bytes int64) {
 	return bytes
 }
 
-// compareWithDump traces before and after the dump, since a leak may grow meanwhile.
+// compareWithDump traversals before and after the dump, since a leak may grow meanwhile.
 func compareWithDump(t *testing.T, jvm *target, classes ...string) {
 	file := filepath.Join(t.TempDir(), "heap.hprof")
 	before := jvm.scan()

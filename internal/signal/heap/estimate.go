@@ -7,7 +7,7 @@ import (
 	"github.com/jvmtap/jvmtap/internal/model"
 )
 
-// Estimate says how good a trace is.
+// Estimate says how good a traversal is.
 type Estimate struct {
 	// Bytes were reached, of UsedBytes. The rest is garbage, or was missed. UsedBytes is 0 if it is unknown.
 	Bytes, UsedBytes int64
@@ -15,8 +15,8 @@ type Estimate struct {
 	DoubtfulBytes int64
 }
 
-func estimateOf(trace heapscan.Traversal) *Estimate {
-	return &Estimate{Bytes: trace.Bytes, UsedBytes: max(int64(trace.UsedBytes), 0), DoubtfulBytes: trace.DoubtfulBytes}
+func estimateOf(traversal heapscan.Traversal) *Estimate {
+	return &Estimate{Bytes: traversal.Bytes, UsedBytes: max(int64(traversal.UsedBytes), 0), DoubtfulBytes: traversal.DoubtfulBytes}
 }
 
 // CoveragePercent is the share of the heap in use that was reached, rounded down, or 0 if that is unknown.
@@ -24,7 +24,7 @@ func (e Estimate) CoveragePercent() int64 {
 	if e.UsedBytes == 0 {
 		return 0
 	}
-	// The heap may have grown during the trace.
+	// The heap may have grown during the traversal.
 	return int64(min(100*float64(e.Bytes)/float64(e.UsedBytes), 100))
 }
 

@@ -7,7 +7,7 @@ import (
 )
 
 // WrongRoots is the warning that goes with the chains of a poor estimate.
-const WrongRoots = "the heap changed much during the trace, so roots may be wrong"
+const WrongRoots = "the heap changed much during the traversal, so roots may be wrong"
 
 // HoldersProfile has one sample for each chain, whose root is the outermost frame.
 func (r Result) HoldersProfile() model.Profile {

@@ -156,7 +156,7 @@ func TestKnownLeaks(t *testing.T) {
 	})
 }
 
-// collecting is a pacer that lets the JVM collect, at some of the steps of a trace.
+// collecting is a pacer that lets the JVM collect, at some of the steps of a traversal.
 type collecting struct {
 	jvm          *target
 	steps, every int
@@ -173,8 +173,8 @@ func (c *collecting) Step(bool) error {
 	return nil
 }
 
-// A list is the hardest case, since all of it hangs on the one node that the trace is at.
-func TestTraceFollowsAListThatMoves(t *testing.T) {
+// A list is the hardest case, since all of it hangs on the one node that the traversal is at.
+func TestTraversalFollowsAListThatMoves(t *testing.T) {
 	t.Parallel()
 	jdk := jvmtest.Default(t)
 	for name, flags := range map[string][]string{
@@ -189,9 +189,9 @@ func TestTraceFollowsAListThatMoves(t *testing.T) {
 			if flags[0] == g1 || flags[0] == serial {
 				pacer.command = "young"
 			}
-			trace, err := jvm.scanner.heap.Traverse(pacer, heapscan.TraversalOptions{Chains: true, BitmapBytes: bitmapBytesPerGiB})
+			traversal, err := jvm.scanner.heap.Traverse(pacer, heapscan.TraversalOptions{Chains: true, BitmapBytes: bitmapBytesPerGiB})
 			require.NoError(t, err)
-			result := tracedResult(trace)
+			result := traversalResult(traversal)
 			require.Greater(t, pacer.steps, 2*pacer.every)
 			nodes, _ := held(result, "Heaps.head > Heaps$Node")
 			assert.InDelta(t, 200_000, nodes, 1, heavyChains(result))
@@ -208,14 +208,14 @@ func TestABusyQueueStaysWithItsHolder(t *testing.T) {
 			jvm := startHolders(t, jvmtest.Version(t, 25), jvmtest.Program{Main: "Queues", Flags: []string{
 				c[0], "-Xms128m", "-Xmx1g", "-XX:-ZProactive", "-XX:TieredStopAtLevel=1", // No GC comes unasked.
 			}})
-			trace, err := jvm.scanner.heap.Traverse(&collecting{jvm: jvm, every: 2, command: c[1]}, heapscan.TraversalOptions{Chains: true, BitmapBytes: bitmapBytesPerGiB})
+			traversal, err := jvm.scanner.heap.Traverse(&collecting{jvm: jvm, every: 2, command: c[1]}, heapscan.TraversalOptions{Chains: true, BitmapBytes: bitmapBytesPerGiB})
 			require.NoError(t, err)
 			require.Less(t, jvm.commands*itemsOfATurn, length*2/3)
-			result := tracedResult(trace)
+			result := traversalResult(traversal)
 			for _, root := range []string{"Queues.LIST", "Queues.BLOCKING"} {
 				items, _ := held(result, root+" > * > Queues$Item")
 				t.Logf("%s has %d items, %+v", root, items, *result.Estimate)
-				assert.InDelta(t, length, items, float64(stale+trace.DoubtfulBytes/leastBytesOfAnItem), "the stated error covers it: %s", heavyChains(result))
+				assert.InDelta(t, length, items, float64(stale+traversal.DoubtfulBytes/leastBytesOfAnItem), "the stated error covers it: %s", heavyChains(result))
 				if c[1] == "turn" {
 					assert.InDelta(t, length, items, float64(jvm.commands*itemsOfATurn), "only what came or went is off: %s", heavyChains(result))
 				}
@@ -224,10 +224,10 @@ func TestABusyQueueStaysWithItsHolder(t *testing.T) {
 	}
 }
 
-func TestTraceWithoutRoomIsRefused(t *testing.T) {
+func TestTraversalWithoutRoomIsRefused(t *testing.T) {
 	t.Parallel()
 	jvm := startHolders(t, jvmtest.Default(t), jvmtest.Program{Main: "Cases", Args: []string{"leak", "3600"}, Flags: []string{"-Xmx128m"}})
-	jvm.scanner.traceOptions.BitmapBytes = 64 << 10
+	jvm.scanner.traversalOptions.BitmapBytes = 64 << 10
 	_, err := jvm.scanner.Scan(t.Context())
 	require.ErrorIs(t, err, heapscan.ErrTooLarge)
 	assert.ErrorContains(t, err, "--max-gib")

@@ -305,7 +305,7 @@ func TestMixedCollectionOvertakesG1(t *testing.T) {
 
 	jvm.do("thin 2", "young")
 	result := jvm.scan()
-	assert.Equal(t, Estimated, result.Content(), "a G1 that collects its old generation is traced")
+	assert.Equal(t, Estimated, result.Content(), "a G1 that collects its old generation is traversed")
 	assert.InDelta(t, 125_000, objects(result, "Heaps$Node"), stale, "which leaves the new garbage out")
 }
 

@@ -23,8 +23,8 @@ const (
 	// maxWork and maxIdle end the scan of a heap that is endless, or of a JVM that never leaves its GC.
 	maxWork = 5 * time.Minute
 	maxIdle = 2 * time.Minute
-	// maxTraceWorkPerGiB is for each GiB that a trace has memory for.
-	maxTraceWorkPerGiB = 2 * time.Minute
+	// maxTraversalWorkPerGiB is for each GiB that a traversal has memory for.
+	maxTraversalWorkPerGiB = 2 * time.Minute
 )
 
 var errThrashing = errors.New("the JVM does little but full GCs")

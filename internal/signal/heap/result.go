@@ -23,7 +23,7 @@ type Result struct {
 	SkippedBytes, EdenBytes int64
 	// DuringGC is set for the result of ScanDuringGC, and CutShort for a traversal that the JVM's GCs left no time to finish.
 	DuringGC, CutShort bool
-	// Estimate is set if the heap was traced, and not walked. Chains and Graph are there if they were asked for.
+	// Estimate is set if the heap was traversed, and not walked. Chains and Graph are there if they were asked for.
 	Estimate *Estimate
 	Chains   []heapscan.Chain
 	Graph    []heapscan.ClassReference
@@ -54,10 +54,10 @@ func newResult(histogram heapscan.Histogram) Result {
 	return result
 }
 
-func tracedResult(trace heapscan.Traversal) Result {
-	result := newResult(heapscan.Histogram{Classes: trace.Classes, Time: trace.Time, GC: trace.GC, Cause: trace.Cause})
-	result.Estimate, result.Chains, result.Graph = estimateOf(trace), trace.Chains, trace.Graph
-	result.CutShort = trace.CutShort
+func traversalResult(traversal heapscan.Traversal) Result {
+	result := newResult(heapscan.Histogram{Classes: traversal.Classes, Time: traversal.Time, GC: traversal.GC, Cause: traversal.Cause})
+	result.Estimate, result.Chains, result.Graph = estimateOf(traversal), traversal.Chains, traversal.Graph
+	result.CutShort = traversal.CutShort
 	return result
 }
 

@@ -31,9 +31,9 @@ const (
 type Options struct {
 	// CPUShare is the share of one core that a scan may use, from 0.001 to 1. With 0 it never sleeps.
 	CPUShare float64
-	// Reachable traces the heap even if it could be walked. So do Holders, for a Result's Chains, and Graph.
+	// Reachable traverses the heap even if it could be walked. So do Holders, for a Result's Chains, and Graph.
 	Reachable, Holders, Graph bool
-	// MaxGiB is how much of the heap a trace has memory for. Zero means the default.
+	// MaxGiB is how much of the heap a traversal has memory for. Zero means the default.
 	MaxGiB int
 	// Progress, unless it is nil, is kept up to date.
 	Progress *Progress
@@ -57,10 +57,10 @@ type Scanner struct {
 	turns turns
 	// progress may be nil.
 	progress *Progress
-	// alwaysTraces is set if the heap is not to be walked, and busy says when a trace is to be tried first.
-	alwaysTraces bool
-	busy         func() bool
-	traceOptions heapscan.TraversalOptions
+	// alwaysTraverses is set if the heap is not to be walked, and busy says when a traversal is to be tried first.
+	alwaysTraverses  bool
+	busy             func() bool
+	traversalOptions heapscan.TraversalOptions
 	// backoff is nil except within Run.
 	backoff *backoff
 }
@@ -78,35 +78,35 @@ func New(vm *hotspot.VM, options Options) (*Scanner, error) {
 	maxGiB := cmp.Or(options.MaxGiB, model.DefaultTraceGiB)
 	return &Scanner{
 		heap: heap, clock: systemClock{}, share: share, turns: sharedTurns, progress: options.Progress,
-		alwaysTraces: options.Reachable || options.Holders || options.Graph,
-		busy:         func() bool { return heap.Busy() && vm.Pools.HeapUsed() <= remote.Size(maxGiB)<<30 },
-		traceOptions: heapscan.TraversalOptions{Chains: options.Holders, Graph: options.Graph, BitmapBytes: maxGiB * bitmapBytesPerGiB},
+		alwaysTraverses:  options.Reachable || options.Holders || options.Graph,
+		busy:             func() bool { return heap.Busy() && vm.Pools.HeapUsed() <= remote.Size(maxGiB)<<30 },
+		traversalOptions: heapscan.TraversalOptions{Chains: options.Holders, Graph: options.Graph, BitmapBytes: maxGiB * bitmapBytesPerGiB},
 	}, nil
 }
 
 // Like returns a scanner whose results can be compared with an earlier one, as it tries the same method first.
 func (s *Scanner) Like(earlier Result) *Scanner {
 	like := *s
-	like.alwaysTraces, like.busy = earlier.Estimate != nil, func() bool { return false }
+	like.alwaysTraverses, like.busy = earlier.Estimate != nil, func() bool { return false }
 	return &like
 }
 
 // Scan scans now, or as soon as a running GC ends. It walks the heap, which is exact. If the collector's heap
-// cannot be walked, G1 is busy, or a GC overtakes a few attempts, it traces the heap, which gives an estimate.
+// cannot be walked, G1 is busy, or a GC overtakes a few attempts, it traverses the heap, which gives an estimate.
 // A JVM that does little but full GCs gets ScanDuringGC, unless only a traversal will do.
 func (s *Scanner) Scan(ctx context.Context) (result Result, err error) {
 	switch {
-	case s.alwaysTraces:
-		result, err = s.trace(ctx)
+	case s.alwaysTraverses:
+		result, err = s.traverse(ctx)
 	case s.busy():
-		result, err = s.trace(ctx)
+		result, err = s.traverse(ctx)
 		if err != nil && ctx.Err() == nil && !errors.Is(err, errThrashing) {
 			result, err = s.walk(ctx)
 		}
 	default:
 		result, err = s.walk(ctx)
 		if errors.Is(err, heapscan.ErrOvertaken) || errors.Is(err, heapscan.ErrUnsupported) {
-			result, err = s.trace(ctx)
+			result, err = s.traverse(ctx)
 		}
 	}
 	if errors.Is(err, errThrashing) {
@@ -139,11 +139,11 @@ func (s *Scanner) ScanDuringGC(ctx context.Context) (Result, error) {
 func (s *Scanner) newPacer(ctx context.Context, limit time.Duration) *pacer {
 	return &pacer{
 		ctx: ctx, clock: s.clock, share: s.share, limit: limit, awake: s.clock.now(), progress: cmp.Or(s.progress, &Progress{}),
-		inFullGC: s.heap.InFullGC, impatient: !s.alwaysTraces && s.heap.CanWalk(),
+		inFullGC: s.heap.InFullGC, impatient: !s.alwaysTraverses && s.heap.CanWalk(),
 	}
 }
 
-func (s *Scanner) maxGiB() int { return s.traceOptions.BitmapBytes / bitmapBytesPerGiB }
+func (s *Scanner) maxGiB() int { return s.traversalOptions.BitmapBytes / bitmapBytesPerGiB }
 
 func (s *Scanner) walk(ctx context.Context) (Result, error) {
 	pacer := s.newPacer(ctx, maxWork)
@@ -158,7 +158,7 @@ func (s *Scanner) walk(ctx context.Context) (Result, error) {
 	return newResult(histogram), nil
 }
 
-func (s *Scanner) trace(ctx context.Context) (Result, error) {
+func (s *Scanner) traverse(ctx context.Context) (Result, error) {
 	if err := s.backoff.refusal(s.clock.now()); err != nil {
 		return Result{}, err
 	}
@@ -167,14 +167,14 @@ func (s *Scanner) trace(ctx context.Context) (Result, error) {
 		return Result{}, err
 	}
 	defer turn.release()
-	pacer := s.newPacer(ctx, max(maxWork, time.Duration(s.maxGiB())*maxTraceWorkPerGiB))
+	pacer := s.newPacer(ctx, max(maxWork, time.Duration(s.maxGiB())*maxTraversalWorkPerGiB))
 	pacer.turn = turn
-	options := s.traceOptions
+	options := s.traversalOptions
 	options.Reached = &pacer.progress.ReachedBytes
 	began := s.clock.now()
 	once := func() (Result, error) {
-		trace, err := s.heap.Traverse(pacer, options)
-		return tracedResult(trace), err
+		traversal, err := s.heap.Traverse(pacer, options)
+		return traversalResult(traversal), err
 	}
 	result, err := once()
 	if !result.CutShort && (errors.Is(err, heapscan.ErrOvertaken) || err == nil && result.Estimate.Poor()) {

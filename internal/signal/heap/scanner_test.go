@@ -20,10 +20,10 @@ type simulation struct {
 	elapsed, slept time.Duration
 	gcs            []time.Duration
 	scan           func(heapscan.Pacer) (heapscan.Histogram, error)
-	// traces are the outcomes of the traces to come. Any further one is overtaken.
-	traces []heapscan.Traversal
-	// trace, if set, stands in for them.
-	trace func(heapscan.Pacer) error
+	// traversals are the outcomes of the traversals to come. Any further one is overtaken.
+	traversals []heapscan.Traversal
+	// traversal, if set, stands in for them.
+	traversal func(heapscan.Pacer) error
 	// fullGC is whether the collections that a scan waits for are full ones.
 	fullGC bool
 }
@@ -49,15 +49,15 @@ func (s *simulation) Histogram(pacer heapscan.Pacer) (heapscan.Histogram, error)
 	return s.scan(pacer)
 }
 
-func (s *simulation) Traverse(pacer heapscan.Pacer, _ heapscan.TraversalOptions) (trace heapscan.Traversal, _ error) {
-	if s.trace != nil {
-		return trace, s.trace(pacer)
+func (s *simulation) Traverse(pacer heapscan.Pacer, _ heapscan.TraversalOptions) (traversal heapscan.Traversal, _ error) {
+	if s.traversal != nil {
+		return traversal, s.traversal(pacer)
 	}
-	if len(s.traces) == 0 {
-		return trace, heapscan.ErrOvertaken
+	if len(s.traversals) == 0 {
+		return traversal, heapscan.ErrOvertaken
 	}
-	trace, s.traces = s.traces[0], s.traces[1:]
-	return trace, nil
+	traversal, s.traversals = s.traversals[0], s.traversals[1:]
+	return traversal, nil
 }
 
 func (s *simulation) InFullGC() bool { return s.fullGC }
@@ -131,11 +131,11 @@ func TestWhatCannotBeWalkedIsEstimated(t *testing.T) {
 		return heapscan.Traversal{Bytes: 1000, UsedBytes: 1500, DoubtfulBytes: bytes}
 	}
 	for _, failure := range []error{heapscan.ErrOvertaken, heapscan.ErrUnsupported} {
-		// Only a poor trace is taken again, and the better of the two is kept.
-		for want, traces := range map[int64][]heapscan.Traversal{
+		// Only a poor traversal is taken again, and the better of the two is kept.
+		for want, traversals := range map[int64][]heapscan.Traversal{
 			1: {doubting(1), doubting(0)}, 2: {doubting(200), doubting(20)}, 30: {doubting(300), doubting(400)}, 50: {doubting(500)},
 		} {
-			s := &simulation{traces: traces, scan: func(heapscan.Pacer) (heapscan.Histogram, error) { return heapscan.Histogram{}, failure }}
+			s := &simulation{traversals: traversals, scan: func(heapscan.Pacer) (heapscan.Histogram, error) { return heapscan.Histogram{}, failure }}
 			result, err := s.scanner(0).Scan(t.Context())
 			require.NoError(t, err)
 			assert.ElementsMatch(t, []model.Attribute{
@@ -178,7 +178,7 @@ func waitForever(pacer heapscan.Pacer) (err error) {
 
 func TestAThrashingJVMIsCountedDuringItsGCs(t *testing.T) {
 	for _, busy := range []bool{false, true} {
-		s := &simulation{fullGC: true, trace: waitForever}
+		s := &simulation{fullGC: true, traversal: waitForever}
 		s.scan = func(pacer heapscan.Pacer) (heapscan.Histogram, error) {
 			return heapscan.Histogram{}, waitForever(pacer)
 		}
@@ -196,7 +196,7 @@ func TestOnlyAThrashingJVMsTraversalOutlivesAnInterrupt(t *testing.T) {
 	for _, fullGC := range []bool{false, true} {
 		ctx, interrupt := context.WithCancel(t.Context())
 		s := &simulation{fullGC: fullGC}
-		s.trace = func(pacer heapscan.Pacer) error {
+		s.traversal = func(pacer heapscan.Pacer) error {
 			for s.elapsed < 2*thrashingAfter {
 				require.NoError(t, pacer.Idle())
 			}
@@ -205,7 +205,7 @@ func TestOnlyAThrashingJVMsTraversalOutlivesAnInterrupt(t *testing.T) {
 			return ctx.Err()
 		}
 		scanner := s.scanner(0)
-		scanner.alwaysTraces, scanner.progress = true, &Progress{}
+		scanner.alwaysTraverses, scanner.progress = true, &Progress{}
 		_, err := scanner.Scan(ctx)
 		require.ErrorIs(t, err, context.Canceled)
 		assert.Equal(t, fullGC, scanner.progress.Thrashing.Load())
@@ -216,9 +216,9 @@ func TestOnlyAThrashingJVMsTraversalOutlivesAnInterrupt(t *testing.T) {
 func TestAHungReadHoldsUpNoOtherJVM(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		shared, thaw, failure := make(turns, 1), make(chan struct{}), make(chan error)
-		scan := func(trace func(heapscan.Pacer) error) error {
-			scanner := (&simulation{trace: trace}).scanner(0)
-			scanner.clock, scanner.turns, scanner.alwaysTraces = systemClock{}, shared, true
+		scan := func(traversal func(heapscan.Pacer) error) error {
+			scanner := (&simulation{traversal: traversal}).scanner(0)
+			scanner.clock, scanner.turns, scanner.alwaysTraverses = systemClock{}, shared, true
 			_, err := scanner.Scan(t.Context())
 			return err
 		}
@@ -260,12 +260,12 @@ func TestRunFollowsTheNextGC(t *testing.T) {
 	assert.Equal(t, []int64{2, 307, 660, 930}, seconds)
 }
 
-func TestRunBacksOffAfterATraceHitsItsLimit(t *testing.T) {
+func TestRunBacksOffAfterATraversalHitsItsLimit(t *testing.T) {
 	s := &simulation{}
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	var began []time.Duration
-	s.trace = func(pacer heapscan.Pacer) error {
+	s.traversal = func(pacer heapscan.Pacer) error {
 		began = append(began, s.elapsed)
 		if len(began) > 2 {
 			return nil
@@ -274,7 +274,7 @@ func TestRunBacksOffAfterATraceHitsItsLimit(t *testing.T) {
 		return pacer.Step(false)
 	}
 	scanner := s.scanner(0)
-	scanner.alwaysTraces = true
+	scanner.alwaysTraverses = true
 	scanner.Run(ctx, time.Minute, func(Result, error) {
 		if len(began) == 4 {
 			cancel()
@@ -287,8 +287,8 @@ func TestRunBacksOffAfterATraceHitsItsLimit(t *testing.T) {
 
 func TestPoorHoldersSaySo(t *testing.T) {
 	warning := model.Text("jvm.heap.warning", WrongRoots)
-	assert.NotContains(t, tracedResult(heapscan.Traversal{Bytes: 1000, DoubtfulBytes: 100}).HoldersProfile().Attributes, warning)
-	assert.Contains(t, tracedResult(heapscan.Traversal{Bytes: 1000, DoubtfulBytes: 101}).HoldersProfile().Attributes, warning)
+	assert.NotContains(t, traversalResult(heapscan.Traversal{Bytes: 1000, DoubtfulBytes: 100}).HoldersProfile().Attributes, warning)
+	assert.Contains(t, traversalResult(heapscan.Traversal{Bytes: 1000, DoubtfulBytes: 101}).HoldersProfile().Attributes, warning)
 }
 
 func TestProfile(t *testing.T) {

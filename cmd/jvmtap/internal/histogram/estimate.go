@@ -7,7 +7,7 @@ import (
 	"github.com/jvmtap/jvmtap/internal/terminal"
 )
 
-// Estimate says how good figures are that come from a trace.
+// Estimate says how good figures are that come from a traversal.
 type Estimate struct {
 	// ReachedBytes are CoveragePercent of UsedBytes. The last two are left out if the JVM does not tell what it uses.
 	ReachedBytes    int64 `json:"reached_bytes"`
@@ -18,7 +18,7 @@ type Estimate struct {
 	ErrorPercent int64 `json:"error_percent"`
 }
 
-// EstimateOf describes the last trace among some scans, with the errors of all. It is nil if there is none.
+// EstimateOf describes the last traversal among some scans, with the errors of all. It is nil if there is none.
 func EstimateOf(scans ...heap.Result) *Estimate {
 	var all *heap.Estimate
 	for _, scan := range scans {

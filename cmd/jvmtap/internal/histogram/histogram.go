@@ -20,7 +20,7 @@ type Table struct {
 	Content  string    `json:"content"`
 	Estimate *Estimate `json:"estimate,omitempty"`
 	Warning  string    `json:"warning,omitempty"`
-	// mixed is set for the change between a walk and a trace.
+	// mixed is set for the change between a walk and a traversal.
 	mixed bool
 	// Growth says that the figures are differences.
 	Growth bool `json:"growth"`

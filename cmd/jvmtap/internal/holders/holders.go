@@ -1,4 +1,4 @@
-// Package holders presents a trace of the heap by its roots, each with the chains that lead from it.
+// Package holders presents a traversal of the heap by its roots, each with the chains that lead from it.
 package holders
 
 import (
@@ -15,7 +15,7 @@ import (
 	"github.com/jvmtap/jvmtap/internal/terminal"
 )
 
-// Report is one trace, or the change between two.
+// Report is one traversal, or the change between two.
 type Report struct {
 	// Growth says that the figures are differences.
 	Growth   bool                `json:"growth"`
@@ -64,8 +64,8 @@ type Edge struct {
 	Amount
 }
 
-// Of reports a trace.
-func Of(trace heap.Result) *Report { return sum(map[int64]heap.Result{1: trace}) }
+// Of reports a traversal.
+func Of(traversal heap.Result) *Report { return sum(map[int64]heap.Result{1: traversal}) }
 
 // Growth reports what changed, the fastest growing first.
 func Growth(before, after heap.Result) *Report {
@@ -74,16 +74,16 @@ func Growth(before, after heap.Result) *Report {
 	return report
 }
 
-// sum adds up traces, each times its sign.
-func sum(traces map[int64]heap.Result) *Report {
+// sum adds up traversals, each times its sign.
+func sum(traversals map[int64]heap.Result) *Report {
 	chains, edges := map[string]*Chain{}, map[[2]string]*Edge{}
-	for sign, trace := range traces {
-		for _, chain := range trace.Chains {
+	for sign, traversal := range traversals {
+		for _, chain := range traversal.Chains {
 			key := strings.Join(chain.Frames, "\x00")
 			chains[key] = cmp.Or(chains[key], &Chain{Frames: chain.Frames})
 			chains[key].add(sign*chain.Objects, sign*chain.Bytes)
 		}
-		for _, edge := range trace.Graph {
+		for _, edge := range traversal.Graph {
 			key := [2]string{edge.From, edge.To}
 			edges[key] = cmp.Or(edges[key], &Edge{From: edge.From, To: edge.To})
 			edges[key].References += sign * edge.References
@@ -93,10 +93,10 @@ func sum(traces map[int64]heap.Result) *Report {
 	maps.DeleteFunc(chains, func(_ string, chain *Chain) bool { return chain.Amount == Amount{} })
 	maps.DeleteFunc(edges, func(_ [2]string, edge *Edge) bool { return edge.Amount == Amount{} && edge.References == 0 })
 
-	report := &Report{Estimate: histogram.EstimateOf(traces[1]), Roots: []*Root{}, Graph: slices.AppendSeq([]*Edge{}, maps.Values(edges))}
-	for _, trace := range traces {
-		if trace.Estimate.Poor() {
-			report.Warning = cmp.Or(trace.Warning(), report.Warning, heap.WrongRoots)
+	report := &Report{Estimate: histogram.EstimateOf(traversals[1]), Roots: []*Root{}, Graph: slices.AppendSeq([]*Edge{}, maps.Values(edges))}
+	for _, traversal := range traversals {
+		if traversal.Estimate.Poor() {
+			report.Warning = cmp.Or(traversal.Warning(), report.Warning, heap.WrongRoots)
 		}
 	}
 	roots := map[string]*Root{}

@@ -34,13 +34,9 @@ var agentMetrics = map[string]model.AgentMetrics{
 
 // renameAgentMetrics prefixes those of one JVM's metrics that its agent exports too.
 func renameAgentMetrics(metrics pmetric.Metrics, exported model.AgentMetrics) {
-	for _, resource := range metrics.ResourceMetrics().All() {
-		for _, scope := range resource.ScopeMetrics().All() {
-			for _, metric := range scope.Metrics().All() {
-				if least, shared := agentMetrics[metric.Name()]; shared && exported >= least {
-					metric.SetName(besideAgentPrefix + metric.Name())
-				}
-			}
+	for metric := range eachMetric(metrics) {
+		if least, shared := agentMetrics[metric.Name()]; shared && exported >= least {
+			metric.SetName(besideAgentPrefix + metric.Name())
 		}
 	}
 }

@@ -65,10 +65,25 @@ func (c *Converter) metricsOf(resource model.Resource, m *model.Metrics) pmetric
 	if c.config.Metrics.GCDuration.Enabled && m.Events != nil && len(m.Events.GC) > 0 {
 		c.addGCDuration(metrics, described, now, m.Events)
 	}
+	markEstimates(metrics, m)
 	if c.config.DeferToAgent {
 		renameAgentMetrics(metrics, resource.AgentMetrics)
 	}
 	return metrics
+}
+
+func eachMetric(metrics pmetric.Metrics) iter.Seq[pmetric.Metric] {
+	return func(yield func(pmetric.Metric) bool) {
+		for _, resource := range metrics.ResourceMetrics().All() {
+			for _, scope := range resource.ScopeMetrics().All() {
+				for _, metric := range scope.Metrics().All() {
+					if !yield(metric) {
+						return
+					}
+				}
+			}
+		}
+	}
 }
 
 func recordIfKnown[T any](record func(pcommon.Timestamp, T), now pcommon.Timestamp, value *T) {
