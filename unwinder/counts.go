@@ -24,9 +24,8 @@ type Count struct {
 func (u *Unwinder) Collect() ([]Count, error) {
 	u.collecting.Lock()
 	defer u.collecting.Unlock()
-	release, settleErr := u.settle()
 	filled, err := u.nextGeneration()
-	if release(); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	const unit = int64(bpfCountFormatCOUNT_UNIT)
@@ -36,21 +35,7 @@ func (u *Unwinder) Collect() ([]Count, error) {
 	}); err != nil {
 		return counts, fmt.Errorf("read the counts: %w", err)
 	}
-	return counts, errors.Join(settleErr, u.timers.renew())
-}
-
-// settle counts what the dormant threads of dormant.h are owed, and holds off passes until release.
-func (u *Unwinder) settle() (release func(), err error) {
-	// A pass can hang on a JVM's page fault. The time then goes to the next interval.
-	const patience = time.Second
-	if u.wall {
-		select {
-		case u.iterating <- struct{}{}:
-			return func() { <-u.iterating }, errors.Join(u.bpf.Settling.Set(true), u.iterate(), u.bpf.Settling.Set(false))
-		case <-time.After(patience):
-		}
-	}
-	return func() {}, nil
+	return counts, u.timers.renew()
 }
 
 // nextGeneration switches the kernel to the other counts map, and returns the first once no program uses it.

@@ -37,8 +37,8 @@ type DumpedThread struct {
 func (t *Target) Dump(options DumpOptions, answer func(DumpedThread), done func() bool) (err error) {
 	const frequency = 2000
 	u := t.unwinder
-	u.iterating <- struct{}{}
-	defer func() { <-u.iterating }()
+	u.dumping.Lock()
+	defer u.dumping.Unlock()
 	for i, argument := range options.Arguments {
 		t.config.DumpArguments[i] = argument.path
 	}

@@ -14,7 +14,8 @@ import (
 type blueprint struct {
 	// bpfSpecs point into whole.
 	bpfSpecs
-	whole *ebpf.CollectionSpec
+	whole       *ebpf.CollectionSpec
+	kernelTypes *btf.Cache
 }
 
 // newBlueprint sizes the maps and sets the constants. It drops the programs that are not needed, since each
@@ -24,16 +25,15 @@ func newBlueprint(options Options, multi bool) (*blueprint, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &blueprint{whole: whole}
+	b := &blueprint{whole: whole, kernelTypes: btf.NewCache()}
 	cpus, err := ebpf.PossibleCPU()
 	if err := cmp.Or(err, whole.Assign(&b.bpfSpecs)); err != nil {
 		return nil, err
 	}
-	resting := options.WallFrequency > 0 || options.Dumps
-	if !resting {
-		b.OnTask = nil
+	if !options.Dumps {
+		b.OnDump = nil
 	}
-	if !resting && options.CPUFrequency == 0 && !options.Watchpoints {
+	if !options.Dumps && !options.Watchpoints && options.CPUFrequency+options.WallFrequency == 0 {
 		b.OnTimer = nil
 	}
 	if !options.Probes {
@@ -47,16 +47,16 @@ func newBlueprint(options Options, multi bool) (*blueprint, error) {
 		// A look takes a few threads, and what does not fit takes another pass.
 		b.UnmountedStacks.MaxEntries = powerOfTwo(float64(4*options.MaxDepth)*float64(unsafe.Sizeof(Frame{})), 128<<10, 1<<20)
 	}
-	if !options.LockSamples {
-		b.OnBlocked = nil
+	if !options.Waits {
+		b.OnResume, b.OnOpenWait, b.IdleStacks.MaxEntries = nil, nil, 1
+	} else if !hasResumeTracepoint(b.kernelTypes) {
+		b.OnResume.Type = ebpf.Kprobe
 	}
 	if !options.Blocks {
 		b.Blocks.MaxEntries = 1
 	}
-	if options.WallFrequency == 0 {
-		if b.DormantStamps.MaxEntries = 1; !options.Kills {
-			b.OnExit = nil
-		}
+	if !options.Kills {
+		b.OnExit = nil
 	}
 	if !options.replay {
 		b.OnReplay, b.ReplayedPages.MaxEntries = nil, 1
@@ -79,8 +79,8 @@ func newBlueprint(options Options, multi bool) (*blueprint, error) {
 		b.MaxDepth.Set(uint32(options.MaxDepth)), b.ScratchSlots.Set(b.Scratch.MaxEntries),
 		b.MaxCounts.Set(room.counts), b.RingBytes.Set(room.ringBytes),
 		b.SendFaults.Set(options.Faults), b.SendTimes.Set(options.Times), b.SpanLinks.Set(options.Spans),
-		b.Dumping.Set(options.Dumps), b.Replaying.Set(options.replay), b.FollowBlocks.Set(options.Blocks), b.FollowKills.Set(options.Kills),
-		b.Watching.Set(options.Watchpoints),
+		b.Dumping.Set(options.Dumps), b.Replaying.Set(options.replay), b.FollowBlocks.Set(options.Blocks),
+		b.Watching.Set(options.Watchpoints), b.SamplingWaits.Set(options.Waits),
 		b.Capturing.Set(options.Capture != nil), b.CapturingAll.Set(options.Capture != nil && options.Capture.All))
 }
 
@@ -93,7 +93,7 @@ type objects struct {
 
 // load has the programs verified side by side, which is most of the time that a thread dump takes.
 func (b *blueprint) load() (*objects, error) {
-	options := ebpf.CollectionOptions{Cache: btf.NewCache()}
+	options := ebpf.CollectionOptions{Cache: b.kernelTypes}
 	onlyMaps := *b.whole
 	onlyMaps.Programs = nil
 	collection, err := ebpf.NewCollectionWithOptions(&onlyMaps, options)
@@ -105,8 +105,8 @@ func (b *blueprint) load() (*objects, error) {
 	var group sync.WaitGroup
 	var mu sync.Mutex
 	for to, program := range map[**ebpf.Program]*ebpf.ProgramSpec{
-		&o.OnTimer: b.OnTimer, &o.OnProbe: b.OnProbe, &o.OnTask: b.OnTask, &o.OnUnmounted: b.OnUnmounted, &o.OnReplay: b.OnReplay,
-		&o.OnExit: b.OnExit, &o.OnBlocked: b.OnBlocked,
+		&o.OnTimer: b.OnTimer, &o.OnProbe: b.OnProbe, &o.OnDump: b.OnDump, &o.OnUnmounted: b.OnUnmounted, &o.OnReplay: b.OnReplay,
+		&o.OnExit: b.OnExit, &o.OnResume: b.OnResume, &o.OnOpenWait: b.OnOpenWait,
 	} {
 		if program == nil {
 			continue

@@ -15,8 +15,6 @@ import (
 	"github.com/cilium/ebpf/features"
 	"github.com/cilium/ebpf/link"
 	"golang.org/x/sys/unix"
-
-	"github.com/jvmtap/jvmtap/hotspot/locking"
 )
 
 // MaxArguments is how many values a site can record.
@@ -53,9 +51,6 @@ type Site struct {
 	Keyed     bool
 	Condition *Condition
 	Arguments []Path
-	// Blocker says that a Begin site's first argument is a park blocker. The site then acts only if that is
-	// a lock, and records its Klass.
-	Blocker *locking.BlockerLayout
 
 	// The fields below apply to Instant and End sites.
 
@@ -75,11 +70,10 @@ type Site struct {
 	// TextAddress and TextLength copy up to 256 bytes into the Record.
 	TextAddress, TextLength *Path
 
-	// Profile, if Alloc, Lock or Exceptions, counts stacks in place of sending events. An Alloc site's arguments are the
+	// Profile, if Alloc or Exceptions, counts stacks in place of sending events. An Alloc site's arguments are the
 	// Klass, the object's size, the thread's retired bytes, the start and end of what its TLAB adds to those,
 	// and the size of the new TLAB if there is one. A size of 0 stands for the thread's end. With Emit, such a site sends
-	// up to ten events a second for threads whose TLABs keep ending at objects of the same few classes and sizes. A Lock site is an End, and its Begin's arguments are the
-	// Klass and, to check that by, perhaps the object's mark word and its monitor. An Exceptions site's one
+	// up to ten events a second for threads whose TLABs keep ending at objects of the same few classes and sizes. An Exceptions site's one
 	// argument is the Klass.
 	Profile Purpose
 	// FramesPerSecond caps a profile's walks, roughly, by their total depth. The weights are scaled to match.
@@ -133,16 +127,16 @@ func (t *Target) Attach(pid int, library *os.File, sites []Site) (*Probe, error)
 }
 
 func (s *Site) encode(target TargetID, first SiteID) *bpfSite {
-	const windowsPerSecond = 10 // WALK_WINDOW in weights.h
+	const windowsPerSecond = 10 // WALK_WINDOW in thinning.h
 	encoded := &bpfSite{
 		Jvm: uint32(target), Pair: uint32(first) + uint32(s.Pair), Role: bpfSiteRole(s.Role), Purpose: bpfPurpose(ForEvent),
 		Keyed: s.Keyed, Emit: s.Emit, Stack: s.Stack, Quiet: s.Quiet, Threshold: uint64(s.Threshold), ArgumentCount: uint8(len(s.Arguments)),
 		InRequests: s.InRequests, HeldRequests: s.HeldRequests, Ledger: uint8(s.ledger), Frees: s.frees,
 		NeedsThread: s.Profile == Alloc || slices.ContainsFunc(s.Arguments, Path.startsAtThread) || s.Condition != nil && s.Condition.Path.startsAtThread(),
 	}
-	if s.Profile == Alloc || s.Profile == Lock || s.Profile == Exceptions || s.Profile == native {
+	if s.Profile == Alloc || s.Profile == Exceptions || s.Profile == native {
 		encoded.Purpose, encoded.Stack = bpfPurpose(s.Profile), true
-		encoded.FramesPerWindow = uint32(max(s.FramesPerSecond/windowsPerSecond, 2))
+		encoded.Thinning.FramesPerWindow = uint32(max(s.FramesPerSecond/windowsPerSecond, 2))
 	}
 	for i, argument := range s.Arguments {
 		encoded.Arguments[i] = argument.path
@@ -152,9 +146,6 @@ func (s *Site) encode(target TargetID, first SiteID) *bpfSite {
 		if s.Condition.Equal {
 			encoded.Condition = bpfSiteConditionIF_EQUAL
 		}
-	}
-	if b := s.Blocker; b != nil {
-		encoded.Blocker.FirstSuper, encoded.Blocker.SymbolBody, encoded.Blocker.Owner = uint16(b.FirstSuper), uint16(b.SymbolBody), uint16(b.Owner)
 	}
 	if s.TextAddress != nil {
 		encoded.Text, encoded.TextAddress, encoded.TextLength = true, s.TextAddress.path, s.TextLength.path
@@ -234,9 +225,6 @@ func (p *Probe) unlink() error {
 	})
 	return errors.Join(errs...)
 }
-
-// ID is that of the probe's first site.
-func (p *Probe) ID() SiteID { return p.first }
 
 // Index returns the place of an event's site among those given to Attach, if it is this probe's.
 func (p *Probe) Index(site SiteID) (int, bool) {

@@ -67,7 +67,8 @@ const (
 	bpfDropDROP_PENDING_FULL       bpfDrop = 3
 	bpfDropDROP_HELD_REQUESTS_FULL bpfDrop = 4
 	bpfDropDROP_BLOCKS_FULL        bpfDrop = 5
-	bpfDropDROP_KINDS              bpfDrop = 6
+	bpfDropDROP_EXACT_WAITS_FULL   bpfDrop = 6
+	bpfDropDROP_KINDS              bpfDrop = 7
 )
 
 type bpfEventHeader struct {
@@ -117,13 +118,66 @@ const (
 )
 
 type bpfJvm struct {
-	_                structs.HostLayout
-	Id               uint32
-	FaultWindow      uint16
-	Faults           uint16
-	CrowdedCounts    uint32
-	CrowdedBytes     uint32
-	Since            uint64
+	_             structs.HostLayout
+	Id            uint32
+	FaultWindow   uint16
+	Faults        uint16
+	CrowdedCounts uint32
+	CrowdedBytes  uint32
+	Since         uint64
+	Waits         struct {
+		_            structs.HostLayout
+		Enabled      bool
+		NativeFrames bool
+		Owners       bool
+		_            [1]byte
+		Epoch        uint32
+		Shortest     uint64
+		Thresholds   [12]uint64
+		Layout       struct {
+			_       structs.HostLayout
+			Blocker struct {
+				_          structs.HostLayout
+				FirstSuper uint16
+				SymbolBody uint16
+				Owner      uint16
+			}
+			EnteringMonitor uint16
+			WaitingMonitor  uint16
+			ParkBlocker     uint16
+			MonitorObject   uint16
+			Owner           uint16
+			StackLocker     uint16
+			LockStackTop    uint16
+			LockStackBase   uint16
+			MonitorIsHandle bool
+			MonitorInTable  bool
+			OwnerIsId       bool
+			_               [1]byte
+		}
+		_                  [6]byte
+		LastContention     uint64
+		LastLongContention uint64
+		ExactSecond        uint64
+		ExactFrames        uint64
+		Thinning           [3]struct {
+			_               structs.HostLayout
+			WindowStart     uint64
+			WindowFrames    uint64
+			Interval        uint64
+			Run             int32
+			RunLeft         int32
+			RunPick         int32
+			FramesPerWindow uint32
+		}
+		Contended [8]struct {
+			_       structs.HostLayout
+			Address uint64
+			Klass   uint64
+			Pauses  uint64
+			Seen    uint64
+		}
+	}
 	CodeLow          uint64
 	CodeHigh         uint64
 	InterpreterBegin uint64
@@ -185,8 +239,10 @@ type bpfJvm struct {
 			Object         uint16
 			VirtualObject  uint16
 			JavaId         uint16
+			JavaStatus     uint16
+			JavaHolder     uint16
 			ObjectIsHandle bool
-			_              [1]byte
+			_              [5]byte
 		}
 		Continuation struct {
 			_          structs.HostLayout
@@ -351,7 +407,6 @@ const (
 	bpfMarkerMARKER_CONTINUATION         bpfMarker = 12
 	bpfMarkerMARKER_UNREADABLE_MEMORY    bpfMarker = 13
 	bpfMarkerMARKER_UNREADABLE_METHOD    bpfMarker = 14
-	bpfMarkerMARKER_THREAD_RAN           bpfMarker = 15
 )
 
 type bpfMemo struct {
@@ -422,6 +477,13 @@ const (
 	bpfPathReadREAD_ADDRESS   bpfPathRead = 8
 )
 
+type bpfPeer struct {
+	_         structs.HostLayout
+	Address   [16]uint8
+	Port      uint16
+	LocalPort uint16
+}
+
 type bpfPendingBegin struct {
 	_         structs.HostLayout
 	Time      uint64
@@ -455,7 +517,7 @@ const (
 	bpfPurposePURPOSE_WALL       bpfPurpose = 1
 	bpfPurposePURPOSE_DUMP       bpfPurpose = 2
 	bpfPurposePURPOSE_ALLOC      bpfPurpose = 3
-	bpfPurposePURPOSE_LOCK       bpfPurpose = 4
+	bpfPurposePURPOSE_OFF_CPU    bpfPurpose = 4
 	bpfPurposePURPOSE_EVENT      bpfPurpose = 5
 	bpfPurposePURPOSE_EXCEPTIONS bpfPurpose = 6
 	bpfPurposePURPOSE_NATIVE     bpfPurpose = 7
@@ -468,14 +530,15 @@ const (
 	bpfRecordTypeRECORD_EVENT         bpfRecordType = 1
 	bpfRecordTypeRECORD_THREAD        bpfRecordType = 2
 	bpfRecordTypeRECORD_SAMPLE        bpfRecordType = 3
-	bpfRecordTypeRECORD_FAULT         bpfRecordType = 4
-	bpfRecordTypeRECORD_MANY_HITS     bpfRecordType = 5
-	bpfRecordTypeRECORD_PLACES        bpfRecordType = 6
-	bpfRecordTypeRECORD_PIECE         bpfRecordType = 7
-	bpfRecordTypeRECORD_REGISTERS     bpfRecordType = 8
-	bpfRecordTypeRECORD_CAPTURED_PAGE bpfRecordType = 9
-	bpfRecordTypeRECORD_CAPTURED_WALK bpfRecordType = 10
-	bpfRecordTypeRECORD_NUDGE         bpfRecordType = 11
+	bpfRecordTypeRECORD_WAIT          bpfRecordType = 4
+	bpfRecordTypeRECORD_FAULT         bpfRecordType = 5
+	bpfRecordTypeRECORD_MANY_HITS     bpfRecordType = 6
+	bpfRecordTypeRECORD_PLACES        bpfRecordType = 7
+	bpfRecordTypeRECORD_PIECE         bpfRecordType = 8
+	bpfRecordTypeRECORD_REGISTERS     bpfRecordType = 9
+	bpfRecordTypeRECORD_CAPTURED_PAGE bpfRecordType = 10
+	bpfRecordTypeRECORD_CAPTURED_WALK bpfRecordType = 11
+	bpfRecordTypeRECORD_NUDGE         bpfRecordType = 12
 )
 
 type bpfReplayedPage struct {
@@ -537,53 +600,46 @@ type bpfSentSet struct {
 }
 
 type bpfSite struct {
-	_               structs.HostLayout
-	Hits            uint64
-	Count           uint64
-	Weight          uint64
-	Duration        uint64
-	Threshold       uint64
-	LookPeriod      uint64
-	LastSent        uint64
-	WindowStart     uint64
-	WindowFrames    uint64
-	Interval        uint64
-	Run             int32
-	RunLeft         int32
-	RunPick         int32
-	_               [4]byte
-	ConditionValue  uint64
-	Jvm             uint32
-	Pair            uint32
-	Attachments     uint32
-	FramesPerWindow uint32
-	TakesFrom       uint32
-	GivesTo         uint32
-	Role            bpfSiteRole
-	Purpose         bpfPurpose
-	Condition       bpfSiteCondition
-	ArgumentCount   uint8
-	Ledger          uint8
-	Keyed           bool
-	Emit            bool
-	Stack           bool
-	Text            bool
-	Quiet           bool
-	InRequests      bool
-	HeldRequests    bool
-	Frees           bool
-	NeedsThread     bool
-	Blocker         struct {
-		_          structs.HostLayout
-		FirstSuper uint16
-		SymbolBody uint16
-		Owner      uint16
+	_         structs.HostLayout
+	Hits      uint64
+	Count     uint64
+	Weight    uint64
+	Duration  uint64
+	Threshold uint64
+	LastSent  uint64
+	Thinning  struct {
+		_               structs.HostLayout
+		WindowStart     uint64
+		WindowFrames    uint64
+		Interval        uint64
+		Run             int32
+		RunLeft         int32
+		RunPick         int32
+		FramesPerWindow uint32
 	}
-	_             [4]byte
-	ConditionPath bpfPath
-	TextAddress   bpfPath
-	TextLength    bpfPath
-	Arguments     [8]bpfPath
+	ConditionValue uint64
+	Jvm            uint32
+	Pair           uint32
+	Attachments    uint32
+	Role           bpfSiteRole
+	Purpose        bpfPurpose
+	Condition      bpfSiteCondition
+	ArgumentCount  uint8
+	Ledger         uint8
+	Keyed          bool
+	Emit           bool
+	Stack          bool
+	Text           bool
+	Quiet          bool
+	InRequests     bool
+	HeldRequests   bool
+	Frees          bool
+	NeedsThread    bool
+	_              [6]byte
+	ConditionPath  bpfPath
+	TextAddress    bpfPath
+	TextLength     bpfPath
+	Arguments      [8]bpfPath
 }
 
 type bpfSiteCondition uint8
@@ -653,24 +709,46 @@ type bpfThreadAllocation struct {
 }
 
 type bpfThreadState struct {
-	_             structs.HostLayout
-	Jvm           uint32
-	Dumped        uint32
-	Generation    uint32
-	HasStack      bool
-	_             [3]byte
-	OnCpuCounted  uint64
-	OffCpuCounted uint64
-	Runtime       uint64
-	Switches      uint64
-	Key           bpfSampleKey
-	Thread        uint64
-	ThreadHash    uint64
-	DormantSince  uint64
-	NotWaiting    uint64
-	Waiting       uint64
-	WaitingSince  uint64
-	WaitingTold   uint64
+	_              structs.HostLayout
+	Jvm            uint32
+	Dumped         uint32
+	OnCpuCounted   uint64
+	OffCpuCounted  uint64
+	RunDelay       uint64
+	Sleeps         uint64
+	TimesThrottled uint32
+	_              [4]byte
+	Passed         uint64
+	MonitorTime    uint64
+	Thread         uint64
+	IdleSp         uint64
+	IdleTime       uint64
+	IdlePasses     uint32
+	_              [4]byte
+	Countdowns     [3]struct {
+		_    structs.HostLayout
+		Left int64
+		Gap  uint64
+	}
+	Epoch        uint32
+	OpenStatus   uint32
+	OpenSwitches uint64
+	OpenLock     struct {
+		_       structs.HostLayout
+		Address uint64
+		Klass   uint64
+		Pauses  uint64
+		Seen    uint64
+	}
+}
+
+type bpfThreadTimes struct {
+	_      structs.HostLayout
+	Idle   uint64
+	Open   uint64
+	Tid    uint32
+	NoRoom bool
+	Unused [3]uint8
 }
 
 type bpfTracerRole uint8
@@ -695,6 +773,57 @@ type bpfUnmountedBatch struct {
 	}
 }
 
+type bpfWaitClass uint8
+
+const (
+	bpfWaitClassOTHER_WAITS   bpfWaitClass = 0
+	bpfWaitClassMONITOR_WAITS bpfWaitClass = 1
+	bpfWaitClassQUEUE_WAITS   bpfWaitClass = 2
+	bpfWaitClassWAIT_CLASSES  bpfWaitClass = 3
+)
+
+type bpfWaitKind uint8
+
+const (
+	bpfWaitKindWAIT_NONE        bpfWaitKind = 0
+	bpfWaitKindWAIT_MONITOR     bpfWaitKind = 1
+	bpfWaitKindWAIT_LOCK        bpfWaitKind = 2
+	bpfWaitKindWAIT_OBJECT      bpfWaitKind = 3
+	bpfWaitKindWAIT_PARK        bpfWaitKind = 4
+	bpfWaitKindWAIT_SLEEP       bpfWaitKind = 5
+	bpfWaitKindWAIT_NATIVE_LOCK bpfWaitKind = 6
+	bpfWaitKindWAIT_SOCKET      bpfWaitKind = 7
+	bpfWaitKindWAIT_SELECT      bpfWaitKind = 8
+	bpfWaitKindWAIT_FILE        bpfWaitKind = 9
+	bpfWaitKindWAIT_STOPPED     bpfWaitKind = 10
+	bpfWaitKindWAIT_OTHER       bpfWaitKind = 11
+	bpfWaitKindWAIT_KINDS       bpfWaitKind = 12
+)
+
+type bpfWaitRecord struct {
+	_            structs.HostLayout
+	Type         bpfRecordType
+	DetailLength uint32
+	Key          bpfSampleKey
+	End          uint64
+	Whole        uint64
+	Slept        uint64
+	Queued       uint64
+	Throttled    uint64
+	Running      uint64
+	SleptWeight  uint64
+	QueuedWeight uint64
+	Lock         uint64
+	Held         [2]uint64
+	Kind         bpfWaitKind
+	Exact        bool
+	TimedOut     bool
+	Open         bool
+	Settled      bool
+	Unused       [3]uint8
+	Detail       [256]uint8
+}
+
 // Names of all BPF objects in the ELF.
 //
 // Used for safe lookups in a Collection or CollectionSpec.
@@ -702,8 +831,8 @@ const (
 	bpfMapBlocks            = "blocks"
 	bpfMapCapturedWalks     = "captured_walks"
 	bpfMapCaptures          = "captures"
-	bpfMapDormantStamps     = "dormant_stamps"
 	bpfMapEvenCounts        = "even_counts"
+	bpfMapIdleStacks        = "idle_stacks"
 	bpfMapJvms              = "jvms"
 	bpfMapKilled            = "killed"
 	bpfMapOddCounts         = "odd_counts"
@@ -718,11 +847,12 @@ const (
 	bpfMapThreadStates      = "thread_states"
 	bpfMapUnmountedStacks   = "unmounted_stacks"
 	bpfMapUnwindTables      = "unwind_tables"
-	bpfProgOnBlocked        = "on_blocked"
+	bpfProgOnDump           = "on_dump"
 	bpfProgOnExit           = "on_exit"
+	bpfProgOnOpenWait       = "on_open_wait"
 	bpfProgOnProbe          = "on_probe"
 	bpfProgOnReplay         = "on_replay"
-	bpfProgOnTask           = "on_task"
+	bpfProgOnResume         = "on_resume"
 	bpfProgOnTimer          = "on_timer"
 	bpfProgOnUnmounted      = "on_unmounted"
 	bpfVarCaptureSerial     = "capture_serial"
@@ -736,21 +866,18 @@ const (
 	bpfVarDumpSerial        = "dump_serial"
 	bpfVarDumping           = "dumping"
 	bpfVarFollowBlocks      = "follow_blocks"
-	bpfVarFollowKills       = "follow_kills"
 	bpfVarGeneration        = "generation"
-	bpfVarLastPass          = "last_pass"
 	bpfVarLastUrgent        = "last_urgent"
 	bpfVarMaxCounts         = "max_counts"
 	bpfVarMaxDepth          = "max_depth"
-	bpfVarPasses            = "passes"
+	bpfVarRemoteWalks       = "remote_walks"
 	bpfVarReplaying         = "replaying"
-	bpfVarRestingWalks      = "resting_walks"
 	bpfVarRingBytes         = "ring_bytes"
+	bpfVarSamplingWaits     = "sampling_waits"
 	bpfVarScratchSlots      = "scratch_slots"
 	bpfVarSeen              = "seen"
 	bpfVarSendFaults        = "send_faults"
 	bpfVarSendTimes         = "send_times"
-	bpfVarSettling          = "settling"
 	bpfVarSpanLinks         = "span_links"
 	bpfVarTypesForGo        = "types_for_go"
 	bpfVarUnmountedBatch    = "unmounted_batch"
@@ -802,11 +929,12 @@ type bpfSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type bpfProgramSpecs struct {
-	OnBlocked   *ebpf.ProgramSpec `ebpf:"on_blocked"`
+	OnDump      *ebpf.ProgramSpec `ebpf:"on_dump"`
 	OnExit      *ebpf.ProgramSpec `ebpf:"on_exit"`
+	OnOpenWait  *ebpf.ProgramSpec `ebpf:"on_open_wait"`
 	OnProbe     *ebpf.ProgramSpec `ebpf:"on_probe"`
 	OnReplay    *ebpf.ProgramSpec `ebpf:"on_replay"`
-	OnTask      *ebpf.ProgramSpec `ebpf:"on_task"`
+	OnResume    *ebpf.ProgramSpec `ebpf:"on_resume"`
 	OnTimer     *ebpf.ProgramSpec `ebpf:"on_timer"`
 	OnUnmounted *ebpf.ProgramSpec `ebpf:"on_unmounted"`
 }
@@ -818,8 +946,8 @@ type bpfMapSpecs struct {
 	Blocks            *ebpf.MapSpec `ebpf:"blocks"`
 	CapturedWalks     *ebpf.MapSpec `ebpf:"captured_walks"`
 	Captures          *ebpf.MapSpec `ebpf:"captures"`
-	DormantStamps     *ebpf.MapSpec `ebpf:"dormant_stamps"`
 	EvenCounts        *ebpf.MapSpec `ebpf:"even_counts"`
+	IdleStacks        *ebpf.MapSpec `ebpf:"idle_stacks"`
 	Jvms              *ebpf.MapSpec `ebpf:"jvms"`
 	Killed            *ebpf.MapSpec `ebpf:"killed"`
 	OddCounts         *ebpf.MapSpec `ebpf:"odd_counts"`
@@ -851,21 +979,18 @@ type bpfVariableSpecs struct {
 	DumpSerial      *ebpf.VariableSpec `ebpf:"dump_serial"`
 	Dumping         *ebpf.VariableSpec `ebpf:"dumping"`
 	FollowBlocks    *ebpf.VariableSpec `ebpf:"follow_blocks"`
-	FollowKills     *ebpf.VariableSpec `ebpf:"follow_kills"`
 	Generation      *ebpf.VariableSpec `ebpf:"generation"`
-	LastPass        *ebpf.VariableSpec `ebpf:"last_pass"`
 	LastUrgent      *ebpf.VariableSpec `ebpf:"last_urgent"`
 	MaxCounts       *ebpf.VariableSpec `ebpf:"max_counts"`
 	MaxDepth        *ebpf.VariableSpec `ebpf:"max_depth"`
-	Passes          *ebpf.VariableSpec `ebpf:"passes"`
+	RemoteWalks     *ebpf.VariableSpec `ebpf:"remote_walks"`
 	Replaying       *ebpf.VariableSpec `ebpf:"replaying"`
-	RestingWalks    *ebpf.VariableSpec `ebpf:"resting_walks"`
 	RingBytes       *ebpf.VariableSpec `ebpf:"ring_bytes"`
+	SamplingWaits   *ebpf.VariableSpec `ebpf:"sampling_waits"`
 	ScratchSlots    *ebpf.VariableSpec `ebpf:"scratch_slots"`
 	Seen            *ebpf.VariableSpec `ebpf:"seen"`
 	SendFaults      *ebpf.VariableSpec `ebpf:"send_faults"`
 	SendTimes       *ebpf.VariableSpec `ebpf:"send_times"`
-	Settling        *ebpf.VariableSpec `ebpf:"settling"`
 	SpanLinks       *ebpf.VariableSpec `ebpf:"span_links"`
 	TypesForGo      *ebpf.VariableSpec `ebpf:"types_for_go"`
 	UnmountedBatch  *ebpf.VariableSpec `ebpf:"unmounted_batch"`
@@ -898,8 +1023,8 @@ type bpfMaps struct {
 	Blocks            *ebpf.Map `ebpf:"blocks"`
 	CapturedWalks     *ebpf.Map `ebpf:"captured_walks"`
 	Captures          *ebpf.Map `ebpf:"captures"`
-	DormantStamps     *ebpf.Map `ebpf:"dormant_stamps"`
 	EvenCounts        *ebpf.Map `ebpf:"even_counts"`
+	IdleStacks        *ebpf.Map `ebpf:"idle_stacks"`
 	Jvms              *ebpf.Map `ebpf:"jvms"`
 	Killed            *ebpf.Map `ebpf:"killed"`
 	OddCounts         *ebpf.Map `ebpf:"odd_counts"`
@@ -921,8 +1046,8 @@ func (m *bpfMaps) Close() error {
 		m.Blocks,
 		m.CapturedWalks,
 		m.Captures,
-		m.DormantStamps,
 		m.EvenCounts,
+		m.IdleStacks,
 		m.Jvms,
 		m.Killed,
 		m.OddCounts,
@@ -955,21 +1080,18 @@ type bpfVariables struct {
 	DumpSerial      *ebpf.Variable `ebpf:"dump_serial"`
 	Dumping         *ebpf.Variable `ebpf:"dumping"`
 	FollowBlocks    *ebpf.Variable `ebpf:"follow_blocks"`
-	FollowKills     *ebpf.Variable `ebpf:"follow_kills"`
 	Generation      *ebpf.Variable `ebpf:"generation"`
-	LastPass        *ebpf.Variable `ebpf:"last_pass"`
 	LastUrgent      *ebpf.Variable `ebpf:"last_urgent"`
 	MaxCounts       *ebpf.Variable `ebpf:"max_counts"`
 	MaxDepth        *ebpf.Variable `ebpf:"max_depth"`
-	Passes          *ebpf.Variable `ebpf:"passes"`
+	RemoteWalks     *ebpf.Variable `ebpf:"remote_walks"`
 	Replaying       *ebpf.Variable `ebpf:"replaying"`
-	RestingWalks    *ebpf.Variable `ebpf:"resting_walks"`
 	RingBytes       *ebpf.Variable `ebpf:"ring_bytes"`
+	SamplingWaits   *ebpf.Variable `ebpf:"sampling_waits"`
 	ScratchSlots    *ebpf.Variable `ebpf:"scratch_slots"`
 	Seen            *ebpf.Variable `ebpf:"seen"`
 	SendFaults      *ebpf.Variable `ebpf:"send_faults"`
 	SendTimes       *ebpf.Variable `ebpf:"send_times"`
-	Settling        *ebpf.Variable `ebpf:"settling"`
 	SpanLinks       *ebpf.Variable `ebpf:"span_links"`
 	TypesForGo      *ebpf.Variable `ebpf:"types_for_go"`
 	UnmountedBatch  *ebpf.Variable `ebpf:"unmounted_batch"`
@@ -983,22 +1105,24 @@ type bpfVariables struct {
 //
 // It can be passed to loadBpfObjects or ebpf.CollectionSpec.LoadAndAssign.
 type bpfPrograms struct {
-	OnBlocked   *ebpf.Program `ebpf:"on_blocked"`
+	OnDump      *ebpf.Program `ebpf:"on_dump"`
 	OnExit      *ebpf.Program `ebpf:"on_exit"`
+	OnOpenWait  *ebpf.Program `ebpf:"on_open_wait"`
 	OnProbe     *ebpf.Program `ebpf:"on_probe"`
 	OnReplay    *ebpf.Program `ebpf:"on_replay"`
-	OnTask      *ebpf.Program `ebpf:"on_task"`
+	OnResume    *ebpf.Program `ebpf:"on_resume"`
 	OnTimer     *ebpf.Program `ebpf:"on_timer"`
 	OnUnmounted *ebpf.Program `ebpf:"on_unmounted"`
 }
 
 func (p *bpfPrograms) Close() error {
 	return _BpfClose(
-		p.OnBlocked,
+		p.OnDump,
 		p.OnExit,
+		p.OnOpenWait,
 		p.OnProbe,
 		p.OnReplay,
-		p.OnTask,
+		p.OnResume,
 		p.OnTimer,
 		p.OnUnmounted,
 	)

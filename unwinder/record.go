@@ -22,7 +22,7 @@ const (
 	CPU      = Purpose(bpfPurposePURPOSE_CPU)
 	Wall     = Purpose(bpfPurposePURPOSE_WALL)
 	Alloc    = Purpose(bpfPurposePURPOSE_ALLOC)
-	Lock     = Purpose(bpfPurposePURPOSE_LOCK)
+	OffCPU   = Purpose(bpfPurposePURPOSE_OFF_CPU)
 	ForDump  = Purpose(bpfPurposePURPOSE_DUMP)
 	ForEvent = Purpose(bpfPurposePURPOSE_EVENT)
 
@@ -76,7 +76,6 @@ var markers = map[bpfMarker]marker.Marker{
 	bpfMarkerMARKER_CONTINUATION:         marker.Continuation,
 	bpfMarkerMARKER_UNREADABLE_MEMORY:    marker.UnreadableMemory,
 	bpfMarkerMARKER_UNREADABLE_METHOD:    marker.UnreadableMethod,
-	bpfMarkerMARKER_THREAD_RAN:           marker.ThreadRan,
 }
 
 // Marker returns which marker a Marker frame is.
@@ -146,6 +145,8 @@ type Record struct {
 	Fault remote.Address
 	// ManyHits says that a probe of Key.Target has had thousands more hits. Nothing else is set.
 	ManyHits bool
+	// Wait is set in a sample of time off the CPU, whose stack and thread have been sent. Only Key is set beside it.
+	Wait *Wait
 	// Event is set if the purpose is ForEvent or ForDump.
 	Event *Event
 
@@ -194,6 +195,8 @@ func parseRecord(raw []byte, boot time.Time) Record {
 	case bpfRecordTypeRECORD_MANY_HITS:
 		notice, _ := header[bpfFault](raw)
 		return Record{Key: Key{Target: TargetID(notice.Jvm)}, ManyHits: true}
+	case bpfRecordTypeRECORD_WAIT:
+		return parseWait(raw, boot)
 	case bpfRecordTypeRECORD_PLACES, bpfRecordTypeRECORD_PIECE, bpfRecordTypeRECORD_REGISTERS:
 		return parsePiece(raw)
 	case bpfRecordTypeRECORD_THREAD:

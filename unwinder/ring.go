@@ -105,7 +105,7 @@ func (u *Unwinder) Drain(handle func(Record)) error {
 			continue
 		}
 		parsed := parseRecord(record.RawSample, r.boot)
-		if parsed.Event != nil || parsed.Key.VirtualID != 0 && parsed.Time.IsZero() {
+		if parsed.Event != nil || parsed.Key.VirtualID != 0 && parsed.Time.IsZero() && parsed.Wait == nil {
 			r.lastUrgent = time.Now()
 		}
 		handle(parsed)

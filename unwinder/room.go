@@ -13,11 +13,7 @@ func roomFor(options Options, cpus int) room {
 	// The ring holds half a second of stacks 64 frames deep.
 	const ringBytesPerHertz = 512
 	perSecond := float64(cpus * (options.CPUFrequency + options.WallFrequency))
-	leastCounts := float64(1 << 15)
-	if options.WallFrequency > 0 {
-		// Each thread then has a count, however few the CPUs are.
-		leastCounts = 1 << 17
-	}
+	const leastCounts = 1 << 15
 	return room{
 		// Filling reports half of them.
 		counts:    powerOfTwo(2*perSecond*float64(options.Interval)/float64(time.Second), leastCounts, 1<<18),

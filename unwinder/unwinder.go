@@ -24,8 +24,7 @@ import (
 type Options struct {
 	// MaxDepth is the number of frames after which a stack is truncated.
 	MaxDepth int
-	// CPUFrequency and WallFrequency are in Hz. Zero turns that sampling off. For wall-clock samples,
-	// call SampleResting at the same frequency.
+	// CPUFrequency and WallFrequency are in Hz. Zero turns that sampling off. Both sample threads on a CPU alone.
 	CPUFrequency, WallFrequency int
 	// Interval is about the time between two calls of Collect. The room for counts grows with it.
 	Interval time.Duration
@@ -41,8 +40,8 @@ type Options struct {
 	Spans bool
 	// Blocks allows the sites of a Ledger. It needs Probes.
 	Blocks bool
-	// LockSamples allows Target.NewLockSampler. It needs Probes.
-	LockSamples bool
+	// Waits allows Target.NewWaitSampler.
+	Waits bool
 	// Watchpoints allows Target.NewWatchSite. It needs Probes.
 	Watchpoints bool
 	// Kills allows Target.KilledForMemory.
@@ -61,20 +60,19 @@ type Unwinder struct {
 	iterator  *link.Iter
 	unmounted *unmountedWalker
 	exits     link.Link
+	resumes   resumeHook
 	multi     bool
 	tables    tableSlots
 	lastID    atomic.Uint32
 
-	// wall says that passes of the task iterator take samples. iterating has room for one pass, which keeps each to one purpose.
-	wall       bool
-	iterating  chan struct{}
+	dumping    sync.Mutex
 	collecting sync.Mutex
 	generation atomic.Uint32
 }
 
 // Load loads the programs and starts the timers. Nothing is sampled until a JVM is watched.
 func Load(options Options) (*Unwinder, error) {
-	u := &Unwinder{wall: options.WallFrequency > 0, iterating: make(chan struct{}, 1)}
+	u := &Unwinder{}
 	if err := u.load(options); err != nil {
 		return nil, errors.Join(inspectHost().explain(err), u.Close())
 	}
@@ -98,8 +96,8 @@ func (u *Unwinder) load(options Options) error {
 			return err
 		}
 	}
-	if u.bpf.OnTask != nil {
-		if u.iterator, err = link.AttachIter(link.IterOptions{Program: u.bpf.OnTask}); err != nil {
+	if u.bpf.OnDump != nil {
+		if u.iterator, err = link.AttachIter(link.IterOptions{Program: u.bpf.OnDump}); err != nil {
 			return err
 		}
 	}
@@ -123,29 +121,27 @@ func (u *Unwinder) load(options Options) error {
 	return nil
 }
 
-// SampleResting takes a wall-clock sample of each watched thread that is off the CPU, without waking it.
-func (u *Unwinder) SampleResting() error {
-	u.iterating <- struct{}{}
-	defer func() { <-u.iterating }()
-	return u.iterate()
-}
-
-// RestingWalks returns how many stacks of threads off the CPU have been walked so far.
-func (u *Unwinder) RestingWalks() (walks int64, err error) {
-	err = u.bpf.RestingWalks.Get(&walks)
+// RemoteWalks returns how many stacks of threads off the CPU have been walked so far.
+func (u *Unwinder) RemoteWalks() (walks int64, err error) {
+	err = u.bpf.RemoteWalks.Get(&walks)
 	return walks, err
 }
 
 func (u *Unwinder) iterate() error { return runPass(u.iterator) }
 
 func runPass(iterator *link.Iter) error {
+	_, err := readPass(iterator)
+	return err
+}
+
+// readPass runs an iterator's program for each task, and returns what that writes.
+func readPass(iterator *link.Iter) ([]byte, error) {
 	pass, err := iterator.Open()
 	if err != nil {
-		return fmt.Errorf("open the task iterator: %w", err)
+		return nil, fmt.Errorf("open the task iterator: %w", err)
 	}
-	// The program writes nothing here: reading is what runs it.
-	_, err = io.ReadAll(pass)
-	return errors.Join(err, pass.Close())
+	written, err := io.ReadAll(pass)
+	return written, errors.Join(err, pass.Close())
 }
 
 // Drops returns how many samples and events the kernel has dropped so far, by the limit that they met.
@@ -156,6 +152,7 @@ func (u *Unwinder) Drops() (map[string]int64, error) {
 		"ring_full": drops[bpfDropDROP_RING_FULL], "counts_full": drops[bpfDropDROP_COUNTS_FULL],
 		"no_scratch": drops[bpfDropDROP_NO_SCRATCH], "pending_full": drops[bpfDropDROP_PENDING_FULL],
 		"held_requests_full": drops[bpfDropDROP_HELD_REQUESTS_FULL], "blocks_full": drops[bpfDropDROP_BLOCKS_FULL],
+		"exact_waits_full": drops[bpfDropDROP_EXACT_WAITS_FULL],
 	}, err
 }
 

@@ -19,12 +19,12 @@ import (
 
 func TestEveryProgramLoads(t *testing.T) {
 	jvmtest.RequireRoot(t)
-	u, err := Load(Options{MaxDepth: 8192, CPUFrequency: 19, WallFrequency: 5, Probes: true, Faults: true, Times: true, Spans: true, LockSamples: true})
+	u, err := Load(Options{MaxDepth: 8192, CPUFrequency: 19, WallFrequency: 5, Probes: true, Faults: true, Times: true, Spans: true, Waits: true, Watchpoints: true, Dumps: true})
 	if rejected := (*ebpf.VerifierError)(nil); errors.As(err, &rejected) {
 		t.Fatalf("%-60v", rejected)
 	}
 	require.NoError(t, err)
-	for _, program := range []*ebpf.Program{u.bpf.OnTimer, u.bpf.OnProbe, u.bpf.OnTask, u.bpf.OnBlocked} {
+	for _, program := range []*ebpf.Program{u.bpf.OnTimer, u.bpf.OnProbe, u.bpf.OnDump, u.bpf.OnResume, u.bpf.OnOpenWait} {
 		info, err := program.Info()
 		require.NoError(t, err)
 		name := info.Name
@@ -32,7 +32,6 @@ func TestEveryProgramLoads(t *testing.T) {
 		t.Log(name, verified)
 		assert.Less(t, verified, uint32(500_000), "%s is too near the verifier's limit to load on other kernels", name)
 	}
-	require.NoError(t, u.SampleResting())
 	require.NoError(t, u.Close())
 }
 

@@ -32,7 +32,7 @@ type kernel interface {
 	Collect() ([]unwinder.Count, error)
 	Filling() bool
 	Drops() (map[string]int64, error)
-	RestingWalks() (int64, error)
+	RemoteWalks() (int64, error)
 	Stop() error
 	Close() error
 }
@@ -54,7 +54,7 @@ type Engine struct {
 	// stopReporting ends options.ReportContext.
 	stopReporting context.CancelFunc
 	// loops are the engine's own goroutines, and owners those that read JVMs' memory and so may hang:
-	// one for each JVM, and the signals' own.
+	// one for each JVM.
 	loops, owners sync.WaitGroup
 	// exited counts the JVMs that only wait to give their last report.
 	exited atomic.Int32
@@ -85,7 +85,6 @@ func Start(options Options, sink func([]model.Report)) (*Engine, error) {
 		return nil, errors.Join(err, u.Close())
 	}
 	e.run(watcher)
-	e.runSignals(u)
 	return e, nil
 }
 

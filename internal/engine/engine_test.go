@@ -78,9 +78,9 @@ func TestWhatWaitsForAHungJVMIsBounded(t *testing.T) {
 func TestWhatIsPastTheBoundKeepsItsWeight(t *testing.T) {
 	o := newOwner(&Engine{}, nil)
 	for range 3 {
-		o.ask(&request{counts: slices.Repeat([]unwinder.Count{{Key: unwinder.Key{Stack: 7, Purpose: unwinder.Lock}, Count: 1, Value: 5}}, maxWaitingCounts)})
+		o.ask(&request{counts: slices.Repeat([]unwinder.Count{{Key: unwinder.Key{Stack: 7, Purpose: unwinder.Alloc}, Count: 1, Value: 5}}, maxWaitingCounts)})
 	}
-	lost := unwinder.Count{Key: unwinder.Key{Purpose: unwinder.Lock}, Count: 2 * maxWaitingCounts, Value: 10 * maxWaitingCounts}
+	lost := unwinder.Count{Key: unwinder.Key{Purpose: unwinder.Alloc}, Count: 2 * maxWaitingCounts, Value: 10 * maxWaitingCounts}
 	assert.Equal(t, []unwinder.Count{lost}, (<-o.requests).counts[maxWaitingCounts:])
 }
 

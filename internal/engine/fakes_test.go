@@ -77,7 +77,7 @@ func (k *fakeKernel) EndWaiting()             { close(k.ended) }
 func (*fakeKernel) Resend(unwinder.Key) error { return nil }
 
 func (k *fakeKernel) Drops() (map[string]int64, error) { return nil, nil }
-func (k *fakeKernel) RestingWalks() (int64, error)     { return 0, nil }
+func (k *fakeKernel) RemoteWalks() (int64, error)      { return 0, nil }
 func (k *fakeKernel) Stop() error                      { return nil }
 
 func (k *fakeKernel) Close() error {
@@ -103,6 +103,7 @@ func (j *fakeJVM) remapped() <-chan struct{} { return j.mapped }
 func (j *fakeJVM) start() error              { return nil }
 func (j *fakeJVM) refreshLibraries()         { j.refreshes.Add(1) }
 func (j *fakeJVM) enforceBudget()            { j.budgetChecks.Add(1) }
+func (*fakeJVM) beforeReport(func())         {}
 func (j *fakeJVM) noteExit()                 { j.logs = []model.Log{{Name: "jvm.exit"}} }
 func (j *fakeJVM) release()                  { j.releases.Add(1) }
 

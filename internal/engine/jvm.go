@@ -24,6 +24,7 @@ type jvm struct {
 	samples  *samples
 	labels   threadLabels
 	sources  []signal.Source
+	waits    signal.WaitCollector
 	logs     []model.Log
 	shed     []string
 	learned  time.Time
@@ -81,6 +82,8 @@ func (j *jvm) handle(records []unwinder.Record) {
 		record := &records[i]
 		if record.Fault != 0 {
 			j.observed.PageIn(record.Fault)
+		} else if record.Wait != nil {
+			j.addWait(record)
 		} else if record.Event == nil {
 			j.samples.add(record)
 		} else if j.observed.HandleEvent(record) != nil {
@@ -96,6 +99,12 @@ func (j *jvm) handle(records []unwinder.Record) {
 		if woken, ok := source.(signal.Woken); ok {
 			woken.Woken()
 		}
+	}
+}
+
+func (j *jvm) addWait(record *unwinder.Record) {
+	if j.waits != nil {
+		j.waits.AddWait(record.Key, record.Wait, j.samples.ofWait(record.Key))
 	}
 }
 
@@ -120,6 +129,12 @@ func (j *jvm) noteShed(now []string) {
 
 func (j *jvm) log(name string, at time.Time, message string) {
 	j.logs = append(j.logs, model.Log{Name: name, Time: at, Message: message})
+}
+
+func (j *jvm) beforeReport(drain func()) {
+	if j.waits != nil {
+		j.waits.BeforeReport(drain)
+	}
 }
 
 func (j *jvm) report(r *request) model.Report {

@@ -21,8 +21,8 @@ type Stats struct {
 	// Unreadable counts JVMs that were found but could not be observed.
 	Unreadable int64
 	Samples    map[model.ProfileType]int64
-	// RestingWalks counts the walks of threads off the CPU. One that has not run since its last needs none.
-	RestingWalks int64
+	// RemoteWalks counts the walks of threads that were asleep. One that has not run since its last needs none.
+	RemoteWalks int64
 	// UnwindFailures counts samples by the reason in their marker frame.
 	UnwindFailures map[string]int64
 	// Dropped counts lost samples and events by the limit that they met.

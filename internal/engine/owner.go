@@ -29,6 +29,8 @@ type subject interface {
 	refreshLibraries()
 	enforceBudget()
 	noteExit()
+	// beforeReport may have the kernel send more records, and then calls drain.
+	beforeReport(drain func())
 	report(*request) model.Report
 	// release frees all but what report needs. It is called once, even if open failed.
 	release()
@@ -156,19 +158,22 @@ func (o *owner) observe() (exited bool) {
 		case <-remapped:
 			started := observed.CPUTime(0)
 			// Frames in a library that is gone are named before it is forgotten.
-			o.engine.drain()
-			o.handleRecords()
+			o.drain()
 			o.jvm.refreshLibraries()
 			remapped, rested = nil, time.After(pace.rest(time.Now(), observed.CPUTime(0)-started))
 		case <-rested:
 			remapped, rested = o.jvm.remapped(), nil
 		case <-o.jvm.done():
-			o.engine.drain()
-			o.handleRecords()
+			o.drain()
 			o.jvm.noteExit()
 			return true
 		}
 	}
+}
+
+func (o *owner) drain() {
+	o.engine.drain()
+	o.handleRecords()
 }
 
 func (o *owner) handleRecords() {
@@ -178,6 +183,7 @@ func (o *owner) handleRecords() {
 
 func (o *owner) answer(r *request) {
 	o.handleRecords()
+	o.jvm.beforeReport(o.drain)
 	if lost := o.inbox.lostTimes.Swap(0); lost > 0 {
 		r.counts = append(r.counts, cpuCount(&o.engine.options, unwinder.Key{Purpose: unwinder.CPU}, lost))
 	}

@@ -90,9 +90,13 @@ func (s *samples) add(record *unwinder.Record) {
 	if !record.ThreadOnly {
 		s.addStack(record)
 	}
-	if key := threadOf(record.Key); s.threads[key] != nil || len(s.threads) < maxKeptThreads {
-		s.threads[key] = &keptThread{s.names.Thread(record), s.interval, time.Now()}
+	key, used := threadOf(record.Key), s.interval
+	if known := s.threads[key]; known != nil {
+		used = max(used, known.used)
+	} else if len(s.threads) >= maxKeptThreads {
+		return
 	}
+	s.threads[key] = &keptThread{s.names.Thread(record), used, time.Now()}
 }
 
 func (s *samples) addStack(record *unwinder.Record) {
@@ -110,7 +114,7 @@ func (s *samples) addStack(record *unwinder.Record) {
 		kept.unnamed = slices.ContainsFunc(kept.stack, func(l *model.Location) bool { return model.Stack{l}.Failure() == marker.NamingLimit })
 		s.stacks[record.Key.Stack], s.frames = kept, s.frames+kept.size()
 	}
-	kept.used, kept.arrived = s.interval, time.Now()
+	kept.used, kept.arrived = max(kept.used, s.interval), time.Now()
 }
 
 func (s *samples) forget(hash unwinder.StackHash) {
@@ -137,12 +141,13 @@ func (s *samples) sample(count unwinder.Count) (sample model.Sample, failure mar
 	if failure = marker.LostStack; count.Key.Stack == 0 {
 		return sample, failure
 	}
+	s.keep(count.Key, s.interval)
 	stack, thread := s.stacks[count.Key.Stack], s.threads[key]
 	if stack != nil {
-		stack.used, sample.Stack, failure = s.interval, stack.stack, stack.failure
+		sample.Stack, failure = stack.stack, stack.failure
 	}
 	if thread != nil {
-		thread.used, sample.Thread = s.interval, thread.thread
+		sample.Thread = thread.thread
 	}
 	if stack == nil || thread == nil {
 		s.stats.drop("stacks_full", 1)
@@ -153,8 +158,22 @@ func (s *samples) sample(count unwinder.Count) (sample model.Sample, failure mar
 	return sample, failure
 }
 
+// ofWait returns the stack and the thread of a wait, which the kernel sends as it happens.
+func (s *samples) ofWait(key unwinder.Key) model.Sample {
+	sample, failure := s.sample(unwinder.Count{Key: key})
+	// The kernel may be in the next interval already, and then counts on both being kept through the one after.
+	s.keep(key, s.interval+1)
+	s.stats.update(func(stats *Stats) {
+		stats.Samples[model.OffCPU]++
+		if failure != marker.None {
+			stats.UnwindFailures[failure.Reason()]++
+		}
+	})
+	return sample
+}
+
 var profileTypes = [...]model.ProfileType{
-	unwinder.CPU: model.CPU, unwinder.Wall: model.Wall, unwinder.Alloc: model.Alloc, unwinder.Lock: model.Lock, unwinder.Exceptions: model.Exceptions,
+	unwinder.CPU: model.CPU, unwinder.Wall: model.Wall, unwinder.Alloc: model.Alloc, unwinder.OffCPU: model.OffCPU, unwinder.Exceptions: model.Exceptions,
 }
 
 // profiles ends an interval.
@@ -197,8 +216,9 @@ func (s *samples) profiles(counts []unwinder.Count, end time.Time) []model.Profi
 			})
 		}
 	}
+	// These samples came just after the end of the interval.
 	for key := range s.timed.byKey {
-		s.keep(key)
+		s.keep(key, s.interval)
 	}
 	s.start = end
 	s.expire()
@@ -220,13 +240,13 @@ func (s *samples) period(purpose unwinder.Purpose) time.Duration {
 	}
 }
 
-// keep is for a sample that came just after the end of the interval.
-func (s *samples) keep(key unwinder.Key) {
+// keep counts a key's stack and thread as used up to an interval.
+func (s *samples) keep(key unwinder.Key, interval int) {
 	if stack := s.stacks[key.Stack]; stack != nil {
-		stack.used = s.interval
+		stack.used = max(stack.used, interval)
 	}
 	if thread := s.threads[threadOf(key)]; thread != nil {
-		thread.used = s.interval
+		thread.used = max(thread.used, interval)
 	}
 }
 

@@ -13,10 +13,10 @@ import (
 	"github.com/jvmtap/jvmtap/internal/signal/exceptions"
 	"github.com/jvmtap/jvmtap/internal/signal/heap"
 	"github.com/jvmtap/jvmtap/internal/signal/links"
-	"github.com/jvmtap/jvmtap/internal/signal/lock"
 	"github.com/jvmtap/jvmtap/internal/signal/memory"
 	"github.com/jvmtap/jvmtap/internal/signal/metrics"
 	"github.com/jvmtap/jvmtap/internal/signal/native"
+	"github.com/jvmtap/jvmtap/internal/signal/waiting"
 	"github.com/jvmtap/jvmtap/internal/signal/wall"
 	"github.com/jvmtap/jvmtap/unwinder"
 )
@@ -27,7 +27,6 @@ var Signals = []signal.Signal{
 	cpu.Signal,
 	wall.Signal,
 	alloc.Signal,
-	lock.Signal,
 	exceptions.Signal,
 	native.Signal,
 	heap.Signal,
@@ -36,6 +35,8 @@ var Signals = []signal.Signal{
 	memory.Signal,
 	links.Signal,
 	events.Signal,
+	// This adds to the totals of the events.
+	waiting.Signal,
 }
 
 // EventNames lists every event, whether or not a given JVM has it.
@@ -70,19 +71,11 @@ func kernelOptions(options *Options) unwinder.Options {
 
 // CheckKernel says why the BPF programs cannot be loaded, or their timers started.
 func CheckKernel() error {
-	u, err := unwinder.Load(unwinder.Options{MaxDepth: 1, CPUFrequency: 1, Probes: true, Dumps: true, LockSamples: true})
+	u, err := unwinder.Load(unwinder.Options{MaxDepth: 1, CPUFrequency: 1, Probes: true, Dumps: true, Waits: true})
 	if err != nil {
 		return err
 	}
 	return u.Close()
-}
-
-func (e *Engine) runSignals(u *unwinder.Unwinder) {
-	for _, s := range Signals {
-		if s.Run != nil {
-			e.owners.Go(func() { s.Run(e.ctx, &e.options, u, func(err error) { e.failed(s.Name, err) }) })
-		}
-	}
 }
 
 // startSignals adds each source as it starts, so that it is stopped even if a later one panics.
@@ -93,6 +86,9 @@ func (j *jvm) startSignals() {
 		}
 		if source := s.Start(&j.engine.options, j.observed); source != nil {
 			j.sources = append(j.sources, source)
+			if waits, ok := source.(signal.WaitCollector); ok {
+				j.waits = waits
+			}
 			if collector, ok := source.(signal.Collector); ok {
 				j.samples.collectors[collector.Purpose()] = collector
 			}

@@ -21,8 +21,8 @@ const (
 	LostStack
 	// Untracked is the root of native blocks that may have been freed unseen.
 	Untracked
-	// ThreadRan stands for the frames of a waiting thread that ran while they were read.
-	ThreadRan
+	// UnknownOwner stands for the stack of a lock's owner that no sample found, or that the lock does not record.
+	UnknownOwner
 
 	UnreadableStack
 	UnreadableMemory
@@ -53,7 +53,7 @@ var table = [...]struct {
 	UnreadableMethod: {reason: "unreadable method"},
 	LostStack:        {reason: "lost stack"},
 	Untracked:        {reason: "no longer tracked"},
-	ThreadRan:        {reason: "thread ran"},
+	UnknownOwner:     {reason: "unknown owner"},
 
 	UnreadableStack:     {"unreadable stack", true},
 	UnreadableMemory:    {"unreadable memory", true},

@@ -1,12 +1,29 @@
 package model
 
-import "time"
+import (
+	"encoding/binary"
+	"math/rand/v2"
+	"time"
+)
 
 // TraceID is as in W3C trace context. Zero means none.
 type TraceID [16]byte
 
 // SpanID is as in W3C trace context. Zero means none.
 type SpanID [8]byte
+
+// NewTraceID returns a random id.
+func NewTraceID() (id TraceID) {
+	binary.LittleEndian.PutUint64(id[:], rand.Uint64())
+	binary.LittleEndian.PutUint64(id[8:], rand.Uint64()|1)
+	return id
+}
+
+// NewSpanID returns a random id.
+func NewSpanID() (id SpanID) {
+	binary.LittleEndian.PutUint64(id[:], rand.Uint64()|1)
+	return id
+}
 
 // Link names a span: one of the application's own, or of ours. Zero means none.
 type Link struct {

@@ -28,10 +28,10 @@ func (s *Sample) Labels() []Attribute {
 	if thread.VirtualID == 0 {
 		thread.Carrier = ""
 	}
-	return withValues(
+	return append(withValues(
 		Text(ThreadNameKey, thread.Name), Int(ThreadIDKey, thread.ManagedID()), Int(ThreadOSIDKey, int64(thread.ID)),
 		Text(ThreadStateKey, s.State), Int(VirtualThreadIDKey, thread.VirtualID), Text("jvm.thread.carrier.name", thread.Carrier),
-	)
+	), s.Wait.Attributes()...)
 }
 
 // SampledShare returns the share of its time for which a profile's probe was on. It is 1 if the values are exact.

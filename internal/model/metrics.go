@@ -8,6 +8,7 @@ type Metrics struct {
 	// Events is what the probes have counted.
 	Events     *EventTotals
 	Exceptions *ExceptionCount
+	Waiting    *WaitTotals
 	// Heap holds the largest classes of the newest heap profile.
 	Heap []ClassUsage
 	// Resident explains the process's resident size.

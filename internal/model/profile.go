@@ -7,11 +7,14 @@ type ProfileType string
 
 // The profile types.
 const (
-	CPU   ProfileType = "cpu"
-	Wall  ProfileType = "wall"
-	Lock  ProfileType = "lock"
-	Alloc ProfileType = "alloc"
-	Heap  ProfileType = "heap"
+	CPU  ProfileType = "cpu"
+	Wall ProfileType = "wall"
+	Lock ProfileType = "lock"
+	// OffCPU is the time that threads did not run, and LockOwner the stacks that made them wait for locks.
+	OffCPU    ProfileType = "off_cpu"
+	LockOwner ProfileType = "lock_owner"
+	Alloc     ProfileType = "alloc"
+	Heap      ProfileType = "heap"
 	// Holders has chains of references for stacks.
 	Holders ProfileType = "holders"
 
@@ -41,6 +44,8 @@ type Sample struct {
 	Thread Thread
 	// State labels a wall sample: runnable, blocked, waiting or timed_waiting.
 	State string
+	// Wait labels an off_cpu sample, and a lock_owner sample whose owner waited itself.
+	Wait WaitLabels
 	// Count is in samples (cpu, wall), contentions (lock) or objects (alloc, heap).
 	Count int64
 	// Value is in nanoseconds (cpu, wall, lock) or bytes (alloc, heap).
@@ -48,7 +53,8 @@ type Sample struct {
 	// Link is the application's span that the thread was in.
 	Link Link
 	// Times has the moment of each of a cpu profile's Count samples, in order, if those were asked for.
-	// They lie within the profile's interval.
+	// An off_cpu sample that is not idle then has one: the end of the wait that was sampled. They lie within the
+	// profile's interval.
 	Times []time.Time
 }
 
@@ -81,4 +87,22 @@ func (t Thread) ManagedID() int64 {
 		return t.VirtualID
 	}
 	return t.JavaID
+}
+
+// Attributes describes the thread on a span or a log record. Each key gets a prefix, and what is not known is left out.
+func (t Thread) Attributes(prefix string) []Attribute {
+	var attributes []Attribute
+	if t.ID != 0 {
+		attributes = append(attributes, Int(prefix+ThreadOSIDKey, int64(t.ID)))
+	}
+	if t.Name != "" {
+		attributes = append(attributes, Text(prefix+"thread.name", t.Name))
+	}
+	if id := t.ManagedID(); id != 0 {
+		attributes = append(attributes, Int(prefix+ThreadIDKey, id))
+	}
+	if t.VirtualID != 0 {
+		attributes = append(attributes, Bool(prefix+"thread.virtual", true))
+	}
+	return attributes
 }

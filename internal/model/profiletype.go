@@ -38,12 +38,14 @@ type ProfileInfo struct {
 // ProfileTypes lists every profile type, in the order in which they are shown.
 var ProfileTypes = []ProfileInfo{
 	{Type: CPU, Unit: Nanoseconds, CountName: "samples", PeriodName: "cpu", PeriodUnit: Nanoseconds, Timed: true, Recordable: true},
+	{Type: OffCPU, Unit: Nanoseconds, CountName: "off_cpu_waits", PeriodName: "off_cpu", PeriodUnit: Nanoseconds, Recordable: true},
 	{Type: Wall, Unit: Nanoseconds, CountName: "wall_samples", PeriodName: "wall", PeriodUnit: Nanoseconds, Recordable: true},
 	{Type: Alloc, Unit: Bytes, CountName: "alloc_objects", OTLPName: "alloc_space", PeriodName: "space", PeriodUnit: Bytes, Recordable: true},
 	{
 		Type: Lock, Unit: Nanoseconds, CountName: "lock_contentions", OTLPName: "delay", OTLPCountName: "contentions",
 		PeriodName: "mutex", PeriodUnit: Count, Recordable: true,
 	},
+	{Type: LockOwner, Unit: Nanoseconds, PeriodName: "lock_owner", PeriodUnit: Nanoseconds, Recordable: true},
 	{Type: Exceptions, Unit: Count, PeriodName: "exceptions", PeriodUnit: Count, Recordable: true},
 	{Type: NativeMemory, Unit: Bytes, CountName: "native_blocks", PeriodName: "space", PeriodUnit: Bytes, Snapshot: true, Recordable: true},
 	{

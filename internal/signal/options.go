@@ -24,15 +24,17 @@ type Options struct {
 	DebugDirs []string
 
 	// CPUFrequency and WallFrequency are in Hz. Zero turns the profile off.
-	CPUFrequency, WallFrequency int
-	Alloc, Lock                 bool
+	CPUFrequency, WallFrequency    int
+	Alloc, Lock, OffCPU, LockOwner bool
+	// WaitTime is the metric of the time off the CPU, by cause.
+	WaitTime bool
 	// Exceptions is that profile, and ExceptionCount its metric.
 	Exceptions, ExceptionCount bool
 	// Native is the profile of native memory that is not yet freed.
 	Native bool
 	// FramesPerSecond caps the total depth of the stack walks of those profiles, at each probed instruction. Zero means the default.
 	FramesPerSecond int
-	// Timestamps gives each sample of the cpu profile its time.
+	// Timestamps gives each sample of the cpu and off_cpu profiles its time.
 	Timestamps bool
 	// HeapInterval and HoldersInterval are the time between two such profiles. Zero turns them off.
 	HeapInterval, HoldersInterval time.Duration

@@ -3,7 +3,6 @@
 package signal
 
 import (
-	"context"
 	"errors"
 
 	"go.uber.org/zap"
@@ -22,8 +21,6 @@ type Signal struct {
 	Events []model.EventName
 	// Load adds what the signal needs of the kernel, before the BPF programs are loaded.
 	Load func(*Options, *unwinder.Options)
-	// Run does work for all JVMs at once, on a goroutine of its own, until ctx ends. It may fail many times.
-	Run func(ctx context.Context, options *Options, kernel *unwinder.Unwinder, failed func(error))
 	// Start begins on one JVM, and logs what that JVM cannot give. It returns nil if it has nothing to add to
 	// reports: the engine itself makes profiles of the stacks that no Collector takes.
 	Start func(*Options, *observed.JVM) Source
@@ -45,6 +42,15 @@ type Collector interface {
 	Purpose() unwinder.Purpose
 	// Add takes a sample of the interval that the next Report ends.
 	Add(unwinder.Key, model.Sample)
+}
+
+// WaitCollector is the Collector of the time off the CPU, whose samples come one by one.
+type WaitCollector interface {
+	Collector
+	// AddWait takes a wait, with its stack and thread in a sample.
+	AddWait(unwinder.Key, *unwinder.Wait, model.Sample)
+	// BeforeReport is called at the end of each interval. drain hands over the records that the kernel has sent.
+	BeforeReport(drain func())
 }
 
 // Woken is for a Source that cannot wait for the next report. It is called after the kernel's records are handled.

@@ -32,7 +32,7 @@ type Config struct {
 	SpanLinks bool `mapstructure:"span_links"`
 	// DebugDirs are folders with the debug files of stripped libraries. They serve every JVM.
 	DebugDirs []string `mapstructure:"debug_dirs"`
-	// ProbeBudget is the share of a JVM's CPU time that one probe may cost. Zero means no limit.
+	// ProbeBudget is the share of a JVM's CPU time that its probes may cost together. Zero means no limit.
 	ProbeBudget Share          `mapstructure:"probe_budget"`
 	Profiles    ProfilesConfig `mapstructure:"profiles"`
 	Events      EventsConfig   `mapstructure:"events"`
@@ -74,7 +74,10 @@ type ProfilesConfig struct {
 	Wall  TimedProfileConfig `mapstructure:"wall"`
 	Alloc ProfileConfig      `mapstructure:"alloc"`
 	Lock  ProfileConfig      `mapstructure:"lock"`
-	Heap  HeapProfileConfig  `mapstructure:"heap"`
+	// OffCPU is the time that threads did not run, and LockOwner the stacks that made them wait for locks.
+	OffCPU    ProfileConfig     `mapstructure:"off_cpu"`
+	LockOwner ProfileConfig     `mapstructure:"lock_owner"`
+	Heap      HeapProfileConfig `mapstructure:"heap"`
 	// Holders is the profile of what holds the heap's objects.
 	Holders HeapProfileConfig `mapstructure:"holders"`
 	// MaxTraceGiB is how much of a heap the traces of those two have memory for.
@@ -165,11 +168,13 @@ func createDefaultConfig() component.Config {
 		MaxDepth:           2048,
 		ProbeBudget:        0.01,
 		Profiles: ProfilesConfig{
-			CPU:   TimedProfileConfig{Enabled: true, Frequency: 19},
-			Wall:  TimedProfileConfig{Frequency: 5},
-			Alloc: ProfileConfig{Enabled: true},
-			Lock:  ProfileConfig{Enabled: true},
-			Heap:  HeapProfileConfig{Interval: 5 * time.Minute},
+			CPU:       TimedProfileConfig{Enabled: true, Frequency: 19},
+			Wall:      TimedProfileConfig{Frequency: 5},
+			Alloc:     ProfileConfig{Enabled: true},
+			Lock:      ProfileConfig{Enabled: true},
+			OffCPU:    ProfileConfig{Enabled: true},
+			LockOwner: ProfileConfig{Enabled: true},
+			Heap:      HeapProfileConfig{Interval: 5 * time.Minute},
 
 			Holders: HeapProfileConfig{Interval: 15 * time.Minute}, MaxTraceGiB: model.DefaultTraceGiB,
 		},

@@ -38,12 +38,14 @@ func (c *Config) engineOptions(consumed map[pipeline.Signal]bool) (engine.Option
 
 	profiles := consumed[xpipeline.SignalProfiles]
 	if profiles && c.Profiles.CPU.Enabled {
-		options.CPUFrequency, options.Timestamps = c.Profiles.CPU.Frequency, c.ProfileLayout != otlp.Summed
+		options.CPUFrequency = c.Profiles.CPU.Frequency
 	}
+	options.Timestamps = profiles && c.ProfileLayout != otlp.Summed
 	if profiles && c.Profiles.Wall.Enabled {
 		options.WallFrequency = c.Profiles.Wall.Frequency
 	}
 	options.Alloc, options.Lock = profiles && c.Profiles.Alloc.Enabled, profiles && c.Profiles.Lock.Enabled
+	options.OffCPU, options.LockOwner = profiles && c.Profiles.OffCPU.Enabled, profiles && c.Profiles.LockOwner.Enabled
 	options.Native = profiles && c.Profiles.Native.Enabled
 	options.Exceptions = profiles && c.Profiles.Exceptions.Enabled
 	options.ExceptionCount = options.Metrics && c.Profiles.Exceptions.Enabled && c.Metrics.JvmExceptionCount.Enabled

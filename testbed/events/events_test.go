@@ -112,7 +112,7 @@ func checkWaits(t *testing.T, s subject, o observation) {
 	assert.Len(t, interrupted, 1)
 	assert.Len(t, from(interrupted, "Happen.interrupted"), 1)
 	assert.Len(t, from(o.spansOf("jvm.vm_operation", "jvm.vm_operation.requester.thread.name", "main"), "java.lang.System.gc"), 3)
-	if s.symbols && s.JDK.Version >= 21 {
+	if s.JDK.Version >= 21 {
 		pinned := o.spansOf("jvm.thread.pinned", "thread.virtual", "true")
 		assert.Len(t, pinned, 1)
 		assert.Len(t, from(pinned, "Happen$Pinning.<clinit>"), 1)
@@ -210,9 +210,9 @@ func checkMissing(t *testing.T, s subject, recording *record.Recording) {
 	missing := map[string]string{}
 	for _, entry := range recording.Log.FilterMessage("This JVM cannot give some events").All() {
 		if fields := entry.ContextMap(); fields["pid"] == int32(s.PID) {
-			require.Empty(t, missing, "it is logged once")
 			for key, reason := range fields {
 				if _, isEvent := everyEvent()[model.EventName(key)]; isEvent {
+					require.NotContains(t, missing, key, "it is logged once")
 					missing[key] = reason.(string)
 				}
 			}
@@ -220,7 +220,7 @@ func checkMissing(t *testing.T, s subject, recording *record.Recording) {
 	}
 	expected := map[string]string{}
 	if !s.symbols {
-		for _, event := range []string{"deoptimization", "out_of_memory", "notify", "pinned"} {
+		for _, event := range []string{"deoptimization", "out_of_memory", "notify"} {
 			expected[event] = "libjvm has no symbol table; install its debug package, which `jvmtap doctor` names"
 		}
 	}

@@ -27,7 +27,7 @@ import java.util.function.Consumer;
 /**
  * Contention for each sort of lock, and each sort of idle waiting. Java 8 source.
  *
- * <p>Usage: {@code java Locks kinds|storm|crowd|stall|overtaken}. It starts on a line of input. Each contender is a thread that
+ * <p>Usage: {@code java Locks kinds|storm|crowd}. It starts on a line of input. Each contender is a thread that
  * prints "truth NAME.least" and "truth NAME.most", the bounds of its wait in nanoseconds.
  */
 public final class Locks {
@@ -64,8 +64,6 @@ public final class Locks {
         System.in.read();
         if (args[0].equals("storm")) storm();
         else if (args[0].equals("crowd")) crowd();
-        else if (args[0].equals("stall")) stall();
-        else if (args[0].equals("overtaken")) overtaken();
         else kinds();
         System.out.println("done");
         System.in.read();
@@ -116,7 +114,7 @@ public final class Locks {
         }
     };
 
-    /** A thread that is BLOCKED has reached the probe only once the kernel has put it to sleep. */
+    /** A thread that is BLOCKED has begun to wait only once the kernel has put it to sleep. */
     static boolean sleeps(Path stat) {
         try {
             return new String(Files.readAllBytes(stat)).contains(") S ");
@@ -238,59 +236,6 @@ public final class Locks {
         for (int line = 0; System.in.read() >= 0; line++) {
             rushing = false;
             System.out.println("truth monitor." + line + " " + forMonitor + "\ntruth reentrant." + line + " " + forLock);
-        }
-    }
-
-    /** A storm of short waits goes on, and at each input line a thread waits long for another monitor. */
-    static void stall() throws Exception {
-        for (int i = 0; i < 16; i++) takeTurns("rush", 3, monitorGuard(), new AtomicLong(), () -> true);
-        while (System.in.read() >= 0) {
-            Ledger ledger = new Ledger();
-            Thread stalled;
-            synchronized (ledger) {
-                stalled = start("stalled", () -> {
-                    System.out.println("truth asked " + System.currentTimeMillis());
-                    synchronized (ledger) { System.out.println("truth got " + System.currentTimeMillis()); }
-                    return null;
-                });
-                System.in.read();
-            }
-            stalled.join();
-        }
-    }
-
-    /** Two threads wait, for a monitor and for a ReentrantLock. Lines of input start a storm, end it, and end the waits. */
-    static void overtaken() throws Exception {
-        ReentrantLock lock = new ReentrantLock();
-        Guard monitor = monitorGuard(), reentrant = guard(lock::lock, lock::unlock);
-        monitor.accept(() -> reentrant.accept(() -> {
-            waitOnce("monitor", monitor, Thread.State.BLOCKED);
-            waitOnce("reentrant", reentrant, Thread.State.WAITING);
-            System.out.println("waiting");
-            awaitLine();
-            for (int i = 0; i < 16; i++) takeTurns("rush", 3, monitorGuard(), new AtomicLong(), () -> rushing);
-            awaitLine();
-            rushing = false;
-            awaitLine();
-        }));
-    }
-
-    static void waitOnce(String name, Guard guard, Thread.State waiting) {
-        CompletableFuture<Path> stat = new CompletableFuture<>();
-        Thread thread = start(name, () -> {
-            stat.complete(Paths.get("/proc/thread-self/stat").toRealPath());
-            long asked = System.nanoTime();
-            guard.accept(() -> System.out.println("truth " + name + " " + (System.nanoTime() - asked)));
-            return null;
-        });
-        do LockSupport.parkNanos(1_000_000); while (thread.getState() != waiting || !sleeps(stat.join()));
-    }
-
-    static void awaitLine() {
-        try {
-            System.in.read();
-        } catch (IOException e) {
-            throw new IllegalStateException(e);
         }
     }
 

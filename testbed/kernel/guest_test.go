@@ -20,11 +20,9 @@ import (
 	"github.com/jvmtap/jvmtap/internal/engine"
 	"github.com/jvmtap/jvmtap/internal/jvm/discovery"
 	"github.com/jvmtap/jvmtap/internal/jvm/dumper"
-	"github.com/jvmtap/jvmtap/internal/jvm/observed"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/testbed/jvmtest"
 	"github.com/jvmtap/jvmtap/testbed/record"
-	"github.com/jvmtap/jvmtap/unwinder"
 )
 
 // guestVariable is set in the guest alone, and holds the checkout's path.
@@ -59,16 +57,17 @@ func TestGuest(t *testing.T) {
 	keepsTheHostsLines(t)
 	jvm := jvmtest.Start(t, jvmtest.Default(t), jvmtest.Obey())
 	r := record.Start(t, engine.Options{
-		Interval: time.Second, CPUFrequency: 99, WallFrequency: 5, Alloc: true, Lock: true, Spans: true,
+		Interval: time.Second, CPUFrequency: 99, WallFrequency: 5, Alloc: true, Lock: true, OffCPU: true, LockOwner: true, Spans: true,
 		SpanLinks: true, RequestSpans: true, Timestamps: true, Logs: true, Resident: true, Exceptions: true, Native: true,
 		Events: map[model.EventName]model.EventOptions{model.GC: {}, model.Safepoint: {}},
 	}, jvm)
 	for profile, work := range map[model.ProfileType][2]string{
 		model.CPU: {"alpha", "Obey.alpha"}, model.Wall: {"contend", "Obey.enter"}, model.Alloc: {"allocate", "Obey.obey"}, model.Lock: {"contend", "Obey.enter"},
+		model.OffCPU: {"contend", "Obey.enter"},
 	} {
 		r.Until("a whole stack in "+string(profile), func() bool {
 			jvm.Do(work[0], 100)
-			return r.Samples(jvm.PID, profile).With(work[1]).Where(record.IsWhole).Count() > 0
+			return r.Samples(jvm.PID, profile).With(work[1]).Where(record.IsWhole).Value() > 0
 		})
 	}
 	jvm.Do("collect", 1)
@@ -81,7 +80,6 @@ func TestGuest(t *testing.T) {
 	assert.Positive(t, jvm.ChangedCode())
 	r.Stop()
 	assert.Zero(t, jvm.ChangedCode(), "a probe is left")
-	looksFindAWait(t, jvm)
 
 	process, err := discovery.Open(model.PID(jvm.PID))
 	require.NoError(t, err)
@@ -97,22 +95,6 @@ func TestGuest(t *testing.T) {
 	require.NoError(t, syscall.Mount("security", "/sys/kernel/security", "securityfs", 0, ""))
 	require.NoError(t, os.WriteFile("/sys/kernel/security/lockdown", []byte("confidentiality"), 0))
 	assert.ErrorContains(t, engine.CheckKernel(), "kernel lockdown")
-}
-
-func looksFindAWait(t *testing.T, jvm *jvmtest.JVM) {
-	u, watched := record.Kernel(t, unwinder.Options{Probes: true, LockSamples: true}, jvm)
-	locks, err := watched[0].VM.NewLocks(nil)
-	require.NoError(t, err)
-	object := observed.MonitorObject(locks.Layout.LockLayout, unwinder.CurrentThread().Pointer(locks.Layout.EnteringMonitor))
-	sampler, err := watched[0].Target.NewLockSampler(unwinder.LockWaits{Monitor: []unwinder.Path{object.Klass()}, FramesPerSecond: 1000})
-	require.NoError(t, err)
-	defer sampler.Close()
-	jvm.Send("untilKilled: contend 600000")
-	require.Eventually(t, func() bool {
-		assert.NoError(t, sampler.Look(time.Second))
-		counts, err := u.Collect()
-		return assert.NoError(t, err) && len(counts) > 0
-	}, jvmtest.Patience, 10*time.Millisecond)
 }
 
 func samplesACPUThatComesBack(t *testing.T, r *record.Recording, jvm *jvmtest.JVM) {

@@ -150,6 +150,6 @@ func TestAStrippedLibJVMGivesOneReasonForEachProfile(t *testing.T) {
 		profiles = append(profiles, entry.ContextMap()["profile"])
 		assert.Equal(t, hooks.ErrStripped.Error(), entry.ContextMap()["error"])
 	}
-	assert.Equal(t, []any{"alloc", "lock"}, profiles)
+	assert.Equal(t, []any{"alloc"}, profiles)
 	assert.Empty(t, recording.Samples(jvm.PID, model.Alloc))
 }

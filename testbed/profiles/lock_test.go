@@ -1,8 +1,10 @@
 package profiles
 
 import (
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 
@@ -56,58 +58,53 @@ func TestLockShowsContentionAndNoIdleWaiting(t *testing.T) {
 
 func TestThinnedLockSamplesAddUpToTheJVMsOwnCount(t *testing.T) {
 	jvms := onEachJDK(t, jvmtest.Program{Main: "Locks", Args: []string{"storm"}})
-	recording := record.Start(t, engine.Options{Lock: true, FramesPerSecond: 5000}, jvms.ready()...)
+	recording := record.Start(t, engine.Options{OffCPU: true, Lock: true, FramesPerSecond: 5000}, jvms.ready()...)
 	jvms.send("")
 	jvms.await("done")
 	finish(t, recording)
 	jvms.each(t, func(t *testing.T, jvm subject) {
 		samples := ofClass(recording.Samples(jvm.PID, model.Lock).OfThreads("storm"), "Locks$Ledger")
-		near(t, jvm.Truth("storm"), samples.Value(), 15, "blocked time", samples)
+		// The JVM counts the wait for a CPU too, once the monitor is free.
+		queued := withCause(recording.Samples(jvm.PID, model.OffCPU).OfThreads("storm"), model.CauseRunQueue).Where(func(s model.Sample) bool {
+			return !isPark(s) && !strings.HasSuffix(record.Names(s.Stack)[0], "Unsafe.park")
+		})
+		near(t, jvm.Truth("storm"), samples.Value()+queued.Value(), 15, "blocked time", samples)
 	})
 }
 
-func TestLooksStandInForProbesThatCostTooMuch(t *testing.T) {
+// With the shipped limits most of these waits are thinned out.
+func TestLockKeepsItsTotalsInAStorm(t *testing.T) {
 	t.Parallel()
-	jdks := []jvmtest.JDK{jvmtest.Version(t, 8), jvmtest.Version(t, 25)}
-	if *full {
-		jdks = jvmtest.All(t)
+	jvms := subjects{}
+	for _, version := range []int{8, 25} {
+		jvms = append(jvms, launch(t, jvmtest.Version(t, version), jvmtest.Program{Main: "Locks", Args: []string{"crowd"}}))
 	}
-	var jvms subjects
-	for _, jdk := range jdks {
-		jvms = append(jvms, launch(t, jdk, jvmtest.Program{Main: "Locks", Args: []string{"crowd"}}))
-	}
-	recording := record.Start(t, engine.Options{Lock: true, ProbeBudget: 0.001, FramesPerSecond: unthinned}, jvms.ready()...)
+	recording := record.Start(t, engine.Options{OffCPU: true, Lock: true, ProbeBudget: shippedBudget}, jvms.ready()...)
 	jvms.send("")
-	recording.Until("both probes to be shed", func() bool {
-		shed := recording.Engine.Stats().ShedProbes
-		return shed["lock.monitor"] == int64(len(jvms)) && shed["lock.park"] == int64(len(jvms))
-	})
-	recording.Engine.Flush()
-	jvms.send("")
-	earlier := map[subject]int{}
 	for _, jvm := range jvms {
-		earlier[jvm] = len(recording.Samples(jvm.PID, model.Lock))
-	}
-	sampled := func(jvm subject) record.Samples { return recording.Samples(jvm.PID, model.Lock)[earlier[jvm]:] }
-	// The start and the end each fall somewhere between two looks, and five threads wait at each.
-	for _, jvm := range jvms {
-		recording.Until("enough looks", func() bool { return len(sampled(jvm).OfThreads("monitor")) >= 5*40 })
+		recording.Until("20 s of waiting for the monitor", func() bool {
+			return recording.Samples(jvm.PID, model.Lock).OfThreads("monitor").Value() > int64(20*time.Second)
+		})
 	}
 	jvms.send("")
-	finish(t, recording)
+	jvms.await("truth reentrant.0")
+	for _, jvm := range jvms {
+		jvm.Kill()
+	}
+	recording.Stop()
 	jvms.each(t, func(t *testing.T, jvm subject) {
 		for thread, class := range map[string]string{"monitor": "Locks$Ledger", "reentrant": "java.util.concurrent.locks.ReentrantLock$FairSync"} {
-			samples := ofClass(sampled(jvm).OfThreads(thread), class)
-			near(t, jvm.Truth(thread+".1")-jvm.Truth(thread+".0"), samples.Value(), 10, thread, samples)
-			whole := samples.Where(record.IsWhole)
-			assert.Greater(t, len(whole), len(samples)/2)
-			assert.Len(t, samples.With("[thread ran]"), len(samples)-len(whole))
-			assert.Empty(t, whole.Where(func(s model.Sample) bool {
-				return strings.Contains(strings.Join(record.Names(s.Stack), " "), "parkNanos")
-			}))
+			samples := ofClass(recording.Samples(jvm.PID, model.Lock).OfThreads(thread), class)
+			// The program cannot tell its wait for the lock from the wait for a CPU after it.
+			queued := withCause(recording.Samples(jvm.PID, model.OffCPU).OfThreads(thread), model.CauseRunQueue).Where(func(s model.Sample) bool {
+				return !slices.Contains(record.Names(s.Stack), "java.util.concurrent.locks.LockSupport.parkNanos")
+			})
+			near(t, jvm.Truth(thread+".0"), samples.Value()+queued.Value(), 15, thread, samples)
+			assert.EqualValues(t, 100, samples.Whole(), samples.Broken())
+			assert.Empty(t, samples.With("java.util.concurrent.locks.LockSupport.parkNanos"))
 		}
-		assert.Empty(t, sampled(jvm).OfThreads("idle"))
-		profiles := profilesOf(recording, jvm, model.Lock)
-		assert.Contains(t, profiles[len(profiles)-1].Attributes, model.Bool("jvm.lock.sampled", true))
+		assert.True(t, slices.ContainsFunc(profilesOf(recording, jvm, model.Lock), func(p model.Profile) bool {
+			return slices.Contains(p.Attributes, model.Bool("jvm.lock.sampled", true))
+		}))
 	})
 }

@@ -1,11 +1,11 @@
 package profiles
 
 import (
-	"fmt"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/jvmtap/jvmtap/internal/engine"
 	"github.com/jvmtap/jvmtap/internal/model"
@@ -72,7 +72,7 @@ func TestWallWalksAnIdleThreadOnceAndCountsBriefOnes(t *testing.T) {
 		idle = recording.Samples(jvm.PID, model.Wall).OfThreads("idle-")
 		return idle.Count() >= idlers*passes && len(idle) >= 2*idlers
 	})
-	walks := recording.Engine.Stats().RestingWalks
+	walks := recording.Engine.Stats().RemoteWalks
 	t.Logf("%d walks for %d samples", walks, idle.Count())
 	// The JVM's own threads wake some 30 times a second, and account for the rest.
 	assert.GreaterOrEqual(t, walks, int64(idlers))
@@ -83,33 +83,20 @@ func TestWallWalksAnIdleThreadOnceAndCountsBriefOnes(t *testing.T) {
 	truth := jvm.Truth("brief")
 	finish(t, recording)
 	brief := recording.Samples(jvm.PID, model.Wall).With("Walls.nap")
-	// Paying each from its start to its last sample would give a third of the truth. What is still missing
-	// is the walks that a thread's waking spoilt.
-	near(t, truth, brief.Value(), 40, "brief threads", brief)
+	near(t, truth, brief.Value(), 25, "brief threads", brief)
 }
 
-// Passes skip a thread that has not run, and count it later. They never skip the finalizer, which is in Object.wait.
-func TestWallCountsSkippedThreadsUpToTheirEnd(t *testing.T) {
-	const idlers, passes = 20, 300
-	jvm := launch(t, jvmtest.Default(t), jvmtest.Program{Main: "Walls", Args: []string{fmt.Sprint(idlers)}})
-	recording := record.Start(t, engine.Options{WallFrequency: 199, Interval: time.Hour}, subjects{jvm}.ready()...)
-	var before record.Samples
-	var took time.Duration
-	recording.Until("many passes", func() bool {
-		// Each try is longer, so that one interval has them all.
-		took += time.Second
-		time.Sleep(took)
-		earlier := len(before)
-		recording.Engine.Flush()
-		before = recording.Samples(jvm.PID, model.Wall)
-		return before[earlier:].OfThreads("Finalizer").Count() >= passes
-	})
-	time.Sleep(took)
-	jvm.Kill()
-	finish(t, recording)
-	for what, samples := range map[string]record.Samples{"flushed": before, "killed": recording.Samples(jvm.PID, model.Wall)[len(before):]} {
-		visited, skipped := samples.OfThreads("Finalizer"), samples.OfThreads("idle-")
-		near(t, idlers*visited.Count(), skipped.Count(), 10, what+", samples", skipped)
-		near(t, idlers*visited.Value(), skipped.Value(), 10, what+", time", skipped)
+func TestWallSeesANotifyThatWakesNobody(t *testing.T) {
+	t.Parallel()
+	jvm := jvmtest.Start(t, jvmtest.Default(t), jvmtest.Program{Main: "Notified"})
+	recording := record.Start(t, engine.Options{WallFrequency: 19}, jvm)
+	waiter := func(state string) func() bool {
+		return func() bool {
+			return inState(recording.Samples(jvm.PID, model.Wall).OfThreads("waiter"), state).Count() > 3
+		}
 	}
+	recording.Until("samples of the waiting thread", waiter("waiting"))
+	jvm.Send("")
+	require.Equal(t, "BLOCKED", jvm.Await("state"))
+	recording.Until("the state that the JVM gives", waiter("blocked"))
 }

@@ -75,7 +75,7 @@ func (s Samples) String() string {
 		if len(names) > 2*ends {
 			names = slices.Concat(names[:ends], []string{"..."}, names[len(names)-ends:])
 		}
-		counts[strings.Join(names, " < ")] += sample.Count
+		counts[strings.TrimSpace(string(sample.Wait.Cause)+" "+strings.Join(names, " < "))] += sample.Count
 	}
 	sorted := slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Compare(counts[b], counts[a]) })
 	var text strings.Builder

@@ -44,7 +44,7 @@ static __noinline u64 sample_block(struct walker *walker, struct site *site) {
     // malloc fails with 0, and mmap with -1.
     if ((s64)key.address <= 0 || !size || size >= USER_SPACE_END || !(u32)request[REQUEST_ACCESS])
         return 0;
-    u64 weight = thin_out(site, size, event->end);
+    u64 weight = thin_out(&site->thinning, size, event->end);
     if (!weight)
         return 0;
     if (bpf_map_update_elem(&blocks, &key, &event->end, BPF_ANY)) {

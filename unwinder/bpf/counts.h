@@ -12,6 +12,12 @@ static long hash_frame(u64 depth, struct walker *walker) {
     return 0;
 }
 
+static __always_inline void hash_stack(struct walker *walker) {
+    struct stack_header *stack = &walker->walk->stack;
+    stack->key.stack = mix(stack->depth, stack->key.labels.jvm);
+    bpf_loop(stack->depth, hash_frame, walker, 0);
+}
+
 // begin_counting returns the generation, whose map Go leaves alone until end_counting. Go changes the
 // generation before it looks at the writers, so either it sees this one, or this one sees the change.
 static __always_inline u32 begin_counting(void) {
@@ -100,8 +106,7 @@ static __always_inline bool introduce(struct walker *walker, u32 now) {
 static __noinline bool try_to_count(struct walker *walker, u64 count, u64 value) {
     struct stack_header *stack = &walker->walk->stack;
     walker->walk->sent = false;
-    stack->key.stack = mix(stack->depth, stack->key.labels.jvm);
-    bpf_loop(stack->depth, hash_frame, walker, 0);
+    hash_stack(walker);
     u32 now = begin_counting();
     bool counted = false;
     if (introduce(walker, now)) {

@@ -4,6 +4,9 @@
 
 #include "objects.h"
 
+// This is a bit of java.lang.Thread's status.
+#define RUNNABLE 0x4
+
 // hash_identity never returns 0.
 __noinline u64 hash_identity(const struct thread_identity *identity) {
     if (!identity)

@@ -59,6 +59,94 @@ struct uprobe_task {
     unsigned long vaddr, xol_vaddr;
 } RELOCATED;
 
+struct sched_info {
+    unsigned long long run_delay;
+} RELOCATED;
+
+struct hrtimer {
+    s64 _softexpires;
+} RELOCATED;
+
+struct cfs_bandwidth {
+    s64 period;
+    struct hrtimer period_timer;
+    int nr_throttled;
+} RELOCATED;
+
+struct task_group {
+    struct task_group *parent;
+    struct cfs_bandwidth cfs_bandwidth;
+} RELOCATED;
+
+struct qstr {
+    const unsigned char *name;
+} RELOCATED;
+
+struct dentry {
+    struct dentry *d_parent;
+    struct qstr d_name;
+} RELOCATED;
+
+struct vfsmount {
+    struct dentry *mnt_root;
+} RELOCATED;
+
+struct mount {
+    struct mount *mnt_parent;
+    struct dentry *mnt_mountpoint;
+    struct vfsmount mnt;
+} RELOCATED;
+
+// The kernel calls this struct path, which is a name of ours too.
+struct path___kernel {
+    struct vfsmount *mnt;
+    struct dentry *dentry;
+} RELOCATED;
+
+struct inode {
+    unsigned short i_mode;
+} RELOCATED;
+
+struct file {
+    struct path___kernel f_path;
+    struct inode *f_inode;
+    void *private_data;
+} RELOCATED;
+
+struct fdtable {
+    unsigned int max_fds;
+    struct file **fd;
+} RELOCATED;
+
+struct files_struct {
+    struct fdtable *fdt;
+} RELOCATED;
+
+struct fs_struct {
+    struct path___kernel root;
+} RELOCATED;
+
+struct in6_addr {
+    u8 bytes[16];
+};
+
+struct sock_common {
+    u32 skc_daddr;
+    u16 skc_dport, skc_num;
+    unsigned short skc_family;
+    unsigned char skc_state;
+    struct in6_addr skc_v6_daddr;
+} RELOCATED;
+
+struct sock {
+    struct sock_common __sk_common;
+    u32 sk_max_ack_backlog;
+} RELOCATED;
+
+struct socket {
+    struct sock *sk;
+} RELOCATED;
+
 struct task_struct {
     struct task_struct *group_leader;
     struct pid *thread_pid;
@@ -66,9 +154,13 @@ struct task_struct {
     struct uprobe_task *utask;
     struct thread_struct thread;
     struct sched_entity se;
+    struct sched_info sched_info;
+    struct task_group *sched_task_group;
+    struct files_struct *files;
+    struct fs_struct *fs;
     unsigned long nvcsw, nivcsw;
     u64 start_time;
-    unsigned int flags;
+    unsigned int flags, __state, in_iowait : 1, frozen : 1;
     int pid, on_cpu, static_prio;
     char comm[16];
 } RELOCATED;
@@ -77,7 +169,16 @@ struct task_struct {
 // This is the static_prio of nice 0.
 #define DEFAULT_PRIORITY 120
 
+struct seq_file {
+    unsigned long size, count;
+} RELOCATED;
+
+struct bpf_iter_meta {
+    struct seq_file *seq;
+} RELOCATED;
+
 struct bpf_iter__task {
+    struct bpf_iter_meta *meta;
     struct task_struct *task;
 } RELOCATED;
 

@@ -7,10 +7,10 @@
 const volatile u32 max_depth = 1;
 const volatile u32 scratch_slots = 1;
 const volatile u32 max_counts = 1, ring_bytes = 1;
-// These are the Options Faults, Times, Spans, Dumps, Blocks and Kills.
-const volatile bool send_faults, send_times, span_links, dumping, follow_blocks, follow_kills;
-// This is the Option Watchpoints.
-const volatile bool watching;
+// These are the Options Faults, Times, Spans, Dumps, and Blocks.
+const volatile bool send_faults, send_times, span_links, dumping, follow_blocks;
+// These are the Options Watchpoints and Waits.
+const volatile bool watching, sampling_waits;
 // These are for tests. The verifier removes the code that they switch off.
 const volatile bool capturing, capturing_all, replaying;
 

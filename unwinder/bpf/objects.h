@@ -102,6 +102,13 @@ static __noinline address_t load_object(struct walker *walker, address_t slot, b
     return (mark & FORWARDED) == FORWARDED ? mark - FORWARDED : object;
 }
 
+static __always_inline void append_class(struct walker *walker, address_t klass) {
+    const struct method_layout *layout = &walker->jvm->layout.method;
+    address_t name = read_word(walker, klass + layout->klass_name);
+    u32 cookie = mix(mix(0, name), read_word(walker, name) & layout->symbol_identity_mask);
+    append(walker->walk, (struct frame){klass, cookie, .kind = FRAME_CLASS});
+}
+
 static __always_inline address_t load_field(struct walker *walker, address_t object, u64 offset) {
     return object ? load_object(walker, object + offset, false) : 0;
 }

@@ -10,8 +10,6 @@
 // The first bounds what this adds to the pause.
 #define MAX_PAUSED_THREADS 2048
 #define MAX_HELD_REQUESTS 64
-// This is a bit of java.lang.Thread's status.
-#define RUNNABLE 0x4
 
 // A thread that waits, or is still in native code, has not noticed the pause.
 static long send_if_held(u64 index, struct walker *walker) {

@@ -47,7 +47,7 @@ static long evaluate_argument(u64 index, struct site_cursor *cursor) {
     return 0;
 }
 
-// has_begun lets the many ends that have no begin, such as those of idle parks, leave early. An allocator's
+// has_begun lets the ends that have no begin leave early. An allocator's
 // functions share code, so there a return ends a call only if it leaves the frame in which that began.
 static __always_inline bool has_begun(const struct site *site, address_t sp) {
     struct pending_key key = {0, site->pair, bpf_get_current_pid_tgid()};
@@ -59,12 +59,6 @@ static __always_inline bool has_begun(const struct site *site, address_t sp) {
 static __noinline bool pair_up(struct walk *walk, const struct site *site) {
     struct event_header *event = &walk->event;
     struct pending_key key = {site->keyed ? event->arguments[0] : 0, site->pair, bpf_get_current_pid_tgid()};
-    if (site->blocker.symbol_body && !event->arguments[0]) {
-        // If an earlier End was missed, this idle wait must not end that Begin.
-        if (bpf_map_lookup_elem(&pending, &key))
-            bpf_map_delete_elem(&pending, &key);
-        return false;
-    }
     if (site->role == ROLE_BEGIN) {
         struct pending_begin *begin = (struct pending_begin *)walk->buffer;
         begin->time = event->end;
@@ -78,8 +72,8 @@ static __noinline bool pair_up(struct walk *walk, const struct site *site) {
         return false;
     event->begin = begin->time;
     __builtin_memcpy(event->begin_arguments, begin->arguments, sizeof(begin->arguments));
-    // A look may have taken it over meanwhile.
-    return !bpf_map_delete_elem(&pending, &key);
+    bpf_map_delete_elem(&pending, &key);
+    return true;
 }
 
 // Go checks the budget whenever a site has had so many more hits, which cost about 4 ms.
@@ -145,8 +139,6 @@ static __always_inline void handle_site(struct walker *walker, struct task_struc
     if (paired && !pair_up(walk, site))
         return;
     bpf_loop(site->argument_count, evaluate_argument, &cursor, 0);
-    if (site->blocker.symbol_body)
-        event->arguments[0] = lock_class(walker, site, event->arguments[0]);
     if (!paired && site->role != ROLE_INSTANT && !pair_up(walk, site))
         return;
     __sync_fetch_and_add(&site->count, 1);
@@ -166,8 +158,7 @@ static __always_inline void handle_site(struct walker *walker, struct task_struc
         begin_record(walker, task);
     walk->stack.key.labels.purpose = site->purpose;
     if (total.value && site->purpose != PURPOSE_NATIVE)
-        append_class(walker, site->purpose == PURPOSE_LOCK ? waited_for(event->begin_arguments)
-                                                           : event->arguments[0]);
+        append_class(walker, event->arguments[0]);
     if (span_links && site->held_requests)
         return send_held_requests(walker);
     read_span(walker);
@@ -178,7 +169,7 @@ static __always_inline void handle_site(struct walker *walker, struct task_struc
     else if (walk->stack.java_thread)
         read_java_thread(walker);
     if (total.value)
-        note_walk(site, walk->stack.depth, total.value);
+        note_walk(&site->thinning, walk->stack.depth, total.value);
     if (total.value && site->purpose != PURPOSE_NATIVE) {
         count_stack(walker, total.count, total.value);
         return;

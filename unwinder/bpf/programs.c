@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 // The triggers of the stack walker.
 
-#include "blocked.h"
-#include "dormant.h"
 #include "kills.h"
+#include "probes.h"
 #include "unmounted.h"
+#include "waits.h"
 
 char program_license[] SEC("license") = "Dual MIT/GPL";
 
@@ -63,6 +63,8 @@ static __always_inline int on_perf_event(struct bpf_perf_event_data *context, u6
         count_stack(&walker, COUNT_UNIT, period);
     else if (send_frame_contents(&walker))
         send_dump(&walker, state);
+    if (sampling_waits && purpose == PURPOSE_CPU && jvm->waits.owners)
+        send_running_owner(&walker, period);
     if (capturing && walk->sent && (capturing_all || walk->marked))
         end_capture(&walker);
     release_walk(&walker);
@@ -115,29 +117,16 @@ static __always_inline struct jvm *jvm_of(struct task_struct *task) {
 }
 
 SEC("iter.s/task")
-int on_task(struct bpf_iter__task *context) {
+int on_dump(struct bpf_iter__task *context) {
     struct task_struct *task = context->task;
-    // A pass ends with a call that has no task.
-    if (!task && !dump_jvm && !settling)
-        last_pass = bpf_ktime_get_ns(), passes++;
     struct jvm *jvm = task ? jvm_of(task) : NULL;
-    if (!jvm)
-        return 0;
-    if (!dump_jvm && !settling && is_dormant(task, jvm))
-        return 0;
-    struct thread_state *state = thread_state_of(task, jvm);
-    if (!state)
-        return 0;
-    settle(task, jvm, state);
-    // Were this read before settle, the verifier of Linux 6.1 would take it for false and remove the dump.
-    bool dump = dump_jvm != 0;
-    if (settling || on_cpu(task) || (dump && !wants_dump(jvm, state)))
+    struct thread_state *state = jvm ? thread_state_of(task, jvm) : NULL;
+    if (!state || on_cpu(task) || !wants_dump(jvm, state))
         return 0;
     struct walker walker = {claim_walk(), jvm, task};
     if (!walker.walk)
         return 0;
-    if (dump || !count_unmoved(&walker, state))
-        visit_resting_thread(&walker, state, dump);
+    dump_sleeping_thread(&walker, state);
     release_walk(&walker);
     return 0;
 }
@@ -147,32 +136,39 @@ SEC("raw_tp")
 int on_exit(void *context) {
     struct task_struct *task = bpf_get_current_task_btf();
     struct jvm *jvm = bpf_task_storage_get(&jvms, task->group_leader, NULL, 0);
-    if (!jvm)
-        return 0;
-    if (follow_kills)
+    if (jvm)
         note_kill(task, jvm);
-    struct thread_state *state = bpf_task_storage_get(&thread_states, task, NULL, 0);
-    if (state)
-        settle(task, jvm, state);
+    return 0;
+}
+
+// This runs in any thread that gets a CPU. Where the kernel lacks that tracepoint, it is loaded as a
+// kretprobe.
+SEC("raw_tp")
+int on_resume(void *context) {
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct jvm *jvm = bpf_task_storage_get(&jvms, task->group_leader, NULL, 0);
+    if (jvm && jvm->waits.enabled && !(task->flags & PF_EXITING))
+        sample_resumed(task, jvm);
     return 0;
 }
 
 SEC("iter.s/task")
-int on_blocked(struct bpf_iter__task *context) {
+int on_open_wait(struct bpf_iter__task *context) {
     struct task_struct *task = context->task;
     struct jvm *jvm = task ? jvm_of(task) : NULL;
-    if (!jvm)
+    struct thread_state *state = jvm && jvm->waits.enabled ? thread_state_of(task, jvm) : NULL;
+    if (!state)
         return 0;
-    u32 id = jvm->id;
-    struct site *site = bpf_map_lookup_elem(&sites, &id);
-    struct thread_state *state = thread_state_of(task, jvm);
-    if (!site || !state || (!on_cpu(task) && state->not_waiting == look_stamp(task, site)))
-        return 0;
-    struct walker walker = {claim_walk(), jvm, task};
-    if (!walker.walk)
-        return 0;
-    look_at_thread(&walker, site, state);
-    release_walk(&walker);
+    // What does not fit the output is written again by a second call, when its times would be gone.
+    struct seq_file *output = context->meta->seq;
+    struct thread_times times = {.tid = innermost_tid(task)};
+    struct walker walker = {NULL, jvm, task};
+    if (output->size - output->count > sizeof(times) && (walker.walk = claim_walk())) {
+        take_idle_time(state, &times);
+        sample_open_wait(&walker, state, &times);
+        release_walk(&walker);
+    }
+    bpf_seq_write(output, &times, sizeof(times));
     return 0;
 }
 
@@ -225,6 +221,10 @@ const struct {
     enum sent_format sent_format;
     enum capture_format capture_format;
     struct fault fault;
+    struct wait_record wait_record;
+    struct thread_times thread_times;
+    struct peer peer;
+    enum wait_class wait_class;
     struct piece_header piece_header;
     enum piece_format piece_format;
     struct captured_walk captured_walk;

@@ -113,6 +113,12 @@ struct frozen {
     bool ending, lost;
 };
 
+// descriptors.h walks from a file up to the root with this.
+struct folder_search {
+    address_t dentry, mount, root;
+    bool passed_file;
+};
+
 enum phase : u8 {
     PHASE_KERNEL,
     PHASE_FRAMES,
@@ -169,6 +175,9 @@ struct walk {
     address_t paused_threads;
     u32 held_requests;
     struct sample_key lost_key;
+    struct folder_search folder;
+    struct contended_lock lock;
+    struct wait_record wait;
     // The padding lets an 8-byte load start at any offset below BUFFER_SIZE.
     u8 buffer[BUFFER_SIZE + 2 * WORD];
     struct event_header event;

@@ -15,6 +15,8 @@
 #define MAX_TRACERS 4
 #define MAX_UNMOUNTED 1024
 #define MAX_TRACER_CLASSES 24
+#define MAX_CONTENDED_LOCKS 8
+#define MAX_WAIT_DETAIL 256
 
 // A path computes a value: base + addend, then each step reads at the value so far plus its offset.
 
@@ -65,7 +67,7 @@ struct method_layout {
 
 struct thread_layout {
     address_t vtables[MAX_THREAD_VTABLES];
-    u16 slot, anchor, stack_base, stack_size, object, virtual_object, java_id;
+    u16 slot, anchor, stack_base, stack_size, object, virtual_object, java_id, java_status, java_holder;
     bool object_is_handle;
 };
 
@@ -160,7 +162,7 @@ struct tracer {
     struct tracer_class classes[MAX_TRACER_CLASSES];
 };
 
-// These are distances from the interpreter's start. hotspot.MethodEntry shows the code.
+// These are distances from the interpreter's start. x86.MethodEntry shows the code.
 struct method_entry {
     u32 begin, pop, push, end;
 };
@@ -171,6 +173,68 @@ struct module {
     u32 id, table;
 };
 
+// thinning.h explains this.
+struct thinning {
+    nanoseconds_t window_start;
+    u64 window_frames, interval;
+    // Of a run of so many hits, so many are left, and the one that leaves run_pick is walked.
+    s32 run, run_left, run_pick;
+    u32 frames_per_window;
+};
+
+// These two are filled from locking.WaitLayout.
+
+struct blocker_layout {
+    u16 first_super, symbol_body, owner;
+};
+
+struct wait_layout {
+    struct blocker_layout blocker;
+    u16 entering_monitor, waiting_monitor, park_blocker, monitor_object, owner, stack_locker, lock_stack_top,
+        lock_stack_base;
+    bool monitor_is_handle, monitor_in_table, owner_is_id;
+};
+
+// unwinder.WaitKind explains these.
+enum wait_kind : u8 {
+    WAIT_NONE,
+    WAIT_MONITOR,
+    WAIT_LOCK,
+    WAIT_OBJECT,
+    WAIT_PARK,
+    WAIT_SLEEP,
+    WAIT_NATIVE_LOCK,
+    WAIT_SOCKET,
+    WAIT_SELECT,
+    WAIT_FILE,
+    WAIT_STOPPED,
+    WAIT_OTHER,
+    WAIT_KINDS
+};
+
+// Each class of waits is thinned by itself, so that none drowns another.
+enum wait_class : u8 { OTHER_WAITS, MONITOR_WAITS, QUEUE_WAITS, WAIT_CLASSES };
+
+// This is an ObjectMonitor, or else a synchronizer of some class, which was there at a pause_count.
+struct contended_lock {
+    address_t address, klass;
+    u64 pauses;
+    nanoseconds_t seen;
+};
+
+// unwinder.WaitOptions explains the first fields.
+struct waits {
+    bool enabled, native_frames, owners;
+    u32 epoch;
+    // shortest is the lowest threshold but that of monitors.
+    nanoseconds_t shortest, thresholds[WAIT_KINDS];
+    struct wait_layout layout;
+    nanoseconds_t last_contention, last_long_contention, exact_second;
+    u64 exact_frames;
+    struct thinning thinning[WAIT_CLASSES];
+    struct contended_lock contended[MAX_CONTENDED_LOCKS];
+};
+
 struct jvm {
     u32 id;
     // So many pages have been asked for in this window of time.
@@ -178,6 +242,7 @@ struct jvm {
     // These are for has_room.
     u32 crowded_counts, crowded_bytes;
     nanoseconds_t since;
+    struct waits waits;
     address_t code_low, code_high;
     address_t interpreter_begin, interpreter_end, returns_begin, returns_end;
     struct layout layout;
@@ -240,7 +305,6 @@ enum marker : u8 {
     MARKER_CONTINUATION,
     MARKER_UNREADABLE_MEMORY,
     MARKER_UNREADABLE_METHOD,
-    MARKER_THREAD_RAN,
 };
 
 enum frame_format { UNKNOWN_BCI = 0xffff };
@@ -261,7 +325,7 @@ enum purpose : u8 {
     PURPOSE_WALL,
     PURPOSE_DUMP,
     PURPOSE_ALLOC,
-    PURPOSE_LOCK,
+    PURPOSE_OFF_CPU,
     PURPOSE_EVENT,
     PURPOSE_EXCEPTIONS,
     PURPOSE_NATIVE
@@ -297,9 +361,6 @@ struct sample_key {
 // sent.h explains these.
 enum sent_format { SENT_SETS = 8192, SENT_WAYS = 4, SENT_JVM_STRIDE = 1021 };
 
-// dormant.h explains this.
-enum dormant_format { DORMANT_SLOTS = 32768 };
-
 struct sent_set {
     u64 ways[SENT_WAYS];
 };
@@ -316,6 +377,7 @@ enum record_type : u32 {
     RECORD_EVENT,
     RECORD_THREAD,
     RECORD_SAMPLE,
+    RECORD_WAIT,
     RECORD_FAULT,
     RECORD_MANY_HITS,
     RECORD_PLACES,
@@ -364,6 +426,35 @@ struct event_header {
     u64 begin_arguments[MAX_ARGUMENTS], arguments[MAX_ARGUMENTS];
     u64 text_length;
     u8 text[MAX_TEXT];
+};
+
+// A socket's detail has either the address and port that it is connected to, or the port that accepted it.
+struct peer {
+    u8 address[16];
+    u16 port, local_port;
+};
+
+// unwinder.Wait explains the fields. A file's detail is the names of its folders, innermost first.
+struct wait_record {
+    enum record_type type;
+    u32 detail_length;
+    struct sample_key key;
+    nanoseconds_t end, whole, slept, queued, throttled, running, slept_weight, queued_weight;
+    address_t lock, held[2];
+    enum wait_kind kind;
+    bool exact, timed_out, open;
+    // No GC pause got in the way of reading the thread's name and span.
+    bool settled;
+    u8 unused[3];
+    u8 detail[MAX_WAIT_DETAIL];
+};
+
+// A pass writes this for each thread. unwinder.ThreadTimes explains the fields.
+struct thread_times {
+    nanoseconds_t idle, open;
+    u32 tid;
+    bool no_room;
+    u8 unused[3];
 };
 
 // places.h explains these.
@@ -431,23 +522,13 @@ enum site_role : u8 { ROLE_INSTANT, ROLE_BEGIN, ROLE_END };
 
 enum site_condition : u8 { ALWAYS, IF_EQUAL, IF_UNEQUAL };
 
-struct blocker_layout {
-    u16 first_super, symbol_body, owner;
-};
-
 // A site is one probed instruction. unwinder.Site explains the fields.
 struct site {
     u64 hits, count, weight;
-    nanoseconds_t duration, threshold, look_period, last_sent;
-    // These adapt how much weight one walk stands for.
-    nanoseconds_t window_start;
-    u64 window_frames, interval;
-    // Of a run of so many hits, so many are left, and the one that leaves run_pick is walked.
-    s32 run, run_left, run_pick;
+    nanoseconds_t duration, threshold, last_sent;
+    struct thinning thinning;
     u64 condition_value;
-    u32 jvm, pair, attachments, frames_per_window;
-    // A look with one of these takes the waits under way from the probe of that pair, or gives them to it.
-    u32 takes_from, gives_to;
+    u32 jvm, pair, attachments;
     enum site_role role;
     enum purpose purpose;
     enum site_condition condition;
@@ -455,7 +536,6 @@ struct site {
     bool keyed, emit, stack, text, quiet, in_requests, held_requests, frees;
     // Its paths or its weights need to know the thread.
     bool needs_thread;
-    struct blocker_layout blocker;
     struct path condition_path, text_address, text_length, arguments[MAX_ARGUMENTS];
 };
 
@@ -466,5 +546,6 @@ enum drop : u32 {
     DROP_PENDING_FULL,
     DROP_HELD_REQUESTS_FULL,
     DROP_BLOCKS_FULL,
+    DROP_EXACT_WAITS_FULL,
     DROP_KINDS
 };

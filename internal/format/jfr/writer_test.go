@@ -119,8 +119,8 @@ func TestWaitsAreSumsThatEndWithTheirInterval(t *testing.T) {
 		return model.Sample{Stack: append(model.Stack{model.Synthetic(model.Class, class)}, frames...), Thread: worker, Count: 4, Value: int64(3 * time.Second)}
 	}
 	c := written(t, reportOf(model.Lock,
-		wait(sync, interpreted("Main.synchronizesOnALock")), wait("Ledger", model.Mark(marker.ThreadRan)),
-		wait("Mutex", interpreted("jdk.internal.misc.Unsafe.park")), wait(sync, model.Mark(marker.ThreadRan)),
+		wait(sync, interpreted("Main.synchronizesOnALock")), wait("Ledger", model.Mark(marker.LostStack)),
+		wait("Mutex", interpreted("jdk.internal.misc.Unsafe.park")), wait(sync, model.Mark(marker.LostStack)),
 		wait("Mutex", interpreted("jdk.internal.vm.Continuation.yield"), interpreted("java.lang.VirtualThread.yieldContinuation"), interpreted("java.lang.VirtualThread.park"))))
 	require.Len(t, c.events[monitorEnter], 2)
 	require.Len(t, c.events[threadPark], 3)

@@ -46,3 +46,17 @@ func FormatStack(stack model.Stack) string {
 func isHidden(function *model.Function) bool {
 	return strings.HasPrefix(function.Name, "java.lang.invoke.LambdaForm$") || strings.Contains(function.Name, "$$Lambda.")
 }
+
+// FormatStackForSpan is FormatStack, cut at 64 KiB.
+func FormatStackForSpan(stack model.Stack) string {
+	room := 64 << 10
+	for i, location := range stack {
+		for _, line := range location.Lines {
+			room -= len(line.Function.Name) + len(line.Function.File) + len("\tat (:1234)\n")
+		}
+		if room < 0 {
+			return FormatStack(append(stack[:i:i], model.Mark(marker.Truncated)))
+		}
+	}
+	return FormatStack(stack)
+}

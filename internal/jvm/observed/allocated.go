@@ -5,6 +5,7 @@ import (
 
 	"github.com/jvmtap/jvmtap/hotspot/javathread"
 	"github.com/jvmtap/jvmtap/hotspot/remote"
+	"github.com/jvmtap/jvmtap/internal/model"
 )
 
 // AllocatedBytes is what was allocated while a probe was being sampled: in all, and during its windows.
@@ -27,13 +28,14 @@ type AllocationMeter struct {
 	last  map[javathread.Thread]threadCount
 	ended remote.Size
 	// window is what each thread has allocated in the window that is open.
-	window map[javathread.TID]remote.Size
-	totals map[javathread.TID]AllocatedBytes
+	window map[javathread.Thread]remote.Size
+	totals map[javathread.Thread]AllocatedBytes
 }
 
 type threadCount struct {
-	tid   javathread.TID
 	bytes remote.Size
+	// pool is empty until it is needed.
+	pool string
 }
 
 // maxMeteredThreads bounds the totals between two calls of Take. Further threads count as thread 0.
@@ -42,7 +44,7 @@ const maxMeteredThreads = 1 << 16
 // NewAllocationMeter returns a meter for a probe that starts as a continuous one.
 func (j *JVM) NewAllocationMeter() (*AllocationMeter, error) {
 	layout, err := j.VM.JavaThreads.AllocationLayout()
-	return &AllocationMeter{jvm: j, layout: layout, window: map[javathread.TID]remote.Size{}, totals: map[javathread.TID]AllocatedBytes{}}, err
+	return &AllocationMeter{jvm: j, layout: layout, window: map[javathread.Thread]remote.Size{}, totals: map[javathread.Thread]AllocatedBytes{}}, err
 }
 
 // Enter is a ProbeOptions.OnPhase.
@@ -50,24 +52,34 @@ func (m *AllocationMeter) Enter(phase Phase) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.read()
-	for tid, bytes := range m.window {
-		m.totals[tid] = m.totals[tid].Plus(AllocatedBytes{InWindows: bytes})
+	for thread, bytes := range m.window {
+		m.totals[thread] = m.totals[thread].Plus(AllocatedBytes{InWindows: bytes})
 	}
 	clear(m.window)
 	m.phase = phase
 }
 
-// Take returns each thread's bytes since the last call. A window counts once it has ended. Thread 0 stands for the
-// last bytes of the threads that have ended.
-func (m *AllocationMeter) Take() map[javathread.TID]AllocatedBytes {
+// Take returns the bytes since the last call, by the name of each thread pool. A window counts once it has ended. The
+// name is empty for threads that have ended.
+func (m *AllocationMeter) Take() map[string]AllocatedBytes {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.phase != Continuous {
 		m.read()
 	}
-	totals := m.totals
-	m.totals = map[javathread.TID]AllocatedBytes{}
-	return totals
+	byPool := map[string]AllocatedBytes{}
+	for thread, bytes := range m.totals {
+		count, alive := m.last[thread]
+		if alive && count.pool == "" {
+			threads := m.jvm.VM.JavaThreads
+			name, _ := threads.Name(thread, threads.TID(thread))
+			count.pool = model.ThreadPool(name)
+			m.last[thread] = count
+		}
+		byPool[count.pool] = byPool[count.pool].Plus(bytes)
+	}
+	clear(m.totals)
+	return byPool
 }
 
 // read books what was allocated since the last reading. If it fails, those bytes go to the next.
@@ -85,10 +97,10 @@ func (m *AllocationMeter) read() {
 		tlab, err := all.TLAB(thread, &m.layout)
 		// A thread adds its TLAB to its retired bytes just before it lets go of that TLAB, so a count may seem to fall.
 		if err == nil && (!known || tlab.Allocated() < count.bytes/2) {
-			count = threadCount{tid: all.TID(thread)}
+			count = threadCount{}
 		}
 		if err == nil && tlab.Allocated() > count.bytes {
-			m.book(count.tid, tlab.Allocated()-count.bytes)
+			m.book(thread, tlab.Allocated()-count.bytes)
 			count.bytes = tlab.Allocated()
 		}
 		now[thread] = count
@@ -104,15 +116,15 @@ func (m *AllocationMeter) read() {
 	m.last = now
 }
 
-func (m *AllocationMeter) book(tid javathread.TID, bytes remote.Size) {
+func (m *AllocationMeter) book(thread javathread.Thread, bytes remote.Size) {
 	if m.phase == Continuous {
 		return
 	}
 	if len(m.totals) >= maxMeteredThreads {
-		tid = 0
+		thread = 0
 	}
-	m.totals[tid] = m.totals[tid].Plus(AllocatedBytes{All: bytes})
+	m.totals[thread] = m.totals[thread].Plus(AllocatedBytes{All: bytes})
 	if m.phase == Window {
-		m.window[tid] += bytes
+		m.window[thread] += bytes
 	}
 }

@@ -30,8 +30,6 @@ type JVM struct {
 	VM       *hotspot.VM
 	LibJVM   LibJVM
 	Logger   *zap.Logger
-	// HandleLongWait, if set, takes the waits for monitors that the lock profile's looks find.
-	HandleLongWait func(*unwinder.Record)
 
 	// Layout is set by ReadLayout or Watch.
 	Layout *hotspot.Layout

@@ -5,14 +5,6 @@ import (
 	"github.com/jvmtap/jvmtap/unwinder"
 )
 
-// MonitorObject leads from an ObjectMonitor to its object.
-func MonitorObject(layout locking.LockLayout, monitor unwinder.Path) unwinder.Path {
-	if layout.MonitorIsHandle {
-		return monitor.Pointer(layout.MonitorObject).Root(0)
-	}
-	return monitor.Root(layout.MonitorObject)
-}
-
 // ParkBlocker leads to the object that the current thread parks on: a pinned virtual thread's, on its carrier.
 // It needs ReadLayout.
 func (j *JVM) ParkBlocker(layout locking.LockLayout) unwinder.Path {

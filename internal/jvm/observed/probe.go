@@ -26,7 +26,6 @@ type Site struct {
 type kernelProbe interface {
 	Totals() []unwinder.Totals
 	Index(unwinder.SiteID) (int, bool)
-	ID() unwinder.SiteID
 	Attach() error
 	Detach() error
 	Close() error
@@ -66,6 +65,9 @@ func (j *JVM) Attach(name string, sites []Site) (*Probe, error) {
 
 // AttachWith is Attach with options.
 func (j *JVM) AttachWith(name string, sites []Site, options ProbeOptions) (*Probe, error) {
+	if err := j.CheckUprobesAllowed(); err != nil {
+		return nil, err
+	}
 	options.Library = cmp.Or(options.Library, j.LibJVM.Library)
 	described := make([]unwinder.Site, len(sites))
 	for i, site := range sites {
@@ -104,9 +106,6 @@ func codeOffset(library *libraries.Library, address native.Address) (int64, erro
 	return offset, nil
 }
 
-// ID is the kernel's id of the probe's first site.
-func (p *Probe) ID() unwinder.SiteID { return p.kernel.ID() }
-
 func (p *Probe) read() []unwinder.Totals { return p.kernel.Totals() }
 func (p *Probe) attach() error           { return p.kernel.Attach() }
 func (p *Probe) detach() error           { return p.kernel.Detach() }
@@ -137,10 +136,6 @@ func (j *JVM) HandleSite(site unwinder.SiteID, handle func(*unwinder.Record)) {
 func (j *JVM) HandleEvent(record *unwinder.Record) error {
 	if handle := j.handlers[record.Event.Site]; handle != nil {
 		handle(record)
-		return nil
-	}
-	if j.HandleLongWait != nil && record.Event.Site == unwinder.SiteID(j.Target.ID()) {
-		j.HandleLongWait(record)
 		return nil
 	}
 	for _, p := range j.probes {

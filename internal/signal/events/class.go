@@ -30,7 +30,7 @@ var (
 func (p *plan) initEnd(how outcome, arguments ...unwinder.Path) action {
 	do := p.end(func(record *unwinder.Record) {
 		const name = "jvm.class.init"
-		if p.out.refuses(name) {
+		if p.out.Refuses(name) {
 			return
 		}
 		n := p.newSpan(name, record, append(className(record), model.Text("jvm.class.init.outcome", how.name)))

@@ -8,6 +8,7 @@ import (
 	"github.com/jvmtap/jvmtap/hotspot/remote"
 	"github.com/jvmtap/jvmtap/internal/jvm/observed"
 	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/signal"
 )
 
 // countCollections adds so many collections, each like one, to the histogram.
@@ -21,7 +22,7 @@ func (p *plan) countCollections(c collection, count int64) {
 	p.tally.Count, p.tally.Duration = p.tally.Count+count, p.tally.Duration+all
 	i := slices.IndexFunc(p.collections, func(s model.GCDurations) bool { return s.Name == c.name && s.Action == c.action && s.Cause == c.cause })
 	if i == -1 && len(p.collections) == maxSeries {
-		p.out.drop(droppedFull, 1)
+		p.out.Drop(signal.DroppedFull, 1)
 		return
 	}
 	if i == -1 {

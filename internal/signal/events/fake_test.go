@@ -27,7 +27,7 @@ func fakePlan(memory string) *plan {
 	vm := &hotspot.VM{VM: base, Code: codecache.New(base, nil, base.Tables.Require())}
 	names, _ := naming.New(vm, 1) // It has no code cache, and needs none for threads whose names came with the record.
 	s := &source{jvm: &observed.JVM{VM: vm, Names: names}, options: &signal.Options{}}
-	s.out.drop, s.traces.out = func(string, int) {}, &s.out
+	s.out.Drop, s.traces.out = func(string, int) {}, &s.out
 	return &plan{source: s, wanted: true}
 }
 

@@ -145,7 +145,7 @@ func (m *managers) end(record *unwinder.Record, arguments *[unwinder.MaxArgument
 	begun, ok := m.begun[arguments[gcManager]]
 	delete(m.begun, arguments[gcManager])
 	if !ok || begun.Arguments[gcNumber] != arguments[gcNumber] {
-		m.out.drop(droppedUnpaired, 1)
+		m.out.Drop(droppedUnpaired, 1)
 		return
 	}
 	c := collection{

@@ -16,7 +16,7 @@ const requesterName = "jvm.vm_operation.requester.thread.name"
 // endOperation ends the operation with this address, which ran from 5 to 9 ms, and returns its span.
 func endOperation(t *testing.T, o *operations, address unwinder.Value) model.Span {
 	o.ended(recordOn("VM Thread", 5*time.Millisecond, 9*time.Millisecond, address), "ThreadDump", true)
-	spans, _ := o.out.take()
+	spans, _ := o.out.Take()
 	require.Len(t, spans, 1)
 	return spans[0]
 }

@@ -7,27 +7,28 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/signal"
 )
 
 func TestThreadAttributesGiveJavasIDAndTheKernels(t *testing.T) {
 	osID := model.Int("thread.os.id", 7)
-	assert.ElementsMatch(t, []model.Attribute{osID}, threadAttributes("", model.Thread{ID: 7}), "what is unknown is left out")
+	assert.ElementsMatch(t, []model.Attribute{osID}, model.Thread{ID: 7}.Attributes(""), "what is unknown is left out")
 	assert.ElementsMatch(t, []model.Attribute{osID, model.Int("thread.id", 1), model.Text("thread.name", "main")},
-		threadAttributes("", model.Thread{ID: 7, JavaID: 1, Name: "main"}))
+		model.Thread{ID: 7, JavaID: 1, Name: "main"}.Attributes(""))
 	assert.ElementsMatch(t, []model.Attribute{osID, model.Int("thread.id", 40), model.Bool("thread.virtual", true)},
-		threadAttributes("", model.Thread{ID: 7, VirtualID: 40}))
+		model.Thread{ID: 7, VirtualID: 40}.Attributes(""))
 }
 
 func TestAFloodOfOneLogIsCountedAndSparesTheOthers(t *testing.T) {
 	p, record, dropped := fakePlan(""), recordOn("main", 0, 0), 0
-	p.out.drop = func(_ string, count int) { dropped += count }
-	for range maxRecords + 3 {
+	p.out.Drop = func(_ string, count int) { dropped += count }
+	for range signal.MaxRecords + 3 {
 		p.log(record, model.Log{Name: "jvm.class.load"})
 	}
 	p.log(record, model.Log{Name: "jvm.out_of_memory"})
-	_, logs := p.out.take()
-	require.Len(t, logs, maxRecords+1)
-	assert.Equal(t, "jvm.out_of_memory", logs[maxRecords].Name)
+	_, logs := p.out.Take()
+	require.Len(t, logs, signal.MaxRecords+1)
+	assert.Equal(t, "jvm.out_of_memory", logs[signal.MaxRecords].Name)
 	assert.Equal(t, 3, dropped)
 }
 

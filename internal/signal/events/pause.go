@@ -81,7 +81,7 @@ func (o *operations) requested(record *unwinder.Record) {
 	_, again := o.requests[key]
 	o.requests[key] = request{
 		event: record.Event, ambiguous: again && o.origin == fromUSDT,
-		attributes: known(threadAttributes("jvm.vm_operation.requester.", o.jvm.Names.Thread(record)), "code.stacktrace", o.stackText(record)),
+		attributes: known(o.jvm.Names.Thread(record).Attributes("jvm.vm_operation.requester."), "code.stacktrace", o.stackText(record)),
 	}
 }
 

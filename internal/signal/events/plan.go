@@ -226,3 +226,5 @@ func (p *plan) withClassName(a action, klass unwinder.Path) action {
 	name := klass.Pointer(p.layout.KlassName)
 	return a.withText(name.Field(p.layout.SymbolBody), name.Load(p.layout.SymbolLength, 2))
 }
+
+func calls(p *plan) { p.at("call", action{counted: true}) }

@@ -79,7 +79,7 @@ func (s *source) planProbe(name string) *plan {
 }
 
 func (p *plan) logHit(record *unwinder.Record, specs []usdt.Arg, texts []int) {
-	if p.out.refuses(string(p.event)) {
+	if p.out.Refuses(string(p.event)) {
 		return
 	}
 	log, values, read := model.Log{Name: string(p.event)}, record.Event.Arguments[:], p.probeTexts(record.Event.Text, record.Event.Arguments[:], texts)

@@ -21,7 +21,7 @@ func TestAUSDTHitBecomesALogOfItsArguments(t *testing.T) {
 	record := recordOn("main", 0, time.Second, textAt, 16, 99, 0xdead_ffff_ffff)
 	record.Event.Text = []byte("java/lang/String")
 	p.logHit(record, specs, familyOf(string(p.event)).texts)
-	_, logs := p.out.take()
+	_, logs := p.out.Take()
 	require.Len(t, logs, 1)
 	assert.Equal(t, "java/lang/String -1", logs[0].Message, "a text's length, an unreadable argument and a register's upper half are left out")
 	assert.Equal(t, epoch.Add(time.Second), logs[0].Time)

@@ -13,9 +13,6 @@ import (
 // noticeable is the shortest wait or pause that is added to a request's trace unasked.
 const noticeable = 10 * time.Millisecond
 
-// requestWaits are the events that hold up a request.
-var requestWaits = []model.EventName{model.Monitor, model.Wait, model.Park, model.Sleep, model.ClassInit}
-
 func linkOf(record *unwinder.Record) model.Link {
 	return model.Link{Trace: record.Key.Span.Trace, Span: record.Key.Span.ID}
 }
@@ -28,14 +25,14 @@ func requestOf(record *unwinder.Record) model.Link {
 	return linkOf(record)
 }
 
-// Woken attaches the waits that are not enabled for all threads, once the JVM turns out to have requests.
+// Woken attaches class_init, if it is not enabled for all threads, once the JVM turns out to have requests.
 func (s *source) Woken() {
 	if !s.options.RequestSpans || s.inRequests || s.stopped || !s.jvm.Traced() {
 		return
 	}
 	s.inRequests = true
 	for _, event := range table {
-		if _, enabled := s.options.Events[event.name]; enabled || !slices.Contains(requestWaits, event.name) {
+		if _, enabled := s.options.Events[event.name]; enabled || event.name != model.ClassInit {
 			continue
 		}
 		p := s.choose(event, model.EventOptions{Threshold: noticeable})
@@ -44,7 +41,7 @@ func (s *source) Woken() {
 			p.sites[i].Do.InRequests = true
 		}
 		if err := s.attach(p); err != nil {
-			s.jvm.Logger.Info("Requests will not show a kind of wait", zap.String("event", string(event.name)), zap.Error(err))
+			s.jvm.Logger.Info("Requests will not show class initialisations", zap.Error(err))
 		}
 	}
 }
@@ -57,7 +54,7 @@ func (h *heldRequests) watch(p *plan) {
 	release := always(unwinder.End, func(record *unwinder.Record) {
 		if record.Key.Span.Sampled && len(h.spans) < maxWaiting {
 			h.spans = append(h.spans, &node{request: requestOf(record), Span: model.Span{
-				Name: "jvm.pause", Start: record.Event.Begin, End: record.Event.End, Attributes: threadAttributes("", p.jvm.Names.Thread(record)),
+				Name: "jvm.pause", Start: record.Event.Begin, End: record.Event.End, Attributes: p.jvm.Names.Thread(record).Attributes(""),
 			}})
 		}
 	}).inPair(pair)

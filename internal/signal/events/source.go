@@ -4,8 +4,7 @@
 // The kernel pairs begins with ends, applies thresholds and copies what may be freed soon; the handlers
 // here name what it sends, and join spans into traces.
 //
-// A trap at a function's return may have to be single-stepped. A pause with one collection has two such, and
-// monitor, wait and sleep one each. So has a park, unless it can end after its call of Parker::park.
+// A trap at a function's return may have to be single-stepped. A pause with one collection has two such.
 package events
 
 import (
@@ -56,10 +55,9 @@ type source struct {
 	// inRequests is set once Woken has attached its probes.
 	inRequests bool
 
-	out       output
-	traces    traces
-	longWaits longWaits
-	texts     map[remote.Address]string
+	out    signal.Output
+	traces traces
+	texts  map[remote.Address]string
 
 	collections     []model.GCDurations
 	deoptimizations map[string]int64
@@ -71,7 +69,7 @@ func newSource(jvm *observed.JVM, options *signal.Options) *source {
 	if s.layoutErr = jvm.ReadLayout(); s.layoutErr == nil {
 		s.layout, s.layoutErr = jvm.VM.EventLayout()
 	}
-	s.out.drop = jvm.Drop
+	s.out.Drop = jvm.Drop
 	s.traces.out = &s.out
 	return s
 }
@@ -140,10 +138,6 @@ func (s *source) attach(p *plan) error {
 		p.byJVM.enter(observed.Detached)
 	}
 	s.plans = append(s.plans, p)
-	if err == nil && p.event == model.Monitor && p.wanted && !p.raw {
-		s.longWaits = longWaits{p, map[model.ThreadID]longWait{}}
-		s.jvm.HandleLongWait = s.longWaits.handle
-	}
 	return err
 }
 
@@ -154,10 +148,9 @@ func (s *source) watches(event model.EventName) bool {
 
 // Report adds the traces that are complete, the logs, and the totals so far.
 func (s *source) Report(report *model.Report, flush bool) {
-	s.longWaits.expire(time.Now(), flush || s.stopped)
 	// No parent can follow a JVM's exit, so its spans go out with the record of that.
 	s.traces.expire(time.Now(), flush || s.stopped)
-	spans, logs := s.out.take()
+	spans, logs := s.out.Take()
 	report.Spans, report.Logs = append(report.Spans, spans...), append(report.Logs, logs...)
 	if report.Metrics != nil {
 		report.Metrics.Events = s.totals()

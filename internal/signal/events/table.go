@@ -78,25 +78,6 @@ var table = []event{
 		{fromSymbols, compileBySymbols, roles{"begin": hooks.CompileBegin, "end": hooks.CompileEnd}},
 		{fromUSDT, compileByUSDT, roles{"begin": hooks.USDT("hotspot:method__compile__begin"), "end": hooks.USDT("hotspot:method__compile__end")}},
 	}},
-	{model.Monitor, spans, []recipe{
-		{fromSymbols, monitorBySymbols, roles{"call": hooks.ContendedEnter}},
-		{fromUSDT, monitorByUSDT(monitorSpan), roles{
-			"begin": hooks.USDT("hotspot:monitor__contended__enter"), "end": hooks.USDT("hotspot:monitor__contended__entered"),
-		}},
-	}},
-	{model.Wait, spans, []recipe{
-		{fromSymbols, waitBySymbols, roles{"call": hooks.Wait}},
-		{fromUSDT, monitorByUSDT("jvm.monitor.wait"), roles{"begin": hooks.USDT("hotspot:monitor__wait"), "end": hooks.USDT("hotspot:monitor__waited")}},
-	}},
-	{model.Park, spans, []recipe{
-		{fromSymbols, parkBySymbols, roles{"call": hooks.Park}},
-		{fromUSDT, parkByUSDT, roles{"begin": hooks.USDT("hotspot:thread__park__begin"), "end": hooks.USDT("hotspot:thread__park__end")}},
-	}},
-	{model.Sleep, spans, []recipe{
-		{fromSymbols, sleepBySymbols, roles{"call": hooks.Sleep}},
-		{fromUSDT, sleepByUSDT, roles{"begin": hooks.USDT("hotspot:thread__sleep__begin"), "end": hooks.USDT("hotspot:thread__sleep__end")}},
-	}},
-	{model.Pinned, spans, []recipe{{fromSymbols, pinned, roles{"call": hooks.Park}}}},
 	{model.ClassLoad, logs, []recipe{
 		{fromSymbols, classLoadBySymbols, roles{"load": hooks.ClassLoad, "unload": hooks.ClassUnload}},
 		{fromUSDT, classLoadByUSDT, roles{"load": hooks.USDT("hotspot:class__loaded"), "unload": hooks.USDT("hotspot:class__unloaded")}},

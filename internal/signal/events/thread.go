@@ -5,6 +5,7 @@ import (
 
 	"github.com/jvmtap/jvmtap/hotspot/oops"
 	"github.com/jvmtap/jvmtap/hotspot/remote"
+	"github.com/jvmtap/jvmtap/internal/jvm/hooks"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/unwinder"
 )
@@ -15,7 +16,7 @@ func (p *plan) threadLog(role string, name func(*unwinder.Event) string, argumen
 	return p.instant(func(record *unwinder.Record) {
 		thread := model.Thread{ID: model.ThreadID(record.Key.TID), JavaID: int64(record.Event.Arguments[0]), Name: name(record.Event)}
 		message := cmp.Or(thread.Name, "A thread") + map[string]string{"start": " started", "stop": " stopped"}[role]
-		p.addLog(record, model.Log{Name: "jvm.thread." + role, Message: message, Attributes: threadAttributes("", thread)})
+		p.addLog(record, model.Log{Name: "jvm.thread." + role, Message: message, Attributes: thread.Attributes("")})
 	}, arguments...).withStack(false).withCount(role == "start")
 }
 
@@ -71,4 +72,17 @@ func outOfMemory(p *plan) {
 			Attributes: known([]model.Attribute{model.Text("exception.type", class)}, "exception.message", message),
 		})
 	}, unwinder.Parameter(0)))
+}
+
+func notifications(p *plan) {
+	if p.jvm.LibJVM.ELF.Stripped() {
+		// The exported functions would miss the calls from compiled code.
+		p.fail(hooks.ErrStripped)
+	}
+	p.at("one", action{counted: true})
+	p.at("all", action{counted: true})
+	if p.hooks.Has(p.roles["compiled one"]) {
+		p.at("compiled one", action{counted: true})
+		p.at("compiled all", action{counted: true})
+	}
 }

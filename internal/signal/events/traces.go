@@ -1,13 +1,12 @@
 package events
 
 import (
-	"encoding/binary"
-	"math/rand/v2"
 	"slices"
 	"time"
 
 	"github.com/jvmtap/jvmtap/hotspot/javathread"
 	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/signal"
 )
 
 // A span waits for its parent this long at most, among this many others. It is then a trace of its own.
@@ -44,7 +43,7 @@ type waiting struct {
 
 // traces joins spans. A child ends before its parent, and so waits here, across intervals if need be.
 type traces struct {
-	out     *output
+	out     *signal.Output
 	waiting []waiting
 }
 
@@ -106,11 +105,10 @@ func (t *traces) publish(root *node) {
 	}
 	trace := root.request.Trace
 	if trace == (model.TraceID{}) {
-		binary.LittleEndian.PutUint64(trace[:], rand.Uint64())
-		binary.LittleEndian.PutUint64(trace[8:], rand.Uint64())
+		trace = model.NewTraceID()
 	}
 	spans := root.flatten(nil, trace, root.request.Span)
-	t.out.addTrace(spans)
+	t.out.AddTrace(spans[0].Name, spans)
 	for _, held := range root.held {
 		held.Attributes, held.Links = append(held.Attributes, causeOf(spans)...), []model.Link{{Trace: trace, Span: spans[0].ID}}
 		t.publish(held)
@@ -120,8 +118,7 @@ func (t *traces) publish(root *node) {
 func (n *node) flatten(spans []model.Span, trace model.TraceID, parent model.SpanID) []model.Span {
 	if !n.hidden {
 		span := n.Span
-		span.Trace, span.Parent = trace, parent
-		binary.LittleEndian.PutUint64(span.ID[:], rand.Uint64()|1)
+		span.Trace, span.Parent, span.ID = trace, parent, model.NewSpanID()
 		spans, parent = append(spans, span), span.ID
 	}
 	for _, child := range n.children {

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/signal"
 )
 
 var epoch = time.Unix(1_700_000_000, 0)
@@ -19,12 +20,12 @@ func between(name string, start, end time.Duration) *node {
 
 func newTraces() (*traces, map[string]int) {
 	drops := map[string]int{}
-	return &traces{out: &output{drop: func(limit string, count int) { drops[limit] += count }}}, drops
+	return &traces{out: &signal.Output{Drop: func(limit string, count int) { drops[limit] += count }}}, drops
 }
 
 // taken gives each span as "parent>name", or its name alone if it is a root.
 func taken(t *traces) (lineage []string) {
-	spans, _ := t.out.take()
+	spans, _ := t.out.Take()
 	for _, span := range spans {
 		name := span.Name
 		for _, parent := range spans {
@@ -79,22 +80,23 @@ func TestEndlessNestingStaysBounded(t *testing.T) {
 		require.LessOrEqual(t, held, maxWaiting)
 	}
 	traces.expire(epoch, true)
-	assert.Len(t, traces.out.spans, depth)
+	spans, _ := traces.out.Take()
+	assert.Len(t, spans, depth)
 }
 
 func TestAFloodCostsOtherEventsNothing(t *testing.T) {
 	traces, drops := newTraces()
-	for range maxRecords + 5 {
+	for range signal.MaxRecords + 5 {
 		traces.publish(between("park", 1, 2))
 	}
 	large := between("sleep", 1, 2)
-	large.Attributes = []model.Attribute{model.Text("code.stacktrace", strings.Repeat("x", maxTextBytes))}
+	large.Attributes = []model.Attribute{model.Text("code.stacktrace", strings.Repeat("x", signal.MaxTextBytes))}
 	traces.publish(large)
 	traces.publish(large)
 	traces.publish(between("safepoint", 1, 2))
-	assert.Equal(t, map[string]int{droppedFull: 6}, drops)
-	spans, _ := traces.out.take()
-	require.Len(t, spans, maxRecords+2)
+	assert.Equal(t, map[string]int{signal.DroppedFull: 6}, drops)
+	spans, _ := traces.out.Take()
+	require.Len(t, spans, signal.MaxRecords+2)
 	assert.Equal(t, "safepoint", spans[len(spans)-1].Name)
-	assert.False(t, traces.out.full("park"), "each interval starts afresh")
+	assert.False(t, traces.out.Refuses("park"), "each interval starts afresh")
 }

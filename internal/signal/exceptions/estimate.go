@@ -1,56 +1,63 @@
 package exceptions
 
 import (
-	"github.com/jvmtap/jvmtap/hotspot/javathread"
+	"cmp"
+
 	"github.com/jvmtap/jvmtap/internal/jvm/observed"
 	"github.com/jvmtap/jvmtap/internal/model"
 )
+
+// leastBytes is less than any exception allocates for its stack trace. It bounds the effect of a count that was read
+// a moment too soon or too late.
+const leastBytes = 384
 
 // estimator scales the exceptions in a sampled probe's windows up to all the time.
 //
 // Scaling by the clock would give too few, since the probe's traps slow a storm down while they count it. Allocation
 // slows down just as much, so this finds the exceptions for each allocated byte, and multiplies by the JVM's own count.
+// It takes the thread pools that throw. Other threads are not slowed, and a window sees only a few threads of a pool.
 type estimator struct {
-	// last is the most recent interval that had a window.
-	last windows
+	// throwing has the pools that threw most recently, or is nil for all.
+	throwing map[string]bool
+	// exceptions and bytes are from the windows of the most recent interval that had any.
+	exceptions, bytes float64
 }
 
-// windows are the windows of one interval.
-type windows struct {
-	exceptions int64
-	// throwers are the threads with samples, or nil for all. bytes is what they allocated in the windows.
-	throwers map[javathread.TID]bool
-	bytes    float64
-}
-
-// estimate returns the exceptions of an interval, given those in its windows and each thread's allocation.
-//
-// The bytes of all threads give too few if some allocate without throwing. Those of the threads with samples give too
-// few if they are only a part of a pool. So this takes the larger result.
-func (e *estimator) estimate(inWindows int64, allocated map[javathread.TID]observed.AllocatedBytes, samples []model.Sample) int64 {
-	now := windows{exceptions: inWindows}
-	if len(samples) > 0 {
-		now.throwers = map[javathread.TID]bool{}
-	} else {
-		now.throwers = e.last.throwers
-	}
-	for _, sample := range samples {
-		now.throwers[javathread.TID(sample.Thread.ID)] = true
-	}
+// estimate returns the exceptions of an interval, given those in its windows, each pool's allocation, and the samples.
+func (e *estimator) estimate(inWindows int64, allocated map[string]observed.AllocatedBytes, samples []model.Sample) int64 {
+	e.noteThrowers(samples, inWindows)
 	var all, throwers observed.AllocatedBytes
-	for tid, bytes := range allocated {
+	for pool, bytes := range allocated {
 		all = all.Plus(bytes)
-		// Thread 0 stands for those that have ended.
-		if now.throwers == nil || now.throwers[tid] || tid == 0 && inWindows == 0 {
+		// The pool of a thread that has ended is not known.
+		if e.throwing == nil || e.throwing[pool] || pool == "" {
 			throwers = throwers.Plus(bytes)
 		}
 	}
-	now.bytes = float64(throwers.InWindows)
+	exceptions, bytes := float64(inWindows), float64(max(int64(throwers.InWindows), leastBytes*inWindows))
 	// The time before an interval's first window is also like the window before that. In an interval with none, or at
 	// the end of a storm, that is all there is to go by.
-	count := float64(inWindows+e.last.exceptions) * float64(throwers.All) / max(now.bytes+e.last.bytes, 1)
-	if all.InWindows > 0 {
-		count, e.last = max(count, float64(inWindows)*float64(all.All)/float64(all.InWindows)), now
+	count := (exceptions + e.exceptions) * float64(throwers.All) / max(bytes+e.bytes, 1)
+	if bytes > 0 {
+		e.exceptions, e.bytes = exceptions, bytes
 	}
 	return max(int64(count), inWindows)
+}
+
+func (e *estimator) noteThrowers(samples []model.Sample, inWindows int64) {
+	const leastShare = 0.02
+	var total int64
+	byPool := map[string]int64{}
+	for _, sample := range samples {
+		total += sample.Value
+		byPool[model.ThreadPool(cmp.Or(sample.Thread.Carrier, sample.Thread.Name))] += sample.Value
+	}
+	// The samples of a window that has just ended come with the next interval.
+	if total <= inWindows/4 {
+		return
+	}
+	e.throwing = map[string]bool{}
+	for pool, count := range byPool {
+		e.throwing[pool] = float64(count) >= leastShare*float64(total)
+	}
 }

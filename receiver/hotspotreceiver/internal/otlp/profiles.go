@@ -83,6 +83,7 @@ type profileBatch struct {
 type labelKey struct {
 	thread  model.Thread
 	state   string
+	wait    model.WaitLabels
 	untimed bool
 }
 
@@ -120,7 +121,7 @@ func (b *profileBatch) labelsOf(sample *model.Sample, untimed bool) *labelSet {
 	if thread.VirtualID == 0 {
 		thread.Carrier = ""
 	}
-	key := labelKey{thread, sample.State, untimed}
+	key := labelKey{thread, sample.State, sample.Wait, untimed}
 	labels, ok := b.labels[key]
 	if ok {
 		return labels

@@ -1,9 +1,8 @@
-package lock
+package waiting
 
 import (
 	"cmp"
 	"errors"
-	"slices"
 	"sync"
 	"time"
 
@@ -16,27 +15,24 @@ import (
 )
 
 const (
-	threadsPerLook = 32
+	threadsPerSample = 32
 	// maxWaitingFrames bounds the stacks that have yet to be named, at 8 MiB.
 	maxWaitingFrames = 1 << 19
 )
 
-// unmounted is the waits of virtual threads that have left their carrier. They pass no probe that tells a lock from
-// a socket, and a trap at each unmount would be too dear. So it looks at some of them now and then.
+// unmounted samples the waits for locks of virtual threads that have left their carrier. The scheduler never sees those,
+// and a trap at each unmount would cost too much. So it reads a few of the threads now and then.
 type unmounted struct {
 	jvm     *observed.JVM
 	sampler *signal.Sampler
 
-	// Only look uses these.
+	// Only sample uses these.
 	threads   *vthread.Reader
 	untracked signal.Lapses
 
 	mu      sync.Mutex
 	unnamed []unmountedWait
 	frames  int
-
-	start   time.Time
-	samples []model.Sample
 }
 
 type unmountedWait struct {
@@ -45,17 +41,18 @@ type unmountedWait struct {
 	// frames is empty if the wait ended before they were read.
 	frames []unwinder.Frame
 	time   time.Duration
+	end    time.Time
 }
 
 func startUnmounted(jvm *observed.JVM) *unmounted {
-	u := &unmounted{jvm: jvm, threads: jvm.VM.NewVirtualThreads(), start: time.Now()}
+	u := &unmounted{jvm: jvm, threads: jvm.VM.NewVirtualThreads()}
 	u.untracked = signal.Lapses{Logger: jvm.Logger, What: "a part of the lock profile"}
-	u.sampler = signal.SampleVirtualThreads(jvm, "the lock profile", u.look)
+	u.sampler = signal.SampleVirtualThreads(jvm, "the lock profile", u.sample)
 	return u
 }
 
-func (u *unmounted) look(period time.Duration) error {
-	sample, err := u.threads.Sample(threadsPerLook)
+func (u *unmounted) sample(period time.Duration) error {
+	sample, err := u.threads.Sample(threadsPerSample)
 	if errors.Is(sample.Gap, vthread.ErrUntracked) {
 		u.untracked.Note(sample.Gap)
 	} else if err := cmp.Or(err, sample.Gap); err != nil {
@@ -67,7 +64,7 @@ func (u *unmounted) look(period time.Duration) error {
 	for _, thread := range sample.Threads {
 		if class, witness := u.threads.WantedLock(thread); class != "" {
 			waiters, walks = append(waiters, thread), append(walks, unwinder.UnmountedThread{Object: thread.Object, ID: thread.ID, Witness: witness})
-			waits = append(waits, unmountedWait{class: class, time: period * time.Duration(sample.OneIn)})
+			waits = append(waits, unmountedWait{class: class, end: time.Now(), time: period * time.Duration(sample.OneIn)})
 		}
 	}
 	if err := u.jvm.Target.WalkUnmounted(walks, func(i int, frames []unwinder.Frame) { waits[i].frames = frames }); err != nil {
@@ -97,39 +94,36 @@ func (u *unmounted) keep(wait unmountedWait) {
 	u.unnamed, u.frames = append(u.unnamed, wait), u.frames+overhead+len(wait.frames)
 }
 
-// Woken names the stacks early, while their code is still there.
-func (u *unmounted) Woken() {
+// name hands over the waits that have been sampled.
+func (u *unmounted) name(keep func(*wait)) {
 	u.mu.Lock()
 	waits := u.unnamed
 	u.unnamed = nil
 	u.mu.Unlock()
-	for _, wait := range waits {
-		stack := append(model.Stack{model.Synthetic(model.Class, wait.class)}, u.jvm.Names.Stack(wait.frames)...)
-		if len(wait.frames) == 0 {
+	for _, sampled := range waits {
+		stack := append(model.Stack{model.Synthetic(model.Class, sampled.class)}, u.jvm.Names.Stack(sampled.frames)...)
+		if len(sampled.frames) == 0 {
 			stack = append(stack, model.Mark(marker.FrozenFrames))
 		}
-		u.samples = append(u.samples, model.Sample{Stack: stack, Thread: wait.thread, Value: int64(wait.time)})
+		at := newPlace(unwinder.OnLock, false, stack)
+		at.all = nil
+		keep(&wait{
+			Wait:  unwinder.Wait{End: sampled.end, Kind: unwinder.OnLock, SleptWeight: sampled.time, Open: true},
+			place: at, thread: sampled.thread, labels: model.WaitLabels{Cause: model.CauseLock},
+		})
 	}
 }
 
-// addTo reports whether there were any waits.
-func (u *unmounted) addTo(report *model.Report) (found bool) {
+// reported is name, at the end of an interval.
+func (u *unmounted) reported(keep func(*wait)) {
 	u.sampler.Reported()
-	u.Woken()
+	u.name(keep)
 	u.mu.Lock()
+	defer u.mu.Unlock()
 	u.frames = 0
-	u.mu.Unlock()
-	end := time.Now()
-	if i := slices.IndexFunc(report.Profiles, func(p model.Profile) bool { return p.Type == model.Lock }); i >= 0 {
-		report.Profiles[i].Samples = append(report.Profiles[i].Samples, u.samples...)
-	} else if len(u.samples) > 0 {
-		report.Profiles = append(report.Profiles, model.Profile{Type: model.Lock, Start: u.start, Duration: end.Sub(u.start), Samples: u.samples})
-	}
-	found, u.start, u.samples = len(u.samples) > 0, end, nil
-	return found
 }
 
-func (u *unmounted) Stop() {
+func (u *unmounted) stop(keep func(*wait)) {
 	u.sampler.Stop()
-	u.Woken()
+	u.name(keep)
 }

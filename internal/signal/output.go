@@ -1,0 +1,77 @@
+package signal
+
+import "github.com/jvmtap/jvmtap/internal/model"
+
+// These limits hold for each name of a log or of a trace's root, in one JVM and interval, so that a flood
+// of one event costs no other its place.
+const (
+	MaxRecords   = 8192
+	MaxTextBytes = 4 << 20
+)
+
+// DroppedFull is the name under which the spans and logs past those limits are counted.
+const DroppedFull = "events_full"
+
+// Output holds an interval's spans and logs.
+type Output struct {
+	// Drop counts what is lost, by the limit that it met.
+	Drop func(limit string, count int)
+
+	spans []model.Span
+	logs  []model.Log
+	spent map[string]usage
+}
+
+type usage struct{ records, bytes int }
+
+func (o *Output) full(name string) bool {
+	spent := o.spent[name]
+	return spent.records >= MaxRecords || spent.bytes >= MaxTextBytes
+}
+
+func (o *Output) charge(name string, attributes []model.Attribute) {
+	if o.spent == nil {
+		o.spent = map[string]usage{}
+	}
+	spent := o.spent[name]
+	spent.records++
+	for _, attribute := range attributes {
+		spent.bytes += len(attribute.Text)
+	}
+	o.spent[name] = spent
+}
+
+// Refuses counts a drop if there is no room for another record of a name, before any work is spent on it.
+func (o *Output) Refuses(name string) bool {
+	if o.full(name) {
+		o.Drop(DroppedFull, 1)
+	}
+	return o.full(name)
+}
+
+// AddTrace takes all the spans or none, under the limit of a name.
+func (o *Output) AddTrace(name string, spans []model.Span) {
+	if o.full(name) {
+		o.Drop(DroppedFull, len(spans))
+		return
+	}
+	for _, span := range spans {
+		o.charge(name, span.Attributes)
+	}
+	o.spans = append(o.spans, spans...)
+}
+
+// AddLog takes a log record, if there is room.
+func (o *Output) AddLog(log model.Log) {
+	if !o.Refuses(log.Name) {
+		o.charge(log.Name, log.Attributes)
+		o.logs = append(o.logs, log)
+	}
+}
+
+// Take ends an interval.
+func (o *Output) Take() ([]model.Span, []model.Log) {
+	spans, logs := o.spans, o.logs
+	*o = Output{Drop: o.Drop}
+	return spans, logs
+}

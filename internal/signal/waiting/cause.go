@@ -1,0 +1,153 @@
+package waiting
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/unwinder"
+)
+
+// vmWaits gives the cause of a wait inside the JVM, by the start of a function's name in its stack. The first row that
+// matches any frame wins.
+var vmWaits = []struct {
+	function string
+	cause    model.WaitCause
+}{
+	{"ZPageAllocator::alloc_page_stall", model.CauseAllocationStall},
+	{"XPageAllocator::alloc_page_stall", model.CauseAllocationStall},
+	{"ZPageAllocator::alloc_page", model.CauseAllocationStall},
+	{"XPageAllocator::alloc_page", model.CauseAllocationStall},
+	{"ShenandoahController::handle_alloc_failure", model.CauseAllocationStall},
+	{"ShenandoahControlThread::handle_alloc_failure", model.CauseAllocationStall},
+	{"ShenandoahPacer::", model.CauseAllocationStall},
+	{"GCLocker::stall_until_clear", model.CauseAllocationStall},
+	{"GC_locker::stall_until_clear", model.CauseAllocationStall},
+	{"SafepointSynchronize::", model.CausePause},
+	{"SafepointMechanism::", model.CausePause},
+	{"VMThread::execute", model.CausePause},
+	{"VMThread::wait_until_executed", model.CausePause},
+	// The thread that has asked for a collection holds the heap's lock until that is over.
+	{"G1CollectedHeap::attempt_allocation", model.CausePause},
+	{"ParallelScavengeHeap::mem_allocate", model.CausePause},
+	{"SerialHeap::mem_allocate", model.CausePause},
+	{"GenCollectedHeap::mem_allocate", model.CausePause},
+	{"GenCollectorPolicy::mem_allocate", model.CausePause},
+}
+
+// kindOfMethod tells a wait by its innermost method, for when a GC kept the kernel from reading the thread's status.
+func kindOfMethod(innermost method) unwinder.WaitKind {
+	switch name := innermost.short(); {
+	case name == "Unsafe.park":
+		return unwinder.InPark
+	case strings.HasPrefix(name, "Thread.sleep"):
+		return unwinder.InSleep
+	default:
+		return unwinder.OnNativeLock
+	}
+}
+
+// causeOf returns the cause of the sleeps at a place, if they are not idle.
+func (at *place) causeOf(methods []method) model.WaitCause {
+	for _, row := range vmWaits {
+		if at.kind == unwinder.OnNativeLock && hasFunction(at.all, row.function) {
+			return row.cause
+		}
+	}
+	switch at.kind {
+	case unwinder.InMonitorEnter, unwinder.OnLock:
+		return model.CauseLock
+	case unwinder.InPark:
+		if at.class == nil && len(methods) > 2 && methods[1].short() == "LockSupport.parkNanos" && !methods[2].inJDK() {
+			return model.CauseSleep
+		}
+		return model.CauseWait
+	case unwinder.InObjectWait:
+		return model.CauseWait
+	case unwinder.InSleep:
+		return model.CauseSleep
+	case unwinder.OnSocket, unwinder.InSelect:
+		return model.CauseSocket
+	case unwinder.OnFile:
+		return model.CauseFile
+	case unwinder.Stopped:
+		return model.CauseStopped
+	default:
+		return model.CauseOther
+	}
+}
+
+func hasFunction(stack model.Stack, prefix string) bool {
+	return slices.ContainsFunc(stack, func(l *model.Location) bool {
+		return l.Kind == model.Native && len(l.Lines) > 0 && strings.HasPrefix(l.Lines[0].Function.Name, prefix)
+	})
+}
+
+func labelsOf(w *wait) model.WaitLabels {
+	switch {
+	case w.Slept == 0:
+		return model.WaitLabels{}
+	case w.forWork && w.link == model.Link{} && w.Held[0] == 0:
+		return model.WaitLabels{Cause: model.CauseIdle}
+	}
+	labels := model.WaitLabels{Cause: w.cause, LocalPort: w.LocalPort, Folder: folderOf(w.Folders)}
+	if w.Peer.IsValid() {
+		labels.PeerAddress, labels.PeerPort = w.Peer.Addr().String(), int(w.Peer.Port())
+	}
+	return labels
+}
+
+func folderOf(names [][]byte) string {
+	if len(names) == 0 {
+		return ""
+	}
+	path := strings.ToValidUTF8(string(bytes.Join(names, []byte("/"))), "\uFFFD")
+	switch {
+	case len(names[0]) > 0:
+		return "…/" + path
+	case path == "":
+		return "/"
+	default:
+		return path
+	}
+}
+
+// part is the piece of a wait that has one cause.
+type part struct {
+	labels model.WaitLabels
+	// weight is the time that it stands for, and length how long it took itself.
+	weight, length time.Duration
+	end            time.Time
+	asleep         bool
+}
+
+// parts yields those of a wait's three parts that stand for some time: asleep, throttled, and in the run queue.
+func (w *wait) parts(yield func(part) bool) {
+	var throttledWeight time.Duration
+	if w.Throttled > 0 {
+		throttledWeight = time.Duration(float64(w.QueuedWeight) * float64(w.Throttled) / float64(w.Queued))
+	}
+	for _, p := range [...]part{
+		{w.labels, w.SleptWeight, w.Slept, w.End.Add(-w.Queued), true},
+		{model.WaitLabels{Cause: model.CauseThrottled}, throttledWeight, w.Throttled, w.End.Add(w.Throttled - w.Queued), false},
+		{model.WaitLabels{Cause: model.CauseRunQueue}, w.QueuedWeight - throttledWeight, w.Queued - w.Throttled, w.End, false},
+	} {
+		if p.weight > 0 && !yield(p) {
+			return
+		}
+	}
+}
+
+// goesOn reports whether the thread has not got what it sleeps for. Up to JDK 23, one of a monitor's waiters wakes up now
+// and then only to try again.
+func (w *wait) goesOn() bool { return w.Open || w.kind == unwinder.InMonitorEnter && w.TimedOut }
+
+// waits returns how many waits a part stands for. One that goes on is counted when it ends.
+func (w *wait) waits(p part) float64 {
+	if p.asleep && w.goesOn() || p.length <= 0 {
+		return 0
+	}
+	return float64(p.weight) / float64(p.length)
+}

@@ -1,0 +1,99 @@
+package waiting
+
+import (
+	"errors"
+	"maps"
+	"time"
+
+	"github.com/jvmtap/jvmtap/hotspot/javathread"
+	"github.com/jvmtap/jvmtap/internal/jvm/discovery"
+	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/unwinder"
+)
+
+// resendings limits how often the kernel walks every sleeping thread again.
+type resendings struct {
+	last time.Time
+	// sought are the locks whose owner that has been done for, and that are still waited for.
+	sought map[unwinder.LockID]bool
+}
+
+// BeforeReport counts the waits that are under way, so that one which never ends shows while it lasts.
+func (s *source) BeforeReport(drain func()) {
+	const maxPasses, resendPause = 32, 30 * time.Second
+	if s.sampler == nil {
+		return
+	}
+	resend := false
+	for pass, more := 0, true; more && pass < maxPasses; pass++ {
+		times, noRoom, err := s.sampler.Pass()
+		if err != nil && !errors.Is(s.jvm.Explain(err), discovery.ErrNoProcess) {
+			s.lapses.Note(err)
+		}
+		if pass == 0 {
+			s.passed = time.Now()
+		}
+		drain()
+		resend = !s.addTimes(times) || resend
+		more = noRoom
+		if !more && time.Since(s.resent.last) > resendPause && (s.lacksAnOwner() || resend) {
+			s.resent.last, more = time.Now(), s.sampler.Resend() == nil
+		}
+	}
+}
+
+// addTimes adds what a pass has counted to each thread's known waits. It returns false if a record of those was lost.
+func (s *source) addTimes(times []unwinder.ThreadTimes) (complete bool) {
+	now, alive := time.Now(), make(map[javathread.TID]bool, len(times))
+	complete = true
+	extend := func(known *wait, by time.Duration, otherwise model.WaitCause) *wait {
+		if known == nil {
+			s.lost[otherwise], s.totals.ByCause[otherwise], complete = s.lost[otherwise]+by, s.totals.ByCause[otherwise]+by, false
+			return nil
+		}
+		more := *known
+		more.End, more.Open, more.Whole, more.Slept, more.SleptWeight = now, true, known.Whole+by, by, by
+		more.Queued, more.QueuedWeight, more.Throttled = 0, 0, 0
+		s.keep(&more)
+		return &more
+	}
+	for _, thread := range times {
+		alive[thread.TID] = true
+		if thread.Idle > 0 {
+			extend(s.idle[thread.TID], thread.Idle, model.CauseIdle)
+		}
+		if thread.Open > 0 {
+			s.open[thread.TID] = extend(s.open[thread.TID], thread.Open, model.CauseOther)
+		}
+	}
+	for _, byThread := range [...]map[javathread.TID]*wait{s.open, s.idle} {
+		maps.DeleteFunc(byThread, func(tid javathread.TID, _ *wait) bool { return !alive[tid] })
+	}
+	return complete
+}
+
+// lacksAnOwner reports whether threads are stuck on a new lock whose owner has had no sample. That owner may have been
+// asleep since before anybody waited, when its stack was walked.
+func (s *source) lacksAnOwner() bool {
+	if !s.options.LockOwner {
+		return false
+	}
+	stuck := map[unwinder.LockID]bool{}
+	for _, w := range s.waits {
+		if w.Open && w.Lock != 0 {
+			stuck[w.Lock] = true
+		}
+	}
+	for _, w := range s.waits {
+		delete(stuck, w.Held[0])
+		delete(stuck, w.Held[1])
+	}
+	sought := s.resent.sought
+	s.resent.sought = stuck
+	for lock := range stuck {
+		if !sought[lock] {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,165 @@
+package waiting
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jvmtap/jvmtap/internal/bounded"
+	"github.com/jvmtap/jvmtap/internal/marker"
+	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/unwinder"
+)
+
+// place is a stack in which threads wait in one way, with all that follows from that.
+type place struct {
+	// all has every frame that was walked, and java those from the innermost Java method on. Neither has the class.
+	// all is nil for an unmounted virtual thread.
+	all, java model.Stack
+	// class is the frame of the lock or park blocker, or nil. withClass is java with that for its leaf.
+	class     *model.Location
+	withClass model.Stack
+	// kind is the kernel's, corrected by the frames.
+	kind  unwinder.WaitKind
+	cause model.WaitCause
+	// forWork says that the wait is idle time, unless the thread is in a span or holds a contended lock.
+	forWork bool
+
+	// marked is when the kernel was last told that the place is idle.
+	marked time.Time
+	// text is the stack for a span, once one has needed it.
+	text string
+}
+
+type placeKey struct {
+	stack    unwinder.StackHash
+	kind     unwinder.WaitKind
+	accepted bool
+}
+
+// places keeps the places that were seen lately.
+type places struct {
+	known *bounded.Cache[placeKey, *place]
+	// pools has the pool of each thread name.
+	pools *bounded.Cache[string, string]
+}
+
+func newPlaces() places {
+	const maxPlaces, maxFrames, maxNames = 4096, 1 << 17, 1 << 14
+	return places{bounded.NewSized[placeKey](maxPlaces, maxFrames, func(p *place) int { return len(p.all) + len(p.text)/8 }), bounded.New[string, string](maxNames)}
+}
+
+func (p places) of(hash unwinder.StackHash, w *unwinder.Wait, stack model.Stack) *place {
+	key := placeKey{hash, w.Kind, w.LocalPort != 0}
+	at, known := p.known.Get(key)
+	if known {
+		return at
+	}
+	at = newPlace(key.kind, key.accepted, stack)
+	// A stack that was lost or not named may yet come whole.
+	if failure := stack.Failure(); failure != marker.LostStack && failure != marker.NamingLimit {
+		p.known.Put(key, at)
+	}
+	return at
+}
+
+func (p places) poolOf(thread string) string {
+	pool, known := p.pools.Get(thread)
+	if !known {
+		pool = model.ThreadPool(thread)
+		p.pools.Put(thread, pool)
+	}
+	return pool
+}
+
+// noJavaFrames stands for the stack of one of the JVM's own threads, such as a GC's.
+var noJavaFrames = model.Stack{model.Synthetic(model.Stub, "[no Java frames]")}
+
+func newPlace(kind unwinder.WaitKind, accepted bool, stack model.Stack) *place {
+	at := &place{all: stack, kind: kind}
+	if stack == nil {
+		at.all = model.Stack{}
+	}
+	if len(stack) > 0 && (stack[0].Kind == model.Class || stack[:1].Failure() == marker.StaleClass) {
+		at.class, at.all = stack[0], stack[1:]
+	}
+	at.java = javaFrames(at.all)
+	at.withClass = at.java
+	if at.class != nil {
+		at.withClass = append(model.Stack{at.class}, at.java...)
+	}
+	methods := methodsOf(at.java)
+	if kind == unwinder.OnNativeLock && len(methods) > 0 {
+		at.kind = kindOfMethod(methods[0])
+	}
+	at.cause = at.causeOf(methods)
+	at.forWork = at.waitsForWork(methods, accepted)
+	return at
+}
+
+func isJava(location *model.Location) bool {
+	return slices.ContainsFunc(location.Lines, func(line model.Line) bool { return line.Function.Java })
+}
+
+func javaFrames(stack model.Stack) model.Stack {
+	first := slices.IndexFunc(stack, isJava)
+	if first < 0 {
+		// A native frame that could not be unwound hides no Java frames, which the JVM's own anchor would have led to.
+		first = slices.IndexFunc(stack, func(l *model.Location) bool {
+			failure := model.Stack{l}.Failure()
+			return failure != marker.None && failure != marker.NativeFrame && failure != marker.UnknownLibrary
+		})
+	}
+	if first < 0 {
+		return noJavaFrames
+	}
+	isNative := func(l *model.Location) bool { return l.Kind != model.Marker && !isJava(l) }
+	if !slices.ContainsFunc(stack[first:], isNative) {
+		return stack[first:]
+	}
+	return slices.DeleteFunc(slices.Clone(stack[first:]), isNative)
+}
+
+// method is a Java method's full name, such as java.lang.Thread.run.
+type method string
+
+// methodsOf returns a stack's Java methods, innermost first, without those of the classes made for lambdas.
+func methodsOf(stack model.Stack) (methods []method) {
+	for _, location := range stack {
+		for _, line := range location.Lines {
+			if line.Function.Java && !strings.Contains(line.Function.Name, "$$Lambda") {
+				methods = append(methods, method(line.Function.Name))
+			}
+		}
+	}
+	return methods
+}
+
+// short returns the name without its package, such as Thread.run.
+func (m method) short() string {
+	class := string(m[:max(strings.LastIndexByte(string(m), '.'), 0)])
+	return string(m[strings.LastIndexByte(class, '.')+1:])
+}
+
+// simple returns the name without its class.
+func (m method) simple() string { return string(m[strings.LastIndexByte(string(m), '.')+1:]) }
+
+func (m method) inJDK() bool {
+	return slices.ContainsFunc([]string{"java.", "javax.", "jdk.", "sun.", "com.sun."}, func(prefix string) bool { return strings.HasPrefix(string(m), prefix) })
+}
+
+// caller names the place for people: its innermost method that is neither the JDK's nor a library's plumbing.
+func (at *place) caller() string {
+	methods := methodsOf(at.java)
+	isPlumbing := func(m method) bool {
+		return m.inJDK() || strings.Contains(string(m), ".util.") || strings.Contains(m.short(), "Stream.")
+	}
+	for _, skip := range []func(method) bool{isPlumbing, method.inJDK, func(method) bool { return false }} {
+		for _, m := range methods {
+			if !skip(m) {
+				return m.short()
+			}
+		}
+	}
+	return ""
+}

@@ -1,0 +1,143 @@
+package waiting
+
+import (
+	"strings"
+	"time"
+
+	"github.com/jvmtap/jvmtap/internal/jvm/naming"
+	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/signal"
+	"github.com/jvmtap/jvmtap/unwinder"
+)
+
+const (
+	// noticeable is LONG_WAIT in waits.h: the shortest wait that is added to a request's trace unasked.
+	noticeable = 10 * time.Millisecond
+	// maxSpansPerRequest is how many of a request's waits get a span each in one interval. The rest share one.
+	maxSpansPerRequest = 64
+	// requestSpans is the name under which those spans share a limit.
+	requestSpans = "waits in requests"
+)
+
+// spanMaker makes the spans of the waits that are an enabled event, or are long and in a sampled request.
+type spanMaker struct {
+	options *signal.Options
+	events  []*enabledEvent
+	out     signal.Output
+	// requests is for one interval.
+	requests map[model.TraceID]*request
+}
+
+// request counts the spans of one trace.
+type request struct {
+	spans int
+	// rest stands for the waits past the limit, and is as long as they are together.
+	rest      model.Span
+	restCount int64
+}
+
+func (m *spanMaker) of(waits []*wait, held holdings) []model.Span {
+	m.requests = map[model.TraceID]*request{}
+	for _, w := range waits {
+		for p := range w.parts {
+			m.add(w, p, held)
+		}
+	}
+	for _, r := range m.requests {
+		if r.restCount > 0 {
+			r.rest.Attributes = []model.Attribute{model.Int("jvm.wait.count", r.restCount)}
+			m.out.AddTrace(requestSpans, []model.Span{r.rest})
+		}
+	}
+	spans, _ := m.out.Take()
+	m.requests = nil
+	return spans
+}
+
+func (m *spanMaker) add(w *wait, p part, held holdings) {
+	if p.asleep {
+		p.length = w.Whole
+	}
+	if p.asleep && w.goesOn() {
+		return
+	}
+	inRequest := w.sampled && m.options.RequestSpans && p.length >= noticeable
+	made := false
+	for _, e := range m.events {
+		if p.asleep && e.covers(w) && p.length >= e.Threshold {
+			m.publish(e.span, e.span, w, p, e.Stack || inRequest, held)
+			made = true
+		}
+	}
+	// The safepoint's own probe gives a request its span of a pause, which knows the cause.
+	if _, probed := m.options.Events[model.Safepoint]; !made && inRequest && (p.labels.Cause != model.CausePause || !probed) {
+		m.publish(requestSpans, strings.TrimSpace(string(p.labels.Cause)+" "+w.caller()), w, p, true, held)
+	}
+}
+
+// publish makes a span that is a trace of its own, or a child of its request's span.
+func (m *spanMaker) publish(limit, name string, w *wait, p part, withStack bool, held holdings) {
+	span := model.Span{Name: name, Trace: model.NewTraceID(), ID: model.NewSpanID(), Start: p.end.Add(-p.length), End: p.end}
+	if w.sampled {
+		span.Trace, span.Parent = w.link.Trace, w.link.Span
+	}
+	if w.sampled && !m.admit(span) || m.out.Refuses(limit) {
+		return
+	}
+	span.Attributes = append(p.labels.Attributes(), w.thread.Attributes("")...)
+	if p.asleep && w.class != nil && w.class.Kind == model.Class {
+		span.Attributes = append(span.Attributes, model.Text("jvm.class.name", w.class.Lines[0].Function.Name))
+	}
+	if p.asleep && w.kind == unwinder.InSleep && name == limit {
+		span.Attributes = append(span.Attributes, model.Bool("jvm.thread.interrupted", !w.TimedOut))
+	}
+	if p.asleep && w.Lock != 0 {
+		span.Attributes = append(span.Attributes, ownerAttributes(held, w.Lock, span, withStack)...)
+	}
+	if withStack {
+		span.Attributes = append(span.Attributes, model.Text("code.stacktrace", w.stackText()))
+	}
+	m.out.AddTrace(limit, []model.Span{span})
+}
+
+// admit reports whether a request has room for another span, and else adds it to the rest.
+func (m *spanMaker) admit(span model.Span) bool {
+	r := m.requests[span.Trace]
+	if r == nil {
+		r = &request{}
+		m.requests[span.Trace] = r
+	}
+	r.spans++
+	if r.spans <= maxSpansPerRequest {
+		return true
+	}
+	if r.restCount == 0 {
+		r.rest = span
+		r.rest.Name, r.rest.End = "further waits", span.Start
+	}
+	r.rest.End, r.restCount = r.rest.End.Add(span.End.Sub(span.Start)), r.restCount+1
+	return false
+}
+
+func ownerAttributes(held holdings, lock unwinder.LockID, span model.Span, withStack bool) []model.Attribute {
+	const prefix = "jvm.lock.owner."
+	owner, guessed := held.ownerDuring(lock, span.Start, span.End)
+	if owner == nil {
+		return nil
+	}
+	attributes := owner.thread.Attributes(prefix)
+	if guessed {
+		attributes = append(attributes, model.Bool(prefix+"estimated", true))
+	}
+	if withStack {
+		attributes = append(attributes, model.Text(prefix+"stacktrace", owner.stackText()))
+	}
+	return attributes
+}
+
+func (at *place) stackText() string {
+	if at.text == "" {
+		at.text = naming.FormatStackForSpan(at.java)
+	}
+	return at.text
+}

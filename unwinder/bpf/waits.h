@@ -1,0 +1,442 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+// The time that threads spend off the CPU.
+//
+// A hook runs in each thread as it gets a CPU again. The scheduler's own figures then say how long the thread
+// slept and how long it was queued, and its stack and registers are still those of the wait. At the end of
+// each interval, a pass of the task iterator adds the waits that are under way.
+#pragma once
+
+#include "descriptors.h"
+#include "locks.h"
+#include "thinning.h"
+#include "threads.h"
+
+// From this length a wait is never thinned out if it is in a sampled request, or its thread holds a contended
+// lock.
+#define LONG_WAIT 10000000
+// Such waits may walk so many frames in a second, which is about 1% of a core.
+#define EXACT_FRAMES_PER_SECOND 60000
+#define SECOND 1000000000LL
+// Shorter times in the run queue are not checked for throttling, and shorter sleeps not for a timeout.
+#define MILLISECOND 1000000
+#define MAX_CGROUP_DEPTH 4
+// A pass leaves shorter waits to the hook.
+#define SHORTEST_OPEN_WAIT (50 * MILLISECOND)
+// A thread's idle place is trusted for so many passes before its stack is walked again.
+#define IDLE_PASSES 6
+
+// These are bits of java.lang.Thread's status.
+#define STATUS_SLEEPING 0x40
+#define STATUS_PARKED 0x200
+
+// Go adds the stacks in which a thread waits for work.
+struct {
+    __uint(type, BPF_MAP_TYPE_LRU_HASH);
+    __uint(max_entries, 4096);
+    __type(key, stack_id_t);
+    __type(value, bool);
+} idle_stacks SEC(".maps");
+
+// throttled_part returns how much of a time in the run queue that ends now was spent throttled. A cgroup is
+// let go at the start of a period, and counts then that it was throttled.
+static __noinline nanoseconds_t throttled_part(struct task_struct *task, struct thread_state *state,
+                                               nanoseconds_t queued, nanoseconds_t now) {
+    if (!bpf_core_field_exists(((struct task_group *)0)->cfs_bandwidth))
+        return 0;
+    struct task_group *group = BPF_CORE_READ(task, sched_task_group), *tightest = group;
+    u32 all = 0, most = 0;
+    for (int i = 0; i < MAX_CGROUP_DEPTH && group; i++, group = BPF_CORE_READ(group, parent)) {
+        u32 times = BPF_CORE_READ(group, cfs_bandwidth.nr_throttled);
+        all += times;
+        if (times > most)
+            most = times, tightest = group;
+    }
+    if (all == state->times_throttled)
+        return 0;
+    state->times_throttled = all;
+    nanoseconds_t since_release = now - (BPF_CORE_READ(tightest, cfs_bandwidth.period_timer._softexpires) -
+                                         BPF_CORE_READ(tightest, cfs_bandwidth.period));
+    return since_release < queued ? queued - since_release : 0;
+}
+
+// is_stopped is true of a thread in SIGSTOP, under a debugger or in a frozen cgroup, until it has resumed.
+static __always_inline bool is_stopped(struct task_struct *task) {
+    return BPF_CORE_READ_BITFIELD_PROBED(task, frozen);
+}
+
+// timed_out reports whether a futex wait has reached its deadline, which the C library gives on the monotonic
+// clock.
+static __always_inline bool timed_out(address_t timeout, nanoseconds_t now) {
+    u64 deadline[2];
+    return timeout && !bpf_probe_read_user(deadline, sizeof(deadline), (void *)timeout) &&
+           deadline[0] * SECOND + deadline[1] <= now;
+}
+
+static __noinline enum wait_kind describe_park(struct walker *walker) {
+    struct walk *walk = walker->walk;
+    u64 pauses = pause_count(walker);
+    address_t blocker = load_field(walker, thread_object(walker), walker->jvm->waits.layout.park_blocker);
+    address_t klass = blocker ? follow(walker, READ_KLASS, blocker) : 0;
+    bool lock = klass && is_lock(walker, blocker, klass);
+    if (klass && !(pauses & 1) && pause_count(walker) == pauses) {
+        append_class(walker, klass);
+        walk->lock = (struct contended_lock){lock ? blocker : 0, klass, pauses, walk->wait.end};
+    }
+    return lock ? WAIT_LOCK : WAIT_PARK;
+}
+
+// read_status follows a concurrent collector's moves, which a path cannot.
+static __always_inline u32 read_status(struct walker *walker) {
+    const struct thread_layout *layout = &walker->jvm->layout.thread;
+    address_t slot = walker->walk->stack.thread + layout->object;
+    address_t holder = load_object(walker, layout->object_is_handle ? read_word(walker, slot) : slot, true);
+    if (layout->java_holder)
+        holder = load_field(walker, holder, layout->java_holder);
+    return holder ? read_u32(walker, holder + layout->java_status) : 0;
+}
+
+static __always_inline enum wait_kind describe_futex(struct walker *walker) {
+    const struct wait_layout *layout = &walker->jvm->waits.layout;
+    struct walk *walk = walker->walk;
+    if (!walk->stack.java_thread)
+        return WAIT_NATIVE_LOCK;
+    address_t awaited = read_word(walker, walk->stack.thread + layout->waiting_monitor);
+    address_t monitor = awaited ?: read_word(walker, walk->stack.thread + layout->entering_monitor);
+    if (monitor) {
+        append_class(walker, monitor_class(walker, monitor));
+        walk->lock = (struct contended_lock){.address = awaited ? 0 : monitor, .seen = walk->wait.end};
+        return awaited ? WAIT_OBJECT : WAIT_MONITOR;
+    }
+    u32 status = walk->stack.key.labels.status;
+    if (status & STATUS_PARKED)
+        return describe_park(walker);
+    return status & STATUS_SLEEPING ? WAIT_SLEEP : WAIT_NATIVE_LOCK;
+}
+
+// describe_wait starts the record of a wait whose times are filled in, up to its stack.
+static __noinline int describe_wait(struct walker *walker, struct task_struct *task) {
+    struct walk *walk = walker->walk;
+    struct wait_record *wait = &walk->wait;
+    load_saved_registers(walk, task);
+    s64 call = ((struct pt_regs *)walk->buffer)->orig_ax;
+    begin_record(walker, task);
+    walk->stack.key.labels.purpose = PURPOSE_OFF_CPU;
+    walk->lock.address = wait->detail_length = wait->lock = 0;
+    if (walk->stack.java_thread) {
+        read_java_thread(walker);
+        walk->stack.key.labels.status = read_status(walker);
+    }
+    if (!wait->slept)
+        wait->kind = WAIT_NONE;
+    else if (is_stopped(task))
+        wait->kind = WAIT_STOPPED;
+    else if (call == SYS_FUTEX || (call == SYS_RESTART && !(walk->stack.key.labels.status & RUNNABLE)))
+        wait->kind = describe_futex(walker);
+    else
+        wait->kind = describe_system_call(walker, task, call);
+    wait->lock = walk->lock.address;
+    wait->settled = read_span(walker) && !walk->met_pause;
+    struct waits *waits = &walker->jvm->waits;
+    if (wait->lock && waits->owners) {
+        note_contended(waits, &walk->lock);
+        if (wait->whole >= LONG_WAIT)
+            waits->last_long_contention = wait->end;
+    }
+    find_held(walker);
+    return 0;
+}
+
+// needs_native_frames is true where only the JVM's own functions tell a pause from other waits.
+static __always_inline bool needs_native_frames(const struct walker *walker) {
+    const struct walk *walk = walker->walk;
+    return walker->jvm->waits.native_frames ||
+           (walk->wait.kind == WAIT_NATIVE_LOCK && walk->stack.java_thread);
+}
+
+// send_wait sends the record, after any stack and thread that Go lacks.
+static __noinline bool send_wait(struct walker *walker) {
+    struct walk *walk = walker->walk;
+    hash_stack(walker);
+    u32 now = begin_counting();
+    bool introduced = introduce(walker, now);
+    end_counting(now);
+    walk->wait.type = RECORD_WAIT;
+    walk->wait.key = walk->stack.key;
+    u64 size = __builtin_offsetof(struct wait_record, detail) + walk->wait.detail_length;
+    u64 waiting = bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA);
+    barrier_var(size);
+    if (!introduced || size > sizeof(walk->wait))
+        return false;
+    if (has_room(&walker->jvm->crowded_bytes, size, waiting, ring_bytes) &&
+        !bpf_ringbuf_output(&records, &walk->wait, size,
+                            waiting > RING_FILLING ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP))
+        return true;
+    count_drop(DROP_RING_FULL);
+    return false;
+}
+
+// send_running_owner tells Go of a CPU sample whose thread holds a contended lock.
+static __noinline int send_running_owner(struct walker *walker, nanoseconds_t period) {
+    struct wait_record *wait = &walker->walk->wait;
+    nanoseconds_t now = bpf_ktime_get_ns();
+    if (!is_recent(walker->jvm->waits.last_contention, now))
+        return 0;
+    __builtin_memset(wait, 0, __builtin_offsetof(struct wait_record, detail));
+    wait->end = now;
+    wait->running = period;
+    return find_held(walker) && send_wait(walker);
+}
+
+// note_sample remembers what a walk has shown of a thread, for the waits that get none.
+static __always_inline void note_sample(struct walker *walker, struct thread_state *state) {
+    struct walk *walk = walker->walk;
+    state->thread = walk->stack.java_thread ? walk->stack.thread : 0;
+    bool idle = walk->wait.slept && walk->wait.settled && !walk->wait.held[0] &&
+                !walk->stack.key.labels.span.span && walk->wait.kind != WAIT_STOPPED &&
+                bpf_map_lookup_elem(&idle_stacks, &walk->stack.key.stack);
+    if (idle)
+        state->idle_sp = walk->reg[RSP], state->idle_passes = IDLE_PASSES;
+    else if (walk->wait.slept && state->idle_sp == walk->reg[RSP])
+        state->idle_sp = 0;
+}
+
+// A resumption is what the hook knows of a wait before it walks anything.
+struct resumption {
+    nanoseconds_t now, slept, queued, whole, slept_weight, queued_weight;
+    enum wait_class class;
+    // The thread will go on waiting for the same monitor.
+    bool continues, timed_out;
+};
+
+static __always_inline void thin_out_wait(struct waits *waits, struct thread_state *state,
+                                          struct resumption *r) {
+    u32 class = r->class == MONITOR_WAITS ? MONITOR_WAITS : OTHER_WAITS;
+    if (r->slept)
+        r->slept_weight = thin_out_time(&waits->thinning[class], &state->countdowns[class], r->slept, r->now);
+    if (r->queued)
+        r->queued_weight =
+            thin_out_time(&waits->thinning[QUEUE_WAITS], &state->countdowns[QUEUE_WAITS], r->queued, r->now);
+}
+
+// may_be_exact reports whether a wait is long enough to be wanted whole, if it turns out to be of the right
+// sort.
+static __always_inline bool may_be_exact(const struct jvm *jvm, const struct resumption *r) {
+    const struct waits *waits = &jvm->waits;
+    if (r->slept &&
+        r->whole >= (r->class == MONITOR_WAITS ? waits->thresholds[WAIT_MONITOR] : waits->shortest))
+        return true;
+    return r->whole + r->queued >= LONG_WAIT &&
+           ((span_links && jvm->tracer.storage_count) || is_recent(waits->last_long_contention, r->now));
+}
+
+static __always_inline bool is_exact(const struct walker *walker) {
+    const struct walk *walk = walker->walk;
+    const struct wait_record *wait = &walk->wait;
+    if (wait->whole + wait->queued >= LONG_WAIT && (walk->stack.key.labels.sampled || wait->held[0]))
+        return true;
+    return wait->slept && wait->whole >= walker->jvm->waits.thresholds[wait->kind % WAIT_KINDS];
+}
+
+static __always_inline bool has_room_for_exact(struct waits *waits, nanoseconds_t now) {
+    if ((s64)(now - waits->exact_second) > SECOND)
+        waits->exact_second = now, waits->exact_frames = 0;
+    if (waits->exact_frames < EXACT_FRAMES_PER_SECOND)
+        return true;
+    count_drop(DROP_EXACT_WAITS_FULL);
+    return false;
+}
+
+// measure takes the time that the present thread has just spent off the CPU. It returns false if there is
+// nothing to sample.
+static __always_inline bool measure(struct task_struct *task, struct jvm *jvm, struct thread_state *state,
+                                    struct resumption *r) {
+    const struct pt_regs *regs = (struct pt_regs *)bpf_task_pt_regs(task);
+    nanoseconds_t total = r->now - task->se.sum_exec_runtime, delay = task->sched_info.run_delay;
+    // A pass may be taking the earlier part at this moment.
+    s64 off = total - __sync_lock_test_and_set(&state->off_cpu_counted, total);
+    r->queued = delay - state->run_delay;
+    state->run_delay = delay;
+    bool has_slept = task->nvcsw != state->sleeps;
+    state->sleeps = task->nvcsw;
+    if (off <= 0)
+        return false;
+    if (!has_slept || r->queued > off)
+        r->queued = off;
+    r->slept = off - r->queued;
+    if (!r->slept)
+        return true;
+
+    r->whole = state->passed + r->slept;
+    state->passed = 0;
+    bool wanted_whole = r->whole >= jvm->waits.shortest ||
+                        (r->whole >= LONG_WAIT && is_recent(jvm->waits.last_long_contention, r->now));
+    if (regs->sp == state->idle_sp && !wanted_whole && (r->slept < LONG_WAIT || !is_stopped(task))) {
+        __sync_fetch_and_add(&state->idle_time, r->slept);
+        r->slept = r->whole = state->monitor_time = 0;
+        return true;
+    }
+    address_t monitor = 0;
+    if (regs->orig_ax == SYS_FUTEX) {
+        if (state->thread)
+            bpf_probe_read_user(&monitor, WORD, (void *)state->thread + jvm->waits.layout.entering_monitor);
+        // A thread that has had no walk yet may be waiting for one too.
+        if (monitor || (!state->thread && r->whole >= MILLISECOND / 2))
+            r->class = MONITOR_WAITS;
+        r->timed_out = r->slept >= MILLISECOND / 2 && (r->class == MONITOR_WAITS || wanted_whole) &&
+                       timed_out(regs->r10, r->now);
+    }
+    // Up to JDK 23, one of a monitor's waiters wakes up now and then to try again.
+    r->continues = r->class == MONITOR_WAITS && r->timed_out;
+    if (r->class == MONITOR_WAITS)
+        r->whole += state->monitor_time;
+    state->monitor_time = r->continues ? r->whole + r->queued : 0;
+    return true;
+}
+
+static __always_inline void fill_in_times(struct wait_record *wait, const struct resumption *r) {
+    wait->end = r->now;
+    wait->slept = r->slept, wait->queued = r->queued, wait->whole = r->whole;
+    wait->throttled = wait->running = wait->open = 0;
+    wait->timed_out = r->timed_out;
+}
+
+// weigh_wait decides what a described wait stands for. It returns false if it is no sample.
+static __always_inline bool weigh_wait(struct walker *walker, struct thread_state *state,
+                                       struct resumption *r, bool thinned) {
+    struct wait_record *wait = &walker->walk->wait;
+    struct waits *waits = &walker->jvm->waits;
+    // The guess that it waits for a monitor may have been wrong.
+    if (wait->kind != WAIT_MONITOR && wait->slept)
+        state->monitor_time = 0;
+    wait->exact = !thinned && is_exact(walker) && has_room_for_exact(waits, r->now);
+    if (wait->exact)
+        r->slept_weight = r->slept, r->queued_weight = r->queued;
+    else if (!thinned)
+        thin_out_wait(waits, state, r);
+    wait->slept_weight = r->slept_weight, wait->queued_weight = r->queued_weight;
+    state->thread = walker->walk->stack.java_thread ? walker->walk->stack.thread : 0;
+    return wait->slept_weight || wait->queued_weight;
+}
+
+// finish_wait sends a wait whose stack has been walked, and charges the walk.
+static __noinline int finish_wait(struct walker *walker, struct thread_state *state, u32 class) {
+    struct walk *walk = walker->walk;
+    struct wait_record *wait = &walk->wait;
+    struct waits *waits = &walker->jvm->waits;
+    if (wait->exact)
+        waits->exact_frames += WALK_OVERHEAD + walk->stack.depth;
+    else if (wait->slept_weight)
+        note_walk(&waits->thinning[class == MONITOR_WAITS], walk->stack.depth, wait->slept_weight);
+    if (!wait->exact && wait->queued_weight)
+        note_walk(&waits->thinning[QUEUE_WAITS], walk->stack.depth, wait->queued_weight);
+    if (send_wait(walker))
+        note_sample(walker, state);
+    else
+        count_lost(walker, PURPOSE_OFF_CPU, 0, wait->slept_weight + wait->queued_weight);
+    return 0;
+}
+
+// sample_resumed is the hook.
+static __always_inline void sample_resumed(struct task_struct *task, struct jvm *jvm) {
+    struct thread_state *state = thread_state_of(task, jvm);
+    struct resumption r = {.now = bpf_ktime_get_ns()};
+    if (!state || !measure(task, jvm, state, &r))
+        return;
+    nanoseconds_t throttled = r.queued >= MILLISECOND ? throttled_part(task, state, r.queued, r.now) : 0;
+    bool thinned = !may_be_exact(jvm, &r);
+    if (thinned) {
+        thin_out_wait(&jvm->waits, state, &r);
+        if (!r.slept_weight && !r.queued_weight)
+            return;
+    }
+    struct walker walker = {claim_walk(), jvm};
+    if (!walker.walk)
+        return;
+    fill_in_times(&walker.walk->wait, &r);
+    walker.walk->wait.throttled = throttled;
+    describe_wait(&walker, task);
+    if (weigh_wait(&walker, state, &r, thinned)) {
+        u32 class = r.class;
+        walk_stack(&walker, !needs_native_frames(&walker));
+        finish_wait(&walker, state, class);
+    }
+    release_walk(&walker);
+}
+
+// A notify changes the status of a waiting thread, and wakes it only when the monitor is free.
+static __noinline bool was_notified(struct walker *walker, const struct thread_state *state) {
+    walker->walk->stack.thread = state->thread;
+    return read_status(walker) != state->open_status;
+}
+
+// take_open_wait claims the time that a sleeping thread has been off the CPU since it was last counted.
+static __always_inline bool take_open_wait(struct thread_state *state, nanoseconds_t counted,
+                                           nanoseconds_t time) {
+    if (__sync_val_compare_and_swap(&state->off_cpu_counted, counted, counted + time) != counted)
+        return false;
+    state->passed += time;
+    return true;
+}
+
+// sample_open_wait is a pass's visit to one thread. It walks a sleeping thread's stack only if Go does not
+// have it yet.
+static __always_inline void sample_open_wait(struct walker *walker, struct thread_state *state,
+                                             struct thread_times *times) {
+    struct task_struct *task = walker->remote;
+    struct waits *waits = &walker->jvm->waits;
+    struct wait_record *wait = &walker->walk->wait;
+    u64 switches = switches_of(task);
+    barrier();
+    nanoseconds_t now = bpf_ktime_get_ns(), counted = state->off_cpu_counted;
+    s64 time = now - task->se.sum_exec_runtime - counted;
+    barrier();
+    if (on_cpu(task) || !task->__state || time <= 0)
+        return;
+    bool same_epoch = state->epoch == waits->epoch;
+    if (same_epoch && state->open_switches == switches &&
+        !(state->open_status && was_notified(walker, state))) {
+        times->open = take_open_wait(state, counted, time) ? time : 0;
+        if (state->open_lock.address && waits->owners) {
+            walker->walk->lock = state->open_lock;
+            walker->walk->lock.seen = waits->last_long_contention = now;
+            note_contended(waits, &walker->walk->lock);
+        }
+        return;
+    }
+    const struct pt_regs *regs = (struct pt_regs *)bpf_task_pt_regs(task);
+    if (same_epoch && regs->sp == state->idle_sp && !is_stopped(task)) {
+        times->idle += take_open_wait(state, counted, time) ? time : 0;
+        return;
+    }
+    if (same_epoch && state->passed + time < SHORTEST_OPEN_WAIT)
+        return;
+    __builtin_memset(wait, 0, __builtin_offsetof(struct wait_record, detail));
+    wait->end = now;
+    wait->slept = wait->slept_weight = time;
+    wait->whole = state->monitor_time + state->passed + time;
+    wait->open = true;
+    describe_wait(walker, task);
+    walk_stack(walker, !needs_native_frames(walker));
+    __sync_fetch_and_add(&remote_walks, 1);
+    // If the thread ran meanwhile, this may be a mix of two stacks, and the hook has counted the time.
+    if (on_cpu(task) || switches_of(task) != switches || !take_open_wait(state, counted, time))
+        return;
+    // Thousands of new stacks can fill the ring. Go then reads it, and asks for another pass.
+    if (!send_wait(walker)) {
+        take_open_wait(state, counted + time, -time);
+        times->no_room = true;
+        return;
+    }
+    note_sample(walker, state);
+    state->epoch = waits->epoch;
+    state->open_switches = wait->settled && !walker->walk->frozen.lost ? switches : 0;
+    state->open_status = wait->kind == WAIT_OBJECT ? walker->walk->stack.key.labels.status : 0;
+    state->open_lock = walker->walk->lock;
+}
+
+// take_idle_time starts what a pass tells Go of a thread.
+static __always_inline void take_idle_time(struct thread_state *state, struct thread_times *times) {
+    times->idle = __sync_lock_test_and_set(&state->idle_time, 0);
+    if (state->idle_passes && !--state->idle_passes)
+        state->idle_sp = 0;
+}

@@ -1,0 +1,156 @@
+package unwinder
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"reflect"
+	"time"
+	"unsafe"
+
+	"github.com/cilium/ebpf"
+	"github.com/cilium/ebpf/link"
+
+	"github.com/jvmtap/jvmtap/hotspot/javathread"
+	"github.com/jvmtap/jvmtap/hotspot/locking"
+)
+
+// WaitLayout says where a thread notes what it waits for, and a monitor who owns it.
+type WaitLayout struct {
+	locking.WaitLayout
+	locking.OwnerLayout
+}
+
+// WaitOptions say which of a JVM's waits are sent.
+type WaitOptions struct {
+	Layout WaitLayout
+	// FramesPerSecond caps the walks of waits for monitors, roughly, by their total depth. Times in the run queue get as
+	// many, and all other waits ten times that. The weights are scaled to match.
+	FramesPerSecond int
+	// Thresholds has the lengths from which every wait of a kind is sent. Waits of 10 ms always are if they are in a
+	// sampled span, or if their thread holds a lock with Owners.
+	Thresholds map[WaitKind]time.Duration
+	// NativeFrames keeps the frames of native code and of stubs.
+	NativeFrames bool
+	// Owners finds out which threads hold the locks that others wait for.
+	Owners bool
+}
+
+// WaitSampler sends a Record with a Wait for a sample of the times that a JVM's threads spend off the CPU. It belongs to
+// its Target's goroutine.
+type WaitSampler struct {
+	target   *Target
+	iterator *link.Iter
+}
+
+// ThreadTimes is what a thread has waited since the last pass, beyond what records have told of.
+type ThreadTimes struct {
+	TID javathread.TID
+	// Idle is time in the last stack of it that was given to MarkIdle.
+	Idle time.Duration
+	// Open is further time in its last Wait that was Open.
+	Open time.Duration
+}
+
+// NewWaitSampler starts sampling. It needs Options.Waits, and calls Update.
+func (t *Target) NewWaitSampler(options WaitOptions) (*WaitSampler, error) {
+	const windowsPerSecond, never = 10, math.MaxInt64 // WALK_WINDOW in thinning.h
+	waits := &t.config.Waits
+	err := fill(reflect.ValueOf(&waits.Layout).Elem(), reflect.ValueOf(options.Layout), "WaitLayout")
+	if err != nil {
+		return nil, err
+	}
+	waits.NativeFrames, waits.Owners, waits.Shortest = options.NativeFrames, options.Owners, never
+	for kind := range waits.Thresholds {
+		threshold, wanted := options.Thresholds[WaitKind(kind)]
+		if !wanted {
+			threshold = never
+		}
+		waits.Thresholds[kind] = uint64(threshold)
+		if WaitKind(kind) != InMonitorEnter {
+			waits.Shortest = min(waits.Shortest, uint64(threshold))
+		}
+	}
+	for class := range waits.Thinning {
+		waits.Thinning[class].FramesPerWindow = uint32(max(options.FramesPerSecond/windowsPerSecond, 2))
+	}
+	waits.Thinning[bpfWaitClassOTHER_WAITS].FramesPerWindow *= 10
+
+	iterator, err := iterateOverProcess(t.unwinder.bpf.OnOpenWait, t.pidfd)
+	if err != nil {
+		return nil, fmt.Errorf("make an iterator of the JVM's threads: %w", err)
+	}
+	err = t.unwinder.resumes.acquire(t.unwinder.bpf.OnResume)
+	if err != nil {
+		return nil, errors.Join(err, iterator.Close())
+	}
+	s := &WaitSampler{target: t, iterator: iterator}
+	waits.Enabled, t.config.Since = true, uint64(monotonic())
+	err = t.Update()
+	if err == nil {
+		// Each thread's time counts from when the kernel first sees it.
+		_, _, err = s.Pass()
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+// Pass counts the waits that are under way, without waking any thread. One that it has not sent before gets a Record, so
+// Drain before using the times. more says that some found no room, and need another pass after that Drain.
+func (s *WaitSampler) Pass() (times []ThreadTimes, more bool, err error) {
+	raw, err := readPass(s.iterator)
+	if len(raw) == 0 {
+		return nil, false, err
+	}
+	for _, thread := range unsafe.Slice((*bpfThreadTimes)(unsafe.Pointer(&raw[0])), len(raw)/int(unsafe.Sizeof(bpfThreadTimes{}))) {
+		times = append(times, ThreadTimes{TID: javathread.TID(thread.Tid), Idle: time.Duration(thread.Idle), Open: time.Duration(thread.Open)})
+		more = more || thread.NoRoom
+	}
+	return times, more, err
+}
+
+// Resend has the next Pass send a Record for every thread that is asleep.
+func (s *WaitSampler) Resend() error {
+	t := s.target
+	// The kernel keeps the contended locks in the same entry.
+	var current bpfJvm
+	err := t.unwinder.bpf.Jvms.Lookup(t.pidfd, &current)
+	if err != nil {
+		return err
+	}
+	t.config.Waits = current.Waits
+	t.config.Waits.Epoch++
+	return t.Update()
+}
+
+// MarkIdle says that threads wait for work in a stack. Once a thread has had a Record with it, its further sleeps at the
+// same place are only added up.
+func (s *WaitSampler) MarkIdle(stack StackHash) error {
+	return s.target.unwinder.bpf.IdleStacks.Put(stack, true)
+}
+
+// Close frees the sampler. The kernel stops sampling when the Target is closed.
+func (s *WaitSampler) Close() error {
+	return errors.Join(s.iterator.Close(), s.target.unwinder.resumes.release())
+}
+
+// iterateOverProcess is link.AttachIter, which cannot leave out the other threads of the host.
+func iterateOverProcess(program *ebpf.Program, pidfd int32) (*link.Iter, error) {
+	if program == nil {
+		return nil, errors.New("its program is not loaded")
+	}
+	type taskInfo struct{ _, _, pidfd, _ int32 } // A thread or a process could also be chosen by its number.
+	attributes := struct {
+		program, target, attachType, flags uint32
+		info                               *taskInfo
+		infoSize, _                        uint32
+	}{
+		program: uint32(program.FD()), attachType: uint32(ebpf.AttachTraceIter),
+		info: &taskInfo{pidfd: pidfd}, infoSize: uint32(unsafe.Sizeof(taskInfo{})),
+	}
+	created, err := createLink(&attributes)
+	iterator, _ := created.(*link.Iter)
+	return iterator, err
+}
