@@ -2,6 +2,7 @@ package query
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"testing"
 	"time"
 
@@ -123,5 +124,29 @@ func TestPausedTimeIsTheCountersWhereSpansAreMissing(t *testing.T) {
 		glance, err := f.open(Screen).Glance(t.Context(), within)
 		require.NoError(t, err)
 		assert.InDelta(t, float64(want), sum(glance.All.Charts[pausedChart].Cells), 1, within)
+	}
+}
+
+func TestAPauseThatIsCountedEarlyOrStoredLateCountsOnce(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 20 {
+		const intervals = 40
+		f, total := newFixture(t), int64(0)
+		var counted [intervals + 5]int64
+		var stored [intervals + 5][]store.Event
+		for i := 2; i < intervals; i += 1 + random.IntN(5) {
+			length, arrives := 1+random.Int64N(1e8), i+random.IntN(4)
+			counted[i-1+random.IntN(3)] += length
+			total += length
+			stored[arrives] = append(stored[arrives], store.Event{Service: "shop", Kind: store.Pause, At: start.Add(time.Duration(i)*time.Second + time.Millisecond), Value: length})
+		}
+		reading := store.Event{Service: "shop", Kind: store.PausedTotal, Text: fmt.Sprint(start.UnixMilli())}
+		for i, pauses := range stored {
+			reading.At, reading.Value = start.Add(time.Duration(i+1)*time.Second), reading.Value+counted[i]
+			require.NoError(t, f.dir.Append(append(pauses, reading)))
+		}
+		got, err := f.open(Screen).Events(t.Context(), Query{Range: after(0, time.Minute)})
+		require.NoError(t, err)
+		assert.InDelta(t, total, sum(got.Paused.Cells), 1)
 	}
 }

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -28,8 +29,18 @@ type pausedTime struct {
 type pauseLedger struct {
 	pauses   []pauseEntry
 	readings []store.Event
-	// excess is what pauses had beyond the counter in the last interval. The counter has a pause only when it has ended.
+	// began is the time of the first reading.
+	began index.Millis
+	// gaps has what the counter had beyond the stored pauses. A pause may still come that
+	// explains it: a busy collector reads the counter a little after the time that it gives, and reports pauses late.
+	gaps []pauseGap
+	// excess is what pauses have beyond the counter so far. The counter has a pause only when it has ended.
 	excess int64
+}
+
+type pauseGap struct {
+	when   index.Range
+	length int64
 }
 
 type pauseEntry struct {
@@ -64,6 +75,7 @@ func (t *pausedTime) note(e store.Event, when index.Range) {
 		ledger.readings = append(ledger.readings, store.Event{At: since.Time(), Text: e.Text})
 	}
 	ledger.readings = append(ledger.readings, e)
+	ledger.began = cmp.Or(ledger.began, index.At(ledger.readings[0].At))
 	t.settle(e.JVMID, ledger, 2)
 }
 
@@ -71,6 +83,9 @@ func (t *pausedTime) note(e store.Event, when index.Range) {
 func (t *pausedTime) finish() {
 	for _, jvm := range slices.SortedFunc(maps.Keys(t.jvms), model.CompareJVMIDs) {
 		t.settle(jvm, t.jvms[jvm], 1)
+		for _, gap := range t.jvms[jvm].gaps {
+			t.add(jvm, gap.when, float64(gap.length))
+		}
 	}
 }
 
@@ -80,7 +95,7 @@ func (t *pausedTime) settle(jvm model.JVMID, ledger *pauseLedger, keep int) {
 		before, after := ledger.readings[0], ledger.readings[1]
 		when, stored := index.Range{From: index.At(before.At), To: index.At(after.At)}, int64(0)
 		ledger.pauses = slices.DeleteFunc(ledger.pauses, func(p pauseEntry) bool {
-			if p.at >= when.From && p.at < when.To {
+			if p.at >= ledger.began && p.at < when.To {
 				stored += p.length
 			}
 			return p.at < when.To
@@ -92,9 +107,13 @@ func (t *pausedTime) settle(jvm model.JVMID, ledger *pauseLedger, keep int) {
 		}
 		t.observe(index.Observation{JVMID: jvm, Range: when, Estimated: estimated})
 		missing := after.Value - before.Value - stored - ledger.excess
-		ledger.excess = min(max(-missing, 0), stored)
+		for missing < 0 && len(ledger.gaps) > 0 {
+			last := ledger.gaps[len(ledger.gaps)-1]
+			ledger.gaps, when, missing = ledger.gaps[:len(ledger.gaps)-1], last.when, missing+last.length
+		}
+		ledger.excess = max(-missing, 0)
 		if missing > 0 {
-			t.add(jvm, when, float64(missing))
+			ledger.gaps = append(ledger.gaps, pauseGap{when, missing})
 		}
 	}
 }

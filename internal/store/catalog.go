@@ -187,8 +187,11 @@ func (v visitor) folder(root *os.Root, folder string) error {
 		if name, ok := parseRollupName(base); ok && v.rollup != nil {
 			f.Type, f.Start, f.rollup = name.profileType, name.start.Time(), name
 			v.rollup(f)
-		} else if f.Start, ok = parseJournalName(base); ok && v.journal != nil {
-			v.journal(f)
+		} else {
+			f.Start, ok = parseJournalName(base)
+			if ok && v.journal != nil {
+				v.journal(f)
+			}
 		}
 	}
 	return nil

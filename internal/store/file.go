@@ -93,7 +93,8 @@ func (f File) decompress(read func(io.Reader) error) error {
 // Content returns the file's pprof message.
 func (f File) Content() (data []byte, err error) {
 	err = f.decompress(func(message io.Reader) (err error) {
-		if data, err = io.ReadAll(io.LimitReader(message, MaxFileBytes+1)); len(data) > MaxFileBytes {
+		data, err = io.ReadAll(io.LimitReader(message, MaxFileBytes+1))
+		if len(data) > MaxFileBytes {
 			return fmt.Errorf("it holds more than %d MiB; open it with go tool pprof", MaxFileBytes>>20)
 		}
 		return err

@@ -43,7 +43,8 @@ func list(walk func(visitor) error, within index.Range, types []model.ProfileTyp
 		return l.Series[f.Type]
 	}
 	add := func(f File) {
-		if count++; count <= maxListed {
+		count++
+		if count <= maxListed {
 			series(f).Files = append(series(f).Files, f)
 		}
 	}

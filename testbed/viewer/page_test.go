@@ -215,7 +215,8 @@ func checkRanges(t *testing.T, page *browser.Browser, w work) {
 func checkKeyboard(t *testing.T, page *browser.Browser) {
 	tabTo := func(id string) {
 		for range 60 {
-			if page.Press(browser.Plain, "Tab"); browser.Eval[string](page, "document.activeElement.id") == id {
+			page.Press(browser.Plain, "Tab")
+			if browser.Eval[string](page, "document.activeElement.id") == id {
 				return
 			}
 		}
@@ -234,7 +235,8 @@ func checkKeyboard(t *testing.T, page *browser.Browser) {
 	page.Press(browser.Plain, "-", "-", "-", "-", "-", "-", "-")
 	tabTo("flame-top")
 	for range 30 {
-		if page.Press(browser.Plain, "ArrowDown"); strings.HasPrefix(page.Text("#frame"), "Obey.alpha: ") {
+		page.Press(browser.Plain, "ArrowDown")
+		if strings.HasPrefix(page.Text("#frame"), "Obey.alpha: ") {
 			break
 		}
 	}

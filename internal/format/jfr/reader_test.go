@@ -23,7 +23,8 @@ type value struct {
 // get follows a path such as "method.type.name", through the constants.
 func (v value) get(path string) value {
 	for name := range strings.SplitSeq(path, ".") {
-		if v = v.fields[name]; v.pool != nil {
+		v = v.fields[name]
+		if v.pool != nil {
 			k := v.number
 			v = v.pool[k]
 			v.number = k
@@ -51,7 +52,8 @@ type decodedChunk struct {
 func (c *decodedChunk) long() (n int64) {
 	for shift := 0; shift < 56; shift += 7 {
 		b := c.rest.Next(1)[0]
-		if n |= int64(b&0x7f) << shift; b < 0x80 {
+		n |= int64(b&0x7f) << shift
+		if b < 0x80 {
 			return n
 		}
 	}
@@ -119,7 +121,8 @@ func decodeFile(t *testing.T, file []byte) (chunks []*decodedChunk) {
 			} else {
 				c.events[of] = append(c.events[of], c.value(of))
 			}
-			if at += size; at != len(file)-c.rest.Len() {
+			at += size
+			if at != len(file)-c.rest.Len() {
 				t.Fatalf("the size of a %s is not that of its fields", definitions[of].name)
 			}
 		}

@@ -34,8 +34,10 @@ func (t *threads) key(thread model.Thread, c *constants) key {
 	if ok {
 		return k
 	}
-	if k, ok = t.previous.keys[thread]; !ok {
-		if k = key(thread.ID); k == noKey || t.current.taken[k] || t.previous.taken[k] {
+	k, ok = t.previous.keys[thread]
+	if !ok {
+		k = key(thread.ID)
+		if k == noKey || t.current.taken[k] || t.previous.taken[k] {
 			t.spare++
 			k = maxThreadID + t.spare
 		}

@@ -89,7 +89,8 @@ func (w *Writer) Close(now time.Time) error {
 	if w.err != nil {
 		return w.err
 	}
-	if w.end = now; w.start.IsZero() {
+	w.end = now
+	if w.start.IsZero() {
 		w.start = now
 	}
 	w.collections.finish()
@@ -131,7 +132,8 @@ func (w *Writer) flush() {
 	}
 	w.describe()
 	var whole []byte
-	if whole, w.err = w.chunk.encode(w.start, w.end); w.err == nil {
+	whole, w.err = w.chunk.encode(w.start, w.end)
+	if w.err == nil {
 		_, w.err = w.out.Write(whole)
 	}
 	if w.err == nil {

@@ -40,7 +40,8 @@ func (t Thinner[T]) Thin(items []T, budget int) []T {
 		case open < 0 || run >= threshold || t.Group(item) != t.Group(kept[open]):
 			kept, open, run = append(kept, item), len(kept), weight
 		default:
-			if run += weight; random.Float64()*run < weight {
+			run += weight
+			if random.Float64()*run < weight {
 				kept[open] = t.Absorb(item, kept[open])
 			} else {
 				kept[open] = t.Absorb(kept[open], item)

@@ -31,7 +31,8 @@ func TestThinningKeepsTotalsAndFavoursNoWeight(t *testing.T) {
 		require.Contains(t, kept, item{0, -1, 1e6})
 		require.InDelta(t, 85, len(kept), 20)
 		for _, i := range kept {
-			if totals[i.group] -= i.value; i.place%2 == 0 {
+			totals[i.group] -= i.value
+			if i.place%2 == 0 {
 				keptLight += i.value
 			}
 		}

@@ -114,7 +114,8 @@ func (f *burstFinder) search(t thread, steps []step) {
 // descend splits ticks that share so many frames by their next one, until a part is a burst.
 func (f *burstFinder) descend(t thread, steps []step, stacks [][]*profile.Function, depth int) {
 	for from, to := 0, 0; from < len(steps); from = to {
-		if to++; depth >= len(stacks[from]) {
+		to++
+		if depth >= len(stacks[from]) {
 			continue
 		}
 		function := stacks[from][depth]

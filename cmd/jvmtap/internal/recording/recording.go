@@ -93,7 +93,8 @@ func (r *Recording) addSample(total *model.Profile, sample model.Sample) {
 		key, sample = sampleKey{profile: total.Type}, model.Sample{Stack: overflow, Count: sample.Count, Value: sample.Value}
 		place, known = r.places[key]
 	}
-	if r.times += len(sample.Times); r.times > maxTimes {
+	r.times += len(sample.Times)
+	if r.times > maxTimes {
 		sample.Times = nil
 	}
 	if known {
