@@ -166,7 +166,8 @@ func (o *outlet) account(ctx context.Context, b batch, cause error) {
 	o.refused.Add(context.Background(), int64(b.items), o.labels)
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if text := cause.Error(); !o.logged[text] && len(o.logged) < maxLoggedCauses {
+	// A cause is the same whether or not the exporter would take a second try.
+	if text := strings.ReplaceAll(cause.Error(), "Permanent error: ", ""); !o.logged[text] && len(o.logged) < maxLoggedCauses {
 		o.logged[text] = true
 		o.logger.Warn("A pipeline did not take data, which is lost. Repeats are only counted, in otelcol_hotspot_refused",
 			zap.Stringer("signal", o.signal), zap.Error(cause))
