@@ -3,6 +3,7 @@ import java.nio.file.Paths;
 
 /** Renames one thread for each task. The names differ only past the 15 bytes that the kernel keeps. */
 public final class Renamed {
+    static final boolean ALLOCATES = !Boolean.getBoolean("noGarbage");
     static volatile Object sink;
 
     static void orders() { spin(); }
@@ -10,7 +11,7 @@ public final class Renamed {
 
     static void spin() {
         for (long end = System.nanoTime() + 2_000_000; System.nanoTime() < end; ) {
-            sink = new byte[16];
+            sink = ALLOCATES ? new byte[16] : null;
         }
     }
 

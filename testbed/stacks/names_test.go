@@ -13,6 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/jvmtap/jvmtap/internal/engine"
+	"github.com/jvmtap/jvmtap/internal/jvm/discovery"
+	"github.com/jvmtap/jvmtap/internal/jvm/dumper"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/testbed/jvmtest"
 	"github.com/jvmtap/jvmtap/testbed/record"
@@ -69,6 +71,8 @@ func TestLambdasHaveTheSameNamesInAnyOrder(t *testing.T) {
 	}
 }
 
+var taskNames = map[string]string{"Renamed.orders": "work on a task for orders", "Renamed.users": "work on a task for üsers 😀"}
+
 // The program renames one thread for each task, and allocates so that GCs move the names.
 func TestARenamedThreadHasTheNameOfItsTask(t *testing.T) {
 	for _, collector := range []string{"Serial", "G1", "Z"} {
@@ -85,7 +89,7 @@ func TestARenamedThreadHasTheNameOfItsTask(t *testing.T) {
 					require.Equal(t, jvm.Truth("id"), sample.Thread.JavaID)
 					require.EqualValues(t, jvm.Truth("nid"), sample.Thread.ID)
 				}
-				for task, name := range map[string]string{"Renamed.orders": "work on a task for orders", "Renamed.users": "work on a task for üsers 😀"} {
+				for task, name := range taskNames {
 					for _, sample := range all.With(task) {
 						require.Contains(t, []string{name, "work on a task for *"}, sample.Thread.Name)
 					}
@@ -94,6 +98,28 @@ func TestARenamedThreadHasTheNameOfItsTask(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestADumpGivesARenamedThreadTheNameOfItsTask(t *testing.T) {
+	jvmtest.RequireRoot(t)
+	jvm := jvmtest.Start(t, jvmtest.Default(t), jvmtest.Program{Main: "Renamed", Flags: []string{"-Xmx256m", "-DnoGarbage=true", "-XX:-Inline"}})
+	process, err := discovery.Open(model.PID(jvm.PID))
+	require.NoError(t, err)
+	defer process.Close()
+	inTasks := 0
+	jvmtest.Until(t, "dumps inside a task", func() bool {
+		dump, err := dumper.Take(t.Context(), process, dumper.Options{MaxDepth: 64, StartPatience: jvmtest.Patience})
+		require.NoError(t, err)
+		for _, thread := range dump.Threads {
+			for _, function := range record.Names(thread.Stack) {
+				if name, ok := taskNames[function]; ok {
+					require.Equal(t, name, thread.Name)
+					inTasks++
+				}
+			}
+		}
+		return inTasks >= 4
+	})
 }
 
 func TestTheLaunchersThreadIsNotMainAfterMainReturns(t *testing.T) {

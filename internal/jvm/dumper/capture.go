@@ -7,6 +7,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -244,6 +245,11 @@ func (c *capturer) name(t *threaddump.Thread, answer *unwinder.DumpedThread) {
 	known, ok := c.identities[t.Address]
 	if ok && known.tid == answer.Key.TID && answer.Key.VirtualID == 0 {
 		t.ID, t.Name = model.ThreadID(known.tid), known.name
+		// A thread that has been renamed meanwhile gets the name that was read with its stack. That one may be cut.
+		start, cut := strings.CutSuffix(answer.ThreadName, "…")
+		if answer.Key.Identity != 0 && (!cut || !strings.HasPrefix(known.name, start)) {
+			t.Name = answer.ThreadName
+		}
 	} else {
 		t.Thread = c.jvm.Names.Thread(&answer.Record)
 		if t.Java {
