@@ -87,7 +87,8 @@ func captureWalks(t *testing.T, jvm *jvmtest.JVM, hard hardCase) (kept []*captur
 		mu.Unlock()
 		for _, walk := range walks {
 			sample := model.Sample{Stack: watched[0].Names.Stack(framesOf(walk)), Count: 1}
-			if walk.Names = record.Names(sample.Stack); !record.IsWhole(sample) || !lands(sample) {
+			walk.Names = record.Names(sample.Stack)
+			if !record.IsWhole(sample) || !lands(sample) {
 				continue
 			}
 			landed = append(landed, sample)

@@ -129,7 +129,8 @@ func (t *symbolTable) withPrefix(prefixes []string) (matches []Symbol, size int)
 		if !slices.ContainsFunc(prefixes, func(p string) bool { return len(name) >= len(p) && string(name[:len(p)]) == p }) {
 			continue
 		}
-		if size += len(name) + int(unsafe.Sizeof(Symbol{})); size > maxMatchBytes {
+		size += len(name) + int(unsafe.Sizeof(Symbol{}))
+		if size > maxMatchBytes {
 			return nil, 0
 		}
 		matches = append(matches, t.entries[i].named(string(name)))

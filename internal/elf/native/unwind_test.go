@@ -101,7 +101,8 @@ func readelfRows(t *testing.T, path string) []cfa.Row {
 		from, to, _ := strings.Cut(strings.TrimPrefix(head[5], "pc="), "..")
 		first, end := initial[head[4]], uint32(parseHex(t, to))
 		first.Address = uint32(parseHex(t, from))
-		if rows = slices.DeleteFunc(append([]cfa.Row{first}, rows...), func(r cfa.Row) bool { return r.Address >= end }); len(rows) > 0 {
+		rows = slices.DeleteFunc(append([]cfa.Row{first}, rows...), func(r cfa.Row) bool { return r.Address >= end })
+		if len(rows) > 0 {
 			functions = append(functions, append(rows, cfa.Row{Address: end}))
 		}
 	}

@@ -51,7 +51,8 @@ func decode(code []byte) decoded {
 	copy(b[:], code)
 	at, z, wide := 0, 4, false
 	for ; at < maxPrefixes && oneByteOperands[b[at]] == 'p'; at++ {
-		if wide = b[at]&0xf8 == 0x48; b[at] == 0x66 {
+		wide = b[at]&0xf8 == 0x48
+		if b[at] == 0x66 {
 			z = 2
 		}
 	}
@@ -61,7 +62,8 @@ func decode(code []byte) decoded {
 	table, at := opcodeTable(b[:], at)
 	opcode, register := b[at], b[at+1]>>3&7
 	operands := operandsOf(table, opcode, register)
-	if at++; operands == 'm' || operands == 'B' || operands == 'Z' {
+	at++
+	if operands == 'm' || operands == 'B' || operands == 'Z' {
 		at += modRMSize(b[at], b[at+1])
 	}
 	in := decoded{size: at, flow: flowOf(table, opcode, register)}
@@ -71,7 +73,8 @@ func decode(code []byte) decoded {
 	case 'd':
 		in.size, in.distance = at+4, int32(binary.LittleEndian.Uint32(b[at:]))
 	case 'z', 'Z', 'v', 'q':
-		if in.size += z; operands == 'q' || operands == 'v' && wide {
+		in.size += z
+		if operands == 'q' || operands == 'v' && wide {
 			in.size = at + 8
 		}
 	case 'x', 'p':

@@ -25,7 +25,8 @@ func believe(records []record, safepoints int, g graph, start remote.Address) *e
 	}
 	e, counts := &extraRecords{start: start, records: records, catchAll: map[position]bool{}}, map[position]int{}
 	for _, r := range records {
-		if counts[r.position]++; counts[r.position] >= max(atLeast, len(records)/oneIn) {
+		counts[r.position]++
+		if counts[r.position] >= max(atLeast, len(records)/oneIn) {
 			e.catchAll[r.position] = true
 		}
 	}
@@ -57,7 +58,8 @@ func (e *extraRecords) scrambled(g graph) bool {
 			continue
 		}
 		if r := e.covering(&g[i]); r != nil && !e.catchAll[r.position] {
-			if checks++; shared(r.call, check.call) != check.call {
+			checks++
+			if shared(r.call, check.call) != check.call {
 				contradicted++
 			}
 		}

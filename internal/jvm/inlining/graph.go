@@ -103,7 +103,8 @@ func sweep(body *codecache.Body, safepoints []record, root *record) graph {
 		for at < end {
 			d := decode(body.Instructions[at:end])
 			in := instruction{start: offset(at), flow: d.flow, own: poll, target: none, firstSource: none, nextSource: none}
-			if poll = nil; d.size == 0 {
+			poll = nil
+			if d.size == 0 {
 				d.size, in.own = end-at, root
 			}
 			at += d.size
@@ -119,7 +120,8 @@ func sweep(body *codecache.Body, safepoints []record, root *record) graph {
 		}
 		// A call's record is at its end, and a poll's at its start.
 		if last := len(g) - 1; last >= 0 && g[last].flow == calls {
-			if g[last].own = &safepoints[next]; g[last].requestsTrap {
+			g[last].own = &safepoints[next]
+			if g[last].requestsTrap {
 				g[last].flow = stops
 			}
 		} else {
@@ -153,8 +155,10 @@ func (g graph) markEntries(root *record) {
 	reached := false
 	for i := range g {
 		in := &g[i]
-		if reached = reached || in.isTarget; !reached && in.flow != pads {
-			if reached, in.isTarget = true, true; in.own == nil {
+		reached = reached || in.isTarget
+		if !reached && in.flow != pads {
+			reached, in.isTarget = true, true
+			if in.own == nil {
 				in.own = root
 			}
 		}
@@ -204,14 +208,16 @@ func (g graph) spread(edges func(index, func(index)), beyond []evidence, work *b
 		}
 		work.spend(carried.shared.depth)
 		if both := shared(at.shared, carried.shared); both != at.shared {
-			if at.shared = both; g[i].landmark() == nil {
+			at.shared = both
+			if g[i].landmark() == nil {
 				queue = append(queue, i)
 			}
 		}
 	}
 	for next := 0; next < len(queue) && !work.spent(); next++ {
 		i := queue[next]
-		if carried = found[i]; g[i].landmark() != nil {
+		carried = found[i]
+		if g[i].landmark() != nil {
 			carried = evidence{g[i].landmark(), g[i].landmark().call}
 			if beyond != nil && g[i].isCheck() {
 				work.spend(carried.shared.depth)

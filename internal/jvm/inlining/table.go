@@ -67,7 +67,8 @@ func NewTable(body *codecache.Body, tier codecache.Tier, scopesAt func(pc remote
 	for _, pc := range body.Records {
 		const stepsPerScope = 16
 		scopes := scopesAt(pc)
-		if work.spend(stepsPerScope * len(scopes)); work.spent() {
+		work.spend(stepsPerScope * len(scopes))
+		if work.spent() {
 			return nil
 		}
 		r := record{pc, tree.add(scopes)}
@@ -95,10 +96,12 @@ func NewTable(body *codecache.Body, tier codecache.Tier, scopesAt func(pc remote
 			guess, known = extra.improve(in, known, root)
 			estimated = extra.catchAll[guess.position]
 		}
-		if work.spend(guess.depth); work.spent() {
+		work.spend(guess.depth)
+		if work.spent() {
 			return nil
 		}
-		if t.add(in.start, guess, known, estimated); in.isTarget {
+		t.add(in.start, guess, known, estimated)
+		if in.isTarget {
 			t.targets = append(t.targets, in.start)
 		}
 	}

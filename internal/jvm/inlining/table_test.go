@@ -191,7 +191,8 @@ func FuzzCodeThatLies(f *testing.F) {
 			// They are in no order, and some lie outside the code.
 			pc := start - 8 + 2*remote.Address(pair[0])
 			c.record(pc, "rabcd"[:1+pair[0]%4]+string(rune('a'+pair[0]%3)))
-			if c.NullChecks[pc] = start + remote.Address(pair[1]); pair[1]%8 != 0 {
+			c.NullChecks[pc] = start + remote.Address(pair[1])
+			if pair[1]%8 != 0 {
 				c.Safepoints = append(c.Safepoints, pc)
 			}
 		}
