@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	format "github.com/jvmtap/jvmtap/internal/format/otlp"
 	"github.com/jvmtap/jvmtap/receiver/hotspotreceiver/internal/metadata"
 )
 
@@ -13,9 +14,12 @@ const (
 	gcCauseKey  = "jvm.gc.cause"
 )
 
+// Summed is the layout that needs no timestamps.
+const Summed = format.Summed
+
 // Config chooses the layout of profiles, metrics and resource attributes.
 type Config struct {
-	ProfileLayout      Layout                            `mapstructure:"profile_layout"`
+	ProfileLayout      format.Layout                     `mapstructure:"profile_layout"`
 	Metrics            MetricsConfig                     `mapstructure:"metrics"`
 	ResourceAttributes metadata.ResourceAttributesConfig `mapstructure:"resource_attributes"`
 	// DeferToKubernetes leaves out what k8s_attributes knows better of a JVM in a pod: a guessed service.name, and k8s.*.
@@ -39,7 +43,7 @@ type GCDurationConfig struct {
 // DefaultConfig returns the defaults of metadata.yaml.
 func DefaultConfig() Config {
 	return Config{
-		ProfileLayout: Timed, DeferToAgent: true,
+		ProfileLayout: format.Timed, DeferToAgent: true,
 		Metrics: MetricsConfig{
 			MetricsConfig: metadata.DefaultMetricsConfig(),
 			GCDuration:    GCDurationConfig{Enabled: true, Attributes: []string{gcNameKey, gcActionKey}},

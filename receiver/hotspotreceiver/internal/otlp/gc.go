@@ -18,7 +18,7 @@ func (c *Converter) addGCDuration(metrics pmetric.Metrics, resource pcommon.Reso
 		}
 		out := metrics.ResourceMetrics().AppendEmpty()
 		resource.CopyTo(out.Resource())
-		c.setScope(out.ScopeMetrics().AppendEmpty().Scope())
+		c.SetScope(out.ScopeMetrics().AppendEmpty().Scope())
 	}
 	metric := metrics.ResourceMetrics().At(0).ScopeMetrics().At(0).Metrics().AppendEmpty()
 	metric.SetName("jvm.gc.duration")

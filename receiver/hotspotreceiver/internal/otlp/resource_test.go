@@ -2,10 +2,17 @@ package otlp
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 
 	"github.com/jvmtap/jvmtap/internal/model"
+)
+
+var (
+	epoch  = time.Now().Truncate(time.Second)
+	shop   = model.Resource{PID: 42, StartTime: epoch.Add(-time.Hour), ServiceName: "shop", InstanceID: "id"}
+	worker = model.Thread{ID: 7, JavaID: 21, Name: "wörker 😀"}
 )
 
 func TestWhatAJVMMaySayOfItself(t *testing.T) {
@@ -25,4 +32,20 @@ func TestWhatAJVMMaySayOfItself(t *testing.T) {
 	assert.Equal(t, want, attributes())
 	resource.NameGuessed, want["service.name"] = false, "app"
 	assert.Equal(t, want, attributes())
+}
+
+// jvmtap record takes its attributes from the model, and must write the same ones.
+func TestTheDefaultResourceIsTheModels(t *testing.T) {
+	r := model.Resource{
+		PID: 7, StartTime: time.Unix(1e9, 0), ServiceName: "a", ServiceVersion: "b", InstanceID: "c", RuntimeName: "d", RuntimeVersion: "e",
+		RuntimeDescription: "f", HostName: "g", ContainerID: "h", PodUID: "i", Declared: []model.Attribute{model.Text("team", "j"), model.Text("host.name", "k")},
+	}
+	want, got := map[string]string{}, map[string]string{}
+	for _, attribute := range r.Attributes() {
+		want[attribute.Key] = attribute.ValueText()
+	}
+	for key, value := range NewConverter(DefaultConfig(), "v1").resource(r).Attributes().All() {
+		got[key] = value.AsString()
+	}
+	assert.Equal(t, want, got)
 }

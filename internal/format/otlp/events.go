@@ -19,19 +19,19 @@ type run[T any] struct {
 	events   []T
 }
 
-// batches cuts the reports' events into batches of at most maxBatchBytes.
-func batches[T any](c *Converter, reports []model.Report, events func(*model.Report) []T, bytes func(*T) int) iter.Seq[[]run[T]] {
+// batches cuts the reports' events into batches of at most MaxBatchBytes.
+func batches[T any](e *Encoder, reports []model.Report, events func(*model.Report) []T, bytes func(*T) int) iter.Seq[[]run[T]] {
 	return func(yield func([]run[T]) bool) {
 		var batch []run[T]
 		size := 0
 		for i := range reports {
 			for rest := events(&reports[i]); len(rest) > 0; {
-				resource := c.resource(reports[i].Resource)
-				size += c.resourceBytes(resource)
+				resource := e.Resource(reports[i].Resource)
+				size += e.resourceBytes(resource)
 				n := 0
 				for ; n < len(rest); n++ {
 					size += bytes(&rest[n])
-					if size > maxBatchBytes && n+len(batch) > 0 {
+					if size > MaxBatchBytes && n+len(batch) > 0 {
 						break
 					}
 				}
@@ -54,19 +54,19 @@ func batches[T any](c *Converter, reports []model.Report, events func(*model.Rep
 }
 
 // Traces yields the reports' spans.
-func (c *Converter) Traces(reports []model.Report) iter.Seq[ptrace.Traces] {
+func (e *Encoder) Traces(reports []model.Report) iter.Seq[ptrace.Traces] {
 	spans := func(r *model.Report) []model.Span { return r.Spans }
 	bytes := func(s *model.Span) int {
 		return eventBytes + len(s.Name) + len(s.Failure) + fieldBytes*len(s.Links) + attributeBytes(s.Attributes...)
 	}
 	return func(yield func(ptrace.Traces) bool) {
-		for batch := range batches(c, reports, spans, bytes) {
+		for batch := range batches(e, reports, spans, bytes) {
 			traces := ptrace.NewTraces()
 			for _, run := range batch {
 				resource := traces.ResourceSpans().AppendEmpty()
 				run.resource.MoveTo(resource.Resource())
 				scope := resource.ScopeSpans().AppendEmpty()
-				c.setScope(scope.Scope())
+				e.SetScope(scope.Scope())
 				scope.Spans().EnsureCapacity(len(run.events))
 				for i := range run.events {
 					setSpan(scope.Spans().AppendEmpty(), &run.events[i])
@@ -100,19 +100,19 @@ func setSpan(out ptrace.Span, span *model.Span) {
 }
 
 // Logs yields the reports' log records.
-func (c *Converter) Logs(reports []model.Report) iter.Seq[plog.Logs] {
+func (e *Encoder) Logs(reports []model.Report) iter.Seq[plog.Logs] {
 	records := func(r *model.Report) []model.Log { return r.Logs }
 	bytes := func(l *model.Log) int {
 		return eventBytes + len(l.Name) + len(l.Message) + attributeBytes(l.Attributes...)
 	}
 	return func(yield func(plog.Logs) bool) {
-		for batch := range batches(c, reports, records, bytes) {
+		for batch := range batches(e, reports, records, bytes) {
 			logs := plog.NewLogs()
 			for _, run := range batch {
 				resource := logs.ResourceLogs().AppendEmpty()
 				run.resource.MoveTo(resource.Resource())
 				scope := resource.ScopeLogs().AppendEmpty()
-				c.setScope(scope.Scope())
+				e.SetScope(scope.Scope())
 				scope.LogRecords().EnsureCapacity(len(run.events))
 				for i := range run.events {
 					setLog(scope.LogRecords().AppendEmpty(), &run.events[i])

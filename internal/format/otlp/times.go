@@ -10,8 +10,6 @@ const (
 	timeBytes = 8
 	// maxTimes is the most times that enter a batch at once.
 	maxTimes = 8192
-	// untimedKey marks a sample whose times are only the start of its interval.
-	untimedKey = "jvmtap.time.approximate"
 )
 
 func hasTimes(sample *model.Sample) bool { return int64(len(sample.Times)) == sample.Count }

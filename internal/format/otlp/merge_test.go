@@ -25,7 +25,7 @@ func TestBatchesSurviveMerging(t *testing.T) {
 	var want []string
 	var batches []pprofile.Profiles
 	for _, report := range []model.Report{reportOf(shop, randomSamples(5, 3, 8), model.Alloc), linkedReport()} {
-		batches = slices.AppendSeq(batches, converterOf(Timed).Profiles([]model.Report{report}))
+		batches = slices.AppendSeq(batches, encoderOf(Timed).Profiles([]model.Report{report}))
 		want = append(want, contents(batches[len(batches)-1])...)
 	}
 	require.NoError(t, batches[1].MergeTo(batches[0]))

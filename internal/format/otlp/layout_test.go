@@ -88,7 +88,7 @@ func TestBothLayoutsGiveTheSameFiles(t *testing.T) {
 		report.Profiles[1].Attributes = []model.Attribute{model.Double(model.SampledShareKey, 0.125)}
 		inLayout(t, layout, report)
 		var converted []pprof.Profile
-		for batch := range converterOf(layout).Profiles([]model.Report{report}) {
+		for batch := range encoderOf(layout).Profiles([]model.Report{report}) {
 			for file, err := range decode.Profiles(batch) {
 				require.NoError(t, err)
 				converted = append(converted, file)
@@ -161,7 +161,7 @@ func TestTimedBatchesFitPyroscopesBurst(t *testing.T) {
 			for _, sample := range report.Profiles[0].Samples {
 				want += sample.Value * int64(len(report.Profiles))
 			}
-			for batch := range converterOf(Timed).Profiles([]model.Report{report}) {
+			for batch := range encoderOf(Timed).Profiles([]model.Report{report}) {
 				size, total := sizeInPyroscope(t, batch)
 				assert.Less(t, max(size, (&pprofile.ProtoMarshaler{}).ProfilesSize(batch)), pyroscopeBurst)
 				got += total

@@ -12,6 +12,7 @@ import (
 	"github.com/open-telemetry/sig-profiling/profcheck"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/pprofile"
 	common "go.opentelemetry.io/proto/otlp/common/v1"
 	wire "go.opentelemetry.io/proto/otlp/profiles/v1development"
@@ -57,16 +58,18 @@ func onTheWire(t *testing.T, reports ...model.Report) []*wire.ProfilesData {
 	return inLayout(t, Summed, reports...)
 }
 
-func converterOf(layout Layout) *Converter {
-	config := DefaultConfig()
-	config.ProfileLayout = layout
-	return NewConverter(config, "test")
+func encoderOf(layout Layout) *Encoder {
+	return &Encoder{Layout: layout, ScopeName: "test", ScopeVersion: "v1", Resource: func(r model.Resource) pcommon.Resource {
+		resource := pcommon.NewResource()
+		putAttributes(resource.Attributes(), r.Attributes())
+		return resource
+	}}
 }
 
 func inLayout(t *testing.T, layout Layout, reports ...model.Report) []*wire.ProfilesData {
 	t.Helper()
 	var all []*wire.ProfilesData
-	for batch := range converterOf(layout).Profiles(reports) {
+	for batch := range encoderOf(layout).Profiles(reports) {
 		bytes, err := (&pprofile.ProtoMarshaler{}).MarshalProfiles(batch)
 		require.NoError(t, err)
 		require.Less(t, len(bytes), grpcLimit)
@@ -150,7 +153,7 @@ func TestEveryTypeAndItsTwin(t *testing.T) {
 	assert.Equal(t, map[string]string{"jvm.gc.cause": "System.gc()", "jvmtap.profile.name": "heap"}, attributesOf(data.Dictionary, profiles[7].AttributeIndices))
 
 	files := 0
-	for batch := range NewConverter(DefaultConfig(), "").Profiles([]model.Report{report}) {
+	for batch := range encoderOf(Timed).Profiles([]model.Report{report}) {
 		for file, err := range decode.Profiles(batch) {
 			require.NoError(t, err)
 			assert.Equal(t, fmt.Sprint("shop 42 ", report.Profiles[files].Type), fmt.Sprint(file.Service, " ", file.PID, " ", file.Type))
@@ -257,7 +260,7 @@ func TestStackLargerThanABatchIsMarked(t *testing.T) {
 func BenchmarkProfiles(b *testing.B) {
 	for _, count := range []int{200, 1000, 10_000} {
 		b.Run(fmt.Sprint(count, "samples"), func(b *testing.B) {
-			converter := NewConverter(DefaultConfig(), "")
+			converter := encoderOf(Timed)
 			reports := []model.Report{reportOf(shop, randomSamples(count, 30, 2000), model.CPU)}
 			b.ReportAllocs()
 			for b.Loop() {

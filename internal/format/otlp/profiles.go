@@ -7,6 +7,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/pprofile"
 
+	"github.com/jvmtap/jvmtap/internal/format/pprof"
 	"github.com/jvmtap/jvmtap/internal/model"
 )
 
@@ -20,13 +21,11 @@ const (
 	fullProfileBytes = 1 << 20
 	// threadAttributes is the most attributes that labelsOf adds to those of the JVM.
 	threadAttributes = 6
-	serviceKey       = "service.name"
-	pidKey           = "process.pid"
 )
 
 // Profiles yields the reports' profiles. Each but cpu is followed by a twin with the same samples
 // in the same order, which holds their counts. A large profile is split into several of the same time.
-func (c *Converter) Profiles(reports []model.Report) iter.Seq[pprofile.Profiles] {
+func (e *Encoder) Profiles(reports []model.Report) iter.Seq[pprofile.Profiles] {
 	return func(yield func(pprofile.Profiles) bool) {
 		left := 0
 		for i := range reports {
@@ -39,13 +38,13 @@ func (c *Converter) Profiles(reports []model.Report) iter.Seq[pprofile.Profiles]
 			report := &reports[i]
 			for _, profile := range report.Profiles {
 				rest := profile.Samples
-				if c.config.ProfileLayout.columnsOf(profile.Type)[0].measure == times {
+				if e.Layout.columnsOf(profile.Type)[0].measure == times {
 					rest = inPieces(rest)
 				}
 				// A profile without samples says that its time was observed.
 				for first := true; first || len(rest) > 0; first = false {
 					if batch == nil {
-						batch = newProfileBatch(c, min(max(left, 1), maxSamples))
+						batch = newProfileBatch(e, min(max(left, 1), maxSamples))
 					}
 					taken := batch.add(report, profile, rest)
 					rest, left = rest[taken:], left-taken
@@ -67,8 +66,8 @@ func (c *Converter) Profiles(reports []model.Report) iter.Seq[pprofile.Profiles]
 // profileBatch is the profiles that share one dictionary.
 type profileBatch struct {
 	*dictionary
-	converter *Converter
-	profiles  pprofile.Profiles
+	encoder  *Encoder
+	profiles pprofile.Profiles
 	// pprofBytes bounds the size of the batch as pprof messages.
 	pprofBytes int
 	full       bool
@@ -89,9 +88,9 @@ type labelKey struct {
 
 type labelSet struct{ attributes []index }
 
-func newProfileBatch(c *Converter, samples int) *profileBatch {
+func newProfileBatch(e *Encoder, samples int) *profileBatch {
 	profiles := pprofile.NewProfiles()
-	return &profileBatch{dictionary: newDictionary(profiles.Dictionary(), samples), converter: c, profiles: profiles}
+	return &profileBatch{dictionary: newDictionary(profiles.Dictionary(), samples), encoder: e, profiles: profiles}
 }
 
 // enter makes a JVM the owner of the profiles that follow.
@@ -100,19 +99,19 @@ func (b *profileBatch) enter(report *model.Report) {
 		return
 	}
 	out := b.profiles.ResourceProfiles().AppendEmpty()
-	b.converter.resource(report.Resource).MoveTo(out.Resource())
+	b.encoder.Resource(report.Resource).MoveTo(out.Resource())
 	scope := out.ScopeProfiles().AppendEmpty()
-	b.converter.setScope(scope.Scope())
-	b.bytes += b.converter.resourceBytes(out.Resource())
+	b.encoder.SetScope(scope.Scope())
+	b.bytes += b.encoder.resourceBytes(out.Resource())
 	b.report, b.list, b.identity, b.labels = report, scope.Profiles(), nil, map[labelKey]*labelSet{}
 
 	// Pyroscope cannot read a resource's strings, and refuses a profile whose resource has an integer.
 	attributes := out.Resource().Attributes()
-	if name, ok := attributes.Get(serviceKey); ok {
-		b.identity = append(b.identity, b.attribute(model.Text(serviceKey, name.Str())))
+	if name, ok := attributes.Get(model.ServiceKey); ok {
+		b.identity = append(b.identity, b.attribute(model.Text(model.ServiceKey, name.Str())))
 	}
-	if attributes.Remove(pidKey) {
-		b.identity = append(b.identity, b.attribute(model.Int(pidKey, int64(report.Resource.PID))))
+	if attributes.Remove(model.PIDKey) {
+		b.identity = append(b.identity, b.attribute(model.Int(model.PIDKey, int64(report.Resource.PID))))
 	}
 }
 
@@ -131,7 +130,7 @@ func (b *profileBatch) labelsOf(sample *model.Sample, untimed bool) *labelSet {
 		labels.attributes = append(labels.attributes, b.attribute(attribute))
 	}
 	if untimed {
-		labels.attributes = append(labels.attributes, b.attribute(model.Bool(untimedKey, true)))
+		labels.attributes = append(labels.attributes, b.attribute(model.Bool(pprof.UntimedLabel, true)))
 	}
 	b.labels[key] = labels
 	return labels
@@ -150,7 +149,7 @@ type mergedSample struct {
 
 // add makes a profile and its twin of as many samples as fit, and returns how many. An empty batch takes at least one.
 func (b *profileBatch) add(report *model.Report, profile model.Profile, samples []model.Sample) int {
-	columns := b.converter.config.ProfileLayout.columnsOf(profile.Type)
+	columns := b.encoder.Layout.columnsOf(profile.Type)
 	merged := make([]mergedSample, 0, min(len(samples), maxSamples))
 	places := make(map[sampleKey]int, cap(merged))
 	fits := b.burstGuard(report, len(columns))
@@ -182,7 +181,7 @@ func (b *profileBatch) add(report *model.Report, profile model.Profile, samples 
 	}
 	if len(samples) == 0 {
 		b.enter(report)
-		profile.Attributes = append(slices.Clip(profile.Attributes), model.Int(pidKey, int64(report.Resource.PID)))
+		profile.Attributes = append(slices.Clip(profile.Attributes), model.Int(model.PIDKey, int64(report.Resource.PID)))
 	}
 	if taken > 0 || len(samples) == 0 {
 		for _, column := range columns {
@@ -195,8 +194,8 @@ func (b *profileBatch) add(report *model.Report, profile model.Profile, samples 
 
 // burstGuard returns a function that charges a new profile's samples to the batch, and reports whether each still fits.
 func (b *profileBatch) burstGuard(report *model.Report, copies int) func(*model.Sample) bool {
-	meter, resource := newPprofMeter(), b.converter.resource(report.Resource)
-	b.pprofBytes += copies * (pprofProfileBytes + b.converter.resourceBytes(resource))
+	meter, resource := newPprofMeter(), b.encoder.Resource(report.Resource)
+	b.pprofBytes += copies * (pprofProfileBytes + b.encoder.resourceBytes(resource))
 	return func(sample *model.Sample) bool {
 		// Before the JVM is entered, any of its attributes may prove to be repeated on samples.
 		repeated := resource.Attributes().Len()

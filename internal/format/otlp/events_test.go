@@ -25,7 +25,7 @@ func TestSpansAndLogs(t *testing.T) {
 		}},
 		Logs: []model.Log{{Name: "jvm.exit", Time: epoch, Severity: model.Error, Message: "gone", Attributes: attributes, Link: request}},
 	}}
-	c := NewConverter(DefaultConfig(), "1.2")
+	c := encoderOf(Timed)
 
 	traces := slices.Collect(c.Traces(reports))[0].ResourceSpans()
 	require.Equal(t, 1, traces.Len())
@@ -56,7 +56,7 @@ func TestEventsAreSplitToFitGRPC(t *testing.T) {
 		stack := []model.Attribute{model.Text("code.stacktrace", strings.Repeat("é", size/2))}
 		report.Spans, report.Logs = append(report.Spans, model.Span{Attributes: stack}), append(report.Logs, model.Log{Attributes: stack})
 	}
-	c, reports := NewConverter(DefaultConfig(), ""), []model.Report{report, report}
+	c, reports := encoderOf(Timed), []model.Report{report, report}
 	spans, logs := 0, 0
 	for batch := range c.Traces(reports) {
 		assert.Less(t, (&ptrace.ProtoMarshaler{}).TracesSize(batch), grpcLimit)
