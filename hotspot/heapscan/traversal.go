@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -102,6 +103,7 @@ func (h *Heap) Traverse(pacer Pacer, options TraversalOptions) (Traversal, error
 	if err != nil {
 		return Traversal{}, fmt.Errorf("reserve %d bytes for a heap traversal: %w", options.BitmapBytes, err)
 	}
+	release = sync.OnceFunc(release)
 	defer release()
 	result := Traversal{Time: time.Now(), UsedBytes: h.pools.HeapUsed()}
 	t := h.newTraverser(pacer, options, pages, result.UsedBytes)
@@ -119,6 +121,7 @@ func (h *Heap) Traverse(pacer Pacer, options TraversalOptions) (Traversal, error
 	default:
 		return Traversal{}, t.err
 	}
+	release() // The result needs memory too, and no longer the bitmap.
 	result.Classes, result.Bytes = t.walker.counts(), t.reached.bytes
 	result.DoubtfulBytes = t.doubtfulBytes()
 	if options.Chains {

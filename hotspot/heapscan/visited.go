@@ -3,6 +3,7 @@ package heapscan
 import (
 	"cmp"
 	"errors"
+	"runtime/debug"
 
 	"github.com/jvmtap/jvmtap/hotspot/remote"
 )
@@ -13,6 +14,8 @@ var ErrTooLarge = errors.New("the live objects are spread over more of the heap 
 const (
 	// A tile is a part of the heap, of this size, that has its own bitmap.
 	tileSize = 512 << 10
+	// Go's garbage is given back to the OS after each 2 GiB of the heap.
+	tilesPerRelease = 2 << 30 / tileSize
 	// A bitmap has one bit for each grain of bytes. With fineGrain, all but objects without fields have their own bit.
 	// An object that is smaller than the grain is called small.
 	fineGrain, coarseGrain = 16, 24
@@ -44,7 +47,9 @@ type visitedSet struct {
 	last      *tile
 	lastIndex remote.Address
 	unused    []byte
-	spare     [][]byte
+	// taken counts the bitmaps that have come from unused.
+	taken int
+	spare [][]byte
 	// small is a direct-mapped cache of the most recent small objects.
 	small [1 << smallObjectBits]remote.Address
 	// chained is set once a small object has a bit.
@@ -159,6 +164,11 @@ func (s *visitedSet) newBits() (bits []byte) {
 	size := int(tileSize/s.grain/8 + 1)
 	if len(s.unused) >= size {
 		bits, s.unused = s.unused[:size], s.unused[size:]
+		// A traversal makes most of its garbage early, and so little later that Go would keep that beside a large bitmap.
+		s.taken++
+		if s.taken%tilesPerRelease == 0 {
+			debug.FreeOSMemory()
+		}
 		return bits
 	}
 	if len(s.spare) == 0 && !s.full {

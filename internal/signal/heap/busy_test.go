@@ -80,7 +80,7 @@ func TestBusyTomcat(t *testing.T) {
 			for _, result := range append(results, holders) {
 				worst, class := worstError(truth, result)
 				t.Logf("%s of %d live bytes: at worst %.2f%% off, for %s", result.Content(), live, 100*worst, class)
-				assert.LessOrEqual(t, worst, 0.05, class)
+				assert.LessOrEqual(t, worst, 0.005, class)
 			}
 			_, baskets := held(holders, "Shop.BASKETS > *")
 			assert.InEpsilon(t, live, baskets, 0.05)
