@@ -19,7 +19,9 @@ func TestCallsFitTheOldestKernel(t *testing.T) {
 	for name, program := range spec.Programs {
 		functions := functionsOf(program.Instructions)
 		require.Contains(t, functions, name)
-		require.Greater(t, len(functions), 1, name)
+		if name != "on_exit" { // It walks no stack.
+			require.Greater(t, len(functions), 1, name)
+		}
 		var visit func(name, chain string, frames, bytes int64)
 		visit = func(name, chain string, frames, bytes int64) {
 			size := (max(functions[name].stack, 1) + frameAlignment - 1) / frameAlignment * frameAlignment

@@ -29,6 +29,7 @@ type jvm struct {
 	shed     []string
 	learned  time.Time
 	started  bool
+	exited   time.Time
 }
 
 func (j *jvm) pid() model.PID            { return j.process.Resource.PID }
@@ -69,7 +70,10 @@ func (j *jvm) start() error {
 
 func (j *jvm) refreshLibraries() { j.failed("refresh", j.observed.Refresh(true)) }
 
-func (j *jvm) noteExit() { j.log("jvm.exit", time.Now(), "The JVM exited") }
+func (j *jvm) noteExit() {
+	j.exited = time.Now()
+	j.log("jvm.exit", j.exited, "The JVM exited")
+}
 
 func (j *jvm) failed(what string, err error) {
 	if !errors.Is(err, discovery.ErrNoProcess) {
@@ -138,7 +142,12 @@ func (j *jvm) beforeReport(drain func()) {
 }
 
 func (j *jvm) report(r *request) model.Report {
-	report := model.Report{Resource: j.observed.Resource, End: r.end, Profiles: j.samples.profiles(r.counts, r.end), Logs: j.logs}
+	// Readers divide by a profile's duration, which must not include time after the JVM's exit.
+	end := r.end
+	if !j.exited.IsZero() && j.exited.Before(end) {
+		end = j.samples.start.Add(max(j.exited.Sub(j.samples.start), time.Millisecond))
+	}
+	report := model.Report{Resource: j.observed.Resource, End: end, Profiles: j.samples.profiles(r.counts, end), Logs: j.logs}
 	j.logs = nil
 	if j.engine.options.Metrics {
 		report.Metrics = &model.Metrics{Time: r.end}

@@ -29,6 +29,8 @@ func TestJVMPausedOftenFiresInAStormOfPauses(t *testing.T) {
 
 	// The alert must also hold once the budget has had time to act on the probes.
 	c.Until("the storm has gone on", func() bool { return len(query(t, "jvm_gc_duration_seconds_count offset 15s")) > 0 })
-	c.Until("the alert fires", func() bool { return len(query(t, `ALERTS{alertname="JVMPausedOften", alertstate="firing", job="shop"}`)) == 1 })
+	c.Until("the alert fires", func() bool {
+		return len(query(t, `ALERTS{alertname="JVMPausedOften", alertstate="firing", job="shop"}`)) == 1
+	})
 	c.Stop()
 }

@@ -28,7 +28,9 @@ var repeats = flag.Int("repeats", 3, "collection intervals in each measurement o
 // entrant is one collector of those that observe a JVM side by side.
 type entrant struct{ name, binary, config string }
 
+// current also turns off the profiles that the release lacks, where the config turns off lock.
 func current(b *testing.B, config string) entrant {
+	config = strings.Replace(config, "lock: {enabled: false}", "lock: {enabled: false}, off_cpu: {enabled: false}, lock_owner: {enabled: false}", 1)
 	return entrant{"current", collector.Binary(b), config}
 }
 
@@ -79,8 +81,8 @@ func measureCost(b *testing.B, jvm *jvmtest.JVM, jvms int, entrants ...entrant) 
 		}
 	}
 	for i, m := range meters {
-		for _, shed := range regexp.MustCompile(`The \S+ probe cost \S+`).FindAllString(m.Log(), -1) {
-			b.Log(entrants[i].name, shed, "and was shed")
+		for _, shed := range regexp.MustCompile(`The \S+ probe cost`).FindAllString(m.Log(), -1) {
+			b.Log(entrants[i].name, shed, "more than the budget")
 		}
 	}
 	for _, unit := range slices.Sorted(maps.Keys(figures)) {
@@ -117,10 +119,6 @@ func BenchmarkCost(b *testing.B) {
 	b.Run("Traced-99Hz", func(b *testing.B) {
 		linked := strings.Replace(cpu, "hotspot: {", "hotspot: {span_links: true, ", 1)
 		measureCost(b, jvmtest.Traced(b, jdk, "pool"), 1, released(b, cpu), current(b, cpu), current(b, linked).called("linked"))
-	})
-	b.Run("Tomcat", func(b *testing.B) {
-		measureCost(b, jvmtest.Tomcat(b, jdk), 1, released(b, everything(b, "")), current(b, everything(b, "")),
-			current(b, everything(b, "profiles: {lock: {enabled: false}}, events: {monitor: {enabled: false}}")).called("lockless"))
 	})
 	b.Run("wall-2000-idle-threads", func(b *testing.B) {
 		jvmtest.Start(b, jdk, jvmtest.Program{Main: "Walls", Args: []string{"2000"}, Flags: []string{"-Xmx128m"}})

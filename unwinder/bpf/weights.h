@@ -6,8 +6,8 @@
 #include "thinning.h"
 
 // weigh says whether a hit is a sample of the alloc or exceptions profile, and what that stands for.
-static __always_inline bool weigh(struct walker *walker, struct task_struct *task, struct site *site,
-                                  struct sample_total *total) {
+static __noinline bool weigh(struct walker *walker, struct task_struct *task, struct site *site,
+                             struct sample_total *total) {
     const struct event_header *event = &walker->walk->event;
     u64 each = 1;
     if (site->purpose == PURPOSE_EXCEPTIONS) {

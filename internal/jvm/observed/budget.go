@@ -19,9 +19,11 @@ const (
 	maxCredit = 50 * time.Millisecond
 	// sampledShare is the part of the budget that the sampled probes divide among them, once there are any.
 	sampledShare = 0.5
-	// A probe that cannot be sampled is tried again after firstRetry, and then twice as late each time.
-	firstRetry = time.Minute
-	lastRetry  = time.Hour
+	// A probe that cannot be sampled learns nothing in a moment. So it has a larger credit, which is paid for while it is
+	// detached. It is tried again after firstRetry, and then twice as late each time.
+	unsampledCredit = 400 * time.Millisecond
+	firstRetry      = time.Minute
+	lastRetry       = time.Hour
 )
 
 // usage is a reading of the clock and of the JVM's CPU time.
@@ -38,17 +40,19 @@ func allowance(share float64, from, to usage) time.Duration {
 // budget is the account of the probes that are attached all the time. Each sampled group keeps its own.
 type budget struct {
 	checked usage
-	// spent is the part of maxCredit that is used up.
-	spent time.Duration
+	credit  credit
 	// sampled counts the groups that are being sampled.
 	sampled atomic.Int32
 }
 
-// settle books a cost against an allowance, and reports whether the credit is exhausted.
-func (b *budget) settle(cost, allowed time.Duration) (exhausted bool) {
-	b.spent = max(b.spent+cost-allowed, 0)
-	exhausted = b.spent > maxCredit
-	b.spent = min(b.spent, maxCredit)
+// credit is the cost that probes have had beyond their allowance.
+type credit struct{ spent time.Duration }
+
+// settle books a cost against an allowance, and reports whether the credit's limit is passed.
+func (c *credit) settle(cost, allowed, limit time.Duration) (exhausted bool) {
+	c.spent = max(c.spent+cost-allowed, 0)
+	exhausted = c.spent > limit
+	c.spent = min(c.spent, limit)
 	return exhausted
 }
 
@@ -62,11 +66,13 @@ type group struct {
 	sampler *sampler
 	retry   time.Time
 	retries int
+	// credit is for a group that needs every hit.
+	credit credit
 }
 
 func (g *group) continuous() bool { return g.sampler == nil && g.retry.IsZero() }
 
-// costliest returns the groups to cut back: the costliest, and then others until the rest cost no more than allowed.
+// costliest returns the groups to sample: the costliest, and then others until the rest cost no more than allowed.
 func costliest(groups []*group, allowed time.Duration) []*group {
 	slices.SortStableFunc(groups, func(a, b *group) int { return cmp.Compare(a.cost, b.cost) })
 	var kept time.Duration
@@ -95,20 +101,26 @@ func (j *JVM) EnforceBudget(now time.Time) []model.Log {
 			groups, probes = append(groups, g), append(probes, g.probes...)
 		}
 	}
-	var total time.Duration
-	costs := hitCostsOf(probes)
-	for _, g := range groups {
-		g.cost = costs.charge(g.probes)
-		total += g.cost
-	}
-	allowed := allowance(share, from, to)
+	const cause = "costs more than the budget allows"
+	allowed, costs := allowance(share, from, to), hitCostsOf(probes)
 	unsampled := time.Duration((1 - sampledShare) * float64(allowed))
 	if j.budget.sampled.Load() > 0 {
 		allowed = unsampled
 	}
-	if j.budget.settle(total, allowed) {
-		for _, g := range costliest(groups, unsampled) {
-			logs = append(logs, j.cutBack(g, now)...)
+	var total time.Duration
+	var canBeSampled []*group
+	for _, g := range groups {
+		g.cost = costs.charge(g.probes)
+		if !g.probes[0].options.NeedsEveryHit {
+			total, canBeSampled = total+g.cost, append(canBeSampled, g)
+		} else if g.credit.settle(g.cost, unsampled, unsampledCredit) {
+			logs = append(logs, j.detach(g, now, cause)...)
+		}
+	}
+	if j.budget.credit.settle(total, allowed, maxCredit) {
+		for _, g := range costliest(canBeSampled, unsampled) {
+			g.sampler = j.startSampler(g.probes)
+			logs = append(logs, j.announce(g, now, true, cause+", and is now attached only for random parts of the time. Its totals are scaled up. For exact figures")...)
 		}
 	}
 	for _, g := range groups {
@@ -119,18 +131,9 @@ func (j *JVM) EnforceBudget(now time.Time) []model.Log {
 	return logs
 }
 
-func (j *JVM) cutBack(g *group, now time.Time) []model.Log {
-	const cause = "costs more than the budget allows"
-	if g.probes[0].options.NeedsEveryHit {
-		return j.detach(g, now, cause)
-	}
-	g.sampler = j.startSampler(g.probes)
-	return j.announce(g, now, true, cause+", and is now attached only for random parts of the time. Its totals are scaled up. For exact figures")
-}
-
 func (j *JVM) detach(g *group, now time.Time, cause string) []model.Log {
 	wait := min(firstRetry<<min(g.retries, 10), lastRetry)
-	g.retries, g.retry = g.retries+1, now.Add(wait)
+	g.retries, g.retry, g.credit = g.retries+1, now.Add(wait), credit{}
 	for _, p := range g.probes {
 		p.enter(Detached)
 	}

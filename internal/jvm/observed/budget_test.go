@@ -19,12 +19,12 @@ func TestAllowance(t *testing.T) {
 }
 
 func TestCreditPaysForOneBurst(t *testing.T) {
-	var b budget
-	assert.False(t, b.settle(0, time.Hour))
-	assert.False(t, b.settle(maxCredit, 0))
-	assert.True(t, b.settle(ms, 0), "an idle hour saves up no more than the credit")
-	assert.False(t, b.settle(0, 10*ms))
-	assert.False(t, b.settle(10*ms, 0), "the debt was forgiven, since the probe was cut back for it")
+	var b credit
+	assert.False(t, b.settle(0, time.Hour, maxCredit))
+	assert.False(t, b.settle(maxCredit, 0, maxCredit))
+	assert.True(t, b.settle(ms, 0, maxCredit), "an idle hour saves up no more than the credit")
+	assert.False(t, b.settle(0, 10*ms, maxCredit))
+	assert.False(t, b.settle(10*ms, 0, maxCredit), "the debt was forgiven, since the probe was cut back for it")
 }
 
 // hitsAtEachSite stands in for the kernel.
