@@ -27,12 +27,29 @@ groups:
           summary: "{{ $labels.job }} keeps {{ $value | humanizePercentage }} of its largest heap pool after collections"
           description: Run jvmtap heap to see which classes hold it.
       - alert: JVMLockContention
-        expr: rate(jvm_monitor_contention_time_seconds_total[5m]) > 2
+        expr: sum by (job, instance) (rate(jvm_thread_wait_time_seconds_total{jvm_wait_cause="lock"}[5m])) > 2
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: "On average {{ $value | humanize }} threads of {{ $labels.job }} wait for a monitor"
-          description: The lock profile shows the class and the stacks.
+          summary: "On average {{ $value | humanize }} threads of {{ $labels.job }} wait for a lock"
+          description: The lock profile shows the class and the waiters, and lock_owner what the owner did meanwhile.
+      - alert: JVMCPUThrottled
+        expr: rate(jvm_container_cpu_throttled_periods_total[5m]) / rate(jvm_container_cpu_periods_total[5m]) > 0.25
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.job }} uses up its CPU quota in {{ $value | humanizePercentage }} of the periods"
+          description: Raise the container's CPU limit. Long pauses and lock waits may be only the effect.
+      # The floor keeps this quiet for a JVM that hardly runs.
+      - alert: JVMWaitsForCPU
+        expr: >-
+          sum by (job, instance) (rate(jvm_thread_wait_time_seconds_total{jvm_wait_cause="run_queue"}[5m]))
+          / clamp_min(sum by (job, instance) (rate({__name__=~"(jvmtap_)?jvm_cpu_time_seconds_total"}[5m])), 0.25) > 4
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "The threads of {{ $labels.job }} wait for a CPU at least {{ $value | humanize }} times as long as they run"
+          description: Other processes take the host's CPUs, or the JVM has too many busy threads. Long pauses and lock waits may be only the effect.
   - name: jvmtap
     rules:
       - alert: JvmtapLosesData

@@ -25,6 +25,8 @@ type Metrics struct {
 	Classes *ClassCounts
 	JIT     *Compilations
 	CPU     CPUUsage
+	// Throttling is nil without a CPU quota.
+	Throttling *CPUThrottling
 	// Allocated is the heap memory that threads have allocated, in bytes. It never falls.
 	Allocated *int64
 	// ThreadAllocations holds the live threads that have allocated the most, in that order.
@@ -79,6 +81,15 @@ type CPUUsage struct {
 	Count *int64
 	// Utilization is the share of those that it used since the previous Metrics.
 	Utilization *float64
+}
+
+// CPUThrottling is what the CPU quota of the JVM's cgroup has done. It is cumulative from Since.
+type CPUThrottling struct {
+	Since time.Time
+	// Periods counts those in which the cgroup had a thread to run, and ThrottledPeriods those in which it used up its quota.
+	Periods, ThrottledPeriods int64
+	// Throttled is added up over the CPUs.
+	Throttled time.Duration
 }
 
 // ThreadAllocation is what one thread has allocated since it started.

@@ -51,8 +51,8 @@ func optionsOf(t *testing.T, text string, signals ...pipeline.Signal) engine.Opt
 
 func TestDefaults(t *testing.T) {
 	want := engine.Options{
-		Interval: 10 * time.Second, MaxDepth: 2048, CPUFrequency: 19, Timestamps: true, Alloc: true, Lock: true, ProbeBudget: 0.01,
-		Spans: true, Logs: true, Metrics: true, Resident: true,
+		Interval: 10 * time.Second, MaxDepth: 2048, CPUFrequency: 19, Timestamps: true, Alloc: true, Lock: true, OffCPU: true, LockOwner: true, ProbeBudget: 0.01,
+		Spans: true, Logs: true, Metrics: true, Resident: true, WaitTime: true,
 		Events: map[model.EventName]model.EventOptions{
 			"gc": {}, "safepoint": {}, "vm_operation": {}, "class_init": {Threshold: 10 * time.Millisecond},
 			"compile": {Threshold: 100 * time.Millisecond}, "monitor": {Threshold: 10 * time.Millisecond}, "out_of_memory": {Stack: true},
@@ -131,7 +131,7 @@ func TestOnlyWhatIsConsumedIsAttached(t *testing.T) {
 	const profiles = "profiles: {wall: {enabled: true}, heap: {enabled: true}}\n"
 	assert.Equal(t, engine.Options{
 		Interval: 10 * time.Second, MaxDepth: 2048, ProbeBudget: 0.01, Events: map[model.EventName]model.EventOptions{},
-		CPUFrequency: 19, Timestamps: true, WallFrequency: 5, Alloc: true, Lock: true, HeapInterval: 5 * time.Minute, MaxTraceGiB: 8,
+		CPUFrequency: 19, Timestamps: true, WallFrequency: 5, Alloc: true, Lock: true, OffCPU: true, LockOwner: true, HeapInterval: 5 * time.Minute, MaxTraceGiB: 8,
 	}, optionsOf(t, profiles+"metrics: {jvm.thread.allocated: {enabled: true}}", xpipeline.SignalProfiles))
 
 	traces := optionsOf(t, profiles, pipeline.SignalTraces)
@@ -150,7 +150,9 @@ func TestOnlyWhatIsConsumedIsAttached(t *testing.T) {
   jvm.memory.resident: {enabled: false}
   jvm.container.memory.limit: {enabled: false}
   jvm.container.memory.usage: {enabled: false}
+  jvm.thread.wait.time: {enabled: false}
   jvm.gc.duration: {enabled: false}`, pipeline.SignalMetrics)
+	assert.False(t, metrics.WaitTime)
 	assert.False(t, metrics.Resident)
 	assert.True(t, optionsOf(t, "", pipeline.SignalLogs).Resident, "for the record of a kill")
 	assert.Zero(t, metrics.HeapInterval)

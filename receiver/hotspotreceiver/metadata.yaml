@@ -96,6 +96,10 @@ attributes:
     description: The java.lang.Thread.State.
     type: string
     enum: [new, runnable, blocked, waiting, timed_waiting, terminated]
+  jvm.wait.cause:
+    description: Why the thread did not run.
+    type: string
+    enum: [lock, wait, socket, file, run_queue, throttled, stopped, pause, allocation_stall, sleep, other]
   profile:
     description: The type of profile.
     type: string
@@ -162,6 +166,24 @@ metrics:
   jvm.compilation.time:
     enabled: true
     description: Elapsed time that the JIT compilers have spent compiling.
+    stability: development
+    unit: "s"
+    sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
+  jvm.container.cpu.periods:
+    enabled: true
+    description: Periods of the cgroup's CPU quota in which it had a thread to run. Absent without a quota.
+    stability: development
+    unit: "{period}"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+  jvm.container.cpu.throttled.periods:
+    enabled: true
+    description: Those periods in which the cgroup used up its quota, and had to wait for the next.
+    stability: development
+    unit: "{period}"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+  jvm.container.cpu.throttled.time:
+    enabled: true
+    description: Time for which the cgroup was throttled, added up over the CPUs.
     stability: development
     unit: "s"
     sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
@@ -363,6 +385,13 @@ metrics:
     stability: development
     unit: "{thread}"
     sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+  jvm.thread.wait.time:
+    enabled: true
+    description: Time that threads have spent off the CPU, except while idle, estimated from samples.
+    stability: development
+    unit: "s"
+    sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [jvm.wait.cause]
   jvmtap.observed:
     description: Always 1. It tells a JVM's series from jvmtap apart from those of its own agent.
     unit: "{jvm}"

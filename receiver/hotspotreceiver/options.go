@@ -33,6 +33,7 @@ func (c *Config) engineOptions(consumed map[pipeline.Signal]bool) (engine.Option
 		}
 	}
 	options.ThreadAllocation = options.Metrics && c.Metrics.JvmThreadAllocated.Enabled
+	options.WaitTime = options.Metrics && c.Metrics.JvmThreadWaitTime.Enabled
 	options.Resident = c.Metrics.JvmMemoryResident.Enabled && (options.Metrics || options.Logs) ||
 		options.Metrics && (c.Metrics.JvmContainerMemoryLimit.Enabled || c.Metrics.JvmContainerMemoryUsage.Enabled)
 

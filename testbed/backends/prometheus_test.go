@@ -6,9 +6,11 @@ import (
 	"encoding/json"
 	"maps"
 	"net/url"
+	"os"
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -85,11 +87,14 @@ func startPrometheus(t *testing.T, configFile string) {
 
 func TestPrometheusAnswersTheDashboardAndAlerts(t *testing.T) {
 	startPrometheus(t, checkout(t, "testbed/backends/prometheus/config.yaml"))
+	t.Setenv("OTEL_SERVICE_NAME", "shop")
+	container := jvmtest.NewCgroup(t, "cpu")
+	container.LimitCPU(150 * time.Millisecond)
+	container.Add(jvmtest.Tomcat(t, jvmtest.Default(t), "faults").PID)
+	require.NoError(t, os.Unsetenv("OTEL_SERVICE_NAME"))
 	// The collector counts samples only when it takes profiles.
 	c := startExample(t, "prometheus.yaml",
 		"--config=yaml:{exporters: {pprof: {}}, service: {pipelines: {profiles: {receivers: [hotspot], exporters: [pprof]}}}}")
-	t.Setenv("OTEL_SERVICE_NAME", "shop")
-	jvmtest.Tomcat(t, jvmtest.Default(t), "faults")
 
 	// The JVM runs with -Xmx512m.
 	const heap = `sum(jvm_memory_used_bytes{job="shop", jvm_memory_type="heap"})`

@@ -49,6 +49,12 @@ func (c *Cgroup) Wrapper() []string {
 	return []string{"sh", "-c", `echo $$ > "$0"/cgroup.procs && exec "$@"`, c.dir}
 }
 
+// Add moves a running process into the group.
+func (c *Cgroup) Add(pid int) {
+	c.t.Helper()
+	require.NoError(c.t, os.WriteFile(filepath.Join(c.dir, "cgroup.procs"), fmt.Append(nil, pid), 0))
+}
+
 func (c *Cgroup) file(v1, v2 string) string {
 	if c.isV1 {
 		return filepath.Join(c.dir, v1)
@@ -77,6 +83,26 @@ func (c *Cgroup) MemoryUsage() int64 {
 func (c *Cgroup) LimitCPU(quota time.Duration) {
 	c.t.Helper()
 	require.NoError(c.t, os.WriteFile(c.file("cpu.cfs_quota_us", "cpu.max"), fmt.Append(nil, quota.Microseconds()), 0))
+}
+
+// ThrottledPeriods counts the periods in which the group has used up its quota.
+func (c *Cgroup) ThrottledPeriods() (periods int64) {
+	c.t.Helper()
+	text, err := os.ReadFile(filepath.Join(c.dir, "cpu.stat"))
+	require.NoError(c.t, err)
+	_, count, _ := strings.Cut(string(text), "nr_throttled ")
+	_, err = fmt.Sscan(count, &periods)
+	require.NoError(c.t, err)
+	return periods
+}
+
+// SetCPUWeight sets the group's weight on version 2's scale, which is from 1 to 10,000 with a default of 100.
+func (c *Cgroup) SetCPUWeight(weight int) {
+	c.t.Helper()
+	if c.isV1 {
+		weight = weight * 1024 / 100
+	}
+	require.NoError(c.t, os.WriteFile(c.file("cpu.shares", "cpu.weight"), fmt.Append(nil, weight), 0))
 }
 
 // LowerCPUShares gives the group the shares of a container that asks for half a processor.

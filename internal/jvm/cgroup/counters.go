@@ -20,6 +20,8 @@ type Throttling struct {
 	Periods int64
 	// Waited is the time of those waits, added up over the CPUs.
 	Waited time.Duration
+	// ActivePeriods counts the periods in which it had a thread to run, throttled or not.
+	ActivePeriods int64
 }
 
 // Throttlings has an entry for each group with a quota, among a process's own and its ancestors. Any of them can stop it.
@@ -35,11 +37,11 @@ var throttlings = query[result[[]Throttling]]{"cpu", func(g group) (all result[[
 		if !limited {
 			continue
 		}
-		counts, err := level.counters("cpu.stat", "nr_throttled", waited)
+		counts, err := level.counters("cpu.stat", "nr_throttled", waited, "nr_periods")
 		if err != nil {
 			return result[[]Throttling]{err: err}
 		}
-		all.value = append(all.value, Throttling{level.Path, quota, period, counts[0], time.Duration(counts[1]) * unit})
+		all.value = append(all.value, Throttling{level.Path, quota, period, counts[0], time.Duration(counts[1]) * unit, counts[2]})
 	}
 	return all
 }}

@@ -43,8 +43,8 @@ func TestThrottlings(t *testing.T) {
 		want  []Throttling
 	}{
 		{procfs.Cgroup{Path: "/open"}, nil},
-		{procfs.Cgroup{Path: "/pod/half"}, []Throttling{{"/pod/half", 25 * ms, 50 * ms, 70, 900 * ms}, {"/pod", 250 * ms, 100 * ms, 3, 4 * ms}}},
-		{inV1("cpu", "/old"), []Throttling{{"/old", 200 * ms, 100 * ms, 5, 7 * ms}}},
+		{procfs.Cgroup{Path: "/pod/half"}, []Throttling{{"/pod/half", 25 * ms, 50 * ms, 70, 900 * ms, 80}, {"/pod", 250 * ms, 100 * ms, 3, 4 * ms, 90}}},
+		{inV1("cpu", "/old"), []Throttling{{"/old", 200 * ms, 100 * ms, 5, 7 * ms, 9}}},
 	} {
 		got, err := read(c.group)
 		require.NoError(t, err)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/jvmtap/jvmtap/hotspot"
 	"github.com/jvmtap/jvmtap/hotspot/remote"
+	"github.com/jvmtap/jvmtap/internal/jvm/cgroup"
 	"github.com/jvmtap/jvmtap/internal/model"
 )
 
@@ -23,6 +24,7 @@ type Options struct {
 type Reader struct {
 	vm      *hotspot.VM
 	cpu     cpuReader
+	quota   throttlingReader
 	threads threadReader
 	files   fileReader
 	missing []string
@@ -33,6 +35,7 @@ func New(vm *hotspot.VM, proc procfs.Proc, options Options) *Reader {
 	return &Reader{
 		vm:      vm,
 		cpu:     cpuReader{proc: proc, settings: vm.Processors()},
+		quota:   throttlingReader{groups: func() ([]cgroup.Throttling, error) { return cgroup.Throttlings(proc) }},
 		files:   fileReader{proc: proc},
 		threads: threadReader{vm: vm, perThread: options.ThreadAllocation},
 	}
@@ -47,6 +50,7 @@ func (r *Reader) addTo(others model.Metrics) model.Metrics {
 	m := others
 	r.missing = nil
 	r.note("jvm.cpu.*", r.cpu.read(&m))
+	r.note("jvm.container.cpu.*", r.quota.read(&m))
 	r.note("jvm.memory.*", r.readPools(&m))
 	r.note("jvm.buffer.*", r.readBuffers(&m))
 	r.note("jvm.file_descriptor.*", r.files.read(&m))

@@ -253,6 +253,66 @@ func (ms *JvmCompilationTimeMetricConfig) Unmarshal(parser *confmap.Conf) error 
 	return nil
 }
 
+// JvmContainerCPUPeriodsMetricConfig provides config for the jvm.container.cpu.periods metric.
+type JvmContainerCPUPeriodsMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *JvmContainerCPUPeriodsMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// JvmContainerCPUThrottledPeriodsMetricConfig provides config for the jvm.container.cpu.throttled.periods metric.
+type JvmContainerCPUThrottledPeriodsMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *JvmContainerCPUThrottledPeriodsMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// JvmContainerCPUThrottledTimeMetricConfig provides config for the jvm.container.cpu.throttled.time metric.
+type JvmContainerCPUThrottledTimeMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *JvmContainerCPUThrottledTimeMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // JvmContainerMemoryLimitMetricConfig provides config for the jvm.container.memory.limit metric.
 type JvmContainerMemoryLimitMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
@@ -1216,6 +1276,54 @@ func (ms *JvmThreadVirtualQueuedMetricConfig) Unmarshal(parser *confmap.Conf) er
 	return nil
 }
 
+// JvmThreadWaitTimeMetricAttributeKey specifies the key of an attribute for the jvm.thread.wait.time metric.
+type JvmThreadWaitTimeMetricAttributeKey string
+
+const (
+	JvmThreadWaitTimeMetricAttributeKeyJvmWaitCause JvmThreadWaitTimeMetricAttributeKey = "jvm.wait.cause"
+)
+
+// JvmThreadWaitTimeMetricConfig provides config for the jvm.thread.wait.time metric.
+type JvmThreadWaitTimeMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+
+	AggregationStrategy string                                `mapstructure:"aggregation_strategy"`
+	EnabledAttributes   []JvmThreadWaitTimeMetricAttributeKey `mapstructure:"attributes"`
+}
+
+func (ms *JvmThreadWaitTimeMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+func (ms *JvmThreadWaitTimeMetricConfig) Validate() error {
+	for _, val := range ms.EnabledAttributes {
+		switch val {
+		case JvmThreadWaitTimeMetricAttributeKeyJvmWaitCause:
+		default:
+			return fmt.Errorf("metric jvm.thread.wait.time doesn't have an attribute %v, valid attributes: [jvm.wait.cause]", val)
+		}
+	}
+
+	switch ms.AggregationStrategy {
+	case AggregationStrategySum, AggregationStrategyAvg, AggregationStrategyMin, AggregationStrategyMax:
+	default:
+		return fmt.Errorf("invalid aggregation strategy %q, valid strategies: [%s, %s, %s, %s]", ms.AggregationStrategy, AggregationStrategySum, AggregationStrategyAvg, AggregationStrategyMin, AggregationStrategyMax)
+	}
+
+	return nil
+}
+
 // JvmtapObservedMetricConfig provides config for the jvmtap.observed metric.
 type JvmtapObservedMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
@@ -1238,46 +1346,50 @@ func (ms *JvmtapObservedMetricConfig) Unmarshal(parser *confmap.Conf) error {
 
 // MetricsConfig provides config for hotspot metrics.
 type MetricsConfig struct {
-	JvmBufferCount             JvmBufferCountMetricConfig             `mapstructure:"jvm.buffer.count"`
-	JvmBufferMemoryLimit       JvmBufferMemoryLimitMetricConfig       `mapstructure:"jvm.buffer.memory.limit"`
-	JvmBufferMemoryUsed        JvmBufferMemoryUsedMetricConfig        `mapstructure:"jvm.buffer.memory.used"`
-	JvmClassCount              JvmClassCountMetricConfig              `mapstructure:"jvm.class.count"`
-	JvmClassLoaded             JvmClassLoadedMetricConfig             `mapstructure:"jvm.class.loaded"`
-	JvmClassUnloaded           JvmClassUnloadedMetricConfig           `mapstructure:"jvm.class.unloaded"`
-	JvmCompilationCount        JvmCompilationCountMetricConfig        `mapstructure:"jvm.compilation.count"`
-	JvmCompilationTime         JvmCompilationTimeMetricConfig         `mapstructure:"jvm.compilation.time"`
-	JvmContainerMemoryLimit    JvmContainerMemoryLimitMetricConfig    `mapstructure:"jvm.container.memory.limit"`
-	JvmContainerMemoryUsage    JvmContainerMemoryUsageMetricConfig    `mapstructure:"jvm.container.memory.usage"`
-	JvmCPUCount                JvmCPUCountMetricConfig                `mapstructure:"jvm.cpu.count"`
-	JvmCPURecentUtilization    JvmCPURecentUtilizationMetricConfig    `mapstructure:"jvm.cpu.recent_utilization"`
-	JvmCPUTime                 JvmCPUTimeMetricConfig                 `mapstructure:"jvm.cpu.time"`
-	JvmDeoptimizationCount     JvmDeoptimizationCountMetricConfig     `mapstructure:"jvm.deoptimization.count"`
-	JvmEventCount              JvmEventCountMetricConfig              `mapstructure:"jvm.event.count"`
-	JvmEventTime               JvmEventTimeMetricConfig               `mapstructure:"jvm.event.time"`
-	JvmExceptionCount          JvmExceptionCountMetricConfig          `mapstructure:"jvm.exception.count"`
-	JvmFileDescriptorCount     JvmFileDescriptorCountMetricConfig     `mapstructure:"jvm.file_descriptor.count"`
-	JvmFileDescriptorLimit     JvmFileDescriptorLimitMetricConfig     `mapstructure:"jvm.file_descriptor.limit"`
-	JvmHeapClassObjects        JvmHeapClassObjectsMetricConfig        `mapstructure:"jvm.heap.class.objects"`
-	JvmHeapClassSize           JvmHeapClassSizeMetricConfig           `mapstructure:"jvm.heap.class.size"`
-	JvmMemoryAllocated         JvmMemoryAllocatedMetricConfig         `mapstructure:"jvm.memory.allocated"`
-	JvmMemoryCommitted         JvmMemoryCommittedMetricConfig         `mapstructure:"jvm.memory.committed"`
-	JvmMemoryLimit             JvmMemoryLimitMetricConfig             `mapstructure:"jvm.memory.limit"`
-	JvmMemoryResident          JvmMemoryResidentMetricConfig          `mapstructure:"jvm.memory.resident"`
-	JvmMemoryUsed              JvmMemoryUsedMetricConfig              `mapstructure:"jvm.memory.used"`
-	JvmMemoryUsedAfterLastGc   JvmMemoryUsedAfterLastGcMetricConfig   `mapstructure:"jvm.memory.used_after_last_gc"`
-	JvmMonitorContentionCount  JvmMonitorContentionCountMetricConfig  `mapstructure:"jvm.monitor.contention.count"`
-	JvmMonitorContentionTime   JvmMonitorContentionTimeMetricConfig   `mapstructure:"jvm.monitor.contention.time"`
-	JvmSafepointCount          JvmSafepointCountMetricConfig          `mapstructure:"jvm.safepoint.count"`
-	JvmSafepointSyncTime       JvmSafepointSyncTimeMetricConfig       `mapstructure:"jvm.safepoint.sync.time"`
-	JvmSafepointTime           JvmSafepointTimeMetricConfig           `mapstructure:"jvm.safepoint.time"`
-	JvmThreadAllocated         JvmThreadAllocatedMetricConfig         `mapstructure:"jvm.thread.allocated"`
-	JvmThreadCount             JvmThreadCountMetricConfig             `mapstructure:"jvm.thread.count"`
-	JvmThreadDeadlocked        JvmThreadDeadlockedMetricConfig        `mapstructure:"jvm.thread.deadlocked"`
-	JvmThreadVirtualCount      JvmThreadVirtualCountMetricConfig      `mapstructure:"jvm.thread.virtual.count"`
-	JvmThreadVirtualMounted    JvmThreadVirtualMountedMetricConfig    `mapstructure:"jvm.thread.virtual.mounted"`
-	JvmThreadVirtualPinnedTime JvmThreadVirtualPinnedTimeMetricConfig `mapstructure:"jvm.thread.virtual.pinned.time"`
-	JvmThreadVirtualQueued     JvmThreadVirtualQueuedMetricConfig     `mapstructure:"jvm.thread.virtual.queued"`
-	JvmtapObserved             JvmtapObservedMetricConfig             `mapstructure:"jvmtap.observed"`
+	JvmBufferCount                  JvmBufferCountMetricConfig                  `mapstructure:"jvm.buffer.count"`
+	JvmBufferMemoryLimit            JvmBufferMemoryLimitMetricConfig            `mapstructure:"jvm.buffer.memory.limit"`
+	JvmBufferMemoryUsed             JvmBufferMemoryUsedMetricConfig             `mapstructure:"jvm.buffer.memory.used"`
+	JvmClassCount                   JvmClassCountMetricConfig                   `mapstructure:"jvm.class.count"`
+	JvmClassLoaded                  JvmClassLoadedMetricConfig                  `mapstructure:"jvm.class.loaded"`
+	JvmClassUnloaded                JvmClassUnloadedMetricConfig                `mapstructure:"jvm.class.unloaded"`
+	JvmCompilationCount             JvmCompilationCountMetricConfig             `mapstructure:"jvm.compilation.count"`
+	JvmCompilationTime              JvmCompilationTimeMetricConfig              `mapstructure:"jvm.compilation.time"`
+	JvmContainerCPUPeriods          JvmContainerCPUPeriodsMetricConfig          `mapstructure:"jvm.container.cpu.periods"`
+	JvmContainerCPUThrottledPeriods JvmContainerCPUThrottledPeriodsMetricConfig `mapstructure:"jvm.container.cpu.throttled.periods"`
+	JvmContainerCPUThrottledTime    JvmContainerCPUThrottledTimeMetricConfig    `mapstructure:"jvm.container.cpu.throttled.time"`
+	JvmContainerMemoryLimit         JvmContainerMemoryLimitMetricConfig         `mapstructure:"jvm.container.memory.limit"`
+	JvmContainerMemoryUsage         JvmContainerMemoryUsageMetricConfig         `mapstructure:"jvm.container.memory.usage"`
+	JvmCPUCount                     JvmCPUCountMetricConfig                     `mapstructure:"jvm.cpu.count"`
+	JvmCPURecentUtilization         JvmCPURecentUtilizationMetricConfig         `mapstructure:"jvm.cpu.recent_utilization"`
+	JvmCPUTime                      JvmCPUTimeMetricConfig                      `mapstructure:"jvm.cpu.time"`
+	JvmDeoptimizationCount          JvmDeoptimizationCountMetricConfig          `mapstructure:"jvm.deoptimization.count"`
+	JvmEventCount                   JvmEventCountMetricConfig                   `mapstructure:"jvm.event.count"`
+	JvmEventTime                    JvmEventTimeMetricConfig                    `mapstructure:"jvm.event.time"`
+	JvmExceptionCount               JvmExceptionCountMetricConfig               `mapstructure:"jvm.exception.count"`
+	JvmFileDescriptorCount          JvmFileDescriptorCountMetricConfig          `mapstructure:"jvm.file_descriptor.count"`
+	JvmFileDescriptorLimit          JvmFileDescriptorLimitMetricConfig          `mapstructure:"jvm.file_descriptor.limit"`
+	JvmHeapClassObjects             JvmHeapClassObjectsMetricConfig             `mapstructure:"jvm.heap.class.objects"`
+	JvmHeapClassSize                JvmHeapClassSizeMetricConfig                `mapstructure:"jvm.heap.class.size"`
+	JvmMemoryAllocated              JvmMemoryAllocatedMetricConfig              `mapstructure:"jvm.memory.allocated"`
+	JvmMemoryCommitted              JvmMemoryCommittedMetricConfig              `mapstructure:"jvm.memory.committed"`
+	JvmMemoryLimit                  JvmMemoryLimitMetricConfig                  `mapstructure:"jvm.memory.limit"`
+	JvmMemoryResident               JvmMemoryResidentMetricConfig               `mapstructure:"jvm.memory.resident"`
+	JvmMemoryUsed                   JvmMemoryUsedMetricConfig                   `mapstructure:"jvm.memory.used"`
+	JvmMemoryUsedAfterLastGc        JvmMemoryUsedAfterLastGcMetricConfig        `mapstructure:"jvm.memory.used_after_last_gc"`
+	JvmMonitorContentionCount       JvmMonitorContentionCountMetricConfig       `mapstructure:"jvm.monitor.contention.count"`
+	JvmMonitorContentionTime        JvmMonitorContentionTimeMetricConfig        `mapstructure:"jvm.monitor.contention.time"`
+	JvmSafepointCount               JvmSafepointCountMetricConfig               `mapstructure:"jvm.safepoint.count"`
+	JvmSafepointSyncTime            JvmSafepointSyncTimeMetricConfig            `mapstructure:"jvm.safepoint.sync.time"`
+	JvmSafepointTime                JvmSafepointTimeMetricConfig                `mapstructure:"jvm.safepoint.time"`
+	JvmThreadAllocated              JvmThreadAllocatedMetricConfig              `mapstructure:"jvm.thread.allocated"`
+	JvmThreadCount                  JvmThreadCountMetricConfig                  `mapstructure:"jvm.thread.count"`
+	JvmThreadDeadlocked             JvmThreadDeadlockedMetricConfig             `mapstructure:"jvm.thread.deadlocked"`
+	JvmThreadVirtualCount           JvmThreadVirtualCountMetricConfig           `mapstructure:"jvm.thread.virtual.count"`
+	JvmThreadVirtualMounted         JvmThreadVirtualMountedMetricConfig         `mapstructure:"jvm.thread.virtual.mounted"`
+	JvmThreadVirtualPinnedTime      JvmThreadVirtualPinnedTimeMetricConfig      `mapstructure:"jvm.thread.virtual.pinned.time"`
+	JvmThreadVirtualQueued          JvmThreadVirtualQueuedMetricConfig          `mapstructure:"jvm.thread.virtual.queued"`
+	JvmThreadWaitTime               JvmThreadWaitTimeMetricConfig               `mapstructure:"jvm.thread.wait.time"`
+	JvmtapObserved                  JvmtapObservedMetricConfig                  `mapstructure:"jvmtap.observed"`
 }
 
 func DefaultMetricsConfig() MetricsConfig {
@@ -1310,6 +1422,15 @@ func DefaultMetricsConfig() MetricsConfig {
 			Enabled: true,
 		},
 		JvmCompilationTime: JvmCompilationTimeMetricConfig{
+			Enabled: true,
+		},
+		JvmContainerCPUPeriods: JvmContainerCPUPeriodsMetricConfig{
+			Enabled: true,
+		},
+		JvmContainerCPUThrottledPeriods: JvmContainerCPUThrottledPeriodsMetricConfig{
+			Enabled: true,
+		},
+		JvmContainerCPUThrottledTime: JvmContainerCPUThrottledTimeMetricConfig{
 			Enabled: true,
 		},
 		JvmContainerMemoryLimit: JvmContainerMemoryLimitMetricConfig{
@@ -1428,6 +1549,11 @@ func DefaultMetricsConfig() MetricsConfig {
 		},
 		JvmThreadVirtualQueued: JvmThreadVirtualQueuedMetricConfig{
 			Enabled: true,
+		},
+		JvmThreadWaitTime: JvmThreadWaitTimeMetricConfig{
+			Enabled:             true,
+			AggregationStrategy: AggregationStrategySum,
+			EnabledAttributes:   []JvmThreadWaitTimeMetricAttributeKey{JvmThreadWaitTimeMetricAttributeKeyJvmWaitCause},
 		},
 		JvmtapObserved: JvmtapObservedMetricConfig{
 			Enabled: true,

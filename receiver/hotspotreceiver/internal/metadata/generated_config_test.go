@@ -56,6 +56,15 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					JvmCompilationTime: JvmCompilationTimeMetricConfig{
 						Enabled: true,
 					},
+					JvmContainerCPUPeriods: JvmContainerCPUPeriodsMetricConfig{
+						Enabled: true,
+					},
+					JvmContainerCPUThrottledPeriods: JvmContainerCPUThrottledPeriodsMetricConfig{
+						Enabled: true,
+					},
+					JvmContainerCPUThrottledTime: JvmContainerCPUThrottledTimeMetricConfig{
+						Enabled: true,
+					},
 					JvmContainerMemoryLimit: JvmContainerMemoryLimitMetricConfig{
 						Enabled: true,
 					},
@@ -172,6 +181,11 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					},
 					JvmThreadVirtualQueued: JvmThreadVirtualQueuedMetricConfig{
 						Enabled: true,
+					},
+					JvmThreadWaitTime: JvmThreadWaitTimeMetricConfig{
+						Enabled:             true,
+						AggregationStrategy: AggregationStrategySum,
+						EnabledAttributes:   []JvmThreadWaitTimeMetricAttributeKey{JvmThreadWaitTimeMetricAttributeKeyJvmWaitCause},
 					},
 					JvmtapObserved: JvmtapObservedMetricConfig{
 						Enabled: true,
@@ -226,6 +240,15 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					JvmCompilationTime: JvmCompilationTimeMetricConfig{
 						Enabled: false,
 					},
+					JvmContainerCPUPeriods: JvmContainerCPUPeriodsMetricConfig{
+						Enabled: false,
+					},
+					JvmContainerCPUThrottledPeriods: JvmContainerCPUThrottledPeriodsMetricConfig{
+						Enabled: false,
+					},
+					JvmContainerCPUThrottledTime: JvmContainerCPUThrottledTimeMetricConfig{
+						Enabled: false,
+					},
 					JvmContainerMemoryLimit: JvmContainerMemoryLimitMetricConfig{
 						Enabled: false,
 					},
@@ -343,6 +366,11 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					JvmThreadVirtualQueued: JvmThreadVirtualQueuedMetricConfig{
 						Enabled: false,
 					},
+					JvmThreadWaitTime: JvmThreadWaitTimeMetricConfig{
+						Enabled:             false,
+						AggregationStrategy: AggregationStrategySum,
+						EnabledAttributes:   []JvmThreadWaitTimeMetricAttributeKey{JvmThreadWaitTimeMetricAttributeKeyJvmWaitCause},
+					},
 					JvmtapObserved: JvmtapObservedMetricConfig{
 						Enabled: false,
 					},
@@ -366,7 +394,7 @@ func TestMetricsBuilderConfig(t *testing.T) {
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
 			cfg := loadMetricsBuilderConfig(t, tt.name)
-			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(JvmBufferCountMetricConfig{}, JvmBufferMemoryLimitMetricConfig{}, JvmBufferMemoryUsedMetricConfig{}, JvmClassCountMetricConfig{}, JvmClassLoadedMetricConfig{}, JvmClassUnloadedMetricConfig{}, JvmCompilationCountMetricConfig{}, JvmCompilationTimeMetricConfig{}, JvmContainerMemoryLimitMetricConfig{}, JvmContainerMemoryUsageMetricConfig{}, JvmCPUCountMetricConfig{}, JvmCPURecentUtilizationMetricConfig{}, JvmCPUTimeMetricConfig{}, JvmDeoptimizationCountMetricConfig{}, JvmEventCountMetricConfig{}, JvmEventTimeMetricConfig{}, JvmExceptionCountMetricConfig{}, JvmFileDescriptorCountMetricConfig{}, JvmFileDescriptorLimitMetricConfig{}, JvmHeapClassObjectsMetricConfig{}, JvmHeapClassSizeMetricConfig{}, JvmMemoryAllocatedMetricConfig{}, JvmMemoryCommittedMetricConfig{}, JvmMemoryLimitMetricConfig{}, JvmMemoryResidentMetricConfig{}, JvmMemoryUsedMetricConfig{}, JvmMemoryUsedAfterLastGcMetricConfig{}, JvmMonitorContentionCountMetricConfig{}, JvmMonitorContentionTimeMetricConfig{}, JvmSafepointCountMetricConfig{}, JvmSafepointSyncTimeMetricConfig{}, JvmSafepointTimeMetricConfig{}, JvmThreadAllocatedMetricConfig{}, JvmThreadCountMetricConfig{}, JvmThreadDeadlockedMetricConfig{}, JvmThreadVirtualCountMetricConfig{}, JvmThreadVirtualMountedMetricConfig{}, JvmThreadVirtualPinnedTimeMetricConfig{}, JvmThreadVirtualQueuedMetricConfig{}, JvmtapObservedMetricConfig{}, ResourceAttributeConfig{}))
+			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(JvmBufferCountMetricConfig{}, JvmBufferMemoryLimitMetricConfig{}, JvmBufferMemoryUsedMetricConfig{}, JvmClassCountMetricConfig{}, JvmClassLoadedMetricConfig{}, JvmClassUnloadedMetricConfig{}, JvmCompilationCountMetricConfig{}, JvmCompilationTimeMetricConfig{}, JvmContainerCPUPeriodsMetricConfig{}, JvmContainerCPUThrottledPeriodsMetricConfig{}, JvmContainerCPUThrottledTimeMetricConfig{}, JvmContainerMemoryLimitMetricConfig{}, JvmContainerMemoryUsageMetricConfig{}, JvmCPUCountMetricConfig{}, JvmCPURecentUtilizationMetricConfig{}, JvmCPUTimeMetricConfig{}, JvmDeoptimizationCountMetricConfig{}, JvmEventCountMetricConfig{}, JvmEventTimeMetricConfig{}, JvmExceptionCountMetricConfig{}, JvmFileDescriptorCountMetricConfig{}, JvmFileDescriptorLimitMetricConfig{}, JvmHeapClassObjectsMetricConfig{}, JvmHeapClassSizeMetricConfig{}, JvmMemoryAllocatedMetricConfig{}, JvmMemoryCommittedMetricConfig{}, JvmMemoryLimitMetricConfig{}, JvmMemoryResidentMetricConfig{}, JvmMemoryUsedMetricConfig{}, JvmMemoryUsedAfterLastGcMetricConfig{}, JvmMonitorContentionCountMetricConfig{}, JvmMonitorContentionTimeMetricConfig{}, JvmSafepointCountMetricConfig{}, JvmSafepointSyncTimeMetricConfig{}, JvmSafepointTimeMetricConfig{}, JvmThreadAllocatedMetricConfig{}, JvmThreadCountMetricConfig{}, JvmThreadDeadlockedMetricConfig{}, JvmThreadVirtualCountMetricConfig{}, JvmThreadVirtualMountedMetricConfig{}, JvmThreadVirtualPinnedTimeMetricConfig{}, JvmThreadVirtualQueuedMetricConfig{}, JvmThreadWaitTimeMetricConfig{}, JvmtapObservedMetricConfig{}, ResourceAttributeConfig{}))
 			require.Emptyf(t, diff, "Config mismatch (-expected +actual):\n%s", diff)
 		})
 	}
@@ -547,6 +575,18 @@ func TestJvmThreadCountMetricsConfig_Validate(t *testing.T) {
 	require.ErrorContains(t, cfg.Validate(), "metric jvm.thread.count doesn't have an attribute invalid, valid attributes: [jvm.thread.daemon, jvm.thread.state]")
 
 	cfg = DefaultMetricsConfig().JvmThreadCount
+	cfg.AggregationStrategy = "invalid"
+	require.ErrorContains(t, cfg.Validate(), "invalid aggregation strategy")
+}
+
+func TestJvmThreadWaitTimeMetricsConfig_Validate(t *testing.T) {
+	cfg := DefaultMetricsConfig().JvmThreadWaitTime
+	require.NoError(t, cfg.Validate())
+
+	cfg.EnabledAttributes = []JvmThreadWaitTimeMetricAttributeKey{"invalid"}
+	require.ErrorContains(t, cfg.Validate(), "metric jvm.thread.wait.time doesn't have an attribute invalid, valid attributes: [jvm.wait.cause]")
+
+	cfg = DefaultMetricsConfig().JvmThreadWaitTime
 	cfg.AggregationStrategy = "invalid"
 	require.ErrorContains(t, cfg.Validate(), "invalid aggregation strategy")
 }

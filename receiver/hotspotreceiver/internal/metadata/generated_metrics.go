@@ -155,6 +155,68 @@ var MapAttributeJvmThreadState = map[string]AttributeJvmThreadState{
 	"terminated":    AttributeJvmThreadStateTerminated,
 }
 
+// AttributeJvmWaitCause specifies the value jvm.wait.cause attribute.
+type AttributeJvmWaitCause int
+
+const (
+	_ AttributeJvmWaitCause = iota
+	AttributeJvmWaitCauseLock
+	AttributeJvmWaitCauseWait
+	AttributeJvmWaitCauseSocket
+	AttributeJvmWaitCauseFile
+	AttributeJvmWaitCauseRunQueue
+	AttributeJvmWaitCauseThrottled
+	AttributeJvmWaitCauseStopped
+	AttributeJvmWaitCausePause
+	AttributeJvmWaitCauseAllocationStall
+	AttributeJvmWaitCauseSleep
+	AttributeJvmWaitCauseOther
+)
+
+// String returns the string representation of the AttributeJvmWaitCause.
+func (av AttributeJvmWaitCause) String() string {
+	switch av {
+	case AttributeJvmWaitCauseLock:
+		return "lock"
+	case AttributeJvmWaitCauseWait:
+		return "wait"
+	case AttributeJvmWaitCauseSocket:
+		return "socket"
+	case AttributeJvmWaitCauseFile:
+		return "file"
+	case AttributeJvmWaitCauseRunQueue:
+		return "run_queue"
+	case AttributeJvmWaitCauseThrottled:
+		return "throttled"
+	case AttributeJvmWaitCauseStopped:
+		return "stopped"
+	case AttributeJvmWaitCausePause:
+		return "pause"
+	case AttributeJvmWaitCauseAllocationStall:
+		return "allocation_stall"
+	case AttributeJvmWaitCauseSleep:
+		return "sleep"
+	case AttributeJvmWaitCauseOther:
+		return "other"
+	}
+	return ""
+}
+
+// MapAttributeJvmWaitCause is a helper map of string to AttributeJvmWaitCause attribute value.
+var MapAttributeJvmWaitCause = map[string]AttributeJvmWaitCause{
+	"lock":             AttributeJvmWaitCauseLock,
+	"wait":             AttributeJvmWaitCauseWait,
+	"socket":           AttributeJvmWaitCauseSocket,
+	"file":             AttributeJvmWaitCauseFile,
+	"run_queue":        AttributeJvmWaitCauseRunQueue,
+	"throttled":        AttributeJvmWaitCauseThrottled,
+	"stopped":          AttributeJvmWaitCauseStopped,
+	"pause":            AttributeJvmWaitCausePause,
+	"allocation_stall": AttributeJvmWaitCauseAllocationStall,
+	"sleep":            AttributeJvmWaitCauseSleep,
+	"other":            AttributeJvmWaitCauseOther,
+}
+
 var MetricsInfo = metricsInfo{
 	JvmBufferCount: metricInfo{
 		Name:       "jvm.buffer.count",
@@ -182,6 +244,15 @@ var MetricsInfo = metricsInfo{
 	},
 	JvmCompilationTime: metricInfo{
 		Name: "jvm.compilation.time",
+	},
+	JvmContainerCPUPeriods: metricInfo{
+		Name: "jvm.container.cpu.periods",
+	},
+	JvmContainerCPUThrottledPeriods: metricInfo{
+		Name: "jvm.container.cpu.throttled.periods",
+	},
+	JvmContainerCPUThrottledTime: metricInfo{
+		Name: "jvm.container.cpu.throttled.time",
 	},
 	JvmContainerMemoryLimit: metricInfo{
 		Name: "jvm.container.memory.limit",
@@ -288,52 +359,60 @@ var MetricsInfo = metricsInfo{
 	JvmThreadVirtualQueued: metricInfo{
 		Name: "jvm.thread.virtual.queued",
 	},
+	JvmThreadWaitTime: metricInfo{
+		Name:       "jvm.thread.wait.time",
+		Attributes: []string{"jvm.wait.cause"},
+	},
 	JvmtapObserved: metricInfo{
 		Name: "jvmtap.observed",
 	},
 }
 
 type metricsInfo struct {
-	JvmBufferCount             metricInfo
-	JvmBufferMemoryLimit       metricInfo
-	JvmBufferMemoryUsed        metricInfo
-	JvmClassCount              metricInfo
-	JvmClassLoaded             metricInfo
-	JvmClassUnloaded           metricInfo
-	JvmCompilationCount        metricInfo
-	JvmCompilationTime         metricInfo
-	JvmContainerMemoryLimit    metricInfo
-	JvmContainerMemoryUsage    metricInfo
-	JvmCPUCount                metricInfo
-	JvmCPURecentUtilization    metricInfo
-	JvmCPUTime                 metricInfo
-	JvmDeoptimizationCount     metricInfo
-	JvmEventCount              metricInfo
-	JvmEventTime               metricInfo
-	JvmExceptionCount          metricInfo
-	JvmFileDescriptorCount     metricInfo
-	JvmFileDescriptorLimit     metricInfo
-	JvmHeapClassObjects        metricInfo
-	JvmHeapClassSize           metricInfo
-	JvmMemoryAllocated         metricInfo
-	JvmMemoryCommitted         metricInfo
-	JvmMemoryLimit             metricInfo
-	JvmMemoryResident          metricInfo
-	JvmMemoryUsed              metricInfo
-	JvmMemoryUsedAfterLastGc   metricInfo
-	JvmMonitorContentionCount  metricInfo
-	JvmMonitorContentionTime   metricInfo
-	JvmSafepointCount          metricInfo
-	JvmSafepointSyncTime       metricInfo
-	JvmSafepointTime           metricInfo
-	JvmThreadAllocated         metricInfo
-	JvmThreadCount             metricInfo
-	JvmThreadDeadlocked        metricInfo
-	JvmThreadVirtualCount      metricInfo
-	JvmThreadVirtualMounted    metricInfo
-	JvmThreadVirtualPinnedTime metricInfo
-	JvmThreadVirtualQueued     metricInfo
-	JvmtapObserved             metricInfo
+	JvmBufferCount                  metricInfo
+	JvmBufferMemoryLimit            metricInfo
+	JvmBufferMemoryUsed             metricInfo
+	JvmClassCount                   metricInfo
+	JvmClassLoaded                  metricInfo
+	JvmClassUnloaded                metricInfo
+	JvmCompilationCount             metricInfo
+	JvmCompilationTime              metricInfo
+	JvmContainerCPUPeriods          metricInfo
+	JvmContainerCPUThrottledPeriods metricInfo
+	JvmContainerCPUThrottledTime    metricInfo
+	JvmContainerMemoryLimit         metricInfo
+	JvmContainerMemoryUsage         metricInfo
+	JvmCPUCount                     metricInfo
+	JvmCPURecentUtilization         metricInfo
+	JvmCPUTime                      metricInfo
+	JvmDeoptimizationCount          metricInfo
+	JvmEventCount                   metricInfo
+	JvmEventTime                    metricInfo
+	JvmExceptionCount               metricInfo
+	JvmFileDescriptorCount          metricInfo
+	JvmFileDescriptorLimit          metricInfo
+	JvmHeapClassObjects             metricInfo
+	JvmHeapClassSize                metricInfo
+	JvmMemoryAllocated              metricInfo
+	JvmMemoryCommitted              metricInfo
+	JvmMemoryLimit                  metricInfo
+	JvmMemoryResident               metricInfo
+	JvmMemoryUsed                   metricInfo
+	JvmMemoryUsedAfterLastGc        metricInfo
+	JvmMonitorContentionCount       metricInfo
+	JvmMonitorContentionTime        metricInfo
+	JvmSafepointCount               metricInfo
+	JvmSafepointSyncTime            metricInfo
+	JvmSafepointTime                metricInfo
+	JvmThreadAllocated              metricInfo
+	JvmThreadCount                  metricInfo
+	JvmThreadDeadlocked             metricInfo
+	JvmThreadVirtualCount           metricInfo
+	JvmThreadVirtualMounted         metricInfo
+	JvmThreadVirtualPinnedTime      metricInfo
+	JvmThreadVirtualQueued          metricInfo
+	JvmThreadWaitTime               metricInfo
+	JvmtapObserved                  metricInfo
 }
 
 type metricInfo struct {
@@ -872,6 +951,162 @@ func (m *metricJvmCompilationTime) emit(metrics pmetric.MetricSlice) {
 
 func newMetricJvmCompilationTime(cfg JvmCompilationTimeMetricConfig) metricJvmCompilationTime {
 	m := metricJvmCompilationTime{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricJvmContainerCPUPeriods struct {
+	data     pmetric.Metric                     // data buffer for generated metric.
+	config   JvmContainerCPUPeriodsMetricConfig // metric config provided by user.
+	capacity int                                // max observed number of data points added to the metric.
+}
+
+// init fills jvm.container.cpu.periods metric with initial data.
+func (m *metricJvmContainerCPUPeriods) init() {
+	m.data.SetName("jvm.container.cpu.periods")
+	m.data.SetDescription("Periods of the cgroup's CPU quota in which it had a thread to run. Absent without a quota.")
+	m.data.SetUnit("{period}")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+}
+
+func (m *metricJvmContainerCPUPeriods) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricJvmContainerCPUPeriods) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricJvmContainerCPUPeriods) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricJvmContainerCPUPeriods(cfg JvmContainerCPUPeriodsMetricConfig) metricJvmContainerCPUPeriods {
+	m := metricJvmContainerCPUPeriods{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricJvmContainerCPUThrottledPeriods struct {
+	data     pmetric.Metric                              // data buffer for generated metric.
+	config   JvmContainerCPUThrottledPeriodsMetricConfig // metric config provided by user.
+	capacity int                                         // max observed number of data points added to the metric.
+}
+
+// init fills jvm.container.cpu.throttled.periods metric with initial data.
+func (m *metricJvmContainerCPUThrottledPeriods) init() {
+	m.data.SetName("jvm.container.cpu.throttled.periods")
+	m.data.SetDescription("Those periods in which the cgroup used up its quota, and had to wait for the next.")
+	m.data.SetUnit("{period}")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+}
+
+func (m *metricJvmContainerCPUThrottledPeriods) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricJvmContainerCPUThrottledPeriods) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricJvmContainerCPUThrottledPeriods) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricJvmContainerCPUThrottledPeriods(cfg JvmContainerCPUThrottledPeriodsMetricConfig) metricJvmContainerCPUThrottledPeriods {
+	m := metricJvmContainerCPUThrottledPeriods{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricJvmContainerCPUThrottledTime struct {
+	data     pmetric.Metric                           // data buffer for generated metric.
+	config   JvmContainerCPUThrottledTimeMetricConfig // metric config provided by user.
+	capacity int                                      // max observed number of data points added to the metric.
+}
+
+// init fills jvm.container.cpu.throttled.time metric with initial data.
+func (m *metricJvmContainerCPUThrottledTime) init() {
+	m.data.SetName("jvm.container.cpu.throttled.time")
+	m.data.SetDescription("Time for which the cgroup was throttled, added up over the CPUs.")
+	m.data.SetUnit("s")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+}
+
+func (m *metricJvmContainerCPUThrottledTime) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricJvmContainerCPUThrottledTime) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricJvmContainerCPUThrottledTime) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricJvmContainerCPUThrottledTime(cfg JvmContainerCPUThrottledTimeMetricConfig) metricJvmContainerCPUThrottledTime {
+	m := metricJvmContainerCPUThrottledTime{config: cfg}
 
 	if cfg.Enabled {
 		m.data = pmetric.NewMetric()
@@ -3003,6 +3238,99 @@ func newMetricJvmThreadVirtualQueued(cfg JvmThreadVirtualQueuedMetricConfig) met
 	return m
 }
 
+type metricJvmThreadWaitTime struct {
+	data          pmetric.Metric                // data buffer for generated metric.
+	config        JvmThreadWaitTimeMetricConfig // metric config provided by user.
+	capacity      int                           // max observed number of data points added to the metric.
+	aggDataPoints []float64                     // slice containing number of aggregated datapoints at each index
+	dpIndex       map[uint64]int                // maps a data point's hash to its index, for O(1) dedup lookup.
+}
+
+// init fills jvm.thread.wait.time metric with initial data.
+func (m *metricJvmThreadWaitTime) init() {
+	m.data.SetName("jvm.thread.wait.time")
+	m.data.SetDescription("Time that threads have spent off the CPU, except while idle, estimated from samples.")
+	m.data.SetUnit("s")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+	m.aggDataPoints = m.aggDataPoints[:0]
+	m.dpIndex = make(map[uint64]int, m.capacity)
+}
+
+func (m *metricJvmThreadWaitTime) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, jvmWaitCauseAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+
+	dp := pmetric.NewNumberDataPoint()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	if slices.Contains(m.config.EnabledAttributes, JvmThreadWaitTimeMetricAttributeKeyJvmWaitCause) {
+		dp.Attributes().PutStr("jvm.wait.cause", jvmWaitCauseAttributeValue)
+	}
+
+	var s string
+	key := dataPointKey(dp)
+	dps := m.data.Sum().DataPoints()
+	if i, ok := m.dpIndex[key]; ok {
+		dpi := dps.At(i)
+		switch s = m.config.AggregationStrategy; s {
+		case AggregationStrategySum, AggregationStrategyAvg:
+			dpi.SetDoubleValue(dpi.DoubleValue() + val)
+			m.aggDataPoints[i] += 1
+			return
+		case AggregationStrategyMin:
+			if dpi.DoubleValue() > val {
+				dpi.SetDoubleValue(val)
+			}
+			return
+		case AggregationStrategyMax:
+			if dpi.DoubleValue() < val {
+				dpi.SetDoubleValue(val)
+			}
+			return
+		}
+	}
+
+	dp.SetDoubleValue(val)
+	m.aggDataPoints = append(m.aggDataPoints, 1)
+	m.dpIndex[key] = dps.Len()
+	dp.MoveTo(dps.AppendEmpty())
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricJvmThreadWaitTime) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricJvmThreadWaitTime) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		if m.config.AggregationStrategy == AggregationStrategyAvg {
+			for i, aggCount := range m.aggDataPoints {
+				m.data.Sum().DataPoints().At(i).SetDoubleValue(m.data.Sum().DataPoints().At(i).DoubleValue() / aggCount)
+			}
+		}
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricJvmThreadWaitTime(cfg JvmThreadWaitTimeMetricConfig) metricJvmThreadWaitTime {
+	m := metricJvmThreadWaitTime{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
 type metricJvmtapObserved struct {
 	data     pmetric.Metric             // data buffer for generated metric.
 	config   JvmtapObservedMetricConfig // metric config provided by user.
@@ -3056,53 +3384,57 @@ func newMetricJvmtapObserved(cfg JvmtapObservedMetricConfig) metricJvmtapObserve
 // MetricsBuilder provides an interface for scrapers to report metrics while taking care of all the transformations
 // required to produce metric representation defined in metadata and user config.
 type MetricsBuilder struct {
-	config                           MetricsBuilderConfig // config of the metrics builder.
-	startTime                        pcommon.Timestamp    // start time that will be applied to all recorded data points.
-	metricsCapacity                  int                  // maximum observed number of metrics per resource.
-	metricsBuffer                    pmetric.Metrics      // accumulates metrics data before emitting.
-	buildInfo                        component.BuildInfo  // contains version information.
-	resourceAttributeIncludeFilter   map[string]filter.Filter
-	resourceAttributeExcludeFilter   map[string]filter.Filter
-	metricJvmBufferCount             metricJvmBufferCount
-	metricJvmBufferMemoryLimit       metricJvmBufferMemoryLimit
-	metricJvmBufferMemoryUsed        metricJvmBufferMemoryUsed
-	metricJvmClassCount              metricJvmClassCount
-	metricJvmClassLoaded             metricJvmClassLoaded
-	metricJvmClassUnloaded           metricJvmClassUnloaded
-	metricJvmCompilationCount        metricJvmCompilationCount
-	metricJvmCompilationTime         metricJvmCompilationTime
-	metricJvmContainerMemoryLimit    metricJvmContainerMemoryLimit
-	metricJvmContainerMemoryUsage    metricJvmContainerMemoryUsage
-	metricJvmCPUCount                metricJvmCPUCount
-	metricJvmCPURecentUtilization    metricJvmCPURecentUtilization
-	metricJvmCPUTime                 metricJvmCPUTime
-	metricJvmDeoptimizationCount     metricJvmDeoptimizationCount
-	metricJvmEventCount              metricJvmEventCount
-	metricJvmEventTime               metricJvmEventTime
-	metricJvmExceptionCount          metricJvmExceptionCount
-	metricJvmFileDescriptorCount     metricJvmFileDescriptorCount
-	metricJvmFileDescriptorLimit     metricJvmFileDescriptorLimit
-	metricJvmHeapClassObjects        metricJvmHeapClassObjects
-	metricJvmHeapClassSize           metricJvmHeapClassSize
-	metricJvmMemoryAllocated         metricJvmMemoryAllocated
-	metricJvmMemoryCommitted         metricJvmMemoryCommitted
-	metricJvmMemoryLimit             metricJvmMemoryLimit
-	metricJvmMemoryResident          metricJvmMemoryResident
-	metricJvmMemoryUsed              metricJvmMemoryUsed
-	metricJvmMemoryUsedAfterLastGc   metricJvmMemoryUsedAfterLastGc
-	metricJvmMonitorContentionCount  metricJvmMonitorContentionCount
-	metricJvmMonitorContentionTime   metricJvmMonitorContentionTime
-	metricJvmSafepointCount          metricJvmSafepointCount
-	metricJvmSafepointSyncTime       metricJvmSafepointSyncTime
-	metricJvmSafepointTime           metricJvmSafepointTime
-	metricJvmThreadAllocated         metricJvmThreadAllocated
-	metricJvmThreadCount             metricJvmThreadCount
-	metricJvmThreadDeadlocked        metricJvmThreadDeadlocked
-	metricJvmThreadVirtualCount      metricJvmThreadVirtualCount
-	metricJvmThreadVirtualMounted    metricJvmThreadVirtualMounted
-	metricJvmThreadVirtualPinnedTime metricJvmThreadVirtualPinnedTime
-	metricJvmThreadVirtualQueued     metricJvmThreadVirtualQueued
-	metricJvmtapObserved             metricJvmtapObserved
+	config                                MetricsBuilderConfig // config of the metrics builder.
+	startTime                             pcommon.Timestamp    // start time that will be applied to all recorded data points.
+	metricsCapacity                       int                  // maximum observed number of metrics per resource.
+	metricsBuffer                         pmetric.Metrics      // accumulates metrics data before emitting.
+	buildInfo                             component.BuildInfo  // contains version information.
+	resourceAttributeIncludeFilter        map[string]filter.Filter
+	resourceAttributeExcludeFilter        map[string]filter.Filter
+	metricJvmBufferCount                  metricJvmBufferCount
+	metricJvmBufferMemoryLimit            metricJvmBufferMemoryLimit
+	metricJvmBufferMemoryUsed             metricJvmBufferMemoryUsed
+	metricJvmClassCount                   metricJvmClassCount
+	metricJvmClassLoaded                  metricJvmClassLoaded
+	metricJvmClassUnloaded                metricJvmClassUnloaded
+	metricJvmCompilationCount             metricJvmCompilationCount
+	metricJvmCompilationTime              metricJvmCompilationTime
+	metricJvmContainerCPUPeriods          metricJvmContainerCPUPeriods
+	metricJvmContainerCPUThrottledPeriods metricJvmContainerCPUThrottledPeriods
+	metricJvmContainerCPUThrottledTime    metricJvmContainerCPUThrottledTime
+	metricJvmContainerMemoryLimit         metricJvmContainerMemoryLimit
+	metricJvmContainerMemoryUsage         metricJvmContainerMemoryUsage
+	metricJvmCPUCount                     metricJvmCPUCount
+	metricJvmCPURecentUtilization         metricJvmCPURecentUtilization
+	metricJvmCPUTime                      metricJvmCPUTime
+	metricJvmDeoptimizationCount          metricJvmDeoptimizationCount
+	metricJvmEventCount                   metricJvmEventCount
+	metricJvmEventTime                    metricJvmEventTime
+	metricJvmExceptionCount               metricJvmExceptionCount
+	metricJvmFileDescriptorCount          metricJvmFileDescriptorCount
+	metricJvmFileDescriptorLimit          metricJvmFileDescriptorLimit
+	metricJvmHeapClassObjects             metricJvmHeapClassObjects
+	metricJvmHeapClassSize                metricJvmHeapClassSize
+	metricJvmMemoryAllocated              metricJvmMemoryAllocated
+	metricJvmMemoryCommitted              metricJvmMemoryCommitted
+	metricJvmMemoryLimit                  metricJvmMemoryLimit
+	metricJvmMemoryResident               metricJvmMemoryResident
+	metricJvmMemoryUsed                   metricJvmMemoryUsed
+	metricJvmMemoryUsedAfterLastGc        metricJvmMemoryUsedAfterLastGc
+	metricJvmMonitorContentionCount       metricJvmMonitorContentionCount
+	metricJvmMonitorContentionTime        metricJvmMonitorContentionTime
+	metricJvmSafepointCount               metricJvmSafepointCount
+	metricJvmSafepointSyncTime            metricJvmSafepointSyncTime
+	metricJvmSafepointTime                metricJvmSafepointTime
+	metricJvmThreadAllocated              metricJvmThreadAllocated
+	metricJvmThreadCount                  metricJvmThreadCount
+	metricJvmThreadDeadlocked             metricJvmThreadDeadlocked
+	metricJvmThreadVirtualCount           metricJvmThreadVirtualCount
+	metricJvmThreadVirtualMounted         metricJvmThreadVirtualMounted
+	metricJvmThreadVirtualPinnedTime      metricJvmThreadVirtualPinnedTime
+	metricJvmThreadVirtualQueued          metricJvmThreadVirtualQueued
+	metricJvmThreadWaitTime               metricJvmThreadWaitTime
+	metricJvmtapObserved                  metricJvmtapObserved
 }
 
 // MetricBuilderOption applies changes to default metrics builder.
@@ -3124,52 +3456,56 @@ func WithStartTime(startTime pcommon.Timestamp) MetricBuilderOption {
 }
 func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, options ...MetricBuilderOption) *MetricsBuilder {
 	mb := &MetricsBuilder{
-		config:                           mbc,
-		startTime:                        pcommon.NewTimestampFromTime(time.Now()),
-		metricsBuffer:                    pmetric.NewMetrics(),
-		buildInfo:                        settings.BuildInfo,
-		metricJvmBufferCount:             newMetricJvmBufferCount(mbc.Metrics.JvmBufferCount),
-		metricJvmBufferMemoryLimit:       newMetricJvmBufferMemoryLimit(mbc.Metrics.JvmBufferMemoryLimit),
-		metricJvmBufferMemoryUsed:        newMetricJvmBufferMemoryUsed(mbc.Metrics.JvmBufferMemoryUsed),
-		metricJvmClassCount:              newMetricJvmClassCount(mbc.Metrics.JvmClassCount),
-		metricJvmClassLoaded:             newMetricJvmClassLoaded(mbc.Metrics.JvmClassLoaded),
-		metricJvmClassUnloaded:           newMetricJvmClassUnloaded(mbc.Metrics.JvmClassUnloaded),
-		metricJvmCompilationCount:        newMetricJvmCompilationCount(mbc.Metrics.JvmCompilationCount),
-		metricJvmCompilationTime:         newMetricJvmCompilationTime(mbc.Metrics.JvmCompilationTime),
-		metricJvmContainerMemoryLimit:    newMetricJvmContainerMemoryLimit(mbc.Metrics.JvmContainerMemoryLimit),
-		metricJvmContainerMemoryUsage:    newMetricJvmContainerMemoryUsage(mbc.Metrics.JvmContainerMemoryUsage),
-		metricJvmCPUCount:                newMetricJvmCPUCount(mbc.Metrics.JvmCPUCount),
-		metricJvmCPURecentUtilization:    newMetricJvmCPURecentUtilization(mbc.Metrics.JvmCPURecentUtilization),
-		metricJvmCPUTime:                 newMetricJvmCPUTime(mbc.Metrics.JvmCPUTime),
-		metricJvmDeoptimizationCount:     newMetricJvmDeoptimizationCount(mbc.Metrics.JvmDeoptimizationCount),
-		metricJvmEventCount:              newMetricJvmEventCount(mbc.Metrics.JvmEventCount),
-		metricJvmEventTime:               newMetricJvmEventTime(mbc.Metrics.JvmEventTime),
-		metricJvmExceptionCount:          newMetricJvmExceptionCount(mbc.Metrics.JvmExceptionCount),
-		metricJvmFileDescriptorCount:     newMetricJvmFileDescriptorCount(mbc.Metrics.JvmFileDescriptorCount),
-		metricJvmFileDescriptorLimit:     newMetricJvmFileDescriptorLimit(mbc.Metrics.JvmFileDescriptorLimit),
-		metricJvmHeapClassObjects:        newMetricJvmHeapClassObjects(mbc.Metrics.JvmHeapClassObjects),
-		metricJvmHeapClassSize:           newMetricJvmHeapClassSize(mbc.Metrics.JvmHeapClassSize),
-		metricJvmMemoryAllocated:         newMetricJvmMemoryAllocated(mbc.Metrics.JvmMemoryAllocated),
-		metricJvmMemoryCommitted:         newMetricJvmMemoryCommitted(mbc.Metrics.JvmMemoryCommitted),
-		metricJvmMemoryLimit:             newMetricJvmMemoryLimit(mbc.Metrics.JvmMemoryLimit),
-		metricJvmMemoryResident:          newMetricJvmMemoryResident(mbc.Metrics.JvmMemoryResident),
-		metricJvmMemoryUsed:              newMetricJvmMemoryUsed(mbc.Metrics.JvmMemoryUsed),
-		metricJvmMemoryUsedAfterLastGc:   newMetricJvmMemoryUsedAfterLastGc(mbc.Metrics.JvmMemoryUsedAfterLastGc),
-		metricJvmMonitorContentionCount:  newMetricJvmMonitorContentionCount(mbc.Metrics.JvmMonitorContentionCount),
-		metricJvmMonitorContentionTime:   newMetricJvmMonitorContentionTime(mbc.Metrics.JvmMonitorContentionTime),
-		metricJvmSafepointCount:          newMetricJvmSafepointCount(mbc.Metrics.JvmSafepointCount),
-		metricJvmSafepointSyncTime:       newMetricJvmSafepointSyncTime(mbc.Metrics.JvmSafepointSyncTime),
-		metricJvmSafepointTime:           newMetricJvmSafepointTime(mbc.Metrics.JvmSafepointTime),
-		metricJvmThreadAllocated:         newMetricJvmThreadAllocated(mbc.Metrics.JvmThreadAllocated),
-		metricJvmThreadCount:             newMetricJvmThreadCount(mbc.Metrics.JvmThreadCount),
-		metricJvmThreadDeadlocked:        newMetricJvmThreadDeadlocked(mbc.Metrics.JvmThreadDeadlocked),
-		metricJvmThreadVirtualCount:      newMetricJvmThreadVirtualCount(mbc.Metrics.JvmThreadVirtualCount),
-		metricJvmThreadVirtualMounted:    newMetricJvmThreadVirtualMounted(mbc.Metrics.JvmThreadVirtualMounted),
-		metricJvmThreadVirtualPinnedTime: newMetricJvmThreadVirtualPinnedTime(mbc.Metrics.JvmThreadVirtualPinnedTime),
-		metricJvmThreadVirtualQueued:     newMetricJvmThreadVirtualQueued(mbc.Metrics.JvmThreadVirtualQueued),
-		metricJvmtapObserved:             newMetricJvmtapObserved(mbc.Metrics.JvmtapObserved),
-		resourceAttributeIncludeFilter:   make(map[string]filter.Filter),
-		resourceAttributeExcludeFilter:   make(map[string]filter.Filter),
+		config:                                mbc,
+		startTime:                             pcommon.NewTimestampFromTime(time.Now()),
+		metricsBuffer:                         pmetric.NewMetrics(),
+		buildInfo:                             settings.BuildInfo,
+		metricJvmBufferCount:                  newMetricJvmBufferCount(mbc.Metrics.JvmBufferCount),
+		metricJvmBufferMemoryLimit:            newMetricJvmBufferMemoryLimit(mbc.Metrics.JvmBufferMemoryLimit),
+		metricJvmBufferMemoryUsed:             newMetricJvmBufferMemoryUsed(mbc.Metrics.JvmBufferMemoryUsed),
+		metricJvmClassCount:                   newMetricJvmClassCount(mbc.Metrics.JvmClassCount),
+		metricJvmClassLoaded:                  newMetricJvmClassLoaded(mbc.Metrics.JvmClassLoaded),
+		metricJvmClassUnloaded:                newMetricJvmClassUnloaded(mbc.Metrics.JvmClassUnloaded),
+		metricJvmCompilationCount:             newMetricJvmCompilationCount(mbc.Metrics.JvmCompilationCount),
+		metricJvmCompilationTime:              newMetricJvmCompilationTime(mbc.Metrics.JvmCompilationTime),
+		metricJvmContainerCPUPeriods:          newMetricJvmContainerCPUPeriods(mbc.Metrics.JvmContainerCPUPeriods),
+		metricJvmContainerCPUThrottledPeriods: newMetricJvmContainerCPUThrottledPeriods(mbc.Metrics.JvmContainerCPUThrottledPeriods),
+		metricJvmContainerCPUThrottledTime:    newMetricJvmContainerCPUThrottledTime(mbc.Metrics.JvmContainerCPUThrottledTime),
+		metricJvmContainerMemoryLimit:         newMetricJvmContainerMemoryLimit(mbc.Metrics.JvmContainerMemoryLimit),
+		metricJvmContainerMemoryUsage:         newMetricJvmContainerMemoryUsage(mbc.Metrics.JvmContainerMemoryUsage),
+		metricJvmCPUCount:                     newMetricJvmCPUCount(mbc.Metrics.JvmCPUCount),
+		metricJvmCPURecentUtilization:         newMetricJvmCPURecentUtilization(mbc.Metrics.JvmCPURecentUtilization),
+		metricJvmCPUTime:                      newMetricJvmCPUTime(mbc.Metrics.JvmCPUTime),
+		metricJvmDeoptimizationCount:          newMetricJvmDeoptimizationCount(mbc.Metrics.JvmDeoptimizationCount),
+		metricJvmEventCount:                   newMetricJvmEventCount(mbc.Metrics.JvmEventCount),
+		metricJvmEventTime:                    newMetricJvmEventTime(mbc.Metrics.JvmEventTime),
+		metricJvmExceptionCount:               newMetricJvmExceptionCount(mbc.Metrics.JvmExceptionCount),
+		metricJvmFileDescriptorCount:          newMetricJvmFileDescriptorCount(mbc.Metrics.JvmFileDescriptorCount),
+		metricJvmFileDescriptorLimit:          newMetricJvmFileDescriptorLimit(mbc.Metrics.JvmFileDescriptorLimit),
+		metricJvmHeapClassObjects:             newMetricJvmHeapClassObjects(mbc.Metrics.JvmHeapClassObjects),
+		metricJvmHeapClassSize:                newMetricJvmHeapClassSize(mbc.Metrics.JvmHeapClassSize),
+		metricJvmMemoryAllocated:              newMetricJvmMemoryAllocated(mbc.Metrics.JvmMemoryAllocated),
+		metricJvmMemoryCommitted:              newMetricJvmMemoryCommitted(mbc.Metrics.JvmMemoryCommitted),
+		metricJvmMemoryLimit:                  newMetricJvmMemoryLimit(mbc.Metrics.JvmMemoryLimit),
+		metricJvmMemoryResident:               newMetricJvmMemoryResident(mbc.Metrics.JvmMemoryResident),
+		metricJvmMemoryUsed:                   newMetricJvmMemoryUsed(mbc.Metrics.JvmMemoryUsed),
+		metricJvmMemoryUsedAfterLastGc:        newMetricJvmMemoryUsedAfterLastGc(mbc.Metrics.JvmMemoryUsedAfterLastGc),
+		metricJvmMonitorContentionCount:       newMetricJvmMonitorContentionCount(mbc.Metrics.JvmMonitorContentionCount),
+		metricJvmMonitorContentionTime:        newMetricJvmMonitorContentionTime(mbc.Metrics.JvmMonitorContentionTime),
+		metricJvmSafepointCount:               newMetricJvmSafepointCount(mbc.Metrics.JvmSafepointCount),
+		metricJvmSafepointSyncTime:            newMetricJvmSafepointSyncTime(mbc.Metrics.JvmSafepointSyncTime),
+		metricJvmSafepointTime:                newMetricJvmSafepointTime(mbc.Metrics.JvmSafepointTime),
+		metricJvmThreadAllocated:              newMetricJvmThreadAllocated(mbc.Metrics.JvmThreadAllocated),
+		metricJvmThreadCount:                  newMetricJvmThreadCount(mbc.Metrics.JvmThreadCount),
+		metricJvmThreadDeadlocked:             newMetricJvmThreadDeadlocked(mbc.Metrics.JvmThreadDeadlocked),
+		metricJvmThreadVirtualCount:           newMetricJvmThreadVirtualCount(mbc.Metrics.JvmThreadVirtualCount),
+		metricJvmThreadVirtualMounted:         newMetricJvmThreadVirtualMounted(mbc.Metrics.JvmThreadVirtualMounted),
+		metricJvmThreadVirtualPinnedTime:      newMetricJvmThreadVirtualPinnedTime(mbc.Metrics.JvmThreadVirtualPinnedTime),
+		metricJvmThreadVirtualQueued:          newMetricJvmThreadVirtualQueued(mbc.Metrics.JvmThreadVirtualQueued),
+		metricJvmThreadWaitTime:               newMetricJvmThreadWaitTime(mbc.Metrics.JvmThreadWaitTime),
+		metricJvmtapObserved:                  newMetricJvmtapObserved(mbc.Metrics.JvmtapObserved),
+		resourceAttributeIncludeFilter:        make(map[string]filter.Filter),
+		resourceAttributeExcludeFilter:        make(map[string]filter.Filter),
 	}
 	if mbc.ResourceAttributes.ContainerID.MetricsInclude != nil {
 		mb.resourceAttributeIncludeFilter["container.id"] = filter.CreateFilter(mbc.ResourceAttributes.ContainerID.MetricsInclude)
@@ -3314,6 +3650,9 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	mb.metricJvmClassUnloaded.emit(ils.Metrics())
 	mb.metricJvmCompilationCount.emit(ils.Metrics())
 	mb.metricJvmCompilationTime.emit(ils.Metrics())
+	mb.metricJvmContainerCPUPeriods.emit(ils.Metrics())
+	mb.metricJvmContainerCPUThrottledPeriods.emit(ils.Metrics())
+	mb.metricJvmContainerCPUThrottledTime.emit(ils.Metrics())
 	mb.metricJvmContainerMemoryLimit.emit(ils.Metrics())
 	mb.metricJvmContainerMemoryUsage.emit(ils.Metrics())
 	mb.metricJvmCPUCount.emit(ils.Metrics())
@@ -3345,6 +3684,7 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	mb.metricJvmThreadVirtualMounted.emit(ils.Metrics())
 	mb.metricJvmThreadVirtualPinnedTime.emit(ils.Metrics())
 	mb.metricJvmThreadVirtualQueued.emit(ils.Metrics())
+	mb.metricJvmThreadWaitTime.emit(ils.Metrics())
 	mb.metricJvmtapObserved.emit(ils.Metrics())
 
 	for _, op := range options {
@@ -3415,6 +3755,21 @@ func (mb *MetricsBuilder) RecordJvmCompilationCountDataPoint(ts pcommon.Timestam
 // RecordJvmCompilationTimeDataPoint adds a data point to jvm.compilation.time metric.
 func (mb *MetricsBuilder) RecordJvmCompilationTimeDataPoint(ts pcommon.Timestamp, val float64) {
 	mb.metricJvmCompilationTime.recordDataPoint(mb.startTime, ts, val)
+}
+
+// RecordJvmContainerCPUPeriodsDataPoint adds a data point to jvm.container.cpu.periods metric.
+func (mb *MetricsBuilder) RecordJvmContainerCPUPeriodsDataPoint(ts pcommon.Timestamp, val int64) {
+	mb.metricJvmContainerCPUPeriods.recordDataPoint(mb.startTime, ts, val)
+}
+
+// RecordJvmContainerCPUThrottledPeriodsDataPoint adds a data point to jvm.container.cpu.throttled.periods metric.
+func (mb *MetricsBuilder) RecordJvmContainerCPUThrottledPeriodsDataPoint(ts pcommon.Timestamp, val int64) {
+	mb.metricJvmContainerCPUThrottledPeriods.recordDataPoint(mb.startTime, ts, val)
+}
+
+// RecordJvmContainerCPUThrottledTimeDataPoint adds a data point to jvm.container.cpu.throttled.time metric.
+func (mb *MetricsBuilder) RecordJvmContainerCPUThrottledTimeDataPoint(ts pcommon.Timestamp, val float64) {
+	mb.metricJvmContainerCPUThrottledTime.recordDataPoint(mb.startTime, ts, val)
 }
 
 // RecordJvmContainerMemoryLimitDataPoint adds a data point to jvm.container.memory.limit metric.
@@ -3570,6 +3925,11 @@ func (mb *MetricsBuilder) RecordJvmThreadVirtualPinnedTimeDataPoint(ts pcommon.T
 // RecordJvmThreadVirtualQueuedDataPoint adds a data point to jvm.thread.virtual.queued metric.
 func (mb *MetricsBuilder) RecordJvmThreadVirtualQueuedDataPoint(ts pcommon.Timestamp, val int64) {
 	mb.metricJvmThreadVirtualQueued.recordDataPoint(mb.startTime, ts, val)
+}
+
+// RecordJvmThreadWaitTimeDataPoint adds a data point to jvm.thread.wait.time metric.
+func (mb *MetricsBuilder) RecordJvmThreadWaitTimeDataPoint(ts pcommon.Timestamp, val float64, jvmWaitCauseAttributeValue AttributeJvmWaitCause) {
+	mb.metricJvmThreadWaitTime.recordDataPoint(mb.startTime, ts, val, jvmWaitCauseAttributeValue.String())
 }
 
 // RecordJvmtapObservedDataPoint adds a data point to jvmtap.observed metric.

@@ -82,6 +82,7 @@ func TestMetricsBuilder(t *testing.T) {
 			aggMap["jvm.memory.used_after_last_gc"] = mb.metricJvmMemoryUsedAfterLastGc.config.AggregationStrategy
 			aggMap["jvm.thread.allocated"] = mb.metricJvmThreadAllocated.config.AggregationStrategy
 			aggMap["jvm.thread.count"] = mb.metricJvmThreadCount.config.AggregationStrategy
+			aggMap["jvm.thread.wait.time"] = mb.metricJvmThreadWaitTime.config.AggregationStrategy
 
 			expectedWarnings := 0
 			if tt.metricsSet != testDataSetReag {
@@ -132,6 +133,15 @@ func TestMetricsBuilder(t *testing.T) {
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordJvmCompilationTimeDataPoint(ts, 1)
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordJvmContainerCPUPeriodsDataPoint(ts, 1)
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordJvmContainerCPUThrottledPeriodsDataPoint(ts, 1)
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordJvmContainerCPUThrottledTimeDataPoint(ts, 1)
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordJvmContainerMemoryLimitDataPoint(ts, 1)
@@ -299,6 +309,15 @@ func TestMetricsBuilder(t *testing.T) {
 			mb.RecordJvmThreadVirtualQueuedDataPoint(ts, 1)
 			defaultMetricsCount++
 			allMetricsCount++
+			mb.RecordJvmThreadWaitTimeDataPoint(ts, 1, AttributeJvmWaitCauseLock)
+			if tt.name == "reaggregate_set" {
+				mb.RecordJvmThreadWaitTimeDataPoint(ts, 3, AttributeJvmWaitCauseWait)
+				// a different timestamp is a different key: must not merge with the above.
+				mb.RecordJvmThreadWaitTimeDataPoint(ts+1, 3, AttributeJvmWaitCauseWait)
+				assert.Equal(t, 2, mb.metricJvmThreadWaitTime.data.Sum().DataPoints().Len())
+			}
+			defaultMetricsCount++
+			allMetricsCount++
 			mb.RecordJvmtapObservedDataPoint(ts, 1)
 
 			rb := mb.NewResourceBuilder()
@@ -331,6 +350,7 @@ func TestMetricsBuilder(t *testing.T) {
 				assert.Empty(t, mb.metricJvmMemoryUsedAfterLastGc.aggDataPoints)
 				assert.Empty(t, mb.metricJvmThreadAllocated.aggDataPoints)
 				assert.Empty(t, mb.metricJvmThreadCount.aggDataPoints)
+				assert.Empty(t, mb.metricJvmThreadWaitTime.aggDataPoints)
 			}
 
 			if tt.expectEmpty {
@@ -558,6 +578,48 @@ func TestMetricsBuilder(t *testing.T) {
 					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
 					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
 					assert.Equal(t, "Elapsed time that the JIT compilers have spent compiling.", mi.Description())
+					assert.Equal(t, "s", mi.Unit())
+					assert.True(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
+					assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
+				case "jvm.container.cpu.periods":
+					assert.False(t, validatedMetrics["jvm.container.cpu.periods"], "Found a duplicate in the metrics slice: jvm.container.cpu.periods")
+					validatedMetrics["jvm.container.cpu.periods"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "Periods of the cgroup's CPU quota in which it had a thread to run. Absent without a quota.", mi.Description())
+					assert.Equal(t, "{period}", mi.Unit())
+					assert.True(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+				case "jvm.container.cpu.throttled.periods":
+					assert.False(t, validatedMetrics["jvm.container.cpu.throttled.periods"], "Found a duplicate in the metrics slice: jvm.container.cpu.throttled.periods")
+					validatedMetrics["jvm.container.cpu.throttled.periods"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "Those periods in which the cgroup used up its quota, and had to wait for the next.", mi.Description())
+					assert.Equal(t, "{period}", mi.Unit())
+					assert.True(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+				case "jvm.container.cpu.throttled.time":
+					assert.False(t, validatedMetrics["jvm.container.cpu.throttled.time"], "Found a duplicate in the metrics slice: jvm.container.cpu.throttled.time")
+					validatedMetrics["jvm.container.cpu.throttled.time"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "Time for which the cgroup was throttled, added up over the CPUs.", mi.Description())
 					assert.Equal(t, "s", mi.Unit())
 					assert.True(t, mi.Sum().IsMonotonic())
 					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
@@ -1417,6 +1479,52 @@ func TestMetricsBuilder(t *testing.T) {
 					assert.Equal(t, ts, dp.Timestamp())
 					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
 					assert.Equal(t, int64(1), dp.IntValue())
+				case "jvm.thread.wait.time":
+					if tt.name != "reaggregate_set" {
+						assert.False(t, validatedMetrics["jvm.thread.wait.time"], "Found a duplicate in the metrics slice: jvm.thread.wait.time")
+						validatedMetrics["jvm.thread.wait.time"] = true
+						assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+						assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+						assert.Equal(t, "Time that threads have spent off the CPU, except while idle, estimated from samples.", mi.Description())
+						assert.Equal(t, "s", mi.Unit())
+						assert.True(t, mi.Sum().IsMonotonic())
+						assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+						dp := mi.Sum().DataPoints().At(0)
+						assert.Equal(t, start, dp.StartTimestamp())
+						assert.Equal(t, ts, dp.Timestamp())
+						assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
+						assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
+						jvmWaitCauseAttrVal, ok := dp.Attributes().Get("jvm.wait.cause")
+						assert.True(t, ok)
+						assert.Equal(t, "lock", jvmWaitCauseAttrVal.Str())
+					} else {
+						assert.False(t, validatedMetrics["jvm.thread.wait.time"], "Found a duplicate in the metrics slice: jvm.thread.wait.time")
+						validatedMetrics["jvm.thread.wait.time"] = true
+						assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+						// 2 points: the merged one above, plus one with a different timestamp that must not have merged with it.
+						assert.Equal(t, 2, mi.Sum().DataPoints().Len())
+						assert.Equal(t, ts+1, mi.Sum().DataPoints().At(1).Timestamp())
+						assert.Equal(t, "Time that threads have spent off the CPU, except while idle, estimated from samples.", mi.Description())
+						assert.Equal(t, "s", mi.Unit())
+						assert.True(t, mi.Sum().IsMonotonic())
+						assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+						dp := mi.Sum().DataPoints().At(0)
+						assert.Equal(t, start, dp.StartTimestamp())
+						assert.Equal(t, ts, dp.Timestamp())
+						assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
+						switch aggMap["jvm.thread.wait.time"] {
+						case "sum":
+							assert.InDelta(t, float64(4), dp.DoubleValue(), 0.01)
+						case "avg":
+							assert.InDelta(t, float64(2), dp.DoubleValue(), 0.01)
+						case "min":
+							assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
+						case "max":
+							assert.InDelta(t, float64(3), dp.DoubleValue(), 0.01)
+						}
+						_, ok := dp.Attributes().Get("jvm.wait.cause")
+						assert.False(t, ok)
+					}
 				case "jvmtap.observed":
 					assert.False(t, validatedMetrics["jvmtap.observed"], "Found a duplicate in the metrics slice: jvmtap.observed")
 					validatedMetrics["jvmtap.observed"] = true

@@ -49,6 +49,8 @@ func isEstimated(m *model.Metrics, metric string, attributes pcommon.Map) bool {
 		return m.Events != nil && slices.ContainsFunc(m.Events.Counts, func(c model.EventCount) bool { return c.Estimated && wanted(c.Event) })
 	}
 	switch metric {
+	case "jvm.thread.wait.time":
+		return true
 	case "jvm.exception.count":
 		return m.Exceptions.Estimated
 	case "jvm.event.count", "jvm.event.time":

@@ -52,6 +52,16 @@ func (c *Converter) metricsOf(resource model.Resource, m *model.Metrics) pmetric
 		b.Reset(metadata.WithStartTime(timestamp(virtual.Since)))
 		b.RecordJvmThreadVirtualPinnedTimeDataPoint(now, virtual.Pinned.Seconds())
 	}
+	if m.Waiting != nil {
+		b.Reset(metadata.WithStartTime(timestamp(m.Waiting.Since)))
+		recordWaiting(b, now, m.Waiting)
+	}
+	if throttling := m.Throttling; throttling != nil {
+		b.Reset(metadata.WithStartTime(timestamp(throttling.Since)))
+		b.RecordJvmContainerCPUPeriodsDataPoint(now, throttling.Periods)
+		b.RecordJvmContainerCPUThrottledPeriodsDataPoint(now, throttling.ThrottledPeriods)
+		b.RecordJvmContainerCPUThrottledTimeDataPoint(now, throttling.Throttled.Seconds())
+	}
 	if m.Events != nil {
 		b.Reset(metadata.WithStartTime(timestamp(m.Events.Since)))
 		recordEvents(b, now, m.Events)
@@ -159,6 +169,16 @@ func recordRuntime(b *metadata.MetricsBuilder, now pcommon.Timestamp, m *model.M
 	}
 	recordIfKnown(b.RecordJvmCPUCountDataPoint, now, m.CPU.Count)
 	recordIfKnown(b.RecordJvmCPURecentUtilizationDataPoint, now, m.CPU.Utilization)
+}
+
+// recordWaiting leaves out idle time, so that the sum of the points is lost time. A cause that has not occurred is 0,
+// since a rate misses the first value of a new series.
+func recordWaiting(b *metadata.MetricsBuilder, now pcommon.Timestamp, totals *model.WaitTotals) {
+	for _, cause := range model.WaitCauses {
+		if cause != model.CauseIdle {
+			b.RecordJvmThreadWaitTimeDataPoint(now, totals.ByCause[cause].Seconds(), metadata.MapAttributeJvmWaitCause[string(cause)])
+		}
+	}
 }
 
 func recordEvents(b *metadata.MetricsBuilder, now pcommon.Timestamp, totals *model.EventTotals) {

@@ -126,3 +126,24 @@ func TestExceptionsCountFromTheirProbesAttachment(t *testing.T) {
 	metrics := &model.Metrics{Exceptions: &model.ExceptionCount{Since: epoch.Add(-time.Minute), Count: 3}}
 	assert.Equal(t, []string{"jvm.exception.count map[] 3 1m0s"}, points(DefaultConfig(), metrics))
 }
+
+func TestWaitTimeHasEveryCauseButIdle(t *testing.T) {
+	totals := &model.WaitTotals{Since: epoch.Add(-time.Minute), ByCause: map[model.WaitCause]time.Duration{}}
+	var want []string
+	for i, cause := range model.WaitCauses {
+		if i > 0 {
+			totals.ByCause[cause] = time.Duration(i) * time.Second
+		}
+		if cause != model.CauseIdle {
+			want = append(want, fmt.Sprintf("jvm.thread.wait.time map[jvm.wait.cause:%s jvmtap.estimated:true] %d 1m0s", cause, i))
+		}
+	}
+	assert.ElementsMatch(t, want, points(DefaultConfig(), &model.Metrics{Waiting: totals}))
+}
+
+func TestThrottling(t *testing.T) {
+	throttling := &model.CPUThrottling{Since: epoch.Add(-time.Minute), Periods: 600, ThrottledPeriods: 30, Throttled: 2 * time.Second}
+	assert.ElementsMatch(t, []string{
+		"jvm.container.cpu.periods map[] 600 1m0s", "jvm.container.cpu.throttled.periods map[] 30 1m0s", "jvm.container.cpu.throttled.time map[] 2 1m0s",
+	}, points(DefaultConfig(), &model.Metrics{Throttling: throttling}))
+}

@@ -20,6 +20,12 @@ all_set:
       enabled: true
     jvm.compilation.time:
       enabled: true
+    jvm.container.cpu.periods:
+      enabled: true
+    jvm.container.cpu.throttled.periods:
+      enabled: true
+    jvm.container.cpu.throttled.time:
+      enabled: true
     jvm.container.memory.limit:
       enabled: true
     jvm.container.memory.usage:
@@ -94,6 +100,9 @@ all_set:
       enabled: true
     jvm.thread.virtual.queued:
       enabled: true
+    jvm.thread.wait.time:
+      enabled: true
+      attributes: ["jvm.wait.cause"]
     jvmtap.observed:
       enabled: true
   resource_attributes:
@@ -140,6 +149,12 @@ reaggregate_set:
       enabled: true
     jvm.compilation.time:
       enabled: true
+    jvm.container.cpu.periods:
+      enabled: true
+    jvm.container.cpu.throttled.periods:
+      enabled: true
+    jvm.container.cpu.throttled.time:
+      enabled: true
     jvm.container.memory.limit:
       enabled: true
     jvm.container.memory.usage:
@@ -214,6 +229,9 @@ reaggregate_set:
       enabled: true
     jvm.thread.virtual.queued:
       enabled: true
+    jvm.thread.wait.time:
+      enabled: true
+      attributes: []
     jvmtap.observed:
       enabled: true
   resource_attributes:
@@ -259,6 +277,12 @@ none_set:
     jvm.compilation.count:
       enabled: false
     jvm.compilation.time:
+      enabled: false
+    jvm.container.cpu.periods:
+      enabled: false
+    jvm.container.cpu.throttled.periods:
+      enabled: false
+    jvm.container.cpu.throttled.time:
       enabled: false
     jvm.container.memory.limit:
       enabled: false
@@ -334,6 +358,9 @@ none_set:
       enabled: false
     jvm.thread.virtual.queued:
       enabled: false
+    jvm.thread.wait.time:
+      enabled: false
+      attributes: ["jvm.wait.cause"]
     jvmtap.observed:
       enabled: false
   resource_attributes:
