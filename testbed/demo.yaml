@@ -5,8 +5,6 @@ receivers:
     include:
       - pid: ${env:DEMO_PID}
     collection_interval: 5s
-    # The hot lock is contended so often that the default of 1% would detach its probe.
-    probe_budget: 20%
     profiles:
       cpu: {frequency: 99}
       wall: {enabled: true}
