@@ -42,3 +42,17 @@ func TestOtherProcessesThreadsRaiseFewInterrupts(t *testing.T) {
 	assert.Less(t, interrupts, threads/4)
 	w.settle()
 }
+
+func TestJVMsAndLibrariesAreFoundInAStormOfThreads(t *testing.T) {
+	startThreads, w := jvmtest.ThreadStarter(t), watch(t, discovery.Filter{})
+	for range 3 {
+		// The feed is off for a second after these.
+		startThreads(3000)
+		jvm := startFakeJVM(t)
+		p := w.next()
+		require.EqualValues(t, jvm.PID, p.Resource.PID)
+		startThreads(3000)
+		jvm.do("map", library(t, "libother.so", "other"))
+		receive(t, p.Remapped())
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
 	"slices"
 	"sync/atomic"
@@ -106,12 +107,32 @@ func (f *feed) wait(timeout time.Duration) {
 	f.pauseDoorbells(true)
 }
 
-// gather lets records collect for a time, and drains a ring only if it is about to overflow. It reports false
-// once interrupt has been called.
+// gather lets records collect for a time, or until they prove to be a storm of threads. It drains a ring only if that
+// is about to overflow. It reports false once interrupt has been called.
 func (f *feed) gather(duration time.Duration, into *news) bool {
-	for deadline := time.Now().Add(duration); ; f.drain(into) {
+	for deadline := time.Now().Add(duration); !into.isThreadStorm(); f.drain(into) {
 		if err := f.block(deadline, len(f.scratch)/2); err != nil {
 			return errors.Is(err, os.ErrDeadlineExceeded)
+		}
+	}
+	return true
+}
+
+// suspend has the kernel write no records for a time. It reports false once interrupt has been called.
+func (f *feed) suspend(duration time.Duration) bool {
+	f.control(unix.PERF_EVENT_IOC_DISABLE)
+	defer f.control(unix.PERF_EVENT_IOC_ENABLE)
+	var err error
+	for deadline := time.Now().Add(duration); err == nil; {
+		err = f.block(deadline, math.MaxInt)
+	}
+	return errors.Is(err, os.ErrDeadlineExceeded)
+}
+
+func (f *feed) control(request uint) {
+	for _, events := range []*percpu.Events{&f.rings, &f.doorbells} {
+		for event := range events.All() {
+			_ = unix.IoctlSetInt(event.FD, request, 0) // An event that stays disabled is replaced by renew.
 		}
 	}
 }

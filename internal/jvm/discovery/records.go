@@ -31,7 +31,12 @@ const (
 type news struct {
 	changes map[model.PID]change
 	lost    bool
+	// threadRecords counts the starts and exits of threads, which are of no use here.
+	threadRecords int
 }
+
+// isThreadStorm reports whether a batch, which covers a quarter of a second at most, had a thousand threads come and go.
+func (n *news) isThreadStorm() bool { return n.threadRecords >= 2000 }
 
 func (n *news) add(records []byte) {
 	for len(records) >= recordHeaderBytes {
@@ -46,6 +51,8 @@ func (n *news) add(records []byte) {
 		switch {
 		case kind == unix.PERF_RECORD_LOST:
 			n.lost = true
+		case kind == unix.PERF_RECORD_FORK, kind == unix.PERF_RECORD_EXIT:
+			n.threadRecords++
 		case kind == unix.PERF_RECORD_COMM && flags&unix.PERF_RECORD_MISC_COMM_EXEC != 0 && size >= recordPIDOffset+4:
 			n.note(record, calledExec)
 		case kind == unix.PERF_RECORD_MMAP && size > mmapPathOffset:

@@ -35,7 +35,7 @@ var someRecords = slices.Concat(
 func TestNews(t *testing.T) {
 	n := news{changes: map[model.PID]change{}}
 	n.add(someRecords)
-	assert.Equal(t, news{changes: map[model.PID]change{1: calledExec | mappedFile | loadedJVM, 2: mappedFile}}, n)
+	assert.Equal(t, news{changes: map[model.PID]change{1: calledExec | mappedFile | loadedJVM, 2: mappedFile}, threadRecords: 1}, n)
 	assert.Zero(t, testing.AllocsPerRun(10, func() { n.add(someRecords) }))
 	n.add(record(unix.PERF_RECORD_LOST, 0, 0, ""))
 	assert.True(t, n.lost)

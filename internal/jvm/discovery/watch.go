@@ -99,7 +99,7 @@ func (w *Watcher) run() {
 	}
 	for pause := batchPause; ; {
 		waiting := time.Now()
-		if len(batch.changes) == 0 {
+		if len(batch.changes) == 0 && !batch.isThreadStorm() {
 			w.feed.wait(untilScan())
 		}
 		w.feed.drain(&batch)
@@ -124,10 +124,24 @@ func (w *Watcher) run() {
 			batch.lost = w.scan() != nil // Out of descriptors, say: try again soon.
 			lastScan = time.Now()
 		}
-		if !w.feed.gather(pause, &batch) {
+		if !w.pauseAfter(&batch, pause) {
 			return
 		}
 	}
+}
+
+// pauseAfter begins the next batch, and reports false once the Watcher is closed.
+//
+// Each thread's records add about 4% to what it costs its process. In a storm of threads the feed is therefore
+// off for most of the time, and scans find what it would have told.
+func (w *Watcher) pauseAfter(batch *news, pause time.Duration) bool {
+	storm := batch.isThreadStorm()
+	batch.threadRecords = 0
+	if storm {
+		batch.lost = true
+		return w.feed.suspend(lossRescanPause)
+	}
+	return w.feed.gather(pause, batch)
 }
 
 func (w *Watcher) apply(pid model.PID, c change) {
