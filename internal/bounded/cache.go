@@ -13,7 +13,7 @@ type Cache[K comparable, V any] struct {
 	entries         *simplelru.LRU[K, *entry[V]]
 	size            func(V) int
 	bytes, maxBytes int
-	// period counts the calls of Age.
+	// period counts the calls of Age, and so dates each entry's last use.
 	period int
 }
 

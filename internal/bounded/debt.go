@@ -6,7 +6,7 @@ import "time"
 // goes below zero, so idle time allows no later burst.
 type Debt struct{ paidUntil time.Time }
 
-// Owed returns the time from now until the debt is zero.
+// Owed returns how long the debt will take to reach zero.
 func (d *Debt) Owed(now time.Time) time.Duration { return max(0, d.paidUntil.Sub(now)) }
 
 // Add charges a duration for work that began now.

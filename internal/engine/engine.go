@@ -1,8 +1,9 @@
-// Package engine joins discovery, the kernel's unwinder and the reading of HotSpot, and turns what each JVM
-// does into plain values. The receiver and the command line are thin layers over it.
+// Package engine observes the JVMs of a host. It connects discovery, the BPF unwinder and the HotSpot reader, and
+// reports what each JVM does as the plain values of package model. The receiver and the command are thin layers over
+// it.
 //
-// Each JVM has a goroutine of its own, its owner, so one that is slow to read holds up no other. One more
-// goroutine passes the kernel's records to the owners, and one ends the intervals and calls the sink.
+// Each JVM has its own worker goroutine, so a JVM that is slow to read delays no other. One more goroutine routes the
+// kernel's records to the workers, and one ends each reporting interval and calls the sink.
 package engine
 
 import (
@@ -46,21 +47,21 @@ type Engine struct {
 	stats   stats
 	outbox  outbox
 	flushes chan chan struct{}
-	// filling is marked when the kernel's counts should not wait for the end of the interval.
+	// filling is signalled when the kernel's map of counts is filling up, so the interval should end early.
 	filling chan struct{}
 
 	ctx    context.Context
 	cancel context.CancelFunc
 	// stopReporting ends options.ReportContext.
 	stopReporting context.CancelFunc
-	// loops are the engine's own goroutines, and owners those that read JVMs' memory and so may hang:
-	// one for each JVM.
-	loops, owners sync.WaitGroup
-	// exited counts the JVMs that only wait to give their last report.
+	// loops tracks the engine's own goroutines. workers tracks the per-JVM goroutines, which read a JVM's memory and so
+	// may hang.
+	loops, workers sync.WaitGroup
+	// exited counts the JVMs that have exited and are waiting to give their last report.
 	exited atomic.Int32
 
 	mu      sync.Mutex
-	targets map[unwinder.TargetID]*owner
+	targets map[unwinder.TargetID]*worker
 }
 
 // Start starts observing. The sink gets the JVMs' reports of each interval in one call. A JVM that is slow to
@@ -81,7 +82,7 @@ func Start(options Options, sink func([]model.Report)) (*Engine, error) {
 	watcher, err := discovery.Watch(options.Filter, found, e.unreadable)
 	if err != nil {
 		e.cancel()
-		e.owners.Wait()
+		e.workers.Wait()
 		return nil, errors.Join(err, u.Close())
 	}
 	e.run(watcher)
@@ -90,7 +91,7 @@ func Start(options Options, sink func([]model.Report)) (*Engine, error) {
 
 func newEngine(options Options, sink func([]model.Report), k kernel) *Engine {
 	e := &Engine{
-		options: options, sink: sink, kernel: k, targets: map[unwinder.TargetID]*owner{},
+		options: options, sink: sink, kernel: k, targets: map[unwinder.TargetID]*worker{},
 		outbox: outbox{changed: make(chan struct{}, 1)}, flushes: make(chan chan struct{}), filling: make(chan struct{}, 1),
 	}
 	e.ctx, e.cancel = context.WithCancel(context.Background())
@@ -99,7 +100,7 @@ func newEngine(options Options, sink func([]model.Report), k kernel) *Engine {
 	return e
 }
 
-// run starts the engine's own goroutines. The watcher is what calls adopt.
+// run starts the engine's own goroutines. The watcher calls adopt for each JVM that it finds.
 func (e *Engine) run(watcher io.Closer) {
 	e.watcher = watcher
 	e.loops.Go(func() {
@@ -112,14 +113,14 @@ func (e *Engine) run(watcher io.Closer) {
 	e.loops.Go(e.export)
 }
 
-// adopt gives a JVM its owner.
+// adopt starts the worker goroutine of a newly found JVM.
 func (e *Engine) adopt(jvm subject) {
-	o := newOwner(e, jvm)
-	e.owners.Go(func() {
-		o.run()
+	w := newWorker(e, jvm)
+	e.workers.Go(func() {
+		w.run()
 		e.mu.Lock()
 		defer e.mu.Unlock()
-		delete(e.targets, o.target)
+		delete(e.targets, w.target)
 		wake(e.outbox.changed)
 	})
 }
@@ -129,21 +130,21 @@ func (e *Engine) unreadable(pid model.PID, err error) {
 	e.options.Logger.Warn("A JVM cannot be observed", zap.Int32("pid", int32(pid)), zap.Error(err))
 }
 
-// failed counts a failure of the engine's own, and logs the first of its kind.
+// failed counts an internal failure, and logs the first one of each kind.
 func (e *Engine) failed(what string, err error) {
 	if err != nil && e.stats.drop(what+"_failed", 1) == 1 {
 		e.options.Logger.Error("Some data was lost", zap.String("in", what), zap.Error(err))
 	}
 }
 
-// route sends a target's records to an owner from now on.
-func (e *Engine) route(o *owner, target unwinder.TargetID) {
+// route sends a target's future records to a worker.
+func (e *Engine) route(w *worker, target unwinder.TargetID) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	o.target, e.targets[target] = target, o
+	w.target, e.targets[target] = target, o
 }
 
-func (e *Engine) watched() []*owner {
+func (e *Engine) watched() []*worker {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	return slices.Collect(maps.Values(e.targets))
@@ -153,11 +154,11 @@ func (e *Engine) watched() []*owner {
 func (e *Engine) drain() {
 	e.failed("drain", e.kernel.Drain(func(record unwinder.Record) {
 		e.mu.Lock()
-		o := e.targets[record.Key.Target]
+		w := e.targets[record.Key.Target]
 		e.mu.Unlock()
-		if o != nil && record.ManyHits {
-			wake(o.budgetDue)
-		} else if o != nil && !o.inbox.put(record) {
+		if w != nil && record.ManyHits {
+			wake(w.budgetDue)
+		} else if w != nil && !w.inbox.put(record) {
 			e.stats.drop("inbox_full", 1)
 		}
 	}))
@@ -167,7 +168,7 @@ func (e *Engine) drain() {
 func (e *Engine) Close() error {
 	err := errors.Join(e.watcher.Close(), e.kernel.Stop())
 	e.cancel()
-	defer time.AfterFunc(slowReportPatience, e.stopReporting).Stop()
+	defer time.AfterFunc(slowReportTimeout, e.stopReporting).Stop()
 	e.kernel.EndWaiting()
 	e.loops.Wait()
 	if !e.exportLast() {

@@ -76,23 +76,23 @@ func TestWhatWaitsForAHungJVMIsBounded(t *testing.T) {
 }
 
 func TestWhatIsPastTheBoundKeepsItsWeight(t *testing.T) {
-	o := newOwner(&Engine{}, nil)
+	w := newWorker(&Engine{}, nil)
 	for range 3 {
-		o.ask(&request{counts: slices.Repeat([]unwinder.Count{{Key: unwinder.Key{Stack: 7, Purpose: unwinder.Alloc}, Count: 1, Value: 5}}, maxWaitingCounts)})
+		w.ask(&request{counts: slices.Repeat([]unwinder.Count{{Key: unwinder.Key{Stack: 7, Purpose: unwinder.Alloc}, Count: 1, Value: 5}}, maxWaitingCounts)})
 	}
 	lost := unwinder.Count{Key: unwinder.Key{Purpose: unwinder.Alloc}, Count: 2 * maxWaitingCounts, Value: 10 * maxWaitingCounts}
-	assert.Equal(t, []unwinder.Count{lost}, (<-o.requests).counts[maxWaitingCounts:])
+	assert.Equal(t, []unwinder.Count{lost}, (<-w.requests).counts[maxWaitingCounts:])
 }
 
 func TestTimedSamplesPastAFullInboxKeepTheirWeight(t *testing.T) {
-	o := newOwner(&Engine{options: Options{CPUFrequency: 100}}, &fakeJVM{})
-	require.True(t, o.inbox.put(unwinder.Record{Frames: make([]unwinder.Frame, maxInboxFrames)}))
+	w := newWorker(&Engine{options: Options{CPUFrequency: 100}}, &fakeJVM{})
+	require.True(t, w.inbox.put(unwinder.Record{Frames: make([]unwinder.Frame, maxInboxFrames)}))
 	for _, record := range []unwinder.Record{{Time: time.Now()}, {}, {Time: time.Now()}} {
-		require.False(t, o.inbox.put(record))
+		require.False(t, w.inbox.put(record))
 	}
 	var first, second request
-	o.answer(&first)
-	o.answer(&second)
+	w.answer(&first)
+	w.answer(&second)
 	assert.Equal(t, []unwinder.Count{{Key: unwinder.Key{Purpose: unwinder.CPU}, Count: 2, Value: int64(20 * time.Millisecond)}}, first.counts)
 	assert.Empty(t, second.counts)
 }
@@ -117,7 +117,7 @@ func TestCloseDeliversTheOthersBeforeItGivesUpOnAHungJVM(t *testing.T) {
 		healthy := r.add(&fakeJVM{})
 		require.ErrorContains(t, r.close(), "hangs")
 		assert.Equal(t, []delivery{{at: 250 * time.Millisecond, flushed: true}}, r.of(healthy))
-		assert.False(t, r.fake.closed.Load(), "the hung JVM's owner still uses the maps")
+		assert.False(t, r.fake.closed.Load(), "the hung JVM's worker still uses the maps")
 	})
 }
 
@@ -125,7 +125,7 @@ func TestCloseCutsSlowWorkShortAndDeliversItsReport(t *testing.T) {
 	withRig(t, func(t *testing.T, r *rig) {
 		dumping := r.add(&fakeJVM{reporting: func() { <-r.options.ReportContext.Done() }})
 		require.NoError(t, r.close())
-		assert.Equal(t, []delivery{{at: slowReportPatience, flushed: true}}, r.of(dumping))
+		assert.Equal(t, []delivery{{at: slowReportTimeout, flushed: true}}, r.of(dumping))
 	})
 }
 

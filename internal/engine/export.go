@@ -9,30 +9,30 @@ import (
 	"github.com/jvmtap/jvmtap/unwinder"
 )
 
-// A read can hang on a JVM's own page faults, so no wait for a JVM is without end.
+// Reading a JVM's memory can hang on a page fault, so every wait for a JVM has a timeout.
 const (
-	// batchPatience is how long the reports that are ready wait for the others, to go to the sink together.
-	batchPatience = 250 * time.Millisecond
-	flushPatience = 2 * time.Second
-	closePatience = 10 * time.Second
-	// slowReportPatience is how long after Close begins a signal may go on with slow work for its report.
-	slowReportPatience = 3 * time.Second
+	// batchTimeout is how long finished reports wait for the others, so that all reach the sink in one call.
+	batchTimeout = 250 * time.Millisecond
+	flushTimeout = 2 * time.Second
+	closeTimeout = 10 * time.Second
+	// slowReportTimeout is how long slow work in a report, such as a thread dump, may continue after Close begins.
+	slowReportTimeout = 3 * time.Second
 )
 
-// shortestInterval bounds how often a JVM that fills the counts can end the interval of all.
+// shortestInterval limits how often one JVM, by filling the kernel's map of counts, can end everyone's interval.
 const shortestInterval = time.Second
 
 // request asks a JVM for its report of an interval.
 type request struct {
 	end    time.Time
 	counts []unwinder.Count
-	// flush asks for what the signals hold back, too. last says that no request will follow.
+	// flush also asks for the data that signals would hold for a later report. last marks the final request.
 	flush, last bool
 }
 
-// outbox holds the reports that are ready. A JVM reports only when it is asked, which bounds them.
+// outbox holds finished reports. Its size is bounded, because a JVM reports only when it is asked.
 type outbox struct {
-	// changed is marked when a JVM has reported or ended.
+	// changed is signalled when a JVM has reported or ended.
 	changed chan struct{}
 
 	mu      sync.Mutex
@@ -62,7 +62,7 @@ func (o *outbox) take() (reports []model.Report) {
 func (e *Engine) export() {
 	ticker := time.NewTicker(e.options.Interval)
 	defer ticker.Stop()
-	filling, rested := e.filling, (<-chan time.Time)(nil)
+	filling, backoffOver := e.filling, (<-chan time.Time)(nil)
 	for {
 		select {
 		case <-e.ctx.Done():
@@ -73,22 +73,22 @@ func (e *Engine) export() {
 			if e.kernel.Filling() {
 				e.collect(request{})
 				ticker.Reset(e.options.Interval)
-				filling, rested = nil, time.After(shortestInterval)
+				filling, backoffOver = nil, time.After(shortestInterval)
 			}
-		case <-rested:
-			filling, rested = e.filling, nil
+		case <-backoffOver:
+			filling, backoffOver = e.filling, nil
 		case <-e.outbox.changed:
 			e.deliverBatch()
 		case flushed := <-e.flushes:
 			e.collect(request{flush: true})
-			e.deliver(flushPatience)
+			e.deliver(flushTimeout)
 			close(flushed)
 		}
 	}
 }
 
-// Flush ends the interval now, with all that the signals hold back, and returns when the sink has had it. The
-// engine keeps running. A JVM that takes over two seconds reports later.
+// Flush ends the interval now, including data that signals would hold for later, and returns once the sink has received
+// it. The engine keeps running. A JVM that takes over two seconds reports in a later call.
 func (e *Engine) Flush() {
 	flushed := make(chan struct{})
 	select {
@@ -98,14 +98,14 @@ func (e *Engine) Flush() {
 	}
 }
 
-// collect ends an interval: it gives each JVM its counts, in a request like the one given.
+// collect ends an interval. It takes the kernel's counts, and sends each JVM a copy of the request with its own.
 func (e *Engine) collect(like request) {
-	// A JVM that is closed by now has all its samples in the counts that are taken next.
-	owners := e.watched()
-	requests := make(map[unwinder.TargetID]*request, len(owners))
-	for _, o := range owners {
-		last := like.last || o.closed.Load()
-		requests[o.target] = &request{end: time.Now(), flush: like.flush || last, last: last}
+	// If a JVM is already closed here, the counts taken below include all its remaining samples.
+	workers := e.watched()
+	requests := make(map[unwinder.TargetID]*request, len(workers))
+	for _, w := range workers {
+		last := like.last || w.closed.Load()
+		requests[w.target] = &request{end: time.Now(), flush: like.flush || last, last: last}
 	}
 	counts, err := e.kernel.Collect()
 	e.failed("collect", err)
@@ -115,21 +115,21 @@ func (e *Engine) collect(like request) {
 			r.counts = append(r.counts, count)
 		}
 	}
-	for _, o := range owners {
-		o.ask(requests[o.target])
+	for _, w := range workers {
+		w.ask(requests[w.target])
 	}
 }
 
 // deliverBatch delivers the reports that are ready, if there are any, with those that follow soon.
 func (e *Engine) deliverBatch() {
 	if !e.outbox.empty() {
-		e.deliver(min(batchPatience, e.options.Interval/2))
+		e.deliver(min(batchTimeout, e.options.Interval/2))
 	}
 }
 
-// deliver calls the sink when every JVM has reported, or else after patience.
-func (e *Engine) deliver(patience time.Duration) {
-	timeout := time.After(patience)
+// deliver calls the sink once every JVM has reported, or when the timeout passes.
+func (e *Engine) deliver(timeout time.Duration) {
+	timeout := time.After(timeout)
 	for waiting := true; waiting && e.reportsOwed(); {
 		select {
 		case <-e.outbox.changed:
@@ -143,19 +143,19 @@ func (e *Engine) deliver(patience time.Duration) {
 }
 
 func (e *Engine) reportsOwed() bool {
-	return slices.ContainsFunc(e.watched(), func(o *owner) bool { return o.owed.Load() > 0 })
+	return slices.ContainsFunc(e.watched(), func(w *worker) bool { return w.owed.Load() > 0 })
 }
 
-// exportLast delivers the last interval, and reports whether every owner has ended.
+// exportLast delivers the last interval, and reports whether every worker has ended.
 func (e *Engine) exportLast() bool {
 	e.collect(request{last: true})
 	defer e.deliver(0)
 	ended := make(chan struct{})
 	go func() {
-		e.owners.Wait()
+		e.workers.Wait()
 		close(ended)
 	}()
-	timeout := time.After(closePatience)
+	timeout := time.After(closeTimeout)
 	for {
 		select {
 		case <-e.outbox.changed:

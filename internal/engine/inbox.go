@@ -18,13 +18,14 @@ type inbox struct {
 	mu      sync.Mutex
 	records []unwinder.Record
 	frames  int
-	// lostTimes counts the CPU samples with a time that found no room. The kernel has no count of those.
+	// lostTimes counts the timestamped CPU samples dropped because the inbox was full. The kernel sends such samples
+	// instead of counting them, so this is their only record.
 	lostTimes atomic.Int64
 }
 
-// put reports whether there was room.
+// put queues a record, and reports whether there was room.
 func (i *inbox) put(record unwinder.Record) bool {
-	// A record takes as much memory as this many frames, besides its own.
+	// A record's fixed overhead, expressed as a number of frames.
 	const framesPerHeader = 40
 	i.mu.Lock()
 	defer i.mu.Unlock()
@@ -52,7 +53,7 @@ func (i *inbox) take(handled []unwinder.Record) []unwinder.Record {
 	return records
 }
 
-// wake marks a channel of capacity 1.
+// wake signals a channel of capacity 1 without blocking.
 func wake(c chan struct{}) {
 	select {
 	case c <- struct{}{}:

@@ -12,17 +12,18 @@ import (
 
 // A server may start a virtual thread, or rename a thread, for each request, and a back end keeps a series for each set of labels.
 const (
-	// firstLabels is how many newcomers get labels at once. After those, one does in each labelInterval.
+	// firstLabels is how many new threads or names get their own labels at once. After that, one does per
+	// labelInterval.
 	firstLabels   = 100
 	labelInterval = 10 * time.Second
-	// maxLabels is how many keep theirs.
+	// maxLabels is how many may have their own labels at a time.
 	maxLabels = 256
 )
 
-// quota lets keys in at a bounded rate.
+// quota admits new keys at a limited rate.
 type quota[K comparable] struct {
 	admitted *bounded.Cache[K, struct{}]
-	// debt grows by labelInterval with each newcomer.
+	// debt grows by labelInterval with each new key.
 	debt bounded.Debt
 }
 
@@ -42,8 +43,8 @@ func (q *quota[K]) admits(key K, now time.Time) bool {
 	return true
 }
 
-// threadLabels bounds the labels of one JVM's virtual and renamed threads. The busiest keep their own, and the rest
-// share the pattern of their name.
+// threadLabels limits the distinct labels of one JVM's virtual and renamed threads. The busiest keep their own name.
+// The others are labelled with their name's pattern, such as "worker-*".
 type threadLabels struct {
 	threads  quota[int64]
 	names    quota[string]
@@ -57,7 +58,7 @@ func newThreadLabels() threadLabels {
 // anyVirtualThread is also the pattern of a thread without a name.
 const anyVirtualThread = "VirtualThread[#*]"
 
-// anyName stands for the names of a renamed thread that have too many patterns.
+// anyName replaces the name of a renamed thread once there are too many distinct patterns.
 const anyName = "*"
 
 func (l *threadLabels) bound(profiles []model.Profile, now time.Time) {

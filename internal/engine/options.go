@@ -14,18 +14,18 @@ const (
 // Options say what to observe.
 type Options = signal.Options
 
-// Stats are the engine's own figures. All but JVMs and ShedProbes are cumulative.
+// Stats are the engine's self-monitoring counters. All but JVMs and ShedProbes are cumulative.
 type Stats struct {
 	// JVMs is how many are observed now.
 	JVMs int64
 	// Unreadable counts JVMs that were found but could not be observed.
 	Unreadable int64
 	Samples    map[model.ProfileType]int64
-	// RemoteWalks counts the walks of threads that were asleep. One that has not run since its last needs none.
+	// RemoteWalks counts the stack walks of sleeping threads. A thread is not walked again until it has run.
 	RemoteWalks int64
 	// UnwindFailures counts samples by the reason in their marker frame.
 	UnwindFailures map[string]int64
-	// Dropped counts lost samples and events by the limit that they met.
+	// Dropped counts lost samples and events, by the limit that caused the loss.
 	Dropped map[string]int64
 	// ShedProbes counts, by event, the JVMs whose probe is detached now for being over its budget.
 	ShedProbes map[string]int64

@@ -11,10 +11,11 @@ import (
 	"github.com/jvmtap/jvmtap/unwinder"
 )
 
-// maxKeptFrames bounds the stacks that one JVM keeps, at 32 MiB. The kernel's counts bound their number.
+// maxKeptFrames limits the total size of one JVM's cached stacks to 32 MiB. Their number is limited by the size of the
+// kernel's map of counts.
 const maxKeptFrames = 1 << 22
 
-// maxKeptThreads is as many as the kernel can count in two intervals.
+// maxKeptThreads is the number of threads that the kernel can count in two intervals.
 const maxKeptThreads = 1 << 16
 
 // namer is a naming.Namer.
@@ -38,16 +39,16 @@ type samples struct {
 	interval int
 	start    time.Time
 	timed    timedSamples
-	// collectors has the signals that make their own profile of a purpose.
+	// collectors holds the signals that build their profile themselves, by the purpose of its samples.
 	collectors [len(profileTypes)]signal.Collector
-	// lostTimes counts the CPU samples with a time that found no room in this interval.
+	// lostTimes counts the timestamped CPU samples dropped in this interval for lack of room.
 	lostTimes int64
 }
 
 type keptStack struct {
 	stack   model.Stack
 	failure marker.Marker
-	// unnamed says that a frame met the naming limit, which passes.
+	// unnamed is set if a frame was left unnamed by the rate limit on naming. A later attempt may succeed.
 	unnamed bool
 	// used is the last interval in which it was sent or counted.
 	used int
@@ -78,7 +79,7 @@ func newSamples(options *Options, names namer, resend func(unwinder.Key), stats 
 	}
 }
 
-// add names a record's stack and thread now, while their classes and objects are still there.
+// add resolves a record's stack and thread to names at once, before their classes are unloaded or objects freed.
 func (s *samples) add(record *unwinder.Record) {
 	if !record.Time.IsZero() {
 		if !s.timed.add(record.Key, record.Time) {
@@ -127,10 +128,10 @@ func (k *keptStack) size() int {
 	return overhead + len(k.stack)
 }
 
-// lostStack keeps a profile's total true when a stack was dropped on its way, or found no room.
+// lostStack replaces a stack that was dropped in transit or did not fit, so that the profile's total stays right.
 var lostStack = model.Stack{model.Mark(marker.LostStack)}
 
-// sample looks up what a count refers to, and asks again for what is missing or was not named.
+// sample looks up a count's stack and thread, and asks the kernel to resend any that is missing or unnamed.
 func (s *samples) sample(count unwinder.Count) (sample model.Sample, failure marker.Marker) {
 	key := threadOf(count.Key)
 	sample = model.Sample{
@@ -158,10 +159,10 @@ func (s *samples) sample(count unwinder.Count) (sample model.Sample, failure mar
 	return sample, failure
 }
 
-// ofWait returns the stack and the thread of a wait, which the kernel sends as it happens.
+// ofWait returns the stack and thread of an off-CPU wait. The kernel sends each wait at once instead of counting it.
 func (s *samples) ofWait(key unwinder.Key) model.Sample {
 	sample, failure := s.sample(unwinder.Count{Key: key})
-	// The kernel may be in the next interval already, and then counts on both being kept through the one after.
+	// The kernel may already be in the next interval, and then assumes that we keep both until the one after that.
 	s.keep(key, s.interval+1)
 	s.stats.update(func(stats *Stats) {
 		stats.Samples[model.OffCPU]++
@@ -176,7 +177,7 @@ var profileTypes = [...]model.ProfileType{
 	unwinder.CPU: model.CPU, unwinder.Wall: model.Wall, unwinder.Alloc: model.Alloc, unwinder.OffCPU: model.OffCPU, unwinder.Exceptions: model.Exceptions,
 }
 
-// profiles ends an interval.
+// profiles ends an interval, and returns its profiles.
 func (s *samples) profiles(counts []unwinder.Count, end time.Time) []model.Profile {
 	var byPurpose [len(profileTypes)][]model.Sample
 	times := s.timed.take(s.start, end)
@@ -209,7 +210,7 @@ func (s *samples) profiles(counts []unwinder.Count, end time.Time) []model.Profi
 	}
 	var profiles []model.Profile
 	for purpose, samples := range byPurpose {
-		// A timer that found nothing to sample has observed that time too.
+		// An enabled profile is reported even without samples, to show that this time was observed.
 		if len(samples) > 0 || s.period(unwinder.Purpose(purpose)) > 0 {
 			profiles = append(profiles, model.Profile{
 				Type: profileTypes[purpose], Start: s.start, Duration: end.Sub(s.start), Period: s.period(unwinder.Purpose(purpose)), Samples: samples,
@@ -240,7 +241,7 @@ func (s *samples) period(purpose unwinder.Purpose) time.Duration {
 	}
 }
 
-// keep counts a key's stack and thread as used up to an interval.
+// keep marks a key's stack and thread as in use until the given interval.
 func (s *samples) keep(key unwinder.Key, interval int) {
 	if stack := s.stacks[key.Stack]; stack != nil {
 		stack.used = max(stack.used, interval)

@@ -21,7 +21,7 @@ import (
 	"github.com/jvmtap/jvmtap/unwinder"
 )
 
-// Signals is all that jvmtap reports, in the order in which `jvmtap doctor` lists it.
+// Signals lists everything that jvmtap reports, in the order in which `jvmtap doctor` prints it.
 var Signals = []signal.Signal{
 	deadlock.Signal,
 	cpu.Signal,
@@ -35,7 +35,7 @@ var Signals = []signal.Signal{
 	memory.Signal,
 	links.Signal,
 	events.Signal,
-	// This adds to the totals of the events.
+	// This comes after the events, because it adds to their totals.
 	waiting.Signal,
 }
 
@@ -69,7 +69,7 @@ func kernelOptions(options *Options) unwinder.Options {
 	return needs
 }
 
-// CheckKernel says why the BPF programs cannot be loaded, or their timers started.
+// CheckKernel returns an error if the BPF programs cannot be loaded, or their timers cannot be started.
 func CheckKernel() error {
 	u, err := unwinder.Load(unwinder.Options{MaxDepth: 1, CPUFrequency: 1, Probes: true, Dumps: true, Waits: true})
 	if err != nil {

@@ -10,7 +10,7 @@ import (
 type stats struct {
 	mu     sync.Mutex
 	values Stats
-	// final is set once the kernel's drops are in values, and its maps may be closed.
+	// final is set once the kernel's last drop counts are copied to values. The BPF maps may then be closed.
 	final bool
 }
 
@@ -25,7 +25,7 @@ func (s *stats) update(change func(*Stats)) {
 	change(&s.values)
 }
 
-// drop returns the new total.
+// drop counts lost data, and returns the new total.
 func (s *stats) drop(limit string, count int64) (total int64) {
 	s.update(func(values *Stats) {
 		values.Dropped[limit] += count
@@ -53,7 +53,7 @@ func (s *stats) keepKernelDrops(k kernel) {
 	})
 }
 
-// Stats returns a copy of the engine's own figures.
+// Stats returns a copy of the engine's self-monitoring counters.
 func (e *Engine) Stats() (copied Stats) {
 	e.stats.update(func(s *Stats) {
 		e.stats.readKernelDrops(e.kernel)

@@ -7,7 +7,7 @@ import (
 	"github.com/jvmtap/jvmtap/unwinder"
 )
 
-// maxTimes bounds one JVM's samples with a time in one interval, at 12 MiB: 256 CPUs for 10 s at 199 Hz.
+// maxTimes limits one JVM's timestamped samples per interval to 12 MiB: enough for 256 CPUs for 10 s at 199 Hz.
 const maxTimes = 1 << 19
 
 // timedSamples holds the CPU samples that the kernel sends one by one, in place of counting them.
@@ -16,7 +16,7 @@ type timedSamples struct {
 	count int
 }
 
-// add reports whether there was room.
+// add stores a sample, and reports whether there was room.
 func (t *timedSamples) add(key unwinder.Key, at time.Time) bool {
 	if t.count == maxTimes {
 		return false
@@ -28,8 +28,8 @@ func (t *timedSamples) add(key unwinder.Key, at time.Time) bool {
 	return true
 }
 
-// take returns the samples of an interval. Those just after its end stay for the next. One outside both, which
-// was on its way as the last interval ended or was taken before the clock was set, moves to the nearest moment.
+// take removes and returns an interval's samples. Those taken just after its end stay for the next interval. A sample
+// that fits neither, because it arrived late or the clock was changed, is moved to the nearest valid time.
 func (t *timedSamples) take(start, end time.Time) map[unwinder.Key][]time.Time {
 	taken, now := t.byKey, time.Now()
 	*t = timedSamples{}

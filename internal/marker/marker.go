@@ -15,7 +15,7 @@ const (
 	StaleLibrary
 	NamingLimit
 	TooManyStacks
-	// Approximate stands for no frame and is no failure: the inlined frames on its leaf side are a guess.
+	// Approximate replaces no frame and is not a failure. It says that the inlined frames on its leaf side are a guess.
 	Approximate
 	UnreadableMethod
 	LostStack

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Event is one CPU's.
+// Event is the perf event of one CPU.
 type Event struct {
 	FD int
 	// Ring is the control page and the pages of records, if any were asked for.
@@ -34,7 +34,7 @@ type Events struct {
 	byCPU map[int]*Event
 }
 
-// Renew opens an event on each online CPU that has none at work, and reports whether there was such a CPU.
+// Renew opens an event on each online CPU that lacks a working one, and reports whether it found such a CPU.
 func (e *Events) Renew() (opened bool, _ error) {
 	if e.byCPU == nil {
 		e.byCPU = map[int]*Event{}
@@ -88,7 +88,7 @@ func (e *Event) isAtWork() bool {
 
 func (e *Event) close() {
 	if e.Link != nil {
-		_ = e.Link.Close() // That only gives up a descriptor.
+		_ = e.Link.Close() // Closing only releases a descriptor.
 	}
 	if e.Ring != nil {
 		_ = unix.Munmap(e.Ring) // It fails only for a range that was never mapped.

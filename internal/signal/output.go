@@ -2,8 +2,8 @@ package signal
 
 import "github.com/jvmtap/jvmtap/internal/model"
 
-// These limits hold for each name of a log or of a trace's root, in one JVM and interval, so that a flood
-// of one event costs no other its place.
+// These limits apply separately to each log name and root span name, per JVM and interval, so that a flood of one event
+// cannot crowd out the others.
 const (
 	MaxRecords   = 8192
 	MaxTextBytes = 4 << 20
@@ -14,7 +14,7 @@ const DroppedFull = "events_full"
 
 // Output holds an interval's spans and logs.
 type Output struct {
-	// Drop counts what is lost, by the limit that it met.
+	// Drop counts lost data, by the limit that caused the loss.
 	Drop func(limit string, count int)
 
 	spans []model.Span
@@ -41,7 +41,7 @@ func (o *Output) charge(name string, attributes []model.Attribute) {
 	o.spent[name] = spent
 }
 
-// Refuses counts a drop if there is no room for another record of a name, before any work is spent on it.
+// Refuses reports whether the limit for a name is reached, and if so counts a drop. Call it before building a record.
 func (o *Output) Refuses(name string) bool {
 	if o.full(name) {
 		o.Drop(DroppedFull, 1)
@@ -49,7 +49,7 @@ func (o *Output) Refuses(name string) bool {
 	return o.full(name)
 }
 
-// AddTrace takes all the spans or none, under the limit of a name.
+// AddTrace adds all the spans if they fit the limit for a name, and otherwise none.
 func (o *Output) AddTrace(name string, spans []model.Span) {
 	if o.full(name) {
 		o.Drop(DroppedFull, len(spans))
@@ -69,7 +69,7 @@ func (o *Output) AddLog(log model.Log) {
 	}
 }
 
-// Take ends an interval.
+// Take ends an interval, and hands over its spans and logs.
 func (o *Output) Take() ([]model.Span, []model.Log) {
 	spans, logs := o.spans, o.logs
 	*o = Output{Drop: o.Drop}

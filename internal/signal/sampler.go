@@ -13,44 +13,48 @@ import (
 )
 
 const (
-	// lookPeriod is the mean time between two looks, while they are cheap.
-	lookPeriod = 200 * time.Millisecond
-	// A look is paid for with so many times its CPU time, which keeps the looks to 0.2% of a core.
-	lookPrice = 500
-	// A credit of CPU time covers a burst of dear looks. The first at virtual threads has their layout to read.
+	// samplePeriod is the mean time between two samples, as long as they are cheap.
+	samplePeriod = 200 * time.Millisecond
+	// After a sample, wait this many times the CPU time it used. That limits sampling to 0.2% of a core.
+	backoffFactor = 500
+	// This much CPU time is exempt from the limit, which allows short bursts of expensive samples. Virtual threads get
+	// more, because the first sample has to read their layout.
 	platformCredit, virtualCredit = 20 * time.Millisecond, 250 * time.Millisecond
-	// A JVM is watched for its first virtual thread until it is this old. After that, each report checks.
-	youth = 3 * time.Second
+	// A JVM younger than this is polled for its first virtual thread. An older one is checked only at each report.
+	startupTime = 3 * time.Second
 )
 
-// Sampler looks at a JVM's threads at random moments, on a goroutine of its own.
+// Sampler samples a JVM's threads at random moments, on its own goroutine.
 type Sampler struct {
 	stopped, reported chan struct{}
 	done              sync.WaitGroup
 }
 
-// SampleThreads calls look until Stop. A look stands for the time since the last one that succeeded.
-func SampleThreads(jvm *observed.JVM, what string, look func(period time.Duration) error) *Sampler {
+// SampleThreads calls sample repeatedly until Stop. It passes the time that the sample represents, which is the time
+// since the last successful one.
+func SampleThreads(jvm *observed.JVM, what string, sample func(period time.Duration) error) *Sampler {
 	s := &Sampler{stopped: make(chan struct{})}
-	s.done.Go(func() { s.repeat(pace{credit: platformCredit}, Lapses{Logger: jvm.Logger, What: what}, look) })
+	s.done.Go(func() { s.repeat(pace{credit: platformCredit}, Lapses{Logger: jvm.Logger, What: what}, sample) })
 	return s
 }
 
-// SampleVirtualThreads is SampleThreads, from when the JVM has run a virtual thread. The JVM must have its Layout.
-func SampleVirtualThreads(jvm *observed.JVM, what string, look func(period time.Duration) error) *Sampler {
+// SampleVirtualThreads is like SampleThreads, but starts only once the JVM has run a virtual thread. The JVM must have
+// its Layout.
+func SampleVirtualThreads(jvm *observed.JVM, what string, sample func(period time.Duration) error) *Sampler {
 	s := &Sampler{stopped: make(chan struct{}), reported: make(chan struct{}, 1)}
 	if jvm.Layout.Continuation.ReturnSlot == 0 {
 		return s
 	}
 	s.done.Go(func() {
 		if s.awaitFirstThread(jvm) {
-			s.repeat(pace{credit: virtualCredit}, Lapses{Logger: jvm.Logger, What: what, Tolerated: 25}, look)
+			s.repeat(pace{credit: virtualCredit}, Lapses{Logger: jvm.Logger, What: what, Tolerated: 25}, sample)
 		}
 	})
 	return s
 }
 
-// Reported is for each report, so that a JVM without virtual threads needs no timer.
+// Reported makes the sampler check again for the JVM's first virtual thread. Call it at each report, so that a JVM
+// without virtual threads needs no timer.
 func (s *Sampler) Reported() {
 	select {
 	case s.reported <- struct{}{}:
@@ -58,7 +62,7 @@ func (s *Sampler) Reported() {
 	}
 }
 
-// Stop waits for the last look.
+// Stop ends the sampling, and waits for a sample in progress.
 func (s *Sampler) Stop() {
 	close(s.stopped)
 	s.done.Wait()
@@ -67,8 +71,8 @@ func (s *Sampler) Stop() {
 func (s *Sampler) awaitFirstThread(jvm *observed.JVM) bool {
 	for !jvm.Layout.Continuation.HasRun(jvm.VM.VM) {
 		var soon <-chan time.Time
-		if time.Since(jvm.Resource.StartTime) < youth {
-			soon = time.After(lookPeriod)
+		if time.Since(jvm.Resource.StartTime) < startupTime {
+			soon = time.After(samplePeriod)
 		}
 		select {
 		case <-s.stopped:
@@ -89,15 +93,15 @@ func (s *Sampler) wait(pause time.Duration) bool {
 	}
 }
 
-func (s *Sampler) repeat(p pace, lapses Lapses, look func(time.Duration) error) {
-	// A longer gap in the looks is not made up for, since one moment says too little about it.
+func (s *Sampler) repeat(p pace, failures Lapses, sample func(time.Duration) error) {
+	// One sample represents at most this many periods, since one moment says too little about a longer gap.
 	const longestPeriods = 10
 	last := time.Now()
-	for pause := lookPeriod; s.wait(pause/2 + rand.N(pause)); {
+	for pause := samplePeriod; s.wait(pause/2 + rand.N(pause)); {
 		now := time.Now()
 		cost := cputime.Of(func() {
-			err := observed.Guard(func() error { return look(min(now.Sub(last), longestPeriods*pause)) })
-			if lapses.Note(err); err == nil {
+			err := observed.Guard(func() error { return sample(min(now.Sub(last), longestPeriods*pause)) })
+			if failures.Note(err); err == nil {
 				last = now
 			}
 		})
@@ -105,18 +109,19 @@ func (s *Sampler) repeat(p pace, lapses Lapses, look func(time.Duration) error) 
 	}
 }
 
-// Lapses logs, once, a failure to read threads that lasts. A GC makes any one reading fail now and then.
+// Lapses logs one warning if reading a JVM's threads keeps failing. Single failures are normal: a GC can move the
+// objects during a read.
 type Lapses struct {
 	Logger *zap.Logger
 	What   string
-	// Tolerated is how many may fail in a row.
+	// Tolerated is how many reads may fail in a row without a warning.
 	Tolerated int
 
 	inRow int
 	told  bool
 }
 
-// Note takes the result of a reading.
+// Note records the result of a read.
 func (l *Lapses) Note(err error) {
 	if l.inRow++; err == nil {
 		l.inRow = 0
@@ -127,13 +132,13 @@ func (l *Lapses) Note(err error) {
 	}
 }
 
-// pace spaces the looks by what they cost.
+// pace lengthens the time between samples as they get more expensive.
 type pace struct {
 	credit time.Duration
 	debt   bounded.Debt
 }
 
 func (p *pace) after(now time.Time, cost time.Duration) time.Duration {
-	p.debt.Add(now, cost*lookPrice)
-	return max(lookPeriod, p.debt.Owed(now)-p.credit*lookPrice)
+	p.debt.Add(now, cost*backoffFactor)
+	return max(samplePeriod, p.debt.Owed(now)-p.credit*backoffFactor)
 }

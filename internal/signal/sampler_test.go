@@ -12,19 +12,19 @@ import (
 
 func TestOnlyALastingFailureIsLogged(t *testing.T) {
 	core, log := observer.New(zap.InfoLevel)
-	lapses, failure := Lapses{Logger: zap.New(core), Tolerated: 2}, errors.New("moved")
+	failures, failure := Lapses{Logger: zap.New(core), Tolerated: 2}, errors.New("moved")
 	for _, err := range []error{failure, failure, nil, failure, failure} {
-		lapses.Note(err)
+		failures.Note(err)
 	}
 	assert.Zero(t, log.Len())
-	lapses.Note(failure)
-	lapses.Note(failure)
+	failures.Note(failure)
+	failures.Note(failure)
 	assert.Equal(t, 1, log.Len())
 }
 
-func TestLooksKeepToTheirShareOfACore(t *testing.T) {
+func TestSamplesKeepToTheirShareOfACore(t *testing.T) {
 	for cost, period := range map[time.Duration]time.Duration{
-		10 * time.Microsecond: lookPeriod, 2 * time.Millisecond: time.Second, time.Second: 500 * time.Second,
+		10 * time.Microsecond: samplePeriod, 2 * time.Millisecond: time.Second, time.Second: 500 * time.Second,
 	} {
 		p := pace{credit: virtualCredit}
 		now, pause := time.Now(), time.Duration(0)
@@ -34,5 +34,5 @@ func TestLooksKeepToTheirShareOfACore(t *testing.T) {
 		}
 		assert.Equal(t, period, pause)
 	}
-	assert.Equal(t, lookPeriod, (&pace{credit: virtualCredit}).after(time.Now(), 50*time.Millisecond), "reading the layout delays nothing")
+	assert.Equal(t, samplePeriod, (&pace{credit: virtualCredit}).after(time.Now(), 50*time.Millisecond), "reading the layout delays nothing")
 }

@@ -19,11 +19,11 @@ type ScaledProfile struct {
 
 	// reported are the probe's totals at Start.
 	reported observed.Totals
-	// previous are the last samples that there have been, and stand in for an interval that has none.
+	// previous holds the most recent samples. They are reused for an interval that has none.
 	previous []model.Sample
 }
 
-// Sampled reports whether the probe has missed some time since Start, given its totals now.
+// Sampled reports whether the probe was detached for part of the time since Start, given its current totals.
 func (p *ScaledProfile) Sampled(probe *observed.Probe, now observed.Totals) bool {
 	return now.Windows != p.reported.Windows || probe.Phase() != observed.Continuous
 }

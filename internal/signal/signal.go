@@ -1,5 +1,5 @@
-// Package signal says what a signal is: one thing that jvmtap reports, such as a profile or the events. Each
-// has a package below this one, imports no other, and is a line in engine.Signals.
+// Package signal defines the interface of a signal: one thing that jvmtap reports, such as a profile or the events.
+// Each signal has a package below this one, imports no other signal, and is listed in engine.Signals.
 package signal
 
 import (
@@ -13,18 +13,18 @@ import (
 	"github.com/jvmtap/jvmtap/unwinder"
 )
 
-// Signal is the steps in which a signal takes part. Each has a Check, and may leave the other steps nil. Those
-// do nothing unless the options ask for the signal.
+// Signal holds the functions by which the engine runs a signal. Check is required, and the others may be nil. They must
+// do nothing unless the options enable the signal.
 type Signal struct {
 	Name string
 	// Events are the keys of Options.Events that it serves. Its Check has a finding for each.
 	Events []model.EventName
 	// Load adds what the signal needs of the kernel, before the BPF programs are loaded.
 	Load func(*Options, *unwinder.Options)
-	// Start begins on one JVM, and logs what that JVM cannot give. It returns nil if it has nothing to add to
-	// reports: the engine itself makes profiles of the stacks that no Collector takes.
+	// Start starts the signal on one JVM, and logs what that JVM does not support. It returns nil if it has nothing to
+	// add to reports: the engine itself builds the profiles of samples that no Collector takes.
 	Start func(*Options, *observed.JVM) Source
-	// Check says what a JVM can give. It only reads the JVM, and needs no BPF.
+	// Check reports what a JVM supports. It only reads the JVM, and needs no BPF.
 	Check func(*observed.JVM) []Finding
 }
 
@@ -37,14 +37,14 @@ type Source interface {
 	Stop()
 }
 
-// Collector is a Source that makes its own profile of the samples of one purpose.
+// Collector is a Source that builds its own profile from the samples of one unwinder.Purpose.
 type Collector interface {
 	Purpose() unwinder.Purpose
 	// Add takes a sample of the interval that the next Report ends.
 	Add(unwinder.Key, model.Sample)
 }
 
-// WaitCollector is the Collector of the time off the CPU, whose samples come one by one.
+// WaitCollector is a Source that receives off-CPU waits, one at a time.
 type WaitCollector interface {
 	Collector
 	// AddWait takes a wait, with its stack and thread in a sample.
@@ -53,15 +53,15 @@ type WaitCollector interface {
 	BeforeReport(drain func())
 }
 
-// Woken is for a Source that cannot wait for the next report. It is called after the kernel's records are handled.
+// Woken is a Source with work that cannot wait for the next report. It is called after each batch of kernel records.
 type Woken interface{ Woken() }
 
-// Finding says whether a JVM can give a signal, or one event.
+// Finding says whether a JVM supports a signal, or one event.
 type Finding struct {
 	Name string
-	// Missing is why it cannot.
+	// Missing is the reason why it does not.
 	Missing error
-	// Lacks names the details that are absent from what it can give, each with its reason.
+	// Lacks names the details that are unavailable on this JVM, each with the reason.
 	Lacks []string
 	// From says where it comes from, if there is a choice.
 	From string

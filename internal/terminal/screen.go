@@ -58,7 +58,7 @@ func (s *Screen) Size() (width, height int) {
 	return width, height
 }
 
-// Line is a row of a Screen. Its text is already safe.
+// Line is a row of a Screen. Its text must already have passed through Safe.
 type Line struct {
 	Text    string
 	Heading bool

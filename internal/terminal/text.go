@@ -59,7 +59,7 @@ func Bytes(size int64) string {
 	return fmt.Sprintf("%.0f%c", value, "BKMGT"[unit])
 }
 
-// KeepEnd cuts a text to a number of characters, from the left: a Java name says most at its end.
+// KeepEnd shortens a text to a number of characters by cutting its start, since the end of a Java name says most.
 func KeepEnd(text string, width int) string {
 	runes := []rune(text)
 	if len(runes) <= width || width < 1 {

@@ -9,17 +9,17 @@ import (
 	"github.com/jvmtap/jvmtap/internal/elf/probesite"
 )
 
-// NoParameter is the place of a parameter that a function lacks.
+// NoParameter is the parameter index for a parameter that the function does not have.
 const NoParameter = -1
 
-// Allocating is a C function that gives memory. Its numbers are places among the parameters.
+// Allocating describes a C function that allocates memory. Its int fields are parameter indexes.
 type Allocating struct {
 	name string
-	// It gives Size times Count bytes, with the protection Access, and stores their address at ResultAt.
+	// The function allocates Size times Count bytes with the protection Access, and stores their address at ResultAt.
 	Size, Count, Access, ResultAt int
-	// Placed says that it takes memory that the caller had already, if its first parameter is not null.
+	// Placed is set if a non-null first parameter means that the function reuses memory that the caller already had.
 	Placed bool
-	// clears says that it may end by jumping to memset, which returns its first parameter.
+	// clears is set if the function may end with a tail call to memset, which returns its first parameter.
 	clears bool
 }
 
@@ -27,11 +27,12 @@ func sized(name string, size int) Allocating {
 	return Allocating{name: name, Size: size, Count: NoParameter, Access: NoParameter, ResultAt: NoParameter}
 }
 
-// Family is functions of which one may free what another gave. A library has it if it has the first of each list.
+// Family is a set of functions that allocate and free the same blocks, such as malloc, calloc and free. A library has
+// the family if it defines the first function of each list.
 type Family struct {
 	Name       string
 	allocating []Allocating
-	// freeing take the address as their first parameter.
+	// freeing lists the functions that free a block. Each takes its address as the first parameter.
 	freeing []string
 }
 
@@ -59,16 +60,16 @@ var Mmap = Family{
 	freeing:    []string{"munmap", "mremap"},
 }
 
-// AllocatingEntry is the site at which an allocating function has its arguments.
+// AllocatingEntry is the probe site at which an allocating function's arguments can be read.
 type AllocatingEntry struct {
 	Allocating
 	At probesite.Site
 }
 
-// Allocator is a family's sites in one library. No list has a site twice.
+// Allocator holds the probe sites of one family in one library. No list contains a site twice.
 type Allocator struct {
 	Entries []AllocatingEntry
-	// Returns have the result in rax, and Clears in the first parameter.
+	// At the Returns sites the result is in rax. At the Clears sites it is in the first parameter.
 	Returns, Clears []probesite.Site
 	Frees           []probesite.Site
 }
@@ -80,7 +81,8 @@ func (f Family) IsIn(file *native.File) bool {
 	return allocates && frees
 }
 
-// Find fails if any function of the family cannot be probed, since its blocks would be missed or seem to leak.
+// Find locates the family's probe sites in a library. It fails if any function cannot be probed, since that function's
+// blocks would be missed or would seem to leak.
 func (f Family) Find(file *native.File) (Allocator, error) {
 	functions, err := file.Functions()
 	if err != nil {

@@ -20,12 +20,12 @@ var ErrStripped = errors.New("libjvm has no symbol table; install its debug pack
 
 var errNoUSDT = errors.New("libjvm was built without USDT probes")
 
-// Found is a hook in one libjvm. Its slices are shared, and must not be changed.
+// Found is a hook's location in one libjvm. Its slices are shared, and must not be changed.
 type Found struct {
 	// Function is zero for a USDT probe.
 	Function native.Symbol
 	Sites    []probesite.Site
-	// Probes goes with Sites, for a USDT probe.
+	// Probes holds the USDT note of each of Sites, for a USDT probe.
 	Probes []usdt.Probe
 }
 
@@ -39,7 +39,7 @@ type Finder struct {
 // file, since it lives exactly as long as the file does.
 type index struct {
 	load sync.Once
-	// symbols are those that the table may mean, without the compiler's clones.
+	// symbols are the symbols that could match a hook, leaving out compiler-generated clones.
 	symbols   []native.Symbol
 	probes    map[string][]usdt.Probe
 	probesErr error
@@ -94,7 +94,7 @@ func In(libjvm *native.File) Finder {
 // Entry finds the one site at which a function has its arguments, or each site of a USDT probe.
 func (f Finder) Entry(hook Hook) (Found, error) { return f.find(query{hook: hook}) }
 
-// Ends finds sites of which one fires as each call of a function ends.
+// Ends finds a function's exit sites. Exactly one of them fires as each call ends.
 func (f Finder) Ends(hook Hook) (Found, error) { return f.find(query{hook: hook, ends: true}) }
 
 // Has reports whether libjvm has a function.

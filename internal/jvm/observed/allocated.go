@@ -8,7 +8,7 @@ import (
 	"github.com/jvmtap/jvmtap/internal/model"
 )
 
-// AllocatedBytes is what was allocated while a probe was being sampled: in all, and during its windows.
+// AllocatedBytes is the heap allocation while a probe was being sampled: in total, and during its sampling windows.
 type AllocatedBytes struct{ All, InWindows remote.Size }
 
 // Plus returns the sum of two amounts.
@@ -16,8 +16,8 @@ func (b AllocatedBytes) Plus(other AllocatedBytes) AllocatedBytes {
 	return AllocatedBytes{b.All + other.All, b.InWindows + other.InWindows}
 }
 
-// AllocationMeter follows the JVM's own counts of allocated bytes while a probe is being sampled. It reads nothing while
-// the probe is continuous. It is safe for concurrent use.
+// AllocationMeter tracks the JVM's own per-thread counters of allocated bytes while a probe is being sampled. It reads
+// nothing while the probe is attached continuously. It is safe for concurrent use.
 type AllocationMeter struct {
 	jvm    *JVM
 	layout javathread.AllocationLayout
@@ -47,7 +47,7 @@ func (j *JVM) NewAllocationMeter() (*AllocationMeter, error) {
 	return &AllocationMeter{jvm: j, layout: layout, window: map[javathread.Thread]remote.Size{}, totals: map[javathread.Thread]AllocatedBytes{}}, err
 }
 
-// Enter is a ProbeOptions.OnPhase.
+// Enter records a change of the probe's phase. Pass it as ProbeOptions.OnPhase.
 func (m *AllocationMeter) Enter(phase Phase) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -82,7 +82,7 @@ func (m *AllocationMeter) Take() map[string]AllocatedBytes {
 	return byPool
 }
 
-// read books what was allocated since the last reading. If it fails, those bytes go to the next.
+// read adds what was allocated since the last reading. If it fails, the next reading includes those bytes.
 func (m *AllocationMeter) read() {
 	all := m.jvm.VM.JavaThreads
 	ended, endedErr := all.AllocatedByEnded()
@@ -95,7 +95,7 @@ func (m *AllocationMeter) read() {
 		count, known := m.last[thread]
 		delete(m.last, thread)
 		tlab, err := all.TLAB(thread, &m.layout)
-		// A thread adds its TLAB to its retired bytes just before it lets go of that TLAB, so a count may seem to fall.
+		// A thread adds a TLAB's size to its total just before it releases the TLAB, so a count can appear to fall.
 		if err == nil && (!known || tlab.Allocated() < count.bytes/2) {
 			count = threadCount{}
 		}

@@ -5,7 +5,7 @@ import (
 	"fmt"
 )
 
-// checkpointFlag is the folder for a CRaC JVM's checkpoint. Without it, the JVM takes none.
+// checkpointFlag is the JVM flag that names the folder for a CRaC checkpoint. Without it, the JVM takes none.
 const checkpointFlag = "CRaCCheckpointTo"
 
 // ErrCheckpointable means that a JVM gets no uprobe, because it can be checkpointed. A checkpoint would copy the

@@ -9,8 +9,8 @@ import (
 	"github.com/jvmtap/jvmtap/internal/model"
 )
 
-// What a hit costs in a busy server: docs/performance.md says where these come from. An instruction traps once,
-// and our program then runs for each site on it.
+// The cost of one probe hit in a busy server; docs/performance.md gives the method. A probed instruction traps once,
+// and the BPF program then runs once for each site on it.
 const (
 	emulatedTrap = 800 * time.Nanosecond
 	steppedTrap  = 8800 * time.Nanosecond
@@ -25,10 +25,10 @@ func CPUTime(pid model.PID) time.Duration {
 	return time.Duration(cpu.Nano())
 }
 
-// hitCosts is what one hit costs a site, by its instruction.
+// hitCosts is the cost of one hit of a site, by the site's instruction.
 type hitCosts map[probesite.Site]time.Duration
 
-// hitCostsOf divides each instruction's trap among the sites that these probes have on it.
+// hitCostsOf divides the cost of each instruction's trap among the sites that these probes have on it.
 func hitCostsOf(probes []*Probe) hitCosts {
 	sharers := map[probesite.Site]int{}
 	for _, p := range probes {

@@ -15,8 +15,8 @@ import (
 // exactFlag makes the JIT record the inlined calls of every instruction. It is read at each compilation.
 const exactFlag = "DebugNonSafepoints"
 
-// MakeInliningExact sets that flag, and logs the outcome. It is the one write to a JVM: see docs/security.md.
-// After a failure the JVM is observed as any other.
+// MakeInliningExact sets exactFlag in the running JVM, and logs the outcome. It is the only write to a JVM's data: see
+// docs/security.md. If it fails, the JVM is still observed, with approximate inlining.
 func (j *JVM) MakeInliningExact() {
 	address, err := j.findExactFlag()
 	written := false
@@ -33,7 +33,8 @@ func (j *JVM) MakeInliningExact() {
 	}
 }
 
-// findExactFlag believes the JVM's flag table only where libjvm's file has the same entry.
+// findExactFlag returns the flag's address. It trusts the flag table in the JVM's memory only if libjvm's file has the
+// same entry.
 func (j *JVM) findExactFlag() (remote.Address, error) {
 	const wordSize = 8
 	nameAt, valueAt, value, err := j.VM.FlagEntry(exactFlag)

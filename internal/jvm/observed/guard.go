@@ -6,10 +6,11 @@ import (
 	"runtime/debug"
 )
 
-// ErrPanic means that the work on one JVM met a bug of ours.
+// ErrPanic means that the work on one JVM panicked, which is a bug in jvmtap.
 var ErrPanic = errors.New("a bug in jvmtap; please report it")
 
-// Guard turns a panic into ErrPanic. What a JVM holds in its memory must not be able to end the collector.
+// Guard runs a function, and returns ErrPanic if it panics. The contents of a JVM's memory must not be able to crash
+// the collector.
 func Guard(work func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -19,7 +20,7 @@ func Guard(work func() error) (err error) {
 	return work()
 }
 
-// inParallel is for calls that mostly wait for the kernel's grace periods.
+// inParallel runs calls concurrently. It is for those that mostly wait for the kernel's RCU grace periods.
 func inParallel[T any](items []T, call func(T) error) error {
 	results := make(chan error)
 	for _, item := range items {

@@ -16,12 +16,12 @@ type HostOptions struct {
 	MaxDepth int
 	// ProbeBudget is the share of a JVM's CPU time that its probes may cost together, or 0 for no limit.
 	ProbeBudget float64
-	// BudgetName is what the user sets that by, if it is not probe_budget.
+	// BudgetName is the name of the budget's setting in messages. It defaults to probe_budget.
 	BudgetName string
 	// DebugDirs hold debug files for every JVM's stripped libraries.
 	DebugDirs []string
 	Logger    *zap.Logger
-	// Dropped counts what a JVM's signals lose, by the limit that it met. Any goroutine may call it.
+	// Dropped is called to count lost data, by the limit that caused the loss. Any goroutine may call it.
 	Dropped func(limit string, count int64)
 }
 
@@ -31,7 +31,7 @@ type Host struct {
 	libraries *libraries.Cache
 }
 
-// NewHost returns a host that holds nothing to close. The caller keeps the unwinder.
+// NewHost returns a Host. It needs no closing, and the caller remains responsible for closing the unwinder.
 func NewHost(options HostOptions) *Host {
 	if options.Logger == nil {
 		options.Logger = zap.NewNop()
@@ -47,7 +47,7 @@ func NewHost(options HostOptions) *Host {
 	return &Host{options: options, libraries: libraries.New(options.Unwinder, options.DebugDirs)}
 }
 
-// UseUnwinder is for a Host that was made while the unwinder was loading. It must come before any Watch.
+// UseUnwinder sets the unwinder of a Host that was created before it had loaded. Call it before any Watch.
 func (h *Host) UseUnwinder(u *unwinder.Unwinder) {
 	h.options.Unwinder = u
 	h.libraries.UseUnwinder(u)

@@ -1,5 +1,5 @@
-// Package observed holds one JVM under observation: its layout, its entry in the kernel, its native
-// libraries and its probes. A JVM has one owner, whose goroutine alone uses it and whose Close frees all of it.
+// Package observed holds one JVM under observation: its memory layout, its entry in the BPF maps, its native libraries
+// and its probes. A JVM is used by a single goroutine, and Close frees all of it.
 package observed
 
 import (
@@ -53,7 +53,7 @@ type JVM struct {
 // LibJVM is the libjvm.so that a process maps.
 type LibJVM struct {
 	*libraries.Library
-	// Bias is the distance from the file's addresses to the process's.
+	// Bias is added to an address in the file to get the address in the process.
 	Bias remote.Address
 }
 
@@ -74,8 +74,8 @@ func biasOf(file *native.File, mapping discovery.Mapping) (remote.Address, error
 	return remote.Address(mapping.Start) - remote.Address(address), nil
 }
 
-// Open waits for a JVM to finish starting, and reads its layout. It needs no BPF. The caller keeps the
-// process, and closes it after the JVM. A process that ends first gives discovery.ErrNoProcess.
+// Open waits for a JVM to finish starting, and reads its layout. It needs no BPF. The caller must close the process,
+// after the JVM. If the process exits first, the error is discovery.ErrNoProcess.
 func Open(ctx context.Context, host *Host, process *discovery.Process) (*JVM, error) {
 	j := &JVM{
 		Process: process, Resource: process.Resource, host: host, libraries: host.libraries.For(process), modules: map[discovery.Mapping]*module{},
@@ -92,7 +92,7 @@ func Open(ctx context.Context, host *Host, process *discovery.Process) (*JVM, er
 
 // Explain turns the failure of a read into discovery.ErrNoProcess if the JVM is ending.
 func (j *JVM) Explain(err error) error {
-	// Its memory goes some time before its exit is announced.
+	// An exiting process loses its memory some time before the kernel announces the exit.
 	mappings, failure := j.Process.Mappings()
 	if errors.Is(failure, discovery.ErrNoProcess) || failure == nil && !slices.ContainsFunc(mappings, discovery.Mapping.IsLibJVM) {
 		return discovery.ErrNoProcess
@@ -118,9 +118,9 @@ func (j *JVM) open(ctx context.Context) error {
 	if j.LibJVM.Bias, err = biasOf(j.LibJVM.ELF, mappings[index]); err != nil {
 		return err
 	}
-	// A program may load libjvm long before it creates the JVM, and a large heap takes minutes to pre-touch.
-	// While the dynamic linker or the JVM is filling them in, the tables can look corrupt or incomplete, so
-	// any other failure must last a while too.
+	// A program may load libjvm long before it creates the JVM, and a large heap takes minutes to pre-touch. The JVM's
+	// tables can also look corrupt or incomplete while they are being filled in, so any other error counts only once it
+	// has persisted.
 	const lasting, lastingTries = 2 * time.Second, 3
 	var waited, lastStarting time.Duration
 	for failures := 0; ; {
@@ -143,9 +143,9 @@ func (j *JVM) open(ctx context.Context) error {
 	}
 }
 
-// ReadLayout reads what it takes to walk the JVM's stacks, unless that is known. It needs no BPF.
+// ReadLayout reads the offsets needed to walk the JVM's stacks, unless it already has. It needs no BPF.
 func (j *JVM) ReadLayout() (err error) {
-	// A thread that ends while the list of threads is read spoils that try.
+	// An attempt fails if a thread exits while the thread list is being read.
 	for try := 0; j.Layout == nil && try < 5; try++ {
 		var layout *hotspot.Layout
 		if layout, err = j.VM.Layout(); err == nil {
@@ -170,12 +170,13 @@ func (j *JVM) Watch() (err error) {
 	if err != nil {
 		return err
 	}
-	// The fields that names need are set even if one that only events need is missing.
+	// Ignore the error: the fields needed for thread names are set even if one that only events need is missing.
 	events, _ := j.VM.EventLayout()
 	return j.Target.SetNameLayout(events)
 }
 
-// ThreadObject leads from the current thread to its java.lang.Thread: the carrier's, for a virtual thread.
+// ThreadObject returns the path by which BPF reads the current thread's java.lang.Thread. For a virtual thread it leads
+// to the carrier's.
 func (j *JVM) ThreadObject() unwinder.Path {
 	thread := &j.Layout.Thread
 	if thread.ObjectIsHandle {
@@ -192,7 +193,7 @@ func (j *JVM) statusPath() unwinder.Path {
 	return path.Load(j.Layout.Thread.JavaStatus, 4)
 }
 
-// Drop counts lost data in the engine's figures.
+// Drop counts lost data in the engine's statistics.
 func (j *JVM) Drop(limit string, count int) { j.host.options.Dropped(limit, int64(count)) }
 
 // Close detaches from the JVM and frees all that was kept for it.

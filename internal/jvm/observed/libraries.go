@@ -16,7 +16,7 @@ type Library struct {
 	Name string
 }
 
-// Libraries opens the first few of the mapped files that pass a test, and holds them until Close. It needs no BPF.
+// Libraries opens the first few mapped files that match a filter, and keeps them open until Close. It needs no BPF.
 func (j *JVM) Libraries(wanted func(*native.File) bool, limit int) (found []Library, err error) {
 	mappings, err := j.Process.Mappings()
 	// Linux places later mappings lower.

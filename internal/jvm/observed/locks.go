@@ -5,8 +5,8 @@ import (
 	"github.com/jvmtap/jvmtap/unwinder"
 )
 
-// ParkBlocker leads to the object that the current thread parks on: a pinned virtual thread's, on its carrier.
-// It needs ReadLayout.
+// ParkBlocker returns the path by which BPF reads the object that the current thread is parking on. On the carrier of a
+// pinned virtual thread, it leads to the virtual thread's. Call ReadLayout first.
 func (j *JVM) ParkBlocker(layout locking.LockLayout) unwinder.Path {
 	if mounted := j.Layout.Thread.VirtualObject; mounted != 0 {
 		return unwinder.CurrentThread().Pointer(mounted).Root(0).Reference(layout.ParkBlocker)

@@ -21,7 +21,7 @@ type module struct {
 	mapping discovery.Mapping
 	// library is nil for a file that could not be read. Its frames then have no names.
 	library *libraries.Library
-	// symbols is the module's part of maxSymbols.
+	// symbols is how many symbols this module counts towards maxSymbols.
 	symbols int
 }
 
@@ -117,8 +117,8 @@ func (j *JVM) dropModules(gone func(discovery.Mapping) bool) error {
 	return inParallel(unused, (*libraries.Library).Close)
 }
 
-// LearnThread is called for a thread that the kernel took for one of the VM's own. If it is a sort of
-// Java thread that had not started when the layout was read, the kernel learns of it.
+// LearnThread examines a thread that the BPF programs took for a VM-internal one. If it is a Java thread whose C++
+// class had no instance when the layout was read, LearnThread registers that class with them.
 func (j *JVM) LearnThread() error {
 	vtables, err := j.VM.JavaThreads.VTables()
 	known := &j.Layout.Thread.VTables

@@ -13,10 +13,10 @@ import (
 	"github.com/jvmtap/jvmtap/unwinder"
 )
 
-// Site is an instruction of libjvm or of the probe's library, and what to do there.
+// Site is a probed instruction, in libjvm or the probe's library, and the action to take when it is hit.
 type Site struct {
 	At probesite.Site
-	// Do needs no FileOffset.
+	// Do is the action. Attach fills in its FileOffset.
 	Do unwinder.Site
 	// Handle gets the site's events.
 	Handle func(*unwinder.Record)
@@ -31,7 +31,7 @@ type kernelProbe interface {
 	Close() error
 }
 
-// Probe is the sites of one event or profile. Its exported methods are safe for concurrent use.
+// Probe is the set of uprobe sites behind one event or profile. Its exported methods are safe for concurrent use.
 type Probe struct {
 	Name    string
 	sites   []Site
@@ -44,15 +44,16 @@ type Probe struct {
 	account account
 }
 
-// ProbeOptions are for a probe that is not libjvm's, or does not stand alone.
+// ProbeOptions configure a probe that is outside libjvm, or that depends on other probes.
 type ProbeOptions struct {
-	// Library has the sites. Nil means libjvm.
+	// Library is the file that contains the sites. Nil means libjvm.
 	Library *libraries.Library
 	// Group names the probes that must be sampled in the same windows. They are attached one right after the other.
 	Group string
-	// NeedsEveryHit says that a sample of the hits is of no use. The budget then detaches the probe for minutes instead.
+	// NeedsEveryHit is set if a sample of the hits would be useless. Over budget, such a probe is detached for minutes
+	// instead of being sampled.
 	NeedsEveryHit bool
-	// Needs is an earlier probe, without which this one is detached too.
+	// Needs is an earlier probe that this one depends on. When that is detached, so is this.
 	Needs *Probe
 	// OnPhase is called as each phase but the first begins, perhaps on another goroutine.
 	OnPhase func(Phase)
@@ -110,7 +111,7 @@ func (p *Probe) read() []unwinder.Totals { return p.kernel.Totals() }
 func (p *Probe) attach() error           { return p.kernel.Attach() }
 func (p *Probe) detach() error           { return p.kernel.Detach() }
 
-// DetachProbes removes every breakpoint for good. Events that are on their way can still be handled.
+// DetachProbes permanently removes every breakpoint. Events that are already queued can still be handled.
 func (j *JVM) DetachProbes() error {
 	for _, g := range j.groups {
 		if g.sampler != nil {

@@ -6,11 +6,11 @@ import (
 )
 
 const (
-	// cycle is the time from one window to the next that a sampler aims for.
+	// cycle is the target time from the start of one sampling window to the next.
 	cycle = time.Second
-	// shortestWindow is about what attaching and detaching take, during which hits cost as much.
+	// shortestWindow is about as long as attaching and detaching take. Hits cost just as much during those.
 	shortestWindow = 5 * time.Millisecond
-	// quietWindows in a row, each at a rate of hits that the budget could pay for all the time, end the sampling.
+	// Sampling ends after quietWindows consecutive windows whose hit rate would fit the budget if it were continuous.
 	quietWindows = 3
 )
 
@@ -35,7 +35,7 @@ func (j *JVM) startSampler(probes []*Probe) *sampler {
 	return s
 }
 
-// run returns when the sampler is stopped, or with the probes attached when they have become cheap.
+// run samples until the sampler is stopped, or until the probes are cheap enough to stay attached.
 func (s *sampler) run() error {
 	length, quiet := shortestWindow, 0
 	from := s.usage()
@@ -68,7 +68,7 @@ func (s *sampler) run() error {
 	}
 }
 
-// window counts the hits for a time, and returns their cost as a share of a core.
+// window counts hits for the given time, and returns their cost as a share of a core.
 func (s *sampler) window(length time.Duration) float64 {
 	s.enter(Window)
 	s.sleep(length)
@@ -80,13 +80,14 @@ func (s *sampler) window(length time.Duration) float64 {
 	return rate
 }
 
-// windowFor returns how long a window can be, if its hits cost one share of a core and another is allowed on average.
+// windowFor returns the longest window that fits the budget, given the cost while attached and the allowed average
+// cost, both as shares of a core.
 func windowFor(rate, allowed float64) time.Duration {
 	return max(time.Duration(float64(cycle)*allowed/max(rate, allowed)), shortestWindow)
 }
 
-// gapAfter returns how long to stay detached after an attachment that had some cost and began some time ago. The gap
-// varies at random, so that the windows do not keep in step with the program.
+// gapAfter returns how long to stay detached, given the last window's cost and the time since it began. The gap is
+// randomised, so that the windows do not synchronise with the program.
 func gapAfter(cost, window time.Duration, allowed float64, elapsed time.Duration) time.Duration {
 	const shortestGap = cycle / 10
 	mean := max(time.Duration(float64(cost)/allowed)-elapsed, min(shortestGap, cycle-window+shortestWindow))
@@ -95,7 +96,7 @@ func gapAfter(cost, window time.Duration, allowed float64, elapsed time.Duration
 
 func (s *sampler) usage() usage { return usage{time.Now(), CPUTime(s.jvm.Resource.PID)} }
 
-// allowedRate returns the share of a core that this group may cost, by the JVM's use of CPU time since a reading.
+// allowedRate returns the share of a core that this group may cost, based on the JVM's CPU use since a reading.
 func (s *sampler) allowedRate(from usage) float64 {
 	to := s.usage()
 	all := max(allowance(s.jvm.host.options.ProbeBudget, from, to).Seconds()/to.at.Sub(from.at).Seconds(), minCoreShare)
@@ -108,7 +109,7 @@ func (s *sampler) enter(phase Phase) {
 	}
 }
 
-// sleep returns false if the sampler is stopped.
+// sleep waits, and returns false if the sampler was stopped meanwhile.
 func (s *sampler) sleep(d time.Duration) bool {
 	select {
 	case <-s.stopped:

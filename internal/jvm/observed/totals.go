@@ -7,26 +7,26 @@ import (
 	"github.com/jvmtap/jvmtap/unwinder"
 )
 
-// Phase says what a probe's hits stand for at a moment.
+// Phase says how a probe is attached at present, and so how its hits are counted.
 type Phase uint8
 
 // The phases. A probe that is sampled goes back and forth between Window and Gap.
 const (
 	// Continuous is the usual phase, in which every hit is seen.
 	Continuous Phase = iota
-	// Window is a sample of the time. Its hits also stand for the gap before it.
+	// Window is a short period in which a sampled probe counts hits. They are scaled up to cover the gap before it.
 	Window
 	// Gap is the time between windows. The probe is attached at its edges, but those hits are left out of the totals.
 	Gap
-	// Detached is time that nothing stands for.
+	// Detached is a period without the probe, for which nothing is estimated.
 	Detached
 )
 
-// Totals are a probe's figures since it was first attached, with one entry for each site.
+// Totals are a probe's counts and durations since it was first attached, with one entry for each site.
 type Totals struct {
 	// Exact is what was counted while the probe was continuous, and InWindows what was counted in its windows.
 	Exact, InWindows []unwinder.Totals
-	// Estimated is Exact, plus each window's figures scaled up to the time since the window before.
+	// Estimated is Exact, plus each window's counts scaled up to the time since the previous window.
 	Estimated []unwinder.Totals
 	// Hits counts every hit, those at the edges of gaps included, up to the same moment.
 	Hits int64
@@ -38,11 +38,12 @@ type Totals struct {
 	Scale float64
 }
 
-// account turns the kernel's figures into Totals, as a probe passes through its phases.
+// account turns the kernel's counters into Totals, as a probe passes through its phases.
 type account struct {
 	Totals
 	phase Phase
-	// since is when the phase began, with the kernel's figures atStart. The estimate covers the time up to covered.
+	// since is when the phase began, and atStart holds the kernel's counters at that time. The estimate extends up to
+	// covered.
 	since, covered time.Time
 	atStart        []unwinder.Totals
 	// lastWindow is what the last window counted, and lastLength how long it took.
@@ -58,7 +59,7 @@ func newAccount(sites int, now time.Time) account {
 	}
 }
 
-// enter ends the present phase, given the kernel's figures at this moment.
+// enter ends the current phase and starts the next, given the kernel's counters at this moment.
 func (a *account) enter(phase Phase, now time.Time, kernel []unwinder.Totals) {
 	length := max(now.Sub(a.since), 1)
 	switch a.phase {
@@ -108,15 +109,15 @@ func (p *Probe) Phase() Phase {
 	return p.account.phase
 }
 
-// Scale returns how many events one that the probe sees now stands for.
+// Scale returns the factor by which to multiply an event that the probe sees now.
 func (p *Probe) Scale() float64 {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.account.Scale
 }
 
-// Totals returns the probe's figures: up to now if it is continuous, and else up to the end of its last window. It
-// works after the JVM's Close too.
+// Totals returns the probe's counts: up to now if it is continuous, and else up to the end of its last window. It works
+// after the JVM's Close too.
 func (p *Probe) Totals() Totals {
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -7,15 +7,15 @@ import (
 	"github.com/jvmtap/jvmtap/hotspot/tracer"
 )
 
-// tracing is what is known of the application's tracer.
+// tracing is what is known of the application's OpenTelemetry tracer.
 type tracing struct {
 	search *tracer.Search
-	// missing is why no ids are read.
+	// missing is the reason why trace ids are not being read.
 	missing error
 }
 
-// FindTracer looks at the classes that were loaded since its last call, and says why the JVM's spans cannot be
-// read. After Watch it tells the kernel what it finds.
+// FindTracer searches the classes loaded since its last call for an OpenTelemetry tracer. It returns an error if the
+// JVM's current spans cannot be read. After Watch, it passes what it finds to the BPF programs.
 func (j *JVM) FindTracer() error {
 	t := &j.tracing
 	if t.search == nil {

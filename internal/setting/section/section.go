@@ -23,7 +23,8 @@ func Unmarshal[Config any](conf *confmap.Conf, config *Config) error {
 	return conf.Unmarshal(config)
 }
 
-// tidy touches only the keys that a struct has, so that a wrong key is refused even when it is empty.
+// tidy removes empty keys and converts durations. It touches only the keys that the struct has, so that an unknown key
+// is refused even when it is empty.
 func tidy(conf *confmap.Conf, prefix string, section reflect.Type) error {
 	var errs []error
 	for field := range section.Fields() {

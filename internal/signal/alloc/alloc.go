@@ -1,8 +1,8 @@
 // Package alloc is the profile of allocations.
 //
-// It probes the objects that do not fit their thread's TLAB, and the kernel gives each a share of the bytes that did fit.
-// A loop can keep in step with its TLABs, so that they all end at one of its allocations. Hardware watchpoints then
-// find out how the loop really divides its bytes.
+// It probes the allocations that do not fit in the thread's TLAB, and the BPF program attributes to each a share of the
+// bytes that did fit. That is biased when a loop runs in step with its TLABs, so that they always run out at the same
+// allocation. Hardware watchpoints then measure how the loop really divides its bytes.
 package alloc
 
 import (
@@ -78,7 +78,7 @@ func (s *source) attach(jvm *observed.JVM, framesPerSecond int) error {
 	return err
 }
 
-// plan returns the probe's sites. inLoop gets the events of threads whose TLABs keep ending at the same objects.
+// plan returns the probe's sites. inLoop is called for threads whose TLABs keep running out at the same allocations.
 func plan(jvm *observed.JVM, layout *javathread.AllocationLayout, framesPerSecond int, inLoop func(*unwinder.Record)) ([]observed.Site, error) {
 	finder, thread, none := hooks.In(jvm.LibJVM.ELF), unwinder.CurrentThread(), unwinder.Constant(0)
 	site := func(at hooks.Found, class, size, start, end, newTLAB unwinder.Path) observed.Site {

@@ -10,10 +10,10 @@ import (
 )
 
 const (
-	// maxAllocations bounds the allocations that are known at one time.
+	// maxAllocations limits the number of allocation sites that are tracked at a time.
 	maxAllocations = 256
-	// leastHits are needed for any judgement. With enoughHits a share is known to a point, and past maxHits the earlier
-	// ones count half.
+	// leastHits is the minimum for any correction. With enoughHits, a share is known to one percentage point. Past
+	// maxHits, the weight of the earlier hits is halved.
 	leastHits, enoughHits, maxHits = 40, 1600, 3200
 )
 
@@ -46,22 +46,24 @@ func keyOf(stack model.Stack) stackKey {
 // allocation is one stack that allocates one class.
 type allocation struct {
 	stack model.Stack
-	// hits counts its sampled bytes, and objects adds up the part of an object that each of those was.
+	// hits counts its sampled bytes. objects estimates the number of objects: each hit adds 1/size.
 	hits, objects float64
-	// beside counts the other hits in the same stretches.
+	// beside counts the hits of other allocations in the same watched stretches of a TLAB.
 	beside map[stackKey]float64
 }
 
-// neighbours knows, for each allocation of a loop, how the bytes near its objects divide among the loop's allocations.
+// neighbours records, for each allocation in a loop, how the bytes around its objects divide among the loop's
+// allocations.
 //
-// The objects at which TLABs end are a fair sample of a program's phases, but not of the steps within a loop. Watchpoints
-// are the reverse, since they are set by the clock. So each sample's bytes stay in its phase, and are divided there.
+// The objects at which TLABs run out are an unbiased sample of a program's phases, but not of the steps within a loop.
+// Watchpoints are set on a timer, so they are the reverse. Each sample's bytes therefore stay in its phase, and are
+// redistributed only among its neighbours.
 type neighbours struct {
 	allocations map[stackKey]*allocation
 	// headers has the class and size that each frame last allocated.
 	headers map[unwinder.Frame]hit
 	hits    float64
-	// settled says that most bytes of the last report were in allocations with enough hits around them.
+	// settled is set if most bytes of the last report came from allocations with enough hits around them.
 	settled bool
 }
 
@@ -111,7 +113,7 @@ func (n *neighbours) halve() {
 	}
 }
 
-// diverse reports whether many hits are at allocations that no other hit was at. Such code is no tight loop.
+// diverse reports whether many allocations were hit only once, which means that the code is not a tight loop.
 func (n *neighbours) diverse() bool {
 	var lone float64
 	for _, a := range n.allocations {
@@ -130,8 +132,8 @@ func (a *allocation) pairs() (count float64) {
 	return count
 }
 
-// correct divides each sample's bytes among its neighbours. It leaves the samples alone unless that moves more bytes than
-// chance in the watchpoints' hits can explain.
+// correct redistributes each sample's bytes among its neighbours. It changes nothing unless the correction is larger
+// than the sampling error of the watchpoints.
 func (n *neighbours) correct(samples []model.Sample) []model.Sample {
 	n.settled = false
 	if n.hits < leastHits || n.diverse() {

@@ -18,16 +18,18 @@ import (
 )
 
 const (
-	// A stretch has room for this many of the objects at which the TLABs end, and so for a few turns of their loop.
+	// A watched stretch is this many times the size of the object at which the TLABs run out, so it spans a few
+	// iterations of the loop.
 	objectsPerStretch = 32
 	shortestStretch   = 16 << 10
-	// stretchPatience is how long a thread has to write to the watched words, if it is asked to start on others.
+	// stretchPatience is how long a thread gets to reach the watched words before a new stretch may replace them.
 	stretchPatience = 90 * time.Millisecond
-	// Watching is paid for with so many times its CPU time, which keeps it to 0.5% of a core, after a credit.
+	// After watching, wait this many times the CPU time it used. That limits it to 0.5% of a core, after an initial
+	// burst.
 	watchPrice  = 200
 	watchCredit = 20 * time.Second
-	// settledPause is the time between two stretches once the shares are known, and diversePause that in code
-	// which has too many allocations to be a loop.
+	// settledPause is the time between two stretches once the shares are known. diversePause is used instead for code
+	// with too many allocation sites to be a tight loop.
 	settledPause = time.Second
 	diversePause = 10 * time.Second
 )
@@ -46,7 +48,7 @@ type watcher struct {
 	next       time.Time
 	neighbours neighbours
 	frames     *bounded.Cache[unwinder.Frame, unwinder.Frame]
-	// unverified says that a loop could not be watched since the last report, and told that this was logged.
+	// unverified is set if a loop could not be watched since the last report. told is set once that has been logged.
 	unverified, told bool
 }
 
@@ -61,7 +63,7 @@ type stretch struct {
 	hits map[remote.Size][]hit
 }
 
-// noteLoop takes the kernel's notice that a thread keeps refilling its TLAB for the same objects.
+// noteLoop handles the kernel's notice that a thread's TLABs keep running out at the same allocations.
 func (w *watcher) noteLoop(record *unwinder.Record) {
 	const objectSize = 1 // ALLOC_SIZE in alloc.h
 	now := time.Now()
@@ -123,7 +125,7 @@ func (w *watcher) openStretch(record *unwinder.Record, objectSize remote.Size) e
 	}
 	armed, readErr := threads.TLAB(record.Thread, &w.layout)
 	if readErr != nil {
-		s.tid = 0 // Nothing would tell a new object from an old one.
+		s.tid = 0 // New objects could not be told from old ones.
 	}
 	s.armed = armed
 	return err
@@ -195,7 +197,7 @@ func (w *watcher) closeStretch() {
 		return
 	}
 	for _, watchpoint := range w.open.watchpoints {
-		_ = watchpoint.Close() // That only gives up descriptors.
+		_ = watchpoint.Close() // Closing only releases descriptors.
 	}
 	for _, hits := range w.open.hits {
 		w.neighbours.add(hits)
@@ -203,7 +205,7 @@ func (w *watcher) closeStretch() {
 	w.open = nil
 }
 
-// correct divides the samples' bytes as the watchpoints have found them to be divided, if that is clearly different.
+// correct redistributes the samples' bytes as the watchpoints measured them, if that differs significantly.
 func (w *watcher) correct(samples []model.Sample) []model.Sample {
 	if w.open != nil && time.Since(w.open.began) > settledPause {
 		w.closeStretch()

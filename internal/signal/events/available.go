@@ -8,7 +8,7 @@ import (
 	"github.com/jvmtap/jvmtap/internal/signal"
 )
 
-// Availability says what a JVM can give.
+// Availability says which events and USDT probes a JVM supports.
 type Availability struct {
 	Events []Event
 	// USDT holds the names of the JVM's probes, such as "hotspot:class__loaded", sorted.
@@ -22,11 +22,11 @@ type Event struct {
 	Source, Missing string
 	// Hooks names the functions and USDT probes that would be used.
 	Hooks []string
-	// Lacks names the details that this JVM cannot give, each with its reason.
+	// Lacks names the attributes that this JVM cannot supply, each with the reason.
 	Lacks []string
 }
 
-// Available attaches nothing, and needs no BPF: the JVM need only be open.
+// Available works out which events a JVM supports. It attaches nothing, and needs no BPF.
 func Available(jvm *observed.JVM) Availability {
 	s := newSource(jvm, &signal.Options{Spans: true, Logs: true, Metrics: true})
 	available := Availability{USDT: s.hooks.USDT()}

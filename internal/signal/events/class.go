@@ -26,7 +26,8 @@ var (
 	superFailed = outcome{"super_failed", "the initialisation of a superclass failed"}
 )
 
-// initEnd always takes the stack, which tells whether another initialiser encloses this one.
+// initEnd is the action at the end of a class's initialisation. It always takes the stack, which shows whether another
+// initialiser encloses this one.
 func (p *plan) initEnd(how outcome, arguments ...unwinder.Path) action {
 	do := p.end(func(record *unwinder.Record) {
 		const name = "jvm.class.init"
@@ -66,7 +67,7 @@ func classInitByUSDT(p *plan) {
 	otherOutcomes(p)
 }
 
-// otherOutcomes adds those in which the thread runs no initialiser. Only USDT has them.
+// otherOutcomes adds the outcomes in which the thread does not run the initialiser itself. Only USDT reports them.
 func otherOutcomes(p *plan) {
 	const pair = 1
 	if !p.wanted {
@@ -79,7 +80,8 @@ func otherOutcomes(p *plan) {
 			p.atProbe(how.name, 2, func(a paths) action {
 				do := p.initEnd(how).inPair(pair).withCount(false).withText(a[0], a[1])
 				if how == superFailed {
-					// The superclass has had this pair's begin and end since.
+					// The superclass's initialisation has since reused this begin and end pair, so the duration is
+					// unknown.
 					do.Role = unwinder.Instant
 				}
 				return do
@@ -88,7 +90,7 @@ func otherOutcomes(p *plan) {
 	})
 }
 
-// classLog counts loads alone.
+// classLog logs class loads and unloads. Only loads count in the event's total.
 func (p *plan) classLog(role string) action {
 	return p.instant(func(record *unwinder.Record) {
 		message := map[string]string{"load": "Loaded ", "unload": "Unloaded "}[role] + oops.CopiedClassName(record.Event.Text)

@@ -11,7 +11,7 @@ import (
 	"github.com/jvmtap/jvmtap/internal/signal"
 )
 
-// countCollections adds so many collections, each like one, to the histogram.
+// countCollections adds a number of identical collections to the histogram.
 func (p *plan) countCollections(c collection, count int64) {
 	const maxSeries = 256
 	if count <= 0 {
@@ -34,7 +34,7 @@ func (p *plan) countCollections(c collection, count int64) {
 	series.Sum, series.Min, series.Max = series.Sum+all, min(series.Min, took), max(series.Max, took)
 }
 
-// numbered is what is known of one manager's collections, which the JVM numbers from 1.
+// numbered tracks the collections of one GC manager, which the JVM numbers from 1.
 type numbered struct {
 	// counted is the number of the last one that is in the histogram.
 	counted int64
@@ -66,8 +66,9 @@ func (m *managers) count(manager remote.Address, number int64, c collection) {
 	m.numbers[manager] = known
 }
 
-// readNumbers notes how many collections each manager has had. While the probe is sampled, it counts those that the
-// probe has missed, as being like the last ones seen, or else like the JVM's record of the newest.
+// readNumbers reads each GC manager's count of collections. While the probe is sampled, it also adds the collections
+// that the probe missed to the histogram. Their duration is taken from the last ones seen, or else from the JVM's
+// record of the newest.
 func (m *managers) readNumbers() {
 	for _, manager := range m.Managers {
 		known, seen := m.numbers[manager.Address]

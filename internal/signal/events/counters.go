@@ -46,14 +46,14 @@ func (names counterNames) read(vm *hotspot.VM) (figures, error) {
 	return f, errors.Join(errs...)
 }
 
-// counted follows the JVM's own counters of an event for the time in which no probe sees all of it. It is safe for
-// concurrent use.
+// counted accumulates the JVM's own performance counters of an event while its probe is sampled or detached. It is safe
+// for concurrent use.
 type counted struct {
 	read func() (figures, error)
 
 	mu     sync.Mutex
 	active bool
-	// last is the reading up to which total goes.
+	// last is the most recent reading included in total.
 	last, total figures
 }
 
@@ -71,7 +71,7 @@ func newCounted(vm *hotspot.VM, event model.EventName) *counted {
 	return c
 }
 
-// enter is a ProbeOptions.OnPhase.
+// enter records a change of the probe's phase. It is passed as ProbeOptions.OnPhase.
 func (c *counted) enter(phase observed.Phase) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -81,7 +81,7 @@ func (c *counted) enter(phase observed.Phase) {
 	}
 }
 
-// sum returns the totals of the time that was not continuous.
+// sum returns the totals for the time in which the probe was not attached continuously.
 func (c *counted) sum() figures {
 	c.mu.Lock()
 	defer c.mu.Unlock()

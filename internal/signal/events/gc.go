@@ -31,7 +31,7 @@ func (p *plan) collected(record *unwinder.Record, c collection) *node {
 	return &node{Span: model.Span{Name: "jvm.gc", Start: c.start, End: c.end, Attributes: p.where(record, known(attributes, "jvm.gc.cause", c.cause))}}
 }
 
-// usualAction is what a manager's notifications say, where the hook is not told.
+// usualAction returns the action that a manager's GC notifications report, for hooks that are not passed one.
 func usualAction(manager string) string {
 	switch {
 	case slices.Contains([]string{"Copy", "ParNew", "PS Scavenge", "G1 Young Generation"}, manager):
@@ -73,7 +73,7 @@ const (
 	gcHasSizes
 )
 
-// managers pairs begins and ends in Go, since a concurrent cycle may end on another thread.
+// managers probes the GC managers. It pairs begins with ends in Go, since a concurrent cycle may end on another thread.
 type managers struct {
 	*plan
 	mempool.GCLayout
@@ -180,7 +180,8 @@ func markingCycles(p *plan) {
 	}).inPair(1).withCount(false))
 }
 
-// gcByUSDT has one begin and one end for each pool. The first end stands for the collection.
+// gcByUSDT builds the gc event from USDT probes, which fire once for each memory pool. The first end is taken as the
+// end of the collection.
 func gcByUSDT(p *plan) {
 	const pool, manager, used, cause, arguments = 0, 1, 2, 3, 6
 	type latest struct {

@@ -73,7 +73,7 @@ func compiledMethodBySymbols(p *plan) {
 	const kind, method, id, tier, size = 0, 1, 2, 3, 4
 	blob, l := unwinder.Parameter(0), &p.layout
 	p.at("load", p.withHolderName(always(unwinder.Instant, func(record *unwinder.Record) {
-		// Adapters come this way too.
+		// This hook also fires for adapters, which are not methods.
 		if blob := &record.Event.Arguments; strings.HasSuffix(p.literal(blob[kind]), "nmethod") {
 			p.tally.Count += p.weight()
 			if p.wanted {

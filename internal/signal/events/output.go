@@ -13,7 +13,7 @@ const droppedUnpaired = "event_unpaired"
 
 func duration(event *unwinder.Event) time.Duration { return event.End.Sub(event.Begin) }
 
-// known adds an attribute, unless its value could not be read.
+// known adds an attribute if its value could be read.
 func known(attributes []model.Attribute, key, value string) []model.Attribute {
 	if value == "" {
 		return attributes
@@ -37,7 +37,7 @@ func (p *plan) newSpan(name string, record *unwinder.Record, attributes []model.
 	return &node{request: requestOf(record), Span: model.Span{Name: name, Start: record.Event.Begin, End: record.Event.End, Attributes: p.where(record, attributes)}}
 }
 
-// span adds a span that is a trace of its own, or a part of its thread's request.
+// span adds a span, either as its own trace or within the trace of the request that its thread is serving.
 func (p *plan) span(name string, record *unwinder.Record, attributes ...model.Attribute) {
 	if !p.out.Refuses(name) {
 		p.traces.publish(p.newSpan(name, record, attributes))
@@ -57,7 +57,7 @@ func (p *plan) addLog(record *unwinder.Record, log model.Log) {
 	p.out.AddLog(log)
 }
 
-// literal reads a string that never changes. It tries libjvm's file first, which outlasts the process.
+// literal reads a constant string. It tries libjvm's file first, which can still be read after the process exits.
 func (s *source) literal(at unwinder.Value) string {
 	const maxLiterals, maxLength = 512, 128
 	address := remote.Address(at)

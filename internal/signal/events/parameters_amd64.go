@@ -13,8 +13,8 @@ func (s *source) inFile(address unwinder.Value) native.Address {
 	return native.Address(remote.Address(address) - s.jvm.LibJVM.Bias)
 }
 
-// stackParameter leads to a parameter past the sixth. It gives 0 unless the entry's site comes before
-// anything that could move the stack pointer.
+// stackParameter returns the path to a parameter past the sixth, which is passed on the stack. The path yields 0 unless
+// the probe site precedes every instruction that could move the stack pointer.
 func (s *source) stackParameter(entry hooks.Found, index int) unwinder.Path {
 	const inRegisters, word = 6, 8
 	endbr64, first := []byte{0xf3, 0x0f, 0x1e, 0xfa}, make([]byte, 4)

@@ -65,7 +65,7 @@ func requestKey(arguments *[unwinder.MaxArguments]unwinder.Value) [2]unwinder.Va
 	return [2]unwinder.Value(arguments[:2])
 }
 
-// requested notes a request. Many come to nothing, such as one for a GC that another thread got first.
+// requested records a request for a VM operation. Many are never run, such as a GC that another thread triggered first.
 func (o *operations) requested(record *unwinder.Record) {
 	const maxRequests = 256
 	if len(o.requests) == maxRequests {
@@ -146,7 +146,7 @@ func operationName(vtable string) string {
 	return strings.TrimPrefix(class, "VM_")
 }
 
-// asLogged turns the prose that Shenandoah gives to USDT into the names in the JVM's log.
+// asLogged converts the descriptions that Shenandoah passes to USDT probes into the names used in the JVM's log.
 var asLogged = strings.NewReplacer(" Marking", "Mark", " and Start Evacuation", "StartEvac", " References", "Refs", " ", "")
 
 func operationsByUSDT(p *plan) {

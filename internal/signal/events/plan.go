@@ -15,23 +15,24 @@ import (
 	"github.com/jvmtap/jvmtap/unwinder"
 )
 
-// plan builds the probe of one event from one recipe. It keeps its first error, so that a recipe need
-// check none.
+// plan builds the probe of one event from one recipe. It remembers its first error, so recipes need not check errors.
 type plan struct {
 	*source
 	event    model.EventName
 	settings model.EventOptions
 	// wanted says that the event's spans or logs have a consumer. If not, only its totals do.
 	wanted bool
-	// raw marks a probe that has no totals: a USDT probe that was asked for by name, or a wait in requests alone.
+	// raw marks a probe that has no totals: a USDT probe requested by name, or a wait that is reported only within
+	// requests.
 	raw bool
-	// withinPause makes the sites added meanwhile quiet, since the end of the safepoint will wake us.
+	// While withinPause is set, added sites do not wake the Go reader: the end of the safepoint will.
 	withinPause bool
 	origin      origin
 	roles       roles
 
 	sites []observed.Site
-	// counted holds the sites whose totals in the kernel are the event's. tally is what Go counts itself.
+	// counted lists the sites whose BPF counters make up the event's totals. tally holds the totals that Go keeps
+	// itself.
 	counted     []int
 	tally       model.EventCount
 	used, lacks []string
@@ -53,7 +54,7 @@ type action struct {
 
 type paths = []unwinder.Path
 
-// choose returns the plan of the first recipe that the JVM can follow, or else one with all the reasons.
+// choose returns the plan of the first recipe that works on this JVM. If none does, the plan's error has every reason.
 func (s *source) choose(event event, settings model.EventOptions) *plan {
 	if s.layoutErr != nil {
 		return &plan{source: s, event: event.name, err: s.layoutErr}
@@ -127,17 +128,17 @@ func (p *plan) add(found hooks.Found, each func(index int) action) {
 	}
 }
 
-// at acts at a function's entry, or at a USDT probe whose arguments are not needed.
+// at adds an action at a function's entry, or at a USDT probe whose arguments are not needed.
 func (p *plan) at(role string, do action) {
 	p.add(p.entry(role), func(int) action { return do })
 }
 
-// atEnds acts as each call of a function ends.
+// atEnds adds an action at each exit of a function.
 func (p *plan) atEnds(role string, do action) {
 	p.add(p.find(role, p.hooks.Ends), func(int) action { return do })
 }
 
-// atProbe acts at each site of a USDT probe, which must have this many arguments.
+// atProbe adds an action at each site of a USDT probe, which must have the given number of arguments.
 func (p *plan) atProbe(role string, count int, each func(arguments paths) action) {
 	found := p.entry(role)
 	p.add(found, func(site int) action {
@@ -153,7 +154,7 @@ func (p *plan) atProbe(role string, count int, each func(arguments paths) action
 	})
 }
 
-// pathOf leaves junk above the size of an argument that is in a register.
+// pathOf returns the path to a USDT argument. For one in a register, the bits beyond its size are undefined.
 func pathOf(argument usdt.Arg) unwinder.Path {
 	switch register := unwinder.InRegister(unwinder.Register(argument.Register)); argument.Kind {
 	case usdt.InRegister:
@@ -165,7 +166,7 @@ func pathOf(argument usdt.Arg) unwinder.Path {
 	}
 }
 
-// variable starts a path at one of libjvm's variables.
+// variable returns a path that starts at one of libjvm's global variables.
 func (p *plan) variable(name hooks.Variable) unwinder.Path {
 	address, ok := p.jvm.VM.Symbol(string(name))
 	if !ok {
@@ -178,24 +179,24 @@ func begin(arguments ...unwinder.Path) action {
 	return action{Site: unwinder.Site{Role: unwinder.Begin, Arguments: arguments}}
 }
 
-// instant is an event that the kernel counts, and sends if anybody wants it.
+// instant returns the action for an event without a duration. BPF counts it, and sends it only if it has a consumer.
 func (p *plan) instant(handle func(*unwinder.Record), arguments ...unwinder.Path) action {
 	return action{Site: unwinder.Site{Arguments: arguments, Emit: p.wanted, Stack: p.settings.Stack}, handle: handle, counted: true}
 }
 
-// end is like instant, for the end of an event that must last as long as the threshold.
+// end is like instant, but ends a timed event. BPF sends it only if it lasted at least the threshold.
 func (p *plan) end(handle func(*unwinder.Record), arguments ...unwinder.Path) action {
 	do := p.instant(handle, arguments...)
 	do.Role, do.Threshold = unwinder.End, p.settings.Threshold
 	return do
 }
 
-// always sends every hit, for events that Go counts or joins itself.
+// always returns an action that sends every hit, for events that Go counts or joins itself.
 func always(role unwinder.Role, handle func(*unwinder.Record), arguments ...unwinder.Path) action {
 	return action{Site: unwinder.Site{Role: role, Arguments: arguments, Emit: true}, handle: handle}
 }
 
-// keyed pairs by the first argument.
+// keyed makes an action pair begins with ends by their first argument.
 func (a action) keyed() action {
 	a.Keyed = true
 	return a

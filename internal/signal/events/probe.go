@@ -14,12 +14,12 @@ import (
 	"github.com/jvmtap/jvmtap/unwinder"
 )
 
-// probeFamily is what a note does not say about the USDT probes whose names have a prefix.
+// probeFamily holds the facts that the ELF notes lack about the USDT probes with one name prefix.
 type probeFamily struct {
 	prefix string
 	// texts are the arguments that point to text, each followed by its length.
 	texts []int
-	// flag must be on for the probe to fire.
+	// flag is the JVM flag that must be on for the probe to fire.
 	flag string
 }
 
@@ -44,7 +44,8 @@ func familyOf(probe string) probeFamily {
 	return probeFamily{}
 }
 
-// checkGate fails for a probe that would stay silent, which would pass for nothing happening.
+// checkGate fails if the JVM flag that enables a probe is off. The probe's silence would look like an absence of
+// events.
 func (p *plan) checkGate(probe string) {
 	if flag := familyOf(probe).flag; flag != "" && !p.jvm.VM.Enabled(flag) {
 		p.fail(fmt.Errorf("the USDT probe %s fires only with -XX:+%s", probe, flag))

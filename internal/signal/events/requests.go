@@ -10,14 +10,14 @@ import (
 	"github.com/jvmtap/jvmtap/unwinder"
 )
 
-// noticeable is the shortest wait or pause that is added to a request's trace unasked.
+// noticeable is the default threshold for adding a wait or pause to a request's trace.
 const noticeable = 10 * time.Millisecond
 
 func linkOf(record *unwinder.Record) model.Link {
 	return model.Link{Trace: record.Key.Span.Trace, Span: record.Key.Span.ID}
 }
 
-// requestOf returns the application's span, if its back end will have that trace.
+// requestOf returns the application's current span if it is sampled, so that the back end will have its trace.
 func requestOf(record *unwinder.Record) model.Link {
 	if !record.Key.Span.Sampled {
 		return model.Link{}
@@ -46,7 +46,7 @@ func (s *source) Woken() {
 	}
 }
 
-// heldRequests are the spans that show a pause in the requests that it held up, until its own span ends.
+// heldRequests collects the spans that show a pause in the requests it delayed, until the pause's own span ends.
 type heldRequests struct{ spans []*node }
 
 func (h *heldRequests) watch(p *plan) {
@@ -63,7 +63,7 @@ func (h *heldRequests) watch(p *plan) {
 	p.at("release", release)
 }
 
-// take leaves out the requests of an earlier pause, whose own record was lost.
+// take returns the spans of this pause. It drops those of an earlier pause whose own record was lost.
 func (h *heldRequests) take(pause *node) []*node {
 	spans := slices.DeleteFunc(h.spans, func(held *node) bool { return held.End.Before(pause.Start) })
 	h.spans = nil

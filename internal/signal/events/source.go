@@ -1,8 +1,8 @@
 // Package events turns the hits of probes in libjvm into spans, logs and totals.
 //
-// The table says which hooks give which event. A plan turns one of its rows into the sites of one probe.
-// The kernel pairs begins with ends, applies thresholds and copies what may be freed soon; the handlers
-// here name what it sends, and join spans into traces.
+// A table says which hooks give which event, and a plan turns one row of it into the sites of one probe. The BPF
+// program pairs begins with ends, applies thresholds and copies data that may soon be freed. The handlers here resolve
+// names in what it sends, and join spans into traces.
 //
 // A trap at a function's return may have to be single-stepped. A pause with one collection has two such.
 package events
@@ -52,7 +52,7 @@ type source struct {
 	since time.Time
 	// stopped is set once the probes are about to go.
 	stopped bool
-	// inRequests is set once Woken has attached its probes.
+	// inRequests is set once Woken has attached the probes that are used only within requests.
 	inRequests bool
 
 	out    signal.Output
@@ -148,7 +148,7 @@ func (s *source) watches(event model.EventName) bool {
 
 // Report adds the traces that are complete, the logs, and the totals so far.
 func (s *source) Report(report *model.Report, flush bool) {
-	// No parent can follow a JVM's exit, so its spans go out with the record of that.
+	// No parent span can arrive after the JVM has exited, so the waiting spans are sent with the record of the exit.
 	s.traces.expire(time.Now(), flush || s.stopped)
 	spans, logs := s.out.Take()
 	report.Spans, report.Logs = append(report.Spans, spans...), append(report.Logs, logs...)

@@ -15,7 +15,7 @@ const (
 	fromUSDT    origin = "USDT"
 )
 
-// result is what an event gives besides its totals.
+// result is what an event produces besides its totals: spans, logs or nothing.
 type result uint8
 
 const (

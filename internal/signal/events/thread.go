@@ -10,8 +10,8 @@ import (
 	"github.com/jvmtap/jvmtap/unwinder"
 )
 
-// threadLog counts starts alone. The kernel copies the name, since the thread may be gone at once.
-// The first argument is the thread's Java id.
+// threadLog logs thread starts and stops, and counts only starts. BPF copies the name, since the thread may be gone at
+// once. The first argument is the thread's Java id.
 func (p *plan) threadLog(role string, name func(*unwinder.Event) string, arguments ...unwinder.Path) action {
 	return p.instant(func(record *unwinder.Record) {
 		thread := model.Thread{ID: model.ThreadID(record.Key.TID), JavaID: int64(record.Event.Arguments[0]), Name: name(record.Event)}

@@ -9,8 +9,8 @@ import (
 	"github.com/jvmtap/jvmtap/internal/model"
 )
 
-// totals adds up what the probes have counted. For the time in which a probe was sampled or could not be attached, the
-// figures are the JVM's own if it keeps any, and else estimates.
+// totals adds up what the probes have counted. For the time in which a probe was sampled or not attached, it uses the
+// JVM's own counters if there are any, and otherwise estimates.
 func (s *source) totals() *model.EventTotals {
 	totals := &model.EventTotals{Since: s.since}
 	for _, p := range s.plans {
@@ -63,8 +63,8 @@ func (p *plan) total() model.EventCount {
 	return count
 }
 
-// weight returns how many events one that a handler gets stands for, in the totals that Go keeps itself. That is none
-// while the JVM's counters stand in for the probe.
+// weight returns the factor by which a handler scales an event in the totals that Go keeps itself. It is 0 while the
+// JVM's own counters are used instead of the probe.
 func (p *plan) weight() int64 {
 	switch {
 	case p.probe == nil || p.probe.Phase() == observed.Continuous:

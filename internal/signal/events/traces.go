@@ -9,7 +9,7 @@ import (
 	"github.com/jvmtap/jvmtap/internal/signal"
 )
 
-// A span waits for its parent this long at most, among this many others. It is then a trace of its own.
+// Limits on how long a span waits for its parent, and on how many spans wait. Past them it becomes its own trace.
 const (
 	maxWait    = time.Minute
 	maxWaiting = 512
@@ -25,11 +25,11 @@ type node struct {
 	size int
 	// request is the application's span that it belongs under, if it has no parent of ours.
 	request model.Link
-	// held are the spans that show a pause in the requests that it held up.
+	// held are the spans that show this pause in the requests it delayed.
 	held []*node
 }
 
-// family is the spans that can nest: those of one sort on one thread.
+// family identifies spans that can nest in each other: those of one kind on one thread.
 type family struct {
 	tid   javathread.TID
 	pause bool
@@ -41,7 +41,7 @@ type waiting struct {
 	patience time.Duration
 }
 
-// traces joins spans. A child ends before its parent, and so waits here, across intervals if need be.
+// traces joins spans into traces. A child ends before its parent, so it waits here, across intervals if necessary.
 type traces struct {
 	out     *signal.Output
 	waiting []waiting

@@ -7,15 +7,16 @@ import (
 	"github.com/jvmtap/jvmtap/internal/model"
 )
 
-// leastBytes is less than any exception allocates for its stack trace. It bounds the effect of a count that was read
-// a moment too soon or too late.
+// leastBytes is a lower bound on what an exception allocates for its stack trace. It limits the error from an
+// allocation counter that was read slightly early or late.
 const leastBytes = 384
 
-// estimator scales the exceptions in a sampled probe's windows up to all the time.
+// estimator extrapolates from the exceptions seen in a probe's sampling windows to the whole interval.
 //
-// Scaling by the clock would give too few, since the probe's traps slow a storm down while they count it. Allocation
-// slows down just as much, so this finds the exceptions for each allocated byte, and multiplies by the JVM's own count.
-// It takes the thread pools that throw. Other threads are not slowed, and a window sees only a few threads of a pool.
+// Scaling by time would give too few, because the probe's traps slow an exception storm down while they count it.
+// Allocation slows down equally, so the estimator measures exceptions per allocated byte in the windows, and multiplies
+// by the JVM's own count of allocated bytes. It uses the bytes of the thread pools that throw: other threads are not
+// slowed, and a window sees only a few threads of a pool.
 type estimator struct {
 	// throwing has the pools that threw most recently, or is nil for all.
 	throwing map[string]bool
@@ -35,8 +36,8 @@ func (e *estimator) estimate(inWindows int64, allocated map[string]observed.Allo
 		}
 	}
 	exceptions, bytes := float64(inWindows), float64(max(int64(throwers.InWindows), leastBytes*inWindows))
-	// The time before an interval's first window is also like the window before that. In an interval with none, or at
-	// the end of a storm, that is all there is to go by.
+	// Include the previous window, which also represents the time before this interval's first. It is the only data in
+	// an interval without windows, or at the end of a storm.
 	count := (exceptions + e.exceptions) * float64(throwers.All) / max(bytes+e.bytes, 1)
 	if bytes > 0 {
 		e.exceptions, e.bytes = exceptions, bytes

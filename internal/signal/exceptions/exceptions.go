@@ -87,7 +87,7 @@ func (s *source) Report(report *model.Report, flush bool) {
 		count += s.estimator.estimate(counted.InWindows.Events, s.meter.Take(), s.profile.Samples)
 		profile, s.count.Estimated = s.profile.FinishScaled(report.End, totals, count, unknown), true
 	default:
-		// A count that stood still would read as a rate of 0.
+		// Report nothing: a count that stopped growing would be read as a rate of 0.
 		return
 	}
 	s.count.Count += count

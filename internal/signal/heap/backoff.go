@@ -11,7 +11,8 @@ const (
 	maxBackoff    = 24 * time.Hour
 )
 
-// backoff keeps a heap that cannot be traversed from taking every other JVM's turn. A nil one never waits.
+// backoff delays new attempts on a heap that could not be traversed, so that it does not block the traversals of other
+// JVMs. A nil backoff never delays.
 type backoff struct {
 	wait  time.Duration
 	until time.Time

@@ -7,7 +7,7 @@ import (
 	"github.com/jvmtap/jvmtap/internal/model"
 )
 
-// Estimate says how good a traversal is.
+// Estimate describes the coverage and error of a heap traversal.
 type Estimate struct {
 	// Bytes were reached, of UsedBytes. The rest is garbage, or was missed. UsedBytes is 0 if it is unknown.
 	Bytes, UsedBytes int64
@@ -33,7 +33,7 @@ func (e Estimate) ErrorPercent() int64 {
 	return int64(math.Ceil(min(100*float64(e.DoubtfulBytes)/float64(max(e.Bytes, 1)), 100)))
 }
 
-// Poor reports whether the error is so large that objects may be with the wrong root.
+// Poor reports whether the error is so large that objects may be attributed to the wrong root.
 func (e Estimate) Poor() bool {
 	const tolerablePercent = 10
 	return e.ErrorPercent() > tolerablePercent

@@ -11,19 +11,21 @@ import (
 )
 
 const (
-	// slice is how long a scan works between two sleeps, and hurriedSlice how long while it races the next GC.
+	// slice is how long a scan works between two sleeps. hurriedSlice applies while it tries to finish before the next
+	// GC.
 	slice        = 10 * time.Millisecond
 	hurriedSlice = time.Second
 	idlePoll     = 2 * time.Millisecond
 
-	// A JVM is thrashing once a scan has waited thrashingAfter for it, and thrashingRatio times as long as it has worked.
+	// A JVM counts as thrashing once a scan has waited for its GCs for thrashingAfter, and for thrashingRatio times as
+	// long as the scan has worked.
 	thrashingAfter = 2 * time.Second
 	thrashingRatio = 3
 
 	// maxWork and maxIdle end the scan of a heap that is endless, or of a JVM that never leaves its GC.
 	maxWork = 5 * time.Minute
 	maxIdle = 2 * time.Minute
-	// maxTraversalWorkPerGiB is for each GiB that a traversal has memory for.
+	// maxTraversalWorkPerGiB limits a traversal's work, for each GiB of Options.MaxGiB.
 	maxTraversalWorkPerGiB = 2 * time.Minute
 )
 
@@ -47,8 +49,8 @@ func (systemClock) sleep(ctx context.Context, d time.Duration) error {
 	return ctx.Err()
 }
 
-// pacer holds one scan to its share of a core. All time that is not spent asleep counts as work,
-// so a busy machine gets a slower scan.
+// pacer limits one scan to its share of a core. All time not spent asleep counts as work, so a busy machine gets a
+// slower scan.
 type pacer struct {
 	ctx   context.Context
 	clock clock
@@ -59,7 +61,7 @@ type pacer struct {
 	// inFullGC tells a JVM that is thrashing from one whose young collections are long.
 	inFullGC func() bool
 	progress *Progress
-	// impatient makes a scan fail with errThrashing, where it would otherwise go on between the collections.
+	// impatient makes a scan of a thrashing JVM fail with errThrashing, instead of continuing between the collections.
 	impatient bool
 
 	// awake is when the work that is not yet counted began.

@@ -23,7 +23,8 @@ const (
 	maxGCWait   = time.Minute
 	minCPUShare = 0.001
 
-	// bitmapBytesPerGiB has room for an eighth more, since a few live objects are spread over all of eden.
+	// bitmapBytesPerGiB is the memory for marking visited objects. It includes an extra eighth, since a few live
+	// objects are spread over all of eden.
 	bitmapBytesPerGiB = 6 << 20
 )
 
@@ -31,9 +32,10 @@ const (
 type Options struct {
 	// CPUShare is the share of one core that a scan may use, from 0.001 to 1. With 0 it never sleeps.
 	CPUShare float64
-	// Reachable traverses the heap even if it could be walked. So do Holders, for a Result's Chains, and Graph.
+	// Reachable forces a traversal from the GC roots even if the heap could be walked. Holders, which fills
+	// Result.Chains, and Graph force one too.
 	Reachable, Holders, Graph bool
-	// MaxGiB is how much of the heap a traversal has memory for. Zero means the default.
+	// MaxGiB is the largest heap that a traversal may cover. Zero means the default.
 	MaxGiB int
 	// Progress, unless it is nil, is kept up to date.
 	Progress *Progress
@@ -57,7 +59,7 @@ type Scanner struct {
 	turns turns
 	// progress may be nil.
 	progress *Progress
-	// alwaysTraverses is set if the heap is not to be walked, and busy says when a traversal is to be tried first.
+	// alwaysTraverses is set if the heap must not be walked. busy reports whether to try a traversal before a walk.
 	alwaysTraverses  bool
 	busy             func() bool
 	traversalOptions heapscan.TraversalOptions
@@ -91,9 +93,10 @@ func (s *Scanner) Like(earlier Result) *Scanner {
 	return &like
 }
 
-// Scan scans now, or as soon as a running GC ends. It walks the heap, which is exact. If the collector's heap
-// cannot be walked, G1 is busy, or a GC overtakes a few attempts, it traverses the heap, which gives an estimate.
-// A JVM that does little but full GCs gets ScanDuringGC, unless only a traversal will do.
+// Scan counts the heap's objects, now or as soon as a running GC ends. It first walks the heap in address order, which
+// is exact. If the collector's heap cannot be walked, G1 is busy, or a GC interrupts several attempts, it traverses the
+// heap from the GC roots, which gives an estimate. If the JVM is almost always in a full GC, it uses ScanDuringGC,
+// unless the options need a traversal.
 func (s *Scanner) Scan(ctx context.Context) (result Result, err error) {
 	switch {
 	case s.alwaysTraverses:
@@ -149,7 +152,7 @@ func (s *Scanner) walk(ctx context.Context) (Result, error) {
 	pacer := s.newPacer(ctx, maxWork)
 	histogram, err := s.heap.Histogram(pacer)
 	for attempt := 1; attempt < attempts && errors.Is(err, heapscan.ErrOvertaken); attempt++ {
-		// The GC that overtook it makes this the best moment, so the sleep that is owed comes later.
+		// Just after the interrupting GC is the best moment to retry, so any sleep that is due is postponed.
 		histogram, err = s.heap.Histogram(pacer)
 	}
 	if err := cmp.Or(pacer.throttle(), err); err != nil {
@@ -215,7 +218,7 @@ func (s *Scanner) Run(ctx context.Context, interval time.Duration, report func(R
 	}
 }
 
-// awaitGC returns when a collection has begun, or after patience.
+// awaitGC returns when a collection has begun, or when the timeout passes.
 func (s *Scanner) awaitGC(ctx context.Context, patience time.Duration) error {
 	before, err := s.heap.Collections()
 	for count, deadline := before, s.clock.now().Add(patience); err == nil && count == before && s.clock.now().Before(deadline); {

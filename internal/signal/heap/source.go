@@ -98,7 +98,7 @@ func (s *source) failed(err error) {
 	if errors.Is(s.jvm.Explain(err), discovery.ErrNoProcess) {
 		return
 	}
-	// Old figures would draw a flat line, where there should be a gap.
+	// Drop the old values: repeating them would draw a flat line where the chart should have a gap.
 	s.mu.Lock()
 	s.largest = nil
 	s.mu.Unlock()

@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// hungAfter is how long a traversal may go without a sign of life before the next one starts.
+// hungAfter is how long a traversal may go without progress before the next one is allowed to start.
 const hungAfter = 30 * time.Second
 
 var errHung = fmt.Errorf("a read of the JVM's memory hung for over %s", hungAfter)
@@ -19,8 +19,8 @@ type turns chan struct{}
 // sharedTurns are those of all JVMs.
 var sharedTurns = make(turns, 1)
 
-// turn is one traversal's right to run. It ends by itself unless it is renewed, since a read of a JVM's
-// memory can hang for ever. A nil turn never ends.
+// turn is one traversal's permission to run. It expires unless it is renewed, since a read of a JVM's memory can hang
+// forever. A nil turn never expires.
 type turn struct {
 	watchdog *time.Timer
 	end      func()

@@ -48,7 +48,7 @@ type source struct {
 	stopped         bool
 }
 
-// Woken is when a tracer appears: the kernel has met methods that it had not seen.
+// Woken searches for a tracer whenever the kernel has sent new methods, which is how a newly loaded one shows up.
 func (s *source) Woken() {
 	if s.stopped {
 		return
@@ -59,7 +59,8 @@ func (s *source) Woken() {
 	}
 }
 
-// Report complains only of what has lasted, since a tracer that is starting has only some of its classes.
+// Report logs why ids cannot be read only once that has persisted, since a tracer that is starting has loaded only some
+// of its classes.
 func (s *source) Report(*model.Report, bool) {
 	const lasting = 2 * time.Second
 	if s.missing == nil || errors.Is(s.missing, tracer.ErrNoTracer) {

@@ -12,11 +12,11 @@ import (
 	"github.com/jvmtap/jvmtap/internal/model"
 )
 
-// piece is a range of addresses with one use. The kernel joins neighbouring mappings, so one may be many pieces.
+// piece is a range of addresses with one use. The kernel merges adjacent mappings, so one mapping may hold many pieces.
 type piece struct {
 	remote.Range
 	part model.MemoryPart
-	// claimed says that its part is more than a default.
+	// claimed is set once the piece's use is known, rather than assumed by default.
 	claimed               bool
 	accessible, anonymous bool
 }
@@ -24,7 +24,7 @@ type piece struct {
 // unexplained is for anonymous memory that nothing has claimed.
 func (p piece) unexplained() bool { return p.anonymous && !p.claimed }
 
-// chart is an address space, in order of address.
+// chart is a map of a process's address space: its pieces, sorted by address.
 type chart []piece
 
 func newChart(areas []discovery.Area) chart {
@@ -56,13 +56,13 @@ func newChart(areas []discovery.Area) chart {
 	return c
 }
 
-// isRuntimeFile knows the files that the JVM and the C library map in the same way as FileChannel.map does.
+// isRuntimeFile reports whether a file is one that the JVM or the C library maps in the same way as FileChannel.map.
 func isRuntimeFile(name string) bool {
 	return strings.HasSuffix(name, "/lib/modules") || strings.HasSuffix(name, ".jar") || strings.HasSuffix(name, "/gconv-modules.cache") ||
 		strings.HasPrefix(path.Base(path.Dir(name)), "hsperfdata_")
 }
 
-// claim gives a part what is not claimed yet of some ranges, which may overlap.
+// claim assigns the unclaimed addresses in some ranges to a part. The ranges may overlap.
 func (c chart) claim(part model.MemoryPart, ranges []remote.Range) chart {
 	ranges = slices.SortedFunc(slices.Values(ranges), func(a, b remote.Range) int { return cmp.Compare(a.Start, b.Start) })
 	result := make(chart, 0, len(c)+2*len(ranges))
@@ -92,10 +92,10 @@ func (c chart) from(address remote.Address) chart {
 	return c[sort.Search(len(c), func(i int) bool { return c[i].End > address }):]
 }
 
-// unexplained reports whether all of a range is.
+// unexplained reports whether a whole range is anonymous memory that nothing has claimed.
 func (c chart) unexplained(r remote.Range) bool { return c.all(r, piece.unexplained) }
 
-// isStack reports whether all of a range is, and it is not empty.
+// isStack reports whether a range is non-empty and consists of thread stacks.
 func (c chart) isStack(r remote.Range) bool {
 	return r.Start < r.End && c.all(r, func(p piece) bool { return p.part == model.StacksPart })
 }

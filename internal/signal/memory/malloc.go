@@ -15,13 +15,13 @@ const (
 	// glibc gives threads their memory from heaps of this size and alignment.
 	arenaHeapSize = 64 << 20
 	maxArenaHeaps = 1 << 14
-	// maxMisses bounds the pages that are read in vain, in search of large blocks.
+	// maxMisses limits the pages that are read without success while searching for large blocks.
 	maxMisses = 4096
 )
 
 var otherAllocator = regexp.MustCompile(`^(libjemalloc|libtcmalloc|libmimalloc|ld-musl)`)
 
-// checkAllocator fails if malloc is not glibc's. The others' memory looks like any that was mapped.
+// checkAllocator fails if malloc is not glibc's. Other allocators' memory cannot be told from any other mapping.
 func checkAllocator(areas []discovery.Area) error {
 	checked := ""
 	for _, area := range areas {
@@ -36,7 +36,7 @@ func checkAllocator(areas []discovery.Area) error {
 	return nil
 }
 
-// wordsAt gives zeros for memory that has gone meanwhile.
+// wordsAt reads words at an address. It returns zeros if the memory has been unmapped meanwhile.
 func wordsAt(memory io.ReaderAt, address remote.Address) (words [4]remote.Address) {
 	var raw [8 * len(words)]byte
 	_, _ = memory.ReadAt(raw[:], int64(address))

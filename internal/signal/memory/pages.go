@@ -40,7 +40,8 @@ func newPageMap(file io.ReaderAt) *pageMap {
 // each visits the resident pages of a piece, until visit returns false. The first error stays in err.
 func (m *pageMap) each(p piece, visit func(page remote.Address) bool) {
 	if p.anonymous {
-		// Anonymous memory that was only read is the kernel's one page of zeros, which counts for nobody.
+		// Anonymous memory that was only read maps the kernel's shared zero page, which is in no process's resident
+		// size.
 		m.matching(p, present|exclusive, visit)
 	} else {
 		m.matching(p, present, visit)
@@ -68,7 +69,8 @@ func (m *pageMap) resident(p piece) (bytes int64) {
 	return bytes
 }
 
-// ofFile leaves out the pages of a private mapping that were written to.
+// ofFile counts the resident pages that are backed by a file, leaving out those of a private mapping that were written
+// to.
 func (m *pageMap) ofFile(p piece) (bytes int64) {
 	m.matching(p, present|fromFile, addingTo(&bytes))
 	return bytes

@@ -40,10 +40,10 @@ type Reader struct {
 // New returns a JVM's reader.
 func New(jvm *observed.JVM) *Reader { return &Reader{vm: jvm.VM, process: jvm.Process} }
 
-// breakdown is a result in the making.
+// breakdown is a result under construction.
 type breakdown struct{ model.ResidentMemory }
 
-// know adds a part, or the reason why it cannot be had. It reports which.
+// know adds a part, or records why it is unavailable. It reports whether the part was added.
 func (b *breakdown) know(part model.MemoryPart, err error) bool {
 	if err != nil {
 		b.Missing = append(b.Missing, fmt.Sprintf("%s: %v", part, err))
@@ -89,7 +89,7 @@ func (r *Reader) container() (*model.ContainerMemory, error) {
 	return cgroup.Memory(proc)
 }
 
-// chart lets the surest sources claim their addresses first.
+// chart maps the address space. The most reliable sources claim their addresses first.
 func (r *Reader) chart(b *breakdown, areas []discovery.Area, pages *pageMap) chart {
 	c := newChart(areas)
 	claim := func(part model.MemoryPart, find func() ([]remote.Range, error)) error {
@@ -118,7 +118,8 @@ func (r *Reader) chart(b *breakdown, areas []discovery.Area, pages *pageMap) cha
 	return c
 }
 
-// findCollector needs the JVM's other parts, whose ranges it could otherwise take for the collector's.
+// findCollector finds the garbage collector's tables. The JVM's other parts must be known first, or their ranges could
+// be mistaken for the collector's.
 func (r *Reader) findCollector(c chart, othersErr error) (err error) {
 	if r.collectorKnown {
 		return nil
@@ -130,7 +131,8 @@ func (r *Reader) findCollector(c chart, othersErr error) (err error) {
 	return err
 }
 
-// directBytes falls back on the last figure, without which the buffers would seem to have moved to malloc.
+// directBytes returns the size of the direct buffers. If that cannot be read it returns the last known size, as the
+// buffers would otherwise seem to have moved to malloc.
 func (r *Reader) directBytes(pools []mempool.BufferPool, err error) (int64, error) {
 	i := slices.IndexFunc(pools, func(pool mempool.BufferPool) bool { return pool.Name == mempool.DirectBuffers })
 	if r.provisional = i < 0 && (r.direct != nil || errors.Is(err, mempool.ErrCollecting)); i >= 0 {
@@ -142,7 +144,8 @@ func (r *Reader) directBytes(pools []mempool.BufferPool, err error) (int64, erro
 	return *r.direct, nil
 }
 
-// Provisional reports whether a GC kept the last Read from the direct buffers, so that another would be better.
+// Provisional reports whether a GC prevented the last Read from measuring the direct buffers, so that it is worth
+// repeating.
 func (r *Reader) Provisional() bool { return r.provisional }
 
 // count adds up the resident pages of each known part.
@@ -171,7 +174,7 @@ func (r *Reader) count(b *breakdown, c chart, pages *pageMap) error {
 }
 
 // settle makes the parts add up to the total. They exceed it if memory was freed while they were counted, and the
-// largest then gives way.
+// excess is then taken from the largest.
 func (b *breakdown) settle() {
 	rest := b.Total
 	for _, bytes := range b.Parts {
@@ -185,7 +188,8 @@ func (b *breakdown) settle() {
 	b.Parts[model.OtherPart] = rest
 }
 
-// splitOffDirect relies on direct buffers coming from malloc, and being resident since the JVM filled them with zeros.
+// splitOffDirect moves the direct buffers out of the malloc part. They come from malloc, and are resident because the
+// JVM fills them with zeros.
 func (b *breakdown) splitOffDirect(bytes int64) {
 	from := model.MallocPart
 	if _, known := b.Parts[from]; !known {

@@ -35,21 +35,21 @@ var Signal = signal.Signal{
 }
 
 const (
-	// A breakdown is repeated while the resident size stays within one part in steadyParts, up to its lifetime.
+	// A breakdown is reused, up to its lifetime, while the resident size changes by less than 1/steadyParts.
 	steadyParts = 100
 	lifetime    = 5 * time.Minute
-	// restFactor keeps the breakdowns of one JVM to 0.2% of a core.
-	restFactor = 500
+	// After a breakdown, wait backoffFactor times its cost. That limits one JVM's breakdowns to 0.2% of a core.
+	backoffFactor = 500
 )
 
 type source struct {
 	jvm    *observed.JVM
 	reader *Reader
 	last   *model.ResidentMemory
-	// taken is when the pages were last counted, and rested when they may be again.
-	taken, rested     time.Time
-	told, toldMissing bool
-	// stopped is when the JVM was let go, and killed says that the kernel had killed it for memory.
+	// taken is when the pages were last counted, and nextAllowed is the earliest time to count them again.
+	taken, nextAllowed time.Time
+	told, toldMissing  bool
+	// stopped is when observation of the JVM ended. killed is set if the kernel's OOM killer ended it.
 	stopped time.Time
 	killed  bool
 }
@@ -59,9 +59,10 @@ func start(options *signal.Options, jvm *observed.JVM) signal.Source {
 		return nil
 	}
 	s := &source{jvm: jvm, reader: New(jvm)}
-	// A JVM may be killed before its first report, and has grown by then if it is not.
+	// Take a breakdown now, in case the JVM is killed before its first report. That report takes a new one, since a
+	// starting JVM grows.
 	s.take()
-	s.rested = time.Time{}
+	s.nextAllowed = time.Time{}
 	return s
 }
 
@@ -72,12 +73,12 @@ func (s *source) Report(report *model.Report, _ bool) {
 	if !s.stopped.IsZero() {
 		return
 	}
-	if current := s.repeat() || time.Now().After(s.rested) && s.take(); current && report.Metrics != nil {
+	if current := s.repeat() || time.Now().After(s.nextAllowed) && s.take(); current && report.Metrics != nil {
 		report.Metrics.Resident = s.last
 	}
 }
 
-// repeat brings the last breakdown up to date, if the resident size is about the same.
+// repeat reuses the last breakdown with the current total, if the resident size is about the same.
 func (s *source) repeat() bool {
 	if s.last == nil || s.reader.Provisional() || time.Since(s.taken) > lifetime {
 		return false
@@ -100,7 +101,7 @@ func (s *source) take() bool {
 	var resident *model.ResidentMemory
 	var err error
 	cost := cputime.Of(func() { resident, err = s.reader.Read() })
-	s.rested = time.Now().Add(restFactor * cost)
+	s.nextAllowed = time.Now().Add(backoffFactor * cost)
 	switch {
 	case err == nil:
 		if !s.toldMissing && !s.reader.Provisional() && len(resident.Missing) > 0 {

@@ -57,7 +57,7 @@ func processCPUTime(pid int) (time.Duration, error) {
 	return time.Duration(used.Nano()), nil
 }
 
-// count follows Runtime.availableProcessors.
+// count returns the number of processors as Runtime.availableProcessors computes it.
 func (c *cpuReader) count(now time.Time) (int, error) {
 	if c.settings.Forced > 0 {
 		return c.settings.Forced, nil

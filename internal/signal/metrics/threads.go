@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// threadsPerRead bounds the average cost: a JVM with n times as many is counted in every nth Read.
+	// threadsPerRead limits the average cost: a JVM with n times this many threads is counted only in every nth Read.
 	threadsPerRead = 500
 	// maxThreadSeries is the most threads in Metrics.ThreadAllocations.
 	maxThreadSeries = 100
@@ -24,10 +24,10 @@ type threadReader struct {
 	perThread bool
 	// skip is how many Reads pass before the next count.
 	skip int
-	// previous stands in for a thread whose Java objects a GC has moved.
+	// previous supplies the last known values of a thread whose Java objects a GC has moved.
 	previous  map[javathread.Thread]javathread.Info
 	allocated int64
-	// seen holds each sort of thread that there has been, so that its series falls to zero.
+	// seen holds each combination of thread attributes seen so far, so that its series falls to zero instead of ending.
 	seen []model.ThreadCount
 }
 
@@ -37,7 +37,7 @@ type liveThread struct {
 	err error
 }
 
-// read returns why the counts, and why the total of allocated bytes, are absent.
+// read reads the thread metrics. It returns one error for the counts, and one for the total of allocated bytes.
 func (t *threadReader) read(m *model.Metrics) (countsErr, totalErr error) {
 	if t.skip > 0 {
 		t.skip--

@@ -16,9 +16,10 @@ import (
 )
 
 const (
-	// maxBlocks is how many samples a ledger keeps. Past it they are thinned to half, and the rest weigh more.
+	// maxBlocks is how many sampled blocks a ledger keeps. Past it, half are dropped and the others' weights are
+	// raised.
 	maxBlocks = 4096
-	// minAge leaves out the blocks that are merely in use at the moment of a report.
+	// minAge is how old a block must be to be reported. Younger ones are probably just in use at the moment.
 	minAge = 250 * time.Millisecond
 )
 
@@ -39,12 +40,12 @@ type origin struct {
 type block struct {
 	origin
 	born time.Time
-	// weight is the bytes that it stands for.
+	// weight is the number of allocated bytes that this sampled block represents.
 	size, weight int64
 }
 
-// ledger is the sampled blocks of one family of functions. Only the kernel knows which are freed, so a lost
-// event can hide a block, but never make a leak of one.
+// ledger holds the sampled blocks of one family of allocation functions. The BPF map alone decides which blocks are
+// freed, so a lost event can hide a block, but never report a freed one as leaked.
 type ledger struct {
 	id     unwinder.Ledger
 	jvm    *observed.JVM
@@ -55,11 +56,12 @@ type ledger struct {
 
 	blocks map[unwinder.BlockID]*block
 	stacks map[naming.StackHash]model.Stack
-	// strangers are the kernel's blocks for which no event had come by the last look.
+	// strangers are the blocks that were in the BPF map at the last check, but whose allocation event had not arrived.
 	strangers map[unwinder.BlockID]bool
-	// lost is what was not freed each time that the probe of frees was shed. Past maxBlocks origins, the rest are one.
+	// lost holds the blocks that were still allocated whenever the budget detached the probe on free. Past maxBlocks
+	// origins, the others are merged into one.
 	lost map[origin]model.Sample
-	// partial says that some allocations were not seen, for the budget.
+	// partial is set if some allocations were missed because the probe was over the budget.
 	partial bool
 }
 
@@ -110,7 +112,8 @@ func (l *ledger) reconcile() {
 	l.stacks = used
 }
 
-// thin keeps each light block with a chance in proportion to its weight, which leaves every total unbiased.
+// thin drops blocks at random, keeping each small one with a probability proportional to its weight. Every total stays
+// unbiased.
 func (l *ledger) thin() {
 	var total int64
 	for _, b := range l.blocks {
@@ -127,7 +130,7 @@ func (l *ledger) thin() {
 	}
 }
 
-// samples returns what is not freed now, and what was not when sight of it was lost.
+// samples returns the blocks that are still allocated, and those that were when tracking was interrupted.
 func (l *ledger) samples() []model.Sample {
 	return slices.AppendSeq(slices.Collect(maps.Values(l.live())), maps.Values(l.lost))
 }
@@ -151,7 +154,8 @@ func (l *ledger) live() map[origin]model.Sample {
 	return samples
 }
 
-// loseSight comes before frees go unseen. From then on any block could be gone, so all of them are marked.
+// loseSight marks all blocks as untracked. It is called before the probe on free is detached, after which any block
+// could be freed unseen.
 func (l *ledger) loseSight() {
 	l.partial = true
 	for o, sample := range l.live() {

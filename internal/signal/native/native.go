@@ -34,7 +34,7 @@ var Signal = signal.Signal{
 	},
 }
 
-// maxAllocators is more libraries with a malloc than a process has use for.
+// maxAllocators limits the libraries that are probed for malloc. It is more than any real process has.
 const maxAllocators = 4
 
 // allocator is a family of functions in one library.
@@ -44,7 +44,8 @@ type allocator struct {
 	library observed.Library
 }
 
-// findAllocators does not ask which library's malloc the JVM calls: the probes of the others cost nothing.
+// findAllocators returns every library that has an allocator. It need not know which one the JVM calls, since probes
+// that never fire cost nothing.
 func findAllocators(jvm *observed.JVM) (found []allocator, err error) {
 	libraries, err := jvm.Libraries(hooks.Malloc.IsIn, maxAllocators)
 	if err == nil && len(libraries) == 0 {
@@ -82,7 +83,7 @@ func start(options *signal.Options, jvm *observed.JVM) signal.Source {
 	for i, a := range found {
 		l := newLedger(jvm, unwinder.Ledger(i))
 		if a.family == hooks.Mmap.Name {
-			// What an allocator maps is counted as it hands it out.
+			// Ignore mmap calls made by malloc: that memory is counted when malloc hands it out.
 			l.ignores = func(stack model.Stack) bool {
 				return len(stack) > 1 && stack[1].Mapping != nil &&
 					slices.ContainsFunc(found, func(a allocator) bool { return a.library.Name == stack[1].Mapping.File })
@@ -100,8 +101,8 @@ func start(options *signal.Options, jvm *observed.JVM) signal.Source {
 	return s
 }
 
-// attach makes two probes. Allocations cost far more, and when they are over the budget, the blocks that
-// were sampled are still followed to their end.
+// attach attaches separate probes for allocations and frees. The first costs far more, and when the budget detaches it,
+// the blocks already sampled are still tracked until they are freed.
 func (a allocator) attach(jvm *observed.JVM, l *ledger, framesPerSecond int) (err error) {
 	var frees, allocations []observed.Site
 	for _, at := range a.Frees {
@@ -149,7 +150,7 @@ func onDetach(do func()) func(observed.Phase) {
 
 const partialKey = "jvm.native.partial"
 
-// IsPartial reports whether a profile is a native one that missed allocations, for the budget.
+// IsPartial reports whether a native profile missed allocations because its probe was over the budget.
 func IsPartial(profile model.Profile) bool {
 	return slices.Contains(profile.Attributes, model.Bool(partialKey, true))
 }
