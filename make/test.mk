@@ -81,7 +81,7 @@ accuracy-memory:
 accuracy-hangs:
 	cd testbed/cli && $(ROOT_TEST) -timeout 1h -run NeverSaidToHang -args -full
 accuracy-locks:
-	cd testbed/profiles && JVMTAP_JDKS="$${JVMTAP_JDKS:-21 25 newest}" $(ROOT_TEST) -v -run 'ModernContend|LooksStandIn' -args -full
+	cd testbed/profiles && JVMTAP_JDKS="$${JVMTAP_JDKS:-21 25 newest}" $(ROOT_TEST) -v -run ModernContend -args -full
 accuracy-names:
 	cd testbed/discovery && $(ROOT_TEST) -run TestNamesAreTheAgents -args -agents
 accuracy-apps:

@@ -9,7 +9,7 @@ import (
 // batchRead is a map's BatchLookup or BatchLookupAndDelete.
 type batchRead func(cursor *ebpf.MapBatchCursor, keys, values any, options *ebpf.BatchOptions) (int, error)
 
-// eachEntry visits a map's entries, many for each system call. The pointers hold only during the visit.
+// eachEntry visits a map's entries, reading many in each system call. The pointers are valid only during the visit.
 func eachEntry[K, V any](read batchRead, visit func(*K, *V)) error {
 	const batch = 256
 	var cursor ebpf.MapBatchCursor

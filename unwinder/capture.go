@@ -19,7 +19,7 @@ import (
 
 const pageSize = capture.PageSize
 
-// capturer puts together the records of capture.h. Only tests have one.
+// capturer assembles the records of capture.h into walks. Only tests use it.
 type capturer struct {
 	reader *ringbuf.Reader
 	handle func(*capture.Walk)
@@ -120,7 +120,7 @@ func (c *capturer) complete(walk *partialWalk, ended *bpfCapturedWalk) {
 	c.handle(&walk.Walk)
 }
 
-// possiblePCs returns every word of the stack, since a failed walk's frames do not tell which it took for one.
+// possiblePCs returns every word of the stack, since a failed walk's frames do not show which words it used as pcs.
 func possiblePCs(walk *capture.Walk) []remote.Address {
 	const largestStack = 8 << 20
 	pcs := []remote.Address{walk.PC}
@@ -158,7 +158,7 @@ func rulesAt(m Module, pcs []remote.Address) (rules []cfa.Row) {
 	return rules
 }
 
-// close hands over the walks that wait.
+// close delivers the pending walks.
 func (c *capturer) close() error {
 	err := c.reader.Flush()
 	c.done.Wait()

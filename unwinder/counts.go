@@ -8,8 +8,8 @@ import (
 	"github.com/cilium/ebpf"
 )
 
-// Count is the total of one stack on one thread since the last Collect. One whose
-// Key.Stack is 0 has no stack and no thread: it is all that found no room, of one Target and Purpose.
+// Count is the total for one stack on one thread since the last Collect. A Count whose Key.Stack is 0 has no stack or
+// thread: it sums the samples of one Target and Purpose that did not fit in the map.
 type Count struct {
 	Key Key
 	// Count is the number of samples, contentions or objects, and Value their nanoseconds or bytes.
@@ -18,9 +18,9 @@ type Count struct {
 
 // Collect takes the counts out of the kernel. It also starts sampling the CPUs that have come online.
 //
-// A Drain after it delivers every stack and thread that the counts refer to and that the caller lacks. A stack is sent
-// once, for all threads and for as long as it is in use, and a thread once in an interval. So the caller must keep each
-// until a whole interval between two Collects has passed without a count of it.
+// A Drain after it delivers every stack and thread that the counts refer to and that was not sent before. A stack is
+// sent only once while it stays in use, and a thread once per interval. The caller must therefore keep each until a
+// whole interval between two Collects has passed without a count that refers to it.
 func (u *Unwinder) Collect() ([]Count, error) {
 	u.collecting.Lock()
 	defer u.collecting.Unlock()
@@ -47,7 +47,7 @@ func (u *Unwinder) nextGeneration() (*ebpf.Map, error) {
 	}
 	// This is also the fence that begin_counting relies on, between the store above and the loads below.
 	u.generation.Add(1)
-	// Only a uprobe's program that has lost its CPU takes long. Its counts stay in the map for a later Collect.
+	// Only a preempted uprobe program takes this long. Its counts stay in the map for a later Collect.
 	const patience = 5 * time.Second
 	for start, pause := time.Now(), time.Microsecond; ; pause = min(2*pause, 10*time.Millisecond) {
 		var writers [2]uint32
@@ -61,8 +61,8 @@ func (u *Unwinder) nextGeneration() (*ebpf.Map, error) {
 	}
 }
 
-// Resend has the kernel send a key's stack and thread again, with their next sample. It is for a caller who
-// has lost one, and gets counts that refer to it.
+// Resend makes the kernel send a key's stack and thread again with their next sample. Call it when counts refer to a
+// stack or thread that was lost.
 func (u *Unwinder) Resend(key Key) error {
 	const sets, stride = uint32(bpfSentFormatSENT_SETS), uint32(bpfSentFormatSENT_JVM_STRIDE)
 	var empty bpfSentSet

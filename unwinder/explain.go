@@ -11,7 +11,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// host is what can keep the programs from loading. The kernel's version is not among that: distributions backport features.
+// host holds the facts about the machine that can stop the programs from loading. The kernel's version is not one of
+// them, since distributions backport features.
 type host struct {
 	release                string
 	privileged, lockedDown bool
@@ -43,7 +44,7 @@ func lackedHelpers(types *btf.Spec) (lacked []string) {
 	return lacked
 }
 
-// privileged is asked because a feature test that is not permitted looks like a missing feature.
+// privileged is checked because a feature test that lacks permission looks like a missing feature.
 func privileged() bool {
 	var sets [2]unix.CapUserData
 	_ = unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &sets[0]) // A failure leaves them empty.

@@ -8,7 +8,7 @@ import (
 	"github.com/jvmtap/jvmtap/hotspot"
 )
 
-// IdentityHash stands for a Record's JavaID and ThreadName.
+// IdentityHash is a hash of a Record's JavaID and ThreadName.
 type IdentityHash uint64
 
 // SetNameLayout has the kernel read each Java thread's id and name with its stack, from the next Update.

@@ -1,5 +1,5 @@
 package unwinder
 
-// KilledForMemory reports, once, that the kernel's OOM killer has ended the JVM. It needs Options.Kills, and
-// works after Close too.
+// KilledForMemory reports whether the kernel's OOM killer ended the JVM. It returns true only once. It needs
+// Options.Kills, and also works after Close.
 func (t *Target) KilledForMemory() bool { return t.unwinder.bpf.Killed.Delete(t.config.Id) == nil }

@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// fill gives each field of a C struct the value of the Go field with its name, so that an offset is named
-// only where hotspot reads it and where the walker uses it. It refuses a value that does not fit.
+// fill copies each field of a Go struct to the field of the same name in a C struct, so that an offset is named only
+// where package hotspot reads it and where the walker uses it. It fails if a value does not fit.
 func fill(to, from reflect.Value, path string) error {
 	switch {
 	case !from.IsValid():

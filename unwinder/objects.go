@@ -44,7 +44,7 @@ func newBlueprint(options Options, multi bool) (*blueprint, error) {
 	if !options.Dumps && !options.Unmounted {
 		b.OnUnmounted, b.UnmountedStacks.MaxEntries = nil, pageSize
 	} else if !options.Dumps {
-		// A look takes a few threads, and what does not fit takes another pass.
+		// One sample covers only a few threads, and those that do not fit are walked in another pass.
 		b.UnmountedStacks.MaxEntries = powerOfTwo(float64(4*options.MaxDepth)*float64(unsafe.Sizeof(Frame{})), 128<<10, 1<<20)
 	}
 	if !options.Waits {
@@ -91,7 +91,7 @@ type objects struct {
 	data *ebpf.Collection
 }
 
-// load has the programs verified side by side, which is most of the time that a thread dump takes.
+// load loads the programs in parallel, since verifying them is most of the time that a thread dump takes.
 func (b *blueprint) load() (*objects, error) {
 	options := ebpf.CollectionOptions{Cache: b.kernelTypes}
 	onlyMaps := *b.whole

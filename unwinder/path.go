@@ -19,9 +19,9 @@ const (
 	R9
 )
 
-// Path is a recipe by which the kernel computes a value at the moment of a probe or sample: a start, and
-// then up to six reads, each at the value so far plus an offset. A null or unreadable pointer on the way
-// makes the value 0, as does the zero Path.
+// Path describes how the BPF program computes a value when a probe or sample fires: a starting value, and then up to
+// six memory reads, each at the previous value plus an offset. A null or unreadable pointer on the way gives 0, and so
+// does the zero Path.
 type Path struct {
 	path  bpfPath
 	steps int
@@ -43,8 +43,8 @@ func CurrentThread() Path { return Path{path: bpfPath{Base: bpfPathBaseBASE_THRE
 
 func (p Path) startsAtThread() bool { return p.path.Base == bpfPathBaseBASE_THREAD }
 
-// BeginArgument starts from an argument of the event's Begin. It serves an End site's text, and its
-// arguments too unless it is Keyed.
+// BeginArgument starts from an argument of the event's Begin. An End site may use it for its text, and also for its
+// arguments unless the site is Keyed.
 func BeginArgument(index int) Path {
 	return Path{path: bpfPath{Base: bpfPathBaseBASE_BEGIN, Reg: uint8(index)}}
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/jvmtap/jvmtap/hotspot/remote"
 )
 
-// Place is where a frame is: in its thread's stack, or frozen in the heap. It is laid out as in the kernel.
+// Place is a frame's location in memory: in its thread's stack, or frozen in the heap. Its layout matches the C struct.
 type Place struct{ SP, FP remote.Address }
 
 const pieceSize = int64(bpfPieceFormatPIECE_SIZE)
@@ -29,7 +29,7 @@ func arrayOf[T Place | remote.Address](p *piece) []T {
 	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(p.bytes))), len(p.bytes)/int(unsafe.Sizeof(*new(T))))
 }
 
-// stackCopy holds the pieces of a thread's stack by their addresses. It reads no further than the end of one.
+// stackCopy holds the copied pieces of a thread's stack, by address. A read never crosses the end of a piece.
 type stackCopy map[int64][]byte
 
 func (c stackCopy) ReadAt(p []byte, at int64) (int, error) {
@@ -39,14 +39,14 @@ func (c stackCopy) ReadAt(p []byte, at int64) (int, error) {
 	return 0, io.EOF
 }
 
-// frameContents is what has come for a thread whose stack has not.
+// frameContents holds the pieces received for a thread whose stack record has not arrived yet.
 type frameContents struct {
 	places    []Place
 	registers []remote.Address
 	stack     stackCopy
 }
 
-// add starts anew with the places, since the kernel gives up on a thread that has run meanwhile.
+// add stores a piece. The places start a new set, since the kernel abandons a thread that ran during the copy.
 func (c *frameContents) add(p *piece) {
 	switch {
 	case p.kind == bpfRecordTypeRECORD_PLACES:

@@ -26,7 +26,7 @@ const MaxText = len(bpfEventHeader{}.Text)
 // Role says how a site's hits make events.
 type Role uint8
 
-// The roles. An End goes with the last Begin of the same Pair on the same thread, and is ignored without one.
+// The roles. An End is paired with the last Begin of the same Pair on the same thread, and is ignored without one.
 const (
 	Instant = Role(bpfSiteRoleROLE_INSTANT)
 	Begin   = Role(bpfSiteRoleROLE_BEGIN)
@@ -59,13 +59,13 @@ type Site struct {
 	Threshold time.Duration
 	// InRequests sends only the events of threads that are in a sampled span.
 	InRequests bool
-	// HeldRequests is for a site that runs while all Java threads are stopped. Its event is sent in the name of
-	// each thread that is held up in a sampled span, 64 at most.
+	// HeldRequests is for a site that fires while all Java threads are stopped. Its event is sent once for each thread
+	// that was stopped inside a sampled span, for at most 64 threads.
 	HeldRequests bool
 	// Stack adds the Java stack to the Record.
 	Stack bool
-	// Quiet leaves the Record to be read with a later one. Waking the reader can cost the thread its CPU,
-	// which matters while all Java threads wait for it.
+	// Quiet sends the Record without waking the reader. A wakeup can preempt the probed thread, which matters while all
+	// Java threads are waiting for it.
 	Quiet bool
 	// TextAddress and TextLength copy up to 256 bytes into the Record.
 	TextAddress, TextLength *Path
@@ -76,7 +76,8 @@ type Site struct {
 	// up to ten events a second for threads whose TLABs keep ending at objects of the same few classes and sizes. An Exceptions site's one
 	// argument is the Klass.
 	Profile Purpose
-	// FramesPerSecond caps a profile's walks, roughly, by their total depth. The weights are scaled to match.
+	// FramesPerSecond roughly limits how many frames a profile walks per second. Sample weights are scaled to
+	// compensate.
 	FramesPerSecond int
 
 	// A Ledger's methods set these.
@@ -105,9 +106,9 @@ type Probe struct {
 
 const idsPerProbe = math.MaxUint8 + 1
 
-// Attach puts breakpoints in one process's private copy of a library. Other processes that map the file get
-// none. Pid is in the caller's PID namespace. The kernel removes them if the caller dies. The library must stay
-// open until Close.
+// Attach puts breakpoints in one process's private copy of a library. Other processes that map the file are not
+// affected. The PID is in the caller's PID namespace. The kernel removes the breakpoints if the caller dies. The
+// library must stay open until Close.
 func (t *Target) Attach(pid int, library *os.File, sites []Site) (*Probe, error) {
 	if len(sites) == 0 || len(sites) > idsPerProbe {
 		return nil, fmt.Errorf("a probe has %d sites, and must have 1 to %d", len(sites), idsPerProbe)
@@ -226,12 +227,12 @@ func (p *Probe) unlink() error {
 	return errors.Join(errs...)
 }
 
-// Index returns the place of an event's site among those given to Attach, if it is this probe's.
+// Index returns the index of an event's site among those passed to Attach, if the site belongs to this probe.
 func (p *Probe) Index(site SiteID) (int, bool) {
 	return int(site - p.first), site >= p.first && int(site-p.first) < len(p.offsets)
 }
 
-// Totals returns each site's figures, in the order given to Attach.
+// Totals returns each site's counters, in the order given to Attach.
 func (p *Probe) Totals() []Totals {
 	if final := p.final.Load(); final != nil {
 		return *final
@@ -268,8 +269,8 @@ func closeAll(links []link.Link) error {
 	return errors.Join(errs...)
 }
 
-// haveUprobeMulti also tests that its PID filter passes every thread of a process. The fix for that, in
-// Linux 6.10 and its backports, made a negative PID invalid as well.
+// haveUprobeMulti tests for uprobe_multi links whose PID filter matches every thread of a process. The fix for that
+// filter, in Linux 6.10 and its backports, also made a negative PID invalid, which is what this detects.
 var haveUprobeMulti = sync.OnceValue(func() bool {
 	if features.HaveBPFLinkUprobeMulti() != nil {
 		return false

@@ -95,7 +95,8 @@ type Key struct {
 	Identity IdentityHash
 	// Status is the value of the Target's status path, in wall-clock samples and dumps.
 	Status uint32
-	// InTLAB says that an allocation sample stands for bytes that fitted a TLAB, and not for its own object.
+	// InTLAB is set if an allocation sample represents bytes that fitted in a TLAB, rather than the sampled object
+	// itself.
 	InTLAB  bool
 	Purpose Purpose
 	// Span is zero without Options.Spans, and outside any span.
@@ -143,7 +144,7 @@ type Record struct {
 	// Fault, if not 0, is an address that a walk could not read, and only Key.Target is set beside it. If
 	// the page is merely not resident, reading it through /proc/PID/mem brings it back for later walks.
 	Fault remote.Address
-	// ManyHits says that a probe of Key.Target has had thousands more hits. Nothing else is set.
+	// ManyHits is a notice that a probe of Key.Target has had thousands more hits. No other field is set.
 	ManyHits bool
 	// Wait is set in a sample of time off the CPU, whose stack and thread have been sent. Only Key is set beside it.
 	Wait *Wait
@@ -165,11 +166,12 @@ type Event struct {
 	// Text is untrusted bytes.
 	Text []byte
 
-	// boot is the wall-clock time from which Begin and End were reckoned.
+	// boot is the wall-clock time from which Begin and End were computed.
 	boot time.Time
 }
 
-// At returns the event's End by the wall clock of a later event. The two differ if the clock was set between them.
+// At returns the event's End, converted with the wall clock of a later event. It differs from End only if the system
+// clock was changed between the two.
 func (e *Event) At(later *Event) time.Time { return e.End.Add(later.boot.Sub(e.boot)) }
 
 // monotonic reads the clock of the BPF programs.
@@ -185,7 +187,8 @@ func header[T bpfEventHeader | bpfFault | bpfPieceHeader | bpfCapturedPage](raw 
 	return h, raw[unsafe.Sizeof(*h):]
 }
 
-// parseRecord keeps raw. boot is when the monotonic clock was 0.
+// parseRecord decodes a record, and keeps a reference to raw. boot is the wall-clock time at which the monotonic clock
+// was 0.
 func parseRecord(raw []byte, boot time.Time) Record {
 	var record Record
 	switch bpfRecordType(raw[0]) {

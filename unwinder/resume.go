@@ -22,7 +22,7 @@ func hasResumeTracepoint(types *btf.Cache) bool {
 	return err == nil
 }
 
-// resumeHook keeps the scheduler's hook attached while any JVM needs it, since every task on the host passes it.
+// resumeHook attaches the scheduler hook only while some JVM needs it, since it runs for every task on the host.
 type resumeHook struct {
 	mu    sync.Mutex
 	users int

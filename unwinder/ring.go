@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// drainDelay is DRAIN_DELAY in report.h: how long after an urgent record the kernel counts on another Drain.
+// drainDelay is DRAIN_DELAY in report.h: how soon after an urgent record the kernel expects another Drain.
 const drainDelay = 100 * time.Millisecond
 
 type ring struct {
@@ -46,9 +46,8 @@ func (r *ring) close() error {
 	return r.reader.Close()
 }
 
-// Wait returns when it is time to Drain: at once for a record with a method or thread not seen before,
-// and within a tenth of a second for an event. Other records wait for a Drain that has another cause.
-// It returns false after EndWaiting.
+// Wait blocks until it is time to Drain: at once for a record with a new method or thread, and within 100 ms for an
+// event. Other records do not wake it, and are read by the next Drain. It returns false after EndWaiting.
 func (u *Unwinder) Wait() bool {
 	r := u.ring
 	r.mu.Lock()
@@ -73,8 +72,8 @@ func (u *Unwinder) Wait() bool {
 // EndWaiting makes Wait return false, now and from here on.
 func (u *Unwinder) EndWaiting() { _ = u.ring.wake.Close() }
 
-// bootTime is when the monotonic clock was 0. A reading is early by as long as the thread was off its CPU between
-// the two clocks, so this takes the latest of three.
+// bootTime returns the wall-clock time at which the monotonic clock was 0. Preemption between reading the two clocks
+// makes the result too early, so it takes the latest of three tries.
 func bootTime() (latest time.Time) {
 	for range 3 {
 		if boot := time.Now().Round(0).Add(-monotonic()); boot.After(latest) {
@@ -84,12 +83,12 @@ func bootTime() (latest time.Time) {
 	return latest
 }
 
-// Drain hands over the records that wait, in order. Calls take turns.
+// Drain delivers the pending records, in order. Concurrent calls are serialised.
 func (u *Unwinder) Drain(handle func(Record)) error {
 	r := u.ring
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	// One conversion of times for all records keeps their order, until the wall clock is set.
+	// Converting all records with the same boot time keeps them in order. It changes only if the wall clock is set.
 	if boot := bootTime(); boot.Sub(r.boot).Abs() > 5*time.Millisecond {
 		r.boot = boot
 	}

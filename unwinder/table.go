@@ -22,7 +22,7 @@ type Table struct {
 	unwinder *Unwinder
 	slot     uint32
 	bytes    int
-	// origin is the address in the file from which the table counts.
+	// origin is the address in the file to which the table's addresses are relative.
 	origin uint32
 	// rows are kept only for captures.
 	rows *[]cfa.Row
@@ -54,7 +54,7 @@ func (s *tableSlots) give(slot uint32, bytes int) {
 	s.used[slot], s.bytes = false, s.bytes-bytes
 }
 
-// NewTable puts a file's rows in the kernel. There must be some.
+// NewTable copies a file's unwind rows into the kernel. There must be at least one.
 func (u *Unwinder) NewTable(rows []cfa.Row) (*Table, error) {
 	const entrySize, shift = int(unsafe.Sizeof(bpfTableRow{})), uint32(bpfTableFormatTABLE_PAGE_SHIFT)
 	origin := rows[0].Address
@@ -114,7 +114,7 @@ func fillTable(tables *ebpf.Map, slot uint32, bytes int, fill func([]byte)) erro
 // x86Numbers maps DWARF's register numbers to those in instructions.
 var x86Numbers = [16]Register{RAX, RDX, RCX, RBX, RSI, RDI, RBP, RSP, R8, R9, 10, 11, 12, 13, 14, 15}
 
-// encodeRow gives a row without a rule for what does not fit.
+// encodeRow encodes a row for BPF. A rule that the encoding cannot express becomes a row without a rule.
 func encodeRow(row cfa.Row, origin uint32) bpfTableRow {
 	const word = 8
 	encoded := bpfTableRow{Address: row.Address - origin}

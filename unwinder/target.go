@@ -39,7 +39,7 @@ type Module struct {
 	// ID becomes the cookie of its frames.
 	ID         codecache.Cookie
 	Start, End remote.Address
-	// Bias is the distance from the file's addresses to the process's.
+	// Bias is added to an address in the file to get the address in the process.
 	Bias remote.Address
 	// Table is nil for a file without unwind rules.
 	Table *Table
@@ -95,8 +95,8 @@ func (t *Target) SetThreadVTables(vtables []remote.Address) {
 	}
 }
 
-// SetTracer says where the current span is, from the next Update. It is for this module: nil, or an error,
-// turns the reading off.
+// SetTracer says where BPF finds the current span, from the next Update. A nil layout, or an error, turns the reading
+// off.
 func (t *Target) SetTracer(layout *tracer.Layout) error {
 	t.config.Tracer = bpfJvm{}.Tracer
 	if layout == nil {

@@ -20,8 +20,8 @@ type cookie int64
 
 func cookieOf(purpose Purpose, highBits int64) cookie { return cookie(highBits | int64(purpose)) }
 
-// Period returns the time between two samples at a frequency. Its low two bits are free to tell the
-// program what a timer is for.
+// Period returns the time between two samples at a frequency, rounded so that its low two bits can hold the timer's
+// purpose.
 func Period(frequency int) time.Duration { return time.Second / time.Duration(frequency) &^ 3 }
 
 // timers are perf events on the software clock, which needs no hardware counters: one for each CPU and purpose.
@@ -51,7 +51,8 @@ func (t *timers) start(program *ebpf.Program, purpose Purpose, frequency int) er
 	return nil
 }
 
-// runOnEvent gives the program a cookie, since Linux 7.3 multiplies the period that it tells of a timer that fired late.
+// runOnEvent attaches the program with the period as its cookie. The period in the program's context will not do, since
+// Linux 7.3 multiplies it when a timer fires late.
 func runOnEvent(program *ebpf.Program, event int, value cookie) (link.Link, error) {
 	attributes := struct {
 		program, target, attachType, flags uint32
@@ -62,10 +63,10 @@ func runOnEvent(program *ebpf.Program, event int, value cookie) (link.Link, erro
 
 // renew gives timers to the CPUs that have come online. That interrupts every CPU, so it is not done often.
 func (t *timers) renew() (err error) {
-	const rest = 5 * time.Second
+	const minInterval = 5 * time.Second
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if time.Since(t.renewed) < rest {
+	if time.Since(t.renewed) < minInterval {
 		return nil
 	}
 	t.renewed = time.Now()

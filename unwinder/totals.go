@@ -5,14 +5,14 @@ import (
 	"time"
 )
 
-// Totals are the figures of one site.
+// Totals are the counters of one site.
 type Totals struct {
 	// Hits counts traps, each of which costs the JVM time.
 	Hits int64
 	// Events and Duration count what was completed here, below the threshold too.
 	Events   int64
 	Duration time.Duration
-	// Bytes is what the hits of an Alloc site stand for, before they are thinned.
+	// Bytes is the allocation that an Alloc site's hits represent, including the hits whose stack was not walked.
 	Bytes int64
 }
 
@@ -26,7 +26,7 @@ func (t Totals) Minus(earlier Totals) Totals {
 	return Totals{t.Hits - earlier.Hits, t.Events - earlier.Events, t.Duration - earlier.Duration, t.Bytes - earlier.Bytes}
 }
 
-// Times scales each figure.
+// Times multiplies each counter by a factor.
 func (t Totals) Times(factor float64) Totals {
 	scale := func(n int64) int64 { return int64(math.Round(factor * float64(n))) }
 	return Totals{scale(t.Hits), scale(t.Events), time.Duration(scale(int64(t.Duration))), scale(t.Bytes)}

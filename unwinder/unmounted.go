@@ -19,7 +19,7 @@ import (
 type UnmountedThread struct {
 	Object oops.Object
 	ID     int64
-	// Witness, unless it is zero, must hold during the walk.
+	// Witness, unless it is zero, is a condition on the thread's memory that must stay true during the walk.
 	Witness vthread.Witness
 }
 

@@ -4,7 +4,8 @@
 // It needs x86_64 Linux with BTF and the BPF features of 6.1, and CAP_BPF and CAP_PERFMON. Uprobes need CAP_SYS_ADMIN
 // as well on kernels without uprobe_multi.
 //
-// When a walk fails, the frames that rest on a simulation are taken back, unless the cause is memory that is paged out.
+// When a walk fails, the frames that were found by simulating instructions are discarded, unless the cause is memory
+// that is paged out.
 package unwinder
 
 import (
@@ -26,7 +27,7 @@ type Options struct {
 	MaxDepth int
 	// CPUFrequency and WallFrequency are in Hz. Zero turns that sampling off. Both sample threads on a CPU alone.
 	CPUFrequency, WallFrequency int
-	// Interval is about the time between two calls of Collect. The room for counts grows with it.
+	// Interval is the approximate time between two calls of Collect. The map of counts is sized for it.
 	Interval time.Duration
 	// Probes allows Target.Attach, and Dumps allows Target.Dump.
 	Probes, Dumps bool
@@ -144,7 +145,7 @@ func readPass(iterator *link.Iter) ([]byte, error) {
 	return written, errors.Join(err, pass.Close())
 }
 
-// Drops returns how many samples and events the kernel has dropped so far, by the limit that they met.
+// Drops returns how many samples and events the BPF programs have dropped so far, by the limit that caused it.
 func (u *Unwinder) Drops() (map[string]int64, error) {
 	var drops [bpfDropDROP_KINDS]int64
 	err := u.bpf.Drops.Get(&drops)
@@ -162,7 +163,7 @@ func (u *Unwinder) Stop() error {
 	return nil
 }
 
-// Close frees everything but Probes, which their owners close first.
+// Close frees everything except Probes, which the caller must close first.
 func (u *Unwinder) Close() error {
 	err := u.Stop()
 	if u.iterator != nil {

@@ -141,7 +141,7 @@ func (e *Engine) failed(what string, err error) {
 func (e *Engine) route(w *worker, target unwinder.TargetID) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	w.target, e.targets[target] = target, o
+	w.target, e.targets[target] = target, w
 }
 
 func (e *Engine) watched() []*worker {

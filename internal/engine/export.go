@@ -129,11 +129,11 @@ func (e *Engine) deliverBatch() {
 
 // deliver calls the sink once every JVM has reported, or when the timeout passes.
 func (e *Engine) deliver(timeout time.Duration) {
-	timeout := time.After(timeout)
+	expired := time.After(timeout)
 	for waiting := true; waiting && e.reportsOwed(); {
 		select {
 		case <-e.outbox.changed:
-		case <-timeout:
+		case <-expired:
 			waiting = false
 		}
 	}

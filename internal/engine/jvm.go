@@ -93,7 +93,8 @@ func (j *jvm) handle(records []unwinder.Record) {
 		} else if j.observed.HandleEvent(record) != nil {
 			j.engine.stats.drop("unknown_probe", 1)
 		}
-		// Some sorts of Java thread start late, and are taken for the VM's own until the kernel knows them.
+		// The kernel recognises Java threads by their C++ class. A thread of a class that first appears after the
+		// layout was read looks like a VM-internal thread until we register that class.
 		if record.Thread != 0 && !record.JavaThread && time.Since(j.learned) > time.Since(j.observed.Resource.StartTime)/4 {
 			j.learned = time.Now()
 			_ = j.observed.LearnThread() // The thread list may be changing; there will be another try.

@@ -9,14 +9,15 @@ import (
 	"strings"
 )
 
-// JVMID tells apart the JVMs of one service. A PID alone does not: hosts and containers share PIDs, and Linux reuses them.
+// JVMID identifies one JVM among those of a service. A PID alone cannot: hosts and containers share PIDs, and Linux
+// reuses them.
 type JVMID struct {
 	PID int64 `json:"pid"`
 	// Instance is 8 hexadecimal digits of a hash of service.instance.id. It is empty if that is not known.
 	Instance string `json:"instance,omitempty"`
 }
 
-// JVMID returns the JVM's identity. Without an instance id, its host and container stand in.
+// JVMID returns the JVM's identity. Without an instance id, it uses the host and container instead.
 func (r Resource) JVMID() JVMID {
 	id := JVMID{PID: max(int64(r.PID), 0)}
 	if instance := cmp.Or(r.InstanceID, r.HostName+"\x00"+r.ContainerID); instance != "\x00" {

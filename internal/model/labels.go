@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// The resource attributes that say which JVM some data is of.
+// The resource attributes that identify the JVM that some data came from.
 const (
 	ServiceKey   = "service.name"
 	InstanceKey  = "service.instance.id"
@@ -15,7 +15,7 @@ const (
 	ContainerKey = "container.id"
 )
 
-// The labels of a sample that readers know.
+// The sample labels that readers of profiles rely on.
 const (
 	ThreadNameKey      = "thread.name"
 	ThreadStateKey     = "thread.state"

@@ -6,7 +6,7 @@ const (
 	MaxFrequency = 10_000
 )
 
-// A trace of the heap has memory for this many GiB of it, by default and at most.
+// The size of heap, in GiB, that a traversal from the GC roots may cover: the default and the maximum.
 const (
 	DefaultTraceGiB = 8
 	MaxTraceGiB     = 256

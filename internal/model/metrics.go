@@ -2,7 +2,7 @@ package model
 
 import "time"
 
-// Metrics is a JVM's state at the end of an interval. A nil part could not be had, which is not zero.
+// Metrics is a JVM's state at the end of an interval. A nil part was unavailable, and must not be shown as zero.
 type Metrics struct {
 	Time time.Time
 	// Events is what the probes have counted.
@@ -11,9 +11,9 @@ type Metrics struct {
 	Waiting    *WaitTotals
 	// Heap holds the largest classes of the newest heap profile.
 	Heap []ClassUsage
-	// Resident explains the process's resident size.
+	// Resident breaks the process's resident set size down by use.
 	Resident *ResidentMemory
-	// Deadlocked counts the threads that the JVM hangs on.
+	// Deadlocked counts the threads that are deadlocked.
 	Deadlocked *int64
 
 	Pools   []MemoryPool
@@ -46,7 +46,7 @@ type BufferPool struct {
 	Count, Used, Capacity int64
 }
 
-// FileDescriptors are those that the process has open, and may have.
+// FileDescriptors is the number of descriptors that the process has open, and its limit.
 type FileDescriptors struct{ Count, Limit int64 }
 
 // ThreadCount is the number of live platform threads of one sort.
@@ -60,7 +60,7 @@ type ThreadCount struct {
 // VirtualThreads counts those that are alive, those on a carrier, and those that wait for one.
 type VirtualThreads struct {
 	Count, Mounted, Queued *int64
-	// Pinned estimates the time for which carriers have waited with one mounted. It is cumulative from Since.
+	// Pinned estimates how long carriers have been blocked with a virtual thread mounted. It is cumulative from Since.
 	Pinned time.Duration
 	Since  time.Time
 }

@@ -15,11 +15,11 @@ const (
 	LockOwner ProfileType = "lock_owner"
 	Alloc     ProfileType = "alloc"
 	Heap      ProfileType = "heap"
-	// Holders has chains of references for stacks.
+	// Holders has chains of references in place of call stacks.
 	Holders ProfileType = "holders"
 
 	Exceptions ProfileType = "exceptions"
-	// NativeMemory is a state like Heap: a later profile takes the place of an earlier one.
+	// NativeMemory is a snapshot, like Heap: a later profile replaces an earlier one.
 	NativeMemory ProfileType = "native"
 )
 

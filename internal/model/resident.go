@@ -25,7 +25,7 @@ const (
 // MemoryParts has them in the order in which they are shown.
 var MemoryParts = []MemoryPart{HeapPart, MetaspacePart, CodePart, StacksPart, GCPart, DirectPart, MappedPart, MallocPart, FilesPart, OtherPart}
 
-// ResidentMemory explains a process's resident size. It is never changed.
+// ResidentMemory breaks a process's resident set size down by use. It is immutable.
 type ResidentMemory struct {
 	Time time.Time
 	// Total is the kernel's figure, in bytes.

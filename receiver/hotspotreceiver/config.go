@@ -15,7 +15,7 @@ import (
 	"github.com/jvmtap/jvmtap/receiver/hotspotreceiver/internal/otlp"
 )
 
-// Config is the receiver's section. An empty one is a good production setting.
+// Config is the receiver's configuration. The defaults are suitable for production.
 type Config struct {
 	// Include chooses JVMs, and takes all when empty. Exclude wins over it.
 	Include []MatchConfig `mapstructure:"include"`
@@ -80,19 +80,19 @@ type ProfilesConfig struct {
 	Heap      HeapProfileConfig `mapstructure:"heap"`
 	// Holders is the profile of what holds the heap's objects.
 	Holders HeapProfileConfig `mapstructure:"holders"`
-	// MaxTraceGiB is how much of a heap the traces of those two have memory for.
+	// MaxTraceGiB is the largest heap that the heap and holders profiles traverse from the GC roots.
 	MaxTraceGiB int `mapstructure:"max_trace_gib"`
 
 	Exceptions ProfileConfig `mapstructure:"exceptions"`
 	Native     ProfileConfig `mapstructure:"native"`
 }
 
-// ProfileConfig is a profile that the JVM's own activity samples.
+// ProfileConfig configures a profile whose samples are triggered by the JVM's own activity.
 type ProfileConfig struct {
 	Enabled bool `mapstructure:"enabled"`
 }
 
-// TimedProfileConfig is a profile that a timer samples.
+// TimedProfileConfig configures a profile that is sampled by a timer.
 type TimedProfileConfig struct {
 	Enabled bool `mapstructure:"enabled"`
 	// Frequency is in Hz.
@@ -129,7 +129,7 @@ type EventsConfig struct {
 	Deadlock       EventConfig `mapstructure:"deadlock"`
 }
 
-// byName relies on each field's key being its event's name.
+// byName returns the events' settings by event name, which is each field's config key.
 func (c *EventsConfig) byName() map[model.EventName]EventConfig {
 	events := map[model.EventName]EventConfig{}
 	for field, value := range reflect.ValueOf(*c).Fields() {

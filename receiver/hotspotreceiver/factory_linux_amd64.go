@@ -85,8 +85,9 @@ func (f *factory) join(settings receiver.Settings, config component.Config, out 
 	return &signalReceiver{shared: r, outlet: out}
 }
 
-// receiverFor finds the receiver of the other signals. Those built together share one config. A partial reload
-// brings an equal one, and so does a dry run, whose receiver never runs and must not be joined.
+// receiverFor returns the receiver that the component's other signals already use, or a new one. Signals that are built
+// together share one config. A partial reload passes an equal config, and so does a dry run, whose receiver never
+// starts and must not be reused.
 func (f *factory) receiverFor(settings receiver.Settings, config *Config) *sharedReceiver {
 	f.mu.Lock()
 	defer f.mu.Unlock()

@@ -17,7 +17,7 @@ import (
 	"github.com/jvmtap/jvmtap/receiver/hotspotreceiver/internal/otlp"
 )
 
-// engineOptions asks for what is both enabled and consumed by one of these pipelines.
+// engineOptions returns options for what is both enabled and consumed by one of these pipelines.
 func (c *Config) engineOptions(consumed map[pipeline.Signal]bool) (engine.Options, error) {
 	filter, err := c.filter()
 	options := engine.Options{

@@ -41,7 +41,7 @@ type batch struct {
 	consume func(context.Context) error
 }
 
-// parcel is one interval's batches, or a request to close reached.
+// parcel is an item of the queue: one interval's batches, or a marker whose reached channel is closed on arrival.
 type parcel struct {
 	batches []batch
 	reached chan struct{}
@@ -63,7 +63,7 @@ type outlet struct {
 	cancel  context.CancelFunc
 	// gap is the least time from the end of one delivery to the next.
 	gap time.Duration
-	// awaited counts those who wait for the queue to empty.
+	// awaited counts the callers that are waiting for the queue to empty.
 	awaited atomic.Int32
 
 	operation operation
@@ -120,8 +120,8 @@ func (o *outlet) start(settings receiver.Settings) error {
 	return nil
 }
 
-// deliverPatiently offers a batch again while memory_limiter refuses it, until newer data needs the room. Other errors
-// are final: an exporter that fails may have siblings that took the batch, and they would count it twice.
+// deliverPatiently retries a batch while memory_limiter refuses it, until newer data needs the room. Other errors are
+// not retried: another exporter of the pipeline may have accepted the batch, and would count it twice.
 func (o *outlet) deliverPatiently(ctx context.Context, b batch) error {
 	for {
 		err := deliver(ctx, b)
@@ -157,7 +157,7 @@ func (o *outlet) offer(converter *otlp.Converter, reports []model.Report) {
 	}
 }
 
-// account ends a batch's operation. With a cause, the batch is lost.
+// account records a batch's outcome in the Collector's telemetry. A non-nil cause means that the batch is lost.
 func (o *outlet) account(ctx context.Context, b batch, cause error) {
 	o.operation.end(o.report, ctx, metadata.Type.String(), b.items, cause)
 	if cause == nil {
@@ -166,7 +166,7 @@ func (o *outlet) account(ctx context.Context, b batch, cause error) {
 	o.refused.Add(context.Background(), int64(b.items), o.labels)
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	// A cause is the same whether or not the exporter would take a second try.
+	// Treat a cause the same whether or not the error is marked as permanent.
 	if text := strings.ReplaceAll(cause.Error(), "Permanent error: ", ""); !o.logged[text] && len(o.logged) < maxLoggedCauses {
 		o.logged[text] = true
 		o.logger.Warn("A pipeline did not take data, which is lost. Repeats are only counted, in otelcol_hotspot_refused",

@@ -25,13 +25,13 @@ const (
 	flushTimeout = 15 * time.Second
 	// sameShutdown is how soon one signal's Shutdown must follow another's to share its last interval.
 	sameShutdown = time.Second
-	// settleTime is how long the engine goes on working for a signal that was shut down. Nothing tells a reload
-	// from the collector's end, and in either case a restart at once would be wasted.
+	// settleTime is how long the engine keeps collecting a signal that was shut down. A reload cannot be told from the
+	// collector's exit, and in either case an immediate restart would be wasted.
 	settleTime = 30 * time.Second
 )
 
-// sharedReceiver is one engine with an outlet for each signal. The collector creates, starts and shuts down
-// each signal apart, and in a partial reload some of them while the others run on.
+// sharedReceiver is one engine with an outlet for each signal. The collector creates, starts and shuts down each signal
+// separately, and in a partial reload only some of them.
 type sharedReceiver struct {
 	config      *Config
 	settings    receiver.Settings
@@ -100,7 +100,7 @@ func (s *signalReceiver) Shutdown(ctx context.Context) error {
 	return err
 }
 
-// detach gives an outlet its last interval, since its pipelines may stop as soon as this returns.
+// detach delivers the last interval to an outlet and removes it. Its pipelines may stop as soon as this returns.
 func (r *sharedReceiver) detach(ctx context.Context, out *outlet) (err error) {
 	flushed, hasLastInterval := false, time.Since(r.flushed) < sameShutdown
 	if len(r.outlets) == 1 {
@@ -174,7 +174,7 @@ func (r *sharedReceiver) settleLater() {
 // restart replaces the engine with one that attaches what the outlets consume.
 func (r *sharedReceiver) restart() error {
 	if err := r.stop(); err != nil {
-		r.settings.Logger.Warn("The engine of the earlier pipelines did not stop cleanly", zap.Error(err))
+		r.settings.Logger.Warn("Collection failed to stop cleanly before a reload", zap.Error(err))
 	}
 	signals := r.consumed()
 	options, optionsErr := r.config.engineOptions(signals)

@@ -20,7 +20,7 @@ func receiverLabel(id component.ID) attribute.KeyValue {
 	return attribute.String("receiver", id.String())
 }
 
-// observeStats makes the engine's figures part of the collector's own telemetry.
+// observeStats publishes the engine's statistics in the collector's own telemetry.
 func observeStats(telemetry *metadata.TelemetryBuilder, id component.ID, stats func() engine.Stats) error {
 	label := receiverLabel(id)
 	single := func(value func() int64) metric.Int64Callback {

@@ -91,17 +91,17 @@ func measureCost(b *testing.B, jvm *jvmtest.JVM, jvms int, entrants ...entrant) 
 	return meters
 }
 
-// restingThreads counts the idle threads of Walls that a collector's last wall profile has in their resting method.
-func restingThreads(b *testing.B, m meter) int {
+// idleThreads counts the idle threads of Walls that a collector's last wall profile shows in Walls.rest.
+func idleThreads(b *testing.B, m meter) int {
 	paths, err := filepath.Glob(filepath.Join(m.Dir, "profiles/*/wall-*.pb.gz"))
 	require.NoError(b, err)
 	require.NotEmpty(b, paths)
-	rests := func(location *profile.Location) bool {
+	isIdle := func(location *profile.Location) bool {
 		return slices.ContainsFunc(location.Line, func(line profile.Line) bool { return line.Function.Name == "Walls.rest" })
 	}
 	seen := map[string]bool{}
 	for _, sample := range collector.ReadProfile(b, slices.Max(paths)).Sample {
-		if name := strings.Join(sample.Label["thread.name"], ""); strings.HasPrefix(name, "idle-") && slices.ContainsFunc(sample.Location, rests) {
+		if name := strings.Join(sample.Label["thread.name"], ""); strings.HasPrefix(name, "idle-") && slices.ContainsFunc(sample.Location, isIdle) {
 			seen[name] = true
 		}
 	}
@@ -124,7 +124,7 @@ func BenchmarkCost(b *testing.B) {
 		jvmtest.Start(b, jdk, jvmtest.Program{Main: "Walls", Args: []string{"2000"}, Flags: []string{"-Xmx128m"}})
 		wall := strings.Replace(cpu, "cpu: {frequency: 99}", "cpu: {enabled: false}, wall: {enabled: true}", 1)
 		meters := measureCost(b, nil, 1, released(b, wall), current(b, wall))
-		require.Equal(b, 2000, restingThreads(b, meters[1]))
+		require.Equal(b, 2000, idleThreads(b, meters[1]))
 	})
 	for _, jvms := range []int{1, 50} {
 		b.Run(fmt.Sprint(jvms, "-idle-JVMs"), func(b *testing.B) {

@@ -79,7 +79,7 @@ func (c *Cgroup) MemoryUsage() int64 {
 	return bytes
 }
 
-// LimitCPU allows so much CPU time in each period, which is 100 ms.
+// LimitCPU allows the given CPU time in each period, which is 100 ms.
 func (c *Cgroup) LimitCPU(quota time.Duration) {
 	c.t.Helper()
 	require.NoError(c.t, os.WriteFile(c.file("cpu.cfs_quota_us", "cpu.max"), fmt.Append(nil, quota.Microseconds()), 0))

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Network says whose network isolated tests use.
+// Network says whether isolated tests use the host's network or a private one.
 type Network bool
 
 // On a private network every loopback port is free, and no other host can be reached.

@@ -58,8 +58,8 @@ func Missing(t testing.TB, what string) {
 	t.Skipf("%s is missing; `make test` installs what it can", what)
 }
 
-// skipAmongUnitTests is the rule for `make test-unit`, which passes -short: a test that asks this package for a
-// JDK or for root is no unit test.
+// skipAmongUnitTests skips the test under `make test-unit`, which passes -short. A test that needs a JDK or root is not
+// a unit test.
 func skipAmongUnitTests(t testing.TB) {
 	t.Helper()
 	if testing.Short() {

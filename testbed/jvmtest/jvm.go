@@ -138,7 +138,7 @@ func (j *JVM) Await(prefix string) string {
 	}
 }
 
-// Truth waits for the line "truth KEY VALUE".
+// Truth waits for the line "truth KEY VALUE", in which a test program prints what it measured itself.
 func (j *JVM) Truth(key string) int64 {
 	j.t.Helper()
 	value, err := strconv.ParseInt(j.Await("truth "+key+" "), 10, 64)

@@ -11,10 +11,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Patience is how long a test waits for something that must happen. It is no measure of speed.
+// Patience is the timeout for something that must happen. It is generous, and not a check of speed.
 const Patience = 3 * time.Minute
 
-// Until repeats a step, for a state that must come.
+// Until repeats a step until it reports success, and fails the test after Patience.
 func Until(t testing.TB, what string, done func() bool) {
 	t.Helper()
 	for deadline := time.Now().Add(Patience); !done(); time.Sleep(10 * time.Millisecond) {

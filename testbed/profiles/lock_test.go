@@ -72,7 +72,7 @@ func TestThinnedLockSamplesAddUpToTheJVMsOwnCount(t *testing.T) {
 	})
 }
 
-// With the shipped limits most of these waits are thinned out.
+// With the shipped limits most of these waits are not sampled.
 func TestLockKeepsItsTotalsInAStorm(t *testing.T) {
 	t.Parallel()
 	jvms := subjects{}

@@ -103,7 +103,7 @@ func TestNativeKeepsToTheBudget(t *testing.T) {
 			static void keep(int size) { kept = java.nio.ByteBuffer.allocateDirect(size); }
 			static void churn() { new java.util.zip.Inflater().end(); }
 			public static void main(String[] args) throws Exception {
-				keep(1); // With its classes loaded, the next call is too cheap for any budget to shed.
+				keep(1); // With its classes loaded, the next call is too cheap to exceed any budget.
 				churn();
 				System.out.println("ready");
 				System.in.read();

@@ -20,7 +20,7 @@ import (
 
 var full = flag.Bool("full", false, "run the long tests too")
 
-// waiters starts a mode of Waiters with few threads under G1, and with too many to look at under ZGC.
+// waiters starts a mode of Waiters with few threads under G1, and with too many to read in one sample under ZGC.
 func waiters(t *testing.T, mode string, few, many int) (jvms subjects) {
 	for _, jdk := range jvmtest.Since(t, 21) {
 		for collector, threads := range map[string]int{"-XX:+UseG1GC": few, "-XX:+UseZGC": many} {
@@ -35,15 +35,15 @@ func TestLockHasTheWaitsOfUnmountedThreads(t *testing.T) {
 	jvms := waiters(t, "locks", 8, 200)
 	recording := record.Start(t, engine.Options{Lock: true}, jvms.ready()...)
 	jvms.send("")
-	// The start and the end each fall somewhere between two looks. Of the many, a look finds 15 or more.
-	const looks = 40
+	// The start and the end each fall somewhere between two samples. With many threads, a sample finds 15 or more.
+	const wantedSamples = 40
 	for _, jvm := range jvms {
-		recording.Until("enough looks", func() bool {
+		recording.Until("enough samples", func() bool {
 			periods := map[int64]bool{}
 			for _, sample := range recording.Samples(jvm.PID, model.Lock).OfThreads("lock") {
 				periods[sample.Value] = true
 			}
-			return len(periods) >= looks
+			return len(periods) >= wantedSamples
 		})
 	}
 	jvms.send("")
@@ -84,7 +84,7 @@ func TestMetricsOfVirtualThreads(t *testing.T) {
 		return m
 	}
 	jvms.each(t, func(t *testing.T, jvm subject) {
-		// The total lags by the time since the last look.
+		// The total lags by the time since the last sample.
 		m := latest(jvm.JVM, func(m *model.Metrics) bool {
 			return m.Virtual != nil && m.Virtual.Count != nil && m.Virtual.Queued != nil && m.Virtual.Mounted != nil && m.Virtual.Pinned > pinned*m.Time.Sub(m.Virtual.Since)*8/10
 		})

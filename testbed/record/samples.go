@@ -52,7 +52,7 @@ func (s Samples) Percent(part Samples) float64 {
 
 var roots = []string{"java.lang.Thread.run", "jdk.internal.vm.Continuation.enter"}
 
-// IsWhole reports whether a stack has no marker, and ends where a platform or a virtual thread starts.
+// IsWhole reports whether a stack is complete: it has no marker, and ends where a platform or virtual thread starts.
 func IsWhole(sample model.Sample) bool {
 	names := Names(sample.Stack)
 	return len(names) > 0 && slices.Contains(roots, names[len(names)-1]) && sample.Stack.Failure() == marker.None

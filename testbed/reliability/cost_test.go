@@ -55,7 +55,7 @@ func TestHugeJVMCostsLittleMore(t *testing.T) {
 	huge.Do("map", mappings)
 	ofSmall, ofHuge := steadyWork(t, small), steadyWork(t, huge)
 	t.Logf("for each interval: %+v of the small JVM, %+v of the huge one", ofSmall, ofHuge)
-	// One look at each thread would take 2,000 reads, and one at the mappings 2 MB.
+	// Reading each thread once would take 2,000 reads, and reading the mappings once 2 MB.
 	assert.Less(t, ofHuge.reads, 2*ofSmall.reads+200)
 	assert.Less(t, ofHuge.bytes, 2*ofSmall.bytes+100_000)
 }

@@ -14,7 +14,8 @@ enum alloc_argument {
     ALLOC_NEW_TLAB
 };
 
-// A thread repeats itself when so many refills in a row were for objects of this few classes and sizes.
+// A thread is in a loop when this many TLAB refills in a row were caused by this few combinations of class
+// and size.
 #define REPEATED_REFILLS 16
 #define RECENT_SHAPES 4
 #define REPEAT_NOTICE_PERIOD 100000000
@@ -22,7 +23,8 @@ enum alloc_argument {
 // The byte counts are values of the JVM's own count for the thread, which has no TLAB waste in it.
 struct thread_allocation {
     u64 attachment;
-    // Samples stand for the bytes up to counted. The thread can allocate up to limit without hitting a probe.
+    // Samples already account for the bytes up to counted. The thread can allocate up to limit without
+    // hitting a probe.
     u64 counted, limit;
     u32 shapes[RECENT_SHAPES], repeats;
 };
@@ -34,10 +36,10 @@ struct {
     __type(value, struct thread_allocation);
 } thread_allocations SEC(".maps");
 
-// share_of says how many of the bytes that were allocated without a hit are counted for the object that did
-// not fit the TLAB. An object of that size is sampled if it starts in the last `size` bytes, so those are
-// left to the smaller objects that are sampled later. Leaving all of them is unbiased for a rare size, and
-// leaving half for a common one; this leaves an amount in between.
+// share_of returns how many of the bytes that were allocated without a probe hit are attributed to the object
+// that did not fit the TLAB. An object of that size is sampled only if it starts in the TLAB's last `size`
+// bytes, so those bytes are left for the smaller objects that are sampled later. Leaving all of them is
+// unbiased for a rare size, and leaving half for a common one. This leaves an amount in between.
 static __always_inline u64 share_of(u64 unsampled, u64 size) {
     return unsampled > size ? unsampled - size + (unsampled - size) * size / unsampled / 3 : 0;
 }
@@ -52,7 +54,8 @@ static __always_inline void count_unseen(struct walker *walker, struct site *sit
     __sync_fetch_and_add(&site->weight, bytes);
 }
 
-// note_refill tells Go of a thread that runs in a loop, whose refills may all come at the same allocation.
+// note_refill tells Go about a thread that runs in a loop, whose TLAB refills may all come at the same
+// allocation.
 static __noinline int note_refill(struct walker *walker, struct site *site,
                                   struct thread_allocation *thread) {
     struct event_header *event = &walker->walk->event;
@@ -69,7 +72,8 @@ static __noinline int note_refill(struct walker *walker, struct site *site,
     return 0;
 }
 
-// alloc_weight returns the bytes that an object stands for: its own, and a share of those that fitted a TLAB.
+// alloc_weight returns the bytes that a sampled object represents: its own, and a share of those that fitted
+// a TLAB.
 static __always_inline u64 alloc_weight(struct walker *walker, struct task_struct *task, struct site *site) {
     const u64 *argument = walker->walk->event.arguments;
     u64 size = argument[ALLOC_SIZE];
@@ -131,7 +135,7 @@ static long try_object(u64 reg, struct walker *walker) {
 // find_watched_object finds the size and class of the object that is being initialised, or leaves them 0.
 static __noinline int find_watched_object(struct walker *walker) {
     bpf_loop(REGISTERS, try_object, walker, 0);
-    // Most registers hold no object, and what they lead to need not be paged in.
+    // Most registers hold no object, so a failed read here is no reason to page anything in.
     walker->walk->absent = 0;
     return 0;
 }

@@ -4,7 +4,8 @@
 
 #include "blob.h"
 
-// resume_at_anchor goes on from where the thread last left Java code.
+// resume_at_anchor continues the walk from the JavaFrameAnchor, which records where the thread last left Java
+// code.
 static __noinline int resume_at_anchor(struct walker *walker) {
     struct walk *walk = walker->walk;
     struct anchor anchor = walk->anchor;
@@ -14,12 +15,12 @@ static __noinline int resume_at_anchor(struct walker *walker) {
     return in_code_cache(walker->jvm, walk->pc) ? 0 : fail(walk, MARKER_BAD_RETURN_ADDRESS);
 }
 
-// lose_native_frames marks a failure, which does not cost the Java frames if there is an anchor.
+// lose_native_frames marks a failure in native code. The Java frames are still walked if there is an anchor.
 static __noinline int lose_native_frames(struct walker *walker, enum marker marker) {
     struct walk *walk = walker->walk;
     if (!walk->anchor.sp)
         return fail(walk, marker);
-    // An anchor without a pc is of use only during the call that it was set for.
+    // An anchor without a pc is valid only during the call that it was set for.
     if (!walk->anchor.pc && walk->sp >= walk->anchor.sp)
         return fail(walk, marker);
     append_marker(walk, marker);

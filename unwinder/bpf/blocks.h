@@ -13,7 +13,7 @@ struct block_key {
     u32 jvm, ledger;
 };
 
-// The time of its allocation tells a block from the next at its address.
+// The allocation time distinguishes a block from a later one at the same address.
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
     __uint(map_flags, BPF_F_NO_PREALLOC);
@@ -33,7 +33,7 @@ static __always_inline void forget_block(const struct site *site, address_t addr
         bpf_map_delete_elem(&blocks, &key);
 }
 
-// sample_block returns the bytes that a new block stands for, or 0 if it is not kept.
+// sample_block returns the bytes that a new block represents, or 0 if it is not sampled.
 static __noinline u64 sample_block(struct walker *walker, struct site *site) {
     struct event_header *event = &walker->walk->event;
     const u64 *request = event->begin_arguments;

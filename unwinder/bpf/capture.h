@@ -79,8 +79,8 @@ static long capture_page(u64 index, struct walker *walker) {
     return 0;
 }
 
-// end_capture sends the pages, the stack record and the walk. The serial, which ties them together, takes the
-// place of the stack's id.
+// end_capture sends the pages, the stack record and the walk. A serial number ties them together, and is
+// stored in place of the stack's id.
 static __noinline int end_capture(struct walker *walker) {
     struct walk *walk = walker->walk;
     struct captured_walk *capture = walker->capture;

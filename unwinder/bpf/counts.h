@@ -18,8 +18,8 @@ static __always_inline void hash_stack(struct walker *walker) {
     bpf_loop(stack->depth, hash_frame, walker, 0);
 }
 
-// begin_counting returns the generation, whose map Go leaves alone until end_counting. Go changes the
-// generation before it looks at the writers, so either it sees this one, or this one sees the change.
+// begin_counting returns the generation, whose map Go does not touch until end_counting. Go changes the
+// generation before it checks for writers, so either Go sees this writer, or this writer sees the change.
 static __always_inline u32 begin_counting(void) {
     u32 now = generation;
     __sync_fetch_and_add(&writers[now & 1], 1);
@@ -65,8 +65,8 @@ static __always_inline bool add_new(struct jvm *jvm, u32 now, const struct sampl
     return true;
 }
 
-// count_lost keeps a total true when a sample found no room. Each JVM has one count for each profile, of
-// stack 0.
+// count_lost keeps a profile's total right when a sample does not fit in the map. It adds to a count with
+// stack 0, of which each JVM has one per profile.
 static __noinline int count_lost(struct walker *walker, enum purpose purpose, u64 count, u64 value) {
     struct sample_key *key = &walker->walk->lost_key;
     *key = (struct sample_key){.labels = {.jvm = walker->jvm->id, .purpose = purpose}};
@@ -88,8 +88,8 @@ static __noinline int count_lost(struct walker *walker, enum purpose purpose, u6
 // Go keeps a stack or a thread through the generation after its last use.
 #define KEPT_GENERATIONS 1
 
-// introduce sends what Go lacks of a sample: the stack, or else the thread. A thread is sent in each
-// generation, as its name can change.
+// introduce sends the parts of a sample that Go does not have yet: the stack, or else the thread. A thread is
+// sent again in each generation, as its name can change.
 static __always_inline bool introduce(struct walker *walker, u32 now) {
     struct walk *walk = walker->walk;
     u32 stack_age = age_of(walk->stack.key.stack, now), thread_age = age_of(thread_hash(&walk->stack), now);

@@ -71,7 +71,8 @@ static __always_inline enum wait_kind describe_socket(struct wait_record *wait, 
         return WAIT_SOCKET;
     *peer = (struct peer){};
     wait->detail_length = sizeof(*peer);
-    // An accepted socket inherits its listener's backlog. Its peer is a client, whose address stays here.
+    // An accepted socket inherits its listener's backlog. Its peer is a client, whose address is never sent
+    // to Go.
     if (BPF_CORE_READ(sock, sk_max_ack_backlog)) {
         peer->local_port = BPF_CORE_READ(sock, __sk_common.skc_num);
         return WAIT_SOCKET;

@@ -35,7 +35,8 @@ static __always_inline int end_frozen(struct walk *walk) {
     return 0;
 }
 
-// lose_frozen takes back the frozen frames, as they may have come from memory that is no longer the chunk's.
+// lose_frozen discards the frozen frames, as they may have been read from memory that is no longer the
+// chunk's.
 static __noinline int lose_frozen(struct walk *walk) {
     walk->stack.depth = walk->frozen.depth;
     walk->frozen.lost = true;
@@ -48,8 +49,8 @@ static __always_inline bool is_null(struct walker *walker, address_t field) {
     return !follow(walker, READ_REFERENCE, field);
 }
 
-// look_at returns a copy of the chunk's bytes below an address, or NULL. One read serves several frames.
-static __always_inline const void *look_at(struct walker *walker, address_t end, u32 size) {
+// chunk_bytes returns a copy of the chunk's bytes below an address, or NULL. One read serves several frames.
+static __always_inline const void *chunk_bytes(struct walker *walker, address_t end, u32 size) {
     struct walk *walk = walker->walk;
     struct frozen *frozen = &walk->frozen;
     address_t from = end - size;
@@ -70,7 +71,7 @@ static __always_inline const void *look_at(struct walker *walker, address_t end,
 
 // follow_link goes to the frame with this sp.
 static __always_inline int follow_link(struct walker *walker, address_t sp) {
-    const struct link *link = look_at(walker, sp, sizeof(*link));
+    const struct link *link = chunk_bytes(walker, sp, sizeof(*link));
     if (!link)
         return fail(walker->walk, walker->walk->absent ? MARKER_UNREADABLE_MEMORY : MARKER_CONTINUATION);
     return_to(walker->walk, link->pc, sp, sp - sizeof(*link) + link->fp * WORD, true);
@@ -123,8 +124,9 @@ static __always_inline int open_chunk(struct walker *walker, address_t chunk) {
     return follow_link(walker, chunk + layout->stack + (u64)frozen->top * WORD);
 }
 
-// close_chunk makes sure of what was read. A thread outside Java code does not hold up a GC's pause, a
-// concurrent collector moves objects at any time, and an unmounted thread may start to run.
+// close_chunk verifies that the chunk did not change while it was read. It can: a GC pause does not wait for
+// a thread outside Java code, a concurrent collector moves objects at any time, and an unmounted thread may
+// start to run.
 static __always_inline int close_chunk(struct walker *walker, address_t chunk) {
     const struct chunk_layout *layout = &walker->jvm->layout.continuation.chunks;
     struct walk *walk = walker->walk;
@@ -142,7 +144,7 @@ static __always_inline int close_chunk(struct walker *walker, address_t chunk) {
             return lose_frozen(walk);
         walk->phase = PHASE_DONE;
     }
-    // A return barrier promises a frame.
+    // A return barrier means that there must be another frame.
     if (frozen->is_last && frozen->beneath == FROZEN_FRAMES && walk->stack.depth == frozen->depth)
         return lose_frozen(walk);
     if (frozen->is_last || frozen->ending)
@@ -175,7 +177,7 @@ static __always_inline int frozen_interpreted_step(struct walker *walker, struct
     address_t fp = walk->fp;
     if (was_just_frozen(walk, in_return_entry(walker->jvm, walk->pc)))
         return lose_frozen(walk);
-    const struct interpreter_frame *frame = look_at(walker, fp + sizeof(struct link), sizeof(*frame));
+    const struct interpreter_frame *frame = chunk_bytes(walker, fp + sizeof(struct link), sizeof(*frame));
     if (fp < walk->sp || !frame)
         return fail(walk, walk->absent ? MARKER_UNREADABLE_MEMORY : MARKER_CONTINUATION);
     struct method *known = memo ? &memo->methods[memo_slot(frame->method)] : NULL;

@@ -94,8 +94,8 @@ static __noinline int settle_interpreter(struct walker *walker) {
     return begin_simulation(walk, style, jvm->interpreter_begin, jvm->interpreter_end);
 }
 
-// is_running tells the running frame from an older one that rbp happens to point to, since compiled code
-// need not touch rbp. last_sp is set from just before a call until just after its return.
+// is_running distinguishes the running frame from an older one that rbp happens to point to, since compiled
+// code need not touch rbp. last_sp is set from just before a call until just after its return.
 static __always_inline bool is_running(struct walker *walker, address_t last_sp) {
     struct walk *walk = walker->walk;
     if (!last_sp || in_return_entry(walker->jvm, walk->pc))

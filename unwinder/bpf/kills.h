@@ -6,7 +6,7 @@
 
 #define SIGKILL 9
 
-// Go takes a JVM's id out when it hears of its exit.
+// Go removes a JVM's id when it learns that the JVM has exited.
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
     __uint(map_flags, BPF_F_NO_PREALLOC);

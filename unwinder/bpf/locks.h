@@ -13,7 +13,7 @@
 #define ANONYMOUS_OWNER 1
 #define LOCK_STACK_SLOTS 8
 
-// Classes are told by eight bytes of their names, since they may be loaded at any time.
+// Classes are recognised by eight bytes of their names, not by address, since they may be loaded at any time.
 #define PACKAGE_END (sizeof("java/util/concurrent/") - 1)
 #define ABSTRACT_END (sizeof("java/util/concurrent/locks/Abstra") - 1)
 
@@ -28,7 +28,7 @@ static __always_inline address_t name_of(struct walker *walker, address_t klass)
     return read_word(walker, klass + jvm->layout.method.klass_name) + jvm->waits.layout.blocker.symbol_body;
 }
 
-// is_lock tells a park blocker that is a lock from conditions, latches, futures and the like.
+// is_lock reports whether a park blocker is a lock, rather than a condition, latch, future or the like.
 static __noinline bool is_lock(struct walker *walker, address_t blocker, address_t klass) {
     const struct blocker_layout *layout = &walker->jvm->waits.layout.blocker;
     u64 word = read_word(walker, name_of(walker, klass) + PACKAGE_END);
@@ -58,14 +58,14 @@ static __always_inline address_t monitor_object(struct walker *walker, address_t
 static __noinline address_t monitor_class(struct walker *walker, address_t monitor) {
     address_t object = monitor_object(walker, monitor);
     u64 mark = read_word(walker, object);
-    // Where a table leads to the monitor, the mark says only that there is one, and that only in some
+    // Where monitors are found through a table, the mark word says only that there is one, and only in some
     // releases.
     bool moved = walker->jvm->waits.layout.monitor_in_table ? (mark & LOCK_BITS) == FORWARDED
                                                             : mark != (monitor | INFLATED);
     return moved || !object ? 0 : follow(walker, READ_KLASS, object);
 }
 
-// note_contended keeps a lock, in place of the one that was waited for longest ago.
+// note_contended records a contended lock, replacing the one that was waited for longest ago.
 __noinline int note_contended(struct waits *waits, const struct contended_lock *lock) {
     if (!waits || !lock)
         return 0;
@@ -94,7 +94,7 @@ static __always_inline bool on_own_stack(const struct walk *walk, address_t addr
 static __noinline bool in_lock_stack(struct walker *walker, address_t object) {
     const struct wait_layout *layout = &walker->jvm->waits.layout;
     struct walk *walk = walker->walk;
-    // The top is a distance from the thread.
+    // The lock stack's top is an offset from the JavaThread.
     u32 held =
         (read_u32(walker, walk->stack.thread + layout->lock_stack_top) - layout->lock_stack_base) / WORD;
     if (!layout->lock_stack_base ||
@@ -126,7 +126,8 @@ static __always_inline bool owns_synchronizer(struct walker *walker, const struc
     address_t owner = load_field(walker, lock->address, jvm->waits.layout.blocker.owner);
     if (!owner || owner != thread_object(walker))
         return false;
-    // The copy that a GC leaves behind keeps its owner. Most collectors leave the new address in it too.
+    // The stale copy that a GC leaves behind still names its owner. Most collectors also leave the new
+    // address in it.
     u64 pauses = pause_count(walker);
     if (pauses != lock->pauses && ((pauses & 1) || jvm->layout.movement.z.bad_mask))
         return false;
@@ -150,7 +151,7 @@ static __always_inline bool find_held(struct walker *walker) {
     walk->wait.held[0] = walk->wait.held[1] = 0;
     if (walk->stack.java_thread && is_recent(walker->jvm->waits.last_contention, walk->wait.end))
         bpf_loop(MAX_CONTENDED_LOCKS, check_held, walker, 0);
-    // A lock may be long gone, and nothing is to be paged in for it.
+    // A lock may be long gone, so a failed read here is no reason to page anything in.
     walk->absent = 0;
     return walk->wait.held[0];
 }

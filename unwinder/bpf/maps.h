@@ -16,13 +16,13 @@ const volatile bool capturing, capturing_all, replaying;
 
 // Its low bit selects the counts map that is being filled.
 volatile u32 generation;
-// So many programs are using each counts map. Go empties one only when nobody does.
+// The number of programs that are using each counts map. Go empties a map only when it has none.
 u32 writers[2];
-// The difference is how many entries the present counts map has.
+// counts_added minus counts_collected is the number of entries in the current counts map.
 u32 counts_added;
 volatile u32 counts_collected;
 u64 drops[DROP_KINDS];
-// A thread dump is under way for this JVM, and each of its threads answers once for each serial.
+// A thread dump is in progress for this JVM. Each of its threads is reported once for each serial number.
 volatile u32 dump_jvm, dump_serial;
 volatile bool dump_native;
 
@@ -30,8 +30,8 @@ static __always_inline void count_drop(enum drop drop) {
     __sync_fetch_and_add(&drops[drop], 1);
 }
 
-// has_room shares out a map that all JVMs fill. Once three quarters are used, each JVM may add a sixteenth.
-// So one that never stops cannot crowd out the others.
+// has_room divides a map fairly among the JVMs. Once it is three quarters full, each JVM may add only a
+// sixteenth more, so that one very busy JVM cannot crowd out the others.
 static __always_inline bool has_room(u32 *taken, u32 wanted, u64 used, u64 size) {
     if (used < size / 4 * 3) {
         // Most calls find 0, and a store would take the JVM's cache line from the other CPUs.
@@ -42,8 +42,8 @@ static __always_inline bool has_room(u32 *taken, u32 wanted, u64 used, u64 size)
     return *taken < size / 16 && (*taken += wanted);
 }
 
-// The JVMs hang on their thread-group leaders. That needs no PID, so it works across PID namespaces,
-// and a process that reuses a PID inherits nothing.
+// Each JVM's entry is in the task storage of its thread-group leader. That needs no PID, so it works across
+// PID namespaces, and a process that reuses a PID inherits nothing.
 struct {
     __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
     __uint(map_flags, BPF_F_NO_PREALLOC);

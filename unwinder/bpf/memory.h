@@ -7,11 +7,11 @@
 // Linux maps nothing below this, so a read there has followed a null pointer.
 #define LOWEST_ADDRESS 0x10000
 #define USER_SPACE_END (1ULL << 56)
-// A window is an eighth of a second.
+// Requests to page memory in are limited per window of an eighth of a second.
 #define FAULT_WINDOW_SHIFT 27
 #define FAULTS_PER_WINDOW 128
 
-// read_user is the one way to the JVM's memory. It clears the destination when it fails.
+// read_user is the only function that reads the JVM's memory. It clears the destination when it fails.
 static __always_inline bool read_user(struct walker *walker, void *to, u32 size, address_t from) {
     long error;
     if (capturing && walker->capture)
@@ -27,8 +27,8 @@ static __always_inline bool read_user(struct walker *walker, void *to, u32 size,
     return !error;
 }
 
-// A timer or a uprobe cannot wait for a page, and the JVM may never touch again the metadata of a method
-// that is running. So report_absent asks Go to read it, which brings it back for the next walk.
+// report_absent asks Go to read a page that is not resident, which brings it back for the next walk. A timer
+// or a uprobe cannot wait for a page, and the JVM may never again touch the metadata of a running method.
 static __noinline int report_absent(struct walker *walker) {
     struct walk *walk = walker->walk;
     struct jvm *jvm = walker->jvm;
@@ -125,7 +125,7 @@ struct path_cursor {
     const struct path *path;
 };
 
-// The value travels in the buffer, where the verifier does not try to follow it around the loop.
+// The value is kept in the buffer, where the verifier does not track it around the loop.
 static long path_step(u64 step, struct path_cursor *cursor) {
     u64 *value = (u64 *)cursor->walker->walk->buffer;
     if (step >= MAX_PATH_STEPS || cursor->path->reads[step] == READ_NOTHING || *value == 0)

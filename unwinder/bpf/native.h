@@ -4,7 +4,7 @@
 
 #include "simulate_x86.h"
 
-// The kernel saves the registers of a signal's victim at this distance from the restorer's sp.
+// The kernel saves the registers of the code that a signal interrupted at this offset from the restorer's sp.
 #define SIGNAL_CONTEXT 40
 #define SYSCALL 0x050f
 

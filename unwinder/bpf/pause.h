@@ -7,11 +7,11 @@
 #include "span.h"
 #include "walk.h"
 
-// The first bounds what this adds to the pause.
+// The first limit bounds the time that this adds to the pause.
 #define MAX_PAUSED_THREADS 2048
 #define MAX_HELD_REQUESTS 64
 
-// A thread that waits, or is still in native code, has not noticed the pause.
+// A thread that is waiting, or is still in native code, was not delayed by the pause.
 static long send_if_held(u64 index, struct walker *walker) {
     struct walk *walk = walker->walk;
     struct stack_header *stack = &walk->stack;
@@ -39,7 +39,8 @@ static long send_if_held(u64 index, struct walker *walker) {
     return 0;
 }
 
-// send_held_requests sends the present event for each such thread.
+// send_held_requests sends the current event once for each thread that the pause stopped within a sampled
+// request.
 static __always_inline void send_held_requests(struct walker *walker) {
     struct walk *walk = walker->walk;
     const struct thread_list_layout *list = &walker->jvm->layout.threads;

@@ -14,7 +14,8 @@ static __always_inline bool has_room_for_dump(void) {
     return bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA) < RING_TOO_FULL;
 }
 
-// send_places starts a thread's answer. Its header takes the slot between the frames and their places.
+// send_places starts a thread's record in a dump. Its header takes the slot between the frames and their
+// places.
 static __always_inline bool send_places(struct walk *walk, void *ring) {
     struct piece_header *header = (struct piece_header *)&walk->frames[max_depth + 1];
     *header = (struct piece_header){RECORD_PLACES, walk->stack.key.labels.tid};

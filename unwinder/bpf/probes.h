@@ -47,8 +47,8 @@ static long evaluate_argument(u64 index, struct site_cursor *cursor) {
     return 0;
 }
 
-// has_begun lets the ends that have no begin leave early. An allocator's
-// functions share code, so there a return ends a call only if it leaves the frame in which that began.
+// has_begun lets an End site without a matching Begin return early. An allocator's functions share code, so
+// there a return ends a call only if it leaves the frame in which the call began.
 static __always_inline bool has_begun(const struct site *site, address_t sp) {
     struct pending_key key = {0, site->pair, bpf_get_current_pid_tgid()};
     struct pending_begin *begin = bpf_map_lookup_elem(&pending, &key);
@@ -76,7 +76,7 @@ static __noinline bool pair_up(struct walk *walk, const struct site *site) {
     return true;
 }
 
-// Go checks the budget whenever a site has had so many more hits, which cost about 4 ms.
+// Go checks the budget each time a site has had this many more hits, which cost about 4 ms.
 #define HITS_PER_NOTICE 2048
 
 static __always_inline void count_hit(struct site *site) {

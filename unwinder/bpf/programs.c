@@ -159,7 +159,8 @@ int on_open_wait(struct bpf_iter__task *context) {
     struct thread_state *state = jvm && jvm->waits.enabled ? thread_state_of(task, jvm) : NULL;
     if (!state)
         return 0;
-    // What does not fit the output is written again by a second call, when its times would be gone.
+    // If the record does not fit the output, the kernel calls the program again, and by then the times would
+    // be lost.
     struct seq_file *output = context->meta->seq;
     struct thread_times times = {.tid = innermost_tid(task)};
     struct walker walker = {NULL, jvm, task};

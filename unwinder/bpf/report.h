@@ -4,7 +4,7 @@
 
 #include "state.h"
 
-// Go looks at the ring this long after an urgent record, so another within that time need not wake it.
+// Go reads the ring this long after an urgent record, so another within that time need not wake it.
 #define DRAIN_DELAY 100000000ULL
 #define RING_FILLING (1 << 18)
 #define SEEN_SETS 8192
@@ -37,9 +37,10 @@ static __always_inline u64 record_size(const struct stack_header *stack, u64 dep
     return sizeof(*stack) - (name_size < MAX_THREAD_NAME ? MAX_THREAD_NAME - name_size : 0);
 }
 
-// Waking Go costs as much as ten walks. So send does it only for what Go has not seen, which may soon be
-// gone, and now and then for urgent records: events, and virtual threads, whose objects a GC will move.
-// Other stacks wait for the end of the interval, as Go can name them from what it has.
+// send writes a record to the ring. Waking Go costs as much as ten walks, so it does that only for methods
+// and threads that Go has not seen, which may soon be gone, and at a limited rate for urgent records: events,
+// and virtual threads, whose objects a GC will move. Other stacks wait for the end of the interval, as Go can
+// name them from its caches.
 static __noinline bool send(struct walker *walker, enum record_type type) {
     struct walk *walk = walker->walk;
     bool with_event = type == RECORD_EVENT;

@@ -30,7 +30,7 @@ __noinline u32 age_of(u64 hash, u32 now) {
     return NEVER_SENT;
 }
 
-// note_use takes the place of the entry that has been unused longest, if it needs one.
+// note_use marks a hash as used. A new hash replaces the least recently used entry of its set.
 __noinline int note_use(u64 hash, u32 now) {
     u32 index = hash % SENT_SETS;
     struct sent_set *set = bpf_map_lookup_elem(&sent_sets, &index);
@@ -50,7 +50,7 @@ __noinline int note_use(u64 hash, u32 now) {
     return 0;
 }
 
-// thread_hash changes with all that Go names a thread from. Its set is one that Go can work out.
+// thread_hash covers everything from which Go names a thread. Go can compute which set it falls in.
 static __always_inline u64 thread_hash(const struct stack_header *stack) {
     const struct labels *labels = &stack->key.labels;
     const u64 *comm = (const u64 *)stack->comm;

@@ -13,7 +13,7 @@
 #define POP_RBP 0x5d
 #define SHORT_JUMP 0xeb
 
-// These say how many instructions to look at. A stub must be followed to its end.
+// Limits on the instructions to simulate. A stub must be followed to its end.
 #define NMETHOD_BUDGET 48
 #define EPILOGUE_BUDGET 8
 #define BYTECODE_BUDGET 16
@@ -68,7 +68,7 @@ static __noinline bool is_return_address(struct walker *walker, address_t pc) {
 
 enum outcome {
     GO_ON,
-    // The frame is whole, as HotSpot's metadata describes it.
+    // The frame is complete, as HotSpot's metadata describes it.
     FRAME_IS_WHOLE,
     RETURNS,
     JUMPS_AWAY,
@@ -77,7 +77,7 @@ enum outcome {
     LOST,
 };
 
-// take_branch leaves a loop or a dead end by a conditional jump that was passed over.
+// take_branch leaves a loop or a dead end by taking a conditional jump that was skipped earlier.
 static __always_inline bool take_branch(struct simulation *s) {
     if (s->branch_pc < s->pc)
         return false;
@@ -88,7 +88,7 @@ static __always_inline bool take_branch(struct simulation *s) {
     return true;
 }
 
-// A call is taken to return. The deoptimiser's does not, in effect, but its frame is whole by then.
+// A call is assumed to return. The deoptimiser's does not, in effect, but its frame is complete by then.
 static __always_inline enum outcome simulate_call(struct simulation *s) {
     s->passed_call = true;
     s->reg[RAX] = 0;

@@ -144,8 +144,8 @@ static __noinline bool read_ids(struct walker *walker) {
 
 // read_span labels a record with its thread's span, or with none. It returns false if a GC got in the way.
 //
-// Only the thread itself changes its span, and it is not running. But a thread outside Java code does not
-// hold up a pause, and a concurrent collector can free an old copy at any time: then a second look differs.
+// Only the thread itself changes its span, and it is not running. But a GC pause does not wait for a thread
+// outside Java code, and a concurrent collector can free an old copy at any time. A second read then differs.
 static __always_inline bool read_span(struct walker *walker) {
     struct walk *walk = walker->walk;
     struct labels *labels = &walk->stack.key.labels;

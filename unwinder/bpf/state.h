@@ -87,7 +87,7 @@ struct span_search {
 };
 
 // What lies beneath a continuation's frames on the stack. Frames are in flux while the thread freezes or
-// thaws them, and a marker stands for those. An unmounted thread has none on a stack.
+// thaws them, and a marker replaces those. An unmounted thread has no frames on a stack.
 enum beneath : u8 { NO_FRAMES, FROZEN_FRAMES, FRAMES_IN_FLUX, ALL_FRAMES };
 
 enum chunk_stage : u8 { FIND_CONTINUATION, OPEN_CHUNK, CLOSE_CHUNK };
@@ -104,12 +104,12 @@ struct frozen {
     // Unless witness is 0, an unmounted thread's frames count only if this value is there.
     address_t witness;
     u32 witness_value;
-    // So many frames came before the frozen ones.
+    // depth is the number of frames that came before the frozen ones.
     u32 top, depth;
     enum chunk_stage stage;
     enum beneath beneath;
     bool is_last;
-    // The walk has ended in this chunk; the frozen frames were given up.
+    // ending: the walk has ended in this chunk. lost: the frozen frames were discarded.
     bool ending, lost;
 };
 
@@ -139,7 +139,8 @@ struct walk {
     // pc is a return address from C, so the interpreter has not saved its bytecode pointer.
     bool after_leaf_call;
     bool java_only, for_dump, novel, quiet;
-    // The walk has a marker; the present step has added one; the frames have gone to Go.
+    // marked: the walk has a marker. step_marked: the current step added one. sent: the frames have gone to
+    // Go.
     bool marked, step_marked, sent;
     // The anchor is at the entry of a continuation, whose frames are on their way to the heap.
     bool freezing;
@@ -147,7 +148,7 @@ struct walk {
     bool thread_absent;
     // A GC pause kept the thread's identity from being read.
     bool met_pause;
-    // A read of this address has failed. The page of asked is the last that Go was asked for.
+    // absent is an address that could not be read. asked is in the last page that Go was asked to bring in.
     address_t absent, asked;
     // That address is known to be mapped: it is a blob, its name, or code that is running.
     bool absent_code;
@@ -156,7 +157,7 @@ struct walk {
     u32 element_count;
     address_t element;
     u32 kernel_depth;
-    // A failure takes back the frames past this depth, which rest on a simulation. 0 means none do.
+    // A failure discards the frames past this depth, which were found by simulation. 0 means that none were.
     u32 certain_depth;
     address_t pc, sp, fp, stack_high, continuation_entry, continuation_return, left_continuation;
     u64 reg[REGISTERS];
@@ -196,7 +197,7 @@ struct {
 
 #define MEMO_SIZE 256
 
-// A memo spares the walks of one batch from reading the same blobs and methods again and again.
+// A memo caches blobs and methods, so that the walks of one batch need not read them again.
 struct memo {
     struct blob blobs[MEMO_SIZE];
     struct method methods[MEMO_SIZE];
@@ -257,7 +258,7 @@ static __always_inline void append_marker(struct walk *walk, enum marker marker)
 
 // The helpers that end a step return int, as BPF functions must.
 static __noinline int fail(struct walk *walk, enum marker marker) {
-    // Memory that is paged out is no sign that a simulation went wrong. A pointer to nowhere is.
+    // Memory that is paged out does not show that a simulation went wrong. A pointer to unmapped memory does.
     bool on_stack = walk->stack.thread && walk->absent >= walk->sp && walk->absent < walk->stack_high;
     bool paged_out = walk->absent && (on_stack || walk->absent_code);
     if (!paged_out && walk->certain_depth && walk->certain_depth < walk->stack.depth)

@@ -12,7 +12,7 @@ static __always_inline u64 random_below(u64 limit) {
     return ((u64)bpf_get_prandom_u32() << 32 | bpf_get_prandom_u32()) % limit;
 }
 
-// relax makes walks commoner after a window that had few.
+// relax raises the sampling rate after a window that had few walks.
 static __always_inline void relax(struct thinning *thinning, nanoseconds_t now) {
     // Another CPU may have started a window since our clock was read.
     s64 age = now - thinning->window_start;
@@ -26,9 +26,9 @@ static __always_inline void relax(struct thinning *thinning, nanoseconds_t now) 
     thinning->window_frames = 0;
 }
 
-// one_of_a_run limits the walks of hits that all weigh the same. It keeps one hit at random from each run of
-// them, and returns the run's length for it. Unlike thin_out, that leaves no chance in the total, but for the
-// rare hits of two CPUs at one moment.
+// one_of_a_run samples hits that all have the same weight. It picks one hit at random from each run of hits,
+// and returns the run's length as its weight. Unlike with thin_out, the total is then exact, except when two
+// CPUs hit at the same moment.
 __noinline u64 one_of_a_run(struct thinning *thinning, nanoseconds_t now) {
     if (!thinning)
         return 0;
@@ -41,8 +41,8 @@ __noinline u64 one_of_a_run(struct thinning *thinning, nanoseconds_t now) {
     return --thinning->run_left == thinning->run_pick ? thinning->run : 0;
 }
 
-// thin_out keeps a hit with probability weight / interval, and returns the weight that the hit then stands
-// for, or 0. That is unbiased whatever the interval is, so CPUs may race here.
+// thin_out keeps a hit with probability weight / interval, and returns the weight that the hit then
+// represents, or 0. That is unbiased whatever the interval is, so CPUs may race here.
 __noinline u64 thin_out(struct thinning *thinning, u64 weight, nanoseconds_t now) {
     if (!thinning)
         return 0;
@@ -56,17 +56,18 @@ __noinline u64 thin_out(struct thinning *thinning, u64 weight, nanoseconds_t now
     return weight;
 }
 
-// A sample of waiting stands for at least this long, so that many tiny waits take few walks.
+// A sample of waiting represents at least this long, so that many tiny waits need few walks.
 #define FINEST_TIME 4000000
 
-// A thread's next sample comes after `left` more nanoseconds of waiting, and stands for `gap` of them.
+// A thread's next sample comes after `left` more nanoseconds of waiting, and represents `gap` nanoseconds.
 struct countdown {
     s64 left;
     nanoseconds_t gap;
 };
 
-// thin_out_time returns the time that a wait stands for, or 0 if it is no sample. A wait as long as the
-// interval stands for itself. Shorter ones count down, so that a thread's total is right to within one gap.
+// thin_out_time returns the time that a wait represents, or 0 if it is not sampled. A wait at least as long
+// as the interval represents itself. Shorter ones count down to the next sample, so that a thread's total is
+// right to within one gap.
 static __always_inline nanoseconds_t thin_out_time(struct thinning *thinning, struct countdown *countdown,
                                                    nanoseconds_t wait, nanoseconds_t now) {
     relax(thinning, now);
@@ -82,13 +83,14 @@ static __always_inline nanoseconds_t thin_out_time(struct thinning *thinning, st
     if (countdown->left > 0)
         return 0;
     nanoseconds_t weight = countdown->gap;
-    // Gaps of one length would keep in step with a program.
+    // Gaps of a fixed length could synchronise with the program.
     countdown->gap = interval + random_below(interval);
     countdown->left += countdown->gap;
     return weight;
 }
 
-// note_walk makes later walks rarer when a window has had its limit of frames. Deep stacks thus get fewer.
+// note_walk lowers the sampling rate when a window has reached its limit of frames. Deep stacks thus get
+// fewer walks.
 static __always_inline void note_walk(struct thinning *thinning, u32 depth, u64 weight) {
     thinning->window_frames += WALK_OVERHEAD + depth;
     if (thinning->window_frames > thinning->frames_per_window) {

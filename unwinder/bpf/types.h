@@ -49,7 +49,7 @@ struct code_heap {
     u64 segment_shift;
 };
 
-// A blob's field that is an address if it has 8 bytes, and else a distance from the blob.
+// A field of a blob. With a size of 8 bytes it holds an address, and otherwise an offset from the blob.
 struct relative {
     u16 offset, size;
 };
@@ -177,7 +177,8 @@ struct module {
 struct thinning {
     nanoseconds_t window_start;
     u64 window_frames, interval;
-    // Of a run of so many hits, so many are left, and the one that leaves run_pick is walked.
+    // run is the length of the current run of hits, and run_left how many remain. The hit that brings
+    // run_left to run_pick is walked.
     s32 run, run_left, run_pick;
     u32 frames_per_window;
 };
@@ -212,10 +213,11 @@ enum wait_kind : u8 {
     WAIT_KINDS
 };
 
-// Each class of waits is thinned by itself, so that none drowns another.
+// Each class of waits is sampled separately, so that a frequent one cannot crowd out another.
 enum wait_class : u8 { OTHER_WAITS, MONITOR_WAITS, QUEUE_WAITS, WAIT_CLASSES };
 
-// This is an ObjectMonitor, or else a synchronizer of some class, which was there at a pause_count.
+// A contended ObjectMonitor, or a synchronizer and its class, with the pause_count at which it had this
+// address.
 struct contended_lock {
     address_t address, klass;
     u64 pauses;
@@ -226,7 +228,7 @@ struct contended_lock {
 struct waits {
     bool enabled, native_frames, owners;
     u32 epoch;
-    // shortest is the lowest threshold but that of monitors.
+    // shortest is the lowest threshold, not counting that of monitors.
     nanoseconds_t shortest, thresholds[WAIT_KINDS];
     struct wait_layout layout;
     nanoseconds_t last_contention, last_long_contention, exact_second;
@@ -237,7 +239,7 @@ struct waits {
 
 struct jvm {
     u32 id;
-    // So many pages have been asked for in this window of time.
+    // faults is how many pages Go has been asked to bring in during fault_window.
     u16 fault_window, faults;
     // These are for has_room.
     u32 crowded_counts, crowded_bytes;
@@ -345,7 +347,7 @@ struct labels {
     u32 jvm, tid, status;
     enum purpose purpose;
     bool sampled;
-    // An allocation sample stands for bytes that fitted a TLAB, and not for the object that did not.
+    // The allocation sample represents bytes that fitted a TLAB, rather than the object that did not.
     bool in_tlab;
     u8 unused;
 };
@@ -366,7 +368,7 @@ struct sent_set {
 };
 
 struct sample_total {
-    // The count is in 1/COUNT_UNIT, since one walk can stand for a fraction of an object.
+    // The count is in units of 1/COUNT_UNIT, since one walk can represent a fraction of an object.
     u64 count, value;
 };
 

@@ -5,7 +5,7 @@
 #include "places.h"
 #include "walk.h"
 
-// The batch is of this JVM. Go repeats the pass until all are done.
+// The JVM that the current batch belongs to. Go repeats the pass until all its threads are walked.
 volatile u32 unmounted_jvm;
 struct unmounted_batch unmounted_batch;
 

@@ -8,7 +8,7 @@
 #include "native.h"
 #include "trap_x86.h"
 
-// Steps that add no frame, mostly simulated instructions, may number this many.
+// The limit on steps that add no frame, which are mostly simulated instructions.
 #define EXTRA_STEPS (4 * STUB_BUDGET)
 
 static __always_inline void load_registers(struct walk *walk, const struct pt_regs *regs) {
@@ -96,7 +96,7 @@ static __always_inline void begin_step(struct walk *walk) {
 // end_step returns whether the walk is done.
 static __always_inline bool end_step(struct walker *walker) {
     struct walk *walk = walker->walk;
-    // Whatever a step made of the zeros from a failed read, the walk does not go on from it.
+    // A failed read gives zeros, so the walk must not continue from whatever the step made of them.
     if (walk->absent) {
         if (!walk->step_marked) {
             walk->phase = PHASE_FRAMES;
@@ -104,7 +104,7 @@ static __always_inline bool end_step(struct walker *walker) {
         }
         report_absent(walker);
     }
-    // A walk that ends in a chunk has yet to find out whether that has moved.
+    // A walk that ends in a chunk must still check that the chunk has not moved.
     if (walk->phase == PHASE_DONE && walk->frozen.chunk) {
         walk->frozen.ending = true;
         walk->phase = PHASE_CHUNKS;

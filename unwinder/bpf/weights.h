@@ -5,7 +5,7 @@
 #include "alloc.h"
 #include "thinning.h"
 
-// weigh says whether a hit is a sample of the alloc or exceptions profile, and what that stands for.
+// weigh decides whether a hit is sampled for the alloc or exceptions profile, and with what weight.
 static __noinline bool weigh(struct walker *walker, struct task_struct *task, struct site *site,
                              struct sample_total *total) {
     const struct event_header *event = &walker->walk->event;
@@ -19,7 +19,7 @@ static __noinline bool weigh(struct walker *walker, struct task_struct *task, st
             return false;
         __sync_fetch_and_add(&site->weight, weight);
         total->value = thin_out(&site->thinning, weight, event->end);
-        // One sample cannot be divided, so chance decides which part of the weight it stands for.
+        // One sample cannot be split, so it is assigned at random to one part of the weight, in proportion.
         walker->walk->stack.key.labels.in_tlab = random_below(weight) >= each;
     }
     total->count = total->value * COUNT_UNIT / each;

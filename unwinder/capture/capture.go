@@ -1,4 +1,4 @@
-// Package capture holds all that one stack walk read, so that tests can run the walker on it again without a JVM.
+// Package capture records everything that one stack walk read, so that tests can replay the walk without a JVM.
 package capture
 
 import (
@@ -36,7 +36,7 @@ type Walk struct {
 	Reads []Range
 	// Frames has the leaf first, and none of the kernel's.
 	Frames []Frame
-	// Names are for whoever reads a failure. They may be missing.
+	// Names only help a person to read a test failure. They may be missing.
 	Names []string
 }
 

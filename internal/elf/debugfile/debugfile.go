@@ -1,5 +1,5 @@
-// Package debugfile gives a stripped ELF file its symbols back: from a separate debug file, or from its MiniDebugInfo.
-// It says where debug files may lie, but opens none. Like the stripped file, they may belong to anybody.
+// Package debugfile restores a stripped ELF file's symbols, from a separate debug file or from its MiniDebugInfo. It
+// lists where debug files may be, but opens none. Like the stripped file, they are untrusted.
 package debugfile
 
 import (
@@ -52,7 +52,7 @@ const (
 	maxSummedBytes   = 2 << 30
 	// maxDictionary is that of xz -9.
 	maxDictionary = 64 << 20
-	// leastInflated is charged for any stream, since even a short one may ask for the largest dictionary.
+	// leastInflated is the minimum charge for a stream, since even a short one may ask for the largest dictionary.
 	leastInflated = 256 << 10
 )
 
@@ -127,7 +127,7 @@ func (l *Loader) Mini(library *native.File) (*native.File, error) {
 func (l *Loader) inflate(compressed *io.SectionReader) ([]byte, error) {
 	l.inflating.Lock()
 	defer l.inflating.Unlock()
-	// Empty blocks and padding are read without giving anything, so the input is charged too.
+	// Empty blocks and padding produce no output, so the input is charged too.
 	if err := l.chargeInflated(max(compressed.Size(), leastInflated)); err != nil {
 		return nil, err
 	}

@@ -59,7 +59,7 @@ type image struct {
 	segments     []segment
 	sections     []section
 	sectionNames []byte
-	// code places the executable sections. A debug file has their places too, but not their bytes.
+	// code holds the addresses of the executable sections. A debug file has those too, but not their bytes.
 	code []addressRange
 }
 
@@ -75,7 +75,7 @@ type File struct {
 	symbols  func() *symbolTable
 	names    func() *nameIndex
 	prefixes prefixCache
-	// found spares the names that are looked up in each interval a read of the file.
+	// found caches lookups, so that names that are looked up in each interval need no read of the file.
 	found *bounded.Cache[string, Symbol]
 }
 

@@ -22,7 +22,7 @@ const (
 	maxKernelSymbols    = 1 << 20
 	maxKernelNameBytes  = 512
 	maxKernelNamesBytes = 64 << 20
-	// maxKernelFunctionBytes stands in for the sizes that kallsyms lacks.
+	// maxKernelFunctionBytes is the assumed maximum size of a function, since kallsyms gives no sizes.
 	maxKernelFunctionBytes = 128 << 10
 	// unnamed marks where the previous function ends at the latest.
 	unnamed = ^uint32(0)

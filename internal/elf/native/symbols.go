@@ -181,7 +181,7 @@ func (f *File) SymbolAt(address Address) (Symbol, bool) {
 	return best.named(bestName), bestName != ""
 }
 
-// comparePublic puts first the alias that a programmer would have written.
+// comparePublic orders aliases so that the one that a programmer would have written comes first.
 func comparePublic(a, b string) int {
 	underscores := func(name string) int { return len(name) - len(strings.TrimLeft(name, "_")) }
 	return cmp.Or(cmp.Compare(underscores(a), underscores(b)), cmp.Compare(len(a), len(b)), cmp.Compare(a, b))

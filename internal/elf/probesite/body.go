@@ -19,8 +19,8 @@ type flow uint8
 
 const (
 	continues flow = iota
-	calls          // comes back, perhaps much later
-	branches       // to target, or on
+	calls          // returns, perhaps much later
+	branches       // to target, or to the next instruction
 	jumps          // to target
 	jumpsIndirectly
 	returns
@@ -36,8 +36,8 @@ type instruction struct {
 	locked bool
 	// checksCanary says that it compares with the stack protector's value.
 	checksCanary bool
-	// keepsArguments says that it surely continues, with the argument registers unchanged, and keepsFirst
-	// says so of the first.
+	// keepsArguments is set if it always continues to the next instruction with the argument registers unchanged.
+	// keepsFirst is the same for the first argument alone.
 	keepsArguments, keepsFirst bool
 	role                       role
 }
@@ -60,7 +60,7 @@ func decodeAt(f *native.File, address native.Address) (instruction, error) {
 type part struct {
 	native.Symbol
 	code []instruction
-	// guessed says that only its name ties it to the function.
+	// guessed is set if only its name links it to the function.
 	guessed bool
 }
 
@@ -99,7 +99,7 @@ func (p part) find(address native.Address) (int, bool) {
 	})
 }
 
-// runsOffEnd takes a final call to be one that does not return.
+// runsOffEnd reports whether execution can continue past the part's end. A final call is assumed not to return.
 func (p part) runsOffEnd() bool {
 	for _, in := range slices.Backward(p.code) {
 		if !in.nop {
@@ -236,7 +236,8 @@ func (b *body) straightRun(code []instruction) []instruction {
 	return code[start:]
 }
 
-// startsFunction tells a tail call's target from a cold part that has lost its symbol.
+// startsFunction reports whether a jump's target starts a function, as a tail call's does, rather than a cold part that
+// has lost its symbol.
 func startsFunction(f *native.File, address native.Address) bool {
 	if symbol, ok := f.SymbolAt(address); ok {
 		return symbol.Address == address && !coldName.MatchString(symbol.Name)

@@ -72,7 +72,8 @@ func checksCanary(in x86asm.Inst) bool {
 	return compares && memory.Segment == x86asm.FS && memory.Base == 0 && memory.Index == 0 && memory.Disp == 0x28
 }
 
-// trusted refuses far transfers, and 16-bit branches, whose length differs between Intel and AMD.
+// trusted reports whether a decoded instruction can be relied on. It refuses far transfers, and 16-bit branches, whose
+// length differs between Intel and AMD.
 func trusted(in x86asm.Inst) bool {
 	switch in.Op {
 	case x86asm.LJMP, x86asm.LCALL, x86asm.LRET, x86asm.IRET, x86asm.IRETD, x86asm.IRETQ:
@@ -118,7 +119,8 @@ func emulated(code []byte) bool {
 	}
 }
 
-// keeps knows the instructions of prologues, none of which writes an argument register implicitly.
+// keeps reports which argument registers an instruction preserves. It knows only the instructions of prologues, none of
+// which writes an argument register implicitly.
 func keeps(in x86asm.Inst, registers []x86asm.Reg) bool {
 	switch in.Op {
 	case x86asm.NOP, x86asm.CMP, x86asm.TEST, x86asm.BT, x86asm.PUSH, x86asm.UCOMISS, x86asm.UCOMISD, x86asm.COMISS, x86asm.COMISD:

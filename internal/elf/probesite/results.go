@@ -11,12 +11,12 @@ import (
 // maxFollowed bounds the functions and cold parts that one function's jumps may lead to.
 const maxFollowed = 32
 
-// Results are the places where a function's work in its own file ends. Its frame is gone at each.
+// Results are the places where execution leaves a function's file. Its frame is gone at each.
 type Results struct {
 	// Returns have the return value in place, so they are the ret instructions themselves. Those of a function
 	// that it jumps to are among them, and fire for that one's other callers too.
 	Returns []Site
-	// Handovers are its jumps to another file's function.
+	// Handovers are its tail calls to a function in another file.
 	Handovers []Site
 }
 

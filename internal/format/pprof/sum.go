@@ -21,7 +21,7 @@ type Sum struct {
 	Limit int
 	// JoinRequests adds up the samples of different requests. It may be set at any time.
 	JoinRequests bool
-	// Thinned reports whether the limit was reached.
+	// Thinned reports whether the size limit was reached, so that rare stacks were sampled and are estimates.
 	Thinned bool
 
 	profiles []*profile.Profile

@@ -112,7 +112,8 @@ func (g group) lineage() iter.Seq[group] {
 	}
 }
 
-// text joins the start of some files. A group without the controller has none, and so no limit.
+// text returns the beginnings of some of the group's files, joined. A group without the controller has no such files,
+// and so no limit.
 func (g group) text(names ...string) string {
 	var text strings.Builder
 	for _, name := range names {

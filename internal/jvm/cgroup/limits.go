@@ -76,7 +76,7 @@ func (g group) lowestMemoryLimit() (owner group, lowest *model.ContainerMemory) 
 		if _, err := fmt.Sscan(level.text(limit), &found.Limit); err != nil || found.Limit <= 0 || found.Limit >= unlimited {
 			continue
 		}
-		// Of equal limits the outer one is reached first.
+		// Among equal limits, the outer group's is reached first.
 		if _, err := fmt.Sscan(level.text(usage), &found.Usage); err == nil && (lowest == nil || found.Limit <= lowest.Limit) {
 			owner, lowest = level, &found
 		}

@@ -20,7 +20,7 @@ var (
 	podHostsMount = regexp.MustCompile(`/pods/` + podUIDPattern + `/etc-hosts /etc/hosts `)
 )
 
-// chooseCgroup picks the most telling of a process's paths, of which cgroup v1 has many.
+// chooseCgroup picks the most informative of a process's cgroup paths. Under cgroup v1 there are many.
 func chooseCgroup(groups []procfs.Cgroup) string {
 	best, bestRank := "", -1
 	for _, group := range groups {
@@ -46,7 +46,7 @@ func chooseCgroup(groups []procfs.Cgroup) string {
 func parseCgroup(path string) (containerID, podUID string) {
 	for segment := range strings.SplitSeq(path, "/") {
 		if match := podSegment.FindStringSubmatch(segment); match != nil {
-			// A container around a pod is its node, as in kind.
+			// A container that encloses a pod is a Kubernetes node, as in the kind tool.
 			containerID, podUID = "", strings.ReplaceAll(match[1], "_", "-")
 		}
 		// conmon is the monitor beside a container, and is named after it.

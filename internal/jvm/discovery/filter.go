@@ -37,7 +37,7 @@ func (f Filter) matches(p *Process) bool {
 	return (len(f.Include) == 0 || slices.ContainsFunc(f.Include, matches)) && !slices.ContainsFunc(f.Exclude, matches)
 }
 
-// mayMatchOnceNamed is false if a process is ruled out whatever its service and main class.
+// mayMatchOnceNamed reports whether a process could match for some service name and main class.
 func (f Filter) mayMatchOnceNamed(p *Process) bool {
 	mayMatch := func(m Matcher) bool {
 		m.ServiceName, m.Main = nil, nil

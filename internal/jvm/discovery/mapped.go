@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// maxOpenAttempts bounds the chase after a mapping that keeps changing, as it does during dlopen.
+// maxOpenAttempts limits the retries for a mapping that keeps changing, as it does during dlopen.
 const maxOpenAttempts = 8
 
 // OpenMapped opens the very file that a mapping shows, even if it was deleted or replaced or lies in

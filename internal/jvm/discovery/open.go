@@ -61,8 +61,8 @@ func List(filter Filter) ([]*Process, error) {
 	return found, errors.Join(errs...)
 }
 
-// worthReporting tells a JVM that could not be opened from the many processes that are none.
-// When access is refused, only the process's name or the caller's expectation can tell.
+// worthReporting reports whether a process that could not be opened is probably a JVM. When access is denied, the only
+// evidence is the process's name or the caller's expectation.
 func worthReporting(pid model.PID, err error, expected bool) bool {
 	if errors.Is(err, ErrNoProcess) || errors.Is(err, ErrNotJVM) {
 		return false
@@ -90,8 +90,8 @@ func open(pid model.PID, options openOptions) (*Process, error) {
 	return p, nil
 }
 
-// open takes the directory first and checks it last. In between the PID cannot have been reused,
-// so all that was read by PID is of one process.
+// open opens the process's /proc directory first and checks it last. If it is still valid, the PID was not reused in
+// between, so everything read by PID came from one process.
 func (p *Process) open(options openOptions) (err error) {
 	pid := p.Resource.PID
 	if p.dir, err = openProcDir(pid); err != nil {
@@ -122,8 +122,8 @@ func (p *Process) open(options openOptions) (err error) {
 	return p.awaitEnd(options.execCheck)
 }
 
-// isBareFork reports a copy of another process with only the thread that forked. A daemon that forks
-// and then starts a JVM, as jsvc does, has more.
+// isBareFork reports whether a process is a fresh fork, with only the thread that forked. A daemon that forks and then
+// starts a JVM, as jsvc does, has more threads.
 func isBareFork(stat procfs.ProcStat) bool {
 	return stat.Flags&flagForkedNoExec != 0 && stat.NumThreads == 1
 }

@@ -48,7 +48,8 @@ func readStat(pid model.PID) (procfs.ProcStat, error) {
 	return proc.Stat()
 }
 
-// procDir is an open /proc/PID. Once its task is reaped nothing opens through it, whoever gets the PID.
+// procDir is an open /proc/PID directory. Once its task is reaped, nothing can be opened through it, even if the PID is
+// reused.
 type procDir struct{ *os.File }
 
 func openProcDir(pid model.PID) (procDir, error) {
@@ -115,8 +116,8 @@ type thread struct {
 	id model.PID
 }
 
-// withThread calls read with the thread-group leader. A leader that has exited shows no memory, mappings
-// or command line, so another thread stands in. read is called again if its thread exits under it.
+// withThread calls read with the thread-group leader. A leader that has exited shows no memory, mappings or command
+// line, so another thread is used instead. read is called again if its thread exits during the call.
 func (p *Process) withThread(read func(thread) error) error {
 	if exited, err := tryThread(thread{p.dir, p.Resource.PID}, read); !exited {
 		return err

@@ -1,5 +1,5 @@
-// Package discovery finds the JVMs on a host, says who they are, and holds a handle on each that
-// cannot slip to another process. It knows /proc, and nothing of HotSpot's memory.
+// Package discovery finds the JVMs on a host, identifies them, and holds a handle on each that is safe against PID
+// reuse. It reads /proc, and knows nothing of HotSpot's memory.
 package discovery
 
 import (
@@ -20,8 +20,8 @@ import (
 // UID is a user id, as the collector's user namespace sees it.
 type UID uint32
 
-// Process is one JVM, from the moment it maps libjvm until it exits or calls exec.
-// Its methods are safe for concurrent use. Its owner must call Close.
+// Process is one JVM, from the moment it maps libjvm until it exits or calls exec. Its methods are safe for concurrent
+// use. The user of a Process must call Close.
 type Process struct {
 	// Resource lacks the Runtime fields, which come from the JVM's memory.
 	Resource model.Resource
@@ -34,14 +34,14 @@ type Process struct {
 	Cgroup string
 	// NamespacePID is the PID that the JVM sees as its own.
 	NamespacePID model.PID
-	// Unread says why a file that may name the service was left out, if one was.
+	// Unread is the reason why a file that may name the service could not be read, if any.
 	Unread error
 
 	dir     procDir
 	pidfd   *os.File
 	pidfdID int
 	memory  *os.File
-	// auxv holds the addresses that exec chose, and so tells one program in a process from the next.
+	// auxv holds the addresses that exec chose. It changes when the process calls exec again.
 	auxv []byte
 
 	remapped chan struct{}
@@ -117,7 +117,8 @@ func (p *Process) running() bool {
 	return !p.ended()
 }
 
-// lostMemory reads address 0, which is an I/O error in a live address space, and the end of the file in a dead one.
+// lostMemory reports whether the address space is gone. It reads address 0, which gives an I/O error in a live address
+// space and EOF in a dead one.
 func (p *Process) lostMemory() bool {
 	_, err := p.memory.ReadAt(make([]byte, 1), 0)
 	return errors.Is(err, io.EOF)

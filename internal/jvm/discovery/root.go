@@ -65,8 +65,8 @@ var kernelFileSystems = []int64{
 	unix.PROC_SUPER_MAGIC, unix.SYSFS_MAGIC, unix.DEBUGFS_MAGIC, unix.TRACEFS_MAGIC, unix.SECURITYFS_MAGIC, unix.EFIVARFS_MAGIC,
 }
 
-// OpenStored opens a file of our own root whose name a process has had a say in. It refuses devices, pipes and the
-// kernel's own files, since opening or reading those can block or have effects.
+// OpenStored opens a file in our own root whose name a process could influence. It refuses devices, pipes and the
+// kernel's own files, since opening or reading those can block or have side effects.
 func OpenStored(path string) (*os.File, error) {
 	fd, err := openWithoutMagicLinks(path)
 	if err != nil {

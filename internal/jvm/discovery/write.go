@@ -27,7 +27,7 @@ func (p *Process) SetFlag(at model.Address) (written bool, err error) {
 			return err
 		}
 		if value[0] != 0 {
-			return fmt.Errorf("the byte at %#x is %d, which no flag is", at, value[0])
+			return fmt.Errorf("the byte at %#x is %d, but a flag must be 0 or 1", at, value[0])
 		}
 		_ = memory.Close() // From a thread that exited meanwhile.
 		memory, err = t.open("mem", unix.O_WRONLY)

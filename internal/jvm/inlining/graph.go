@@ -15,10 +15,10 @@ const none index = -1
 const c2 codecache.Tier = 4
 
 type instruction struct {
-	// own is the record that describes the instruction, if it is a call or a poll, or leaves for a trap.
+	// own is the JVM's debug record for the instruction, if it is a call, a safepoint poll, or a branch to a trap.
 	own *record
-	// nullCheck is the record of what a fault here stands for. C2 may borrow a later access for that check, so
-	// this alone does not say whose the access is.
+	// nullCheck is the debug record of the implicit null check that a fault here means. C2 may use a later access for
+	// that check, so this alone does not say which method the access belongs to.
 	nullCheck *record
 	start     offset
 	// target is where a branch or a jump goes.
@@ -31,7 +31,7 @@ type instruction struct {
 
 func (in *instruction) fallsThrough() bool { return in.flow <= branches }
 
-// landmark is the record that ends a search through the code, or nil.
+// landmark is the debug record at which a search through the code stops, or nil.
 func (in *instruction) landmark() *record {
 	if in.own != nil {
 		return in.own
@@ -42,7 +42,7 @@ func (in *instruction) landmark() *record {
 // isCheck reports whether a landmark is a null check or a branch to a trap.
 func (in *instruction) isCheck() bool { return in.own == nil || in.flow == branches }
 
-// graph is a compilation's instructions in order, with the ways between them.
+// graph is the control-flow graph of a compilation's instructions, which are in address order.
 type graph []instruction
 
 // find returns the instruction that starts at an offset.
@@ -88,8 +88,8 @@ func newGraph(body *codecache.Body, tier codecache.Tier, safepoints []record, ro
 	return g
 }
 
-// sweep leaves offsets in the targets. A safepoint is known to lie between two instructions, so decoding starts
-// afresh at each: the JVM patches code, and C1 keeps data in it.
+// sweep decodes the instructions, leaving offsets in their targets. It restarts at each safepoint, which is known to be
+// an instruction boundary, because the JVM patches code and C1 keeps data in it.
 func sweep(body *codecache.Body, safepoints []record, root *record) graph {
 	const usualSize = 4
 	g := make(graph, 0, len(body.Instructions)/usualSize)
@@ -131,7 +131,7 @@ func sweep(body *codecache.Body, safepoints []record, root *record) graph {
 	return g
 }
 
-// straightTo returns the record of the call that the code at i reaches with no choice on the way, or nil.
+// straightTo returns the record of the call that the code at i reaches without a branch, or nil.
 func (g graph) straightTo(i index) (end *record, trap bool) {
 	const maxSteps = 64
 	for step := 0; step < maxSteps && i != none && int(i) < len(g); step++ {
@@ -149,8 +149,8 @@ func (g graph) straightTo(i index) (end *record, trap bool) {
 	return nil, false
 }
 
-// markEntries gives the root to code that nothing leads to: the method's entries, its exception handlers, and
-// the cases of a jump table.
+// markEntries attributes to the outermost method all code that no instruction leads to: the method's entries, its
+// exception handlers, and the cases of a jump table.
 func (g graph) markEntries(root *record) {
 	reached := false
 	for i := range g {
@@ -184,14 +184,14 @@ func (g graph) predecessors(i index, visit func(index)) {
 	}
 }
 
-// evidence is what the first landmarks say, on all the ways that lead in one direction from an instruction.
+// evidence combines the nearest landmarks on all paths in one direction from an instruction.
 type evidence struct {
 	nearest *record
 	shared  *call
 }
 
-// spread carries each landmark along some edges, as far as the next ones. If beyond is the result of an earlier
-// spread, a check carries only the calls that it shares with the landmarks beyond it.
+// spread propagates each landmark along the given edges, up to the next landmarks. If beyond is the result of an
+// earlier spread, a check propagates only the calls that it shares with the landmarks beyond it.
 func (g graph) spread(edges func(index, func(index)), beyond []evidence, work *budget) []evidence {
 	found := make([]evidence, len(g))
 	queue := make([]index, 0, 2*len(g))

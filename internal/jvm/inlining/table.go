@@ -22,13 +22,13 @@ import (
 	"github.com/jvmtap/jvmtap/hotspot/remote"
 )
 
-// Place stands for the Java frames at a pc.
+// Place identifies the Java frames, inlined ones included, at a pc.
 type Place struct {
-	// Record is the pc whose scopes they are, or 0 for the compiled method alone.
+	// Record is the pc of the debug record that lists those frames, or 0 for the compiled method alone.
 	Record remote.Address
 	// Guessed counts those of them, from the innermost, that may be wrong.
 	Guessed int
-	// Estimated says that the JVM has no record of the instruction, or none that is believed.
+	// Estimated is set if the JVM has no debug record of the instruction, or none that can be trusted.
 	Estimated bool
 }
 
@@ -51,7 +51,7 @@ type Table struct {
 	targets, safepoints []offset
 }
 
-// budget bounds the work on one compilation, whose JVM chooses its size and the depth of its calls.
+// budget limits the work on one compilation, since the JVM controls its size and the depth of its inlining.
 type budget int
 
 const maxWork budget = 1 << 23
@@ -59,7 +59,7 @@ const maxWork budget = 1 << 23
 func (b *budget) spend(steps int) { *b -= budget(steps) }
 func (b *budget) spent() bool     { return *b < 0 }
 
-// NewTable follows a compilation's code. It returns nil if that is too much work.
+// NewTable analyses a compilation's code. It returns nil if that would exceed the budget.
 func NewTable(body *codecache.Body, tier codecache.Tier, scopesAt func(pc remote.Address) []codecache.Scope) *Table {
 	work, tree := maxWork, callTree{root: &call{depth: 1}, calls: map[callKey]*call{}}
 	t := &Table{start: body.Start}
@@ -109,7 +109,7 @@ func NewTable(body *codecache.Body, tier codecache.Tier, scopesAt func(pc remote
 	return t
 }
 
-// estimate places an instruction by the records that every JVM keeps.
+// estimate infers an instruction's place from the safepoint records, which every JVM keeps.
 func estimate(in *instruction, ahead, behind evidence, root *record) (guess *record, known *call) {
 	if in.own != nil {
 		return in.own, in.own.call
@@ -132,9 +132,9 @@ func (t *Table) add(start offset, guess *record, known *call, estimated bool) {
 	}
 }
 
-// Instruction returns an address inside the instruction that a frame's time belongs to. An interrupt waits for
-// the slow instruction to end, and a call returns past itself, so that is the one before the pc. Where a jump
-// may have led to the pc, the one before it need not have run.
+// Instruction returns an address inside the instruction that a frame's time belongs to. That is normally the one before
+// the pc: an interrupt is taken after the slow instruction ends, and a return address follows its call. But if a jump
+// may have led to the pc, the instruction before it need not have run.
 func (t *Table) Instruction(pc remote.Address, interrupted bool) remote.Address {
 	if _, target := slices.BinarySearch(t.targets, offset(pc-t.start)); target && interrupted {
 		return pc

@@ -46,7 +46,7 @@ func New(u *unwinder.Unwinder, debugDirs []string) *Cache {
 	return &Cache{unwinder: u, debugDirs: debugDirs}
 }
 
-// UseUnwinder is for a Cache that was made before the unwinder had loaded. It must come before any Table.
+// UseUnwinder sets the unwinder of a Cache that was created before it had loaded. Call it before any Table.
 func (c *Cache) UseUnwinder(u *unwinder.Unwinder) { c.unwinder = u }
 
 // Opener opens the libraries of one JVM. It is safe for concurrent use.
@@ -59,7 +59,7 @@ type Opener struct {
 // For returns a JVM's Opener, which holds nothing to close.
 func (c *Cache) For(process *discovery.Process) *Opener { return &Opener{cache: c, process: process} }
 
-// Library is one JVM's hold on a file.
+// Library is one JVM's reference to a cached file.
 type Library struct {
 	// ELF has the symbols of the debug file too, if this JVM has one.
 	ELF *native.File
@@ -72,7 +72,7 @@ type Library struct {
 	cache *Cache
 	id    identity
 	table table
-	// debug is nil unless the library has been paired.
+	// debug is nil unless a separate source of symbols was found for the library.
 	debug   *file
 	pairing pairing
 }
@@ -151,7 +151,7 @@ func openVDSO() (*file, error) {
 	return &file{elf: elf}, err
 }
 
-// Close lets go of the file, its debug file and its table.
+// Close releases the file, its debug file and its table.
 func (l *Library) Close() error {
 	var err error
 	if l.table.Table != nil && l.cache.tables.release(l.id) && l.cache.contents.release(l.table.digest) {

@@ -2,7 +2,7 @@ package libraries
 
 import "sync"
 
-// shared counts the users of values that are made once for each key.
+// shared holds reference-counted values, each created once per key.
 type shared[K comparable, V any] struct {
 	mu      sync.Mutex
 	entries map[K]*entry[V]
@@ -13,7 +13,7 @@ type entry[V any] struct {
 	value func() (V, error)
 }
 
-// acquire makes the value if nobody holds it. Only callers with the same key wait for that.
+// acquire returns a key's value, creating it if it has no user yet. Only callers with the same key wait for that.
 func (s *shared[K, V]) acquire(key K, create func() (V, error)) (V, error) {
 	s.mu.Lock()
 	e := s.entries[key]

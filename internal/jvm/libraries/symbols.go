@@ -60,8 +60,8 @@ func (o *Opener) findSymbols(l *Library, owner discovery.UID) {
 	}
 }
 
-// openInRoot takes a file only from those who could harm the JVM anyway. Wrong symbols would put a probe inside
-// an instruction, and anybody can copy a build id.
+// openInRoot opens a debug file in the JVM's root, but only if it belongs to a user who could harm the JVM anyway.
+// Wrong symbols would put a probe inside an instruction, and anybody can copy a build id.
 func (o *Opener) openInRoot(path string, libraryOwner discovery.UID) (*os.File, error) {
 	opened, err := o.process.OpenInRoot(path)
 	if err != nil {

@@ -41,7 +41,7 @@ func (c *Cache) build(file *native.File) (built table, err error) {
 	return built, err
 }
 
-// longestTurn keeps a file whose reads hang, as its owner can arrange with FUSE, from holding up the others.
+// longestTurn limits how long one build can block the others. A user can make a file's reads hang with FUSE.
 const longestTurn = time.Second
 
 func (c *Cache) parse(file *native.File) ([]cfa.Row, error) {

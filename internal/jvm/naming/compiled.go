@@ -11,7 +11,7 @@ import (
 	"github.com/jvmtap/jvmtap/unwinder"
 )
 
-// approximate is the line between a location's known frames and its guessed ones.
+// approximate is the marker frame that separates a location's known frames from its guessed ones.
 var approximate = model.Mark(marker.Approximate).Lines[0]
 
 // placeKey is shared by the many instructions that have the same frames.
@@ -20,7 +20,7 @@ type placeKey struct {
 	inlining.Place
 }
 
-// placed returns the location of a compiled frame, if that takes no reading.
+// placed returns the location of a compiled frame, if that needs no read of the JVM's memory.
 func (n *Namer) placed(frame unwinder.Frame) (*model.Location, bool) {
 	table, _ := n.tables.Get(frame.Cookie)
 	if table == nil {
@@ -113,7 +113,7 @@ func (n *Namer) allGuessed(location *model.Location) *model.Location {
 	return marked
 }
 
-// innermost keeps so many of a location's lines, and its marker if they are guesses.
+// innermost keeps the given number of a location's innermost lines, and its marker if they are guesses.
 func innermost(location *model.Location, count int) *model.Location {
 	lines := slices.Clip(location.Lines[:count])
 	if location.Guessed() >= count {

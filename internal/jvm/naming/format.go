@@ -8,8 +8,8 @@ import (
 	"github.com/jvmtap/jvmtap/internal/model"
 )
 
-// FormatLine spells one Java frame as a StackTraceElement does, such as "a.B.run(B.java:7)".
-// Any other frame is just its name.
+// FormatLine formats one Java frame as a StackTraceElement does, such as "a.B.run(B.java:7)". Any other frame is just
+// its name.
 func FormatLine(line model.Line) string {
 	function := line.Function
 	switch {
@@ -26,8 +26,8 @@ func FormatLine(line model.Line) string {
 	}
 }
 
-// FormatStack spells a stack as Throwable.printStackTrace does, with a "\tat " line for each Java frame
-// and each marker. Like Java, it leaves out lambda forms and the classes made for lambdas.
+// FormatStack formats a stack as Throwable.printStackTrace does, with a "\tat " line for each Java frame and each
+// marker. Like Java, it leaves out lambda forms and the classes made for lambdas.
 func FormatStack(stack model.Stack) string {
 	var text strings.Builder
 	for _, location := range stack {

@@ -11,23 +11,24 @@ import (
 	"github.com/jvmtap/jvmtap/internal/model"
 )
 
-// A JVM chooses how many frames it has, how long their names are and how much must be read to learn them.
+// Limits on naming. A JVM controls how many frames it has, how long their names are and how much must be read for them.
 const (
 	// maxHeldBytes bounds one JVM's names, wherever they are held.
 	maxHeldBytes = 64 << 20
 	// maxCached bounds the entries of each cache.
 	maxCached     = 1 << 15
 	maxTableBytes = 8 << 20
-	// Naming may take one part in timeShare of a core, and run ahead of that by timeBurst.
+	// Naming may use 1/timeShare of a core on average, with bursts of up to timeBurst.
 	timeShare = 4
 	timeBurst = 4 * time.Second
 )
 
-// overLimit stands for a new frame, while its JVM is at one of those limits.
+// overLimit is the placeholder for a new frame while its JVM is at one of those limits.
 var overLimit = model.Mark(marker.NamingLimit)
 
 type limits struct {
-	// held falls as the garbage collector frees names: stacks and reports keep them long after a cache lets go.
+	// held is the bytes of live names. It falls only when Go's GC frees them, since stacks and reports keep names long
+	// after a cache has dropped them.
 	held         *atomic.Int64
 	debt         bounded.Debt
 	forgot, aged time.Time
@@ -41,7 +42,7 @@ func hold[T any](l *limits, object *T, bytes int) {
 	runtime.AddCleanup(object, func(charge int64) { held.Add(-charge) }, charge)
 }
 
-// holdLocation leaves Java methods out, which are counted once for all their locations.
+// holdLocation counts a location's bytes, except its Java methods, which are counted once for all their locations.
 func (l *limits) holdLocation(location *model.Location) {
 	const lineBytes = 16
 	bytes := lineBytes * len(location.Lines)
@@ -53,19 +54,19 @@ func (l *limits) holdLocation(location *model.Location) {
 
 func (l *limits) inTime(now time.Time) bool { return l.debt.Owed(now) < timeShare*timeBurst }
 
-// spend runs work that starts now, and charges its CPU time. By the clock, a collector that waits for a CPU on a
-// busy host would reach the limit with next to no work done.
+// spend runs some work and charges its CPU time. Charging wall time would let a collector that waits for a CPU on a
+// busy host reach the limit with almost no work done.
 func (l *limits) spend(now time.Time, work func()) {
 	l.debt.Add(now, timeShare*cputime.Of(work))
 }
 
-// hasRoom empties the caches when there is none, so that the names that nothing else holds are freed.
+// hasRoom reports whether more names fit. If not, it empties the caches, which frees the names that nothing else holds.
 func (n *Namer) hasRoom(now time.Time) bool {
-	const rest = time.Minute
+	const minInterval = time.Minute
 	if n.limits.held.Load() < maxHeldBytes {
 		return true
 	}
-	if now.Sub(n.limits.forgot) > rest {
+	if now.Sub(n.limits.forgot) > minInterval {
 		n.limits.forgot = now
 		n.locations.Clear()
 		n.functions.Clear()
@@ -79,8 +80,8 @@ func (n *Namer) hasRoom(now time.Time) bool {
 // lifetime is how long a name that is not used stays cached, at least.
 const lifetime = 2 * time.Minute
 
-// Age lets go of names that are no longer used. Without it, a JVM that keeps making classes or threads would
-// fill every cache to its limit with dead ones.
+// Age evicts names that are no longer used. Without it, a JVM that keeps creating classes or threads would fill every
+// cache with dead entries.
 func (n *Namer) Age(now time.Time) {
 	if now.Sub(n.limits.aged) < lifetime {
 		return

@@ -50,11 +50,11 @@ func New(vm *hotspot.VM, maxDepth int) (*Namer, error) {
 
 var (
 	truncated = model.Mark(marker.Truncated)
-	// stale stands for a method that was unloaded, or whose JVM exited, before its name was read.
+	// stale is the placeholder for a method that was unloaded, or whose JVM exited, before its name was read.
 	stale = model.Mark(marker.StaleMethod)
 )
 
-// Stack names frames.
+// Stack resolves raw frames to a stack of named locations.
 func (n *Namer) Stack(frames []unwinder.Frame) model.Stack {
 	stack := make(model.Stack, 0, len(frames))
 	room, belowJava := n.maxDepth, false

@@ -18,7 +18,7 @@ type Module struct {
 	Mapping *model.Mapping
 	// ELF is nil for a file that could not be read.
 	ELF *native.File
-	// Bias is the distance from the file's addresses to the process's.
+	// Bias is added to an address in the file to get the address in the process.
 	Bias remote.Address
 	// Start is where the process has the Mapping.
 	Start remote.Address
@@ -69,7 +69,7 @@ var (
 	})
 )
 
-// kernel leaves the address out, since it would tell whoever reads a profile where the kernel is loaded.
+// kernel names a kernel frame. It leaves the address out, which would reveal where the kernel is loaded.
 func kernel(frame unwinder.Frame) *model.Location {
 	name := "[kernel]"
 	if symbols, err := kernelSymbols(); err == nil {

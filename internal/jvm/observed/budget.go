@@ -13,11 +13,11 @@ import (
 )
 
 const (
-	// minCoreShare is a share of one core that is allowed whatever the JVM uses, or an idle JVM could have no probes.
+	// minCoreShare is the share of one core that probes may always use. Without it an idle JVM could have no probes.
 	minCoreShare = 0.002
-	// maxCredit is the unused budget that a JVM saves up, to pay for a burst such as its start-up.
+	// maxCredit is how much unused budget a JVM can save, to allow a burst of probe hits such as at start-up.
 	maxCredit = 50 * time.Millisecond
-	// sampledShare is the part of the budget that the sampled probes divide among them, once there are any.
+	// sampledShare is the fraction of the budget that is divided among the sampled probes, if there are any.
 	sampledShare = 0.5
 	// A probe that cannot be sampled learns nothing in a moment. So it has a larger credit, which is paid for while it is
 	// detached. It is tried again after firstRetry, and then twice as late each time.
@@ -32,12 +32,12 @@ type usage struct {
 	cpu time.Duration
 }
 
-// allowance returns what a JVM's probes may cost between two readings, at a share of its CPU time.
+// allowance returns the CPU time that probes may cost between two readings, given their share of the JVM's.
 func allowance(share float64, from, to usage) time.Duration {
 	return time.Duration(max(share*float64(to.cpu-from.cpu), minCoreShare*float64(to.at.Sub(from.at))))
 }
 
-// budget is the account of the probes that are attached all the time. Each sampled group keeps its own.
+// budget tracks the cost of the continuously attached probes. Each sampled group tracks its own.
 type budget struct {
 	checked usage
 	credit  credit
@@ -56,7 +56,7 @@ func (c *credit) settle(cost, allowed, limit time.Duration) (exhausted bool) {
 	return exhausted
 }
 
-// group is the probes that are attached and detached together.
+// group is a set of probes that are attached and detached together.
 type group struct {
 	name   string
 	probes []*Probe
@@ -85,8 +85,9 @@ func costliest(groups []*group, allowed time.Duration) []*group {
 	return nil
 }
 
-// EnforceBudget keeps the probes' cost within the budget. When they have used up their credit, it starts to sample the
-// costliest. It returns a record of each change since its last call.
+// EnforceBudget keeps the probes' cost within the budget. Once the saved credit is used up, it switches the most
+// expensive probes to sampling: they are attached only for short windows. It returns a log record for each change since
+// the last call.
 func (j *JVM) EnforceBudget(now time.Time) []model.Log {
 	share, from, to := j.host.options.ProbeBudget, j.budget.checked, usage{now, CPUTime(j.Resource.PID)}
 	if gone := to.cpu < from.cpu; gone || share == 0 {
@@ -195,7 +196,7 @@ func (p *Probe) log(now time.Time, name string, severity model.Severity, message
 	return model.Log{Name: name, Time: now, Severity: severity, Message: message, Attributes: []model.Attribute{model.Text("jvmtap.probe.name", p.Name)}}
 }
 
-// ShedProbes names the probes that the budget is sampling or has detached.
+// ShedProbes names the probes that are sampled or detached because they exceeded the budget.
 func (j *JVM) ShedProbes() []string {
 	var names []string
 	for _, g := range j.groups {

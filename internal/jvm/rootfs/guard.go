@@ -8,13 +8,13 @@ import (
 	"time"
 )
 
-// maxStuck bounds the threads that are lost to reads that do not end.
+// maxStuck limits the OS threads that can be stuck in reads that never end.
 const maxStuck = 16
 
 var errStuck = errors.New("an earlier read of a JVM's files has not ended")
 
-// stuckReads holds the user of each read that was given up and still runs. A local file system can hang too:
-// it may be frozen, or an overlay on FUSE.
+// stuckReads holds the user id of each read that timed out and is still running. Even a local file system can hang: it
+// may be frozen, or an overlay on FUSE.
 type stuckReads struct {
 	mu    sync.Mutex
 	users []account
@@ -22,7 +22,8 @@ type stuckReads struct {
 
 var readers stuckReads
 
-// guarded makes the caller wait for a user's hanging files only once. It calls release when read has no more need.
+// guarded runs read with a timeout, and refuses at once if an earlier read for the same user is still stuck. It calls
+// release when read's resources are no longer needed.
 func guarded[T any](s *stuckReads, user account, patience time.Duration, read func() (T, error), release func()) (T, error) {
 	var none, result T
 	var err error

@@ -29,7 +29,7 @@ func (f *FS) Mounts() []Mount { return f.mounts }
 
 var unescapeMount = strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`)
 
-// readMounts stands in for procfs's, which reads a table of any size.
+// readMounts parses a mount table, with a size limit that the procfs package lacks.
 func readMounts(proc string) ([]Mount, error) {
 	table, err := readProc(proc + "/mountinfo")
 	return parseMounts(table), err

@@ -48,8 +48,9 @@ type FS struct {
 	lookups int
 }
 
-// Read calls read with the files of a process, and gives up on it after a few seconds. It may then still be running,
-// so read must change nothing but its result. Read goes by PID: the caller checks afterwards that this was not reused.
+// Read calls read with the files of a process, and times out after a few seconds. read may then still be running, so it
+// must change nothing but its result. The process is found by PID, so the caller must check afterwards that the PID was
+// not reused.
 func Read[T any](pid model.PID, read func(*FS) (T, error)) (T, error) {
 	f, err := open("/proc/" + strconv.Itoa(int(pid)))
 	if err != nil {

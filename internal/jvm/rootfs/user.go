@@ -14,7 +14,7 @@ import (
 // account is a user or group id, as our user namespace sees it.
 type account uint32
 
-// user is whose rights a process has. They are checked here, since taking them on would need CAP_SETUID.
+// user holds a process's credentials. Permissions are checked here, since assuming its identity would need CAP_SETUID.
 type user struct {
 	id     account
 	groups []account
@@ -66,7 +66,7 @@ func parseUser(status string) (user, error) {
 	return user{id: users[0], groups: append(extra, groups[0]), readsAll: capabilities&overrides != 0}, nil
 }
 
-// may takes R_OK or X_OK. It errs on the side of no.
+// may reports whether the user has the access R_OK or X_OK to a file. In doubt, it says no.
 func (u user) may(access uint16, n *node) bool {
 	switch {
 	case u.readsAll:
@@ -74,7 +74,7 @@ func (u user) may(access uint16, n *node) bool {
 	case account(n.stat.Uid) == u.id:
 		return n.stat.Mode>>6&access != 0
 	case hasACL(n):
-		return false // It can take away what the mode gives to all but the owner.
+		return false // An ACL can deny what the mode grants to anyone but the owner.
 	case slices.Contains(u.groups, account(n.stat.Gid)):
 		return n.stat.Mode>>3&access != 0
 	}

@@ -22,7 +22,7 @@ func (n *node) path() string        { return "/proc/self/fd/" + strconv.Itoa(n.f
 // and not the process's, and would ask a FUSE server for a name before we knew that there is one.
 type walk struct {
 	*FS
-	// trail leads from the root to where the walk stands. ".." goes back along it, and so never leaves the root.
+	// trail holds the folders from the root to the current one. ".." goes back along it, and so never leaves the root.
 	trail []*node
 }
 
@@ -97,7 +97,7 @@ func (w *walk) advance(fd int, err error) error {
 	}
 	n := &node{fd: fd}
 	w.trail = append(w.trail, n)
-	// AT_STATX_DONT_SYNC asks no server, which statfs would.
+	// AT_STATX_DONT_SYNC avoids contacting a file server, which statfs would do.
 	const wanted = unix.STATX_TYPE | unix.STATX_MODE | unix.STATX_UID | unix.STATX_GID | unix.STATX_MNT_ID
 	if err := unix.Statx(fd, "", unix.AT_EMPTY_PATH|unix.AT_SYMLINK_NOFOLLOW|unix.AT_STATX_DONT_SYNC, wanted, &n.stat); err != nil {
 		return err

@@ -106,7 +106,8 @@ func springNameIn(file string, content []byte) string {
 
 func (a application) springName() string {
 	for name := range a.springNames {
-		// The agent leaves a placeholder as it is. Without one to agree with, that would only merge services.
+		// The agent leaves a placeholder unexpanded. With no agent to match, using it as a name would only merge
+		// unrelated services.
 		if name != "" && (a.hasAgent() || !strings.Contains(name, "${")) {
 			return name
 		}

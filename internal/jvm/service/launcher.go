@@ -62,7 +62,7 @@ func parseLaunch(arguments []string, files *files) launch {
 		case source || strings.HasSuffix(argument, ".java"):
 			l.main, l.name = argument, strings.TrimSuffix(path.Base(argument), ".java")
 		case words.missed && !conventionalClass.MatchString(argument):
-			// The file may have named the main class, and then this is the application's own business.
+			// An unreadable @file may have named the main class. This word would then be an application argument.
 			return l
 		default:
 			l.main = strings.ReplaceAll(argument, "/", ".")

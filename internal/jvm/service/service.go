@@ -45,7 +45,7 @@ type Identity struct {
 	// Main is the class, jar, module or source file given to the launcher, or empty if unknown.
 	Main          string
 	Name, Version string
-	// Guessed is whether nobody chose the name.
+	// Guessed is set if the name was derived, rather than configured.
 	Guessed bool
 	// Attributes are the other resource attributes that it declares, in order of key.
 	Attributes []model.Attribute
@@ -53,8 +53,8 @@ type Identity struct {
 	AgentMetrics model.AgentMetrics
 }
 
-// AsAgent follows the agent. The files, which may be nil, take paths as the JVM would.
-// An error names the first file that could not be read. The Identity is then made without it.
+// AsAgent identifies a JVM as the OpenTelemetry Java agent would. The files, which may be nil, take paths as the JVM
+// would. An error names the first file that could not be read. The Identity is then made without that file.
 func AsAgent(c Command, from fs.FS) (Identity, error) {
 	a := newApplication(readSettings(c, &files{fs: from}))
 	attributes := a.resourceAttributes()
@@ -63,7 +63,7 @@ func AsAgent(c Command, from fs.FS) (Identity, error) {
 		name = a.springName()
 	}
 	if name == "" {
-		// If the JVM's own traces bear the jar's name, no other is better.
+		// If the JVM's own traces carry the jar's name, use the same.
 		name, guessed = a.jarName(), !a.hasAgent()
 	}
 	if name == "" {

@@ -17,7 +17,8 @@ var toolsWithClassPath = []string{
 	"jpackage", "jrunscript", "jshell", "rmic", "schemagen", "serialver", "wsgen", "xjc",
 }
 
-// agentOption goes by the jar's path, which has such a word in the agent's distributions and in the operator's mount.
+// agentOption recognises the agent by a word in its jar's path, which the agent's distributions and the Kubernetes
+// operator's mount all have.
 var agentOption = regexp.MustCompile(`(?i)^-javaagent:[^=]*(?:opentelemetry|\botel)`)
 
 // settings is what a JVM was told at its start.

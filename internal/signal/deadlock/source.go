@@ -215,7 +215,7 @@ func (s *source) log(report *model.Report) (tried, logged bool) {
 			s.jvm.Drop("panic", 1)
 		}
 		if !errors.Is(err, discovery.ErrNoProcess) {
-			s.jvm.Logger.Warn("A JVM hangs, and its threads could not be dumped; try jvmtap stack", zap.Error(err))
+			s.jvm.Logger.Warn("A JVM is hung, and its threads could not be dumped; try jvmtap stack", zap.Error(err))
 		}
 		return true, false
 	}

@@ -111,7 +111,7 @@ func (s *source) take() bool {
 		s.last, s.taken = resident, resident.Time
 	case !s.told && !errors.Is(s.jvm.Explain(err), discovery.ErrNoProcess):
 		s.told = true
-		s.jvm.Logger.Warn("The resident memory cannot be explained", zap.Error(err))
+		s.jvm.Logger.Warn("The resident memory cannot be broken down by use", zap.Error(err))
 	}
 	return err == nil
 }

@@ -59,7 +59,7 @@ func (r *Reader) addTo(others model.Metrics) model.Metrics {
 	counts, total := r.threads.read(&m)
 	r.note("jvm.thread.count", counts)
 	r.note("jvm.memory.allocated", total)
-	// /proc was read by PID. The memory is bound to the process, so this shows that the PID was still its own.
+	// /proc was read by PID, but the memory handle is bound to the process. If it still works, the PID was not reused.
 	if r.vm.Pools.HeapLimit() == remote.Unknown {
 		r.missing = []string{"all metrics: the JVM's memory cannot be read"}
 		return others

@@ -205,9 +205,9 @@ func TestThreadInfo(t *testing.T) {
 	})
 }
 
-// A JVM that answers loads its threads' objects, which mends the references to them. So this reads first.
+// Answering makes the JVM load its threads' objects, which updates the stale references to them. So read first.
 func TestThreadsThatZGCHasMoved(t *testing.T) {
-	// The heap is large and stays nearly empty, so that no later cycle mends them either.
+	// The heap is large and stays nearly empty, so that no later GC cycle updates them either.
 	const always = "-XX:+UseZGC -Xmx2g -XX:-ZProactive -XX:ZFragmentationLimit=0"
 	const generational = always + " -XX:ZYoungCompactionLimit=0"
 	for _, setting := range []struct {
@@ -297,7 +297,7 @@ func TestUtilizationLiesBetweenTheJVMsOwnAnswers(t *testing.T) {
 			return reading{got.CPU, earliest, latest, time.Duration(before.CPUNanos), time.Duration(after.CPUNanos + cpuTicks)}
 		}
 		assert.Nil(t, read().Utilization)
-		// Only the time since the last reading counts, and this JVM rests in one stretch and works in the next.
+		// Only the time since the last reading counts, and this JVM is idle in one period and busy in the next.
 		time.Sleep(500 * time.Millisecond)
 		first := read()
 		s.Send("burn")

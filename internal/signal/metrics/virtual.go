@@ -12,7 +12,8 @@ import (
 	"github.com/jvmtap/jvmtap/internal/signal"
 )
 
-// countedThreads is how many virtual threads are read for their count. Past that, their containers' own count is used.
+// countedThreads is the most virtual threads that are counted one by one. Past it, the thread containers' own counts
+// are used.
 const countedThreads = 256
 
 // virtualReader reads the metrics of virtual threads, once a JVM has run one.

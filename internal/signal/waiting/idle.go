@@ -9,7 +9,7 @@ import (
 	"github.com/jvmtap/jvmtap/unwinder"
 )
 
-// role is what a method tells of the waits beneath it.
+// role is what a method in a stack tells about the waits in its callees.
 type role uint8
 
 const (
@@ -56,7 +56,7 @@ var roles = map[string]role{
 	"TaskRunner.awaitTaskToRun": fetchesWork, "AsyncTimeout$Watchdog.run": fetchesWork,
 }
 
-// waitsForWork reports whether a thread at this place has nothing to do. methods are those of its stack.
+// waitsForWork reports whether a thread in this stack is idle, waiting for work. methods are the stack's methods.
 func (at *place) waitsForWork(methods []method, accepted bool) bool {
 	switch {
 	case at.kind == unwinder.InSelect:

@@ -11,14 +11,14 @@ import (
 	"github.com/jvmtap/jvmtap/unwinder"
 )
 
-// resendings limits how often the kernel walks every sleeping thread again.
+// resendings limits how often the kernel is asked to walk every sleeping thread again.
 type resendings struct {
 	last time.Time
-	// sought are the locks whose owner that has been done for, and that are still waited for.
+	// sought holds the still contended locks for which that was already done, in search of their owner.
 	sought map[unwinder.LockID]bool
 }
 
-// BeforeReport counts the waits that are under way, so that one which never ends shows while it lasts.
+// BeforeReport counts the waits in progress, so that a wait that never ends is reported while it lasts.
 func (s *source) BeforeReport(drain func()) {
 	const maxPasses, resendPause = 32, 30 * time.Second
 	if s.sampler == nil {
@@ -72,8 +72,8 @@ func (s *source) addTimes(times []unwinder.ThreadTimes) (complete bool) {
 	return complete
 }
 
-// lacksAnOwner reports whether threads are stuck on a new lock whose owner has had no sample. That owner may have been
-// asleep since before anybody waited, when its stack was walked.
+// lacksAnOwner reports whether threads are stuck on a newly contended lock whose owner has not been sampled. The owner
+// may have been asleep since before the lock was contended, when its stack was last walked.
 func (s *source) lacksAnOwner() bool {
 	if !s.options.LockOwner {
 		return false

@@ -7,11 +7,11 @@ import (
 	"github.com/jvmtap/jvmtap/unwinder"
 )
 
-// holding is a sample of a lock's owner: one part of its wait, or a moment at which it ran.
+// holding is a sample of a lock's owner: one part of a wait of its own, or a moment at which it ran.
 type holding struct {
 	*wait
 	part
-	// blamed is the time that others waited meanwhile.
+	// blamed is the time that other threads waited for the lock meanwhile.
 	blamed float64
 }
 
@@ -94,8 +94,8 @@ func (h holdings) blame(lock unwinder.LockID, waited part, weight float64) (unma
 	return unmatched
 }
 
-// spread divides some waiting among all the samples of a lock's owners, as is right for waits that are too short to
-// have a sample of their own. It returns false if there are none.
+// spread divides waiting time among all the samples of a lock's owners. That suits waits too short to overlap any
+// sample. It returns false if there are no samples.
 func (h holdings) spread(lock unwinder.LockID, weight float64) bool {
 	var total float64
 	for _, sample := range h.byLock[lock] {
@@ -110,9 +110,9 @@ func (h holdings) spread(lock unwinder.LockID, weight float64) bool {
 	return true
 }
 
-// followChains passes the blame of owners that waited for another lock on to the owners of that one.
+// followChains passes the time blamed on an owner that was itself waiting for another lock on to that lock's owners.
 func (h holdings) followChains() {
-	// This also ends the round of a deadlock.
+	// This also ends the loop for a deadlock's cycle.
 	const maxChain = 8
 	for range maxChain {
 		passed := map[*holding]float64{}

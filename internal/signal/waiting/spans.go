@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// noticeable is LONG_WAIT in waits.h: the shortest wait that is added to a request's trace unasked.
+	// noticeable is LONG_WAIT in waits.h: the default threshold for adding a wait to a request's trace.
 	noticeable = 10 * time.Millisecond
 	// maxSpansPerRequest is how many of a request's waits get a span each in one interval. The rest share one.
 	maxSpansPerRequest = 64
@@ -31,9 +31,9 @@ type spanMaker struct {
 // request counts the spans of one trace.
 type request struct {
 	spans int
-	// rest stands for the waits past the limit, and is as long as they are together.
-	rest      model.Span
-	restCount int64
+	// overflow is one span for all the waits past the limit. Its length is their sum.
+	overflow      model.Span
+	overflowCount int64
 }
 
 func (m *spanMaker) of(waits []*wait, held holdings) []model.Span {
@@ -44,9 +44,9 @@ func (m *spanMaker) of(waits []*wait, held holdings) []model.Span {
 		}
 	}
 	for _, r := range m.requests {
-		if r.restCount > 0 {
-			r.rest.Attributes = []model.Attribute{model.Int("jvm.wait.count", r.restCount)}
-			m.out.AddTrace(requestSpans, []model.Span{r.rest})
+		if r.overflowCount > 0 {
+			r.overflow.Attributes = []model.Attribute{model.Int("jvm.wait.count", r.overflowCount)}
+			m.out.AddTrace(requestSpans, []model.Span{r.overflow})
 		}
 	}
 	spans, _ := m.out.Take()
@@ -100,7 +100,7 @@ func (m *spanMaker) publish(limit, name string, w *wait, p part, withStack bool,
 	m.out.AddTrace(limit, []model.Span{span})
 }
 
-// admit reports whether a request has room for another span, and else adds it to the rest.
+// admit reports whether a request has room for another span. If not, it adds the wait to the overflow span.
 func (m *spanMaker) admit(span model.Span) bool {
 	r := m.requests[span.Trace]
 	if r == nil {
@@ -111,11 +111,11 @@ func (m *spanMaker) admit(span model.Span) bool {
 	if r.spans <= maxSpansPerRequest {
 		return true
 	}
-	if r.restCount == 0 {
-		r.rest = span
-		r.rest.Name, r.rest.End = "further waits", span.Start
+	if r.overflowCount == 0 {
+		r.overflow = span
+		r.overflow.Name, r.overflow.End = "further waits", span.Start
 	}
-	r.rest.End, r.restCount = r.rest.End.Add(span.End.Sub(span.Start)), r.restCount+1
+	r.overflow.End, r.overflowCount = r.overflow.End.Add(span.End.Sub(span.Start)), r.overflowCount+1
 	return false
 }
 

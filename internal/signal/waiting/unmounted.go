@@ -20,8 +20,8 @@ const (
 	maxWaitingFrames = 1 << 19
 )
 
-// unmounted samples the waits for locks of virtual threads that have left their carrier. The scheduler never sees those,
-// and a trap at each unmount would cost too much. So it reads a few of the threads now and then.
+// unmounted samples the lock waits of virtual threads that have left their carrier. The kernel's scheduler never sees
+// those waits, and a probe at each unmount would cost too much, so it periodically reads a few of the threads.
 type unmounted struct {
 	jvm     *observed.JVM
 	sampler *signal.Sampler
@@ -94,7 +94,7 @@ func (u *unmounted) keep(wait unmountedWait) {
 	u.unnamed, u.frames = append(u.unnamed, wait), u.frames+overhead+len(wait.frames)
 }
 
-// name hands over the waits that have been sampled.
+// name resolves the stacks of the sampled waits, and returns them.
 func (u *unmounted) name(keep func(*wait)) {
 	u.mu.Lock()
 	waits := u.unnamed
@@ -114,7 +114,7 @@ func (u *unmounted) name(keep func(*wait)) {
 	}
 }
 
-// reported is name, at the end of an interval.
+// reported is like name, but for the end of an interval.
 func (u *unmounted) reported(keep func(*wait)) {
 	u.sampler.Reported()
 	u.name(keep)

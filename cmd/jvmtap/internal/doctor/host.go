@@ -26,7 +26,7 @@ const (
 	Failed  Result = "no"
 )
 
-// Check is one finding. Its Detail says what would mend any result but OK.
+// Check is one finding. Its Detail says how to fix any result but OK.
 type Check struct {
 	Name   string `json:"name"`
 	Result Result `json:"result"`

@@ -12,16 +12,16 @@ import (
 const (
 	// A method's samples are one run until there is none for runGap.
 	runGap = 200 * time.Millisecond
-	// A run is a burst if it has minBurst of CPU time, takes at most maxBurstShare of the watch, and is burstContrast
-	// times as dense as the method is otherwise.
+	// A run is a burst if it has minBurst of CPU time, lasts at most maxBurstShare of the watch, and uses the CPU at
+	// burstContrast times the method's usual rate.
 	minBurst      = 100 * time.Millisecond
 	maxBurstShare = 0.25
 	burstContrast = 10
-	// largeBurst is the CPU time at which a burst ranks with what is nearly an alarm.
+	// largeBurst is the CPU time from which a burst ranks just below the alarms.
 	largeBurst = time.Second
 )
 
-// bursts follows each of the application's methods through time, with all that it calls.
+// bursts tracks the CPU time of each application method over time, including its callees.
 type bursts struct {
 	period  time.Duration
 	methods map[string]*activity
@@ -72,7 +72,7 @@ type call struct {
 	depth int
 }
 
-// ownCalls has a recursive method once.
+// ownCalls returns the application's frames in a stack, listing a recursive method once.
 func ownCalls(stack model.Stack) (calls []call) {
 	frames, seen := framesOf(stack), map[string]bool{}
 	for i, f := range frames {
@@ -113,7 +113,7 @@ func judgeBurst(w *Watch) (*Finding, error) {
 	if len(found) == 0 {
 		return nil, w.cpu.unsampled()
 	}
-	// Of a method and its callers that have the same samples, the innermost says most.
+	// If a method and its callers have the same samples, the innermost is the most informative.
 	a := slices.MaxFunc(found, func(x, y *activity) int {
 		p, q := x.largest, y.largest
 		return cmp.Or(cmp.Compare(p.samples, q.samples), cmp.Compare(p.depth, q.depth), cmp.Compare(q.frame.Function.Name, p.frame.Function.Name))

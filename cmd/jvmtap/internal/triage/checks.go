@@ -13,7 +13,7 @@ import (
 // Check is the name of one question about a JVM.
 type Check string
 
-// harm orders the alarms, so that a cause comes before its symptoms: a full heap brings pauses, and those burn CPU time.
+// harm orders the alarms, so that a cause comes before its symptoms: a full heap causes pauses, and those use CPU time.
 type harm int
 
 const (
@@ -26,9 +26,9 @@ const (
 type check struct {
 	name Check
 	harm harm
-	// needs is the signal without which it cannot be made, if there is one.
+	// needs is the signal that the check depends on, if any.
 	needs Signal
-	// judge returns nil if there is nothing to say. An error says what it could not see, and may come with a finding.
+	// judge returns nil if there is no finding. An error says what could not be checked, and may come with a finding.
 	judge func(*Watch) (*Finding, error)
 }
 
@@ -42,7 +42,7 @@ const (
 	failureSignal   = Signal(model.OutOfMemory)
 )
 
-// checks is in the order that settles ties.
+// checks lists every check, in the order that breaks ties between findings.
 var checks = []check{
 	{"oom_kill", stopsWork, "", judgeKill},
 	{"stopped", stopsWork, "", judgeStopped},
@@ -67,7 +67,7 @@ var checks = []check{
 
 var errNothingSeen = errors.New("the JVM was not observed for any time; see `jvmtap doctor`")
 
-// Judge makes every check. dropped counts the lost samples and events by the limit that they met.
+// Judge runs every check. dropped counts the lost samples and events, by the limit that caused the loss.
 func (w *Watch) Judge(dropped map[string]int64) *Result {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -113,16 +113,16 @@ func (w *Watch) run(c check) (*Finding, error) {
 	}
 	finding, err := c.judge(w)
 	if finding != nil && w.probes.sampled[c.needs] {
-		finding.Estimates = append(finding.Estimates, "its probe was over the budget, and sampled parts of the watch; --budget 0 sees all")
+		finding.Estimates = append(finding.Estimates, "its probe was over the budget, so only parts of the time were sampled; --budget 0 removes the limit")
 	}
 	if w.probes.detached(c.needs, w.end) == 0 {
 		return finding, err
 	}
-	gap := fmt.Sprintf("its probe was over the budget, and saw only %s of the watch; --budget 0 keeps it", span(w.probed(c.needs)))
+	gap := fmt.Sprintf("its probe was over the budget, and saw only %s of the watch; --budget 0 removes the limit", span(w.probed(c.needs)))
 	if finding != nil {
 		finding.Estimates = append(finding.Estimates, gap)
 	}
-	// What a part of the watch shows can raise an alarm, but cannot rule one out.
+	// Partial data can raise an alarm, but cannot rule one out.
 	if finding == nil || !finding.Alarm {
 		err = cmp.Or(err, errors.New(gap))
 	}
@@ -142,7 +142,7 @@ func byRank(a, b Finding) int {
 	}
 }
 
-// command spells a jvmtap command on the watched JVM.
+// command returns the command line of a jvmtap command on the watched JVM.
 func (w *Watch) command(name string, arguments ...string) string {
 	text := fmt.Sprintf("sudo jvmtap %s %d", name, w.subject.Resource.PID)
 	for _, argument := range arguments {

@@ -12,9 +12,9 @@ import (
 const (
 	// busyAlarm is the share of a core for one Java thread, and of its processors for the JVM.
 	busyAlarm = 0.9
-	// minAlarmSamples keeps a watch that was cut short from taking a moment's work for a full core.
+	// minAlarmSamples prevents a very short watch from mistaking a moment's work for a fully busy core.
 	minAlarmSamples = 50
-	// busyNote is in cores.
+	// busyNote is the CPU use, in cores, from which a finding is listed without an alarm.
 	busyNote = 0.05
 	// maxUnsampled is the most CPU time that can pass without a sample by chance.
 	maxUnsampled = 500 * time.Millisecond
@@ -23,7 +23,7 @@ const (
 type cpuUse struct {
 	sites
 	samples int64
-	// threads has only those that ran Java code: a compiler that is busy is no thread gone wild.
+	// threads has only those that ran Java code, since a busy compiler thread is not a runaway thread.
 	threads map[model.ThreadID]*threadUse
 	// processors is 0 if it is not known.
 	processors            int64
@@ -55,7 +55,7 @@ func (c *cpuUse) addMetrics(metrics *model.Metrics) {
 	}
 }
 
-// unsampled tells a JVM that could not be sampled from one that was idle.
+// unsampled distinguishes a JVM that could not be sampled from one that was idle.
 func (c *cpuUse) unsampled() error {
 	if c.samples == 0 && c.firstClock != nil && *c.lastClock-*c.firstClock > maxUnsampled {
 		return fmt.Errorf("the JVM used %s of CPU time, but gave no sample; see `jvmtap doctor`", span(*c.lastClock-*c.firstClock))

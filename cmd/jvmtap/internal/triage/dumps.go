@@ -9,7 +9,7 @@ import (
 	"github.com/jvmtap/jvmtap/internal/jvm/threaddump"
 )
 
-// dumps are the threads before and after the watch. They show the waits that never end, which no probe counts.
+// dumps are the thread dumps from before and after the watch. They show the waits that never end.
 type dumps struct {
 	first, last       *threaddump.Dump
 	firstErr, lastErr error
@@ -65,7 +65,7 @@ func lockName(lock *threaddump.Lock) string {
 	return "a " + lock.Class
 }
 
-// ownerOf describes a thread that held a wanted lock of a class at the end.
+// ownerOf describes a thread that held a contended lock of the given class at the end of the watch.
 func (d *dumps) ownerOf(class string) string {
 	if d.last == nil {
 		return ""

@@ -28,7 +28,7 @@ func judgeKill(w *Watch) (*Finding, error) {
 	if kill == nil {
 		return nil, nil
 	}
-	finding := atLevel(1, "it was killed for memory, at "+clock(kill.Time), "sudo jvmtap memory, on the JVM that takes its place")
+	finding := atLevel(1, "it was killed for memory, at "+clock(kill.Time), "sudo jvmtap memory, on the restarted JVM")
 	finding.Evidence = []string{kill.Message}
 	return finding, nil
 }

@@ -13,7 +13,8 @@ import (
 type frame struct {
 	model.Line
 	guessed bool
-	// mayHide says that it is the running frame of compiled code, whose inlined methods need not be on record.
+	// mayHide is set for the running frame of compiled code, which may contain inlined methods that the JIT did not
+	// record.
 	mayHide bool
 }
 
@@ -34,7 +35,7 @@ func framesOf(stack model.Stack) (frames []frame) {
 
 var jdkPackages = []string{"java.", "javax.", "jdk.", "sun.", "com.sun."}
 
-// isOwn reports whether a method is the application's or a library's, and so one that somebody can change.
+// isOwn reports whether a method belongs to the application or a library, rather than the JDK.
 func isOwn(method string) bool {
 	inPackage := func(prefix string) bool { return strings.HasPrefix(method, prefix) }
 	return !slices.ContainsFunc(jdkPackages, inPackage) && !strings.Contains(method, "$$Lambda")
@@ -55,7 +56,7 @@ func marked(text string, guessed bool) string {
 	return text
 }
 
-// at says where a stack is, to follow a thread's name.
+// at describes a stack's location, as a phrase to follow a thread's name.
 func at(stack model.Stack) string {
 	if f, ok := blamed(framesOf(stack)); ok {
 		return " at " + marked(f.String(), f.guessed)

@@ -13,7 +13,8 @@ import (
 )
 
 const (
-	// Growth is an alarm when it reaches all three. A breakdown is taken anew only once the size has changed by 1%.
+	// Growth is an alarm when it reaches all three thresholds. A new breakdown is taken only once the size has changed
+	// by 1%.
 	growthAlarm, growthPerSecond, growthShare = 16 << 20, 256 << 10, 0.02
 	growthNoteLevel                           = 0.5
 	// steadyShare is how much of the growth each half of the watch must have. A cache that is filled once is no leak.
@@ -23,7 +24,8 @@ const (
 	maxBreakdowns = 256
 )
 
-// nativeParts have no limit of the JVM's that a leak would soon meet, and nothing that is read from files.
+// nativeParts are the parts in which a leak can grow unchecked: the JVM sets no tight limit on them, and they are not
+// backed by files.
 var nativeParts = []model.MemoryPart{model.MallocPart, model.DirectPart, model.StacksPart, model.OtherPart}
 
 type growth struct {
@@ -87,18 +89,18 @@ func largestParts(parts map[model.MemoryPart]int64) string {
 func judgeGrowth(w *Watch) (*Finding, error) {
 	g := &w.memory.resident
 	if len(g.breakdowns) < 2 {
-		return nil, errors.New("the resident size was explained less than twice; give a longer --duration")
+		return nil, errors.New("the resident size was measured less than twice; give a longer --duration")
 	}
 	first, last := g.breakdowns[0], g.last()
 	if _, known := last.Parts[model.HeapPart]; !known {
-		return nil, errors.New("the heap cannot be told from the rest of the resident size; `jvmtap memory` says why")
+		return nil, errors.New("the heap cannot be separated from the rest of the resident size; `jvmtap memory` says why")
 	}
 	between := last.Time.Sub(first.Time)
 	grown, parts := nativeGrowth(first, last)
 	level := float64(grown) / max(growthAlarm, growthPerSecond*between.Seconds(), growthShare*float64(first.Total))
 	if level < growthNoteLevel {
 		if w.shareOf(between) < 1.0/3 {
-			return nil, fmt.Errorf("the resident size was followed for only %s; give a longer --duration", span(between))
+			return nil, fmt.Errorf("the resident size was measured for only %s; give a longer --duration", span(between))
 		}
 		return nil, nil
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/jvmtap/jvmtap/internal/jvm/threaddump"
 )
 
-// passingLevel ranks a stall that was there at the end alone, and may be over by now.
+// passingLevel ranks a stall that was seen only at the end of the watch, and may be over by now.
 const passingLevel = 0.9
 
 func judgeDeadlock(w *Watch) (*Finding, error) {
@@ -33,7 +33,7 @@ func judgeStall(w *Watch) (*Finding, error) {
 		return nil, err
 	}
 	first, last := w.dumps.first, w.dumps.last
-	// A pause that has ended shows that the dumps met different ones.
+	// If a pause has ended in between, the two dumps saw different pauses.
 	samePause := w.pauses.count == 0 && w.probes.counting[pauseSignal] && w.probes.detached(pauseSignal, w.end) == 0
 	switch {
 	case len(last.Stragglers) > 0:

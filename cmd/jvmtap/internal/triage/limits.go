@@ -15,15 +15,15 @@ import (
 const (
 	// These are shares of a limit.
 	fullAlarm, fullNote = 0.9, 0.75
-	// notableBytes of heap or direct buffers are worth knowing, however far off their limit is.
+	// From notableBytes, the use of heap or direct buffers is listed however far it is from its limit.
 	notableBytes = 32 << 20
 )
 
-// memoryUse has the last that was known of each figure, since a GC or the JVM's exit leaves gaps.
+// memoryUse holds the last known value of each metric, since a GC or the JVM's exit leaves gaps.
 type memoryUse struct {
-	// old is the pool in which objects end up.
+	// old is the pool to which long-lived objects are promoted.
 	old, metaspace, classSpace *model.MemoryPool
-	// leastOld is the lowest use of old, which is more than nothing only if no GC has cleared it.
+	// leastOld is the lowest use of old during the watch.
 	leastOld int64
 	direct   *model.BufferPool
 	files    *model.FileDescriptors
@@ -70,7 +70,8 @@ func judgeHeap(w *Watch) (*Finding, error) {
 	if pool == nil || pool.UsedAfterGC == nil || limit <= 0 {
 		return nil, errStripped("what is left in the heap after a GC")
 	}
-	// What is in use now may be mostly garbage, and what the last GC left may have been freed by a kind that keeps no record.
+	// The current use may be mostly garbage, and the use after the last GC may be outdated by a kind of GC that keeps
+	// no record.
 	kept, next := min(*pool.UsedAfterGC, *pool.Used), w.command("heap", "--holders")
 	finding := atLevel(ratio(kept, limit)/fullAlarm, fmt.Sprintf("the heap's %s kept %s after its last GC", pool.Name, filled(kept, limit)), next)
 	if least := w.memory.leastOld; !finding.Alarm && ratio(least, limit) >= fullAlarm {

@@ -11,7 +11,7 @@ const (
 	// Pauses are an alarm when one lasts for longPause, or when together they take that long and pausedAlarm of the time.
 	pausedAlarm = 0.1
 	longPause   = 500 * time.Millisecond
-	// They are worth knowing from a tenth of that.
+	// From a tenth of those thresholds, pauses are listed without an alarm.
 	pauseNoteLevel = 0.1
 )
 
@@ -37,9 +37,9 @@ func (p *pauses) add(spans []model.Span) {
 func describeCause(pause model.Pause) string {
 	text := pause.Cause()
 	if cause := pause.GCCause(); cause != "" {
-		text = fmt.Sprintf("GC by %s, for %s", pause.Collector(), cause)
+		text = fmt.Sprintf("%s GC, caused by %s", pause.Collector(), cause)
 	}
-	// Any other collection is asked for by whichever thread happens to allocate next.
+	// Any other collection is triggered by whichever thread happens to allocate next, so its requester means nothing.
 	if requester := pause.Requester(); requester != "" && (len(pause.Collections) == 0 || pause.GCCause() == "System.gc()") {
 		text += ", asked for by " + quoted(requester) + atPrinted(pause.Operations[0].Attributes)
 	}

@@ -7,16 +7,17 @@ import (
 	"github.com/jvmtap/jvmtap/internal/model"
 )
 
-// probes knows when each probe could see, since a blind one's silence says nothing.
+// probes tracks when each probe was attached, since a detached probe's silence proves nothing.
 type probes struct {
-	// counting has those that have given a total, or were shed before they could.
+	// counting holds the probes that have reported a total, or were detached for the budget before they could.
 	counting map[Signal]bool
 	// sampled has those whose figures were scaled up from parts of the time.
 	sampled map[Signal]bool
 	gaps    map[Signal]gap
 }
 
-// gap is the time for which the budget has had a probe detached: what is past, and since when it is now.
+// gap is the time for which the budget has had a probe detached: the finished periods, and the start of the current
+// one.
 type gap struct {
 	past  time.Duration
 	since time.Time

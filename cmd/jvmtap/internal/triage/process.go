@@ -13,10 +13,10 @@ import (
 	"github.com/jvmtap/jvmtap/internal/model"
 )
 
-// A quota is an alarm, or worth knowing, when it is used up in this share of the watch's periods.
+// CPU throttling is an alarm, or is listed, when the quota runs out in this share of the watch's cgroup periods.
 const throttledAlarm, throttledNote = 0.25, 0.01
 
-// Reading is what the kernel says of the process and its cgroups at one moment.
+// Reading is a snapshot of the kernel's counters for the process and its cgroups.
 type Reading struct {
 	Time        time.Time
 	Stopped     bool

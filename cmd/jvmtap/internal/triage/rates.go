@@ -8,7 +8,7 @@ import (
 	"github.com/jvmtap/jvmtap/internal/terminal"
 )
 
-// These are for each second. The alarms rise with the cores that the JVM uses, as a healthy server's rates do.
+// Thresholds, per second. Those for alarms scale with the cores that the JVM uses, as a healthy server's rates do.
 const (
 	exceptionsAlarm, exceptionsNote = 100, 1
 	allocationAlarm, allocationNote = 1 << 30, 1 << 20
@@ -16,7 +16,7 @@ const (
 
 type exceptions struct {
 	sites
-	// count is exact, where the profile is thinned.
+	// count is exact, whereas the profile is sampled.
 	count int64
 }
 
@@ -44,7 +44,7 @@ func judgeExceptions(w *Watch) (*Finding, error) {
 		return nil, nil
 	}
 	finding := atLevel(rate/(exceptionsAlarm*max(w.cores(), 1)),
-		fmt.Sprintf("exceptions are made at %.0f a second, %d in all", rate, w.exceptions.count), w.recordCommand(model.Exceptions))
+		fmt.Sprintf("%.0f exceptions are created each second, %d in all", rate, w.exceptions.count), w.recordCommand(model.Exceptions))
 	w.exceptions.describe(finding)
 	return finding, nil
 }

@@ -28,7 +28,7 @@ type Result struct {
 	Samples int64     `json:"cpu_samples"`
 	Exited  bool      `json:"exited"`
 	Verdict Verdict   `json:"verdict"`
-	// Findings has first what to look at first.
+	// Findings are in order of importance.
 	Findings  []Finding   `json:"findings"`
 	Unchecked []Unchecked `json:"unchecked"`
 	Passed    []Check     `json:"passed"`
@@ -40,14 +40,14 @@ type Finding struct {
 	Alarm    bool     `json:"alarm"`
 	Title    string   `json:"title"`
 	Evidence []string `json:"evidence,omitempty"`
-	// Estimates says what in it is not measured.
+	// Estimates lists the figures in the finding that are estimated rather than measured.
 	Estimates []string `json:"estimates,omitempty"`
 	Next      string   `json:"next"`
 
 	harm harm
-	// lost is the share of time that it costs, which orders the alarms that lose time.
+	// lost is the share of time that the problem costs. It orders the alarms that are about lost time.
 	lost float64
-	// level is its figure over that at which it is an alarm, which orders the findings that are none.
+	// level is the measured value divided by the alarm's threshold. It orders the findings that are not alarms.
 	level float64
 }
 
@@ -57,7 +57,7 @@ type Unchecked struct {
 	Reason string `json:"reason"`
 }
 
-// atLevel starts a finding that is an alarm from level 1 on.
+// atLevel returns a new finding, which is an alarm if level is 1 or more.
 func atLevel(level float64, title, next string) *Finding {
 	return &Finding{Alarm: level >= 1, level: level, Title: title, Next: next}
 }

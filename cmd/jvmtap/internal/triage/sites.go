@@ -11,11 +11,12 @@ import (
 const (
 	// minSiteShare is the least share for which a site is listed, after the first.
 	minSiteShare = 0.05
-	// maxUnmarked is the part of a site that may be a guess without a mark, as in top.
+	// maxUnmarked is the share of a site's value that may come from guessed frames before the site is marked, as in
+	// top.
 	maxUnmarked = 0.1
 )
 
-// sites adds a profile up by the class in its leaf, and the method that is to blame.
+// sites sums a profile by the class in its leaf frame and the application method responsible.
 type sites struct {
 	total int64
 	byKey map[string]*site
@@ -26,7 +27,7 @@ type site struct {
 	// guessed and hiding are the parts of value whose frame is guessed, and may hide another.
 	value, guessed, hiding int64
 	lines, threads         tally
-	// rows has what a CPU sample was running, which may be far above the method.
+	// rows holds the methods that were running in the CPU samples, which may be deep callees of the site's method.
 	rows tally
 }
 
@@ -39,7 +40,7 @@ func classOf(stack model.Stack) string {
 	return stack[0].Lines[0].Function.Name
 }
 
-// add takes a row for a CPU sample alone.
+// add adds a sample. Only CPU samples come with a row.
 func (s *sites) add(sample model.Sample, frames []frame, row string) {
 	method := cmp.Or(row, "[no Java frame]")
 	if failure := sample.Stack.Failure(); row == "" && failure != marker.None {
@@ -92,7 +93,7 @@ func (s *sites) describe(finding *Finding) {
 
 func (s *site) isGuess() bool { return ratio(s.guessed, s.value) > maxUnmarked }
 
-// String has the site's heaviest line.
+// String formats the site with its heaviest line.
 func (s *site) String() string {
 	text, _ := s.lines.top()
 	if text = marked(text, s.isGuess()); s.class != "" {

@@ -11,7 +11,7 @@ import (
 	"github.com/jvmtap/jvmtap/internal/signal"
 )
 
-// Options asks the engine for what the checks need. The caller adds the interval, the depth and the budget.
+// Options returns the engine options that the checks need. The caller adds the interval, the depth and the budget.
 func Options(frequency int) engine.Options {
 	return engine.Options{
 		CPUFrequency: frequency, Timestamps: true, Alloc: true, Lock: true, Exceptions: true, ExceptionCount: true,

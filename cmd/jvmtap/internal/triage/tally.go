@@ -6,7 +6,7 @@ import (
 	"slices"
 )
 
-// The most keys in a table of the whole JVM, and in one that describes an entry of such a table.
+// Limits on the keys of a table: one for the whole JVM, and one nested in an entry of such a table.
 const (
 	maxKeys    = 4096
 	maxDetails = 32
@@ -19,7 +19,8 @@ func heaviest[K cmp.Ordered, V any](table map[K]V, weight func(V) int64) []K {
 	})
 }
 
-// entry finds or makes a key's value. A full table forgets its lighter half, so that a heavy key that comes late still gets in.
+// entry finds or creates a key's value. A full table drops its lighter half, so that a heavy key that comes late still
+// gets in.
 func entry[K cmp.Ordered, V any](table *map[K]*V, key K, limit int, weight func(*V) int64) *V {
 	if value := (*table)[key]; value != nil {
 		return value

@@ -224,7 +224,7 @@ func TestRanking(t *testing.T) {
 		"a quota before the pauses":        {[]symptom{paused(150 * ms), throttled(9)}, "THROTTLING PAUSES", "261 of 290 periods"},
 		"pauses that cost more":            {[]symptom{paused(450 * ms), throttled(3)}, "PAUSES THROTTLING", "45% of the time"},
 		"a quota that was hit long ago":    {[]symptom{throttled(0)}, "", ""},
-		"one long pause":                   {[]symptom{during(3, paused(900*ms))}, "PAUSES", "GC by G1 Old Generation, for G1 Compaction Pause"},
+		"one long pause":                   {[]symptom{during(3, paused(900*ms))}, "PAUSES", "G1 Old Generation GC, caused by G1 Compaction Pause"},
 		"concurrent cycles stop nobody":    {[]symptom{concurrentCycle}, "", ""},
 		"a hot lock before the CPU":        {[]symptom{busy(95), contended(4, 700*ms)}, "LOCK CPU", `App$Till at App.pay(A.java:9), on "pay-0", "pay-1", "pay-2", and more`},
 		"a storm before the CPU":           {[]symptom{busy(95), throwing(5000)}, "EXCEPTIONS CPU", "App$Bad at App.parse(A.java:9)"},

@@ -1,4 +1,4 @@
-// Package triage judges what one JVM did while it was watched, and ranks what it finds.
+// Package triage analyses what one JVM did while `jvmtap report` watched it, and ranks the problems that it finds.
 package triage
 
 import (
@@ -85,7 +85,7 @@ func (w *Watch) addProfile(profile model.Profile) {
 	}
 }
 
-// include stretches the watch to a moment.
+// include extends the watched period to include a moment.
 func (w *Watch) include(moment time.Time) {
 	if w.start.IsZero() || moment.Before(w.start) {
 		w.start = moment
@@ -97,7 +97,7 @@ func (w *Watch) include(moment time.Time) {
 
 func (w *Watch) length() time.Duration { return w.end.Sub(w.start) }
 
-// shareOf returns a time as a part of the watch.
+// shareOf returns a duration as a fraction of the watched period.
 func (w *Watch) shareOf(spent time.Duration) float64 { return spent.Seconds() / w.length().Seconds() }
 
 func attribute(attributes []model.Attribute, key string) (found model.Attribute) {
