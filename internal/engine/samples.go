@@ -63,9 +63,12 @@ type threadKey struct {
 }
 
 type keptThread struct {
-	thread  model.Thread
-	used    int
-	arrived time.Time
+	thread model.Thread
+	// unidentified is the record, if the kernel could not read the thread's name. Such a thread is named again for its
+	// first count, when more is known of whether it gets renamed.
+	unidentified *unwinder.Record
+	used         int
+	arrived      time.Time
 }
 
 func threadOf(key unwinder.Key) threadKey {
@@ -97,7 +100,11 @@ func (s *samples) add(record *unwinder.Record) {
 	} else if len(s.threads) >= maxKeptThreads {
 		return
 	}
-	s.threads[key] = &keptThread{s.names.Thread(record), used, time.Now()}
+	thread := &keptThread{thread: s.names.Thread(record), used: used, arrived: time.Now()}
+	if record.JavaThread && record.Key.Identity == 0 && record.Key.VirtualID == 0 {
+		thread.unidentified = &unwinder.Record{Key: record.Key, Thread: record.Thread, JavaThread: true, Comm: record.Comm}
+	}
+	s.threads[key] = thread
 }
 
 func (s *samples) addStack(record *unwinder.Record) {
@@ -148,6 +155,9 @@ func (s *samples) sample(count unwinder.Count) (sample model.Sample, failure mar
 		sample.Stack, failure = stack.stack, stack.failure
 	}
 	if thread != nil {
+		if thread.unidentified != nil {
+			thread.thread, thread.unidentified = s.names.Thread(thread.unidentified), nil
+		}
 		sample.Thread = thread.thread
 	}
 	if stack == nil || thread == nil {
