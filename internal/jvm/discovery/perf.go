@@ -103,7 +103,7 @@ func (f *feed) wait(timeout time.Duration) {
 		return
 	}
 	f.pauseDoorbells(false)
-	f.block(time.Now().Add(timeout), 1)
+	_ = f.block(time.Now().Add(timeout), 1) // It fails on the timeout and on interrupt.
 	f.pauseDoorbells(true)
 }
 
