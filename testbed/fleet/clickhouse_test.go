@@ -5,6 +5,7 @@ package fleet_test
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -62,9 +63,12 @@ func TestClickHouse(t *testing.T) {
 
 	// A fleet in the middle of an upgrade has both layouts.
 	var cpu, alloc []sample
+	waited := map[string]float64{}
 	var refund string
 	for version, layout := range map[string]string{"1": "summed", "2": "timed"} {
 		jvm := startCheckout(t, version)
+		port := jvm.Truth("bank_port")
+		forBank := func(s sample) bool { return s.peerPort == port }
 		agent := collector.Start(t, toGateway, collector.Quick, "--set=receivers::hotspot::profile_layout="+layout,
 			"--config=yaml:exporters::otlp_grpc: {timeout: 30s, endpoint: '"+address+"'}")
 		agent.Until("there are many samples, and some of a refund that has ended", func() bool {
@@ -74,16 +78,19 @@ func TestClickHouse(t *testing.T) {
 					refund = s.trace
 				}
 			}
-			return count >= 300 && (version == "1" || refund != "")
+			return slices.ContainsFunc(written(t, agent, "off_cpu"), forBank) && count >= 300 && (version == "1" || refund != "")
 		})
 		agent.Stop()
 		jvm.Kill()
+		nanoseconds, _ := total(written(t, agent, "off_cpu"), forBank)
+		waited[fmt.Sprint("127.0.0.1 ", port)] = float64(nanoseconds) / 1e9
 		cpu, alloc = append(cpu, written(t, agent, "cpu")...), append(alloc, written(t, agent, "alloc")...)
 	}
 	gateway.Stop()
 	assert.NotRegexp(t, `\t(warn|error)\t`, gateway.Log())
 
 	t.Run("hottest", func(t *testing.T) { checkHottest(t, server, cpu) })
+	t.Run("peers", func(t *testing.T) { checkPeers(t, server, waited) })
 	t.Run("versions", func(t *testing.T) { checkVersions(t, server, cpu) })
 	t.Run("trace", func(t *testing.T) { checkTrace(t, server, refund, map[string][]sample{"cpu": cpu, "space": alloc}) })
 }
@@ -99,6 +106,18 @@ func checkHottest(t *testing.T, server string, cpu []sample) {
 	assert.Equal(t, "Checkout.work", rows[0].Method)
 	assert.InDelta(t, float64(want)/1e9, rows[0].Seconds, 1e-9)
 	assert.Equal(t, []string{"checkout"}, rows[0].Services)
+}
+
+func checkPeers(t *testing.T, server string, want map[string]float64) {
+	got := map[string]float64{}
+	for _, row := range ask[struct {
+		Address, Port string
+		Seconds       float64 `json:"waited_seconds"`
+	}](t, server, "peers.sql", "param_hours=1") {
+		got[row.Address+" "+row.Port] = row.Seconds
+	}
+	t.Log(got)
+	assert.InDeltaMapValues(t, want, got, 1e-9)
 }
 
 func checkVersions(t *testing.T, server string, cpu []sample) {

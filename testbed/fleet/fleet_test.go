@@ -34,6 +34,8 @@ type sample struct {
 	names          []string
 	version, trace string
 	value, count   int64
+	// peerPort is that of a wait on a socket.
+	peerPort int64
 }
 
 func (s sample) has(name string) bool { return slices.Contains(s.names, name) }
@@ -63,7 +65,11 @@ func written(t *testing.T, c *collector.Collector, profileType string) (samples 
 			}
 		}
 		for _, s := range p.Sample {
-			samples = append(samples, sample{namesOf(s), version, strings.Join(s.Label["trace_id"], ""), s.Value[0], s.Value[1]})
+			one := sample{names: namesOf(s), version: version, trace: strings.Join(s.Label["trace_id"], ""), value: s.Value[0], count: s.Value[1]}
+			if ports := s.NumLabel["network.peer.port"]; len(ports) > 0 && s.HasLabel("jvm.wait.cause", "socket") {
+				one.peerPort = ports[0]
+			}
+			samples = append(samples, one)
 		}
 	}
 	return samples

@@ -5,6 +5,11 @@ import io.opentelemetry.sdk.trace.SdkTracerProvider;
 import io.opentelemetry.sdk.trace.SpanProcessor;
 import io.opentelemetry.sdk.trace.export.SimpleSpanProcessor;
 import io.opentelemetry.sdk.trace.export.SpanExporter;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
+import java.util.concurrent.Callable;
 
 /** Usage: {@code java Checkout 1|2}. Traced requests, of which version 2 also audits each. Every other one is a refund, and prints its trace id. */
 public final class Checkout {
@@ -14,6 +19,7 @@ public final class Checkout {
         // Without a processor, the SDK makes no spans.
         SpanProcessor discard = SimpleSpanProcessor.create(SpanExporter.composite());
         Tracer tracer = SdkTracerProvider.builder().addSpanProcessor(discard).build().get("checkout");
+        callBankForEver();
         System.out.println("ready");
         for (int i = 0; ; i++) {
             Span span = tracer.spanBuilder("request").startSpan();
@@ -27,6 +33,33 @@ public final class Checkout {
             tidy.start();
             tidy.join();
         }
+    }
+
+    /** Starts a slow server, and a thread that waits for its answers. Prints "truth bank_port PORT". */
+    static void callBankForEver() throws IOException {
+        ServerSocket listener = new ServerSocket(0, 1, InetAddress.getLoopbackAddress());
+        Socket client = new Socket(listener.getInetAddress(), listener.getLocalPort()), bank = listener.accept();
+        System.out.println("truth bank_port " + listener.getLocalPort());
+        repeat("bank", () -> {
+            bank.getInputStream().read();
+            Thread.sleep(50);
+            bank.getOutputStream().write(0);
+            return null;
+        });
+        repeat("pay", () -> {
+            client.getOutputStream().write(0);
+            return client.getInputStream().read();
+        });
+    }
+
+    static void repeat(String name, Callable<?> step) {
+        new Thread(() -> {
+            try {
+                while (true) step.call();
+            } catch (Exception e) {
+                e.printStackTrace();
+            }
+        }, name).start();
     }
 
     static void price() { work(); }

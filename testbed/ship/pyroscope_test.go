@@ -67,14 +67,16 @@ func checkForPyroscope(t *testing.T, message []byte) (types []string) {
 		for _, scope := range resource.ScopeProfiles {
 			requireNoIntegers(t, scope.Scope.GetAttributes())
 			for _, profile := range scope.Profiles {
-				types = append(types, text[profile.SampleType.TypeStrindex])
+				if len(profile.Samples) > 0 {
+					types = append(types, text[profile.SampleType.TypeStrindex])
+				}
 				require.Regexp(t, `^\w+$`, text[profile.SampleType.TypeStrindex])
 				require.Regexp(t, `^\w+$`, text[profile.PeriodType.GetTypeStrindex()])
 				require.Positive(t, profile.Period)
 				require.LessOrEqual(t, len(profile.Samples), 16000)
 				require.WithinRange(t, time.Unix(0, int64(profile.TimeUnixNano)), time.Now().Add(-time.Hour), time.Now())
 				for _, sample := range profile.Samples {
-					require.Equal(t, 1, len(sample.Values)+min(len(sample.TimestampsUnixNano), 1), "one value, or only times")
+					require.True(t, len(sample.Values) == 1 || len(sample.Values) == 0 && len(sample.TimestampsUnixNano) > 0, "one value, or only times")
 					require.LessOrEqual(t, len(data.Dictionary.StackTable[sample.StackIndex].LocationIndices), 1000)
 					labels := map[string]string{}
 					for _, index := range sample.AttributeIndices {
@@ -104,7 +106,7 @@ func TestGrafanaExampleKeepsPyroscopesRules(t *testing.T) {
 	jvmtest.Start(t, jvmtest.Default(t), jvmtest.Program{Main: "Known", Args: []string{"deep", "600", "1500"}, Flags: []string{"-Xint"}})
 	c := example(t, "grafana.yaml", nil, collector.Quick, "--set=receivers::hotspot::collection_interval=2s", "--set=receivers::hotspot::profiles::wall::enabled=true")
 	seen := map[string]bool{}
-	c.Until("cpu, wall, alloc and lock profiles arrived, and a stack that we cut", func() bool {
+	c.Until("samples of each profile arrived, and a stack that we cut", func() bool {
 		mu.Lock()
 		defer mu.Unlock()
 		for ; len(messages) > 0; messages = messages[1:] {
@@ -113,6 +115,6 @@ func TestGrafanaExampleKeepsPyroscopesRules(t *testing.T) {
 				seen[name] = true
 			}
 		}
-		return seen["samples"] && seen["wall"] && seen["alloc_space"] && seen["delay"] && seen["deep"]
+		return seen["samples"] && seen["wall"] && seen["alloc_space"] && seen["delay"] && seen["off_cpu"] && seen["lock_owner"] && seen["deep"]
 	})
 }

@@ -1,9 +1,9 @@
--- The stacks of one {trace}, root first, in every service that it crossed: CPU and wall time, allocation and lock waits.
+-- The stacks of one {trace}, root first, in every service that it crossed: CPU time, waits and allocation.
 SELECT
     ServiceName AS service,
     PeriodType AS profile,
     arrayStringConcat(arrayReverse(FunctionNames), ';') AS stack,
-    sum((length(TimestampsUnixNano) + arraySum(Values)) * if(SampleType = 'samples', Period, 1)) AS value,
+    sum(if(SampleType = 'samples', (length(TimestampsUnixNano) + arraySum(Values)) * Period, arraySum(Values))) AS value,
     if(profile = 'space', 'bytes', 'nanoseconds') AS unit
 FROM otel.otel_profiles
 WHERE TraceId = {trace:String} AND (SampleUnit != 'count' OR SampleType = 'samples')
