@@ -24,6 +24,8 @@ type DumpedThread struct {
 	// Age is the time since the thread started, and CPU how much of that it ran.
 	Age, CPU time.Duration
 	Nice     int
+	// Descriptor is what the thread sleeps on.
+	Descriptor Descriptor
 	// Places has one entry for each frame. Stack reads the thread's stack as it was.
 	Places []Place
 	Stack  io.ReaderAt
@@ -57,6 +59,7 @@ func (t *Target) Dump(options DumpOptions, answer func(DumpedThread), done func(
 				answer(DumpedThread{
 					Record: record, Arguments: e.Arguments, Places: own.places, Stack: own.stack, Registers: own.registers,
 					Age: e.End.Sub(e.Begin), CPU: time.Duration(e.BeginArguments[0]), Nice: int(e.BeginArguments[1]),
+					Descriptor: parseDescriptor(WaitKind(e.BeginArguments[2]), e.Text),
 				})
 			}
 		})

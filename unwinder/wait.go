@@ -53,7 +53,11 @@ type Wait struct {
 	Held [2]LockID
 	// Running, if set, makes this no wait but a CPU sample of that weight, of a thread that holds such a lock.
 	Running time.Duration
+	Descriptor
+}
 
+// Descriptor describes the socket or file that a thread sleeps on. It is zero for anything else.
+type Descriptor struct {
 	// Peer is set for a socket that the JVM connected, and LocalPort for one that it accepted.
 	Peer      netip.AddrPort
 	LocalPort int
@@ -70,16 +74,21 @@ func parseWait(raw []byte, boot time.Time) Record {
 		SleptWeight: time.Duration(r.SleptWeight), QueuedWeight: time.Duration(r.QueuedWeight),
 		Open: r.Open, TimedOut: r.TimedOut, Lock: LockID(r.Lock), Held: [2]LockID{LockID(r.Held[0]), LockID(r.Held[1])},
 	}
-	detail := raw[unsafe.Offsetof(r.Detail):][:r.DetailLength]
-	if wait.Kind == OnSocket && len(detail) > 0 {
-		peer := (*bpfPeer)(unsafe.Pointer(&r.Detail))
-		wait.LocalPort = int(peer.LocalPort)
+	wait.Descriptor = parseDescriptor(wait.Kind, raw[unsafe.Offsetof(r.Detail):][:r.DetailLength])
+	return Record{Key: keyOf(&r.Key), Wait: wait}
+}
+
+func parseDescriptor(kind WaitKind, detail []byte) (d Descriptor) {
+	if kind == OnSocket && len(detail) > 0 {
+		var peer bpfPeer
+		copy(unsafe.Slice((*byte)(unsafe.Pointer(&peer)), unsafe.Sizeof(peer)), detail)
+		d.LocalPort = int(peer.LocalPort)
 		if peer.Port != 0 {
-			wait.Peer = netip.AddrPortFrom(netip.AddrFrom16(peer.Address).Unmap(), peer.Port)
+			d.Peer = netip.AddrPortFrom(netip.AddrFrom16(peer.Address).Unmap(), peer.Port)
 		}
 	} else if len(detail) > 0 {
-		wait.Folders = bytes.Split(detail[:len(detail)-1], []byte{0})
-		slices.Reverse(wait.Folders)
+		d.Folders = bytes.Split(detail[:len(detail)-1], []byte{0})
+		slices.Reverse(d.Folders)
 	}
-	return Record{Key: keyOf(&r.Key), Wait: wait}
+	return d
 }

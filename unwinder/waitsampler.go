@@ -28,7 +28,8 @@ type WaitOptions struct {
 	// many, and all other waits ten times that. The weights are scaled to match.
 	FramesPerSecond int
 	// Thresholds has the lengths from which every wait of a kind is sent. Waits of 10 ms always are if they are in a
-	// sampled span, or if their thread holds a lock with Owners.
+	// sampled span, or if their thread holds a lock with Owners. That of NoSleep is for any time in the run queue.
+	// Sleeps in a stack that was given to MarkIdle meet no threshold.
 	Thresholds map[WaitKind]time.Duration
 	// NativeFrames keeps the frames of native code and of stubs.
 	NativeFrames bool
@@ -67,7 +68,7 @@ func (t *Target) NewWaitSampler(options WaitOptions) (*WaitSampler, error) {
 			threshold = never
 		}
 		waits.Thresholds[kind] = uint64(threshold)
-		if WaitKind(kind) != InMonitorEnter {
+		if WaitKind(kind) != InMonitorEnter && WaitKind(kind) != NoSleep {
 			waits.Shortest = min(waits.Shortest, uint64(threshold))
 		}
 	}

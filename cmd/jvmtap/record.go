@@ -20,6 +20,8 @@ import (
 const (
 	// defaultFrequency is out of step with timers that tick every 10 ms.
 	defaultFrequency = 99
+	// defaultThreshold is that of the events of waits in the JDK's profile.jfc.
+	defaultThreshold = 10 * time.Millisecond
 	exactUsage       = "make inlined methods exact in code compiled from now on; writes one flag's byte into a running JVM"
 )
 
@@ -43,11 +45,11 @@ var profileChoices = strings.Join(recordable, ", ")
 
 type recordFlags struct {
 	profiles                        []string
-	duration                        time.Duration
+	duration, threshold             time.Duration
 	frequency, wallFrequency, depth int
 	budget                          int
 	format, output                  string
-	exact, spanLinks                bool
+	exact, spanLinks, idle          bool
 	// launches is whether the arguments are a program.
 	launches bool
 }
@@ -63,12 +65,14 @@ func (f *recordFlags) command() *cobra.Command {
 ends a recording early and keeps it.
 
 A page has the viewer's timeline and flame graph, and opens offline.
-A JFR file opens in Mission Control and other Java tools. Its allocations and lock waits are sums over a second.
+A JFR file opens in Mission Control and other Java tools. It has an event for each wait from --threshold.
+The time in which threads wait for work is left out of off_cpu, unless you add --idle.
 
 Under sudo, the program runs as the user who called sudo, and the files are written as that user, who alone may read them.
 A recording that fails leaves an earlier file of the same name as it was.
 With a program, the exit code is the program's.`,
 		Example: `  sudo jvmtap record 4242 --profile cpu,alloc --duration 1m && jvmtap view
+  sudo jvmtap record checkout --profile off_cpu,lock_owner
   sudo jvmtap record checkout -o incident.html
   sudo jvmtap record checkout -o checkout.jfr
   sudo jvmtap record checkout --format collapsed > checkout.folded
@@ -96,6 +100,8 @@ With a program, the exit code is the program's.`,
 	flags.IntVar(&f.wallFrequency, "wall-frequency", 19, "wall samples a second, of every thread")
 	flags.IntVar(&f.depth, "depth", defaultDepth, "the most frames of a stack")
 	flags.IntVar(&f.budget, "budget", defaultBudget, budgetUsage)
+	flags.DurationVar(&f.threshold, "threshold", defaultThreshold, "for jfr, the shortest wait that is an event")
+	flags.BoolVar(&f.idle, "idle", false, "keep the time in which threads wait for work in off_cpu")
 	flags.BoolVar(&f.exact, "exact", false, exactUsage)
 	flags.BoolVar(&f.spanLinks, "span-links", false, "label samples with the trace_id and span_id of the application's OpenTelemetry span")
 	flags.StringVar(&f.format, "format", formats[0].name, formatUsage())
@@ -130,7 +136,10 @@ func (f *recordFlags) plan(given func(flag string) bool) (plan recordPlan, err e
 		f.duration = 0
 	}
 	f.profiles = slices.Compact(slices.Sorted(slices.Values(f.profiles)))
-	plan.to.profiles = f.profiles
+	if given("threshold") && plan.format.name != jfrFormat.name {
+		return plan, failure(exitUsage, "%s has waits of every length; leave out --threshold, or choose --format jfr", plan.format.name)
+	}
+	plan.to.profiles, plan.to.threshold = f.profiles, f.threshold
 	plan.options, err = f.engineOptions(plan.format)
 	return plan, err
 }
@@ -155,6 +164,11 @@ func (f *recordFlags) engineOptions(format format) (engine.Options, error) {
 			options.Alloc = true
 		case model.Lock:
 			options.Lock = true
+		case model.OffCPU:
+			options.OffCPU = true
+		case model.LockOwner:
+			// An owner that runs is seen only in CPU samples.
+			options.LockOwner, options.CPUFrequency = true, f.frequency
 		case model.Exceptions:
 			options.Exceptions = true
 		case model.NativeMemory:
@@ -164,13 +178,32 @@ func (f *recordFlags) engineOptions(format format) (engine.Options, error) {
 			options.Events = map[model.EventName]model.EventOptions{model.Safepoint: {}, model.VMOperation: {}, model.GC: {}}
 		}
 	}
+	if f.idle && !options.OffCPU {
+		return options, failure(exitUsage, "only off_cpu has idle time; add it to --profile, or leave out --idle")
+	}
 	if format.prepare != nil {
 		if err := format.prepare(f, &options); err != nil {
 			return options, err
 		}
 	}
 	return options, cmp.Or(checkDepth(f.depth), inRange("duration", f.duration, 0, longest), inRange("budget", f.budget, 0, 100),
+		inRange("threshold", f.threshold, 0, longest),
 		inRange("frequency", f.frequency, 1, engine.MaxFrequency), inRange("wall-frequency", f.wallFrequency, 1, engine.MaxFrequency))
+}
+
+// selected returns a report without what was not asked for: idle time, and a profile that only serves another.
+func (f *recordFlags) selected(report model.Report) model.Report {
+	all := report.Profiles
+	report.Profiles = nil
+	for _, profile := range all {
+		if profile.Type == model.OffCPU && !f.idle {
+			profile.Samples = slices.DeleteFunc(slices.Clone(profile.Samples), func(s model.Sample) bool { return s.Wait.Cause == model.CauseIdle })
+		}
+		if slices.Contains(f.profiles, string(profile.Type)) {
+			report.Profiles = append(report.Profiles, profile)
+		}
+	}
+	return report
 }
 
 func (f *recordFlags) recordJVM(ctx context.Context, args []string, plan recordPlan) error {
@@ -183,7 +216,7 @@ func (f *recordFlags) recordJVM(ctx context.Context, args []string, plan recordP
 	if err != nil {
 		return err
 	}
-	s, err := attach(ctx, process, plan.options, out.Add)
+	s, err := attach(ctx, process, plan.options, func(report model.Report) { out.Add(f.selected(report)) })
 	if err != nil {
 		return err
 	}
@@ -212,7 +245,7 @@ func (f *recordFlags) recordProgram(args []string, plan recordPlan) error {
 	var reported atomic.Bool
 	s, err := startSession(program.pid(), plan.options, func(report model.Report) {
 		reported.Store(true)
-		out.Add(report)
+		out.Add(f.selected(report))
 	})
 	if err != nil {
 		program.abandon()

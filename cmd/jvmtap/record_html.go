@@ -25,7 +25,7 @@ const (
 
 var htmlFormat = format{
 	name: "html", extension: ".html", outputUsage: "a file (default " + defaultPage + ")",
-	holds: recordable, defaults: []string{string(model.CPU), string(model.Alloc), string(model.Lock), pauses},
+	holds: recordable, defaults: []string{string(model.CPU), string(model.OffCPU), string(model.Alloc), string(model.Lock), string(model.LockOwner), pauses},
 	prepare: prepareHTML, open: openHTML,
 }
 

@@ -17,7 +17,7 @@ import (
 
 const jfrExtension = ".jfr"
 
-var jfrContents = []string{string(model.CPU), string(model.Alloc), string(model.Lock), pauses}
+var jfrContents = []string{string(model.CPU), string(model.OffCPU), string(model.Alloc), string(model.Lock), string(model.LockOwner), pauses}
 
 var jfrFormat = format{
 	name: "jfr", extension: jfrExtension, outputUsage: "a file (default ./jvmtap-TIME" + jfrExtension + ")",
@@ -29,20 +29,31 @@ func prepareJFR(f *recordFlags, options *engine.Options) error {
 	if f.spanLinks {
 		return failure(exitUsage, "the JDK's events have no trace ids; leave out --span-links, or choose --format pprof")
 	}
+	if f.idle {
+		return failure(exitUsage, "a JFR file has no idle waits; leave out --idle, or choose --format pprof")
+	}
 	options.Timestamps = true
+	if options.OffCPU {
+		options.WholeWaits = everyCause(f.threshold)
+	} else if options.Lock {
+		options.WholeWaits = map[model.WaitCause]time.Duration{model.CauseLock: f.threshold}
+	}
 	return nil
 }
 
 // jfrOutput is a Flight Recorder file, which grows as the recording goes.
 type jfrOutput struct {
-	profiles []string
-	file     *outfile.File
+	profiles  []string
+	threshold time.Duration
+	file      *outfile.File
 
 	mu     sync.Mutex
 	writer *jfr.Writer
 	failed bool
 	// estimated has the profiles that were scaled up. JFR has no field to say so.
 	estimated []model.ProfileType
+	// lockTime is the total of the lock profile, which also has the waits that are no event.
+	lockTime time.Duration
 }
 
 func openJFR(to destination) (output, error) {
@@ -50,7 +61,7 @@ func openJFR(to destination) (output, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &jfrOutput{profiles: to.profiles, file: file, writer: jfr.NewWriter(chunkWriter{file})}, nil
+	return &jfrOutput{profiles: to.profiles, threshold: to.threshold, file: file, writer: jfr.NewWriter(chunkWriter{file}, to.threshold)}, nil
 }
 
 // chunkWriter replaces the earlier file once the first chunk is whole. From then on, a kill loses only the last chunk.
@@ -70,6 +81,11 @@ func (o *jfrOutput) Add(report model.Report) {
 	for _, profile := range report.Profiles {
 		if profile.SampledShare() < 1 && !slices.Contains(o.estimated, profile.Type) {
 			o.estimated = append(o.estimated, profile.Type)
+		}
+		if profile.Type == model.Lock {
+			for _, sample := range profile.Samples {
+				o.lockTime += time.Duration(sample.Value)
+			}
 		}
 	}
 	if err := o.writer.Add(report, time.Now()); err != nil && !o.failed {
@@ -98,18 +114,30 @@ func (o *jfrOutput) Save() (paths []string, err error) {
 	for _, profile := range o.estimated {
 		sayEstimated(profile)
 	}
+	o.sayMissingLockTime()
 	say("recorded %s", o.summary())
 	return []string{o.file.Name()}, o.file.Close()
+}
+
+// sayMissingLockTime keeps a file with few events of locks from passing for one of a JVM without contention.
+func (o *jfrOutput) sayMissingLockTime() {
+	missing := o.lockTime - o.writer.Totals().Waited[model.CauseLock]
+	if missing > max(o.lockTime/10, 100*time.Millisecond) {
+		say("about %v of lock waits is in no event, being shorter than %v or of unmounted virtual threads; lower --threshold, or choose --format pprof",
+			missing.Round(time.Millisecond), o.threshold)
+	}
 }
 
 // summary gives the total of each thing that was asked for, by which one can check a reader.
 func (o *jfrOutput) summary() string {
 	totals := o.writer.Totals()
 	phrases := map[string]string{
-		string(model.CPU):   fmt.Sprintf("%d cpu samples", totals.Values[model.CPU]),
-		string(model.Alloc): fmt.Sprintf("%d bytes allocated", totals.Values[model.Alloc]),
-		string(model.Lock):  fmt.Sprintf("%v of lock waits", time.Duration(totals.Values[model.Lock])),
-		pauses:              fmt.Sprintf("%d pauses", totals.Pauses),
+		string(model.CPU):       fmt.Sprintf("%d cpu samples", totals.Values[model.CPU]),
+		string(model.Alloc):     fmt.Sprintf("%d bytes allocated", totals.Values[model.Alloc]),
+		string(model.Lock):      fmt.Sprintf("%v of lock waits", totals.Waited[model.CauseLock]),
+		string(model.OffCPU):    fmt.Sprintf("%d waits", totals.Waits),
+		string(model.LockOwner): fmt.Sprintf("%v charged to lock owners", time.Duration(totals.Values[model.LockOwner])),
+		pauses:                  fmt.Sprintf("%d pauses", totals.Pauses),
 	}
 	var asked []string
 	for _, name := range jfrContents {

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/jvmtap/jvmtap/cmd/jvmtap/internal/outfile"
 	"github.com/jvmtap/jvmtap/internal/engine"
@@ -48,6 +49,8 @@ type destination struct {
 	// path is empty without --output.
 	path     string
 	profiles []string
+	// threshold is the shortest wait in a format that holds single waits.
+	threshold time.Duration
 }
 
 func formatNames() (names []string) {

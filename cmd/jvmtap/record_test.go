@@ -56,6 +56,7 @@ func TestFlagsThatDoNotGoTogetherAreRefusedWithARemedy(t *testing.T) {
 	for args, remedy := range map[string]string{
 		"--format svg": "choose from pprof", "-p heap": "no profile", "-o x.jfr -p native": "use --format pprof", "-p pauses": "use --format jfr",
 		"--format collapsed -p cpu,alloc": "choose one", "-o x.jfr --span-links": "leave out --span-links", "--budget 101": "give 0 to 100",
+		"--threshold 1ms": "choose --format jfr", "--idle": "add it to --profile", "-o x.jfr --idle": "leave out --idle",
 	} {
 		_, err := planOf(t, args)
 		assert.ErrorContains(t, err, remedy, args)
@@ -95,4 +96,13 @@ func TestEveryFormatWritesAPrivateRecordingOnlyWhenItIsSaved(t *testing.T) {
 		require.NoError(t, err)
 		assert.EqualValues(t, 0o600, info.Mode(), name)
 	}
+}
+
+func TestOnlyWhatWasAskedForIsRecorded(t *testing.T) {
+	idle, socket := model.Sample{Wait: model.WaitLabels{Cause: model.CauseIdle}}, model.Sample{Wait: model.WaitLabels{Cause: model.CauseSocket}}
+	report := model.Report{Profiles: []model.Profile{{Type: model.CPU}, {Type: model.OffCPU, Samples: []model.Sample{idle, socket}}}}
+	f := recordFlags{profiles: []string{"off_cpu", "lock_owner"}}
+	assert.Equal(t, []model.Profile{{Type: model.OffCPU, Samples: []model.Sample{socket}}}, f.selected(report).Profiles)
+	f.idle = true
+	assert.Equal(t, []model.Sample{idle, socket}, f.selected(report).Profiles[0].Samples)
 }

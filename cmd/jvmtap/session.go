@@ -24,6 +24,17 @@ const defaultBudget = 10
 
 const budgetUsage = "detach the costliest probes when all cost more than this `percent` of the JVM's CPU time; 0 is no limit"
 
+// everyCause asks for each wait from one length, unless it is idle.
+func everyCause(threshold time.Duration) map[model.WaitCause]time.Duration {
+	thresholds := map[model.WaitCause]time.Duration{}
+	for _, cause := range model.WaitCauses {
+		if cause != model.CauseIdle {
+			thresholds[cause] = threshold
+		}
+	}
+	return thresholds
+}
+
 // session is the engine at work on one process.
 type session struct {
 	engine   *engine.Engine

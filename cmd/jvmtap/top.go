@@ -21,23 +21,24 @@ import (
 )
 
 type topFlags struct {
-	duration         time.Duration
-	frequency, limit int
-	order            string
-	asJSON, exact    bool
+	duration             time.Duration
+	frequency, limit     int
+	order                string
+	asJSON, exact, waits bool
 }
 
 func topCommand() *cobra.Command {
 	var f topFlags
 	command := &cobra.Command{
 		Use:   "top [JVM]",
-		Short: "Show where CPU time goes, live",
+		Short: "Show where CPU time goes, or where threads wait, live",
 		Long: `Show a flat profile: each method's own and total share of the CPU samples, with its own ticks split into
-interpreted, compiled and native; and the threads by CPU time and allocation rate.
+interpreted, compiled and native; and the threads by CPU time and allocation rate. --waits adds where threads
+wait, by cause and with the peer, folder or lock. Threads that wait for work are left out.
 
 In a terminal it shows the last --duration, and redraws every second: s and t sort by self and total, and
 q quits. Anywhere else it samples for --duration and prints one report.`,
-		Example: "  sudo jvmtap top 4242\n  sudo jvmtap top checkout --duration 30s --sort total > top.txt",
+		Example: "  sudo jvmtap top 4242\n  sudo jvmtap top checkout --waits\n  sudo jvmtap top checkout --duration 30s --sort total > top.txt",
 		Args:    cobra.MaximumNArgs(1), ValidArgsFunction: completeJVM,
 		RunE: func(command *cobra.Command, args []string) error {
 			if order := flat.Order(f.order); order != flat.BySelf && order != flat.ByTotal {
@@ -61,8 +62,9 @@ q quits. Anywhere else it samples for --duration and prints one report.`,
 	flags := command.Flags()
 	flags.DurationVarP(&f.duration, "duration", "d", 5*time.Second, "the time that the figures cover")
 	flags.IntVar(&f.frequency, "frequency", defaultFrequency, "samples a second")
-	flags.IntVar(&f.limit, "limit", 30, "the most methods, and threads, in a report")
+	flags.IntVar(&f.limit, "limit", 30, "the most methods, waits and threads in a report")
 	flags.StringVar(&f.order, "sort", string(flat.BySelf), "self or total")
+	flags.BoolVar(&f.waits, "waits", false, "also show where threads wait")
 	flags.BoolVar(&f.exact, "exact", false, exactUsage)
 	flags.BoolVar(&f.asJSON, "json", false, "print one report as JSON")
 	return command
@@ -71,6 +73,7 @@ q quits. Anywhere else it samples for --duration and prints one report.`,
 func (f *topFlags) engineOptions(interval time.Duration) engine.Options {
 	return engine.Options{
 		Interval: interval, MaxDepth: defaultDepth, CPUFrequency: f.frequency, Metrics: true, ThreadAllocation: true, ExactInlining: f.exact,
+		OffCPU: f.waits,
 	}
 }
 
@@ -85,7 +88,8 @@ func (f *topFlags) reportOnce(ctx context.Context, process *discovery.Process) e
 	await(ctx, process.Done(), f.duration, func() string { return "" })
 	closeErr := s.close()
 	profile := window.Profile(flat.Order(f.order))
-	if profile.Limit(f.limit, f.limit); f.asJSON {
+	profile.Limit(f.limit, f.limit, f.limit)
+	if f.asJSON {
 		return errors.Join(terminal.WriteJSON(os.Stdout, profile), closeErr)
 	}
 	for _, line := range profile.Lines(math.MaxInt) {

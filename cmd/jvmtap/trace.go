@@ -16,15 +16,22 @@ import (
 	"github.com/jvmtap/jvmtap/internal/engine"
 	"github.com/jvmtap/jvmtap/internal/jvm/observed"
 	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/signal"
 	"github.com/jvmtap/jvmtap/internal/signal/events"
+	"github.com/jvmtap/jvmtap/internal/signal/waiting"
 	"github.com/jvmtap/jvmtap/internal/terminal"
 )
+
+// allWaits is traced like an event. It stands for the waits of every cause but idle.
+const allWaits = string(model.OffCPU)
 
 type traceFlags struct {
 	model.EventOptions
 	duration     time.Duration
 	budget       int
 	list, asJSON bool
+	// waitThreshold is Threshold, with a default for allWaits.
+	waitThreshold time.Duration
 }
 
 func traceCommand() *cobra.Command {
@@ -34,9 +41,13 @@ func traceCommand() *cobra.Command {
 		Short: "Print events as they happen",
 		Long: `Print events until Ctrl-C or the JVM's exit. An EVENT is any USDT probe as provider:name, or one of:
 
-  ` + strings.Join(eventNames(), " "),
+  ` + strings.Join(eventNames(), " ") + `
+
+off_cpu prints every wait of ` + defaultThreshold.String() + ` or more, or from --threshold, with its cause, its peer or folder, and a
+lock's owner. It leaves out threads that wait for work.`,
 		Example: `  sudo jvmtap trace 4242 safepoint vm_operation gc
   sudo jvmtap trace checkout monitor --threshold 10ms --stack
+  sudo jvmtap trace checkout off_cpu --threshold 100ms
   sudo jvmtap trace 4242 hotspot:class__loaded
   sudo jvmtap trace 4242 --list`,
 		ValidArgsFunction: func(command *cobra.Command, args []string, prefix string) ([]cobra.Completion, cobra.ShellCompDirective) {
@@ -56,6 +67,10 @@ func traceCommand() *cobra.Command {
 			}
 			if err := cmp.Or(inRange("threshold", f.Threshold, 0, longest), inRange("duration", f.duration, 0, longest), inRange("budget", f.budget, 0, 100)); err != nil {
 				return err
+			}
+			f.waitThreshold = defaultThreshold
+			if command.Flags().Changed("threshold") {
+				f.waitThreshold = f.Threshold
 			}
 			if f.list {
 				return withJVM(command.Context(), target, toRead, f.listEvents)
@@ -78,7 +93,18 @@ func eventNames() []string {
 	for _, name := range engine.EventNames() {
 		names = append(names, string(name))
 	}
-	return names
+	return append(names, allWaits)
+}
+
+// checkEvents says which of eventNames a JVM can give.
+func checkEvents(jvm *observed.JVM) []signal.Finding {
+	findings := engine.CheckEvents(jvm)
+	for _, finding := range waiting.Signal.Check(jvm) {
+		if finding.Name == allWaits {
+			findings = append(findings, finding)
+		}
+	}
+	return findings
 }
 
 func isProbe(name string) bool {
@@ -96,7 +122,7 @@ type offeredEvent struct {
 
 func (f *traceFlags) listEvents(jvm *observed.JVM) error {
 	var offered []offeredEvent
-	for _, finding := range engine.CheckEvents(jvm) {
+	for _, finding := range checkEvents(jvm) {
 		event := offeredEvent{Name: finding.Name, Source: finding.From}
 		if finding.Missing != nil {
 			event.Missing = finding.Missing.Error()
@@ -126,12 +152,17 @@ func (f *traceFlags) engineOptions(jvm *observed.JVM, names []string) (engine.Op
 		Interval: 100 * time.Millisecond, MaxDepth: defaultDepth, ProbeBudget: float64(f.budget) / 100,
 		Spans: true, Logs: true, SpanLinks: true, Resident: true, Events: map[model.EventName]model.EventOptions{}, USDTStack: f.Stack,
 	}
-	for _, event := range engine.CheckEvents(jvm) {
+	for _, event := range checkEvents(jvm) {
 		if !slices.Contains(names, event.Name) {
 			continue
 		}
-		if options.Events[model.EventName(event.Name)] = f.EventOptions; event.Missing != nil {
+		switch {
+		case event.Missing != nil:
 			return options, fmt.Errorf("this JVM cannot give %s: %w", event.Name, event.Missing)
+		case event.Name == allWaits:
+			options.WholeWaits, options.LockOwner, options.CPUFrequency = everyCause(f.waitThreshold), true, defaultFrequency
+		default:
+			options.Events[model.EventName(event.Name)] = f.EventOptions
 		}
 	}
 	for _, name := range names {
@@ -159,7 +190,7 @@ func (f *traceFlags) trace(ctx context.Context, jvm *observed.JVM, names []strin
 	defer stop()
 	var writeErr error
 	s, err := attach(ctx, jvm.Process, options, func(report model.Report) {
-		if writeErr = cmp.Or(writeErr, write(os.Stdout, report)); writeErr != nil {
+		if writeErr = cmp.Or(writeErr, write(os.Stdout, report, f.Stack)); writeErr != nil {
 			stop()
 		}
 	})

@@ -46,6 +46,8 @@ type Report struct {
 	Profiles []Profile
 	Spans    []Span
 	Logs     []Log
+	// Waits are the single waits that were asked for, in the order of their ends.
+	Waits []WholeWait
 	// Metrics is nil when none were asked for, or the JVM is gone and left none.
 	Metrics *Metrics
 }

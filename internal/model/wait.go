@@ -1,6 +1,10 @@
 package model
 
-import "time"
+import (
+	"net"
+	"strconv"
+	"time"
+)
 
 // WaitCause says why a thread did not run.
 type WaitCause string
@@ -61,6 +65,60 @@ func (w WaitLabels) Attributes() []Attribute {
 		Text(WaitCauseKey, string(w.Cause)), Text(PeerAddressKey, w.PeerAddress), Int(PeerPortKey, int64(w.PeerPort)),
 		Int(LocalPortKey, int64(w.LocalPort)), Text(FolderKey, w.Folder),
 	)
+}
+
+// Subject returns the peer, the local port or the folder as text for people. It is empty if there is none.
+func (w WaitLabels) Subject() string {
+	switch {
+	case w.PeerAddress != "":
+		return net.JoinHostPort(w.PeerAddress, strconv.Itoa(w.PeerPort))
+	case w.LocalPort != 0:
+		return "a client of port " + strconv.Itoa(w.LocalPort)
+	default:
+		return w.Folder
+	}
+}
+
+// WaitMechanism is the operation of Java in which a thread sleeps. It is zero for a wait in native code, the JVM or the
+// run queue.
+type WaitMechanism uint8
+
+// The mechanisms.
+const (
+	ByMonitorEnter WaitMechanism = iota + 1
+	ByObjectWait
+	ByPark
+	BySleep
+)
+
+// WholeWait is one stretch that a thread spent off the CPU for one cause. It is measured, and stands for no other waits.
+type WholeWait struct {
+	WaitLabels
+	// Start is when observing began, for a wait that was under way then.
+	Start, End time.Time
+	// Unfinished says that the wait still went on at End, when observing ended.
+	Unfinished bool
+	// TimedOut says that the thread woke at its deadline.
+	TimedOut  bool
+	Thread    Thread
+	Stack     Stack
+	Link      Link
+	Mechanism WaitMechanism
+	// Class is that of the monitor's object or the park blocker, if it is known.
+	Class string
+	// Owner is nil unless the wait was for a lock whose owner has had a sample.
+	Owner *WaitOwner
+}
+
+// Duration returns how long the wait took.
+func (w *WholeWait) Duration() time.Duration { return w.End.Sub(w.Start) }
+
+// WaitOwner is the thread that held a lock for the largest part of a wait, and where it was.
+type WaitOwner struct {
+	Thread Thread
+	Stack  Stack
+	// Estimated says that the sample is from after the wait, which had none.
+	Estimated bool
 }
 
 // WaitTotals is the time that a JVM's threads have spent off the CPU since a moment, by cause.

@@ -26,6 +26,9 @@ type Options struct {
 	// CPUFrequency and WallFrequency are in Hz. Zero turns the profile off.
 	CPUFrequency, WallFrequency    int
 	Alloc, Lock, OffCPU, LockOwner bool
+	// WholeWaits has, by cause, the length from which each wait is in Report.Waits. Idle waits never are. A lock's owner
+	// needs LockOwner, and CPUFrequency to be seen while it runs.
+	WholeWaits map[model.WaitCause]time.Duration
 	// WaitTime is the metric of the time off the CPU, by cause.
 	WaitTime bool
 	// Exceptions is that profile, and ExceptionCount its metric.

@@ -58,7 +58,7 @@ func TestWrongUsage(t *testing.T) {
 		"record -p cpu,wall --format collapsed":    "one profile",
 		"record --format svg":                      `there is no format "svg"`,
 		"record --format collapsed -- java Main":   "--output",
-		"record -p cpu,wall -o x.jfr":              "jfr cannot hold wall; choose from cpu, alloc, lock, pauses, or use --format pprof",
+		"record -p cpu,wall -o x.jfr":              "jfr cannot hold wall; choose from cpu, off_cpu, alloc, lock, lock_owner, pauses, or use --format pprof",
 		"record -p pauses":                         "or use --format jfr",
 		"record -p pauses -o x.jfr --format pprof": "pprof cannot hold pauses",
 		"record --span-links --format jfr":         "leave out --span-links",

@@ -112,13 +112,13 @@ func TestHolders(t *testing.T) {
 func TestDoctor(t *testing.T) {
 	jvm := stuck(t, jvmtest.Version(t, 21), "locks", "-XX:+UseZGC")
 	text := jvmtap(t, "doctor")
-	for _, want := range []string{`ok +BPF: `, `ok +BTF: `, `limited PID namespace: `, `JVM ` + pidOf(jvm) + ` \(Stuck\), JDK 21`, `ok +stack, deadlock, cpu, wall, alloc, lock\n +ok +exceptions, native, heap, holders`} {
+	for _, want := range []string{`ok +BPF: `, `ok +BTF: `, `limited PID namespace: `, `JVM ` + pidOf(jvm) + ` \(Stuck\), JDK 21`, `ok +stack, deadlock, cpu, wall, alloc, exceptions\n +ok +native, heap, holders`} {
 		assert.Regexp(t, regexp.MustCompile(want), text)
 	}
 	type check struct{ Name, Result string }
 	diagnosis := decode[struct{ JVMs []struct{ Checks []check } }](t, jvmtap(t, "doctor", pidOf(jvm), "--json"))
 	require.Len(t, diagnosis.JVMs, 1)
-	assert.Subset(t, diagnosis.JVMs[0].Checks, []check{{"safepoint", "ok"}, {"heap", "ok"}, {"holders", "ok"}})
+	assert.Subset(t, diagnosis.JVMs[0].Checks, []check{{"safepoint", "ok"}, {"heap", "ok"}, {"holders", "ok"}, {"off_cpu", "ok"}, {"lock", "ok"}, {"lock_owner", "ok"}})
 
 	old := stuck(t, jvmtest.Version(t, 11), "locks", "-XX:+UnlockExperimentalVMOptions", "-XX:+UseZGC")
 	command(t, "heap", pidOf(old)).refuses(exitFailed, "ZGC")

@@ -2,6 +2,7 @@ package cli_test
 
 import (
 	"cmp"
+	"encoding/json"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -63,9 +64,13 @@ type jfrName struct{ Name string }
 type jfrEvent struct {
 	Type   string
 	Values struct {
-		StartTime                              time.Time
-		Duration, Name, Cause                  string
-		Weight                                 int64
+		StartTime                  time.Time
+		Duration, Name, Cause      string
+		Port                       int64
+		Path                       string
+		EventThread, PreviousOwner struct{ JavaName string }
+		// Weight is bytes or a duration, and Address a number or a peer.
+		Weight, Address                        json.RawMessage
 		ObjectClass, MonitorClass, ParkedClass jfrName
 		StackTrace                             struct {
 			Frames []struct {
@@ -76,6 +81,17 @@ type jfrEvent struct {
 			}
 		}
 	}
+}
+
+func parseISODuration(t *testing.T, text string) time.Duration {
+	t.Helper()
+	duration, err := time.ParseDuration(strings.ToLower(strings.TrimPrefix(text, "PT")))
+	require.NoError(t, err)
+	return duration
+}
+
+func (e *jfrEvent) duration(t *testing.T) time.Duration {
+	return parseISODuration(t, e.Values.Duration)
 }
 
 func readWithJDK(t *testing.T, path string) (events []jfrEvent, rows jfrRows) {
@@ -90,11 +106,11 @@ func readWithJDK(t *testing.T, path string) (events []jfrEvent, rows jfrRows) {
 		row.names = append(row.names, asSource.Replace(cmp.Or(values.ObjectClass, values.MonitorClass, values.ParkedClass).Name))
 		switch event.Type {
 		case "jdk.ObjectAllocationSample":
-			row.value = values.Weight
-		case "jdk.JavaMonitorEnter", "jdk.ThreadPark":
-			waited, err := time.ParseDuration(strings.ToLower(strings.TrimPrefix(values.Duration, "PT")))
-			require.NoError(t, err)
-			row.value = int64(waited)
+			row.value = decode[int64](t, string(values.Weight))
+		case "jvmtap.LockOwnerSample":
+			row.value = int64(parseISODuration(t, decode[string](t, string(values.Weight))))
+		case "jdk.JavaMonitorEnter", "jdk.ThreadPark", "jdk.ThreadSleep", "jdk.SocketRead", "jdk.FileForce", "jvmtap.Wait":
+			row.value = int64(event.duration(t))
 		}
 		rows = append(rows, row)
 	}

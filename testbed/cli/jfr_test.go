@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -19,7 +20,8 @@ func TestRecordJFR(t *testing.T) {
 	// Eden has room for all, so the program's own collections are the only ones.
 	jvm := jvmtest.Start(t, jvmtest.Default(t), jvmtest.Program{Main: "Recorded", Flags: []string{"-XX:+UseSerialGC", "-Xmx128m", "-Xmn64m", "-Xlog:gc:file=gc.log"}})
 	path := filepath.Join(t.TempDir(), "recorded.jfr")
-	record := command(t, "record", pidOf(jvm), "-o", path, "--duration", "0", "--frequency", "199", "--depth", "32", "--budget", "0").start()
+	record := command(t, "record", pidOf(jvm), "-o", path, "--duration", "0", "--frequency", "199", "--depth", "32", "--budget", "0",
+		"--profile", "cpu,alloc,lock,pauses").start()
 	record.await(&record.stderr, "recording")
 	began := time.Now()
 	jvm.Send("")
@@ -65,6 +67,13 @@ func TestRecordJFR(t *testing.T) {
 		t.Parallel()
 		events, rows := readWithJDK(t, path)
 		checkAll(t, rows)
+		for _, kind := range []string{"jdk.JavaMonitorEnter", "jdk.ThreadPark"} {
+			waits := slices.DeleteFunc(slices.Clone(events), func(e jfrEvent) bool {
+				return e.Type != kind || !slices.Contains([]string{"monitor", "park"}, e.Values.EventThread.JavaName)
+			})
+			require.Len(t, waits, 1, kind)
+			assert.WithinRange(t, waits[0].Values.StartTime, began, ended.Add(-waits[0].duration(t)))
+		}
 		moments := map[int64]bool{}
 		for i, event := range events {
 			if rows[i:i+1].total("jdk.ExecutionSample", "Recorded.burn") > 0 {

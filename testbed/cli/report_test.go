@@ -190,9 +190,10 @@ func reportsAStoppedJVM(t *testing.T) {
 }
 
 func reportsWhatAStrippedJVMHides(t *testing.T) {
-	got := reportOn(t, jvmtest.Strip(t, jvmtest.Default(t)).Start(t, trouble("lock"), ""), 1)
+	stripped := jvmtest.Strip(t, jvmtest.Default(t))
+	diagnose(t, stripped.Start(t, trouble("lock"), ""), 1, diagnosis{"lock", true, `Troubles\$Till at Troubles\.checkOut`})
+	got := reportOn(t, stripped.Start(t, trouble("idle"), ""), 1)
 	assert.Equal(t, "incomplete", got.Verdict, "%+v", got)
-	assert.NotContains(t, got.Passed, "lock")
 	assert.NotContains(t, got.Passed, "allocation")
 	assert.NotContains(t, got.Passed, "heap")
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "counts.h"
+#include "descriptors.h"
 #include "places.h"
 #include "span.h"
 #include "thinning.h"
@@ -100,6 +101,16 @@ static __always_inline void describe_for_dump(struct walker *walker, struct task
     bpf_loop(MAX_ARGUMENTS, evaluate_dump_argument, walker, 0);
 }
 
+// add_descriptor gives a dump's record the socket or file that its thread sleeps on.
+static __always_inline void add_descriptor(struct walker *walker, struct task_struct *task, s64 call) {
+    struct walk *walk = walker->walk;
+    _Static_assert(MAX_WAIT_DETAIL <= MAX_TEXT, "the text holds the detail");
+    walk->wait.detail_length = 0;
+    walk->event.begin_arguments[2] = describe_system_call(walker, task, call);
+    walk->event.text_length = walk->wait.detail_length;
+    bpf_probe_read_kernel(walk->event.text, MAX_WAIT_DETAIL, walk->wait.detail);
+}
+
 static __always_inline void send_dump(struct walker *walker, struct thread_state *state) {
     walker->walk->stack.key.labels.purpose = PURPOSE_DUMP;
     if (send(walker, RECORD_EVENT))
@@ -113,10 +124,13 @@ static __always_inline void dump_sleeping_thread(struct walker *walker, struct t
     if (on_cpu(task))
         return;
     load_saved_registers(walker->walk, task);
+    s64 call = ((struct pt_regs *)walker->walk->buffer)->orig_ax;
     begin_record(walker, task);
     walker->walk->stack.key.labels.status = evaluate(walker, &walker->jvm->thread_status);
     read_span(walker);
     describe_for_dump(walker, task);
+    if (task->__state && call != SYS_FUTEX)
+        add_descriptor(walker, task, call);
     walk_stack(walker, !dump_native);
     __sync_fetch_and_add(&remote_walks, 1);
     // If the thread ran meanwhile, this may be a mix of two stacks.

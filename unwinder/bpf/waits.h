@@ -225,6 +225,8 @@ static __always_inline bool may_be_exact(const struct jvm *jvm, const struct res
     if (r->slept &&
         r->whole >= (r->class == MONITOR_WAITS ? waits->thresholds[WAIT_MONITOR] : waits->shortest))
         return true;
+    if (r->queued && r->queued >= waits->thresholds[WAIT_NONE])
+        return true;
     return r->whole + r->queued >= LONG_WAIT &&
            ((span_links && jvm->tracer.storage_count) || is_recent(waits->last_long_contention, r->now));
 }
@@ -233,6 +235,8 @@ static __always_inline bool is_exact(const struct walker *walker) {
     const struct walk *walk = walker->walk;
     const struct wait_record *wait = &walk->wait;
     if (wait->whole + wait->queued >= LONG_WAIT && (walk->stack.key.labels.sampled || wait->held[0]))
+        return true;
+    if (wait->queued && wait->queued >= walker->jvm->waits.thresholds[WAIT_NONE])
         return true;
     return wait->slept && wait->whole >= walker->jvm->waits.thresholds[wait->kind % WAIT_KINDS];
 }
@@ -268,9 +272,9 @@ static __always_inline bool measure(struct task_struct *task, struct jvm *jvm, s
 
     r->whole = state->passed + r->slept;
     state->passed = 0;
-    bool wanted_whole = r->whole >= jvm->waits.shortest ||
-                        (r->whole >= LONG_WAIT && is_recent(jvm->waits.last_long_contention, r->now));
-    if (regs->sp == state->idle_sp && !wanted_whole && (r->slept < LONG_WAIT || !is_stopped(task))) {
+    bool may_hold_up = r->whole >= LONG_WAIT && is_recent(jvm->waits.last_long_contention, r->now);
+    bool wanted_whole = may_hold_up || r->whole >= jvm->waits.shortest;
+    if (regs->sp == state->idle_sp && !may_hold_up && (r->slept < LONG_WAIT || !is_stopped(task))) {
         __sync_fetch_and_add(&state->idle_time, r->slept);
         r->slept = r->whole = state->monitor_time = 0;
         return true;

@@ -15,12 +15,16 @@ import (
 )
 
 // Write writes a line for each stack, root first. The figure is in
-// samples for cpu and wall, and else in the profile's own unit.
+// samples for cpu and wall, and else in the profile's own unit. The leaf of an
+// off_cpu stack is its cause, with its peer or folder.
 func Write(w io.Writer, report model.Report) error {
 	totals := map[string]int64{}
 	for _, p := range report.Profiles {
 		for _, sample := range p.Samples {
-			if p.Period > 0 {
+			if p.Type == model.OffCPU {
+				cause := strings.TrimSpace(string(sample.Wait.Cause) + " " + sample.Wait.Subject())
+				totals[collapse(append(model.Stack{model.Synthetic(model.Stub, "["+cause+"]")}, sample.Stack...))] += sample.Value
+			} else if p.Period > 0 {
 				totals[collapse(sample.Stack)] += sample.Count
 			} else {
 				totals[collapse(sample.Stack)] += sample.Value

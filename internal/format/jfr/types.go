@@ -37,8 +37,17 @@ const (
 
 	executionSample
 	allocationSample
+	lockOwnerSample
 	monitorEnter
+	monitorWait
 	threadPark
+	threadSleep
+	socketRead
+	socketWrite
+	fileRead
+	fileWrite
+	fileForce
+	otherWait
 	garbageCollection
 	gcPhasePause
 	safepointBegin
@@ -108,9 +117,15 @@ func event(name, label, description string, category []string, fields ...field) 
 	}}
 }
 
+func waitEvent(name, label, description string, fields ...field) definition {
+	return event(name, label, description, inApplication, append([]field{durationField, threadField, stackField}, fields...)...)
+}
+
 var (
 	unsigned    = annotate(unsignedAnnotation)
 	inTicks     = annotate(timespanAnnotation, "TICKS")
+	inNanos     = annotate(timespanAnnotation, "NANOSECONDS")
+	inBytes     = annotate(dataAmountAnnotation, "BYTES")
 	epochMillis = annotate(timestampAnnotation, "MILLISECONDS_SINCE_EPOCH")
 
 	valueField     = field{name: "value", of: stringType}
@@ -119,6 +134,14 @@ var (
 	threadField    = pooled("eventThread", "Event Thread", threadType)
 	stackField     = pooled("stackTrace", "Stack Trace", stackType)
 	addressField   = plain("address", "Address", longType, unsigned, annotate(memoryAddressAnnotation))
+	hostField      = plain("host", "Remote Host", stringType)
+	peerField      = plain("address", "Remote Address", stringType)
+	portField      = plain("port", "Remote Port", intType)
+	folderField    = plain("path", "Folder", stringType)
+	monitorField   = pooled("monitorClass", "Monitor Class", classType)
+	timeoutField   = plain("timeout", "Timeout", longType, annotate(timespanAnnotation, "MILLISECONDS"))
+	readField      = plain("bytesRead", "Bytes Read", longType, inBytes)
+	writtenField   = plain("bytesWritten", "Bytes Written", longType, inBytes)
 	gcField        = plain("gcId", "GC Identifier", intType, unsigned)
 	safepointField = plain("safepointId", "Safepoint Identifier", longType, unsigned)
 
@@ -128,8 +151,9 @@ var (
 
 const jvmCategory = "Java Virtual Machine"
 
-// definitions has the JDK's names. async-profiler's converter reads constants, samples and waits by position, and
-// cannot skip a field at the end of an event, so those have the JDK's order and no field of ours.
+// definitions has the JDK's names. async-profiler's converter reads constants, samples, monitor enters and parks by position, and
+// cannot skip a field at the end of an event, so those have the JDK's order and no field of ours. Elsewhere a boolean
+// that is not known is left out, since it cannot be N/A.
 var definitions = [typeCount]definition{
 	booleanType: {name: "boolean"},
 	intType:     {name: "int"},
@@ -167,14 +191,24 @@ var definitions = [typeCount]definition{
 		pooled("sampledThread", "Thread", threadType), stackField, pooled("state", "Thread State", threadStateType)),
 	allocationSample: event("jdk.ObjectAllocationSample", "Object Allocation Sample",
 		"What one stack allocated of one class on one thread in about a second, dated at the middle of that second", inApplication,
-		threadField, stackField, pooled("objectClass", "Object Class", classType), plain("weight", "Sample Weight", longType, annotate(dataAmountAnnotation, "BYTES"))),
-	monitorEnter: event("jdk.JavaMonitorEnter", "Java Monitor Blocked",
-		"The sum of one stack's waits for a monitor that ended in about a second, dated to end with that second", inApplication,
-		durationField, threadField, stackField, pooled("monitorClass", "Monitor Class", classType), pooled("previousOwner", "Previous Owner", threadType), addressField),
-	threadPark: event("jdk.ThreadPark", "Java Thread Park",
-		"The sum of one stack's parks on a lock that ended in about a second, dated to end with that second. Idle parks are left out", inApplication,
-		durationField, threadField, stackField, pooled("parkedClass", "Class Parked On", classType),
-		plain("timeout", "Timeout", longType, annotate(timespanAnnotation, "NANOSECONDS")), plain("until", "Until", longType, epochMillis), addressField),
+		threadField, stackField, pooled("objectClass", "Object Class", classType), plain("weight", "Sample Weight", longType, inBytes)),
+	lockOwnerSample: event("jvmtap.LockOwnerSample", "Lock Owner Sample",
+		"How long others waited in about a second while a lock's owner was in one stack, dated at the middle of that second", inApplication,
+		threadField, stackField, pooled("lockClass", "Lock Class", classType), plain("weight", "Time Waited", longType, inNanos)),
+	monitorEnter: waitEvent("jdk.JavaMonitorEnter", "Java Monitor Blocked", "A wait to enter a monitor. The owner is the one that held it longest meanwhile",
+		monitorField, pooled("previousOwner", "Previous Owner", threadType), addressField),
+	monitorWait: waitEvent("jdk.JavaMonitorWait", "Java Monitor Wait", "A call of Object.wait, unless the thread was idle",
+		monitorField, pooled("notifier", "Notifier Thread", threadType), timeoutField, plain("timedOut", "Timed Out", booleanType), addressField),
+	threadPark: waitEvent("jdk.ThreadPark", "Java Thread Park", "A park, unless the thread was idle",
+		pooled("parkedClass", "Class Parked On", classType), plain("timeout", "Timeout", longType, inNanos), plain("until", "Until", longType, epochMillis), addressField),
+	threadSleep: waitEvent("jdk.ThreadSleep", "Java Thread Sleep", "A call of Thread.sleep, unless the thread was idle", plain("time", "Sleep Time", longType, inNanos)),
+	socketRead:  waitEvent("jdk.SocketRead", "Socket Read", "A wait for data from a socket, unless the thread was idle", hostField, peerField, portField, timeoutField, readField),
+	socketWrite: waitEvent("jdk.SocketWrite", "Socket Write", "A wait for room in a socket", hostField, peerField, portField, writtenField),
+	fileRead:    waitEvent("jdk.FileRead", "File Read", "A wait in a read of a file", folderField, readField),
+	fileWrite:   waitEvent("jdk.FileWrite", "File Write", "A wait in a write to a file", folderField, writtenField),
+	fileForce:   waitEvent("jdk.FileForce", "File Force", "A wait for a file to reach its disk", folderField),
+	otherWait: waitEvent("jvmtap.Wait", "Wait", "A wait for which the JDK has no event, such as one for a CPU or a connection",
+		plain("cause", "Cause", stringType), plain("subject", "Peer or Folder", stringType)),
 	garbageCollection: event("jdk.GarbageCollection", "Garbage Collection", "A collection. Its identifier is not that of the GC log", []string{jvmCategory, "GC", "Collector"},
 		durationField, threadField, gcField, plain("name", "Name", stringType), plain("cause", "Cause", stringType),
 		plain("sumOfPauses", "Sum of Pauses", longType, inTicks), plain("longestPause", "Longest Pause", longType, inTicks)),

@@ -18,8 +18,11 @@ const (
 
 // Totals are what a reader of the file will find.
 type Totals struct {
-	// Values are in samples for cpu, bytes for alloc and nanoseconds for lock.
+	// Values are in samples for cpu, bytes for alloc and nanoseconds for lock_owner.
 	Values map[model.ProfileType]int64
+	// Waits is the number of events of waits, and Waited their time by cause.
+	Waits  int
+	Waited map[model.WaitCause]time.Duration
 	Pauses int
 }
 
@@ -31,22 +34,26 @@ type Writer struct {
 	chunk       chunk
 	collections collections
 
-	resource model.Resource
-	period   time.Duration
-	values   map[model.ProfileType]int64
+	resource  model.Resource
+	period    time.Duration
+	values    map[model.ProfileType]int64
+	waits     int
+	waited    map[model.WaitCause]time.Duration
+	threshold time.Duration
 	// start and end are the chunk's.
 	start, end time.Time
 }
 
-// NewWriter writes nothing yet.
-func NewWriter(out io.Writer) *Writer {
-	w := &Writer{out: out, values: map[model.ProfileType]int64{}}
+// NewWriter writes nothing yet. The file will state the threshold from which its reports have every wait.
+func NewWriter(out io.Writer, threshold time.Duration) *Writer {
+	w := &Writer{out: out, threshold: threshold, waited: map[model.WaitCause]time.Duration{}, values: map[model.ProfileType]int64{}}
 	w.chunk.reset()
 	w.collections.chunk = &w.chunk
 	return w
 }
 
-// Add takes the cpu, alloc and lock profiles and the pauses of an interval that has just ended. After an error it takes no more.
+// Add takes the cpu, alloc and lock_owner profiles, the waits and the pauses of an interval that has just ended.
+// After an error it takes no more.
 func (w *Writer) Add(report model.Report, now time.Time) error {
 	if w.err != nil {
 		return w.err
@@ -62,8 +69,8 @@ func (w *Writer) Add(report model.Report, now time.Time) error {
 			w.chunk.addCPU(profile)
 		case model.Alloc:
 			w.chunk.addAllocations(profile)
-		case model.Lock:
-			w.chunk.addWaits(profile)
+		case model.LockOwner:
+			w.chunk.addLockOwners(profile)
 		default:
 			continue
 		}
@@ -74,6 +81,12 @@ func (w *Writer) Add(report model.Report, now time.Time) error {
 				w.values[profile.Type] += sample.Value
 			}
 		}
+	}
+	for i := range report.Waits {
+		wait := &report.Waits[i]
+		w.chunk.addWait(wait)
+		w.waits++
+		w.waited[wait.Cause] += wait.Duration()
 	}
 	pauses := model.Pauses(report.Spans)
 	w.chunk.addSafepoints(report.Spans, pauses)
@@ -108,7 +121,7 @@ func (w *Writer) Size() int64 {
 
 // Totals includes what is not yet written.
 func (w *Writer) Totals() Totals {
-	return Totals{maps.Clone(w.values), w.chunk.counts[safepointBegin]}
+	return Totals{Values: maps.Clone(w.values), Waits: w.waits, Waited: maps.Clone(w.waited), Pauses: w.chunk.counts[safepointBegin]}
 }
 
 func earliest(report model.Report, at time.Time) time.Time {
@@ -154,6 +167,9 @@ func (w *Writer) describe() {
 	for event := executionSample; event < activeSetting; event++ {
 		if w.chunk.counts[event] > 0 {
 			set(event, "enabled", "true")
+		}
+		if w.chunk.counts[event] > 0 && event >= monitorEnter && event <= otherWait {
+			set(event, "threshold", fmt.Sprintf("%d ns", w.threshold.Nanoseconds()))
 		}
 	}
 	if w.period > 0 {

@@ -38,7 +38,7 @@ func reportOf(profile model.ProfileType, samples ...model.Sample) model.Report {
 func written(t *testing.T, reports ...model.Report) *decodedChunk {
 	t.Helper()
 	var file bytes.Buffer
-	w := NewWriter(&file)
+	w := NewWriter(&file, time.Millisecond)
 	for _, report := range reports {
 		require.NoError(t, w.Add(report, millis(1000)))
 	}
@@ -113,35 +113,48 @@ func TestAllocationsSpellClassesAsTheJVMDoes(t *testing.T) {
 	assert.Equal(t, []string{"jvmtap [stale class]()V:0 Native"}, event.frames())
 }
 
-func TestWaitsAreSumsThatEndWithTheirInterval(t *testing.T) {
-	const sync = "java.util.concurrent.locks.ReentrantLock$NonfairSync"
-	wait := func(class string, frames ...*model.Location) model.Sample {
-		return model.Sample{Stack: append(model.Stack{model.Synthetic(model.Class, class)}, frames...), Thread: worker, Count: 4, Value: int64(3 * time.Second)}
+func TestEachWaitIsOneEventOfItsType(t *testing.T) {
+	peer := model.WaitLabels{Cause: model.CauseSocket, PeerAddress: "10.0.0.7", PeerPort: 5432}
+	file := model.WaitLabels{Cause: model.CauseFile, Folder: "/var/log"}
+	lock, owner := model.WaitLabels{Cause: model.CauseLock}, model.Thread{ID: 43, Name: "owner"}
+	in := func(labels model.WaitLabels, methods ...string) model.WholeWait {
+		wait := model.WholeWait{WaitLabels: labels}
+		for _, method := range methods {
+			wait.Stack = append(wait.Stack, interpreted(method))
+		}
+		return wait
 	}
-	c := written(t, reportOf(model.Lock,
-		wait(sync, interpreted("Main.synchronizesOnALock")), wait("Ledger", model.Mark(marker.LostStack)),
-		wait("Mutex", interpreted("jdk.internal.misc.Unsafe.park")), wait(sync, model.Mark(marker.LostStack)),
-		wait("Mutex", interpreted("jdk.internal.vm.Continuation.yield"), interpreted("java.lang.VirtualThread.yieldContinuation"), interpreted("java.lang.VirtualThread.park"))))
-	require.Len(t, c.events[monitorEnter], 2)
-	require.Len(t, c.events[threadPark], 3)
-	for _, event := range append(c.events[monitorEnter], c.events[threadPark]...) {
-		assert.Equal(t, millis(-2000).UnixNano(), event.get("startTime").number)
-		assert.EqualValues(t, 3*time.Second, event.get("duration").number)
+	for _, c := range []struct {
+		wait        model.WholeWait
+		event       typeID
+		field, text string
+	}{
+		{model.WholeWait{WaitLabels: lock, Mechanism: model.ByMonitorEnter, Owner: &model.WaitOwner{Thread: owner}}, monitorEnter, "previousOwner.javaName", "owner"},
+		{model.WholeWait{WaitLabels: lock, Mechanism: model.ByPark, Class: "a.Mutex"}, threadPark, "parkedClass.name.string", "a/Mutex"},
+		{model.WholeWait{Mechanism: model.ByObjectWait, Class: "Box"}, monitorWait, "monitorClass.name.string", "Box"},
+		{model.WholeWait{Mechanism: model.BySleep}, threadSleep, "eventThread.javaName", worker.Name},
+		{in(peer, "sun.nio.ch.Net.poll", "sun.nio.ch.NioSocketImpl.park", "sun.nio.ch.NioSocketImpl.read"), socketRead, "address", "10.0.0.7"},
+		{in(model.WaitLabels{Cause: model.CauseSocket, LocalPort: 80}, "java.net.SocketOutputStream.socketWrite0"), socketWrite, "host", "a client of port 80"},
+		{in(peer, "sun.nio.ch.Net.connect0", "java.io.FilterInputStream.read"), otherWait, "subject", "10.0.0.7:5432"},
+		{in(file, "java.io.FileInputStream.readBytes"), fileRead, "path", "/var/log"},
+		{in(file, "sun.nio.ch.UnixFileDispatcherImpl.pwrite0"), fileWrite, "path", "/var/log"},
+		{in(file, "java.io.FileDescriptor.sync0"), fileForce, "path", "/var/log"},
+		{in(file, "Index.readMapped"), otherWait, "cause", "file"},
+		{in(model.WaitLabels{Cause: model.CauseRunQueue}, "java.io.FileInputStream.readBytes"), otherWait, "cause", "run_queue"},
+	} {
+		c.wait.Start, c.wait.End, c.wait.Thread = millis(100), millis(130), worker
+		events := written(t, model.Report{Waits: []model.WholeWait{c.wait}}).events[c.event]
+		require.Len(t, events, 1, "%+v", c)
+		assert.Equal(t, millis(100).UnixNano(), events[0].get("startTime").number)
+		assert.EqualValues(t, 30*time.Millisecond, events[0].get("duration").number)
+		assert.Equal(t, c.text, events[0].get(c.field).text)
 	}
-
-	crowd := model.Sample{Stack: wait(sync).Stack, Thread: model.Thread{Name: "handler-*"}, Value: int64(10*time.Second + 1)}
-	var total int64
-	for _, event := range written(t, reportOf(model.Lock, crowd)).events[threadPark] {
-		total += event.get("duration").number
-		assert.GreaterOrEqual(t, event.get("startTime").number, epoch.UnixNano())
-	}
-	assert.Equal(t, crowd.Value, total)
 }
 
 func TestChunksBoundMemoryAndNeverGiveAKeyANewMeaning(t *testing.T) {
 	const reports = 40
 	var file bytes.Buffer
-	w := NewWriter(&file)
+	w := NewWriter(&file, time.Millisecond)
 	for i := range reports {
 		// The clock stands still, and the thread changes its name.
 		sample := model.Sample{Stack: model.Stack{interpreted(fmt.Sprint("Main.", strings.Repeat("m", 1<<19), i))}, Count: 1}
@@ -187,7 +200,7 @@ func (d *smallDisk) Write(p []byte) (int, error) {
 
 func TestOldChunksAreWrittenAndAnErrorLasts(t *testing.T) {
 	var disk smallDisk
-	w, report := NewWriter(&disk), reportOf(model.CPU, model.Sample{Count: 1})
+	w, report := NewWriter(&disk, time.Millisecond), reportOf(model.CPU, model.Sample{Count: 1})
 	require.NoError(t, w.Add(report, epoch.Add(maxChunkAge)))
 	require.ErrorIs(t, w.Add(report, epoch.Add(2*maxChunkAge)), syscall.ENOSPC)
 	require.ErrorIs(t, w.Close(epoch.Add(3*maxChunkAge)), syscall.ENOSPC)

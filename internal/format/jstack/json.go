@@ -40,6 +40,10 @@ type jsonThread struct {
 	VirtualName   string         `json:"virtual_thread_name,omitempty"`
 	TraceID       string         `json:"trace_id,omitempty"`
 	SpanID        string         `json:"span_id,omitempty"`
+	PeerAddress   string         `json:"peer_address,omitempty"`
+	PeerPort      int            `json:"peer_port,omitempty"`
+	LocalPort     int            `json:"local_port,omitempty"`
+	Folder        string         `json:"file_directory,omitempty"`
 	Wait          *jsonWait      `json:"waits_for,omitempty"`
 	Locked        []jsonHeld     `json:"locked,omitempty"`
 	Frames        []string       `json:"frames"`
@@ -116,6 +120,7 @@ func WriteJSON(w io.Writer, d *threaddump.Dump, options Options) error {
 func newJSONThread(t *threaddump.Thread, options Options) jsonThread {
 	out := jsonThread{
 		Name: platformName(t), NID: t.ID, JavaID: t.JavaID, Daemon: t.Daemon, CPUSeconds: t.CPU.Seconds(), VirtualThread: t.VirtualID,
+		PeerAddress: t.IO.PeerAddress, PeerPort: t.IO.PeerPort, LocalPort: t.IO.LocalPort, Folder: t.IO.Folder,
 		Wait: newJSONWait(t), Locked: newJSONHeld(t), Frames: stackFrames(t.Stack, options.Signatures),
 	}
 	if t.VirtualID != 0 {

@@ -18,6 +18,7 @@ import (
 	"github.com/jvmtap/jvmtap/hotspot/oops"
 	"github.com/jvmtap/jvmtap/hotspot/remote"
 	"github.com/jvmtap/jvmtap/hotspot/vmstructs"
+	"github.com/jvmtap/jvmtap/internal/jvm/naming"
 	"github.com/jvmtap/jvmtap/internal/jvm/threaddump"
 	"github.com/jvmtap/jvmtap/internal/marker"
 	"github.com/jvmtap/jvmtap/internal/model"
@@ -164,6 +165,12 @@ func (c *capturer) thread(answer *unwinder.DumpedThread) *threaddump.Thread {
 		},
 	}
 	t.VMState, t.InTransition = c.jvm.VM.JavaThreads.DecodeState(uint32(arguments[stateArgument]))
+	switch on := answer.Descriptor; {
+	case len(on.Folders) > 0:
+		t.IO = naming.WaitLabels(model.CauseFile, on)
+	case on.Peer.IsValid() || on.LocalPort != 0:
+		t.IO = naming.WaitLabels(model.CauseSocket, on)
+	}
 	return t
 }
 

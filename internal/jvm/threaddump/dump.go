@@ -62,6 +62,9 @@ type Thread struct {
 	Link model.Link
 	// Wait is nil if the thread waits for no object.
 	Wait *Wait
+	// IO has the peer, local port or folder of the socket or file that the thread sleeps on. Its Cause is empty for
+	// any other thread.
+	IO model.WaitLabels
 	// Held has the monitors that its frames have entered, starting with the innermost frame.
 	Held []Held
 

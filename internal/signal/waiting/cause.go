@@ -1,11 +1,11 @@
 package waiting
 
 import (
-	"bytes"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/jvmtap/jvmtap/internal/jvm/naming"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/unwinder"
 )
@@ -92,26 +92,7 @@ func labelsOf(w *wait) model.WaitLabels {
 	case w.forWork && w.link == model.Link{} && w.Held[0] == 0:
 		return model.WaitLabels{Cause: model.CauseIdle}
 	}
-	labels := model.WaitLabels{Cause: w.cause, LocalPort: w.LocalPort, Folder: folderOf(w.Folders)}
-	if w.Peer.IsValid() {
-		labels.PeerAddress, labels.PeerPort = w.Peer.Addr().String(), int(w.Peer.Port())
-	}
-	return labels
-}
-
-func folderOf(names [][]byte) string {
-	if len(names) == 0 {
-		return ""
-	}
-	path := strings.ToValidUTF8(string(bytes.Join(names, []byte("/"))), "\uFFFD")
-	switch {
-	case len(names[0]) > 0:
-		return "…/" + path
-	case path == "":
-		return "/"
-	default:
-		return path
-	}
+	return naming.WaitLabels(w.cause, w.Descriptor)
 }
 
 // part is the piece of a wait that has one cause.

@@ -148,9 +148,12 @@ func (m method) inJDK() bool {
 	return slices.ContainsFunc([]string{"java.", "javax.", "jdk.", "sun.", "com.sun."}, func(prefix string) bool { return strings.HasPrefix(string(m), prefix) })
 }
 
-// caller names the place for people: its innermost method that is neither the JDK's nor a library's plumbing.
-func (at *place) caller() string {
-	methods := methodsOf(at.java)
+func (at *place) caller() string { return Caller(at.java) }
+
+// Caller names a wait for people: its stack's innermost method that is neither the JDK's nor a library's plumbing. It is
+// empty for a stack without Java frames.
+func Caller(stack model.Stack) string {
+	methods := methodsOf(stack)
 	isPlumbing := func(m method) bool {
 		return m.inJDK() || strings.Contains(string(m), ".util.") || strings.Contains(m.short(), "Stream.")
 	}

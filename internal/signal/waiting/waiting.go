@@ -29,13 +29,17 @@ var Signal = signal.Signal{
 
 func wanted(options *signal.Options) bool {
 	return options.OffCPU || options.Lock || options.LockOwner || options.WallFrequency > 0 || options.WaitTime ||
-		options.RequestSpans || len(enabledEvents(options)) > 0
+		options.RequestSpans || len(options.WholeWaits) > 0 || len(enabledEvents(options)) > 0
 }
 
 func check(jvm *observed.JVM) (findings []signal.Finding) {
 	_, err := readLayout(jvm)
 	for _, profile := range []model.ProfileType{model.OffCPU, model.Lock, model.LockOwner} {
-		findings = append(findings, signal.Finding{Name: string(profile), Missing: err})
+		finding := signal.Finding{Name: string(profile), Missing: err, From: "the scheduler"}
+		if profile == model.OffCPU && lacksFunctionNames(jvm) {
+			finding.Lacks = []string{"the causes pause and allocation_stall: libjvm has no symbols"}
+		}
+		findings = append(findings, finding)
 	}
 	for _, e := range events {
 		finding := signal.Finding{Name: string(e.name), Missing: err, From: "the scheduler"}
@@ -45,6 +49,12 @@ func check(jvm *observed.JVM) (findings []signal.Finding) {
 		findings = append(findings, finding)
 	}
 	return findings
+}
+
+// lacksFunctionNames reports whether libjvm's frames are unnamed, so that nothing matches vmWaits.
+func lacksFunctionNames(jvm *observed.JVM) bool {
+	libjvm := jvm.LibJVM.Library
+	return libjvm.ELF.Stripped() && libjvm.Symbols.DebugFile == "" && !libjvm.Symbols.Mini
 }
 
 func readLayout(jvm *observed.JVM) (unwinder.WaitLayout, error) {
@@ -119,7 +129,7 @@ func start(options *signal.Options, jvm *observed.JVM) signal.Source {
 	layout, err := readLayout(jvm)
 	if err == nil {
 		s.sampler, err = jvm.Target.NewWaitSampler(unwinder.WaitOptions{
-			Layout: layout, FramesPerSecond: options.WalkLimit(), Thresholds: thresholds(s.events, options),
+			Layout: layout, FramesPerSecond: options.WalkLimit(), Thresholds: withWholeWaits(thresholds(s.events, options), options.WholeWaits),
 			NativeFrames: options.WallFrequency > 0, Owners: options.LockOwner || options.RequestSpans,
 		})
 	}
@@ -194,7 +204,7 @@ func (s *source) Woken() {
 	}
 }
 
-func (s *source) Report(report *model.Report, _ bool) {
+func (s *source) Report(report *model.Report, flush bool) {
 	if s.unmounted != nil {
 		s.unmounted.reported(s.keep)
 	}
@@ -210,6 +220,7 @@ func (s *source) Report(report *model.Report, _ bool) {
 	if s.options.Spans {
 		report.Spans = append(report.Spans, s.spans.of(s.waits, held)...)
 	}
+	report.Waits = wholeWaits(s.waits, s.options.WholeWaits, held, flush)
 	if report.Metrics != nil {
 		s.addTotals(report.Metrics)
 	}

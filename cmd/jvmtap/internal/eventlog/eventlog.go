@@ -1,4 +1,4 @@
-// Package eventlog prints a JVM's spans and logs as they come, one entry each.
+// Package eventlog prints a JVM's spans, logs and waits as they come, one entry each.
 package eventlog
 
 import (
@@ -12,12 +12,16 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jvmtap/jvmtap/internal/jvm/naming"
 	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/signal/waiting"
 	"github.com/jvmtap/jvmtap/internal/terminal"
 )
 
 const (
-	stackKey = "code.stacktrace"
+	stackKey      = "code.stacktrace"
+	ownerPrefix   = "jvm.lock.owner."
+	ownerStackKey = ownerPrefix + "stacktrace"
 )
 
 type entry struct {
@@ -31,7 +35,7 @@ type entry struct {
 }
 
 // entries returns a report's events in order of their start.
-func entries(report model.Report) []entry {
+func entries(report model.Report, waitStacks bool) []entry {
 	var all []entry
 	parents := map[model.SpanID]model.SpanID{}
 	for _, span := range report.Spans {
@@ -54,8 +58,36 @@ func entries(report model.Report) []entry {
 			all = append(all, entry{time: log.Time, name: log.Name, message: log.Message, attributes: withLink(log.Attributes, log.Link)})
 		}
 	}
+	for i := range report.Waits {
+		all = append(all, waitEntry(&report.Waits[i], waitStacks))
+	}
 	slices.SortStableFunc(all, func(a, b entry) int { return cmp.Or(a.time.Compare(b.time), a.depth-b.depth) })
 	return all
+}
+
+// waitEntry names a wait, and its attributes, as its span in a request's trace would.
+func waitEntry(wait *model.WholeWait, withStacks bool) entry {
+	attributes := append(wait.Attributes(), wait.Thread.Attributes("")...)
+	if wait.Class != "" {
+		attributes = append(attributes, model.Text("jvm.class.name", wait.Class))
+	}
+	if wait.Unfinished {
+		attributes = append(attributes, model.Bool("jvm.wait.unfinished", true))
+	}
+	if withStacks {
+		attributes = append(attributes, model.Text(stackKey, naming.FormatStackForSpan(wait.Stack)))
+	}
+	if owner := wait.Owner; owner != nil {
+		attributes = append(attributes, owner.Thread.Attributes(ownerPrefix)...)
+		if owner.Estimated {
+			attributes = append(attributes, model.Bool(ownerPrefix+"estimated", true))
+		}
+		if withStacks {
+			attributes = append(attributes, model.Text(ownerStackKey, naming.FormatStackForSpan(owner.Stack)))
+		}
+	}
+	name := strings.TrimSpace(string(wait.Cause) + " " + waiting.Caller(wait.Stack))
+	return entry{time: wait.Start, duration: new(wait.Duration()), name: name, attributes: withLink(attributes, wait.Link)}
 }
 
 // withLink adds the ids of the application's span.
@@ -66,11 +98,11 @@ func withLink(attributes []model.Attribute, link model.Link) []model.Attribute {
 	return append(slices.Clip(attributes), model.Text("trace_id", hex.EncodeToString(link.Trace[:])), model.Text("span_id", hex.EncodeToString(link.Span[:])))
 }
 
-// WriteText writes a line for each event, and then its stack.
-func WriteText(w io.Writer, report model.Report) error {
+// WriteText writes a line for each event, and then its stack. waitStacks adds those of the report's Waits.
+func WriteText(w io.Writer, report model.Report, waitStacks bool) error {
 	out := bufio.NewWriter(w)
-	for _, e := range entries(report) {
-		var duration, stack string
+	for _, e := range entries(report, waitStacks) {
+		var duration, stack, ownerStack string
 		if e.duration != nil {
 			duration = fmt.Sprintf("%.3fms", e.duration.Seconds()*1000)
 		}
@@ -82,13 +114,19 @@ func WriteText(w io.Writer, report model.Report) error {
 			switch {
 			case attribute.Key == stackKey:
 				stack = attribute.Text
+			case attribute.Key == ownerStackKey:
+				ownerStack = "The lock's owner:\n" + attribute.Text
+			case attribute.Key == model.WaitCauseKey && strings.HasPrefix(e.name, attribute.Text):
+				// The name has it already.
 			case fitsALine(attribute.Key):
 				line += " " + strings.TrimPrefix(attribute.Key, "jvm.") + "=" + valueText(attribute)
 			}
 		}
 		fmt.Fprintln(out, terminal.Safe(line))
-		for frame := range strings.Lines(stack) {
-			fmt.Fprintf(out, "\t%s\n", terminal.Safe(strings.Trim(frame, "\t\n")))
+		for _, frames := range []string{stack, ownerStack} {
+			for frame := range strings.Lines(frames) {
+				fmt.Fprintf(out, "\t%s\n", terminal.Safe(strings.Trim(frame, "\t\n")))
+			}
 		}
 	}
 	return out.Flush()
@@ -119,9 +157,9 @@ func value(attribute model.Attribute) any {
 }
 
 // WriteJSON writes one object a line.
-func WriteJSON(w io.Writer, report model.Report) error {
+func WriteJSON(w io.Writer, report model.Report, waitStacks bool) error {
 	out := bufio.NewWriter(w)
-	for _, e := range entries(report) {
+	for _, e := range entries(report, waitStacks) {
 		attributes := map[string]any{}
 		for _, attribute := range e.attributes {
 			attributes[attribute.Key] = value(attribute)

@@ -19,6 +19,8 @@ type Profile struct {
 	CPU     float64   `json:"cpu_percent"`
 	Methods []Method  `json:"methods"`
 	Threads []Thread  `json:"threads"`
+	// Waiting is nil unless waits were observed.
+	Waiting *Waiting `json:"waiting,omitempty"`
 }
 
 // Method is a Java method with all its overloads, or a row in brackets for time outside any.
@@ -79,8 +81,11 @@ func (p *Profile) setThreads(threads map[model.ThreadID]*usage) {
 	})
 }
 
-// Limit keeps the first methods and threads.
-func (p *Profile) Limit(methods, threads int) {
+// Limit keeps the first methods, waits and threads.
+func (p *Profile) Limit(methods, waits, threads int) {
+	if p.Waiting != nil {
+		p.Waiting.Sites = p.Waiting.Sites[:min(len(p.Waiting.Sites), waits)]
+	}
 	p.Methods, p.Threads = p.Methods[:min(len(p.Methods), methods)], p.Threads[:min(len(p.Threads), threads)]
 }
 
@@ -127,6 +132,9 @@ func (p *Profile) Lines(width int) []terminal.Line {
 		})
 	}
 	lines[1].Text = legend
+	if p.Waiting != nil {
+		lines = append(lines, p.Waiting.lines(width)...)
+	}
 	lines = append(lines, terminal.Line{}, terminal.Line{Text: fmt.Sprintf(threadColumns, "CPU%", "ALLOC/s", "NID", "THREAD"), Heading: true})
 	for _, t := range p.Threads {
 		allocation := "-"
@@ -138,11 +146,17 @@ func (p *Profile) Lines(width int) []terminal.Line {
 	return lines
 }
 
-// Fit is Lines for a screen, which it fills. Threads get a third of the rows at most.
+// Fit is Lines for a screen, which it fills. Threads get a third of the rows at most, and waits half of the rest.
 func (p *Profile) Fit(width, height int) []terminal.Line {
 	rows := max(height-otherLines, 0)
-	threads := min(len(p.Threads), rows/3)
-	p.Limit(rows-threads, threads)
+	if p.Waiting != nil {
+		rows = max(rows-otherWaitLines, 0)
+	}
+	threads, waits := min(len(p.Threads), rows/3), 0
+	if p.Waiting != nil {
+		waits = min(len(p.Waiting.Sites), (rows-threads)/2)
+	}
+	p.Limit(rows-threads-waits, waits, threads)
 	lines := p.Lines(width)
 	return append(lines, make([]terminal.Line, max(height-len(lines), 0))...)
 }

@@ -1,4 +1,5 @@
-// Package flat turns one JVM's CPU samples into a flat profile of its methods and threads.
+// Package flat turns one JVM's CPU samples into a flat profile of its methods and threads, and its off_cpu
+// samples into one of its waits.
 package flat
 
 import (
@@ -26,6 +27,8 @@ type interval struct {
 	start, end time.Time
 	methods    map[string]*ticks
 	threads    map[model.ThreadID]*usage
+	// waits is nil if they were not observed.
+	waits map[waitSite]time.Duration
 }
 
 type ticks struct {
@@ -65,6 +68,10 @@ func (w *Window) Add(report model.Report) {
 	}
 	next := &interval{start: now.Time, end: now.Time, methods: map[string]*ticks{}, threads: map[model.ThreadID]*usage{}}
 	for _, profile := range report.Profiles {
+		if profile.Type == model.OffCPU {
+			next.waits = waitsOf(profile)
+			continue
+		}
 		next.start = profile.Start
 		for i := range profile.Samples {
 			next.addSample(&profile.Samples[i])
@@ -159,5 +166,6 @@ func (w *Window) Profile(order Order) *Profile {
 	}
 	p.setMethods(methods, order)
 	p.setThreads(threads)
+	p.setWaiting(w.intervals)
 	return p
 }

@@ -19,17 +19,22 @@ const maxLinkedFrames = maxFrames / 2
 // maxTimes is 20 minutes of eight busy cores at 99 Hz. A stack that is sampled after that has only the recording's interval.
 const maxTimes = 1 << 20
 
+// maxTimedWaits bounds the off_cpu samples that keep their own time, at about 70 MiB. Later ones are added up.
+const maxTimedWaits = 1 << 18
+
 var overflow = model.Stack{model.Mark(marker.TooManyStacks)}
 
 // Recording is safe for concurrent use. Its zero value is empty.
 type Recording struct {
-	mu        sync.Mutex
-	report    model.Report
-	locations map[*model.Location]uint32
-	places    map[sampleKey]int
-	frames    int
-	times     int
-	lostLinks bool
+	mu         sync.Mutex
+	report     model.Report
+	locations  map[*model.Location]uint32
+	places     map[sampleKey]int
+	waitStacks map[string]model.Stack
+	frames     int
+	times      int
+	timedWaits int
+	lostLinks  bool
 }
 
 type sampleKey struct {
@@ -38,6 +43,7 @@ type sampleKey struct {
 	thread  model.Thread
 	state   string
 	link    model.Link
+	wait    model.WaitLabels
 }
 
 // Add adds an interval. Of a profile that is a snapshot, it keeps the last.
@@ -45,7 +51,7 @@ func (r *Recording) Add(report model.Report) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.places == nil {
-		r.locations, r.places = map[*model.Location]uint32{}, map[sampleKey]int{}
+		r.locations, r.places, r.waitStacks = map[*model.Location]uint32{}, map[sampleKey]int{}, map[string]model.Stack{}
 	}
 	r.report.Resource = report.Resource
 	for _, profile := range report.Profiles {
@@ -83,14 +89,23 @@ func extend(total *model.Profile, interval model.Profile) {
 
 func (r *Recording) addSample(total *model.Profile, sample model.Sample) {
 	const framesPerSample = 24
-	key := sampleKey{total.Type, r.stackKey(sample.Stack), sample.Thread, sample.State, sample.Link}
+	if total.Type == model.OffCPU && len(sample.Times) > 0 {
+		// Each wait has a weight of its own, so a sum could not say when its time was spent.
+		if r.timedWaits < maxTimedWaits && r.frames < maxLinkedFrames {
+			r.keepTimedWait(total, sample)
+			return
+		}
+		sample.Times = nil
+	}
+	key := sampleKey{total.Type, r.stackKey(sample.Stack), sample.Thread, sample.State, sample.Link, sample.Wait}
 	place, known := r.places[key]
 	if !known && r.frames >= maxLinkedFrames && sample.Link != (model.Link{}) {
 		key.link, sample.Link, r.lostLinks = model.Link{}, model.Link{}, true
 		place, known = r.places[key]
 	}
 	if !known && r.frames >= maxFrames {
-		key, sample = sampleKey{profile: total.Type}, model.Sample{Stack: overflow, Count: sample.Count, Value: sample.Value}
+		cause := model.WaitLabels{Cause: sample.Wait.Cause}
+		key, sample = sampleKey{profile: total.Type, wait: cause}, model.Sample{Stack: overflow, Wait: cause, Count: sample.Count, Value: sample.Value}
 		place, known = r.places[key]
 	}
 	r.times += len(sample.Times)
@@ -106,6 +121,17 @@ func (r *Recording) addSample(total *model.Profile, sample model.Sample) {
 	r.places[key], r.frames = len(total.Samples), r.frames+framesPerSample+len(sample.Stack)
 	sample.Times = slices.Clone(sample.Times)
 	total.Samples = append(total.Samples, sample)
+}
+
+// keepTimedWait adds a sample as it is. Those with equal stacks share one.
+func (r *Recording) keepTimedWait(total *model.Profile, sample model.Sample) {
+	key := r.stackKey(sample.Stack)
+	if r.waitStacks[key] == nil {
+		r.waitStacks[key], r.frames = sample.Stack, r.frames+len(sample.Stack)
+	}
+	sample.Stack, sample.Times = r.waitStacks[key], slices.Clone(sample.Times)
+	total.Samples = append(total.Samples, sample)
+	r.timedWaits++
 }
 
 // stackKey numbers locations from 1. Once the recording is full, a new one is 0, which no kept stack has.
@@ -127,7 +153,7 @@ func (r *Recording) stackKey(stack model.Stack) string {
 func (r *Recording) Stacks() int {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return len(r.places)
+	return len(r.places) + len(r.waitStacks)
 }
 
 // LostLinks reports whether any sample was kept without its link.

@@ -97,3 +97,17 @@ func TestOneScaledIntervalMakesTheRecordingAnEstimate(t *testing.T) {
 	r.Add(interval(2))
 	assert.InDelta(t, 0.7, r.Report().Profiles[0].SampledShare(), 1e-9)
 }
+
+func TestWaitsKeepTheirCausesAndTheirOwnTimes(t *testing.T) {
+	stack, now := model.Stack{model.Synthetic(model.C2, "Shop.sell")}, time.Now()
+	wait := func(cause model.WaitCause, value int64, times ...time.Time) model.Sample {
+		return model.Sample{Stack: stack, Wait: model.WaitLabels{Cause: cause}, Value: value, Times: times}
+	}
+	var r Recording
+	r.Add(model.Report{Profiles: []model.Profile{{Type: model.OffCPU, Samples: []model.Sample{
+		wait(model.CauseSocket, 1), wait(model.CauseRunQueue, 2), wait(model.CauseSocket, 4), wait(model.CauseSocket, 8, now), wait(model.CauseSocket, 16, now),
+	}}}})
+	assert.Equal(t, []model.Sample{
+		wait(model.CauseSocket, 5), wait(model.CauseRunQueue, 2), wait(model.CauseSocket, 8, now), wait(model.CauseSocket, 16, now),
+	}, r.Report().Profiles[0].Samples)
+}

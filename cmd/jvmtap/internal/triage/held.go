@@ -9,7 +9,7 @@ import (
 
 const (
 	// A thread that waits for a monitor wakes now and then, and so may use stillShare of a core. That is also enough to
-	// take a slow lock by turns, which only a probe tells apart. frozenShare is not.
+	// take a slow lock by turns, which only seeing each wait end tells apart. frozenShare is not.
 	stillShare, frozenShare = 0.001, 0.0001
 	// unwantedLevel ranks a lock that harms nobody yet.
 	unwantedLevel  = 0.01

@@ -21,7 +21,7 @@ type lockWaits struct {
 
 type waiter struct {
 	waited time.Duration
-	// gotThrough says that a wait was seen to end, which one that is sampled is not.
+	// gotThrough says that a wait was seen to end, which that of an unmounted virtual thread is not.
 	gotThrough bool
 }
 
@@ -40,9 +40,9 @@ func (l *lockWaits) gotThrough(id model.ThreadID) bool {
 	return l.threads[id] != nil && l.threads[id].gotThrough
 }
 
-// timesLocks reports whether probes saw the end of every wait.
+// timesLocks reports whether every wait was seen to end, and none was thinned out.
 func (w *Watch) timesLocks() bool {
-	return w.subject.Missing[lockSignal] == nil && w.probes.neverAttached(lockSignal) == nil && !w.locks.sampled
+	return w.subject.Missing[lockSignal] == nil && !w.locks.sampled
 }
 
 func judgeLocks(w *Watch) (*Finding, error) {

@@ -73,8 +73,8 @@ func (p *probes) neverAttached(name Signal) error {
 		if !p.counting[name] {
 			return errNotAttached
 		}
-	case allocSignal, lockSignal:
-		// These give no total, but the kernel treats all uprobes alike.
+	case allocSignal:
+		// This gives no total, but the kernel treats all uprobes alike.
 		if len(p.counting) == 0 {
 			return errNotAttached
 		}

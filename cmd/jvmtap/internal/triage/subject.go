@@ -36,7 +36,8 @@ func Describe(jvm *observed.JVM) Subject {
 
 func isNeeded(s signal.Signal) bool {
 	return slices.ContainsFunc(checks, func(c check) bool {
-		return c.needs == Signal(s.Name) || slices.Contains(s.Events, model.EventName(c.needs))
+		// The lock profile is a view of off_cpu.
+		return c.needs == Signal(s.Name) || c.needs == lockSignal && s.Name == string(model.OffCPU) || slices.Contains(s.Events, model.EventName(c.needs))
 	})
 }
 
