@@ -17,7 +17,7 @@ type DumpOptions struct {
 	Arguments [MaxArguments]Path
 }
 
-// DumpedThread is one thread's answer to a dump.
+// DumpedThread is one thread's record in a dump.
 type DumpedThread struct {
 	Record
 	Arguments [MaxArguments]Value
@@ -33,9 +33,9 @@ type DumpedThread struct {
 	Registers []remote.Address
 }
 
-// Dump reads each thread of the JVM once, without stopping or waking any. Threads off the CPU are read by the
-// task iterator, and running ones by a fast timer. It repeats until done says that enough have answered.
-// Nobody else may Drain meanwhile.
+// Dump reads each thread of the JVM once, without stopping or waking any. Threads off the CPU are read by the task
+// iterator, and running ones by a fast timer. It repeats until done reports that enough threads were read. No other
+// goroutine may call Drain meanwhile.
 func (t *Target) Dump(options DumpOptions, answer func(DumpedThread), done func() bool) (err error) {
 	const frequency = 2000
 	u := t.unwinder
@@ -65,7 +65,7 @@ func (t *Target) Dump(options DumpOptions, answer func(DumpedThread), done func(
 		})
 	}
 	var fast timers
-	// The last drain keeps a late answer out of the next dump.
+	// A final drain keeps late records out of the next dump.
 	defer func() {
 		fast.stop()
 		err = errors.Join(err, u.bpf.DumpJvm.Set(uint32(0)), drain())

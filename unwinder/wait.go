@@ -35,23 +35,25 @@ const (
 // LockID identifies a lock for a while: a GC may move it, and another may take its place.
 type LockID uint64
 
-// Wait is one stretch that a thread spent off the CPU: first asleep, and then queued.
+// Wait is one period that a thread spent off the CPU: first asleep, and then in the run queue.
 type Wait struct {
 	End  time.Time
 	Kind WaitKind
 	// Slept and Queued are the two parts. Throttled is the first part of Queued, in which the cgroup had no quota left.
 	Slept, Queued, Throttled time.Duration
-	// SleptWeight and QueuedWeight are the time that each part stands for in a profile. Either may be 0.
+	// SleptWeight and QueuedWeight are the time that each part represents in a profile, after sampling. Either may be
+	// 0.
 	SleptWeight, QueuedWeight time.Duration
 	// Whole is Slept, plus the earlier parts of the same wait, which other records have counted.
 	Whole time.Duration
-	// Open says that the thread is still asleep. TimedOut says that it woke at its deadline; that is only checked for a
-	// monitor, and for a sleep as long as some threshold.
+	// Open is set if the thread is still asleep. TimedOut is set if it woke at its deadline. That is checked only for a
+	// monitor, and for a sleep that reached some threshold.
 	Open, TimedOut bool
-	// Lock is the lock that it waits for. Held are up to two that it holds, of those that others have waited for lately.
+	// Lock is the lock that the thread waits for. Held are up to two recently contended locks that it holds.
 	Lock LockID
 	Held [2]LockID
-	// Running, if set, makes this no wait but a CPU sample of that weight, of a thread that holds such a lock.
+	// Running is non-zero if this is not a wait, but a CPU sample of that weight from a thread that holds a contended
+	// lock.
 	Running time.Duration
 	Descriptor
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/jvmtap/jvmtap/hotspot/locking"
 )
 
-// WaitLayout says where a thread notes what it waits for, and a monitor who owns it.
+// WaitLayout says where a thread records what it waits for, and where a monitor records its owner.
 type WaitLayout struct {
 	locking.WaitLayout
 	locking.OwnerLayout
@@ -24,8 +24,8 @@ type WaitLayout struct {
 // WaitOptions say which of a JVM's waits are sent.
 type WaitOptions struct {
 	Layout WaitLayout
-	// FramesPerSecond caps the walks of waits for monitors, roughly, by their total depth. Times in the run queue get as
-	// many, and all other waits ten times that. The weights are scaled to match.
+	// FramesPerSecond roughly limits the frames walked per second for monitor waits. Run-queue waits have the same
+	// limit, and all other waits ten times that. Sample weights are scaled to compensate.
 	FramesPerSecond int
 	// Thresholds has the lengths from which every wait of a kind is sent. Waits of 10 ms always are if they are in a
 	// sampled span, or if their thread holds a lock with Owners. That of NoSleep is for any time in the run queue.
@@ -44,10 +44,10 @@ type WaitSampler struct {
 	iterator *link.Iter
 }
 
-// ThreadTimes is what a thread has waited since the last pass, beyond what records have told of.
+// ThreadTimes is the time that a thread has waited since the last pass, and that no record has reported.
 type ThreadTimes struct {
 	TID javathread.TID
-	// Idle is time in the last stack of it that was given to MarkIdle.
+	// Idle is time spent in the thread's most recent stack that was passed to MarkIdle.
 	Idle time.Duration
 	// Open is further time in its last Wait that was Open.
 	Open time.Duration
@@ -98,8 +98,9 @@ func (t *Target) NewWaitSampler(options WaitOptions) (*WaitSampler, error) {
 	return s, nil
 }
 
-// Pass counts the waits that are under way, without waking any thread. One that it has not sent before gets a Record, so
-// Drain before using the times. more says that some found no room, and need another pass after that Drain.
+// Pass accounts for the waits in progress, without waking any thread. It sends a Record for each wait that it has not
+// sent before, so call Drain before using the times. more is set if some did not fit, and need another Pass after that
+// Drain.
 func (s *WaitSampler) Pass() (times []ThreadTimes, more bool, err error) {
 	raw, err := readPass(s.iterator)
 	if len(raw) == 0 {
@@ -126,8 +127,8 @@ func (s *WaitSampler) Resend() error {
 	return t.Update()
 }
 
-// MarkIdle says that threads wait for work in a stack. Once a thread has had a Record with it, its further sleeps at the
-// same place are only added up.
+// MarkIdle declares that threads in a stack are waiting for work. After a thread's first Record with that stack, its
+// further sleeps there are only summed.
 func (s *WaitSampler) MarkIdle(stack StackHash) error {
 	return s.target.unwinder.bpf.IdleStacks.Put(stack, true)
 }

@@ -20,7 +20,7 @@ type Resource struct {
 	HostName           string
 	ContainerID        string
 	PodUID             string
-	// NameGuessed is whether ServiceName was made up from a jar or class, for want of one that somebody chose.
+	// NameGuessed is set if ServiceName was derived from a jar or class, because none was configured.
 	NameGuessed bool
 	// Declared are the other resource attributes that the JVM claims for itself. They are never changed.
 	Declared []Attribute

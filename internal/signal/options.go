@@ -35,13 +35,14 @@ type Options struct {
 	Exceptions, ExceptionCount bool
 	// Native is the profile of native memory that is not yet freed.
 	Native bool
-	// FramesPerSecond caps the total depth of the stack walks of those profiles, at each probed instruction. Zero means the default.
+	// FramesPerSecond limits how many frames those profiles may walk per second, at each probed instruction. Zero means
+	// the default.
 	FramesPerSecond int
 	// Timestamps gives each sample of the cpu and off_cpu profiles its time.
 	Timestamps bool
 	// HeapInterval and HoldersInterval are the time between two such profiles. Zero turns them off.
 	HeapInterval, HoldersInterval time.Duration
-	// MaxTraceGiB is how much of a heap their traces have memory for. Zero means the default.
+	// MaxTraceGiB is the largest heap that a traversal from the GC roots may cover. Zero means the default.
 	MaxTraceGiB int
 
 	// Events holds the enabled events. Spans, Logs and Metrics say which of their results have a consumer.
@@ -57,11 +58,12 @@ type Options struct {
 	RequestSpans bool
 	// ThreadAllocation adds each thread's allocated bytes to the metrics.
 	ThreadAllocation bool
-	// Resident explains the resident size: in the metrics, and in the log of a JVM that the kernel kills for memory.
+	// Resident breaks the resident set size down by use: in the metrics, and in the log record of a JVM that the
+	// kernel's OOM killer ends.
 	Resident bool
 	// ProbeBudget is the share of a JVM's CPU time that its probes may cost together. Zero means no limit.
 	ProbeBudget float64
-	// BudgetName is what the user sets that by, if it is not probe_budget.
+	// BudgetName is the name of the budget's setting in messages. It defaults to probe_budget.
 	BudgetName string
 
 	// ReportContext is for slow work in a Source's Report, such as a thread dump. The engine sets it, and ends it soon

@@ -34,7 +34,7 @@ type Sampler struct {
 // since the last successful one.
 func SampleThreads(jvm *observed.JVM, what string, sample func(period time.Duration) error) *Sampler {
 	s := &Sampler{stopped: make(chan struct{})}
-	s.done.Go(func() { s.repeat(pace{credit: platformCredit}, Lapses{Logger: jvm.Logger, What: what}, sample) })
+	s.done.Go(func() { s.repeat(pace{credit: platformCredit}, ReadFailures{Logger: jvm.Logger, What: what}, sample) })
 	return s
 }
 
@@ -47,7 +47,7 @@ func SampleVirtualThreads(jvm *observed.JVM, what string, sample func(period tim
 	}
 	s.done.Go(func() {
 		if s.awaitFirstThread(jvm) {
-			s.repeat(pace{credit: virtualCredit}, Lapses{Logger: jvm.Logger, What: what, Tolerated: 25}, sample)
+			s.repeat(pace{credit: virtualCredit}, ReadFailures{Logger: jvm.Logger, What: what, Tolerated: 25}, sample)
 		}
 	})
 	return s
@@ -93,7 +93,7 @@ func (s *Sampler) wait(pause time.Duration) bool {
 	}
 }
 
-func (s *Sampler) repeat(p pace, failures Lapses, sample func(time.Duration) error) {
+func (s *Sampler) repeat(p pace, failures ReadFailures, sample func(time.Duration) error) {
 	// One sample represents at most this many periods, since one moment says too little about a longer gap.
 	const longestPeriods = 10
 	last := time.Now()
@@ -109,9 +109,9 @@ func (s *Sampler) repeat(p pace, failures Lapses, sample func(time.Duration) err
 	}
 }
 
-// Lapses logs one warning if reading a JVM's threads keeps failing. Single failures are normal: a GC can move the
+// ReadFailures logs one warning if reading a JVM's threads keeps failing. Single failures are normal: a GC can move the
 // objects during a read.
-type Lapses struct {
+type ReadFailures struct {
 	Logger *zap.Logger
 	What   string
 	// Tolerated is how many reads may fail in a row without a warning.
@@ -122,7 +122,7 @@ type Lapses struct {
 }
 
 // Note records the result of a read.
-func (l *Lapses) Note(err error) {
+func (l *ReadFailures) Note(err error) {
 	if l.inRow++; err == nil {
 		l.inRow = 0
 	}

@@ -12,7 +12,7 @@ import (
 
 func TestOnlyALastingFailureIsLogged(t *testing.T) {
 	core, log := observer.New(zap.InfoLevel)
-	failures, failure := Lapses{Logger: zap.New(core), Tolerated: 2}, errors.New("moved")
+	failures, failure := ReadFailures{Logger: zap.New(core), Tolerated: 2}, errors.New("moved")
 	for _, err := range []error{failure, failure, nil, failure, failure} {
 		failures.Note(err)
 	}

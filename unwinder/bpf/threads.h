@@ -14,12 +14,13 @@ struct thread_state {
     // The wall profile's timer has counted this much of the thread's CPU time.
     nanoseconds_t on_cpu_counted;
 
-    // The rest is for waits.h. These are the scheduler's figures, as far as they have been counted.
+    // The fields below are for waits.h. These are the scheduler's counters, as far as they have been
+    // accounted for.
     nanoseconds_t off_cpu_counted, run_delay;
     u64 sleeps;
     u32 times_throttled;
-    // Passes have counted this much of the present sleep, and earlier sleeps this much of a wait for a
-    // monitor.
+    // passed is how much of the current sleep the iterator's passes have counted. monitor_time is the time of
+    // earlier sleeps in the same wait for a monitor.
     nanoseconds_t passed, monitor_time;
     // This is the JavaThread, once a walk has found one.
     address_t thread;
@@ -41,7 +42,7 @@ struct {
     __type(value, struct thread_state);
 } thread_states SEC(".maps");
 
-// So many stacks have been walked from outside their threads.
+// The number of stacks that have been walked from outside their threads.
 u64 remote_walks;
 
 static __always_inline struct thread_state *thread_state_of(struct task_struct *task, const struct jvm *jvm) {
@@ -61,8 +62,8 @@ static __always_inline struct thread_state *thread_state_of(struct task_struct *
     return state;
 }
 
-// take_uncounted returns the part of a total that no sample stands for yet. The scheduler's figure lags, so a
-// total may seem to have fallen.
+// take_uncounted returns the part of a total that no sample represents yet. The scheduler's counter lags, so
+// a total may seem to have fallen.
 static __always_inline nanoseconds_t take_uncounted(nanoseconds_t *counted, nanoseconds_t total) {
     if (total <= *counted)
         return 0;

@@ -11,10 +11,10 @@
 #include "thinning.h"
 #include "threads.h"
 
-// From this length a wait is never thinned out if it is in a sampled request, or its thread holds a contended
-// lock.
+// A wait of at least this length is always sampled if it is in a sampled request, or its thread holds a
+// contended lock.
 #define LONG_WAIT 10000000
-// Such waits may walk so many frames in a second, which is about 1% of a core.
+// Such waits may walk this many frames per second, which is about 1% of a core.
 #define EXACT_FRAMES_PER_SECOND 60000
 #define SECOND 1000000000LL
 // Shorter times in the run queue are not checked for throttling, and shorter sleeps not for a timeout.
@@ -22,7 +22,7 @@
 #define MAX_CGROUP_DEPTH 4
 // A pass leaves shorter waits to the hook.
 #define SHORTEST_OPEN_WAIT (50 * MILLISECOND)
-// A thread's idle place is trusted for so many passes before its stack is walked again.
+// A thread's idle stack pointer is trusted for this many passes before its stack is walked again.
 #define IDLE_PASSES 6
 
 // These are bits of java.lang.Thread's status.
@@ -37,8 +37,8 @@ struct {
     __type(value, bool);
 } idle_stacks SEC(".maps");
 
-// throttled_part returns how much of a time in the run queue that ends now was spent throttled. A cgroup is
-// let go at the start of a period, and counts then that it was throttled.
+// throttled_part returns how much of the run-queue wait that ends now was CPU throttling. The kernel
+// unthrottles a cgroup at the start of a period, and only then counts that it was throttled.
 static __noinline nanoseconds_t throttled_part(struct task_struct *task, struct thread_state *state,
                                                nanoseconds_t queued, nanoseconds_t now) {
     if (!bpf_core_field_exists(((struct task_group *)0)->cfs_bandwidth))
@@ -187,7 +187,7 @@ static __noinline int send_running_owner(struct walker *walker, nanoseconds_t pe
     return find_held(walker) && send_wait(walker);
 }
 
-// note_sample remembers what a walk has shown of a thread, for the waits that get none.
+// note_sample remembers what a walk has shown about a thread, for its later waits that are not walked.
 static __always_inline void note_sample(struct walker *walker, struct thread_state *state) {
     struct walk *walk = walker->walk;
     state->thread = walk->stack.java_thread ? walk->stack.thread : 0;
@@ -218,8 +218,8 @@ static __always_inline void thin_out_wait(struct waits *waits, struct thread_sta
             thin_out_time(&waits->thinning[QUEUE_WAITS], &state->countdowns[QUEUE_WAITS], r->queued, r->now);
 }
 
-// may_be_exact reports whether a wait is long enough to be wanted whole, if it turns out to be of the right
-// sort.
+// may_be_exact reports whether a wait is long enough to be reported unsampled, if it turns out to be of the
+// right kind.
 static __always_inline bool may_be_exact(const struct jvm *jvm, const struct resumption *r) {
     const struct waits *waits = &jvm->waits;
     if (r->slept &&
@@ -304,7 +304,7 @@ static __always_inline void fill_in_times(struct wait_record *wait, const struct
     wait->timed_out = r->timed_out;
 }
 
-// weigh_wait decides what a described wait stands for. It returns false if it is no sample.
+// weigh_wait decides how much time a described wait represents. It returns false if the wait is not sampled.
 static __always_inline bool weigh_wait(struct walker *walker, struct thread_state *state,
                                        struct resumption *r, bool thinned) {
     struct wait_record *wait = &walker->walk->wait;

@@ -23,8 +23,8 @@ const (
 	doorbellPages = 2
 )
 
-// feed is the kernel's account of exec calls and executable mappings, from perf rings on each CPU.
-// Its events count nothing and take no samples.
+// feed receives the kernel's records of exec calls and executable mappings, from a perf ring on each CPU. Its perf
+// events count nothing and take no samples.
 //
 // The kernel also writes a record for each thread that starts or ends, which no attribute turns off. If a record wakes
 // the reader, its writer pays for an interrupt, and that adds a third to the cost of a thread. So the rings that are read

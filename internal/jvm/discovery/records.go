@@ -26,8 +26,8 @@ const (
 	loadedJVM
 )
 
-// news sums up a batch of records, and so is bounded by the processes that can start during one pause. Records of different CPUs
-// come in no order, so news only says which processes to check in /proc.
+// news summarises a batch of records, so its size is bounded by the processes that can start between two batches.
+// Records from different CPUs are not ordered, so it only says which processes to check in /proc.
 type news struct {
 	changes map[model.PID]change
 	lost    bool

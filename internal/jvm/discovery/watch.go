@@ -22,7 +22,7 @@ const (
 	rescanInterval  = time.Minute
 )
 
-// Watcher reports JVMs as they start. It sleeps until the kernel has something to tell.
+// Watcher reports JVMs as they start. It sleeps until the kernel sends it a record.
 type Watcher struct {
 	filter Filter
 	found  func(*Process)
@@ -41,11 +41,11 @@ type Watcher struct {
 // verdict is what the Watcher remembers of a process, until a scan finds it gone.
 type verdict struct {
 	start ticks
-	// size is that of the address space. While it stays the same, a scan takes it that no library was loaded.
+	// size is the size of the address space. While it is unchanged, a scan assumes that no library was loaded.
 	size uint
-	// foundAuxv is set once found has had the program, which may outlive its Process.
+	// foundAuxv identifies the program that was passed to the found callback. It may outlive its Process.
 	foundAuxv []byte
-	// reported is set once failed has had the process.
+	// reported is set once the process has been passed to the failed callback.
 	reported bool
 }
 

@@ -76,7 +76,7 @@ type source struct {
 	// starved is the number of pinned carriers, if all are pinned while virtual threads wait for one.
 	starved   int
 	journal   journal
-	untracked signal.Lapses
+	untracked signal.ReadFailures
 }
 
 // unchanged measures for how long a value has stayed the same.
@@ -107,7 +107,7 @@ func start(options *signal.Options, jvm *observed.JVM) signal.Source {
 			return dumper.Take(ctx, jvm.Process, dumper.Options{MaxDepth: min(options.MaxDepth, maxLogDepth), StartPatience: dumpTimeout, DebugDirs: options.DebugDirs})
 		},
 		jvm: jvm, options: options, threshold: max(event.Threshold, minThreshold),
-		untracked: signal.Lapses{Logger: jvm.Logger, What: "a part of the deadlock event"},
+		untracked: signal.ReadFailures{Logger: jvm.Logger, What: "a part of the deadlock event"},
 	}
 }
 

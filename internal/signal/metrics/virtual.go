@@ -18,11 +18,11 @@ const countedThreads = 256
 
 // virtualReader reads the metrics of virtual threads, once a JVM has run one.
 type virtualReader struct {
-	vm                  *hotspot.VM
-	layout              vthread.ContinuationLayout
-	threads             *vthread.Reader
-	since               time.Time
-	lapses, countLapses signal.Lapses
+	vm                          *hotspot.VM
+	layout                      vthread.ContinuationLayout
+	threads                     *vthread.Reader
+	since                       time.Time
+	readFailures, countFailures signal.ReadFailures
 	// pinned is in nanoseconds.
 	pinned  atomic.Int64
 	sampler *signal.Sampler
@@ -30,8 +30,8 @@ type virtualReader struct {
 
 func startVirtual(jvm *observed.JVM) *virtualReader {
 	v := &virtualReader{vm: jvm.VM, layout: jvm.Layout.Continuation, threads: jvm.VM.NewVirtualThreads(), since: time.Now()}
-	v.lapses = signal.Lapses{Logger: jvm.Logger, What: "jvm.thread.virtual.mounted or .queued", Tolerated: 3}
-	v.countLapses = signal.Lapses{Logger: jvm.Logger, What: "jvm.thread.virtual.count", Tolerated: 3}
+	v.readFailures = signal.ReadFailures{Logger: jvm.Logger, What: "jvm.thread.virtual.mounted or .queued", Tolerated: 3}
+	v.countFailures = signal.ReadFailures{Logger: jvm.Logger, What: "jvm.thread.virtual.count", Tolerated: 3}
 	v.sampler = signal.SampleVirtualThreads(jvm, "jvm.thread.virtual.pinned.time", func(period time.Duration) error {
 		_, pinned, err := v.vm.JavaThreads.Carriers(v.layout.Entry)
 		v.pinned.Add(pinned * int64(period))
@@ -58,6 +58,6 @@ func (v *virtualReader) read(m *model.Metrics) {
 	if err = cmp.Or(err, sample.Gap); err == nil {
 		m.Virtual.Count = &sample.Total
 	}
-	v.countLapses.Note(err)
-	v.lapses.Note(cmp.Or(mountedErr, queuedErr))
+	v.countFailures.Note(err)
+	v.readFailures.Note(cmp.Or(mountedErr, queuedErr))
 }

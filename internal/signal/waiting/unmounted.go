@@ -28,7 +28,7 @@ type unmounted struct {
 
 	// Only sample uses these.
 	threads   *vthread.Reader
-	untracked signal.Lapses
+	untracked signal.ReadFailures
 
 	mu      sync.Mutex
 	unnamed []unmountedWait
@@ -46,7 +46,7 @@ type unmountedWait struct {
 
 func startUnmounted(jvm *observed.JVM) *unmounted {
 	u := &unmounted{jvm: jvm, threads: jvm.VM.NewVirtualThreads()}
-	u.untracked = signal.Lapses{Logger: jvm.Logger, What: "a part of the lock profile"}
+	u.untracked = signal.ReadFailures{Logger: jvm.Logger, What: "a part of the lock profile"}
 	u.sampler = signal.SampleVirtualThreads(jvm, "the lock profile", u.sample)
 	return u
 }

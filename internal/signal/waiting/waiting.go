@@ -90,10 +90,10 @@ type source struct {
 	jvm     *observed.JVM
 	options *signal.Options
 	// sampler is nil after Stop.
-	sampler   *unwinder.WaitSampler
-	unmounted *unmounted
-	places    places
-	lapses    signal.Lapses
+	sampler      *unwinder.WaitSampler
+	unmounted    *unmounted
+	places       places
+	readFailures signal.ReadFailures
 
 	// The interval is from start up to the last pass, which comes a moment after the engine has ended it.
 	start, passed time.Time
@@ -114,7 +114,7 @@ func start(options *signal.Options, jvm *observed.JVM) signal.Source {
 		return nil
 	}
 	s := &source{
-		jvm: jvm, options: options, places: newPlaces(), lapses: signal.Lapses{Logger: jvm.Logger, What: "the waits under way"},
+		jvm: jvm, options: options, places: newPlaces(), readFailures: signal.ReadFailures{Logger: jvm.Logger, What: "the waits under way"},
 		lost: map[model.WaitCause]time.Duration{}, open: map[javathread.TID]*wait{}, idle: map[javathread.TID]*wait{},
 	}
 	for _, e := range enabledEvents(options) {

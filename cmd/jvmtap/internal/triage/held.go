@@ -11,12 +11,12 @@ const (
 	// A thread that waits for a monitor wakes now and then, and so may use stillShare of a core. That is also enough to
 	// take a slow lock by turns, which only seeing each wait end tells apart. frozenShare is not.
 	stillShare, frozenShare = 0.001, 0.0001
-	// unwantedLevel ranks a lock that harms nobody yet.
+	// unwantedLevel ranks a held lock that no thread is waiting for yet.
 	unwantedLevel  = 0.01
 	sameAtBothEnds = "the threads were read at the start and at the end, and the lock may have been free in between"
 )
 
-// judgeHeldLock finds a lock that its owner did not let go of during the watch.
+// judgeHeldLock finds a lock that its owner held for the whole watch.
 func judgeHeldLock(w *Watch) (*Finding, error) {
 	if err := w.dumps.lacksEither(); err != nil {
 		return nil, err
@@ -66,7 +66,8 @@ func (w *Watch) wantedLock(earlier map[threadKey]*threaddump.Thread) *Finding {
 	return finding
 }
 
-// stillWaits does not compare the objects, which a GC may have moved.
+// stillWaits reports whether a thread is in the same wait in both dumps. It does not compare the lock objects, which a
+// GC may have moved.
 func stillWaits(before, after *threaddump.Thread) bool {
 	then, now := blocker(before), blocker(after)
 	return then != nil && now != nil && then.Class == now.Class && keyOf(then.Owner) == keyOf(now.Owner)
@@ -93,8 +94,8 @@ func (w *Watch) unwantedLock(earlier map[threadKey]*threaddump.Thread) *Finding 
 		if before == nil || owners[t] || len(evidence) == shown {
 			continue
 		}
-		for _, held := range restsWith(t) {
-			if slices.Contains(restsWith(before), held) {
+		for _, held := range heldWhileWaiting(t) {
+			if slices.Contains(heldWhileWaiting(before), held) {
 				evidence = append(evidence, fmt.Sprintf("%s waits%s, with %s", quoted(t.Name), at(t.Stack), held))
 				break
 			}
@@ -103,14 +104,14 @@ func (w *Watch) unwantedLock(earlier map[threadKey]*threaddump.Thread) *Finding 
 	if evidence == nil {
 		return nil
 	}
-	finding := atLevel(unwantedLevel, "a thread keeps a monitor while it waits; nobody else wants it now", w.command("stack"))
+	finding := atLevel(unwantedLevel, "a thread holds a monitor while it waits; no other thread is blocked on it now", w.command("stack"))
 	finding.Evidence, finding.Estimates = evidence, []string{sameAtBothEnds}
 	return finding
 }
 
-// restsWith describes the monitors that the application's code keeps in a waiting thread. The JDK's own idle threads
-// keep some by design, and Object.wait lets go of its own.
-func restsWith(t *threaddump.Thread) (monitors []string) {
+// heldWhileWaiting describes the monitors that application code holds in a waiting thread. It leaves out those that the
+// JDK's idle threads hold by design, and the one that Object.wait releases.
+func heldWhileWaiting(t *threaddump.Thread) (monitors []string) {
 	if state := t.Status.State(); state != "WAITING" && state != "TIMED_WAITING" {
 		return nil
 	}
