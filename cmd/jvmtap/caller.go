@@ -13,7 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// caller is the user who ran sudo. A nil caller is whoever we run as.
+// caller is the user who ran sudo. A nil caller means the user that this process runs as.
 type caller struct {
 	credential  syscall.Credential
 	environment []string

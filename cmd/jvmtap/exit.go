@@ -33,7 +33,7 @@ func failure(code exitCode, format string, args ...any) error {
 	return codedError{fmt.Errorf(format, args...), code}
 }
 
-// silentExit ends with a code, when all has been said.
+// silentExit is an error that only sets the exit code, because its message has already been printed.
 type silentExit exitCode
 
 func (e silentExit) Error() string { return fmt.Sprintf("exit code %d", int(e)) }

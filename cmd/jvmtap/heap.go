@@ -98,7 +98,7 @@ func countHeap(ctx context.Context, jvm *observed.JVM, options heap.Options, dif
 	}
 	say("scanning again in %s, or at Ctrl-C", diff)
 	await(ctx, jvm.Process.Done(), diff, func() string { return "" })
-	// A Ctrl-C that ended the wait is spent, and the next one ends the process.
+	// The Ctrl-C that ended the wait has been consumed, so the next one ends the process.
 	if ctx.Err() != nil {
 		ctx = context.WithoutCancel(ctx)
 	}
@@ -131,7 +131,7 @@ func scanWithProgress(ctx context.Context, jvm *observed.JVM, scanner *heap.Scan
 	return scanner.Scan(ctx)
 }
 
-// sayLargestClasses is the early answer on a thrashing JVM, whose traversal may take minutes.
+// sayLargestClasses prints an early answer for a JVM in constant full GC, whose traversal may take minutes.
 func sayLargestClasses(ctx context.Context, scanner *heap.Scanner) {
 	const shown = 5
 	say("the JVM does little but full GCs, and references can be followed only between them; Ctrl-C prints what has been reached")

@@ -70,7 +70,7 @@ Exit codes: 0 done, 1 failed, 2 wrong usage, 3 no such JVM, 4 not permitted, 130
 	return code
 }
 
-// say writes one line for the person at the terminal, apart from the data.
+// say writes one line of status for the user to standard error.
 func say(format string, args ...any) {
 	terminal.EndProgress()
 	fmt.Fprintln(os.Stderr, "jvmtap:", terminal.Safe(fmt.Sprintf(format, args...)))

@@ -74,7 +74,7 @@ type fileDescriptors struct {
 	Limit int64 `json:"limit"`
 }
 
-// pauseTries is how many of the readers' short waits the command spends on a GC's pause.
+// pauseTries is how often the command retries a read that a GC pause prevented.
 const pauseTries = 25
 
 func readMemory(jvm *observed.JVM) (*memoryReport, error) {

@@ -20,14 +20,14 @@ const (
 	gateDescriptor = 3
 )
 
-// program is a child that has its PID, and waits to exec until the engine watches that PID.
+// program is a child process that has been started, but waits to exec until the engine is watching its PID.
 type program struct {
 	command *exec.Cmd
 	gate    *os.File
 	ended   chan struct{}
 }
 
-// heldCommand is the child's side.
+// heldCommand is the hidden command that the child runs while it waits.
 func heldCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: heldName, Hidden: true, DisableFlagParsing: true, Args: cobra.MinimumNArgs(1),

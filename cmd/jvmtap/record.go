@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	// defaultFrequency is out of step with timers that tick every 10 ms.
+	// defaultFrequency is chosen not to synchronise with timers that tick every 10 ms.
 	defaultFrequency = 99
 	// defaultThreshold is that of the events of waits in the JDK's profile.jfc.
 	defaultThreshold = 10 * time.Millisecond
@@ -35,7 +35,7 @@ var profileTypes = func() (names []string) {
 	return names
 }()
 
-// pauses is no profile but is chosen like one: the spans of safepoints, VM operations and collections.
+// pauses is not a profile, but --profile accepts it: it selects the spans of safepoints, VM operations and collections.
 const pauses = "pauses"
 
 // recordable is all that --profile may name.

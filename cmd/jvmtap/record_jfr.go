@@ -119,7 +119,8 @@ func (o *jfrOutput) Save() (paths []string, err error) {
 	return []string{o.file.Name()}, o.file.Close()
 }
 
-// sayMissingLockTime keeps a file with few events of locks from passing for one of a JVM without contention.
+// sayMissingLockTime tells the user about lock waits that are not in the file, which could otherwise suggest a JVM
+// without contention.
 func (o *jfrOutput) sayMissingLockTime() {
 	missing := o.lockTime - o.writer.Totals().Waited[model.CauseLock]
 	if missing > max(o.lockTime/10, 100*time.Millisecond) {

@@ -105,7 +105,7 @@ func impliedFormat(path string) format {
 	return formats[index]
 }
 
-// checkHolds refuses a profile that the format has no place for, and names a format that has.
+// checkHolds refuses a profile that the format cannot store, and names a format that can.
 func (f format) checkHolds(profile string) error {
 	if slices.Contains(f.holds, profile) {
 		return nil
@@ -130,7 +130,7 @@ func newDestination(output string) (destination, error) {
 	return destination{caller: caller, path: path}, nil
 }
 
-// open comes before the recording, which a bad path would otherwise waste.
+// open opens the output before recording starts, so that a bad path does not waste the recording.
 func (d destination) open(format format) (output, error) {
 	out, err := format.open(d)
 	if err != nil {

@@ -18,13 +18,13 @@ import (
 	"github.com/jvmtap/jvmtap/internal/terminal"
 )
 
-// defaultBudget is the percentage of a JVM's CPU time that its probes may cost. Somebody is watching, so it is
-// more than a collector allows.
+// defaultBudget is the percentage of a JVM's CPU time that its probes may cost. It is higher than a collector's, since
+// a command is short and attended.
 const defaultBudget = 10
 
 const budgetUsage = "detach the costliest probes when all cost more than this `percent` of the JVM's CPU time; 0 is no limit"
 
-// everyCause asks for each wait from one length, unless it is idle.
+// everyCause returns thresholds that select every wait of at least the given length, except idle ones.
 func everyCause(threshold time.Duration) map[model.WaitCause]time.Duration {
 	thresholds := map[model.WaitCause]time.Duration{}
 	for _, cause := range model.WaitCauses {
@@ -118,7 +118,7 @@ func await(ctx context.Context, ended <-chan struct{}, duration time.Duration, n
 // warnings turns the engine's log into lines on standard error.
 type warnings struct {
 	zapcore.LevelEnabler
-	// While held is set the last line is only kept, since it would scribble over a full screen.
+	// While held is set, the last line is stored instead of printed, since it would corrupt a full-screen display.
 	held atomic.Bool
 	last atomic.Value
 }

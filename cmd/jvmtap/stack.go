@@ -13,7 +13,7 @@ import (
 	"github.com/jvmtap/jvmtap/internal/jvm/threaddump"
 )
 
-// stackMemory is where a dump starts to collect its garbage early.
+// stackMemory is the memory limit from which Go's GC runs during a dump.
 const stackMemory = 128 << 20
 
 func stackCommand() *cobra.Command {

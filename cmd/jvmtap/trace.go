@@ -22,7 +22,7 @@ import (
 	"github.com/jvmtap/jvmtap/internal/terminal"
 )
 
-// allWaits is traced like an event. It stands for the waits of every cause but idle.
+// allWaits is the name, accepted like an event's, for the waits of every cause but idle.
 const allWaits = string(model.OffCPU)
 
 type traceFlags struct {
@@ -146,7 +146,8 @@ func (f *traceFlags) listEvents(jvm *observed.JVM) error {
 	return terminal.WriteTable(os.Stdout, rows)
 }
 
-// engineOptions refuses an event that the JVM cannot give, whose silence would pass for nothing happening.
+// engineOptions returns the options for a trace. It refuses an event that the JVM does not support, whose silence would
+// look like an absence of events.
 func (f *traceFlags) engineOptions(jvm *observed.JVM, names []string) (engine.Options, error) {
 	options := engine.Options{
 		Interval: 100 * time.Millisecond, MaxDepth: defaultDepth, ProbeBudget: float64(f.budget) / 100,

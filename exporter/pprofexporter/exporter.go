@@ -28,7 +28,7 @@ func (e *fileExporter) exportProfiles(_ context.Context, profiles pprofile.Profi
 		} else if _, err = e.folder.dir.Write(p); err != nil {
 			err = fmt.Errorf("writing a profile to %q: %w; check its free space and permissions", e.folder.path, err)
 		} else {
-			retryable = false // The sender's second try would write this one twice.
+			retryable = false // A retry by the sender would write this profile twice.
 		}
 		// A full disk must give the same message however many profiles it refuses, or the receiver logs it again.
 		if err != nil && len(errs) < maxReportedErrors && !slices.ContainsFunc(errs, func(known error) bool { return known.Error() == err.Error() }) {

@@ -18,9 +18,10 @@ import (
 )
 
 const (
-	// lateness is how long after a window's end its last files are expected. A later one has it rolled up again.
+	// lateness is how long after a window's end its last files are expected. A later file causes the window to be
+	// rolled up again.
 	lateness = 20 * time.Second
-	// revisited is how far back each pass but the first looks for such files.
+	// revisited is how far back each pass but the first searches for such files.
 	revisited = 6 * time.Hour
 	// idleFactor holds rolling up to a quarter of a core, when a whole folder is due.
 	idleFactor = 3
@@ -107,7 +108,7 @@ func (f *folder) close() error {
 	return nil
 }
 
-// warnOnce makes a task that logs the first of a run of failures.
+// warnOnce wraps a task so that only the first of consecutive failures is logged.
 func (f *folder) warnOnce(message string, task func(context.Context) error) func(context.Context) {
 	failing := false
 	return func(ctx context.Context) {
@@ -145,7 +146,7 @@ func (f *folder) prune(ctx context.Context) (err error) {
 			f.toldFull = true
 			f.logger.Info("The profiles have reached max_size, so the oldest are deleted from now on", zap.Duration("kept", time.Since(since)))
 		}
-		// Shrink leaves a tenth free. Where it could not, it is not asked again at every write.
+		// Shrink normally leaves a tenth free. If it could not, avoid calling it again at every write.
 		f.fullAt.Store(written + max(limit-size, limit/100))
 		err = cmp.Or(err, shrinkErr)
 	}

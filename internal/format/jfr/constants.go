@@ -19,7 +19,8 @@ type constants struct {
 	// size is the memory that the pools take.
 	size int
 
-	// last goes on counting in the next chunk, since the JDK takes a key that it has just seen for the same value.
+	// last keeps counting in the next chunk, since the JDK assumes that a key it has just seen still has the same
+	// value.
 	last [typeCount]key
 	// remembered gives a name the same key in each chunk, or `jfr view` would have a row for each.
 	remembered     map[constant]key

@@ -6,7 +6,8 @@ import (
 	"github.com/jvmtap/jvmtap/internal/model"
 )
 
-// unreadState claims nothing of a thread's Java state. async-profiler's converter takes any other for a wall-clock sample.
+// unreadState is the thread state for a sample whose Java state is unknown. async-profiler's converter would take any
+// other for a wall-clock sample.
 const unreadState = "STATE_DEFAULT"
 
 func (c *chunk) addCPU(profile model.Profile) {

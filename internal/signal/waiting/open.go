@@ -28,7 +28,7 @@ func (s *source) BeforeReport(drain func()) {
 	for pass, more := 0, true; more && pass < maxPasses; pass++ {
 		times, noRoom, err := s.sampler.Pass()
 		if err != nil && !errors.Is(s.jvm.Explain(err), discovery.ErrNoProcess) {
-			s.lapses.Note(err)
+			s.readFailures.Note(err)
 		}
 		if pass == 0 {
 			s.passed = time.Now()

@@ -55,7 +55,7 @@ func Host(missingCapabilities []string) []Check {
 		namespace())
 }
 
-// kernel only names it. Features get backported, so the BPF check is what tells.
+// kernel only reports the kernel's version. Features get backported, so the BPF check decides whether it works.
 func kernel() Check {
 	var name unix.Utsname
 	_ = unix.Uname(&name) // It fails only for a bad pointer.

@@ -33,7 +33,8 @@ var (
 	rpmHome    = regexp.MustCompile(`^/usr/lib/jvm/(java-(?:[\d.]+|latest)-openjdk)[-/]`)
 )
 
-// remedyFor tells the distribution by where its JDK lies, and by how it names debug files.
+// remedyFor says which debug package to install. It infers the distribution from the JDK's path and its debug files'
+// names.
 func remedyFor(path, debugLink, buildID string) string {
 	const where = " where the JVM runs, in the JDK's own version, or unpack it and name its usr/lib/debug in --debug-dir or debug_dirs"
 	if home := debianHome.FindStringSubmatch(path); home != nil {

@@ -132,7 +132,7 @@ func WriteText(w io.Writer, report model.Report, waitStacks bool) error {
 	return out.Flush()
 }
 
-// fitsALine leaves some attributes to JSON. A probe's message holds its arguments already.
+// fitsALine reports whether an attribute is printed in text output. The others appear only in JSON.
 func fitsALine(key string) bool {
 	return !strings.HasPrefix(key, "usdt.") && !strings.HasPrefix(key, "jvm.gc.pool.") &&
 		!strings.HasSuffix(key, model.ThreadIDKey) && !strings.HasSuffix(key, model.ThreadOSIDKey)

@@ -9,7 +9,7 @@ import (
 	"github.com/jvmtap/jvmtap/internal/model"
 )
 
-// mode is the sort of code that a tick fell in.
+// mode is the kind of code that a CPU sample fell in.
 type mode int
 
 const (
@@ -55,13 +55,13 @@ func inLibJVM(location *model.Location) bool {
 	return location.Mapping != nil && path.Base(location.Mapping.File) == "libjvm.so"
 }
 
-// RowOf names the method, or the row in brackets, whose own time a sample is.
+// RowOf returns the method, or the row in brackets, whose self time a sample counts towards.
 func RowOf(sample model.Sample) string {
 	row, _ := attribute(sample)
 	return row
 }
 
-// attribute returns the row whose own time a sample is.
+// attribute returns the row whose self time a sample counts towards.
 func attribute(sample model.Sample) (string, mode) {
 	stack := sample.Stack
 	top := slices.IndexFunc(stack, isJava)

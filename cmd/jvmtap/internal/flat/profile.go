@@ -32,7 +32,7 @@ type Method struct {
 	// These are the parts of Self and Total in which the method is a guess among inlined ones.
 	ApproximateSelf  float64 `json:"approximate_self_percent"`
 	ApproximateTotal float64 `json:"approximate_total_percent"`
-	// These split the method's own ticks.
+	// These split the method's self samples by kind of code.
 	Interpreted int64 `json:"interpreted"`
 	Compiled    int64 `json:"compiled"`
 	Native      int64 `json:"native"`
@@ -95,7 +95,7 @@ const (
 	threadColumns = "%6s %9s %10s  %s"
 	// otherLines are the summary, two headings and the space above each.
 	otherLines = 5
-	// maxUnmarked is the part of a figure that may be a guess without a "~".
+	// maxUnmarked is the share of a value that may come from guessed frames before it is marked with "~".
 	maxUnmarked = 0.1
 )
 
@@ -107,7 +107,7 @@ func (p *Profile) Lines(width int) []terminal.Line {
 		if approximate <= share*maxUnmarked {
 			return percent(share)
 		}
-		legend = "~ rests on a guess among inlined methods; --exact helps only code that is compiled afterwards"
+		legend = "~ is partly a guess among inlined methods; --exact helps only code that is compiled afterwards"
 		return "~" + percent(share)
 	}
 	count := func(ticks int64) string {

@@ -13,7 +13,8 @@ import (
 	"github.com/jvmtap/jvmtap/internal/terminal"
 )
 
-// Waiting is the time that threads spent off the CPU and were not idle. Its figures are in threads that wait on average.
+// Waiting is the time that threads spent off the CPU and were not idle. Its values are average numbers of waiting
+// threads.
 type Waiting struct {
 	ByCause map[model.WaitCause]float64 `json:"threads_by_cause"`
 	Sites   []WaitSite                  `json:"sites"`

@@ -34,9 +34,10 @@ type interval struct {
 type ticks struct {
 	self  [modes]int64
 	total int64
-	// guessedSelf is the part of self, and knownTotal the part of total, that has such frames.
+	// guessedSelf is the part of self in which the method's frame is a guess, and knownTotal the part of total in which
+	// it is not.
 	guessedSelf, knownTotal int64
-	// These are the last samples that are in total and knownTotal, which a recursive method is in once.
+	// The last samples that were added to total and knownTotal, so that a recursive method counts once per sample.
 	counted, countedKnown *model.Sample
 }
 

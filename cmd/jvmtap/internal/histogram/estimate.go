@@ -7,7 +7,7 @@ import (
 	"github.com/jvmtap/jvmtap/internal/terminal"
 )
 
-// Estimate says how good figures are that come from a traversal.
+// Estimate describes the coverage and error of a result that comes from a traversal.
 type Estimate struct {
 	// ReachedBytes are CoveragePercent of UsedBytes. The last two are left out if the JVM does not tell what it uses.
 	ReachedBytes    int64 `json:"reached_bytes"`

@@ -83,7 +83,7 @@ func (t *Table) Limit(count int) {
 	}
 }
 
-// Caveat says what the figures hold and lack.
+// Caveat returns a sentence that says what the result includes and omits.
 func (t *Table) Caveat() string {
 	parts := []string{"these objects may include garbage"}
 	if t.Content == "live" {

@@ -130,7 +130,7 @@ func (r *Report) Limit(count int) {
 	}
 }
 
-// Caveat says how good the figures are.
+// Caveat returns a sentence that states the result's coverage and error.
 func (r *Report) Caveat() string {
 	if r.Warning != "" {
 		return r.Estimate.String() + "; " + r.Warning

@@ -44,7 +44,8 @@ func Prepare(path string, as func(work func() error) error) (*File, error) {
 	})
 }
 
-// partial is the same for every recording to one path, so the next one deletes what a killed one left.
+// partial returns the temporary file's name. It is the same for every recording to one path, so the next recording
+// deletes what a killed one left.
 func (f *File) partial() string {
 	hash := sha256.Sum256([]byte(filepath.Base(f.target)))
 	return filepath.Join(filepath.Dir(f.target), ".jvmtap-partial-"+hex.EncodeToString(hash[:6]))
@@ -80,7 +81,7 @@ func (f *File) Write(data []byte) (int, error) {
 	return n, err
 }
 
-// Commit puts what has been written in the place of the earlier file. Later writes add to it.
+// Commit replaces the earlier file with what has been written. Later writes are appended.
 func (f *File) Commit() error {
 	if f.committed {
 		return nil

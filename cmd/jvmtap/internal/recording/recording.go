@@ -13,7 +13,8 @@ import (
 // maxFrames bounds a recording at about 200 MiB. Later new stacks are counted under one marker.
 const maxFrames = 1 << 24
 
-// maxLinkedFrames is where a recording gives up links, which grow with each request, to leave room for stacks.
+// maxLinkedFrames is the size from which a recording stops keeping span links, which grow with each request, to leave
+// room for stacks.
 const maxLinkedFrames = maxFrames / 2
 
 // maxTimes is 20 minutes of eight busy cores at 99 Hz. A stack that is sampled after that has only the recording's interval.

@@ -56,8 +56,9 @@ func judgeLocks(w *Watch) (*Finding, error) {
 		fmt.Sprintf("%.2f threads wait for a lock on average, %s in all", waiting, span(waited)), w.recordCommand(model.Lock))
 	finding.lost = min(waiting/float64(len(l.threads)), 1)
 	l.describe(finding)
-	if owner := w.dumps.ownerOf(l.top()[0].class); owner != "" {
-		finding.Evidence = append(finding.Evidence, "at the end, a wanted lock of the first class was held by "+owner)
+	class := l.top()[0].class
+	if owner := w.dumps.ownerOf(class); owner != "" {
+		finding.Evidence = append(finding.Evidence, "at the end, "+class+" was held by "+owner)
 	}
 	if l.sampled {
 		finding.Estimates = append(finding.Estimates, "some waits were sampled, not timed")
