@@ -4,8 +4,11 @@ run:
   build-tags: [backends, fleet, kernel, ship]
 linters:
   default: standard
-  enable: [depguard, errorlint, misspell, revive, unconvert]
+  enable: [depguard, errorlint, gocritic, misspell, revive, unconvert]
   settings:
+    gocritic:
+      disable-all: true
+      enabled-checks: [initClause]  # No side effect in the header of an if or a switch.
     # These hold the imports to the table in docs/architecture.md.
     depguard:
       rules:

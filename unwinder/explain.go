@@ -29,7 +29,8 @@ func inspectHost() host {
 	lockdown, _ := os.ReadFile("/sys/kernel/security/lockdown") // Without the file, lockdown is off or cannot be seen.
 	h := host{release: unix.ByteSliceToString(name.Release[:]), privileged: privileged(), lockedDown: strings.Contains(string(lockdown), "[confidentiality]")}
 	types, err := btf.LoadKernelSpec()
-	if h.hasBTF = err == nil; h.hasBTF {
+	h.hasBTF = err == nil
+	if h.hasBTF {
 		h.lackedHelpers = lackedHelpers(types)
 	}
 	return h

@@ -34,7 +34,8 @@ func fill(to, from reflect.Value, path string) error {
 	case to.Kind() == reflect.Bool:
 		to.Set(from)
 	default:
-		if to.Set(from.Convert(to.Type())); !to.Convert(from.Type()).Equal(from) {
+		to.Set(from.Convert(to.Type()))
+		if !to.Convert(from.Type()).Equal(from) {
 			return fmt.Errorf("%s is %v, which is out of range", path, from)
 		}
 	}

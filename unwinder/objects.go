@@ -63,8 +63,11 @@ func newBlueprint(options Options, multi bool) (*blueprint, error) {
 	}
 	if options.Capture != nil {
 		b.CapturedWalks.MaxEntries = uint32(cpus)
-	} else if b.Captures.MaxEntries = pageSize; !options.replay {
-		b.CapturedWalks.ValueSize = 1
+	} else {
+		b.Captures.MaxEntries = pageSize
+		if !options.replay {
+			b.CapturedWalks.ValueSize = 1
+		}
 	}
 	room := roomFor(options, cpus)
 	b.EvenCounts.MaxEntries, b.OddCounts.MaxEntries, b.Records.MaxEntries = room.counts, room.counts, room.ringBytes
@@ -117,7 +120,8 @@ func (b *blueprint) load() (*objects, error) {
 			loaded, loadErr := ebpf.NewCollectionWithOptions(&one, options)
 			mu.Lock()
 			defer mu.Unlock()
-			if err = cmp.Or(err, loadErr); loadErr == nil {
+			err = cmp.Or(err, loadErr)
+			if loadErr == nil {
 				*to = loaded.DetachProgram(program.Name)
 				loaded.Close()
 			}

@@ -76,7 +76,8 @@ func modulesOf(t *testing.T, u *Unwinder, walks []*capture.Walk) (modules []Modu
 		module := Module{ID: m.ID, Start: m.Start, End: m.End, Bias: m.Bias}
 		// Where one walk's rules end, another's may go on.
 		slices.SortFunc(rows, func(a, b cfa.Row) int { return cmp.Or(cmp.Compare(a.Address, b.Address), cmp.Compare(b.Rule, a.Rule)) })
-		if rows = slices.CompactFunc(rows, func(a, b cfa.Row) bool { return a.Address == b.Address }); len(rows) > 0 {
+		rows = slices.CompactFunc(rows, func(a, b cfa.Row) bool { return a.Address == b.Address })
+		if len(rows) > 0 {
 			var err error
 			module.Table, err = u.NewTable(rows)
 			assert.NoError(t, err)

@@ -100,7 +100,8 @@ func (u *Unwinder) Drain(handle func(Record)) error {
 		if err != nil {
 			return err
 		}
-		if budget -= len(record.RawSample); bpfRecordType(record.RawSample[0]) == bpfRecordTypeRECORD_NUDGE {
+		budget -= len(record.RawSample)
+		if bpfRecordType(record.RawSample[0]) == bpfRecordTypeRECORD_NUDGE {
 			continue
 		}
 		parsed := parseRecord(record.RawSample, r.boot)

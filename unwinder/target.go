@@ -76,7 +76,8 @@ func (t *Target) setInterpreter(interpreter *x86.Interpreter) {
 	}
 	for i := range c.Entries {
 		to := &c.Entries[i]
-		if to.Begin = math.MaxUint32; i < len(interpreter.Entries) {
+		to.Begin = math.MaxUint32
+		if i < len(interpreter.Entries) {
 			entry := interpreter.Entries[i]
 			to.Begin, to.Pop, to.Push, to.End = distance(entry.Begin), distance(entry.Pop), distance(entry.Push), distance(entry.End)
 		}

@@ -136,11 +136,13 @@ func (w *warnings) Check(entry zapcore.Entry, checked *zapcore.CheckedEntry) *za
 func (w *warnings) Write(entry zapcore.Entry, fields []zapcore.Field) error {
 	text, values := entry.Message, zapcore.NewMapObjectEncoder()
 	for _, field := range fields {
-		if field.AddTo(values); values.Fields[field.Key] != nil && field.Key != "pid" {
+		field.AddTo(values)
+		if values.Fields[field.Key] != nil && field.Key != "pid" {
 			text += fmt.Sprint(": ", values.Fields[field.Key])
 		}
 	}
-	if w.last.Store(text); !w.held.Load() {
+	w.last.Store(text)
+	if !w.held.Load() {
 		say("%s", text)
 	}
 	return nil

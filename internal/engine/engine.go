@@ -105,7 +105,8 @@ func (e *Engine) run(watcher io.Closer) {
 	e.watcher = watcher
 	e.loops.Go(func() {
 		for e.kernel.Wait() {
-			if e.drain(); e.kernel.Filling() {
+			e.drain()
+			if e.kernel.Filling() {
 				wake(e.filling)
 			}
 		}

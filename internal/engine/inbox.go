@@ -43,7 +43,8 @@ func (i *inbox) put(record unwinder.Record) bool {
 // take returns the queued records. It reuses the memory of handled, which an earlier call returned.
 func (i *inbox) take(handled []unwinder.Record) []unwinder.Record {
 	const maxReused = 256
-	if clear(handled); cap(handled) > maxReused {
+	clear(handled)
+	if cap(handled) > maxReused {
 		handled = nil
 	}
 	i.mu.Lock()

@@ -146,7 +146,8 @@ func (s *samples) sample(count unwinder.Count) (sample model.Sample, failure mar
 		State: threadState(count.Key.Status), Count: count.Count, Value: count.Value,
 		Link: model.Link{Trace: count.Key.Span.Trace, Span: count.Key.Span.ID},
 	}
-	if failure = marker.LostStack; count.Key.Stack == 0 {
+	failure = marker.LostStack
+	if count.Key.Stack == 0 {
 		return sample, failure
 	}
 	s.keep(count.Key, s.interval)

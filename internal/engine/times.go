@@ -48,7 +48,8 @@ func (t *timedSamples) take(start, end time.Time) map[unwinder.Key][]time.Time {
 			}
 		}
 		slices.SortFunc(within, time.Time.Compare)
-		if taken[key] = within; len(within) == 0 {
+		taken[key] = within
+		if len(within) == 0 {
 			delete(taken, key)
 		}
 	}

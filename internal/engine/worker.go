@@ -114,7 +114,8 @@ func (w *worker) serve() error {
 		return err
 	}
 	// A JVM that is registered after the engine's last interval would wait forever for a request.
-	if e.route(w, target); e.ctx.Err() != nil {
+	e.route(w, target)
+	if e.ctx.Err() != nil {
 		return e.ctx.Err()
 	}
 	if err := w.jvm.start(); err != nil {
@@ -133,7 +134,8 @@ func (w *worker) serve() error {
 	// The JVM is gone, but its last samples are still in the kernel's counts.
 	for {
 		r := <-w.requests
-		if w.answer(r); r.last {
+		w.answer(r)
+		if r.last {
 			return nil
 		}
 	}
@@ -149,7 +151,8 @@ func (w *worker) observe() (exited bool) {
 		case <-w.inbox.ready:
 			w.handleRecords()
 		case r := <-w.requests:
-			if w.answer(r); r.last {
+			w.answer(r)
+			if r.last {
 				return false
 			}
 			w.jvm.enforceBudget()

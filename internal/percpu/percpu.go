@@ -72,7 +72,8 @@ func (e *Events) open(cpu int) error {
 			return fmt.Errorf("map its ring: %w", err)
 		}
 	}
-	if e.byCPU[cpu] = event; e.Prepare == nil {
+	e.byCPU[cpu] = event
+	if e.Prepare == nil {
 		return nil
 	}
 	return e.Prepare(event)

@@ -101,7 +101,8 @@ func (s *Sampler) repeat(p pace, failures ReadFailures, sample func(time.Duratio
 		now := time.Now()
 		cost := cputime.Of(func() {
 			err := observed.Guard(func() error { return sample(min(now.Sub(last), longestPeriods*pause)) })
-			if failures.Note(err); err == nil {
+			failures.Note(err)
+			if err == nil {
 				last = now
 			}
 		})
@@ -123,7 +124,8 @@ type ReadFailures struct {
 
 // Note records the result of a read.
 func (l *ReadFailures) Note(err error) {
-	if l.inRow++; err == nil {
+	l.inRow++
+	if err == nil {
 		l.inRow = 0
 	}
 	if l.inRow > l.Tolerated && !l.told {

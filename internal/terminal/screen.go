@@ -69,7 +69,8 @@ func (s *Screen) Draw(lines []Line) error {
 	width, height := s.Size()
 	rows := make([]string, min(len(lines), height))
 	for i := range rows {
-		if rows[i] = fmt.Sprintf("%s%.*s", eraseLine, width, lines[i].Text); lines[i].Heading {
+		rows[i] = fmt.Sprintf("%s%.*s", eraseLine, width, lines[i].Text)
+		if lines[i].Heading {
 			rows[i] = fmt.Sprintf("%s%-*.*s%s", inverse, width, width, lines[i].Text, plain)
 		}
 	}

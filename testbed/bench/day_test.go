@@ -62,7 +62,8 @@ func busyProfile(random *rand.Rand, profileType string, start time.Time, cores i
 			sample.Location = append(sample.Location, locations[method])
 		}
 		slices.Reverse(sample.Location)
-		if p.Sample = append(p.Sample, sample); profileType == "cpu" {
+		p.Sample = append(p.Sample, sample)
+		if profileType == "cpu" {
 			times[sample] = []time.Time{start.Add(time.Duration(tick/cores) * dayPeriod)}
 		}
 	}

@@ -134,7 +134,8 @@ func TestStackListsUnmountedThreadsOfAStoppedJVM(t *testing.T) {
 		require.Len(t, dump.Virtual, requests+4, jdk)
 		names := map[string]bool{}
 		for _, thread := range dump.Virtual {
-			if names[thread.Name] = true; strings.HasPrefix(thread.Name, "request-") {
+			names[thread.Name] = true
+			if strings.HasPrefix(thread.Name, "request-") {
 				require.Equal(t, "WAITING park java.util.concurrent.CountDownLatch$Sync", thread.State+" "+thread.WaitsFor.Kind+" "+thread.WaitsFor.Class)
 				require.Equal(t, 20, strings.Count(strings.Join(dump.Stacks[thread.Stack], "\n"), "Hangs.descend("))
 			}

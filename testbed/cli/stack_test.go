@@ -36,14 +36,17 @@ func parseDump(text string) map[string]*dumpedThread {
 		if header := threadHeader.FindStringSubmatch(line); header != nil {
 			current = &dumpedThread{header: strings.Join(header[2:], " ")}
 			threads[header[1]] = current
-		} else if line = strings.TrimSpace(line); line == "" {
-			current = nil
-		} else if current != nil {
-			// JDK 11 words a monitor that an outer frame entered, and Object.wait released, as a wait.
-			if len(current.lines) > 2 {
-				line = strings.Replace(line, "- waiting to re-lock in wait()", "- locked", 1)
+		} else {
+			line = strings.TrimSpace(line)
+			if line == "" {
+				current = nil
+			} else if current != nil {
+				// JDK 11 words a monitor that an outer frame entered, and Object.wait released, as a wait.
+				if len(current.lines) > 2 {
+					line = strings.Replace(line, "- waiting to re-lock in wait()", "- locked", 1)
+				}
+				current.lines = append(current.lines, lambdaSuffix.ReplaceAllString(modulePrefix.ReplaceAllString(line, "("), "$$$$Lambda."))
 			}
-			current.lines = append(current.lines, lambdaSuffix.ReplaceAllString(modulePrefix.ReplaceAllString(line, "("), "$$$$Lambda."))
 		}
 	}
 	return threads

@@ -102,7 +102,8 @@ func TestPartsAgreeWithNativeMemoryTracking(t *testing.T) {
 					compare(&c, tracked, got, jdk, s.flags == "-XX:+UseZGC")
 					kernels := kernelsFigure(t, jvm)
 					assert.InEpsilon(&c, kernels, named(got), 0.05)
-					if assert.InEpsilon(&c, kernels, got.Total, 0.02); len(c) == 0 {
+					assert.InEpsilon(&c, kernels, got.Total, 0.02)
+					if len(c) == 0 {
 						return
 					}
 					require.Less(t, attempt, 5, strings.Join(c, "\n"))

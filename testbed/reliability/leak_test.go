@@ -107,7 +107,8 @@ func (c collector) passThrough(count int, staying int64) {
 		c.awaitJVMs(staying + int64(count))
 		for i, jvm := range jvms {
 			jvm.Do("alpha", 20)
-			if jvm.Do("collect", 1); i%2 == 0 {
+			jvm.Do("collect", 1)
+			if i%2 == 0 {
 				jvm.Kill()
 			} else {
 				jvm.Send("last exit 0")

@@ -102,7 +102,8 @@ func (f Family) Find(file *native.File) (Allocator, error) {
 		if !slices.ContainsFunc(a.Entries, func(e AllocatingEntry) bool { return e.At == entry }) {
 			a.Entries = append(a.Entries, AllocatingEntry{allocating, entry})
 		}
-		if a.Returns = union(a.Returns, results.Returns...); allocating.clears {
+		a.Returns = union(a.Returns, results.Returns...)
+		if allocating.clears {
 			a.Clears = union(a.Clears, results.Handovers...)
 		}
 	}

@@ -29,7 +29,8 @@ func library(t *testing.T, strip bool, functions ...string) *native.File {
 	}
 	path := filepath.Join(t.TempDir(), "libjvm.so")
 	gcc := exec.Command("gcc", "-shared", "-nostdlib", "-x", "assembler", "-o", path, "-")
-	if gcc.Stdin = strings.NewReader(source.String()); strip {
+	gcc.Stdin = strings.NewReader(source.String())
+	if strip {
 		gcc.Args = append(gcc.Args, "-s")
 	}
 	output, err := gcc.CombinedOutput()

@@ -100,7 +100,8 @@ func (o *Opener) Open(mapping discovery.Mapping) (*Library, error) {
 	if err != nil {
 		return nil, err
 	}
-	if library.Path = o.process.PathInRoot(mapping); library.ELF.Stripped() {
+	library.Path = o.process.PathInRoot(mapping)
+	if library.ELF.Stripped() {
 		o.findSymbols(library, discovery.UID(stat.Uid))
 	}
 	return library, nil

@@ -42,7 +42,8 @@ func (s *shared[K, V]) release(key K) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	e := s.entries[key]
-	if e.users--; e.users == 0 {
+	e.users--
+	if e.users == 0 {
 		delete(s.entries, key)
 	}
 	return e.users == 0

@@ -55,7 +55,8 @@ func (o *Opener) findSymbols(l *Library, owner discovery.UID) {
 		elf, err := o.loader.Mini(l.ELF)
 		return &file{elf: elf}, err
 	})
-	if l.Symbols.Mini = err == nil; err != nil && !errors.Is(err, debugfile.ErrNoMiniDebugInfo) {
+	l.Symbols.Mini = err == nil
+	if err != nil && !errors.Is(err, debugfile.ErrNoMiniDebugInfo) {
 		l.Symbols.Refused = append(l.Symbols.Refused, fmt.Errorf("MiniDebugInfo: %w", err))
 	}
 }

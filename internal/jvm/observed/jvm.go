@@ -125,7 +125,8 @@ func (j *JVM) open(ctx context.Context) error {
 	var waited, lastStarting time.Duration
 	for failures := 0; ; {
 		j.VM, err = hotspot.Open(j.Process.Memory(), j.LibJVM)
-		if failures++; errors.Is(err, vmstructs.ErrNotReady) {
+		failures++
+		if errors.Is(err, vmstructs.ErrNotReady) {
 			failures, lastStarting = 0, waited
 		}
 		if err == nil || errors.Is(err, vmstructs.ErrNotHotSpot) || failures >= lastingTries && waited-lastStarting > lasting {

@@ -78,7 +78,8 @@ func (j *JVM) load(m *module, withTable bool) error {
 	if m.Bias, err = biasOf(library.ELF, m.mapping); err != nil {
 		return errors.Join(err, library.Close())
 	}
-	if m.library = library; withTable {
+	m.library = library
+	if withTable {
 		m.Table, err = library.Table()
 	}
 	return err

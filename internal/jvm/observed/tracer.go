@@ -31,7 +31,8 @@ func (j *JVM) FindTracer() error {
 		return t.missing
 	}
 	var layout *tracer.Layout
-	if layout, t.missing = t.search.Layout(); j.Target != nil {
+	layout, t.missing = t.search.Layout()
+	if j.Target != nil {
 		if err := j.Target.SetTracer(layout); err != nil {
 			t.missing = fmt.Errorf("%w (%w)", tracer.ErrUnknownTracer, err)
 		} else if err := j.Target.Update(); err != nil {

@@ -106,7 +106,8 @@ func gcBySymbols(p *plan) {
 	if !p.wanted || layout.Last == 0 || !p.optional("pool sizes", func() { m.withPools(arguments) }) {
 		p.at("end", always(unwinder.Instant, func(r *unwinder.Record) { m.end(r, &r.Event.Arguments) }, arguments...))
 	}
-	if p.withinPause = false; p.wanted {
+	p.withinPause = false
+	if p.wanted {
 		p.optional("G1's concurrent cycles", func() { markingCycles(p) })
 	}
 }
@@ -196,7 +197,8 @@ func gcByUSDT(p *plan) {
 		last, ok := seen[name]
 		if !ok || event.Begin.After(last.ended.At(event)) {
 			c := collection{name: name, action: usualAction(name), start: event.Begin, end: event.End, pause: p.jvm.Names.Thread(record).Name == "VM Thread"}
-			if c.cause = textIn(event.BeginArguments[cause:]); c.cause == "No GC" && !c.pause {
+			c.cause = textIn(event.BeginArguments[cause:])
+			if c.cause == "No GC" && !c.pause {
 				c.cause = ""
 			}
 			p.countCollections(c, p.weight())

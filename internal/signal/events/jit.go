@@ -113,7 +113,8 @@ func deoptimizations(p *plan) {
 		}
 		if line, ok := p.innermostLine(record); ok {
 			log.Message += " " + naming.FormatLine(line)
-			if log.Attributes = append(log.Attributes, model.Text(functionName, line.Function.Name)); line.Number > 0 {
+			log.Attributes = append(log.Attributes, model.Text(functionName, line.Function.Name))
+			if line.Number > 0 {
 				log.Attributes = append(log.Attributes, model.Int("code.line.number", int64(line.Number)))
 			}
 		}

@@ -124,13 +124,15 @@ func operationsBySymbols(p *plan) {
 		name, ok := names[arguments[vtable]]
 		if !ok {
 			symbol, _ := p.jvm.LibJVM.ELF.SymbolAt(p.inFile(arguments[vtable]))
-			if name = operationName(symbol.Name); len(names) < maxNames {
+			name = operationName(symbol.Name)
+			if len(names) < maxNames {
 				names[arguments[vtable]] = name
 			}
 		}
 		o.ended(record, name, inSafepoint(arguments[safepoint]))
 	}, current))
-	if p.withinPause = false; p.wanted {
+	p.withinPause = false
+	if p.wanted {
 		p.optional("the request", func() {
 			p.at("request", always(unwinder.Instant, o.requested, operation, operation.Pointer(0)).withStack(p.settings.Stack))
 		})
@@ -160,7 +162,8 @@ func operationsByUSDT(p *plan) {
 			o.ended(record, asLogged.Replace(p.literal(record.Event.BeginArguments[name])), how != noSafepoint && how != concurrent)
 		}, a[name])
 	})
-	if p.withinPause = false; p.wanted {
+	p.withinPause = false
+	if p.wanted {
 		p.optional("the request", func() {
 			p.atProbe("request", arguments, func(a paths) action {
 				return always(unwinder.Instant, o.requested, a[name]).withStack(p.settings.Stack)

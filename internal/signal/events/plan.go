@@ -67,7 +67,8 @@ func (s *source) choose(event event, settings model.EventOptions) *plan {
 	var reasons []string
 	for _, recipe := range recipes {
 		p := &plan{source: s, event: event.name, settings: settings, wanted: s.consumes(event.gives), origin: recipe.origin, roles: recipe.hooks}
-		if recipe.build(p); p.err == nil {
+		recipe.build(p)
+		if p.err == nil {
 			return p
 		}
 		reasons = append(reasons, p.err.Error())
@@ -87,7 +88,8 @@ func (p *plan) optional(detail string, build func()) bool {
 		return false
 	}
 	sites, counted, used := p.sites, p.counted, p.used
-	if build(); p.err == nil {
+	build()
+	if p.err == nil {
 		return true
 	}
 	p.lacks = append(p.lacks, detail+": "+p.err.Error())
@@ -108,7 +110,8 @@ func (p *plan) find(role string, where func(hooks.Hook) (hooks.Found, error)) ho
 		return hooks.Found{}
 	}
 	name := hook.String()
-	if p.checkGate(name); !hook.IsUSDT() {
+	p.checkGate(name)
+	if !hook.IsUSDT() {
 		name = native.Demangle(found.Function.Name)
 	}
 	if !slices.Contains(p.used, name) {

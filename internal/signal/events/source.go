@@ -66,7 +66,8 @@ type source struct {
 
 func newSource(jvm *observed.JVM, options *signal.Options) *source {
 	s := &source{jvm: jvm, options: options, hooks: hooks.In(jvm.LibJVM.ELF), texts: map[remote.Address]string{}}
-	if s.layoutErr = jvm.ReadLayout(); s.layoutErr == nil {
+	s.layoutErr = jvm.ReadLayout()
+	if s.layoutErr == nil {
 		s.layout, s.layoutErr = jvm.VM.EventLayout()
 	}
 	s.out.Drop = jvm.Drop

@@ -62,7 +62,8 @@ func TestBusyTomcat(t *testing.T) {
 				before, _ := scanner.heap.Collections()
 				result, err := scanner.Scan(t.Context())
 				after, _ := scanner.heap.Collections()
-				if t.Logf("%s in %s and %d collections, %+v: %v", result.Content(), result.Duration, after-before, result.Estimate, err); err == nil {
+				t.Logf("%s in %s and %d collections, %+v: %v", result.Content(), result.Duration, after-before, result.Estimate, err)
+				if err == nil {
 					results = append(results, result)
 				}
 			}

@@ -53,7 +53,8 @@ func (s *source) Woken() {
 	if s.stopped {
 		return
 	}
-	if s.missing = s.jvm.FindTracer(); s.missing == nil && !s.toldFound {
+	s.missing = s.jvm.FindTracer()
+	if s.missing == nil && !s.toldFound {
 		s.toldFound = true
 		s.jvm.Logger.Info("Reading the JVM's trace ids")
 	}

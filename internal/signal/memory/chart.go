@@ -68,9 +68,11 @@ func (c chart) claim(part model.MemoryPart, ranges []remote.Range) chart {
 	result := make(chart, 0, len(c)+2*len(ranges))
 	for _, p := range c {
 		cut := func(end remote.Address, claimed bool) {
-			if end = min(end, p.End); end > p.Start {
+			end = min(end, p.End)
+			if end > p.Start {
 				head := p
-				if head.End, p.Start = end, end; claimed {
+				head.End, p.Start = end, end
+				if claimed {
 					head.part, head.claimed = part, true
 				}
 				result = append(result, head)
@@ -78,7 +80,8 @@ func (c chart) claim(part model.MemoryPart, ranges []remote.Range) chart {
 		}
 		for ; !p.claimed && len(ranges) > 0 && ranges[0].Start < p.End; ranges = ranges[1:] {
 			cut(ranges[0].Start, false)
-			if cut(ranges[0].End, true); ranges[0].End > p.End {
+			cut(ranges[0].End, true)
+			if ranges[0].End > p.End {
 				break
 			}
 		}
@@ -105,7 +108,8 @@ func (c chart) all(r remote.Range, holds func(piece) bool) bool {
 		if p.Start > r.Start || !holds(p) {
 			break
 		}
-		if r.Start = p.End; r.Start >= r.End {
+		r.Start = p.End
+		if r.Start >= r.End {
 			return true
 		}
 	}

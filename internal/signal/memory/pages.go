@@ -51,7 +51,8 @@ func (m *pageMap) each(p piece, visit func(page remote.Address) bool) {
 func (m *pageMap) matching(p piece, wanted pageFlags, visit func(page remote.Address) bool) {
 	for page := p.Start &^ (pageSize - 1); page < p.End && m.err == nil; {
 		entries := m.buffer[:min(len(m.buffer), int((p.End-page+pageSize-1)/pageSize*entrySize))]
-		if m.pages += remote.Address(len(entries) / entrySize); m.pages > maxPages {
+		m.pages += remote.Address(len(entries) / entrySize)
+		if m.pages > maxPages {
 			m.err = fmt.Errorf("the JVM maps more than %d GiB", maxPages*pageSize>>30)
 		} else if _, err := m.file.ReadAt(entries, int64(page/pageSize*entrySize)); err != nil {
 			m.err = fmt.Errorf("read the page map: %w", err)

@@ -124,7 +124,8 @@ func (r *Reader) findCollector(c chart, othersErr error) (err error) {
 	if r.collectorKnown {
 		return nil
 	}
-	if err = othersErr; err == nil {
+	err = othersErr
+	if err == nil {
 		r.collector, err = r.vm.Pools.CollectorRanges(c.mayBeMalloc, c.unexplained, c.isStack)
 	}
 	r.collectorKnown = err == nil
@@ -135,7 +136,8 @@ func (r *Reader) findCollector(c chart, othersErr error) (err error) {
 // buffers would otherwise seem to have moved to malloc.
 func (r *Reader) directBytes(pools []mempool.BufferPool, err error) (int64, error) {
 	i := slices.IndexFunc(pools, func(pool mempool.BufferPool) bool { return pool.Name == mempool.DirectBuffers })
-	if r.provisional = i < 0 && (r.direct != nil || errors.Is(err, mempool.ErrCollecting)); i >= 0 {
+	r.provisional = i < 0 && (r.direct != nil || errors.Is(err, mempool.ErrCollecting))
+	if i >= 0 {
 		r.direct = &pools[i].Used
 	}
 	if r.direct == nil {
@@ -167,7 +169,8 @@ func (r *Reader) count(b *breakdown, c chart, pages *pageMap) error {
 		}
 	}
 	total, ofFiles, err := r.process.Resident()
-	if b.Total = total; mapped > maxMappedBytes {
+	b.Total = total
+	if mapped > maxMappedBytes {
 		b.Parts[model.MappedPart] = max(ofFiles-ofOtherFiles, 0)
 	}
 	return cmp.Or(err, pages.err)

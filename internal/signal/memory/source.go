@@ -88,7 +88,8 @@ func (s *source) repeat() bool {
 		return false
 	}
 	again := *s.last
-	if again.Time = time.Now(); again.Container != nil {
+	again.Time = time.Now()
+	if again.Container != nil {
 		again.Container, err = s.reader.container()
 	}
 	if err == nil {

@@ -27,7 +27,8 @@ func agree(t *testing.T, s *subject, r *Reader, check func(c *failures, before b
 	for attempt := 1; ; attempt++ {
 		before, got, after := s.ask(t), r.Read(), s.ask(t)
 		var c failures
-		if check(&c, before, got, after); len(c) == 0 {
+		check(&c, before, got, after)
+		if len(c) == 0 {
 			return
 		}
 		if attempt == 20 {
@@ -77,7 +78,8 @@ func checkThreads(c *failures, before beans, got model.Metrics, _ beans) {
 		want[fmt.Sprint(thread.Daemon, thread.State)]++
 	}
 	for _, count := range got.Threads {
-		if total += count.Count; count.Count > 0 {
+		total += count.Count
+		if count.Count > 0 {
 			ours[fmt.Sprint(count.Daemon, count.State)] = count.Count
 		}
 	}
@@ -92,7 +94,8 @@ func checkAllocations(c *failures, before beans, got model.Metrics, after beans)
 	}
 	var live int64
 	for _, thread := range before.Threads {
-		if live += thread.Allocated; thread.Name == "large" || thread.Name == "small" {
+		live += thread.Allocated
+		if thread.Name == "large" || thread.Name == "small" {
 			assert.Equal(c, thread.Allocated, ours[thread.Name], thread.Name)
 		}
 	}
@@ -273,7 +276,8 @@ func TestManyThreadsAreCountedLessOften(t *testing.T) {
 	for range 4 {
 		m := r.Read()
 		assert.NotEmpty(t, m.Pools)
-		if counted = append(counted, m.Threads != nil); m.Threads != nil {
+		counted = append(counted, m.Threads != nil)
+		if m.Threads != nil {
 			require.Len(t, m.ThreadAllocations, maxThreadSeries)
 			assert.Contains(t, []string{m.ThreadAllocations[0].Thread.Name, m.ThreadAllocations[1].Thread.Name}, "large")
 		}

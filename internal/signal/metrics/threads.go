@@ -103,12 +103,14 @@ func (t *threadReader) count(m *model.Metrics, threads []liveThread) error {
 		}
 		if thread.err != nil {
 			var ok bool
-			if info, ok = t.previous[thread.thread]; !ok {
+			info, ok = t.previous[thread.thread]
+			if !ok {
 				failure = fmt.Errorf("a thread cannot be read: %w", thread.err)
 				continue
 			}
 		}
-		if current[thread.thread] = info; info.Hidden {
+		current[thread.thread] = info
+		if info.Hidden {
 			continue
 		}
 		i := slices.IndexFunc(t.seen, func(c model.ThreadCount) bool { return c.Daemon == info.Daemon && c.State == string(info.Status) })
@@ -117,7 +119,8 @@ func (t *threadReader) count(m *model.Metrics, threads []liveThread) error {
 		}
 		t.seen[i].Count++
 	}
-	if t.previous = current; failure == nil {
+	t.previous = current
+	if failure == nil {
 		m.Threads = slices.Clone(t.seen)
 	}
 	return failure

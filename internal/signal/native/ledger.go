@@ -102,7 +102,8 @@ func (l *ledger) reconcile() {
 			l.kernel.Forget(l.id, id.Address)
 		}
 	}
-	if l.strangers = live; len(l.blocks) > maxBlocks {
+	l.strangers = live
+	if len(l.blocks) > maxBlocks {
 		l.thin()
 	}
 	used := make(map[naming.StackHash]model.Stack, len(l.stacks))

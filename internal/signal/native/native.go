@@ -95,7 +95,8 @@ func start(options *signal.Options, jvm *observed.JVM) signal.Source {
 			s.ledgers = append(s.ledgers, l)
 		}
 	}
-	if signal.Unavailable(jvm, model.NativeMemory, err); len(s.ledgers) == 0 {
+	signal.Unavailable(jvm, model.NativeMemory, err)
+	if len(s.ledgers) == 0 {
 		return nil
 	}
 	return s

@@ -81,7 +81,8 @@ func (w *Window) Add(report model.Report) {
 	if len(w.intervals) > 0 {
 		next.start = w.intervals[len(w.intervals)-1].end
 	}
-	if w.resource = report.Resource; len(now.ThreadAllocations) > 0 {
+	w.resource = report.Resource
+	if len(now.ThreadAllocations) > 0 {
 		if w.allocations != nil {
 			next.addAllocations(w.allocations, now)
 		}
@@ -107,7 +108,8 @@ func (v *interval) addSample(sample *model.Sample) {
 	top := slices.IndexFunc(sample.Stack, isJava)
 	guessed := top >= 0 && nameOf(sample.Stack[top]) == name && sample.Stack[top].Guessed() > 0
 	row := inTotal(name, guessed)
-	if row.self[mode] += sample.Count; guessed {
+	row.self[mode] += sample.Count
+	if guessed {
 		row.guessedSelf += sample.Count
 	}
 	for _, location := range sample.Stack {

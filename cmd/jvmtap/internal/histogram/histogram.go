@@ -70,7 +70,8 @@ func Growth(before, after heap.Result) *Table {
 	after.DuringGC, after.CutShort = before.DuringGC || after.DuringGC, before.CutShort || after.CutShort
 	t := Of(after)
 	t.Growth, t.mixed = true, (before.Estimate == nil) != (after.Estimate == nil)
-	if t.Estimate = EstimateOf(before, after); t.Estimate != nil {
+	t.Estimate = EstimateOf(before, after)
+	if t.Estimate != nil {
 		t.Content = heap.Estimated
 	}
 	return t

@@ -95,7 +95,8 @@ func (w *Watch) Judge(dropped map[string]int64) *Result {
 		}
 	}
 	slices.SortStableFunc(r.Findings, byRank)
-	switch r.Verdict = Healthy; {
+	r.Verdict = Healthy
+	switch {
 	case r.alarms() > 0:
 		r.Verdict = Alarming
 	case len(r.Unchecked) > 0:

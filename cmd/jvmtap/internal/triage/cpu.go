@@ -41,7 +41,8 @@ func (c *cpuUse) add(profile model.Profile) {
 	for _, sample := range profile.Samples {
 		frames := framesOf(sample.Stack)
 		c.sites.add(sample, frames, flat.RowOf(sample))
-		if c.samples += sample.Count; len(frames) > 0 {
+		c.samples += sample.Count
+		if len(frames) > 0 {
 			thread := entry(&c.threads, sample.Thread.ID, maxKeys, timeUsed)
 			thread.name, thread.used = cmp.Or(sample.Thread.Carrier, sample.Thread.Name), thread.used+time.Duration(sample.Value)
 		}

@@ -15,7 +15,8 @@ type memoryFailures struct {
 func (m *memoryFailures) add(log model.Log) {
 	switch log.Name {
 	case "jvm.out_of_memory":
-		if m.errors++; m.firstError == nil {
+		m.errors++
+		if m.firstError == nil {
 			m.firstError = &log
 		}
 	case "jvm.oom_kill":

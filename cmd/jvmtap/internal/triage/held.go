@@ -47,7 +47,8 @@ func (w *Watch) wantedLock(earlier map[threadKey]*threaddump.Thread) *Finding {
 			continue
 		}
 		lock := t.Wait.Lock
-		if waiters[lock] = append(waiters[lock], t); len(waiters[lock]) > len(waiters[worst]) {
+		waiters[lock] = append(waiters[lock], t)
+		if len(waiters[lock]) > len(waiters[worst]) {
 			worst = lock
 		}
 	}

@@ -77,7 +77,8 @@ func judgePauses(w *Watch) (*Finding, error) {
 	if len(p.causes.amounts) > 1 {
 		longest += ": " + describeCause(p.longest)
 	}
-	if finding.Evidence = append(finding.Evidence, longest); 4*p.syncing > p.total {
+	finding.Evidence = append(finding.Evidence, longest)
+	if 4*p.syncing > p.total {
 		finding.Evidence = append(finding.Evidence, span(p.syncing)+" of the pauses went to waiting for threads to stop")
 	}
 	return finding, nil

@@ -45,7 +45,8 @@ func (w *Watch) AddReading(reading Reading) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	p := &w.process
-	if p.first = cmp.Or(p.first, &reading); p.last == nil || reading.err() == nil || p.last.err() != nil {
+	p.first = cmp.Or(p.first, &reading)
+	if p.last == nil || reading.err() == nil || p.last.err() != nil {
 		p.last = &reading
 	}
 }

@@ -96,7 +96,8 @@ func (s *site) isGuess() bool { return ratio(s.guessed, s.value) > maxUnmarked }
 // String formats the site with its heaviest line.
 func (s *site) String() string {
 	text, _ := s.lines.top()
-	if text = marked(text, s.isGuess()); s.class != "" {
+	text = marked(text, s.isGuess())
+	if s.class != "" {
 		text = s.class + " at " + text
 	}
 	if row, value := s.rows.top(); row != s.method && 2*value > s.value {

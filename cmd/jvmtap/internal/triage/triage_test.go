@@ -191,7 +191,8 @@ func shed(probe string) symptom {
 func ranking(r *Result) string {
 	var names []string
 	for _, finding := range r.Findings {
-		if names = append(names, string(finding.Check)); finding.Alarm {
+		names = append(names, string(finding.Check))
+		if finding.Alarm {
 			names[len(names)-1] = strings.ToUpper(string(finding.Check))
 		}
 	}

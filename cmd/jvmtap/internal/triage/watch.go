@@ -58,7 +58,8 @@ func (w *Watch) Add(report model.Report) {
 		w.failures.add(log)
 	}
 	if metrics := report.Metrics; metrics != nil {
-		if w.include(metrics.Time); metrics.Events != nil {
+		w.include(metrics.Time)
+		if metrics.Events != nil {
 			w.include(metrics.Events.Since)
 		}
 		w.probes.addMetrics(metrics)
