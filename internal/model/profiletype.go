@@ -29,6 +29,9 @@ type ProfileInfo struct {
 	PeriodUnit Unit
 	// Timed means that samples can have Times, and that each of their Count stands for one Period.
 	Timed bool
+	// Waits means that a sample with a time is one wait, which ended then, and that views and totals
+	// leave out the samples whose cause is idle. OTLP has no period type for such a profile, as Pyroscope requires.
+	Waits bool
 	// Snapshot means that each profile is a state, which replaces the previous one and must not be added to it.
 	Snapshot bool
 	// Recordable means that `jvmtap record --profile` takes the type.
@@ -38,7 +41,7 @@ type ProfileInfo struct {
 // ProfileTypes lists every profile type, in the order in which they are shown.
 var ProfileTypes = []ProfileInfo{
 	{Type: CPU, Unit: Nanoseconds, CountName: "samples", PeriodName: "cpu", PeriodUnit: Nanoseconds, Timed: true, Recordable: true},
-	{Type: OffCPU, Unit: Nanoseconds, CountName: "off_cpu_waits", PeriodName: "off_cpu", PeriodUnit: Nanoseconds, Recordable: true},
+	{Type: OffCPU, Unit: Nanoseconds, CountName: "off_cpu_waits", PeriodName: "off_cpu", PeriodUnit: Nanoseconds, Waits: true, Recordable: true},
 	{Type: Wall, Unit: Nanoseconds, CountName: "wall_samples", PeriodName: "wall", PeriodUnit: Nanoseconds, Recordable: true},
 	{Type: Alloc, Unit: Bytes, CountName: "alloc_objects", OTLPName: "alloc_space", PeriodName: "space", PeriodUnit: Bytes, Recordable: true},
 	{

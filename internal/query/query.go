@@ -32,7 +32,12 @@ type Query struct {
 	JVM model.JVMID
 	// Thread has * for any text.
 	Thread, State, TraceID string
+	// Cause chooses one cause of waiting, or AllCauses. Without it, only idle waits are left out.
+	Cause model.WaitCause
 }
+
+// AllCauses is the Query.Cause that includes idle waits.
+const AllCauses model.WaitCause = "all"
 
 // Detail says how much an answer holds.
 type Detail struct {

@@ -32,9 +32,10 @@ type Summary struct {
 	Coverage
 	// Files is how many were read.
 	Files int `json:"-"`
-	// Pools and States are what the filters could be set to.
+	// Pools, States and Causes are what the filters could be set to.
 	Pools  []string `json:"pools"`
 	States []string `json:"states"`
+	Causes []string `json:"causes"`
 	// Notes are the profiles' attributes.
 	Notes []string `json:"notes"`
 	// Taken is the time of the newest snapshot, if that is what these are. LastSeen then has, by JVMID.Key, the time
@@ -50,10 +51,13 @@ type Summary struct {
 
 // Label is what tells apart the samples of one stack.
 type Label struct {
-	Pool    string `json:"pool"`
-	Thread  string `json:"thread,omitempty"`
-	State   string `json:"state,omitempty"`
-	TraceID string `json:"trace,omitempty"`
+	Pool    string          `json:"pool"`
+	Thread  string          `json:"thread,omitempty"`
+	State   string          `json:"state,omitempty"`
+	TraceID string          `json:"trace,omitempty"`
+	Cause   model.WaitCause `json:"cause,omitempty"`
+	// Idle marks a wait that counts only if it is asked for.
+	Idle bool `json:"idle,omitempty"`
 	// JVM is a JVMID.Key.
 	JVM string `json:"jvm,omitempty"`
 }
@@ -65,17 +69,22 @@ type match struct {
 	// share is that part, from 0 to 1, and value what it comes to in the main column.
 	share, value float64
 	// times are those of the sample that lie in the range. Without them, interval is when it was taken, unless it is a snapshot's.
-	times    []index.Millis
+	times    []timedAmount
 	interval index.Range
+}
+
+type timedAmount struct {
+	when   index.Range
+	amount float64
 }
 
 // scanner applies a query's range and filters to one file after another.
 type scanner struct {
 	Summary
-	query         Query
-	thread        *regexp.Regexp
-	poolOf        map[string]string
-	pools, states map[string]float64
+	query                 Query
+	thread                *regexp.Regexp
+	poolOf                map[string]string
+	pools, states, causes map[string]float64
 }
 
 // scan reads the files that answer a query, and hands each one's matching samples to add. Every total of stacks
@@ -87,7 +96,7 @@ func (r *Reader) scan(ctx context.Context, q Query, add func(*profile.Profile, [
 	}
 	s := scanner{
 		Summary: Summary{Notes: []string{}, LastSeen: map[string]index.Millis{}}, query: q, thread: thread,
-		poolOf: map[string]string{}, pools: map[string]float64{}, states: map[string]float64{},
+		poolOf: map[string]string{}, pools: map[string]float64{}, states: map[string]float64{}, causes: map[string]float64{},
 	}
 	files, err := r.stackFiles(q)
 	if err != nil {
@@ -131,6 +140,7 @@ func (r *Reader) scan(ctx context.Context, q Query, add func(*profile.Profile, [
 		}
 	}
 	s.Pools, s.States = largest(s.pools, maxChoices), largest(s.states, maxChoices)
+	s.Causes = largest(s.causes, maxChoices)
 	return s.Summary, nil
 }
 
@@ -170,17 +180,16 @@ func (s *scanner) matches(f store.File, p *profile.Profile, x index.Index) (matc
 		untimed.interval = x.Within(s.query.Range)
 		untimed.share = float64(untimed.interval.Length()) / float64(x.Length())
 	}
-	ticks := map[int][]index.Millis{}
+	ticks := map[int][]int{}
 	for i, sample := range x.Ticks.Samples {
-		ticks[int(sample)] = append(ticks[int(sample)], x.From+x.Ticks.Offsets[i])
+		ticks[int(sample)] = append(ticks[int(sample)], i)
 	}
-	column, fileKey := pprof.MainColumn(p), f.Key()
+	column, fileKey, waits := pprof.MainColumn(p), f.Key(), f.Type.Info().Waits
 	for i, sample := range p.Sample {
 		m := untimed
 		m.sample, m.value = sample, m.share*float64(sample.Value[column])
-		if all := len(ticks[i]); all > 0 {
-			m.times = slices.DeleteFunc(ticks[i], func(at index.Millis) bool { return at < s.query.From || at >= s.query.To })
-			m.share, m.value = float64(len(m.times))/float64(all), float64(int64(len(m.times))*x.Ticks.Weight)
+		if len(ticks[i]) > 0 {
+			m.cutTicks(&x, ticks[i], s.query.Range)
 		}
 		jvm, key := f.JVMID, fileKey
 		if !jvm.Known() {
@@ -188,6 +197,7 @@ func (s *scanner) matches(f store.File, p *profile.Profile, x index.Index) (matc
 			key = jvm.Key()
 		}
 		m.label = s.labelOf(sample, key)
+		m.label.Idle = waits && m.label.Cause == model.CauseIdle
 		if m.share > 0 && s.query.JVM.Matches(jvm) && s.passes(m.label, m.value) {
 			s.Prorated = s.Prorated || m.times == nil && m.share < 1
 			matches = append(matches, m)
@@ -196,10 +206,29 @@ func (s *scanner) matches(f store.File, p *profile.Profile, x index.Index) (matc
 	return matches
 }
 
+// cutTicks gives a match the parts of its ticks that lie in a range.
+func (m *match) cutTicks(x *index.Index, ticks []int, within index.Range) {
+	whole := 0.0
+	m.times, m.value, m.share = make([]timedAmount, 0, len(ticks)), 0, 0
+	for _, tick := range ticks {
+		when, amount := x.Tick(tick)
+		whole += amount
+		if part := when.Within(within); part.Length() > 0 {
+			if part != when {
+				amount *= float64(part.Length()) / float64(when.Length())
+			}
+			m.times, m.value = append(m.times, timedAmount{part, amount}), m.value+amount
+		}
+	}
+	if whole != 0 {
+		m.share = m.value / whole
+	}
+}
+
 func (s *scanner) labelOf(sample *profile.Sample, jvm string) Label {
 	label := Label{
 		Thread: cmp.Or(sample.Label[model.ThreadNameKey]...), State: cmp.Or(sample.Label[model.ThreadStateKey]...),
-		TraceID: cmp.Or(sample.Label[pprof.TraceLabel]...), JVM: jvm,
+		TraceID: cmp.Or(sample.Label[pprof.TraceLabel]...), JVM: jvm, Cause: pprof.CauseOf(sample),
 	}
 	label.Pool = s.poolOf[label.Thread]
 	if label.Pool == "" {
@@ -211,10 +240,16 @@ func (s *scanner) labelOf(sample *profile.Sample, jvm string) Label {
 	return label
 }
 
-// passes applies the filters of traces and threads, and notes what else those of threads could be set to.
+// passes applies the filters of traces, causes and threads, and notes what else they could be set to.
 func (s *scanner) passes(label Label, value float64) bool {
 	q := s.query
 	if q.TraceID != "" && q.TraceID != label.TraceID {
+		return false
+	}
+	if label.Cause != "" && len(s.causes) < maxPools {
+		s.causes[string(label.Cause)] += value
+	}
+	if q.Cause == "" && label.Idle || q.Cause != "" && q.Cause != AllCauses && q.Cause != label.Cause {
 		return false
 	}
 	if label.Thread != "" && len(s.pools) < maxPools {

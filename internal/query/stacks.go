@@ -29,6 +29,8 @@ type Entry struct {
 	Label int          `json:"label"`
 	Value float64      `json:"value"`
 	When  *index.Range `json:"when,omitempty"`
+	// Timed means that When is the sample's own time, and not its interval.
+	Timed bool `json:"timed,omitempty"`
 }
 
 // Stacks adds up a range. Of a type whose profiles are snapshots, it takes each JVM's newest.

@@ -7,6 +7,7 @@ import (
 	"github.com/google/pprof/profile"
 
 	"github.com/jvmtap/jvmtap/internal/format/pprof"
+	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/internal/store/index"
 )
 
@@ -17,6 +18,7 @@ type entryKey struct {
 	stack stackKey
 	label Label
 	when  index.Range
+	timed bool
 }
 
 type weighted struct {
@@ -25,7 +27,7 @@ type weighted struct {
 }
 
 var thinner = pprof.Thinner[weighted]{
-	Group: func(weighted) int64 { return 0 },
+	Group: func(w weighted) int64 { return int64(slices.Index(model.WaitCauses, w.label.Cause)) },
 	Compare: func(a, b weighted) int {
 		return cmp.Or(cmp.Compare(a.stack, b.stack), cmp.Compare(a.when.From, b.when.From), cmp.Compare(a.label.Pool, b.label.Pool))
 	},
@@ -58,11 +60,11 @@ func (s *stackSum) add(p *profile.Profile, matches []match) error {
 		case !s.detail.filterable:
 			s.addEntry(entryKey{stack: stack, label: Label{Pool: m.label.Pool}}, m.value)
 		case m.times != nil:
-			for _, at := range m.times {
-				s.addEntry(entryKey{stack, m.label, index.Instant(at)}, m.value/float64(len(m.times)))
+			for _, t := range m.times {
+				s.addEntry(entryKey{stack, m.label, t.when, true}, t.amount)
 			}
 		default:
-			s.addEntry(entryKey{stack, m.label, m.interval}, m.value)
+			s.addEntry(entryKey{stack, m.label, m.interval, false}, m.value)
 		}
 	}
 	return nil
@@ -108,7 +110,7 @@ func (s *stackSum) finish(summary Summary) Stacks {
 		if _, known := labels[entry.label]; !known {
 			labels[entry.label], out.Labels = len(out.Labels), append(out.Labels, entry.label)
 		}
-		out.Entries = append(out.Entries, Entry{Stack: len(out.Stacks) - 1, Label: labels[entry.label], Value: entry.value})
+		out.Entries = append(out.Entries, Entry{Stack: len(out.Stacks) - 1, Label: labels[entry.label], Value: entry.value, Timed: entry.timed})
 		if entry.when.Length() > 0 {
 			out.Entries[i].When = &s.entries[i].when
 		}

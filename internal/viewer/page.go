@@ -128,6 +128,7 @@ func (v *Viewer) save(ctx context.Context, w io.Writer, name string, q query.Que
 		return err
 	}
 	s := &saved{Address: address, Heat: map[model.ProfileType]query.Heat{}, Stacks: map[model.ProfileType][]query.Stacks{}}
+	q.Cause = query.AllCauses
 	s.Events, err = reader.Events(ctx, q)
 	for _, q.Type = range service.Types {
 		if err == nil && !slices.Contains(service.Snapshots, q.Type) {

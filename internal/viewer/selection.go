@@ -43,6 +43,7 @@ type selection struct {
 	Range, Base   timeRange
 	JVM           model.JVMID
 	Thread, State string
+	Cause         model.WaitCause
 	// TraceID is in lower case.
 	TraceID string
 }
@@ -76,7 +77,7 @@ func (s selection) Timeline() string {
 
 // queryOf returns the query for the selection's range, or for its baseline.
 func (s selection) queryOf(r timeRange) query.Query {
-	return query.Query{Type: s.Type, Range: r.bounds(), JVM: s.JVM, Thread: s.Thread, State: s.State, TraceID: s.TraceID}
+	return query.Query{Type: s.Type, Range: r.bounds(), JVM: s.JVM, Thread: s.Thread, State: s.State, Cause: s.Cause, TraceID: s.TraceID}
 }
 
 // PID returns the value of the pid parameter.
@@ -119,7 +120,7 @@ func parseSelection(values url.Values) (selection, error) {
 		Service: values.Get("service"), Type: cmp.Or(model.ProfileType(values.Get("type")), model.CPU),
 		Range:  timeRange{parseTime("from"), parseTime("to")},
 		Base:   timeRange{parseTime("base_from"), parseTime("base_to")},
-		Thread: values.Get("thread"), State: values.Get("state"),
+		Thread: values.Get("thread"), State: values.Get("state"), Cause: model.WaitCause(values.Get("cause")),
 	}
 	jvm, ok := model.ParseJVMID(cmp.Or(values.Get("pid"), "0"))
 	if !ok {
@@ -138,7 +139,7 @@ func parseSelection(values url.Values) (selection, error) {
 func (s selection) values() url.Values {
 	values := url.Values{}
 	for key, value := range map[string]string{
-		"service": s.Service, "type": string(s.Type), "pid": s.PID(), "thread": s.Thread, "state": s.State, "trace_id": s.TraceID,
+		"service": s.Service, "type": string(s.Type), "pid": s.PID(), "thread": s.Thread, "state": s.State, "cause": string(s.Cause), "trace_id": s.TraceID,
 		"from": formatTime(s.Range.From), "to": formatTime(s.Range.To),
 		"base_from": formatTime(s.Base.From), "base_to": formatTime(s.Base.To),
 	} {

@@ -18,6 +18,7 @@ import (
 
 	"github.com/jvmtap/jvmtap/internal/format/pprof"
 	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/query"
 	"github.com/jvmtap/jvmtap/internal/store"
 	"github.com/jvmtap/jvmtap/internal/store/index"
 	"github.com/jvmtap/jvmtap/testbed/browser"
@@ -33,6 +34,7 @@ type fact struct {
 	thread  string
 	when    index.Range
 	value   float64
+	cause   model.WaitCause
 }
 
 // madeUp writes and rolls up 25 minutes of two JVMs with one PID. One of them ends early, and some intervals are missing.
@@ -46,7 +48,7 @@ func madeUp(t *testing.T, random *rand.Rand) (folder string, facts []fact) {
 		// The short intervals make too many files for the page to read them all, so it also uses roll-ups.
 		for at, number := noon, 0; at.Before(noon.Add(length)); number++ {
 			interval := time.Duration(2000+random.IntN(3000)) * time.Millisecond
-			profiles := []model.Profile{{Type: model.CPU, Period: period}, {Type: model.Alloc}}
+			profiles := []model.Profile{{Type: model.CPU, Period: period}, {Type: model.Alloc}, {Type: model.OffCPU}}
 			if number%100 == 7 {
 				profiles = append(profiles, model.Profile{Type: model.Heap})
 			}
@@ -62,7 +64,15 @@ func madeUp(t *testing.T, random *rand.Rand) (folder string, facts []fact) {
 						when = index.Instant(when.From + index.Millis(random.Int64N(int64(when.Length()))))
 						s.Value, s.Times = int64(period), []time.Time{when.From.Time()}
 					}
-					p.Samples, facts = append(p.Samples, s), append(facts, fact{p.Type, resource.JVMID(), s.Thread.Name, when, float64(s.Value)})
+					if p.Type == model.OffCPU {
+						s.Wait.Cause = []model.WaitCause{model.CauseIdle, model.CauseSocket, model.CauseLock}[random.IntN(3)]
+					}
+					if p.Type == model.OffCPU && s.Wait.Cause != model.CauseIdle {
+						when.From += index.Millis(random.IntN(1000))
+						when.To = when.From + 1 + index.Millis(random.IntN(1000))
+						s.Value, s.Times = int64(when.Length())*1e6, []time.Time{(when.To - 1).Time()}
+					}
+					p.Samples, facts = append(p.Samples, s), append(facts, fact{p.Type, resource.JVMID(), s.Thread.Name, when, float64(s.Value), s.Wait.Cause})
 				}
 				_, err := dir.Write(pprof.FromModel(resource, p))
 				require.NoError(t, err)
@@ -116,17 +126,22 @@ func TestEveryReaderGivesTheSameTotal(t *testing.T) {
 	var questions []question
 	const layout = "2006-01-02T15:04:05.000"
 	nonzero := 0
-	for i := range 60 {
+	for i := range 80 {
 		from := index.At(noon) + index.Millis(random.Int64N(25*60_000))
 		within := index.Range{From: from, To: from + 1 + index.Millis(random.Int64N(25*60_000>>random.IntN(10)))}
-		if i < 6 {
+		if i < 8 {
 			within = index.Range{From: index.At(noon) + index.Millis(random.IntN(60_000)), To: index.At(noon.Add(24 * time.Minute))}
 		}
-		profileType := []model.ProfileType{model.CPU, model.Alloc, model.Heap}[i%3]
+		profileType := []model.ProfileType{model.CPU, model.Alloc, model.Heap, model.OffCPU}[i%4]
 		jvm, thread := []model.JVMID{{}, {PID: 7}, facts[0].jvm}[random.IntN(3)], []string{"", "worker-1"}[random.IntN(2)]
 		values := url.Values{
 			"service": {"shop"}, "type": {string(profileType)}, "thread": {thread},
 			"from": {within.From.Time().Format(layout)}, "to": {within.To.Time().Format(layout)},
+		}
+		var cause model.WaitCause
+		if profileType == model.OffCPU {
+			cause = []model.WaitCause{"", "", query.AllCauses, model.CauseIdle, model.CauseSocket}[random.IntN(5)]
+			values.Set("cause", string(cause))
 		}
 		if jvm.Known() {
 			values.Set("pid", jvm.Key())
@@ -136,7 +151,8 @@ func TestEveryReaderGivesTheSameTotal(t *testing.T) {
 		if profileType != model.Heap {
 			want = 0
 			for _, f := range facts {
-				if f.profile == profileType && jvm.Matches(f.jvm) && (thread == "" || thread == f.thread) {
+				counts := cause == "" && f.cause != model.CauseIdle || cause == query.AllCauses || cause == f.cause
+				if counts && f.profile == profileType && jvm.Matches(f.jvm) && (thread == "" || thread == f.thread) {
 					want += f.value * float64(f.when.Overlap(within)) / float64(f.when.Length())
 				}
 			}
@@ -149,13 +165,13 @@ func TestEveryReaderGivesTheSameTotal(t *testing.T) {
 			nonzero++
 		}
 	}
-	require.Greater(t, nonzero, 40)
+	require.Greater(t, nonzero, 55)
 	for _, address := range []string{address, file} {
 		page.Open(address + "#service=shop")
 		for _, q := range questions {
 			got := browser.Eval[float64](page, fmt.Sprintf(`(async () => {
 				history.replaceState(null, '', %q);
-				const query = { ...getRange('', {}), service: 'shop', type: get('type'), pid: get('pid'), thread: get('thread'), state: '', trace_id: '' };
+				const query = { ...getRange('', {}), service: 'shop', type: get('type'), pid: get('pid'), thread: get('thread'), state: '', cause: get('cause'), trace_id: '' };
 				return totalOf(samplesOf(await source.stacks(query), 1, 0));
 			})()`, "#"+q.values.Encode()))
 			assert.InDelta(t, q.want, got, 0.01, "%s#%s", address, q.values.Encode())

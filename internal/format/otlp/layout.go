@@ -6,14 +6,14 @@ import (
 	"github.com/jvmtap/jvmtap/internal/model"
 )
 
-// Layout chooses what a cpu sample holds. Its zero value is Timed.
+// Layout chooses what a cpu or off_cpu sample holds. Its zero value is Timed.
 type Layout string
 
 // The layouts.
 const (
-	// Timed sends the time of each CPU sample.
+	// Timed sends the time of each CPU sample, and the end and value of each wait.
 	Timed Layout = "timed"
-	// Summed sends how many CPU samples a stack had in the interval.
+	// Summed sends only each stack's total for the interval.
 	Summed Layout = "summed"
 )
 
@@ -35,6 +35,8 @@ const (
 	values measure = iota
 	counts
 	times
+	// waits is a value and a time for each wait.
+	waits
 )
 
 // column is one OTLP profile of a type.
@@ -63,6 +65,8 @@ func (l Layout) columnsOf(profile model.ProfileType) []column {
 	case info.Timed:
 		count.measure = times
 		return []column{count}
+	case info.Waits && l != Summed:
+		value.measure = waits
 	case info.CountName == "":
 		return []column{value}
 	}

@@ -145,6 +145,8 @@ type mergedSample struct {
 	sampleKey
 	value, count int64
 	times        []uint64
+	// waits has a value for each of times, in a column of waits.
+	waits []int64
 }
 
 // add makes a profile and its twin of as many samples as fit, and returns how many. An empty batch takes at least one.
@@ -161,7 +163,7 @@ func (b *profileBatch) add(report *model.Report, profile model.Profile, samples 
 			break
 		}
 		b.enter(report)
-		key := sampleKey{b.stack(sample.Stack), b.link(sample.Link), b.labelsOf(sample, columns[0].measure == times && !hasTimes(sample))}
+		key := sampleKey{b.stack(sample.Stack), b.link(sample.Link), b.labelsOf(sample, columns[0].lacksTimes(sample))}
 		place, ok := places[key]
 		if !ok {
 			place = len(merged)
@@ -176,6 +178,10 @@ func (b *profileBatch) add(report *model.Report, profile model.Profile, samples 
 		if columns[0].measure == times {
 			merged[place].times = appendTimes(merged[place].times, sample, profile.Start)
 			b.bytes += timeBytes * int(sample.Count)
+		}
+		if columns[0].measure == waits {
+			merged[place].addWait(sample, profile.Start)
+			b.bytes += waitBytes
 		}
 		b.full = b.bytes >= fullProfileBytes
 	}
@@ -211,9 +217,11 @@ func (b *profileBatch) write(profile model.Profile, column column, samples []mer
 	info, out := profile.Type.Info(), b.list.AppendEmpty()
 	out.SampleType().SetTypeStrindex(b.string(column.name))
 	out.SampleType().SetUnitStrindex(b.string(column.unit))
-	out.PeriodType().SetTypeStrindex(b.string(info.PeriodName))
-	out.PeriodType().SetUnitStrindex(b.string(string(info.PeriodUnit)))
-	out.SetPeriod(max(int64(profile.Period), 1))
+	if !info.Waits || column.measure == counts {
+		out.PeriodType().SetTypeStrindex(b.string(info.PeriodName))
+		out.PeriodType().SetUnitStrindex(b.string(string(info.PeriodUnit)))
+		out.SetPeriod(max(int64(profile.Period), 1))
+	}
 	out.SetTime(pcommon.NewTimestampFromTime(profile.Start))
 	out.SetDurationNano(uint64(max(profile.Duration, 0)))
 	for _, attribute := range profile.Attributes {
@@ -234,6 +242,9 @@ func (b *profileBatch) write(profile model.Profile, column column, samples []mer
 			sample.Values().Append(merged.value)
 		case counts:
 			sample.Values().Append(merged.count)
+		case waits:
+			sample.Values().FromRaw(merged.waits)
+			sample.TimestampsUnixNano().FromRaw(merged.times)
 		case times:
 			slices.Sort(merged.times)
 			sample.TimestampsUnixNano().FromRaw(merged.times)

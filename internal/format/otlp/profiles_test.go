@@ -109,15 +109,20 @@ func checkPyroscopeRules(t *testing.T, data *wire.ProfilesData) {
 		}
 		for _, profile := range scope.Profiles {
 			require.NotContains(t, d.StringTable[profile.SampleType.TypeStrindex], "-")
-			require.NotEmpty(t, d.StringTable[profile.PeriodType.TypeStrindex])
-			require.NotEmpty(t, d.StringTable[profile.PeriodType.UnitStrindex])
-			require.Positive(t, profile.Period)
+			// Only off_cpu, and only without a period, may have a value for each timestamp.
+			sumsValues := d.StringTable[profile.SampleType.TypeStrindex] == "off_cpu" && profile.Period == 0
+			if !sumsValues {
+				require.NotEmpty(t, d.StringTable[profile.PeriodType.TypeStrindex])
+				require.NotEmpty(t, d.StringTable[profile.PeriodType.UnitStrindex])
+				require.Positive(t, profile.Period)
+			}
 			require.WithinDuration(t, epoch, time.Unix(0, int64(profile.TimeUnixNano)), 0)
 			require.NotEmpty(t, profile.Samples)
 			require.LessOrEqual(t, len(profile.Samples), 16_000)
 			for _, sample := range profile.Samples {
 				labels := attributesOf(d, sample.AttributeIndices)
-				if len(sample.Values)+min(len(sample.TimestampsUnixNano), 1) != 1 || labels["service.name"] == "" || labels["process.pid"] == "" || len(labels) > 20 {
+				oneValue := len(sample.Values)+min(len(sample.TimestampsUnixNano), 1) == 1 || sumsValues && len(sample.Values) > 0
+				if !oneValue || labels["service.name"] == "" || labels["process.pid"] == "" || len(labels) > 20 {
 					t.Fatalf("sample %v with labels %v", sample, labels)
 				}
 			}

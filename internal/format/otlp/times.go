@@ -8,11 +8,26 @@ import (
 
 const (
 	timeBytes = 8
+	waitBytes = timeBytes + 10
 	// maxTimes is the most times that enter a batch at once.
 	maxTimes = 8192
 )
 
 func hasTimes(sample *model.Sample) bool { return int64(len(sample.Times)) == sample.Count }
+
+// lacksTimes reports whether a column needs times that a sample does not have.
+func (c column) lacksTimes(sample *model.Sample) bool {
+	return c.measure == times && !hasTimes(sample) || c.measure == waits && len(sample.Times) != 1
+}
+
+// addWait adds a wait. All samples of a profile must have one shape, so one without a time gets the profile's start.
+func (m *mergedSample) addWait(sample *model.Sample, start time.Time) {
+	end := start
+	if len(sample.Times) == 1 {
+		end = sample.Times[0]
+	}
+	m.waits, m.times = append(m.waits, sample.Value), append(m.times, uint64(timestamp(end)))
+}
 
 // appendTimes appends one time for each count. A back end counts the times, so none may be left out.
 func appendTimes(to []uint64, sample *model.Sample, start time.Time) []uint64 {

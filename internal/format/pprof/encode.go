@@ -18,6 +18,9 @@ func FromModel(resource model.Resource, in model.Profile) Profile {
 		PeriodType: &profile.ValueType{Type: info.PeriodName, Unit: string(info.PeriodUnit)}, Period: max(int64(in.Period), 1),
 		TimeNanos: in.Start.UnixNano(), DurationNanos: int64(max(in.Duration, 0)),
 	}
+	if info.Waits {
+		p.PeriodType, p.Period = &profile.ValueType{}, 0
+	}
 	if info.CountName != "" {
 		p.SampleType = append(p.SampleType, &profile.ValueType{Type: info.CountName, Unit: string(model.Count)})
 	}
@@ -32,15 +35,17 @@ func FromModel(resource model.Resource, in model.Profile) Profile {
 		mappings: map[model.Mapping]*profile.Mapping{}, kinds: KindMappings{},
 	}
 	out := Profile{Service: resource.ServiceName, Type: in.Type, JVMID: resource.JVMID(), Pprof: p, Times: map[*profile.Sample][]time.Time{}}
+	out.Waits = map[*profile.Sample][]int64{}
 	for i := range in.Samples {
 		sample := &in.Samples[i]
 		s := e.sample(sample, resource)
 		s.Value = []int64{sample.Value, sample.Count}[:len(p.SampleType)]
 		switch {
-		case !info.Timed:
-		case int64(len(sample.Times)) == sample.Count:
+		case info.Waits && len(sample.Times) == 1:
+			out.Times[s], out.Waits[s] = sample.Times, []int64{sample.Value}
+		case info.Timed && int64(len(sample.Times)) == sample.Count:
 			out.Times[s] = sample.Times
-		default:
+		case info.Timed || info.Waits:
 			s.Label[UntimedLabel] = []string{"true"}
 		}
 		p.Sample = append(p.Sample, s)

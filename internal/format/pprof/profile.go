@@ -30,7 +30,7 @@ const (
 	SpanLabel  = "span_id"
 	// InstanceLabel holds JVMID.Instance, in a profile of several JVMs.
 	InstanceLabel = "jvmtap.instance"
-	// UntimedLabel marks a cpu sample whose times are not known.
+	// UntimedLabel marks a sample whose times are not known.
 	UntimedLabel = "jvmtap.time.approximate"
 )
 
@@ -44,6 +44,13 @@ type Profile struct {
 	Pprof *profile.Profile
 	// Times has the times at which a sample was taken, where they are known.
 	Times map[*profile.Sample][]time.Time
+	// Waits has, for a sample whose Times are the ends of waits, the value of each.
+	Waits map[*profile.Sample][]int64
+}
+
+// CauseOf returns why a sample's thread waited, or nothing.
+func CauseOf(s *profile.Sample) model.WaitCause {
+	return model.WaitCause(cmp.Or(s.Label[model.WaitCauseKey]...))
 }
 
 // Attribute returns a resource attribute from a profile's comments.

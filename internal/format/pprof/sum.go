@@ -15,7 +15,7 @@ const (
 	tableCost = 16
 )
 
-// Sum adds up any number of profiles in bounded memory. Past its limit it thins the rare stacks, and keeps each JVM's total.
+// Sum adds up any number of profiles in bounded memory. Past its limit it thins the rare stacks, and keeps the total of each JVM and cause of waiting.
 type Sum struct {
 	// Limit is the most frames in the result.
 	Limit int
@@ -63,9 +63,13 @@ func (s *Sum) merge(limit int) error {
 	if err != nil {
 		return err
 	}
-	groups := map[model.JVMID]int64{}
+	type group struct {
+		jvm   model.JVMID
+		cause model.WaitCause
+	}
+	groups := map[group]int64{}
 	merged, thinned := Thin(merged, limit, func(sample *profile.Sample) int64 {
-		id := SampleJVM(sample)
+		id := group{SampleJVM(sample), CauseOf(sample)}
 		if _, known := groups[id]; !known {
 			groups[id] = int64(len(groups))
 		}

@@ -63,7 +63,7 @@ type burstFinder struct {
 }
 
 func findBursts(p *profile.Profile, x Index) []Burst {
-	if x.Unit != "nanoseconds" || len(x.Ticks.Samples) < minBurstTicks {
+	if x.Unit != "nanoseconds" || x.Ticks.Waits != nil || len(x.Ticks.Samples) < minBurstTicks {
 		return nil
 	}
 	f := burstFinder{index: x, period: max(Millis(time.Duration(x.Ticks.Weight).Milliseconds()), 1), ticks: map[*profile.Function]int{}, java: map[*profile.Function]bool{}}

@@ -26,6 +26,7 @@ const (
 	maxBytes                  = 16 << 20
 	// maxTicks keeps an index within maxBytes.
 	maxTicks = 1 << 20
+	maxWaits = maxTicks / 2
 	// longest is the most time that one file may cover.
 	longest = Millis(366 * 24 * time.Hour / time.Millisecond)
 )
@@ -35,7 +36,7 @@ var ErrNone = errors.New("no index")
 
 var tag = protowire.AppendTag(nil, field, protowire.BytesType)
 
-// Index is about a profile's main column.
+// Index is about a profile's main column. Its amounts leave out idle waits.
 type Index struct {
 	Range
 	Unit string `json:"unit"`
@@ -74,6 +75,8 @@ type Ticks struct {
 	// Samples are places in the profile. Offsets count from the index's start.
 	Samples []int32  `json:"samples"`
 	Offsets []Millis `json:"offsets"`
+	// Waits replaces Weight in a profile of waits. Each ends at its offset, and lasted as many nanoseconds as its value.
+	Waits []int64 `json:"waits,omitempty"`
 }
 
 // Series is one JVM's amounts.
@@ -89,40 +92,58 @@ func Of(p pprof.Profile, start time.Time) Index {
 	x := Index{Range: Range{At(start), min(max(end, At(start)+1), At(start)+longest)}, Unit: p.Pprof.SampleType[column].Unit}
 	x.Host = pprof.Attribute(p.Pprof, model.HostKey)
 	x.Observed = []Observation{{p.JVMID, x.Range, pprof.SampledShare(p.Pprof) < 1}}
-	x.addTicks(p, column)
-	if rest := pprof.Total(p.Pprof) - x.Ticks.Weight*int64(len(x.Ticks.Samples)); rest != 0 {
+	if rest := x.addTicks(p, column); rest != 0 {
 		x.Series, x.Untimed = []Series{{p.JVMID, Grid{x.From, x.Length(), []float64{float64(rest)}}}}, true
 	}
 	x.Bursts = findBursts(p.Pprof, x)
 	return x
 }
 
-// addTicks takes a sample's times only if they explain its whole value, and lie in the interval.
-func (x *Index) addTicks(p pprof.Profile, column int) {
+// addTicks takes a sample's times only if they explain its whole value, and lie in the interval. It returns the total
+// of the other samples.
+func (x *Index) addTicks(p pprof.Profile, column int) (rest int64) {
 	type tick struct {
 		sample int32
 		at     Millis
+		wait   int64
 	}
 	var ticks []tick
 	var weight int64
+	hasWaits, limit := len(p.Waits) > 0, maxTicks
+	if hasWaits {
+		limit = maxWaits
+	}
+	mayBeIdle := p.Type.Info().Waits
 	for i, sample := range p.Pprof.Sample {
-		times := p.Times[sample]
-		if len(times) == 0 || len(ticks)+len(times) > maxTicks {
+		if mayBeIdle && pprof.CauseOf(sample) == model.CauseIdle {
 			continue
 		}
-		each := cmp.Or(weight, sample.Value[column]/int64(len(times)))
-		if each*int64(len(times)) != sample.Value[column] || slices.ContainsFunc(times, func(t time.Time) bool { return At(t) < x.From || At(t) > x.To }) {
+		times, waits, value := p.Times[sample], p.Waits[sample], sample.Value[column]
+		each := cmp.Or(weight, value/int64(max(len(times), 1)))
+		explained := hasWaits && len(waits) == len(times) || !hasWaits && each*int64(len(times)) == value
+		outside := slices.ContainsFunc(times, func(t time.Time) bool { return At(t) < x.From || At(t) > x.To })
+		if len(times) == 0 || len(ticks)+len(times) > limit || !explained || outside {
+			rest += value
 			continue
 		}
 		weight = each
-		for _, t := range times {
-			ticks = append(ticks, tick{int32(i), min(At(t), x.To-1)})
+		for n, t := range times {
+			ticks = append(ticks, tick{sample: int32(i), at: min(At(t), x.To-1)})
+			if hasWaits {
+				ticks[len(ticks)-1].wait = waits[n]
+			}
 		}
 	}
 	slices.SortStableFunc(ticks, func(a, b tick) int { return cmp.Compare(a.at, b.at) })
 	for _, t := range ticks {
-		x.Ticks = Ticks{p.JVMID, weight, append(x.Ticks.Samples, t.sample), append(x.Ticks.Offsets, t.at-x.From)}
+		x.Ticks.JVMID, x.Ticks.Samples, x.Ticks.Offsets = p.JVMID, append(x.Ticks.Samples, t.sample), append(x.Ticks.Offsets, t.at-x.From)
+		if hasWaits {
+			x.Ticks.Waits = append(x.Ticks.Waits, t.wait)
+		} else {
+			x.Ticks.Weight = weight
+		}
 	}
+	return rest
 }
 
 // Complete fills in what the index of one interval lacks in format 2: the JVM's instance, and that its time was observed.
@@ -141,7 +162,7 @@ func (x *Index) Complete(jvm model.JVMID) {
 
 // Size is about the memory that the index takes, in bytes.
 func (x Index) Size() int {
-	size := 200 + 12*len(x.Ticks.Samples) + 200*len(x.Bursts) + 56*len(x.Observed)
+	size := 200 + 12*len(x.Ticks.Samples) + 8*len(x.Ticks.Waits) + 200*len(x.Bursts) + 56*len(x.Observed)
 	for _, series := range x.Series {
 		size += 48 + 8*len(series.Cells)
 	}
@@ -151,10 +172,22 @@ func (x Index) Size() int {
 // Timed reports whether any sample's time went into the index.
 func (x Index) Timed() bool { return len(x.Ticks.Samples) > 0 || x.Step > 0 }
 
+// Tick returns the time and the amount of one of the Ticks. A wait covers the time before its end, within the interval.
+func (x *Index) Tick(i int) (when Range, amount float64) {
+	when = Instant(x.From + x.Ticks.Offsets[i])
+	if x.Ticks.Waits == nil {
+		return when, float64(x.Ticks.Weight)
+	}
+	length := Millis(time.Duration(x.Ticks.Waits[i]).Milliseconds())
+	when.From = max(x.From, min(when.From, when.To-length))
+	return when, float64(x.Ticks.Waits[i])
+}
+
 // Amounts visits all of the profile's total, each part with its JVM and its time.
 func (x Index) Amounts(visit func(jvm model.JVMID, when Range, amount float64)) {
-	for _, offset := range x.Ticks.Offsets {
-		visit(x.Ticks.JVMID, Instant(x.From+offset), float64(x.Ticks.Weight))
+	for i := range x.Ticks.Offsets {
+		when, amount := x.Tick(i)
+		visit(x.Ticks.JVMID, when, amount)
 	}
 	for _, series := range x.Series {
 		for i, amount := range series.Cells {
@@ -201,6 +234,7 @@ func Read(message io.Reader) (Index, error) {
 func (x Index) valid() bool {
 	const latest = 1 << 50
 	return x.From > -latest && x.From < latest && x.To > x.From && x.To <= x.From+longest && len(x.Ticks.Samples) == len(x.Ticks.Offsets) &&
+		(x.Ticks.Waits == nil || len(x.Ticks.Waits) == len(x.Ticks.Offsets)) &&
 		!slices.ContainsFunc(x.Ticks.Offsets, func(offset Millis) bool { return offset < 0 || offset >= x.Length() }) &&
 		!slices.ContainsFunc(x.Series, func(s Series) bool {
 			return s.Step <= 0 || s.Step > longest || s.Start <= x.From-s.Step || s.Start >= x.To

@@ -72,11 +72,12 @@ function filterStacks(all, query) {
   // As on the server, a JVM that had ended before the range has no snapshot in it, unless all had.
   const running = Object.keys(all.lastSeen).filter((jvm) => chosen(jvm) && all.lastSeen[jvm] >= query.from - LOOK_BACK);
   const wanted = all.labels.map(({ jvm = '', ...label }) => (!query.thread || thread.test(label.thread ?? '')) && (!query.state || label.state === query.state) &&
+    (query.cause ? ['all', label.cause].includes(query.cause) : !label.idle) &&
     chosen(jvm) && (!running.length || running.includes(jvm)) && (!query.trace_id || label.trace === query.trace_id));
   let prorated = all.prorated;
   const entries = all.entries.flatMap((entry) => {
     const share = !wanted[entry.label] ? 0 : entry.when ? overlap(entry.when, query) / lengthOf(entry.when) : 1;
-    prorated ||= share > 0 && share < 1;
+    prorated ||= !entry.timed && share > 0 && share < 1;
     return share ? [{ ...entry, value: entry.value * share }] : [];
   });
   return { ...all, entries, prorated, ...(all.taken ? {} : { observed: clip(all.observed, query), estimated: clip(all.estimated, query) }) };

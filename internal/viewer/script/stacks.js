@@ -21,6 +21,7 @@ async function renderStacks(service, query, baseRange) {
     byId('views').replaceChildren(...VIEWS.map(([key, name]) => link(`view-${key || 'flame'}`, name, { view: key }, key === view)));
     byId('pools').replaceChildren(...stacks.pools.map((pool) => new Option(pool)));
     setChoices('state', 'Any state', stacks.states);
+    setChoices('cause', 'Any cause but idle', stacks.causes.length ? ['all', ...stacks.causes] : []);
     byId('summary').replaceChildren(element('b', {}, known ? (estimated ? '≈ ' : '') + formatAmount(scale.total, scale.unit) : 'Unknown amount'),
       summaryText(query, stacks) + comparisonText(samples, scale, baseRange, base, baseFactor) + searchText(samples, scale),
       element('span', { class: 'dim' }, stacks.notes.map((note) => ` ${note}`).join(',')));
@@ -58,7 +59,8 @@ function drawView(view, samples, scale, query) {
 function summaryText(query, stacks) {
   const observed = totalLength(stacks.observed), partly = observed > 0 && observed < 0.995 * lengthOf(query) ? `, of which ${formatDuration(observed)} was observed` : '';
   const when = stacks.taken ? `in the snapshot of ${formatTime(stacks.taken, 1000)}` : `from ${formatRange(query)} (${formatDuration(lengthOf(query))})${partly}`;
-  return ` of ${query.type} ${when}${query.trace_id ? ', in one request' : ''}.`;
+  const idle = !query.cause && stacks.causes.includes('idle') ? ', without idle waits' : '';
+  return ` of ${query.type} ${when}${idle}${query.trace_id ? ', in one request' : ''}.`;
 }
 
 /** @param {Sample[]} samples @param {Scale} scale @param {Span | null} range @param {Stacks | null} base @param {number} factor */
@@ -77,9 +79,9 @@ function searchText(samples, scale) {
 
 /** @param {Query} query */
 function whyEmpty(query) {
-  if (query.thread || query.state || query.trace_id || query.pid) {
+  if (query.thread || query.state || query.cause || query.trace_id || query.pid) {
     return element('p', { class: 'warning' }, 'No sample of this range matches. ',
-      link('clear-filters', 'Clear the JVM, thread, state and trace filters', { pid: '', thread: '', state: '', trace_id: '' }), ', or choose another range.');
+      link('clear-filters', 'Clear the JVM, thread, state, cause and trace filters', { pid: '', thread: '', state: '', cause: '', trace_id: '' }), ', or choose another range.');
   }
   return element('p', { class: 'warning' }, `This range was observed, and has no ${query.type} samples. Choose a longer range, or another tab.`);
 }

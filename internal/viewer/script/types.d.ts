@@ -18,11 +18,11 @@ interface Glance { all: Charts; jvms: Charts[]; omitted: number; damage: Damage 
 interface Place extends Span { service: string; type: string }
 
 interface Frame { name: string; kind: string }
-interface Label { pool: string; thread?: string; state?: string; trace?: string; jvm?: string }
-interface Entry { stack: number; label: number; value: number; when?: Span }
+interface Label { pool: string; thread?: string; state?: string; cause?: string; idle?: boolean; trace?: string; jvm?: string }
+interface Entry { stack: number; label: number; value: number; when?: Span; timed?: boolean }
 interface Stacks extends Coverage {
   unit: string; frames: Frame[]; stacks: number[][]; labels: Label[]; entries: Entry[];
-  pools: string[]; states: string[]; notes: string[]; taken: number; lastSeen: Record<string, number>;
+  pools: string[]; states: string[]; causes: string[]; notes: string[]; taken: number; lastSeen: Record<string, number>;
   thinned: boolean; prorated: boolean; damage: Damage;
 }
 
@@ -32,10 +32,10 @@ interface PageData { services: Service[]; truncated: boolean; saved?: Saved }
 // The page's own.
 
 type Key = 'service' | 'type' | 'pid' | 'last' | 'from' | 'to' | 'select_from' | 'select_to' | 'base_from' | 'base_to' | 'compare' | 'mark' | 'local' |
-  'thread' | 'state' | 'trace_id' | 'view' | 'method' | 'search' | 'zoom' | 'sort' | 'pools' | 'fold';
+  'thread' | 'state' | 'cause' | 'trace_id' | 'view' | 'method' | 'search' | 'zoom' | 'sort' | 'pools' | 'fold';
 type Changes = Partial<Record<Key, string>>;
 
-interface Query extends Span { service: string; type: string; pid: string; thread: string; state: string; trace_id: string }
+interface Query extends Span { service: string; type: string; pid: string; thread: string; state: string; cause: string; trace_id: string }
 interface Source {
   heat(query: Query): Promise<Heat>;
   events(query: Query): Promise<Events>;

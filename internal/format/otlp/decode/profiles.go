@@ -93,7 +93,8 @@ func (b *builder) convert(resource pcommon.Resource, columns []pprofile.Profile)
 	if b.err != nil {
 		return converted, fmt.Errorf("profile %.64q of service %.64q: %w", converted.Type, converted.Service, b.err)
 	}
-	converted.Pprof, converted.Times = p, timesOf(main.Samples(), p.Sample)
+	converted.Pprof = p
+	addTimes(&converted, main.Samples())
 	return converted, nil
 }
 

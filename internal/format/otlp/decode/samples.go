@@ -48,18 +48,23 @@ func (b *builder) addCounts(main, counts pprofile.SampleSlice) {
 	}
 }
 
-// timesOf takes the timestamps of samples that have no values, for each of which one counts the same.
-func timesOf(in pprofile.SampleSlice, out []*profile.Sample) map[*profile.Sample][]time.Time {
-	times := map[*profile.Sample][]time.Time{}
+// addTimes takes the timestamps of samples that have no values, for each of which one counts the same. In a profile of
+// waits it takes those with a value for each timestamp.
+func addTimes(to *pprof.Profile, in pprofile.SampleSlice) {
+	to.Times, to.Waits = map[*profile.Sample][]time.Time{}, map[*profile.Sample][]int64{}
+	waits := to.Type.Info().Waits
 	for i, sample := range in.All() {
-		if sample.Values().Len() > 0 || out[i].Label[pprof.UntimedLabel] != nil {
+		out, values := to.Pprof.Sample[i], sample.Values()
+		if out.Label[pprof.UntimedLabel] != nil || values.Len() > 0 && (!waits || values.Len() != sample.TimestampsUnixNano().Len()) {
 			continue
 		}
 		for _, at := range sample.TimestampsUnixNano().All() {
-			times[out[i]] = append(times[out[i]], pcommon.Timestamp(at).AsTime())
+			to.Times[out] = append(to.Times[out], pcommon.Timestamp(at).AsTime())
+		}
+		if values.Len() > 0 {
+			to.Waits[out] = values.AsRaw()
 		}
 	}
-	return times
 }
 
 func sameIdentity(a, b pprofile.Sample) bool {
