@@ -71,12 +71,16 @@ func checkForPyroscope(t *testing.T, message []byte) (types []string) {
 					types = append(types, text[profile.SampleType.TypeStrindex])
 				}
 				require.Regexp(t, `^\w+$`, text[profile.SampleType.TypeStrindex])
-				require.Regexp(t, `^\w+$`, text[profile.PeriodType.GetTypeStrindex()])
-				require.Positive(t, profile.Period)
+				// Pyroscope adds up a sample's values only in an off_cpu profile without a period.
+				sumsValues := text[profile.SampleType.TypeStrindex] == "off_cpu" && profile.Period == 0
+				if !sumsValues {
+					require.Regexp(t, `^\w+$`, text[profile.PeriodType.GetTypeStrindex()])
+					require.Positive(t, profile.Period)
+				}
 				require.LessOrEqual(t, len(profile.Samples), 16000)
 				require.WithinRange(t, time.Unix(0, int64(profile.TimeUnixNano)), time.Now().Add(-time.Hour), time.Now())
 				for _, sample := range profile.Samples {
-					require.True(t, len(sample.Values) == 1 || len(sample.Values) == 0 && len(sample.TimestampsUnixNano) > 0, "one value, or only times")
+					require.True(t, len(sample.Values) == 1 || sumsValues && len(sample.Values) > 0 || len(sample.Values) == 0 && len(sample.TimestampsUnixNano) > 0, "one value, or only times")
 					require.LessOrEqual(t, len(data.Dictionary.StackTable[sample.StackIndex].LocationIndices), 1000)
 					labels := map[string]string{}
 					for _, index := range sample.AttributeIndices {

@@ -86,7 +86,9 @@ type work struct {
 }
 
 func (w *work) do(t *testing.T, c *collector.Collector) {
-	jvm := jvmtest.Start(t, jvmtest.Default(t), jvmtest.Obey("-Dotel.service.name="+markup, "-Xlog:safepoint"))
+	// A log on a pipe would wake this test in each pause, which on a busy machine makes the pause longer than the log says.
+	log := filepath.Join(t.TempDir(), "safepoints.log")
+	jvm := jvmtest.Start(t, jvmtest.Default(t), jvmtest.Obey("-Dotel.service.name="+markup, "-Xlog:safepoint:file="+log))
 	c.Await("Observing a JVM")
 	timed := func(command string, n int) [2]time.Time {
 		// A margin keeps each command's samples apart from the next one's cells.
@@ -102,7 +104,9 @@ func (w *work) do(t *testing.T, c *collector.Collector) {
 	jvm.Do("contend", 300)
 	time.Sleep(time.Second)
 	jvm.Kill()
-	for _, line := range regexp.MustCompile(`Total: (\d+) ns`).FindAllStringSubmatch(strings.Join(jvm.Lines(), "\n"), -1) {
+	logged, err := os.ReadFile(log)
+	require.NoError(t, err)
+	for _, line := range regexp.MustCompile(`Total: (\d+) ns`).FindAllStringSubmatch(string(logged), -1) {
 		nanos, err := strconv.ParseFloat(line[1], 64)
 		require.NoError(t, err)
 		w.paused += nanos / 1e6
