@@ -68,7 +68,8 @@ func TestDemo(t *testing.T) {
 	// These are the three finds of docs/tour.md.
 	for profileType, stack := range map[string][]string{
 		"alloc": {"int[]", "Shop.thumbnail"}, "lock": {"Shop$AuditLog", "Shop$AuditLog.append"}, "heap": {"Shop$Visit"},
-		"holders": {"Shop$Visit", "java.lang.Object[]", "java.util.ArrayList.elementData", "Shop.VISITS"},
+		"holders":    {"Shop$Visit", "java.lang.Object[]", "java.util.ArrayList.elementData", "Shop.VISITS"},
+		"lock_owner": {"Shop$AuditLog", "jdk.internal.misc.Unsafe.park", "java.util.concurrent.locks.LockSupport.parkNanos", "Shop$AuditLog.append"},
 	} {
 		demo.Until(profileType, func() bool { return hasStack(download(t, viewer+"view?service=Shop&type="+profileType), stack...) })
 	}
