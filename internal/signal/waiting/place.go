@@ -1,6 +1,7 @@
 package waiting
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -144,6 +145,14 @@ func (m method) short() string {
 // simple returns the name without its class.
 func (m method) simple() string { return string(m[strings.LastIndexByte(string(m), '.')+1:]) }
 
+// lambdaBody matches the names that javac, scalac and kotlinc give the body of a lambda, with the enclosing method's.
+var lambdaBody = regexp.MustCompile(`^(?:lambda|\$anonfun)\$([^$]+)\$.+$|^([^$]+)\$lambda[$-].+$`)
+
+// inSource is short, but gives a lambda the name of the method in which it was written.
+func (m method) inSource() string {
+	return strings.TrimSuffix(m.short(), m.simple()) + lambdaBody.ReplaceAllString(m.simple(), "$1$2")
+}
+
 func (m method) inJDK() bool {
 	return slices.ContainsFunc([]string{"java.", "javax.", "jdk.", "sun.", "com.sun."}, func(prefix string) bool { return strings.HasPrefix(string(m), prefix) })
 }
@@ -160,7 +169,7 @@ func Caller(stack model.Stack) string {
 	for _, skip := range []func(method) bool{isPlumbing, method.inJDK, func(method) bool { return false }} {
 		for _, m := range methods {
 			if !skip(m) {
-				return m.short()
+				return m.inSource()
 			}
 		}
 	}

@@ -1,6 +1,8 @@
 package waiting
 
 import (
+	"cmp"
+	"slices"
 	"strings"
 	"time"
 
@@ -38,10 +40,27 @@ type request struct {
 
 func (m *spanMaker) of(waits []*wait, held holdings) []model.Span {
 	m.requests = map[model.TraceID]*request{}
+	type candidate struct {
+		wait *wait
+		part part
+	}
+	var inRequests []candidate
 	for _, w := range waits {
 		for p := range w.parts {
-			m.add(w, p, held)
+			if p.asleep {
+				p.length = w.Whole
+			}
+			if w.sampled {
+				inRequests = append(inRequests, candidate{w, p})
+			} else {
+				m.add(w, p, held)
+			}
 		}
+	}
+	// The longest come first, so that many short waits cannot push the one that matters past a limit.
+	slices.SortStableFunc(inRequests, func(a, b candidate) int { return cmp.Compare(b.part.length, a.part.length) })
+	for _, c := range inRequests {
+		m.add(c.wait, c.part, held)
 	}
 	for _, r := range m.requests {
 		if r.overflowCount > 0 {
@@ -51,13 +70,11 @@ func (m *spanMaker) of(waits []*wait, held holdings) []model.Span {
 	}
 	spans, _ := m.out.Take()
 	m.requests = nil
+	slices.SortStableFunc(spans, func(a, b model.Span) int { return a.End.Compare(b.End) })
 	return spans
 }
 
 func (m *spanMaker) add(w *wait, p part, held holdings) {
-	if p.asleep {
-		p.length = w.Whole
-	}
 	if p.asleep && w.goesOn() {
 		return
 	}
@@ -115,7 +132,11 @@ func (m *spanMaker) admit(span model.Span) bool {
 		r.overflow = span
 		r.overflow.Name, r.overflow.End = "further waits", span.Start
 	}
-	r.overflow.End, r.overflowCount = r.overflow.End.Add(span.End.Sub(span.Start)), r.overflowCount+1
+	length := r.overflow.End.Sub(r.overflow.Start) + span.End.Sub(span.Start)
+	if span.Start.Before(r.overflow.Start) {
+		r.overflow.Start = span.Start
+	}
+	r.overflow.End, r.overflowCount = r.overflow.Start.Add(length), r.overflowCount+1
 	return false
 }
 

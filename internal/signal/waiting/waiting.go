@@ -150,6 +150,7 @@ func (*source) Purpose() unwinder.Purpose { return unwinder.OffCPU }
 // Add takes the time of the waits for which the kernel had no room.
 func (s *source) Add(_ unwinder.Key, sample model.Sample) {
 	s.lost[model.CauseOther] += time.Duration(sample.Value)
+	s.totals.ByCause[model.CauseOther] += time.Duration(sample.Value)
 }
 
 // AddWait takes a wait, with its stack and thread in a sample.

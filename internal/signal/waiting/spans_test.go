@@ -1,0 +1,56 @@
+package waiting
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/signal"
+	"github.com/jvmtap/jvmtap/unwinder"
+)
+
+func TestARequestsLongestWaitsKeepTheirSpans(t *testing.T) {
+	const short, long, shortWaits = 20 * time.Millisecond, 3 * time.Second, 100
+	start, link := time.Unix(1e9, 0), model.Link{Trace: model.NewTraceID(), Span: model.NewSpanID()}
+	var waits []*wait
+	end := start
+	add := func(cause model.WaitCause, length time.Duration) {
+		end = end.Add(length)
+		waits = append(waits, &wait{
+			Wait:  unwinder.Wait{End: end, Slept: length, SleptWeight: length, Whole: length},
+			place: &place{}, link: link, sampled: true, labels: model.WaitLabels{Cause: cause},
+		})
+	}
+	for range shortWaits {
+		add(model.CauseFile, short)
+	}
+	add(model.CauseSocket, long)
+
+	maker := spanMaker{options: &signal.Options{RequestSpans: true}}
+	spans := maker.of(waits, holdings{})
+	require.Len(t, spans, maxSpansPerRequest+1)
+	byName := map[string]time.Duration{}
+	for _, span := range spans {
+		byName[span.Name] += span.End.Sub(span.Start)
+		assert.WithinRange(t, span.End, start, end)
+	}
+	const kept = maxSpansPerRequest - 1
+	assert.Equal(t, map[string]time.Duration{"socket": long, "file": kept * short, "further waits": (shortWaits - kept) * short}, byName)
+}
+
+func TestALambdaIsNamedAfterItsMethod(t *testing.T) {
+	for name, want := range map[method]string{
+		"com.shop.Billing.quote":               "Billing.quote",
+		"com.shop.Billing.lambda$quote$2":      "Billing.quote",
+		"com.shop.Billing$Ledger.lambda$add$0": "Billing$Ledger.add",
+		"com.shop.Billing.$anonfun$quote$1":    "Billing.quote",
+		"com.shop.BillingKt.quote$lambda$0":    "BillingKt.quote",
+		"com.shop.BillingKt.quote$lambda-0":    "BillingKt.quote",
+		"com.shop.Billing.access$000":          "Billing.access$000",
+	} {
+		assert.Equal(t, want, name.inSource())
+	}
+}
