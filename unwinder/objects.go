@@ -48,7 +48,7 @@ func newBlueprint(options Options, multi bool) (*blueprint, error) {
 		b.UnmountedStacks.MaxEntries = powerOfTwo(float64(4*options.MaxDepth)*float64(unsafe.Sizeof(Frame{})), 128<<10, 1<<20)
 	}
 	if !options.Waits {
-		b.OnResume, b.OnOpenWait, b.IdleStacks.MaxEntries = nil, nil, 1
+		b.OnResume, b.OnOpenWait, b.IdleStacks.MaxEntries, b.Throttlings.MaxEntries = nil, nil, 1, 1
 	} else if !hasResumeTracepoint(b.kernelTypes) {
 		b.OnResume.Type = ebpf.Kprobe
 	}

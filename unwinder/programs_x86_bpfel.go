@@ -709,23 +709,21 @@ type bpfThreadAllocation struct {
 }
 
 type bpfThreadState struct {
-	_              structs.HostLayout
-	Jvm            uint32
-	Dumped         uint32
-	OnCpuCounted   uint64
-	OffCpuCounted  uint64
-	RunDelay       uint64
-	Sleeps         uint64
-	TimesThrottled uint32
-	_              [4]byte
-	Passed         uint64
-	MonitorTime    uint64
-	Thread         uint64
-	IdleSp         uint64
-	IdleTime       uint64
-	IdlePasses     uint32
-	_              [4]byte
-	Countdowns     [3]struct {
+	_             structs.HostLayout
+	Jvm           uint32
+	Dumped        uint32
+	OnCpuCounted  uint64
+	OffCpuCounted uint64
+	RunDelay      uint64
+	Sleeps        uint64
+	Passed        uint64
+	MonitorTime   uint64
+	Thread        uint64
+	IdleSp        uint64
+	IdleTime      uint64
+	IdlePasses    uint32
+	_             [4]byte
+	Countdowns    [3]struct {
 		_    structs.HostLayout
 		Left int64
 		Gap  uint64
@@ -749,6 +747,12 @@ type bpfThreadTimes struct {
 	Tid    uint32
 	NoRoom bool
 	Unused [3]uint8
+}
+
+type bpfThrottling struct {
+	_     structs.HostLayout
+	Times uint64
+	Ended uint64
 }
 
 type bpfTracerRole uint8
@@ -845,6 +849,7 @@ const (
 	bpfMapSites             = "sites"
 	bpfMapThreadAllocations = "thread_allocations"
 	bpfMapThreadStates      = "thread_states"
+	bpfMapThrottlings       = "throttlings"
 	bpfMapUnmountedStacks   = "unmounted_stacks"
 	bpfMapUnwindTables      = "unwind_tables"
 	bpfProgOnDump           = "on_dump"
@@ -960,6 +965,7 @@ type bpfMapSpecs struct {
 	Sites             *ebpf.MapSpec `ebpf:"sites"`
 	ThreadAllocations *ebpf.MapSpec `ebpf:"thread_allocations"`
 	ThreadStates      *ebpf.MapSpec `ebpf:"thread_states"`
+	Throttlings       *ebpf.MapSpec `ebpf:"throttlings"`
 	UnmountedStacks   *ebpf.MapSpec `ebpf:"unmounted_stacks"`
 	UnwindTables      *ebpf.MapSpec `ebpf:"unwind_tables"`
 }
@@ -1037,6 +1043,7 @@ type bpfMaps struct {
 	Sites             *ebpf.Map `ebpf:"sites"`
 	ThreadAllocations *ebpf.Map `ebpf:"thread_allocations"`
 	ThreadStates      *ebpf.Map `ebpf:"thread_states"`
+	Throttlings       *ebpf.Map `ebpf:"throttlings"`
 	UnmountedStacks   *ebpf.Map `ebpf:"unmounted_stacks"`
 	UnwindTables      *ebpf.Map `ebpf:"unwind_tables"`
 }
@@ -1060,6 +1067,7 @@ func (m *bpfMaps) Close() error {
 		m.Sites,
 		m.ThreadAllocations,
 		m.ThreadStates,
+		m.Throttlings,
 		m.UnmountedStacks,
 		m.UnwindTables,
 	)

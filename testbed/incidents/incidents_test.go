@@ -76,11 +76,11 @@ func TestIncidents(t *testing.T) {
 	t.Run("a downstream service is slow", func(t *testing.T) {
 		all := o.explain(t, "quote")
 		requireMost(t, all.in("HttpClientImpl.send").of(model.CauseWait), all)
-		o.findSpan(t, "quote", "wait Billing.")
+		o.findSpan(t, "quote", "wait Billing.quote")
 
 		all = o.explain(t, "rate")
 		requireMost(t, all.on(s.downstream), all)
-		o.findSpan(t, "rate", "socket Billing.")
+		o.findSpan(t, "rate", "socket Billing.rate")
 	})
 	t.Run("a lock's owner does I/O", func(t *testing.T) {
 		all := o.explain(t, "payment")
@@ -105,6 +105,7 @@ func TestIncidents(t *testing.T) {
 	t.Run("a neighbour starves it", func(t *testing.T) {
 		all := o.explain(t, "statement")
 		requireMost(t, all.of(model.CauseRunQueue), all)
+		assert.Empty(t, all.of(model.CauseThrottled).String(), "the quota's incident is over")
 		o.findSpan(t, "statement", "run_queue Billing.")
 	})
 	t.Run("threads without work are idle", func(t *testing.T) {
@@ -187,8 +188,7 @@ func (o outcome) findSpan(t *testing.T, endpoint, prefix string) ptrace.Span {
 		}
 	}
 	slices.Sort(names)
-	t.Logf("the spans of %s: %q", endpoint, slices.Compact(names))
-	require.NotEmpty(t, found, "a span %q with the stack", prefix)
+	require.NotEmpty(t, found, "a span %q with the stack, among %q", prefix, slices.Compact(names))
 	length := func(span ptrace.Span) pcommon.Timestamp { return span.EndTimestamp() - span.StartTimestamp() }
 	return slices.MaxFunc(found, func(a, b ptrace.Span) int { return cmp.Compare(length(a), length(b)) })
 }

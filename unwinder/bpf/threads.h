@@ -18,7 +18,6 @@ struct thread_state {
     // accounted for.
     nanoseconds_t off_cpu_counted, run_delay;
     u64 sleeps;
-    u32 times_throttled;
     // passed is how much of the current sleep the iterator's passes have counted. monitor_time is the time of
     // earlier sleeps in the same wait for a monitor.
     nanoseconds_t passed, monitor_time;

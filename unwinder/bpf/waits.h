@@ -37,13 +37,29 @@ struct {
     __type(value, bool);
 } idle_stacks SEC(".maps");
 
+// How often a cgroup and its ancestors have been throttled, and when that last ended.
+struct throttling {
+    u64 times;
+    nanoseconds_t ended;
+};
+
+// The key is the cgroup's task_group. A count in each thread would blame a past throttling for the next wait
+// of a thread that slept through it.
+struct {
+    __uint(type, BPF_MAP_TYPE_LRU_HASH);
+    __uint(max_entries, 1024);
+    __type(key, address_t);
+    __type(value, struct throttling);
+} throttlings SEC(".maps");
+
 // throttled_part returns how much of the run-queue wait that ends now was CPU throttling. The kernel
 // unthrottles a cgroup at the start of a period, and only then counts that it was throttled.
-static __noinline nanoseconds_t throttled_part(struct task_struct *task, struct thread_state *state,
-                                               nanoseconds_t queued, nanoseconds_t now) {
+static __noinline nanoseconds_t throttled_part(struct task_struct *task, nanoseconds_t queued,
+                                               nanoseconds_t now) {
     if (!bpf_core_field_exists(((struct task_group *)0)->cfs_bandwidth))
         return 0;
     struct task_group *group = BPF_CORE_READ(task, sched_task_group), *tightest = group;
+    address_t key = (address_t)group;
     u32 all = 0, most = 0;
     for (int i = 0; i < MAX_CGROUP_DEPTH && group; i++, group = BPF_CORE_READ(group, parent)) {
         u32 times = BPF_CORE_READ(group, cfs_bandwidth.nr_throttled);
@@ -51,11 +67,17 @@ static __noinline nanoseconds_t throttled_part(struct task_struct *task, struct 
         if (times > most)
             most = times, tightest = group;
     }
-    if (all == state->times_throttled)
+    if (!all)
         return 0;
-    state->times_throttled = all;
-    nanoseconds_t since_release = now - (BPF_CORE_READ(tightest, cfs_bandwidth.period_timer._softexpires) -
-                                         BPF_CORE_READ(tightest, cfs_bandwidth.period));
+    struct throttling last = {.times = all}, *known = bpf_map_lookup_elem(&throttlings, &key);
+    if (known && known->times == all) {
+        last.ended = known->ended;
+    } else {
+        last.ended = BPF_CORE_READ(tightest, cfs_bandwidth.period_timer._softexpires) -
+                     BPF_CORE_READ(tightest, cfs_bandwidth.period);
+        bpf_map_update_elem(&throttlings, &key, &last, BPF_ANY);
+    }
+    nanoseconds_t since_release = now - last.ended;
     return since_release < queued ? queued - since_release : 0;
 }
 
@@ -346,7 +368,7 @@ static __always_inline void sample_resumed(struct task_struct *task, struct jvm 
     struct resumption r = {.now = bpf_ktime_get_ns()};
     if (!state || !measure(task, jvm, state, &r))
         return;
-    nanoseconds_t throttled = r.queued >= MILLISECOND ? throttled_part(task, state, r.queued, r.now) : 0;
+    nanoseconds_t throttled = r.queued >= MILLISECOND ? throttled_part(task, r.queued, r.now) : 0;
     bool thinned = !may_be_exact(jvm, &r);
     if (thinned) {
         thin_out_wait(&jvm->waits, state, &r);
