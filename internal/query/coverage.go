@@ -5,8 +5,8 @@ import (
 	"github.com/jvmtap/jvmtap/internal/store/index"
 )
 
-// Coverage says for which part of a range an answer stands. A rate is an amount divided by the length of Observed,
-// never by that of the range: what happened in the rest is unknown, and not zero.
+// Coverage says which part of a range was observed. A rate must divide by the length of Observed, never by that of the
+// range: what happened in the rest is unknown, not zero.
 type Coverage struct {
 	// Observed is the time in which at least one of the chosen JVMs was observed.
 	Observed index.Ranges `json:"observed"`
@@ -29,7 +29,8 @@ func (c *Coverage) addAll(observations []index.Observation, q Query) {
 	}
 }
 
-// observations returns when a file's JVMs were observed. A roll-up of format 2 does not say, but its parts do.
+// observations returns when a file's JVMs were observed. A roll-up of format 2 does not record that, so its parts are
+// read.
 func (r *Reader) observations(f store.File, x index.Index) (all []index.Observation) {
 	if x.Observed != nil || !f.IsRollup() {
 		return x.Observed

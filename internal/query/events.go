@@ -17,7 +17,7 @@ const (
 	maxHeaps        = 20
 )
 
-// Events is what happened beside the samples.
+// Events holds a range's pauses, heap readings and other events, for the timeline.
 type Events struct {
 	// Paused is in nanoseconds.
 	Paused Chart `json:"paused"`
@@ -26,7 +26,7 @@ type Events struct {
 	// Omitted counts those other events for which there was no room.
 	Omitted int    `json:"omitted"`
 	Heaps   []Heap `json:"heaps"`
-	// MoreHeaps means that there was no room for some JVMs' heaps.
+	// MoreHeaps is set if some JVMs' heaps were left out for lack of room.
 	MoreHeaps bool   `json:"moreHeaps"`
 	Damage    Damage `json:"damage"`
 }
@@ -82,7 +82,7 @@ func (r *Reader) Events(ctx context.Context, q Query) (Events, error) {
 				heap[place] = Reading{when.From, e.Value}
 			}
 		default:
-			if others[mark] { // A collector that restarts tells of each start again.
+			if others[mark] { // A collector that restarts reports each JVM's start again.
 				break
 			}
 			counts[e.Kind]++
@@ -104,7 +104,7 @@ func (r *Reader) Events(ctx context.Context, q Query) (Events, error) {
 	return events, err
 }
 
-// journal visits the events that touch a range, with the time that each took, and runs paused on them.
+// journal visits the events that overlap a range, each with its duration, and also passes them to paused.
 func (r *Reader) journal(ctx context.Context, q Query, damage *Damage, paused pausedTime, visit func(store.Event, index.Range)) error {
 	// The counter's readings on both sides of the range are needed, and the pauses between them.
 	wide := index.Range{From: q.From - lookBack, To: q.To + lookBack}

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// maxFiles is a day of one JVM without roll-ups, and some more.
+	// maxFiles limits the files of one query. It allows a little more than a day of one JVM without roll-ups.
 	maxFiles = 20_000
 	// maxTraceFiles is how many files are read for one request. Roll-ups have no trace ids.
 	maxTraceFiles = 2500
@@ -47,8 +47,8 @@ func (r *Reader) files(q Query, accept func(index.Index) bool) ([]store.File, er
 // mayBeIn reports whether a file can have samples of the chosen JVMs. A roll-up has no JVM of its own.
 func (q Query) mayBeIn(f store.File) bool { return !f.Known() || q.JVM.Matches(f.JVMID) }
 
-// reachingInto returns the files that start before a range and end in it or later. Those can only be a JVM's
-// last, unless two programs wrote them.
+// reachingInto returns the files that start before a range and end in or after it. Only a JVM's last file before the
+// range can, unless two programs wrote to the folder.
 func (r *Reader) reachingInto(series *store.Series, q Query) (files []store.File) {
 	last := map[model.JVMID]index.Millis{}
 	for _, f := range slices.Backward(series.Starting(index.Range{From: math.MinInt64, To: q.From})) {

@@ -39,7 +39,7 @@ type Frame struct {
 	Kind FrameKind `json:"kind"`
 }
 
-// stackKey is frames' numbers from the root, as varints. So keys with the same callers sort side by side.
+// stackKey is a stack's frame numbers from the root, as varints, so that stacks with the same callers sort together.
 type stackKey string
 
 func (k stackKey) numbers() (numbers []int32) {

@@ -22,7 +22,7 @@ const (
 // GlanceTypes are the profiles that have a chart.
 var GlanceTypes = []model.ProfileType{model.CPU, model.Lock, model.Alloc}
 
-// Glance is a service's small charts.
+// Glance holds a service's small charts on the front page.
 type Glance struct {
 	All Charts `json:"all"`
 	// JVMs has those that were seen last, and Omitted counts the others, which are in All.
@@ -36,7 +36,7 @@ type Charts struct {
 	model.JVMID
 	// Charts has cpu, paused, lock and alloc, where those were observed.
 	Charts map[string]*Chart `json:"charts"`
-	// Alarms are the kinds of event that mean harm.
+	// Alarms are the kinds of serious event that occurred, such as a deadlock.
 	Alarms []store.EventKind `json:"alarms"`
 	// Exited is the time of an exit in the range, or 0.
 	Exited index.Millis `json:"exited"`

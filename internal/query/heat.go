@@ -15,7 +15,7 @@ const maxBursts = 100
 // steps are the sizes of a cell. From 200 ms on, each is a multiple of some roll-up's.
 var steps = []index.Millis{20, 40, 100, 200, 400, 1000, 2000, 4000, 10_000, 20_000, 60_000, 120_000, 600_000, 3_600_000}
 
-// stepFor returns the finest step that cuts a range into no more than so many cells.
+// stepFor returns the finest step that cuts a range into at most the given number of cells.
 func stepFor(r index.Range, cells index.Millis) index.Millis {
 	if i := slices.IndexFunc(steps, func(step index.Millis) bool { return step*cells >= r.Length() }); i >= 0 {
 		return steps[i]
@@ -71,7 +71,7 @@ func (r *Reader) heat(ctx context.Context, q Query, step index.Millis) (Heat, er
 	return heat, err
 }
 
-// indexes visits those that hold a range, and are fine enough for cells of a step.
+// indexes visits the file indexes that cover a range and are fine enough for cells of the given step.
 func (r *Reader) indexes(ctx context.Context, q Query, step index.Millis, damage *Damage, visit func(index.Index)) error {
 	files, err := r.files(q, func(x index.Index) bool { return x.Step == 0 || step%x.Step == 0 })
 	for _, f := range files {

@@ -13,8 +13,9 @@ import (
 // maxPendingPauses is far more than two intervals store.
 const maxPendingPauses = 4096
 
-// pausedTime finds how long JVMs were paused. Pauses that were stored singly have their own times. In a storm only some
-// are, so whatever the cumulative counter has beyond those is spread over the time between two of its readings.
+// pausedTime computes how long JVMs were paused. Pauses that were stored individually have their own times. When pauses
+// are very frequent only some are stored, so the remainder of the cumulative counter is spread over the time between
+// two of its readings.
 type pausedTime struct {
 	// from is the earliest time whose events are added.
 	from index.Millis
@@ -31,10 +32,11 @@ type pauseLedger struct {
 	readings []store.Event
 	// began is the time of the first reading.
 	began index.Millis
-	// gaps has what the counter had beyond the stored pauses. A pause may still come that
-	// explains it: a busy collector reads the counter a little after the time that it gives, and reports pauses late.
+	// gaps holds the counter's time that no stored pause explains yet. One may still arrive: a busy collector reads the
+	// counter slightly after the timestamp that it gives, and reports pauses late.
 	gaps []pauseGap
-	// excess is what pauses have beyond the counter so far. The counter has a pause only when it has ended.
+	// excess is the time of stored pauses that the counter does not include yet. It counts a pause only when it has
+	// ended.
 	excess int64
 }
 
@@ -70,7 +72,7 @@ func (t *pausedTime) note(e store.Event, when index.Range) {
 	if last >= 0 && !e.At.After(ledger.readings[last].At) {
 		return // A sender repeated itself.
 	}
-	// A counter that has started anew was 0 then.
+	// A counter that was reset started from 0.
 	if since, _ := e.Counter(); last < 0 && since >= t.from || last >= 0 && since > index.At(ledger.readings[last].At) {
 		ledger.readings = append(ledger.readings, store.Event{At: since.Time(), Text: e.Text})
 	}

@@ -29,7 +29,7 @@ func (r *Reader) Merge(ctx context.Context, q Query) (Merged, error) {
 		virtualThread int64
 	}
 	sum, requests := pprof.Sum{Limit: r.detail.frames}, map[request]bool{}
-	// remainders carries what rounding has left over in each column, so that the total is not off by more than 1.
+	// remainders carries each column's rounding error forward, so that the total is off by at most 1.
 	remainders := map[string]float64{}
 	summary, err := r.scan(ctx, q, func(p *profile.Profile, matches []match) error {
 		p.Sample = p.Sample[:0]

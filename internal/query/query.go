@@ -20,11 +20,11 @@ import (
 const (
 	maxServices = 1000
 	maxChoices  = 200
-	// lookBack is how long before a range every file is asked whether it reaches into it.
+	// lookBack is how far before a range every file is checked for whether it extends into the range.
 	lookBack index.Millis = 60_000
 )
 
-// Query chooses a part of a service's data. A filter that is zero lets all through.
+// Query selects a part of a service's data. A filter with the zero value matches everything.
 type Query struct {
 	Type model.ProfileType
 	index.Range
@@ -41,21 +41,21 @@ const AllCauses model.WaitCause = "all"
 
 // Detail says how much an answer holds.
 type Detail struct {
-	// cells is the most in a heat map, and points the most pauses, and readings of one heap.
+	// cells is the most cells in a heat map. points is the most pauses, and the most readings of one heap.
 	cells, points index.Millis
-	// Files up to this number and size are read in the place of their roll-ups, since they are exact.
+	// Up to this number and size, the intervals' own files are read instead of roll-ups, since they are exact.
 	exactFiles int
 	exactBytes int64
-	// stackBytes is where stacks are thinned. A frame takes two or three.
+	// stackBytes is the size from which rare stacks are sampled. A frame takes two or three bytes.
 	stackBytes int
-	// frames is where a merged pprof profile is thinned.
+	// frames is the number of frames from which a merged pprof profile's rare stacks are sampled.
 	frames int
 	// filterable keeps each sample's time and labels.
 	filterable bool
 }
 
 var (
-	// Screen is for a page that can ask again.
+	// Screen is the detail for the live page, which can query again when the user zooms.
 	Screen = Detail{cells: 9000, points: 360, exactFiles: 400, exactBytes: 2 << 20, stackBytes: 2 << 20, frames: 1_000_000}
 	// Saved is for a page that must zoom and filter by itself.
 	Saved = Detail{cells: 200_000, points: 5000, exactFiles: 2500, exactBytes: 64 << 20, stackBytes: 12 << 20, filterable: true}
@@ -78,7 +78,7 @@ func Open(c *store.Catalog, service string, detail Detail, within index.Range, t
 	return &Reader{c, listing, detail, map[[2]string]string{}}, err
 }
 
-// Damage says what had to be left out.
+// Damage describes the damaged files that had to be left out.
 type Damage struct {
 	Files  int    `json:"files"`
 	Reason string `json:"reason"`
@@ -91,7 +91,7 @@ func (d *Damage) note(err error) {
 	}
 }
 
-// Version stands for a set of files. It changes when one comes or goes.
+// Version identifies a set of files. It changes when a file is added or removed.
 type Version [sha256.Size]byte
 
 // Version returns that of the files of one type.

@@ -49,7 +49,7 @@ type Summary struct {
 	Damage   Damage `json:"damage"`
 }
 
-// Label is what tells apart the samples of one stack.
+// Label holds what distinguishes samples that have the same stack.
 type Label struct {
 	Pool    string          `json:"pool"`
 	Thread  string          `json:"thread,omitempty"`
@@ -66,7 +66,7 @@ type Label struct {
 type match struct {
 	sample *profile.Sample
 	label  Label
-	// share is that part, from 0 to 1, and value what it comes to in the main column.
+	// share is that part, from 0 to 1, and value is its amount in the main column.
 	share, value float64
 	// times are those of the sample that lie in the range. Without them, interval is when it was taken, unless it is a snapshot's.
 	times    []timedAmount

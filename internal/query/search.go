@@ -17,14 +17,14 @@ import (
 const (
 	maxSearchedFiles = 10_000
 	maxSearchedBytes = 512 << 20
-	// traceGap is how far a search goes on past the oldest file that has the trace.
+	// traceGap is how far back a search continues past the oldest file in which it found the trace.
 	traceGap = 5 * time.Minute
 )
 
-// ErrNoProfiles starts the message of an error that means that nothing is stored for a question.
+// ErrNoProfiles means that nothing is stored for a query.
 var ErrNoProfiles = errors.New("no profiles")
 
-// Place is where some samples are.
+// Place is the service, profile type and range in which some samples were found.
 type Place struct {
 	Service string            `json:"service"`
 	Type    model.ProfileType `json:"type"`

@@ -15,8 +15,8 @@ const maxHistory = 12
 type Stacks struct {
 	Summary
 	Frames []Frame `json:"frames"`
-	// Stacks run from the root. Each starts with the count of frames that it shares with the one before, and goes on
-	// with the places of the others in Frames.
+	// Stacks are listed from the root. Each starts with the number of frames that it shares with the previous one,
+	// followed by the indexes in Frames of its other frames.
 	Stacks [][]int32 `json:"stacks"`
 	// Labels have only their Pool, unless they are for a page that filters by itself.
 	Labels  []Label `json:"labels"`

@@ -11,7 +11,7 @@ import (
 	"github.com/jvmtap/jvmtap/internal/store/index"
 )
 
-// entryBytes is what an entry weighs besides its stack.
+// entryBytes is the size of an entry without its stack.
 const entryBytes = 48
 
 type entryKey struct {

@@ -25,7 +25,7 @@ const (
 
 // Catalog knows which files exist.
 type Catalog struct {
-	// folders are listed anew for every question, by file names alone.
+	// folders are listed again for every query, using only the files' names.
 	folders []string
 	// files were read once, to learn what they hold.
 	files []File
@@ -118,7 +118,7 @@ func (c *Catalog) Each(service string, visit func(File)) error {
 // EachJournal visits the journal files of all services.
 func (c *Catalog) EachJournal(visit func(File)) error { return c.walk("", visitor{journal: visit}) }
 
-// visitor has a function for each sort of file that is wanted.
+// visitor has a callback for each kind of file that the caller wants.
 type visitor struct{ profile, rollup, journal func(File) }
 
 func (c *Catalog) walk(service string, v visitor) error {

@@ -73,8 +73,8 @@ func retryIfTidied(write func() error) (err error) {
 	return err
 }
 
-// writeFailure words an error without the file's name, so that one cause gives one message and is logged once.
-// A fault of the whole file system does not name the folder either.
+// writeFailure builds an error without the file's name, so that one cause gives one message and is logged once. For a
+// failure of the whole file system, it leaves out the folder too.
 func writeFailure(folder string, err error) error {
 	cause, ok := errors.AsType[syscall.Errno](err)
 	switch {
@@ -86,8 +86,8 @@ func writeFailure(folder string, err error) error {
 	return fmt.Errorf("in %q: %w", folder, cause)
 }
 
-// open looks the directory up anew, since people delete it while we run. No name or symbolic link
-// leads out of the result.
+// open opens the directory by its path each time, since it may be deleted while we run. No name or symbolic link can
+// escape from the result.
 func (d *Dir) open() (*os.Root, error) {
 	if err := os.MkdirAll(d.path, folderMode); err != nil {
 		return nil, err
@@ -126,7 +126,7 @@ func startOf(p *profile.Profile, otherwise time.Time) time.Time {
 	return time.Unix(0, p.TimeNanos).UTC()
 }
 
-// publish writes a file under a temporary name in a folder, and lets name give it its own.
+// publish writes a file under a temporary name in a folder, and then calls name to give it its final name.
 func (d *Dir) publish(root *os.Root, folder string, x index.Index, p *profile.Profile, name func(file *os.File, temp string) error) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()

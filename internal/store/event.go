@@ -15,7 +15,8 @@ import (
 const (
 	// maxEventText is where an event's text is cut, in characters.
 	maxEventText = 2000
-	// pausesPerSecond are kept singly, for each JVM. That bounds what a day's timeline has to read.
+	// pausesPerSecond is how many of a JVM's pauses in one second are stored individually. It limits what a day's
+	// timeline has to read.
 	pausesPerSecond = 5
 )
 
@@ -24,9 +25,9 @@ type EventKind string
 
 // The kinds of event.
 const (
-	// Pause has its duration for a value, and its cause in the first line of its text.
+	// Pause has its duration as its value, and its cause in the first line of its text.
 	Pause EventKind = "pause"
-	// ShortPauses is the sum of those pauses of one second that are not kept singly.
+	// ShortPauses is the sum of those pauses of one second that are not stored individually.
 	ShortPauses EventKind = "pauses"
 	// PausedTotal is a reading of the cumulative time in safepoints. See Event.Counter.
 	PausedTotal EventKind = "paused_total"

@@ -33,7 +33,7 @@ type File struct {
 	data []byte
 }
 
-// IsRollup reports whether the file stands in for others.
+// IsRollup reports whether the file is a roll-up: the merged profiles of several intervals.
 func (f File) IsRollup() bool { return f.rollup != rollupName{} }
 
 // NewestFirst orders files.

@@ -60,7 +60,8 @@ func (d *Dir) appendTo(root *os.Root, path string, text []byte) error {
 	return errors.Join(err, file.Close())
 }
 
-// appendEvent starts a line rather than ends one, and ends it in a quote. So a write that was cut short spoils only its last event.
+// appendEvent puts the newline before an event instead of after it, and ends the event with a quote. So a write that
+// was cut short damages only its last event.
 func appendEvent(to []byte, e Event) []byte {
 	return fmt.Appendf(to, "\n%d\t%s\t%s\t%d\t%q", e.At.UnixMicro(), e.Kind, e.Key(), e.Value, e.Text)
 }

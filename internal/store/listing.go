@@ -10,7 +10,7 @@ import (
 
 const (
 	maxListed = 500_000
-	// Margin is how long before its range a listing has every file. Of earlier ones it has each JVM's last.
+	// Margin is how far before its range a listing includes every file. Of earlier files it has only each JVM's last.
 	Margin = hour
 )
 

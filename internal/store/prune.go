@@ -14,7 +14,7 @@ import (
 	"time"
 )
 
-// blockBytes is what a file system gives out at a time.
+// blockBytes is a file system's unit of allocation.
 const blockBytes = 4096
 
 func onDisk(size int64) int64 { return (size + blockBytes - 1) / blockBytes * blockBytes }
@@ -28,8 +28,8 @@ func (d *Dir) Prune(ctx context.Context, cutoff time.Time) error {
 	return d.sweep(ctx, func(info fs.FileInfo) bool { return info.ModTime().Before(cutoff) })
 }
 
-// Shrink deletes the oldest files if all take more than limit bytes, until a tenth of that is free. It returns what is left,
-// and the time before which files had to go, if any.
+// Shrink deletes the oldest files if together they take more than limit bytes, until a tenth of the limit is free. It
+// returns the size that is left, and the time before which files were deleted, if any were.
 func (d *Dir) Shrink(ctx context.Context, limit int64) (size int64, since time.Time, err error) {
 	type usage struct{ written, size int64 }
 	var files []usage

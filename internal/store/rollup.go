@@ -72,7 +72,7 @@ type roller struct {
 	*Series
 	until    index.Millis
 	throttle func(time.Duration)
-	// current has the names that the files call for.
+	// current holds the names of the roll-ups that should exist, given the files.
 	current map[rollupName]bool
 }
 
@@ -131,8 +131,8 @@ func (r roller) write(ctx context.Context, name rollupName, parts []File, step i
 	p.DurationNanos = int64(observed.Length()) * int64(time.Millisecond)
 	path := filepath.Join(r.folder, timelineFolder, name.String())
 	err = r.dir.publish(r.root, filepath.Dir(path), x, p, func(temp *os.File, tempPath string) error {
-		// A roll-up is as old as its oldest part, so that retention leaves nothing of that. The sync keeps a power cut
-		// from putting a damaged one in the place of whole files.
+		// A roll-up gets the age of its oldest part, so that retention deletes all trace of that part on time. The sync
+		// prevents a power cut from leaving a damaged roll-up that would be read instead of intact files.
 		if err := errors.Join(temp.Sync(), r.root.Chtimes(tempPath, time.Time{}, sum.oldest)); err != nil {
 			return err
 		}
@@ -144,7 +144,7 @@ func (r roller) write(ctx context.Context, name rollupName, parts []File, step i
 	return err
 }
 
-// partialSum is a roll-up in the making.
+// partialSum is a roll-up under construction.
 type partialSum struct {
 	pprof.Sum
 	result  *profile.Profile

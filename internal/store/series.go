@@ -25,10 +25,10 @@ type level struct {
 	step index.Millis
 }
 
-// levels make any range of a day of some 50 files at most.
+// levels are chosen so that any range within a day needs about 50 files at most.
 var levels = []level{{6 * hour, 10 * second}, {hour, second}, {10 * minute, FinestStep}, {2 * minute, FinestStep}}
 
-// fingerprint stands for a set of files.
+// fingerprint is a hash that identifies a set of files.
 type fingerprint uint64
 
 func fingerprintOf(files []File) (sum fingerprint) {
@@ -58,14 +58,14 @@ func (s *Series) Starting(r index.Range) []File {
 	return s.Files[first(r.From):max(first(r.From), first(r.To))]
 }
 
-// Cover returns files that together hold what the given ones do, with each roll-up that is accepted in the place of
-// its parts. A roll-up's name says which files it was made of, and it is taken only for exactly those. So
-// nothing is lost or counted twice, whenever a file came or went and wherever a writer was killed.
+// Cover returns files that together hold the same data as the given ones, with each accepted roll-up replacing its
+// parts. A roll-up's name says which files it was made from, and it is used only for exactly those. So nothing is lost
+// or counted twice, even if files were added or deleted or a writer was killed.
 func (s *Series) Cover(files []File, accept func(rollup File) bool) []File {
 	return s.cover(nil, files, levels, accept)
 }
 
-// Parts returns the files that a roll-up stands for.
+// Parts returns the files that a roll-up was made from.
 func (s *Series) Parts(rollup File) []File { return s.Starting(rollup.rollup.span()) }
 
 // Instead returns the files to read in the place of a roll-up that is gone or damaged.

@@ -14,7 +14,7 @@ import (
 
 const maxRange = 366 * 24 * time.Hour
 
-// serveAPI answers the page's questions, in JSON. They are no promise to other programs.
+// serveAPI answers the page's queries, in JSON. It is not a stable API for other programs.
 func (v *Viewer) serveAPI(w http.ResponseWriter, r *http.Request) {
 	var answer []byte
 	turn := v.charting

@@ -60,7 +60,7 @@ type pageData struct {
 	Saved     *saved           `json:"saved,omitempty"`
 }
 
-// saved is all that a page without a server can be asked.
+// saved holds all the data that a saved page needs to work without a server.
 type saved struct {
 	// Address is the state in which it opens.
 	Address string                               `json:"address"`

@@ -18,14 +18,14 @@ import (
 // timeLayout is that of HTML's datetime-local input, which drops seconds that are zero.
 const timeLayout = "2006-01-02T15:04:05.999"
 
-// timeRange is the time from From up to, and without, To. A zero end is open.
+// timeRange is the half-open time range [From, To). A zero end is unbounded.
 type timeRange struct{ From, To time.Time }
 
 func timeRangeOf(r index.Range) timeRange { return timeRange{r.From.Time(), r.To.Time()} }
 
 func (r timeRange) isZero() bool { return r.From.IsZero() && r.To.IsZero() }
 
-// bounds closes an open end.
+// bounds returns the range with each unbounded end replaced by a limit.
 func (r timeRange) bounds() index.Range {
 	const farFuture = 1 << 48
 	bounds := index.Range{From: max(index.At(r.From), 0), To: index.At(r.To)}

@@ -28,8 +28,8 @@ const strictPolicy = "default-src 'none'; style-src 'unsafe-inline'; img-src dat
 type Viewer struct {
 	catalog *store.Catalog
 	mux     *http.ServeMux
-	// busy admits one request at a time, which bounds memory and CPU time.
-	// Those for charts, which read no stacks, have a turn of their own.
+	// busy admits one request at a time, which limits memory and CPU time. Requests for charts read no stacks, and have
+	// a separate slot.
 	busy, charting chan struct{}
 	sessions       *bounded.Cache[sessionKey, *session]
 	idle           *time.Timer
@@ -110,7 +110,7 @@ func (v *Viewer) inTurn(turn chan struct{}, r *http.Request, work func() error) 
 	}
 }
 
-// response holds a page back, so that it can be edited and a slow client keeps nobody waiting.
+// response buffers a page, so that it can be edited and a slow client delays nobody else.
 type response struct {
 	bytes.Buffer
 	header http.Header

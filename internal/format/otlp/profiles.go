@@ -23,8 +23,8 @@ const (
 	threadAttributes = 6
 )
 
-// Profiles yields the reports' profiles. Each but cpu is followed by a twin with the same samples
-// in the same order, which holds their counts. A large profile is split into several of the same time.
+// Profiles yields the reports' profiles. A type with counts is followed by a second profile, its twin, which has the
+// same samples in the same order and holds their counts. A large profile is split into several with the same time.
 func (e *Encoder) Profiles(reports []model.Report) iter.Seq[pprofile.Profiles] {
 	return func(yield func(pprofile.Profiles) bool) {
 		left := 0
@@ -93,7 +93,7 @@ func newProfileBatch(e *Encoder, samples int) *profileBatch {
 	return &profileBatch{dictionary: newDictionary(profiles.Dictionary(), samples), encoder: e, profiles: profiles}
 }
 
-// enter makes a JVM the owner of the profiles that follow.
+// enter starts a JVM's resource, to which the following profiles belong.
 func (b *profileBatch) enter(report *model.Report) {
 	if b.report == report {
 		return

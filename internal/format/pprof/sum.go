@@ -11,7 +11,7 @@ import (
 const (
 	// batchFrames is how much is parsed between two merges.
 	batchFrames = 800_000
-	// tableCost is what a location and its function weigh in memory, in frames.
+	// tableCost is the memory of a location and its function, expressed in frames.
 	tableCost = 16
 )
 

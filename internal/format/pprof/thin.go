@@ -9,7 +9,7 @@ import (
 	"github.com/google/pprof/profile"
 )
 
-// SampleCost is what a sample weighs besides its frames, in frames, when a profile is thinned.
+// SampleCost is a sample's fixed cost when a profile is thinned, expressed in frames.
 const SampleCost = 8
 
 // Thinner cuts a list of weighted stacks down to a budget, as a lower sampling rate would. Items above a threshold
@@ -73,7 +73,7 @@ func (t Thinner[T]) threshold(items []T, budget int) float64 {
 	return threshold
 }
 
-// Thin cuts a merged profile down to about so many frames, and reports whether it had to.
+// Thin reduces a merged profile to about the given number of frames, and reports whether it had to.
 func Thin(p *profile.Profile, frames int, group func(*profile.Sample) int64) (*profile.Profile, bool) {
 	if Frames(p, SampleCost) <= frames {
 		return p, false

@@ -16,7 +16,7 @@ import (
 const (
 	minBurstTicks        = 4
 	minBurst      Millis = 150
-	// A thread may lose its CPU for a moment: for so many ticks, or for less than a burst.
+	// A burst survives a short gap in a thread's samples: up to this many ticks, or less than the length of a burst.
 	maxGapTicks     = 3
 	maxFileBursts   = 5
 	maxJoinedBursts = 100
@@ -24,8 +24,8 @@ const (
 
 var jdkMethod = regexp.MustCompile(`^(java|javax|jdk|sun)\.`)
 
-// Burst is a time in which a thread was mostly on a CPU, and always in one method, which has no more samples than those
-// in the rest of the profile. At 19 Hz, the number of samples alone does not tell such a stall from chance.
+// Burst is a period in which a thread was mostly on a CPU and always in one method, and which has at least half of that
+// method's samples in the profile. At 19 Hz, the number of samples alone cannot tell such a stall from chance.
 type Burst struct {
 	Range
 	model.JVMID
@@ -34,7 +34,7 @@ type Burst struct {
 	Ticks  int    `json:"ticks"`
 }
 
-// Longest keeps so many bursts, the longest first.
+// Longest keeps the given number of bursts, the longest first.
 func Longest(bursts []Burst, count int) []Burst {
 	slices.SortFunc(bursts, func(a, b Burst) int {
 		return cmp.Or(cmp.Compare(b.Length(), a.Length()), cmp.Compare(a.From, b.From), cmp.Compare(a.Thread, b.Thread))
@@ -99,7 +99,7 @@ func findBursts(p *profile.Profile, x Index) []Burst {
 	return Longest(f.bursts, maxFileBursts)
 }
 
-// search looks through ticks that follow each other closely.
+// search finds the bursts in a run of closely spaced ticks.
 func (f *burstFinder) search(t thread, steps []step) {
 	if f.during(steps).Length() < minBurst || len(steps) < minBurstTicks {
 		return
@@ -111,7 +111,7 @@ func (f *burstFinder) search(t thread, steps []step) {
 	f.descend(t, steps, stacks, 0)
 }
 
-// descend splits ticks that share so many frames by their next one, until a part is a burst.
+// descend splits ticks that share the given number of frames by their next frame, until a part is a burst.
 func (f *burstFinder) descend(t thread, steps []step, stacks [][]*profile.Function, depth int) {
 	for from, to := 0, 0; from < len(steps); from = to {
 		to++
@@ -139,7 +139,8 @@ func (f *burstFinder) isRare(function *profile.Function, ticks int) bool {
 	return f.java[function] && all <= 2*ticks && Millis(all)*f.period <= f.index.Length()/2
 }
 
-// mayGoOn is true for a long time at an end of the profile, which is more likely a thread's usual work than a burst.
+// mayGoOn reports whether a long run touches the start or end of the profile. That is more likely a thread's usual work
+// than a burst.
 func (f *burstFinder) mayGoOn(when Range) bool {
 	return when.Length() > f.index.Length()/4 && min(when.From-f.index.From, f.index.To-when.To) < minBurst
 }
@@ -159,7 +160,7 @@ func (f *burstFinder) name(stacks [][]*profile.Function, depth int) string {
 	return name
 }
 
-// during gives the first and the last tick half a period each.
+// during returns the range of some ticks, extended by half a period at each end.
 func (f *burstFinder) during(steps []step) Range {
 	return Range{steps[0].at - f.period/2, steps[len(steps)-1].at + (f.period+1)/2}
 }

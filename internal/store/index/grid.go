@@ -14,7 +14,7 @@ func (m Millis) Time() time.Time { return time.UnixMilli(int64(m)).UTC() }
 // Floor rounds down to a multiple of step.
 func (m Millis) Floor(step Millis) Millis { return m - (m%step+step)%step }
 
-// Range is the time from From up to, and without, To.
+// Range is the half-open time range [From, To).
 type Range struct {
 	From Millis `json:"from"`
 	To   Millis `json:"to"`
@@ -23,7 +23,7 @@ type Range struct {
 // Instant is the range of one millisecond.
 func Instant(at Millis) Range { return Range{at, at + 1} }
 
-// Length is To less From.
+// Length is To minus From.
 func (r Range) Length() Millis { return r.To - r.From }
 
 // Within is the part of a range that lies in another, and may be empty.

@@ -21,7 +21,7 @@ import (
 )
 
 const (
-	// field is far above those of profile.proto.
+	// field is the protobuf field number of the index. It is far above those of profile.proto.
 	field    protowire.Number = 4041
 	maxBytes                  = 16 << 20
 	// maxTicks keeps an index within maxBytes.
@@ -42,7 +42,7 @@ type Index struct {
 	Unit string `json:"unit"`
 	// Host is that of a file of one JVM.
 	Host string `json:"host,omitempty"`
-	// Observed has the times for which the totals stand. Files of format 2 lack it.
+	// Observed holds the times that the totals cover. Files of format 2 lack it.
 	Observed []Observation `json:"observed,omitempty"`
 	// Ticks are the samples whose times are known, and Series has the rest.
 	Ticks  Ticks    `json:"ticks,omitzero"`
@@ -70,9 +70,9 @@ type Observation struct {
 // Ticks has one entry in each list for each time that a sample was taken, in the order of time.
 type Ticks struct {
 	model.JVMID
-	// Weight is what one tick stands for.
+	// Weight is the amount that one tick represents.
 	Weight int64 `json:"weight"`
-	// Samples are places in the profile. Offsets count from the index's start.
+	// Samples are indexes into the profile's samples. Offsets are relative to the index's start.
 	Samples []int32  `json:"samples"`
 	Offsets []Millis `json:"offsets"`
 	// Waits replaces Weight in a profile of waits. Each ends at its offset, and lasted as many nanoseconds as its value.

@@ -364,7 +364,7 @@ func TestEstimatesAreMarked(t *testing.T) {
 		s.Metrics.Exceptions.Count = 900 * min(s.number, 3)
 	}).Judge(nil))
 	for _, want := range []string{
-		"App.inner(A.java:9) [approximate]", "-XX:+DebugNonSafepoints", "Estimate: some waits were sampled", "at 900 a second", "saw only 3.0s of the watch",
+		"App.inner(A.java:9) [approximate]", "-XX:+DebugNonSafepoints", "Estimate: some waits were sampled", "900 exceptions are created each second", "saw only 3.0s of the watch",
 	} {
 		assert.Contains(t, text, want)
 	}

@@ -32,8 +32,8 @@ func (b *builder) addSamples(in pprofile.SampleSlice) {
 	}
 }
 
-// addCounts adds the twin's column. A count that does not line up with the main profile's sample
-// becomes a sample of its own, which pprof adds to its like.
+// addCounts adds the column of counts from the second profile of a pair. A count that does not line up with the main
+// profile's sample becomes a sample of its own, which pprof merges with equal ones.
 func (b *builder) addCounts(main, counts pprofile.SampleSlice) {
 	for _, s := range b.out.Sample {
 		s.Value = append(s.Value, 0)
