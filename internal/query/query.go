@@ -16,7 +16,7 @@ import (
 	"github.com/jvmtap/jvmtap/internal/store/index"
 )
 
-// The limits; docs/viewer.md lists them.
+// The limits; docs/viewer.md and docs/storage.md list them.
 const (
 	maxServices = 1000
 	maxChoices  = 200
