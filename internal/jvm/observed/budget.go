@@ -146,7 +146,12 @@ func (j *JVM) detach(g *group, now time.Time, cause string) []model.Log {
 func (j *JVM) announce(g *group, now time.Time, sampled bool, what string) (logs []model.Log) {
 	for _, p := range g.probes {
 		message := fmt.Sprintf("The %s probe %s, raise %s", p.Name, what, cmp.Or(j.host.options.BudgetName, "probe_budget"))
-		j.Logger.Info(message)
+		if sampled {
+			j.Logger.Info(message)
+		} else {
+			// Unlike sampling, this leaves a gap in the data.
+			j.Logger.Warn(message)
+		}
 		log := p.log(now, "jvmtap.probe.shed", model.Warning, message)
 		log.Attributes = append(log.Attributes, model.Bool("jvmtap.probe.sampled", sampled))
 		logs = append(logs, log)
