@@ -40,7 +40,7 @@ func heapCommand() *cobra.Command {
 		Long: `Print the class histogram in the columns of jmap -histo. The JVM is not paused and no GC is forced, so
 garbage is counted until a GC frees it, and objects allocated since the last GC are not counted.
 
-With --reachable, under ZGC, Shenandoah or a busy G1, and when GCs overtake the count, references are followed
+With --reachable, under ZGC, Shenandoah or a busy G1, and when GCs keep interrupting the count, references are followed
 from the roots instead. That leaves garbage out, takes longer, and is an estimate. So is --holders, which prints the
 static fields, threads and class loaders that hold the most, and the chains of references from them.
 

@@ -124,7 +124,7 @@ func (o *jfrOutput) Save() (paths []string, err error) {
 func (o *jfrOutput) sayMissingLockTime() {
 	missing := o.lockTime - o.writer.Totals().Waited[model.CauseLock]
 	if missing > max(o.lockTime/10, 100*time.Millisecond) {
-		say("about %v of lock waits is in no event, being shorter than %v or of unmounted virtual threads; lower --threshold, or choose --format pprof",
+		say("about %v of lock waits is not in the file, because they were shorter than %v or of unmounted virtual threads; lower --threshold, or choose --format pprof",
 			missing.Round(time.Millisecond), o.threshold)
 	}
 }

@@ -22,7 +22,7 @@ import (
 // a command is short and attended.
 const defaultBudget = 10
 
-const budgetUsage = "detach the costliest probes when all cost more than this `percent` of the JVM's CPU time; 0 is no limit"
+const budgetUsage = "limit the probes' cost to this `percent` of the JVM's CPU time, by sampling the most expensive; 0 is no limit"
 
 // everyCause returns thresholds that select every wait of at least the given length, except idle ones.
 func everyCause(threshold time.Duration) map[model.WaitCause]time.Duration {

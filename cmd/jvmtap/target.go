@@ -40,7 +40,7 @@ func findJVM(args []string, needed []capability) (*discovery.Process, error) {
 		return onlyJVM(fmt.Sprintf(" as the service %q", args[0]), func(p *discovery.Process) bool { return p.Resource.ServiceName == args[0] })
 	}
 	if err != nil || pid == 0 {
-		return nil, failure(exitNoJVM, "%s is no PID; `jvmtap ps` lists the JVMs", args[0])
+		return nil, failure(exitNoJVM, "%s is not a PID; `jvmtap ps` lists the JVMs", args[0])
 	}
 	process, err := discovery.Open(model.PID(pid))
 	if codeOf(err) == exitNoJVM {

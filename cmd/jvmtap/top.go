@@ -32,7 +32,7 @@ func topCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "top [JVM]",
 		Short: "Show where CPU time goes, or where threads wait, live",
-		Long: `Show a flat profile: each method's own and total share of the CPU samples, with its own ticks split into
+		Long: `Show a flat profile: each method's own and total share of the CPU samples, with its own samples split into
 interpreted, compiled and native; and the threads by CPU time and allocation rate. --waits adds where threads
 wait, by cause and with the peer, folder or lock. Threads that wait for work are left out.
 

@@ -357,7 +357,7 @@ metrics:
     attributes: [jvm.thread.daemon, jvm.thread.state]
   jvm.thread.deadlocked:
     enabled: true
-    description: Threads in a cycle of waits, or pinned on every carrier while others queue, and one more if a safepoint is overdue. Needs the deadlock event.
+    description: Threads that are deadlocked, or pinned on every carrier while other virtual threads queue, plus one if a safepoint is overdue. Needs the deadlock event.
     stability: development
     unit: "{thread}"
     sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
@@ -393,7 +393,7 @@ metrics:
     sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
     attributes: [jvm.wait.cause]
   jvmtap.observed:
-    description: Always 1. It tells a JVM's series from jvmtap apart from those of its own agent.
+    description: Always 1. Join with it to select the series that jvmtap sends for a JVM, and not those of its Java agent.
     unit: "{jvm}"
     enabled: true
     stability: development
@@ -430,7 +430,7 @@ telemetry:
       attributes: [profile]
     hotspot_shed_probes:
       enabled: true
-      description: JVMs whose probe is detached now for being over probe_budget.
+      description: JVMs whose probe is now sampled or detached for being over probe_budget.
       stability: alpha
       unit: "{jvm}"
       gauge: {value_type: int, async: true}

@@ -14,7 +14,7 @@ import (
 	"github.com/jvmtap/jvmtap/testbed/jvmtest"
 )
 
-// witness is async-profiler.
+// witness is async-profiler, the independent profiler that ours is compared with.
 type witness struct {
 	t   *testing.T
 	jvm *jvmtest.JVM

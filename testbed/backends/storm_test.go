@@ -14,7 +14,7 @@ import (
 
 // The JVM is paused for over half of the time, by hundreds of short collections a second.
 func TestJVMPausedOftenFiresInAStormOfPauses(t *testing.T) {
-	// The rules are as shipped, but for their patience.
+	// The rules are as shipped, except for how long each must hold.
 	folder := t.TempDir()
 	rules := strings.NewReplacer("[5m]", "[10s]", "for: 10m", "for: 5s").Replace(string(read(t, "deploy/prometheus/alerts.yaml")))
 	require.NoError(t, os.WriteFile(folder+"/alerts.yaml", []byte(rules), 0o644))

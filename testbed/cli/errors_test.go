@@ -24,7 +24,7 @@ func TestWrongTargets(t *testing.T) {
 			return command(t, strings.Fields(strings.Replace(line, "JVM", target, 1))...)
 		}
 		on("4000000").refuses(exitNoJVM, "no such process; `jvmtap ps` lists the JVMs")
-		on("99999999999999999999").refuses(exitNoJVM, "is no PID")
+		on("99999999999999999999").refuses(exitNoJVM, "is not a PID")
 		on(strconv.Itoa(os.Getpid())).refuses(exitNoJVM, "not a JVM")
 		on("checkout").refuses(exitNoJVM, `no JVM runs as the service "checkout"`)
 		on("1").asNobody().refuses(exitNotPermitted, "run it with sudo")

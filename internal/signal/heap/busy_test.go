@@ -99,7 +99,7 @@ func peakResident(t *testing.T) int64 {
 	return int64(status.VmHWM)
 }
 
-func TestMemoryOfATraceOf8GB(t *testing.T) {
+func TestMemoryOfATraversalOf8GB(t *testing.T) {
 	onlyInFull(t)
 	jvm := holdersOf(t, jvmtest.TomcatWith(t, jvmtest.Version(t, 25), []string{parallel, "-Xms10g", "-Xmx10g", "-Xmn1g"}, "baskets", "7400000"))
 	debug.FreeOSMemory()

@@ -76,7 +76,7 @@ func descriptors() Check {
 	var limit unix.Rlimit
 	err := unix.Getrlimit(unix.RLIMIT_NOFILE, &limit)
 	if err == nil && limit.Cur < enough {
-		err = fmt.Errorf("the limit of %d may not do for many JVMs; raise it with ulimit -n %d", limit.Cur, enough)
+		err = fmt.Errorf("the limit of %d may be too low for many JVMs; raise it with ulimit -n %d", limit.Cur, enough)
 	}
 	return check("open files", fmt.Sprint("the limit is ", limit.Cur), Limited, err)
 }

@@ -2987,7 +2987,7 @@ type metricJvmThreadDeadlocked struct {
 // init fills jvm.thread.deadlocked metric with initial data.
 func (m *metricJvmThreadDeadlocked) init() {
 	m.data.SetName("jvm.thread.deadlocked")
-	m.data.SetDescription("Threads in a cycle of waits, or pinned on every carrier while others queue, and one more if a safepoint is overdue. Needs the deadlock event.")
+	m.data.SetDescription("Threads that are deadlocked, or pinned on every carrier while other virtual threads queue, plus one if a safepoint is overdue. Needs the deadlock event.")
 	m.data.SetUnit("{thread}")
 	m.data.SetEmptySum()
 	m.data.Sum().SetIsMonotonic(false)
@@ -3340,7 +3340,7 @@ type metricJvmtapObserved struct {
 // init fills jvmtap.observed metric with initial data.
 func (m *metricJvmtapObserved) init() {
 	m.data.SetName("jvmtap.observed")
-	m.data.SetDescription("Always 1. It tells a JVM's series from jvmtap apart from those of its own agent.")
+	m.data.SetDescription("Always 1. Join with it to select the series that jvmtap sends for a JVM, and not those of its Java agent.")
 	m.data.SetUnit("{jvm}")
 	m.data.SetEmptyGauge()
 }

@@ -1414,7 +1414,7 @@ func TestMetricsBuilder(t *testing.T) {
 					validatedMetrics["jvm.thread.deadlocked"] = true
 					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
 					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
-					assert.Equal(t, "Threads in a cycle of waits, or pinned on every carrier while others queue, and one more if a safepoint is overdue. Needs the deadlock event.", mi.Description())
+					assert.Equal(t, "Threads that are deadlocked, or pinned on every carrier while other virtual threads queue, plus one if a safepoint is overdue. Needs the deadlock event.", mi.Description())
 					assert.Equal(t, "{thread}", mi.Unit())
 					assert.False(t, mi.Sum().IsMonotonic())
 					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
@@ -1530,7 +1530,7 @@ func TestMetricsBuilder(t *testing.T) {
 					validatedMetrics["jvmtap.observed"] = true
 					assert.Equal(t, pmetric.MetricTypeGauge, mi.Type())
 					assert.Equal(t, 1, mi.Gauge().DataPoints().Len())
-					assert.Equal(t, "Always 1. It tells a JVM's series from jvmtap apart from those of its own agent.", mi.Description())
+					assert.Equal(t, "Always 1. Join with it to select the series that jvmtap sends for a JVM, and not those of its Java agent.", mi.Description())
 					assert.Equal(t, "{jvm}", mi.Unit())
 					dp := mi.Gauge().DataPoints().At(0)
 					assert.Equal(t, start, dp.StartTimestamp())

@@ -192,7 +192,7 @@ func NewTelemetryBuilder(settings component.TelemetrySettings, options ...Teleme
 	errs = errors.Join(errs, err)
 	builder.HotspotShedProbes, err = builder.meter.Int64ObservableGauge(
 		"otelcol_hotspot_shed_probes",
-		metric.WithDescription("JVMs whose probe is detached now for being over probe_budget. [Alpha]"),
+		metric.WithDescription("JVMs whose probe is now sampled or detached for being over probe_budget. [Alpha]"),
 		metric.WithUnit("{jvm}"),
 	)
 	errs = errors.Join(errs, err)

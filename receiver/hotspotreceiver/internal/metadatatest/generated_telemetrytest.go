@@ -86,7 +86,7 @@ func AssertEqualHotspotSamples(t *testing.T, tt *componenttest.Telemetry, dps []
 func AssertEqualHotspotShedProbes(t *testing.T, tt *componenttest.Telemetry, dps []metricdata.DataPoint[int64], opts ...metricdatatest.Option) {
 	want := metricdata.Metrics{
 		Name:        "otelcol_hotspot_shed_probes",
-		Description: "JVMs whose probe is detached now for being over probe_budget. [Alpha]",
+		Description: "JVMs whose probe is now sampled or detached for being over probe_budget. [Alpha]",
 		Unit:        "{jvm}",
 		Data: metricdata.Gauge[int64]{
 			DataPoints: dps,
