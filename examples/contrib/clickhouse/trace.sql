@@ -1,7 +1,7 @@
 -- The stacks of one {trace}, root first, in every service that it crossed: CPU time, waits and allocation.
 SELECT
     ServiceName AS service,
-    PeriodType AS profile,
+    if(PeriodType = '', SampleType, PeriodType) AS profile,
     arrayStringConcat(arrayReverse(FunctionNames), ';') AS stack,
     sum(if(SampleType = 'samples', (length(TimestampsUnixNano) + arraySum(Values)) * Period, arraySum(Values))) AS value,
     if(profile = 'space', 'bytes', 'nanoseconds') AS unit
