@@ -11,10 +11,10 @@ import (
 	"go.opentelemetry.io/collector/pipeline/xpipeline"
 
 	"github.com/jvmtap/jvmtap/internal/engine"
+	format "github.com/jvmtap/jvmtap/internal/format/otlp"
 	"github.com/jvmtap/jvmtap/internal/jvm/discovery"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/internal/setting"
-	"github.com/jvmtap/jvmtap/receiver/hotspotreceiver/internal/otlp"
 )
 
 // engineOptions returns options for what is both enabled and consumed by one of these pipelines.
@@ -41,7 +41,7 @@ func (c *Config) engineOptions(consumed map[pipeline.Signal]bool) (engine.Option
 	if profiles && c.Profiles.CPU.Enabled {
 		options.CPUFrequency = c.Profiles.CPU.Frequency
 	}
-	options.Timestamps = profiles && c.ProfileLayout != otlp.Summed
+	options.Timestamps = profiles && c.ProfileLayout != format.Summed
 	if profiles && c.Profiles.Wall.Enabled {
 		options.WallFrequency = c.Profiles.Wall.Frequency
 	}

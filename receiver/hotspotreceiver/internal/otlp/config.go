@@ -14,9 +14,6 @@ const (
 	gcCauseKey  = "jvm.gc.cause"
 )
 
-// Summed is the layout that needs no timestamps.
-const Summed = format.Summed
-
 // Config chooses the layout of profiles, metrics and resource attributes.
 type Config struct {
 	ProfileLayout      format.Layout                     `mapstructure:"profile_layout"`

@@ -12,8 +12,6 @@ import (
 	"github.com/jvmtap/jvmtap/receiver/hotspotreceiver/internal/metadata"
 )
 
-const maxBatchBytes = format.MaxBatchBytes
-
 // Converter makes pdata. It is not safe for concurrent use.
 type Converter struct {
 	format.Encoder

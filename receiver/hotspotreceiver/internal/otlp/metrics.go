@@ -8,6 +8,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
+	format "github.com/jvmtap/jvmtap/internal/format/otlp"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/receiver/hotspotreceiver/internal/metadata"
 )
@@ -23,7 +24,7 @@ func (c *Converter) Metrics(reports []model.Report) iter.Seq[pmetric.Metrics] {
 			}
 			one := c.metricsOf(reports[i].Resource, reports[i].Metrics)
 			bytes := sizer.MetricsSize(one)
-			if size > 0 && size+bytes > maxBatchBytes {
+			if size > 0 && size+bytes > format.MaxBatchBytes {
 				if !yield(batch) {
 					return
 				}
