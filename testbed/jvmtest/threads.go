@@ -23,8 +23,8 @@ int main(int argc, char **argv) {
     }
 }`
 
-// ThreadStarter compiles a program that is no JVM. The function that it returns has it start and join so many threads,
-// one after the other, and returns the CPU time that this took.
+// ThreadStarter compiles a C program that starts threads. The returned function makes it start and join the given
+// number of threads, one after the other, and returns the CPU time that this took.
 func ThreadStarter(t testing.TB) func(threads int) time.Duration {
 	t.Helper()
 	program := filepath.Join(t.TempDir(), "threads")

@@ -137,7 +137,7 @@ func (f *feed) control(request uint) {
 	}
 }
 
-// block returns nil at the next wakeup, or at once if a ring holds so many bytes.
+// block returns nil at the next wakeup, or at once if a ring holds the given number of bytes.
 func (f *feed) block(deadline time.Time, bytes int) error {
 	connection, err := f.ready.SyscallConn()
 	if err := errors.Join(err, f.ready.SetReadDeadline(deadline)); err != nil {
@@ -151,7 +151,7 @@ func (f *feed) block(deadline time.Time, bytes int) error {
 	})
 }
 
-// holds reports whether any ring has at least so many unread bytes.
+// holds reports whether any ring has at least the given number of unread bytes.
 func (f *feed) holds(bytes int) bool {
 	return slices.ContainsFunc(slices.Collect(f.rings.All()), func(event *percpu.Event) bool {
 		control := controlPage(event)

@@ -45,7 +45,7 @@ var (
 	UncommonTrap = function("_ZN14Deoptimization13uncommon_trapE*")
 )
 
-// Monitors. ObjectMonitor::enter is no use: it runs for spins that succeed, too.
+// Monitors. ObjectMonitor::enter is not used: it also runs when a thread gets the monitor by spinning.
 var (
 	ContendedEnter    = function("_ZN13ObjectMonitor26enter_with_contention_markE*", "_ZN13ObjectMonitor6EnterIE*")
 	Wait              = function("JVM_MonitorWait")

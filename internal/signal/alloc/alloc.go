@@ -43,7 +43,7 @@ type source struct {
 	meter   *observed.AllocationMeter
 	watcher *watcher
 	profile signal.ScaledProfile
-	// inTLABs are the samples that stand for bytes which fitted a TLAB. The others are exact.
+	// inTLABs are the samples that represent bytes which fitted a TLAB. The others are exact.
 	inTLABs []model.Sample
 }
 

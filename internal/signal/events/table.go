@@ -5,7 +5,7 @@ import (
 	"github.com/jvmtap/jvmtap/internal/model"
 )
 
-// roles holds a recipe's hooks, by the names that its function knows them by.
+// roles maps the names that a recipe's function uses, such as "begin", to their hooks.
 type roles map[string]hooks.Hook
 
 type origin string
@@ -67,7 +67,7 @@ var table = []event{
 			"cycle begin": hooks.G1CycleBegin,
 			"cycle end":   hooks.G1CycleEnd,
 		}},
-		// gc__begin is no use: one hit can stand for several collections.
+		// gc__begin is not used: one hit can cover several collections.
 		{fromUSDT, gcByUSDT, roles{"begin": hooks.USDT("hotspot:mem__pool__gc__begin"), "end": hooks.USDT("hotspot:mem__pool__gc__end")}},
 	}},
 	{model.ClassInit, spans, []recipe{

@@ -37,7 +37,8 @@ var vmWaits = []struct {
 	{"GenCollectorPolicy::mem_allocate", model.CausePause},
 }
 
-// kindOfMethod tells a wait by its innermost method, for when a GC kept the kernel from reading the thread's status.
+// kindOfMethod infers a wait's kind from its innermost method, for when a GC kept the kernel from reading the thread's
+// status.
 func kindOfMethod(innermost method) unwinder.WaitKind {
 	switch name := innermost.short(); {
 	case name == "Unsafe.park":
@@ -98,13 +99,13 @@ func labelsOf(w *wait) model.WaitLabels {
 // part is the piece of a wait that has one cause.
 type part struct {
 	labels model.WaitLabels
-	// weight is the time that it stands for, and length how long it took itself.
+	// weight is the time that it represents after sampling, and length is how long it really took.
 	weight, length time.Duration
 	end            time.Time
 	asleep         bool
 }
 
-// parts yields those of a wait's three parts that stand for some time: asleep, throttled, and in the run queue.
+// parts yields those of a wait's three parts that have any weight: asleep, throttled, and in the run queue.
 func (w *wait) parts(yield func(part) bool) {
 	var throttledWeight time.Duration
 	if w.Throttled > 0 {
@@ -125,7 +126,7 @@ func (w *wait) parts(yield func(part) bool) {
 // and then only to try again.
 func (w *wait) goesOn() bool { return w.Open || w.kind == unwinder.InMonitorEnter && w.TimedOut }
 
-// waits returns how many waits a part stands for. One that goes on is counted when it ends.
+// waits returns how many waits a part represents. A wait that is still in progress is counted when it ends.
 func (w *wait) waits(p part) float64 {
 	if p.asleep && w.goesOn() || p.length <= 0 {
 		return 0

@@ -68,7 +68,7 @@ func (at *place) waitsForWork(methods []method, accepted bool) bool {
 	case at.cause != model.CauseWait && at.cause != model.CauseSleep && at.cause != model.CauseOther:
 		return false
 	case at.java.Failure() != marker.None && innermostRole(methods) != fetchesWork:
-		// The frames that would tell may be the ones that are missing.
+		// The frames that would decide it may be the ones that are missing.
 		return false
 	}
 	own := slices.DeleteFunc(slices.Clone(methods), method.inJDK)

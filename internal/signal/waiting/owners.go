@@ -54,7 +54,8 @@ func newHoldings(waits []*wait, running bool) holdings {
 
 func (h holdings) addParts(lock unwinder.LockID, w *wait) {
 	for p := range w.parts {
-		// A stack that was walked again stands for all of its wait, though only the last moment is new.
+		// A stack that was walked again represents its whole wait, although only the last moment has not been counted
+		// yet.
 		if p.asleep && w.Open && w.Whole > p.length {
 			p.weight, p.length = w.Whole, w.Whole
 		}

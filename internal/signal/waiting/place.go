@@ -73,7 +73,7 @@ func (p places) poolOf(thread string) string {
 	return pool
 }
 
-// noJavaFrames stands for the stack of one of the JVM's own threads, such as a GC's.
+// noJavaFrames is the placeholder stack for one of the JVM's own threads, such as a GC's.
 var noJavaFrames = model.Stack{model.Synthetic(model.Stub, "[no Java frames]")}
 
 func newPlace(kind unwinder.WaitKind, accepted bool, stack model.Stack) *place {

@@ -139,7 +139,7 @@ func (s *source) largeIdlePools() map[model.Thread]string {
 	return pools
 }
 
-// locks returns the lock profile, and whether any of its samples stands for other waits too.
+// locks returns the lock profile, and whether any of its samples was scaled up to represent other waits.
 func (s *source) locks() (_ []model.Sample, thinned bool) {
 	var summed sums
 	for _, w := range s.waits {

@@ -86,7 +86,7 @@ func (m *spanMaker) add(w *wait, p part, held holdings) {
 			made = true
 		}
 	}
-	// The safepoint's own probe gives a request its span of a pause, which knows the cause.
+	// Skip pauses: the safepoint's probe adds their span to a request, and knows their cause.
 	if _, probed := m.options.Events[model.Safepoint]; !made && inRequest && (p.labels.Cause != model.CausePause || !probed) {
 		m.publish(requestSpans, strings.TrimSpace(string(p.labels.Cause)+" "+w.caller()), w, p, true, held)
 	}

@@ -28,7 +28,7 @@ var mechanisms = map[unwinder.WaitKind]model.WaitMechanism{
 	unwinder.OnLock: model.ByPark, unwinder.InPark: model.ByPark, unwinder.InSleep: model.BySleep,
 }
 
-// withWholeWaits lowers the kernel's thresholds so that it sends each wait that is wanted whole.
+// withWholeWaits lowers the kernel's thresholds, so that it sends every wait that must be reported individually.
 func withWholeWaits(lowest map[unwinder.WaitKind]time.Duration, wanted map[model.WaitCause]time.Duration) map[unwinder.WaitKind]time.Duration {
 	for cause, threshold := range wanted {
 		for _, kind := range kindsOfCause[cause] {
