@@ -23,15 +23,21 @@ static __noinline bool read_method(struct walker *walker, address_t address) {
     address_t const_method = read_word(walker, address + layout->const_method);
     if (!read_buffer(walker, layout->const_method_size, const_method))
         return false;
-    address_t pool = buffer_word(walk, layout->pool), bytecodes = const_method + layout->const_method_size;
-    u16 code_size = buffer_word(walk, layout->code_size), name_index = buffer_word(walk, layout->name_index);
+    // Each value is taken from the buffer as late as it can be, since this function ends the deepest BPF
+    // stack.
+    address_t pool = buffer_word(walk, layout->pool);
     address_t class_name =
         read_word(walker, read_word(walker, pool + layout->pool_holder) + layout->klass_name);
     u64 identity = read_word(walker, class_name) & layout->symbol_identity_mask;
     if (!identity)
         return false;
     u64 hash = mix(mix(mix(0, const_method), class_name), identity);
+    barrier_var(hash);
+    u16 name_index = buffer_word(walk, layout->name_index);
     hash = mix(hash, read_word(walker, pool + layout->pool_size + name_index * WORD) & ~1);
+    barrier_var(hash);
+    address_t bytecodes = const_method + layout->const_method_size;
+    u16 code_size = buffer_word(walk, layout->code_size);
     u64 first_line = buffer_word(walk, layout->flags) & 1 ? read_u32(walker, bytecodes + code_size) : 0;
     if (walk->absent)
         return false;

@@ -155,9 +155,10 @@ func (p *printer) thread(t *threaddump.Thread) {
 	if t.Link != (model.Link{}) {
 		p.printf("\n   In trace %x, span %x", t.Link.Trace, t.Link.Span)
 	}
-	if t.IO.Cause == model.CauseFile {
+	switch t.IO.Cause {
+	case model.CauseFile:
 		p.printf("\n   Waiting for a file in %s", terminal.Safe(t.IO.Folder))
-	} else if t.IO.Cause == model.CauseSocket {
+	case model.CauseSocket:
 		p.printf("\n   Waiting for a socket to %s", t.IO.Subject())
 	}
 	p.printf("\n")
