@@ -15,5 +15,5 @@ func TestRoomGrowsWithTheHost(t *testing.T) {
 	assert.Equal(t, room{131072, 4 << 20}, at(256, 19))
 	assert.Equal(t, room{262144, 16 << 20}, at(256, 99))
 	assert.Equal(t, room{262144, 32 << 20}, at(8192, 10_000))
-	assert.Equal(t, room{131072, 2 << 20}, roomFor(Options{WallFrequency: 5, Interval: 10 * time.Second}, 2))
+	assert.Equal(t, room{131072, 4 << 20}, roomFor(Options{WallFrequency: 19, Interval: 10 * time.Second}, 256))
 }
