@@ -3,6 +3,7 @@ package links
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -65,9 +66,14 @@ func TestWaitsAndPausesJoinTheirRequest(t *testing.T) {
 					return s.Name == name && s.End.Sub(s.Start) >= least && text(s, key) == value
 				}), "no %s in %+v", name, childrenOf(request))
 			}
-			has(waits, "jvm.monitor.enter", 10*time.Millisecond, "jvm.class.name", "Traced$Ledger")
-			has(waits, "jvm.thread.park", 50*time.Millisecond, "thread.name", "main")
-			has(waits, "jvm.thread.sleep", 50*time.Millisecond, "thread.name", "main")
+			has(waits, "lock Traced.waitForLedger", 10*time.Millisecond, "jvm.class.name", "Traced$Ledger")
+			for _, method := range []string{"LockSupport.parkNanos(", "Thread.sleep"} {
+				assert.True(t, slices.ContainsFunc(childrenOf(waits), func(s model.Span) bool {
+					// Of its 50 ms, a thread that is preempted after it has set its deadline spends a part in the run queue.
+					return s.Name == "sleep Traced.special" && s.End.Sub(s.Start) >= 25*time.Millisecond && text(s, "thread.name") == "main" &&
+						strings.Contains(text(s, "code.stacktrace"), method)
+				}), "no span of %s in %+v", method, childrenOf(waits))
+			}
 			has(waits, "jvm.class.init", 50*time.Millisecond, "jvm.class.name", "Traced$Slow")
 			has(pause, "jvm.pause", 10*time.Millisecond, "jvm.pause.cause", "System.gc()")
 			assert.Empty(t, childrenOf(unsampled), "no back end has this trace")
