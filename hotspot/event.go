@@ -1,17 +1,12 @@
 package hotspot
 
 import (
-	"cmp"
-
-	"github.com/jvmtap/jvmtap/hotspot/locking"
 	"github.com/jvmtap/jvmtap/hotspot/oops"
 	"github.com/jvmtap/jvmtap/hotspot/remote"
-	"github.com/jvmtap/jvmtap/hotspot/vmstructs"
 )
 
 // EventLayout holds the offsets of the fields that probes read at the moment of an event.
 type EventLayout struct {
-	locking.LockLayout
 	KlassName, SymbolLength, SymbolBody remote.Offset
 	ConstMethod, Pool, PoolHolder       remote.Offset
 	// InitializationError is the state of a class whose static initializer has failed.
@@ -20,7 +15,6 @@ type EventLayout struct {
 
 	TaskMethod, TaskID, TaskTier, TaskOSR            remote.Offset
 	BlobName, BlobSize, BlobMethod, BlobID, BlobTier remote.Offset
-	PendingException                                 remote.Offset
 	ThreadObject, ThreadName, StringValue            remote.Offset
 	ArrayLength                                      remote.Offset
 	ThreadObjectIsHandle                             bool
@@ -28,10 +22,6 @@ type EventLayout struct {
 	// The fields below are 0 where they do not apply.
 
 	StringCoder remote.Offset
-	// Continuation is the offset, in a JavaThread, of a pointer that is set while a virtual thread is mounted.
-	Continuation remote.Offset
-	// StaleBits is the address of ZGC's mask of the bits that mark a reference whose object may have moved.
-	StaleBits remote.Address
 	// ArrayData is the offset of the first element of a byte[] or char[].
 	ArrayData remote.Offset
 }
@@ -46,19 +36,10 @@ func (vm *VM) EventLayout() (EventLayout, error) {
 		TaskMethod:          need.Offset("CompileTask::_method"), TaskID: need.Offset("CompileTask::_compile_id"),
 		TaskTier: need.Offset("CompileTask::_comp_level"), TaskOSR: need.Offset("CompileTask::_osr_bci"),
 		BlobName: vm.Code.Blobs.Name, BlobSize: vm.Code.Blobs.Size, BlobMethod: vm.Code.Blobs.Method, BlobID: vm.Code.Blobs.CompileID, BlobTier: vm.Code.Blobs.Level,
-		LockLayout: locking.ReadLayout(vm.VM, vm.Objects, vm.JavaThreads, need), PendingException: need.Offset("ThreadShadow::_pending_exception"),
 		ThreadObject: vm.JavaThreads.Fields.Object, ThreadObjectIsHandle: vm.JavaThreads.Fields.ObjectIsHandle, ThreadName: vm.JavaThreads.Fields.JavaName,
 		StringValue: vm.Objects.Format.StringValue, StringCoder: max(vm.Objects.Format.StringCoder, 0), ArrayLength: vm.Objects.Format.ArrayLength,
-		Continuation: vm.NewVirtualThreads().ContinuationLayout(false).Entry,
 	}
 	l.StringClass = vm.Objects.Format.StringClass
-	if vm.Objects.Format.ColoredLowBits {
-		l.StaleBits, _ = vm.Symbols.Lookup("ZPointerLoadBadMask")
-	} else if vm.Collector() == vmstructs.ZGC {
-		older, _ := vm.Symbols.Lookup("XAddressBadMask")
-		only, _ := vm.Symbols.Lookup("ZAddressBadMask")
-		l.StaleBits = cmp.Or(older, only)
-	}
 	// A thread's name is backed by such an array, which shows this JVM's layout of one.
 	threads, _ := vm.JavaThreads.List()
 	for _, thread := range threads[:min(len(threads), 4)] {

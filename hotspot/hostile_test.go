@@ -70,7 +70,7 @@ func readEverything(t *testing.T, vm *hotspot.VM, targets []compilation) (named 
 	valid(vm.PerfText("sun.gc.lastCause"))
 	_, _ = vm.Layout()
 	_, _ = vm.EventLayout()
-	_, _ = vm.LockLayout()
+	_, _ = vm.NewLocks(nil)
 	threads, _ := vm.JavaThreads.List()
 	for _, thread := range threads[:min(len(threads), 20)] {
 		valid(vm.JavaThreads.Name(thread, vm.JavaThreads.TID(thread)))

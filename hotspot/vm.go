@@ -57,13 +57,6 @@ func (vm *VM) NewLocks(threads []javathread.Thread) (*locking.Locks, error) {
 	return locking.New(vm.VM, vm.Objects, vm.JavaThreads, threads)
 }
 
-// LockLayout returns the layout of monitors and park blockers.
-func (vm *VM) LockLayout() (locking.LockLayout, error) {
-	need := vm.Tables.Require()
-	layout := locking.ReadLayout(vm.VM, vm.Objects, vm.JavaThreads, need)
-	return layout, need.Err()
-}
-
 // NewVirtualThreads returns a reader of virtual threads.
 func (vm *VM) NewVirtualThreads() *vthread.Reader {
 	return vthread.NewReader(vm.VM, vm.Objects, vm.JavaThreads)

@@ -23,7 +23,7 @@ const (
 	maxSafepoints       = 1 << 15
 )
 
-// oopMapCount returns the number of a compilation's safepoints, each of which has an oop map.
+// oopMapCount returns the address of a compilation's oop maps, and their number. Each safepoint has one.
 func (cc *CodeCache) oopMapCount(header remote.Block) (maps remote.Address, count int, ok bool) {
 	r := cc.vm.NewReader()
 	mapsAt, countAt := cc.vm.Tables.Optional("CodeBlob::_oop_maps"), cc.vm.Tables.Optional("ImmutableOopMapSet::_count", "OopMapSet::_om_count")

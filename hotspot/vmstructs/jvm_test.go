@@ -16,11 +16,11 @@ func TestSettingsWithAndWithoutTheirFlags(t *testing.T) {
 	for _, jdk := range append(jvmtest.All(t), jvmtest.Newest(t)) {
 		t.Run(jdk.String(), func(t *testing.T) {
 			vm := hotspottest.Open(t, jvmtest.Start(t, jdk, jvmtest.Program{Main: "Names", Flags: []string{"-Xmx64m", "-Xint"}}))
-			locks, err := vm.LockLayout()
+			locks, err := vm.NewLocks(nil)
 			require.NoError(t, err)
 			assert.True(t, vm.Objects.Format.Klasses.Enabled)
 			assert.Equal(t, jdk.Version >= 27, vm.Objects.Format.MarkKlassShift != 0)
-			assert.Equal(t, jdk.Version >= 27, locks.MonitorInTable)
+			assert.Equal(t, jdk.Version >= 27, locks.Layout.MonitorInTable)
 			assert.True(t, vm.Processors().HonorsQuota)
 
 			// A later release may drop the flag of whatever is on by default.

@@ -148,30 +148,6 @@ func (b *body) exitSite(code []instruction) Site {
 	return run[len(run)-1].site()
 }
 
-// AfterCalls returns emulated sites of which exactly one fires each time a direct call from fn to callee has
-// returned. It returns none unless there are such calls, and each has such a site.
-func AfterCalls(f *native.File, fn, callee native.Symbol) []Site {
-	body, err := load(f, fn)
-	if err != nil || body.hiddenTargets {
-		return nil
-	}
-	var sites []Site
-	for _, p := range body.parts {
-		for i, call := range p.code {
-			if call.flow != calls || call.target != callee.Address {
-				continue
-			}
-			rest := p.code[i+1:]
-			end := slices.IndexFunc(rest, func(in instruction) bool { return in.emulated || in.flow != continues || body.targets[in.address] })
-			if end < 0 || p.guessed || !rest[end].emulated || body.targets[rest[end].address] {
-				return nil
-			}
-			sites = append(sites, rest[end].site())
-		}
-	}
-	return sites
-}
-
 // IsNop reports whether a nop instruction starts at an address, as it does at a USDT site. Where
 // the enclosing function is known and can be decoded, a like byte inside an instruction does not count.
 func IsNop(f *native.File, address native.Address) bool {

@@ -80,20 +80,6 @@ func TestLabelledCases(t *testing.T) {
 	}
 }
 
-func TestAfterCalls(t *testing.T) {
-	f := open(t, cases(t))
-	symbol := func(name string) native.Symbol {
-		found, ok := f.Lookup(name)
-		require.True(t, ok, name)
-		return found
-	}
-	const callSize, testSize, branchSize = 5, 2, 2
-	first := symbol("calls_twice").Address + callSize + testSize
-	assert.Equal(t, []Site{{first, true}, {first + branchSize + callSize, true}}, AfterCalls(f, symbol("calls_twice"), symbol("callee")))
-	assert.Empty(t, AfterCalls(f, symbol("branch_protected"), symbol("callee")), "nothing emulated follows the call")
-	assert.Empty(t, AfterCalls(f, symbol("calls_twice"), symbol("early_test")), "there is no such call")
-}
-
 func TestIsNop(t *testing.T) {
 	f := open(t, cases(t))
 	fn, _ := f.Lookup("nops")

@@ -141,7 +141,7 @@ func (f Finder) findFunction(q query) (Found, error) {
 	}
 	sites := make([]probesite.Site, 1)
 	if q.ends {
-		sites, err = f.endSites(q.hook, function)
+		sites, err = probesite.Exits(f.file, function)
 	} else {
 		sites[0], err = probesite.Entry(f.file, function)
 	}
@@ -149,18 +149,6 @@ func (f Finder) findFunction(q query) (Found, error) {
 		return Found{}, err
 	}
 	return Found{Function: function, Sites: sites}, nil
-}
-
-// endSites prefers the return from the call that waits to the function's exits, which the kernel may have to single-step.
-func (f Finder) endSites(hook Hook, function native.Symbol) ([]probesite.Site, error) {
-	if hook.waitsIn != nil {
-		if callee, err := f.symbol(*hook.waitsIn); err == nil {
-			if sites := probesite.AfterCalls(f.file, function, callee); len(sites) > 0 {
-				return sites, nil
-			}
-		}
-	}
-	return probesite.Exits(f.file, function)
 }
 
 func (f Finder) findProbe(name string) (Found, error) {

@@ -43,10 +43,10 @@ func library(t *testing.T, strip bool, functions ...string) *native.File {
 }
 
 func TestWhichSymbolAHookMeans(t *testing.T) {
-	const park, unpark = "_ZL11Unsafe_ParkP7JNIEnv_P8_jobjecthl", "_ZL13Unsafe_UnparkP7JNIEnv_P8_jobjectS2_"
-	finder := In(library(t, false, park+": ret", unpark+": ret", "JVM_Sleep: ret", "JVM_SleepNanos: ret",
+	const unpark, initializer = "_ZL13Unsafe_UnparkP7JNIEnv_P8_jobjectS2_", "_ZN13InstanceKlass27call_class_initializer_implEv"
+	finder := In(library(t, false, unpark+": ret", "_ZN13InstanceKlass22call_class_initializerEv: ret", initializer+": ret",
 		"JVM_MonitorNotifyAll: ret", "_ZN7nmethod5purgeEb.part.0: ret", "_ZN7nmethod5flushEv: ret"))
-	for hook, symbol := range map[Hook]string{Park: park, Unpark: unpark, Sleep: "JVM_SleepNanos", CodeFree: "_ZN7nmethod5flushEv"} {
+	for hook, symbol := range map[Hook]string{Unpark: unpark, ClassInitBegin: initializer, CodeFree: "_ZN7nmethod5flushEv"} {
 		found, err := finder.Entry(hook)
 		require.NoError(t, err)
 		assert.Equal(t, symbol, found.Function.Name)
@@ -56,25 +56,9 @@ func TestWhichSymbolAHookMeans(t *testing.T) {
 	assert.EqualError(t, err, "libjvm has no symbol JVM_MonitorNotify", "a longer name is another function")
 }
 
-func TestACallEndsAfterItsWaitOrElseAtItsExit(t *testing.T) {
-	const body = "Unsafe_Park: push %rbp; call _ZN6Parker4parkEbl; nop; call other; pop %rbp; ret"
-	for name, c := range map[string]struct {
-		body     string
-		offset   native.Address
-		emulated bool
-	}{
-		"the wait is a call":  {body, 6, true},
-		"the wait is inlined": {strings.Replace(body, "_ZN6Parker4parkEbl", "other", 1), 13, false},
-	} {
-		found, err := In(library(t, false, c.body, "_ZN6Parker4parkEbl: ret", "other: ret")).Ends(Park)
-		require.NoError(t, err, name)
-		assert.Equal(t, []probesite.Site{{Address: found.Function.Address + c.offset, Emulated: c.emulated}}, found.Sites, name)
-	}
-}
-
 func TestAMissingHookNamesItsCause(t *testing.T) {
-	finder := In(library(t, true, "Unsafe_Park: ret"))
-	_, err := finder.Entry(Park)
+	finder := In(library(t, true, "Unsafe_Unpark: ret"))
+	_, err := finder.Entry(Unpark)
 	assert.ErrorIs(t, err, ErrStripped)
 	_, err = finder.Entry(USDT("hotspot:thread__park__begin"))
 	assert.ErrorIs(t, err, errNoUSDT)

@@ -12,8 +12,6 @@ type Hook struct {
 	// name is a USDT probe's, or else the function's symbols, parted by " or ".
 	name string
 	usdt bool
-	// waitsIn is the call in which the function blocks, if it is known.
-	waitsIn *Hook
 }
 
 // USDT is the probe of this name, such as "hotspot:class__loaded". Those names are the same in every build,
@@ -38,11 +36,6 @@ func function(symbols ...string) Hook {
 		prefixes = append(prefixes, strings.TrimSuffix(symbol, "*"))
 	}
 	return Hook{name: strings.Join(symbols, or)}
-}
-
-func (h Hook) waitingIn(callee Hook) Hook {
-	h.waitsIn = &callee
-	return h
 }
 
 // Variable is the symbol of a variable in libjvm, which a probe may read.

@@ -45,10 +45,8 @@ var (
 	UncommonTrap = function("_ZN14Deoptimization13uncommon_trapE*")
 )
 
-// Monitors. ObjectMonitor::enter is not used: it also runs when a thread gets the monitor by spinning.
+// Monitors.
 var (
-	ContendedEnter    = function("_ZN13ObjectMonitor26enter_with_contention_markE*", "_ZN13ObjectMonitor6EnterIE*")
-	Wait              = function("JVM_MonitorWait")
 	Notify            = function("JVM_MonitorNotify")
 	NotifyAll         = function("JVM_MonitorNotifyAll")
 	CompiledNotify    = function("_ZN11OptoRuntime16monitor_notify_CE*")
@@ -59,9 +57,7 @@ var (
 var (
 	ThreadRun  = function("_ZN10JavaThread3runEv")
 	ThreadExit = function("_ZN10JavaThread4exitEbNS_8ExitTypeE")
-	Park       = function("Unsafe_Park", "_ZL11Unsafe_ParkP*").waitingIn(function("_ZN6Parker4parkE*"))
 	Unpark     = function("Unsafe_Unpark", "_ZL13Unsafe_UnparkP*")
-	Sleep      = function("JVM_SleepNanos", "JVM_Sleep")
 	Yield      = function("JVM_Yield")
 )
 

@@ -171,7 +171,8 @@ func (w *watcher) addHit(record *unwinder.Record) {
 	}
 }
 
-// name finds the allocation of a watchpoint's stack, which starts with the object's class if its size is known.
+// name resolves a watchpoint's stack to the code that allocated the object. If size is not 0, the first frame is the
+// object's class.
 func (w *watcher) name(frames []unwinder.Frame, size int64) (hit, bool) {
 	top := min(size, 1)
 	if int64(len(frames)) <= top {

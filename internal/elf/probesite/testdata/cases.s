@@ -42,15 +42,6 @@ skips_its_canary.exit1: ret
 1: ud2
 end skips_its_canary
 
-function calls_twice
-  call callee
-  test %eax, %eax
-  je 1f
-  call callee
-  nop
-1: ret
-end calls_twice
-
 function early_test
   test %rdi, %rdi
 early_test.entry: je 1f
