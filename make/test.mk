@@ -65,7 +65,7 @@ captures: test-tools
 # `make test` leaves these JDKs out, so they get the tests of every signal here.
 LATER_JDKS := 26 27 28
 # Each step can be made alone, after `scripts/install accuracy apps`.
-ACCURACY_STEPS := $(addprefix accuracy-,stacks links memory hangs locks names apps incidents later-jdks heap inlining)
+ACCURACY_STEPS := $(addprefix accuracy-,stacks links memory hangs locks waits alloc names apps incidents later-jdks heap inlining)
 .PHONY: $(ACCURACY_STEPS)
 
 accuracy: test-tools build
@@ -82,6 +82,10 @@ accuracy-hangs:
 	cd testbed/cli && $(ROOT_TEST) -timeout 1h -run NeverSaidToHang -args -full
 accuracy-locks:
 	cd testbed/profiles && JVMTAP_JDKS="$${JVMTAP_JDKS:-21 25 newest}" $(ROOT_TEST) -v -run ModernContend -args -full
+accuracy-waits:
+	cd testbed/profiles && JVMTAP_JDKS="$${JVMTAP_JDKS:-8 11 17 21 25 $(LATER_JDKS)}" $(ROOT_TEST) -timeout 1h -parallel 1 -v -run 'OffCPU|LockOwner|ToldApart' -args -full
+accuracy-alloc:
+	cd testbed/profiles && JVMTAP_JDKS="$${JVMTAP_JDKS:-8 11 17 21 25 $(LATER_JDKS)}" $(ROOT_TEST) -timeout 1h -parallel 1 -v -run 'LoopsKeep|Storm' -args -full
 accuracy-names:
 	cd testbed/discovery && $(ROOT_TEST) -run TestNamesAreTheAgents -args -agents
 accuracy-apps:

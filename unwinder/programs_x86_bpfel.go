@@ -724,9 +724,10 @@ type bpfThreadState struct {
 	IdlePasses    uint32
 	_             [4]byte
 	Countdowns    [3]struct {
-		_    structs.HostLayout
-		Left int64
-		Gap  uint64
+		_       structs.HostLayout
+		Left    int64
+		Rest    uint64
+		Stratum uint64
 	}
 	Epoch        uint32
 	OpenStatus   uint32

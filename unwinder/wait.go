@@ -46,8 +46,8 @@ type Wait struct {
 	SleptWeight, QueuedWeight time.Duration
 	// Whole is Slept, plus the earlier parts of the same wait, which other records have counted.
 	Whole time.Duration
-	// Open is set if the thread is still asleep. TimedOut is set if it woke at its deadline. That is checked only for a
-	// monitor, and for a sleep that reached some threshold.
+	// Open is set if the thread is still asleep. TimedOut is set if it woke at its deadline, and did not find a monitor
+	// that it waits for free. That is checked only for a monitor, and for a sleep that reached some threshold.
 	Open, TimedOut bool
 	// Lock is the lock that the thread waits for. Held are up to two recently contended locks that it holds.
 	Lock LockID

@@ -84,16 +84,18 @@ func TestWhatIsPastTheBoundKeepsItsWeight(t *testing.T) {
 	assert.Equal(t, []unwinder.Count{lost}, (<-w.requests).counts[maxWaitingCounts:])
 }
 
-func TestTimedSamplesPastAFullInboxKeepTheirWeight(t *testing.T) {
+func TestTimedSamplesAndWaitsPastAFullInboxKeepTheirWeight(t *testing.T) {
 	w := newWorker(&Engine{options: Options{CPUFrequency: 100}}, &fakeJVM{})
 	require.True(t, w.inbox.put(unwinder.Record{Frames: make([]unwinder.Frame, maxInboxFrames)}))
-	for _, record := range []unwinder.Record{{Time: time.Now()}, {}, {Time: time.Now()}} {
+	for _, record := range []unwinder.Record{{Time: time.Now()}, {}, {Time: time.Now()}, {Wait: &unwinder.Wait{SleptWeight: 30, QueuedWeight: 4}}} {
 		require.False(t, w.inbox.put(record))
 	}
 	var first, second request
 	w.answer(&first)
 	w.answer(&second)
-	assert.Equal(t, []unwinder.Count{{Key: unwinder.Key{Purpose: unwinder.CPU}, Count: 2, Value: int64(20 * time.Millisecond)}}, first.counts)
+	assert.Equal(t, []unwinder.Count{
+		{Key: unwinder.Key{Purpose: unwinder.CPU}, Count: 2, Value: int64(20 * time.Millisecond)}, {Key: unwinder.Key{Purpose: unwinder.OffCPU}, Value: 34},
+	}, first.counts)
 	assert.Empty(t, second.counts)
 }
 
@@ -251,9 +253,9 @@ func TestTheKernelIsAskedOnlyForWhatIsEnabled(t *testing.T) {
 		needs   unwinder.Options
 	}{
 		"no sampling": {Options{MaxDepth: 7, Metrics: true, HeapInterval: time.Hour}, unwinder.Options{MaxDepth: 7}},
-		"timers":      {Options{CPUFrequency: 19, WallFrequency: 5}, unwinder.Options{CPUFrequency: 19, WallFrequency: 5}},
-		"alloc":       {Options{Alloc: true}, unwinder.Options{Probes: true}},
-		"lock":        {Options{Lock: true}, unwinder.Options{Probes: true, Unmounted: true}},
+		"timers":      {Options{CPUFrequency: 19, WallFrequency: 5}, unwinder.Options{CPUFrequency: 19, WallFrequency: 5, Waits: true}},
+		"alloc":       {Options{Alloc: true}, unwinder.Options{Probes: true, Watchpoints: true}},
+		"lock":        {Options{Lock: true}, unwinder.Options{Waits: true, Unmounted: true}},
 		"an event":    {Options{Events: map[model.EventName]model.EventOptions{model.GC: {}}}, unwinder.Options{Probes: true}},
 		"USDT":        {Options{USDT: []string{"hotspot:class__loaded"}}, unwinder.Options{Probes: true}},
 	} {

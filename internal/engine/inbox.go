@@ -21,6 +21,8 @@ type inbox struct {
 	// lostTimes counts the timestamped CPU samples dropped because the inbox was full. The kernel sends such samples
 	// instead of counting them, so this is their only record.
 	lostTimes atomic.Int64
+	// lostWaits is the same for the time of waits, in nanoseconds.
+	lostWaits atomic.Int64
 }
 
 // put queues a record, and reports whether there was room.
@@ -32,6 +34,8 @@ func (i *inbox) put(record unwinder.Record) bool {
 	if i.frames >= maxInboxFrames {
 		if !record.Time.IsZero() {
 			i.lostTimes.Add(1)
+		} else if record.Wait != nil {
+			i.lostWaits.Add(int64(record.Wait.SleptWeight + record.Wait.QueuedWeight))
 		}
 		return false
 	}

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -50,10 +52,21 @@ type keptStack struct {
 	failure marker.Marker
 	// unnamed is set if a frame was left unnamed by the rate limit on naming. A later attempt may succeed.
 	unnamed bool
+	lastUse
+}
+
+// lastUse says how long the kernel assumes that we keep a stack or a thread.
+type lastUse struct {
 	// used is the last interval in which it was sent or counted.
 	used int
-	// arrived is when it was last sent. A JVM that is behind with its reports gets stacks intervals before their counts.
-	arrived time.Time
+	// arrived is when it was last sent, and waited when a wait last referred to it. A JVM that is behind with its
+	// reports gets both intervals before their counts.
+	arrived, waited time.Time
+}
+
+// expired reports whether it may be forgotten at the end of an interval.
+func (u lastUse) expired(interval int, start, end time.Time) bool {
+	return u.used < interval && !u.arrived.After(end) && u.waited.Before(start)
 }
 
 type threadKey struct {
@@ -67,8 +80,7 @@ type keptThread struct {
 	// unidentified is the record, if the kernel could not read the thread's name. Such a thread is named again for its
 	// first count, when more is known of whether it gets renamed.
 	unidentified *unwinder.Record
-	used         int
-	arrived      time.Time
+	lastUse
 }
 
 func threadOf(key unwinder.Key) threadKey {
@@ -94,13 +106,13 @@ func (s *samples) add(record *unwinder.Record) {
 	if !record.ThreadOnly {
 		s.addStack(record)
 	}
-	key, used := threadOf(record.Key), s.interval
+	key, use := threadOf(record.Key), lastUse{used: s.interval, arrived: time.Now()}
 	if known := s.threads[key]; known != nil {
-		used = max(used, known.used)
+		use.waited = known.waited
 	} else if len(s.threads) >= maxKeptThreads {
 		return
 	}
-	thread := &keptThread{thread: s.names.Thread(record), used: used, arrived: time.Now()}
+	thread := &keptThread{thread: s.names.Thread(record), lastUse: use}
 	if record.JavaThread && record.Key.Identity == 0 && record.Key.VirtualID == 0 {
 		thread.unidentified = &unwinder.Record{Key: record.Key, Thread: record.Thread, JavaThread: true, Comm: record.Comm}
 	}
@@ -122,7 +134,7 @@ func (s *samples) addStack(record *unwinder.Record) {
 		kept.unnamed = slices.ContainsFunc(kept.stack, func(l *model.Location) bool { return model.Stack{l}.Failure() == marker.NamingLimit })
 		s.stacks[record.Key.Stack], s.frames = kept, s.frames+kept.size()
 	}
-	kept.used, kept.arrived = max(kept.used, s.interval), time.Now()
+	kept.used, kept.arrived = s.interval, time.Now()
 }
 
 func (s *samples) forget(hash unwinder.StackHash) {
@@ -150,7 +162,7 @@ func (s *samples) sample(count unwinder.Count) (sample model.Sample, failure mar
 	if count.Key.Stack == 0 {
 		return sample, failure
 	}
-	s.keep(count.Key, s.interval)
+	s.keep(count.Key, time.Time{})
 	stack, thread := s.stacks[count.Key.Stack], s.threads[key]
 	if stack != nil {
 		sample.Stack, failure = stack.stack, stack.failure
@@ -173,8 +185,7 @@ func (s *samples) sample(count unwinder.Count) (sample model.Sample, failure mar
 // ofWait returns the stack and thread of an off-CPU wait. The kernel sends each wait at once instead of counting it.
 func (s *samples) ofWait(key unwinder.Key) model.Sample {
 	sample, failure := s.sample(unwinder.Count{Key: key})
-	// The kernel may already be in the next interval, and then assumes that we keep both until the one after that.
-	s.keep(key, s.interval+1)
+	s.keep(key, time.Now())
 	s.stats.update(func(stats *Stats) {
 		stats.Samples[model.OffCPU]++
 		if failure != marker.None {
@@ -230,10 +241,9 @@ func (s *samples) profiles(counts []unwinder.Count, end time.Time) []model.Profi
 	}
 	// These samples came just after the end of the interval.
 	for key := range s.timed.byKey {
-		s.keep(key, s.interval)
+		s.keep(key, time.Time{})
 	}
-	s.start = end
-	s.expire()
+	s.expire(end)
 	return profiles
 }
 
@@ -252,28 +262,26 @@ func (s *samples) period(purpose unwinder.Purpose) time.Duration {
 	}
 }
 
-// keep marks a key's stack and thread as in use until the given interval.
-func (s *samples) keep(key unwinder.Key, interval int) {
+// keep marks a key's stack and thread as used in this interval, and by a wait unless that time is zero.
+func (s *samples) keep(key unwinder.Key, waited time.Time) {
+	use := func(u *lastUse) { u.used, u.waited = s.interval, cmp.Or(waited, u.waited) }
 	if stack := s.stacks[key.Stack]; stack != nil {
-		stack.used = max(stack.used, interval)
+		use(&stack.lastUse)
 	}
 	if thread := s.threads[threadOf(key)]; thread != nil {
-		thread.used = max(thread.used, interval)
+		use(&thread.lastUse)
 	}
 }
 
-func (s *samples) expire() {
+// expire ends an interval, and forgets what the kernel no longer assumes that we have.
+func (s *samples) expire(end time.Time) {
 	for hash, kept := range s.stacks {
-		if kept.used < s.interval && !kept.arrived.After(s.start) {
+		if kept.expired(s.interval, s.start, end) {
 			s.forget(hash)
 		}
 	}
-	for key, kept := range s.threads {
-		if kept.used < s.interval && !kept.arrived.After(s.start) {
-			delete(s.threads, key)
-		}
-	}
-	s.interval++
+	maps.DeleteFunc(s.threads, func(_ threadKey, kept *keptThread) bool { return kept.expired(s.interval, s.start, end) })
+	s.start, s.interval = end, s.interval+1
 }
 
 // threadState names the JVMTI bits in java.lang.Thread's status. The VM's own threads have none.

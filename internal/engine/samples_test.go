@@ -100,3 +100,19 @@ func TestAStackThatIsAheadOfTheReportsWaitsForItsCount(t *testing.T) {
 	s.profiles([]unwinder.Count{{Key: key, Count: 1}}, time.Now())
 	assert.Empty(t, s.asked)
 }
+
+func TestTheStackOfAWaitIsKeptWhileTheReportsCatchUp(t *testing.T) {
+	s, key := newSamplesUnderTest(), unwinder.Key{Stack: 7, TID: 1}
+	s.add(&unwinder.Record{Key: key})
+	overdue := time.Now()
+	s.ofWait(key)
+	for range 3 {
+		s.profiles(nil, overdue)
+	}
+	s.profiles(nil, time.Now())
+	assert.Equal(t, marker.None, s.ofWait(key).Stack.Failure(), "the kernel assumes that it is kept through the next interval")
+	for range 2 {
+		s.profiles(nil, time.Now())
+	}
+	assert.Zero(t, s.frames)
+}

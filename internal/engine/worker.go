@@ -190,6 +190,9 @@ func (w *worker) answer(r *request) {
 	if lost := w.inbox.lostTimes.Swap(0); lost > 0 {
 		r.counts = append(r.counts, cpuCount(&w.engine.options, unwinder.Key{Purpose: unwinder.CPU}, lost))
 	}
+	if lost := w.inbox.lostWaits.Swap(0); lost > 0 {
+		r.counts = append(r.counts, unwinder.Count{Key: unwinder.Key{Purpose: unwinder.OffCPU}, Value: lost})
+	}
 	w.engine.outbox.put(w.jvm.report(r))
 	w.owed.Add(-1)
 	wake(w.engine.outbox.changed)

@@ -33,9 +33,10 @@ func TestAvailableNamesSourcesAndReasons(t *testing.T) {
 	}
 
 	whole := available(t, jvmtest.Start(t, jvmtest.System(t), program))
-	assert.Len(t, whole.Events, len(everyEvent()))
+	const fromTheScheduler = 5
+	assert.Len(t, whole.Events, len(everyEvent())-fromTheScheduler)
 	assert.Contains(t, whole.USDT, "hotspot:class__loaded")
-	assert.Equal(t, "symbols", event(whole, model.Sleep).Source)
+	assert.Equal(t, "symbols", event(whole, model.Yield).Source)
 	assert.Contains(t, event(whole, model.GC).Hooks, "GCMemoryManager::gc_begin")
 	assert.Empty(t, event(whole, model.ClassInit).Lacks)
 
@@ -43,6 +44,6 @@ func TestAvailableNamesSourcesAndReasons(t *testing.T) {
 	assert.Equal(t, whole.USDT, stripped.USDT)
 	assert.Equal(t, "USDT", event(stripped, model.GC).Source)
 	assert.Equal(t, []string{"the cause: the JVM runs with -XX:-UsePerfData"}, event(stripped, model.GC).Lacks)
-	assert.Empty(t, event(stripped, model.Monitor).Source)
-	assert.Contains(t, event(stripped, model.Monitor).Missing, "-XX:+DTraceMonitorProbes")
+	assert.Empty(t, event(stripped, model.Notify).Source)
+	assert.Contains(t, event(stripped, model.Notify).Missing, "debug package")
 }

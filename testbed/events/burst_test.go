@@ -33,9 +33,10 @@ func TestEachEventOfSimultaneousBurstsArrivesOrIsCountedAsDropped(t *testing.T) 
 	const each = 10_000
 	var jvms []*jvmtest.JVM
 	for range 4 {
-		jvms = append(jvms, jvmtest.Start(t, jvmtest.Default(t), jvmtest.Program{Main: "Burst", Source: burst, Flags: []string{"-Xmx32m"}}))
+		jvms = append(jvms, jvmtest.Start(t, jvmtest.System(t), jvmtest.Program{Main: "Burst", Source: burst, Flags: []string{"-Xmx32m"}}))
 	}
-	recording := record.Start(t, engine.Options{Spans: true, Metrics: true, Events: settings{model.Park: {}}}, jvms...)
+	const probe = "hotspot:thread__park__begin"
+	recording := record.Start(t, engine.Options{Logs: true, Metrics: true, Events: settings{model.Unpark: {}}, USDT: []string{probe}}, jvms...)
 	for _, jvm := range jvms {
 		jvm.Send("")
 	}
@@ -46,8 +47,8 @@ func TestEachEventOfSimultaneousBurstsArrivesOrIsCountedAsDropped(t *testing.T) 
 	var arrived, dropped int64
 	for _, jvm := range jvms {
 		o := observe(recording, jvm)
-		assert.EqualValues(t, each, o.count(t, model.Park).Count, "the totals lose nothing")
-		arrived += int64(len(o.spansOf("jvm.thread.park", "jvm.class.name", "Burst", "thread.name", "main")))
+		assert.EqualValues(t, each, o.count(t, model.Unpark).Count, "the totals lose nothing")
+		arrived += int64(len(o.logsOf(probe, "thread.name", "main")))
 	}
 	drops := recording.Engine.Stats().Dropped
 	for _, count := range drops {

@@ -34,7 +34,7 @@ func TestEveryEventOnEveryJDK(t *testing.T) {
 	stripped := jvmtest.Strip(t, jvmtest.System(t))
 	subjects := []subject{
 		{JVM: jvmtest.Start(t, jvmtest.System(t), program), name: "system", symbols: true, usdt: true},
-		{JVM: startStripped(t, strippedJDK(t), withMonitorProbes(program)), name: "stripped", usdt: true},
+		{JVM: startStripped(t, strippedJDK(t), program), name: "stripped", usdt: true},
 		{JVM: stripped.Start(t, program, jvmtest.DebugPackage(t)), name: "debug package", symbols: true, usdt: true},
 	}
 	for _, jdk := range jvmtest.All(t) {
@@ -187,8 +187,8 @@ func checkCounts(t *testing.T, s subject, o observation) {
 	// The JDK's own code adds a few.
 	assert.InDelta(t, 110, o.count(t, model.Yield).Count, 10)
 	assert.InDelta(t, 120, o.count(t, model.Unpark).Count, 20)
-	assert.InDelta(t, 123, o.count(t, model.Park).Count, 20, "those below the threshold count too")
-	assert.Less(t, len(o.spansOf("jvm.thread.park")), 20)
+	assert.GreaterOrEqual(t, o.count(t, model.Park).Count, int64(3))
+	assert.Less(t, o.count(t, model.Park).Count, int64(100), "a park with a permit does not sleep")
 	assert.GreaterOrEqual(t, o.count(t, model.Park).Duration, 120*time.Millisecond)
 	assert.EqualValues(t, len(o.logsOf("jvm.class.load")), o.count(t, model.ClassLoad).Count)
 	if s.symbols {

@@ -56,7 +56,7 @@ func TestKnownWaits(t *testing.T) {
 	jvmtest.RequireRoot(t)
 	program := gatedKnown(t, "waits")
 	jvms := map[string]*jvmtest.JVM{
-		"stripped": startStripped(t, strippedJDK(t), withMonitorProbes(program)),
+		"stripped": startStripped(t, strippedJDK(t), program),
 		"confined": jvmtest.Start(t, jvmtest.System(t), confined(program)),
 	}
 	colored := program

@@ -50,8 +50,3 @@ func startStripped(t *testing.T, jdk jvmtest.JDK, program jvmtest.Program) *jvmt
 	jvm.Await("ready")
 	return jvm
 }
-
-func withMonitorProbes(program jvmtest.Program) jvmtest.Program {
-	program.Flags = append(slices.Clone(program.Flags), "-XX:+DTraceMonitorProbes")
-	return program
-}

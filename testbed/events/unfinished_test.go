@@ -69,8 +69,10 @@ func TestSignalsOnOneHookShareItsBreakpoints(t *testing.T) {
 		defer recording.Stop()
 		return jvm.ChangedCode()
 	}
-	alone := breakpoints(engine.Options{Lock: true})
+	alone := breakpoints(engine.Options{Exceptions: true})
 	require.Positive(t, alone)
-	waits := settings{model.Monitor: {}, model.Park: {}, model.Pinned: {}}
-	assert.Equal(t, alone, breakpoints(engine.Options{Lock: true, Events: waits, Spans: true}))
+	assert.Equal(t, alone, breakpoints(engine.Options{Exceptions: true, ExceptionCount: true, Metrics: true}))
+
+	waits := settings{model.Monitor: {}, model.Wait: {}, model.Park: {}, model.Sleep: {}, model.Pinned: {}}
+	assert.Zero(t, breakpoints(engine.Options{OffCPU: true, Lock: true, LockOwner: true, Events: waits, Spans: true}), "waits need none")
 }

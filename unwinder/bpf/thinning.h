@@ -57,35 +57,40 @@ __noinline u64 thin_out(struct thinning *thinning, u64 weight, nanoseconds_t now
 }
 
 // A sample of waiting represents at least this long, so that many tiny waits need few walks.
-#define FINEST_TIME 4000000
+#define FINEST_TIME 5000000
 
-// A thread's next sample comes after `left` more nanoseconds of waiting, and represents `gap` nanoseconds.
+// A thread's waiting is cut into strata, and each is sampled at one random point. That is unbiased whenever
+// it stops, keeps the total right to within one stratum, and cannot fall into step with the program.
 struct countdown {
+    // The next point comes after `left` more nanoseconds of waiting, and its stratum ends `rest` after that.
     s64 left;
-    nanoseconds_t gap;
+    nanoseconds_t rest, stratum;
 };
 
+static __always_inline void add_stratum(struct countdown *countdown, nanoseconds_t length) {
+    nanoseconds_t point = random_below(length);
+    *countdown = (struct countdown){countdown->left + countdown->rest + point, length - point, length};
+}
+
 // thin_out_time returns the time that a wait represents, or 0 if it is not sampled. A wait at least as long
-// as the interval represents itself. Shorter ones count down to the next sample, so that a thread's total is
-// right to within one gap.
+// as the interval represents itself, and a shorter one the strata whose points it covers.
 static __always_inline nanoseconds_t thin_out_time(struct thinning *thinning, struct countdown *countdown,
                                                    nanoseconds_t wait, nanoseconds_t now) {
     relax(thinning, now);
-    if (thinning->interval < FINEST_TIME)
-        thinning->interval = FINEST_TIME;
-    nanoseconds_t interval = thinning->interval;
+    nanoseconds_t interval = thinning->interval, weight = 0;
+    if (interval < FINEST_TIME)
+        interval = thinning->interval = FINEST_TIME;
     if (wait >= interval)
         return wait;
-    // Starting at a random point makes up, on average, for the time after the last sample.
-    if (countdown->gap < interval / 4 || countdown->gap > 8 * interval)
-        *countdown = (struct countdown){random_below(interval), interval};
+    if (countdown->stratum < interval / 4 || countdown->stratum > 8 * interval) {
+        countdown->left = countdown->rest = 0;
+        add_stratum(countdown, interval);
+    }
     countdown->left -= wait;
-    if (countdown->left > 0)
-        return 0;
-    nanoseconds_t weight = countdown->gap;
-    // Gaps of a fixed length could synchronise with the program.
-    countdown->gap = interval + random_below(interval);
-    countdown->left += countdown->gap;
+    for (int points = 0; points < 2 && countdown->left <= 0; points++) {
+        weight += countdown->stratum;
+        add_stratum(countdown, interval);
+    }
     return weight;
 }
 

@@ -94,6 +94,12 @@ static __always_inline bool timed_out(address_t timeout, nanoseconds_t now) {
            deadline[0] * SECOND + deadline[1] <= now;
 }
 
+static __always_inline bool is_owned(const struct jvm *jvm, address_t monitor) {
+    u64 owner = 0;
+    bpf_probe_read_user(&owner, WORD, (void *)monitor + jvm->waits.layout.owner);
+    return owner;
+}
+
 static __noinline enum wait_kind describe_park(struct walker *walker) {
     struct walk *walk = walker->walk;
     u64 pauses = pause_count(walker);
@@ -127,6 +133,8 @@ static __always_inline enum wait_kind describe_futex(struct walker *walker) {
     if (monitor) {
         append_class(walker, monitor_class(walker, monitor));
         walk->lock = (struct contended_lock){.address = awaited ? 0 : monitor, .seen = walk->wait.end};
+        if (!awaited && walk->wait.timed_out)
+            walk->wait.timed_out = is_owned(walker->jvm, monitor);
         return awaited ? WAIT_OBJECT : WAIT_MONITOR;
     }
     u32 status = walk->stack.key.labels.status;
@@ -175,19 +183,14 @@ static __always_inline bool needs_native_frames(const struct walker *walker) {
            (walk->wait.kind == WAIT_NATIVE_LOCK && walk->stack.java_thread);
 }
 
-// send_wait sends the record, after any stack and thread that Go lacks.
-static __noinline bool send_wait(struct walker *walker) {
+static __always_inline bool output_wait(struct walker *walker) {
     struct walk *walk = walker->walk;
-    hash_stack(walker);
-    u32 now = begin_counting();
-    bool introduced = introduce(walker, now);
-    end_counting(now);
     walk->wait.type = RECORD_WAIT;
     walk->wait.key = walk->stack.key;
     u64 size = __builtin_offsetof(struct wait_record, detail) + walk->wait.detail_length;
     u64 waiting = bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA);
     barrier_var(size);
-    if (!introduced || size > sizeof(walk->wait))
+    if (size > sizeof(walk->wait))
         return false;
     if (has_room(&walker->jvm->crowded_bytes, size, waiting, ring_bytes) &&
         !bpf_ringbuf_output(&records, &walk->wait, size,
@@ -195,6 +198,15 @@ static __noinline bool send_wait(struct walker *walker) {
         return true;
     count_drop(DROP_RING_FULL);
     return false;
+}
+
+// send_wait sends the record, after any stack and thread that Go lacks.
+static __noinline bool send_wait(struct walker *walker) {
+    hash_stack(walker);
+    u32 now = begin_counting();
+    bool sent = introduce(walker, now) && output_wait(walker);
+    end_counting(now);
+    return sent;
 }
 
 // send_running_owner tells Go of a CPU sample whose thread holds a contended lock.
@@ -226,8 +238,7 @@ static __always_inline void note_sample(struct walker *walker, struct thread_sta
 struct resumption {
     nanoseconds_t now, slept, queued, whole, slept_weight, queued_weight;
     enum wait_class class;
-    // The thread will go on waiting for the same monitor.
-    bool continues, timed_out;
+    bool timed_out;
 };
 
 static __always_inline void thin_out_wait(struct waits *waits, struct thread_state *state,
@@ -260,7 +271,9 @@ static __always_inline bool is_exact(const struct walker *walker) {
         return true;
     if (wait->queued && wait->queued >= walker->jvm->waits.thresholds[WAIT_NONE])
         return true;
-    return wait->slept && wait->whole >= walker->jvm->waits.thresholds[wait->kind % WAIT_KINDS];
+    u64 kind = wait->kind;
+    barrier_var(kind);
+    return wait->slept && kind < WAIT_KINDS && wait->whole >= walker->jvm->waits.thresholds[kind];
 }
 
 static __always_inline bool has_room_for_exact(struct waits *waits, nanoseconds_t now) {
@@ -311,11 +324,12 @@ static __always_inline bool measure(struct task_struct *task, struct jvm *jvm, s
         r->timed_out = r->slept >= MILLISECOND / 2 && (r->class == MONITOR_WAITS || wanted_whole) &&
                        timed_out(regs->r10, r->now);
     }
-    // Up to JDK 23, one of a monitor's waiters wakes up now and then to try again.
-    r->continues = r->class == MONITOR_WAITS && r->timed_out;
     if (r->class == MONITOR_WAITS)
         r->whole += state->monitor_time;
-    state->monitor_time = r->continues ? r->whole + r->queued : 0;
+    // Up to JDK 23, one of a monitor's waiters wakes up now and then, and sleeps on unless the monitor is
+    // free.
+    bool sleeps_on = r->class == MONITOR_WAITS && r->timed_out && (!monitor || is_owned(jvm, monitor));
+    state->monitor_time = sleeps_on ? r->whole + r->queued : 0;
     return true;
 }
 
@@ -332,7 +346,7 @@ static __always_inline bool weigh_wait(struct walker *walker, struct thread_stat
     struct wait_record *wait = &walker->walk->wait;
     struct waits *waits = &walker->jvm->waits;
     // The guess that it waits for a monitor may have been wrong.
-    if (wait->kind != WAIT_MONITOR && wait->slept)
+    if (wait->slept && (wait->kind != WAIT_MONITOR || !wait->timed_out))
         state->monitor_time = 0;
     wait->exact = !thinned && is_exact(walker) && has_room_for_exact(waits, r->now);
     if (wait->exact)

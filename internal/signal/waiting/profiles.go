@@ -82,7 +82,7 @@ func (s *source) addProfiles(report *model.Report, end time.Time, held holdings)
 	// The engine has made that profile from the timer's samples.
 	if i := slices.IndexFunc(report.Profiles, func(p model.Profile) bool { return p.Type == model.Wall }); i >= 0 {
 		wall := &report.Profiles[i]
-		wall.Samples = append(wall.Samples, s.wall(wall.Period)...)
+		wall.Start, wall.Duration, wall.Samples = s.start, max(end.Sub(s.start), 0), append(wall.Samples, s.wall(wall.Period)...)
 	}
 }
 
@@ -220,13 +220,8 @@ func (s *source) wall(period time.Duration) []model.Sample {
 
 // stateIn returns the thread's state during a part of its wait. The JVM's own threads have none.
 func (w *wait) stateIn(p part) string {
-	switch {
-	case w.state != "" && !p.asleep:
-		return "runnable"
-	case w.kind == unwinder.InObjectWait && w.state == "blocked" && !w.Open:
-		// It was notified just before it woke.
-		return "waiting"
-	default:
-		return w.state
+	if p.asleep && w.kind == unwinder.InObjectWait && w.state == "blocked" && !w.Open {
+		return "waiting" // It was notified just before it woke.
 	}
+	return w.state
 }

@@ -1,0 +1,66 @@
+import java.io.File;
+import java.io.FileOutputStream;
+import java.lang.management.GarbageCollectorMXBean;
+import java.lang.management.ManagementFactory;
+import java.util.concurrent.locks.LockSupport;
+
+/**
+ * Waits for a disk, for pauses, and for a lock whose owner fell asleep long ago. Java 8 source.
+ *
+ * <p>Usage: {@code java Causes FOLDER}. At each line of input it does the next of the three, and prints its name.
+ */
+public final class Causes {
+    static final Object LOCK = new Object();
+    static volatile Object kept;
+
+    public static void main(String[] args) throws Exception {
+        start("owner", Causes::hoard);
+        System.out.println("ready");
+        System.in.read();
+        journal(new File(args[0], "secret-name.log"));
+        System.out.println("synced");
+
+        System.in.read();
+        Object[] live = new Object[500_000];
+        for (int i = 0; i < live.length; i++) live[i] = new Object();
+        kept = live;
+        long before = paused();
+        for (int i = 0; i < 20; i++) collect();
+        System.out.println("truth paused " + (paused() - before));
+
+        System.in.read();
+        start("latecomer", () -> { synchronized (LOCK) { kept = null; } });
+        System.in.read();
+    }
+
+    static void start(String name, Runnable work) {
+        Thread thread = new Thread(work, name);
+        thread.setDaemon(true);
+        thread.start();
+    }
+
+    static void hoard() {
+        synchronized (LOCK) {
+            while (true) LockSupport.park();
+        }
+    }
+
+    static void journal(File file) throws Exception {
+        byte[] block = new byte[1 << 20];
+        try (FileOutputStream out = new FileOutputStream(file)) {
+            for (int i = 0; i < 200; i++) {
+                out.getChannel().position(0);
+                out.write(block);
+                out.getFD().sync();
+            }
+        }
+    }
+
+    static void collect() { System.gc(); }
+
+    static long paused() {
+        long millis = 0;
+        for (GarbageCollectorMXBean bean : ManagementFactory.getGarbageCollectorMXBeans()) millis += bean.getCollectionTime();
+        return millis * 1_000_000;
+    }
+}
