@@ -38,6 +38,9 @@ type Profile struct {
 // SampledShareKey is the attribute of a profile that was scaled up. Its value is the share of the time that was observed.
 const SampledShareKey = "jvmtap.sampled.share"
 
+// EndpointKey is the label of Sample.Endpoint.
+const EndpointKey = "jvm.endpoint"
+
 // Sample is the total for one stack on one thread, in one span.
 type Sample struct {
 	Stack  Stack
@@ -52,6 +55,8 @@ type Sample struct {
 	Value int64
 	// Link is the application's span that the thread was in.
 	Link Link
+	// Endpoint is the name of the request's local root span, such as "GET /orders/{id}". It is empty outside a request.
+	Endpoint string
 	// Times has the moment of each of a cpu profile's Count samples, in order, if those were asked for.
 	// An off_cpu sample that is not idle then has one: the end of the wait that was sampled. They lie within the
 	// profile's interval.

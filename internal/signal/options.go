@@ -53,6 +53,8 @@ type Options struct {
 	USDTStack bool
 	// SpanLinks reads the ids of the application's current span, for samples, events and logs.
 	SpanLinks bool
+	// Endpoints labels the samples and waits of a request with the name of its local root span.
+	Endpoints bool
 	// RequestSpans, with SpanLinks, adds a span to a sampled request for each long wait or pause in it, even for
 	// the waits that are not among Events.
 	RequestSpans bool
