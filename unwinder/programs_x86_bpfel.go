@@ -719,11 +719,18 @@ type bpfThreadState struct {
 	Passed        uint64
 	MonitorTime   uint64
 	Thread        uint64
-	IdleSp        uint64
-	IdleTime      uint64
-	IdlePasses    uint32
-	_             [4]byte
-	Countdowns    [3]struct {
+	Idle          struct {
+		_            structs.HostLayout
+		Sp           uint64
+		Witness      uint64
+		Call         uint64
+		WitnessValue uint32
+		_            [4]byte
+	}
+	IdleTime   uint64
+	IdlePasses uint32
+	_          [4]byte
+	Countdowns [3]struct {
 		_       structs.HostLayout
 		Left    int64
 		Rest    uint64

@@ -131,6 +131,7 @@ func (t *Target) Update() error {
 	if c := t.unwinder.capturer; c != nil {
 		c.describe(t.ID(), *t.described)
 	}
+	t.keepWaitState()
 	if err := t.unwinder.bpf.Jvms.Put(t.pidfd, &t.config); err != nil {
 		return fmt.Errorf("describe the JVM to the kernel: %w", err)
 	}

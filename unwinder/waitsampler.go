@@ -115,22 +115,28 @@ func (s *WaitSampler) Pass() (times []ThreadTimes, more bool, err error) {
 
 // Resend has the next Pass send a Record for every thread that is asleep.
 func (s *WaitSampler) Resend() error {
-	t := s.target
-	// The kernel keeps the contended locks in the same entry.
-	var current bpfJvm
-	err := t.unwinder.bpf.Jvms.Lookup(t.pidfd, &current)
-	if err != nil {
-		return err
-	}
-	t.config.Waits = current.Waits
-	t.config.Waits.Epoch++
-	return t.Update()
+	s.target.config.Waits.Epoch++
+	return s.target.Update()
 }
 
-// MarkIdle declares that threads in a stack are waiting for work. After a thread's first Record with that stack, its
+// MarkIdle declares that waits like this one, in this stack, are waits for work. After a thread's first such Record, its
 // further sleeps there are only summed.
-func (s *WaitSampler) MarkIdle(stack StackHash) error {
-	return s.target.unwinder.bpf.IdleStacks.Put(stack, true)
+func (s *WaitSampler) MarkIdle(stack StackHash, like *Wait) error {
+	key := stack + StackHash(like.Kind)<<1 // idle_key in waits.h
+	if like.LocalPort != 0 {
+		key++
+	}
+	return s.target.unwinder.bpf.IdleStacks.Put(key, true)
+}
+
+// keepWaitState copies what the kernel has learnt of the JVM's waits, which shares an entry with the settings.
+func (t *Target) keepWaitState() {
+	var current bpfJvm
+	err := t.unwinder.bpf.Jvms.Lookup(t.pidfd, &current)
+	if err == nil && current.Id == t.config.Id && current.Waits.Enabled {
+		current.Waits.Epoch = t.config.Waits.Epoch
+		t.config.Waits = current.Waits
+	}
 }
 
 // Close frees the sampler. The kernel stops sampling when the Target is closed.

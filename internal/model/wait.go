@@ -6,6 +6,9 @@ import (
 	"time"
 )
 
+// LongWait is the length from which a wait or a pause gets a span in its request's trace. waits.h has it too.
+const LongWait = 10 * time.Millisecond
+
 // WaitCause says why a thread did not run.
 type WaitCause string
 

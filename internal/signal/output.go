@@ -24,7 +24,8 @@ type Output struct {
 
 type usage struct{ records, bytes int }
 
-func (o *Output) full(name string) bool {
+// Full reports whether the limit for a name is reached.
+func (o *Output) Full(name string) bool {
 	spent := o.spent[name]
 	return spent.records >= MaxRecords || spent.bytes >= MaxTextBytes
 }
@@ -43,15 +44,15 @@ func (o *Output) charge(name string, attributes []model.Attribute) {
 
 // Refuses reports whether the limit for a name is reached, and if so counts a drop. Call it before building a record.
 func (o *Output) Refuses(name string) bool {
-	if o.full(name) {
+	if o.Full(name) {
 		o.Drop(DroppedFull, 1)
 	}
-	return o.full(name)
+	return o.Full(name)
 }
 
 // AddTrace adds all the spans if they fit the limit for a name, and otherwise none.
 func (o *Output) AddTrace(name string, spans []model.Span) {
-	if o.full(name) {
+	if o.Full(name) {
 		o.Drop(DroppedFull, len(spans))
 		return
 	}

@@ -19,7 +19,7 @@ type ScaledProfile struct {
 
 	// reported are the probe's totals at Start.
 	reported observed.Totals
-	// previous holds the most recent samples. They are reused for an interval that has none.
+	// previous holds the most recent samples since sampling began. They are reused for an interval that has none.
 	previous []model.Sample
 }
 
@@ -35,16 +35,21 @@ func (p *ScaledProfile) Since(now observed.Totals) observed.Sums {
 
 // Finish ends a profile whose probe has seen everything.
 func (p *ScaledProfile) Finish(end time.Time, now observed.Totals) model.Profile {
+	p.previous = nil
+	return p.take(end, now)
+}
+
+func (p *ScaledProfile) take(end time.Time, now observed.Totals) model.Profile {
 	profile := model.Profile{Type: p.Type, Start: p.Start, Duration: end.Sub(p.Start), Samples: p.Samples}
 	p.Start, p.Samples, p.reported = end, nil, now
 	return profile
 }
 
-// FinishScaled ends a profile of a sampled probe, with its values scaled to add up to a total. If there have never been
-// any samples, the total goes to the stack unknown.
+// FinishScaled ends a profile of a sampled probe, with its values scaled to add up to a total. If there have been
+// no samples since sampling began, the total goes to the stack unknown.
 func (p *ScaledProfile) FinishScaled(end time.Time, now observed.Totals, total int64, unknown model.Stack) model.Profile {
 	watched := now.Observed - p.reported.Observed
-	profile := p.Finish(end, now)
+	profile := p.take(end, now)
 	if len(profile.Samples) > 0 {
 		p.previous = slices.Clone(profile.Samples)
 	} else if total > 0 {

@@ -162,7 +162,6 @@ func (c *EventConfig) Unmarshal(conf *confmap.Conf) error {
 }
 
 func createDefaultConfig() component.Config {
-	const noticeable = 10 * time.Millisecond
 	return &Config{
 		CollectionInterval: 10 * time.Second,
 		MaxDepth:           2048,
@@ -183,12 +182,12 @@ func createDefaultConfig() component.Config {
 			Deadlock:    EventConfig{Enabled: true, Threshold: 5 * time.Second},
 			Safepoint:   EventConfig{Enabled: true},
 			VMOperation: EventConfig{Enabled: true},
-			ClassInit:   EventConfig{Enabled: true, Threshold: noticeable},
+			ClassInit:   EventConfig{Enabled: true, Threshold: model.LongWait},
 			Compile:     EventConfig{Enabled: true, Threshold: 100 * time.Millisecond},
-			Monitor:     EventConfig{Enabled: true, Threshold: noticeable},
-			Wait:        EventConfig{Threshold: noticeable},
-			Park:        EventConfig{Threshold: noticeable},
-			Sleep:       EventConfig{Threshold: noticeable},
+			Monitor:     EventConfig{Enabled: true, Threshold: model.LongWait},
+			Wait:        EventConfig{Threshold: model.LongWait},
+			Park:        EventConfig{Threshold: model.LongWait},
+			Sleep:       EventConfig{Threshold: model.LongWait},
 			OutOfMemory: EventConfig{Enabled: true, Stack: true},
 		},
 		Config: otlp.DefaultConfig(),

@@ -55,9 +55,9 @@ func TestEachJVMHasOnlyItsOwnSymbols(t *testing.T) {
 	awaitSignals(recording, with)
 	awaitSignals(recording, mini)
 	recording.Until("stacks without symbols", func() bool { return len(recording.Samples(without.PID, model.Wall).With("Both.work")) > 0 })
+	recording.Until("locks, which need none", func() bool { return len(recording.Samples(without.PID, model.Lock)) > 0 })
 	recording.Stop()
 	assert.Empty(t, recording.Samples(without.PID, model.Alloc))
-	assert.Empty(t, recording.Samples(without.PID, model.Lock))
 	assert.Empty(t, recording.Samples(without.PID, model.Wall).With(hiddenFunction))
 
 	options := everything

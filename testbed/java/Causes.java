@@ -2,6 +2,9 @@ import java.io.File;
 import java.io.FileOutputStream;
 import java.lang.management.GarbageCollectorMXBean;
 import java.lang.management.ManagementFactory;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 
 /**
@@ -15,6 +18,7 @@ public final class Causes {
 
     public static void main(String[] args) throws Exception {
         start("owner", Causes::hoard);
+        start("twin", Causes::twin);
         System.out.println("ready");
         System.in.read();
         journal(new File(args[0], "secret-name.log"));
@@ -33,11 +37,31 @@ public final class Causes {
         System.in.read();
     }
 
-    static void start(String name, Runnable work) {
-        Thread thread = new Thread(work, name);
+    interface Work { void run() throws InterruptedException; }
+
+    static void start(String name, Work work) {
+        Thread thread = new Thread(() -> {
+            try {
+                work.run();
+            } catch (InterruptedException e) {
+                throw new IllegalStateException(e);
+            }
+        }, name);
         thread.setDaemon(true);
         thread.start();
     }
+
+    /** Half of its time it is idle, and half it waits for a pool, exactly as deep in its stack. */
+    static void twin() throws InterruptedException {
+        BlockingQueue<Object> work = new LinkedBlockingQueue<>(), pool = new LinkedBlockingQueue<>();
+        while (true) {
+            next(work);
+            borrow(pool);
+        }
+    }
+
+    static void next(BlockingQueue<Object> queue) throws InterruptedException { queue.poll(20, TimeUnit.MILLISECONDS); }
+    static void borrow(BlockingQueue<Object> queue) throws InterruptedException { queue.poll(20, TimeUnit.MILLISECONDS); }
 
     static void hoard() {
         synchronized (LOCK) {

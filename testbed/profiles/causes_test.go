@@ -19,7 +19,7 @@ func TestOffCPUHasFilesPausesAndAnOwnerThatSleptAllAlong(t *testing.T) {
 	folder, err := os.MkdirTemp("/var/tmp", "jvmtap-")
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, os.RemoveAll(folder)) })
-	jvm := launch(t, jvmtest.Default(t), jvmtest.Program{Main: "Causes", Args: []string{folder}}, "-XX:+UseSerialGC")
+	jvm := launch(t, jvmtest.Default(t), jvmtest.Program{Main: "Causes", Args: []string{folder}}, "-XX:+UseSerialGC", "-Xint")
 	options := shipped()
 	options.Interval = 500 * time.Millisecond
 	recording := record.Start(t, options, subjects{jvm}.ready()...)
@@ -44,6 +44,10 @@ func TestOffCPUHasFilesPausesAndAnOwnerThatSleptAllAlong(t *testing.T) {
 
 	jvm.Send("")
 	recording.Until("the owner of a lock that is never released", func() bool { return of(model.LockOwner, "hoard").Value() > int64(2*time.Second) })
+
+	twin := recording.Samples(jvm.PID, model.OffCPU).OfThreads("twin").Where(isAsleep)
+	assert.InDelta(t, 50, twin.Percent(withCause(twin.With("Causes.borrow"), model.CauseWait)), 10, "%s", twin)
+	assert.InDelta(t, 50, twin.Percent(withCause(twin.With("Causes.next"), model.CauseIdle)), 10, "%s", twin)
 }
 
 func TestOffCPUHasWaitsThatNeverEnd(t *testing.T) {

@@ -113,6 +113,14 @@ struct frozen {
     bool ending, lost;
 };
 
+// This is where a thread waits for work. Another wait may be just as deep in the stack, so a word that says
+// what the thread waits on must match too: its park blocker, its monitor or the descriptor that it polls.
+struct idle_place {
+    address_t sp, witness;
+    u64 call;
+    u32 witness_value;
+};
+
 // descriptors.h walks from a file up to the root with this.
 struct folder_search {
     address_t dentry, mount, root;
@@ -178,6 +186,7 @@ struct walk {
     struct sample_key lost_key;
     struct folder_search folder;
     struct contended_lock lock;
+    struct idle_place sleeps_at;
     struct wait_record wait;
     // The padding lets an 8-byte load start at any offset below BUFFER_SIZE.
     u8 buffer[BUFFER_SIZE + 2 * WORD];

@@ -23,8 +23,8 @@ struct thread_state {
     nanoseconds_t passed, monitor_time;
     // This is the JavaThread, once a walk has found one.
     address_t thread;
-    // A sleep at this stack pointer is a wait for work. Such sleeps are added up, and get no walk.
-    address_t idle_sp;
+    // Sleeps at this place are added up, and get no walk.
+    struct idle_place idle;
     nanoseconds_t idle_time;
     u32 idle_passes;
     struct countdown countdowns[WAIT_CLASSES];

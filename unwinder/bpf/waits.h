@@ -22,14 +22,14 @@
 #define MAX_CGROUP_DEPTH 4
 // A pass leaves shorter waits to the hook.
 #define SHORTEST_OPEN_WAIT (50 * MILLISECOND)
-// A thread's idle stack pointer is trusted for this many passes before its stack is walked again.
+// A thread's idle place is trusted for this many passes before its stack is walked again.
 #define IDLE_PASSES 6
 
 // These are bits of java.lang.Thread's status.
 #define STATUS_SLEEPING 0x40
 #define STATUS_PARKED 0x200
 
-// Go adds the stacks in which a thread waits for work.
+// Go adds the stacks in which a thread waits for work. The key is an idle_key.
 struct {
     __uint(type, BPF_MAP_TYPE_LRU_HASH);
     __uint(max_entries, 4096);
@@ -143,12 +143,31 @@ static __always_inline enum wait_kind describe_futex(struct walker *walker) {
     return status & STATUS_SLEEPING ? WAIT_SLEEP : WAIT_NATIVE_LOCK;
 }
 
+static __always_inline u32 read_witness(struct walker *walker, const struct idle_place *place) {
+    return place->witness ? read_u32(walker, place->witness) : 0;
+}
+
+static __always_inline address_t witness_of(struct walker *walker, s64 call) {
+    const struct wait_layout *layout = &walker->jvm->waits.layout;
+    const struct walk *walk = walker->walk;
+    if (call == SYS_POLL || call == SYS_PPOLL)
+        return walk->reg[RDI];
+    if (call != SYS_FUTEX || !walk->stack.java_thread)
+        return 0;
+    if (walk->wait.kind == WAIT_OBJECT)
+        return walk->stack.thread + layout->waiting_monitor;
+    address_t thread = thread_object(walker);
+    return thread ? thread + layout->park_blocker : 0;
+}
+
 // describe_wait starts the record of a wait whose times are filled in, up to its stack.
 static __noinline int describe_wait(struct walker *walker, struct task_struct *task) {
     struct walk *walk = walker->walk;
     struct wait_record *wait = &walk->wait;
     load_saved_registers(walk, task);
-    s64 call = ((struct pt_regs *)walk->buffer)->orig_ax;
+    const struct pt_regs *regs = (struct pt_regs *)walk->buffer;
+    s64 call = regs->orig_ax;
+    walk->sleeps_at = (struct idle_place){.sp = regs->sp, .call = call_of(regs)};
     begin_record(walker, task);
     walk->stack.key.labels.purpose = PURPOSE_OFF_CPU;
     walk->lock.address = wait->detail_length = wait->lock = 0;
@@ -165,6 +184,8 @@ static __noinline int describe_wait(struct walker *walker, struct task_struct *t
     else
         wait->kind = describe_system_call(walker, task, call);
     wait->lock = walk->lock.address;
+    walk->sleeps_at.witness = wait->slept ? witness_of(walker, call) : 0;
+    walk->sleeps_at.witness_value = read_witness(walker, &walk->sleeps_at);
     wait->settled = read_span(walker) && !walk->met_pause;
     struct waits *waits = &walker->jvm->waits;
     if (wait->lock && waits->owners) {
@@ -221,34 +242,55 @@ static __noinline int send_running_owner(struct walker *walker, nanoseconds_t pe
     return find_held(walker) && send_wait(walker);
 }
 
+// idle_key tells apart the waits in one stack that Go may judge differently. WaitSampler.MarkIdle computes it
+// too.
+static __always_inline stack_id_t idle_key(const struct walk *walk) {
+    const struct wait_record *wait = &walk->wait;
+    bool accepted =
+        wait->kind == WAIT_SOCKET && wait->detail_length && ((struct peer *)wait->detail)->local_port;
+    return walk->stack.key.stack + (wait->kind << 1 | accepted);
+}
+
+static __always_inline bool is_at(const struct idle_place *place, const struct pt_regs *regs) {
+    return regs->sp == place->sp && call_of(regs) == place->call;
+}
+
 // note_sample remembers what a walk has shown about a thread, for its later waits that are not walked.
-static __always_inline void note_sample(struct walker *walker, struct thread_state *state) {
+static __noinline int note_sample(struct walker *walker, struct thread_state *state) {
     struct walk *walk = walker->walk;
     state->thread = walk->stack.java_thread ? walk->stack.thread : 0;
-    bool idle = walk->wait.slept && walk->wait.settled && !walk->wait.held[0] &&
-                !walk->stack.key.labels.span.span && walk->wait.kind != WAIT_STOPPED &&
-                bpf_map_lookup_elem(&idle_stacks, &walk->stack.key.stack);
-    if (idle)
-        state->idle_sp = walk->reg[RSP], state->idle_passes = IDLE_PASSES;
-    else if (walk->wait.slept && state->idle_sp == walk->reg[RSP])
-        state->idle_sp = 0;
+    stack_id_t key = idle_key(walk);
+    if (walk->wait.slept && walk->wait.settled && !walk->wait.held[0] && !walk->stack.key.labels.span.span &&
+        walk->wait.kind != WAIT_STOPPED && bpf_map_lookup_elem(&idle_stacks, &key))
+        state->idle = walk->sleeps_at, state->idle_passes = IDLE_PASSES;
+    else if (walk->wait.slept && state->idle.sp == walk->sleeps_at.sp)
+        state->idle.sp = 0;
+    return 0;
 }
 
 // A resumption is what the hook knows of a wait before it walks anything.
 struct resumption {
     nanoseconds_t now, slept, queued, whole, slept_weight, queued_weight;
     enum wait_class class;
-    bool timed_out;
+    // seems_idle: it slept at its idle place, but for long enough to check that it is in no span.
+    bool timed_out, seems_idle;
 };
 
 static __always_inline void thin_out_wait(struct waits *waits, struct thread_state *state,
                                           struct resumption *r) {
     u32 class = r->class == MONITOR_WAITS ? MONITOR_WAITS : OTHER_WAITS;
-    if (r->slept)
+    // The last part of a long wait may be short, and is the one that counts the wait.
+    if (r->whole > r->slept && r->whole >= waits->thinning[class].interval)
+        r->slept_weight = r->slept;
+    else if (r->slept)
         r->slept_weight = thin_out_time(&waits->thinning[class], &state->countdowns[class], r->slept, r->now);
     if (r->queued)
         r->queued_weight =
             thin_out_time(&waits->thinning[QUEUE_WAITS], &state->countdowns[QUEUE_WAITS], r->queued, r->now);
+}
+
+static __always_inline bool is_traced(const struct jvm *jvm) {
+    return span_links && jvm->tracer.storage_count;
 }
 
 // may_be_exact reports whether a wait is long enough to be reported unsampled, if it turns out to be of the
@@ -261,7 +303,7 @@ static __always_inline bool may_be_exact(const struct jvm *jvm, const struct res
     if (r->queued && r->queued >= waits->thresholds[WAIT_NONE])
         return true;
     return r->whole + r->queued >= LONG_WAIT &&
-           ((span_links && jvm->tracer.storage_count) || is_recent(waits->last_long_contention, r->now));
+           (is_traced(jvm) || is_recent(waits->last_long_contention, r->now));
 }
 
 static __always_inline bool is_exact(const struct walker *walker) {
@@ -285,6 +327,11 @@ static __always_inline bool has_room_for_exact(struct waits *waits, nanoseconds_
     return false;
 }
 
+static __always_inline void count_as_idle(struct thread_state *state, struct resumption *r) {
+    __sync_fetch_and_add(&state->idle_time, r->slept);
+    r->slept = r->whole = state->monitor_time = r->seems_idle = 0;
+}
+
 // measure takes the time that the present thread has just spent off the CPU. It returns false if there is
 // nothing to sample.
 static __always_inline bool measure(struct task_struct *task, struct jvm *jvm, struct thread_state *state,
@@ -301,6 +348,9 @@ static __always_inline bool measure(struct task_struct *task, struct jvm *jvm, s
         return false;
     if (!has_slept || r->queued > off)
         r->queued = off;
+    // A sleep that a pass has seen must get an end, even if the pass took all its time.
+    if (state->passed && r->queued == off)
+        r->queued--;
     r->slept = off - r->queued;
     if (!r->slept)
         return true;
@@ -309,9 +359,14 @@ static __always_inline bool measure(struct task_struct *task, struct jvm *jvm, s
     state->passed = 0;
     bool may_hold_up = r->whole >= LONG_WAIT && is_recent(jvm->waits.last_long_contention, r->now);
     bool wanted_whole = may_hold_up || r->whole >= jvm->waits.shortest;
-    if (regs->sp == state->idle_sp && !may_hold_up && (r->slept < LONG_WAIT || !is_stopped(task))) {
-        __sync_fetch_and_add(&state->idle_time, r->slept);
-        r->slept = r->whole = state->monitor_time = 0;
+    if (is_at(&state->idle, regs) && !may_hold_up && (r->slept < LONG_WAIT || !is_stopped(task))) {
+        u32 value = 0;
+        if (state->idle.witness)
+            bpf_probe_read_user(&value, sizeof(value), (void *)state->idle.witness);
+        r->seems_idle = value == state->idle.witness_value;
+    }
+    if (r->seems_idle && (r->whole < LONG_WAIT || !is_traced(jvm))) {
+        count_as_idle(state, r);
         return true;
     }
     address_t monitor = 0;
@@ -345,6 +400,11 @@ static __always_inline bool weigh_wait(struct walker *walker, struct thread_stat
                                        struct resumption *r, bool thinned) {
     struct wait_record *wait = &walker->walk->wait;
     struct waits *waits = &walker->jvm->waits;
+    if (r->seems_idle && !walker->walk->stack.key.labels.span.span) {
+        count_as_idle(state, r);
+        wait->slept = wait->whole = 0;
+        wait->kind = WAIT_NONE;
+    }
     // The guess that it waits for a monitor may have been wrong.
     if (wait->slept && (wait->kind != WAIT_MONITOR || !wait->timed_out))
         state->monitor_time = 0;
@@ -444,7 +504,8 @@ static __always_inline void sample_open_wait(struct walker *walker, struct threa
         return;
     }
     const struct pt_regs *regs = (struct pt_regs *)bpf_task_pt_regs(task);
-    if (same_epoch && regs->sp == state->idle_sp && !is_stopped(task)) {
+    if (same_epoch && is_at(&state->idle, regs) && !is_stopped(task) &&
+        read_witness(walker, &state->idle) == state->idle.witness_value) {
         times->idle += take_open_wait(state, counted, time) ? time : 0;
         return;
     }
@@ -478,5 +539,5 @@ static __always_inline void sample_open_wait(struct walker *walker, struct threa
 static __always_inline void take_idle_time(struct thread_state *state, struct thread_times *times) {
     times->idle = __sync_lock_test_and_set(&state->idle_time, 0);
     if (state->idle_passes && !--state->idle_passes)
-        state->idle_sp = 0;
+        state->idle.sp = 0;
 }

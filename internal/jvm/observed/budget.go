@@ -165,6 +165,10 @@ func (j *JVM) restore(now time.Time) (logs []model.Log) {
 		switch {
 		case g.sampler != nil && g.sampler.ended():
 			g.sampler = nil
+			if g.probes[0].Phase() != Continuous {
+				g.retry = now.Add(firstRetry) // The sampler has failed.
+				continue
+			}
 		case !g.retry.IsZero() && now.After(g.retry) && !g.lacksItsNeed():
 			err := inParallel(g.probes, (*Probe).attach)
 			if err != nil {
@@ -212,4 +216,11 @@ func (j *JVM) ShedProbes() []string {
 		}
 	}
 	return names
+}
+
+// SeesEveryHit reports whether the probe of this name is attached, and neither sampled nor detached.
+func (j *JVM) SeesEveryHit(name string) bool {
+	return slices.ContainsFunc(j.groups, func(g *group) bool {
+		return g.continuous() && slices.ContainsFunc(g.probes, func(p *Probe) bool { return p.Name == name })
+	})
 }

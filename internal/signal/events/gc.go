@@ -28,7 +28,7 @@ func (p *plan) collected(record *unwinder.Record, c collection) *node {
 		return &node{hidden: true}
 	}
 	attributes := []model.Attribute{model.Text("jvm.gc.name", c.name), model.Text("jvm.gc.action", c.action), model.Bool("jvm.gc.pause", c.pause)}
-	return &node{Span: model.Span{Name: "jvm.gc", Start: c.start, End: c.end, Attributes: p.where(record, known(attributes, "jvm.gc.cause", c.cause))}}
+	return &node{Span: model.Span{Name: model.GCSpan, Start: c.start, End: c.end, Attributes: p.where(record, known(attributes, "jvm.gc.cause", c.cause))}}
 }
 
 // usualAction returns the action that a manager's GC notifications report, for hooks that are not passed one.

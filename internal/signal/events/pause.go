@@ -28,10 +28,10 @@ func safepoints(p *plan) {
 	p.at("begin", begin())
 	var held heldRequests
 	p.at("end", always(unwinder.End, func(record *unwinder.Record) {
-		n := p.pauseSpan("jvm.safepoint", record, nil)
+		n := p.pauseSpan(model.SafepointSpan, record, nil)
 		n.held = held.take(n)
 		if synchronized != nil && synchronized.At(record.Event).After(n.Start) {
-			sync := &node{Span: model.Span{Name: "jvm.safepoint.sync", Start: n.Start, End: synchronized.At(record.Event)}, hidden: n.hidden}
+			sync := &node{Span: model.Span{Name: model.SafepointSyncSpan, Start: n.Start, End: synchronized.At(record.Event)}, hidden: n.hidden}
 			n.children, *p.sync = append(n.children, sync), *p.sync+time.Duration(p.weight())*sync.End.Sub(sync.Start)
 		}
 		p.traces.add(pauseFamily(record), n, false)
@@ -94,7 +94,7 @@ func (o *operations) ended(record *unwinder.Record, name string, atSafepoint boo
 			attributes = append(append(attributes, r.attributes...), model.Int("jvm.vm_operation.queue_time_ns", int64(queued)))
 		}
 	}
-	o.traces.add(pauseFamily(record), o.pauseSpan("jvm.vm_operation", record, attributes), atSafepoint && o.watches(model.Safepoint))
+	o.traces.add(pauseFamily(record), o.pauseSpan(model.VMOperationSpan, record, attributes), atSafepoint && o.watches(model.Safepoint))
 }
 
 func newOperations(p *plan) *operations {

@@ -2,16 +2,12 @@ package events
 
 import (
 	"slices"
-	"time"
 
 	"go.uber.org/zap"
 
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/unwinder"
 )
-
-// noticeable is the default threshold for adding a wait or pause to a request's trace.
-const noticeable = 10 * time.Millisecond
 
 func linkOf(record *unwinder.Record) model.Link {
 	return model.Link{Trace: record.Key.Span.Trace, Span: record.Key.Span.ID}
@@ -35,7 +31,7 @@ func (s *source) Woken() {
 		if _, enabled := s.options.Events[event.name]; enabled || event.name != model.ClassInit {
 			continue
 		}
-		p := s.choose(event, model.EventOptions{Threshold: noticeable})
+		p := s.choose(event, model.EventOptions{Threshold: model.LongWait})
 		p.raw = true
 		for i := range p.sites {
 			p.sites[i].Do.InRequests = true
@@ -58,7 +54,7 @@ func (h *heldRequests) watch(p *plan) {
 			}})
 		}
 	}).inPair(pair)
-	release.HeldRequests, release.Threshold = true, max(p.settings.Threshold, noticeable)
+	release.HeldRequests, release.Threshold = true, max(p.settings.Threshold, model.LongWait)
 	p.at("begin", begin().inPair(pair))
 	p.at("release", release)
 }

@@ -154,7 +154,11 @@ func (s *source) Report(report *model.Report, flush bool) {
 	spans, logs := s.out.Take()
 	report.Spans, report.Logs = append(report.Spans, spans...), append(report.Logs, logs...)
 	if report.Metrics != nil {
-		report.Metrics.Events = s.totals()
+		totals := s.totals()
+		if others := report.Metrics.Events; others != nil {
+			totals.Counts = append(totals.Counts, others.Counts...)
+		}
+		report.Metrics.Events = totals
 	}
 }
 

@@ -50,6 +50,20 @@ func kindOfMethod(innermost method) unwinder.WaitKind {
 	}
 }
 
+// isLatch reports whether a library's own synchronizer is used like a latch or a semaphore. The kernel takes them all
+// for locks.
+func isLatch(class *model.Location, methods []method) bool {
+	if class == nil || class.Kind != model.Class || method(class.Lines[0].Function.Name).inJDK() {
+		return false
+	}
+	for _, m := range methods {
+		if !m.inJDK() || strings.Contains(m.simple(), "cquireShared") {
+			return m.inJDK()
+		}
+	}
+	return false
+}
+
 // causeOf returns the cause of the sleeps at a place, if they are not idle.
 func (at *place) causeOf(methods []method) model.WaitCause {
 	for _, row := range vmWaits {

@@ -17,6 +17,8 @@ const (
 	fetchesWork role = iota + 1
 	// runsTask is for a method that calls a task. Time that a task waits is lost.
 	runsTask
+	// awaitsPeer is for a blocking client that uses a selector to time its reads and writes.
+	awaitsPeer
 )
 
 // roles has the methods of pools and timers, without their packages. The innermost one in a stack decides. The JDK's own
@@ -48,6 +50,8 @@ var roles = map[string]role{
 	// Kafka
 	"RequestChannel.receiveRequest": fetchesWork, "SystemTimer.advanceClock": fetchesWork, "ShutdownableThread.pause": fetchesWork,
 	"KafkaEventQueue$EventHandler.handleEvents": fetchesWork,
+	// Hadoop
+	"SocketIOWithTimeout.doIO": awaitsPeer, "SocketIOWithTimeout.connect": awaitsPeer, "SocketIOWithTimeout.waitForIO": awaitsPeer,
 	// Spark
 	"MessageLoop.org$apache$spark$rpc$netty$MessageLoop$$receiveLoop": fetchesWork,
 	// OpenTelemetry's exporters
@@ -60,7 +64,7 @@ var roles = map[string]role{
 func (at *place) waitsForWork(methods []method, accepted bool) bool {
 	switch {
 	case at.kind == unwinder.InSelect:
-		return true
+		return innermostRole(methods) != awaitsPeer
 	case at.cause == model.CauseSocket:
 		// A thread that serves one connection waits for its next request.
 		reads := slices.ContainsFunc(methods, func(m method) bool { return m.inJDK() && strings.Contains(strings.ToLower(m.simple()), "read") })

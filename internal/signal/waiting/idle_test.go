@@ -17,6 +17,7 @@ func TestIdleIsToldFromStuck(t *testing.T) {
 	get := javaStack("jdk.internal.misc.Unsafe.park", juc+"locks.LockSupport.park", juc+"FutureTask.get")
 	read := javaStack("sun.nio.ch.SocketDispatcher.read0", "java.net.Socket$SocketInputStream.read")
 	worker, loop := javaStack(juc+"ThreadPoolExecutor.runWorker", "java.lang.Thread.run"), javaStack("app.Loop.run", "java.lang.Thread.run")
+	gate := model.Stack{model.Synthetic(model.Class, "lib.Gate$Sync")}
 	task := slices.Concat(javaStack("app.Task.run"), worker)
 	for name, c := range map[string]struct {
 		kind     unwinder.WaitKind
@@ -31,6 +32,9 @@ func TestIdleIsToldFromStuck(t *testing.T) {
 		"a future":                  {unwinder.InPark, false, slices.Concat(get, loop), model.CauseWait},
 		"a lock":                    {unwinder.OnLock, false, slices.Concat(take, loop), model.CauseLock},
 		"a selector":                {unwinder.InSelect, false, slices.Concat(javaStack("sun.nio.ch.EPoll.wait"), task), model.CauseIdle},
+		"a client's own selector":   {unwinder.InSelect, false, slices.Concat(javaStack("org.apache.hadoop.net.SocketIOWithTimeout.doIO"), task), model.CauseSocket},
+		"a library's latch":         {unwinder.OnLock, false, slices.Concat(gate, javaStack(juc+"locks.AbstractQueuedSynchronizer.acquireSharedInterruptibly"), task), model.CauseWait},
+		"a library's lock":          {unwinder.OnLock, false, slices.Concat(gate, javaStack(juc+"locks.AbstractQueuedSynchronizer.acquire"), task), model.CauseLock},
 		"a peer's answer":           {unwinder.OnSocket, false, slices.Concat(read, loop), model.CauseSocket},
 		"a client's next request":   {unwinder.OnSocket, true, slices.Concat(read, loop), model.CauseIdle},
 		"a request's body":          {unwinder.OnSocket, true, slices.Concat(read, task), model.CauseSocket},

@@ -93,6 +93,9 @@ func newPlace(kind unwinder.WaitKind, accepted bool, stack model.Stack) *place {
 	if kind == unwinder.OnNativeLock && len(methods) > 0 {
 		at.kind = kindOfMethod(methods[0])
 	}
+	if kind == unwinder.OnLock && isLatch(at.class, methods) {
+		at.kind = unwinder.InPark
+	}
 	at.cause = at.causeOf(methods)
 	at.forWork = at.waitsForWork(methods, accepted)
 	return at

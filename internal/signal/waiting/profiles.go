@@ -180,6 +180,9 @@ func (s *source) lockOwners(held holdings) []model.Sample {
 			ownerless(classes[lock], weight)
 		}
 	}
+	if lost := s.lost[model.CauseLock]; lost > 0 {
+		summed.add(nil, model.Sample{Stack: lostStack, Value: int64(lost)}, 0)
+	}
 	held.followChains()
 	for lock, samples := range held.byLock {
 		for _, owner := range samples {

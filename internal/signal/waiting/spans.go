@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/jvmtap/jvmtap/internal/jvm/naming"
 	"github.com/jvmtap/jvmtap/internal/model"
@@ -13,12 +12,10 @@ import (
 )
 
 const (
-	// noticeable is LONG_WAIT in waits.h: the default threshold for adding a wait to a request's trace.
-	noticeable = 10 * time.Millisecond
 	// maxSpansPerRequest is how many of a request's waits get a span each in one interval. The rest share one.
 	maxSpansPerRequest = 64
-	// requestSpans is the name under which those spans share a limit.
-	requestSpans = "waits in requests"
+	// These are the names of the limits that the spans of requests share: with their stacks, then without, and last as sums.
+	requestSpans, bareSpans, summedSpans = "waits in requests", "waits without stacks", "sums of waits"
 )
 
 // spanMaker makes the spans of the waits that are an enabled event, or are long and in a sampled request.
@@ -65,7 +62,7 @@ func (m *spanMaker) of(waits []*wait, held holdings) []model.Span {
 	for _, r := range m.requests {
 		if r.overflowCount > 0 {
 			r.overflow.Attributes = []model.Attribute{model.Int("jvm.wait.count", r.overflowCount)}
-			m.out.AddTrace(requestSpans, []model.Span{r.overflow})
+			m.out.AddTrace(summedSpans, []model.Span{r.overflow})
 		}
 	}
 	spans, _ := m.out.Take()
@@ -78,7 +75,7 @@ func (m *spanMaker) add(w *wait, p part, held holdings) {
 	if p.asleep && w.goesOn() {
 		return
 	}
-	inRequest := w.sampled && m.options.RequestSpans && p.length >= noticeable
+	inRequest := w.sampled && m.options.RequestSpans && p.length >= model.LongWait
 	made := false
 	for _, e := range m.events {
 		if p.asleep && e.covers(w) && p.length >= e.Threshold {
@@ -86,8 +83,7 @@ func (m *spanMaker) add(w *wait, p part, held holdings) {
 			made = true
 		}
 	}
-	// Skip pauses: the safepoint's probe adds their span to a request, and knows their cause.
-	if _, probed := m.options.Events[model.Safepoint]; !made && inRequest && (p.labels.Cause != model.CausePause || !probed) {
+	if !made && inRequest && (!p.asleep || !w.hasPauseSpan) {
 		m.publish(requestSpans, strings.TrimSpace(string(p.labels.Cause)+" "+w.caller()), w, p, true, held)
 	}
 }
@@ -98,14 +94,19 @@ func (m *spanMaker) publish(limit, name string, w *wait, p part, withStack bool,
 	if w.sampled {
 		span.Trace, span.Parent = w.link.Trace, w.link.Span
 	}
-	if w.sampled && !m.admit(span) || m.out.Refuses(limit) {
+	isEvent := name == limit
+	if w.sampled && m.out.Full(limit) {
+		limit, withStack = bareSpans, false
+		m.out.Drop("span_stacks_full", 1)
+	}
+	if w.sampled && !m.admit(span, limit) || m.out.Refuses(limit) {
 		return
 	}
 	span.Attributes = append(p.labels.Attributes(), w.thread.Attributes("")...)
 	if p.asleep && w.class != nil && w.class.Kind == model.Class {
 		span.Attributes = append(span.Attributes, model.Text("jvm.class.name", w.class.Lines[0].Function.Name))
 	}
-	if p.asleep && w.kind == unwinder.InSleep && name == limit {
+	if p.asleep && w.kind == unwinder.InSleep && isEvent {
 		span.Attributes = append(span.Attributes, model.Bool("jvm.thread.interrupted", !w.TimedOut))
 	}
 	if p.asleep && w.Lock != 0 {
@@ -118,14 +119,14 @@ func (m *spanMaker) publish(limit, name string, w *wait, p part, withStack bool,
 }
 
 // admit reports whether a request has room for another span. If not, it adds the wait to the overflow span.
-func (m *spanMaker) admit(span model.Span) bool {
+func (m *spanMaker) admit(span model.Span, limit string) bool {
 	r := m.requests[span.Trace]
 	if r == nil {
 		r = &request{}
 		m.requests[span.Trace] = r
 	}
 	r.spans++
-	if r.spans <= maxSpansPerRequest {
+	if r.spans <= maxSpansPerRequest && !m.out.Full(limit) {
 		return true
 	}
 	if r.overflowCount == 0 {

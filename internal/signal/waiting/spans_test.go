@@ -1,6 +1,7 @@
 package waiting
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -52,5 +53,29 @@ func TestALambdaIsNamedAfterItsMethod(t *testing.T) {
 		"com.shop.Billing.access$000":          "Billing.access$000",
 	} {
 		assert.Equal(t, want, name.inSource())
+	}
+}
+
+func TestRequestsKeepAllTheirWaitingPastTheLimitsOnSpans(t *testing.T) {
+	const requests, each, length = 1000, 20, 20
+	var waits []*wait
+	for range requests {
+		link := model.Link{Trace: model.NewTraceID(), Span: model.NewSpanID()}
+		for i := range time.Duration(each) {
+			w := sleepIn("app.Pool.borrow", unwinder.InPark, i*length, (i+1)*length)
+			w.link, w.sampled, w.text = link, true, strings.Repeat("x", 10_000)
+			waits = append(waits, w)
+		}
+	}
+	maker := spanMaker{options: &signal.Options{RequestSpans: true}, out: signal.Output{Drop: func(limit string, _ int) { assert.Equal(t, "span_stacks_full", limit) }}}
+	byTrace, withStack := map[model.TraceID]time.Duration{}, 0
+	for _, span := range maker.of(waits, holdings{}) {
+		byTrace[span.Trace] += span.Duration()
+		withStack += len(span.Attribute("code.stacktrace").Text)
+	}
+	assert.InDelta(t, signal.MaxTextBytes, withStack, 100_000)
+	require.Len(t, byTrace, requests)
+	for _, total := range byTrace {
+		require.Equal(t, each*length*time.Millisecond, total)
 	}
 }

@@ -77,6 +77,8 @@ type wait struct {
 	link   model.Link
 	// sampled says that link is a span which the application exports.
 	sampled bool
+	// hasPauseSpan says that the safepoint's probe shows this pause in the request, with its cause.
+	hasPauseSpan bool
 	// state is the thread's java.lang.Thread.State, and labels say what it slept on.
 	state  string
 	labels model.WaitLabels
@@ -160,24 +162,28 @@ func (s *source) AddWait(key unwinder.Key, sampled *unwinder.Wait, sample model.
 		sampled: key.Span.Sampled, state: sample.State,
 	}
 	w.labels = labelsOf(w)
+	if w.labels.Cause != model.CauseLock {
+		w.Lock = 0
+	}
+	w.hasPauseSpan = w.labels.Cause == model.CausePause && s.jvm.SeesEveryHit(string(model.Safepoint))
 	if w.Open {
 		s.open[key.TID] = w
 	}
 	if w.labels.Cause == model.CauseIdle {
 		s.idle[key.TID] = w
-		s.markIdle(key.Stack, w.place)
+		s.markIdle(key.Stack, w)
 	}
 	s.keep(w)
 }
 
 // markIdle spares the kernel further walks of a stack, unless an event needs each of its waits.
-func (s *source) markIdle(stack unwinder.StackHash, at *place) {
+func (s *source) markIdle(stack unwinder.StackHash, w *wait) {
 	const again = time.Minute // The kernel forgets the stacks that were used least recently.
-	if s.sampler == nil || time.Since(at.marked) < again || slices.ContainsFunc(s.events, (*enabledEvent).countsIdleWaits) {
+	if s.sampler == nil || time.Since(w.marked) < again || slices.ContainsFunc(s.events, (*enabledEvent).countsIdleWaits) {
 		return
 	}
-	at.marked = time.Now()
-	_ = s.sampler.MarkIdle(stack) // Without that, the stack is only sampled like any other.
+	w.marked = time.Now()
+	_ = s.sampler.MarkIdle(stack, &w.Wait) // Without that, the stack is only sampled like any other.
 }
 
 func (s *source) keep(w *wait) {
