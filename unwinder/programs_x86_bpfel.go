@@ -728,6 +728,7 @@ type bpfThreadState struct {
 		_            [4]byte
 	}
 	IdleTime   uint64
+	LostTime   uint64
 	IdlePasses uint32
 	_          [4]byte
 	Countdowns [3]struct {
@@ -752,6 +753,7 @@ type bpfThreadTimes struct {
 	_      structs.HostLayout
 	Idle   uint64
 	Open   uint64
+	Lost   uint64
 	Tid    uint32
 	NoRoom bool
 	Unused [3]uint8

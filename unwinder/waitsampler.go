@@ -51,6 +51,8 @@ type ThreadTimes struct {
 	Idle time.Duration
 	// Open is further time in its last Wait that was Open.
 	Open time.Duration
+	// Lost is the time of waits whose stacks there was no room to walk.
+	Lost time.Duration
 }
 
 // NewWaitSampler starts sampling. It needs Options.Waits, and calls Update.
@@ -107,7 +109,9 @@ func (s *WaitSampler) Pass() (times []ThreadTimes, more bool, err error) {
 		return nil, false, err
 	}
 	for _, thread := range unsafe.Slice((*bpfThreadTimes)(unsafe.Pointer(&raw[0])), len(raw)/int(unsafe.Sizeof(bpfThreadTimes{}))) {
-		times = append(times, ThreadTimes{TID: javathread.TID(thread.Tid), Idle: time.Duration(thread.Idle), Open: time.Duration(thread.Open)})
+		times = append(times, ThreadTimes{
+			TID: javathread.TID(thread.Tid), Idle: time.Duration(thread.Idle), Open: time.Duration(thread.Open), Lost: time.Duration(thread.Lost),
+		})
 		more = more || thread.NoRoom
 	}
 	return times, more, err

@@ -83,7 +83,7 @@ func TestKnownAllocDividesItsBytes(t *testing.T) {
 			assert.Less(t, unseen, 20.0)
 			samples = samples.Where(record.IsWhole)
 		} else {
-			assert.Zero(t, unseen)
+			assert.LessOrEqual(t, samples.With("[unseen allocation]").Value(), int64(2*128<<10), "no sample follows the last TLAB, and a part of the one before")
 		}
 		t.Logf("%.1f%% in byte[], and %.1f%% unseen", samples.Percent(ofClass(samples, "byte[]")), unseen)
 		assert.InDelta(t, 75, samples.Percent(ofClass(samples.With("Known.threeQuarters"), "byte[]")), 5, "%s", samples)

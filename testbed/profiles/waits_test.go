@@ -196,6 +196,7 @@ func TestWaitingForACPUIsToldApart(t *testing.T) {
 		near(t, int64(stopped), withCause(samples.OfThreads(thread), model.CauseStopped).Value(), 15, fmt.Sprint(thread, " stopped"), samples.OfThreads(thread))
 	}
 
+	group.SetCPUWeight(10_000) // Other tests' load must not keep them from the CPU once a period has begun.
 	group.LimitCPU(5 * time.Millisecond)
 	samples, _ = during(func() { time.Sleep(length) })
 	work := samples.OfThreads("work")

@@ -221,11 +221,14 @@ struct walker {
     struct captured_walk *capture;
 };
 
+// Each CPU has a slot of its own, and all share this many more. objects.go has the same number.
+#define SPARE_SLOTS 6
+
 static __always_inline struct walk *claim_walk(void) {
     u32 cpu = bpf_get_smp_processor_id();
 #pragma unroll
-    for (u32 i = 0; i < 4; i++) {
-        u32 slot = (cpu + i) % scratch_slots;
+    for (u32 i = 0; i <= SPARE_SLOTS; i++) {
+        u32 slot = i ? scratch_slots - i : cpu;
         struct walk *walk = bpf_map_lookup_elem(&scratch, &slot);
         if (walk && __sync_val_compare_and_swap(&walk->busy, 0, 1) == 0) {
             walk->absent = walk->asked = walk->for_dump = 0;

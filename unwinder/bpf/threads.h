@@ -25,7 +25,7 @@ struct thread_state {
     address_t thread;
     // Sleeps at this place are added up, and get no walk.
     struct idle_place idle;
-    nanoseconds_t idle_time;
+    nanoseconds_t idle_time, lost_time;
     u32 idle_passes;
     struct countdown countdowns[WAIT_CLASSES];
     // A pass has sent the thread's wait in this epoch, and it lasts while the thread has this many switches.

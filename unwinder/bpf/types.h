@@ -453,7 +453,7 @@ struct wait_record {
 
 // A pass writes this for each thread. unwinder.ThreadTimes explains the fields.
 struct thread_times {
-    nanoseconds_t idle, open;
+    nanoseconds_t idle, open, lost;
     u32 tid;
     bool no_room;
     u8 unused[3];

@@ -450,8 +450,11 @@ static __always_inline void sample_resumed(struct task_struct *task, struct jvm 
             return;
     }
     struct walker walker = {claim_walk(), jvm};
-    if (!walker.walk)
+    if (!walker.walk) {
+        __sync_fetch_and_add(&state->lost_time,
+                             thinned ? r.slept_weight + r.queued_weight : r.slept + r.queued);
         return;
+    }
     fill_in_times(&walker.walk->wait, &r);
     walker.walk->wait.throttled = throttled;
     describe_wait(&walker, task);
@@ -538,6 +541,7 @@ static __always_inline void sample_open_wait(struct walker *walker, struct threa
 // take_idle_time starts what a pass tells Go of a thread.
 static __always_inline void take_idle_time(struct thread_state *state, struct thread_times *times) {
     times->idle = __sync_lock_test_and_set(&state->idle_time, 0);
+    times->lost = __sync_lock_test_and_set(&state->lost_time, 0);
     if (state->idle_passes && !--state->idle_passes)
         state->idle.sp = 0;
 }

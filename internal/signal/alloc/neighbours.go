@@ -24,16 +24,20 @@ type hit struct {
 	// stack starts with the object's class, unless size is 0.
 	stack model.Stack
 	size  int64
+	// thread is the name of the thread that allocated it.
+	thread string
 }
 
-// stackKey is a hash of a stack's class, methods and lines, which stays the same when code is compiled again.
+// stackKey is a hash of a stack's class, methods and lines, which stays the same when code is compiled again. It includes
+// the thread's pool, since another pool may run the same code on other data.
 type stackKey uint64
 
 var seed = maphash.MakeSeed()
 
-func keyOf(stack model.Stack) stackKey {
+func keyOf(stack model.Stack, thread string) stackKey {
 	var hash maphash.Hash
 	hash.SetSeed(seed)
+	_, _ = hash.WriteString(model.ThreadPool(thread))
 	for _, location := range stack {
 		for _, line := range location.Lines {
 			_, _ = hash.WriteString(line.Function.SystemName) // It never fails.
@@ -81,7 +85,7 @@ func (n *neighbours) add(hits []hit) {
 		} else {
 			continue
 		}
-		key := keyOf(h.stack)
+		key := keyOf(h.stack, h.thread)
 		if n.allocations[key] == nil {
 			n.allocations[key] = &allocation{beside: map[stackKey]float64{}}
 		}
@@ -143,7 +147,7 @@ func (n *neighbours) correct(samples []model.Sample) []model.Sample {
 	var total, covered float64
 	change := map[stackKey]float64{}
 	for _, sample := range samples {
-		key, bytes := keyOf(sample.Stack), float64(sample.Value)
+		key, bytes := keyOf(sample.Stack, sample.Thread.Name), float64(sample.Value)
 		total += bytes
 		a := n.allocations[key]
 		if a == nil || a.pairs() < leastHits/4 {
@@ -157,13 +161,13 @@ func (n *neighbours) correct(samples []model.Sample) []model.Sample {
 			corrected, change[otherKey] = append(corrected, part), change[otherKey]+share
 		}
 	}
-	n.settled = n.hits >= enoughHits && covered >= total/2
-	var moved float64
-	for _, bytes := range change {
-		moved += max(bytes, 0)
+	var moved, hits float64
+	for key, bytes := range change {
+		moved, hits = moved+max(bytes, 0), hits+n.allocations[key].hits
 	}
+	n.settled = hits >= enoughHits && covered >= total/2
 	// That is three standard deviations of a share of a quarter.
-	if chance := 1.3 / math.Sqrt(n.hits); moved <= chance*covered {
+	if chance := 1.3 / math.Sqrt(max(hits, 1)); moved <= chance*covered {
 		return samples
 	}
 	return corrected

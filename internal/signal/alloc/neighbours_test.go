@@ -23,7 +23,7 @@ func watched(stretches int, pick func(stretch int, random *rand.Rand) string) *n
 		var hits []hit
 		for range unwinder.MaxWatchpoints {
 			method := pick(stretch, random)
-			hits = append(hits, hit{call: unwinder.Frame{Address: remote.Address(keyOf(stackAt(method)))}, stack: stackAt(method), size: 100})
+			hits = append(hits, hit{call: unwinder.Frame{Address: remote.Address(keyOf(stackAt(method), ""))}, stack: stackAt(method), size: 100})
 		}
 		n.add(hits)
 	}
@@ -62,4 +62,9 @@ func TestSamplesStayUnlessTheWatchpointsClearlyDisagree(t *testing.T) {
 		return []string{"a", fmt.Sprint(random.Int())}[random.IntN(2)]
 	}
 	assert.Equal(t, before, bytesAfter(watched(100, server), before), "nothing would move the other allocations' bytes back")
+}
+
+func TestAnotherPoolsLoopCorrectsNothing(t *testing.T) {
+	samples := []model.Sample{{Stack: stackAt("a"), Thread: model.Thread{Name: "batch-1"}, Value: 10_000}}
+	assert.Equal(t, samples, watched(2000, threeToOne).correct(samples))
 }

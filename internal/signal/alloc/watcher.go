@@ -56,6 +56,7 @@ type watcher struct {
 type stretch struct {
 	began       time.Time
 	tid         javathread.TID
+	thread      string
 	watchpoints []*unwinder.Watchpoint
 	// armed is the TLAB just after the watchpoints were set.
 	armed javathread.TLAB
@@ -106,7 +107,7 @@ func (w *watcher) openStretch(record *unwinder.Record, objectSize remote.Size) e
 	if err != nil {
 		return nil // The thread has ended.
 	}
-	s := &stretch{began: time.Now(), tid: record.Key.TID, hits: map[remote.Size][]hit{}}
+	s := &stretch{began: time.Now(), tid: record.Key.TID, thread: w.jvm.Names.Thread(record).Name, hits: map[remote.Size][]hit{}}
 	w.open = s
 	for range unwinder.MaxWatchpoints {
 		watchpoint, err := w.site.Open(tid)
@@ -167,6 +168,7 @@ func (w *watcher) addHit(record *unwinder.Record) {
 	}
 	found, ok := w.name(record.Frames, int64(arguments[unwinder.WatchSize]))
 	if ok {
+		found.thread = s.thread
 		s.hits[retired] = append(s.hits[retired], found)
 	}
 }

@@ -48,7 +48,8 @@ func (s *source) addTimes(times []unwinder.ThreadTimes) (complete bool) {
 	complete = true
 	extend := func(known *wait, by time.Duration, otherwise model.WaitCause) *wait {
 		if known == nil {
-			s.lost[otherwise], s.totals.ByCause[otherwise], complete = s.lost[otherwise]+by, s.totals.ByCause[otherwise]+by, false
+			s.lose(otherwise, by)
+			complete = false
 			return nil
 		}
 		more := *known
@@ -59,6 +60,9 @@ func (s *source) addTimes(times []unwinder.ThreadTimes) (complete bool) {
 	}
 	for _, thread := range times {
 		alive[thread.TID] = true
+		if thread.Lost > 0 {
+			s.lose(model.CauseOther, thread.Lost)
+		}
 		if thread.Idle > 0 {
 			extend(s.idle[thread.TID], thread.Idle, model.CauseIdle)
 		}

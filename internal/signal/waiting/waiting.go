@@ -151,8 +151,13 @@ func (*source) Purpose() unwinder.Purpose { return unwinder.OffCPU }
 
 // Add takes the time of the waits for which the kernel had no room.
 func (s *source) Add(_ unwinder.Key, sample model.Sample) {
-	s.lost[model.CauseOther] += time.Duration(sample.Value)
-	s.totals.ByCause[model.CauseOther] += time.Duration(sample.Value)
+	s.lose(model.CauseOther, time.Duration(sample.Value))
+}
+
+// lose counts time whose stack is not known.
+func (s *source) lose(cause model.WaitCause, lost time.Duration) {
+	s.lost[cause] += lost
+	s.totals.ByCause[cause] += lost
 }
 
 // AddWait takes a wait, with its stack and thread in a sample.
