@@ -26,6 +26,8 @@ type hit struct {
 	size  int64
 	// thread is the name of the thread that allocated it.
 	thread string
+	// tlabSize is the size of the TLAB that was watched.
+	tlabSize int64
 }
 
 // stackKey is a hash of a stack's class, methods and lines, which stays the same when code is compiled again. It includes
@@ -54,6 +56,8 @@ type allocation struct {
 	hits, objects float64
 	// beside counts the hits of other allocations in the same watched stretches of a TLAB.
 	beside map[stackKey]float64
+	// ofTLAB is the share of a TLAB that its last object took.
+	ofTLAB float64
 }
 
 // neighbours records, for each allocation in a loop, how the bytes around its objects divide among the loop's
@@ -91,6 +95,7 @@ func (n *neighbours) add(hits []hit) {
 		}
 		a := n.allocations[key]
 		a.stack, a.hits, a.objects = h.stack, a.hits+1, a.objects+1/float64(h.size)
+		a.ofTLAB = float64(h.size) / float64(max(h.tlabSize, h.size))
 		keys, n.hits = append(keys, key), n.hits+1
 	}
 	for i, key := range keys {
@@ -137,7 +142,7 @@ func (a *allocation) pairs() (count float64) {
 }
 
 // correct redistributes each sample's bytes among its neighbours. It changes nothing unless the correction is larger
-// than the sampling error of the watchpoints.
+// than the error of the watchpoints.
 func (n *neighbours) correct(samples []model.Sample) []model.Sample {
 	n.settled = false
 	if n.hits < leastHits || n.diverse() {
@@ -161,13 +166,14 @@ func (n *neighbours) correct(samples []model.Sample) []model.Sample {
 			corrected, change[otherKey] = append(corrected, part), change[otherKey]+share
 		}
 	}
-	var moved, hits float64
+	var moved, hits, ofTLAB float64
 	for key, bytes := range change {
-		moved, hits = moved+max(bytes, 0), hits+n.allocations[key].hits
+		moved, hits, ofTLAB = moved+max(bytes, 0), hits+n.allocations[key].hits, max(ofTLAB, n.allocations[key].ofTLAB)
 	}
 	n.settled = hits >= enoughHits && covered >= total/2
-	// That is three standard deviations of a share of a quarter.
-	if chance := 1.3 / math.Sqrt(max(hits, 1)); moved <= chance*covered {
+	// Chance is three standard deviations of a share of a half. Watchpoints also favour a TLAB's end, where a large object
+	// no longer fits.
+	if chance := 1.5 / math.Sqrt(hits); hits < leastHits || moved <= (chance+ofTLAB)*covered {
 		return samples
 	}
 	return corrected

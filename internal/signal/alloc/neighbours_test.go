@@ -23,7 +23,7 @@ func watched(stretches int, pick func(stretch int, random *rand.Rand) string) *n
 		var hits []hit
 		for range unwinder.MaxWatchpoints {
 			method := pick(stretch, random)
-			hits = append(hits, hit{call: unwinder.Frame{Address: remote.Address(keyOf(stackAt(method), ""))}, stack: stackAt(method), size: 100})
+			hits = append(hits, hit{call: unwinder.Frame{Address: remote.Address(keyOf(stackAt(method), ""))}, stack: stackAt(method), size: 100, tlabSize: 1 << 19})
 		}
 		n.add(hits)
 	}

@@ -168,7 +168,7 @@ func (w *watcher) addHit(record *unwinder.Record) {
 	}
 	found, ok := w.name(record.Frames, int64(arguments[unwinder.WatchSize]))
 	if ok {
-		found.thread = s.thread
+		found.thread, found.tlabSize = s.thread, int64(s.armed.End-s.armed.Start)
 		s.hits[retired] = append(s.hits[retired], found)
 	}
 }
