@@ -24,16 +24,22 @@ type hit struct {
 	// stack starts with the object's class, unless size is 0.
 	stack model.Stack
 	size  int64
+	// thread is the name of the thread that allocated it.
+	thread string
+	// tlabSize is the size of the TLAB that was watched.
+	tlabSize int64
 }
 
-// stackKey is a hash of a stack's class, methods and lines, which stays the same when code is compiled again.
+// stackKey is a hash of a stack's class, methods and lines, which stays the same when code is compiled again. It includes
+// the thread's pool, since another pool may run the same code on other data.
 type stackKey uint64
 
 var seed = maphash.MakeSeed()
 
-func keyOf(stack model.Stack) stackKey {
+func keyOf(stack model.Stack, thread string) stackKey {
 	var hash maphash.Hash
 	hash.SetSeed(seed)
+	_, _ = hash.WriteString(model.ThreadPool(thread))
 	for _, location := range stack {
 		for _, line := range location.Lines {
 			_, _ = hash.WriteString(line.Function.SystemName) // It never fails.
@@ -50,6 +56,8 @@ type allocation struct {
 	hits, objects float64
 	// beside counts the hits of other allocations in the same watched stretches of a TLAB.
 	beside map[stackKey]float64
+	// ofTLAB is the share of a TLAB that its last object took.
+	ofTLAB float64
 }
 
 // neighbours records, for each allocation in a loop, how the bytes around its objects divide among the loop's
@@ -81,12 +89,13 @@ func (n *neighbours) add(hits []hit) {
 		} else {
 			continue
 		}
-		key := keyOf(h.stack)
+		key := keyOf(h.stack, h.thread)
 		if n.allocations[key] == nil {
 			n.allocations[key] = &allocation{beside: map[stackKey]float64{}}
 		}
 		a := n.allocations[key]
 		a.stack, a.hits, a.objects = h.stack, a.hits+1, a.objects+1/float64(h.size)
+		a.ofTLAB = float64(h.size) / float64(max(h.tlabSize, h.size))
 		keys, n.hits = append(keys, key), n.hits+1
 	}
 	for i, key := range keys {
@@ -133,7 +142,7 @@ func (a *allocation) pairs() (count float64) {
 }
 
 // correct redistributes each sample's bytes among its neighbours. It changes nothing unless the correction is larger
-// than the sampling error of the watchpoints.
+// than the error of the watchpoints.
 func (n *neighbours) correct(samples []model.Sample) []model.Sample {
 	n.settled = false
 	if n.hits < leastHits || n.diverse() {
@@ -143,7 +152,7 @@ func (n *neighbours) correct(samples []model.Sample) []model.Sample {
 	var total, covered float64
 	change := map[stackKey]float64{}
 	for _, sample := range samples {
-		key, bytes := keyOf(sample.Stack), float64(sample.Value)
+		key, bytes := keyOf(sample.Stack, sample.Thread.Name), float64(sample.Value)
 		total += bytes
 		a := n.allocations[key]
 		if a == nil || a.pairs() < leastHits/4 {
@@ -157,13 +166,14 @@ func (n *neighbours) correct(samples []model.Sample) []model.Sample {
 			corrected, change[otherKey] = append(corrected, part), change[otherKey]+share
 		}
 	}
-	n.settled = n.hits >= enoughHits && covered >= total/2
-	var moved float64
-	for _, bytes := range change {
-		moved += max(bytes, 0)
+	var moved, hits, ofTLAB float64
+	for key, bytes := range change {
+		moved, hits, ofTLAB = moved+max(bytes, 0), hits+n.allocations[key].hits, max(ofTLAB, n.allocations[key].ofTLAB)
 	}
-	// That is three standard deviations of a share of a quarter.
-	if chance := 1.3 / math.Sqrt(n.hits); moved <= chance*covered {
+	n.settled = hits >= enoughHits && covered >= total/2
+	// Chance is three standard deviations of a share of a half. Watchpoints also favour a TLAB's end, where a large object
+	// no longer fits.
+	if chance := 1.5 / math.Sqrt(hits); hits < leastHits || moved <= (chance+ofTLAB)*covered {
 		return samples
 	}
 	return corrected
