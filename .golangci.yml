@@ -156,6 +156,7 @@ linters:
             - ${base-path}/processor/**
             - ${base-path}/internal/store/**
             - ${base-path}/internal/query/**
+            - ${base-path}/internal/requests/**
             - ${base-path}/internal/viewer/**
             - '!$test'
           deny:

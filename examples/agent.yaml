@@ -3,6 +3,7 @@
 receivers:
   hotspot:
     span_links: true
+    endpoints: true
 
 exporters:
   otlp_grpc:

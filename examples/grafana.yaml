@@ -2,6 +2,7 @@
 receivers:
   hotspot:
     span_links: true
+    endpoints: true
     max_depth: 990  # Past 1,000 frames Pyroscope would drop the leaf end, which is the code that ran.
     profile_batch_gap: 500ms  # Pyroscope drops what exceeds 4 MB/s, in bursts of 2 MiB. A batch has at most 1.9 MB.
 

@@ -2,6 +2,7 @@
 receivers:
   hotspot:
     span_links: true
+    endpoints: true
     events:
       vm_operation: {stack: true}
 

@@ -2,6 +2,7 @@
 receivers:
   hotspot:
     span_links: true
+    endpoints: true
 
 exporters:
   otlp_http:

@@ -4,6 +4,7 @@
 receivers:
   hotspot:
     span_links: true
+    endpoints: true
 
 exporters:
   otlp_http:

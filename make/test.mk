@@ -65,7 +65,7 @@ captures: test-tools
 # `make test` leaves these JDKs out, so they get the tests of every signal here.
 LATER_JDKS := 26 27 28
 # Each step can be made alone, after `scripts/install accuracy apps`.
-ACCURACY_STEPS := $(addprefix accuracy-,stacks links memory hangs locks waits alloc names apps incidents later-jdks heap inlining)
+ACCURACY_STEPS := $(addprefix accuracy-,stacks links memory hangs locks waits alloc names apps incidents endpoints later-jdks heap inlining)
 .PHONY: $(ACCURACY_STEPS)
 
 accuracy: test-tools build
@@ -92,6 +92,8 @@ accuracy-apps:
 	cd testbed/apps && $(ROOT_TEST) -timeout 2h -args -full
 accuracy-incidents:
 	cd testbed/incidents && $(ROOT_TEST) -v -run SmallHeapLeaks -args -full
+accuracy-endpoints:
+	cd testbed/endpoints && $(ROOT_TEST) -timeout 1h -v -args -full
 accuracy-later-jdks:
 	JVMTAP_JDKS="$${JVMTAP_JDKS:-$(LATER_JDKS)}" $(ROOT_TEST) -timeout 1h ./hotspot/... ./internal/signal/heap ./internal/signal/metrics \
 		./testbed/profiles ./testbed/events ./testbed/cli

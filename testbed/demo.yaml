@@ -2,6 +2,7 @@
 receivers:
   hotspot:
     span_links: true
+    endpoints: true
     include:
       - pid: ${env:DEMO_PID}
     collection_interval: 5s

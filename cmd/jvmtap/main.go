@@ -49,7 +49,7 @@ Exit codes: 0 done, 1 failed, 2 wrong usage, 3 no such JVM, 4 not permitted, 130
 	root.AddCommand(withDebugDirs(
 		psCommand(), reportCommand(), stackCommand(), topCommand(), traceCommand(), recordCommand(), heapCommand(), memoryCommand(), doctorCommand(),
 	)...)
-	root.AddCommand(viewCommand(), heldCommand())
+	root.AddCommand(viewCommand(), endpointsCommand(), heldCommand())
 	allowDays(root)
 	command, err := root.ExecuteContextC(ctx)
 	if err == nil {

@@ -50,6 +50,7 @@ type recordFlags struct {
 	budget                          int
 	format, output                  string
 	exact, spanLinks, idle          bool
+	endpoints                       endpointFlags
 	// launches is whether the arguments are a program.
 	launches bool
 }
@@ -104,6 +105,7 @@ With a program, the exit code is the program's.`,
 	flags.BoolVar(&f.idle, "idle", false, "keep the time in which threads wait for work in off_cpu")
 	flags.BoolVar(&f.exact, "exact", false, exactUsage)
 	flags.BoolVar(&f.spanLinks, "span-links", false, "label samples with the trace_id and span_id of the application's OpenTelemetry span")
+	f.endpoints.register(flags, "label samples with their request's endpoint; in collapsed stacks it is the root frame")
 	flags.StringVar(&f.format, "format", formats[0].name, formatUsage())
 	flags.StringVarP(&f.output, "output", "o", "", outputUsage())
 	// These fail only for a flag that does not exist.
@@ -146,6 +148,7 @@ func (f *recordFlags) plan(given func(flag string) bool) (plan recordPlan, err e
 
 func (f *recordFlags) engineOptions(format format) (engine.Options, error) {
 	options := engine.Options{Interval: time.Second, MaxDepth: f.depth, ProbeBudget: float64(f.budget) / 100, SpanLinks: f.spanLinks}
+	options.Endpoints = f.endpoints.wanted()
 	// A program gets the flag as it starts, and needs no write.
 	options.ExactInlining = f.exact && !f.launches
 	if len(f.profiles) == 0 {
@@ -191,7 +194,8 @@ func (f *recordFlags) engineOptions(format format) (engine.Options, error) {
 		inRange("frequency", f.frequency, 1, engine.MaxFrequency), inRange("wall-frequency", f.wallFrequency, 1, engine.MaxFrequency))
 }
 
-// selected returns a report without what was not asked for: idle time, and a profile that only serves another.
+// selected returns a report without what was not asked for: idle time, other endpoints, and a profile that only serves
+// another.
 func (f *recordFlags) selected(report model.Report) model.Report {
 	all := report.Profiles
 	report.Profiles = nil
@@ -203,7 +207,7 @@ func (f *recordFlags) selected(report model.Report) model.Report {
 			report.Profiles = append(report.Profiles, profile)
 		}
 	}
-	return report
+	return f.endpoints.filter(report)
 }
 
 func (f *recordFlags) recordJVM(ctx context.Context, args []string, plan recordPlan) error {

@@ -29,6 +29,9 @@ func prepareJFR(f *recordFlags, options *engine.Options) error {
 	if f.spanLinks {
 		return failure(exitUsage, "the JDK's events have no trace ids; leave out --span-links, or choose --format pprof")
 	}
+	if f.endpoints.group {
+		return failure(exitUsage, "the JDK's events have no endpoints; keep one with --endpoint, or choose --format pprof")
+	}
 	if f.idle {
 		return failure(exitUsage, "a JFR file has no idle waits; leave out --idle, or choose --format pprof")
 	}

@@ -106,3 +106,23 @@ func TestOnlyWhatWasAskedForIsRecorded(t *testing.T) {
 	f.idle = true
 	assert.Equal(t, []model.Sample{idle, socket}, f.selected(report).Profiles[0].Samples)
 }
+
+func TestOneEndpointIsRecordedUnderItsName(t *testing.T) {
+	path, stack := filepath.Join(t.TempDir(), "out"), model.Stack{model.Synthetic(model.C2, "Shop.sell")}
+	report := model.Report{Profiles: []model.Profile{{Type: model.Alloc, Samples: []model.Sample{
+		{Stack: stack, Endpoint: "a", Value: 1}, {Stack: stack, Endpoint: "b", Value: 2}, {Stack: stack, Value: 4},
+	}}}}
+	for only, want := range map[string]string{"": "Shop.sell 4\n[a];Shop.sell 1\n[b];Shop.sell 2\n", "b": "[b];Shop.sell 2\n"} {
+		plan, err := planOf(t, "-p alloc --format collapsed --endpoints -o "+path)
+		require.NoError(t, err)
+		assert.True(t, plan.options.Endpoints)
+		out, err := plan.to.open(plan.format)
+		require.NoError(t, err)
+		out.Add((&endpointFlags{only: only}).filter(report))
+		_, err = out.Save()
+		require.NoError(t, err)
+		data, err := os.ReadFile(path)
+		require.NoError(t, err)
+		assert.Equal(t, want, string(data))
+	}
+}

@@ -25,6 +25,7 @@ type topFlags struct {
 	frequency, limit     int
 	order                string
 	asJSON, exact, waits bool
+	endpoints            endpointFlags
 }
 
 func topCommand() *cobra.Command {
@@ -35,6 +36,7 @@ func topCommand() *cobra.Command {
 		Long: `Show a flat profile: each method's own and total share of the CPU samples, with its own samples split into
 interpreted, compiled and native; and the threads by CPU time and allocation rate. --waits adds where threads
 wait, by cause and with the peer, folder or lock. Threads that wait for work are left out.
+--endpoints adds each endpoint of a traced application, and --endpoint narrows the rest to one.
 
 In a terminal it shows the last --duration, and redraws every second: s and t sort by self and total, and
 q quits. Anywhere else it samples for --duration and prints one report.`,
@@ -62,9 +64,10 @@ q quits. Anywhere else it samples for --duration and prints one report.`,
 	flags := command.Flags()
 	flags.DurationVarP(&f.duration, "duration", "d", 5*time.Second, "the time that the figures cover")
 	flags.IntVar(&f.frequency, "frequency", defaultFrequency, "samples a second")
-	flags.IntVar(&f.limit, "limit", 30, "the most methods, waits and threads in a report")
+	flags.IntVar(&f.limit, "limit", 30, "the most methods, waits, endpoints and threads in a report")
 	flags.StringVar(&f.order, "sort", string(flat.BySelf), "self or total")
 	flags.BoolVar(&f.waits, "waits", false, "also show where threads wait")
+	f.endpoints.register(flags, "also show each endpoint's CPU time and waiting")
 	flags.BoolVar(&f.exact, "exact", false, exactUsage)
 	flags.BoolVar(&f.asJSON, "json", false, "print one report as JSON")
 	return command
@@ -72,15 +75,23 @@ q quits. Anywhere else it samples for --duration and prints one report.`,
 
 func (f *topFlags) engineOptions(interval time.Duration) engine.Options {
 	return engine.Options{
-		Interval: interval, MaxDepth: defaultDepth, CPUFrequency: f.frequency, Metrics: true, ThreadAllocation: true, ExactInlining: f.exact,
-		OffCPU: f.waits,
+		Interval: interval, MaxDepth: defaultDepth, CPUFrequency: f.frequency, Metrics: true, ExactInlining: f.exact,
+		// A thread's allocation is that of all its requests.
+		ThreadAllocation: f.endpoints.only == "",
+		OffCPU:           f.waits, Endpoints: f.endpoints.wanted(),
 	}
 }
 
+func (f *topFlags) newWindow(length time.Duration) *flat.Window {
+	window := flat.NewWindow(length)
+	window.ByEndpoint = f.endpoints.group
+	return window
+}
+
 func (f *topFlags) reportOnce(ctx context.Context, process *discovery.Process) error {
-	window := flat.NewWindow(longest)
+	window := f.newWindow(longest)
 	// A rate of allocation takes two reports, even of the shortest run.
-	s, err := attach(ctx, process, f.engineOptions(min(f.duration/4, time.Second)), window.Add)
+	s, err := attach(ctx, process, f.engineOptions(min(f.duration/4, time.Second)), func(report model.Report) { window.Add(f.endpoints.filter(report)) })
 	if err != nil {
 		return err
 	}
@@ -89,6 +100,7 @@ func (f *topFlags) reportOnce(ctx context.Context, process *discovery.Process) e
 	closeErr := s.close()
 	profile := window.Profile(flat.Order(f.order))
 	profile.Limit(f.limit, f.limit, f.limit)
+	profile.LimitEndpoints(f.limit)
 	if f.asJSON {
 		return errors.Join(terminal.WriteJSON(os.Stdout, profile), closeErr)
 	}
@@ -101,9 +113,9 @@ func (f *topFlags) reportOnce(ctx context.Context, process *discovery.Process) e
 }
 
 func (f *topFlags) showLive(ctx context.Context, process *discovery.Process) error {
-	window, added := flat.NewWindow(f.duration), make(chan struct{}, 1)
+	window, added := f.newWindow(f.duration), make(chan struct{}, 1)
 	s, err := attach(ctx, process, f.engineOptions(time.Second), func(report model.Report) {
-		window.Add(report)
+		window.Add(f.endpoints.filter(report))
 		select {
 		case added <- struct{}{}:
 		default:

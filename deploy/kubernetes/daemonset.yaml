@@ -18,6 +18,7 @@ data:
     receivers:
       hotspot:
         span_links: true
+        endpoints: true
         defer_to_kubernetes: true
         resource_attributes:
           host.name: {enabled: false}  # It would be this pod's name. k8s.node.name has the node's.

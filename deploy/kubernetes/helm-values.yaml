@@ -101,6 +101,7 @@ alternateConfig:
   receivers:
     hotspot:
       span_links: true
+      endpoints: true
       defer_to_kubernetes: true
       resource_attributes:
         host.name: {enabled: false}

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"go.opentelemetry.io/collector/consumer/consumererror"
 	"go.opentelemetry.io/collector/pdata/pprofile"
+	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/jvmtap/jvmtap/internal/format/otlp/decode"
 	"github.com/jvmtap/jvmtap/internal/model"
@@ -29,6 +31,7 @@ func (e *fileExporter) exportProfiles(_ context.Context, profiles pprofile.Profi
 			err = fmt.Errorf("writing a profile to %q: %w; check its free space and permissions", e.folder.path, err)
 		} else {
 			retryable = false // A retry by the sender would write this profile twice.
+			e.folder.requests.AddProfile(p, time.Now())
 		}
 		// A full disk must give the same message however many profiles it refuses, or the receiver logs it again.
 		if err != nil && len(errs) < maxReportedErrors && !slices.ContainsFunc(errs, func(known error) bool { return known.Error() == err.Error() }) {
@@ -39,6 +42,14 @@ func (e *fileExporter) exportProfiles(_ context.Context, profiles pprofile.Profi
 		return consumererror.NewPermanent(errors.Join(errs...))
 	}
 	return errors.Join(errs...)
+}
+
+// exportTraces keeps the JVMs' pauses, and hands the spans of requests to the tracker.
+func (e *fileExporter) exportTraces(ctx context.Context, traces ptrace.Traces) error {
+	for _, batch := range decode.Requests(traces) {
+		e.folder.requests.AddSpans(batch, time.Now())
+	}
+	return exportEvents(e, decode.Traces)(ctx, traces)
 }
 
 // exportEvents keeps the events of a signal. A failure is permanent, since a second try would write some of them twice.

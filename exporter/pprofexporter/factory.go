@@ -27,8 +27,13 @@ func NewFactory() exporter.Factory {
 		xexporter.WithLogs(f.createLogs, metadata.LogsStability))
 }
 
+const (
+	defaultRetention = 24 * time.Hour
+	defaultMaxSize   = 5 << 30
+)
+
 func createDefaultConfig() component.Config {
-	return &Config{Directory: "./profiles", Retention: 24 * time.Hour, MaxSize: 5 << 30}
+	return &Config{Directory: "./profiles", Retention: defaultRetention, MaxSize: defaultMaxSize}
 }
 
 // factory lets the signals of one exporter share one folder and one viewer.
@@ -90,7 +95,7 @@ func (f *factory) createProfiles(ctx context.Context, settings exporter.Settings
 
 func (f *factory) createTraces(ctx context.Context, settings exporter.Settings, config component.Config) (exporter.Traces, error) {
 	e, options := f.newExporter(settings, config)
-	return exporterhelper.NewTraces(ctx, settings, config, exportEvents(e, decode.Traces), options...)
+	return exporterhelper.NewTraces(ctx, settings, config, e.exportTraces, options...)
 }
 
 func (f *factory) createMetrics(ctx context.Context, settings exporter.Settings, config component.Config) (exporter.Metrics, error) {

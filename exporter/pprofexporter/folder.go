@@ -12,6 +12,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/jvmtap/jvmtap/internal/requests"
 	"github.com/jvmtap/jvmtap/internal/setting"
 	"github.com/jvmtap/jvmtap/internal/store"
 	"github.com/jvmtap/jvmtap/internal/viewer"
@@ -34,9 +35,10 @@ type folder struct {
 	// users is guarded by the factory's lock.
 	users int
 
-	path   string
-	dir    *store.Dir
-	server *viewer.Server
+	path     string
+	dir      *store.Dir
+	server   *viewer.Server
+	requests *requests.Tracker
 
 	// fullAt is the count of written bytes at which the directory may have reached max_size.
 	fullAt   atomic.Int64
@@ -47,7 +49,7 @@ type folder struct {
 }
 
 func openFolder(config *Config, logger *zap.Logger) (*folder, error) {
-	f := &folder{config: config, logger: logger, full: make(chan struct{}, 1)}
+	f := &folder{config: config, logger: logger, full: make(chan struct{}, 1), requests: newTracker(config)}
 	var err error
 	if f.path, err = setting.Path(config.Directory, os.UserHomeDir); err != nil {
 		return nil, fmt.Errorf("directory %w", err)
@@ -66,6 +68,7 @@ func openFolder(config *Config, logger *zap.Logger) (*folder, error) {
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	f.stop = cancel
+	f.upkeep.Go(func() { f.keepStoringRequests(ctx) })
 	f.upkeep.Go(func() {
 		// Nothing is rolled up that is about to be deleted.
 		prune := f.warnOnce("Cannot delete old profiles; check the directory's permissions", f.prune)

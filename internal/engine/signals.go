@@ -9,6 +9,7 @@ import (
 	"github.com/jvmtap/jvmtap/internal/signal/alloc"
 	"github.com/jvmtap/jvmtap/internal/signal/cpu"
 	"github.com/jvmtap/jvmtap/internal/signal/deadlock"
+	"github.com/jvmtap/jvmtap/internal/signal/endpoints"
 	"github.com/jvmtap/jvmtap/internal/signal/events"
 	"github.com/jvmtap/jvmtap/internal/signal/exceptions"
 	"github.com/jvmtap/jvmtap/internal/signal/heap"
@@ -37,6 +38,7 @@ var Signals = []signal.Signal{
 	events.Signal,
 	// This comes after the events, because it adds to their totals.
 	waiting.Signal,
+	endpoints.Signal,
 }
 
 // EventNames lists every event, whether or not a given JVM has it.

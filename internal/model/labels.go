@@ -1,6 +1,7 @@
 package model
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -9,6 +10,7 @@ import (
 // The resource attributes that identify the JVM that some data came from.
 const (
 	ServiceKey   = "service.name"
+	VersionKey   = "service.version"
 	InstanceKey  = "service.instance.id"
 	PIDKey       = "process.pid"
 	HostKey      = "host.name"
@@ -31,6 +33,7 @@ func (s *Sample) Labels() []Attribute {
 	return append(withValues(
 		Text(ThreadNameKey, thread.Name), Int(ThreadIDKey, thread.ManagedID()), Int(ThreadOSIDKey, int64(thread.ID)),
 		Text(ThreadStateKey, s.State), Int(VirtualThreadIDKey, thread.VirtualID), Text("jvm.thread.carrier.name", thread.Carrier),
+		Text(EndpointKey, s.Endpoint),
 	), s.Wait.Attributes()...)
 }
 
@@ -49,7 +52,7 @@ func (r Resource) Attributes() []Attribute {
 		created = r.StartTime.UTC().Format("2006-01-02T15:04:05.000Z")
 	}
 	attributes := withValues(
-		Text(ServiceKey, r.ServiceName), Text("service.version", r.ServiceVersion), Text(InstanceKey, r.InstanceID),
+		Text(ServiceKey, r.ServiceName), Text(VersionKey, r.ServiceVersion), Text(InstanceKey, r.InstanceID),
 		Text("process.runtime.name", r.RuntimeName), Text("process.runtime.version", r.RuntimeVersion),
 		Text("process.runtime.description", r.RuntimeDescription), Text(HostKey, r.HostName), Text(ContainerKey, r.ContainerID),
 		Text("k8s.pod.uid", r.PodUID), Int(PIDKey, int64(r.PID)), Text("process.creation.time", created),
@@ -61,6 +64,9 @@ func (r Resource) Attributes() []Attribute {
 	}
 	return attributes
 }
+
+// ShortVersion cuts a service's version to the length by which stored data tells versions apart.
+func ShortVersion(version string) string { return fmt.Sprintf("%.128s", version) }
 
 // IdentifiesProcess reports whether a resource attribute says which process this is. A JVM must not declare one,
 // or it could pass for another.

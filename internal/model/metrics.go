@@ -9,6 +9,7 @@ type Metrics struct {
 	Events     *EventTotals
 	Exceptions *ExceptionCount
 	Waiting    *WaitTotals
+	Endpoints  *EndpointTotals
 	// Heap holds the largest classes of the newest heap profile.
 	Heap []ClassUsage
 	// Resident breaks the process's resident set size down by use.

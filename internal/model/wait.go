@@ -106,6 +106,7 @@ type WholeWait struct {
 	Thread    Thread
 	Stack     Stack
 	Link      Link
+	Endpoint  string
 	Mechanism WaitMechanism
 	// Class is that of the monitor's object or the park blocker, if it is known.
 	Class string

@@ -78,7 +78,9 @@ func (r *Reader) stackFiles(q Query) ([]store.File, error) {
 	if q.TraceID != "" || err == nil && r.affordable(exact) {
 		return exact, nil
 	}
-	return r.files(q, func(x index.Index) bool { return x.To <= q.To })
+	return r.files(q, func(x index.Index) bool {
+		return x.To <= q.To && !slices.ContainsFunc(q.cuts, func(cut index.Millis) bool { return x.From < cut && cut < x.To })
+	})
 }
 
 func (r *Reader) affordable(files []store.File) bool {

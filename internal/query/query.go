@@ -34,6 +34,12 @@ type Query struct {
 	Thread, State, TraceID string
 	// Cause chooses one cause of waiting, or AllCauses. Without it, only idle waits are left out.
 	Cause model.WaitCause
+	// Endpoint is an exact name, or model.NoEndpoint. Version is the service's.
+	Endpoint, Version string
+
+	// byVersion asks for each sample's version, even where that takes more files. No roll-up may span one of cuts.
+	byVersion bool
+	cuts      []index.Millis
 }
 
 // AllCauses is the Query.Cause that includes idle waits.
@@ -59,6 +65,8 @@ var (
 	Screen = Detail{cells: 9000, points: 360, exactFiles: 400, exactBytes: 2 << 20, stackBytes: 2 << 20, frames: 1_000_000}
 	// Saved is for a page that must zoom and filter by itself.
 	Saved = Detail{cells: 200_000, points: 5000, exactFiles: 2500, exactBytes: 64 << 20, stackBytes: 12 << 20, filterable: true}
+	// Totals is for questions that need no exact stacks, and so read roll-ups wherever those exist.
+	Totals = Detail{exactFiles: 100, exactBytes: 2 << 20}
 	// Download is for a pprof file, which is as exact as memory allows.
 	Download = Detail{exactFiles: 2500, exactBytes: 128 << 20, frames: 6_000_000}
 )

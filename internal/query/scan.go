@@ -32,10 +32,15 @@ type Summary struct {
 	Coverage
 	// Files is how many were read.
 	Files int `json:"-"`
-	// Pools, States and Causes are what the filters could be set to.
-	Pools  []string `json:"pools"`
-	States []string `json:"states"`
-	Causes []string `json:"causes"`
+	// Pools, States, Causes and Endpoints are what the filters could be set to.
+	Pools     []string `json:"pools"`
+	States    []string `json:"states"`
+	Causes    []string `json:"causes"`
+	Endpoints []string `json:"endpoints"`
+	// Versions has when each of the service's versions was observed, whatever the filter of versions is.
+	Versions map[string]index.Ranges `json:"versions"`
+	// jvms has when each JVM was observed, if the query is by version.
+	jvms map[model.JVMID]index.Ranges
 	// Notes are the profiles' attributes.
 	Notes []string `json:"notes"`
 	// Taken is the time of the newest snapshot, if that is what these are. LastSeen then has, by JVMID.Key, the time
@@ -56,6 +61,9 @@ type Label struct {
 	State   string          `json:"state,omitempty"`
 	TraceID string          `json:"trace,omitempty"`
 	Cause   model.WaitCause `json:"cause,omitempty"`
+	// Endpoint starts with MethodPrefix if it is a guess from the stack.
+	Endpoint string `json:"endpoint,omitempty"`
+	Version  string `json:"version,omitempty"`
 	// Idle marks a wait that counts only if it is asked for.
 	Idle bool `json:"idle,omitempty"`
 	// JVM is a JVMID.Key.
@@ -81,10 +89,10 @@ type timedAmount struct {
 // scanner applies a query's range and filters to one file after another.
 type scanner struct {
 	Summary
-	query                 Query
-	thread                *regexp.Regexp
-	poolOf                map[string]string
-	pools, states, causes map[string]float64
+	query                            Query
+	thread                           *regexp.Regexp
+	poolOf                           map[string]string
+	pools, states, causes, endpoints map[string]float64
 }
 
 // scan reads the files that answer a query, and hands each one's matching samples to add. Every total of stacks
@@ -97,7 +105,10 @@ func (r *Reader) scan(ctx context.Context, q Query, add func(*profile.Profile, [
 	s := scanner{
 		Summary: Summary{Notes: []string{}, LastSeen: map[string]index.Millis{}}, query: q, thread: thread,
 		poolOf: map[string]string{}, pools: map[string]float64{}, states: map[string]float64{}, causes: map[string]float64{},
+		endpoints: map[string]float64{},
 	}
+	s.Versions, s.jvms = map[string]index.Ranges{}, map[model.JVMID]index.Ranges{}
+	needsVersions := q.Version != "" || q.byVersion || r.detail.filterable
 	files, err := r.stackFiles(q)
 	if err != nil {
 		return Summary{}, err
@@ -115,20 +126,23 @@ func (r *Reader) scan(ctx context.Context, q Query, add func(*profile.Profile, [
 		}
 		f, l := files[i], <-reading[i]
 		switch {
-		case l.err != nil && f.IsRollup():
+		case f.IsRollup() && (l.err != nil || needsVersions && store.LacksVersions(l.profile, l.index)):
 			files = append(files, r.listing.Series[q.Type].Instead(f)...)
 			continue
 		case l.err != nil:
 			s.Damage.note(l.err)
 			continue
 		case q.Type.IsSnapshot():
+			if !s.observeVersion(cmp.Or(l.index.Observed...), l.index.Range) {
+				continue
+			}
 			s.Taken, s.LastSeen[f.Key()] = max(s.Taken, l.index.From), r.lastSeen(f)
 			s.Observed = s.Observed.Add(l.index.Range)
 			if slices.ContainsFunc(l.index.Observed, func(o index.Observation) bool { return o.Estimated }) {
 				s.Estimated = s.Estimated.Add(l.index.Range)
 			}
 		default:
-			s.addAll(r.observations(f, l.index), q)
+			s.observe(r.observations(f, l.index))
 		}
 		s.Files, s.Unit, s.Thinned, s.Damage.Files = s.Files+1, l.index.Unit, s.Thinned || l.index.Thinned, s.Damage.Files+l.index.Damaged
 		if l.profile == nil {
@@ -140,8 +154,31 @@ func (r *Reader) scan(ctx context.Context, q Query, add func(*profile.Profile, [
 		}
 	}
 	s.Pools, s.States = largest(s.pools, maxChoices), largest(s.states, maxChoices)
-	s.Causes = largest(s.causes, maxChoices)
+	s.Causes, s.Endpoints = largest(s.causes, maxChoices), largest(s.endpoints, maxChoices)
 	return s.Summary, nil
+}
+
+// observe notes when the chosen JVMs were observed.
+func (s *scanner) observe(observations []index.Observation) {
+	q := s.query
+	for _, o := range observations {
+		when := o.Within(q.Range)
+		if !q.JVM.Matches(o.JVMID) || when.Length() == 0 || !s.observeVersion(o, when) {
+			continue
+		}
+		s.add(o, q.Range)
+		if q.byVersion {
+			s.jvms[o.JVMID] = s.jvms[o.JVMID].Add(when)
+		}
+	}
+}
+
+// observeVersion notes when a version was observed, and reports whether it is the chosen one.
+func (s *scanner) observeVersion(o index.Observation, when index.Range) bool {
+	if s.Versions[o.Version] != nil || len(s.Versions) < maxChoices {
+		s.Versions[o.Version] = s.Versions[o.Version].Add(when)
+	}
+	return s.query.Version == "" || s.query.Version == o.Version
 }
 
 type loaded struct {
@@ -185,6 +222,7 @@ func (s *scanner) matches(f store.File, p *profile.Profile, x index.Index) (matc
 		ticks[int(sample)] = append(ticks[int(sample)], i)
 	}
 	column, fileKey, waits := pprof.MainColumn(p), f.Key(), f.Type.Info().Waits
+	version, handlers := pprof.VersionOf(p), handlers{}
 	for i, sample := range p.Sample {
 		m := untimed
 		m.sample, m.value = sample, m.share*float64(sample.Value[column])
@@ -197,7 +235,13 @@ func (s *scanner) matches(f store.File, p *profile.Profile, x index.Index) (matc
 			key = jvm.Key()
 		}
 		m.label = s.labelOf(sample, key)
-		m.label.Idle = waits && m.label.Cause == model.CauseIdle
+		m.label.Idle, m.label.Version = waits && m.label.Cause == model.CauseIdle, version
+		if f.IsRollup() {
+			m.label.Version = pprof.SampleVersion(sample)
+		}
+		if m.label.Endpoint == "" && m.share > 0 {
+			m.label.Endpoint = handlers.of(sample)
+		}
 		if m.share > 0 && s.query.JVM.Matches(jvm) && s.passes(m.label, m.value) {
 			s.Prorated = s.Prorated || m.times == nil && m.share < 1
 			matches = append(matches, m)
@@ -228,7 +272,7 @@ func (m *match) cutTicks(x *index.Index, ticks []int, within index.Range) {
 func (s *scanner) labelOf(sample *profile.Sample, jvm string) Label {
 	label := Label{
 		Thread: cmp.Or(sample.Label[model.ThreadNameKey]...), State: cmp.Or(sample.Label[model.ThreadStateKey]...),
-		TraceID: cmp.Or(sample.Label[pprof.TraceLabel]...), JVM: jvm, Cause: pprof.CauseOf(sample),
+		TraceID: cmp.Or(sample.Label[pprof.TraceLabel]...), JVM: jvm, Cause: pprof.CauseOf(sample), Endpoint: pprof.EndpointOf(sample),
 	}
 	label.Pool = s.poolOf[label.Thread]
 	if label.Pool == "" {
@@ -240,10 +284,16 @@ func (s *scanner) labelOf(sample *profile.Sample, jvm string) Label {
 	return label
 }
 
-// passes applies the filters of traces, causes and threads, and notes what else they could be set to.
+// passes applies the filters of traces, versions, endpoints, causes and threads, and notes what else they could be set to.
 func (s *scanner) passes(label Label, value float64) bool {
 	q := s.query
-	if q.TraceID != "" && q.TraceID != label.TraceID {
+	if q.TraceID != "" && q.TraceID != label.TraceID || q.Version != "" && q.Version != label.Version {
+		return false
+	}
+	if label.Endpoint != "" && len(s.endpoints) < maxPools {
+		s.endpoints[label.Endpoint] += value
+	}
+	if q.Endpoint != "" && q.Endpoint != cmp.Or(label.Endpoint, model.NoEndpoint) {
 		return false
 	}
 	if label.Cause != "" && len(s.causes) < maxPools {

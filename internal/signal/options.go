@@ -31,6 +31,8 @@ type Options struct {
 	WholeWaits map[model.WaitCause]time.Duration
 	// WaitTime is the metric of the time off the CPU, by cause.
 	WaitTime bool
+	// EndpointTotals is the metrics of each endpoint, which add up the cpu, off_cpu and alloc profiles.
+	EndpointTotals bool
 	// Exceptions is that profile, and ExceptionCount its metric.
 	Exceptions, ExceptionCount bool
 	// Native is the profile of native memory that is not yet freed.

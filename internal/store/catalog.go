@@ -119,7 +119,7 @@ func (c *Catalog) Each(service string, visit func(File)) error {
 func (c *Catalog) EachJournal(visit func(File)) error { return c.walk("", visitor{journal: visit}) }
 
 // visitor has a callback for each kind of file that the caller wants.
-type visitor struct{ profile, rollup, journal func(File) }
+type visitor struct{ profile, rollup, journal, counts, slowest func(File) }
 
 func (c *Catalog) walk(service string, v visitor) error {
 	for _, f := range c.files {
@@ -182,16 +182,15 @@ func (v visitor) folder(root *os.Root, folder string) error {
 		return nil
 	}
 	folder = filepath.Join(folder, timelineFolder)
+	journals := map[string]func(File){journalLayout: v.journal, countsLayout: v.counts, slowestLayout: v.slowest}
 	for base := range names(root, folder) { // Most folders have none.
 		f := File{Service: service, Folder: root.Name(), Path: filepath.Join(folder, base)}
 		if name, ok := parseRollupName(base); ok && v.rollup != nil {
 			f.Type, f.Start, f.rollup = name.profileType, name.start.Time(), name
 			v.rollup(f)
-		} else {
-			f.Start, ok = parseJournalName(base)
-			if ok && v.journal != nil {
-				v.journal(f)
-			}
+		} else if layout, start := parseJournalName(base); journals[layout] != nil {
+			f.Start = start
+			journals[layout](f)
 		}
 	}
 	return nil

@@ -129,6 +129,9 @@ func (f File) Parse(content []byte) (*profile.Profile, index.Index, error) {
 		return nil, x, fmt.Errorf("reading %q: %w", f.Path, err)
 	}
 	f.complete(&x)
+	if !f.IsRollup() && len(x.Observed) == 1 {
+		x.Observed[0].Version = pprof.VersionOf(p)
+	}
 	return p, x, nil
 }
 

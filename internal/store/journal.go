@@ -30,6 +30,11 @@ func (d *Dir) Append(events []Event) error {
 		path := filepath.Join(folderOf(e.Service), timelineFolder, journalName(e.At))
 		lines[path] = appendEvent(lines[path], e)
 	}
+	return d.appendLines(lines)
+}
+
+// appendLines adds text to the files at some paths.
+func (d *Dir) appendLines(lines map[string][]byte) error {
 	if len(lines) == 0 {
 		return nil
 	}

@@ -21,6 +21,8 @@ type Listing struct {
 	Series map[model.ProfileType]*Series
 	// Journals are in the order of their times.
 	Journals []File
+	// Counts and Slowest are the journals of requests, in no order.
+	Counts, Slowest []File
 	// Seen has the start of each JVM's last profile of any type, before the range's end.
 	Seen map[model.JVMID]index.Millis
 }
@@ -72,6 +74,8 @@ func list(walk func(visitor) error, within index.Range, types []model.ProfileTyp
 		},
 		rollup:  func(f File) { series(f).rollups[f.rollup] = f },
 		journal: func(f File) { l.Journals = append(l.Journals, f) },
+		counts:  func(f File) { l.Counts = append(l.Counts, f) },
+		slowest: func(f File) { l.Slowest = append(l.Slowest, f) },
 	})
 	for _, files := range earlier {
 		for _, f := range files {

@@ -1,5 +1,5 @@
 // Package store keeps pprof files in a directory, as <service>/<type>-<pid>-<UTC time>.<instance>.pb.gz, and beside them the
-// roll-ups and the journals of events that a timeline needs.
+// roll-ups and the journals of events and of requests.
 package store
 
 import (

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/google/pprof/profile"
@@ -168,7 +169,7 @@ func (r roller) sum(ctx context.Context, parts []File) (partialSum, error) {
 		p, x, err := part.load()
 		if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {
 			return sum, err
-		} else if err != nil && part.IsRollup() {
+		} else if part.IsRollup() && (err != nil || LacksVersions(p, x)) {
 			// The next pass makes it anew.
 			return sum, cmp.Or(r.root.Remove(part.Path), fs.ErrNotExist)
 		} else if err != nil {
@@ -176,6 +177,9 @@ func (r roller) sum(ctx context.Context, parts []File) (partialSum, error) {
 			continue
 		}
 		pprof.LabelJVM(p, part.JVMID)
+		if !part.IsRollup() {
+			pprof.LabelVersion(p)
+		}
 		sum.indexes = append(sum.indexes, x)
 		if err := sum.Add(p); err != nil {
 			return sum, err
@@ -187,4 +191,9 @@ func (r roller) sum(ctx context.Context, parts []File) (partialSum, error) {
 	var err error
 	sum.result, err = sum.Profile()
 	return sum, err
+}
+
+// LacksVersions reports whether a roll-up was made before samples had their service's version, though its parts have one.
+func LacksVersions(p *profile.Profile, x index.Index) bool {
+	return pprof.VersionOf(p) != "" && !slices.ContainsFunc(x.Observed, func(o index.Observation) bool { return o.Version != "" })
 }

@@ -14,7 +14,12 @@ import (
 // pattern that people use for their profiles adds a roll-up to its own parts.
 const timelineFolder = ".timeline"
 
-const journalLayout = "events-20060102T15Z.tsv"
+// The names of the journals: of events, of counts of requests, and of the slowest requests.
+const (
+	journalLayout = "events-20060102T15Z.tsv"
+	countsLayout  = "requests-20060102T15Z.jsonl"
+	slowestLayout = "slowest-20060102T15Z.jsonl"
+)
 
 var rollupPattern = regexp.MustCompile(`^(\w+)-(\d{8}T\d{6}\.\d{3}Z)-(\d{1,6})m-([0-9a-f]{16})(\.v3)?\.pprof$`)
 
@@ -51,13 +56,18 @@ func parseRollupName(base string) (rollupName, bool) {
 
 func journalName(at time.Time) string { return at.UTC().Format(journalLayout) }
 
-func parseJournalName(base string) (start time.Time, ok bool) {
-	start, err := time.Parse(journalLayout, base)
-	return start, err == nil
+// parseJournalName returns the layout that a name has, or nothing, and the start of its hour.
+func parseJournalName(base string) (layout string, start time.Time) {
+	for _, layout := range []string{journalLayout, countsLayout, slowestLayout} {
+		if start, err := time.Parse(layout, base); err == nil {
+			return layout, start
+		}
+	}
+	return "", start
 }
 
 func isTimelineName(base string) bool {
 	_, isRollup := parseRollupName(base)
-	_, isJournal := parseJournalName(base)
-	return isRollup || isJournal
+	layout, _ := parseJournalName(base)
+	return isRollup || layout != ""
 }

@@ -18,7 +18,7 @@ const maxRange = 366 * 24 * time.Hour
 func (v *Viewer) serveAPI(w http.ResponseWriter, r *http.Request) {
 	var answer []byte
 	turn := v.charting
-	if question := r.PathValue("question"); question == "stacks" || question == "trace" {
+	if question := r.PathValue("question"); question == "stacks" || question == "trace" || question == "endpoints" {
 		turn = v.busy
 	}
 	err := v.inTurn(turn, r, func() (err error) {
@@ -43,8 +43,11 @@ func (v *Viewer) answer(ctx context.Context, question string, values url.Values)
 		return nil, err
 	}
 	types := []model.ProfileType{q.Type}
-	if question == "glance" {
+	switch question {
+	case "glance":
 		types = query.GlanceTypes
+	case "endpoints":
+		types = query.EndpointTypes
 	}
 	reader, err := query.Open(v.catalog, service, query.Screen, q.Range, types...)
 	if err != nil {
@@ -57,6 +60,8 @@ func (v *Viewer) answer(ctx context.Context, question string, values url.Values)
 		return encode(reader.Heat(ctx, q))
 	case "events":
 		return encode(reader.Events(ctx, q))
+	case "endpoints":
+		return encode(reader.Endpoints(ctx, q))
 	case "stacks":
 		return encode(reader.Stacks(ctx, q))
 	}

@@ -63,10 +63,11 @@ type pageData struct {
 // saved holds all the data that a saved page needs to work without a server.
 type saved struct {
 	// Address is the state in which it opens.
-	Address string                               `json:"address"`
-	Events  query.Events                         `json:"events"`
-	Heat    map[model.ProfileType]query.Heat     `json:"heat"`
-	Stacks  map[model.ProfileType][]query.Stacks `json:"stacks"`
+	Address   string                               `json:"address"`
+	Events    query.Events                         `json:"events"`
+	Heat      map[model.ProfileType]query.Heat     `json:"heat"`
+	Stacks    map[model.ProfileType][]query.Stacks `json:"stacks"`
+	Endpoints query.Endpoints                      `json:"endpoints"`
 }
 
 func (d pageData) write(w io.Writer, policy string) error {
@@ -130,6 +131,9 @@ func (v *Viewer) save(ctx context.Context, w io.Writer, name string, q query.Que
 	s := &saved{Address: address, Heat: map[model.ProfileType]query.Heat{}, Stacks: map[model.ProfileType][]query.Stacks{}}
 	q.Cause = query.AllCauses
 	s.Events, err = reader.Events(ctx, q)
+	if err == nil {
+		s.Endpoints, err = reader.Endpoints(ctx, q)
+	}
 	for _, q.Type = range service.Types {
 		if err == nil && !slices.Contains(service.Snapshots, q.Type) {
 			s.Heat[q.Type], err = reader.Heat(ctx, q)

@@ -44,6 +44,8 @@ type selection struct {
 	JVM           model.JVMID
 	Thread, State string
 	Cause         model.WaitCause
+	// Endpoint and Version are as in query.Query.
+	Endpoint, Version string
 	// TraceID is in lower case.
 	TraceID string
 }
@@ -58,7 +60,10 @@ func (s selection) Compares() bool { return !s.Base.isZero() }
 // rare to share a range with other types, so a link to or from them leads to the newest. A request is
 // searched for again in each type that can have it.
 func (s selection) Link(profileType model.ProfileType) string {
-	other := selection{Service: s.Service, Type: profileType, JVM: s.JVM}
+	other := selection{Service: s.Service, Type: profileType, JVM: s.JVM, Version: s.Version}
+	if !other.Snapshot() {
+		other.Endpoint = s.Endpoint
+	}
 	if s.TraceID != "" && !other.Snapshot() {
 		other.TraceID = s.TraceID
 	} else if other.Snapshot() == s.Snapshot() {
@@ -77,7 +82,10 @@ func (s selection) Timeline() string {
 
 // queryOf returns the query for the selection's range, or for its baseline.
 func (s selection) queryOf(r timeRange) query.Query {
-	return query.Query{Type: s.Type, Range: r.bounds(), JVM: s.JVM, Thread: s.Thread, State: s.State, Cause: s.Cause, TraceID: s.TraceID}
+	return query.Query{
+		Type: s.Type, Range: r.bounds(), JVM: s.JVM, Thread: s.Thread, State: s.State, Cause: s.Cause, TraceID: s.TraceID,
+		Endpoint: s.Endpoint, Version: s.Version,
+	}
 }
 
 // PID returns the value of the pid parameter.
@@ -121,6 +129,7 @@ func parseSelection(values url.Values) (selection, error) {
 		Range:  timeRange{parseTime("from"), parseTime("to")},
 		Base:   timeRange{parseTime("base_from"), parseTime("base_to")},
 		Thread: values.Get("thread"), State: values.Get("state"), Cause: model.WaitCause(values.Get("cause")),
+		Endpoint: values.Get("endpoint"), Version: values.Get("version"),
 	}
 	jvm, ok := model.ParseJVMID(cmp.Or(values.Get("pid"), "0"))
 	if !ok {
@@ -140,6 +149,7 @@ func (s selection) values() url.Values {
 	values := url.Values{}
 	for key, value := range map[string]string{
 		"service": s.Service, "type": string(s.Type), "pid": s.PID(), "thread": s.Thread, "state": s.State, "cause": string(s.Cause), "trace_id": s.TraceID,
+		"endpoint": s.Endpoint, "version": s.Version,
 		"from": formatTime(s.Range.From), "to": formatTime(s.Range.To),
 		"base_from": formatTime(s.Base.From), "base_to": formatTime(s.Base.To),
 	} {

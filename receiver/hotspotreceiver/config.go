@@ -30,6 +30,8 @@ type Config struct {
 	ExactInlining bool `mapstructure:"exact_inlining"`
 	// SpanLinks reads the ids of the application's current span, and gives them to samples, spans and logs.
 	SpanLinks bool `mapstructure:"span_links"`
+	// Endpoints labels the samples of a request with the name of its local root span, and adds the metrics of each.
+	Endpoints bool `mapstructure:"endpoints"`
 	// DebugDirs are folders with the debug files of stripped libraries. They serve every JVM.
 	DebugDirs []string `mapstructure:"debug_dirs"`
 	// ProbeBudget is the share of a JVM's CPU time that its probes may cost together. Zero means no limit.

@@ -106,6 +106,19 @@ func TestLinksAndTimes(t *testing.T) {
 	assert.False(t, optionsOf(t, "profile_layout: summed", xpipeline.SignalProfiles).Timestamps)
 }
 
+func TestTheMetricsOfEndpointsTakeTheProfilesThatTheyNeed(t *testing.T) {
+	options := optionsOf(t, "endpoints: true\nmetrics: {jvm.endpoint.allocated: {enabled: false}}", pipeline.SignalMetrics)
+	assert.True(t, options.Endpoints && options.EndpointTotals && options.OffCPU)
+	assert.Equal(t, 19, options.CPUFrequency)
+	assert.False(t, options.Alloc || options.Lock || options.Timestamps)
+
+	options = optionsOf(t, "endpoints: true", xpipeline.SignalProfiles)
+	assert.True(t, options.Endpoints)
+	assert.False(t, options.EndpointTotals)
+	assert.False(t, optionsOf(t, "endpoints: true", pipeline.SignalLogs).Endpoints)
+	assert.False(t, optionsOf(t, "", allSignals...).Endpoints)
+}
+
 func TestDebugDirs(t *testing.T) {
 	t.Setenv("HOME", "/home/op")
 	assert.Equal(t, []string{"/srv/debug", "/home/op/debug"}, optionsOf(t, "debug_dirs: [/srv/debug, ~/debug]").DebugDirs)

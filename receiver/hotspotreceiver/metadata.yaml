@@ -75,6 +75,9 @@ attributes:
   jvm.deoptimization.reason:
     description: HotSpot's name for the reason.
     type: string
+  jvm.endpoint:
+    description: The name of the request's local root span, "[other]" past the first 100, or "[no endpoint]" outside requests.
+    type: string
   jvm.event.name:
     description: The event's key in the configuration.
     type: string
@@ -224,6 +227,27 @@ metrics:
     unit: "{deoptimization}"
     sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
     attributes: [jvm.deoptimization.reason]
+  jvm.endpoint.allocated:
+    enabled: true
+    description: Heap memory that each endpoint has allocated, estimated from samples. Needs endpoints and the alloc profile.
+    stability: development
+    unit: "By"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [jvm.endpoint]
+  jvm.endpoint.cpu.time:
+    enabled: true
+    description: CPU time of each endpoint, estimated from samples. Needs endpoints and the cpu profile.
+    stability: development
+    unit: "s"
+    sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [jvm.endpoint]
+  jvm.endpoint.wait.time:
+    enabled: true
+    description: Time that each endpoint has spent off the CPU, estimated from samples. Needs endpoints and the off_cpu profile.
+    stability: development
+    unit: "s"
+    sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [jvm.endpoint, jvm.wait.cause]
   jvm.event.count:
     enabled: true
     description: Occurrences of each enabled event that has no metric of its own, those below its threshold included.

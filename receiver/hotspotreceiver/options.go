@@ -38,15 +38,21 @@ func (c *Config) engineOptions(consumed map[pipeline.Signal]bool) (engine.Option
 		options.Metrics && (c.Metrics.JvmContainerMemoryLimit.Enabled || c.Metrics.JvmContainerMemoryUsage.Enabled)
 
 	profiles := consumed[xpipeline.SignalProfiles]
-	if profiles && c.Profiles.CPU.Enabled {
+	// The metrics of endpoints add up samples, so they need the profiles taken even if no pipeline consumes those.
+	totals := func(metric bool) bool { return metric && c.Endpoints && options.Metrics }
+	cpuTotals, waitTotals := totals(c.Metrics.JvmEndpointCPUTime.Enabled), totals(c.Metrics.JvmEndpointWaitTime.Enabled)
+	allocTotals := totals(c.Metrics.JvmEndpointAllocated.Enabled)
+	options.EndpointTotals = cpuTotals || waitTotals || allocTotals
+	options.Endpoints = c.Endpoints && (profiles || options.EndpointTotals || c.SpanLinks && options.Spans)
+	if (profiles || cpuTotals) && c.Profiles.CPU.Enabled {
 		options.CPUFrequency = c.Profiles.CPU.Frequency
 	}
 	options.Timestamps = profiles && c.ProfileLayout != format.Summed
 	if profiles && c.Profiles.Wall.Enabled {
 		options.WallFrequency = c.Profiles.Wall.Frequency
 	}
-	options.Alloc, options.Lock = profiles && c.Profiles.Alloc.Enabled, profiles && c.Profiles.Lock.Enabled
-	options.OffCPU, options.LockOwner = profiles && c.Profiles.OffCPU.Enabled, profiles && c.Profiles.LockOwner.Enabled
+	options.Alloc, options.Lock = (profiles || allocTotals) && c.Profiles.Alloc.Enabled, profiles && c.Profiles.Lock.Enabled
+	options.OffCPU, options.LockOwner = (profiles || waitTotals) && c.Profiles.OffCPU.Enabled, profiles && c.Profiles.LockOwner.Enabled
 	options.Native = profiles && c.Profiles.Native.Enabled
 	options.Exceptions = profiles && c.Profiles.Exceptions.Enabled
 	options.ExceptionCount = options.Metrics && c.Profiles.Exceptions.Enabled && c.Metrics.JvmExceptionCount.Enabled

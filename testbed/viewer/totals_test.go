@@ -1,6 +1,7 @@
 package viewer
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -29,12 +30,13 @@ var noon = time.Date(2026, 1, 31, 12, 0, 0, 0, time.UTC)
 
 // fact is an amount that a made-up JVM had, and when.
 type fact struct {
-	profile model.ProfileType
-	jvm     model.JVMID
-	thread  string
-	when    index.Range
-	value   float64
-	cause   model.WaitCause
+	profile           model.ProfileType
+	jvm               model.JVMID
+	thread            string
+	when              index.Range
+	value             float64
+	cause             model.WaitCause
+	endpoint, version string
 }
 
 // madeUp writes and rolls up 25 minutes of two JVMs with one PID. One of them ends early, and some intervals are missing.
@@ -44,7 +46,7 @@ func madeUp(t *testing.T, random *rand.Rand) (folder string, facts []fact) {
 	require.NoError(t, err)
 	const period = 50 * time.Millisecond
 	for i, length := range []time.Duration{25 * time.Minute, 8 * time.Minute} {
-		resource := model.Resource{ServiceName: "shop", PID: 7, InstanceID: fmt.Sprint(i), HostName: fmt.Sprint("host-", i)}
+		resource := model.Resource{ServiceName: "shop", PID: 7, InstanceID: fmt.Sprint(i), HostName: fmt.Sprint("host-", i), ServiceVersion: fmt.Sprint("v", i)}
 		// The short intervals make too many files for the page to read them all, so it also uses roll-ups.
 		for at, number := noon, 0; at.Before(noon.Add(length)); number++ {
 			interval := time.Duration(2000+random.IntN(3000)) * time.Millisecond
@@ -58,6 +60,7 @@ func madeUp(t *testing.T, random *rand.Rand) (folder string, facts []fact) {
 					s := model.Sample{
 						Stack:  model.Stack{model.Synthetic(model.C2, fmt.Sprint("f", random.IntN(5)))},
 						Thread: model.Thread{Name: fmt.Sprint("worker-", thread)}, Count: 1, Value: 1 + random.Int64N(1e6),
+						Endpoint: []string{"", "GET /a", "GET /b/{id}"}[(number+thread)%3],
 					}
 					when := index.Range{From: index.At(at), To: index.At(at.Add(interval))}
 					if p.Type == model.CPU {
@@ -72,7 +75,10 @@ func madeUp(t *testing.T, random *rand.Rand) (folder string, facts []fact) {
 						when.To = when.From + 1 + index.Millis(random.IntN(1000))
 						s.Value, s.Times = int64(when.Length())*1e6, []time.Time{(when.To - 1).Time()}
 					}
-					p.Samples, facts = append(p.Samples, s), append(facts, fact{p.Type, resource.JVMID(), s.Thread.Name, when, float64(s.Value), s.Wait.Cause})
+					p.Samples = append(p.Samples, s)
+					facts = append(facts, fact{
+						p.Type, resource.JVMID(), s.Thread.Name, when, float64(s.Value), s.Wait.Cause, cmp.Or(s.Endpoint, model.NoEndpoint), resource.ServiceVersion,
+					})
 				}
 				_, err := dir.Write(pprof.FromModel(resource, p))
 				require.NoError(t, err)
@@ -146,12 +152,16 @@ func TestEveryReaderGivesTheSameTotal(t *testing.T) {
 		if jvm.Known() {
 			values.Set("pid", jvm.Key())
 		}
+		endpoint, version := []string{"", "", "", "GET /b/{id}", model.NoEndpoint}[i%5], []string{"", "", "", "", "v0", "v0", "v1"}[i%7]
+		values.Set("endpoint", endpoint)
+		values.Set("version", version)
 		shown, downloaded := pprofTotals(t, home+"view?"+values.Encode())
 		want := downloaded // Which snapshots count is tested in package query.
 		if profileType != model.Heap {
 			want = 0
 			for _, f := range facts {
 				counts := cause == "" && f.cause != model.CauseIdle || cause == query.AllCauses || cause == f.cause
+				counts = counts && (endpoint == "" || endpoint == f.endpoint) && (version == "" || version == f.version)
 				if counts && f.profile == profileType && jvm.Matches(f.jvm) && (thread == "" || thread == f.thread) {
 					want += f.value * float64(f.when.Overlap(within)) / float64(f.when.Length())
 				}
@@ -171,12 +181,26 @@ func TestEveryReaderGivesTheSameTotal(t *testing.T) {
 		for _, q := range questions {
 			got := browser.Eval[float64](page, fmt.Sprintf(`(async () => {
 				history.replaceState(null, '', %q);
-				const query = { ...getRange('', {}), service: 'shop', type: get('type'), pid: get('pid'), thread: get('thread'), state: '', cause: get('cause'), trace_id: '' };
+				const query = { ...getRange('', {}), service: 'shop', type: get('type'), pid: get('pid'), thread: get('thread'), state: '', cause: get('cause'),
+					endpoint: get('endpoint'), version: get('version'), trace_id: '' };
 				return totalOf(samplesOf(await source.stacks(query), 1, 0));
 			})()`, "#"+q.values.Encode()))
 			assert.InDelta(t, q.want, got, 0.01, "%s#%s", address, q.values.Encode())
 		}
+		checkEndpointTable(t, page, address)
 	}
+}
+
+// checkEndpointTable checks that a row of the table leads to a flame graph with the same total.
+func checkEndpointTable(t *testing.T, page *browser.Browser, address string) {
+	page.Open(address + "#service=shop&view=endpoints")
+	assert.Len(t, page.Texts("#stacks tbody tr"), 6)
+	page.Open(address + "#service=shop&view=endpoints&version=v1&endpoint=GET+/a")
+	cells := page.Texts("#stacks td")
+	require.Equal(t, []string{"v1", "GET /a"}, cells[3:])
+	page.Click("#stacks a", "GET /a")
+	assert.Equal(t, cells[0], page.Text("#summary b"))
+	assert.Contains(t, page.Text("#summary"), "in GET /a, of version v1")
 }
 
 // The JVM allocates 1 MiB a second. It is observed for two minutes, not for the next two, and then in a storm for one.

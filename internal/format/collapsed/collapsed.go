@@ -16,11 +16,15 @@ import (
 
 // Write writes a line for each stack, root first. The figure is in
 // samples for cpu and wall, and else in the profile's own unit. The leaf of an
-// off_cpu stack is its cause, with its peer or folder.
+// off_cpu stack is its cause, with its peer or folder. The root of a
+// stack in a request is its endpoint.
 func Write(w io.Writer, report model.Report) error {
 	totals := map[string]int64{}
 	for _, p := range report.Profiles {
 		for _, sample := range p.Samples {
+			if sample.Endpoint != "" {
+				sample.Stack = append(slices.Clip(sample.Stack), model.Synthetic(model.Stub, "["+sample.Endpoint+"]"))
+			}
 			if p.Type == model.OffCPU {
 				cause := strings.TrimSpace(string(sample.Wait.Cause) + " " + sample.Wait.Subject())
 				totals[collapse(append(model.Stack{model.Synthetic(model.Stub, "["+cause+"]")}, sample.Stack...))] += sample.Value

@@ -23,12 +23,13 @@ type pprofMeter struct {
 	functions map[*model.Function]bool
 	mappings  map[*model.Mapping]bool
 	threads   map[model.Thread]bool
+	endpoints map[string]bool
 }
 
 func newPprofMeter() *pprofMeter {
 	return &pprofMeter{
 		locations: map[*model.Location]bool{}, functions: map[*model.Function]bool{},
-		mappings: map[*model.Mapping]bool{nil: true}, threads: map[model.Thread]bool{},
+		mappings: map[*model.Mapping]bool{nil: true}, threads: map[model.Thread]bool{}, endpoints: map[string]bool{"": true},
 	}
 }
 
@@ -40,6 +41,9 @@ func (m *pprofMeter) add(sample *model.Sample, attributes int) int {
 	}
 	if isNew(m.threads, sample.Thread) {
 		size += 2*fieldBytes + len(sample.Thread.Name) + len(sample.Thread.Carrier)
+	}
+	if isNew(m.endpoints, sample.Endpoint) {
+		size += fieldBytes + len(sample.Endpoint)
 	}
 	for _, location := range sample.Stack {
 		if !isNew(m.locations, location) {

@@ -110,6 +110,21 @@ func TestBothLayoutsGiveTheSameFiles(t *testing.T) {
 	assert.Equal(t, files[Summed], files[Timed])
 }
 
+func TestSamplesThatDifferOnlyInTheirEndpointStayApart(t *testing.T) {
+	samples := []model.Sample{sampledAt(nil, request, 1), sampledAt(nil, request, 2), sampledAt(nil, request, 3)}
+	samples[0].Endpoint, samples[1].Endpoint = "GET /a", "GET /b"
+	var got []string
+	for batch := range encoderOf(Timed).Profiles([]model.Report{reportOf(shop, samples, model.CPU)}) {
+		for file, err := range decode.Profiles(batch) {
+			require.NoError(t, err)
+			for _, sample := range file.Pprof.Sample {
+				got = append(got, pprof.EndpointOf(sample))
+			}
+		}
+	}
+	assert.Equal(t, []string{"GET /a", "GET /b", ""}, got)
+}
+
 // sizeInPyroscope is the size of a batch's profiles, each as a pprof message of its own with numbers as strings.
 func sizeInPyroscope(t *testing.T, batch pprofile.Profiles) (size int, total int64) {
 	t.Helper()

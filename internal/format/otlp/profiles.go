@@ -20,7 +20,7 @@ const (
 	// fullProfileBytes ends a batch. The rest of maxProfileBytes is room for the sample that crosses it.
 	fullProfileBytes = 1 << 20
 	// threadAttributes is the most attributes that labelsOf adds to those of the JVM.
-	threadAttributes = 6
+	threadAttributes = 7
 )
 
 // Profiles yields the reports' profiles. A type with counts is followed by a second profile, its twin, which has the
@@ -80,10 +80,11 @@ type profileBatch struct {
 }
 
 type labelKey struct {
-	thread  model.Thread
-	state   string
-	wait    model.WaitLabels
-	untimed bool
+	thread   model.Thread
+	state    string
+	wait     model.WaitLabels
+	endpoint string
+	untimed  bool
 }
 
 type labelSet struct{ attributes []index }
@@ -120,7 +121,7 @@ func (b *profileBatch) labelsOf(sample *model.Sample, untimed bool) *labelSet {
 	if thread.VirtualID == 0 {
 		thread.Carrier = ""
 	}
-	key := labelKey{thread, sample.State, sample.Wait, untimed}
+	key := labelKey{thread, sample.State, sample.Wait, sample.Endpoint, untimed}
 	labels, ok := b.labels[key]
 	if ok {
 		return labels

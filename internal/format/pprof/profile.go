@@ -53,6 +53,22 @@ func CauseOf(s *profile.Sample) model.WaitCause {
 	return model.WaitCause(cmp.Or(s.Label[model.WaitCauseKey]...))
 }
 
+// EndpointOf returns the endpoint of a sample's request, or nothing.
+func EndpointOf(s *profile.Sample) string { return cmp.Or(s.Label[model.EndpointKey]...) }
+
+// VersionOf returns the service's version in a profile of one JVM, or nothing.
+func VersionOf(p *profile.Profile) string { return model.ShortVersion(Attribute(p, model.VersionKey)) }
+
+// SampleVersion returns the version that LabelVersion gave a sample.
+func SampleVersion(s *profile.Sample) string { return cmp.Or(s.Label[model.VersionKey]...) }
+
+// LabelVersion gives every sample of one JVM's profile its service's version, so that it can be added to others.
+func LabelVersion(p *profile.Profile) {
+	if version := VersionOf(p); version != "" {
+		p.SetLabel(model.VersionKey, []string{version})
+	}
+}
+
 // Attribute returns a resource attribute from a profile's comments.
 func Attribute(p *profile.Profile, key string) string {
 	for _, comment := range p.Comments {

@@ -15,7 +15,8 @@ const (
 	tableCost = 16
 )
 
-// Sum adds up any number of profiles in bounded memory. Past its limit it thins the rare stacks, and keeps the total of each JVM and cause of waiting.
+// Sum adds up any number of profiles in bounded memory. Past its limit it thins the rare stacks, and keeps the total of each
+// JVM, version, endpoint and cause of waiting.
 type Sum struct {
 	// Limit is the most frames in the result.
 	Limit int
@@ -64,12 +65,13 @@ func (s *Sum) merge(limit int) error {
 		return err
 	}
 	type group struct {
-		jvm   model.JVMID
-		cause model.WaitCause
+		jvm               model.JVMID
+		cause             model.WaitCause
+		version, endpoint string
 	}
 	groups := map[group]int64{}
 	merged, thinned := Thin(merged, limit, func(sample *profile.Sample) int64 {
-		id := group{SampleJVM(sample), CauseOf(sample)}
+		id := group{SampleJVM(sample), CauseOf(sample), SampleVersion(sample), EndpointOf(sample)}
 		if _, known := groups[id]; !known {
 			groups[id] = int64(len(groups))
 		}

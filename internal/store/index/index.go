@@ -65,6 +65,8 @@ type Observation struct {
 	Range
 	// Estimated means that the amounts were scaled up from a probe that was on for only a share of the time.
 	Estimated bool `json:"estimated,omitempty"`
+	// Version is the service's. Files that were written before it was recorded lack it.
+	Version string `json:"version,omitempty"`
 }
 
 // Ticks has one entry in each list for each time that a sample was taken, in the order of time.
@@ -91,7 +93,7 @@ func Of(p pprof.Profile, start time.Time) Index {
 	end := At(start.Add(time.Duration(p.Pprof.DurationNanos) + time.Millisecond - 1))
 	x := Index{Range: Range{At(start), min(max(end, At(start)+1), At(start)+longest)}, Unit: p.Pprof.SampleType[column].Unit}
 	x.Host = pprof.Attribute(p.Pprof, model.HostKey)
-	x.Observed = []Observation{{p.JVMID, x.Range, pprof.SampledShare(p.Pprof) < 1}}
+	x.Observed = []Observation{{p.JVMID, x.Range, pprof.SampledShare(p.Pprof) < 1, pprof.VersionOf(p.Pprof)}}
 	if rest := x.addTicks(p, column); rest != 0 {
 		x.Series, x.Untimed = []Series{{p.JVMID, Grid{x.From, x.Length(), []float64{float64(rest)}}}}, true
 	}
@@ -162,7 +164,7 @@ func (x *Index) Complete(jvm model.JVMID) {
 
 // Size is about the memory that the index takes, in bytes.
 func (x Index) Size() int {
-	size := 200 + 12*len(x.Ticks.Samples) + 8*len(x.Ticks.Waits) + 200*len(x.Bursts) + 56*len(x.Observed)
+	size := 200 + 12*len(x.Ticks.Samples) + 8*len(x.Ticks.Waits) + 200*len(x.Bursts) + 96*len(x.Observed)
 	for _, series := range x.Series {
 		size += 48 + 8*len(series.Cells)
 	}

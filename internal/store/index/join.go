@@ -62,7 +62,7 @@ func joinObservations(parts []Index) (joined []Observation) {
 	times := map[Observation]Ranges{}
 	for _, part := range parts {
 		for _, o := range part.Observed {
-			kind := Observation{JVMID: o.JVMID, Estimated: o.Estimated}
+			kind := Observation{JVMID: o.JVMID, Estimated: o.Estimated, Version: o.Version}
 			if _, known := times[kind]; !known {
 				kinds = append(kinds, kind)
 			}
@@ -71,7 +71,7 @@ func joinObservations(parts []Index) (joined []Observation) {
 	}
 	for _, kind := range kinds {
 		for _, r := range times[kind] {
-			joined = append(joined, Observation{kind.JVMID, r, kind.Estimated})
+			joined = append(joined, Observation{kind.JVMID, r, kind.Estimated, kind.Version})
 		}
 	}
 	return joined

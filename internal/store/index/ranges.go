@@ -30,5 +30,13 @@ func (rs Ranges) Length() (total Millis) {
 	return total
 }
 
+// Overlap returns how much of a range is in the set.
+func (rs Ranges) Overlap(r Range) (total Millis) {
+	for i := sort.Search(len(rs), func(i int) bool { return rs[i].To > r.From }); i < len(rs) && rs[i].From < r.To; i++ {
+		total += rs[i].Overlap(r)
+	}
+	return total
+}
+
 // MarshalJSON writes an empty set as a list, and not as null.
 func (rs Ranges) MarshalJSON() ([]byte, error) { return json.Marshal(append([]Range{}, rs...)) }

@@ -66,7 +66,7 @@ async function findTrace(id, replace = false) {
   document.body.ariaBusy = 'true';
   try {
     const place = await source.trace(id);
-    go({ ...NO_SELECTION, ...encodeRange('', place), last: '', service: place.service, type: place.type, trace_id: id, pid: '', thread: '', state: '', cause: '' }, replace);
+    go({ ...NO_SELECTION, ...encodeRange('', place), last: '', service: place.service, type: place.type, trace_id: id, pid: '', thread: '', state: '', cause: '', endpoint: '', version: '' }, replace);
   } catch (error) {
     if (signal.aborted) return;
     await render();
@@ -152,11 +152,14 @@ function renderWindow(shown) {
 /** @param {Service} service @param {Span} shown @param {AbortSignal} signal */
 async function renderService(service, shown, signal) {
   const type = get('type') || (service.types[0] ?? 'cpu'), chosen = { selection: getRange('select_', shown), base: getRange('base_', shown) };
-  const query = { ...shown, service: service.name, type, pid: get('pid'), thread: get('thread'), state: get('state'), cause: get('cause'), trace_id: get('trace_id') };
+  const query = {
+    ...shown, service: service.name, type, pid: get('pid'), thread: get('thread'), state: get('state'), cause: get('cause'),
+    endpoint: get('endpoint'), version: get('version'), trace_id: get('trace_id'),
+  };
   const stacksQuery = { ...query, ...chosen.selection };
   setChoices('pid', 'All JVMs', page.saved ? [] : [...new Set(service.jvms.map((jvm) => jvmFilter(jvm, service)))]);
   keepingFocus(() => byId('types').replaceChildren(...service.types.map((name) => link(`type-${name}`, name,
-    { type: name, zoom: '', state: '', cause: '', ...(service.snapshots.includes(name) ? { thread: '', trace_id: '' } : {}) }, name === type))));
+    { type: name, zoom: '', state: '', cause: '', ...(service.snapshots.includes(name) ? { thread: '', endpoint: '', trace_id: '' } : {}) }, name === type))));
   setTimelineButtons(service, shown, chosen);
   const saved = encodeQuery({ service: service.name, pid: query.pid, ...shown });
   saved.set('address', address({ ...encodeRange('', shown), last: '' }).slice(1));

@@ -3,6 +3,8 @@
 const MAX_ANSWERS = 8;
 /** The server's lookBack. */
 const LOOK_BACK = 60_000;
+/** The server's name for the work outside requests. */
+const NO_ENDPOINT = '[no endpoint]';
 /** @type {Map<string, object>} */
 const answers = new Map();
 let questions = new AbortController();
@@ -41,6 +43,7 @@ const server = {
   heat: ({ service, type, pid, from, to }) => ask('heat', encodeQuery({ service, type, pid, from, to })),
   events: ({ service, pid, from, to }) => ask('events', encodeQuery({ service, pid, from, to })),
   stacks: (query) => ask('stacks', encodeQuery(query)),
+  endpoints: ({ service, pid, endpoint, version, from, to }) => ask('endpoints', encodeQuery({ service, pid, endpoint, version, from, to })),
   trace: (id) => ask('trace', new URLSearchParams({ trace_id: id })),
 };
 
@@ -57,6 +60,8 @@ function savedSource(saved, service) {
       const all = history.filter(({ taken }) => taken < query.to).pop() ?? { ...history[0], entries: [], notes: [], observed: [], taken: 0 };
       return filterStacks(all, { ...query, trace_id: query.trace_id && wholeID(query.trace_id) });
     },
+    endpoints: async ({ endpoint, version }) =>
+      ({ ...saved.endpoints, endpoints: saved.endpoints.endpoints.filter((row) => (!endpoint || row.name === endpoint) && (!version || row.version === version)) }),
     trace: async (id) => {
       const type = service.types.find((type) => saved.stacks[type]?.[0].labels.some((label) => label.trace === wholeID(id)));
       if (!type) throw new Error('No sample in this file has that trace id. A short request may get none, and samples have ids only with span links.');
@@ -73,6 +78,7 @@ function filterStacks(all, query) {
   const running = Object.keys(all.lastSeen).filter((jvm) => chosen(jvm) && all.lastSeen[jvm] >= query.from - LOOK_BACK);
   const wanted = all.labels.map(({ jvm = '', ...label }) => (!query.thread || thread.test(label.thread ?? '')) && (!query.state || label.state === query.state) &&
     (query.cause ? ['all', label.cause].includes(query.cause) : !label.idle) &&
+    (!query.endpoint || (label.endpoint ?? NO_ENDPOINT) === query.endpoint) && (!query.version || label.version === query.version) &&
     chosen(jvm) && (!running.length || running.includes(jvm)) && (!query.trace_id || label.trace === query.trace_id));
   let prorated = all.prorated;
   const entries = all.entries.flatMap((entry) => {
@@ -80,5 +86,6 @@ function filterStacks(all, query) {
     prorated ||= !entry.timed && share > 0 && share < 1;
     return share ? [{ ...entry, value: entry.value * share }] : [];
   });
-  return { ...all, entries, prorated, ...(all.taken ? {} : { observed: clip(all.observed, query), estimated: clip(all.estimated, query) }) };
+  const observed = query.version ? new Map(Object.entries(all.versions)).get(query.version) ?? [] : all.observed;
+  return { ...all, entries, prorated, ...(all.taken ? {} : { observed: clip(observed, query), estimated: clip(all.estimated, query) }) };
 }

@@ -1,6 +1,6 @@
-// The stacks of the chosen range, in one of three views.
+// The stacks of the chosen range, in one of three views, or its endpoints.
 
-const VIEWS = [['', 'Flame graph'], ['table', 'Table'], ['method', 'Callers and callees']];
+const VIEWS = [['', 'Flame graph'], ['table', 'Table'], ['method', 'Callers and callees'], ['endpoints', 'Endpoints']];
 const LEGEND = [['compiled', 'compiled'], ['inlined', 'inlined'], ['approximate', '≈ inlined, a guess'], ['interpreted', 'interpreted'],
   ['native', 'native'], ['kernel', 'kernel'], ['marker', 'marker'], ['other', 'class, or kind not stored']];
 const CHANGE_LEGEND = [['more', 'more than in the baseline'], ['less', 'less'], ['approximate', '≈ a guess']];
@@ -9,6 +9,7 @@ const CHANGE_LEGEND = [['more', 'more than in the baseline'], ['less', 'less'], 
 async function renderStacks(service, query, baseRange) {
   const snapshot = service.snapshots.includes(query.type);
   const [stacks, asked] = await Promise.all([source.stacks(query), baseRange && source.stacks({ ...query, ...baseRange })]);
+  const endpoints = get('view') === 'endpoints' && await source.endpoints(query);
   const known = stacks.observed.length > 0, base = known && asked?.observed.length ? asked : null;
   // Ranges compare by their amounts for each second that was observed.
   const baseFactor = base && !snapshot ? totalLength(stacks.observed) / totalLength(base.observed) : 1;
@@ -16,12 +17,14 @@ async function renderStacks(service, query, baseRange) {
   const scale = { unit: stacks.unit || (base?.unit ?? ''), total: totalOf(samples), compares: Boolean(base) };
   const view = get('view'), kinds = new Set(stacks.frames.map(({ kind }) => kind)), sides = base ? [stacks, base] : [stacks];
   // Thinning keeps only the total of all threads, and in a saved file only that of its whole range.
-  const estimated = stacks.prorated || stacks.estimated.length > 0 || (stacks.thinned && Boolean(page.saved || query.thread || query.state));
+  const estimated = stacks.prorated || stacks.estimated.length > 0 || (stacks.thinned && Boolean(page.saved || query.thread || query.state || query.endpoint.startsWith('[')));
   keepingFocus(() => {
     byId('views').replaceChildren(...VIEWS.map(([key, name]) => link(`view-${key || 'flame'}`, name, { view: key }, key === view)));
     byId('pools').replaceChildren(...stacks.pools.map((pool) => new Option(pool)));
     setChoices('state', 'Any state', stacks.states);
     setChoices('cause', 'Any cause but idle', stacks.causes.length ? ['all', ...stacks.causes] : []);
+    setChoices('endpoint', 'Any endpoint', stacks.endpoints.length ? [...stacks.endpoints, NO_ENDPOINT] : []);
+    setChoices('version', 'Any version', Object.keys(stacks.versions));
     byId('summary').replaceChildren(element('b', {}, known ? (estimated ? '≈ ' : '') + formatAmount(scale.total, scale.unit) : 'Unknown amount'),
       summaryText(query, stacks) + comparisonText(samples, scale, baseRange, base, baseFactor) + searchText(samples, scale),
       element('span', { class: 'dim' }, stacks.notes.map((note) => ` ${note}`).join(',')));
@@ -38,8 +41,8 @@ async function renderStacks(service, query, baseRange) {
     const legend = base ? CHANGE_LEGEND : LEGEND.filter(([kind]) => kinds.has(kind));
     byId('legend').replaceChildren(...legend.map(([kind, text]) => element('span', { class: kind }, text)));
     byId('frame').textContent = view ? 'Click a method for its own callers and callees.' : 'Click a frame to zoom in on it, and to choose it for Callers and callees.';
-    byId('legend').hidden = byId('frame').hidden = view === 'table' || !scale.total;
-    byId('stacks').replaceChildren(...(known ? drawView(view, samples, scale, query) : [whyUnknown(query, snapshot)]));
+    byId('legend').hidden = byId('frame').hidden = view === 'table' || view === 'endpoints' || !scale.total;
+    byId('stacks').replaceChildren(...(endpoints ? endpointTable(endpoints) : known ? drawView(view, samples, scale, query) : [whyUnknown(query, snapshot)]));
   });
 }
 
@@ -60,7 +63,7 @@ function summaryText(query, stacks) {
   const observed = totalLength(stacks.observed), partly = observed > 0 && observed < 0.995 * lengthOf(query) ? `, of which ${formatDuration(observed)} was observed` : '';
   const when = stacks.taken ? `in the snapshot of ${formatTime(stacks.taken, 1000)}` : `from ${formatRange(query)} (${formatDuration(lengthOf(query))})${partly}`;
   const idle = !query.cause && stacks.causes.includes('idle') ? ', without idle waits' : '';
-  return ` of ${query.type} ${when}${idle}${query.trace_id ? ', in one request' : ''}.`;
+  return ` of ${query.type} ${when}${idle}${query.endpoint && `, in ${query.endpoint}`}${query.version && `, of version ${query.version}`}${query.trace_id ? ', in one request' : ''}.`;
 }
 
 /** @param {Sample[]} samples @param {Scale} scale @param {Span | null} range @param {Stacks | null} base @param {number} factor */
@@ -79,9 +82,9 @@ function searchText(samples, scale) {
 
 /** @param {Query} query */
 function whyEmpty(query) {
-  if (query.thread || query.state || query.cause || query.trace_id || query.pid) {
+  if (query.thread || query.state || query.cause || query.endpoint || query.version || query.trace_id || query.pid) {
     return element('p', { class: 'warning' }, 'No sample of this range matches. ',
-      link('clear-filters', 'Clear the JVM, thread, state, cause and trace filters', { pid: '', thread: '', state: '', cause: '', trace_id: '' }), ', or choose another range.');
+      link('clear-filters', 'Clear the filters', { pid: '', thread: '', state: '', cause: '', endpoint: '', version: '', trace_id: '' }), ', or choose another range.');
   }
   return element('p', { class: 'warning' }, `This range was observed, and has no ${query.type} samples. Choose a longer range, or another tab.`);
 }
@@ -89,5 +92,5 @@ function whyEmpty(query) {
 /** @param {Query} query @param {boolean} snapshot */
 function whyUnknown(query, snapshot) {
   const why = snapshot ? `No ${query.type} snapshot was taken in this range or the hour before it` : `No ${query.type} profile covers this range: it was not observed`;
-  return element('p', { class: 'warning' }, `${why}. Choose another range${query.pid ? ', JVM' : ''} or tab.`);
+  return element('p', { class: 'warning' }, `${why}. Choose another range${query.pid ? ', JVM' : ''}${query.version ? ', version' : ''} or tab.`);
 }

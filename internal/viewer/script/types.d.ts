@@ -18,28 +18,33 @@ interface Glance { all: Charts; jvms: Charts[]; omitted: number; damage: Damage 
 interface Place extends Span { service: string; type: string }
 
 interface Frame { name: string; kind: string }
-interface Label { pool: string; thread?: string; state?: string; cause?: string; idle?: boolean; trace?: string; jvm?: string }
+interface Label { pool: string; thread?: string; state?: string; cause?: string; idle?: boolean; trace?: string; jvm?: string; endpoint?: string; version?: string }
 interface Entry { stack: number; label: number; value: number; when?: Span; timed?: boolean }
 interface Stacks extends Coverage {
   unit: string; frames: Frame[]; stacks: number[][]; labels: Label[]; entries: Entry[];
   pools: string[]; states: string[]; causes: string[]; notes: string[]; taken: number; lastSeen: Record<string, number>;
-  thinned: boolean; prorated: boolean; damage: Damage;
+  endpoints: string[]; versions: Record<string, Span[] | undefined>; thinned: boolean; prorated: boolean; damage: Damage;
 }
 
-interface Saved { address: string; events: Events; heat: Record<string, Heat | undefined>; stacks: Record<string, Stacks[] | undefined> }
+interface Cost { total: number; per_request?: number; per_request_error?: number }
+interface Endpoint { name: string; version?: string; costs: Record<string, Cost | undefined>; requests?: { count: number; estimated?: boolean; p50_ns: number; p99_ns: number } }
+interface Endpoints extends Span { endpoints: Endpoint[]; notes: string[] }
+
+interface Saved { address: string; events: Events; endpoints: Endpoints; heat: Record<string, Heat | undefined>; stacks: Record<string, Stacks[] | undefined> }
 interface PageData { services: Service[]; truncated: boolean; saved?: Saved }
 
 // The page's own.
 
 type Key = 'service' | 'type' | 'pid' | 'last' | 'from' | 'to' | 'select_from' | 'select_to' | 'base_from' | 'base_to' | 'compare' | 'mark' | 'local' |
-  'thread' | 'state' | 'cause' | 'trace_id' | 'view' | 'method' | 'search' | 'zoom' | 'sort' | 'pools' | 'fold';
+  'thread' | 'state' | 'cause' | 'endpoint' | 'version' | 'trace_id' | 'view' | 'method' | 'search' | 'zoom' | 'sort' | 'pools' | 'fold';
 type Changes = Partial<Record<Key, string>>;
 
-interface Query extends Span { service: string; type: string; pid: string; thread: string; state: string; cause: string; trace_id: string }
+interface Query extends Span { service: string; type: string; pid: string; thread: string; state: string; cause: string; endpoint: string; version: string; trace_id: string }
 interface Source {
   heat(query: Query): Promise<Heat>;
   events(query: Query): Promise<Events>;
   stacks(query: Query): Promise<Stacks>;
+  endpoints(query: Query): Promise<Endpoints>;
   trace(id: string): Promise<Place>;
 }
 

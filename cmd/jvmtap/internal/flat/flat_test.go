@@ -83,3 +83,16 @@ func TestWindowForgetsAndCountsRecursionOnce(t *testing.T) {
 	assert.Equal(t, []Method{{Name: "A.new", Self: 100, Total: 100, Compiled: 100}}, profile.Methods)
 	assert.Equal(t, []Thread{{Name: "main", ID: 7, CPU: 50, Allocation: new(int64(1000))}}, profile.Threads)
 }
+
+func TestEndpoints(t *testing.T) {
+	start, window := time.Unix(1000, 0), NewWindow(time.Minute)
+	window.ByEndpoint = true
+	window.Add(model.Report{Metrics: &model.Metrics{Time: start.Add(2 * time.Second)}, Profiles: []model.Profile{
+		{Type: model.CPU, Start: start, Samples: []model.Sample{{Endpoint: "GET /a", Value: 1e9}, {Value: 2e8}}},
+		{Type: model.OffCPU, Start: start, Samples: []model.Sample{
+			{Endpoint: "GET /a", Value: 6e9, Wait: model.WaitLabels{Cause: model.CauseSocket}}, {Value: 9e9, Wait: model.WaitLabels{Cause: model.CauseIdle}},
+		}},
+	}})
+	assert.Equal(t, []Endpoint{{"GET /a", 50, new(3.0)}, {model.NoEndpoint, 10, new(0.0)}}, window.Profile(BySelf).Endpoints)
+	assert.Len(t, window.Profile(BySelf).Fit(80, 24), 24)
+}

@@ -21,6 +21,8 @@ type Profile struct {
 	Threads []Thread  `json:"threads"`
 	// Waiting is nil unless waits were observed.
 	Waiting *Waiting `json:"waiting,omitempty"`
+	// Endpoints is empty unless they were asked for.
+	Endpoints []Endpoint `json:"endpoints,omitempty"`
 }
 
 // Method is a Java method with all its overloads, or a row in brackets for time outside any.
@@ -132,6 +134,7 @@ func (p *Profile) Lines(width int) []terminal.Line {
 		})
 	}
 	lines[1].Text = legend
+	lines = append(lines, p.endpointLines()...)
 	if p.Waiting != nil {
 		lines = append(lines, p.Waiting.lines(width)...)
 	}
@@ -146,9 +149,11 @@ func (p *Profile) Lines(width int) []terminal.Line {
 	return lines
 }
 
-// Fit is Lines for a screen, which it fills. Threads get a third of the rows at most, and waits half of the rest.
+// Fit is Lines for a screen, which it fills. Endpoints get a quarter of the rows at most, threads a third of the rest,
+// and waits half of what is then left.
 func (p *Profile) Fit(width, height int) []terminal.Line {
-	rows := max(height-otherLines, 0)
+	p.LimitEndpoints(max(height-otherLines, 0) / 4)
+	rows := max(height-otherLines-len(p.endpointLines()), 0)
 	if p.Waiting != nil {
 		rows = max(rows-otherWaitLines, 0)
 	}

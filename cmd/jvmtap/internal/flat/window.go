@@ -13,7 +13,9 @@ import (
 
 // Window holds the latest intervals. It is safe for concurrent use.
 type Window struct {
-	length time.Duration
+	// ByEndpoint adds the endpoints to the profile. Set it before the first Add.
+	ByEndpoint bool
+	length     time.Duration
 
 	mu        sync.Mutex
 	resource  model.Resource
@@ -27,6 +29,7 @@ type interval struct {
 	start, end time.Time
 	methods    map[string]*ticks
 	threads    map[model.ThreadID]*usage
+	endpoints  map[string]*endpointTime
 	// waits is nil if they were not observed.
 	waits map[waitSite]time.Duration
 }
@@ -68,7 +71,11 @@ func (w *Window) Add(report model.Report) {
 		return
 	}
 	next := &interval{start: now.Time, end: now.Time, methods: map[string]*ticks{}, threads: map[model.ThreadID]*usage{}}
+	next.endpoints = map[string]*endpointTime{}
 	for _, profile := range report.Profiles {
+		if w.ByEndpoint {
+			next.addEndpoints(profile)
+		}
 		if profile.Type == model.OffCPU {
 			next.waits = waitsOf(profile)
 			continue
@@ -170,5 +177,6 @@ func (w *Window) Profile(order Order) *Profile {
 	p.setMethods(methods, order)
 	p.setThreads(threads)
 	p.setWaiting(w.intervals)
+	p.setEndpoints(w.intervals)
 	return p
 }

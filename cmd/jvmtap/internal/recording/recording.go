@@ -39,12 +39,13 @@ type Recording struct {
 }
 
 type sampleKey struct {
-	profile model.ProfileType
-	stack   string
-	thread  model.Thread
-	state   string
-	link    model.Link
-	wait    model.WaitLabels
+	profile  model.ProfileType
+	stack    string
+	thread   model.Thread
+	state    string
+	link     model.Link
+	wait     model.WaitLabels
+	endpoint string
 }
 
 // Add adds an interval. Of a profile that is a snapshot, it keeps the last.
@@ -98,7 +99,7 @@ func (r *Recording) addSample(total *model.Profile, sample model.Sample) {
 		}
 		sample.Times = nil
 	}
-	key := sampleKey{total.Type, r.stackKey(sample.Stack), sample.Thread, sample.State, sample.Link, sample.Wait}
+	key := sampleKey{total.Type, r.stackKey(sample.Stack), sample.Thread, sample.State, sample.Link, sample.Wait, sample.Endpoint}
 	place, known := r.places[key]
 	if !known && r.frames >= maxLinkedFrames && sample.Link != (model.Link{}) {
 		key.link, sample.Link, r.lostLinks = model.Link{}, model.Link{}, true
@@ -106,7 +107,8 @@ func (r *Recording) addSample(total *model.Profile, sample model.Sample) {
 	}
 	if !known && r.frames >= maxFrames {
 		cause := model.WaitLabels{Cause: sample.Wait.Cause}
-		key, sample = sampleKey{profile: total.Type, wait: cause}, model.Sample{Stack: overflow, Wait: cause, Count: sample.Count, Value: sample.Value}
+		key = sampleKey{profile: total.Type, wait: cause, endpoint: sample.Endpoint}
+		sample = model.Sample{Stack: overflow, Wait: cause, Endpoint: sample.Endpoint, Count: sample.Count, Value: sample.Value}
 		place, known = r.places[key]
 	}
 	r.times += len(sample.Times)

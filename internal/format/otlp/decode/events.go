@@ -25,7 +25,7 @@ func resourceOf(resource pcommon.Resource) model.Resource {
 	pid, _ := strconv.ParseInt(text(attributes, model.PIDKey), 10, 32) // It may be missing.
 	return model.Resource{
 		ServiceName: text(attributes, model.ServiceKey), PID: model.PID(pid), InstanceID: text(attributes, model.InstanceKey),
-		HostName: text(attributes, model.HostKey), ContainerID: text(attributes, model.ContainerKey),
+		HostName: text(attributes, model.HostKey), ContainerID: text(attributes, model.ContainerKey), ServiceVersion: text(attributes, model.VersionKey),
 	}
 }
 

@@ -1,4 +1,5 @@
-// Package decode reads OTLP from any producer: profiles as pprof, and of the other signals what a timeline needs.
+// Package decode reads OTLP from any producer: profiles as pprof, and of the other signals what a timeline and the counts
+// of requests need.
 package decode
 
 import (

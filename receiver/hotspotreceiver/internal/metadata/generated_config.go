@@ -461,6 +461,151 @@ func (ms *JvmDeoptimizationCountMetricConfig) Validate() error {
 	return nil
 }
 
+// JvmEndpointAllocatedMetricAttributeKey specifies the key of an attribute for the jvm.endpoint.allocated metric.
+type JvmEndpointAllocatedMetricAttributeKey string
+
+const (
+	JvmEndpointAllocatedMetricAttributeKeyJvmEndpoint JvmEndpointAllocatedMetricAttributeKey = "jvm.endpoint"
+)
+
+// JvmEndpointAllocatedMetricConfig provides config for the jvm.endpoint.allocated metric.
+type JvmEndpointAllocatedMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+
+	AggregationStrategy string                                   `mapstructure:"aggregation_strategy"`
+	EnabledAttributes   []JvmEndpointAllocatedMetricAttributeKey `mapstructure:"attributes"`
+}
+
+func (ms *JvmEndpointAllocatedMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+func (ms *JvmEndpointAllocatedMetricConfig) Validate() error {
+	for _, val := range ms.EnabledAttributes {
+		switch val {
+		case JvmEndpointAllocatedMetricAttributeKeyJvmEndpoint:
+		default:
+			return fmt.Errorf("metric jvm.endpoint.allocated doesn't have an attribute %v, valid attributes: [jvm.endpoint]", val)
+		}
+	}
+
+	switch ms.AggregationStrategy {
+	case AggregationStrategySum, AggregationStrategyAvg, AggregationStrategyMin, AggregationStrategyMax:
+	default:
+		return fmt.Errorf("invalid aggregation strategy %q, valid strategies: [%s, %s, %s, %s]", ms.AggregationStrategy, AggregationStrategySum, AggregationStrategyAvg, AggregationStrategyMin, AggregationStrategyMax)
+	}
+
+	return nil
+}
+
+// JvmEndpointCPUTimeMetricAttributeKey specifies the key of an attribute for the jvm.endpoint.cpu.time metric.
+type JvmEndpointCPUTimeMetricAttributeKey string
+
+const (
+	JvmEndpointCPUTimeMetricAttributeKeyJvmEndpoint JvmEndpointCPUTimeMetricAttributeKey = "jvm.endpoint"
+)
+
+// JvmEndpointCPUTimeMetricConfig provides config for the jvm.endpoint.cpu.time metric.
+type JvmEndpointCPUTimeMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+
+	AggregationStrategy string                                 `mapstructure:"aggregation_strategy"`
+	EnabledAttributes   []JvmEndpointCPUTimeMetricAttributeKey `mapstructure:"attributes"`
+}
+
+func (ms *JvmEndpointCPUTimeMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+func (ms *JvmEndpointCPUTimeMetricConfig) Validate() error {
+	for _, val := range ms.EnabledAttributes {
+		switch val {
+		case JvmEndpointCPUTimeMetricAttributeKeyJvmEndpoint:
+		default:
+			return fmt.Errorf("metric jvm.endpoint.cpu.time doesn't have an attribute %v, valid attributes: [jvm.endpoint]", val)
+		}
+	}
+
+	switch ms.AggregationStrategy {
+	case AggregationStrategySum, AggregationStrategyAvg, AggregationStrategyMin, AggregationStrategyMax:
+	default:
+		return fmt.Errorf("invalid aggregation strategy %q, valid strategies: [%s, %s, %s, %s]", ms.AggregationStrategy, AggregationStrategySum, AggregationStrategyAvg, AggregationStrategyMin, AggregationStrategyMax)
+	}
+
+	return nil
+}
+
+// JvmEndpointWaitTimeMetricAttributeKey specifies the key of an attribute for the jvm.endpoint.wait.time metric.
+type JvmEndpointWaitTimeMetricAttributeKey string
+
+const (
+	JvmEndpointWaitTimeMetricAttributeKeyJvmEndpoint  JvmEndpointWaitTimeMetricAttributeKey = "jvm.endpoint"
+	JvmEndpointWaitTimeMetricAttributeKeyJvmWaitCause JvmEndpointWaitTimeMetricAttributeKey = "jvm.wait.cause"
+)
+
+// JvmEndpointWaitTimeMetricConfig provides config for the jvm.endpoint.wait.time metric.
+type JvmEndpointWaitTimeMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+
+	AggregationStrategy string                                  `mapstructure:"aggregation_strategy"`
+	EnabledAttributes   []JvmEndpointWaitTimeMetricAttributeKey `mapstructure:"attributes"`
+}
+
+func (ms *JvmEndpointWaitTimeMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+func (ms *JvmEndpointWaitTimeMetricConfig) Validate() error {
+	for _, val := range ms.EnabledAttributes {
+		switch val {
+		case JvmEndpointWaitTimeMetricAttributeKeyJvmEndpoint, JvmEndpointWaitTimeMetricAttributeKeyJvmWaitCause:
+		default:
+			return fmt.Errorf("metric jvm.endpoint.wait.time doesn't have an attribute %v, valid attributes: [jvm.endpoint, jvm.wait.cause]", val)
+		}
+	}
+
+	switch ms.AggregationStrategy {
+	case AggregationStrategySum, AggregationStrategyAvg, AggregationStrategyMin, AggregationStrategyMax:
+	default:
+		return fmt.Errorf("invalid aggregation strategy %q, valid strategies: [%s, %s, %s, %s]", ms.AggregationStrategy, AggregationStrategySum, AggregationStrategyAvg, AggregationStrategyMin, AggregationStrategyMax)
+	}
+
+	return nil
+}
+
 // JvmEventCountMetricAttributeKey specifies the key of an attribute for the jvm.event.count metric.
 type JvmEventCountMetricAttributeKey string
 
@@ -1363,6 +1508,9 @@ type MetricsConfig struct {
 	JvmCPURecentUtilization         JvmCPURecentUtilizationMetricConfig         `mapstructure:"jvm.cpu.recent_utilization"`
 	JvmCPUTime                      JvmCPUTimeMetricConfig                      `mapstructure:"jvm.cpu.time"`
 	JvmDeoptimizationCount          JvmDeoptimizationCountMetricConfig          `mapstructure:"jvm.deoptimization.count"`
+	JvmEndpointAllocated            JvmEndpointAllocatedMetricConfig            `mapstructure:"jvm.endpoint.allocated"`
+	JvmEndpointCPUTime              JvmEndpointCPUTimeMetricConfig              `mapstructure:"jvm.endpoint.cpu.time"`
+	JvmEndpointWaitTime             JvmEndpointWaitTimeMetricConfig             `mapstructure:"jvm.endpoint.wait.time"`
 	JvmEventCount                   JvmEventCountMetricConfig                   `mapstructure:"jvm.event.count"`
 	JvmEventTime                    JvmEventTimeMetricConfig                    `mapstructure:"jvm.event.time"`
 	JvmExceptionCount               JvmExceptionCountMetricConfig               `mapstructure:"jvm.exception.count"`
@@ -1452,6 +1600,21 @@ func DefaultMetricsConfig() MetricsConfig {
 			Enabled:             true,
 			AggregationStrategy: AggregationStrategySum,
 			EnabledAttributes:   []JvmDeoptimizationCountMetricAttributeKey{JvmDeoptimizationCountMetricAttributeKeyJvmDeoptimizationReason},
+		},
+		JvmEndpointAllocated: JvmEndpointAllocatedMetricConfig{
+			Enabled:             true,
+			AggregationStrategy: AggregationStrategySum,
+			EnabledAttributes:   []JvmEndpointAllocatedMetricAttributeKey{JvmEndpointAllocatedMetricAttributeKeyJvmEndpoint},
+		},
+		JvmEndpointCPUTime: JvmEndpointCPUTimeMetricConfig{
+			Enabled:             true,
+			AggregationStrategy: AggregationStrategySum,
+			EnabledAttributes:   []JvmEndpointCPUTimeMetricAttributeKey{JvmEndpointCPUTimeMetricAttributeKeyJvmEndpoint},
+		},
+		JvmEndpointWaitTime: JvmEndpointWaitTimeMetricConfig{
+			Enabled:             true,
+			AggregationStrategy: AggregationStrategySum,
+			EnabledAttributes:   []JvmEndpointWaitTimeMetricAttributeKey{JvmEndpointWaitTimeMetricAttributeKeyJvmEndpoint, JvmEndpointWaitTimeMetricAttributeKeyJvmWaitCause},
 		},
 		JvmEventCount: JvmEventCountMetricConfig{
 			Enabled:             true,

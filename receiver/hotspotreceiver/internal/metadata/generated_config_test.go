@@ -85,6 +85,21 @@ func TestMetricsBuilderConfig(t *testing.T) {
 						AggregationStrategy: AggregationStrategySum,
 						EnabledAttributes:   []JvmDeoptimizationCountMetricAttributeKey{JvmDeoptimizationCountMetricAttributeKeyJvmDeoptimizationReason},
 					},
+					JvmEndpointAllocated: JvmEndpointAllocatedMetricConfig{
+						Enabled:             true,
+						AggregationStrategy: AggregationStrategySum,
+						EnabledAttributes:   []JvmEndpointAllocatedMetricAttributeKey{JvmEndpointAllocatedMetricAttributeKeyJvmEndpoint},
+					},
+					JvmEndpointCPUTime: JvmEndpointCPUTimeMetricConfig{
+						Enabled:             true,
+						AggregationStrategy: AggregationStrategySum,
+						EnabledAttributes:   []JvmEndpointCPUTimeMetricAttributeKey{JvmEndpointCPUTimeMetricAttributeKeyJvmEndpoint},
+					},
+					JvmEndpointWaitTime: JvmEndpointWaitTimeMetricConfig{
+						Enabled:             true,
+						AggregationStrategy: AggregationStrategySum,
+						EnabledAttributes:   []JvmEndpointWaitTimeMetricAttributeKey{JvmEndpointWaitTimeMetricAttributeKeyJvmEndpoint, JvmEndpointWaitTimeMetricAttributeKeyJvmWaitCause},
+					},
 					JvmEventCount: JvmEventCountMetricConfig{
 						Enabled:             true,
 						AggregationStrategy: AggregationStrategySum,
@@ -269,6 +284,21 @@ func TestMetricsBuilderConfig(t *testing.T) {
 						AggregationStrategy: AggregationStrategySum,
 						EnabledAttributes:   []JvmDeoptimizationCountMetricAttributeKey{JvmDeoptimizationCountMetricAttributeKeyJvmDeoptimizationReason},
 					},
+					JvmEndpointAllocated: JvmEndpointAllocatedMetricConfig{
+						Enabled:             false,
+						AggregationStrategy: AggregationStrategySum,
+						EnabledAttributes:   []JvmEndpointAllocatedMetricAttributeKey{JvmEndpointAllocatedMetricAttributeKeyJvmEndpoint},
+					},
+					JvmEndpointCPUTime: JvmEndpointCPUTimeMetricConfig{
+						Enabled:             false,
+						AggregationStrategy: AggregationStrategySum,
+						EnabledAttributes:   []JvmEndpointCPUTimeMetricAttributeKey{JvmEndpointCPUTimeMetricAttributeKeyJvmEndpoint},
+					},
+					JvmEndpointWaitTime: JvmEndpointWaitTimeMetricConfig{
+						Enabled:             false,
+						AggregationStrategy: AggregationStrategySum,
+						EnabledAttributes:   []JvmEndpointWaitTimeMetricAttributeKey{JvmEndpointWaitTimeMetricAttributeKeyJvmEndpoint, JvmEndpointWaitTimeMetricAttributeKeyJvmWaitCause},
+					},
 					JvmEventCount: JvmEventCountMetricConfig{
 						Enabled:             false,
 						AggregationStrategy: AggregationStrategySum,
@@ -394,7 +424,7 @@ func TestMetricsBuilderConfig(t *testing.T) {
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
 			cfg := loadMetricsBuilderConfig(t, tt.name)
-			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(JvmBufferCountMetricConfig{}, JvmBufferMemoryLimitMetricConfig{}, JvmBufferMemoryUsedMetricConfig{}, JvmClassCountMetricConfig{}, JvmClassLoadedMetricConfig{}, JvmClassUnloadedMetricConfig{}, JvmCompilationCountMetricConfig{}, JvmCompilationTimeMetricConfig{}, JvmContainerCPUPeriodsMetricConfig{}, JvmContainerCPUThrottledPeriodsMetricConfig{}, JvmContainerCPUThrottledTimeMetricConfig{}, JvmContainerMemoryLimitMetricConfig{}, JvmContainerMemoryUsageMetricConfig{}, JvmCPUCountMetricConfig{}, JvmCPURecentUtilizationMetricConfig{}, JvmCPUTimeMetricConfig{}, JvmDeoptimizationCountMetricConfig{}, JvmEventCountMetricConfig{}, JvmEventTimeMetricConfig{}, JvmExceptionCountMetricConfig{}, JvmFileDescriptorCountMetricConfig{}, JvmFileDescriptorLimitMetricConfig{}, JvmHeapClassObjectsMetricConfig{}, JvmHeapClassSizeMetricConfig{}, JvmMemoryAllocatedMetricConfig{}, JvmMemoryCommittedMetricConfig{}, JvmMemoryLimitMetricConfig{}, JvmMemoryResidentMetricConfig{}, JvmMemoryUsedMetricConfig{}, JvmMemoryUsedAfterLastGcMetricConfig{}, JvmMonitorContentionCountMetricConfig{}, JvmMonitorContentionTimeMetricConfig{}, JvmSafepointCountMetricConfig{}, JvmSafepointSyncTimeMetricConfig{}, JvmSafepointTimeMetricConfig{}, JvmThreadAllocatedMetricConfig{}, JvmThreadCountMetricConfig{}, JvmThreadDeadlockedMetricConfig{}, JvmThreadVirtualCountMetricConfig{}, JvmThreadVirtualMountedMetricConfig{}, JvmThreadVirtualPinnedTimeMetricConfig{}, JvmThreadVirtualQueuedMetricConfig{}, JvmThreadWaitTimeMetricConfig{}, JvmtapObservedMetricConfig{}, ResourceAttributeConfig{}))
+			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(JvmBufferCountMetricConfig{}, JvmBufferMemoryLimitMetricConfig{}, JvmBufferMemoryUsedMetricConfig{}, JvmClassCountMetricConfig{}, JvmClassLoadedMetricConfig{}, JvmClassUnloadedMetricConfig{}, JvmCompilationCountMetricConfig{}, JvmCompilationTimeMetricConfig{}, JvmContainerCPUPeriodsMetricConfig{}, JvmContainerCPUThrottledPeriodsMetricConfig{}, JvmContainerCPUThrottledTimeMetricConfig{}, JvmContainerMemoryLimitMetricConfig{}, JvmContainerMemoryUsageMetricConfig{}, JvmCPUCountMetricConfig{}, JvmCPURecentUtilizationMetricConfig{}, JvmCPUTimeMetricConfig{}, JvmDeoptimizationCountMetricConfig{}, JvmEndpointAllocatedMetricConfig{}, JvmEndpointCPUTimeMetricConfig{}, JvmEndpointWaitTimeMetricConfig{}, JvmEventCountMetricConfig{}, JvmEventTimeMetricConfig{}, JvmExceptionCountMetricConfig{}, JvmFileDescriptorCountMetricConfig{}, JvmFileDescriptorLimitMetricConfig{}, JvmHeapClassObjectsMetricConfig{}, JvmHeapClassSizeMetricConfig{}, JvmMemoryAllocatedMetricConfig{}, JvmMemoryCommittedMetricConfig{}, JvmMemoryLimitMetricConfig{}, JvmMemoryResidentMetricConfig{}, JvmMemoryUsedMetricConfig{}, JvmMemoryUsedAfterLastGcMetricConfig{}, JvmMonitorContentionCountMetricConfig{}, JvmMonitorContentionTimeMetricConfig{}, JvmSafepointCountMetricConfig{}, JvmSafepointSyncTimeMetricConfig{}, JvmSafepointTimeMetricConfig{}, JvmThreadAllocatedMetricConfig{}, JvmThreadCountMetricConfig{}, JvmThreadDeadlockedMetricConfig{}, JvmThreadVirtualCountMetricConfig{}, JvmThreadVirtualMountedMetricConfig{}, JvmThreadVirtualPinnedTimeMetricConfig{}, JvmThreadVirtualQueuedMetricConfig{}, JvmThreadWaitTimeMetricConfig{}, JvmtapObservedMetricConfig{}, ResourceAttributeConfig{}))
 			require.Emptyf(t, diff, "Config mismatch (-expected +actual):\n%s", diff)
 		})
 	}
@@ -443,6 +473,42 @@ func TestJvmDeoptimizationCountMetricsConfig_Validate(t *testing.T) {
 	require.ErrorContains(t, cfg.Validate(), "metric jvm.deoptimization.count doesn't have an attribute invalid, valid attributes: [jvm.deoptimization.reason]")
 
 	cfg = DefaultMetricsConfig().JvmDeoptimizationCount
+	cfg.AggregationStrategy = "invalid"
+	require.ErrorContains(t, cfg.Validate(), "invalid aggregation strategy")
+}
+
+func TestJvmEndpointAllocatedMetricsConfig_Validate(t *testing.T) {
+	cfg := DefaultMetricsConfig().JvmEndpointAllocated
+	require.NoError(t, cfg.Validate())
+
+	cfg.EnabledAttributes = []JvmEndpointAllocatedMetricAttributeKey{"invalid"}
+	require.ErrorContains(t, cfg.Validate(), "metric jvm.endpoint.allocated doesn't have an attribute invalid, valid attributes: [jvm.endpoint]")
+
+	cfg = DefaultMetricsConfig().JvmEndpointAllocated
+	cfg.AggregationStrategy = "invalid"
+	require.ErrorContains(t, cfg.Validate(), "invalid aggregation strategy")
+}
+
+func TestJvmEndpointCPUTimeMetricsConfig_Validate(t *testing.T) {
+	cfg := DefaultMetricsConfig().JvmEndpointCPUTime
+	require.NoError(t, cfg.Validate())
+
+	cfg.EnabledAttributes = []JvmEndpointCPUTimeMetricAttributeKey{"invalid"}
+	require.ErrorContains(t, cfg.Validate(), "metric jvm.endpoint.cpu.time doesn't have an attribute invalid, valid attributes: [jvm.endpoint]")
+
+	cfg = DefaultMetricsConfig().JvmEndpointCPUTime
+	cfg.AggregationStrategy = "invalid"
+	require.ErrorContains(t, cfg.Validate(), "invalid aggregation strategy")
+}
+
+func TestJvmEndpointWaitTimeMetricsConfig_Validate(t *testing.T) {
+	cfg := DefaultMetricsConfig().JvmEndpointWaitTime
+	require.NoError(t, cfg.Validate())
+
+	cfg.EnabledAttributes = []JvmEndpointWaitTimeMetricAttributeKey{"invalid"}
+	require.ErrorContains(t, cfg.Validate(), "metric jvm.endpoint.wait.time doesn't have an attribute invalid, valid attributes: [jvm.endpoint, jvm.wait.cause]")
+
+	cfg = DefaultMetricsConfig().JvmEndpointWaitTime
 	cfg.AggregationStrategy = "invalid"
 	require.ErrorContains(t, cfg.Validate(), "invalid aggregation strategy")
 }

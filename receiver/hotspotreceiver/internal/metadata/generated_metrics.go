@@ -273,6 +273,18 @@ var MetricsInfo = metricsInfo{
 		Name:       "jvm.deoptimization.count",
 		Attributes: []string{"jvm.deoptimization.reason"},
 	},
+	JvmEndpointAllocated: metricInfo{
+		Name:       "jvm.endpoint.allocated",
+		Attributes: []string{"jvm.endpoint"},
+	},
+	JvmEndpointCPUTime: metricInfo{
+		Name:       "jvm.endpoint.cpu.time",
+		Attributes: []string{"jvm.endpoint"},
+	},
+	JvmEndpointWaitTime: metricInfo{
+		Name:       "jvm.endpoint.wait.time",
+		Attributes: []string{"jvm.endpoint", "jvm.wait.cause"},
+	},
 	JvmEventCount: metricInfo{
 		Name:       "jvm.event.count",
 		Attributes: []string{"jvm.event.name"},
@@ -386,6 +398,9 @@ type metricsInfo struct {
 	JvmCPURecentUtilization         metricInfo
 	JvmCPUTime                      metricInfo
 	JvmDeoptimizationCount          metricInfo
+	JvmEndpointAllocated            metricInfo
+	JvmEndpointCPUTime              metricInfo
+	JvmEndpointWaitTime             metricInfo
 	JvmEventCount                   metricInfo
 	JvmEventTime                    metricInfo
 	JvmExceptionCount               metricInfo
@@ -1458,6 +1473,288 @@ func (m *metricJvmDeoptimizationCount) emit(metrics pmetric.MetricSlice) {
 
 func newMetricJvmDeoptimizationCount(cfg JvmDeoptimizationCountMetricConfig) metricJvmDeoptimizationCount {
 	m := metricJvmDeoptimizationCount{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricJvmEndpointAllocated struct {
+	data          pmetric.Metric                   // data buffer for generated metric.
+	config        JvmEndpointAllocatedMetricConfig // metric config provided by user.
+	capacity      int                              // max observed number of data points added to the metric.
+	aggDataPoints []int64                          // slice containing number of aggregated datapoints at each index
+	dpIndex       map[uint64]int                   // maps a data point's hash to its index, for O(1) dedup lookup.
+}
+
+// init fills jvm.endpoint.allocated metric with initial data.
+func (m *metricJvmEndpointAllocated) init() {
+	m.data.SetName("jvm.endpoint.allocated")
+	m.data.SetDescription("Heap memory that each endpoint has allocated, estimated from samples. Needs endpoints and the alloc profile.")
+	m.data.SetUnit("By")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+	m.aggDataPoints = m.aggDataPoints[:0]
+	m.dpIndex = make(map[uint64]int, m.capacity)
+}
+
+func (m *metricJvmEndpointAllocated) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, jvmEndpointAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+
+	dp := pmetric.NewNumberDataPoint()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	if slices.Contains(m.config.EnabledAttributes, JvmEndpointAllocatedMetricAttributeKeyJvmEndpoint) {
+		dp.Attributes().PutStr("jvm.endpoint", jvmEndpointAttributeValue)
+	}
+
+	var s string
+	key := dataPointKey(dp)
+	dps := m.data.Sum().DataPoints()
+	if i, ok := m.dpIndex[key]; ok {
+		dpi := dps.At(i)
+		switch s = m.config.AggregationStrategy; s {
+		case AggregationStrategySum, AggregationStrategyAvg:
+			dpi.SetIntValue(dpi.IntValue() + val)
+			m.aggDataPoints[i] += 1
+			return
+		case AggregationStrategyMin:
+			if dpi.IntValue() > val {
+				dpi.SetIntValue(val)
+			}
+			return
+		case AggregationStrategyMax:
+			if dpi.IntValue() < val {
+				dpi.SetIntValue(val)
+			}
+			return
+		}
+	}
+
+	dp.SetIntValue(val)
+	m.aggDataPoints = append(m.aggDataPoints, 1)
+	m.dpIndex[key] = dps.Len()
+	dp.MoveTo(dps.AppendEmpty())
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricJvmEndpointAllocated) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricJvmEndpointAllocated) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		if m.config.AggregationStrategy == AggregationStrategyAvg {
+			for i, aggCount := range m.aggDataPoints {
+				m.data.Sum().DataPoints().At(i).SetIntValue(m.data.Sum().DataPoints().At(i).IntValue() / aggCount)
+			}
+		}
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricJvmEndpointAllocated(cfg JvmEndpointAllocatedMetricConfig) metricJvmEndpointAllocated {
+	m := metricJvmEndpointAllocated{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricJvmEndpointCPUTime struct {
+	data          pmetric.Metric                 // data buffer for generated metric.
+	config        JvmEndpointCPUTimeMetricConfig // metric config provided by user.
+	capacity      int                            // max observed number of data points added to the metric.
+	aggDataPoints []float64                      // slice containing number of aggregated datapoints at each index
+	dpIndex       map[uint64]int                 // maps a data point's hash to its index, for O(1) dedup lookup.
+}
+
+// init fills jvm.endpoint.cpu.time metric with initial data.
+func (m *metricJvmEndpointCPUTime) init() {
+	m.data.SetName("jvm.endpoint.cpu.time")
+	m.data.SetDescription("CPU time of each endpoint, estimated from samples. Needs endpoints and the cpu profile.")
+	m.data.SetUnit("s")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+	m.aggDataPoints = m.aggDataPoints[:0]
+	m.dpIndex = make(map[uint64]int, m.capacity)
+}
+
+func (m *metricJvmEndpointCPUTime) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, jvmEndpointAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+
+	dp := pmetric.NewNumberDataPoint()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	if slices.Contains(m.config.EnabledAttributes, JvmEndpointCPUTimeMetricAttributeKeyJvmEndpoint) {
+		dp.Attributes().PutStr("jvm.endpoint", jvmEndpointAttributeValue)
+	}
+
+	var s string
+	key := dataPointKey(dp)
+	dps := m.data.Sum().DataPoints()
+	if i, ok := m.dpIndex[key]; ok {
+		dpi := dps.At(i)
+		switch s = m.config.AggregationStrategy; s {
+		case AggregationStrategySum, AggregationStrategyAvg:
+			dpi.SetDoubleValue(dpi.DoubleValue() + val)
+			m.aggDataPoints[i] += 1
+			return
+		case AggregationStrategyMin:
+			if dpi.DoubleValue() > val {
+				dpi.SetDoubleValue(val)
+			}
+			return
+		case AggregationStrategyMax:
+			if dpi.DoubleValue() < val {
+				dpi.SetDoubleValue(val)
+			}
+			return
+		}
+	}
+
+	dp.SetDoubleValue(val)
+	m.aggDataPoints = append(m.aggDataPoints, 1)
+	m.dpIndex[key] = dps.Len()
+	dp.MoveTo(dps.AppendEmpty())
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricJvmEndpointCPUTime) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricJvmEndpointCPUTime) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		if m.config.AggregationStrategy == AggregationStrategyAvg {
+			for i, aggCount := range m.aggDataPoints {
+				m.data.Sum().DataPoints().At(i).SetDoubleValue(m.data.Sum().DataPoints().At(i).DoubleValue() / aggCount)
+			}
+		}
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricJvmEndpointCPUTime(cfg JvmEndpointCPUTimeMetricConfig) metricJvmEndpointCPUTime {
+	m := metricJvmEndpointCPUTime{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricJvmEndpointWaitTime struct {
+	data          pmetric.Metric                  // data buffer for generated metric.
+	config        JvmEndpointWaitTimeMetricConfig // metric config provided by user.
+	capacity      int                             // max observed number of data points added to the metric.
+	aggDataPoints []float64                       // slice containing number of aggregated datapoints at each index
+	dpIndex       map[uint64]int                  // maps a data point's hash to its index, for O(1) dedup lookup.
+}
+
+// init fills jvm.endpoint.wait.time metric with initial data.
+func (m *metricJvmEndpointWaitTime) init() {
+	m.data.SetName("jvm.endpoint.wait.time")
+	m.data.SetDescription("Time that each endpoint has spent off the CPU, estimated from samples. Needs endpoints and the off_cpu profile.")
+	m.data.SetUnit("s")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+	m.aggDataPoints = m.aggDataPoints[:0]
+	m.dpIndex = make(map[uint64]int, m.capacity)
+}
+
+func (m *metricJvmEndpointWaitTime) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, jvmEndpointAttributeValue string, jvmWaitCauseAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+
+	dp := pmetric.NewNumberDataPoint()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	if slices.Contains(m.config.EnabledAttributes, JvmEndpointWaitTimeMetricAttributeKeyJvmEndpoint) {
+		dp.Attributes().PutStr("jvm.endpoint", jvmEndpointAttributeValue)
+	}
+	if slices.Contains(m.config.EnabledAttributes, JvmEndpointWaitTimeMetricAttributeKeyJvmWaitCause) {
+		dp.Attributes().PutStr("jvm.wait.cause", jvmWaitCauseAttributeValue)
+	}
+
+	var s string
+	key := dataPointKey(dp)
+	dps := m.data.Sum().DataPoints()
+	if i, ok := m.dpIndex[key]; ok {
+		dpi := dps.At(i)
+		switch s = m.config.AggregationStrategy; s {
+		case AggregationStrategySum, AggregationStrategyAvg:
+			dpi.SetDoubleValue(dpi.DoubleValue() + val)
+			m.aggDataPoints[i] += 1
+			return
+		case AggregationStrategyMin:
+			if dpi.DoubleValue() > val {
+				dpi.SetDoubleValue(val)
+			}
+			return
+		case AggregationStrategyMax:
+			if dpi.DoubleValue() < val {
+				dpi.SetDoubleValue(val)
+			}
+			return
+		}
+	}
+
+	dp.SetDoubleValue(val)
+	m.aggDataPoints = append(m.aggDataPoints, 1)
+	m.dpIndex[key] = dps.Len()
+	dp.MoveTo(dps.AppendEmpty())
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricJvmEndpointWaitTime) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricJvmEndpointWaitTime) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		if m.config.AggregationStrategy == AggregationStrategyAvg {
+			for i, aggCount := range m.aggDataPoints {
+				m.data.Sum().DataPoints().At(i).SetDoubleValue(m.data.Sum().DataPoints().At(i).DoubleValue() / aggCount)
+			}
+		}
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricJvmEndpointWaitTime(cfg JvmEndpointWaitTimeMetricConfig) metricJvmEndpointWaitTime {
+	m := metricJvmEndpointWaitTime{config: cfg}
 
 	if cfg.Enabled {
 		m.data = pmetric.NewMetric()
@@ -3408,6 +3705,9 @@ type MetricsBuilder struct {
 	metricJvmCPURecentUtilization         metricJvmCPURecentUtilization
 	metricJvmCPUTime                      metricJvmCPUTime
 	metricJvmDeoptimizationCount          metricJvmDeoptimizationCount
+	metricJvmEndpointAllocated            metricJvmEndpointAllocated
+	metricJvmEndpointCPUTime              metricJvmEndpointCPUTime
+	metricJvmEndpointWaitTime             metricJvmEndpointWaitTime
 	metricJvmEventCount                   metricJvmEventCount
 	metricJvmEventTime                    metricJvmEventTime
 	metricJvmExceptionCount               metricJvmExceptionCount
@@ -3477,6 +3777,9 @@ func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, opt
 		metricJvmCPURecentUtilization:         newMetricJvmCPURecentUtilization(mbc.Metrics.JvmCPURecentUtilization),
 		metricJvmCPUTime:                      newMetricJvmCPUTime(mbc.Metrics.JvmCPUTime),
 		metricJvmDeoptimizationCount:          newMetricJvmDeoptimizationCount(mbc.Metrics.JvmDeoptimizationCount),
+		metricJvmEndpointAllocated:            newMetricJvmEndpointAllocated(mbc.Metrics.JvmEndpointAllocated),
+		metricJvmEndpointCPUTime:              newMetricJvmEndpointCPUTime(mbc.Metrics.JvmEndpointCPUTime),
+		metricJvmEndpointWaitTime:             newMetricJvmEndpointWaitTime(mbc.Metrics.JvmEndpointWaitTime),
 		metricJvmEventCount:                   newMetricJvmEventCount(mbc.Metrics.JvmEventCount),
 		metricJvmEventTime:                    newMetricJvmEventTime(mbc.Metrics.JvmEventTime),
 		metricJvmExceptionCount:               newMetricJvmExceptionCount(mbc.Metrics.JvmExceptionCount),
@@ -3659,6 +3962,9 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	mb.metricJvmCPURecentUtilization.emit(ils.Metrics())
 	mb.metricJvmCPUTime.emit(ils.Metrics())
 	mb.metricJvmDeoptimizationCount.emit(ils.Metrics())
+	mb.metricJvmEndpointAllocated.emit(ils.Metrics())
+	mb.metricJvmEndpointCPUTime.emit(ils.Metrics())
+	mb.metricJvmEndpointWaitTime.emit(ils.Metrics())
 	mb.metricJvmEventCount.emit(ils.Metrics())
 	mb.metricJvmEventTime.emit(ils.Metrics())
 	mb.metricJvmExceptionCount.emit(ils.Metrics())
@@ -3800,6 +4106,21 @@ func (mb *MetricsBuilder) RecordJvmCPUTimeDataPoint(ts pcommon.Timestamp, val fl
 // RecordJvmDeoptimizationCountDataPoint adds a data point to jvm.deoptimization.count metric.
 func (mb *MetricsBuilder) RecordJvmDeoptimizationCountDataPoint(ts pcommon.Timestamp, val int64, jvmDeoptimizationReasonAttributeValue string) {
 	mb.metricJvmDeoptimizationCount.recordDataPoint(mb.startTime, ts, val, jvmDeoptimizationReasonAttributeValue)
+}
+
+// RecordJvmEndpointAllocatedDataPoint adds a data point to jvm.endpoint.allocated metric.
+func (mb *MetricsBuilder) RecordJvmEndpointAllocatedDataPoint(ts pcommon.Timestamp, val int64, jvmEndpointAttributeValue string) {
+	mb.metricJvmEndpointAllocated.recordDataPoint(mb.startTime, ts, val, jvmEndpointAttributeValue)
+}
+
+// RecordJvmEndpointCPUTimeDataPoint adds a data point to jvm.endpoint.cpu.time metric.
+func (mb *MetricsBuilder) RecordJvmEndpointCPUTimeDataPoint(ts pcommon.Timestamp, val float64, jvmEndpointAttributeValue string) {
+	mb.metricJvmEndpointCPUTime.recordDataPoint(mb.startTime, ts, val, jvmEndpointAttributeValue)
+}
+
+// RecordJvmEndpointWaitTimeDataPoint adds a data point to jvm.endpoint.wait.time metric.
+func (mb *MetricsBuilder) RecordJvmEndpointWaitTimeDataPoint(ts pcommon.Timestamp, val float64, jvmEndpointAttributeValue string, jvmWaitCauseAttributeValue AttributeJvmWaitCause) {
+	mb.metricJvmEndpointWaitTime.recordDataPoint(mb.startTime, ts, val, jvmEndpointAttributeValue, jvmWaitCauseAttributeValue.String())
 }
 
 // RecordJvmEventCountDataPoint adds a data point to jvm.event.count metric.

@@ -71,6 +71,9 @@ func TestMetricsBuilder(t *testing.T) {
 			aggMap["jvm.buffer.memory.limit"] = mb.metricJvmBufferMemoryLimit.config.AggregationStrategy
 			aggMap["jvm.buffer.memory.used"] = mb.metricJvmBufferMemoryUsed.config.AggregationStrategy
 			aggMap["jvm.deoptimization.count"] = mb.metricJvmDeoptimizationCount.config.AggregationStrategy
+			aggMap["jvm.endpoint.allocated"] = mb.metricJvmEndpointAllocated.config.AggregationStrategy
+			aggMap["jvm.endpoint.cpu.time"] = mb.metricJvmEndpointCPUTime.config.AggregationStrategy
+			aggMap["jvm.endpoint.wait.time"] = mb.metricJvmEndpointWaitTime.config.AggregationStrategy
 			aggMap["jvm.event.count"] = mb.metricJvmEventCount.config.AggregationStrategy
 			aggMap["jvm.event.time"] = mb.metricJvmEventTime.config.AggregationStrategy
 			aggMap["jvm.heap.class.objects"] = mb.metricJvmHeapClassObjects.config.AggregationStrategy
@@ -165,6 +168,33 @@ func TestMetricsBuilder(t *testing.T) {
 				// a different timestamp is a different key: must not merge with the above.
 				mb.RecordJvmDeoptimizationCountDataPoint(ts+1, 3, "jvm.deoptimization.reason-val-2")
 				assert.Equal(t, 2, mb.metricJvmDeoptimizationCount.data.Sum().DataPoints().Len())
+			}
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordJvmEndpointAllocatedDataPoint(ts, 1, "jvm.endpoint-val")
+			if tt.name == "reaggregate_set" {
+				mb.RecordJvmEndpointAllocatedDataPoint(ts, 3, "jvm.endpoint-val-2")
+				// a different timestamp is a different key: must not merge with the above.
+				mb.RecordJvmEndpointAllocatedDataPoint(ts+1, 3, "jvm.endpoint-val-2")
+				assert.Equal(t, 2, mb.metricJvmEndpointAllocated.data.Sum().DataPoints().Len())
+			}
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordJvmEndpointCPUTimeDataPoint(ts, 1, "jvm.endpoint-val")
+			if tt.name == "reaggregate_set" {
+				mb.RecordJvmEndpointCPUTimeDataPoint(ts, 3, "jvm.endpoint-val-2")
+				// a different timestamp is a different key: must not merge with the above.
+				mb.RecordJvmEndpointCPUTimeDataPoint(ts+1, 3, "jvm.endpoint-val-2")
+				assert.Equal(t, 2, mb.metricJvmEndpointCPUTime.data.Sum().DataPoints().Len())
+			}
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordJvmEndpointWaitTimeDataPoint(ts, 1, "jvm.endpoint-val", AttributeJvmWaitCauseLock)
+			if tt.name == "reaggregate_set" {
+				mb.RecordJvmEndpointWaitTimeDataPoint(ts, 3, "jvm.endpoint-val-2", AttributeJvmWaitCauseWait)
+				// a different timestamp is a different key: must not merge with the above.
+				mb.RecordJvmEndpointWaitTimeDataPoint(ts+1, 3, "jvm.endpoint-val-2", AttributeJvmWaitCauseWait)
+				assert.Equal(t, 2, mb.metricJvmEndpointWaitTime.data.Sum().DataPoints().Len())
 			}
 			defaultMetricsCount++
 			allMetricsCount++
@@ -339,6 +369,9 @@ func TestMetricsBuilder(t *testing.T) {
 				assert.Empty(t, mb.metricJvmBufferMemoryLimit.aggDataPoints)
 				assert.Empty(t, mb.metricJvmBufferMemoryUsed.aggDataPoints)
 				assert.Empty(t, mb.metricJvmDeoptimizationCount.aggDataPoints)
+				assert.Empty(t, mb.metricJvmEndpointAllocated.aggDataPoints)
+				assert.Empty(t, mb.metricJvmEndpointCPUTime.aggDataPoints)
+				assert.Empty(t, mb.metricJvmEndpointWaitTime.aggDataPoints)
 				assert.Empty(t, mb.metricJvmEventCount.aggDataPoints)
 				assert.Empty(t, mb.metricJvmEventTime.aggDataPoints)
 				assert.Empty(t, mb.metricJvmHeapClassObjects.aggDataPoints)
@@ -740,6 +773,149 @@ func TestMetricsBuilder(t *testing.T) {
 							assert.Equal(t, int64(3), dp.IntValue())
 						}
 						_, ok := dp.Attributes().Get("jvm.deoptimization.reason")
+						assert.False(t, ok)
+					}
+				case "jvm.endpoint.allocated":
+					if tt.name != "reaggregate_set" {
+						assert.False(t, validatedMetrics["jvm.endpoint.allocated"], "Found a duplicate in the metrics slice: jvm.endpoint.allocated")
+						validatedMetrics["jvm.endpoint.allocated"] = true
+						assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+						assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+						assert.Equal(t, "Heap memory that each endpoint has allocated, estimated from samples. Needs endpoints and the alloc profile.", mi.Description())
+						assert.Equal(t, "By", mi.Unit())
+						assert.True(t, mi.Sum().IsMonotonic())
+						assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+						dp := mi.Sum().DataPoints().At(0)
+						assert.Equal(t, start, dp.StartTimestamp())
+						assert.Equal(t, ts, dp.Timestamp())
+						assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+						assert.Equal(t, int64(1), dp.IntValue())
+						jvmEndpointAttrVal, ok := dp.Attributes().Get("jvm.endpoint")
+						assert.True(t, ok)
+						assert.Equal(t, "jvm.endpoint-val", jvmEndpointAttrVal.Str())
+					} else {
+						assert.False(t, validatedMetrics["jvm.endpoint.allocated"], "Found a duplicate in the metrics slice: jvm.endpoint.allocated")
+						validatedMetrics["jvm.endpoint.allocated"] = true
+						assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+						// 2 points: the merged one above, plus one with a different timestamp that must not have merged with it.
+						assert.Equal(t, 2, mi.Sum().DataPoints().Len())
+						assert.Equal(t, ts+1, mi.Sum().DataPoints().At(1).Timestamp())
+						assert.Equal(t, "Heap memory that each endpoint has allocated, estimated from samples. Needs endpoints and the alloc profile.", mi.Description())
+						assert.Equal(t, "By", mi.Unit())
+						assert.True(t, mi.Sum().IsMonotonic())
+						assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+						dp := mi.Sum().DataPoints().At(0)
+						assert.Equal(t, start, dp.StartTimestamp())
+						assert.Equal(t, ts, dp.Timestamp())
+						assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+						switch aggMap["jvm.endpoint.allocated"] {
+						case "sum":
+							assert.Equal(t, int64(4), dp.IntValue())
+						case "avg":
+							assert.Equal(t, int64(2), dp.IntValue())
+						case "min":
+							assert.Equal(t, int64(1), dp.IntValue())
+						case "max":
+							assert.Equal(t, int64(3), dp.IntValue())
+						}
+						_, ok := dp.Attributes().Get("jvm.endpoint")
+						assert.False(t, ok)
+					}
+				case "jvm.endpoint.cpu.time":
+					if tt.name != "reaggregate_set" {
+						assert.False(t, validatedMetrics["jvm.endpoint.cpu.time"], "Found a duplicate in the metrics slice: jvm.endpoint.cpu.time")
+						validatedMetrics["jvm.endpoint.cpu.time"] = true
+						assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+						assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+						assert.Equal(t, "CPU time of each endpoint, estimated from samples. Needs endpoints and the cpu profile.", mi.Description())
+						assert.Equal(t, "s", mi.Unit())
+						assert.True(t, mi.Sum().IsMonotonic())
+						assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+						dp := mi.Sum().DataPoints().At(0)
+						assert.Equal(t, start, dp.StartTimestamp())
+						assert.Equal(t, ts, dp.Timestamp())
+						assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
+						assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
+						jvmEndpointAttrVal, ok := dp.Attributes().Get("jvm.endpoint")
+						assert.True(t, ok)
+						assert.Equal(t, "jvm.endpoint-val", jvmEndpointAttrVal.Str())
+					} else {
+						assert.False(t, validatedMetrics["jvm.endpoint.cpu.time"], "Found a duplicate in the metrics slice: jvm.endpoint.cpu.time")
+						validatedMetrics["jvm.endpoint.cpu.time"] = true
+						assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+						// 2 points: the merged one above, plus one with a different timestamp that must not have merged with it.
+						assert.Equal(t, 2, mi.Sum().DataPoints().Len())
+						assert.Equal(t, ts+1, mi.Sum().DataPoints().At(1).Timestamp())
+						assert.Equal(t, "CPU time of each endpoint, estimated from samples. Needs endpoints and the cpu profile.", mi.Description())
+						assert.Equal(t, "s", mi.Unit())
+						assert.True(t, mi.Sum().IsMonotonic())
+						assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+						dp := mi.Sum().DataPoints().At(0)
+						assert.Equal(t, start, dp.StartTimestamp())
+						assert.Equal(t, ts, dp.Timestamp())
+						assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
+						switch aggMap["jvm.endpoint.cpu.time"] {
+						case "sum":
+							assert.InDelta(t, float64(4), dp.DoubleValue(), 0.01)
+						case "avg":
+							assert.InDelta(t, float64(2), dp.DoubleValue(), 0.01)
+						case "min":
+							assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
+						case "max":
+							assert.InDelta(t, float64(3), dp.DoubleValue(), 0.01)
+						}
+						_, ok := dp.Attributes().Get("jvm.endpoint")
+						assert.False(t, ok)
+					}
+				case "jvm.endpoint.wait.time":
+					if tt.name != "reaggregate_set" {
+						assert.False(t, validatedMetrics["jvm.endpoint.wait.time"], "Found a duplicate in the metrics slice: jvm.endpoint.wait.time")
+						validatedMetrics["jvm.endpoint.wait.time"] = true
+						assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+						assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+						assert.Equal(t, "Time that each endpoint has spent off the CPU, estimated from samples. Needs endpoints and the off_cpu profile.", mi.Description())
+						assert.Equal(t, "s", mi.Unit())
+						assert.True(t, mi.Sum().IsMonotonic())
+						assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+						dp := mi.Sum().DataPoints().At(0)
+						assert.Equal(t, start, dp.StartTimestamp())
+						assert.Equal(t, ts, dp.Timestamp())
+						assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
+						assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
+						jvmEndpointAttrVal, ok := dp.Attributes().Get("jvm.endpoint")
+						assert.True(t, ok)
+						assert.Equal(t, "jvm.endpoint-val", jvmEndpointAttrVal.Str())
+						jvmWaitCauseAttrVal, ok := dp.Attributes().Get("jvm.wait.cause")
+						assert.True(t, ok)
+						assert.Equal(t, "lock", jvmWaitCauseAttrVal.Str())
+					} else {
+						assert.False(t, validatedMetrics["jvm.endpoint.wait.time"], "Found a duplicate in the metrics slice: jvm.endpoint.wait.time")
+						validatedMetrics["jvm.endpoint.wait.time"] = true
+						assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+						// 2 points: the merged one above, plus one with a different timestamp that must not have merged with it.
+						assert.Equal(t, 2, mi.Sum().DataPoints().Len())
+						assert.Equal(t, ts+1, mi.Sum().DataPoints().At(1).Timestamp())
+						assert.Equal(t, "Time that each endpoint has spent off the CPU, estimated from samples. Needs endpoints and the off_cpu profile.", mi.Description())
+						assert.Equal(t, "s", mi.Unit())
+						assert.True(t, mi.Sum().IsMonotonic())
+						assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+						dp := mi.Sum().DataPoints().At(0)
+						assert.Equal(t, start, dp.StartTimestamp())
+						assert.Equal(t, ts, dp.Timestamp())
+						assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
+						switch aggMap["jvm.endpoint.wait.time"] {
+						case "sum":
+							assert.InDelta(t, float64(4), dp.DoubleValue(), 0.01)
+						case "avg":
+							assert.InDelta(t, float64(2), dp.DoubleValue(), 0.01)
+						case "min":
+							assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
+						case "max":
+							assert.InDelta(t, float64(3), dp.DoubleValue(), 0.01)
+						}
+						_, ok := dp.Attributes().Get("jvm.endpoint")
+						assert.False(t, ok)
+						_, ok = dp.Attributes().Get("jvm.wait.cause")
 						assert.False(t, ok)
 					}
 				case "jvm.event.count":

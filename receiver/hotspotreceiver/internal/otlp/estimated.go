@@ -49,7 +49,7 @@ func isEstimated(m *model.Metrics, metric string, attributes pcommon.Map) bool {
 		return m.Events != nil && slices.ContainsFunc(m.Events.Counts, func(c model.EventCount) bool { return c.Estimated && wanted(c.Event) })
 	}
 	switch metric {
-	case "jvm.thread.wait.time":
+	case "jvm.thread.wait.time", "jvm.endpoint.cpu.time", "jvm.endpoint.wait.time", "jvm.endpoint.allocated":
 		return true
 	case "jvm.exception.count":
 		return m.Exceptions.Estimated

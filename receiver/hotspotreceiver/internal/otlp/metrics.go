@@ -57,6 +57,10 @@ func (c *Converter) metricsOf(resource model.Resource, m *model.Metrics) pmetric
 		b.Reset(metadata.WithStartTime(timestamp(m.Waiting.Since)))
 		recordWaiting(b, now, m.Waiting)
 	}
+	if m.Endpoints != nil {
+		b.Reset(metadata.WithStartTime(timestamp(m.Endpoints.Since)))
+		recordEndpoints(b, now, m.Endpoints)
+	}
 	if throttling := m.Throttling; throttling != nil {
 		b.Reset(metadata.WithStartTime(timestamp(throttling.Since)))
 		b.RecordJvmContainerCPUPeriodsDataPoint(now, throttling.Periods)
@@ -179,6 +183,18 @@ func recordWaiting(b *metadata.MetricsBuilder, now pcommon.Timestamp, totals *mo
 		if cause != model.CauseIdle {
 			b.RecordJvmThreadWaitTimeDataPoint(now, totals.ByCause[cause].Seconds(), metadata.MapAttributeJvmWaitCause[string(cause)])
 		}
+	}
+}
+
+func recordEndpoints(b *metadata.MetricsBuilder, now pcommon.Timestamp, totals *model.EndpointTotals) {
+	for endpoint, used := range totals.CPU {
+		b.RecordJvmEndpointCPUTimeDataPoint(now, used.Seconds(), endpoint)
+	}
+	for wait, waited := range totals.Waited {
+		b.RecordJvmEndpointWaitTimeDataPoint(now, waited.Seconds(), wait.Endpoint, metadata.MapAttributeJvmWaitCause[string(wait.Cause)])
+	}
+	for endpoint, bytes := range totals.Allocated {
+		b.RecordJvmEndpointAllocatedDataPoint(now, bytes, endpoint)
 	}
 }
 

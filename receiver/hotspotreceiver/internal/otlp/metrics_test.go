@@ -141,6 +141,18 @@ func TestWaitTimeHasEveryCauseButIdle(t *testing.T) {
 	assert.ElementsMatch(t, want, points(DefaultConfig(), &model.Metrics{Waiting: totals}))
 }
 
+func TestEndpointsAreEstimates(t *testing.T) {
+	totals := &model.EndpointTotals{
+		Since: epoch.Add(-time.Minute), CPU: map[string]time.Duration{"GET /a": time.Second}, Allocated: map[string]int64{"GET /a": 3},
+		Waited: map[model.EndpointWait]time.Duration{{Endpoint: "GET /a", Cause: model.CauseSocket}: 2 * time.Second},
+	}
+	assert.ElementsMatch(t, []string{
+		"jvm.endpoint.cpu.time map[jvm.endpoint:GET /a jvmtap.estimated:true] 1 1m0s",
+		"jvm.endpoint.wait.time map[jvm.endpoint:GET /a jvm.wait.cause:socket jvmtap.estimated:true] 2 1m0s",
+		"jvm.endpoint.allocated map[jvm.endpoint:GET /a jvmtap.estimated:true] 3 1m0s",
+	}, points(DefaultConfig(), &model.Metrics{Endpoints: totals}))
+}
+
 func TestThrottling(t *testing.T) {
 	throttling := &model.CPUThrottling{Since: epoch.Add(-time.Minute), Periods: 600, ThrottledPeriods: 30, Throttled: 2 * time.Second}
 	assert.ElementsMatch(t, []string{

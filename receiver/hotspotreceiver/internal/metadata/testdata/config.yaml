@@ -39,6 +39,15 @@ all_set:
     jvm.deoptimization.count:
       enabled: true
       attributes: ["jvm.deoptimization.reason"]
+    jvm.endpoint.allocated:
+      enabled: true
+      attributes: ["jvm.endpoint"]
+    jvm.endpoint.cpu.time:
+      enabled: true
+      attributes: ["jvm.endpoint"]
+    jvm.endpoint.wait.time:
+      enabled: true
+      attributes: ["jvm.endpoint","jvm.wait.cause"]
     jvm.event.count:
       enabled: true
       attributes: ["jvm.event.name"]
@@ -166,6 +175,15 @@ reaggregate_set:
     jvm.cpu.time:
       enabled: true
     jvm.deoptimization.count:
+      enabled: true
+      attributes: []
+    jvm.endpoint.allocated:
+      enabled: true
+      attributes: []
+    jvm.endpoint.cpu.time:
+      enabled: true
+      attributes: []
+    jvm.endpoint.wait.time:
       enabled: true
       attributes: []
     jvm.event.count:
@@ -297,6 +315,15 @@ none_set:
     jvm.deoptimization.count:
       enabled: false
       attributes: ["jvm.deoptimization.reason"]
+    jvm.endpoint.allocated:
+      enabled: false
+      attributes: ["jvm.endpoint"]
+    jvm.endpoint.cpu.time:
+      enabled: false
+      attributes: ["jvm.endpoint"]
+    jvm.endpoint.wait.time:
+      enabled: false
+      attributes: ["jvm.endpoint","jvm.wait.cause"]
     jvm.event.count:
       enabled: false
       attributes: ["jvm.event.name"]

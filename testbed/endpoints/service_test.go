@@ -1,0 +1,118 @@
+package endpoints
+
+import (
+	"encoding/json"
+	"flag"
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/jvmtap/jvmtap/internal/query"
+	"github.com/jvmtap/jvmtap/testbed/collector"
+	"github.com/jvmtap/jvmtap/testbed/jvmtest"
+)
+
+var full = flag.Bool("full", false, "sample as the shipped config does, which takes minutes")
+
+func TestMain(m *testing.M) { collector.Isolate(m) }
+
+const (
+	search, item = "GET /search", "GET /items/{id}"
+
+	// spansAddress is free, since the tests have a network of their own.
+	spansAddress = "127.0.0.1:4318"
+	takeSpans    = "--config=yaml:{receivers: {otlp: {protocols: {http: {endpoint: '" + spansAddress + "'}}}}," +
+		" service: {pipelines: {traces: {receivers: [hotspot, otlp]}}}}"
+	quickly = "--config=yaml:{receivers: {hotspot: {collection_interval: 1s, profiles: {cpu: {frequency: 997}}}}}"
+)
+
+// startCollector runs deploy/config.yaml. Without -full it samples faster.
+func startCollector(t *testing.T, flags ...string) *collector.Collector {
+	t.Helper()
+	config, err := os.ReadFile(filepath.Join(jvmtest.Root(t), "deploy/config.yaml"))
+	require.NoError(t, err)
+	if !*full {
+		flags = append(flags, quickly)
+	}
+	return collector.Start(t, string(config), flags...)
+}
+
+// service is one release of testbed/java/Catalog.java under the Java agent.
+type service struct {
+	*jvmtest.JVM
+	url, version string
+}
+
+func startService(t *testing.T, version string) *service {
+	t.Helper()
+	jvm := jvmtest.Launch(t, jvmtest.Version(t, 21), jvmtest.Program{
+		Main: "Catalog", Classpath: jvmtest.Jars(t, "spring"),
+		Flags: slices.Concat(jvmtest.NewestAgent.Flags(t), []string{
+			"-Xmx256m", "-XX:TieredStopAtLevel=1", "-Drelease=" + version, "-Dotel.service.name=catalog", "-Dotel.resource.attributes=service.version=" + version,
+			"-Dotel.traces.exporter=otlp", "-Dotel.exporter.otlp.endpoint=http://" + spansAddress,
+		}),
+	})
+	return &service{jvm, "http://127.0.0.1:" + jvm.Await("ready"), version}
+}
+
+// stop lets the agent send its last spans.
+func (s *service) stop(t *testing.T) {
+	t.Helper()
+	require.NoError(t, syscall.Kill(s.PID, syscall.SIGTERM))
+	s.Wait()
+}
+
+// timing is what the service has measured of some requests.
+type timing struct{ CPU, Waited time.Duration }
+
+// get makes a request that computes and then sleeps, and adds its timing to a sum.
+func (s *service) get(t *testing.T, sum *timing, path string, compute, sleep time.Duration) {
+	t.Helper()
+	response, err := (&http.Client{Timeout: jvmtest.Patience}).Get(fmt.Sprintf("%s%s?compute=%d&sleep=%d", s.url, path, compute.Milliseconds(), sleep.Milliseconds()))
+	require.NoError(t, err)
+	defer response.Body.Close()
+	require.Equal(t, http.StatusOK, response.StatusCode)
+	var own timing
+	require.NoError(t, json.NewDecoder(response.Body).Decode(&own))
+	sum.CPU, sum.Waited = sum.CPU+own.CPU, sum.Waited+own.Waited
+}
+
+// warmUp makes requests until the collector has stored a sample of one.
+func (s *service) warmUp(t *testing.T, c *collector.Collector) {
+	t.Helper()
+	c.Until("a sample has its endpoint", func() bool {
+		s.get(t, new(timing), "/warm-up-"+s.version, 100*time.Millisecond, 200*time.Millisecond)
+		return command(t, c, "--endpoint", "GET /warm-up-"+s.version).Run() == nil
+	})
+}
+
+func command(t *testing.T, c *collector.Collector, flags ...string) *exec.Cmd {
+	return exec.Command(filepath.Join(jvmtest.Root(t), "bin/jvmtap"), append([]string{"endpoints", "catalog", "--directory", filepath.Join(c.Dir, "profiles")}, flags...)...)
+}
+
+// ask runs `jvmtap endpoints` on a collector's folder. It logs the text, and returns the JSON.
+func ask[Answer query.Endpoints | query.Comparison | query.Slowest](t *testing.T, c *collector.Collector, flags ...string) (answer Answer) {
+	t.Helper()
+	text, err := command(t, c, flags...).CombinedOutput()
+	require.NoError(t, err, "%s", text)
+	t.Logf("\n%s", text)
+	text, err = command(t, c, append(flags, "--json")...).Output()
+	require.NoError(t, err)
+	require.NoError(t, json.Unmarshal(text, &answer))
+	return answer
+}
+
+func rowOf(t *testing.T, answer query.Endpoints, name string) query.Endpoint {
+	t.Helper()
+	i := slices.IndexFunc(answer.Rows, func(e query.Endpoint) bool { return e.Name == name })
+	require.GreaterOrEqual(t, i, 0, name)
+	return answer.Rows[i]
+}
