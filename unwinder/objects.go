@@ -52,6 +52,9 @@ func newBlueprint(options Options, multi bool) (*blueprint, error) {
 	} else if !hasResumeTracepoint(b.kernelTypes) {
 		b.OnResume.Type = ebpf.Kprobe
 	}
+	if !options.Endpoints {
+		b.EndpointNames.MaxEntries = 1
+	}
 	if !options.Blocks {
 		b.Blocks.MaxEntries = 1
 	}
@@ -81,7 +84,7 @@ func newBlueprint(options Options, multi bool) (*blueprint, error) {
 	return b, errors.Join(
 		b.MaxDepth.Set(uint32(options.MaxDepth)), b.ScratchSlots.Set(b.Scratch.MaxEntries),
 		b.MaxCounts.Set(room.counts), b.RingBytes.Set(room.ringBytes),
-		b.SendFaults.Set(options.Faults), b.SendTimes.Set(options.Times), b.SpanLinks.Set(options.Spans),
+		b.SendFaults.Set(options.Faults), b.SendTimes.Set(options.Times), b.SpanLinks.Set(options.Spans || options.Endpoints),
 		b.Dumping.Set(options.Dumps), b.Replaying.Set(options.replay), b.FollowBlocks.Set(options.Blocks),
 		b.Watching.Set(options.Watchpoints), b.SamplingWaits.Set(options.Waits),
 		b.Capturing.Set(options.Capture != nil), b.CapturingAll.Set(options.Capture != nil && options.Capture.All))

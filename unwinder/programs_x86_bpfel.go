@@ -71,6 +71,24 @@ const (
 	bpfDropDROP_KINDS              bpfDrop = 7
 )
 
+type bpfEndpointName struct {
+	_          structs.HostLayout
+	MethodSize struct {
+		_     structs.HostLayout
+		Bytes uint16
+		Wide  bool
+		Cut   bool
+	}
+	RouteSize struct {
+		_     structs.HostLayout
+		Bytes uint16
+		Wide  bool
+		Cut   bool
+	}
+	Method [32]uint8
+	Route  [256]uint8
+}
+
 type bpfEventHeader struct {
 	_              structs.HostLayout
 	Type           bpfRecordType
@@ -353,30 +371,10 @@ type bpfJvm struct {
 		_           [2]byte
 	}
 	Tracer struct {
-		_            structs.HostLayout
-		StorageCount uint16
-		Locals       uint16
-		Table        uint16
-		Referent     uint16
-		EntryValue   uint16
-		LocalHash    uint16
-		StringValue  uint16
-		_            [2]byte
-		Storages     [4]uint32
-		Keys         [4]struct {
-			_       structs.HostLayout
-			Statics uint64
-			Field   uint16
-			_       [6]byte
-		}
-		Classes [24]struct {
-			_      structs.HostLayout
-			Klass  uint64
-			Fields [3]uint16
-			Role   bpfTracerRole
-			_      [1]byte
-		}
+		_       structs.HostLayout
+		Enabled bool
 	}
+	_             [7]byte
 	ThreadStatus  bpfPath
 	DumpArguments [8]bpfPath
 	Entries       [48]struct {
@@ -570,13 +568,15 @@ type bpfSampleKey struct {
 			Trace [2]uint64
 			Span  uint64
 		}
-		Jvm     uint32
-		Tid     uint32
-		Status  uint32
-		Purpose bpfPurpose
-		Sampled bool
-		InTlab  bool
-		Unused  uint8
+		Endpoint uint64
+		Request  uint64
+		Jvm      uint32
+		Tid      uint32
+		Status   uint32
+		Purpose  bpfPurpose
+		Sampled  bool
+		InTlab   bool
+		Unused   uint8
 	}
 }
 
@@ -765,14 +765,56 @@ type bpfThrottling struct {
 	Ended uint64
 }
 
-type bpfTracerRole uint8
+type bpfTracerOp uint8
 
 const (
-	bpfTracerRoleTRACER_CONTEXT      bpfTracerRole = 1
-	bpfTracerRoleTRACER_SPAN         bpfTracerRole = 2
-	bpfTracerRoleTRACER_SPAN_CONTEXT bpfTracerRole = 3
-	bpfTracerRoleTRACER_FLAGS        bpfTracerRole = 4
+	bpfTracerOpOP_FAIL       bpfTracerOp = 0
+	bpfTracerOpOP_TRY        bpfTracerOp = 1
+	bpfTracerOpOP_KEEP       bpfTracerOp = 2
+	bpfTracerOpOP_BACK       bpfTracerOp = 3
+	bpfTracerOpOP_CALL       bpfTracerOp = 4
+	bpfTracerOpOP_RETURN     bpfTracerOp = 5
+	bpfTracerOpOP_IF_EQUAL   bpfTracerOp = 6
+	bpfTracerOpOP_IF_KEY     bpfTracerOp = 7
+	bpfTracerOpOP_ADVANCE    bpfTracerOp = 8
+	bpfTracerOpOP_UNKNOWN    bpfTracerOp = 9
+	bpfTracerOpOP_FIELD      bpfTracerOp = 10
+	bpfTracerOpOP_ROOT       bpfTracerOp = 11
+	bpfTracerOpOP_ELEMENT    bpfTracerOp = 12
+	bpfTracerOpOP_BUCKET     bpfTracerOp = 13
+	bpfTracerOpOP_INDEXED    bpfTracerOp = 14
+	bpfTracerOpOP_OPEN       bpfTracerOp = 15
+	bpfTracerOpOP_CLASS      bpfTracerOp = 16
+	bpfTracerOpOP_NUMBER     bpfTracerOp = 17
+	bpfTracerOpOP_KEY        bpfTracerOp = 18
+	bpfTracerOpOP_OBJECT_KEY bpfTracerOp = 19
+	bpfTracerOpOP_SAME_HASH  bpfTracerOp = 20
+	bpfTracerOpOP_AT_LEAST   bpfTracerOp = 21
+	bpfTracerOpOP_HAS_BITS   bpfTracerOp = 22
+	bpfTracerOpOP_TRACE_HEX  bpfTracerOp = 23
+	bpfTracerOpOP_SPAN_HEX   bpfTracerOp = 24
+	bpfTracerOpOP_TRACE_HIGH bpfTracerOp = 25
+	bpfTracerOpOP_TRACE_LOW  bpfTracerOp = 26
+	bpfTracerOpOP_SPAN       bpfTracerOp = 27
+	bpfTracerOpOP_SAMPLED    bpfTracerOp = 28
+	bpfTracerOpOP_FOUND      bpfTracerOp = 29
+	bpfTracerOpOP_NAMING     bpfTracerOp = 30
+	bpfTracerOpOP_REQUEST    bpfTracerOp = 31
+	bpfTracerOpOP_METHOD     bpfTracerOp = 32
+	bpfTracerOpOP_ROUTE      bpfTracerOp = 33
 )
+
+type bpfTracerProgram struct {
+	_     structs.HostLayout
+	Steps [1024]struct {
+		_      structs.HostLayout
+		Value  int64
+		Offset uint16
+		Next   uint16
+		Op     bpfTracerOp
+		_      [3]byte
+	}
+}
 
 type bpfUnmountedBatch struct {
 	_       structs.HostLayout
@@ -845,6 +887,7 @@ const (
 	bpfMapBlocks            = "blocks"
 	bpfMapCapturedWalks     = "captured_walks"
 	bpfMapCaptures          = "captures"
+	bpfMapEndpointNames     = "endpoint_names"
 	bpfMapEvenCounts        = "even_counts"
 	bpfMapIdleStacks        = "idle_stacks"
 	bpfMapJvms              = "jvms"
@@ -860,6 +903,7 @@ const (
 	bpfMapThreadAllocations = "thread_allocations"
 	bpfMapThreadStates      = "thread_states"
 	bpfMapThrottlings       = "throttlings"
+	bpfMapTracerPrograms    = "tracer_programs"
 	bpfMapUnmountedStacks   = "unmounted_stacks"
 	bpfMapUnwindTables      = "unwind_tables"
 	bpfProgOnDump           = "on_dump"
@@ -961,6 +1005,7 @@ type bpfMapSpecs struct {
 	Blocks            *ebpf.MapSpec `ebpf:"blocks"`
 	CapturedWalks     *ebpf.MapSpec `ebpf:"captured_walks"`
 	Captures          *ebpf.MapSpec `ebpf:"captures"`
+	EndpointNames     *ebpf.MapSpec `ebpf:"endpoint_names"`
 	EvenCounts        *ebpf.MapSpec `ebpf:"even_counts"`
 	IdleStacks        *ebpf.MapSpec `ebpf:"idle_stacks"`
 	Jvms              *ebpf.MapSpec `ebpf:"jvms"`
@@ -976,6 +1021,7 @@ type bpfMapSpecs struct {
 	ThreadAllocations *ebpf.MapSpec `ebpf:"thread_allocations"`
 	ThreadStates      *ebpf.MapSpec `ebpf:"thread_states"`
 	Throttlings       *ebpf.MapSpec `ebpf:"throttlings"`
+	TracerPrograms    *ebpf.MapSpec `ebpf:"tracer_programs"`
 	UnmountedStacks   *ebpf.MapSpec `ebpf:"unmounted_stacks"`
 	UnwindTables      *ebpf.MapSpec `ebpf:"unwind_tables"`
 }
@@ -1039,6 +1085,7 @@ type bpfMaps struct {
 	Blocks            *ebpf.Map `ebpf:"blocks"`
 	CapturedWalks     *ebpf.Map `ebpf:"captured_walks"`
 	Captures          *ebpf.Map `ebpf:"captures"`
+	EndpointNames     *ebpf.Map `ebpf:"endpoint_names"`
 	EvenCounts        *ebpf.Map `ebpf:"even_counts"`
 	IdleStacks        *ebpf.Map `ebpf:"idle_stacks"`
 	Jvms              *ebpf.Map `ebpf:"jvms"`
@@ -1054,6 +1101,7 @@ type bpfMaps struct {
 	ThreadAllocations *ebpf.Map `ebpf:"thread_allocations"`
 	ThreadStates      *ebpf.Map `ebpf:"thread_states"`
 	Throttlings       *ebpf.Map `ebpf:"throttlings"`
+	TracerPrograms    *ebpf.Map `ebpf:"tracer_programs"`
 	UnmountedStacks   *ebpf.Map `ebpf:"unmounted_stacks"`
 	UnwindTables      *ebpf.Map `ebpf:"unwind_tables"`
 }
@@ -1063,6 +1111,7 @@ func (m *bpfMaps) Close() error {
 		m.Blocks,
 		m.CapturedWalks,
 		m.Captures,
+		m.EndpointNames,
 		m.EvenCounts,
 		m.IdleStacks,
 		m.Jvms,
@@ -1078,6 +1127,7 @@ func (m *bpfMaps) Close() error {
 		m.ThreadAllocations,
 		m.ThreadStates,
 		m.Throttlings,
+		m.TracerPrograms,
 		m.UnmountedStacks,
 		m.UnwindTables,
 	)

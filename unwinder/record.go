@@ -101,6 +101,12 @@ type Key struct {
 	Purpose Purpose
 	// Span is zero without Options.Spans, and outside any span.
 	Span Span
+	// Endpoint is 0 outside a request, and if its name was not read.
+	Endpoint EndpointHash
+	// Request tells a trace's requests to one JVM apart. It is the address of an object, so a GC may change it.
+	Request oops.Object
+	// Unread is the class of an object that holds the thread's span or context, if the tracer's program does not know it.
+	Unread oops.Klass
 }
 
 // Span is the application's current span, with ids as in W3C trace context.
@@ -116,10 +122,17 @@ func keyOf(key *bpfSampleKey) Key {
 	binary.NativeEndian.PutUint64(span.Trace[:], labels.Span.Trace[0])
 	binary.NativeEndian.PutUint64(span.Trace[8:], labels.Span.Trace[1])
 	binary.NativeEndian.PutUint64(span.ID[:], labels.Span.Span)
-	return Key{
+	decoded := Key{
 		Target: TargetID(labels.Jvm), Stack: StackHash(key.Stack), TID: javathread.TID(labels.Tid),
 		VirtualID: labels.VirtualId, Identity: IdentityHash(labels.Identity), Status: labels.Status, InTLAB: labels.InTlab, Purpose: Purpose(labels.Purpose), Span: span,
+		Endpoint: EndpointHash(labels.Endpoint),
 	}
+	if labels.Span.Span != 0 {
+		decoded.Request = oops.Object(labels.Request)
+	} else {
+		decoded.Unread = oops.Klass(labels.Request)
+	}
+	return decoded
 }
 
 // Record is a stack that was seen for the first time in an interval, an event, or a thread of a dump.

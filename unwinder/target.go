@@ -13,7 +13,6 @@ import (
 	"github.com/jvmtap/jvmtap/hotspot"
 	"github.com/jvmtap/jvmtap/hotspot/codecache"
 	"github.com/jvmtap/jvmtap/hotspot/remote"
-	"github.com/jvmtap/jvmtap/hotspot/tracer"
 	"github.com/jvmtap/jvmtap/hotspot/vmstructs"
 	"github.com/jvmtap/jvmtap/hotspot/x86"
 )
@@ -96,20 +95,6 @@ func (t *Target) SetThreadVTables(vtables []remote.Address) {
 	}
 }
 
-// SetTracer says where BPF finds the current span, from the next Update. A nil layout, or an error, turns the reading
-// off.
-func (t *Target) SetTracer(layout *tracer.Layout) error {
-	t.config.Tracer = bpfJvm{}.Tracer
-	if layout == nil {
-		return nil
-	}
-	err := fill(reflect.ValueOf(&t.config.Tracer).Elem(), reflect.ValueOf(*layout), "Tracer")
-	if err != nil {
-		t.config.Tracer.StorageCount = 0
-	}
-	return err
-}
-
 // SetModules replaces the modules, from the next Update. They are in address order, and MaxModules at most.
 func (t *Target) SetModules(modules []Module) {
 	t.described.modules = modules
@@ -150,5 +135,5 @@ func (t *Target) Close() error {
 	if errors.Is(err, ebpf.ErrKeyNotExist) || errors.Is(err, unix.ESRCH) {
 		err = nil
 	}
-	return errors.Join(err, t.forgetBlocks())
+	return errors.Join(err, t.forgetBlocks(), t.forgetTracer())
 }

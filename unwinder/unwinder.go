@@ -39,6 +39,8 @@ type Options struct {
 	Times bool
 	// Spans reads the application's current span in Targets that have been told where it is.
 	Spans bool
+	// Endpoints does the same for the name of its request, and allows Target.EndpointName.
+	Endpoints bool
 	// Blocks allows the sites of a Ledger. It needs Probes.
 	Blocks bool
 	// Waits allows Target.NewWaitSampler.

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"os"
 	"slices"
@@ -34,20 +35,23 @@ func doctorCommand() *cobra.Command {
 		Use:   "doctor [JVM]",
 		Short: "Check the host, and say what each JVM can give",
 		Long: `Check the kernel, capabilities and limits, and load the BPF programs. Then, for each JVM, list the signals
-that it can give, and why it cannot give the rest. The exit code is 1 if the host fails a check.`,
+that it can give, and why it cannot give the rest. A JVM with a tracer is sampled for up to two seconds, to see
+whether its trace ids can be read. The exit code is 1 if the host fails a check.`,
 		Example: "  sudo jvmtap doctor\n  sudo jvmtap doctor 4242 --json",
 		Args:    cobra.MaximumNArgs(1), ValidArgsFunction: completeJVM,
 		RunE: func(command *cobra.Command, args []string) (err error) {
 			d := diagnosis{JVMs: []diagnosedJVM{}}
 			if len(args) > 0 {
 				if err := withJVM(command.Context(), args, toRead, func(jvm *observed.JVM) error {
-					d.add(jvm.Process, jvm, nil)
+					d.add(command.Context(), jvm.Process, jvm, nil)
 					return nil
 				}); err != nil {
 					return err
 				}
 			} else if requireCapabilities(toRead) == nil {
-				err = eachJVM(command.Context(), d.add)
+				err = eachJVM(command.Context(), func(process *discovery.Process, jvm *observed.JVM, err error) {
+					d.add(command.Context(), process, jvm, err)
+				})
 			}
 			d.Host = doctor.Host(missingCapabilities(toSample))
 			if asJSON {
@@ -65,12 +69,12 @@ that it can give, and why it cannot give the rest. The exit code is 1 if the hos
 	return command
 }
 
-func (d *diagnosis) add(process *discovery.Process, jvm *observed.JVM, err error) {
+func (d *diagnosis) add(ctx context.Context, process *discovery.Process, jvm *observed.JVM, err error) {
 	entry := diagnosedJVM{PID: process.Resource.PID, Service: process.Resource.ServiceName}
 	if err != nil {
 		entry.Checks = []doctor.Check{{Name: "everything", Result: doctor.Failed, Detail: oneLine(err)}}
 	} else {
-		entry.JDK, entry.Checks = jvm.Resource.RuntimeVersion, doctor.JVM(jvm)
+		entry.JDK, entry.Checks = jvm.Resource.RuntimeVersion, doctor.JVM(ctx, jvm)
 	}
 	d.JVMs = append(d.JVMs, entry)
 }
@@ -88,7 +92,7 @@ func (d *diagnosis) writeText() error {
 		fmt.Fprintf(&text, "\n%s\n", terminal.Safe(fmt.Sprintf("JVM %d (%s), JDK %s", jvm.PID, jvm.Service, cmp.Or(jvm.JDK, "unknown"))))
 		var whole []string
 		for _, check := range jvm.Checks {
-			if check.Result == doctor.OK {
+			if check.Result == doctor.OK && !check.IsMeasured() {
 				whole = append(whole, check.Name)
 			}
 		}
@@ -97,7 +101,7 @@ func (d *diagnosis) writeText() error {
 			line(doctor.OK, strings.Join(names, ", "))
 		}
 		for _, check := range jvm.Checks {
-			if check.Result != doctor.OK {
+			if check.Result != doctor.OK || check.IsMeasured() {
 				line(check.Result, check.Name+": "+check.Detail)
 			}
 		}

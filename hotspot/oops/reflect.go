@@ -64,9 +64,10 @@ func (o *Objects) MirrorSlot(r *remote.Reader, klass Klass) remote.Address {
 	return slot
 }
 
-// StaticInt reads an int field of the object that a static field refers to. statics is Class.Statics, object the offset
-// of the static field, and field that of the int. It fails for null, and if a GC interfered.
-func (o *Objects) StaticInt(statics remote.Address, object, field remote.Offset) (int32, error) {
+// StaticInt reads an int that is reached from a static field. statics is Class.Statics, and static the offset of that
+// field. The path names the references to follow from its object, and then the int. It fails for null, for a field that is
+// missing, and if a GC interfered.
+func (o *Objects) StaticInt(statics remote.Address, static remote.Offset, path []string) (int32, error) {
 	r := o.vm.NewReader()
 	movement, err := o.Movement()
 	if err != nil {
@@ -78,7 +79,14 @@ func (o *Objects) StaticInt(statics remote.Address, object, field remote.Offset)
 		collections uint32
 	}
 	take := func() reading {
-		found := o.CurrentCopy(r, o.Reference(r, o.CurrentCopy(r, o.RootAt(r, statics)), object))
+		found, field := o.CurrentCopy(r, o.RootAt(r, statics)), static
+		for _, name := range path {
+			found = o.CurrentCopy(r, o.Reference(r, found, field))
+			field = o.FieldOffsets(r, o.KlassOf(r, found)).Offset(name)
+			if field == vmstructs.Absent {
+				r.Fail("%s has no field %s", remote.Address(found), name)
+			}
+		}
 		if r.U8(movement.Active) != 0 {
 			r.Fail("a GC is running")
 		}

@@ -1,64 +1,78 @@
 package tracer
 
-import "strings"
-
-const (
-	standardPackages = "io.opentelemetry."
-	agentPackages    = "io.opentelemetry.javaagent.shaded." + standardPackages
-
-	storageClass = standardPackages + "context.ThreadLocalContextStorage"
-	storageField = "THREAD_LOCAL_STORAGE"
-	keyClass     = standardPackages + "api.trace.SpanContextKey"
-	keyField     = "KEY"
-
-	threadClass = "java.lang.Thread"
-	localClass  = "java.lang.ThreadLocal"
-	mapClass    = "java.lang.ThreadLocal$ThreadLocalMap"
-	entryClass  = "java.lang.ThreadLocal$ThreadLocalMap$Entry"
-	stringClass = "java.lang.String"
+import (
+	"slices"
+	"strings"
 )
 
-// steps are the classes on the path from a ThreadLocal to the ids, with the fields to follow in each.
-var steps = map[string]struct {
-	role   Role
-	fields []string
-}{
-	standardPackages + "context.ArrayBasedContext":                   {Context, []string{"entries"}},
-	standardPackages + "sdk.trace.SdkSpan":                           {Span, []string{"context"}},
-	standardPackages + "api.trace.PropagatedSpan":                    {Span, []string{"spanContext"}},
-	standardPackages + "api.internal.AutoValue_ImmutableSpanContext": {SpanContext, []string{"traceId", "spanId", "traceFlags"}},
-	standardPackages + "api.trace.ImmutableTraceFlags":               {Flags, []string{"byteRep"}},
+// The goals that a program starts with. Their rows are for any class, and start at a Thread.
+var (
+	currentSpan     = &goal{"the ids of the thread's span"}
+	currentEndpoint = &goal{"the name of the thread's request"}
+)
+
+// A known tracer is its rows, and the superclasses other than Object of the classes that they name: a class is found
+// only below its superclass.
+type known struct {
+	name         string
+	rows         []row
+	superclasses []string
 }
 
-// parents are the superclasses, besides Object, under which the wanted classes are found.
-var parents = map[string]bool{
-	"java.lang.Enum": true, "java.lang.ref.Reference": true, "java.lang.ref.WeakReference": true,
-	standardPackages + "api.internal.ImmutableSpanContext": true,
-}
+// tracers are tried in this order. The names that an agent gives come before Micrometer's, and a plain span's last.
+var tracers = []known{jdk, quarkus, openTelemetry, datadog, brave, micrometer, spanNames}
 
 // otherTracers maps a class of each tracer whose spans we cannot read to that tracer's name.
 var otherTracers = map[string]string{
-	"brave.Tracer":                                    "Brave",
 	"co.elastic.apm.agent.premain.AgentMain":          "Elastic APM",
 	"com.newrelic.bootstrap.BootstrapAgent":           "New Relic",
-	"datadog.trace.bootstrap.Agent":                   "Datadog",
 	"io.opencensus.trace.Tracing":                     "OpenCensus",
 	"io.opentracing.util.GlobalTracer":                "OpenTracing",
 	"org.apache.skywalking.apm.agent.SkyWalkingAgent": "SkyWalking",
 }
 
-// unshaded maps the name of a class that the Java agent has relocated to its name in the OpenTelemetry API.
-func unshaded(name string) string {
-	if rest, ok := strings.CutPrefix(name, agentPackages); ok {
-		return standardPackages + rest
+// These gather what all tracers have.
+var (
+	rows []row
+	// wantedClasses has each class that is looked for, with the constants that are read from it.
+	wantedClasses = map[string][]constant{}
+	superclasses  = map[string]bool{}
+)
+
+func init() {
+	want := func(class string) { wantedClasses[class] = slices.Clip(wantedClasses[class]) }
+	for _, t := range tracers {
+		rows = append(rows, t.rows...)
+		for _, class := range t.superclasses {
+			superclasses[class] = true
+			want(class)
+		}
 	}
-	return name
+	for _, r := range rows {
+		for _, class := range append([]string{r.class}, r.path.classes...) {
+			want(class)
+		}
+		for _, name := range r.path.constants {
+			if class, _ := name.split(); !slices.Contains(wantedClasses[class], name) {
+				wantedClasses[class] = append(wantedClasses[class], name)
+			}
+		}
+	}
+	for class := range otherTracers {
+		want(class)
+	}
+	delete(wantedClasses, anyClass)
 }
 
-func isWanted(name string) bool {
-	switch name {
-	case storageClass, keyClass, threadClass, localClass, mapClass, entryClass, stringClass:
-		return true
+const (
+	standardPackages = "io.opentelemetry."
+	agentPackages    = "io.opentelemetry.javaagent.shaded."
+)
+
+// unshaded maps the name of a class that the OpenTelemetry agent has relocated to its name in the library.
+func unshaded(name string) string {
+	if rest, ok := strings.CutPrefix(name, agentPackages); ok {
+		return standardPackages + strings.TrimPrefix(rest, standardPackages)
 	}
-	return steps[name].role != 0 || parents[name] || otherTracers[name] != ""
+	return name
 }

@@ -14,8 +14,8 @@ import (
 
 // These say why a JVM has no trace ids.
 var (
-	ErrNoTracer      = errors.New("it has not started a span with the OpenTelemetry Java agent or SDK")
-	ErrUnknownTracer = errors.New("its tracer is not one that jvmtap knows, so its samples get no trace ids; the OpenTelemetry Java agent and SDK are known")
+	ErrNoTracer      = errors.New("it has not used OpenTelemetry, Micrometer Tracing, Brave or Datadog's agent")
+	ErrUnknownTracer = errors.New("its tracer is not one that jvmtap knows, so its samples get no trace ids")
 )
 
 const (
@@ -33,7 +33,7 @@ const (
 type Classes interface {
 	Subclasses(oops.Klass) iter.Seq2[oops.Klass, string]
 	Class(oops.Klass) (oops.Class, error)
-	StaticInt(statics remote.Address, object, field remote.Offset) (int32, error)
+	StaticInt(statics remote.Address, static remote.Offset, path []string) (int32, error)
 }
 
 // Search finds a tracer's classes in one JVM. Each Update reads only the classes that were loaded since the last.
@@ -53,9 +53,11 @@ type found struct {
 	name string
 	// newest is the newest subclass at the last Update. The next can stop when it reaches that class.
 	newest subclass
-	// hash is set for a context storage, once its class is initialized.
-	hash *Hash
+	// constants has each of its constants that could be read, which is once the class is initialized.
+	constants map[constant]int32
 }
+
+func (f *found) isShaded() bool { return f.name != f.Name }
 
 type subclass struct {
 	klass oops.Klass
@@ -80,16 +82,18 @@ func (s *Search) Update() (changed bool) {
 	s.searchBelow(&s.objects)
 	// The list grows during this loop.
 	for i := 0; i < len(s.found); i++ {
-		if parents[s.found[i].name] {
+		if superclasses[s.found[i].name] {
 			s.searchBelow(s.found[i])
 		}
 	}
-	for _, storage := range s.all(storageClass) {
-		if storage.hash != nil {
-			continue
-		}
-		if hash, err := s.hashOf(storage); err == nil {
-			storage.hash, changed = &hash, true
+	for _, f := range s.found {
+		for _, name := range wantedClasses[f.name] {
+			if _, known := f.constants[name]; known {
+				continue
+			}
+			if value, err := s.read(f, name); err == nil {
+				f.constants[name], changed = value, true
+			}
 		}
 	}
 	return changed || len(s.found) > before
@@ -110,7 +114,7 @@ func (s *Search) searchBelow(parent *found) {
 			break
 		}
 		name = unshaded(name)
-		if !isWanted(name) || len(s.found) == maxFound || slices.ContainsFunc(s.found, func(f *found) bool { return f.klass == klass }) {
+		if _, wanted := wantedClasses[name]; !wanted || len(s.found) == maxFound || s.has(klass) {
 			continue
 		}
 		s.effort += classEffort
@@ -118,7 +122,7 @@ func (s *Search) searchBelow(parent *found) {
 		if err != nil {
 			return
 		}
-		s.found = append(s.found, &found{Class: class, klass: klass, name: name})
+		s.found = append(s.found, &found{Class: class, klass: klass, name: name, constants: map[constant]int32{}})
 	}
 	parent.newest = newest
 }
@@ -136,9 +140,13 @@ func (s *Search) forgetUnloaded() bool {
 		if err != nil || class.Name != f.Name || class.Statics != f.Statics {
 			return true
 		}
-		// A new copy may even reuse the root's address, and then only the hash differs.
-		hash, err := s.hashOf(f)
-		return f.hash != nil && err == nil && hash != *f.hash
+		// A new copy may even reuse the root's address, and then only its constants differ.
+		for name, known := range f.constants {
+			if value, err := s.read(f, name); err == nil && value != known {
+				return true
+			}
+		}
+		return false
 	})
 	if len(s.found) == before {
 		return false
@@ -149,76 +157,44 @@ func (s *Search) forgetUnloaded() bool {
 	return true
 }
 
-func (s *Search) hashOf(storage *found) (Hash, error) {
-	if storage.name != storageClass {
-		return 0, nil
+func (s *Search) read(holder *found, name constant) (int32, error) {
+	_, fields := name.split()
+	static, ok := holder.Fields[fields[0]]
+	if !ok {
+		return 0, fmt.Errorf("%s has no field %s", holder.Name, fields[0])
 	}
-	hash, err := s.vm.StaticInt(storage.Statics, storage.Fields[storageField], s.field(localClass, "threadLocalHashCode"))
-	return Hash(hash), err
+	s.effort += classEffort * (len(fields) - 1)
+	return s.vm.StaticInt(holder.Statics, static, fields[1:])
 }
 
-// all returns the copies of a class, newest first.
-func (s *Search) all(name string) (classes []*found) {
+// Layout returns the program that reads what is wanted, or nil if the JVM has nothing of that. The error says why no ids are
+// read, if they are wanted. Endpoints may be read even so.
+func (s *Search) Layout(wanted Wanted) (*Layout, error) {
+	classes := map[string][]*found{}
 	for _, f := range slices.Backward(s.found) {
-		if f.name == name {
-			classes = append(classes, f)
+		classes[f.name] = append(classes[f.name], f)
+	}
+	layout := compile(classes, wanted)
+	if !wanted.Spans || layout != nil && len(layout.Tracers) > 0 {
+		return layout, nil
+	}
+	for _, f := range s.found {
+		if name := otherTracers[f.name]; name != "" {
+			return layout, fmt.Errorf("%w (it has %s)", ErrUnknownTracer, name)
 		}
 	}
-	return classes
+	if len(classes[otelSpanKey]) > 0 && len(classes[otelStorage]) == 0 {
+		return layout, fmt.Errorf("%w (it has a ContextStorage of its own)", ErrUnknownTracer)
+	}
+	return layout, ErrNoTracer
 }
 
-// field returns a field's offset, or 0 if it is missing. No field has that offset.
-func (s *Search) field(class, name string) remote.Offset {
-	for _, f := range s.all(class) {
-		return f.Fields[name]
-	}
-	return 0
+// Awaits reports whether a class is one that the rows name, and that no Update has come across yet.
+func (s *Search) Awaits(klass oops.Klass, name string) bool {
+	_, wanted := wantedClasses[unshaded(name)]
+	return wanted && !s.has(klass)
 }
 
-// Layout returns the path to the ids, or an error that says why it is not known.
-func (s *Search) Layout() (*Layout, error) {
-	l := &Layout{
-		Locals: s.field(threadClass, "threadLocals"), Table: s.field(mapClass, "table"), StringValue: s.field(stringClass, "value"),
-		Referent: s.field(entryClass, "referent"), EntryValue: s.field(entryClass, "value"), LocalHash: s.field(localClass, "threadLocalHashCode"),
-	}
-	for _, storage := range s.all(storageClass) {
-		if storage.hash != nil && len(l.Storages) < MaxCopies {
-			l.Storages = append(l.Storages, *storage.hash)
-		}
-	}
-	for _, key := range s.all(keyClass) {
-		if field := key.Fields[keyField]; field != 0 && len(l.Keys) < MaxCopies {
-			l.Keys = append(l.Keys, Key{key.Statics, field})
-		}
-	}
-	var unknown error
-	for _, f := range slices.Backward(s.found) {
-		step := steps[f.name]
-		class := Class{Klass: f.klass, Role: step.role}
-		for _, name := range step.fields {
-			class.Fields = append(class.Fields, f.Fields[name])
-		}
-		switch {
-		case otherTracers[f.name] != "":
-			unknown = fmt.Errorf("%w (it has %s)", ErrUnknownTracer, otherTracers[f.name])
-		case slices.Contains(class.Fields, 0):
-			unknown = fmt.Errorf("%w (%s has other fields)", ErrUnknownTracer, f.Name)
-		case step.role != 0 && len(l.Classes) < MaxClasses:
-			l.Classes = append(l.Classes, class)
-		}
-	}
-	l.StorageCount = len(l.Storages)
-	has := func(role Role) bool {
-		return slices.ContainsFunc(l.Classes, func(c Class) bool { return c.Role == role })
-	}
-	switch {
-	case l.StorageCount > 0 && len(l.Keys) > 0 && has(Context) && has(Span) && has(SpanContext) &&
-		!slices.Contains([]remote.Offset{l.Locals, l.Table, l.StringValue, l.Referent, l.EntryValue}, 0):
-		return l, nil
-	case unknown != nil:
-		return nil, unknown
-	case len(l.Keys) > 0 && has(Span) && len(s.all(storageClass)) == 0:
-		return nil, fmt.Errorf("%w (it has a ContextStorage of its own)", ErrUnknownTracer)
-	}
-	return nil, ErrNoTracer
+func (s *Search) has(klass oops.Klass) bool {
+	return slices.ContainsFunc(s.found, func(f *found) bool { return f.klass == klass })
 }

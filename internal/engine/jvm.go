@@ -48,6 +48,10 @@ func (j *jvm) open() (_ unwinder.TargetID, err error) {
 		return 0, err
 	}
 	j.samples = newSamples(&e.options, j.observed.Names, func(key unwinder.Key) { e.failed("resend", e.kernel.Resend(key)) }, &e.stats)
+	j.samples.request = func(key unwinder.Key, walks int64) string {
+		j.observed.CountSpanRead(key, walks)
+		return j.observed.Endpoints.Of(key)
+	}
 	j.labels = newThreadLabels()
 	return j.observed.Target.ID(), nil
 }

@@ -33,7 +33,9 @@ type samples struct {
 	options *Options
 	names   namer
 	// resend asks the kernel for a key's stack and thread again.
-	resend   func(unwinder.Key)
+	resend func(unwinder.Key)
+	// request counts a sample's span as read or not, and returns its endpoint. It may be nil.
+	request  func(key unwinder.Key, walks int64) string
 	stats    *stats
 	stacks   map[unwinder.StackHash]*keptStack
 	threads  map[threadKey]*keptThread
@@ -162,6 +164,9 @@ func (s *samples) sample(count unwinder.Count) (sample model.Sample, failure mar
 	if count.Key.Stack == 0 {
 		return sample, failure
 	}
+	if s.request != nil {
+		sample.Endpoint = s.request(count.Key, walksOf(count))
+	}
 	s.keep(count.Key, time.Time{})
 	stack, thread := s.stacks[count.Key.Stack], s.threads[key]
 	if stack != nil {
@@ -218,11 +223,7 @@ func (s *samples) profiles(counts []unwinder.Count, end time.Time) []model.Profi
 		} else {
 			byPurpose[purpose] = append(byPurpose[purpose], sample)
 		}
-		// The counts of the other profiles are estimates of objects and contentions, not numbers of walks.
-		walks := int64(1)
-		if purpose == unwinder.CPU || purpose == unwinder.Wall {
-			walks = count.Count
-		}
+		walks := walksOf(count)
 		s.stats.update(func(stats *Stats) {
 			stats.Samples[profileTypes[purpose]] += walks
 			if failure != marker.None {
@@ -245,6 +246,14 @@ func (s *samples) profiles(counts []unwinder.Count, end time.Time) []model.Profi
 	}
 	s.expire(end)
 	return profiles
+}
+
+// walksOf returns 1 for the profiles whose counts are estimates of objects and contentions, not numbers of walks.
+func walksOf(count unwinder.Count) int64 {
+	if count.Key.Purpose == unwinder.CPU || count.Key.Purpose == unwinder.Wall {
+		return count.Count
+	}
+	return 1
 }
 
 func cpuCount(o *Options, key unwinder.Key, n int64) unwinder.Count {

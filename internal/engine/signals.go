@@ -38,6 +38,7 @@ var Signals = []signal.Signal{
 	events.Signal,
 	// This comes after the events, because it adds to their totals.
 	waiting.Signal,
+	links.RoutesSignal,
 	endpoints.Signal,
 }
 

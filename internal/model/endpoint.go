@@ -22,6 +22,7 @@ var (
 	origin   = regexp.MustCompile(`[a-zA-Z]+://[^/ ]*`)
 	// version matches the start of a segment such as v2, v1.1 or v1beta2.
 	version    = regexp.MustCompile(`\b[vV]\d{1,2}(\.\d{1,2}|(alpha|beta)\d?)?\b`)
+	camelPart  = regexp.MustCompile(`[A-Z]*[a-z]+|[A-Z]+`)
 	consonants = regexp.MustCompile(`[b-df-hj-np-tv-xz]{7}|[B-DF-HJ-NP-TV-XZ]{7}`)
 
 	wordsWithDigits = []string{"a11y", "base64", "i18n", "l10n", "sha256", "x509"}
@@ -56,51 +57,42 @@ func EndpointName(spanName string) string {
 
 func looksLikeID(segment string) bool {
 	isSeparator := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsNumber(r) }
-	return strings.ContainsAny(segment, "@%=+\"'") ||
-		slices.ContainsFunc(strings.FieldsFunc(version.ReplaceAllString(segment, ""), isSeparator), looksRandom)
+	segment = version.ReplaceAllString(segment, "")
+	return strings.ContainsAny(segment, "@%=+\"'") || hasRandomCase(segment) || slices.ContainsFunc(strings.FieldsFunc(segment, isSeparator), isNoWord)
 }
 
-// looksRandom reports whether a run of letters and digits is no word, and no name in camel case.
-func looksRandom(word string) bool {
+// isNoWord judges a run of letters and digits. A word may have one digit, as oauth2 does.
+func isNoWord(run string) bool {
 	const longest, shortHex, longHex = 64, 3, 8
-	var letters, digits, humps int
-	var last rune
-	for _, r := range word {
+	var letters, digits int
+	for _, r := range run {
 		if unicode.IsNumber(r) {
 			digits++
 		} else {
 			letters++
 		}
-		if unicode.IsUpper(r) && unicode.IsLower(last) {
-			humps++
-		}
-		last = r
 	}
-	hex := strings.Trim(word, "0123456789abcdefABCDEF") == ""
 	switch {
-	case slices.Contains(wordsWithDigits, strings.ToLower(word)):
+	case slices.Contains(wordsWithDigits, strings.ToLower(run)):
 		return false
 	case letters == 0 || digits > 1 || letters > longest:
 		return true
-	case hex:
+	case strings.Trim(run, "0123456789abcdefABCDEF") == "":
 		return letters >= longHex || digits == 1 && letters >= shortHex
 	default:
-		return humps > 1 && 4*humps > letters || consonants.MatchString(word) || letters >= longHex && hasRandomCase(word)
+		return consonants.MatchString(run)
 	}
 }
 
-// hasRandomCase reports whether a word has both cases, and few vowels among its letters.
-func hasRandomCase(word string) bool {
-	var upper, lower, vowels int
-	for _, r := range word {
-		if unicode.IsUpper(r) {
-			upper++
-		} else if unicode.IsLower(r) {
-			lower++
-		}
-		if strings.ContainsRune("aeiouAEIOU", r) {
-			vowels++
+// hasRandomCase reports whether text is no name in camel case, since several of its parts could not be words.
+func hasRandomCase(text string) bool {
+	const several = 3
+	odd := 0
+	for _, part := range camelPart.FindAllString(text, -1) {
+		mixed := len(part) > 2 && unicode.IsUpper(rune(part[1])) && strings.ToUpper(part) != part
+		if len(part) == 1 || mixed || !strings.ContainsAny(part, "aeiouyAEIOUY") {
+			odd++
 		}
 	}
-	return lower > 0 && 4*upper > upper+lower && 3*vowels < upper+lower
+	return odd >= several && strings.ToLower(text) != text
 }

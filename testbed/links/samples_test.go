@@ -20,8 +20,10 @@ var full = flag.Bool("full", false, "try every JDK and collector, with more samp
 // kindOf returns the last digit that a sample's trace id must have, if it is in a request.
 func kindOf(sample model.Sample) (kind byte, ok bool) {
 	for _, name := range record.Names(sample.Stack) {
-		if digit, found := strings.CutPrefix(name, "Traced.kind"); found {
-			return digit[0] - '0', true
+		for _, prefix := range []string{"Traced.kind", "Kinds.kind"} {
+			if digit, found := strings.CutPrefix(name, prefix); found {
+				return digit[0] - '0', true
+			}
 		}
 	}
 	return 0, false
@@ -87,22 +89,35 @@ func TestSamplesHaveTheirOwnRequestsIDs(t *testing.T) {
 	}
 }
 
+// samplesOfRequests waits for CPU samples in the work of requests. It leaves out the first reports, since sampling starts
+// before the tracer's classes have been found.
+func samplesOfRequests(recording *record.Recording, jvm *jvmtest.JVM, enough int64) (cpu record.Samples) {
+	recording.Until("a first link", func() bool { return slices.ContainsFunc(recording.Samples(jvm.PID, model.CPU), isLinked) })
+	seen := len(recording.Samples(jvm.PID, model.CPU))
+	// Each step is well within the patience of a wait.
+	for goal := int64(0); goal < enough; {
+		goal = min(goal+3000, enough)
+		recording.Until("samples of requests", func() bool {
+			all := recording.Samples(jvm.PID, model.CPU)
+			cpu, seen = append(cpu, all[seen:].Where(inRequest)...), len(all)
+			return cpu.Count() >= goal
+		})
+	}
+	return cpu
+}
+
 func checkSamples(t *testing.T, jvm *jvmtest.JVM) {
 	enough := int64(3000)
 	if *full {
 		enough = 6000
 	}
-	recording := record.Start(t, engine.Options{CPUFrequency: 4999, WallFrequency: 99, Alloc: true, SpanLinks: true}, jvm)
-	// Sampling starts before the tracer's classes have been found.
-	recording.Until("a first link", func() bool { return slices.ContainsFunc(recording.Samples(jvm.PID, model.CPU), isLinked) })
-	early := len(recording.Samples(jvm.PID, model.CPU))
-	var cpu record.Samples
-	recording.Until("samples of requests", func() bool {
-		cpu = recording.Samples(jvm.PID, model.CPU)[early:].Where(inRequest)
-		return cpu.Count() >= enough
-	})
+	recording := record.Start(t, engine.Options{CPUFrequency: 4999, WallFrequency: 99, Alloc: true, SpanLinks: true, Endpoints: true}, jvm)
+	cpu := samplesOfRequests(recording, jvm, enough)
 	recording.Stop()
 	assert.GreaterOrEqual(t, cpu.Percent(cpu.Where(isLinked)), 99.0)
+	// A span that is not sampled has no name.
+	exported := cpu.Where(func(sample model.Sample) bool { kind, _ := kindOf(sample); return kind != 7 })
+	assert.GreaterOrEqual(t, exported.Percent(exported.Where(func(sample model.Sample) bool { return sample.Endpoint == "request" })), 99.0)
 	for _, profile := range []model.ProfileType{model.CPU, model.Wall, model.Alloc} {
 		samples := recording.Samples(jvm.PID, profile)
 		assert.NotEmpty(t, samples.Where(inRequest).Where(isLinked), profile)
@@ -122,6 +137,22 @@ func TestNoIDsAreReadUnasked(t *testing.T) {
 	assert.Empty(t, samples.Where(isLinked))
 }
 
+func TestIDsAndEndpointsAreReadWithoutEachOther(t *testing.T) {
+	t.Parallel()
+	jvm := jvmtest.Traced(t, jvmtest.Default(t), "pool", framesAreKnown...)
+	isNamed := func(sample model.Sample) bool { return sample.Endpoint != "" }
+	for _, ids := range []bool{true, false} {
+		wanted, unwanted := isNamed, isLinked
+		if ids {
+			wanted, unwanted = isLinked, isNamed
+		}
+		recording := record.Start(t, engine.Options{CPUFrequency: 999, SpanLinks: ids, Endpoints: !ids}, jvm)
+		recording.Until("samples", func() bool { return recording.Samples(jvm.PID, model.CPU).Where(wanted).Count() >= 100 })
+		recording.Stop()
+		assert.Empty(t, recording.Samples(jvm.PID, model.CPU).Where(unwanted))
+	}
+}
+
 func TestAnUnknownTracerIsNamedOnce(t *testing.T) {
 	t.Parallel()
 	jvm := jvmtest.Start(t, jvmtest.Default(t), jvmtest.Program{Main: "Other", Source: `
@@ -129,10 +160,10 @@ func TestAnUnknownTracerIsNamedOnce(t *testing.T) {
 			public static void main(String[] args) throws Exception {
 				System.out.println("ready");
 				System.in.read();
-				Class.forName("brave.Tracer");
+				Class.forName("io.opencensus.trace.Tracing");
 				Thread.sleep(Long.MAX_VALUE);
 			}
-		}`, Classpath: jvmtest.Jars(t, "brave")})
+		}`, Classpath: []string{jvmtest.Compile(t, jvmtest.Default(t), "Tracing", "package io.opencensus.trace; public class Tracing {}")}})
 	recording := record.Start(t, engine.Options{SpanLinks: true, Metrics: true}, jvm)
 	complaints := func() int { return recording.Log.FilterMessageSnippet("trace ids cannot be read").Len() }
 	reports := func(more int) {
@@ -145,5 +176,5 @@ func TestAnUnknownTracerIsNamedOnce(t *testing.T) {
 	recording.Until("a complaint", func() bool { return complaints() > 0 })
 	reports(5)
 	assert.Equal(t, 1, complaints())
-	assert.Contains(t, fmt.Sprint(recording.Log.All()), "Brave")
+	assert.Contains(t, fmt.Sprint(recording.Log.All()), "OpenCensus")
 }

@@ -7,7 +7,7 @@
 const volatile u32 max_depth = 1;
 const volatile u32 scratch_slots = 1;
 const volatile u32 max_counts = 1, ring_bytes = 1;
-// These are the Options Faults, Times, Spans, Dumps, and Blocks.
+// These are the Options Faults, Times, Spans or Endpoints, Dumps, and Blocks.
 const volatile bool send_faults, send_times, span_links, dumping, follow_blocks;
 // These are the Options Watchpoints and Waits.
 const volatile bool watching, sampling_waits;

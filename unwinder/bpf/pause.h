@@ -44,7 +44,7 @@ static long send_if_held(u64 index, struct walker *walker) {
 static __always_inline void send_held_requests(struct walker *walker) {
     struct walk *walk = walker->walk;
     const struct thread_list_layout *list = &walker->jvm->layout.threads;
-    if (!walker->jvm->tracer.storage_count)
+    if (!walker->jvm->tracer.enabled)
         return;
     u32 count = MAX_PAUSED_THREADS;
     if (!list->first) {

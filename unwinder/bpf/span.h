@@ -1,59 +1,30 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
-// The ids of the application's current span. Package tracer shows the way to them, and finds its offsets.
+// The application's current span and endpoint. Package tracer compiles the paths that lead to them from a
+// Thread, and explains each operation. This file only follows such a program, and knows no tracer.
 #pragma once
 
 #include "objects.h"
 
-#define MAX_LOCAL_PROBES 64
-#define MAX_CONTEXT_ENTRIES 64
+// This many steps are carried out at most. Each slot of a table or an array that is searched is one.
+#define MAX_TURNS 1024
+#define HASH_BITS 0x7fffffff
 
-// A ThreadLocalMap is probed in order from a ThreadLocal's hash, up to an empty slot.
-static long probe_locals(u64 step, struct walker *walker) {
-    const struct tracer *tracer = &walker->jvm->tracer;
-    struct span_search *search = &walker->walk->span;
-    u32 hash = tracer->storages[search->storage % MAX_TRACERS];
-    address_t entry = load_element(walker, (hash + search->probe++) & (walker->walk->array.length - 1));
-    address_t local = load_field(walker, entry, tracer->referent);
-    if (entry && (!local || read_u32(walker, local + tracer->local_hash) != hash))
-        return 0;
-    search->found = load_field(walker, entry, tracer->entry_value);
-    search->probe = 0;
-    return search->found || ++search->storage >= tracer->storage_count;
-}
+// These are by the JVM's id. They would not fit its task storage, which newer kernels limit to 8 KiB.
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(map_flags, BPF_F_NO_PREALLOC);
+    __uint(max_entries, 4096);
+    __type(key, u32);
+    __type(value, struct tracer_program);
+} tracer_programs SEC(".maps");
 
-static long load_key(u64 index, struct walker *walker) {
-    const struct span_key *key = &walker->jvm->tracer.keys[index % MAX_TRACERS];
-    address_t object =
-        key->statics ? load_field(walker, load_object(walker, key->statics, true), key->field) : 0;
-    walker->walk->span.keys[index % MAX_TRACERS] = object;
-    return 0;
-}
-
-// A context's array has keys and values in turn. Other keys have spans too, such as the request's first.
-static long match_entry(u64 index, struct walker *walker) {
-    struct span_search *search = &walker->walk->span;
-    address_t key = load_element(walker, 2 * index), *keys = search->keys;
-    if (!key || (key != keys[0] && key != keys[1] && key != keys[2] && key != keys[3]))
-        return 0;
-    search->found = load_element(walker, 2 * index + 1);
-    return 1;
-}
-
-// copy_fields gives the offsets of a class, if it is one with this role.
-__noinline int copy_fields(const struct tracer *tracer, address_t klass, u32 role, struct tracer_class *to) {
-    for (int i = 0; tracer && to && i < MAX_TRACER_CLASSES; i++) {
-        if (tracer->classes[i].klass == klass && tracer->classes[i].role == role) {
-            *to = tracer->classes[i];
-            return true;
-        }
-    }
-    return false;
-}
-
-static __noinline bool plays(struct walker *walker, address_t object, enum tracer_role role) {
-    return object && copy_fields(&walker->jvm->tracer, follow(walker, READ_KLASS, object), role,
-                                 &walker->walk->span.class);
-}
+// Go looks a name up here the first time that it sees its hash in a sample's labels.
+struct {
+    __uint(type, BPF_MAP_TYPE_LRU_HASH);
+    __uint(max_entries, 4096);
+    __type(key, u64);
+    __type(value, struct endpoint_name);
+} endpoint_names SEC(".maps");
 
 #define IS_DIGIT 0x10
 #define DIGIT(c, value) [c] = IS_DIGIT | (value)
@@ -70,7 +41,7 @@ struct hex_text {
     u8 bytes[32];
 };
 
-// parse_hex reads 16 digits of one or two bytes each. Nothing else from the heap gets past it.
+// parse_hex reads 16 digits of one or two bytes each. No other text gets past it.
 __noinline int parse_hex(const struct hex_text *text, u32 wide, u64 *id) {
     if (!text || !id)
         return false;
@@ -88,11 +59,9 @@ __noinline int parse_hex(const struct hex_text *text, u32 wide, u64 *id) {
     return valid && !(wide && high);
 }
 
-// read_id reads a String of 16 digits for each word of an id.
-static __noinline bool read_id(struct walker *walker, address_t string, u64 *id, u32 words) {
+// read_id reads the open array, which has 16 digits for each word of an id.
+static __noinline bool read_id(struct walker *walker, u64 *id, u32 words) {
     struct walk *walk = walker->walk;
-    if (!open_array(walker, load_field(walker, string, walker->jvm->tracer.string_value)))
-        return false;
     u64 size = (u64)walk->array.length << walk->array.shift;
     u32 wide = size == 32 * words;
     if (size != (16 * words) << wide || !read_buffer(walker, size, walk->array.elements))
@@ -103,66 +72,243 @@ static __noinline bool read_id(struct walker *walker, address_t string, u64 *id,
            (words == 1 || parse_hex((struct hex_text *)(walk->buffer + second % 64), wide, id + 1));
 }
 
-static __always_inline address_t find_span(struct walker *walker) {
-    const struct tracer *tracer = &walker->jvm->tracer;
-    const struct thread_layout *layout = &walker->jvm->layout.thread;
-    struct span_search *search = &walker->walk->span;
-    address_t slot = walker->walk->stack.thread + (layout->virtual_object ?: layout->object);
-    address_t thread = load_object(walker, layout->object_is_handle ? read_word(walker, slot) : slot, true);
-    address_t table = load_field(walker, load_field(walker, thread, tracer->locals), tracer->table);
-    if (!table || !open_array(walker, table))
-        return 0;
-    search->storage = search->probe = search->found = 0;
-    bpf_loop(MAX_LOCAL_PROBES, probe_locals, walker, 0);
-    if (!plays(walker, search->found, TRACER_CONTEXT) ||
-        !open_array(walker, load_field(walker, search->found, search->class.fields[0])))
-        return 0;
-    bpf_loop(MAX_TRACERS, load_key, walker, 0);
-    search->found = 0;
-    u32 entries = walker->walk->array.length / 2;
-    bpf_loop(entries < MAX_CONTEXT_ENTRIES ? entries : MAX_CONTEXT_ENTRIES, match_entry, walker, 0);
-    return search->found;
+// read_text copies the start of the open array, which is a String's. The number is the String's coder.
+static __always_inline bool read_text(struct walker *walker, struct text_size *to, u8 *text, u64 limit) {
+    struct walk *walk = walker->walk;
+    u64 whole = (u64)walk->array.length << walk->array.shift, size = whole < limit ? whole : limit;
+    // The hash takes whole words.
+    u64 last_word = size / WORD;
+    barrier_var(last_word);
+    if (last_word < limit / WORD)
+        ((u64 *)text)[last_word] = 0;
+    barrier_var(size);
+    bool copied =
+        walk->array.shift <= 1 && size <= limit && read_user(walker, text, size, walk->array.elements);
+    *to = (struct text_size){copied ? size : 0, walk->array.shift || walk->span.number, whole > limit};
+    return copied;
 }
 
-static __noinline bool read_ids(struct walker *walker) {
-    struct span_search *search = &walker->walk->span;
-    struct span_ids *ids = &walker->walk->stack.key.labels.span;
-    const u16 *fields = search->class.fields;
-    address_t span = find_span(walker);
-    if (!plays(walker, span, TRACER_SPAN))
+// hash_name returns 0 only for an empty name.
+__noinline u64 hash_name(const struct endpoint_name *name, u32 jvm) {
+    if (!name || !(name->method_size.bytes | name->route_size.bytes))
+        return 0;
+    const u64 *method = (const u64 *)name->method, *route = (const u64 *)name->route;
+    u64 hash = mix(mix(1, jvm), *(const u64 *)&name->method_size);
+    for (u32 i = 0; i < MAX_HTTP_METHOD / WORD && i * WORD < name->method_size.bytes; i++)
+        hash = mix(hash, method[i]);
+    for (u32 i = 0; i < MAX_ROUTE / WORD && i * WORD < name->route_size.bytes; i++)
+        hash = mix(hash, route[i]);
+    return hash | 1;
+}
+
+static __always_inline address_t element_slot(const struct array *array, u64 index) {
+    return index < array->length ? array->elements + (index << array->shift) : 0;
+}
+
+// slot_of returns where the reference is that a step loads, or 0 if there is none.
+static __always_inline address_t slot_of(const struct walk *walk, const struct tracer_step *step) {
+    const struct span_search *search = &walk->span;
+    switch (step->op) {
+    case OP_FIELD:
+        return search->object + step->offset;
+    case OP_ROOT:
+        return step->value;
+    case OP_ELEMENT:
+        return element_slot(&walk->array, search->key);
+    case OP_BUCKET:
+        return element_slot(&walk->array, (search->key + search->index) & (walk->array.length - 1));
+    default:
+        return element_slot(&walk->array, search->index);
+    }
+}
+
+// steer carries out a step that reads no memory, and returns false if it fails. It is a global function, so
+// that the verifier checks it only once.
+__noinline int steer(struct span_search *search, const struct tracer_step *step) {
+    if (!search || !step)
         return false;
-    address_t context = load_field(walker, span, fields[0]);
-    if (!plays(walker, context, TRACER_SPAN_CONTEXT) ||
-        !read_id(walker, load_field(walker, context, fields[0]), ids->trace, 2) ||
-        !read_id(walker, load_field(walker, context, fields[1]), &ids->span, 1))
+    switch (step->op) {
+    case OP_TRY:
+        search->choices[search->tries % MAX_NESTING] =
+            (struct choice){search->object, step->next, search->calls};
+        return search->tries++ < MAX_NESTING || (search->tries = 0);
+    case OP_BACK:
+        search->object = search->choices[--search->tries % MAX_NESTING].object;
+        break;
+    case OP_KEEP:
+        search->tries--;
+        break;
+    case OP_CALL:
+        if (search->calls >= MAX_NESTING)
+            return false;
+        search->returns[search->calls++ % MAX_NESTING] = search->next;
+        break;
+    case OP_RETURN:
+        search->next = search->returns[--search->calls % MAX_NESTING];
+        return true;
+    case OP_IF_EQUAL:
+        if (search->number != step->value)
+            return true;
+        break;
+    case OP_IF_KEY:
+        if (search->object != search->key)
+            return true;
+        break;
+    case OP_SAME_HASH:
+        return !((search->number ^ search->key) & HASH_BITS);
+    case OP_AT_LEAST:
+        return search->number >= step->value;
+    case OP_HAS_BITS:
+        return (search->number & step->value) != 0;
+    case OP_KEY:
+        search->key = step->value, search->index = 0;
+        return true;
+    case OP_OBJECT_KEY:
+        search->key = search->object, search->index = 0;
+        return true;
+    case OP_ADVANCE:
+        search->index += step->value;
+        break;
+    case OP_UNKNOWN:
+        if (!search->naming)
+            search->unknown = search->number;
         return false;
-    address_t flags = load_field(walker, context, fields[2]);
-    walker->walk->stack.key.labels.sampled =
-        plays(walker, flags, TRACER_FLAGS) && (read_u8(walker, flags + fields[0]) & 1);
+    case OP_TRACE_HIGH:
+        search->ids.trace[0] = __builtin_bswap64(search->number);
+        return true;
+    case OP_TRACE_LOW:
+        search->ids.trace[1] = __builtin_bswap64(search->number);
+        return true;
+    case OP_SPAN:
+        search->ids.span = __builtin_bswap64(search->number);
+        return true;
+    case OP_SAMPLED:
+        return search->sampled = true;
+    case OP_FOUND:
+        search->found = search->ids.span != 0;
+        return true;
+    case OP_NAMING:
+        return search->naming = true;
+    case OP_REQUEST:
+        search->request = search->object;
+        return true;
+    default:
+        return false;
+    }
+    search->next = step->next;
     return true;
 }
 
-// read_span labels a record with its thread's span, or with none. It returns false if a GC got in the way.
+static __always_inline bool perform(struct walker *walker, const struct tracer_step *step) {
+    struct span_search *search = &walker->walk->span;
+    struct endpoint_name *name = &search->name;
+    address_t slot;
+    switch (step->op) {
+    case OP_FIELD ... OP_INDEXED:
+        slot = slot_of(walker->walk, step);
+        search->object = slot ? load_object(walker, slot, step->op == OP_ROOT) : 0;
+        return search->object;
+    case OP_OPEN:
+        return open_array(walker, search->object);
+    case OP_CLASS:
+        return (search->number = follow(walker, READ_KLASS, search->object));
+    case OP_NUMBER:
+        search->number = 0;
+        if (!read_user(walker, &search->number, 1 << (step->value & 3), search->object + step->offset))
+            return false;
+        if (step->value == 2)
+            search->number = (s32)search->number;
+        return true;
+    case OP_TRACE_HEX:
+        return read_id(walker, search->ids.trace, 2);
+    case OP_SPAN_HEX:
+        return read_id(walker, &search->ids.span, 1);
+    case OP_METHOD:
+        return read_text(walker, &name->method_size, name->method, MAX_HTTP_METHOD);
+    case OP_ROUTE:
+        return read_text(walker, &name->route_size, name->route, MAX_ROUTE);
+    default:
+        return steer(search, step);
+    }
+}
+
+struct program_run {
+    struct walker *walker;
+    const struct tracer_program *program;
+};
+
+// take_step ends the loop when a step fails and nothing is left to try, which is how every program ends.
+static long take_step(u64 turn, struct program_run *run) {
+    struct span_search *search = &run->walker->walk->span;
+    if (perform(run->walker, &run->program->steps[search->next++ % MAX_TRACER_STEPS]))
+        return 0;
+    if (!search->tries)
+        return 1;
+    const struct choice *choice = &search->choices[--search->tries % MAX_NESTING];
+    search->object = choice->object, search->next = choice->next, search->calls = choice->calls;
+    return 0;
+}
+
+// search_span runs the program, and returns a hash of what it has found, or 0 for nothing.
+static __noinline u64 search_span(struct walker *walker) {
+    const struct thread_layout *layout = &walker->jvm->layout.thread;
+    const struct stack_header *stack = &walker->walk->stack;
+    struct span_search *search = &walker->walk->span;
+    __builtin_memset(search, 0, __builtin_offsetof(struct span_search, pauses));
+    *(u64 *)&search->name.method_size = 0;
+    address_t slot = stack->thread + (layout->virtual_object ?: layout->object);
+    if (stack->thread)
+        search->object = load_object(walker, layout->object_is_handle ? read_word(walker, slot) : slot, true);
+    else
+        search->object = stack->virtual_object;
+    struct program_run run = {walker, bpf_map_lookup_elem(&tracer_programs, &walker->jvm->id)};
+    if (search->object && run.program)
+        bpf_loop(MAX_TURNS, take_step, &run, 0);
+    search->endpoint = hash_name(&search->name, walker->jvm->id);
+    if (!search->found)
+        return search->endpoint ^ search->unknown;
+    return mix(mix(mix(search->endpoint, search->ids.trace[0]), search->ids.trace[1]), search->ids.span) | 1;
+}
+
+static __always_inline void label_span(struct walk *walk) {
+    struct labels *labels = &walk->stack.key.labels;
+    struct span_search *search = &walk->span;
+    if (search->found) {
+        labels->span = search->ids, labels->sampled = search->sampled, labels->request = search->request;
+    } else {
+        labels->request = search->unknown;
+    }
+    labels->endpoint = search->endpoint;
+    if (search->endpoint && !bpf_map_lookup_elem(&endpoint_names, &search->endpoint))
+        bpf_map_update_elem(&endpoint_names, &search->endpoint, &search->name, BPF_NOEXIST);
+}
+
+// read_span labels a record with its thread's span and endpoint, or with none. Without a JavaThread, it reads
+// those of the record's virtual thread. It returns false if a GC got in the way.
 //
 // Only the thread itself changes its span, and it is not running. But a GC pause does not wait for a thread
 // outside Java code, and a concurrent collector can free an old copy at any time. A second read then differs.
 static __always_inline bool read_span(struct walker *walker) {
     struct walk *walk = walker->walk;
     struct labels *labels = &walk->stack.key.labels;
-    if (!span_links || !walker->jvm->tracer.storage_count || !walk->stack.java_thread)
+    if (!span_links || !walker->jvm->tracer.enabled ||
+        !(walk->stack.thread ? walk->stack.java_thread : walk->stack.virtual_object))
         return true;
+    labels->span = (struct span_ids){};
+    labels->sampled = labels->endpoint = labels->request = 0;
     walk->span.pauses = pause_count(walker);
-    bool still = !(walk->span.pauses & 1), found = still && read_ids(walker);
-    if (found && walker->jvm->layout.movement.concurrent) {
-        walk->span.first = labels->span;
-        still = read_ids(walker) && labels->span.span == walk->span.first.span &&
-                labels->span.trace[0] == walk->span.first.trace[0] &&
-                labels->span.trace[1] == walk->span.first.trace[1];
-    }
+    bool still = !(walk->span.pauses & 1);
+    walk->span.first = still ? search_span(walker) : 0;
+    if (walk->span.first && walker->jvm->layout.movement.concurrent)
+        still = search_span(walker) == walk->span.first;
     if (!still || pause_count(walker) != walk->span.pauses)
-        still = found = walk->absent = 0;
-    if (!found)
-        labels->span = (struct span_ids){}, labels->sampled = false;
+        still = walk->absent = 0;
+    else
+        label_span(walk);
     report_absent(walker);
     return still;
+}
+
+static __always_inline bool in_request(const struct labels *labels) {
+    return labels->span.span || labels->endpoint;
 }

@@ -78,12 +78,26 @@ struct z_search {
     u64 index, mask, entry;
 };
 
+#define MAX_NESTING 32
+
+// A choice is where a tracer's program goes on if a step fails.
+struct choice {
+    address_t object;
+    u32 next, calls;
+};
+
+// span.h runs a tracer's program with this. The fields before pauses are cleared for each run.
 struct span_search {
-    address_t found, keys[MAX_TRACERS];
-    u64 pauses;
-    u32 storage, probe;
-    struct tracer_class class;
-    struct span_ids first;
+    address_t object, unknown, request;
+    s64 number;
+    u64 key, endpoint;
+    struct span_ids ids;
+    u32 next, index, tries, calls;
+    bool sampled, found, naming;
+    u64 pauses, first;
+    struct choice choices[MAX_NESTING];
+    u16 returns[MAX_NESTING];
+    struct endpoint_name name;
 };
 
 // What lies beneath a continuation's frames on the stack. Frames are in flux while the thread freezes or

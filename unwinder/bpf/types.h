@@ -12,9 +12,10 @@
 #define MAX_PATH_STEPS 6
 #define MAX_TEXT 256
 #define MAX_THREAD_NAME 256
-#define MAX_TRACERS 4
 #define MAX_UNMOUNTED 1024
-#define MAX_TRACER_CLASSES 24
+#define MAX_TRACER_STEPS 1024
+#define MAX_HTTP_METHOD 32
+#define MAX_ROUTE 256
 #define MAX_CONTENDED_LOCKS 8
 #define MAX_WAIT_DETAIL 256
 
@@ -142,24 +143,67 @@ struct name_layout {
 
 // These are filled from tracer.Layout in the same way.
 
-enum tracer_role : u8 { TRACER_CONTEXT = 1, TRACER_SPAN, TRACER_SPAN_CONTEXT, TRACER_FLAGS };
-
-struct tracer_class {
-    address_t klass;
-    u16 fields[3];
-    enum tracer_role role;
+enum tracer_op : u8 {
+    OP_FAIL,
+    OP_TRY,
+    OP_KEEP,
+    OP_BACK,
+    OP_CALL,
+    OP_RETURN,
+    OP_IF_EQUAL,
+    OP_IF_KEY,
+    OP_ADVANCE,
+    OP_UNKNOWN,
+    OP_FIELD,
+    OP_ROOT,
+    OP_ELEMENT,
+    OP_BUCKET,
+    OP_INDEXED,
+    OP_OPEN,
+    OP_CLASS,
+    OP_NUMBER,
+    OP_KEY,
+    OP_OBJECT_KEY,
+    OP_SAME_HASH,
+    OP_AT_LEAST,
+    OP_HAS_BITS,
+    OP_TRACE_HEX,
+    OP_SPAN_HEX,
+    OP_TRACE_HIGH,
+    OP_TRACE_LOW,
+    OP_SPAN,
+    OP_SAMPLED,
+    OP_FOUND,
+    OP_NAMING,
+    OP_REQUEST,
+    OP_METHOD,
+    OP_ROUTE
 };
 
-struct span_key {
-    address_t statics;
-    u16 field;
+struct tracer_step {
+    s64 value;
+    u16 offset, next;
+    enum tracer_op op;
+};
+
+struct tracer_program {
+    struct tracer_step steps[MAX_TRACER_STEPS];
 };
 
 struct tracer {
-    u16 storage_count, locals, table, referent, entry_value, local_hash, string_value;
-    u32 storages[MAX_TRACERS];
-    struct span_key keys[MAX_TRACERS];
-    struct tracer_class classes[MAX_TRACER_CLASSES];
+    // The JVM has a program.
+    bool enabled;
+};
+
+// Wide text is in UTF-16, and any other in Latin-1.
+struct text_size {
+    u16 bytes;
+    bool wide, cut;
+};
+
+struct endpoint_name {
+    struct text_size method_size __attribute__((aligned(8))), route_size;
+    u8 method[MAX_HTTP_METHOD], route[MAX_ROUTE];
 };
 
 // These are distances from the interpreter's start. x86.MethodEntry shows the code.
@@ -344,6 +388,11 @@ struct labels {
     // This is a hash of the struct thread_identity, or 0 if that was not read.
     u64 identity;
     struct span_ids span;
+    // This is a hash of the struct endpoint_name, or 0.
+    u64 endpoint;
+    // With a span, this is the object that has the request's name. Without, it is the class of an object that
+    // may hold a span, and that the tracer's program does not know.
+    address_t request;
     u32 jvm, tid, status;
     enum purpose purpose;
     bool sampled;

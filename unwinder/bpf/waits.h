@@ -260,8 +260,9 @@ static __noinline int note_sample(struct walker *walker, struct thread_state *st
     struct walk *walk = walker->walk;
     state->thread = walk->stack.java_thread ? walk->stack.thread : 0;
     stack_id_t key = idle_key(walk);
-    if (walk->wait.slept && walk->wait.settled && !walk->wait.held[0] && !walk->stack.key.labels.span.span &&
-        walk->wait.kind != WAIT_STOPPED && bpf_map_lookup_elem(&idle_stacks, &key))
+    if (walk->wait.slept && walk->wait.settled && !walk->wait.held[0] &&
+        !in_request(&walk->stack.key.labels) && walk->wait.kind != WAIT_STOPPED &&
+        bpf_map_lookup_elem(&idle_stacks, &key))
         state->idle = walk->sleeps_at, state->idle_passes = IDLE_PASSES;
     else if (walk->wait.slept && state->idle.sp == walk->sleeps_at.sp)
         state->idle.sp = 0;
@@ -290,7 +291,7 @@ static __always_inline void thin_out_wait(struct waits *waits, struct thread_sta
 }
 
 static __always_inline bool is_traced(const struct jvm *jvm) {
-    return span_links && jvm->tracer.storage_count;
+    return span_links && jvm->tracer.enabled;
 }
 
 // may_be_exact reports whether a wait is long enough to be reported unsampled, if it turns out to be of the
@@ -400,7 +401,7 @@ static __always_inline bool weigh_wait(struct walker *walker, struct thread_stat
                                        struct resumption *r, bool thinned) {
     struct wait_record *wait = &walker->walk->wait;
     struct waits *waits = &walker->jvm->waits;
-    if (r->seems_idle && !walker->walk->stack.key.labels.span.span) {
+    if (r->seems_idle && !in_request(&walker->walk->stack.key.labels)) {
         count_as_idle(state, r);
         wait->slept = wait->whole = 0;
         wait->kind = WAIT_NONE;

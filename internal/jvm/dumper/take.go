@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/jvmtap/jvmtap/hotspot/tracer"
 	"github.com/jvmtap/jvmtap/hotspot/vmstructs"
 	"github.com/jvmtap/jvmtap/internal/jvm/discovery"
 	"github.com/jvmtap/jvmtap/internal/jvm/observed"
@@ -97,7 +98,7 @@ func take(ctx context.Context, jvm *observed.JVM, options Options) (*threaddump.
 	if err := jvm.Target.Update(); err != nil {
 		return nil, err
 	}
-	_ = jvm.FindTracer() // Most JVMs have no tracer.
+	_ = jvm.FindTracer(tracer.Wanted{Spans: true}) // Most JVMs have no tracer.
 	// The first capture runs without native unwind tables, which take a while to build. Few dumps need them: a Java
 	// stack starts at its thread's JavaFrameAnchor, except during a leaf call into native code, such as System.nanoTime.
 	code, err := jvm.VM.Code.NewResolver()

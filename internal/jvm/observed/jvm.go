@@ -17,6 +17,7 @@ import (
 	"github.com/jvmtap/jvmtap/hotspot/vmstructs"
 	"github.com/jvmtap/jvmtap/internal/elf/native"
 	"github.com/jvmtap/jvmtap/internal/jvm/discovery"
+	"github.com/jvmtap/jvmtap/internal/jvm/endpoint"
 	"github.com/jvmtap/jvmtap/internal/jvm/libraries"
 	"github.com/jvmtap/jvmtap/internal/jvm/naming"
 	"github.com/jvmtap/jvmtap/internal/model"
@@ -33,9 +34,10 @@ type JVM struct {
 
 	// Layout is set by ReadLayout or Watch.
 	Layout *hotspot.Layout
-	// Target and Names are set by Watch.
-	Target *unwinder.Target
-	Names  *naming.Namer
+	// Target, Names and Endpoints are set by Watch.
+	Target    *unwinder.Target
+	Names     *naming.Namer
+	Endpoints *endpoint.Names
 
 	host       *Host
 	libraries  *libraries.Opener
@@ -171,6 +173,7 @@ func (j *JVM) Watch() (err error) {
 	if err != nil {
 		return err
 	}
+	j.Endpoints = endpoint.New(j.Target.EndpointName, j.Drop)
 	// Ignore the error: the fields needed for thread names are set even if one that only events need is missing.
 	events, _ := j.VM.EventLayout()
 	return j.Target.SetNameLayout(events)

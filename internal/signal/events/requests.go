@@ -23,7 +23,7 @@ func requestOf(record *unwinder.Record) model.Link {
 
 // Woken attaches class_init, if it is not enabled for all threads, once the JVM turns out to have requests.
 func (s *source) Woken() {
-	if !s.options.RequestSpans || s.inRequests || s.stopped || !s.jvm.Traced() {
+	if !s.options.RequestSpans || s.inRequests || s.stopped || len(s.jvm.Tracers()) == 0 {
 		return
 	}
 	s.inRequests = true

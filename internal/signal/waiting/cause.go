@@ -104,7 +104,7 @@ func labelsOf(w *wait) model.WaitLabels {
 	switch {
 	case w.Slept == 0:
 		return model.WaitLabels{}
-	case w.forWork && w.link == model.Link{} && w.Held[0] == 0:
+	case w.forWork && w.link == model.Link{} && w.endpoint == "" && w.Held[0] == 0:
 		return model.WaitLabels{Cause: model.CauseIdle}
 	}
 	return naming.WaitLabels(w.cause, w.Descriptor)

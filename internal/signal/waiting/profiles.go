@@ -28,11 +28,12 @@ type sumKey struct {
 	thread     model.Thread
 	state      string
 	link       model.Link
+	endpoint   string
 	labels     model.WaitLabels
 }
 
 func (s *sums) add(at *place, sample model.Sample, count float64) {
-	key := sumKey{place: at, thread: sample.Thread, state: sample.State, link: sample.Link, labels: sample.Wait}
+	key := sumKey{place: at, thread: sample.Thread, state: sample.State, link: sample.Link, endpoint: sample.Endpoint, labels: sample.Wait}
 	if len(sample.Stack) > 1 {
 		key.leaf, key.next = sample.Stack[0], sample.Stack[1]
 	}
@@ -56,7 +57,7 @@ func (s *sums) all() []model.Sample {
 
 // sample returns one part of a wait as a sample with the Java stack.
 func (w *wait) sample(p part) model.Sample {
-	sample := model.Sample{Stack: w.java, Thread: w.thread, Link: w.link, Wait: p.labels, Value: int64(p.weight)}
+	sample := model.Sample{Stack: w.java, Thread: w.thread, Link: w.link, Endpoint: w.endpoint, Wait: p.labels, Value: int64(p.weight)}
 	if p.asleep {
 		sample.Stack = w.withClass
 	}
@@ -211,7 +212,7 @@ func (s *source) wall(period time.Duration) []model.Sample {
 			if w.all == nil {
 				continue // It is an unmounted virtual thread.
 			}
-			sample := model.Sample{Stack: w.all, Thread: w.thread, Link: w.link, State: w.stateIn(p), Value: int64(p.weight)}
+			sample := model.Sample{Stack: w.all, Thread: w.thread, Link: w.link, Endpoint: w.endpoint, State: w.stateIn(p), Value: int64(p.weight)}
 			summed.add(w.place, sample, float64(p.weight)/float64(period))
 		}
 	}

@@ -103,6 +103,9 @@ func (m *spanMaker) publish(limit, name string, w *wait, p part, withStack bool,
 		return
 	}
 	span.Attributes = append(p.labels.Attributes(), w.thread.Attributes("")...)
+	if w.endpoint != "" {
+		span.Attributes = append(span.Attributes, model.Text(model.EndpointKey, w.endpoint))
+	}
 	if p.asleep && w.class != nil && w.class.Kind == model.Class {
 		span.Attributes = append(span.Attributes, model.Text("jvm.class.name", w.class.Lines[0].Function.Name))
 	}

@@ -73,8 +73,9 @@ func readLayout(jvm *observed.JVM) (unwinder.WaitLayout, error) {
 type wait struct {
 	unwinder.Wait
 	*place
-	thread model.Thread
-	link   model.Link
+	thread   model.Thread
+	link     model.Link
+	endpoint string
 	// sampled says that link is a span which the application exports.
 	sampled bool
 	// hasPauseSpan says that the safepoint's probe shows this pause in the request, with its cause.
@@ -164,7 +165,7 @@ func (s *source) lose(cause model.WaitCause, lost time.Duration) {
 func (s *source) AddWait(key unwinder.Key, sampled *unwinder.Wait, sample model.Sample) {
 	w := &wait{
 		Wait: *sampled, place: s.places.of(key.Stack, sampled, sample.Stack), thread: sample.Thread, link: sample.Link,
-		sampled: key.Span.Sampled, state: sample.State,
+		endpoint: sample.Endpoint, sampled: key.Span.Sampled, state: sample.State,
 	}
 	w.labels = labelsOf(w)
 	if w.labels.Cause != model.CauseLock {

@@ -71,7 +71,7 @@ func wholeWaits(waits []*wait, thresholds map[model.WaitCause]time.Duration, hel
 }
 
 func (w *wait) whole(p part, held holdings) model.WholeWait {
-	whole := model.WholeWait{WaitLabels: p.labels, Start: p.end.Add(-p.length), End: p.end, Thread: w.thread, Stack: w.java, Link: w.link}
+	whole := model.WholeWait{WaitLabels: p.labels, Start: p.end.Add(-p.length), End: p.end, Thread: w.thread, Stack: w.java, Link: w.link, Endpoint: w.endpoint}
 	if !p.asleep {
 		return whole
 	}

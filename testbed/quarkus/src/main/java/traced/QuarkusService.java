@@ -11,7 +11,7 @@ import jakarta.ws.rs.PathParam;
 import java.util.function.IntConsumer;
 import org.eclipse.microprofile.context.ManagedExecutor;
 
-/** The routes of TracedService in Quarkus. The class Kinds must be on the boot class path. Prints "ready PORT". */
+/** The paths of Routes in Quarkus. The class Kinds must be on the boot class path. Prints "ready PORT". */
 @Path("/")
 public class QuarkusService {
     @Inject
