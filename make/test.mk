@@ -65,7 +65,7 @@ captures: test-tools
 # `make test` leaves these JDKs out, so they get the tests of every signal here.
 LATER_JDKS := 26 27 28
 # Each step can be made alone, after `scripts/install accuracy apps`.
-ACCURACY_STEPS := $(addprefix accuracy-,stacks links memory hangs locks waits alloc names apps incidents endpoints later-jdks heap inlining)
+ACCURACY_STEPS := $(addprefix accuracy-,stacks links memory hangs locks waits virtual alloc names apps incidents endpoints later-jdks heap inlining)
 .PHONY: $(ACCURACY_STEPS)
 
 accuracy: test-tools build
@@ -83,7 +83,10 @@ accuracy-hangs:
 accuracy-locks:
 	cd testbed/profiles && JVMTAP_JDKS="$${JVMTAP_JDKS:-21 25 newest}" $(ROOT_TEST) -v -run ModernContend -args -full
 accuracy-waits:
-	cd testbed/profiles && JVMTAP_JDKS="$${JVMTAP_JDKS:-8 11 17 21 25 $(LATER_JDKS)}" $(ROOT_TEST) -timeout 1h -parallel 1 -v -run 'OffCPU|LockOwner|ToldApart' -args -full
+	cd testbed/profiles && JVMTAP_JDKS="$${JVMTAP_JDKS:-8 11 17 21 25 $(LATER_JDKS)}" $(ROOT_TEST) -timeout 1h -parallel 1 -v -run 'OffCPU|LockOwner|ToldApart' -skip VirtualThread -args -full
+accuracy-virtual:
+	cd testbed/profiles && JVMTAP_JDKS="$${JVMTAP_JDKS:-21 25 newest}" $(ROOT_TEST) -v -run 'WaitOfAVirtualThread|StuckVirtualThreads' -args -full
+	cd testbed/incidents && JVMTAP_JDKS="$${JVMTAP_JDKS:-21 25 newest}" $(ROOT_TEST) -timeout 1h -v -run VirtualThreads -args -full
 accuracy-alloc:
 	cd testbed/profiles && JVMTAP_JDKS="$${JVMTAP_JDKS:-8 11 17 21 25 $(LATER_JDKS)}" $(ROOT_TEST) -timeout 1h -parallel 1 -v -run 'LoopsKeep|Storm' -args -full
 accuracy-names:

@@ -31,7 +31,7 @@ func newBlueprint(options Options, multi bool) (*blueprint, error) {
 		return nil, err
 	}
 	if !options.Dumps {
-		b.OnDump = nil
+		b.OnDump, b.OnUnmounted, b.UnmountedStacks.MaxEntries = nil, nil, pageSize
 	}
 	if !options.Dumps && !options.Watchpoints && options.CPUFrequency+options.WallFrequency == 0 {
 		b.OnTimer = nil
@@ -41,11 +41,8 @@ func newBlueprint(options Options, multi bool) (*blueprint, error) {
 	} else if multi {
 		b.OnProbe.AttachType = ebpf.AttachTraceUprobeMulti
 	}
-	if !options.Dumps && !options.Unmounted {
-		b.OnUnmounted, b.UnmountedStacks.MaxEntries = nil, pageSize
-	} else if !options.Dumps {
-		// One sample covers only a few threads, and those that do not fit are walked in another pass.
-		b.UnmountedStacks.MaxEntries = powerOfTwo(float64(4*options.MaxDepth)*float64(unsafe.Sizeof(Frame{})), 128<<10, 1<<20)
+	if !options.Unmounted {
+		b.OnUnmountedWaits = nil
 	}
 	if !options.Waits {
 		b.OnResume, b.OnOpenWait, b.IdleStacks.MaxEntries, b.Throttlings.MaxEntries = nil, nil, 1, 1
@@ -112,7 +109,7 @@ func (b *blueprint) load() (*objects, error) {
 	var mu sync.Mutex
 	for to, program := range map[**ebpf.Program]*ebpf.ProgramSpec{
 		&o.OnTimer: b.OnTimer, &o.OnProbe: b.OnProbe, &o.OnDump: b.OnDump, &o.OnUnmounted: b.OnUnmounted, &o.OnReplay: b.OnReplay,
-		&o.OnExit: b.OnExit, &o.OnResume: b.OnResume, &o.OnOpenWait: b.OnOpenWait,
+		&o.OnExit: b.OnExit, &o.OnResume: b.OnResume, &o.OnOpenWait: b.OnOpenWait, &o.OnUnmountedWaits: b.OnUnmountedWaits,
 	} {
 		if program == nil {
 			continue

@@ -151,7 +151,7 @@ type bpfJvm struct {
 		_            [1]byte
 		Epoch        uint32
 		Shortest     uint64
-		Thresholds   [12]uint64
+		Thresholds   [13]uint64
 		Layout       struct {
 			_       structs.HostLayout
 			Blocker struct {
@@ -821,11 +821,42 @@ type bpfUnmountedBatch struct {
 	Count   uint32
 	Done    uint32
 	Threads [1024]struct {
-		_            structs.HostLayout
-		Object       uint64
-		Id           int64
-		WitnessField uint32
-		WitnessValue uint32
+		_      structs.HostLayout
+		Object uint64
+		Id     int64
+	}
+}
+
+type bpfUnmountedWaits struct {
+	_      structs.HostLayout
+	Moment uint64
+	Pauses uint64
+	Count  uint32
+	Done   uint32
+	Waits  [64]struct {
+		_      structs.HostLayout
+		Thread struct {
+			_      structs.HostLayout
+			Object uint64
+			Id     int64
+		}
+		Witnesses [3]struct {
+			_       structs.HostLayout
+			Address uint64
+			Value   uint64
+		}
+		Slept   uint64
+		Weight  uint64
+		Lock    uint64
+		Klass   uint64
+		Status  uint32
+		Socket  uint32
+		Kind    uint8
+		Lost    bool
+		Busy    bool
+		Sampled bool
+		_       [4]byte
+		Stack   uint64
 	}
 }
 
@@ -853,7 +884,8 @@ const (
 	bpfWaitKindWAIT_FILE        bpfWaitKind = 9
 	bpfWaitKindWAIT_STOPPED     bpfWaitKind = 10
 	bpfWaitKindWAIT_OTHER       bpfWaitKind = 11
-	bpfWaitKindWAIT_KINDS       bpfWaitKind = 12
+	bpfWaitKindWAIT_CARRIER     bpfWaitKind = 12
+	bpfWaitKindWAIT_KINDS       bpfWaitKind = 13
 )
 
 type bpfWaitRecord struct {
@@ -914,6 +946,7 @@ const (
 	bpfProgOnResume         = "on_resume"
 	bpfProgOnTimer          = "on_timer"
 	bpfProgOnUnmounted      = "on_unmounted"
+	bpfProgOnUnmountedWaits = "on_unmounted_waits"
 	bpfVarCaptureSerial     = "capture_serial"
 	bpfVarCapturing         = "capturing"
 	bpfVarCapturingAll      = "capturing_all"
@@ -942,6 +975,7 @@ const (
 	bpfVarUnmountedBatch    = "unmounted_batch"
 	bpfVarUnmountedJvm      = "unmounted_jvm"
 	bpfVarUnmountedMemo     = "unmounted_memo"
+	bpfVarUnmountedWaits    = "unmounted_waits"
 	bpfVarWatching          = "watching"
 	bpfVarWriters           = "writers"
 )
@@ -988,14 +1022,15 @@ type bpfSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type bpfProgramSpecs struct {
-	OnDump      *ebpf.ProgramSpec `ebpf:"on_dump"`
-	OnExit      *ebpf.ProgramSpec `ebpf:"on_exit"`
-	OnOpenWait  *ebpf.ProgramSpec `ebpf:"on_open_wait"`
-	OnProbe     *ebpf.ProgramSpec `ebpf:"on_probe"`
-	OnReplay    *ebpf.ProgramSpec `ebpf:"on_replay"`
-	OnResume    *ebpf.ProgramSpec `ebpf:"on_resume"`
-	OnTimer     *ebpf.ProgramSpec `ebpf:"on_timer"`
-	OnUnmounted *ebpf.ProgramSpec `ebpf:"on_unmounted"`
+	OnDump           *ebpf.ProgramSpec `ebpf:"on_dump"`
+	OnExit           *ebpf.ProgramSpec `ebpf:"on_exit"`
+	OnOpenWait       *ebpf.ProgramSpec `ebpf:"on_open_wait"`
+	OnProbe          *ebpf.ProgramSpec `ebpf:"on_probe"`
+	OnReplay         *ebpf.ProgramSpec `ebpf:"on_replay"`
+	OnResume         *ebpf.ProgramSpec `ebpf:"on_resume"`
+	OnTimer          *ebpf.ProgramSpec `ebpf:"on_timer"`
+	OnUnmounted      *ebpf.ProgramSpec `ebpf:"on_unmounted"`
+	OnUnmountedWaits *ebpf.ProgramSpec `ebpf:"on_unmounted_waits"`
 }
 
 // bpfMapSpecs contains maps before they are loaded into the kernel.
@@ -1058,6 +1093,7 @@ type bpfVariableSpecs struct {
 	UnmountedBatch  *ebpf.VariableSpec `ebpf:"unmounted_batch"`
 	UnmountedJvm    *ebpf.VariableSpec `ebpf:"unmounted_jvm"`
 	UnmountedMemo   *ebpf.VariableSpec `ebpf:"unmounted_memo"`
+	UnmountedWaits  *ebpf.VariableSpec `ebpf:"unmounted_waits"`
 	Watching        *ebpf.VariableSpec `ebpf:"watching"`
 	Writers         *ebpf.VariableSpec `ebpf:"writers"`
 }
@@ -1165,6 +1201,7 @@ type bpfVariables struct {
 	UnmountedBatch  *ebpf.Variable `ebpf:"unmounted_batch"`
 	UnmountedJvm    *ebpf.Variable `ebpf:"unmounted_jvm"`
 	UnmountedMemo   *ebpf.Variable `ebpf:"unmounted_memo"`
+	UnmountedWaits  *ebpf.Variable `ebpf:"unmounted_waits"`
 	Watching        *ebpf.Variable `ebpf:"watching"`
 	Writers         *ebpf.Variable `ebpf:"writers"`
 }
@@ -1173,14 +1210,15 @@ type bpfVariables struct {
 //
 // It can be passed to loadBpfObjects or ebpf.CollectionSpec.LoadAndAssign.
 type bpfPrograms struct {
-	OnDump      *ebpf.Program `ebpf:"on_dump"`
-	OnExit      *ebpf.Program `ebpf:"on_exit"`
-	OnOpenWait  *ebpf.Program `ebpf:"on_open_wait"`
-	OnProbe     *ebpf.Program `ebpf:"on_probe"`
-	OnReplay    *ebpf.Program `ebpf:"on_replay"`
-	OnResume    *ebpf.Program `ebpf:"on_resume"`
-	OnTimer     *ebpf.Program `ebpf:"on_timer"`
-	OnUnmounted *ebpf.Program `ebpf:"on_unmounted"`
+	OnDump           *ebpf.Program `ebpf:"on_dump"`
+	OnExit           *ebpf.Program `ebpf:"on_exit"`
+	OnOpenWait       *ebpf.Program `ebpf:"on_open_wait"`
+	OnProbe          *ebpf.Program `ebpf:"on_probe"`
+	OnReplay         *ebpf.Program `ebpf:"on_replay"`
+	OnResume         *ebpf.Program `ebpf:"on_resume"`
+	OnTimer          *ebpf.Program `ebpf:"on_timer"`
+	OnUnmounted      *ebpf.Program `ebpf:"on_unmounted"`
+	OnUnmountedWaits *ebpf.Program `ebpf:"on_unmounted_waits"`
 }
 
 func (p *bpfPrograms) Close() error {
@@ -1193,6 +1231,7 @@ func (p *bpfPrograms) Close() error {
 		p.OnResume,
 		p.OnTimer,
 		p.OnUnmounted,
+		p.OnUnmountedWaits,
 	)
 }
 

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"sync"
 	"time"
 
 	"github.com/cilium/ebpf/link"
@@ -12,20 +11,16 @@ import (
 
 	"github.com/jvmtap/jvmtap/hotspot/oops"
 	"github.com/jvmtap/jvmtap/hotspot/vmstructs"
-	"github.com/jvmtap/jvmtap/hotspot/vthread"
 )
 
 // UnmountedThread is a java.lang.VirtualThread. Its threadId() shows whether it is still at that address.
 type UnmountedThread struct {
 	Object oops.Object
 	ID     int64
-	// Witness, unless it is zero, is a condition on the thread's memory that must stay true during the walk.
-	Witness vthread.Witness
 }
 
 // unmountedWalker runs the program of unmounted.h, for one batch at a time.
 type unmountedWalker struct {
-	mu       sync.Mutex
 	bpf      *objects
 	iterator *link.Iter
 	stacks   *ringbuf.Reader
@@ -47,22 +42,21 @@ func newUnmountedWalker(bpf *objects) (*unmountedWalker, error) {
 
 func (w *unmountedWalker) close() error { return errors.Join(w.iterator.Close(), w.stacks.Close()) }
 
-// WalkUnmounted gives the Java frames of each virtual thread, in order. A thread that is mounted, has not started or
-// has ended has none. One that ran meanwhile, or that a GC has moved, has only a marker.
-//
-// It needs Options.Dumps or Options.Unmounted, and an Update. Unlike the Target's other methods it may be called
-// from any goroutine, and it does not use Drain.
-func (t *Target) WalkUnmounted(threads []UnmountedThread, each func(index int, frames []Frame)) error {
-	return t.PlaceUnmounted(threads, func(index int, frames []Frame, _ []Place) { each(index, frames) })
-}
+var errNoChunks = fmt.Errorf("%w: its virtual threads' frames cannot be found", vmstructs.ErrUnsupported)
 
-// PlaceUnmounted is WalkUnmounted with the place of each frame, which needs Options.Dumps.
+// PlaceUnmounted gives the Java frames of each virtual thread and their places, in order. A thread that is mounted, has
+// not started or has ended has none. One that ran meanwhile, or that a GC has moved, has only a marker.
+//
+// It needs Options.Dumps and an Update. Unlike the Target's other methods it may be called from any goroutine, and it
+// does not use Drain.
 func (t *Target) PlaceUnmounted(threads []UnmountedThread, each func(index int, frames []Frame, places []Place)) error {
 	if !t.hasChunks {
-		return fmt.Errorf("%w: its virtual threads' frames cannot be found", vmstructs.ErrUnsupported)
+		return errNoChunks
 	}
 	for done := 0; done < len(threads); {
+		t.unwinder.memo.Lock()
 		stacks, err := t.unwinder.unmounted.walk(t.ID(), threads[done:])
+		t.unwinder.memo.Unlock()
 		if err != nil {
 			return fmt.Errorf("walk unmounted virtual threads: %w", err)
 		}
@@ -81,12 +75,9 @@ type unmountedStack struct {
 
 // walk returns the stacks of as many threads as fit the batch and the ring, and at least one.
 func (w *unmountedWalker) walk(target TargetID, threads []UnmountedThread) (stacks []unmountedStack, err error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
 	w.batch.Count = uint32(min(len(threads), len(w.batch.Threads)))
 	for i, thread := range threads[:w.batch.Count] {
-		to := &w.batch.Threads[i]
-		to.Object, to.Id, to.WitnessField, to.WitnessValue = uint64(thread.Object), thread.ID, uint32(thread.Witness.Field), thread.Witness.Value
+		w.batch.Threads[i].Object, w.batch.Threads[i].Id = uint64(thread.Object), thread.ID
 	}
 	if err := errors.Join(w.bpf.UnmountedBatch.Set(&w.batch), w.bpf.UnmountedJvm.Set(uint32(target))); err != nil {
 		return nil, err

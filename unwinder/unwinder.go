@@ -29,9 +29,9 @@ type Options struct {
 	CPUFrequency, WallFrequency int
 	// Interval is the approximate time between two calls of Collect. The map of counts is sized for it.
 	Interval time.Duration
-	// Probes allows Target.Attach, and Dumps allows Target.Dump.
+	// Probes allows Target.Attach, and Dumps allows Target.Dump and Target.PlaceUnmounted.
 	Probes, Dumps bool
-	// Unmounted allows Target.WalkUnmounted, as Dumps does too.
+	// Unmounted allows Target.NewUnmountedSampler.
 	Unmounted bool
 	// Faults adds a Record for each page that a walk could not read.
 	Faults bool
@@ -68,6 +68,8 @@ type Unwinder struct {
 	tables    tableSlots
 	lastID    atomic.Uint32
 
+	// memo is held while a program walks unmounted threads, since those share a cache.
+	memo       sync.Mutex
 	dumping    sync.Mutex
 	collecting sync.Mutex
 	generation atomic.Uint32

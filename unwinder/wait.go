@@ -28,6 +28,8 @@ const (
 	OnFile   = WaitKind(bpfWaitKindWAIT_FILE)
 	Stopped  = WaitKind(bpfWaitKindWAIT_STOPPED)
 	OnOther  = WaitKind(bpfWaitKindWAIT_OTHER)
+	// ForCarrier is for a virtual thread that is ready to run.
+	ForCarrier = WaitKind(bpfWaitKindWAIT_CARRIER)
 	// NoSleep is for a thread that was only preempted.
 	NoSleep = WaitKind(bpfWaitKindWAIT_NONE)
 )
@@ -49,6 +51,8 @@ type Wait struct {
 	// Open is set if the thread is still asleep. TimedOut is set if it woke at its deadline, and did not find a monitor
 	// that it waits for free. That is checked only for a monitor, and for a sleep that reached some threshold.
 	Open, TimedOut bool
+	// Unmounted is set in a sample of an UnmountedSampler. It is Open, and Slept is UnmountedWait.Since.
+	Unmounted bool
 	// Lock is the lock that the thread waits for. Held are up to two recently contended locks that it holds.
 	Lock LockID
 	Held [2]LockID
@@ -74,7 +78,7 @@ func parseWait(raw []byte, boot time.Time) Record {
 		End: boot.Add(time.Duration(r.End)), Kind: WaitKind(r.Kind), Whole: time.Duration(r.Whole), Running: time.Duration(r.Running),
 		Slept: time.Duration(r.Slept), Queued: time.Duration(r.Queued), Throttled: time.Duration(r.Throttled),
 		SleptWeight: time.Duration(r.SleptWeight), QueuedWeight: time.Duration(r.QueuedWeight),
-		Open: r.Open, TimedOut: r.TimedOut, Lock: LockID(r.Lock), Held: [2]LockID{LockID(r.Held[0]), LockID(r.Held[1])},
+		Unmounted: r.Key.Labels.Tid == 0, Open: r.Open, TimedOut: r.TimedOut, Lock: LockID(r.Lock), Held: [2]LockID{LockID(r.Held[0]), LockID(r.Held[1])},
 	}
 	wait.Descriptor = parseDescriptor(wait.Kind, raw[unsafe.Offsetof(r.Detail):][:r.DetailLength])
 	return Record{Key: keyOf(&r.Key), Wait: wait}

@@ -59,6 +59,9 @@ func (o *Objects) Epoch() Epoch {
 // Lasts reports whether no GC pause ran from the reading of e to the reading of later.
 func (e Epoch) Lasts(later Epoch) bool { return e == later && !e.paused }
 
+// Collections returns the number of GCs that had started by the epoch.
+func (e Epoch) Collections() uint32 { return e.collections }
+
 // PauseFields returns the addresses of the bool that is set during a GC pause, and of the number of GCs.
 func PauseFields(r *remote.Reader, need *vmstructs.Requirements) (active, collections remote.Address) {
 	heap := r.Pointer(need.Static("Universe::_collectedHeap"))

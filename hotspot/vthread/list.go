@@ -80,17 +80,9 @@ func (l *listing) try(read func(*remote.Reader)) {
 // topSets returns the thread sets of the root container, of each executor, and of the scopes that platform threads have
 // opened.
 func (l *listing) topSets() (sets []oops.Object) {
-	var registry oops.Object
-	l.try(func(r *remote.Reader) {
-		fields, statics := l.fieldsOf(r, l.containers), l.mirror(r, l.containers)
-		registry = l.load(r, statics, fields.Offset("CONTAINER_REGISTRY"))
-		root := l.objects.KlassOf(r, l.load(r, statics, fields.Offset("ROOT_CONTAINER")))
-		tracked := l.fieldsOf(r, root).Offset("VTHREADS")
-		sets = append(sets, l.load(r, l.mirror(r, root), tracked))
-		if tracked == vmstructs.Absent {
-			l.Gap = ErrUntracked
-		}
-	})
+	var root, registry oops.Object
+	l.try(func(r *remote.Reader) { root, registry = l.roots(r) })
+	sets = append(sets, root)
 	for _, weak := range l.members([]oops.Object{registry}, everyBin) {
 		l.try(func(r *remote.Reader) { sets = append(sets, l.setOf(r, l.field(r, weak, "referent"))) })
 	}
@@ -100,6 +92,17 @@ func (l *listing) topSets() (sets []oops.Object) {
 		sets = append(sets, l.scopeSets(r, l.current(r, l.threads.Object(r, thread)))...)
 	}
 	return sets
+}
+
+// roots returns the thread set of the root container, and the set of weak references to the other containers.
+func (l *listing) roots(r *remote.Reader) (threads, registry oops.Object) {
+	fields, statics := l.fieldsOf(r, l.containers), l.mirror(r, l.containers)
+	root := l.objects.KlassOf(r, l.load(r, statics, fields.Offset("ROOT_CONTAINER")))
+	tracked := l.fieldsOf(r, root).Offset("VTHREADS")
+	if tracked == vmstructs.Absent {
+		l.Gap = ErrUntracked
+	}
+	return l.load(r, l.mirror(r, root), tracked), l.load(r, statics, fields.Offset("CONTAINER_REGISTRY"))
 }
 
 // setOf returns the thread set of an executor, a pool or a structured task scope.
@@ -145,10 +148,9 @@ func (l *listing) members(sets []oops.Object, bins stride) (keys []oops.Object) 
 	var nodes []oops.Object
 	for _, set := range sets {
 		l.try(func(r *remote.Reader) {
-			// While a map is resized, each bin is in either table or nextTable.
-			entries := l.field(r, set, "map")
-			nodes = l.appendBins(r, nodes, l.field(r, entries, "table"), bins)
-			nodes = l.appendBins(r, nodes, l.field(r, entries, "nextTable"), bins)
+			for _, t := range l.openMap(r, set).tables {
+				nodes = l.appendBins(r, nodes, t, bins)
+			}
 		})
 	}
 	for len(nodes) > 0 {
@@ -160,16 +162,11 @@ func (l *listing) members(sets []oops.Object, bins stride) (keys []oops.Object) 
 		var following []oops.Object
 		for _, node := range nodes {
 			l.try(func(r *remote.Reader) {
-				node = l.current(r, node)
-				fields := l.fieldsOf(r, l.objects.KlassOf(r, node))
-				if fields.Offset("key") == vmstructs.Absent {
-					r.Fail("no entry of a map at %s", remote.Address(node))
+				found, next := l.readNode(r, l.current(r, node))
+				if found.key != 0 {
+					keys = append(keys, found.key)
 				}
-				if key := l.load(r, node, fields.Offset("key")); key != 0 {
-					keys = append(keys, key)
-				}
-				// A TreeBin also links its nodes in a list, which starts at "first".
-				if next := l.load(r, node, fields.Offset("first", "next")); next != 0 {
+				if next != 0 {
 					following = append(following, next)
 				}
 			})
@@ -180,20 +177,12 @@ func (l *listing) members(sets []oops.Object, bins stride) (keys []oops.Object) 
 	return slices.Compact(keys)
 }
 
-func (l *listing) appendBins(r *remote.Reader, nodes []oops.Object, table oops.Object, bins stride) []oops.Object {
-	if table == 0 {
-		return nodes
-	}
-	// A layout helper holds an array's header size in its third byte and log2 of its element size in its first.
-	helper := r.I32(remote.Address(l.objects.KlassOf(r, table)).Add(l.objects.Classes.LayoutHelper))
-	length := r.I32(remote.Address(table).Add(l.objects.Format.ArrayLength))
-	if helper >= 0 || length < 0 || length&(length-1) != 0 {
-		r.Fail("no table of a map at %s", remote.Address(table))
-	} else if length > 16*maxVirtualThreads {
+func (l *listing) appendBins(r *remote.Reader, nodes []oops.Object, t table, bins stride) []oops.Object {
+	if t.length > 16*maxVirtualThreads {
 		l.budget = -1
 	}
-	for i := bins.first; i < length && r.Err == nil && len(nodes) <= l.budget; i += bins.step {
-		if node := l.objects.Reference(r, table, remote.Offset(uint8(helper>>16))+remote.Offset(i<<(helper&7))); node != 0 {
+	for i := int(bins.first); i < t.length && r.Err == nil && len(nodes) <= l.budget; i += int(bins.step) {
+		if node := l.objects.Reference(r, t.array, t.offset(i)); node != 0 {
 			nodes = append(nodes, node)
 		}
 	}

@@ -1,4 +1,4 @@
-// Package vthread lists a JVM's virtual threads, and reads their states, names and the locks that they wait for.
+// Package vthread lists or samples a JVM's virtual threads, and reads their states, their names and what they wait for.
 package vthread
 
 import (
@@ -75,6 +75,8 @@ type Reader struct {
 	size, state, blocker, scopes, waiter remote.Offset
 	monitorObject                        remote.Offset
 	classes                              map[oops.Klass]oops.Fields
+	poller                               pollerClass
+	sweep                                sweep
 }
 
 // NewReader returns a Reader, and reads nothing yet. For a JVM that predates virtual threads, it lists none.
@@ -169,24 +171,24 @@ func (v *Reader) read(r *remote.Reader, object oops.Object) Thread {
 			thread.BlockerClass = v.objects.KlassOf(r, thread.Blocker)
 		}
 	} else if state.phase >= Blocked && v.waiter != vmstructs.Absent {
-		thread.Monitor = v.monitorOf(fields.Pointer(v.waiter))
+		thread.Monitor, _ = v.monitorOf(fields.Pointer(v.waiter))
 	}
 	return thread
 }
 
-// monitorOf returns the monitor that an ObjectWaiter waits for, or 0. vmStructs does not describe that class, so it
-// searches for a pointer to a monitor whose object is marked as inflated.
-func (v *Reader) monitorOf(waiter remote.Address) locking.Monitor {
+// monitorOf returns the monitor that an ObjectWaiter waits for and where it points to that, or 0. vmStructs does not
+// describe that class, so it searches for a pointer to a monitor whose object is marked as inflated.
+func (v *Reader) monitorOf(waiter remote.Address) (_ locking.Monitor, slot remote.Address) {
 	const searched = 8 * remote.WordSize
 	words := v.vm.NewReader().UpTo(waiter, searched)
 	for at := remote.Offset(0); int(at) < len(words); at += remote.WordSize {
 		r, monitor := v.vm.NewReader(), words.Pointer(at)
 		object := v.current(r, v.objects.RootAt(r, r.Pointer(monitor.Add(v.monitorObject))))
 		if r.Pointer(remote.Address(object))&oops.MarkLockBits == oops.MarkInflated && v.objects.ClassName(r, v.objects.KlassOf(r, object)) != "" && r.Err == nil {
-			return locking.Monitor(monitor)
+			return locking.Monitor(monitor), waiter.Add(at)
 		}
 	}
-	return 0
+	return 0, 0
 }
 
 // current is Objects.CurrentCopy with the check of the JVM's flags cached. That check would double the cost of a long

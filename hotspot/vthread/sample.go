@@ -66,7 +66,7 @@ func (v *Reader) fieldAddress(r *remote.Reader, object oops.Object, field string
 
 // elements returns the non-null elements of an array whose length is a power of two.
 func (l *listing) elements(r *remote.Reader, array oops.Object) []oops.Object {
-	elements := l.appendBins(r, nil, array, everyBin)
+	elements := l.appendBins(r, nil, l.openTable(r, array), everyBin)
 	for i, element := range elements {
 		elements[i] = l.current(r, element)
 	}

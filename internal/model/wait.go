@@ -23,6 +23,8 @@ const (
 	// CauseRunQueue is a wait for a CPU, and CauseThrottled one that the cgroup's quota imposed.
 	CauseRunQueue  WaitCause = "run_queue"
 	CauseThrottled WaitCause = "throttled"
+	// CauseCarrier is a virtual thread that could run, but has no carrier.
+	CauseCarrier WaitCause = "carrier"
 	// CauseStopped is SIGSTOP, a debugger or a frozen cgroup.
 	CauseStopped WaitCause = "stopped"
 	// CausePause is a safepoint, such as a GC's.
@@ -36,8 +38,8 @@ const (
 
 // WaitCauses lists the causes, in the order in which they are shown.
 var WaitCauses = []WaitCause{
-	CauseLock, CauseWait, CauseSocket, CauseFile, CauseRunQueue, CauseThrottled, CauseStopped, CausePause, CauseAllocationStall,
-	CauseSleep, CauseOther, CauseIdle,
+	CauseLock, CauseWait, CauseSocket, CauseFile, CauseRunQueue, CauseThrottled, CauseCarrier, CauseStopped, CausePause,
+	CauseAllocationStall, CauseSleep, CauseOther, CauseIdle,
 }
 
 // The labels of a wait, on samples and on spans.
@@ -49,6 +51,9 @@ const (
 	FolderKey      = "file.directory"
 )
 
+// EstimatedKey marks a sample, span or data point that was estimated from samples. An exact one lacks it.
+const EstimatedKey = "jvmtap.estimated"
+
 // WaitLabels say what a thread waited for. Only Cause is always set.
 type WaitLabels struct {
 	Cause WaitCause
@@ -57,6 +62,8 @@ type WaitLabels struct {
 	PeerPort, LocalPort int
 	// Folder holds the file, as the JVM sees it. One that is too long starts with "…".
 	Folder string
+	// Estimated is set for an unmounted virtual thread, whose waits are not timed but found by reading it now and then.
+	Estimated bool
 }
 
 // Attributes returns the labels that have a value.
@@ -66,7 +73,7 @@ func (w WaitLabels) Attributes() []Attribute {
 	}
 	return withValues(
 		Text(WaitCauseKey, string(w.Cause)), Text(PeerAddressKey, w.PeerAddress), Int(PeerPortKey, int64(w.PeerPort)),
-		Int(LocalPortKey, int64(w.LocalPort)), Text(FolderKey, w.Folder),
+		Int(LocalPortKey, int64(w.LocalPort)), Text(FolderKey, w.Folder), Bool(EstimatedKey, w.Estimated),
 	)
 }
 

@@ -13,41 +13,44 @@ import (
 )
 
 const (
-	// samplePeriod is the mean time between two samples, as long as they are cheap.
-	samplePeriod = 200 * time.Millisecond
-	// After a sample, wait this many times the CPU time it used. That limits sampling to 0.2% of a core.
-	backoffFactor = 500
-	// This much CPU time is exempt from the limit, which allows short bursts of expensive samples. Virtual threads get
-	// more, because the first sample has to read their layout.
-	platformCredit, virtualCredit = 20 * time.Millisecond, 250 * time.Millisecond
+	// samplePeriod is the mean time between two samples, as long as they are cheap. followPeriod is the same for a
+	// Follower.
+	samplePeriod, followPeriod = 200 * time.Millisecond, 50 * time.Millisecond
+	// After a sample, wait this many times the CPU time it used. That limits samples to 0.5% of a core, and a Follower to as
+	// much again.
+	backoffFactor = 200
+	// This much CPU time is exempt from the limit. That allows bursts of expensive samples, and the first one to read the
+	// layout.
+	credit = 250 * time.Millisecond
 	// A JVM younger than this is polled for its first virtual thread. An older one is checked only at each report.
 	startupTime = 3 * time.Second
 )
 
-// Sampler samples a JVM's threads at random moments, on its own goroutine.
+// Sampler samples a JVM's virtual threads at random moments, on its own goroutine.
 type Sampler struct {
 	stopped, reported chan struct{}
 	done              sync.WaitGroup
 }
 
-// SampleThreads calls sample repeatedly until Stop. It passes the time that the sample represents, which is the time
-// since the last successful one.
-func SampleThreads(jvm *observed.JVM, what string, sample func(period time.Duration) error) *Sampler {
-	s := &Sampler{stopped: make(chan struct{})}
-	s.done.Go(func() { s.repeat(pace{credit: platformCredit}, ReadFailures{Logger: jvm.Logger, What: what}, sample) })
-	return s
+// Follower takes a closer look at some threads between two samples, on the Sampler's goroutine. It does not change when
+// samples are taken, which would bias them.
+type Follower interface {
+	// Following reports whether there are such threads.
+	Following() bool
+	Follow() error
 }
 
-// SampleVirtualThreads is like SampleThreads, but starts only once the JVM has run a virtual thread. The JVM must have
-// its Layout.
-func SampleVirtualThreads(jvm *observed.JVM, what string, sample func(period time.Duration) error) *Sampler {
+// SampleVirtualThreads calls sample repeatedly until Stop, once the JVM has run a virtual thread. It passes the time that
+// the sample represents, which is the time since the last successful one. The JVM must have its Layout. follower may be
+// nil.
+func SampleVirtualThreads(jvm *observed.JVM, what string, sample func(period time.Duration) error, follower Follower) *Sampler {
 	s := &Sampler{stopped: make(chan struct{}), reported: make(chan struct{}, 1)}
 	if jvm.Layout.Continuation.ReturnSlot == 0 {
 		return s
 	}
 	s.done.Go(func() {
 		if s.awaitFirstThread(jvm) {
-			s.repeat(pace{credit: virtualCredit}, ReadFailures{Logger: jvm.Logger, What: what, Tolerated: 25}, sample)
+			s.repeat(ReadFailures{Logger: jvm.Logger, What: what, Tolerated: 25}, sample, follower)
 		}
 	})
 	return s
@@ -93,20 +96,36 @@ func (s *Sampler) wait(pause time.Duration) bool {
 	}
 }
 
-func (s *Sampler) repeat(p pace, failures ReadFailures, sample func(time.Duration) error) {
+func (s *Sampler) repeat(failures ReadFailures, sample func(time.Duration) error, follower Follower) {
 	// One sample represents at most this many periods, since one moment says too little about a longer gap.
 	const longestPeriods = 10
+	sampling, following := pace{shortest: samplePeriod}, pace{shortest: followPeriod}
 	last := time.Now()
-	for pause := samplePeriod; s.wait(pause/2 + rand.N(pause)); {
+	for {
+		pause := sampling.pause(time.Now())
+		next := time.Now().Add(pause/2 + rand.N(pause))
+		if follower != nil {
+			s.followUntil(next, follower, &following)
+		}
+		if !s.wait(time.Until(next)) {
+			return
+		}
 		now := time.Now()
-		cost := cputime.Of(func() {
-			err := observed.Guard(func() error { return sample(min(now.Sub(last), longestPeriods*pause)) })
-			failures.Note(err)
-			if err == nil {
-				last = now
-			}
-		})
-		pause = p.after(now, cost)
+		err := sampling.run(func() error { return sample(min(now.Sub(last), longestPeriods*pause)) })
+		failures.Note(err)
+		if err == nil {
+			last = now
+		}
+	}
+}
+
+func (s *Sampler) followUntil(end time.Time, follower Follower, p *pace) {
+	for follower.Following() {
+		pause := p.pause(time.Now())
+		if time.Until(end) < pause+followPeriod/2 || !s.wait(pause) {
+			return
+		}
+		_ = p.run(follower.Follow) // A lasting failure shows in the samples too.
 	}
 }
 
@@ -136,11 +155,18 @@ func (l *ReadFailures) Note(err error) {
 
 // pace lengthens the time between samples as they get more expensive.
 type pace struct {
-	credit time.Duration
-	debt   bounded.Debt
+	shortest time.Duration
+	debt     bounded.Debt
 }
 
-func (p *pace) after(now time.Time, cost time.Duration) time.Duration {
-	p.debt.Add(now, cost*backoffFactor)
-	return max(samplePeriod, p.debt.Owed(now)-p.credit*backoffFactor)
+func (p *pace) run(work func() error) (err error) {
+	now := time.Now()
+	p.charge(now, cputime.Of(func() { err = observed.Guard(work) }))
+	return err
+}
+
+func (p *pace) charge(now time.Time, cost time.Duration) { p.debt.Add(now, cost*backoffFactor) }
+
+func (p *pace) pause(now time.Time) time.Duration {
+	return max(p.shortest, p.debt.Owed(now)-credit*backoffFactor)
 }

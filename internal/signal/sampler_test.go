@@ -24,15 +24,18 @@ func TestOnlyALastingFailureIsLogged(t *testing.T) {
 
 func TestSamplesKeepToTheirShareOfACore(t *testing.T) {
 	for cost, period := range map[time.Duration]time.Duration{
-		10 * time.Microsecond: samplePeriod, 2 * time.Millisecond: time.Second, time.Second: 500 * time.Second,
+		10 * time.Microsecond: samplePeriod, 5 * time.Millisecond: time.Second, time.Second: 200 * time.Second,
 	} {
-		p := pace{credit: virtualCredit}
+		p := pace{shortest: samplePeriod}
 		now, pause := time.Now(), time.Duration(0)
 		for range 1000 {
-			pause = p.after(now, cost)
+			p.charge(now, cost)
+			pause = p.pause(now)
 			now = now.Add(pause)
 		}
 		assert.Equal(t, period, pause)
 	}
-	assert.Equal(t, samplePeriod, (&pace{credit: virtualCredit}).after(time.Now(), 50*time.Millisecond), "reading the layout delays nothing")
+	first := pace{shortest: samplePeriod}
+	first.charge(time.Now(), 50*time.Millisecond)
+	assert.Equal(t, samplePeriod, first.pause(time.Now()), "reading the layout delays nothing")
 }

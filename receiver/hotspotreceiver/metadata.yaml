@@ -102,7 +102,7 @@ attributes:
   jvm.wait.cause:
     description: Why the thread did not run.
     type: string
-    enum: [lock, wait, socket, file, run_queue, throttled, stopped, pause, allocation_stall, sleep, other]
+    enum: [lock, wait, socket, file, run_queue, throttled, carrier, stopped, pause, allocation_stall, sleep, other]
   profile:
     description: The type of profile.
     type: string

@@ -16,6 +16,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/testbed/collector"
 	"github.com/jvmtap/jvmtap/testbed/jvmtest"
 )
 
@@ -29,21 +30,12 @@ type outcome struct {
 
 func TestIncidents(t *testing.T) {
 	// C2 would take the little CPU time that two of the incidents leave to the requests.
-	s := startService(t, "-Xmx256m", "-XX:TieredStopAtLevel=1")
+	s := startService(t, jvmtest.Version(t, 21), "-Xmx256m", "-XX:TieredStopAtLevel=1")
 	endpoints := []string{"invoice", "quote", "rate", "payment", "forecast", "statement"}
 	for _, endpoint := range endpoints {
 		s.load(t, endpoint, 2, 1)
 	}
-	c := startCollector(t, toFiles)
-	c.Until("a request has a span of ours", func() bool {
-		s.load(t, "warm-up", 1, 1)
-		for _, spans := range exportedSpans(t, c) {
-			if attribute(spans[0].Attributes(), model.PeerPortKey) != "" {
-				return true
-			}
-		}
-		return false
-	})
+	c := startTracing(t, s)
 
 	o := outcome{requests: map[string][]request{}}
 	o.requests["invoice"] = s.load(t, "invoice", 12, 2)
@@ -109,8 +101,7 @@ func TestIncidents(t *testing.T) {
 		o.findSpan(t, "statement", "run_queue Billing.")
 	})
 	t.Run("threads without work are idle", func(t *testing.T) {
-		asleep := o.offCPU.of(model.CauseWait, model.CauseSocket, model.CauseSleep, model.CauseOther)
-		outside := asleep.where(func(w wait) bool { return !slices.Contains(w.frames, "Billing.timed") })
+		asleep, outside := o.offCPU.asleep(), o.offCPU.outsideRequests()
 		t.Logf("of %.1f s asleep, %.1f s are outside requests:\n%s", asleep.seconds(), outside.seconds(), outside)
 		assert.Less(t, outside.seconds(), 0.05*asleep.seconds())
 	})
@@ -119,6 +110,22 @@ func TestIncidents(t *testing.T) {
 			assert.InEpsilon(t, o.offCPU.of(cause).seconds(), counters[counter{"jvm.thread.wait.time", cause}], 0.01, cause)
 		}
 	})
+}
+
+// startTracing starts a collector, and waits until it adds spans to the service's requests.
+func startTracing(t *testing.T, s *service) *collector.Collector {
+	t.Helper()
+	c := startCollector(t, toFiles)
+	c.Until("a request has a span of ours", func() bool {
+		s.load(t, "warm-up", 1, 1)
+		for _, spans := range exportedSpans(t, c) {
+			if attribute(spans[0].Attributes(), model.PeerPortKey) != "" {
+				return true
+			}
+		}
+		return false
+	})
+	return c
 }
 
 // starve confines the service to one CPU, beside a busy neighbour that has 33 times its weight.

@@ -23,7 +23,7 @@ func TestAllocHasNoHoleWhileASmallHeapLeaks(t *testing.T) {
 		t.Skip("`make accuracy` runs it")
 	}
 	const perSecond, intervals = 20, 6
-	s := startService(t, "-Xmx192m")
+	s := startService(t, jvmtest.Version(t, 21), "-Xmx192m")
 	c := startCollector(t)
 	var counts []allocated
 	ticker := time.NewTicker(time.Second / perSecond)

@@ -36,7 +36,7 @@ type service struct {
 	database, downstream string
 }
 
-func startService(t *testing.T, flags ...string) *service {
+func startService(t *testing.T, jdk jvmtest.JDK, flags ...string) *service {
 	t.Helper()
 	jvmtest.RequireRoot(t)
 	slow := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { time.Sleep(700 * time.Millisecond) }))
@@ -44,7 +44,7 @@ func startService(t *testing.T, flags ...string) *service {
 	s := &service{container: jvmtest.NewCgroup(t, "cpu"), database: startPostgres(t), downstream: slow.Listener.Addr().String()}
 	s.container.SetCPUWeight(serviceWeight)
 	s.liftQuota()
-	s.JVM = jvmtest.Launch(t, jvmtest.Version(t, 21), jvmtest.Program{
+	s.JVM = jvmtest.Launch(t, jdk, jvmtest.Program{
 		Main: "Billing", Args: []string{s.database, slow.URL}, Wrapper: s.container.Wrapper(),
 		Classpath: slices.Concat(jvmtest.Jars(t, "spring"), jvmtest.Jars(t, "postgresql")),
 		Flags:     slices.Concat(jvmtest.NewestAgent.Flags(t), []string{"-Dotel.service.name=billing", "-XX:+UseG1GC"}, flags),

@@ -89,6 +89,15 @@ func (all waits) on(peer string) waits {
 	return all.of(model.CauseSocket).where(func(w wait) bool { return w.peer == peer })
 }
 
+func (all waits) asleep() waits {
+	return all.of(model.CauseWait, model.CauseSocket, model.CauseSleep, model.CauseOther)
+}
+
+// outsideRequests keeps the sleeps that are not idle, and in no request.
+func (all waits) outsideRequests() waits {
+	return all.asleep().where(func(w wait) bool { return !slices.Contains(w.frames, "Billing.timed") })
+}
+
 func (all waits) seconds() (sum float64) {
 	for _, w := range all {
 		sum += w.length.Seconds()

@@ -1,5 +1,6 @@
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;
@@ -9,7 +10,7 @@ import java.util.concurrent.locks.ReentrantLock;
  *
  * <p>"locks N": from one line of input to the next, N threads take turns at a lock, and from Java 24 N more at a
  * monitor. They time their own waits. Others are idle. "census N": N threads are parked, both carriers are pinned, and
- * seven threads wait for one.
+ * seven threads wait for one. "crowd N": N threads are idle; at a line of input 24 more hang, and at the next a GC runs.
  */
 public final class Waiters {
     static final class Ledger {}
@@ -26,6 +27,7 @@ public final class Waiters {
         System.setProperty("jdk.virtualThreadScheduler.maxPoolSize", "2");
         int count = Integer.parseInt(args[1]);
         if (args[0].equals("locks")) locks(count);
+        else if (args[0].equals("crowd")) crowd(count);
         else census(count);
         System.in.read();
     }
@@ -77,6 +79,32 @@ public final class Waiters {
         }
     }
 
+    static void crowd(int count) throws Exception {
+        Thread[] threads = new Thread[count];
+        Runnable idle = new Semaphore(0)::acquireUninterruptibly;
+        for (int i = 0; i < count; i++) threads[i] = Thread.ofVirtual().name("parked").start(idle);
+        awaitAll(threads, Thread.State.WAITING);
+        System.out.println("ready");
+        System.in.read();
+        threads = new Thread[24];
+        for (int i = 0; i < threads.length; i++) threads[i] = start("stuck", Waiters::hang);
+        awaitAll(threads, Thread.State.TIMED_WAITING);
+        System.out.println("stuck");
+        System.in.read();
+        System.gc();
+        System.out.println("collected");
+    }
+
+    static void hang() throws Exception {
+        Thread.sleep(3_600_000);
+    }
+
+    static void awaitAll(Thread[] threads, Thread.State state) throws Exception {
+        for (Thread thread : threads) {
+            while (thread.getState() != state) Thread.sleep(1);
+        }
+    }
+
     // A thread cannot unmount from a class's initialiser.
     static final class First { static { pin(); } }
     static final class Second { static { pin(); } }
@@ -92,9 +120,7 @@ public final class Waiters {
         CountDownLatch never = new CountDownLatch(1);
         Thread[] parked = new Thread[count];
         for (int i = 0; i < count; i++) parked[i] = start("parked", never::await);
-        for (Thread thread : parked) {
-            while (thread.getState() != Thread.State.WAITING) Thread.sleep(1);
-        }
+        awaitAll(parked, Thread.State.WAITING);
         start("pinned", First::new);
         start("pinned", Second::new);
         PINNED.await();

@@ -13,7 +13,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/jvmtap/jvmtap/hotspot/vthread"
 	"github.com/jvmtap/jvmtap/internal/engine"
 	"github.com/jvmtap/jvmtap/internal/jvm/observed"
 	"github.com/jvmtap/jvmtap/internal/marker"
@@ -143,7 +142,7 @@ func unmountedStacks(t testing.TB, jvm *observed.JVM) (threads []unwinder.Unmoun
 			threads = append(threads, unwinder.UnmountedThread{Object: thread.Object, ID: thread.ID})
 		}
 		began := observed.CPUTime(0)
-		require.NoError(t, jvm.Target.WalkUnmounted(threads, func(_ int, frames []unwinder.Frame) { stacks = append(stacks, frames) }))
+		require.NoError(t, jvm.Target.PlaceUnmounted(threads, func(_ int, frames []unwinder.Frame, _ []unwinder.Place) { stacks = append(stacks, frames) }))
 		t.Logf("%d threads took %s", len(threads), observed.CPUTime(0)-began)
 		return before.Lasts(jvm.VM.Objects.Epoch())
 	})
@@ -156,7 +155,7 @@ func TestUnmountedThreadsHaveTheJVMsOwnStacks(t *testing.T) {
 		t.Run(jdk.String(), func(t *testing.T) {
 			t.Parallel()
 			jvm := jvmtest.Start(t, jdk, jvmtest.Hangs(fmt.Sprint("crowd ", crowd)))
-			_, watched := record.Kernel(t, unwinder.Options{Unmounted: true}, jvm)
+			_, watched := record.Kernel(t, unwinder.Options{Dumps: true}, jvm)
 			theirs := dumpedByJcmd(t, jvm)
 			threads, stacks := unmountedStacks(t, watched[0])
 			require.Greater(t, len(stacks), crowd)
@@ -173,14 +172,13 @@ func TestUnmountedThreadsHaveTheJVMsOwnStacks(t *testing.T) {
 				require.Equal(t, theirs[thread.ID], ours)
 			}
 
-			moved, changed := threads[0], threads[0]
+			moved := threads[0]
 			moved.ID++
-			changed.Witness = vthread.Witness{Field: watched[0].Layout.Thread.JavaID}
 			var names []string
-			require.NoError(t, watched[0].Target.WalkUnmounted([]unwinder.UnmountedThread{moved, changed}, func(_ int, frames []unwinder.Frame) {
+			require.NoError(t, watched[0].Target.PlaceUnmounted([]unwinder.UnmountedThread{moved}, func(_ int, frames []unwinder.Frame, _ []unwinder.Place) {
 				names = append(names, record.Names(watched[0].Names.Stack(frames))...)
 			}))
-			assert.Equal(t, []string{marker.FrozenFrames.Name(), marker.FrozenFrames.Name()}, names)
+			assert.Equal(t, []string{marker.FrozenFrames.Name()}, names)
 		})
 	}
 }

@@ -136,8 +136,6 @@ static __always_inline int close_chunk(struct walker *walker, address_t chunk) {
     if (frozen->beneath == ALL_FRAMES && (read_u32(walker, chunk + layout->sp) != frozen->top ||
                                           read_u8(walker, frozen->continuation + layout->mounted)))
         return lose_frozen(walk);
-    if (frozen->witness && read_u32(walker, frozen->witness) != frozen->witness_value)
-        return lose_frozen(walk);
     if (frozen->ending) {
         // A chunk that is being written can end a walk, which is no failure of the walker.
         if (frozen->beneath == FRAMES_IN_FLUX && walk->stack.depth <= max_depth)

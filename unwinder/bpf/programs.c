@@ -3,8 +3,7 @@
 
 #include "kills.h"
 #include "probes.h"
-#include "unmounted.h"
-#include "waits.h"
+#include "unmounted_waits.h"
 
 char program_license[] SEC("license") = "Dual MIT/GPL";
 
@@ -184,6 +183,20 @@ int on_unmounted(struct bpf_iter__task *context) {
     if (!walker.walk)
         return 0;
     walk_unmounted_batch(&walker);
+    release_walk(&walker);
+    return 0;
+}
+
+SEC("iter.s/task")
+int on_unmounted_waits(struct bpf_iter__task *context) {
+    struct task_struct *task = context->task;
+    struct jvm *jvm = task && unmounted_waits.count ? jvm_of(task) : NULL;
+    if (!jvm)
+        return 0;
+    struct walker walker = {claim_walk(), jvm, task};
+    if (!walker.walk)
+        return 0;
+    sample_unmounted_batch(&walker);
     release_walk(&walker);
     return 0;
 }

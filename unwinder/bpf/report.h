@@ -39,8 +39,8 @@ static __always_inline u64 record_size(const struct stack_header *stack, u64 dep
 
 // send writes a record to the ring. Waking Go costs as much as ten walks, so it does that only for methods
 // and threads that Go has not seen, which may soon be gone, and at a limited rate for urgent records: events,
-// and virtual threads, whose objects a GC will move. Other stacks wait for the end of the interval, as Go can
-// name them from its caches.
+// and mounted virtual threads, whose objects a GC will move. Other stacks wait for the end of the interval,
+// as Go can name them from its caches.
 static __noinline bool send(struct walker *walker, enum record_type type) {
     struct walk *walk = walker->walk;
     bool with_event = type == RECORD_EVENT;
@@ -54,7 +54,7 @@ static __noinline bool send(struct walker *walker, enum record_type type) {
     }
     walk->novel = waiting > RING_FILLING;
     if (with_event ? !walk->quiet : type != RECORD_SAMPLE) {
-        if (with_event || walk->stack.key.labels.virtual_id) {
+        if (with_event || (walk->stack.key.labels.virtual_id && walk->stack.thread)) {
             nanoseconds_t now = bpf_ktime_get_ns();
             walk->novel |= now - last_urgent > DRAIN_DELAY;
             last_urgent = now;

@@ -115,9 +115,6 @@ struct frozen {
     // frozen_window has the chunk's bytes from this address on.
     address_t window;
     u64 pauses;
-    // Unless witness is 0, an unmounted thread's frames count only if this value is there.
-    address_t witness;
-    u32 witness_value;
     // depth is the number of frames that came before the frozen ones.
     u32 top, depth;
     enum chunk_stage stage;

@@ -16,6 +16,8 @@
 #define MAX_TRACER_STEPS 1024
 #define MAX_HTTP_METHOD 32
 #define MAX_ROUTE 256
+#define MAX_UNMOUNTED_WAITS 64
+#define MAX_WITNESSES 3
 #define MAX_CONTENDED_LOCKS 8
 #define MAX_WAIT_DETAIL 256
 
@@ -254,6 +256,7 @@ enum wait_kind : u8 {
     WAIT_FILE,
     WAIT_STOPPED,
     WAIT_OTHER,
+    WAIT_CARRIER,
     WAIT_KINDS
 };
 
@@ -531,12 +534,39 @@ _Static_assert(sizeof(struct place) == sizeof(struct frame) &&
 struct unmounted_thread {
     address_t object;
     s64 id;
-    u32 witness_field, witness_value;
 };
 
 struct unmounted_batch {
     u32 count, done;
     struct unmounted_thread threads[MAX_UNMOUNTED];
+};
+
+// unmounted_waits.h explains these, and vthread.Drawn and unwinder.UnmountedWait most of their fields.
+
+struct witness {
+    address_t address;
+    u64 value;
+};
+
+struct unmounted_wait {
+    struct unmounted_thread thread;
+    struct witness witnesses[MAX_WITNESSES];
+    nanoseconds_t slept, weight;
+    // The lock is a monitor, or else a park blocker of that class.
+    address_t lock, klass;
+    u32 status, socket;
+    enum wait_kind kind;
+    // The program fills in the rest.
+    bool lost, busy, sampled;
+    stack_id_t stack;
+};
+
+struct unmounted_waits {
+    nanoseconds_t moment;
+    // This is the pause_count at which Go found the threads.
+    u64 pauses;
+    u32 count, done;
+    struct unmounted_wait waits[MAX_UNMOUNTED_WAITS];
 };
 
 // capture.h explains these.

@@ -32,19 +32,12 @@ static long unmounted_step(u64 step, struct walker *walker) {
     return end_step(walker);
 }
 
-static long walk_unmounted(u64 turn, struct walker *walker) {
+// append_unmounted appends the frames of a thread that is still at its address, or else a marker.
+static __always_inline void append_unmounted(struct walker *walker, const struct unmounted_thread *thread) {
     const struct layout *layout = &walker->jvm->layout;
     struct walk *walk = walker->walk;
-    u64 index = unmounted_batch.done;
-    barrier_var(index);
-    if (index >= unmounted_batch.count || index >= MAX_UNMOUNTED)
-        return 1;
-    const struct unmounted_thread *thread = &unmounted_batch.threads[index];
-    walk->stack.depth = 0;
     walk->phase = PHASE_CHUNKS;
     walk->frozen = (struct frozen){.pauses = pause_count(walker), .beneath = ALL_FRAMES};
-    walk->frozen.witness = thread->witness_field ? thread->object + thread->witness_field : 0;
-    walk->frozen.witness_value = thread->witness_value;
     begin_frozen(walk, thread->object + layout->continuation.chunks.of_virtual_thread);
     if (read_word(walker, thread->object + layout->thread.java_id) != thread->id)
         lose_frozen(walk);
@@ -53,8 +46,17 @@ static long walk_unmounted(u64 turn, struct walker *walker) {
     if (walk->phase != PHASE_DONE)
         lose_frozen(walk);
     walk->absent = 0;
+}
 
-    if (dumping && !send_places(walk, &unmounted_stacks))
+static long walk_unmounted(u64 turn, struct walker *walker) {
+    struct walk *walk = walker->walk;
+    u64 index = unmounted_batch.done;
+    barrier_var(index);
+    if (index >= unmounted_batch.count || index >= MAX_UNMOUNTED)
+        return 1;
+    walk->stack.depth = 0;
+    append_unmounted(walker, &unmounted_batch.threads[index]);
+    if (!send_places(walk, &unmounted_stacks))
         return 1;
     u64 depth = walk->stack.depth;
     barrier_var(depth);

@@ -36,7 +36,7 @@ func startVirtual(jvm *observed.JVM) *virtualReader {
 		_, pinned, err := v.vm.JavaThreads.Carriers(v.layout.Entry)
 		v.pinned.Add(pinned * int64(period))
 		return err
-	})
+	}, nil)
 	return v
 }
 

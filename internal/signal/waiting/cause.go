@@ -64,6 +64,43 @@ func isLatch(class *model.Location, methods []method) bool {
 	return false
 }
 
+// parkCallers gives the kind of a virtual thread's park by the JDK's method that asked for it. The outermost one wins.
+var parkCallers = map[method]unwinder.WaitKind{
+	"java.lang.VirtualThread.sleepNanos": unwinder.InSleep,
+	"sun.nio.ch.Poller.poll":             unwinder.OnSocket,
+	"sun.nio.ch.Poller.pollSelector":     unwinder.InSelect,
+	"sun.nio.ch.Poller.subPollerLoop":    unwinder.InSelect,
+}
+
+// kindOfUnmounted corrects a wait's kind by its methods, since a virtual thread parks for most purposes.
+func kindOfUnmounted(kind unwinder.WaitKind, methods []method) unwinder.WaitKind {
+	// After a notify, the thread is blocked until it has the monitor back.
+	if kind == unwinder.InMonitorEnter && len(methods) > 0 && methods[0] == "java.lang.Object.wait0" {
+		return unwinder.InObjectWait
+	}
+	if kind != unwinder.InPark && kind != unwinder.OnOther {
+		return kind
+	}
+	corrected := kind
+	for _, m := range methods[:innermostOwn(methods)] {
+		// The kernel has found out if the descriptor is a pipe.
+		if by, known := parkCallers[m]; known && (kind == unwinder.InPark || by == unwinder.InSelect) {
+			corrected = by
+		}
+	}
+	return corrected
+}
+
+// innermostOwn returns the index of the first method outside the JDK, or else the number of methods.
+func innermostOwn(methods []method) int {
+	for i, m := range methods {
+		if !m.inJDK() {
+			return i
+		}
+	}
+	return len(methods)
+}
+
 // causeOf returns the cause of the sleeps at a place, if they are not idle.
 func (at *place) causeOf(methods []method) model.WaitCause {
 	for _, row := range vmWaits {
@@ -75,7 +112,7 @@ func (at *place) causeOf(methods []method) model.WaitCause {
 	case unwinder.InMonitorEnter, unwinder.OnLock:
 		return model.CauseLock
 	case unwinder.InPark:
-		if at.class == nil && len(methods) > 2 && methods[1].short() == "LockSupport.parkNanos" && !methods[2].inJDK() {
+		if own := innermostOwn(methods); at.class == nil && own > 0 && own < len(methods) && methods[own-1].short() == "LockSupport.parkNanos" {
 			return model.CauseSleep
 		}
 		return model.CauseWait
@@ -87,6 +124,8 @@ func (at *place) causeOf(methods []method) model.WaitCause {
 		return model.CauseSocket
 	case unwinder.OnFile:
 		return model.CauseFile
+	case unwinder.ForCarrier:
+		return model.CauseCarrier
 	case unwinder.Stopped:
 		return model.CauseStopped
 	default:

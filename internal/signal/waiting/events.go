@@ -78,7 +78,7 @@ func thresholds(enabled []*enabledEvent, options *signal.Options) map[unwinder.W
 func (e *enabledEvent) countsIdleWaits() bool { return e.name != model.Monitor && !e.pinned }
 
 func (e *enabledEvent) covers(w *wait) bool {
-	return slices.Contains(e.kinds, w.kind) && w.all != nil && (!e.pinned || w.thread.VirtualID != 0)
+	return slices.Contains(e.kinds, w.kind) && !w.Unmounted && (!e.pinned || w.thread.VirtualID != 0)
 }
 
 func (e *enabledEvent) count(w *wait) {

@@ -19,6 +19,8 @@ const (
 	runsTask
 	// awaitsPeer is for a blocking client that uses a selector to time its reads and writes.
 	awaitsPeer
+	// startsVirtual is for the root of a virtual thread. That is made for one task, which may be to serve a connection.
+	startsVirtual
 )
 
 // roles has the methods of pools and timers, without their packages. The innermost one in a stack decides. The JDK's own
@@ -26,7 +28,7 @@ const (
 var roles = map[string]role{
 	// The JDK, and Tomcat's copy of its executor
 	"ThreadPoolExecutor.getTask": fetchesWork, "ThreadPoolExecutor.runWorker": runsTask, "ForkJoinTask.doExec": runsTask,
-	"TimerThread.mainLoop": runsTask, "Continuation.enter": runsTask, "ReferenceQueue.remove": fetchesWork,
+	"TimerThread.mainLoop": runsTask, "Continuation.enter": startsVirtual, "ReferenceQueue.remove": fetchesWork,
 	"LinuxWatchService$Poller.run": fetchesWork, "AbstractWatchService.take": fetchesWork, "AbstractWatchService.poll": fetchesWork,
 	// Tomcat
 	"StandardServer.await": fetchesWork, "ContainerBase$ContainerBackgroundProcessor.run": fetchesWork,
@@ -67,8 +69,7 @@ func (at *place) waitsForWork(methods []method, accepted bool) bool {
 		return innermostRole(methods) != awaitsPeer
 	case at.cause == model.CauseSocket:
 		// A thread that serves one connection waits for its next request.
-		reads := slices.ContainsFunc(methods, func(m method) bool { return m.inJDK() && strings.Contains(strings.ToLower(m.simple()), "read") })
-		return accepted && reads && innermostRole(methods) != runsTask
+		return accepted && slices.ContainsFunc(methods, reads) && innermostRole(methods) != runsTask
 	case at.cause != model.CauseWait && at.cause != model.CauseSleep && at.cause != model.CauseOther:
 		return false
 	case at.java.Failure() != marker.None && innermostRole(methods) != fetchesWork:
@@ -93,6 +94,10 @@ func innermostRole(methods []method) role {
 		}
 	}
 	return 0
+}
+
+func reads(m method) bool {
+	return m.inJDK() && strings.Contains(strings.ReplaceAll(strings.ToLower(m.simple()), "thread", ""), "read")
 }
 
 func takesFromQueue(m method) bool {

@@ -19,6 +19,11 @@ func TestIdleIsToldFromStuck(t *testing.T) {
 	worker, loop := javaStack(juc+"ThreadPoolExecutor.runWorker", "java.lang.Thread.run"), javaStack("app.Loop.run", "java.lang.Thread.run")
 	gate := model.Stack{model.Synthetic(model.Class, "lib.Gate$Sync")}
 	task := slices.Concat(javaStack("app.Task.run"), worker)
+	unmounted := func(methods ...string) model.Stack {
+		return javaStack(slices.Concat([]string{"jdk.internal.vm.Continuation.yield0", "java.lang.System$1.parkVirtualThread"}, methods,
+			[]string{"app.Task.run", "jdk.internal.vm.Continuation.enter"})...)
+	}
+	const poll = "sun.nio.ch.Poller.poll"
 	for name, c := range map[string]struct {
 		kind     unwinder.WaitKind
 		accepted bool
@@ -39,6 +44,13 @@ func TestIdleIsToldFromStuck(t *testing.T) {
 		"a client's next request":   {unwinder.OnSocket, true, slices.Concat(read, loop), model.CauseIdle},
 		"a request's body":          {unwinder.OnSocket, true, slices.Concat(read, task), model.CauseSocket},
 		"one of the JVM's threads":  {unwinder.OnNativeLock, false, nil, model.CauseIdle},
+		"a virtual thread's take":   {unwinder.InPark, false, unmounted(juc + "LinkedBlockingQueue.take"), model.CauseWait},
+		"its sleep":                 {unwinder.InPark, false, unmounted("java.lang.VirtualThread.sleepNanos"), model.CauseSleep},
+		"its client's next request": {unwinder.OnSocket, true, unmounted(poll, "sun.nio.ch.NioSocketImpl.read"), model.CauseIdle},
+		"its slow client":           {unwinder.OnSocket, true, unmounted(poll, "sun.nio.ch.NioSocketImpl.write"), model.CauseSocket},
+		"its selector":              {unwinder.InPark, false, unmounted(poll, "sun.nio.ch.Poller.pollSelector"), model.CauseIdle},
+		"its pipe":                  {unwinder.OnOther, false, unmounted(poll, "sun.nio.ch.SourceChannelImpl.read"), model.CauseOther},
+		"its wait for a carrier":    {unwinder.ForCarrier, false, nil, model.CauseCarrier},
 		"a stack that lacks a root": {unwinder.InPark, false, append(slices.Clone(take), model.Mark(marker.Truncated)), model.CauseWait},
 	} {
 		w := &wait{Wait: unwinder.Wait{Slept: 1}, place: newPlace(c.kind, c.accepted, c.stack)}

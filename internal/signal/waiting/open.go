@@ -21,6 +21,9 @@ type resendings struct {
 // BeforeReport counts the waits in progress, so that a wait that never ends is reported while it lasts.
 func (s *source) BeforeReport(drain func()) {
 	const maxPasses, resendPause = 32, 30 * time.Second
+	if s.unmounted != nil {
+		s.drained = *s.unmounted.looked.Load()
+	}
 	if s.sampler == nil {
 		return
 	}

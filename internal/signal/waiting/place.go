@@ -15,7 +15,6 @@ import (
 // place is a stack in which threads wait in one way, with all that follows from that.
 type place struct {
 	// all has every frame that was walked, and java those from the innermost Java method on. Neither has the class.
-	// all is nil for an unmounted virtual thread.
 	all, java model.Stack
 	// class is the frame of the lock or park blocker, or nil. withClass is java with that for its leaf.
 	class     *model.Location
@@ -96,6 +95,7 @@ func newPlace(kind unwinder.WaitKind, accepted bool, stack model.Stack) *place {
 	if kind == unwinder.OnLock && isLatch(at.class, methods) {
 		at.kind = unwinder.InPark
 	}
+	at.kind = kindOfUnmounted(at.kind, methods)
 	at.cause = at.causeOf(methods)
 	at.forWork = at.waitsForWork(methods, accepted)
 	return at

@@ -71,7 +71,11 @@ func (s *source) addProfiles(report *model.Report, end time.Time, held holdings)
 		})
 	}
 	if s.options.OffCPU {
-		add(model.OffCPU, s.offCPU(end))
+		var attributes []model.Attribute
+		if slices.ContainsFunc(s.waits, func(w *wait) bool { return w.Unmounted && w.labels.Cause != model.CauseIdle }) {
+			attributes = append(attributes, model.Bool("jvm.thread.virtual.sampled", true))
+		}
+		add(model.OffCPU, s.offCPU(end), attributes...)
 	}
 	if s.options.Lock {
 		samples, thinned := s.locks()
@@ -147,7 +151,7 @@ func (s *source) locks() (_ []model.Sample, thinned bool) {
 		for p := range w.parts {
 			if p.labels.Cause == model.CauseLock {
 				sample := w.sample(p)
-				sample.Wait, thinned = model.WaitLabels{}, thinned || p.weight != p.length
+				sample.Wait, thinned = model.WaitLabels{}, thinned || w.Unmounted || p.weight != p.length
 				summed.add(w.place, sample, w.waits(p))
 			}
 		}
@@ -209,9 +213,6 @@ func (s *source) wall(period time.Duration) []model.Sample {
 	var summed sums
 	for _, w := range s.waits {
 		for p := range w.parts {
-			if w.all == nil {
-				continue // It is an unmounted virtual thread.
-			}
 			sample := model.Sample{Stack: w.all, Thread: w.thread, Link: w.link, Endpoint: w.endpoint, State: w.stateIn(p), Value: int64(p.weight)}
 			summed.add(w.place, sample, float64(p.weight)/float64(period))
 		}

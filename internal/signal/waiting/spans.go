@@ -33,6 +33,8 @@ type request struct {
 	// overflow is one span for all the waits past the limit. Its length is their sum.
 	overflow      model.Span
 	overflowCount int64
+	// estimated is set if one of those waits was estimated.
+	estimated bool
 }
 
 func (m *spanMaker) of(waits []*wait, held holdings) []model.Span {
@@ -62,6 +64,9 @@ func (m *spanMaker) of(waits []*wait, held holdings) []model.Span {
 	for _, r := range m.requests {
 		if r.overflowCount > 0 {
 			r.overflow.Attributes = []model.Attribute{model.Int("jvm.wait.count", r.overflowCount)}
+			if r.estimated {
+				r.overflow.Attributes = append(r.overflow.Attributes, model.Bool(model.EstimatedKey, true))
+			}
 			m.out.AddTrace(summedSpans, []model.Span{r.overflow})
 		}
 	}
@@ -99,7 +104,7 @@ func (m *spanMaker) publish(limit, name string, w *wait, p part, withStack bool,
 		limit, withStack = bareSpans, false
 		m.out.Drop("span_stacks_full", 1)
 	}
-	if w.sampled && !m.admit(span, limit) || m.out.Refuses(limit) {
+	if w.sampled && !m.admit(span, limit, p.labels.Estimated) || m.out.Refuses(limit) {
 		return
 	}
 	span.Attributes = append(p.labels.Attributes(), w.thread.Attributes("")...)
@@ -122,7 +127,7 @@ func (m *spanMaker) publish(limit, name string, w *wait, p part, withStack bool,
 }
 
 // admit reports whether a request has room for another span. If not, it adds the wait to the overflow span.
-func (m *spanMaker) admit(span model.Span, limit string) bool {
+func (m *spanMaker) admit(span model.Span, limit string, estimated bool) bool {
 	r := m.requests[span.Trace]
 	if r == nil {
 		r = &request{}
@@ -141,6 +146,7 @@ func (m *spanMaker) admit(span model.Span, limit string) bool {
 		r.overflow.Start = span.Start
 	}
 	r.overflow.End, r.overflowCount = r.overflow.Start.Add(length), r.overflowCount+1
+	r.estimated = r.estimated || estimated
 	return false
 }
 

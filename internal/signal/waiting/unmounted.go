@@ -1,129 +1,145 @@
 package waiting
 
 import (
-	"cmp"
 	"errors"
-	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/jvmtap/jvmtap/hotspot/oops"
 	"github.com/jvmtap/jvmtap/hotspot/vthread"
 	"github.com/jvmtap/jvmtap/internal/jvm/observed"
-	"github.com/jvmtap/jvmtap/internal/marker"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/internal/signal"
 	"github.com/jvmtap/jvmtap/unwinder"
 )
 
-const (
-	threadsPerSample = 32
-	// maxWaitingFrames bounds the stacks that have yet to be named, at 8 MiB.
-	maxWaitingFrames = 1 << 19
-)
+// threadsPerSample is about how many virtual threads a sample chooses at random.
+const threadsPerSample = 32
 
-// unmounted samples the lock waits of virtual threads that have left their carrier. The kernel's scheduler never sees
-// those waits, and a probe at each unmount would cost too much, so it periodically reads a few of the threads.
+// unmounted samples the waits of virtual threads that have left their carrier. The kernel's scheduler never sees those
+// waits, and a probe at each unmount would cost too much, so it periodically reads a few of the threads. The kernel
+// completes each sample, which then reaches AddWait like any other.
 type unmounted struct {
-	jvm     *observed.JVM
 	sampler *signal.Sampler
+	kernel  *unwinder.UnmountedSampler
+	idle    *idleStacks
+	// looked is the moment of the last look at the followed threads. Its records have all been sent.
+	looked atomic.Pointer[time.Time]
 
-	// Only sample uses these.
+	// Only the sampler's goroutine uses these.
+	objects   *oops.Objects
 	threads   *vthread.Reader
+	followed  followed
+	spans     bool
 	untracked signal.ReadFailures
-
-	mu      sync.Mutex
-	unnamed []unmountedWait
-	frames  int
 }
 
-type unmountedWait struct {
-	thread model.Thread
-	class  string
-	// frames is empty if the wait ended before they were read.
-	frames []unwinder.Frame
-	time   time.Duration
-	end    time.Time
+func wantsUnmounted(options *signal.Options) bool {
+	return options.OffCPU || options.Lock || options.LockOwner || options.WallFrequency > 0 || options.WaitTime || options.RequestSpans
 }
 
-func startUnmounted(jvm *observed.JVM) *unmounted {
-	u := &unmounted{jvm: jvm, threads: jvm.VM.NewVirtualThreads()}
-	u.untracked = signal.ReadFailures{Logger: jvm.Logger, What: "a part of the lock profile"}
-	u.sampler = signal.SampleVirtualThreads(jvm, "the lock profile", u.sample)
+// startUnmounted returns nil if the JVM's virtual threads cannot be sampled, or it is too old to have any.
+func startUnmounted(options *signal.Options, jvm *observed.JVM) *unmounted {
+	if !wantsUnmounted(options) || jvm.Layout.Continuation.ReturnSlot == 0 {
+		return nil
+	}
+	kernel, err := jvm.Target.NewUnmountedSampler()
+	if err != nil {
+		signal.Unavailable(jvm, model.OffCPU, err)
+		return nil
+	}
+	u := &unmounted{
+		kernel: kernel, idle: newIdleStacks(), objects: jvm.VM.Objects, threads: jvm.VM.NewVirtualThreads(),
+		spans:     options.Spans && options.RequestSpans,
+		untracked: signal.ReadFailures{Logger: jvm.Logger, What: "the waits of some virtual threads"},
+	}
+	u.looked.Store(new(time.Now()))
+	u.sampler = signal.SampleVirtualThreads(jvm, "the waits of virtual threads", u.sample, u)
 	return u
 }
 
 func (u *unmounted) sample(period time.Duration) error {
-	sample, err := u.threads.Sample(threadsPerSample)
-	if errors.Is(sample.Gap, vthread.ErrUntracked) {
-		u.untracked.Note(sample.Gap)
-	} else if err := cmp.Or(err, sample.Gap); err != nil {
-		return err
+	seen, err := u.look(threadsPerSample, u.followed, period)
+	if err == nil {
+		u.followed = chooseFollowed(seen)
 	}
-	var waiters []vthread.Thread
-	var walks []unwinder.UnmountedThread
-	var waits []unmountedWait
-	for _, thread := range sample.Threads {
-		if class, witness := u.threads.WantedLock(thread); class != "" {
-			waiters, walks = append(waiters, thread), append(walks, unwinder.UnmountedThread{Object: thread.Object, ID: thread.ID, Witness: witness})
-			waits = append(waits, unmountedWait{class: class, end: time.Now(), time: period * time.Duration(sample.OneIn)})
-		}
+	return err
+}
+
+// Following reports whether a thread in a sampled request is followed.
+func (u *unmounted) Following() bool { return len(u.followed.inRequests()) > 0 }
+
+// Follow looks at the threads in sampled requests, to find the ends of their waits. It adds nothing to the profiles.
+func (u *unmounted) Follow() error {
+	seen, err := u.look(0, u.followed.inRequests(), 0)
+	if err == nil {
+		u.followed = append(chooseFollowed(seen), u.followed.others()...)
 	}
-	if err := u.jvm.Target.WalkUnmounted(walks, func(i int, frames []unwinder.Frame) { waits[i].frames = frames }); err != nil {
-		return err
+	return err
+}
+
+// look samples some known threads and count random ones, for a period. It returns those that may be worth following.
+func (u *unmounted) look(count int, known followed, period time.Duration) (followed, error) {
+	epoch := u.objects.Epoch()
+	drawn, err := u.threads.Draw(count, known.handles())
+	if errors.Is(err, vthread.ErrUntracked) {
+		u.untracked.Note(err)
+	} else if err != nil {
+		return nil, err
 	}
-	for i, thread := range waiters {
-		waits[i].thread = model.Thread{VirtualID: thread.ID, Name: u.jvm.VM.JavaThreads.VirtualName(thread.Object, thread.ID)}
-		// A witness does not tell one monitor from another.
-		if thread.Monitor != 0 {
-			if later := waiters[i : i+1]; len(u.threads.Update(later)) > 0 || later[0].Monitor != thread.Monitor {
-				waits[i].frames = nil
+	now := time.Now()
+	var seen followed
+	var waits []unwinder.UnmountedWait
+	for _, thread := range drawn {
+		earlier, isKnown := known.find(thread.Handle)
+		// A mounted thread's waits, pinned ones included, are its carrier's, which the scheduler's hook counts.
+		if thread.Phase == vthread.Mounted {
+			if isKnown {
+				seen = append(seen, earlier)
 			}
+			continue
 		}
-		u.keep(waits[i])
-	}
-	return nil
-}
-
-func (u *unmounted) keep(wait unmountedWait) {
-	const overhead = 16
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	if u.frames >= maxWaitingFrames {
-		u.jvm.Drop("stacks_full", 1)
-		return
-	}
-	u.unnamed, u.frames = append(u.unnamed, wait), u.frames+overhead+len(wait.frames)
-}
-
-// name resolves the stacks of the sampled waits, and returns them.
-func (u *unmounted) name(keep func(*wait)) {
-	u.mu.Lock()
-	waits := u.unnamed
-	u.unnamed = nil
-	u.mu.Unlock()
-	for _, sampled := range waits {
-		stack := append(model.Stack{model.Synthetic(model.Class, sampled.class)}, u.jvm.Names.Stack(sampled.frames)...)
-		if len(sampled.frames) == 0 {
-			stack = append(stack, model.Mark(marker.FrozenFrames))
+		w := unwinder.UnmountedWait{Drawn: thread, Since: period, Weight: time.Duration(thread.OneIn * float64(period))}
+		if earlier.inRequest {
+			w.Since = now.Sub(*u.looked.Load())
 		}
-		at := newPlace(unwinder.OnLock, false, stack)
-		at.all = nil
-		keep(&wait{
-			Wait:  unwinder.Wait{End: sampled.end, Kind: unwinder.OnLock, SleptWeight: sampled.time, Open: true},
-			place: at, thread: sampled.thread, labels: model.WaitLabels{Cause: model.CauseLock},
-		})
+		waits = append(waits, w)
 	}
+	sightings, err := u.kernel.Sample(now, epoch, waits)
+	if err != nil {
+		return nil, err
+	}
+	u.looked.Store(&now)
+	for i, sighting := range sightings {
+		earlier, isKnown := known.find(waits[i].Handle)
+		thread := followedThread{handle: waits[i].Handle, stack: sighting.Stack, inRequest: u.spans && sighting.Sampled, known: isKnown}
+		switch {
+		case sighting.Lost && isKnown:
+			seen = append(seen, earlier)
+		case !sighting.Lost && (thread.inRequest || waits[i].Crowded && (sighting.Busy || !u.idle.has(sighting.Stack))):
+			seen = append(seen, thread)
+		}
+	}
+	return seen, nil
 }
 
-// reported is like name, but for the end of an interval.
-func (u *unmounted) reported(keep func(*wait)) {
-	u.sampler.Reported()
-	u.name(keep)
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	u.frames = 0
-}
-
-func (u *unmounted) stop(keep func(*wait)) {
+func (u *unmounted) stop() error {
 	u.sampler.Stop()
-	u.name(keep)
+	return u.kernel.Close()
+}
+
+// addUnmounted takes a sample of an unmounted virtual thread.
+func (s *source) addUnmounted(stack unwinder.StackHash, w *wait) {
+	if w.labels.Cause == model.CauseIdle {
+		// Each sample has other threads, which would use up the labels that busy ones need.
+		w.thread = model.Thread{Name: model.ThreadPool(w.thread.Name)}
+		s.unmounted.idle.add(stack)
+	}
+	w.labels.Estimated = true
+	if w.sampled && s.options.Spans && s.options.RequestSpans && !s.stretches.add(w) {
+		s.jvm.Drop("waits_full", 1)
+	}
+	if w.SleptWeight > 0 {
+		s.keep(w)
+	}
 }

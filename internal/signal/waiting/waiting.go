@@ -23,7 +23,7 @@ import (
 var Signal = signal.Signal{
 	Name: string(model.OffCPU), Events: eventNames(), Start: start, Check: check,
 	Load: func(options *signal.Options, kernel *unwinder.Options) {
-		kernel.Waits, kernel.Unmounted = wanted(options), kernel.Unmounted || options.Lock || options.OffCPU
+		kernel.Waits, kernel.Unmounted = wanted(options), wantsUnmounted(options)
 	},
 }
 
@@ -110,6 +110,9 @@ type source struct {
 	totals model.WaitTotals
 	events []*enabledEvent
 	spans  spanMaker
+	// stretches has every sample of the virtual threads up to the look at drained.
+	stretches stretches
+	drained   time.Time
 }
 
 func start(options *signal.Options, jvm *observed.JVM) signal.Source {
@@ -142,9 +145,7 @@ func start(options *signal.Options, jvm *observed.JVM) signal.Source {
 	}
 	s.start = time.Now()
 	s.totals = model.WaitTotals{Since: s.start, ByCause: map[model.WaitCause]time.Duration{}}
-	if options.Lock || options.OffCPU {
-		s.unmounted = startUnmounted(jvm)
-	}
+	s.unmounted = startUnmounted(options, jvm)
 	return s
 }
 
@@ -172,6 +173,10 @@ func (s *source) AddWait(key unwinder.Key, sampled *unwinder.Wait, sample model.
 		w.Lock = 0
 	}
 	w.hasPauseSpan = w.labels.Cause == model.CausePause && s.jvm.SeesEveryHit(string(model.Safepoint))
+	if w.Unmounted {
+		s.addUnmounted(key.Stack, w)
+		return
+	}
 	if w.Open {
 		s.open[key.TID] = w
 	}
@@ -210,16 +215,9 @@ func (s *source) keep(w *wait) {
 	s.waits = append(s.waits, w)
 }
 
-// Woken names the stacks of virtual threads early, while their code is still there.
-func (s *source) Woken() {
-	if s.unmounted != nil {
-		s.unmounted.name(s.keep)
-	}
-}
-
 func (s *source) Report(report *model.Report, flush bool) {
 	if s.unmounted != nil {
-		s.unmounted.reported(s.keep)
+		s.unmounted.sampler.Reported()
 	}
 	var held holdings
 	if s.options.LockOwner || s.options.RequestSpans {
@@ -231,7 +229,7 @@ func (s *source) Report(report *model.Report, flush bool) {
 	}
 	s.addProfiles(report, end, held)
 	if s.options.Spans {
-		report.Spans = append(report.Spans, s.spans.of(s.waits, held)...)
+		report.Spans = append(report.Spans, s.spans.of(slices.Concat(s.waits, s.stretches.take(s.drained)), held)...)
 	}
 	report.Waits = wholeWaits(s.waits, s.options.WholeWaits, held, flush)
 	if report.Metrics != nil {
@@ -255,7 +253,7 @@ func (s *source) addTotals(metrics *model.Metrics) {
 
 func (s *source) Stop() {
 	if s.unmounted != nil {
-		s.unmounted.stop(s.keep)
+		signal.Unavailable(s.jvm, model.OffCPU, s.unmounted.stop())
 	}
 	signal.Unavailable(s.jvm, model.OffCPU, s.sampler.Close())
 	s.sampler = nil

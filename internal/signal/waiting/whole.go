@@ -59,9 +59,8 @@ func wholeWaits(waits []*wait, thresholds map[model.WaitCause]time.Duration, hel
 			if p.asleep {
 				p.length = w.Whole
 			}
-			// An unmounted virtual thread's sample has no length.
 			threshold, wanted := thresholds[p.labels.Cause]
-			if wanted && p.length > 0 && p.length >= threshold && (!unfinished || latest[w.thread.ID] == w) {
+			if wanted && !w.Unmounted && p.length > 0 && p.length >= threshold && (!unfinished || latest[w.thread.ID] == w) {
 				whole = append(whole, w.whole(p, held))
 			}
 		}

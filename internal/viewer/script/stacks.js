@@ -36,6 +36,8 @@ async function renderStacks(service, query, baseRange) {
       sides.some(({ prorated }) => prorated) && 'An estimate: these samples have only their interval, so one that lies partly in the range counts in proportion.',
       sides.some(({ notes }) => notes.includes('jvm.lock.sampled=true')) &&
         'An estimate: some waits were sampled, not timed. They add to the time, but not to the number of contentions.',
+      sides.some(({ notes }) => notes.includes('jvm.thread.virtual.sampled=true')) &&
+        'An estimate: the waits of virtual threads are scaled up from samples. Figures for a short range or one request are rough.',
       ...sides.map(({ damage }) => damageWarning(damage)),
     ]);
     const legend = base ? CHANGE_LEGEND : LEGEND.filter(([kind]) => kinds.has(kind));

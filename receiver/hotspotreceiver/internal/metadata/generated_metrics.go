@@ -166,6 +166,7 @@ const (
 	AttributeJvmWaitCauseFile
 	AttributeJvmWaitCauseRunQueue
 	AttributeJvmWaitCauseThrottled
+	AttributeJvmWaitCauseCarrier
 	AttributeJvmWaitCauseStopped
 	AttributeJvmWaitCausePause
 	AttributeJvmWaitCauseAllocationStall
@@ -188,6 +189,8 @@ func (av AttributeJvmWaitCause) String() string {
 		return "run_queue"
 	case AttributeJvmWaitCauseThrottled:
 		return "throttled"
+	case AttributeJvmWaitCauseCarrier:
+		return "carrier"
 	case AttributeJvmWaitCauseStopped:
 		return "stopped"
 	case AttributeJvmWaitCausePause:
@@ -210,6 +213,7 @@ var MapAttributeJvmWaitCause = map[string]AttributeJvmWaitCause{
 	"file":             AttributeJvmWaitCauseFile,
 	"run_queue":        AttributeJvmWaitCauseRunQueue,
 	"throttled":        AttributeJvmWaitCauseThrottled,
+	"carrier":          AttributeJvmWaitCauseCarrier,
 	"stopped":          AttributeJvmWaitCauseStopped,
 	"pause":            AttributeJvmWaitCausePause,
 	"allocation_stall": AttributeJvmWaitCauseAllocationStall,

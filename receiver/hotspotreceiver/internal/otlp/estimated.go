@@ -9,9 +9,6 @@ import (
 	"github.com/jvmtap/jvmtap/internal/model"
 )
 
-// estimatedKey marks a data point of which a part was scaled up from samples. An exact one lacks it.
-const estimatedKey = "jvmtap.estimated"
-
 // eventOfMetric has the metrics that are made from one event each.
 var eventOfMetric = map[string]model.EventName{
 	"jvm.gc.duration":              model.GC,
@@ -23,12 +20,12 @@ var eventOfMetric = map[string]model.EventName{
 	"jvm.monitor.contention.time":  model.Monitor,
 }
 
-// markEstimates gives estimatedKey to those of one JVM's data points that are estimates.
+// markEstimates gives model.EstimatedKey to those of one JVM's data points that are estimates.
 func markEstimates(metrics pmetric.Metrics, m *model.Metrics) {
 	for metric := range eachMetric(metrics) {
 		mark := func(attributes pcommon.Map) {
 			if isEstimated(m, metric.Name(), attributes) {
-				attributes.PutBool(estimatedKey, true)
+				attributes.PutBool(model.EstimatedKey, true)
 			}
 		}
 		switch metric.Type() {

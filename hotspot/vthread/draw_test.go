@@ -1,0 +1,85 @@
+package vthread_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/jvmtap/jvmtap/hotspot/internal/hotspottest"
+	"github.com/jvmtap/jvmtap/hotspot/vthread"
+	"github.com/jvmtap/jvmtap/testbed/jvmtest"
+)
+
+const perDraw = 32
+
+func draw(t *testing.T, threads *vthread.Reader, count int, asked []vthread.Handle) (drawn []vthread.Drawn) {
+	t.Helper()
+	jvmtest.Until(t, "a draw between two GCs", func() bool {
+		var err error
+		drawn, err = threads.Draw(count, asked)
+		return err == nil
+	})
+	return drawn
+}
+
+func TestDrawsAddUpToTheThreadsOfEveryContainer(t *testing.T) {
+	const crowd, draws = 300, 2000
+	vm := hotspottest.Open(t, jvmtest.Start(t, jvmtest.Version(t, 21), jvmtest.Hangs("crowd 300")))
+	threads, names := vm.NewVirtualThreads(), map[int64]string{}
+	mean := map[string]float64{}
+	var asked []vthread.Handle
+	for range draws {
+		drawn := draw(t, threads, perDraw, asked)
+		require.Less(t, len(drawn), 4*perDraw)
+		// Asking for what the last draw found must not bias the next one.
+		asked = nil
+		for i, thread := range drawn {
+			if names[thread.ID] == "" {
+				names[thread.ID], _, _ = strings.Cut(vm.JavaThreads.VirtualName(thread.Object, thread.ID), "-")
+			}
+			mean[names[thread.ID]] += thread.OneIn / draws
+			if i%2 == 0 {
+				asked = append(asked, thread.Handle)
+			}
+		}
+	}
+	assert.InEpsilon(t, crowd, mean["request"], 0.05)
+	// One thread that is drawn one time in 12 has a standard deviation of 0.075.
+	for _, name := range []string{"parent", "pooled", "loose", "subtask"} {
+		assert.InDelta(t, 1, mean[name], 0.4, name)
+	}
+}
+
+func TestNewThreadsAreFoundInACrowdAndAgainAfterAGC(t *testing.T) {
+	jvm := jvmtest.Start(t, jvmtest.Version(t, 25), jvmtest.Program{Main: "Waiters", Args: []string{"crowd", "30000"}, Flags: []string{"-Xmx256m", "-XX:+UseZGC"}})
+	threads := hotspottest.Open(t, jvm).NewVirtualThreads()
+	// That is one round of the table's 65,536 bins.
+	const round = 4
+	for range round {
+		draw(t, threads, perDraw, nil)
+	}
+	jvm.Send("")
+	jvm.Await("stuck")
+	var handles []vthread.Handle
+	var ids []int64
+	for range round {
+		for _, thread := range draw(t, threads, perDraw, nil) {
+			if thread.OneIn == 1 && thread.Crowded {
+				handles, ids = append(handles, thread.Handle), append(ids, thread.ID)
+			}
+		}
+	}
+	// Of the 24, about 15 have a bin to themselves, with a standard deviation of 2.4.
+	require.GreaterOrEqual(t, len(ids), 3)
+
+	jvm.Send("")
+	jvm.Await("collected")
+	var again []int64
+	for _, thread := range draw(t, threads, 0, handles) {
+		assert.True(t, thread.Timed, "only the new threads have a timeout")
+		again = append(again, thread.ID)
+	}
+	assert.ElementsMatch(t, ids, again)
+}
