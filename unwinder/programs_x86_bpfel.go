@@ -118,20 +118,22 @@ const (
 )
 
 type bpfJvm struct {
-	_             structs.HostLayout
-	Id            uint32
-	FaultWindow   uint16
-	Faults        uint16
-	CrowdedCounts uint32
-	CrowdedBytes  uint32
-	Since         uint64
-	Waits         struct {
+	_                structs.HostLayout
+	Id               uint32
+	FaultWindow      uint16
+	Faults           uint16
+	CrowdedCounts    uint32
+	CrowdedBytes     uint32
+	Since            uint64
+	LoopNoticePeriod uint64
+	Waits            struct {
 		_            structs.HostLayout
 		Enabled      bool
 		NativeFrames bool
 		Owners       bool
 		_            [1]byte
 		Epoch        uint32
+		Finest       uint64
 		Shortest     uint64
 		Thresholds   [12]uint64
 		Layout       struct {
@@ -716,10 +718,17 @@ type bpfThreadState struct {
 	OffCpuCounted uint64
 	RunDelay      uint64
 	Sleeps        uint64
-	Passed        uint64
-	MonitorTime   uint64
-	Thread        uint64
-	Idle          struct {
+	Finest        uint64
+	ShortWaits    struct {
+		_       structs.HostLayout
+		Left    int64
+		Rest    uint64
+		Stratum uint64
+	}
+	Passed      uint64
+	MonitorTime uint64
+	Thread      uint64
+	Idle        struct {
 		_            structs.HostLayout
 		Sp           uint64
 		Witness      uint64
@@ -727,11 +736,12 @@ type bpfThreadState struct {
 		WitnessValue uint32
 		_            [4]byte
 	}
-	IdleTime   uint64
-	LostTime   uint64
-	IdlePasses uint32
-	_          [4]byte
-	Countdowns [3]struct {
+	IdleTime    uint64
+	IdleChecked uint64
+	LostTime    uint64
+	IdlePasses  uint32
+	_           [4]byte
+	Countdowns  [3]struct {
 		_       structs.HostLayout
 		Left    int64
 		Rest    uint64

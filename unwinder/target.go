@@ -58,7 +58,7 @@ func (u *Unwinder) NewTarget(pidfd int, layout *hotspot.Layout, status Path) (*T
 	if err := fill(reflect.ValueOf(&c.Layout).Elem(), reflect.ValueOf(*layout), "Layout"); err != nil {
 		return nil, fmt.Errorf("%w: %w", vmstructs.ErrUnsupported, err)
 	}
-	c.CodeLow = math.MaxUint64
+	c.CodeLow, c.LoopNoticePeriod = math.MaxUint64, uint64(ShortestLoopNotice)
 	for _, heap := range layout.Heaps {
 		c.CodeLow, c.CodeHigh = min(c.CodeLow, uint64(heap.Low)), max(c.CodeHigh, uint64(heap.High))
 	}

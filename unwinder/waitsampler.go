@@ -15,6 +15,9 @@ import (
 	"github.com/jvmtap/jvmtap/hotspot/locking"
 )
 
+// finestSample is the least time that a sample of short waits represents, unless a threshold is lower.
+const finestSample = 5 * time.Millisecond
+
 // WaitLayout says where a thread records what it waits for, and where a monitor records its owner.
 type WaitLayout struct {
 	locking.WaitLayout
@@ -25,7 +28,7 @@ type WaitLayout struct {
 type WaitOptions struct {
 	Layout WaitLayout
 	// FramesPerSecond roughly limits the frames walked per second for monitor waits. Run-queue waits have the same
-	// limit, and all other waits ten times that. Sample weights are scaled to compensate.
+	// limit, and all other waits four times that. Sample weights are scaled to compensate.
 	FramesPerSecond int
 	// Thresholds has the lengths from which every wait of a kind is sent. Waits of 10 ms always are if they are in a
 	// sampled span, or if their thread holds a lock with Owners. That of NoSleep is for any time in the run queue.
@@ -63,13 +66,13 @@ func (t *Target) NewWaitSampler(options WaitOptions) (*WaitSampler, error) {
 	if err != nil {
 		return nil, err
 	}
-	waits.NativeFrames, waits.Owners, waits.Shortest = options.NativeFrames, options.Owners, never
+	waits.NativeFrames, waits.Owners, waits.Shortest, waits.Finest = options.NativeFrames, options.Owners, never, uint64(finestSample)
 	for kind := range waits.Thresholds {
 		threshold, wanted := options.Thresholds[WaitKind(kind)]
 		if !wanted {
 			threshold = never
 		}
-		waits.Thresholds[kind] = uint64(threshold)
+		waits.Thresholds[kind], waits.Finest = uint64(threshold), min(waits.Finest, uint64(threshold))
 		if WaitKind(kind) != InMonitorEnter && WaitKind(kind) != NoSleep {
 			waits.Shortest = min(waits.Shortest, uint64(threshold))
 		}
@@ -77,7 +80,7 @@ func (t *Target) NewWaitSampler(options WaitOptions) (*WaitSampler, error) {
 	for class := range waits.Thinning {
 		waits.Thinning[class].FramesPerWindow = uint32(max(options.FramesPerSecond/windowsPerSecond, 2))
 	}
-	waits.Thinning[bpfWaitClassOTHER_WAITS].FramesPerWindow *= 10
+	waits.Thinning[bpfWaitClassOTHER_WAITS].FramesPerWindow *= 4
 
 	iterator, err := iterateOverProcess(t.unwinder.bpf.OnOpenWait, t.pidfd)
 	if err != nil {

@@ -3,6 +3,7 @@ package unwinder
 import (
 	"errors"
 	"fmt"
+	"time"
 	"unsafe"
 
 	"github.com/cilium/ebpf/link"
@@ -94,4 +95,17 @@ func (w *Watchpoint) Close() error {
 		err = w.link.Close()
 	}
 	return errors.Join(err, unix.Close(w.fd))
+}
+
+// ShortestLoopNotice is the default for SetLoopNoticePeriod.
+const ShortestLoopNotice = 100 * time.Millisecond
+
+// SetLoopNoticePeriod sets the least time between two events of a site that has found a thread allocating in a loop. It
+// calls Update if that is a change.
+func (t *Target) SetLoopNoticePeriod(period time.Duration) error {
+	if t.config.LoopNoticePeriod == uint64(period) {
+		return nil
+	}
+	t.config.LoopNoticePeriod = uint64(period)
+	return t.Update()
 }

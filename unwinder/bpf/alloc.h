@@ -18,7 +18,6 @@ enum alloc_argument {
 // and size.
 #define REPEATED_REFILLS 16
 #define RECENT_SHAPES 4
-#define REPEAT_NOTICE_PERIOD 100000000
 
 // The byte counts are values of the JVM's own count for the thread, which has no TLAB waste in it.
 struct thread_allocation {
@@ -64,7 +63,7 @@ static __noinline int note_refill(struct walker *walker, struct site *site,
         recent[3] = recent[2], recent[2] = recent[1], recent[1] = recent[0], recent[0] = shape;
         thread->repeats = 0;
     } else if (++thread->repeats >= REPEATED_REFILLS && site->emit &&
-               (s64)(event->end - site->last_sent) > REPEAT_NOTICE_PERIOD) {
+               (s64)(event->end - site->last_sent) > (s64)walker->jvm->loop_notice_period) {
         site->last_sent = event->end;
         walker->walk->quiet = false;
         send(walker, RECORD_EVENT);

@@ -145,10 +145,7 @@ int on_exit(void *context) {
 // kretprobe.
 SEC("raw_tp")
 int on_resume(void *context) {
-    struct task_struct *task = bpf_get_current_task_btf();
-    struct jvm *jvm = bpf_task_storage_get(&jvms, task->group_leader, NULL, 0);
-    if (jvm && jvm->waits.enabled && !(task->flags & PF_EXITING))
-        sample_resumed(task, jvm);
+    sample_resumed(bpf_get_current_task_btf());
     return 0;
 }
 

@@ -56,9 +56,6 @@ __noinline u64 thin_out(struct thinning *thinning, u64 weight, nanoseconds_t now
     return weight;
 }
 
-// A sample of waiting represents at least this long, so that many tiny waits need few walks.
-#define FINEST_TIME 5000000
-
 // A thread's waiting is cut into strata, and each is sampled at one random point. That is unbiased whenever
 // it stops, keeps the total right to within one stratum, and cannot fall into step with the program.
 struct countdown {
@@ -72,14 +69,11 @@ static __always_inline void add_stratum(struct countdown *countdown, nanoseconds
     *countdown = (struct countdown){countdown->left + countdown->rest + point, length - point, length};
 }
 
-// thin_out_time returns the time that a wait represents, or 0 if it is not sampled. A wait at least as long
-// as the interval represents itself, and a shorter one the strata whose points it covers.
-static __always_inline nanoseconds_t thin_out_time(struct thinning *thinning, struct countdown *countdown,
-                                                   nanoseconds_t wait, nanoseconds_t now) {
-    relax(thinning, now);
-    nanoseconds_t interval = thinning->interval, weight = 0;
-    if (interval < FINEST_TIME)
-        interval = thinning->interval = FINEST_TIME;
+// sample_time returns the time that a wait represents, or 0 if it is not sampled. A wait at least as long as
+// the interval represents itself, and a shorter one the strata whose points it covers.
+static __always_inline nanoseconds_t sample_time(struct countdown *countdown, nanoseconds_t interval,
+                                                 nanoseconds_t wait) {
+    nanoseconds_t weight = 0;
     if (wait >= interval)
         return wait;
     if (countdown->stratum < interval / 4 || countdown->stratum > 8 * interval) {
@@ -92,6 +86,13 @@ static __always_inline nanoseconds_t thin_out_time(struct thinning *thinning, st
         add_stratum(countdown, interval);
     }
     return weight;
+}
+
+// thin_out_time is sample_time at the rate that the limit on walks allows.
+static __always_inline nanoseconds_t thin_out_time(struct thinning *thinning, struct countdown *countdown,
+                                                   nanoseconds_t wait, nanoseconds_t now) {
+    relax(thinning, now);
+    return sample_time(countdown, thinning->interval, wait);
 }
 
 // note_walk lowers the sampling rate when a window has reached its limit of frames. Deep stacks thus get

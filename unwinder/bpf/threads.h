@@ -18,6 +18,9 @@ struct thread_state {
     // accounted for.
     nanoseconds_t off_cpu_counted, run_delay;
     u64 sleeps;
+    // This samples all the thread's short waits, before anything else is known of them.
+    nanoseconds_t finest;
+    struct countdown short_waits;
     // passed is how much of the current sleep the iterator's passes have counted. monitor_time is the time of
     // earlier sleeps in the same wait for a monitor.
     nanoseconds_t passed, monitor_time;
@@ -25,7 +28,7 @@ struct thread_state {
     address_t thread;
     // Sleeps at this place are added up, and get no walk.
     struct idle_place idle;
-    nanoseconds_t idle_time, lost_time;
+    nanoseconds_t idle_time, idle_checked, lost_time;
     u32 idle_passes;
     struct countdown countdowns[WAIT_CLASSES];
     // A pass has sent the thread's wait in this epoch, and it lasts while the thread has this many switches.

@@ -228,8 +228,9 @@ struct contended_lock {
 struct waits {
     bool enabled, native_frames, owners;
     u32 epoch;
-    // shortest is the lowest threshold, not counting that of monitors.
-    nanoseconds_t shortest, thresholds[WAIT_KINDS];
+    // Waits shorter than finest are sampled at once. shortest is the lowest threshold, not counting that of
+    // monitors.
+    nanoseconds_t finest, shortest, thresholds[WAIT_KINDS];
     struct wait_layout layout;
     nanoseconds_t last_contention, last_long_contention, exact_second;
     u64 exact_frames;
@@ -243,7 +244,8 @@ struct jvm {
     u16 fault_window, faults;
     // These are for has_room.
     u32 crowded_counts, crowded_bytes;
-    nanoseconds_t since;
+    // loop_notice_period is the least time between two notices of an allocation loop.
+    nanoseconds_t since, loop_notice_period;
     struct waits waits;
     address_t code_low, code_high;
     address_t interpreter_begin, interpreter_end, returns_begin, returns_end;

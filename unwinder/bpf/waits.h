@@ -272,7 +272,8 @@ static __noinline int note_sample(struct walker *walker, struct thread_state *st
 struct resumption {
     nanoseconds_t now, slept, queued, whole, slept_weight, queued_weight;
     enum wait_class class;
-    // seems_idle: it slept at its idle place, but for long enough to check that it is in no span.
+    // seems_idle: it slept at its idle place, but for long enough to check that it is in no span and holds no
+    // contended lock.
     bool timed_out, seems_idle;
 };
 
@@ -280,13 +281,12 @@ static __always_inline void thin_out_wait(struct waits *waits, struct thread_sta
                                           struct resumption *r) {
     u32 class = r->class == MONITOR_WAITS ? MONITOR_WAITS : OTHER_WAITS;
     // The last part of a long wait may be short, and is the one that counts the wait.
-    if (r->whole > r->slept && r->whole >= waits->thinning[class].interval)
-        r->slept_weight = r->slept;
-    else if (r->slept)
-        r->slept_weight = thin_out_time(&waits->thinning[class], &state->countdowns[class], r->slept, r->now);
-    if (r->queued)
-        r->queued_weight =
-            thin_out_time(&waits->thinning[QUEUE_WAITS], &state->countdowns[QUEUE_WAITS], r->queued, r->now);
+    if (r->slept_weight && (r->whole == r->slept || r->whole < waits->thinning[class].interval))
+        r->slept_weight =
+            thin_out_time(&waits->thinning[class], &state->countdowns[class], r->slept_weight, r->now);
+    if (r->queued_weight)
+        r->queued_weight = thin_out_time(&waits->thinning[QUEUE_WAITS], &state->countdowns[QUEUE_WAITS],
+                                         r->queued_weight, r->now);
 }
 
 static __always_inline bool is_traced(const struct jvm *jvm) {
@@ -328,15 +328,14 @@ static __always_inline bool has_room_for_exact(struct waits *waits, nanoseconds_
 }
 
 static __always_inline void count_as_idle(struct thread_state *state, struct resumption *r) {
-    __sync_fetch_and_add(&state->idle_time, r->slept);
-    r->slept = r->whole = state->monitor_time = r->seems_idle = 0;
+    __sync_fetch_and_add(&state->idle_time, r->slept_weight);
+    r->slept = r->slept_weight = r->whole = state->monitor_time = r->seems_idle = 0;
 }
 
 // measure takes the time that the present thread has just spent off the CPU. It returns false if there is
-// nothing to sample.
-static __always_inline bool measure(struct task_struct *task, struct jvm *jvm, struct thread_state *state,
+// nothing to sample. Most context switches end here, so it reads only the task and its state.
+static __always_inline bool measure(struct task_struct *task, struct thread_state *state,
                                     struct resumption *r) {
-    const struct pt_regs *regs = (struct pt_regs *)bpf_task_pt_regs(task);
     nanoseconds_t total = r->now - task->se.sum_exec_runtime, delay = task->sched_info.run_delay;
     // A pass may be taking the earlier part at this moment.
     s64 off = total - __sync_lock_test_and_set(&state->off_cpu_counted, total);
@@ -352,22 +351,40 @@ static __always_inline bool measure(struct task_struct *task, struct jvm *jvm, s
     if (state->passed && r->queued == off)
         r->queued--;
     r->slept = off - r->queued;
-    if (!r->slept)
+    bool goes_on = state->passed || state->monitor_time;
+    nanoseconds_t weight = goes_on ? off : sample_time(&state->short_waits, state->finest, off);
+    if (weight) {
+        r->slept_weight = weight == off ? r->slept : r->slept * weight / off;
+        r->queued_weight = weight - r->slept_weight;
         return true;
+    }
+    if (r->slept < MILLISECOND / 2)
+        return false;
+    // A futex with a timeout may be the start of a long wait for a monitor.
+    const struct pt_regs *regs = (struct pt_regs *)bpf_task_pt_regs(task);
+    return regs->orig_ax == SYS_FUTEX && regs->r10 && !is_at(&state->idle, regs);
+}
 
+// classify finds out what it can of a sleep without a walk.
+static __always_inline void classify(struct task_struct *task, struct jvm *jvm, struct thread_state *state,
+                                     struct resumption *r) {
+    const struct pt_regs *regs = (struct pt_regs *)bpf_task_pt_regs(task);
     r->whole = state->passed + r->slept;
     state->passed = 0;
     bool may_hold_up = r->whole >= LONG_WAIT && is_recent(jvm->waits.last_long_contention, r->now);
     bool wanted_whole = may_hold_up || r->whole >= jvm->waits.shortest;
-    if (is_at(&state->idle, regs) && !may_hold_up && (r->slept < LONG_WAIT || !is_stopped(task))) {
+    if (is_at(&state->idle, regs) && (r->slept < LONG_WAIT || !is_stopped(task))) {
         u32 value = 0;
         if (state->idle.witness)
             bpf_probe_read_user(&value, sizeof(value), (void *)state->idle.witness);
         r->seems_idle = value == state->idle.witness_value;
     }
-    if (r->seems_idle && (r->whole < LONG_WAIT || !is_traced(jvm))) {
+    // Its span may differ each time, but at one place it holds the same locks.
+    bool needs_check =
+        (r->whole >= LONG_WAIT && is_traced(jvm)) || (may_hold_up && r->now - state->idle_checked > SECOND);
+    if (r->seems_idle && !needs_check) {
         count_as_idle(state, r);
-        return true;
+        return;
     }
     address_t monitor = 0;
     if (regs->orig_ax == SYS_FUTEX) {
@@ -385,7 +402,6 @@ static __always_inline bool measure(struct task_struct *task, struct jvm *jvm, s
     // free.
     bool sleeps_on = r->class == MONITOR_WAITS && r->timed_out && (!monitor || is_owned(jvm, monitor));
     state->monitor_time = sleeps_on ? r->whole + r->queued : 0;
-    return true;
 }
 
 static __always_inline void fill_in_times(struct wait_record *wait, const struct resumption *r) {
@@ -400,7 +416,8 @@ static __always_inline bool weigh_wait(struct walker *walker, struct thread_stat
                                        struct resumption *r, bool thinned) {
     struct wait_record *wait = &walker->walk->wait;
     struct waits *waits = &walker->jvm->waits;
-    if (r->seems_idle && !walker->walk->stack.key.labels.span.span) {
+    if (r->seems_idle && !walker->walk->stack.key.labels.span.span && !wait->held[0]) {
+        state->idle_checked = r->now;
         count_as_idle(state, r);
         wait->slept = wait->whole = 0;
         wait->kind = WAIT_NONE;
@@ -436,23 +453,43 @@ static __noinline int finish_wait(struct walker *walker, struct thread_state *st
     return 0;
 }
 
+static __always_inline struct jvm *waiting_jvm(struct task_struct *task) {
+    struct jvm *jvm = bpf_task_storage_get(&jvms, task->group_leader, NULL, 0);
+    return jvm && jvm->waits.enabled && !(task->flags & PF_EXITING) ? jvm : NULL;
+}
+
 // sample_resumed is the hook.
-static __always_inline void sample_resumed(struct task_struct *task, struct jvm *jvm) {
-    struct thread_state *state = thread_state_of(task, jvm);
-    struct resumption r = {.now = bpf_ktime_get_ns()};
-    if (!state || !measure(task, jvm, state, &r))
+static __always_inline void sample_resumed(struct task_struct *task) {
+    struct thread_state *state = bpf_task_storage_get(&thread_states, task, NULL, 0);
+    struct jvm *jvm = NULL;
+    if (!state) {
+        jvm = waiting_jvm(task);
+        state = jvm ? thread_state_of(task, jvm) : NULL;
+    }
+    if (!state)
         return;
-    nanoseconds_t throttled = r.queued >= MILLISECOND ? throttled_part(task, r.queued, r.now) : 0;
+    struct resumption r = {.now = bpf_ktime_get_ns()};
+    jvm = measure(task, state, &r) ? waiting_jvm(task) : NULL;
+    if (!jvm)
+        return;
+    // The state may be from before an exec, or from an earlier time that the JVM was observed.
+    if (state->jvm != jvm->id) {
+        thread_state_of(task, jvm);
+        return;
+    }
+    state->finest = jvm->waits.finest;
+    if (r.slept)
+        classify(task, jvm, state, &r);
     bool thinned = !may_be_exact(jvm, &r);
     if (thinned) {
         thin_out_wait(&jvm->waits, state, &r);
         if (!r.slept_weight && !r.queued_weight)
             return;
     }
+    nanoseconds_t throttled = r.queued >= MILLISECOND ? throttled_part(task, r.queued, r.now) : 0;
     struct walker walker = {claim_walk(), jvm};
     if (!walker.walk) {
-        __sync_fetch_and_add(&state->lost_time,
-                             thinned ? r.slept_weight + r.queued_weight : r.slept + r.queued);
+        __sync_fetch_and_add(&state->lost_time, r.slept_weight + r.queued_weight);
         return;
     }
     fill_in_times(&walker.walk->wait, &r);

@@ -4,7 +4,10 @@ import (
 	"hash/maphash"
 	"maps"
 	"math"
+	"slices"
+	"time"
 
+	"github.com/jvmtap/jvmtap/internal/bounded"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/unwinder"
 )
@@ -12,9 +15,14 @@ import (
 const (
 	// maxAllocations limits the number of allocation sites that are tracked at a time.
 	maxAllocations = 256
+	// Code with more than maxLoopAllocations is no tight loop, and does not keep in step with its TLABs.
+	maxLoopAllocations = 24
 	// leastHits is the minimum for any correction. With enoughHits, a share is known to one percentage point. Past
 	// maxHits, the weight of the earlier hits is halved.
 	leastHits, enoughHits, maxHits = 40, 1600, 3200
+	// settledPause is the time between two stretches once a loop's shares are known, and unbiasedPause that while the
+	// watchpoints agree with the samples. A new allocation with a quarter of the bytes ends either.
+	settledPause, unbiasedPause = time.Second, 5 * time.Second
 )
 
 // hit is a byte of the heap that a watchpoint has sampled.
@@ -24,8 +32,8 @@ type hit struct {
 	// stack starts with the object's class, unless size is 0.
 	stack model.Stack
 	size  int64
-	// thread is the name of the thread that allocated it.
-	thread string
+	// pool is that of the thread that allocated it.
+	pool string
 	// tlabSize is the size of the TLAB that was watched.
 	tlabSize int64
 }
@@ -36,10 +44,10 @@ type stackKey uint64
 
 var seed = maphash.MakeSeed()
 
-func keyOf(stack model.Stack, thread string) stackKey {
+func keyOf(stack model.Stack, pool string) stackKey {
 	var hash maphash.Hash
 	hash.SetSeed(seed)
-	_, _ = hash.WriteString(model.ThreadPool(thread))
+	_, _ = hash.WriteString(pool)
 	for _, location := range stack {
 		for _, line := range location.Lines {
 			_, _ = hash.WriteString(line.Function.SystemName) // It never fails.
@@ -71,15 +79,32 @@ type neighbours struct {
 	// headers has the class and size that each frame last allocated.
 	headers map[unwinder.Frame]hit
 	hits    float64
-	// settled is set if most bytes of the last report came from allocations with enough hits around them.
-	settled bool
+	// pause is how long watching can rest between two stretches, given what the last report needed.
+	pause time.Duration
+	// recentHits counts the hits since awaited, an allocation with much of the bytes, appeared without any.
+	awaited    stackKey
+	recentHits int
+	pools      *bounded.Cache[string, string]
+}
+
+func (n *neighbours) poolOf(thread string) string {
+	if n.pools == nil {
+		n.pools = bounded.New[string, string](maxAllocations)
+	}
+	pool, known := n.pools.Get(thread)
+	if !known {
+		pool = model.ThreadPool(thread)
+		n.pools.Put(thread, pool)
+	}
+	return pool
 }
 
 // add takes the hits of one stretch.
 func (n *neighbours) add(hits []hit) {
 	if n.allocations == nil || len(n.allocations) > maxAllocations || len(n.headers) > maxAllocations {
-		*n = neighbours{allocations: map[stackKey]*allocation{}, headers: map[unwinder.Frame]hit{}}
+		n.allocations, n.headers, n.hits = map[stackKey]*allocation{}, map[unwinder.Frame]hit{}, 0
 	}
+	n.recentHits += len(hits)
 	var keys []stackKey
 	for _, h := range hits {
 		if h.size > 0 {
@@ -89,7 +114,7 @@ func (n *neighbours) add(hits []hit) {
 		} else {
 			continue
 		}
-		key := keyOf(h.stack, h.thread)
+		key := keyOf(h.stack, h.pool)
 		if n.allocations[key] == nil {
 			n.allocations[key] = &allocation{beside: map[stackKey]float64{}}
 		}
@@ -122,17 +147,6 @@ func (n *neighbours) halve() {
 	}
 }
 
-// diverse reports whether many allocations were hit only once, which means that the code is not a tight loop.
-func (n *neighbours) diverse() bool {
-	var lone float64
-	for _, a := range n.allocations {
-		if a.hits == 1 {
-			lone++
-		}
-	}
-	return n.hits >= leastHits && lone > n.hits/4
-}
-
 // pairs returns the number of hits that were found beside an allocation.
 func (a *allocation) pairs() (count float64) {
 	for _, hits := range a.beside {
@@ -141,40 +155,69 @@ func (a *allocation) pairs() (count float64) {
 	return count
 }
 
-// correct redistributes each sample's bytes among its neighbours. It changes nothing unless the correction is larger
-// than the error of the watchpoints.
-func (n *neighbours) correct(samples []model.Sample) []model.Sample {
-	n.settled = false
-	if n.hits < leastHits || n.diverse() {
-		return samples
+// correct redistributes each sample's bytes among its neighbours, in the pools whose loops the watchpoints clearly divide
+// otherwise. It also decides how soon they are needed again.
+func (n *neighbours) correct(samples []model.Sample) (corrected []model.Sample) {
+	byPool, bytes := map[string][]model.Sample{}, map[stackKey]int64{}
+	var total int64
+	var heaviest stackKey
+	for _, sample := range samples {
+		pool := n.poolOf(sample.Thread.Name)
+		key := keyOf(sample.Stack, pool)
+		byPool[pool], bytes[key], total = append(byPool[pool], sample), bytes[key]+sample.Value, total+sample.Value
+		if bytes[key] > bytes[heaviest] {
+			heaviest = key
+		}
 	}
-	var corrected []model.Sample
-	var total, covered float64
+	if bytes[heaviest] > total/4 && heaviest != n.awaited && n.allocations[heaviest] == nil {
+		n.awaited, n.recentHits = heaviest, 0
+	}
+	n.pause = 0
+	if n.recentHits >= 4*leastHits {
+		n.pause = unbiasedPause
+	}
+	for _, pool := range slices.Sorted(maps.Keys(byPool)) {
+		divided, hits := n.divide(byPool[pool], pool)
+		corrected = append(corrected, divided...)
+		if hits >= enoughHits {
+			n.pause = min(n.pause, settledPause)
+		} else if hits > 0 {
+			n.pause = 0
+		}
+	}
+	return corrected
+}
+
+// divide corrects one pool's samples, and returns the number of hits that it went by. That is 0 if the samples stay,
+// because the correction would be within the error of the watchpoints.
+func (n *neighbours) divide(samples []model.Sample, pool string) (corrected []model.Sample, hits float64) {
+	var covered float64
 	change := map[stackKey]float64{}
 	for _, sample := range samples {
-		key, bytes := keyOf(sample.Stack, sample.Thread.Name), float64(sample.Value)
-		total += bytes
+		key, bytes := keyOf(sample.Stack, pool), float64(sample.Value)
 		a := n.allocations[key]
 		if a == nil || a.pairs() < leastHits/4 {
 			corrected = append(corrected, sample)
 			continue
 		}
 		covered, change[key] = covered+bytes, change[key]-bytes
-		for otherKey, hits := range a.beside {
-			other, part, share := n.allocations[otherKey], sample, bytes*hits/a.pairs()
+		for otherKey, beside := range a.beside {
+			other, part, share := n.allocations[otherKey], sample, bytes*beside/a.pairs()
 			part.Stack, part.Value, part.Count = other.stack, int64(share), int64(math.Round(share*other.objects/other.hits))
 			corrected, change[otherKey] = append(corrected, part), change[otherKey]+share
 		}
+		if len(change) > maxLoopAllocations {
+			return samples, 0
+		}
 	}
-	var moved, hits, ofTLAB float64
+	var moved, ofTLAB float64
 	for key, bytes := range change {
 		moved, hits, ofTLAB = moved+max(bytes, 0), hits+n.allocations[key].hits, max(ofTLAB, n.allocations[key].ofTLAB)
 	}
-	n.settled = hits >= enoughHits && covered >= total/2
 	// Chance is three standard deviations of a share of a half. Watchpoints also favour a TLAB's end, where a large object
 	// no longer fits.
 	if chance := 1.5 / math.Sqrt(hits); hits < leastHits || moved <= (chance+ofTLAB)*covered {
-		return samples
+		return samples, 0
 	}
-	return corrected
+	return corrected, hits
 }

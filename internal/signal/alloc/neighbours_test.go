@@ -68,3 +68,11 @@ func TestAnotherPoolsLoopCorrectsNothing(t *testing.T) {
 	samples := []model.Sample{{Stack: stackAt("a"), Thread: model.Thread{Name: "batch-1"}, Value: 10_000}}
 	assert.Equal(t, samples, watched(2000, threeToOne).correct(samples))
 }
+
+func TestWatchingRestsUntilANewLoopAppears(t *testing.T) {
+	n := watched(100, threeToOne)
+	bytesAfter(n, map[string]int64{"a": 7500, "b": 2500})
+	assert.Equal(t, unbiasedPause, n.pause)
+	bytesAfter(n, map[string]int64{"a": 7500, "b": 2500, "new": 10_000})
+	assert.Zero(t, n.pause)
+}

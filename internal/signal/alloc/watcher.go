@@ -28,10 +28,8 @@ const (
 	// burst.
 	watchPrice  = 200
 	watchCredit = 20 * time.Second
-	// settledPause is the time between two stretches once the shares are known. diversePause is used instead for code
-	// with too many allocation sites to be a tight loop.
-	settledPause = time.Second
-	diversePause = 10 * time.Second
+	// longestStretch is how long a stretch may stay open at the end of an interval.
+	longestStretch = time.Second
 )
 
 // watcher samples the allocations of threads that run in a loop. It picks a short stretch of the free part of such a
@@ -50,13 +48,14 @@ type watcher struct {
 	frames     *bounded.Cache[unwinder.Frame, unwinder.Frame]
 	// unverified is set if a loop could not be watched since the last report. told is set once that has been logged.
 	unverified, told bool
+	stopped          bool
 }
 
 // stretch is a part of one TLAB under watch.
 type stretch struct {
 	began       time.Time
 	tid         javathread.TID
-	thread      string
+	pool        string
 	watchpoints []*unwinder.Watchpoint
 	// armed is the TLAB just after the watchpoints were set.
 	armed javathread.TLAB
@@ -68,7 +67,7 @@ type stretch struct {
 func (w *watcher) noteLoop(record *unwinder.Record) {
 	const objectSize = 1 // ALLOC_SIZE in alloc.h
 	now := time.Now()
-	if now.Before(w.next) || w.debt.Owed(now) > watchCredit {
+	if w.stopped || now.Before(w.next) || w.debt.Owed(now) > watchCredit {
 		return
 	}
 	w.charge(func() {
@@ -76,11 +75,6 @@ func (w *watcher) noteLoop(record *unwinder.Record) {
 		w.noteFailure(w.openStretch(record, remote.Size(record.Event.Arguments[objectSize])))
 	})
 	w.next = now.Add(stretchPatience)
-	if w.neighbours.diverse() {
-		w.next = now.Add(diversePause)
-	} else if w.neighbours.settled {
-		w.next = now.Add(settledPause)
-	}
 }
 
 func (w *watcher) charge(work func()) { w.debt.Add(time.Now(), watchPrice*cputime.Of(work)) }
@@ -107,7 +101,7 @@ func (w *watcher) openStretch(record *unwinder.Record, objectSize remote.Size) e
 	if err != nil {
 		return nil // The thread has ended.
 	}
-	s := &stretch{began: time.Now(), tid: record.Key.TID, thread: w.jvm.Names.Thread(record).Name, hits: map[remote.Size][]hit{}}
+	s := &stretch{began: time.Now(), tid: record.Key.TID, pool: w.neighbours.poolOf(w.jvm.Names.Thread(record).Name), hits: map[remote.Size][]hit{}}
 	w.open = s
 	for range unwinder.MaxWatchpoints {
 		watchpoint, err := w.site.Open(tid)
@@ -168,7 +162,7 @@ func (w *watcher) addHit(record *unwinder.Record) {
 	}
 	found, ok := w.name(record.Frames, int64(arguments[unwinder.WatchSize]))
 	if ok {
-		found.thread, found.tlabSize = s.thread, int64(s.armed.End-s.armed.Start)
+		found.pool, found.tlabSize = s.pool, int64(s.armed.End-s.armed.Start)
 		s.hits[retired] = append(s.hits[retired], found)
 	}
 }
@@ -210,10 +204,14 @@ func (w *watcher) closeStretch() {
 
 // correct redistributes the samples' bytes as the watchpoints measured them, if that differs significantly.
 func (w *watcher) correct(samples []model.Sample) []model.Sample {
-	if w.open != nil && time.Since(w.open.began) > settledPause {
+	if w.open != nil && time.Since(w.open.began) > longestStretch {
 		w.closeStretch()
 	}
-	return w.neighbours.correct(samples)
+	corrected := w.neighbours.correct(samples)
+	if !w.stopped {
+		_ = w.jvm.Target.SetLoopNoticePeriod(max(w.neighbours.pause, unwinder.ShortestLoopNotice)) // It fails once the JVM has ended.
+	}
+	return corrected
 }
 
 func (w *watcher) takeUnverified() bool {
@@ -227,5 +225,5 @@ func (w *watcher) stop() {
 	if w.site != nil {
 		_ = w.site.Close() // The site is there, or the map is gone.
 	}
-	w.next = time.Now().Add(diversePause) // Notices may still be on their way.
+	w.stopped = true // Notices may still be on their way.
 }
