@@ -121,6 +121,17 @@ struct idle_place {
     u32 witness_value;
 };
 
+// A resumption is what the hook knows of a wait before it walks anything.
+struct resumption {
+    nanoseconds_t now, slept, queued, whole, slept_weight, queued_weight;
+    enum wait_class class;
+    // seems_idle: it slept at its idle place, but for long enough to check that it is in no span and holds no
+    // contended lock.
+    bool timed_out, seems_idle;
+    // The weights are those after the limit on walks.
+    bool thinned;
+};
+
 // descriptors.h walks from a file up to the root with this.
 struct folder_search {
     address_t dentry, mount, root;
@@ -187,6 +198,7 @@ struct walk {
     struct folder_search folder;
     struct contended_lock lock;
     struct idle_place sleeps_at;
+    struct resumption resumption;
     struct wait_record wait;
     // The padding lets an 8-byte load start at any offset below BUFFER_SIZE.
     u8 buffer[BUFFER_SIZE + 2 * WORD];

@@ -268,15 +268,6 @@ static __noinline int note_sample(struct walker *walker, struct thread_state *st
     return 0;
 }
 
-// A resumption is what the hook knows of a wait before it walks anything.
-struct resumption {
-    nanoseconds_t now, slept, queued, whole, slept_weight, queued_weight;
-    enum wait_class class;
-    // seems_idle: it slept at its idle place, but for long enough to check that it is in no span and holds no
-    // contended lock.
-    bool timed_out, seems_idle;
-};
-
 static __always_inline void thin_out_wait(struct waits *waits, struct thread_state *state,
                                           struct resumption *r) {
     u32 class = r->class == MONITOR_WAITS ? MONITOR_WAITS : OTHER_WAITS;
@@ -412,8 +403,8 @@ static __always_inline void fill_in_times(struct wait_record *wait, const struct
 }
 
 // weigh_wait decides how much time a described wait represents. It returns false if the wait is not sampled.
-static __always_inline bool weigh_wait(struct walker *walker, struct thread_state *state,
-                                       struct resumption *r, bool thinned) {
+static __noinline bool weigh_wait(struct walker *walker, struct thread_state *state) {
+    struct resumption *r = &walker->walk->resumption;
     struct wait_record *wait = &walker->walk->wait;
     struct waits *waits = &walker->jvm->waits;
     if (r->seems_idle && !walker->walk->stack.key.labels.span.span && !wait->held[0]) {
@@ -425,10 +416,10 @@ static __always_inline bool weigh_wait(struct walker *walker, struct thread_stat
     // The guess that it waits for a monitor may have been wrong.
     if (wait->slept && (wait->kind != WAIT_MONITOR || !wait->timed_out))
         state->monitor_time = 0;
-    wait->exact = !thinned && is_exact(walker) && has_room_for_exact(waits, r->now);
+    wait->exact = !r->thinned && is_exact(walker) && has_room_for_exact(waits, r->now);
     if (wait->exact)
         r->slept_weight = r->slept, r->queued_weight = r->queued;
-    else if (!thinned)
+    else if (!r->thinned)
         thin_out_wait(waits, state, r);
     wait->slept_weight = r->slept_weight, wait->queued_weight = r->queued_weight;
     state->thread = walker->walk->stack.java_thread ? walker->walk->stack.thread : 0;
@@ -436,14 +427,15 @@ static __always_inline bool weigh_wait(struct walker *walker, struct thread_stat
 }
 
 // finish_wait sends a wait whose stack has been walked, and charges the walk.
-static __noinline int finish_wait(struct walker *walker, struct thread_state *state, u32 class) {
+static __noinline int finish_wait(struct walker *walker, struct thread_state *state) {
     struct walk *walk = walker->walk;
     struct wait_record *wait = &walk->wait;
     struct waits *waits = &walker->jvm->waits;
     if (wait->exact)
         waits->exact_frames += WALK_OVERHEAD + walk->stack.depth;
     else if (wait->slept_weight)
-        note_walk(&waits->thinning[class == MONITOR_WAITS], walk->stack.depth, wait->slept_weight);
+        note_walk(&waits->thinning[walk->resumption.class == MONITOR_WAITS], walk->stack.depth,
+                  wait->slept_weight);
     if (!wait->exact && wait->queued_weight)
         note_walk(&waits->thinning[QUEUE_WAITS], walk->stack.depth, wait->queued_weight);
     if (send_wait(walker))
@@ -480,8 +472,8 @@ static __always_inline void sample_resumed(struct task_struct *task) {
     state->finest = jvm->waits.finest;
     if (r.slept)
         classify(task, jvm, state, &r);
-    bool thinned = !may_be_exact(jvm, &r);
-    if (thinned) {
+    r.thinned = !may_be_exact(jvm, &r);
+    if (r.thinned) {
         thin_out_wait(&jvm->waits, state, &r);
         if (!r.slept_weight && !r.queued_weight)
             return;
@@ -492,13 +484,15 @@ static __always_inline void sample_resumed(struct task_struct *task) {
         __sync_fetch_and_add(&state->lost_time, r.slept_weight + r.queued_weight);
         return;
     }
+    // The verifier does not track what is in a map, and so checks the walk once for all the ways that lead
+    // here.
+    walker.walk->resumption = r;
     fill_in_times(&walker.walk->wait, &r);
     walker.walk->wait.throttled = throttled;
     describe_wait(&walker, task);
-    if (weigh_wait(&walker, state, &r, thinned)) {
-        u32 class = r.class;
+    if (weigh_wait(&walker, state)) {
         walk_stack(&walker, !needs_native_frames(&walker));
-        finish_wait(&walker, state, class);
+        finish_wait(&walker, state);
     }
     release_walk(&walker);
 }

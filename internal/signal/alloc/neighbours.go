@@ -179,9 +179,16 @@ func (n *neighbours) correct(samples []model.Sample) (corrected []model.Sample) 
 	for _, pool := range slices.Sorted(maps.Keys(byPool)) {
 		divided, hits := n.divide(byPool[pool], pool)
 		corrected = append(corrected, divided...)
-		if hits >= enoughHits {
+		var ofPool int64
+		for _, sample := range divided {
+			ofPool += sample.Value
+		}
+		// A rough division is enough for a small part of the profile.
+		matters := ofPool > total/4
+		switch {
+		case matters && hits >= enoughHits:
 			n.pause = min(n.pause, settledPause)
-		} else if hits > 0 {
+		case matters && hits > 0:
 			n.pause = 0
 		}
 	}
