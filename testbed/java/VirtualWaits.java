@@ -23,8 +23,8 @@ import java.util.concurrent.locks.ReentrantLock;
  *
  * <p>From the first line of input to the second, a thread for each method serves requests. It prints "request METHOD
  * TRACE_ID" for each, and at the end "truth METHOD NANOSECONDS". From the second line to the third, both carriers are
- * pinned while other threads wait for one. All along, one thread waits for a connection's next request and one for a
- * new connection.
+ * pinned while other threads wait for one. All along, one thread waits for a connection's next request, one for a
+ * new connection, and one in a request.
  */
 public final class VirtualWaits {
     static final class Mailbox {}
@@ -56,6 +56,7 @@ public final class VirtualWaits {
         connections.submit(() -> accepted.getInputStream().read());
         connections.submit(() -> quiet.accept());
         start("first", () -> request(() -> {})).join();
+        start("traced", () -> request(new CountDownLatch(1)::await));
         System.out.println("truth port " + slow.getLocalPort());
         System.out.println("ready");
 

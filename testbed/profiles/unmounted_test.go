@@ -50,8 +50,11 @@ func TestOffCPUHasEachWaitOfAVirtualThread(t *testing.T) {
 	options := shipped()
 	options.SpanLinks, options.RequestSpans, options.Interval = true, true, time.Second
 	recording := record.Start(t, options, jvms.ready()...)
-	recording.Until("the tracers", func() bool { return recording.Log.FilterMessage("Reading the JVM's trace ids").Len() == len(jvms) })
-	jvms.awaitSamples(recording, "idle", 1)
+	for _, jvm := range jvms {
+		recording.Until("a trace id", func() bool {
+			return slices.ContainsFunc(recording.Samples(jvm.PID, model.OffCPU), func(sample model.Sample) bool { return sample.Link != model.Link{} })
+		})
+	}
 	jvms.send("")
 	jvms.awaitSamples(recording, "nap", 35)
 	jvms.send("")
