@@ -11,6 +11,7 @@ import (
 
 	"github.com/jvmtap/jvmtap/internal/format/pprof"
 	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/testbed/jvmtest"
 )
 
 var full = flag.Bool("full", false, "also run the leak, which takes two minutes")
