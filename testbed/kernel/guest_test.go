@@ -58,7 +58,7 @@ func TestGuest(t *testing.T) {
 	jvm := jvmtest.Start(t, jvmtest.Default(t), jvmtest.Obey())
 	r := record.Start(t, engine.Options{
 		Interval: time.Second, CPUFrequency: 99, WallFrequency: 5, Alloc: true, Lock: true, OffCPU: true, LockOwner: true, Spans: true,
-		SpanLinks: true, RequestSpans: true, Timestamps: true, Logs: true, Resident: true, Exceptions: true, Native: true,
+		SpanLinks: true, Endpoints: true, RequestSpans: true, Timestamps: true, Logs: true, Resident: true, Exceptions: true, Native: true,
 		Events: map[model.EventName]model.EventOptions{model.GC: {}, model.Safepoint: {}},
 	}, jvm)
 	for profile, work := range map[model.ProfileType][2]string{

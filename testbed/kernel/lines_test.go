@@ -33,7 +33,7 @@ func keptLines(t *testing.T) (lines []string) {
 		"dump":    {Dumps: true, Spans: true},
 		"everything": {
 			CPUFrequency: 19, WallFrequency: 5, Probes: true, Faults: true, Unmounted: true, Waits: true, Watchpoints: true, Kills: true,
-			Times: true, Spans: true, Blocks: true,
+			Times: true, Spans: true, Endpoints: true, Blocks: true,
 		},
 	} {
 		options.MaxDepth = 512

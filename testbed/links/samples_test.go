@@ -93,13 +93,19 @@ func TestSamplesHaveTheirOwnRequestsIDs(t *testing.T) {
 // before the tracer's classes have been found.
 func samplesOfRequests(recording *record.Recording, jvm *jvmtest.JVM, enough int64) (cpu record.Samples) {
 	recording.Until("a first link", func() bool { return slices.ContainsFunc(recording.Samples(jvm.PID, model.CPU), isLinked) })
-	seen := len(recording.Samples(jvm.PID, model.CPU))
+	seen := len(recording.Reports(jvm.PID))
 	// Each step is well within the patience of a wait.
 	for goal := int64(0); goal < enough; {
 		goal = min(goal+3000, enough)
 		recording.Until("samples of requests", func() bool {
-			all := recording.Samples(jvm.PID, model.CPU)
-			cpu, seen = append(cpu, all[seen:].Where(inRequest)...), len(all)
+			for _, report := range recording.Reports(jvm.PID)[seen:] {
+				seen++
+				for _, profile := range report.Profiles {
+					if profile.Type == model.CPU {
+						cpu = append(cpu, record.Samples(profile.Samples).Where(inRequest)...)
+					}
+				}
+			}
 			return cpu.Count() >= goal
 		})
 	}

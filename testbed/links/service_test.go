@@ -18,6 +18,7 @@ import (
 
 	"github.com/jvmtap/jvmtap/internal/engine"
 	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/testbed/collector"
 	"github.com/jvmtap/jvmtap/testbed/jvmtest"
 	"github.com/jvmtap/jvmtap/testbed/record"
 )
@@ -68,8 +69,9 @@ func datadog(t testing.TB) []string {
 
 func quarkus(t *testing.T) *jvmtest.JVM {
 	jdk := jvmtest.Version(t, 21)
+	_, port, _ := strings.Cut(collector.FreeAddress(t), ":")
 	return jvmtest.Run(t, jdk, nil, slices.Concat([]string{jdk.Tool("java"), "-Xbootclasspath/a:" + jvmtest.Classes(t, jdk, "Kinds")}, small,
-		[]string{"-jar", filepath.Join(jvmtest.ToolsDir(t), "quarkus/target/quarkus-app/quarkus-run.jar")})...)
+		[]string{"-Dquarkus.http.port=" + port, "-jar", filepath.Join(jvmtest.ToolsDir(t), "quarkus/target/quarkus-app/quarkus-run.jar")})...)
 }
 
 func coroutines(t *testing.T) *jvmtest.JVM {
@@ -83,9 +85,9 @@ func coroutines(t *testing.T) *jvmtest.JVM {
 	return withKinds(t, 21, jvmtest.Program{Main: "Reactive", Args: []string{"Suspending"}, Classpath: []string{classes}}, "webflux", jvmtest.NewestAgent.Flags(t)...)
 }
 
-func brave(jdk int, collector string, args ...string) func(*testing.T) *jvmtest.JVM {
+func brave(jdk int, gc string, args ...string) func(*testing.T) *jvmtest.JVM {
 	return func(t *testing.T) *jvmtest.JVM {
-		return withKinds(t, jdk, jvmtest.Program{Main: "Braved", Args: args}, "brave", collector)
+		return withKinds(t, jdk, jvmtest.Program{Main: "Braved", Args: args}, "brave", gc)
 	}
 }
 
