@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -54,9 +55,17 @@ func springMVC(jars string, flags func(testing.TB) []string, more ...string) fun
 
 func noAgent(testing.TB) []string { return nil }
 
-// datadog traces, and neither sends nor asks for anything.
+// datadog traces and sends nothing. If it looks for its host's agent, it finds a server that has no features.
 func datadog(t testing.TB) []string {
-	flags := []string{"-javaagent:" + jvmtest.Jars(t, "datadog")[0], "-Ddd.writer.type=LoggingWriter", "-Ddatadog.slf4j.simpleLogger.defaultLogLevel=warn"}
+	host := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		t.Log("Datadog's agent asks for", r.URL)
+		http.NotFound(w, r)
+	}))
+	t.Cleanup(host.Close)
+	flags := []string{
+		"-javaagent:" + jvmtest.Jars(t, "datadog")[0], "-Ddd.trace.agent.url=" + host.URL, "-Ddd.writer.type=LoggingWriter",
+		"-Ddatadog.slf4j.simpleLogger.defaultLogLevel=warn",
+	}
 	for _, feature := range []string{
 		"instrumentation.telemetry", "remote_config", "jmxfetch", "profiling", "crashtracking", "trace.health.metrics", "trace.tracer.metrics",
 		"trace.stats.computation", "runtime.metrics", "appsec", "data.streams", "dynamic.instrumentation", "code.origin.for.spans", "exception.replay",
