@@ -56,7 +56,7 @@ const (
 	Indexed // Loads the array's element at the index.
 	Open    // Makes the object the current array.
 	Class   // Reads the object's Klass as the number.
-	Number  // Reads the number at Offset, of 1<<Value bytes. An int keeps its sign.
+	Number  // Reads the number at Offset, of Value bytes. An int keeps its sign.
 
 	Key       // Sets the key to Value, and the index to 0.
 	ObjectKey // Sets the key to the object, and the index to 0.

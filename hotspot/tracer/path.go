@@ -161,9 +161,9 @@ func atField(name string, o Op, value int64) path {
 func field(name string) path { return atField(name, Field, 0) }
 
 // byteIn, intIn and longIn read a number, for the paths below.
-func byteIn(name string) path { return atField(name, Number, 0) }
-func intIn(name string) path  { return atField(name, Number, 2) }
-func longIn(name string) path { return atField(name, Number, 3) }
+func byteIn(name string) path { return atField(name, Number, 1) }
+func intIn(name string) path  { return atField(name, Number, 4) }
+func longIn(name string) path { return atField(name, Number, 8) }
 
 // atLeast, hasBits and equals fail unless the number that was read last is so.
 func atLeast(value int64) path { return fixed(opWith(AtLeast, value)) }

@@ -72,20 +72,34 @@ static __noinline bool read_id(struct walker *walker, u64 *id, u32 words) {
            (words == 1 || parse_hex((struct hex_text *)(walk->buffer + second % 64), wide, id + 1));
 }
 
+static __always_inline bool read_number(struct walker *walker, address_t from, u64 size) {
+    s64 *number = &walker->walk->span.number;
+    *number = 0;
+    barrier_var(size);
+    if (size > WORD || !read_user(walker, number, size, from))
+        return false;
+    if (size == sizeof(s32))
+        *number = (s32)*number;
+    return true;
+}
+
 // read_text copies the start of the open array, which is a String's. The number is the String's coder.
 static __always_inline bool read_text(struct walker *walker, struct text_size *to, u8 *text, u64 limit) {
     struct walk *walk = walker->walk;
     u64 whole = (u64)walk->array.length << walk->array.shift, size = whole < limit ? whole : limit;
+    if (walk->array.shift > 1)
+        return false;
     // The hash takes whole words.
     u64 last_word = size / WORD;
     barrier_var(last_word);
     if (last_word < limit / WORD)
         ((u64 *)text)[last_word] = 0;
+    *to = (struct text_size){size, walk->array.shift || walk->span.number, whole > limit};
     barrier_var(size);
-    bool copied =
-        walk->array.shift <= 1 && size <= limit && read_user(walker, text, size, walk->array.elements);
-    *to = (struct text_size){copied ? size : 0, walk->array.shift || walk->span.number, whole > limit};
-    return copied;
+    if (size <= limit && read_user(walker, text, size, walk->array.elements))
+        return true;
+    to->bytes = 0;
+    return false;
 }
 
 // hash_name returns 0 only for an empty name.
@@ -213,12 +227,7 @@ static __always_inline bool perform(struct walker *walker, const struct tracer_s
     case OP_CLASS:
         return (search->number = follow(walker, READ_KLASS, search->object));
     case OP_NUMBER:
-        search->number = 0;
-        if (!read_user(walker, &search->number, 1 << (step->value & 3), search->object + step->offset))
-            return false;
-        if (step->value == 2)
-            search->number = (s32)search->number;
-        return true;
+        return read_number(walker, search->object + step->offset, step->value);
     case OP_TRACE_HEX:
         return read_id(walker, search->ids.trace, 2);
     case OP_SPAN_HEX:
