@@ -97,8 +97,6 @@ func (s *Sampler) wait(pause time.Duration) bool {
 }
 
 func (s *Sampler) repeat(failures ReadFailures, sample func(time.Duration) error, follower Follower) {
-	// One sample represents at most this many periods, since one moment says too little about a longer gap.
-	const longestPeriods = 10
 	sampling, following := pace{shortest: samplePeriod}, pace{shortest: followPeriod}
 	last := time.Now()
 	for {
@@ -111,7 +109,7 @@ func (s *Sampler) repeat(failures ReadFailures, sample func(time.Duration) error
 			return
 		}
 		now := time.Now()
-		err := sampling.run(func() error { return sample(min(now.Sub(last), longestPeriods*pause)) })
+		err := sampling.run(func() error { return sample(now.Sub(last)) })
 		failures.Note(err)
 		if err == nil {
 			last = now

@@ -4,7 +4,6 @@ import (
 	"encoding/hex"
 	"fmt"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -13,6 +12,7 @@ import (
 
 	"github.com/jvmtap/jvmtap/internal/engine"
 	"github.com/jvmtap/jvmtap/internal/jvm/observed"
+	"github.com/jvmtap/jvmtap/internal/marker"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/testbed/jvmtest"
 	"github.com/jvmtap/jvmtap/testbed/record"
@@ -161,9 +161,11 @@ func TestAFewStuckVirtualThreadsShowInACrowd(t *testing.T) {
 			require.Greater(t, waiting, stuck/4.0)
 			all, elapsed = append(all, samples...), elapsed+profile.Duration
 		}
-		idle := withCause(all, model.CauseIdle).Where(func(sample model.Sample) bool { return strings.HasPrefix(sample.Thread.Name, "parked") })
+		idle := withCause(all, model.CauseIdle).Where(func(sample model.Sample) bool {
+			return sample.Thread.Name == "parked" || sample.Stack.Failure() == marker.LostStack
+		})
 		near(t, int64(crowd)*int64(elapsed), idle.Value(), 10, "the idle time", idle)
 	}
-	t.Logf("percent of a core, by the number of threads: %.2f", costs)
+	t.Logf("percent of a core, by the number of threads: %v", costs)
 	assert.Less(t, costs[100_000], 2*costs[100])
 }

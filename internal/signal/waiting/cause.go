@@ -64,12 +64,14 @@ func isLatch(class *model.Location, methods []method) bool {
 	return false
 }
 
+const subPollerLoop method = "sun.nio.ch.Poller.subPollerLoop"
+
 // parkCallers gives the kind of a virtual thread's park by the JDK's method that asked for it. The outermost one wins.
 var parkCallers = map[method]unwinder.WaitKind{
 	"java.lang.VirtualThread.sleepNanos": unwinder.InSleep,
 	"sun.nio.ch.Poller.poll":             unwinder.OnSocket,
 	"sun.nio.ch.Poller.pollSelector":     unwinder.InSelect,
-	"sun.nio.ch.Poller.subPollerLoop":    unwinder.InSelect,
+	subPollerLoop:                        unwinder.InSelect,
 }
 
 // kindOfUnmounted corrects a wait's kind by its methods, since a virtual thread parks for most purposes.

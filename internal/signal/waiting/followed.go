@@ -79,26 +79,26 @@ func chooseFollowed(seen followed) followed {
 	return slices.Concat(requests[:min(len(requests), maxFollowed)], others[:min(len(others), maxFollowed)])
 }
 
-// idleStacks are the stacks in which unmounted threads were found idle. It is safe for concurrent use.
+// idleStacks are the stacks in which unmounted threads were found idle, each with whether that holds even in a span. It is
+// safe for concurrent use.
 type idleStacks struct {
 	mu     sync.Mutex
-	stacks *bounded.Cache[unwinder.StackHash, struct{}]
+	stacks *bounded.Cache[unwinder.StackHash, bool]
 }
 
 func newIdleStacks() *idleStacks {
 	const maxStacks = 1024
-	return &idleStacks{stacks: bounded.New[unwinder.StackHash, struct{}](maxStacks)}
+	return &idleStacks{stacks: bounded.New[unwinder.StackHash, bool](maxStacks)}
 }
 
-func (s *idleStacks) add(stack unwinder.StackHash) {
+func (s *idleStacks) add(stack unwinder.StackHash, evenInSpan bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.stacks.Put(stack, struct{}{})
+	s.stacks.Put(stack, evenInSpan)
 }
 
-func (s *idleStacks) has(stack unwinder.StackHash) bool {
+func (s *idleStacks) get(stack unwinder.StackHash) (evenInSpan, idle bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	_, found := s.stacks.Get(stack)
-	return found
+	return s.stacks.Get(stack)
 }

@@ -24,6 +24,8 @@ type place struct {
 	cause model.WaitCause
 	// forWork says that the wait is idle time, unless the thread is in a span or holds a contended lock.
 	forWork bool
+	// poller says that the thread is one of the virtual threads in which the JDK polls sockets.
+	poller bool
 
 	// marked is when the kernel was last told that the place is idle.
 	marked time.Time
@@ -97,6 +99,7 @@ func newPlace(kind unwinder.WaitKind, accepted bool, stack model.Stack) *place {
 	}
 	at.kind = kindOfUnmounted(at.kind, methods)
 	at.cause = at.causeOf(methods)
+	at.poller = slices.Contains(methods, subPollerLoop)
 	at.forWork = at.waitsForWork(methods, accepted)
 	return at
 }

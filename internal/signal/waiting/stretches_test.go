@@ -6,6 +6,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/signal"
 	"github.com/jvmtap/jvmtap/unwinder"
 )
 
@@ -64,4 +66,23 @@ func TestACrowdLeavesRoomToFollowAFewThreads(t *testing.T) {
 	}
 	assert.Equal(t, map[unwinder.StackHash]int{4: 2, 3: maxFollowed - 2}, count(chosen.inRequests()))
 	assert.Equal(t, map[unwinder.StackHash]int{1: maxFollowed - 7, 2: 5, 3: 2}, count(chosen.others()))
+}
+
+func TestAnUnmountedThreadKeepsItsTimeInALongGap(t *testing.T) {
+	s := source{
+		options: &signal.Options{}, unmounted: &unmounted{idle: newIdleStacks()},
+		lost: map[model.WaitCause]time.Duration{}, totals: model.WaitTotals{ByCause: map[model.WaitCause]time.Duration{}},
+	}
+	w := sleepIn("app.Pool.borrow", unwinder.InPark, 0, 20_000)
+	w.SleptWeight *= 3
+	s.addUnmounted(1, w)
+	assert.Equal(t, 3*longestGap, w.SleptWeight)
+	assert.Equal(t, time.Minute-3*longestGap, s.lost[model.CauseWait])
+	assert.Equal(t, time.Minute, s.totals.ByCause[model.CauseWait])
+
+	poller := sleepIn(string(subPollerLoop), unwinder.InPark, 0, 200)
+	poller.link.Span[0], poller.labels.Cause = 1, model.CauseSocket
+	s.addUnmounted(2, poller)
+	assert.Zero(t, poller.link, "a poller is in no request")
+	assert.Equal(t, model.CauseIdle, poller.labels.Cause)
 }

@@ -13,8 +13,13 @@ import (
 	"github.com/jvmtap/jvmtap/unwinder"
 )
 
-// threadsPerSample is about how many virtual threads a sample chooses at random.
-const threadsPerSample = 32
+const (
+	// threadsPerSample is about how many virtual threads a sample chooses at random.
+	threadsPerSample = 32
+	// longestGap is the most time for which a sample's stack can speak. Gaps are that long only if jvmtap gets no CPU, or
+	// the JVM is in constant GC.
+	longestGap = 5 * time.Second
+)
 
 // unmounted samples the waits of virtual threads that have left their carrier. The kernel's scheduler never sees those
 // waits, and a probe at each unmount would cost too much, so it periodically reads a few of the threads. The kernel
@@ -113,10 +118,12 @@ func (u *unmounted) look(count int, known followed, period time.Duration) (follo
 	for i, sighting := range sightings {
 		earlier, isKnown := known.find(waits[i].Handle)
 		thread := followedThread{handle: waits[i].Handle, stack: sighting.Stack, inRequest: u.spans && sighting.Sampled, known: isKnown}
+		evenInSpan, idle := u.idle.get(sighting.Stack)
 		switch {
 		case sighting.Lost && isKnown:
 			seen = append(seen, earlier)
-		case !sighting.Lost && (thread.inRequest || waits[i].Crowded && (sighting.Busy || !u.idle.has(sighting.Stack))):
+		case sighting.Lost, idle && (evenInSpan || !sighting.Busy):
+		case thread.inRequest || waits[i].Crowded:
 			seen = append(seen, thread)
 		}
 	}
@@ -130,14 +137,24 @@ func (u *unmounted) stop() error {
 
 // addUnmounted takes a sample of an unmounted virtual thread.
 func (s *source) addUnmounted(stack unwinder.StackHash, w *wait) {
+	// The JDK starts its pollers in whichever request first needs them, and a tracer may leave them in its span for ever.
+	if w.poller {
+		*w = wait{Wait: w.Wait, place: w.place, thread: w.thread, state: w.state, labels: model.WaitLabels{Cause: model.CauseIdle}}
+	}
 	if w.labels.Cause == model.CauseIdle {
 		// Each sample has other threads, which would use up the labels that busy ones need.
 		w.thread = model.Thread{Name: model.ThreadPool(w.thread.Name)}
-		s.unmounted.idle.add(stack)
+		s.unmounted.idle.add(stack, w.poller)
 	}
 	w.labels.Estimated = true
 	if w.sampled && s.options.Spans && s.options.RequestSpans && !s.stretches.add(w) {
 		s.jvm.Drop("waits_full", 1)
+	}
+	if w.Slept > longestGap {
+		unseen := time.Duration(float64(w.SleptWeight) * (1 - float64(longestGap)/float64(w.Slept)))
+		w.SleptWeight -= unseen
+		s.lost[w.labels.Cause] += unseen
+		s.totals.ByCause[w.labels.Cause] += unseen
 	}
 	if w.SleptWeight > 0 {
 		s.keep(w)
