@@ -82,8 +82,8 @@ func TestLockKeepsItsTotalsInAStorm(t *testing.T) {
 	recording := record.Start(t, engine.Options{OffCPU: true, Lock: true, ProbeBudget: shippedBudget}, jvms.ready()...)
 	jvms.send("")
 	for _, jvm := range jvms {
-		recording.Until("20 s of waiting for the monitor", func() bool {
-			return recording.Samples(jvm.PID, model.Lock).OfThreads("monitor").Value() > int64(20*time.Second)
+		recording.Until("80 s of waiting for the monitor", func() bool {
+			return recording.Samples(jvm.PID, model.Lock).OfThreads("monitor").Value() > int64(80*time.Second)
 		})
 	}
 	jvms.send("")
