@@ -20,9 +20,9 @@ const (
 	// leastHits is the minimum for any correction. With enoughHits, a share is known to one percentage point. Past
 	// maxHits, the weight of the earlier hits is halved.
 	leastHits, enoughHits, maxHits = 40, 1600, 3200
-	// settledPause is the time between two stretches once a loop's shares are known, and unbiasedPause that while the
-	// watchpoints agree with the samples. A new allocation with a quarter of the bytes ends either.
-	settledPause, unbiasedPause = time.Second, 5 * time.Second
+	// settledPause is the time between two stretches once a loop's shares are known, and otherPause that while no
+	// loop has much of the bytes. A new allocation with a quarter of the bytes ends either.
+	settledPause, otherPause = time.Second, 5 * time.Second
 )
 
 // hit is a byte of the heap that a watchpoint has sampled.
@@ -155,6 +155,20 @@ func (a *allocation) pairs() (count float64) {
 	return count
 }
 
+// around returns how the bytes near an allocation divide. Going by its neighbours' neighbours also uses the stretches of
+// its loop in which it was not hit itself.
+func (n *neighbours) around(a *allocation) map[stackKey]float64 {
+	shares, all := map[stackKey]float64{}, a.pairs()
+	for key, hits := range a.beside {
+		next := n.allocations[key]
+		weight := hits / all / next.pairs()
+		for further, furtherHits := range next.beside {
+			shares[further] += weight * furtherHits
+		}
+	}
+	return shares
+}
+
 // correct redistributes each sample's bytes among its neighbours, in the pools whose loops the watchpoints clearly divide
 // otherwise. It also decides how soon they are needed again.
 func (n *neighbours) correct(samples []model.Sample) (corrected []model.Sample) {
@@ -174,7 +188,7 @@ func (n *neighbours) correct(samples []model.Sample) (corrected []model.Sample) 
 	}
 	n.pause = 0
 	if n.recentHits >= 4*leastHits {
-		n.pause = unbiasedPause
+		n.pause = otherPause
 	}
 	for _, pool := range slices.Sorted(maps.Keys(byPool)) {
 		divided, hits := n.divide(byPool[pool], pool)
@@ -195,8 +209,8 @@ func (n *neighbours) correct(samples []model.Sample) (corrected []model.Sample) 
 	return corrected
 }
 
-// divide corrects one pool's samples, and returns the number of hits that it went by. That is 0 if the samples stay,
-// because the correction would be within the error of the watchpoints.
+// divide corrects one pool's samples, unless the correction would be within the error of the watchpoints. It returns the
+// number of hits in the pool's loop, which is 0 if it is not running one.
 func (n *neighbours) divide(samples []model.Sample, pool string) (corrected []model.Sample, hits float64) {
 	var covered float64
 	change := map[stackKey]float64{}
@@ -208,8 +222,8 @@ func (n *neighbours) divide(samples []model.Sample, pool string) (corrected []mo
 			continue
 		}
 		covered, change[key] = covered+bytes, change[key]-bytes
-		for otherKey, beside := range a.beside {
-			other, part, share := n.allocations[otherKey], sample, bytes*beside/a.pairs()
+		for otherKey, fraction := range n.around(a) {
+			other, part, share := n.allocations[otherKey], sample, bytes*fraction
 			part.Stack, part.Value, part.Count = other.stack, int64(share), int64(math.Round(share*other.objects/other.hits))
 			corrected, change[otherKey] = append(corrected, part), change[otherKey]+share
 		}
@@ -221,10 +235,14 @@ func (n *neighbours) divide(samples []model.Sample, pool string) (corrected []mo
 	for key, bytes := range change {
 		moved, hits, ofTLAB = moved+max(bytes, 0), hits+n.allocations[key].hits, max(ofTLAB, n.allocations[key].ofTLAB)
 	}
-	// Chance is three standard deviations of a share of a half. Watchpoints also favour a TLAB's end, where a large object
-	// no longer fits.
-	if chance := 1.5 / math.Sqrt(hits); hits < leastHits || moved <= (chance+ofTLAB)*covered {
-		return samples, 0
+	// Chance is three standard deviations of a share of a half, or two once a wrong correction would do little harm.
+	chance := 1.5 / math.Sqrt(hits)
+	if hits >= enoughHits/4 {
+		chance *= 0.6
+	}
+	// Watchpoints also favour a TLAB's end, where a large object no longer fits.
+	if hits < leastHits || moved <= (chance+ofTLAB)*covered {
+		return samples, hits
 	}
 	return corrected, hits
 }

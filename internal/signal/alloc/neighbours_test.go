@@ -72,7 +72,11 @@ func TestAnotherPoolsLoopCorrectsNothing(t *testing.T) {
 func TestWatchingRestsUntilANewLoopAppears(t *testing.T) {
 	n := watched(100, threeToOne)
 	bytesAfter(n, map[string]int64{"a": 7500, "b": 2500})
-	assert.Equal(t, unbiasedPause, n.pause)
-	bytesAfter(n, map[string]int64{"a": 7500, "b": 2500, "new": 10_000})
+	assert.Zero(t, n.pause, "the loop's shares are not known well yet")
+	server := map[string]int64{"c": 1, "d": 1, "e": 1, "f": 1}
+	bytesAfter(n, server)
+	assert.Equal(t, otherPause, n.pause)
+	server["new"] = 10
+	bytesAfter(n, server)
 	assert.Zero(t, n.pause)
 }
