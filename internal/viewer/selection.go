@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -121,6 +122,9 @@ func parseSelection(values url.Values) (selection, error) {
 		Range:  timeRange{parseTime("from"), parseTime("to")},
 		Base:   timeRange{parseTime("base_from"), parseTime("base_to")},
 		Thread: values.Get("thread"), State: values.Get("state"), Cause: model.WaitCause(values.Get("cause")),
+	}
+	if s.Cause != "" && s.Cause != query.AllCauses && !slices.Contains(model.WaitCauses, s.Cause) {
+		errs = append(errs, fmt.Errorf("cause=%.40q is not a cause of waiting; pick all, or one of %s", s.Cause, model.WaitCauses))
 	}
 	jvm, ok := model.ParseJVMID(cmp.Or(values.Get("pid"), "0"))
 	if !ok {

@@ -285,7 +285,8 @@ func TestLimitsAndBadInput(t *testing.T) {
 		"view": "no service", "view?service=shop&from=noon": "not a time",
 		"view?service=shop&last=5": "not a duration", "p/!/top": "damaged", "view?service=shop&thread=%FF": "thread filter",
 		"api/stacks?service=shop": "ends after it starts", "api/heat?service=shop&from=1970-01-01T00:00&to=2026-01-01T00:00": "a year",
-		"incident.html?service=shop&pid=x": "not a number", "api/what?service=shop&from=2026-01-31T14:00&to=2026-01-31T15:00": "no such question",
+		"incident.html?service=shop&cause=sockets": "not a cause",
+		"incident.html?service=shop&pid=x":         "not a number", "api/what?service=shop&from=2026-01-31T14:00&to=2026-01-31T15:00": "no such question",
 	} {
 		page, _ := f.get(f.url+address, http.StatusBadRequest)
 		assert.Contains(t, page, message)

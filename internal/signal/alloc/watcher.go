@@ -86,6 +86,9 @@ func (w *watcher) noteFailure(err error) {
 		return
 	}
 	w.unverified = true
+	if refusal == unix.ENOSPC {
+		err = errors.New("the thread's debug registers are in use, as by a debugger or another jvmtap")
+	}
 	if !w.told {
 		w.told = true
 		w.jvm.Logger.Warn("Hardware watchpoints are not available, so the alloc profile may divide the bytes of a tight loop wrongly", zap.Error(err))

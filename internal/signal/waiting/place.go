@@ -151,9 +151,14 @@ func (m method) simple() string { return string(m[strings.LastIndexByte(string(m
 // lambdaBody matches the names that javac, scalac and kotlinc give the body of a lambda, with the enclosing method's.
 var lambdaBody = regexp.MustCompile(`^(?:lambda|\$anonfun)\$([^$]+)\$.+$|^([^$]+)\$lambda[$-].+$`)
 
-// inSource is short, but gives a lambda the name of the method in which it was written.
+// inSource is short, but gives a lambda the name of the method in which it was written. One in main keeps its own, as it
+// is usually the body of another thread.
 func (m method) inSource() string {
-	return strings.TrimSuffix(m.short(), m.simple()) + lambdaBody.ReplaceAllString(m.simple(), "$1$2")
+	name := lambdaBody.ReplaceAllString(m.simple(), "$1$2")
+	if name == "main" {
+		return m.short()
+	}
+	return strings.TrimSuffix(m.short(), m.simple()) + name
 }
 
 func (m method) inJDK() bool {

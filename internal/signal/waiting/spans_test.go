@@ -50,6 +50,7 @@ func TestALambdaIsNamedAfterItsMethod(t *testing.T) {
 		"com.shop.Billing.$anonfun$quote$1":    "Billing.quote",
 		"com.shop.BillingKt.quote$lambda$0":    "BillingKt.quote",
 		"com.shop.BillingKt.quote$lambda-0":    "BillingKt.quote",
+		"com.shop.Billing.lambda$main$1":       "Billing.lambda$main$1",
 		"com.shop.Billing.access$000":          "Billing.access$000",
 	} {
 		assert.Equal(t, want, name.inSource())

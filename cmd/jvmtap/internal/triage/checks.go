@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/jvmtap/jvmtap/internal/model"
 )
@@ -152,6 +153,10 @@ func (w *Watch) command(name string, arguments ...string) string {
 	return text
 }
 
-func (w *Watch) recordCommand(profile model.ProfileType) string {
-	return w.command("record", "--profile", string(profile), "&& jvmtap view")
+func (w *Watch) recordCommand(profiles ...model.ProfileType) string {
+	names := make([]string, len(profiles))
+	for i, profile := range profiles {
+		names[i] = string(profile)
+	}
+	return w.command("record", "--profile", strings.Join(names, ","), "&& jvmtap view")
 }

@@ -53,7 +53,7 @@ func judgeLocks(w *Watch) (*Finding, error) {
 		return nil, nil
 	}
 	finding := atLevel(waiting/max(waitingAlarm, waitingPerCore*w.cores()),
-		fmt.Sprintf("%.2f threads wait for a lock on average, %s in all", waiting, span(waited)), w.recordCommand(model.Lock))
+		fmt.Sprintf("%.2f threads wait for a lock on average, %s in all", waiting, span(waited)), w.recordCommand(model.CPU, model.Lock, model.LockOwner))
 	finding.lost = min(waiting/float64(len(l.threads)), 1)
 	l.describe(finding)
 	class := l.top()[0].class
