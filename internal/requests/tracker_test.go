@@ -203,3 +203,16 @@ func TestNamesSendersAndBytesAreLimited(t *testing.T) {
 	assert.InDelta(t, 20, len(batch.Slowest), 10)
 	assert.Equal(t, maxEndpoints+slowestPerWindow, len(batch.Slowest)+batch.Dropped[BudgetSpent])
 }
+
+// BenchmarkRequest takes requests of five spans, 5,000 in each second.
+func BenchmarkRequest(b *testing.B) {
+	tracker, now := New(plenty), noon
+	for i := 0; b.Loop(); i++ {
+		now = now.Add(200 * time.Microsecond)
+		root := rootSpan(now, time.Duration(i*7919%1e6))
+		tracker.AddSpans(spansOf(app, childOf(root, "a", 1), childOf(root, "b", 1), childOf(root, "c", 1), childOf(root, "d", 1), root), now)
+		if i%50_000 == 0 {
+			tracker.Take(now, false)
+		}
+	}
+}
