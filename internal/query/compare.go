@@ -86,6 +86,10 @@ func Compare(ctx context.Context, before, after Side) (Comparison, error) {
 		}
 		answer.Changes = append(answer.Changes, change)
 	}
+	if slices.ContainsFunc(answer.Changes, func(c Change) bool { return c.Judged }) {
+		// Beside counted requests, a name without any is a stray sample, such as one from before a route was known.
+		answer.Changes = slices.DeleteFunc(answer.Changes, func(c Change) bool { return pairs[c.Name][0].uncounted() && pairs[c.Name][1].uncounted() })
+	}
 	slices.SortFunc(answer.Changes, func(a, b Change) int {
 		return cmp.Or(cmp.Compare(min(len(b.Changed), 1), min(len(a.Changed), 1)), costliestFirst(*cmp.Or(a.After, a.Before), *cmp.Or(b.After, b.Before)))
 	})

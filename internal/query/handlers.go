@@ -26,6 +26,7 @@ var frameworkPackages = []string{
 	"org.apache.", "org.springframework.", "org.eclipse.jetty.", "org.glassfish.", "org.jboss.", "org.wildfly.", "org.xnio.", "org.hibernate.", "org.slf4j.",
 	"ch.qos.logback.", "io.netty.", "io.undertow.", "io.vertx.", "io.grpc.", "io.quarkus.", "io.smallrye.", "io.micronaut.", "io.ktor.", "io.helidon.",
 	"io.reactivex.", "io.micrometer.", "io.opentelemetry.", "brave.", "datadog.", "com.fasterxml.", "tools.jackson.", "com.google.common.", "com.google.protobuf.", "com.zaxxer.",
+	"net.bytebuddy.", "org.objectweb.asm.",
 }
 
 // passingThrough are parts of the names of methods that only pass a request on: filters, proxies and generated classes.

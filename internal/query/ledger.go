@@ -46,6 +46,8 @@ type countedVersion struct {
 	// request to their last. If there are none, all JVMs count, for the time in all.
 	jvms        map[string]bool
 	joined, all index.Range
+	// known is the part of all in which requests were counted or a profile was observed. The rest is unknown, not quiet.
+	known index.Ranges
 }
 
 func (v *countedVersion) extent() index.Range { return cmp.Or(v.joined, v.all) }
@@ -93,7 +95,7 @@ func (r *Reader) ledger(ctx context.Context, q Query) (*ledger, error) {
 	}
 	for key, t := range l.tallies {
 		if v := l.versions[key.version]; v != nil {
-			t.observed = t.observed.Add(v.all)
+			t.observed = v.known
 			t.scale(*all[key.version])
 		} else {
 			t.forgetCounted()
@@ -141,7 +143,7 @@ func (l *ledger) addCount(c store.Count, all map[string]*exports) {
 	v, exported := l.versions[c.Version], exports{c.Spans, c.Requests, c.Sought, c.Found}
 	all[c.Version].add(exported, share)
 	if c.Spans > 0 {
-		v.all = v.all.Union(c.Within(q.Range))
+		v.all, v.known = v.all.Union(c.Within(q.Range)), v.known.Add(c.Within(q.Range))
 	}
 	if c.Spans > 0 && c.Known() {
 		v.jvms[c.Key()], v.joined = true, v.joined.Union(c.Within(q.Range))
@@ -199,10 +201,12 @@ func (m match) within(extent index.Range, profileType model.ProfileType, period 
 func (l *ledger) addObserved(profileType model.ProfileType, s Summary) {
 	l.thinned, l.estimated = l.thinned || s.Thinned, l.estimated || len(s.Estimated) > 0
 	l.damage.Files, l.damage.Reason = l.damage.Files+s.Damage.Files, cmp.Or(l.damage.Reason, s.Damage.Reason)
-	for key, t := range l.tallies {
-		for _, when := range s.Versions[key.version] {
-			t.observed = t.observed.Add(when)
+	for version, v := range l.versions {
+		for _, when := range s.Versions[version] {
+			v.known = v.known.Add(when.Within(v.all))
 		}
+	}
+	for key, t := range l.tallies {
 		for _, measure := range measuresOf[profileType] {
 			if len(s.Versions[key.version]) > 0 {
 				t.cost(measure) // Without a sample, it was observed to be 0.

@@ -71,6 +71,9 @@ func (t *tally) cost(measure Measure) *costTally {
 	return t.costs[measure]
 }
 
+// uncounted reports whether a tally, which may be nil, has no requests.
+func (t *tally) uncounted() bool { return t == nil || t.requests == 0 }
+
 // scale corrects for the requests whose spans were not exported. version is the sum of all its endpoints.
 func (t *tally) scale(version exports) {
 	if t.requests == 0 {

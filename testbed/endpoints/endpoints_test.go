@@ -19,13 +19,13 @@ import (
 // The two parts share a JVM, whose start takes longer than either.
 func TestEndpoints(t *testing.T) {
 	jvmtest.RequireRoot(t)
-	first := startService(t, "1.0")
+	first := startService(t, "1.0", "/status")
 	t.Run("two endpoints of one method are told apart", func(t *testing.T) { testShares(t, first) })
 	t.Run("a comparison names the endpoint that costs more", func(t *testing.T) { testComparison(t, first) })
 }
 
 func testShares(t *testing.T, s *service) {
-	rounds, unit := 40, 20*time.Millisecond
+	rounds, unit := 20, 40*time.Millisecond
 	if *full {
 		rounds, unit = 400, 50*time.Millisecond
 	}
@@ -61,7 +61,7 @@ func testShares(t *testing.T, s *service) {
 }
 
 func testComparison(t *testing.T, first *service) {
-	rounds, unit, pace := 25, 15*time.Millisecond, 250*time.Millisecond
+	rounds, unit, pace := 21, 20*time.Millisecond, time.Millisecond
 	if *full {
 		rounds, unit, pace = 100, 50*time.Millisecond, 1200*time.Millisecond
 	}
@@ -81,7 +81,7 @@ func testComparison(t *testing.T, first *service) {
 		return items.CPU / time.Duration(traffic*rounds)
 	}
 	before := load(first, 1, unit)
-	after := load(startService(t, "2.0"), 2, 4*unit)
+	after := load(startService(t, "2.0", "/health"), 2, 4*unit)
 	c.Stop()
 
 	ask[query.Endpoints](t, c)
@@ -91,9 +91,11 @@ func testComparison(t *testing.T, first *service) {
 	require.Equal(t, item, changed.Name)
 	assert.Equal(t, []query.Measure{query.CPUTime}, changed.Changed)
 	t.Logf("%s costs %.2f times as much; the service measured %.2f", item, changed.Ratios[query.CPUTime], float64(after)/float64(before))
-	// The tracer and the framework add the same to each request of both versions.
 	assert.InEpsilon(t, 4, changed.Ratios[query.CPUTime], 0.25)
-	assert.InEpsilon(t, float64(after), *changed.After.Costs[query.CPUTime].PerRequest, 0.2)
+	// A request also runs the framework and the tracer, which the service does not time.
+	each := *changed.After.Costs[query.CPUTime].PerRequest
+	assert.Greater(t, each, 0.9*float64(after))
+	assert.Less(t, each, 1.1*float64(changed.After.Requests.Mean))
 	for _, other := range changes[1:] {
 		assert.Empty(t, other.Changed, other.Name)
 	}

@@ -48,19 +48,20 @@ func startCollector(t *testing.T, flags ...string) *collector.Collector {
 // service is one release of testbed/java/Catalog.java under the Java agent.
 type service struct {
 	*jvmtest.JVM
-	url, version string
+	// warmUpPath is an endpoint that only this release has, so that it is in no comparison.
+	url, warmUpPath string
 }
 
-func startService(t *testing.T, version string) *service {
+func startService(t *testing.T, version, warmUpPath string) *service {
 	t.Helper()
 	jvm := jvmtest.Launch(t, jvmtest.Version(t, 21), jvmtest.Program{
 		Main: "Catalog", Classpath: jvmtest.Jars(t, "spring"),
 		Flags: slices.Concat(jvmtest.NewestAgent.Flags(t), []string{
-			"-Xmx256m", "-XX:TieredStopAtLevel=1", "-Drelease=" + version, "-Dotel.service.name=catalog", "-Dotel.resource.attributes=service.version=" + version,
+			"-Xmx256m", "-XX:TieredStopAtLevel=1", "-Dwarm-up=" + warmUpPath, "-Dotel.service.name=catalog", "-Dotel.resource.attributes=service.version=" + version,
 			"-Dotel.traces.exporter=otlp", "-Dotel.exporter.otlp.endpoint=http://" + spansAddress,
 		}),
 	})
-	return &service{jvm, "http://127.0.0.1:" + jvm.Await("ready"), version}
+	return &service{jvm, "http://127.0.0.1:" + jvm.Await("ready"), warmUpPath}
 }
 
 // stop lets the agent send its last spans.
@@ -85,12 +86,15 @@ func (s *service) get(t *testing.T, sum *timing, path string, compute, sleep tim
 	sum.CPU, sum.Waited = sum.CPU+own.CPU, sum.Waited+own.Waited
 }
 
-// warmUp makes requests until the collector has stored a sample of one.
+// warmUp makes requests until the framework is compiled, and the collector has stored a sample of one.
 func (s *service) warmUp(t *testing.T, c *collector.Collector) {
 	t.Helper()
+	for range 300 {
+		s.get(t, new(timing), s.warmUpPath, 0, 0)
+	}
 	c.Until("a sample has its endpoint", func() bool {
-		s.get(t, new(timing), "/warm-up-"+s.version, 100*time.Millisecond, 200*time.Millisecond)
-		return command(t, c, "--endpoint", "GET /warm-up-"+s.version).Run() == nil
+		s.get(t, new(timing), s.warmUpPath, 100*time.Millisecond, 200*time.Millisecond)
+		return command(t, c, "--endpoint", "GET "+s.warmUpPath).Run() == nil
 	})
 }
 

@@ -24,7 +24,7 @@ public class Catalog {
     }
 
     /** Computes, and then sleeps, for some milliseconds. */
-    @GetMapping({"/search", "/items/{id}", "/warm-up-${release}"})
+    @GetMapping({"/search", "/items/{id}", "${warm-up}"})
     public Timing serve(@RequestParam("compute") long compute, @RequestParam("sleep") long sleep) throws InterruptedException {
         long start = System.nanoTime(), before = THREADS.getCurrentThreadCpuTime();
         while (THREADS.getCurrentThreadCpuTime() - before < compute * 1_000_000) {
