@@ -49,11 +49,13 @@ var (
 	notLocal   = &goal{"whether a span context is invalid or from another process"}
 )
 
-// The SDK alone does not keep the local root, so only that span itself has the name.
+// The SDK alone does not keep the local root, so only that span itself has the name. Micrometer's spans have none yet,
+// or another one than their observation.
 var spanNames = known{
 	name: "OpenTelemetry's SDK",
 	rows: []row{
-		from(anyClass, currentEndpoint, storedContext, to(spanInContext), to(nameIfRoot)),
+		from(anyClass, currentEndpoint, unless(loaded("io.micrometer.tracing.otel.bridge.OtelTracer")),
+			storedContext, to(spanInContext), to(nameIfRoot)),
 		from(otelSpan, nameIfRoot, with(field("parentSpanContext"), to(notLocal)), to(nameOfRoot)),
 		from(otelIDs, notLocal, either(then(byteIn("remote"), equals(1)), then(byteIn("valid"), equals(0)))),
 	},

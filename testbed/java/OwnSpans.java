@@ -5,6 +5,8 @@ import io.opentelemetry.api.trace.SpanContext;
 import io.opentelemetry.api.trace.StatusCode;
 import io.opentelemetry.context.Scope;
 import io.opentelemetry.sdk.trace.SdkTracerProvider;
+import io.opentelemetry.sdk.trace.export.SimpleSpanProcessor;
+import io.opentelemetry.sdk.trace.export.SpanExporter;
 import java.io.BufferedReader;
 import java.io.InputStreamReader;
 import java.util.concurrent.TimeUnit;
@@ -14,7 +16,9 @@ public final class OwnSpans {
     static volatile String wanted = "none";
 
     public static void main(String[] args) throws Exception {
-        Span sdk = SdkTracerProvider.builder().build().get("own").spanBuilder("request").startSpan();
+        Span sdk = SdkTracerProvider.builder().addSpanProcessor(SimpleSpanProcessor.create(SpanExporter.composite())).build()
+                .get("own").spanBuilder("request").startSpan();
+        if (!sdk.getSpanContext().isValid()) throw new IllegalStateException("no ids in " + sdk);
         Span own = new Wrapper(sdk);
         Thread worker = new Thread(() -> {
             while (true) {

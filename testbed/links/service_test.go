@@ -3,6 +3,7 @@ package links
 import (
 	"context"
 	"crypto/rand"
+	"flag"
 	"fmt"
 	"io"
 	"net/http"
@@ -23,6 +24,8 @@ import (
 	"github.com/jvmtap/jvmtap/testbed/jvmtest"
 	"github.com/jvmtap/jvmtap/testbed/record"
 )
+
+var fullSamples = flag.Int64("samples", 50_000, "with -full, the number of CPU samples to take of each service")
 
 // Each service has these paths, and the kind of a request decides which it takes. Kinds 5 to 7 are not sampled.
 var paths = []string{"kind", "nested", "handed"}
@@ -55,12 +58,9 @@ func springMVC(jars string, flags func(testing.TB) []string, more ...string) fun
 
 func noAgent(testing.TB) []string { return nil }
 
-// datadog traces and sends nothing. If it looks for its host's agent, it finds a server that has no features.
+// datadog traces and sends nothing. It still looks for its host's agent, and finds a server that has no features.
 func datadog(t testing.TB) []string {
-	host := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		t.Log("Datadog's agent asks for", r.URL)
-		http.NotFound(w, r)
-	}))
+	host := httptest.NewServer(http.NotFoundHandler())
 	t.Cleanup(host.Close)
 	flags := []string{
 		"-javaagent:" + jvmtest.Jars(t, "datadog")[0], "-Ddd.trace.agent.url=" + host.URL, "-Ddd.writer.type=LoggingWriter",
@@ -172,7 +172,7 @@ func load(t *testing.T, jvm *jvmtest.JVM) *client {
 func TestSamplesOfServicesHaveTheirOwnRequestsIDs(t *testing.T) {
 	for _, s := range services {
 		t.Run(s.name, func(t *testing.T) {
-			enough := int64(50_000)
+			enough := *fullSamples
 			if !*full {
 				if enough = 3000; !s.light {
 					t.Skip("`make accuracy` runs this")
@@ -220,9 +220,9 @@ func checkService(t *testing.T, s service, jvm *jvmtest.JVM, c *client, enough i
 	assert.GreaterOrEqual(t, linked, 99.0)
 	assert.GreaterOrEqual(t, named, 99.0)
 	for _, profile := range []model.ProfileType{model.CPU, model.OffCPU, model.Alloc} {
-		samples := recording.Samples(jvm.PID, profile)
-		assert.NotEmpty(t, samples.Where(isLinked).Where(func(sample model.Sample) bool { return sample.Endpoint == endpointOf(2) }), profile)
-		for _, sample := range samples {
+		all := recording.Samples(jvm.PID, profile)
+		assert.NotEmpty(t, all.Where(isLinked).Where(func(sample model.Sample) bool { return sample.Endpoint == endpointOf(2) }), profile)
+		for _, sample := range all {
 			_, sent := c.sent.Load(sample.Link.Trace)
 			require.False(t, inRequest(sample) && isLinked(sample) && (!sent || isWrong(sample)), "%x in %s", sample.Link, record.Samples{sample})
 			require.False(t, inRequest(sample) && sample.Endpoint != "" && !isNamed(sample), "%q in %s", sample.Endpoint, record.Samples{sample})
