@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/user"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -107,6 +108,9 @@ func (t thread) command() (cmd service.Command, err error) {
 	}
 	if cmd.Executable != "java" {
 		cmd.MapsLauncher, err = t.mapsFile("libjli.so")
+	}
+	if err == nil && slices.ContainsFunc(cmd.Environment, func(v string) bool { return strings.HasPrefix(v, "JDK_JAVA_OPTIONS=") }) {
+		cmd.Java8Launcher, err = t.mapsFile("amd64/jli/libjli.so")
 	}
 	return cmd, err
 }

@@ -77,7 +77,7 @@ func (t thread) mapsFile(name string) (found bool, err error) {
 	}
 	defer file.Close()
 	err = scanMaps(file, func(m Mapping) bool {
-		found = path.Base(m.Path) == name
+		found = strings.HasSuffix(m.Path, "/"+name)
 		return !found
 	})
 	return found, err

@@ -38,6 +38,8 @@ type Command struct {
 	Environment []string
 	// MapsLauncher is whether the process has the JDK's launcher library.
 	MapsLauncher bool
+	// Java8Launcher is whether that is JDK 8's, which ignores JDK_JAVA_OPTIONS. It need only be set with that variable.
+	Java8Launcher bool
 }
 
 // Identity is what a JVM says of itself. It keeps none of the Command alive.

@@ -87,6 +87,13 @@ func TestConfiguredName(t *testing.T) {
 	}
 }
 
+func TestJava8IgnoresTheLaunchersVariable(t *testing.T) {
+	command := commandOf("java M", "JDK_JAVA_OPTIONS=-Dotel.service.name=b")
+	command.Java8Launcher = true
+	_, service := command.named(t)
+	assert.Equal(t, "M", service)
+}
+
 func TestApplicationArgumentsNeverCount(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	options := []string{"-Xmx1g", "-cp Decoy", "-p decoy.jar", "--add-opens a/b=c", "--add-modules=x", "-Dk=v", "@file"}

@@ -36,8 +36,10 @@ func readSettings(c Command, files *files) *settings {
 	s := &settings{Command: c, files: files}
 	arguments := c.Arguments[min(1, len(c.Arguments)):]
 	if l := parseLaunch(arguments, noFiles()); c.isJava(l) {
-		// JDK_JAVA_OPTIONS counts even on JDK 8, whose launcher ignores it.
-		s.launch = parseLaunch(slices.Concat(splitOptions(c.getenv("JDK_JAVA_OPTIONS")), arguments), files)
+		if !c.Java8Launcher {
+			arguments = slices.Concat(splitOptions(c.getenv("JDK_JAVA_OPTIONS")), arguments)
+		}
+		s.launch = parseLaunch(arguments, files)
 	} else {
 		// Another program's operands mean something else, and may be secret.
 		s.launch.options = l.options
