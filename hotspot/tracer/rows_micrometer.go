@@ -12,7 +12,7 @@ var (
 )
 
 // Micrometer's spans are OpenTelemetry's or Brave's, but get their names only as they end. Until then, the route is in the
-// observation, which is there without a tracer too.
+// observation, which is there without a tracer too. Other root observations, such as an outgoing call's, are no endpoints.
 var micrometer = known{
 	name: "Micrometer",
 	rows: []row{
@@ -24,7 +24,6 @@ var micrometer = known{
 			either(unless(parentObservation), then(parentObservation, to(rootObservation))), loaded(observationContext)),
 		from("org.springframework.http.server.observation.ServerRequestObservationContext", nameOfObservation, springRoute),
 		from("org.springframework.http.server.reactive.observation.ServerRequestObservationContext", nameOfObservation, springRoute),
-		from(anyClass, nameOfObservation, either(field(observationContext+"#contextualName"), field(observationContext+"#name")), asRoute),
 		from("io.micrometer.common.ImmutableKeyValue", tagValue, field("value")),
 		from("io.micrometer.common.ValidatedKeyValue", tagValue, field("value")),
 	},

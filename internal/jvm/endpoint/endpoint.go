@@ -30,11 +30,15 @@ var methods = []string{"GET", "HEAD", "POST", "PUT", "DELETE", "CONNECT", "OPTIO
 type Names struct {
 	lookUp func(unwinder.EndpointHash) (unwinder.EndpointName, error)
 	drop   func(limit string, count int)
-	texts  *bounded.Cache[unwinder.EndpointHash, string]
+	texts  *bounded.Cache[unwinder.EndpointHash, text]
 	names  map[string]bool
 	now    requests
-	// before is byTrace of the last interval, in which a request may have begun.
-	before map[model.TraceID]string
+}
+
+type text struct {
+	name string
+	// ofSpan says that it is a span's own name, and not a method and a route that all of a request's spans lead to.
+	ofSpan bool
 }
 
 // requests are what an interval's samples have shown of their requests.
@@ -43,7 +47,7 @@ type requests struct {
 	early     map[model.Link]request
 	bySpan    map[model.Link]string
 	byRequest map[request]string
-	// byTrace has "" for a trace that has called several endpoints.
+	// byTrace has only the names of spans, and "" for a trace that has called several endpoints.
 	byTrace map[model.TraceID]string
 }
 
@@ -58,12 +62,13 @@ func newRequests() requests {
 
 // New returns Names that get their text from lookUp, and count with drop what does not fit a limit.
 func New(lookUp func(unwinder.EndpointHash) (unwinder.EndpointName, error), drop func(limit string, count int)) *Names {
-	return &Names{lookUp, drop, bounded.New[unwinder.EndpointHash, string](maxTexts), map[string]bool{}, newRequests(), nil}
+	return &Names{lookUp, drop, bounded.New[unwinder.EndpointHash, text](maxTexts), map[string]bool{}, newRequests()}
 }
 
 // Of returns a sample's endpoint as it was at that moment, or "".
 func (n *Names) Of(key unwinder.Key) string {
-	name := n.named(key.Endpoint)
+	named := n.named(key.Endpoint)
+	name := named.name
 	if name == model.OtherEndpoints {
 		n.drop("endpoints_full", 1)
 	}
@@ -78,7 +83,7 @@ func (n *Names) Of(key unwinder.Key) string {
 		n.now.early[link] = r
 	default:
 		n.now.bySpan[link], n.now.byRequest[r] = name, name
-		if other, seen := n.now.byTrace[link.Trace]; seen && other != name {
+		if other, seen := n.now.byTrace[link.Trace]; !named.ofSpan || seen && other != name {
 			n.now.byTrace[link.Trace] = ""
 		} else {
 			n.now.byTrace[link.Trace] = name
@@ -87,25 +92,25 @@ func (n *Names) Of(key unwinder.Key) string {
 	return name
 }
 
-func (n *Names) named(hash unwinder.EndpointHash) string {
+func (n *Names) named(hash unwinder.EndpointHash) text {
 	if hash == 0 {
-		return ""
+		return text{}
 	}
-	if name, ok := n.texts.Get(hash); ok {
-		return name
+	if known, ok := n.texts.Get(hash); ok {
+		return known
 	}
-	text, err := n.lookUp(hash)
+	raw, err := n.lookUp(hash)
 	if err != nil {
-		return model.OtherEndpoints // So many other names have come since that the kernel has forgotten it.
+		return text{name: model.OtherEndpoints} // So many other names have come since that the kernel has forgotten it.
 	}
-	name := nameOf(text)
+	named := text{nameOf(raw), raw.Method == ""}
 	if len(n.names) < maxNames {
-		n.names[name] = true
-	} else if !n.names[name] {
-		name = model.OtherEndpoints
+		n.names[named.name] = true
+	} else if !n.names[named.name] {
+		named.name = model.OtherEndpoints
 	}
-	n.texts.Put(hash, name)
-	return name
+	n.texts.Put(hash, named)
+	return named
 }
 
 func nameOf(text unwinder.EndpointName) string {
@@ -124,29 +129,44 @@ func lacksRoute(name string) bool {
 	return name == "" || slices.Contains(methods, name) || strings.HasSuffix(name, "/*")
 }
 
-// Complete ends an interval. It gives each sample that was taken before its request's route was known the name that a
-// later sample of that request has. A sample in a span that does not lead to its request at all gets the name of its
-// trace, if the trace has only one in this JVM.
-func (n *Names) Complete(profiles []model.Profile) {
-	for _, profile := range profiles {
+// Complete ends an interval. It gives each sample and wait from before its request's route was known the name that
+// another sample of that request has. One in a child span of the SDK, which does not lead to its request at all, gets the
+// name of its trace's root span, if the interval has shown only one.
+func (n *Names) Complete(report *model.Report) {
+	for _, profile := range report.Profiles {
 		for i := range profile.Samples {
-			if sample := &profile.Samples[i]; sample.Link != (model.Link{}) && lacksRoute(sample.Endpoint) {
-				sample.Endpoint = cmp.Or(n.later(sample), sample.Endpoint)
-			}
+			sample := &profile.Samples[i]
+			sample.Endpoint = n.completed(sample.Link, sample.Endpoint)
 		}
 	}
-	n.before, n.now = n.now.byTrace, newRequests()
+	for i := range report.Waits {
+		wait := &report.Waits[i]
+		wait.Endpoint = n.completed(wait.Link, wait.Endpoint)
+	}
+	for i := range report.Spans {
+		n.completeSpan(&report.Spans[i])
+	}
+	n.now = newRequests()
 }
 
-func (n *Names) later(sample *model.Sample) string {
-	link := sample.Link
-	if r, early := n.now.early[link]; early || sample.Endpoint != "" {
-		return cmp.Or(n.now.bySpan[link], n.now.byRequest[r])
+func (n *Names) completeSpan(span *model.Span) {
+	indexOf := func(key string) int {
+		return slices.IndexFunc(span.Attributes, func(a model.Attribute) bool { return a.Key == key })
 	}
-	name, now := n.now.byTrace[link.Trace]
-	earlier, before := n.before[link.Trace]
-	if now && before && name != earlier {
-		return ""
+	link := model.Link{Trace: span.Trace, Span: span.Parent}
+	if at := indexOf(model.EndpointKey); at >= 0 {
+		span.Attributes[at].Text = n.completed(link, span.Attributes[at].Text)
+	} else if name := n.completed(link, ""); name != "" && indexOf("jvm.wait.cause") >= 0 {
+		span.Attributes = append(span.Attributes, model.Text(model.EndpointKey, name))
 	}
-	return cmp.Or(name, earlier)
+}
+
+func (n *Names) completed(link model.Link, name string) string {
+	if link == (model.Link{}) || !lacksRoute(name) {
+		return name
+	}
+	if r, early := n.now.early[link]; early || name != "" {
+		return cmp.Or(n.now.bySpan[link], n.now.byRequest[r], name)
+	}
+	return cmp.Or(n.now.bySpan[link], n.now.byTrace[link.Trace])
 }

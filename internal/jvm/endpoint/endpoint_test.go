@@ -59,7 +59,9 @@ func TestEarlySamplesGetTheirOwnRequestsRoute(t *testing.T) {
 		{k.sample(2, 1, 100, "PUT", ""), "PUT /b"},
 		{k.sample(2, 1, 400, "PUT", "/b"), "PUT /b"},
 		// These spans do not lead to their request.
-		{k.sample(2, 5, 0, "", ""), "PUT /b"},
+		{k.sample(2, 5, 0, "", ""), ""},
+		{k.sample(4, 1, 100, "", "root"), "root"},
+		{k.sample(4, 2, 0, "", ""), "root"},
 		{k.sample(3, 1, 100, "", "one"), "one"},
 		{k.sample(3, 2, 200, "", "two"), "two"},
 		{k.sample(3, 3, 0, "", ""), ""},
@@ -68,15 +70,21 @@ func TestEarlySamplesGetTheirOwnRequestsRoute(t *testing.T) {
 	for _, c := range cases {
 		profile.Samples = append(profile.Samples, c.Sample)
 	}
-	k.Complete([]model.Profile{profile})
+	early := cases[0].Sample
+	report := model.Report{
+		Profiles: []model.Profile{profile}, Waits: []model.WholeWait{{Link: early.Link, Endpoint: early.Endpoint}},
+		Spans: []model.Span{{Trace: early.Link.Trace, Parent: early.Link.Span, Attributes: []model.Attribute{model.Text(model.EndpointKey, early.Endpoint)}}},
+	}
+	k.Complete(&report)
 	for i, c := range cases {
 		assert.Equal(t, c.want, profile.Samples[i].Endpoint, i)
 	}
-	for _, want := range []string{"PUT /b", ""} {
-		profile.Samples = []model.Sample{k.sample(2, 6, 0, "", "")}
-		k.Complete([]model.Profile{profile})
-		assert.Equal(t, want, profile.Samples[0].Endpoint, "a trace is remembered for one more interval")
-	}
+	assert.Equal(t, "GET /a", report.Waits[0].Endpoint)
+	assert.Equal(t, "GET /a", report.Spans[0].Attributes[0].Text)
+
+	report = model.Report{Profiles: []model.Profile{{Samples: []model.Sample{k.sample(4, 3, 0, "", "")}}}}
+	k.Complete(&report)
+	assert.Empty(t, report.Profiles[0].Samples[0].Endpoint, "the trace may have called another endpoint by now")
 }
 
 func TestNamesAreLimited(t *testing.T) {

@@ -62,7 +62,7 @@ var RoutesSignal = signal.Signal{
 
 type routes struct{ jvm *observed.JVM }
 
-func (r routes) Report(report *model.Report, _ bool) { r.jvm.Endpoints.Complete(report.Profiles) }
+func (r routes) Report(report *model.Report, _ bool) { r.jvm.Endpoints.Complete(report) }
 func (routes) Stop()                                 {}
 
 func tracersOf(jvm *observed.JVM) string { return strings.Join(jvm.Tracers(), " and ") }
