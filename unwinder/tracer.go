@@ -10,9 +10,6 @@ import (
 	"github.com/jvmtap/jvmtap/hotspot/tracer"
 )
 
-// This fails to compile unless the C and package tracer agree on the size of a program and the number of operations.
-var _, _ = [1]struct{}{}[len(bpfTracerProgram{}.Steps)-tracer.MaxSteps], [1]struct{}{}[bpfTracerOpOP_ROUTE-bpfTracerOp(tracer.Route)]
-
 // SetTracer says where BPF finds the current span and endpoint. A nil layout, or an error, turns the reading off. It is
 // turned on or off by the next Update.
 func (t *Target) SetTracer(layout *tracer.Layout) error {

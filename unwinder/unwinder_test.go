@@ -43,11 +43,23 @@ func TestGoAndCAgreeOnLayouts(t *testing.T) {
 		[]uintptr{unsafe.Offsetof(Frame{}.Cookie), unsafe.Offsetof(Frame{}.BCI), unsafe.Offsetof(Frame{}.Kind), unsafe.Offsetof(Frame{}.Interrupted)})
 	assert.Len(t, bpfJvm{}.Entries, x86.MaxMethodEntries)
 	assert.Len(t, bpfJvm{}.Layout.Thread.Vtables, javathread.MaxVTables)
-	assert.Len(t, bpfJvm{}.Tracer.Keys, tracer.MaxCopies)
-	assert.Len(t, bpfJvm{}.Tracer.Classes, tracer.MaxClasses)
-	assert.Equal(t,
-		[]bpfTracerRole{bpfTracerRoleTRACER_CONTEXT, bpfTracerRoleTRACER_SPAN, bpfTracerRoleTRACER_SPAN_CONTEXT, bpfTracerRoleTRACER_FLAGS},
-		[]bpfTracerRole{bpfTracerRole(tracer.Context), bpfTracerRole(tracer.Span), bpfTracerRole(tracer.SpanContext), bpfTracerRole(tracer.Flags)})
+	assert.Len(t, bpfTracerProgram{}.Steps, tracer.MaxSteps)
+	for inGo, inC := range map[tracer.Op]bpfTracerOp{
+		tracer.Fail: bpfTracerOpOP_FAIL, tracer.Try: bpfTracerOpOP_TRY, tracer.Keep: bpfTracerOpOP_KEEP,
+		tracer.Back: bpfTracerOpOP_BACK, tracer.Call: bpfTracerOpOP_CALL, tracer.Return: bpfTracerOpOP_RETURN,
+		tracer.IfEqual: bpfTracerOpOP_IF_EQUAL, tracer.IfKey: bpfTracerOpOP_IF_KEY, tracer.Advance: bpfTracerOpOP_ADVANCE,
+		tracer.Unknown: bpfTracerOpOP_UNKNOWN, tracer.Field: bpfTracerOpOP_FIELD, tracer.Root: bpfTracerOpOP_ROOT,
+		tracer.Element: bpfTracerOpOP_ELEMENT, tracer.Bucket: bpfTracerOpOP_BUCKET, tracer.Indexed: bpfTracerOpOP_INDEXED,
+		tracer.Open: bpfTracerOpOP_OPEN, tracer.Class: bpfTracerOpOP_CLASS, tracer.Number: bpfTracerOpOP_NUMBER,
+		tracer.Key: bpfTracerOpOP_KEY, tracer.ObjectKey: bpfTracerOpOP_OBJECT_KEY, tracer.SameHash: bpfTracerOpOP_SAME_HASH,
+		tracer.AtLeast: bpfTracerOpOP_AT_LEAST, tracer.HasBits: bpfTracerOpOP_HAS_BITS, tracer.TraceHex: bpfTracerOpOP_TRACE_HEX,
+		tracer.SpanHex: bpfTracerOpOP_SPAN_HEX, tracer.TraceHigh: bpfTracerOpOP_TRACE_HIGH, tracer.TraceLow: bpfTracerOpOP_TRACE_LOW,
+		tracer.Span: bpfTracerOpOP_SPAN, tracer.Sampled: bpfTracerOpOP_SAMPLED, tracer.Found: bpfTracerOpOP_FOUND,
+		tracer.Naming: bpfTracerOpOP_NAMING, tracer.Request: bpfTracerOpOP_REQUEST, tracer.Method: bpfTracerOpOP_METHOD,
+		tracer.Route: bpfTracerOpOP_ROUTE,
+	} {
+		assert.EqualValues(t, inC, inGo)
+	}
 }
 
 func TestFailureToLoadNamesCauseAndRemedy(t *testing.T) {

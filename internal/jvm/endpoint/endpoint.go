@@ -156,7 +156,7 @@ func (n *Names) completeSpan(span *model.Span) {
 	link := model.Link{Trace: span.Trace, Span: span.Parent}
 	if at := indexOf(model.EndpointKey); at >= 0 {
 		span.Attributes[at].Text = n.completed(link, span.Attributes[at].Text)
-	} else if name := n.completed(link, ""); name != "" && indexOf("jvm.wait.cause") >= 0 {
+	} else if name := n.completed(link, ""); name != "" && indexOf(model.WaitCauseKey) >= 0 {
 		span.Attributes = append(span.Attributes, model.Text(model.EndpointKey, name))
 	}
 }
