@@ -162,7 +162,10 @@ func load(t *testing.T, jvm *jvmtest.JVM) *client {
 	t.Cleanup(func() { stop(); clients.Wait() })
 	for first := range byte(2) {
 		clients.Go(func() {
-			for kind := 4 * first; ctx.Err() == nil && assert.NoError(t, c.get(kind%8)); kind++ {
+			for kind := 4 * first; ctx.Err() == nil; kind++ {
+				if !assert.NoError(t, c.get(kind%8)) {
+					return
+				}
 			}
 		})
 	}
