@@ -153,14 +153,14 @@ func (d *drawing) topContainers() []container {
 		}
 	}
 	executors := d.openMap(d.r, registry)
-	oneIn := oneInFor(executors, d.sizeOf(d.r, executors.object), drawnContainers)
-	for _, weak := range d.choose(executors, oneIn, askedExecutors) {
-		chance := certain.step(oneIn, slices.Contains(askedExecutors, weak.hash))
+	some := selectionFor(executors, d.sizeOf(d.r, executors.object), drawnContainers)
+	for _, weak := range d.choose(executors, some, askedExecutors) {
+		chance := certain.step(some.oneIn(), slices.Contains(askedExecutors, weak.hash))
 		containers = d.appendContainer(containers, containerID{executor, int64(weak.hash)}, chance, d.setOf(d.r, d.field(d.r, weak.key, "referent")))
 	}
 
 	platform, _ := d.threads.List() // A failure loses only the tasks of their scopes.
-	oneIn = (len(platform)-1)/drawnContainers + 1
+	oneIn := (len(platform)-1)/drawnContainers + 1
 	chosen := rand.N(oneIn)
 	for i, thread := range platform {
 		id := containerID{platformScope, int64(thread)}
@@ -175,27 +175,49 @@ func (d *drawing) topContainers() []container {
 	return containers
 }
 
-// oneInFor returns into how many parts a map's bins must be divided, for one part to have about share entries. A map
-// never shrinks, so that also depends on how many it once had.
-func oneInFor(m hashMap, size int64, share int) int {
-	longest := max(m.tables[0].length, m.tables[1].length)
-	return max(int(min(size, maxBins)-1)/share, (longest-1)/maxWindow, 0) + 1
+// selection is a way to choose some of a map's bins: every step-th one, in one of some equal parts of its table.
+type selection struct{ parts, step int }
+
+func (s selection) oneIn() int { return s.parts * s.step }
+
+// selectionFor returns a selection that has about share of a map's entries. A thread's hash is its id, so adjacent bins
+// have threads of the same age, and a step gives the better sample. But a map never shrinks, and one that is now nearly
+// empty has too many bins to read one by one.
+func selectionFor(m hashMap, size int64, share int) selection {
+	const maxSingleBins = 512
+	s := selection{parts: 1, step: max(int(min(size, maxBins)-1)/share, 0) + 1}
+	if s.step > 2 {
+		s.step |= 1 // Threads of two kinds often alternate.
+	}
+	if longest := max(m.tables[0].length, m.tables[1].length); longest/s.step > maxSingleBins {
+		s.parts = (longest-1)/maxWindow + 1
+	}
+	return s
 }
 
-// choose returns the entries with the asked hashes, and those in a random one of oneIn parts of a map's bins. Hashes are
-// random, so adjacent bins are as good a sample as any.
-func (d *drawing) choose(m hashMap, oneIn int, asked []int32) (entries []entry) {
+// choose returns the entries with the asked hashes, and those in a random selection of a map's bins.
+func (d *drawing) choose(m hashMap, s selection, asked []int32) (entries []entry) {
 	for _, hash := range slices.Compact(slices.Sorted(slices.Values(asked))) {
 		entries = append(entries, d.withHash(d.r, m, hash)...)
 	}
 	if d.count == 0 {
 		return entries
 	}
-	part := rand.N(oneIn)
+	add := func(t table, index int) {
+		entries = append(entries, slices.DeleteFunc(d.bin(d.r, t, index), func(e entry) bool { return slices.Contains(asked, e.hash) })...)
+	}
+	part, first := rand.N(s.parts), rand.N(s.step)
 	for _, t := range m.tables {
-		for index, occupied := range d.occupied(d.r, t, part*t.length/oneIn, (part+1)*t.length/oneIn) {
-			if occupied {
-				entries = append(entries, slices.DeleteFunc(d.bin(d.r, t, index), func(e entry) bool { return slices.Contains(asked, e.hash) })...)
+		from, to := part*t.length/s.parts, (part+1)*t.length/s.parts
+		if to-from > maxWindow {
+			for index := from + first; index < to; index += s.step {
+				add(t, index)
+			}
+			continue
+		}
+		for index, occupied := range d.occupied(d.r, t, from, to) {
+			if occupied && index%s.step == first {
+				add(t, index)
 			}
 		}
 	}
@@ -210,10 +232,10 @@ func (d *drawing) drawFrom(containers []container) (scopes []container) {
 	for i, c := range containers {
 		share := max(left/(len(containers)-i), 1)
 		left -= int(min(max(c.size, 0), int64(share)))
-		oneIn := oneInFor(c.threads, c.size, share)
-		for _, found := range d.choose(c.threads, oneIn, d.asked[c.id]) {
+		some := selectionFor(c.threads, c.size, share)
+		for _, found := range d.choose(c.threads, some, d.asked[c.id]) {
 			scope := containerID{virtualScope, int64(found.hash)}
-			chance := c.step(oneIn, slices.Contains(d.asked[c.id], found.hash))
+			chance := c.step(some.oneIn(), slices.Contains(d.asked[c.id], found.hash))
 			if !d.add(found.key, Handle{c.id, found.hash}, chance) {
 				continue
 			}

@@ -46,7 +46,7 @@ func TestDrawsAddUpToTheThreadsOfEveryContainer(t *testing.T) {
 		}
 	}
 	assert.InEpsilon(t, crowd, mean["request"], 0.05)
-	// One thread that is drawn one time in 12 has a standard deviation of 0.075.
+	// One thread that is drawn one time in 11 has a standard deviation of 0.075.
 	for _, name := range []string{"parent", "pooled", "loose", "subtask"} {
 		assert.InDelta(t, 1, mean[name], 0.4, name)
 	}
@@ -64,15 +64,14 @@ func TestNewThreadsAreFoundInACrowdAndAgainAfterAGC(t *testing.T) {
 	jvm.Await("stuck")
 	var handles []vthread.Handle
 	var ids []int64
-	for range round {
+	for range 3 * round {
 		for _, thread := range draw(t, threads, perDraw, nil) {
 			if thread.OneIn == 1 && thread.Crowded {
 				handles, ids = append(handles, thread.Handle), append(ids, thread.ID)
 			}
 		}
 	}
-	// Of the 24, about 15 have a bin to themselves, with a standard deviation of 2.4.
-	require.GreaterOrEqual(t, len(ids), 3)
+	require.Len(t, ids, 24, "their ids are past those of the crowd, so each has a bin to itself")
 
 	jvm.Send("")
 	jvm.Await("collected")

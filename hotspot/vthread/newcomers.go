@@ -30,7 +30,7 @@ func (d *drawing) askForNewcomers(containers []container) {
 	}
 	crowd := slices.MaxFunc(containers, func(a, b container) int { return cmp.Compare(a.size, b.size) })
 	bins, s := crowd.threads.tables[0], &d.sweep
-	if oneInFor(crowd.threads, crowd.size, d.count) < smallestCrowd || bins.length == 0 || bins.length > maxSweptBins {
+	if selectionFor(crowd.threads, crowd.size, d.count).oneIn() < smallestCrowd || bins.length == 0 || bins.length > maxSweptBins {
 		return
 	}
 	if s.container != crowd.id || s.length != bins.length {
@@ -43,7 +43,10 @@ func (d *drawing) askForNewcomers(containers []container) {
 			*word |= bit
 			continue
 		}
-		if *word&bit != 0 && found < maxNewcomers {
+		if *word&bit != 0 && found == maxNewcomers {
+			continue // It is left for the next round.
+		}
+		if *word&bit != 0 {
 			found++
 			for _, thread := range d.bin(d.r, bins, index) {
 				d.asked[crowd.id] = append(d.asked[crowd.id], thread.hash)

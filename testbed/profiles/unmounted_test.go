@@ -158,13 +158,13 @@ func TestAFewStuckVirtualThreadsShowInACrowd(t *testing.T) {
 			samples := record.Samples(profile.Samples)
 			waiting := float64(withCause(samples.With("Waiters.hang"), model.CauseSleep).Value()) / float64(profile.Duration)
 			t.Logf("among %d idle threads, %.1f of the %d stuck ones show", crowd, waiting, stuck)
-			require.Greater(t, waiting, stuck/4.0)
+			require.Greater(t, waiting, 0.8*stuck)
 			all, elapsed = append(all, samples...), elapsed+profile.Duration
 		}
 		idle := withCause(all, model.CauseIdle).Where(func(sample model.Sample) bool {
 			return sample.Thread.Name == "parked" || sample.Stack.Failure() == marker.LostStack
 		})
-		near(t, int64(crowd)*int64(elapsed), idle.Value(), 10, "the idle time", idle)
+		near(t, int64(crowd)*int64(elapsed), idle.Value(), 10, "the idle time", all.OfThreads("parked"))
 	}
 	t.Logf("percent of a core, by the number of threads: %v", costs)
 	assert.Less(t, costs[100_000], 2*costs[100])

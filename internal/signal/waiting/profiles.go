@@ -75,6 +75,9 @@ func (s *source) addProfiles(report *model.Report, end time.Time, held holdings)
 		if slices.ContainsFunc(s.waits, func(w *wait) bool { return w.Unmounted && w.labels.Cause != model.CauseIdle }) {
 			attributes = append(attributes, model.Bool("jvm.thread.virtual.sampled", true))
 		}
+		if s.unmounted != nil && s.unmounted.isBlind() {
+			attributes = append(attributes, model.Bool("jvm.thread.virtual.missing", true))
+		}
 		add(model.OffCPU, s.offCPU(end), attributes...)
 	}
 	if s.options.Lock {

@@ -30,6 +30,8 @@ type unmounted struct {
 	idle    *idleStacks
 	// looked is the moment of the last look at the followed threads. Its records have all been sent.
 	looked atomic.Pointer[time.Time]
+	// failures is how many samples in a row have failed.
+	failures atomic.Int32
 
 	// Only the sampler's goroutine uses these.
 	objects   *oops.Objects
@@ -65,10 +67,19 @@ func startUnmounted(options *signal.Options, jvm *observed.JVM) *unmounted {
 
 func (u *unmounted) sample(period time.Duration) error {
 	seen, err := u.look(threadsPerSample, u.followed, period)
-	if err == nil {
-		u.followed = chooseFollowed(seen)
+	if err != nil {
+		u.failures.Add(1)
+		return err
 	}
-	return err
+	u.failures.Store(0)
+	u.followed = chooseFollowed(seen)
+	return nil
+}
+
+// isBlind reports whether samples have been failing for about a second or more, so that a report lacks their waits.
+func (u *unmounted) isBlind() bool {
+	const tolerated = 4
+	return u.failures.Load() > tolerated
 }
 
 // Following reports whether a thread in a sampled request is followed.

@@ -38,6 +38,8 @@ async function renderStacks(service, query, baseRange) {
         'An estimate: some waits were sampled, not timed. They add to the time, but not to the number of contentions.',
       sides.some(({ notes }) => notes.includes('jvm.thread.virtual.sampled=true')) &&
         'An estimate: the waits of virtual threads are scaled up from samples. Figures for a short range or one request are rough.',
+      sides.some(({ notes }) => notes.includes('jvm.thread.virtual.missing=true')) &&
+        'For a part of this time virtual threads could not be read, as in constant GC. Their waits are missing there, or counted later.',
       ...sides.map(({ damage }) => damageWarning(damage)),
     ]);
     const legend = base ? CHANGE_LEGEND : LEGEND.filter(([kind]) => kinds.has(kind));
