@@ -48,7 +48,7 @@ func (t *Target) NewUnmountedSampler() (*UnmountedSampler, error) {
 }
 
 // Sample sends the waits, as of a moment, and returns a Sighting for each. It stops with an error at the end of the epoch
-// in which they were found.
+// in which they were found, and then returns the Sightings of the waits that it has sent.
 func (s *UnmountedSampler) Sample(moment time.Time, epoch oops.Epoch, waits []UnmountedWait) ([]Sighting, error) {
 	if !s.hasChunks {
 		return nil, errNoChunks
@@ -57,11 +57,12 @@ func (s *UnmountedSampler) Sample(moment time.Time, epoch oops.Epoch, waits []Un
 	sightings := make([]Sighting, 0, len(waits))
 	for waits := range slices.Chunk(waits, len(s.batch.Waits)) {
 		s.fill(waits)
-		if err := s.run(); err != nil {
-			return nil, fmt.Errorf("sample unmounted virtual threads: %w", err)
-		}
-		for _, w := range s.batch.Waits[:len(waits)] {
+		err := s.run()
+		for _, w := range s.batch.Waits[:s.batch.Done] {
 			sightings = append(sightings, Sighting{Lost: w.Lost, Stack: StackHash(w.Stack), Busy: w.Busy, Sampled: w.Sampled})
+		}
+		if err != nil {
+			return sightings, fmt.Errorf("sample unmounted virtual threads: %w", err)
 		}
 	}
 	return sightings, nil

@@ -34,9 +34,11 @@ type unmounted struct {
 	failures atomic.Int32
 
 	// Only the sampler's goroutine uses these.
-	objects   *oops.Objects
-	threads   *vthread.Reader
-	followed  followed
+	objects  *oops.Objects
+	threads  *vthread.Reader
+	followed followed
+	// owed is the part of the last period that a GC kept from being sent. The next sample stands for it too.
+	owed      time.Duration
 	spans     bool
 	untracked signal.ReadFailures
 }
@@ -103,7 +105,10 @@ func (u *unmounted) look(count int, known followed, period time.Duration) (follo
 	} else if err != nil {
 		return nil, err
 	}
-	now := time.Now()
+	now, weight := time.Now(), period
+	if period > 0 {
+		weight += u.owed
+	}
 	var seen followed
 	var waits []unwinder.UnmountedWait
 	for _, thread := range drawn {
@@ -115,15 +120,24 @@ func (u *unmounted) look(count int, known followed, period time.Duration) (follo
 			}
 			continue
 		}
-		w := unwinder.UnmountedWait{Drawn: thread, Since: period, Weight: time.Duration(thread.OneIn * float64(period))}
+		w := unwinder.UnmountedWait{Drawn: thread, Since: period, Weight: time.Duration(thread.OneIn * float64(weight))}
 		if earlier.inRequest {
 			w.Since = now.Sub(*u.looked.Load())
 		}
 		waits = append(waits, w)
 	}
 	sightings, err := u.kernel.Sample(now, epoch, waits)
-	if err != nil {
+	if err != nil && len(sightings) == 0 {
 		return nil, err
+	}
+	unsent := waits[len(sightings):]
+	if period > 0 {
+		u.owed = time.Duration(float64(weight) * threadsOf(unsent) / max(threadsOf(waits), 1))
+	}
+	for _, w := range unsent {
+		if earlier, isKnown := known.find(w.Handle); isKnown {
+			seen = append(seen, earlier)
+		}
 	}
 	u.looked.Store(&now)
 	for i, sighting := range sightings {
@@ -139,6 +153,14 @@ func (u *unmounted) look(count int, known followed, period time.Duration) (follo
 		}
 	}
 	return seen, nil
+}
+
+// threadsOf returns how many threads some samples represent.
+func threadsOf(waits []unwinder.UnmountedWait) (threads float64) {
+	for _, w := range waits {
+		threads += w.OneIn
+	}
+	return threads
 }
 
 func (u *unmounted) stop() error {

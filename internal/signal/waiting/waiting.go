@@ -39,6 +39,9 @@ func check(jvm *observed.JVM) (findings []signal.Finding) {
 		if profile == model.OffCPU && lacksFunctionNames(jvm) {
 			finding.Lacks = []string{"the causes pause and allocation_stall: libjvm has no symbols"}
 		}
+		if profile == model.OffCPU && err == nil && jvm.Layout.Thread.VirtualObject != 0 && jvm.Layout.Continuation.ReturnSlot == 0 {
+			finding.Lacks = append(finding.Lacks, "the waits of unmounted virtual threads: libjvm has no symbols")
+		}
 		findings = append(findings, finding)
 	}
 	for _, e := range events {
