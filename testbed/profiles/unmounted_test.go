@@ -147,6 +147,7 @@ func TestAFewStuckVirtualThreadsShowInACrowd(t *testing.T) {
 		jvm.Send("")
 		await(2)
 		began, used := time.Now(), observed.CPUTime(0)
+		time.Sleep(intervals * 10 * time.Second) // Polling would add to the cost.
 		await(2 + intervals)
 		costs[crowd] = 100 * float64(observed.CPUTime(0)-used) / float64(time.Since(began))
 		finish(t, recording)
