@@ -29,7 +29,7 @@ func testShares(t *testing.T, s *service) {
 	if *full {
 		rounds, unit = 400, 50*time.Millisecond
 	}
-	c := startCollector(t)
+	c := startCollector(t, copyMetrics)
 	s.warmUp(t, c)
 	var heavy, light timing
 	for i := range rounds {
@@ -51,6 +51,7 @@ func testShares(t *testing.T, s *service) {
 		// On a loaded machine a short run also waits for a CPU outside the method, which the service does not time.
 		assert.InDelta(t, trueWaiting, waiting, 3)
 	}
+	assert.InEpsilon(t, a.Costs[query.CPUTime].Total/1e9, lastCPUSeconds(t, c, search), 0.01, "the metric")
 	assert.Nil(t, a.Requests)
 	assert.False(t, slices.ContainsFunc(answer.Rows, func(e query.Endpoint) bool { return strings.HasPrefix(e.Name, "GET /items/") && e.Name != item }))
 
@@ -63,7 +64,7 @@ func testShares(t *testing.T, s *service) {
 func testComparison(t *testing.T, first *service) {
 	rounds, unit, pace := 21, 20*time.Millisecond, time.Millisecond
 	if *full {
-		rounds, unit, pace = 100, 50*time.Millisecond, 1200*time.Millisecond
+		rounds, unit, pace = 300, 50*time.Millisecond, 700*time.Millisecond
 	}
 	c := startCollector(t, takeSpans)
 	// load returns what the service has measured of one request for an item.

@@ -1,6 +1,7 @@
 package endpoints
 
 import (
+	"bytes"
 	"encoding/json"
 	"flag"
 	"fmt"
@@ -14,7 +15,9 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/pdata/pmetric"
 
+	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/internal/query"
 	"github.com/jvmtap/jvmtap/testbed/collector"
 	"github.com/jvmtap/jvmtap/testbed/jvmtest"
@@ -31,7 +34,8 @@ const (
 	spansAddress = "127.0.0.1:4318"
 	takeSpans    = "--config=yaml:{receivers: {otlp: {protocols: {http: {endpoint: '" + spansAddress + "'}}}}," +
 		" service: {pipelines: {traces: {receivers: [hotspot, otlp]}}}}"
-	quickly = "--config=yaml:{receivers: {hotspot: {collection_interval: 1s, profiles: {cpu: {frequency: 997}}}}}"
+	copyMetrics = "--config=yaml:{exporters: {file: {path: metrics.json}}, service: {pipelines: {metrics: {exporters: [pprof, file]}}}}"
+	quickly     = "--config=yaml:{receivers: {hotspot: {collection_interval: 1s, profiles: {cpu: {frequency: 997}}}}}"
 )
 
 // startCollector runs deploy/config.yaml. Without -full it samples faster.
@@ -119,4 +123,26 @@ func rowOf(t *testing.T, answer query.Endpoints, name string) query.Endpoint {
 	i := slices.IndexFunc(answer.Rows, func(e query.Endpoint) bool { return e.Name == name })
 	require.GreaterOrEqual(t, i, 0, name)
 	return answer.Rows[i]
+}
+
+// lastCPUSeconds returns an endpoint's jvm.endpoint.cpu.time, from a collector that ran with copyMetrics.
+func lastCPUSeconds(t *testing.T, c *collector.Collector, endpoint string) (seconds float64) {
+	t.Helper()
+	text, err := os.ReadFile(filepath.Join(c.Dir, "metrics.json"))
+	require.NoError(t, err)
+	for line := range bytes.Lines(text) {
+		metrics, err := new(pmetric.JSONUnmarshaler).UnmarshalMetrics(line)
+		require.NoError(t, err)
+		for _, metric := range metrics.ResourceMetrics().At(0).ScopeMetrics().At(0).Metrics().All() {
+			if metric.Name() != "jvm.endpoint.cpu.time" {
+				continue
+			}
+			for _, point := range metric.Sum().DataPoints().All() {
+				if point.Attributes().AsRaw()[model.EndpointKey] == endpoint {
+					seconds = point.DoubleValue()
+				}
+			}
+		}
+	}
+	return seconds
 }
