@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/hex"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/jvmtap/jvmtap/internal/model"
@@ -30,7 +31,7 @@ func (s source) origin() store.Origin {
 	return s.jvm
 }
 
-// part is the spans of one trace from one source.
+// part is the spans of one trace from one source. jvmtap's are also those of one endpoint.
 type part struct {
 	source
 	trace model.TraceID
@@ -56,6 +57,20 @@ func sizeOf(span model.RequestSpan) int {
 	return size
 }
 
+func endpointOfWait(span model.RequestSpan) string {
+	if i := slices.IndexFunc(span.Attributes, func(a model.Attribute) bool { return a.Key == model.EndpointKey }); i >= 0 {
+		return span.Attributes[i].Text
+	}
+	return ""
+}
+
+// takes reports whether a span of the part's trace belongs to it. A trace may call several endpoints of one JVM.
+func (p *part) takes(from source, span model.RequestSpan) bool {
+	hasRoute := func(name string) bool { return strings.Contains(name, "/") && !strings.HasSuffix(name, "/*") }
+	endpoint := endpointOfWait(span)
+	return p.source == from && (endpoint == p.endpoint || !hasRoute(endpoint) || !hasRoute(p.endpoint))
+}
+
 func (p *part) add(span model.RequestSpan) {
 	switch {
 	case span.Requests > 0 && (!p.rooted || span.End.Sub(span.Start) > p.length()):
@@ -66,11 +81,8 @@ func (p *part) add(span model.RequestSpan) {
 	default:
 		p.start, p.end = slices.MinFunc([]time.Time{p.start, span.Start}, time.Time.Compare), slices.MaxFunc([]time.Time{p.end, span.End}, time.Time.Compare)
 	}
-	for _, attribute := range span.Attributes {
-		// A request's name grows when its route becomes known.
-		if attribute.Key == model.EndpointKey && len(attribute.Text) > len(p.endpoint) {
-			p.endpoint = attribute.Text
-		}
+	if endpoint := endpointOfWait(span); p.sender == nil && len(endpoint) > len(p.endpoint) {
+		p.endpoint = endpoint // A request's name grows when its route becomes known.
 	}
 	p.spans, p.bytes = append(p.spans, span), p.bytes+sizeOf(span)
 	if p.bytes > maxPartBytes {

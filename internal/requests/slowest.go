@@ -53,7 +53,7 @@ func newSlowest(bytesPerHour int64, senders *senders, dropped map[Limit]int) slo
 
 func (s *slowest) add(from source, span model.RequestSpan, now time.Time) {
 	parts := s.traces[span.Trace]
-	i := slices.IndexFunc(parts, func(p *part) bool { return p.source == from })
+	i := slices.IndexFunc(parts, func(p *part) bool { return p.takes(from, span) })
 	if i < 0 {
 		i, parts = len(parts), append(parts, &part{source: from, trace: span.Trace})
 		s.traces[span.Trace] = parts

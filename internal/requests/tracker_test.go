@@ -131,6 +131,17 @@ func TestASlowRequestHasTheSpansOfItsOwnProcess(t *testing.T) {
 	assert.Zero(t, tracker.slowest.bytes)
 }
 
+func TestTheWaitsOfTwoEndpointsInOneTraceStayApart(t *testing.T) {
+	tracker, root := New(plenty), rootSpan(noon, time.Minute)
+	for i, endpoint := range []string{"GET", "GET /a", "GET /b/{id}"} {
+		tracker.AddSpans(waitsOf(jvm, childOf(root, endpoint, time.Duration(i+1), model.Text(model.EndpointKey, endpoint))), noon)
+	}
+	slowest := tracker.Take(noon, true).Slowest
+	require.Len(t, slowest, 2)
+	assert.Equal(t, "GET /a", slowest[1].Endpoint)
+	assert.Equal(t, []string{"GET /a", "GET"}, namesIn(t, slowest[1]))
+}
+
 func TestAFloodKeepsTheCountsAndEachEndpointsSlowestRequests(t *testing.T) {
 	tracker, random := New(plenty), rand.New(rand.NewPCG(1, 2))
 	stack := model.Text("code.stacktrace", strings.Repeat("at Shop.work\n", 300))

@@ -29,6 +29,7 @@ func testShares(t *testing.T, s *service) {
 	if *full {
 		rounds, unit = 400, 50*time.Millisecond
 	}
+	s.discardSpans(t)
 	c := startCollector(t, copyMetrics)
 	s.warmUp(t, c)
 	var heavy, light timing

@@ -5,11 +5,15 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	"io"
+	"net"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -62,10 +66,31 @@ func startService(t *testing.T, version, warmUpPath string) *service {
 		Main: "Catalog", Classpath: jvmtest.Jars(t, "spring"),
 		Flags: slices.Concat(jvmtest.NewestAgent.Flags(t), []string{
 			"-Xmx256m", "-XX:TieredStopAtLevel=1", "-Dwarm-up=" + warmUpPath, "-Dotel.service.name=catalog", "-Dotel.resource.attributes=service.version=" + version,
-			"-Dotel.traces.exporter=otlp", "-Dotel.exporter.otlp.endpoint=http://" + spansAddress,
+			"-Dotel.traces.exporter=otlp", "-Dotel.bsp.schedule.delay=500", "-Dotel.exporter.otlp.endpoint=http://" + spansAddress,
 		}),
 	})
 	return &service{jvm, "http://127.0.0.1:" + jvm.Await("ready"), warmUpPath}
+}
+
+// discardSpans takes the service's spans until the test ends, or the agent would keep them for the next collector.
+func (s *service) discardSpans(t *testing.T) {
+	t.Helper()
+	const lastQuery = "compute=0&sleep=1"
+	var sawLast atomic.Bool
+	listener, err := net.Listen("tcp", spansAddress)
+	require.NoError(t, err)
+	server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body) // The agent sends again what did not arrive.
+		if bytes.Contains(body, []byte(lastQuery)) {
+			sawLast.Store(true)
+		}
+	})}}
+	server.Start()
+	t.Cleanup(func() {
+		defer server.Close()
+		s.get(t, new(timing), s.warmUpPath, 0, time.Millisecond)
+		jvmtest.Until(t, "the agent has sent its last span", sawLast.Load)
+	})
 }
 
 // stop lets the agent send its last spans.

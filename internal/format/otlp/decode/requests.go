@@ -71,8 +71,12 @@ func requestSpanOf(in ptrace.Span, ours bool) model.RequestSpan {
 	if in.Status().Code() == ptrace.StatusCodeError {
 		out.Failure = "error" // The message may quote the request.
 	}
-	if !ours && isLocalRoot(in) {
-		out.Name, out.Requests = model.EndpointName(in.Name()), adjustedCount(in.TraceState().AsRaw())
+	switch {
+	case ours:
+	case isLocalRoot(in) && !out.Outgoing:
+		out.Name, out.Requests = endpointOf(in.Name()), adjustedCount(in.TraceState().AsRaw())
+	case strings.Contains(out.Name, "/"):
+		out.Name = model.EndpointName(in.Name()) // It may be a URL.
 	}
 	for key, value := range in.Attributes().All() {
 		if (ours || slices.Contains(keptAttributes, key)) && value.Type() != pcommon.ValueTypeEmpty && len(out.Attributes) < maxSpanAttributes {
@@ -80,6 +84,17 @@ func requestSpanOf(in ptrace.Span, ours bool) model.RequestSpan {
 		}
 	}
 	return out
+}
+
+// endpointOf returns the name that the samples in a root span have. Spring's own tracing calls that span "http get /orders".
+func endpointOf(spanName string) string {
+	if rest, found := strings.CutPrefix(spanName, "http "); found {
+		method, route, _ := strings.Cut(rest, " ")
+		if route == "" || route[0] == '/' {
+			spanName = strings.ToUpper(method) + " " + route
+		}
+	}
+	return model.EndpointName(spanName)
 }
 
 // isLocalRoot reports whether a span is the first of its trace in its process. An older SDK does not say where the

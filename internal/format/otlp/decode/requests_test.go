@@ -37,6 +37,7 @@ func TestWhichSpansAreRequests(t *testing.T) {
 	}{
 		{ptrace.SpanKindInternal, 0x101, true, 1}, {ptrace.SpanKindServer, 0x301, false, 1}, {ptrace.SpanKindInternal, 0x301, false, 1},
 		{ptrace.SpanKindServer, 0, false, 1}, {ptrace.SpanKindConsumer, 0x101, false, 0}, {ptrace.SpanKindClient, 0, false, 0},
+		{ptrace.SpanKindClient, 0x101, true, 0},
 	} {
 		batches := oneSpan("tomcat", func(span ptrace.Span) {
 			span.SetKind(c.kind)
@@ -54,11 +55,18 @@ func TestWhichSpansAreRequests(t *testing.T) {
 	assert.True(t, wait[0].Waits)
 }
 
+func TestARootSpanHasTheNameOfItsSamples(t *testing.T) {
+	for name, want := range map[string]string{"http get /orders/{id}": "GET /orders/{id}", "GET /orders/42": "GET /orders/{id}", "http cache refresh": "http cache refresh"} {
+		assert.Equal(t, want, endpointOf(name))
+	}
+}
+
 func TestURLsAndStatementsAreNotKept(t *testing.T) {
 	batches := oneSpan("jdbc", func(span ptrace.Span) {
 		require.NoError(t, span.Attributes().FromRaw(map[string]any{"url.full": "secret", "db.statement": "secret", "server.port": 5432}))
 		span.Status().SetCode(ptrace.StatusCodeError)
 		span.Status().SetMessage("secret")
+		span.SetName("GET /login?password=secret")
 	})
 	assert.NotContains(t, fmt.Sprint(batches), "secret")
 	assert.Equal(t, []model.Attribute{model.Text("server.port", "5432")}, batches[0].Spans[0].Attributes)
