@@ -32,7 +32,9 @@ type source struct {
 }
 
 func newSource(drop func(string, int)) *source {
-	return &source{drop: drop, named: map[string]bool{}, totals: model.EndpointTotals{Since: time.Now()}}
+	return &source{drop: drop, named: map[string]bool{}, totals: model.EndpointTotals{
+		Since: time.Now(), Waited: map[model.WaitCause]map[string]time.Duration{},
+	}}
 }
 
 func (s *source) Report(report *model.Report, _ bool) {
@@ -45,18 +47,25 @@ func (s *source) Report(report *model.Report, _ bool) {
 			case profile.Type == model.Alloc:
 				add(&t.Allocated, s.nameOf(sample), sample.Value)
 			case profile.Type == model.OffCPU && sample.Wait.Cause != model.CauseIdle:
-				add(&t.Waited, model.EndpointWait{Endpoint: s.nameOf(sample), Cause: sample.Wait.Cause}, time.Duration(sample.Value))
+				byEndpoint := t.Waited[sample.Wait.Cause]
+				add(&byEndpoint, s.nameOf(sample), time.Duration(sample.Value))
+				t.Waited[sample.Wait.Cause] = byEndpoint
 			}
 		}
 	}
-	if report.Metrics != nil {
-		report.Metrics.Endpoints = &model.EndpointTotals{Since: t.Since, CPU: maps.Clone(t.CPU), Waited: maps.Clone(t.Waited), Allocated: maps.Clone(t.Allocated)}
+	if report.Metrics == nil {
+		return
 	}
+	waited := maps.Clone(t.Waited)
+	for cause, byEndpoint := range waited {
+		waited[cause] = maps.Clone(byEndpoint)
+	}
+	report.Metrics.Endpoints = &model.EndpointTotals{Since: t.Since, CPU: maps.Clone(t.CPU), Waited: waited, Allocated: maps.Clone(t.Allocated)}
 }
 
-func add[K comparable, V ~int64](totals *map[K]V, key K, amount V) {
+func add[V ~int64](totals *map[string]V, key string, amount V) {
 	if *totals == nil {
-		*totals = map[K]V{}
+		*totals = map[string]V{}
 	}
 	(*totals)[key] += amount
 }

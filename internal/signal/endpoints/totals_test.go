@@ -28,7 +28,8 @@ func TestTotalsAreCumulativeAndLeaveOutIdleTime(t *testing.T) {
 	first, second := reportOf(s, profiles...), reportOf(s, profiles...)
 	assert.Equal(t, map[string]time.Duration{"GET /a": 3, model.NoEndpoint: 4}, first.CPU)
 	assert.Equal(t, map[string]time.Duration{"GET /a": 6, model.NoEndpoint: 8}, second.CPU)
-	assert.Equal(t, map[model.EndpointWait]time.Duration{{Endpoint: "GET /a", Cause: model.CauseLock}: 10}, second.Waited)
+	assert.Equal(t, map[model.WaitCause]map[string]time.Duration{model.CauseLock: {"GET /a": 10}}, second.Waited)
+	assert.EqualValues(t, 5, first.Waited[model.CauseLock]["GET /a"])
 	assert.Nil(t, second.Allocated)
 }
 

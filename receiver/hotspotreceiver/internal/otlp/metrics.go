@@ -190,8 +190,10 @@ func recordEndpoints(b *metadata.MetricsBuilder, now pcommon.Timestamp, totals *
 	for endpoint, used := range totals.CPU {
 		b.RecordJvmEndpointCPUTimeDataPoint(now, used.Seconds(), endpoint)
 	}
-	for wait, waited := range totals.Waited {
-		b.RecordJvmEndpointWaitTimeDataPoint(now, waited.Seconds(), wait.Endpoint, metadata.MapAttributeJvmWaitCause[string(wait.Cause)])
+	for cause, byEndpoint := range totals.Waited {
+		for endpoint, waited := range byEndpoint {
+			b.RecordJvmEndpointWaitTimeDataPoint(now, waited.Seconds(), endpoint, metadata.MapAttributeJvmWaitCause[string(cause)])
+		}
 	}
 	for endpoint, bytes := range totals.Allocated {
 		b.RecordJvmEndpointAllocatedDataPoint(now, bytes, endpoint)

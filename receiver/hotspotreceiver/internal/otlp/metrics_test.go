@@ -144,7 +144,7 @@ func TestWaitTimeHasEveryCauseButIdle(t *testing.T) {
 func TestEndpointsAreEstimates(t *testing.T) {
 	totals := &model.EndpointTotals{
 		Since: epoch.Add(-time.Minute), CPU: map[string]time.Duration{"GET /a": time.Second}, Allocated: map[string]int64{"GET /a": 3},
-		Waited: map[model.EndpointWait]time.Duration{{Endpoint: "GET /a", Cause: model.CauseSocket}: 2 * time.Second},
+		Waited: map[model.WaitCause]map[string]time.Duration{model.CauseSocket: {"GET /a": 2 * time.Second}},
 	}
 	assert.ElementsMatch(t, []string{
 		"jvm.endpoint.cpu.time map[jvm.endpoint:GET /a jvmtap.estimated:true] 1 1m0s",
