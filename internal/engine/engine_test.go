@@ -253,7 +253,7 @@ func TestTheKernelIsAskedOnlyForWhatIsEnabled(t *testing.T) {
 		needs   unwinder.Options
 	}{
 		"no sampling": {Options{MaxDepth: 7, Metrics: true, HeapInterval: time.Hour}, unwinder.Options{MaxDepth: 7}},
-		"timers":      {Options{CPUFrequency: 19, WallFrequency: 5}, unwinder.Options{CPUFrequency: 19, WallFrequency: 5, Waits: true}},
+		"timers":      {Options{CPUFrequency: 19, WallFrequency: 5}, unwinder.Options{CPUFrequency: 19, WallFrequency: 5, Waits: true, Unmounted: true}},
 		"alloc":       {Options{Alloc: true}, unwinder.Options{Probes: true, Watchpoints: true}},
 		"lock":        {Options{Lock: true}, unwinder.Options{Waits: true, Unmounted: true}},
 		"an event":    {Options{Events: map[model.EventName]model.EventOptions{model.GC: {}}}, unwinder.Options{Probes: true}},
