@@ -63,7 +63,7 @@ func testShares(t *testing.T, s *service) {
 }
 
 func testComparison(t *testing.T, first *service) {
-	rounds, unit, pace := 21, 20*time.Millisecond, time.Millisecond
+	rounds, unit, pace := 26, 30*time.Millisecond, time.Millisecond
 	if *full {
 		rounds, unit, pace = 300, 50*time.Millisecond, 700*time.Millisecond
 	}

@@ -33,8 +33,8 @@ func (s subjects) awaitSamples(recording *record.Recording, threads string, coun
 
 func isEstimated(sample model.Sample) bool { return sample.Wait.Estimated }
 
+// This runs alone: beside other tests' load, the threads would mostly wait for a carrier.
 func TestOffCPUHasEachWaitOfAVirtualThread(t *testing.T) {
-	t.Parallel()
 	var jvms subjects
 	for _, jdk := range jvmtest.Since(t, 21) {
 		collectors := []string{"-XX:+UseG1GC"}
