@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -114,7 +115,7 @@ func (f *endpointsFlags) run(ctx context.Context, name string) error {
 	}
 	switch {
 	case f.slowest > 0:
-		return f.showSlowest(ctx, current)
+		return f.showSlowest(ctx, service, current)
 	case f.compare == nil && !f.comparesRanges():
 		return f.showEndpoints(ctx, service, current)
 	}
@@ -162,13 +163,15 @@ func (f *endpointsFlags) showComparison(ctx context.Context, service *query.Serv
 	return costs.WriteComparison(os.Stdout, service.Name, before.Query, after.Query, answer, f.limit)
 }
 
-func (f *endpointsFlags) showSlowest(ctx context.Context, side query.Side) error {
+func (f *endpointsFlags) showSlowest(ctx context.Context, service *query.Service, side query.Side) error {
 	answer, err := side.Slowest(ctx, side.Query, f.slowest)
 	switch {
 	case err != nil:
 		return err
 	case f.asJSON:
 		return terminal.WriteJSON(os.Stdout, answer)
+	case len(answer.Requests) == 0 && f.endpoint != "":
+		return withChoices(ctx, errors.New("no request of that endpoint is stored"), service, side)
 	}
 	return costs.WriteSlowest(os.Stdout, answer)
 }
@@ -179,6 +182,9 @@ func withChoices(ctx context.Context, cause error, service *query.Service, side 
 	all, _ := side.Endpoints(ctx, query.Query{Range: side.Query.Range}) // The cause matters more than a second error.
 	for _, row := range all.Rows {
 		versions[cmp.Or(row.Version, "none")] = true
+	}
+	if name := side.Query.Endpoint; name != "" && len(all.Rows) > 0 && !slices.ContainsFunc(all.Rows, func(e query.Endpoint) bool { return e.Name == name }) {
+		return fmt.Errorf("%w; %s has no endpoint %q in this range. Leave out --endpoint to list them", cause, service.Name, name)
 	}
 	if len(versions) == 0 {
 		return fmt.Errorf("%w; %s has data %s", cause, service.Name, costs.Period(service.Range))

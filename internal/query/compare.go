@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 
 	"github.com/jvmtap/jvmtap/internal/model"
@@ -17,6 +18,8 @@ const (
 	minErrors   = 3
 	minRequests = 20
 )
+
+var unrouted = regexp.MustCompile(`^[A-Z]+( /\*)?$`)
 
 // Side is one of the two things that a comparison compares.
 type Side struct {
@@ -39,6 +42,9 @@ type Change struct {
 	Changed []Measure `json:"changed"`
 	// Judged means that both sides have enough counted requests for Changed to say anything.
 	Judged bool `json:"judged"`
+	// WaitsLonger means that a request waits longer beyond doubt, and that the mean latency has risen too. Slower peers do
+	// that, but so can more load.
+	WaitsLonger bool `json:"waits_longer"`
 	// Traffic is the ratio of the requests a second, and Ratios are those of the costs for each request. Each is missing
 	// if it is not known, or would divide by zero.
 	Traffic *float64            `json:"traffic_ratio,omitempty"`
@@ -90,6 +96,10 @@ func Compare(ctx context.Context, before, after Side) (Comparison, error) {
 		// Beside counted requests, a name without any is a stray sample, such as one from before a route was known.
 		answer.Changes = slices.DeleteFunc(answer.Changes, func(c Change) bool { return pairs[c.Name][0].uncounted() && pairs[c.Name][1].uncounted() })
 	}
+	// These names are of samples from before a route was known.
+	answer.Changes = slices.DeleteFunc(answer.Changes, func(c Change) bool {
+		return !c.Judged && (c.Before == nil || c.After == nil) && unrouted.MatchString(c.Name)
+	})
 	slices.SortFunc(answer.Changes, func(a, b Change) int {
 		return cmp.Or(cmp.Compare(min(len(b.Changed), 1), min(len(a.Changed), 1)), costliestFirst(*cmp.Or(a.After, a.Before), *cmp.Or(b.After, b.Before)))
 	})
@@ -109,7 +119,11 @@ func changeOf(name string, before, after *tally) Change {
 		if a.counted > 0 {
 			change.Ratios[measure] = b.counted / b.requests / (a.counted / a.requests)
 		}
-		if measure == Waiting || min(a.requests, b.requests) < minRequests {
+		if min(a.requests, b.requests) < minRequests {
+			continue
+		}
+		if measure == Waiting {
+			change.WaitsLonger = exceeds(*b, *a) && after.latency.Sum/after.requests > minChange*before.latency.Sum/before.requests
 			continue
 		}
 		change.Judged = true

@@ -297,3 +297,19 @@ func TestWithoutATracerTheFirstApplicationMethodUnderTheServerStandsIn(t *testin
 	}
 	assert.Contains(t, notes, "a guess from the stack")
 }
+
+func TestLongerWaitingIsReportedButIsNoChangeOfCost(t *testing.T) {
+	side := func(each time.Duration) *tally {
+		const requests = 100
+		total := requests * float64(each)
+		side := newTally()
+		side.requests, side.latency.Sum = requests, total
+		*side.cost(Waiting) = costTally{total: total, counted: total, variance: total * float64(each), requests: requests}
+		return side
+	}
+	slower := changeOf("GET /quote", side(200*ms), side(600*ms))
+	assert.True(t, slower.WaitsLonger)
+	assert.Empty(t, slower.Changed)
+	assert.False(t, changeOf("GET /quote", side(200*ms), side(220*ms)).WaitsLonger)
+	assert.False(t, changeOf("GET /quote", side(600*ms), side(200*ms)).WaitsLonger)
+}

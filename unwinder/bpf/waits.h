@@ -385,8 +385,7 @@ static __always_inline void classify(struct task_struct *task, struct jvm *jvm, 
         // A thread that has had no walk yet may be waiting for one too.
         if (monitor || (!state->thread && r->whole >= MILLISECOND / 2))
             r->class = MONITOR_WAITS;
-        r->timed_out = r->slept >= MILLISECOND / 2 && (r->class == MONITOR_WAITS || wanted_whole) &&
-                       timed_out(regs->r10, r->now);
+        r->timed_out = (r->class == MONITOR_WAITS || wanted_whole) && timed_out(regs->r10, r->now);
     }
     if (r->class == MONITOR_WAITS)
         r->whole += state->monitor_time;

@@ -78,7 +78,11 @@ func thresholds(enabled []*enabledEvent, options *signal.Options) map[unwinder.W
 func (e *enabledEvent) countsIdleWaits() bool { return e.name != model.Monitor && !e.pinned }
 
 func (e *enabledEvent) covers(w *wait) bool {
-	return slices.Contains(e.kinds, w.kind) && !w.Unmounted && (!e.pinned || w.thread.VirtualID != 0)
+	kind := w.kind
+	if w.Kind == unwinder.InPark {
+		kind = w.Kind // A pinned virtual thread parks even to sleep.
+	}
+	return slices.Contains(e.kinds, kind) && !w.Unmounted && (!e.pinned || w.thread.VirtualID != 0)
 }
 
 func (e *enabledEvent) count(w *wait) {

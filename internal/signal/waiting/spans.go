@@ -114,7 +114,7 @@ func (m *spanMaker) publish(limit, name string, w *wait, p part, withStack bool,
 	if p.asleep && w.class != nil && w.class.Kind == model.Class {
 		span.Attributes = append(span.Attributes, model.Text("jvm.class.name", w.class.Lines[0].Function.Name))
 	}
-	if p.asleep && w.kind == unwinder.InSleep && isEvent {
+	if p.asleep && w.kind == unwinder.InSleep && w.Kind != unwinder.InPark && isEvent {
 		span.Attributes = append(span.Attributes, model.Bool("jvm.thread.interrupted", !w.TimedOut))
 	}
 	if p.asleep && w.Lock != 0 {

@@ -20,7 +20,7 @@ func WriteEndpoints(w io.Writer, service string, answer query.Endpoints, limit i
 	counted := slices.ContainsFunc(answer.Rows, func(e query.Endpoint) bool { return e.Requests != nil })
 	rows := [][]string{{"CPU", "ALLOC", "WAITING", "MOSTLY"}}
 	if counted {
-		rows[0] = append(rows[0], "REQUESTS", "P50", "P99", "CPU/REQ", "ALLOC/REQ", "WAIT/REQ")
+		rows[0] = append(rows[0], "REQUESTS", "FAILED", "P50", "P99", "CPU/REQ", "ALLOC/REQ", "WAIT/REQ")
 	}
 	if versioned {
 		rows[0] = append(rows[0], "VERSION")
@@ -39,7 +39,10 @@ func WriteEndpoints(w io.Writer, service string, answer query.Endpoints, limit i
 	p := page{w: w}
 	p.line("%s, %s", service, Period(answer.Range))
 	p.table(rows, limit)
-	p.line("Costs are estimates from samples. ~ marks a count that is scaled up, or a cost from few samples.")
+	p.line("Costs are estimates from samples, and add up all the threads of a request.")
+	if counted {
+		p.line("~ marks a count that is scaled up, or a cost for each request from few samples.")
+	}
 	p.notes(answer.Notes)
 	return p.err
 }
@@ -65,13 +68,13 @@ func perRequest(e query.Endpoint, measure query.Measure) string {
 
 func requestCells(r *query.Requests) []string {
 	if r == nil {
-		return []string{unknown, unknown, unknown}
+		return []string{unknown, unknown, unknown, unknown}
 	}
 	count := fmt.Sprintf("%.0f", r.Count)
 	if r.Estimated {
 		count = "~" + count
 	}
-	return []string{count, duration(r.P50), duration(r.P99)}
+	return []string{count, fmt.Sprintf("%.1f%%", 100*r.Failed/r.Count), duration(r.P50), duration(r.P99)}
 }
 
 // mainCause returns the cause with the largest share of an endpoint's waiting.

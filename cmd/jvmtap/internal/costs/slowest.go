@@ -3,6 +3,7 @@ package costs
 import (
 	"cmp"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -22,7 +23,9 @@ func WriteSlowest(w io.Writer, answer query.Slowest) error {
 	}
 	for _, r := range answer.Requests {
 		took := duration(r.Duration)
-		if r.WaitsOnly {
+		if r.WaitsOnly && slices.ContainsFunc(r.Spans, isEstimated) {
+			took = "about " + took + " or more"
+		} else if r.WaitsOnly {
 			took = "at least " + took
 		}
 		p.line("%s took %s, at %s, in trace %s", strings.TrimSpace(r.Endpoint+" "+r.Version), took, r.Start.Format(time.RFC3339), r.TraceID)
@@ -45,6 +48,8 @@ func WriteSlowest(w io.Writer, answer query.Slowest) error {
 	return p.err
 }
 
+func isEstimated(span store.Span) bool { return span.Attributes[model.EstimatedKey] == "true" }
+
 func depthOf(span store.Span, parents map[string]string) (depth int) {
 	for id := span.Parent; depth < maxIndent; depth++ {
 		parent, stored := parents[id]
@@ -65,6 +70,9 @@ func describe(span store.Span) string {
 	}
 	if subject != "" {
 		text += " (" + subject + ")"
+	}
+	if isEstimated(span) {
+		text += ", with estimated ends"
 	}
 	if span.Failed {
 		text += ", failed"
