@@ -149,7 +149,7 @@ type bpfJvm struct {
 		Enabled      bool
 		NativeFrames bool
 		Owners       bool
-		_            [1]byte
+		UsesBitset   bool
 		Epoch        uint32
 		Finest       uint64
 		Shortest     uint64
@@ -917,8 +917,9 @@ type bpfWaitRecord struct {
 	Exact        bool
 	TimedOut     bool
 	Open         bool
+	Waking       bool
 	Settled      bool
-	Unused       [3]uint8
+	Unused       [2]uint8
 	Detail       [256]uint8
 }
 

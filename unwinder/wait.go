@@ -53,6 +53,8 @@ type Wait struct {
 	Open, TimedOut bool
 	// Unmounted is set in a sample of an UnmountedSampler. It is Open, and Slept is UnmountedWait.Since.
 	Unmounted bool
+	// Waking is set for a short sleep on the way out of the wait before it. It is no wait of its own.
+	Waking bool
 	// Lock is the lock that the thread waits for. Held are up to two recently contended locks that it holds.
 	Lock LockID
 	Held [2]LockID
@@ -78,7 +80,8 @@ func parseWait(raw []byte, boot time.Time) Record {
 		End: boot.Add(time.Duration(r.End)), Kind: WaitKind(r.Kind), Whole: time.Duration(r.Whole), Running: time.Duration(r.Running),
 		Slept: time.Duration(r.Slept), Queued: time.Duration(r.Queued), Throttled: time.Duration(r.Throttled),
 		SleptWeight: time.Duration(r.SleptWeight), QueuedWeight: time.Duration(r.QueuedWeight),
-		Unmounted: r.Key.Labels.Tid == 0, Open: r.Open, TimedOut: r.TimedOut, Lock: LockID(r.Lock), Held: [2]LockID{LockID(r.Held[0]), LockID(r.Held[1])},
+		Unmounted: r.Key.Labels.Tid == 0, Open: r.Open, TimedOut: r.TimedOut, Waking: r.Waking,
+		Lock: LockID(r.Lock), Held: [2]LockID{LockID(r.Held[0]), LockID(r.Held[1])},
 	}
 	wait.Descriptor = parseDescriptor(wait.Kind, raw[unsafe.Offsetof(r.Detail):][:r.DetailLength])
 	return Record{Key: keyOf(&r.Key), Wait: wait}

@@ -274,6 +274,8 @@ struct contended_lock {
 // unwinder.WaitOptions explains the first fields.
 struct waits {
     bool enabled, native_frames, owners;
+    // The JVM's condition variables have been seen to wait with FUTEX_WAIT_BITSET.
+    bool uses_bitset;
     u32 epoch;
     // Waits shorter than finest are sampled at once. shortest is the lowest threshold, not counting that of
     // monitors.
@@ -498,10 +500,10 @@ struct wait_record {
     nanoseconds_t end, whole, slept, queued, throttled, running, slept_weight, queued_weight;
     address_t lock, held[2];
     enum wait_kind kind;
-    bool exact, timed_out, open;
+    bool exact, timed_out, open, waking;
     // No GC pause got in the way of reading the thread's name and span.
     bool settled;
-    u8 unused[3];
+    u8 unused[2];
     u8 detail[MAX_WAIT_DETAIL];
 };
 

@@ -25,6 +25,11 @@
 // A thread's idle place is trusted for this many passes before its stack is walked again.
 #define IDLE_PASSES 6
 
+#define FUTEX_OPERATION 0x7f
+#define FUTEX_WAIT 0
+#define FUTEX_WAIT_BITSET 9
+#define CONTENDED_MUTEX 2
+
 // These are bits of java.lang.Thread's status.
 #define STATUS_SLEEPING 0x40
 #define STATUS_PARKED 0x200
@@ -128,6 +133,12 @@ static __always_inline enum wait_kind describe_futex(struct walker *walker) {
     struct walk *walk = walker->walk;
     if (!walk->stack.java_thread)
         return WAIT_NATIVE_LOCK;
+    // A woken thread may sleep once more, on its condition variable's mutex. Only glibc tells the two apart.
+    u32 operation = walk->reg[RSI] & FUTEX_OPERATION;
+    if (operation == FUTEX_WAIT_BITSET)
+        walker->jvm->waits.uses_bitset = true;
+    walk->wait.waking = operation == FUTEX_WAIT && (u32)walk->reg[RDX] == CONTENDED_MUTEX &&
+                        walker->jvm->waits.uses_bitset && walk->wait.slept < LONG_WAIT;
     address_t awaited = read_word(walker, walk->stack.thread + layout->waiting_monitor);
     address_t monitor = awaited ?: read_word(walker, walk->stack.thread + layout->entering_monitor);
     if (monitor) {
@@ -170,7 +181,7 @@ static __noinline int describe_wait(struct walker *walker, struct task_struct *t
     walk->sleeps_at = (struct idle_place){.sp = regs->sp, .call = call_of(regs)};
     begin_record(walker, task);
     walk->stack.key.labels.purpose = PURPOSE_OFF_CPU;
-    walk->lock.address = wait->detail_length = wait->lock = 0;
+    walk->lock.address = wait->detail_length = wait->lock = wait->waking = 0;
     if (walk->stack.java_thread) {
         read_java_thread(walker);
         walk->stack.key.labels.status = read_status(walker);

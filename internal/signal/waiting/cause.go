@@ -183,7 +183,7 @@ func (w *wait) goesOn() bool { return w.Open || w.kind == unwinder.InMonitorEnte
 
 // waits returns how many waits a part represents. A wait that is still in progress is counted when it ends.
 func (w *wait) waits(p part) float64 {
-	if p.asleep && w.goesOn() || p.length <= 0 {
+	if p.asleep && (w.goesOn() || w.Waking) || p.length <= 0 {
 		return 0
 	}
 	return float64(p.weight) / float64(p.length)

@@ -77,7 +77,7 @@ func (m *spanMaker) of(waits []*wait, held holdings) []model.Span {
 }
 
 func (m *spanMaker) add(w *wait, p part, held holdings) {
-	if p.asleep && w.goesOn() {
+	if p.asleep && (w.goesOn() || w.Waking) {
 		return
 	}
 	inRequest := w.sampled && m.options.RequestSpans && p.length >= model.LongWait

@@ -60,7 +60,7 @@ func wholeWaits(waits []*wait, thresholds map[model.WaitCause]time.Duration, hel
 				p.length = w.Whole
 			}
 			threshold, wanted := thresholds[p.labels.Cause]
-			if wanted && !w.Unmounted && p.length > 0 && p.length >= threshold && (!unfinished || latest[w.thread.ID] == w) {
+			if wanted && (!p.asleep || !w.Waking) && !w.Unmounted && p.length > 0 && p.length >= threshold && (!unfinished || latest[w.thread.ID] == w) {
 				whole = append(whole, w.whole(p, held))
 			}
 		}
