@@ -18,8 +18,8 @@ func isPark(sample model.Sample) bool {
 	return strings.HasSuffix(record.Names(sample.Stack)[min(len(sample.Stack)-1, 1)], "Unsafe.park")
 }
 
+// This runs alone: with no limit on walks, a second without a CPU for the engine fills the ring.
 func TestLockShowsContentionAndNoIdleWaiting(t *testing.T) {
-	t.Parallel()
 	program := jvmtest.Program{Main: "Locks", Args: []string{"kinds"}}
 	jvms := append(onEachJDK(t, program),
 		launch(t, jvmtest.Version(t, 17), program, "-XX:-UseCompressedOops"),
