@@ -57,8 +57,9 @@ func TestBoot(t *testing.T) {
 		"console=ttyS0", "quiet", "panic=-1", "CI=true", "JVMTAP_TOOLS=" + tools, guestVariable + "=" + jvmtest.Root(t),
 		"--", "-test.run=TestGuest", "-test.v",
 	}
-	// Emulation needs no KVM.
-	console := run(t, t.TempDir(), "qemu-system-x86_64", "-accel", "tcg", "-cpu", "Nehalem", "-smp", "2", "-m", "2G", "-nic", "none",
+	// Emulation needs no KVM. With a thread for each CPU, qemu 7.2 can keep running the int3 that the guest writes
+	// for a moment while it patches hot code, and the guest panics.
+	console := run(t, t.TempDir(), "qemu-system-x86_64", "-accel", "tcg,thread=single", "-cpu", "Nehalem", "-smp", "2", "-m", "2G", "-nic", "none",
 		"-nographic", "-no-reboot", "-kernel", tools+"/linux-6.1/vmlinuz", "-initrd", initramfs(t), "-append", strings.Join(parameters, " "))
 	_, results, _ := strings.Cut(console, "=== RUN")
 	require.Contains(t, results, "--- PASS: TestGuest ", console)
