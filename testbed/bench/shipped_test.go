@@ -18,12 +18,14 @@ import (
 func BenchmarkShipped(b *testing.B) {
 	config, err := os.ReadFile(filepath.Join(jvmtest.Root(b), "deploy/config.yaml"))
 	require.NoError(b, err)
+	itsConfig, err := os.ReadFile(filepath.Join(jvmtest.Root(b), "_build/released/deploy/config.yaml"))
+	require.NoError(b, err)
 	jvm := jvmtest.Tomcat(b, jvmtest.Default(b))
 	time.Sleep(3 * interval) // The JIT needs that long.
 	figures := map[string][]float64{}
 	for range *repeats {
 		var totals []float64
-		for _, e := range []entrant{released(b, string(config)), current(b, string(config))} {
+		for _, e := range []entrant{released(b, string(itsConfig)), current(b, string(config))} {
 			meters := startMeters(b, 1, []entrant{e})
 			time.Sleep(interval + interval/2)
 			used, whole := over(2*interval, meters, jvm.PID)
