@@ -158,6 +158,7 @@ struct task_struct {
     struct task_group *sched_task_group;
     struct files_struct *files;
     struct fs_struct *fs;
+    struct bpf_local_storage *bpf_storage;
     unsigned long nvcsw, nivcsw;
     u64 start_time;
     unsigned int flags, __state, in_iowait : 1, frozen : 1;

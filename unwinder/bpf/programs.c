@@ -130,11 +130,16 @@ int on_dump(struct bpf_iter__task *context) {
     return 0;
 }
 
+// may_be_jvm spares other processes a helper call. Hardly any of them has task storage.
+static __always_inline bool may_be_jvm(struct task_struct *task) {
+    return task->group_leader->bpf_storage;
+}
+
 // This runs as any thread ends.
 SEC("raw_tp")
 int on_exit(void *context) {
     struct task_struct *task = bpf_get_current_task_btf();
-    struct jvm *jvm = bpf_task_storage_get(&jvms, task->group_leader, NULL, 0);
+    struct jvm *jvm = may_be_jvm(task) ? bpf_task_storage_get(&jvms, task->group_leader, NULL, 0) : NULL;
     if (jvm)
         note_kill(task, jvm);
     return 0;
@@ -144,7 +149,9 @@ int on_exit(void *context) {
 // kretprobe.
 SEC("raw_tp")
 int on_resume(void *context) {
-    sample_resumed(bpf_get_current_task_btf());
+    struct task_struct *task = bpf_get_current_task_btf();
+    if (may_be_jvm(task))
+        sample_resumed(task);
     return 0;
 }
 
