@@ -1,6 +1,7 @@
 package events
 
 import (
+	"cmp"
 	"slices"
 
 	"go.uber.org/zap"
@@ -74,10 +75,12 @@ func causeOf(pause []model.Span) (cause []model.Attribute) {
 			text[attribute.Key] = attribute.Text
 		}
 	}
+	why := cmp.Or(text["jvm.gc.cause"], text["jvm.gc.name"], text["jvm.vm_operation.name"])
+	if why == "No GC" {
+		why = cmp.Or(text["jvm.vm_operation.name"], text["jvm.gc.name"]) // G1's Remark and Cleanup pauses have no cause.
+	}
+	cause = known(cause, "jvm.pause.cause", why)
 	for _, key := range []string{"jvm.gc.cause", "jvm.gc.name", "jvm.vm_operation.name"} {
-		if len(cause) == 0 {
-			cause = known(cause, "jvm.pause.cause", text[key])
-		}
 		cause = known(cause, key, text[key])
 	}
 	return cause
