@@ -4,54 +4,18 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
-	"crypto/sha256"
-	"embed"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"html/template"
 	"io"
 	"net/http"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/internal/query"
 	"github.com/jvmtap/jvmtap/internal/store/index"
 )
-
-var (
-	//go:embed html script/*.js
-	assets embed.FS
-	//go:embed html/style.css
-	style string
-
-	templates = template.Must(template.New("").Funcs(template.FuncMap{
-		"input":    formatTime,
-		"duration": func(r index.Ranges) time.Duration { return time.Duration(r.Length()) * time.Millisecond },
-		"style":    func() template.CSS { return template.CSS(style) },
-		"script":   func() template.JS { return template.JS(script()) },
-	}).ParseFS(assets, "html/*.html"))
-)
-
-// script joins the page's files, which share one scope, so that a saved page is one file.
-func script() string {
-	var text strings.Builder
-	files, _ := assets.ReadDir("script") // They are embedded.
-	for _, file := range files {
-		data, _ := assets.ReadFile("script/" + file.Name())
-		text.Write(data)
-	}
-	return "'use strict';\n" + text.String() + "start();\n"
-}
-
-// pagePolicy lets the page run its own script and no other.
-func pagePolicy(connect string) string {
-	hash := sha256.Sum256([]byte(script()))
-	return fmt.Sprintf("%s; script-src 'sha256-%s'; connect-src '%s'", strictPolicy, base64.StdEncoding.EncodeToString(hash[:]), connect)
-}
 
 // pageData is what the page starts with.
 type pageData struct {
@@ -64,6 +28,7 @@ type pageData struct {
 type saved struct {
 	// Address is the state in which it opens.
 	Address   string                               `json:"address"`
+	Spent     query.Spent                          `json:"spent"`
 	Events    query.Events                         `json:"events"`
 	Heat      map[model.ProfileType]query.Heat     `json:"heat"`
 	Stacks    map[model.ProfileType][]query.Stacks `json:"stacks"`
@@ -82,14 +47,20 @@ func (d pageData) write(w io.Writer, policy string) error {
 	}{d, base64.StdEncoding.EncodeToString(packed.Bytes()), policy})
 }
 
-func (v *Viewer) servePage(w *response, _ *http.Request) error {
+// services returns what the live page starts with, and asks for again to learn of new data.
+func (v *Viewer) services() (pageData, error) {
 	services, truncated, err := query.Services(v.catalog)
+	return pageData{Services: append([]*query.Service{}, services...), Truncated: truncated}, err
+}
+
+func (v *Viewer) servePage(w *response, _ *http.Request) error {
+	data, err := v.services()
 	if err != nil {
 		return err
 	}
 	policy := pagePolicy("self")
 	w.header.Set("Content-Security-Policy", policy)
-	return pageData{Services: append([]*query.Service{}, services...), Truncated: truncated}.write(w, policy)
+	return data.write(w, policy)
 }
 
 func (v *Viewer) serveSaved(w *response, r *http.Request) error {
@@ -131,6 +102,9 @@ func (v *Viewer) save(ctx context.Context, w io.Writer, name string, q query.Que
 	s := &saved{Address: address, Heat: map[model.ProfileType]query.Heat{}, Stacks: map[model.ProfileType][]query.Stacks{}}
 	q.Cause = query.AllCauses
 	s.Events, err = reader.Events(ctx, q)
+	if err == nil {
+		s.Spent, err = reader.Spent(ctx, q)
+	}
 	if err == nil {
 		s.Endpoints, err = reader.Endpoints(ctx, q)
 	}

@@ -11,9 +11,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"time"
 
+	"github.com/google/pprof/profile"
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/jvmtap/jvmtap/internal/format/pprof"
@@ -79,12 +81,41 @@ type Ticks struct {
 	Offsets []Millis `json:"offsets"`
 	// Waits replaces Weight in a profile of waits. Each ends at its offset, and lasted as many nanoseconds as its value.
 	Waits []int64 `json:"waits,omitempty"`
+	// Causes are indexes into CauseNames. Only off_cpu has them.
+	Causes     []int8            `json:"causes,omitempty"`
+	CauseNames []model.WaitCause `json:"cause_names,omitempty"`
 }
 
-// Series is one JVM's amounts.
+func (t *Ticks) addCause(cause model.WaitCause) {
+	if !slices.Contains(t.CauseNames, cause) {
+		t.CauseNames = append(t.CauseNames, cause)
+	}
+	t.Causes = append(t.Causes, int8(slices.Index(t.CauseNames, cause)))
+}
+
+func (t *Ticks) cause(i int) model.WaitCause {
+	if t.Causes == nil {
+		return ""
+	}
+	return t.CauseNames[t.Causes[i]]
+}
+
+// Series is one JVM's amounts, and in off_cpu those of one cause.
 type Series struct {
 	model.JVMID
+	Cause model.WaitCause `json:"cause,omitempty"`
 	Grid
+}
+
+// causeOf returns the cause under which a sample is indexed. Another producer's own causes count as other, which bounds their number.
+func causeOf(profileType model.ProfileType, sample *profile.Sample) model.WaitCause {
+	if profileType != model.OffCPU {
+		return ""
+	}
+	if cause := pprof.CauseOf(sample); slices.Contains(model.WaitCauses, cause) {
+		return cause
+	}
+	return model.CauseOther
 }
 
 // Of makes the index of one JVM's profile that starts at the given time.
@@ -94,16 +125,20 @@ func Of(p pprof.Profile, start time.Time) Index {
 	x := Index{Range: Range{At(start), min(max(end, At(start)+1), At(start)+longest)}, Unit: p.Pprof.SampleType[column].Unit}
 	x.Host = pprof.Attribute(p.Pprof, model.HostKey)
 	x.Observed = []Observation{{p.JVMID, x.Range, pprof.SampledShare(p.Pprof) < 1, pprof.VersionOf(p.Pprof)}}
-	if rest := x.addTicks(p, column); rest != 0 {
-		x.Series, x.Untimed = []Series{{p.JVMID, Grid{x.From, x.Length(), []float64{float64(rest)}}}}, true
+	rest := x.addTicks(p, column)
+	for _, cause := range slices.Sorted(maps.Keys(rest)) {
+		if rest[cause] != 0 {
+			x.Series, x.Untimed = append(x.Series, Series{p.JVMID, cause, Grid{x.From, x.Length(), []float64{float64(rest[cause])}}}), true
+		}
 	}
 	x.Bursts = findBursts(p.Pprof, x)
 	return x
 }
 
 // addTicks takes a sample's times only if they explain its whole value, and lie in the interval. It returns the total
-// of the other samples.
-func (x *Index) addTicks(p pprof.Profile, column int) (rest int64) {
+// of the other samples, by cause.
+func (x *Index) addTicks(p pprof.Profile, column int) map[model.WaitCause]int64 {
+	rest := map[model.WaitCause]int64{}
 	type tick struct {
 		sample int32
 		at     Millis
@@ -125,7 +160,7 @@ func (x *Index) addTicks(p pprof.Profile, column int) (rest int64) {
 		explained := hasWaits && len(waits) == len(times) || !hasWaits && each*int64(len(times)) == value
 		outside := slices.ContainsFunc(times, func(t time.Time) bool { return At(t) < x.From || At(t) > x.To })
 		if len(times) == 0 || len(ticks)+len(times) > limit || !explained || outside {
-			rest += value
+			rest[causeOf(p.Type, sample)] += value
 			continue
 		}
 		weight = each
@@ -143,6 +178,9 @@ func (x *Index) addTicks(p pprof.Profile, column int) (rest int64) {
 			x.Ticks.Waits = append(x.Ticks.Waits, t.wait)
 		} else {
 			x.Ticks.Weight = weight
+		}
+		if cause := causeOf(p.Type, p.Pprof.Sample[t.sample]); cause != "" {
+			x.Ticks.addCause(cause)
 		}
 	}
 	return rest
@@ -164,7 +202,7 @@ func (x *Index) Complete(jvm model.JVMID) {
 
 // Size is about the memory that the index takes, in bytes.
 func (x Index) Size() int {
-	size := 200 + 12*len(x.Ticks.Samples) + 8*len(x.Ticks.Waits) + 200*len(x.Bursts) + 96*len(x.Observed)
+	size := 200 + 13*len(x.Ticks.Samples) + 8*len(x.Ticks.Waits) + 200*len(x.Bursts) + 96*len(x.Observed)
 	for _, series := range x.Series {
 		size += 48 + 8*len(series.Cells)
 	}
@@ -187,14 +225,19 @@ func (x *Index) Tick(i int) (when Range, amount float64) {
 
 // Amounts visits all of the profile's total, each part with its JVM and its time.
 func (x Index) Amounts(visit func(jvm model.JVMID, when Range, amount float64)) {
+	x.AmountsByCause(func(jvm model.JVMID, _ model.WaitCause, when Range, amount float64) { visit(jvm, when, amount) })
+}
+
+// AmountsByCause is like Amounts, and also gives each part's cause. That is empty in any profile but off_cpu.
+func (x Index) AmountsByCause(visit func(jvm model.JVMID, cause model.WaitCause, when Range, amount float64)) {
 	for i := range x.Ticks.Offsets {
 		when, amount := x.Tick(i)
-		visit(x.Ticks.JVMID, when, amount)
+		visit(x.Ticks.JVMID, x.Ticks.cause(i), when, amount)
 	}
 	for _, series := range x.Series {
 		for i, amount := range series.Cells {
 			if amount != 0 {
-				visit(series.JVMID, series.cell(Millis(i)), amount)
+				visit(series.JVMID, series.Cause, series.cell(Millis(i)), amount)
 			}
 		}
 	}
@@ -237,6 +280,8 @@ func (x Index) valid() bool {
 	const latest = 1 << 50
 	return x.From > -latest && x.From < latest && x.To > x.From && x.To <= x.From+longest && len(x.Ticks.Samples) == len(x.Ticks.Offsets) &&
 		(x.Ticks.Waits == nil || len(x.Ticks.Waits) == len(x.Ticks.Offsets)) &&
+		(x.Ticks.Causes == nil || len(x.Ticks.Causes) == len(x.Ticks.Offsets)) &&
+		!slices.ContainsFunc(x.Ticks.Causes, func(cause int8) bool { return cause < 0 || int(cause) >= len(x.Ticks.CauseNames) }) &&
 		!slices.ContainsFunc(x.Ticks.Offsets, func(offset Millis) bool { return offset < 0 || offset >= x.Length() }) &&
 		!slices.ContainsFunc(x.Series, func(s Series) bool {
 			return s.Step <= 0 || s.Step > longest || s.Start <= x.From-s.Step || s.Start >= x.To

@@ -1,6 +1,7 @@
 package index
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -14,16 +15,27 @@ const (
 	maxCells = 1 << 18
 )
 
+// source is what a Series is of.
+type source struct {
+	jvm   model.JVMID
+	cause model.WaitCause
+}
+
+func compareSources(a, b source) int {
+	return cmp.Or(model.CompareJVMIDs(a.jvm, b.jvm), cmp.Compare(a.cause, b.cause))
+}
+
 // Join makes the index of a roll-up from those of its parts, with cells of the given step if there is room.
 func Join(parts []Index, step Millis) Index {
 	var x Index
-	timed, lives := false, map[model.JVMID]Range{}
+	timed, lives := false, map[source]Range{}
 	for _, part := range parts {
 		x.Range, x.Unit, x.Bursts = x.Union(part.Range), part.Unit, append(x.Bursts, part.Bursts...)
 		x.Untimed, x.Thinned, x.Damaged = x.Untimed || part.Untimed, x.Thinned || part.Thinned, x.Damaged+part.Damaged
 		timed, step = timed || part.Timed(), max(step, part.Step)
-		part.Amounts(func(jvm model.JVMID, when Range, _ float64) {
-			lives[jvm] = lives[jvm].Union(when.Within(part.Range))
+		part.AmountsByCause(func(jvm model.JVMID, cause model.WaitCause, when Range, _ float64) {
+			of := source{jvm, cause}
+			lives[of] = lives[of].Union(when.Within(part.Range))
 		})
 	}
 	x.To, x.Bursts = min(x.To, x.From+longest), Longest(x.Bursts, maxJoinedBursts)
@@ -41,17 +53,17 @@ func Join(parts []Index, step Millis) Index {
 	if timed {
 		x.Step = step
 	}
-	grids := map[model.JVMID]Grid{}
-	for jvm, life := range lives {
-		grids[jvm] = NewGrid(life, step)
+	grids := map[source]Grid{}
+	for of, life := range lives {
+		grids[of] = NewGrid(life, step)
 	}
 	for _, part := range parts {
-		part.Amounts(func(jvm model.JVMID, when Range, amount float64) {
-			grids[jvm].Add(when.Within(part.Range), amount)
+		part.AmountsByCause(func(jvm model.JVMID, cause model.WaitCause, when Range, amount float64) {
+			grids[source{jvm, cause}].Add(when.Within(part.Range), amount)
 		})
 	}
-	for _, jvm := range slices.SortedFunc(maps.Keys(grids), model.CompareJVMIDs) {
-		x.Series = append(x.Series, Series{jvm, grids[jvm].Round()})
+	for _, of := range slices.SortedFunc(maps.Keys(grids), compareSources) {
+		x.Series = append(x.Series, Series{of.jvm, of.cause, grids[of].Round()})
 	}
 	return x
 }

@@ -1,0 +1,61 @@
+package viewer
+
+import (
+	"context"
+	"net/url"
+
+	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/query"
+)
+
+// question is something that the page asks, as api/NAME.
+type question struct {
+	// readsStacks makes it wait for the others that do, which bounds the viewer's memory.
+	readsStacks bool
+	answer      answerer
+}
+
+// answerer returns the JSON for a question's parameters.
+type answerer func(context.Context, *Viewer, url.Values) ([]byte, error)
+
+var questions = map[string]question{
+	"services":  {answer: answerServices},
+	"glance":    {answer: fromReader(glance, query.GlanceTypes...)},
+	"spent":     {answer: fromReader((*query.Reader).Spent, query.SpentTypes...)},
+	"heat":      {answer: fromReader((*query.Reader).Heat)},
+	"events":    {answer: fromReader((*query.Reader).Events)},
+	"stacks":    {readsStacks: true, answer: fromReader((*query.Reader).Stacks)},
+	"endpoints": {readsStacks: true, answer: fromReader((*query.Reader).Endpoints, query.EndpointTypes...)},
+	"trace":     {readsStacks: true, answer: answerTrace},
+}
+
+// fromReader answers a question about a range of one service. It lists the given types of profile, or else the query's.
+func fromReader[Answer any](read func(*query.Reader, context.Context, query.Query) (Answer, error), types ...model.ProfileType) answerer {
+	return func(ctx context.Context, v *Viewer, values url.Values) ([]byte, error) {
+		service, q, err := parseQuery(values)
+		if err != nil {
+			return nil, err
+		}
+		listed := types
+		if len(listed) == 0 {
+			listed = []model.ProfileType{q.Type}
+		}
+		reader, err := query.Open(v.catalog, service, query.Screen, q.Range, listed...)
+		if err != nil {
+			return nil, err
+		}
+		return encode(read(reader, ctx, q))
+	}
+}
+
+func glance(r *query.Reader, ctx context.Context, q query.Query) (query.Glance, error) { //nolint:revive // The order is that of a method expression.
+	return r.Glance(ctx, q.Range)
+}
+
+func answerServices(_ context.Context, v *Viewer, _ url.Values) ([]byte, error) {
+	return encode(v.services())
+}
+
+func answerTrace(ctx context.Context, v *Viewer, values url.Values) ([]byte, error) {
+	return encode(v.findTrace(ctx, values))
+}
