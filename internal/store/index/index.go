@@ -50,9 +50,13 @@ type Index struct {
 	Ticks  Ticks    `json:"ticks,omitzero"`
 	Series []Series `json:"series,omitempty"`
 	Bursts []Burst  `json:"bursts,omitempty"`
+	// Freezes are only in off_cpu.
+	Freezes []Freeze `json:"freezes,omitempty"`
 
 	// Step is the finest time that a roll-up of samples with times tells apart, and otherwise 0.
 	Step Millis `json:"step,omitempty"`
+	// Interval is the length of a roll-up's longest interval.
+	Interval Millis `json:"interval,omitempty"`
 	// Untimed means that some samples have only the interval in which they were taken.
 	Untimed bool `json:"untimed,omitempty"`
 	// Thinned means that a roll-up's rare stacks are estimates.
@@ -132,6 +136,7 @@ func Of(p pprof.Profile, start time.Time) Index {
 		}
 	}
 	x.Bursts = findBursts(p.Pprof, x)
+	x.Freezes = findFreezes(&x)
 	return x
 }
 
@@ -202,7 +207,7 @@ func (x *Index) Complete(jvm model.JVMID) {
 
 // Size is about the memory that the index takes, in bytes.
 func (x Index) Size() int {
-	size := 200 + 13*len(x.Ticks.Samples) + 8*len(x.Ticks.Waits) + 200*len(x.Bursts) + 96*len(x.Observed)
+	size := 200 + 13*len(x.Ticks.Samples) + 8*len(x.Ticks.Waits) + 200*len(x.Bursts) + 96*(len(x.Observed)+len(x.Freezes))
 	for _, series := range x.Series {
 		size += 48 + 8*len(series.Cells)
 	}
@@ -211,6 +216,9 @@ func (x Index) Size() int {
 
 // Timed reports whether any sample's time went into the index.
 func (x Index) Timed() bool { return len(x.Ticks.Samples) > 0 || x.Step > 0 }
+
+// LongestInterval returns the finest time that samples without times tell apart.
+func (x Index) LongestInterval() Millis { return cmp.Or(x.Interval, x.Length()) }
 
 // Tick returns the time and the amount of one of the Ticks. A wait covers the time before its end, within the interval.
 func (x *Index) Tick(i int) (when Range, amount float64) {

@@ -32,6 +32,7 @@ func Join(parts []Index, step Millis) Index {
 	for _, part := range parts {
 		x.Range, x.Unit, x.Bursts = x.Union(part.Range), part.Unit, append(x.Bursts, part.Bursts...)
 		x.Untimed, x.Thinned, x.Damaged = x.Untimed || part.Untimed, x.Thinned || part.Thinned, x.Damaged+part.Damaged
+		x.Freezes, x.Interval = append(x.Freezes, part.Freezes...), max(x.Interval, part.LongestInterval())
 		timed, step = timed || part.Timed(), max(step, part.Step)
 		part.AmountsByCause(func(jvm model.JVMID, cause model.WaitCause, when Range, _ float64) {
 			of := source{jvm, cause}
@@ -39,7 +40,7 @@ func Join(parts []Index, step Millis) Index {
 		})
 	}
 	x.To, x.Bursts = min(x.To, x.From+longest), Longest(x.Bursts, maxJoinedBursts)
-	x.Observed = joinObservations(parts)
+	x.Observed, x.Freezes = joinObservations(parts), JoinFreezes(x.Freezes)
 	if !timed {
 		step = max(step, untimedStep)
 	}
