@@ -168,6 +168,8 @@ linters:
             - {pkg: github.com/jvmtap/jvmtap/internal/signal, desc: stored data needs no live JVM}
         command:
           files: ['${base-path}/cmd/**', '!$test']
+          list-mode: lax
+          allow: [github.com/jvmtap/jvmtap/receiver/hotspotreceiver/points]
           deny:
             - {pkg: github.com/cilium/ebpf, desc: only unwinder knows BPF}
             - {pkg: go.opentelemetry.io, desc: only the receiver and the exporter know OpenTelemetry}

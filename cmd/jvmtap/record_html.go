@@ -10,10 +10,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/jvmtap/jvmtap/cmd/jvmtap/internal/live"
 	"github.com/jvmtap/jvmtap/cmd/jvmtap/internal/outfile"
 	"github.com/jvmtap/jvmtap/internal/engine"
 	"github.com/jvmtap/jvmtap/internal/model"
-	"github.com/jvmtap/jvmtap/internal/store"
 	"github.com/jvmtap/jvmtap/internal/viewer"
 )
 
@@ -40,7 +40,7 @@ func prepareHTML(_ *recordFlags, options *engine.Options) error {
 // htmlOutput is the viewer's page as one file.
 type htmlOutput struct {
 	file    *outfile.File
-	memory  store.Memory
+	memory  live.Store
 	samples atomic.Int64
 	err     error
 }

@@ -13,7 +13,6 @@ import (
 
 	"github.com/jvmtap/jvmtap/internal/format/otlp/decode"
 	"github.com/jvmtap/jvmtap/internal/model"
-	"github.com/jvmtap/jvmtap/internal/store"
 )
 
 // maxReportedErrors keeps the error of a request with many bad profiles readable.
@@ -44,7 +43,7 @@ func (e *fileExporter) exportProfiles(_ context.Context, profiles pprofile.Profi
 	return errors.Join(errs...)
 }
 
-// exportTraces keeps the JVMs' pauses, and hands the spans of requests to the tracker.
+// exportTraces keeps the JVMs' spans, and hands the spans of requests to the tracker.
 func (e *fileExporter) exportTraces(ctx context.Context, traces ptrace.Traces) error {
 	for _, batch := range decode.Requests(traces) {
 		e.folder.requests.AddSpans(batch, time.Now())
@@ -52,15 +51,11 @@ func (e *fileExporter) exportTraces(ctx context.Context, traces ptrace.Traces) e
 	return exportEvents(e, decode.Traces)(ctx, traces)
 }
 
-// exportEvents keeps the events of a signal. A failure is permanent, since a second try would write some of them twice.
+// exportEvents keeps a signal's metrics or events. A failure is permanent, since a second try would write some of them twice.
 func exportEvents[Signal any](e *fileExporter, reportsOf func(Signal) []model.Report) func(context.Context, Signal) error {
 	return func(_ context.Context, data Signal) error {
 		defer e.folder.checkSize()
-		var events []store.Event
-		for _, report := range reportsOf(data) {
-			events = append(events, store.EventsOf(report)...)
-		}
-		if err := e.folder.dir.Append(events); err != nil {
+		if err := e.folder.dir.Add(reportsOf(data)...); err != nil {
 			return consumererror.NewPermanent(fmt.Errorf("writing events to %q: %w; check its free space and permissions", e.folder.path, err))
 		}
 		return nil

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // The resource attributes that identify the JVM that some data came from.
@@ -16,6 +17,8 @@ const (
 	HostKey      = "host.name"
 	ContainerKey = "container.id"
 )
+
+const createdLayout = "2006-01-02T15:04:05.000Z"
 
 // The sample labels that readers of profiles rely on.
 const (
@@ -49,7 +52,7 @@ func (p Profile) SampledShare() float64 {
 func (r Resource) Attributes() []Attribute {
 	var created string
 	if !r.StartTime.IsZero() {
-		created = r.StartTime.UTC().Format("2006-01-02T15:04:05.000Z")
+		created = r.StartTime.UTC().Format(createdLayout)
 	}
 	attributes := withValues(
 		Text(ServiceKey, r.ServiceName), Text(VersionKey, r.ServiceVersion), Text(InstanceKey, r.InstanceID),
@@ -63,6 +66,30 @@ func (r Resource) Attributes() []Attribute {
 		}
 	}
 	return attributes
+}
+
+// ResourceOf is the inverse of Resource.Attributes.
+func ResourceOf(attributes []Attribute) (r Resource) {
+	texts := map[string]*string{
+		ServiceKey: &r.ServiceName, VersionKey: &r.ServiceVersion, InstanceKey: &r.InstanceID, HostKey: &r.HostName, ContainerKey: &r.ContainerID,
+		"process.runtime.name": &r.RuntimeName, "process.runtime.version": &r.RuntimeVersion, "process.runtime.description": &r.RuntimeDescription,
+		"k8s.pod.uid": &r.PodUID,
+	}
+	// A value that cannot be parsed is unknown.
+	for _, a := range attributes {
+		switch field := texts[a.Key]; {
+		case field != nil:
+			*field = a.ValueText()
+		case a.Key == PIDKey:
+			pid, _ := strconv.ParseInt(a.ValueText(), 10, 32)
+			r.PID = PID(pid)
+		case a.Key == "process.creation.time":
+			r.StartTime, _ = time.Parse(time.RFC3339, a.Text)
+		default:
+			r.Declared = append(r.Declared, a)
+		}
+	}
+	return r
 }
 
 // ShortVersion cuts a service's version to the length by which stored data tells versions apart.

@@ -18,9 +18,14 @@ const (
 func (s Span) Duration() time.Duration { return max(s.End.Sub(s.Start), 0) }
 
 // Attribute returns the attribute with the given key, or the zero Attribute.
-func (s Span) Attribute(key string) Attribute {
-	if i := slices.IndexFunc(s.Attributes, func(a Attribute) bool { return a.Key == key }); i >= 0 {
-		return s.Attributes[i]
+func (s Span) Attribute(key string) Attribute { return attributeOf(s.Attributes, key) }
+
+// Attribute returns the attribute with the given key, or the zero Attribute.
+func (l Log) Attribute(key string) Attribute { return attributeOf(l.Attributes, key) }
+
+func attributeOf(attributes []Attribute, key string) Attribute {
+	if i := slices.IndexFunc(attributes, func(a Attribute) bool { return a.Key == key }); i >= 0 {
+		return attributes[i]
 	}
 	return Attribute{}
 }
@@ -97,6 +102,23 @@ func (p Pause) Operation() string { return firstText(p.Operations, "jvm.vm_opera
 // Requester returns the name of the thread that asked for the VM operation, if it is known.
 func (p Pause) Requester() string {
 	return firstText(p.Operations, "jvm.vm_operation.requester.thread.name")
+}
+
+// RequesterStack returns that thread's stack, in the format of printStackTrace, if it was taken.
+func (p Pause) RequesterStack() string { return firstText(p.Operations, "code.stacktrace") }
+
+// Spans returns all of the pause's spans, its own first.
+func (p Pause) Spans() []Span {
+	spans := []Span{p.Span}
+	if p.Sync != nil {
+		spans = append(spans, *p.Sync)
+	}
+	for _, span := range slices.Concat(p.Operations, p.Collections) {
+		if span.Name != p.Name || span.ID != p.ID {
+			spans = append(spans, span)
+		}
+	}
+	return spans
 }
 
 // Collector returns the name of the garbage collector, if one ran.

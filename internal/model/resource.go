@@ -50,6 +50,8 @@ type Report struct {
 	Waits []WholeWait
 	// Metrics is nil when none were asked for, or the JVM is gone and left none.
 	Metrics *Metrics
+	// Readings are the metrics as named series, for the store. The engine leaves them empty.
+	Readings []Reading
 }
 
 // Attribute is a key with a string, integer, boolean or floating-point value.

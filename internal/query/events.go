@@ -109,30 +109,23 @@ func (r *Reader) journal(ctx context.Context, q Query, damage *Damage, paused pa
 	// The counter's readings on both sides of the range are needed, and the pauses between them.
 	wide := index.Range{From: q.From - lookBack, To: q.To + lookBack}
 	paused.from, paused.jvms = wide.From, map[model.JVMID]*pauseLedger{}
-	for _, f := range r.listing.Journals {
-		if err := ctx.Err(); err != nil {
-			return err
+	take := func(e store.Event) {
+		when := index.Instant(index.At(e.At))
+		switch e.Kind {
+		case store.Pause:
+			when.To = max(when.To, index.At(e.At.Add(time.Duration(e.Value))))
+		case store.ShortPauses:
+			when.To = index.At(e.At.Add(time.Second))
 		}
-		if wide.Overlap(index.Range{From: index.At(f.Start), To: index.At(f.Start.Add(store.JournalSpan))}) == 0 {
-			continue
+		if !q.JVM.Matches(e.JVMID) || when.Overlap(wide) == 0 {
+			return
 		}
-		damage.note(f.Events(func(e store.Event) {
-			when := index.Instant(index.At(e.At))
-			switch e.Kind {
-			case store.Pause:
-				when.To = max(when.To, index.At(e.At.Add(time.Duration(e.Value))))
-			case store.ShortPauses:
-				when.To = index.At(e.At.Add(time.Second))
-			}
-			if !q.JVM.Matches(e.JVMID) || when.Overlap(wide) == 0 {
-				return
-			}
-			paused.note(e, when)
-			if when.Overlap(q.Range) > 0 {
-				visit(e, when)
-			}
-		}))
+		paused.note(e, when)
+		if when.Overlap(q.Range) > 0 {
+			visit(e, when)
+		}
 	}
+	err := r.listing.Events(ctx, wide, q.JVM, damage.note, take)
 	paused.finish()
-	return nil
+	return err
 }

@@ -11,9 +11,11 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/jvmtap/jvmtap/internal/bounded"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/internal/store"
 	"github.com/jvmtap/jvmtap/internal/store/index"
+	"github.com/jvmtap/jvmtap/internal/store/readings"
 )
 
 // The limits; docs/viewer.md and docs/storage.md list them.
@@ -78,12 +80,15 @@ type Reader struct {
 	detail  Detail
 	// instances has what instanceOf has read.
 	instances map[[2]string]string
+	// tables has the files of metrics that were read last, since a diagnosis asks for many series of one JVM.
+	tables *bounded.Cache[[2]string, *readings.Table]
 }
 
 // Open lists a service's files for questions within a range. If types are given, the questions must be about those.
 func Open(c *store.Catalog, service string, detail Detail, within index.Range, types ...model.ProfileType) (*Reader, error) {
 	listing, err := c.List(service, within, types...)
-	return &Reader{c, listing, detail, map[[2]string]string{}}, err
+	tables := bounded.NewSized[[2]string](maxCachedTables, maxCachedTableBytes, (*readings.Table).Size)
+	return &Reader{catalog: c, listing: listing, detail: detail, instances: map[[2]string]string{}, tables: tables}, err
 }
 
 // Damage describes the damaged files that had to be left out.

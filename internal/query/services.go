@@ -76,13 +76,8 @@ func (s *Service) finish(c *store.Catalog) {
 		s.Range, s.JVMs = s.Union(x.Range), append(s.JVMs, JVM{f.JVMID, x.Host})
 	}
 	slices.SortFunc(s.JVMs, func(a, b JVM) int { return model.CompareJVMIDs(a.JVMID, b.JVMID) })
-	slices.SortFunc(s.journals, store.NewestFirst)
 	var started []index.Millis
-	for i, f := range s.journals {
-		// The oldest may have only the start of a JVM, which can be long before anything else.
-		if i > 0 && i < len(s.journals)-2 {
-			continue
-		}
+	for _, f := range s.endJournals() {
 		_ = f.Events(func(e store.Event) {
 			if e.Kind != store.Start {
 				s.Range = s.Union(index.Instant(index.At(e.At)))
@@ -97,4 +92,22 @@ func (s *Service) finish(c *store.Catalog) {
 		}
 	}
 	s.From = min(s.From, s.To-glanceStep)
+}
+
+// endJournals returns the journals of the newest hour and of the two oldest. The oldest may have only the start of a JVM,
+// which can be long before anything else. Metrics tell nothing about the range that intervals' profiles have not.
+func (s *Service) endJournals() (ends []store.File) {
+	hours := map[index.Millis][]store.File{}
+	for _, f := range s.journals {
+		hour := f.Hour().From
+		if !f.IsMetrics() || len(s.Types) == len(s.Snapshots) && len(hours[hour]) < maxChoices {
+			hours[hour] = append(hours[hour], f)
+		}
+	}
+	for i, hour := range slices.Sorted(maps.Keys(hours)) {
+		if i < 2 || i == len(hours)-1 {
+			ends = append(ends, hours[hour]...)
+		}
+	}
+	return ends
 }

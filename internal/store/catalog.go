@@ -115,11 +115,24 @@ func (c *Catalog) Each(service string, visit func(File)) error {
 	return c.walk(service, visitor{profile: visit})
 }
 
-// EachJournal visits the journal files of all services.
-func (c *Catalog) EachJournal(visit func(File)) error { return c.walk("", visitor{journal: visit}) }
+// EachJournal visits all services' journals of events and of metrics.
+func (c *Catalog) EachJournal(visit func(File)) error {
+	return c.walk("", visitor{journals: map[string]func(File){journalLayout: visit, metricsLayout: visit}})
+}
 
 // visitor has a callback for each kind of file that the caller wants.
-type visitor struct{ profile, rollup, journal, counts, slowest func(File) }
+type visitor struct {
+	profile, rollup func(File)
+	// journals are by the layout of their names.
+	journals map[string]func(File)
+}
+
+func (v visitor) journal(f File) {
+	if layout, name := parseJournalName(filepath.Base(f.Path)); v.journals[layout] != nil {
+		f.Name, f.layout = name, layout
+		v.journals[layout](f)
+	}
+}
 
 func (c *Catalog) walk(service string, v visitor) error {
 	for _, f := range c.files {
@@ -128,7 +141,7 @@ func (c *Catalog) walk(service string, v visitor) error {
 		}
 	}
 	for _, f := range c.journals {
-		if v.journal != nil && (service == "" || service == f.Service) {
+		if service == "" || service == f.Service {
 			v.journal(f)
 		}
 	}
@@ -178,19 +191,17 @@ func (v visitor) folder(root *os.Root, folder string) error {
 			}
 		}
 	}
-	if v.rollup == nil && v.journal == nil {
+	if v.rollup == nil && v.journals == nil {
 		return nil
 	}
 	folder = filepath.Join(folder, timelineFolder)
-	journals := map[string]func(File){journalLayout: v.journal, countsLayout: v.counts, slowestLayout: v.slowest}
 	for base := range names(root, folder) { // Most folders have none.
 		f := File{Service: service, Folder: root.Name(), Path: filepath.Join(folder, base)}
 		if name, ok := parseRollupName(base); ok && v.rollup != nil {
 			f.Type, f.Start, f.rollup = name.profileType, name.start.Time(), name
 			v.rollup(f)
-		} else if layout, start := parseJournalName(base); journals[layout] != nil {
-			f.Start = start
-			journals[layout](f)
+		} else {
+			v.journal(f)
 		}
 	}
 	return nil

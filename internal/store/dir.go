@@ -39,6 +39,7 @@ type Dir struct {
 
 	mu      sync.Mutex
 	encoder encoder
+	writer  journalWriter
 }
 
 // Create makes the directory if need be, and checks that Write can work there. It deletes the partial files of a

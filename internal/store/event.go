@@ -29,7 +29,8 @@ const (
 	Pause EventKind = "pause"
 	// ShortPauses is the sum of those pauses of one second that are not stored individually.
 	ShortPauses EventKind = "pauses"
-	// PausedTotal is a reading of the cumulative time in safepoints. See Event.Counter.
+	// PausedTotal is a reading of the cumulative time in safepoints. See Event.Counter. Like HeapUsed, it is derived from
+	// a file of metrics.
 	PausedTotal EventKind = "paused_total"
 	// HeapUsed has bytes for a value.
 	HeapUsed    EventKind = "heap"
@@ -59,13 +60,11 @@ func (e Event) Counter() (since index.Millis, estimated bool) {
 	return index.Millis(millis), estimated
 }
 
-// EventsOf returns what the timeline keeps of a report: pauses, heap use, starts, exits, deadlocks and lack of memory.
-func EventsOf(report model.Report) []Event {
-	events := slices.Concat(pauseEvents(model.Pauses(report.Spans)), logEvents(report.Logs), metricEvents(report.Metrics))
-	id := report.Resource.JVMID()
+// timelineEvents returns the marks that a report puts on the timeline: pauses, starts, exits, deadlocks and lack of memory.
+func timelineEvents(logs []model.Log, pauses []model.Pause) []Event {
+	events := slices.Concat(pauseEvents(pauses), logEvents(logs))
 	for i := range events {
-		e := &events[i]
-		e.Service, e.JVMID, e.Text = report.Resource.ServiceName, id, fmt.Sprintf("%.*s", maxEventText, e.Text)
+		events[i].Text = fmt.Sprintf("%.*s", maxEventText, events[i].Text)
 	}
 	return events
 }
@@ -78,32 +77,6 @@ func logEvents(logs []model.Log) (events []Event) {
 		}
 	}
 	return events
-}
-
-func metricEvents(m *model.Metrics) (events []Event) {
-	if m == nil {
-		return nil
-	}
-	heap := Event{At: m.Time}
-	for _, pool := range m.Pools {
-		if pool.Heap && pool.Used != nil {
-			heap.Kind, heap.Value = HeapUsed, heap.Value+*pool.Used
-		}
-	}
-	paused, suffix := Event{At: m.Time}, ""
-	if m.Events != nil {
-		for _, total := range m.Events.Counts {
-			if total.Event != model.Safepoint {
-				continue
-			}
-			paused.Kind, paused.Value = PausedTotal, paused.Value+int64(total.Duration)
-			if total.Estimated {
-				suffix = estimatedSuffix
-			}
-		}
-		paused.Text = fmt.Sprint(m.Events.Since.UnixMilli()) + suffix
-	}
-	return slices.DeleteFunc([]Event{heap, paused}, func(e Event) bool { return e.Kind == "" })
 }
 
 // pauseEvents keeps the longest pauses of each second, and the sum of the others.

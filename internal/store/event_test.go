@@ -11,6 +11,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/jvmtap/jvmtap/internal/format/otlp/decode"
+	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/internal/store/index"
 )
 
@@ -35,7 +36,7 @@ func TestAStormOfPausesKeepsItsLongestAndItsTotal(t *testing.T) {
 	add(20, "jvm.gc", time.Second).Attributes().PutBool("jvm.gc.pause", false)
 	add(21, "jvm.vm_operation", time.Second).Attributes().PutBool("jvm.vm_operation.at_safepoint", false)
 
-	events := EventsOf(decode.Traces(traces)[0])
+	events := timelineEvents(nil, model.Pauses(decode.Traces(traces)[0].Spans))
 	require.Len(t, events, pausesPerSecond+1)
 	assert.Equal(t, Event{Kind: Pause, At: second.Add(570 * time.Millisecond), Value: 20e6, Text: "System.gc()"}, events[0])
 	assert.Equal(t, Event{Kind: ShortPauses, At: second, Value: 15 * 16 / 2 * 1e6}, events[pausesPerSecond])
@@ -49,13 +50,15 @@ func TestMetricsGiveTheHeapAndThePausedTime(t *testing.T) {
 		add := func(name string) pmetric.NumberDataPoint {
 			metric := list.AppendEmpty()
 			metric.SetName(prefix + name)
-			point := metric.SetEmptySum().DataPoints().AppendEmpty()
+			metric.SetEmptySum().SetIsMonotonic(name == "jvm.safepoint.time")
+			point := metric.Sum().DataPoints().AppendEmpty()
 			point.SetStartTimestamp(pcommon.NewTimestampFromTime(start.Add(-time.Hour)))
 			point.SetTimestamp(pcommon.NewTimestampFromTime(start))
 			return point
 		}
 		for bytes, kind := range map[int64]string{1: "heap", 2: "heap", 4: "non_heap"} {
 			point := add("jvm.memory.used")
+			point.Attributes().PutInt("jvm.memory.pool.name", bytes)
 			point.SetIntValue(bytes)
 			point.Attributes().PutStr("jvm.memory.type", kind)
 		}
@@ -63,9 +66,14 @@ func TestMetricsGiveTheHeapAndThePausedTime(t *testing.T) {
 		paused.SetDoubleValue(1.5)
 		paused.Attributes().PutBool("jvmtap.estimated", prefix == "")
 
-		events := EventsOf(decode.Metrics(metrics)[0])
+		var memory Memory
+		var events []Event
+		require.NoError(t, memory.Add(decode.Metrics(metrics)[0]))
+		require.NoError(t, memory.Catalog().EachJournal(func(f File) {
+			assert.NoError(t, f.Events(func(e Event) { events = append(events, e) }))
+		}))
 		require.Len(t, events, 2)
-		assert.Equal(t, Event{Kind: HeapUsed, At: start, Value: 3}, events[0])
+		assert.Equal(t, Event{Service: unknownService, Kind: HeapUsed, At: start, Value: 3}, events[0])
 		assert.EqualValues(t, 1.5e9, events[1].Value)
 		since, estimated := events[1].Counter()
 		assert.Equal(t, prefix == "", estimated)

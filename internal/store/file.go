@@ -29,6 +29,8 @@ type File struct {
 	Folder, Path string
 
 	rollup rollupName
+	// layout is that of a journal's name.
+	layout string
 	// data is the content of a file that is only in memory.
 	data []byte
 }

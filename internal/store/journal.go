@@ -16,21 +16,51 @@ import (
 	"time"
 
 	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/store/index"
 )
 
 // JournalSpan is the time whose events share a file.
 const JournalSpan = time.Hour
 
-const maxKnownTexts = 4096
+const (
+	maxKnownTexts = 4096
+	maxLineBytes  = 4 << 20
+)
 
-// Append adds events to their services' journals. A failure in one service's folder does not affect the others.
+// Hour returns the time whose entries a journal has.
+func (f File) Hour() index.Range {
+	return index.Range{From: index.At(f.Start), To: index.At(f.Start.Add(JournalSpan))}
+}
+
+// Add keeps the reports' readings, log records and spans. A failure in one service's folder does not affect the others.
+func (d *Dir) Add(reports ...model.Report) error {
+	reports = slices.DeleteFunc(slices.Clone(reports), func(r model.Report) bool { return len(r.Readings)+len(r.Logs)+len(r.Spans) == 0 })
+	if len(reports) == 0 {
+		return nil
+	}
+	return d.appendMade(func(root *os.Root) map[string][]byte {
+		return d.writer.lines(reports, func(path string) int64 {
+			info, err := root.Lstat(path)
+			if err != nil {
+				return 0
+			}
+			return info.Size()
+		})
+	})
+}
+
+// Append adds events to their services' timelines.
 func (d *Dir) Append(events []Event) error {
 	lines := map[string][]byte{}
 	for _, e := range events {
-		path := filepath.Join(folderOf(e.Service), timelineFolder, journalName(e.At))
+		path := journalPath(e.Service, journalLayout, e.At)
 		lines[path] = appendEvent(lines[path], e)
 	}
 	return d.appendLines(lines)
+}
+
+func journalPath(service, layout string, at time.Time) string {
+	return filepath.Join(folderOf(service), timelineFolder, at.UTC().Format(layout))
 }
 
 // appendLines adds text to the files at some paths.
@@ -38,6 +68,11 @@ func (d *Dir) appendLines(lines map[string][]byte) error {
 	if len(lines) == 0 {
 		return nil
 	}
+	return d.appendMade(func(*os.Root) map[string][]byte { return lines })
+}
+
+// appendMade is appendLines for text that depends on what the files hold.
+func (d *Dir) appendMade(makeLines func(*os.Root) map[string][]byte) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	root, err := d.open()
@@ -45,6 +80,7 @@ func (d *Dir) appendLines(lines map[string][]byte) error {
 		return err
 	}
 	defer root.Close()
+	lines := makeLines(root)
 	var first error
 	for _, path := range slices.Sorted(maps.Keys(lines)) {
 		first = cmp.Or(first, writeFailure(filepath.Dir(path), d.appendTo(root, path, lines[path])))
@@ -116,18 +152,29 @@ func (p eventParser) parse(line string) (e Event, ok bool) {
 
 // Events visits those of a journal file, in the order in which they arrived.
 func (f File) Events(visit func(Event)) error {
+	if f.IsMetrics() {
+		return f.metricEvents(visit)
+	}
+	parser := newEventParser()
+	return f.eachLine(func(line []byte) {
+		if e, ok := parser.parse(string(line)); ok {
+			e.Service = f.Service
+			visit(e)
+		}
+	})
+}
+
+// eachLine visits a journal's lines. Each is valid until the next.
+func (f File) eachLine(visit func([]byte)) error {
 	file, err := f.open()
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	lines, parser := bufio.NewScanner(file), newEventParser()
+	lines := bufio.NewScanner(file)
+	lines.Buffer(nil, maxLineBytes)
 	for lines.Scan() {
-		// A power cut can leave zeros.
-		if e, ok := parser.parse(string(bytes.TrimRight(lines.Bytes(), "\x00"))); ok {
-			e.Service = f.Service
-			visit(e)
-		}
+		visit(bytes.TrimRight(lines.Bytes(), "\x00")) // A power cut can leave zeros.
 	}
 	if err := lines.Err(); err != nil {
 		return fmt.Errorf("reading %q: %w", f.Path, err)

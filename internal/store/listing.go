@@ -19,8 +19,9 @@ var errTooMany = fmt.Errorf("the range has more than %d files; choose a shorter 
 // Listing is what one service has for a range.
 type Listing struct {
 	Series map[model.ProfileType]*Series
-	// Journals are in the order of their times.
-	Journals []File
+	// Journals have the timeline's events, Records whole log records and spans, and Metrics one JVM's metrics each. All are
+	// in the order of their hours.
+	Journals, Records, Metrics []File
 	// Counts and Slowest are the journals of requests, in no order.
 	Counts, Slowest []File
 	// Seen has the start of each JVM's last profile of any type, before the range's end.
@@ -72,10 +73,14 @@ func list(walk func(visitor) error, within index.Range, types []model.ProfileTyp
 				earlier[key] = append(earlier[key], f)
 			}
 		},
-		rollup:  func(f File) { series(f).rollups[f.rollup] = f },
-		journal: func(f File) { l.Journals = append(l.Journals, f) },
-		counts:  func(f File) { l.Counts = append(l.Counts, f) },
-		slowest: func(f File) { l.Slowest = append(l.Slowest, f) },
+		rollup: func(f File) { series(f).rollups[f.rollup] = f },
+		journals: map[string]func(File){
+			journalLayout: func(f File) { l.Journals = append(l.Journals, f) },
+			recordsLayout: func(f File) { l.Records = append(l.Records, f) },
+			metricsLayout: func(f File) { l.Metrics = append(l.Metrics, f) },
+			countsLayout:  func(f File) { l.Counts = append(l.Counts, f) },
+			slowestLayout: func(f File) { l.Slowest = append(l.Slowest, f) },
+		},
 	})
 	for _, files := range earlier {
 		for _, f := range files {
@@ -88,6 +93,8 @@ func list(walk func(visitor) error, within index.Range, types []model.ProfileTyp
 	for _, s := range l.Series {
 		slices.SortFunc(s.Files, func(a, b File) int { return NewestFirst(b, a) })
 	}
-	slices.SortFunc(l.Journals, func(a, b File) int { return NewestFirst(b, a) })
+	for _, files := range [][]File{l.Journals, l.Records, l.Metrics} {
+		slices.SortFunc(files, func(a, b File) int { return NewestFirst(b, a) })
+	}
 	return l, err
 }

@@ -23,12 +23,13 @@ var errMemoryFull = fmt.Errorf("a recording in memory holds at most %d MiB and %
 // It is not safe for concurrent use.
 type Memory struct {
 	encoder        encoder
+	writer         journalWriter
 	profiles       []File
 	journals       []File
 	bytes, reports int
 }
 
-// Add keeps one interval's profiles and events.
+// Add keeps one interval's profiles, and of the rest what Dir.Add keeps.
 func (m *Memory) Add(report model.Report) error {
 	if m.bytes > maxMemoryBytes || m.reports == maxMemoryReports {
 		return errMemoryFull
@@ -45,16 +46,21 @@ func (m *Memory) Add(report model.Report) error {
 		m.profiles = append(m.profiles, File{Name: name, Service: service, Path: fmt.Sprint(name.stem(), "-", len(m.profiles)), data: bytes.Clone(data.Bytes())})
 		m.bytes += data.Len()
 	}
-	for _, e := range EventsOf(report) {
-		start := e.At.Truncate(JournalSpan)
-		i := slices.IndexFunc(m.journals, func(f File) bool { return f.Service == service && f.Start.Equal(start) })
-		if i < 0 {
-			i, m.journals = len(m.journals), append(m.journals, File{Name: Name{Start: start}, Service: service, Path: journalName(start)})
-		}
-		line := appendEvent(nil, e)
-		m.journals[i].data, m.bytes = append(m.journals[i].data, line...), m.bytes+len(line)
+	size := func(path string) int64 { return int64(len(m.journal(service, path).data)) }
+	for path, text := range m.writer.lines([]model.Report{report}, size) {
+		journal := m.journal(service, path)
+		journal.data, m.bytes = append(journal.data, text...), m.bytes+len(text)
 	}
 	return nil
+}
+
+// journal returns the one with a path, which it adds if need be.
+func (m *Memory) journal(service, path string) *File {
+	i := slices.IndexFunc(m.journals, func(f File) bool { return f.Path == path })
+	if i < 0 {
+		i, m.journals = len(m.journals), append(m.journals, File{Service: service, Path: path, data: []byte{}})
+	}
+	return &m.journals[i]
 }
 
 // Catalog returns a catalog of what has been added so far.

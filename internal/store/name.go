@@ -1,5 +1,5 @@
 // Package store keeps pprof files in a directory, as <service>/<type>-<pid>-<UTC time>.<instance>.pb.gz, and beside them the
-// roll-ups and the journals of events and of requests.
+// roll-ups and the journals of metrics, events and requests.
 package store
 
 import (

@@ -1,21 +1,19 @@
 package store
 
 import (
-	"bufio"
 	"bytes"
 	"compress/gzip"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
 	"time"
 
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/internal/store/index"
 )
 
-// maxRequestBytes bounds a line of these journals, and a request's spans when they are unpacked.
+// maxRequestBytes bounds a request's spans when they are unpacked.
 const maxRequestBytes = 4 << 20
 
 // Origin says where requests ran.
@@ -100,7 +98,7 @@ func (r SlowRequest) When() index.Range {
 func (d *Dir) AppendRequests(counts []Count, slowest []SlowRequest) error {
 	lines := map[string][]byte{}
 	add := func(service, layout string, when index.Range, line []byte) {
-		path := filepath.Join(folderOf(service), timelineFolder, when.To.Time().Format(layout))
+		path := journalPath(service, layout, when.To.Time())
 		// As with events, a write that was cut short damages only its last record.
 		lines[path] = append(append(lines[path], '\n'), line...)
 	}
@@ -131,23 +129,11 @@ func (f File) Counts(visit func(Count)) error {
 func (f File) SlowRequests(visit func(SlowRequest)) error { return eachRecord(f, visit) }
 
 // eachRecord visits the lines of JSON that are whole.
-func eachRecord[Record Count | SlowRequest](f File, visit func(Record)) error {
-	file, err := f.open()
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	lines := bufio.NewScanner(file)
-	lines.Buffer(nil, maxRequestBytes)
-	for lines.Scan() {
-		var record Record
-		// A power cut can leave zeros.
-		if err := json.Unmarshal(bytes.TrimRight(lines.Bytes(), "\x00"), &record); err == nil {
+func eachRecord[Line Count | SlowRequest](f File, visit func(Line)) error {
+	return f.eachLine(func(line []byte) {
+		var record Line
+		if err := json.Unmarshal(line, &record); err == nil {
 			visit(record)
 		}
-	}
-	if err := lines.Err(); err != nil {
-		return fmt.Errorf("reading %q: %w", f.Path, err)
-	}
-	return nil
+	})
 }

@@ -14,8 +14,11 @@ import (
 // pattern that people use for their profiles adds a roll-up to its own parts.
 const timelineFolder = ".timeline"
 
-// The names of the journals: of events, of counts of requests, and of the slowest requests.
+// The names of the journals: of one JVM's metrics, of whole log records and spans, of the timeline's events, of counts of
+// requests, and of the slowest requests.
 const (
+	metricsLayout = "metrics-20060102T15Z"
+	recordsLayout = "records-20060102T15Z.tsv"
 	journalLayout = "events-20060102T15Z.tsv"
 	countsLayout  = "requests-20060102T15Z.jsonl"
 	slowestLayout = "slowest-20060102T15Z.jsonl"
@@ -54,16 +57,27 @@ func parseRollupName(base string) (rollupName, bool) {
 	return rollupName{model.ProfileType(match[1]), index.At(start), index.Millis(minutes) * minute, fingerprint(files), match[5] == ""}, err == nil
 }
 
-func journalName(at time.Time) string { return at.UTC().Format(journalLayout) }
+func metricsName(jvm model.JVMID, at time.Time) string {
+	return at.UTC().Format(metricsLayout) + "-" + jvm.Key() + ".tsv"
+}
 
-// parseJournalName returns the layout that a name has, or nothing, and the start of its hour.
-func parseJournalName(base string) (layout string, start time.Time) {
-	for _, layout := range []string{journalLayout, countsLayout, slowestLayout} {
+var metricsPattern = regexp.MustCompile(`^(metrics-\w+)-([0-9a-f.]+)\.tsv$`)
+
+// parseJournalName returns the layout that a name has, or nothing. The name holds the start of its hour, and for
+// metrics the JVM.
+func parseJournalName(base string) (layout string, name Name) {
+	for _, layout := range []string{journalLayout, recordsLayout, countsLayout, slowestLayout} {
 		if start, err := time.Parse(layout, base); err == nil {
-			return layout, start
+			return layout, Name{Start: start}
 		}
 	}
-	return "", start
+	if match := metricsPattern.FindStringSubmatch(base); match != nil {
+		start, err := time.Parse(metricsLayout, match[1])
+		if jvm, ok := model.ParseJVMID(match[2]); ok && err == nil {
+			return metricsLayout, Name{JVMID: jvm, Start: start}
+		}
+	}
+	return "", Name{}
 }
 
 func isTimelineName(base string) bool {
