@@ -757,6 +757,8 @@ type bpfThreadState struct {
 		Pauses  uint64
 		Seen    uint64
 	}
+	Stolen          uint64
+	SampledSwitches uint64
 }
 
 type bpfThreadTimes struct {

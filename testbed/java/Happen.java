@@ -68,6 +68,8 @@ public final class Happen {
 
     static void timed(String name, Call call) {
         long start = System.nanoTime();
+        // A wait may include steal time from the run before it, so that run has to begin after the start too.
+        java.util.concurrent.locks.LockSupport.parkNanos(100_000);
         run(call);
         long took = System.nanoTime() - start;
         System.out.println("took " + name + " " + took);

@@ -46,8 +46,17 @@ struct thread_struct {
     unsigned long fsbase;
 } RELOCATED;
 
+struct rq {
+    u64 clock, clock_task;
+} RELOCATED;
+
+struct cfs_rq {
+    struct rq *rq;
+} RELOCATED;
+
 struct sched_entity {
     u64 sum_exec_runtime;
+    struct cfs_rq *cfs_rq;
 } RELOCATED;
 
 struct signal_struct {

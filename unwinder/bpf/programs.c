@@ -20,6 +20,8 @@ static __always_inline int on_perf_event(struct bpf_perf_event_data *context, u6
     enum purpose purpose = cookie & PURPOSE_MASK;
     bool watched = watching && purpose == PURPOSE_ALLOC;
     struct thread_state *state = NULL;
+    if (sampling_waits && purpose == PURPOSE_CPU)
+        skip_stolen_time(task);
     if (purpose != PURPOSE_CPU && !watched) {
         state = thread_state_of(task, jvm);
         if (!state || (purpose == PURPOSE_DUMP && !wants_dump(jvm, state)))

@@ -35,6 +35,9 @@ struct thread_state {
     u32 epoch, open_status;
     u64 open_switches;
     struct contended_lock open_lock;
+    // These are the steal time of the thread's CPU, and the thread's switches, at its last CPU sample.
+    nanoseconds_t stolen;
+    u64 sampled_switches;
 };
 
 struct {

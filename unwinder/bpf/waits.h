@@ -368,6 +368,22 @@ static __always_inline bool measure(struct task_struct *task, struct thread_stat
     return regs->orig_ax == SYS_FUTEX && regs->r10 && !is_at(&state->idle, regs);
 }
 
+// skip_stolen_time keeps the steal time of a running thread out of its next wait. The scheduler does not
+// count that as running, nor on some kernels the time of interrupts, and it keeps no time at which a sleep
+// began.
+static __noinline int skip_stolen_time(struct task_struct *task) {
+    struct thread_state *state = bpf_task_storage_get(&thread_states, task, NULL, 0);
+    if (!bpf_core_field_exists(task->se.cfs_rq) || !state)
+        return 0;
+    struct rq *queue = BPF_CORE_READ(task, se.cfs_rq, rq);
+    nanoseconds_t stolen = BPF_CORE_READ(queue, clock) - BPF_CORE_READ(queue, clock_task);
+    s64 more = stolen - state->stolen;
+    if (state->stolen && state->sampled_switches == switches_of(task) && more > 0)
+        state->off_cpu_counted += more;
+    state->stolen = stolen, state->sampled_switches = switches_of(task);
+    return 0;
+}
+
 // classify finds out what it can of a sleep without a walk.
 static __always_inline void classify(struct task_struct *task, struct jvm *jvm, struct thread_state *state,
                                      struct resumption *r) {
