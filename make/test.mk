@@ -88,7 +88,7 @@ accuracy-virtual:
 	cd testbed/profiles && JVMTAP_JDKS="$${JVMTAP_JDKS:-21 25 newest}" $(ROOT_TEST) -v -run 'WaitOfAVirtualThread|StuckVirtualThreads' -args -full
 	cd testbed/incidents && JVMTAP_JDKS="$${JVMTAP_JDKS:-21 25 newest}" $(ROOT_TEST) -timeout 1h -v -run VirtualThreads -args -full
 accuracy-alloc:
-	cd testbed/profiles && JVMTAP_JDKS="$${JVMTAP_JDKS:-8 11 17 21 25 $(LATER_JDKS)}" $(ROOT_TEST) -timeout 1h -parallel 1 -v -run 'LoopsKeep|Storm' -args -full
+	cd testbed/storms && JVMTAP_JDKS="$${JVMTAP_JDKS:-8 11 17 21 25 $(LATER_JDKS)}" $(ROOT_TEST) -timeout 1h -v -args -full
 accuracy-names:
 	cd testbed/discovery && $(ROOT_TEST) -run TestNamesAreTheAgents -args -agents
 accuracy-apps:

@@ -98,7 +98,7 @@ func (w *Watchpoint) Close() error {
 }
 
 // ShortestLoopNotice is the default for SetLoopNoticePeriod.
-const ShortestLoopNotice = 100 * time.Millisecond
+const ShortestLoopNotice = 25 * time.Millisecond
 
 // SetLoopNoticePeriod sets the least time between two events of a site that has found a thread allocating in a loop. It
 // calls Update if that is a change.

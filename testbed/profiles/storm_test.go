@@ -2,7 +2,6 @@ package profiles
 
 import (
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -46,38 +45,6 @@ func assertNoHole(t *testing.T, profiles []model.Profile) {
 		assert.True(t, profile.Start.Equal(profiles[i].Start.Add(profiles[i].Duration)))
 	}
 	assert.True(t, slices.ContainsFunc(profiles, isScaled), "the budget never sampled the probe")
-}
-
-func TestLoopsKeepTheirSharesOfAllocation(t *testing.T) {
-	loops, jdks := []string{"classes", "lines", "odd", "crumbs", "phases"}, jvmtest.All(t)
-	for i, loop := range loops {
-		for j, jdk := range jdks {
-			// In CI the JDKs take turns at the loops.
-			if !*full && j != i%len(jdks) {
-				continue
-			}
-			t.Run(loop+"/"+jdk.String(), func(t *testing.T) {
-				t.Parallel()
-				jvm := launch(t, jdk, storms, "-XX:+UseG1GC", "-Xmx256m")
-				recording := record.Start(t, engine.Options{Alloc: true, ProbeBudget: shippedBudget, Interval: 10 * time.Second}, subjects{jvm}.ready()...)
-				jvm.Send(loop)
-				recording.Until("40 s", func() bool { return len(recording.Reports(jvm.PID)) >= 4 })
-				jvm.Send("")
-				total := jvm.Truth(loop)
-				finish(t, recording)
-				samples := recording.Samples(jvm.PID, model.Alloc).OfThreads(loop)
-				in := func(method string) float64 {
-					return samples.Percent(samples.Where(func(s model.Sample) bool {
-						return strings.HasSuffix(record.Names(s.Stack)[min(1, len(s.Stack)-1)], method)
-					}))
-				}
-				t.Logf("major %.1f%%, minor %.1f%%", in(".major"), in(".minor"))
-				assert.InDelta(t, 75, in(".major"), 5, "%s", samples)
-				assert.InDelta(t, 25, in(".minor"), 5, "%s", samples)
-				near(t, total, samples.Value(), 15, "bytes", samples)
-			})
-		}
-	}
 }
 
 func TestAStormOfRefillsAndPausesKeepsItsTotals(t *testing.T) {

@@ -17,9 +17,9 @@ const (
 	maxAllocations = 256
 	// Code with more than maxLoopAllocations is no tight loop, and does not keep in step with its TLABs.
 	maxLoopAllocations = 24
-	// leastHits is the minimum for any correction. With enoughHits, a share is known to one percentage point. Past
-	// maxHits, the weight of the earlier hits is halved.
-	leastHits, enoughHits, maxHits = 40, 1600, 3200
+	// leastHits is the minimum for any correction, and with manyHits a wrong one does little harm. With enoughHits, a
+	// share is known to one percentage point. Past maxHits, the weight of the earlier hits is halved.
+	leastHits, manyHits, enoughHits, maxHits = 40, 400, 3200, 6400
 	// settledPause is the time between two stretches once a loop's shares are known, and otherPause that while no
 	// loop has much of the bytes. A new allocation with a quarter of the bytes ends either.
 	settledPause, otherPause = time.Second, 5 * time.Second
@@ -235,9 +235,9 @@ func (n *neighbours) divide(samples []model.Sample, pool string) (corrected []mo
 	for key, bytes := range change {
 		moved, hits, ofTLAB = moved+max(bytes, 0), hits+n.allocations[key].hits, max(ofTLAB, n.allocations[key].ofTLAB)
 	}
-	// Chance is three standard deviations of a share of a half, or two once a wrong correction would do little harm.
+	// Chance is three standard deviations of a share of a half, or two with many hits.
 	chance := 1.5 / math.Sqrt(hits)
-	if hits >= enoughHits/4 {
+	if hits >= manyHits {
 		chance *= 0.6
 	}
 	// Watchpoints also favour a TLAB's end, where a large object no longer fits.

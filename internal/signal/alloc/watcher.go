@@ -22,12 +22,12 @@ const (
 	// iterations of the loop.
 	objectsPerStretch = 32
 	shortestStretch   = 16 << 10
-	// stretchPatience is how long a thread gets to reach the watched words before a new stretch may replace them.
+	// stretchPatience is how long a thread gets to reach all the watched words before a new stretch may replace them.
 	stretchPatience = 90 * time.Millisecond
 	// After watching, wait this many times the CPU time it used. That limits it to 0.5% of a core, after an initial
 	// burst.
 	watchPrice  = 200
-	watchCredit = 20 * time.Second
+	watchCredit = time.Minute
 	// longestStretch is how long a stretch may stay open at the end of an interval.
 	longestStretch = time.Second
 )
@@ -42,7 +42,7 @@ type watcher struct {
 	site   *unwinder.WatchSite
 	open   *stretch
 	debt   bounded.Debt
-	// next is the earliest time for another stretch.
+	// next is the earliest time for another stretch, unless all the watchpoints of the open one have fired.
 	next       time.Time
 	neighbours neighbours
 	frames     *bounded.Cache[unwinder.Frame, unwinder.Frame]
@@ -57,6 +57,7 @@ type stretch struct {
 	tid         javathread.TID
 	pool        string
 	watchpoints []*unwinder.Watchpoint
+	fired       int
 	// armed is the TLAB just after the watchpoints were set.
 	armed javathread.TLAB
 	// hits are the allocations found, by their TLAB. A word that the thread passed too soon is found after a GC.
@@ -67,7 +68,8 @@ type stretch struct {
 func (w *watcher) noteLoop(record *unwinder.Record) {
 	const objectSize = 1 // ALLOC_SIZE in alloc.h
 	now := time.Now()
-	if w.stopped || now.Before(w.next) || w.debt.Owed(now) > watchCredit {
+	finished := w.open != nil && w.open.fired == unwinder.MaxWatchpoints
+	if w.stopped || now.Before(w.next) && !finished || w.debt.Owed(now) > watchCredit {
 		return
 	}
 	w.charge(func() {
@@ -156,6 +158,7 @@ func (w *watcher) addHit(record *unwinder.Record) {
 	if s == nil || record.Key.TID != s.tid || record.Event.End.Before(s.began) {
 		return
 	}
+	s.fired++
 	word, retired := remote.Address(arguments[unwinder.WatchAddress]), remote.Size(arguments[unwinder.WatchRetired])
 	start, top := remote.Address(arguments[unwinder.WatchTLABStart]), remote.Address(arguments[unwinder.WatchTLABTop])
 	// Any other write is to an object that was there before, or fills the end of a TLAB that is given up.
