@@ -41,6 +41,9 @@ const SampledShareKey = "jvmtap.sampled.share"
 // EndpointKey is the label of Sample.Endpoint.
 const EndpointKey = "jvm.endpoint"
 
+// EndpointGuessedKey marks a profile or span in which an endpoint was taken from the trace, and not from the request.
+const EndpointGuessedKey = "jvm.endpoint.guessed"
+
 // Sample is the total for one stack on one thread, in one span.
 type Sample struct {
 	Stack  Stack

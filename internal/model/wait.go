@@ -51,7 +51,7 @@ const (
 	FolderKey      = "file.directory"
 )
 
-// EstimatedKey marks a sample, span or data point that was estimated from samples. An exact one lacks it.
+// EstimatedKey marks a sample, span or data point that was estimated from samples, or guessed. An exact one lacks it.
 const EstimatedKey = "jvmtap.estimated"
 
 // WaitLabels say what a thread waited for. Only Cause is always set.

@@ -131,22 +131,31 @@ func lacksRoute(name string) bool {
 
 // Complete ends an interval. It gives each sample and wait from before its request's route was known the name that
 // another sample of that request has. One in a child span of the SDK, which does not lead to its request at all, gets the
-// name of its trace's root span, if the interval has shown only one.
+// name of its trace's root span, if the interval has shown only one. That is a guess, and its profile or span says so.
 func (n *Names) Complete(report *model.Report) {
-	for _, profile := range report.Profiles {
-		for i := range profile.Samples {
-			sample := &profile.Samples[i]
-			sample.Endpoint = n.completed(sample.Link, sample.Endpoint)
-		}
+	for i := range report.Profiles {
+		n.completeProfile(&report.Profiles[i])
 	}
 	for i := range report.Waits {
 		wait := &report.Waits[i]
-		wait.Endpoint = n.completed(wait.Link, wait.Endpoint)
+		wait.Endpoint, _ = n.completed(wait.Link, wait.Endpoint)
 	}
 	for i := range report.Spans {
 		n.completeSpan(&report.Spans[i])
 	}
 	n.now = newRequests()
+}
+
+func (n *Names) completeProfile(profile *model.Profile) {
+	anyGuessed := false
+	for i := range profile.Samples {
+		sample := &profile.Samples[i]
+		name, guessed := n.completed(sample.Link, sample.Endpoint)
+		sample.Endpoint, anyGuessed = name, anyGuessed || guessed
+	}
+	if anyGuessed {
+		profile.Attributes = append(profile.Attributes, model.Bool(model.EndpointGuessedKey, true))
+	}
 }
 
 func (n *Names) completeSpan(span *model.Span) {
@@ -155,18 +164,29 @@ func (n *Names) completeSpan(span *model.Span) {
 	}
 	link := model.Link{Trace: span.Trace, Span: span.Parent}
 	if at := indexOf(model.EndpointKey); at >= 0 {
-		span.Attributes[at].Text = n.completed(link, span.Attributes[at].Text)
-	} else if name := n.completed(link, ""); name != "" && indexOf(model.WaitCauseKey) >= 0 {
-		span.Attributes = append(span.Attributes, model.Text(model.EndpointKey, name))
+		span.Attributes[at].Text, _ = n.completed(link, span.Attributes[at].Text)
+		return
+	}
+	name, guessed := n.completed(link, "")
+	if name == "" || indexOf(model.WaitCauseKey) < 0 {
+		return
+	}
+	span.Attributes = append(span.Attributes, model.Text(model.EndpointKey, name))
+	if guessed {
+		span.Attributes = append(span.Attributes, model.Bool(model.EndpointGuessedKey, true))
 	}
 }
 
-func (n *Names) completed(link model.Link, name string) string {
+func (n *Names) completed(link model.Link, name string) (_ string, guessed bool) {
 	if link == (model.Link{}) || !lacksRoute(name) {
-		return name
+		return name, false
+	}
+	if ofSpan := n.now.bySpan[link]; ofSpan != "" {
+		return ofSpan, false
 	}
 	if r, early := n.now.early[link]; early || name != "" {
-		return cmp.Or(n.now.bySpan[link], n.now.byRequest[r], name)
+		return cmp.Or(n.now.byRequest[r], name), false
 	}
-	return cmp.Or(n.now.bySpan[link], n.now.byTrace[link.Trace])
+	ofTrace := n.now.byTrace[link.Trace]
+	return ofTrace, ofTrace != ""
 }

@@ -79,12 +79,14 @@ func TestEarlySamplesGetTheirOwnRequestsRoute(t *testing.T) {
 	for i, c := range cases {
 		assert.Equal(t, c.want, profile.Samples[i].Endpoint, i)
 	}
+	assert.Equal(t, []model.Attribute{model.Bool(model.EndpointGuessedKey, true)}, report.Profiles[0].Attributes, "the second root")
 	assert.Equal(t, "GET /a", report.Waits[0].Endpoint)
 	assert.Equal(t, "GET /a", report.Spans[0].Attributes[0].Text)
 
 	report = model.Report{Profiles: []model.Profile{{Samples: []model.Sample{k.sample(4, 3, 0, "", "")}}}}
 	k.Complete(&report)
 	assert.Empty(t, report.Profiles[0].Samples[0].Endpoint, "the trace may have called another endpoint by now")
+	assert.Empty(t, report.Profiles[0].Attributes)
 }
 
 func TestNamesAreLimited(t *testing.T) {

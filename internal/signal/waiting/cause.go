@@ -145,8 +145,8 @@ func labelsOf(w *wait) model.WaitLabels {
 	switch {
 	case w.Slept == 0:
 		return model.WaitLabels{}
-	case w.forWork && w.link == model.Link{} && w.endpoint == "" && w.Held[0] == 0:
-		return model.WaitLabels{Cause: model.CauseIdle}
+	case w.idleness != notIdle && w.link == model.Link{} && w.endpoint == "" && w.Held[0] == 0:
+		return model.WaitLabels{Cause: model.CauseIdle, Estimated: w.idleness == guessedIdle}
 	}
 	return naming.WaitLabels(w.cause, w.Descriptor)
 }

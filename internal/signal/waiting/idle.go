@@ -62,29 +62,50 @@ var roles = map[string]role{
 	"TaskRunner.awaitTaskToRun": fetchesWork, "AsyncTimeout$Watchdog.run": fetchesWork,
 }
 
-// waitsForWork reports whether a thread in this stack is idle, waiting for work. methods are the stack's methods.
-func (at *place) waitsForWork(methods []method, accepted bool) bool {
+// idleness says whether a thread in some stack waits for work.
+type idleness uint8
+
+const (
+	notIdle idleness = iota
+	knownIdle
+	// guessedIdle is for the application's own code that looks like a consumer's or a server's loop.
+	guessedIdle
+)
+
+func guessIdle(seemsIdle bool) idleness {
+	if seemsIdle {
+		return guessedIdle
+	}
+	return notIdle
+}
+
+// idlenessOf judges a place by its stack's methods.
+func (at *place) idlenessOf(methods []method, accepted bool) idleness {
+	role, own := innermostRole(methods), slices.DeleteFunc(slices.Clone(methods), method.inJDK)
+	known := role == fetchesWork || len(own) == 0
 	switch {
+	case at.kind == unwinder.InSelect && known:
+		return knownIdle
 	case at.kind == unwinder.InSelect:
-		return innermostRole(methods) != awaitsPeer
+		return guessIdle(role != awaitsPeer)
 	case at.cause == model.CauseSocket:
 		// A thread that serves one connection waits for its next request.
-		return accepted && slices.ContainsFunc(methods, reads) && innermostRole(methods) != runsTask
+		return guessIdle(accepted && slices.ContainsFunc(methods, reads) && role != runsTask)
 	case at.cause != model.CauseWait && at.cause != model.CauseSleep && at.cause != model.CauseOther:
-		return false
-	case at.java.Failure() != marker.None && innermostRole(methods) != fetchesWork:
+		return notIdle
+	case at.java.Failure() != marker.None && role != fetchesWork:
 		// The frames that would decide it may be the ones that are missing.
-		return false
-	}
-	own := slices.DeleteFunc(slices.Clone(methods), method.inJDK)
-	if role := innermostRole(methods); role != 0 || len(own) == 0 {
-		return role == fetchesWork || len(own) == 0
+		return notIdle
+	case known:
+		return knownIdle
+	case role != 0:
+		return notIdle
 	}
 	// What is left is a thread with a loop of its own.
 	if slices.ContainsFunc(own, borrows) || slices.ContainsFunc(methods, func(m method) bool { return strings.Contains(m.short(), "Future") }) {
-		return false
+		return notIdle
 	}
-	return len(own) == 1 || slices.ContainsFunc(methods, takesFromQueue)
+	return guessIdle(len(own) == 1 || slices.ContainsFunc(methods, takesFromQueue))
 }
 
 func innermostRole(methods []method) role {

@@ -55,6 +55,8 @@ func TestIdleIsToldFromStuck(t *testing.T) {
 	} {
 		w := &wait{Wait: unwinder.Wait{Slept: 1}, place: newPlace(c.kind, c.accepted, c.stack)}
 		assert.Equal(t, c.cause, labelsOf(w).Cause, name)
+		isKnown := name == "a worker without a task" || name == "one of the JVM's threads"
+		assert.Equal(t, c.cause == model.CauseIdle && !isKnown, labelsOf(w).Estimated, "%s, as a guess", name)
 		w.link.Span[0] = 1
 		assert.NotEqual(t, model.CauseIdle, labelsOf(w).Cause, "%s, in a span", name)
 		w.link, w.Held[0] = model.Link{}, 1

@@ -22,8 +22,8 @@ type place struct {
 	// kind is the kernel's, corrected by the frames.
 	kind  unwinder.WaitKind
 	cause model.WaitCause
-	// forWork says that the wait is idle time, unless the thread is in a span or holds a contended lock.
-	forWork bool
+	// idleness holds unless the thread is in a span or holds a contended lock.
+	idleness idleness
 	// poller says that the thread is one of the virtual threads in which the JDK polls sockets.
 	poller bool
 
@@ -100,7 +100,7 @@ func newPlace(kind unwinder.WaitKind, accepted bool, stack model.Stack) *place {
 	at.kind = kindOfUnmounted(at.kind, methods)
 	at.cause = at.causeOf(methods)
 	at.poller = slices.Contains(methods, subPollerLoop)
-	at.forWork = at.waitsForWork(methods, accepted)
+	at.idleness = at.idlenessOf(methods, accepted)
 	return at
 }
 
