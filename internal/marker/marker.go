@@ -84,3 +84,13 @@ func (m Marker) String() string {
 
 // Name is the frame's name.
 func (m Marker) Name() string { return "[" + m.String() + "]" }
+
+// Named returns the marker whose frame has a name, or None.
+func Named(name string) Marker {
+	for m := None + 1; int(m) < len(table); m++ {
+		if m.Name() == name {
+			return m
+		}
+	}
+	return None
+}

@@ -2,6 +2,7 @@ package model
 
 import (
 	"slices"
+	"strconv"
 
 	"github.com/jvmtap/jvmtap/internal/marker"
 )
@@ -50,6 +51,24 @@ type Address uint64
 type Line struct {
 	Function *Function
 	Number   int
+}
+
+// String formats one Java frame as a StackTraceElement does, such as "a.B.run(B.java:7)". Any other frame is just
+// its name.
+func (l Line) String() string {
+	function := l.Function
+	switch {
+	case !function.Java:
+		return function.Name
+	case function.Native:
+		return function.Name + "(Native Method)"
+	case function.File == "":
+		return function.Name + "(Unknown Source)"
+	case l.Number == 0:
+		return function.Name + "(" + function.File + ")"
+	default:
+		return function.Name + "(" + function.File + ":" + strconv.Itoa(l.Number) + ")"
+	}
 }
 
 // Function is a Java method, a native function, a stub or a marker.

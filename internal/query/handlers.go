@@ -7,6 +7,7 @@ import (
 	"github.com/google/pprof/profile"
 
 	"github.com/jvmtap/jvmtap/internal/format/pprof"
+	"github.com/jvmtap/jvmtap/internal/frames"
 )
 
 // MethodPrefix starts the name of an endpoint that is only a guess from the stack, since no tracer gave one.
@@ -18,15 +19,6 @@ var serverPackages = []string{
 	"org.glassfish.jersey.server.", "org.jboss.resteasy.", "org.springframework.web.servlet.DispatcherServlet.doDispatch",
 	"org.springframework.web.reactive.result.", "reactor.netty.http.server.", "io.vertx.ext.web.impl.", "io.vertx.core.http.impl.Http1xServer",
 	"io.grpc.internal.ServerImpl", "io.micronaut.http.server.", "io.ktor.server.routing.", "io.helidon.webserver.", "sun.net.httpserver.",
-}
-
-// frameworkPackages are not the application's.
-var frameworkPackages = []string{
-	"java.", "javax.", "jakarta.", "jdk.", "sun.", "com.sun.", "kotlin.", "kotlinx.", "scala.", "groovy.", "org.codehaus.groovy.", "clojure.lang.", "akka.", "reactor.",
-	"org.apache.", "org.springframework.", "org.eclipse.jetty.", "org.glassfish.", "org.jboss.", "org.wildfly.", "org.xnio.", "org.hibernate.", "org.slf4j.",
-	"ch.qos.logback.", "io.netty.", "io.undertow.", "io.vertx.", "io.grpc.", "io.quarkus.", "io.smallrye.", "io.micronaut.", "io.ktor.", "io.helidon.",
-	"io.reactivex.", "io.micrometer.", "io.opentelemetry.", "brave.", "datadog.", "com.fasterxml.", "tools.jackson.", "com.google.common.", "com.google.protobuf.", "com.zaxxer.",
-	"net.bytebuddy.", "org.objectweb.asm.",
 }
 
 // passingThrough are parts of the names of methods that only pass a request on: filters, proxies and generated classes.
@@ -72,7 +64,7 @@ func roleOf(location *profile.Location) (role frameRole) {
 		switch {
 		case slices.ContainsFunc(serverPackages, startsWith):
 			role.server = true
-		case startsWith("["), slices.ContainsFunc(frameworkPackages, startsWith):
+		case startsWith("["), frames.OriginOf(name) != frames.Application:
 		case slices.ContainsFunc(passingThrough, func(part string) bool { return strings.Contains(name, part) }):
 		default:
 			if role.first == "" {

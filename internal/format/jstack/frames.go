@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"path"
 
-	"github.com/jvmtap/jvmtap/internal/jvm/naming"
 	"github.com/jvmtap/jvmtap/internal/jvm/threaddump"
 	"github.com/jvmtap/jvmtap/internal/model"
 )
@@ -24,7 +23,7 @@ func frames(location *model.Location, signatures bool) []string {
 			signed := *line.Function
 			signed.Name, line.Function = signed.SystemName, &signed
 		}
-		texts[i] = naming.FormatLine(line) + library
+		texts[i] = line.String() + library
 	}
 	return texts
 }

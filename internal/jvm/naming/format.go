@@ -1,30 +1,11 @@
 package naming
 
 import (
-	"strconv"
 	"strings"
 
 	"github.com/jvmtap/jvmtap/internal/marker"
 	"github.com/jvmtap/jvmtap/internal/model"
 )
-
-// FormatLine formats one Java frame as a StackTraceElement does, such as "a.B.run(B.java:7)". Any other frame is just
-// its name.
-func FormatLine(line model.Line) string {
-	function := line.Function
-	switch {
-	case !function.Java:
-		return function.Name
-	case function.Native:
-		return function.Name + "(Native Method)"
-	case function.File == "":
-		return function.Name + "(Unknown Source)"
-	case line.Number == 0:
-		return function.Name + "(" + function.File + ")"
-	default:
-		return function.Name + "(" + function.File + ":" + strconv.Itoa(line.Number) + ")"
-	}
-}
 
 // FormatStack formats a stack as Throwable.printStackTrace does, with a "\tat " line for each Java frame and each
 // marker. Like Java, it leaves out lambda forms and the classes made for lambdas.
@@ -36,7 +17,7 @@ func FormatStack(stack model.Stack) string {
 			// The guessed frames may all be hidden, and then nothing is left to mark.
 			marks := line.Function.Marker == marker.Approximate && text.Len() > start
 			if line.Function.Java && !isHidden(line.Function) || location.Kind == model.Marker || marks {
-				text.WriteString("\tat " + FormatLine(line) + "\n")
+				text.WriteString("\tat " + line.String() + "\n")
 			}
 		}
 	}

@@ -5,7 +5,6 @@ import (
 
 	"github.com/jvmtap/jvmtap/hotspot/codecache"
 	"github.com/jvmtap/jvmtap/hotspot/oops"
-	"github.com/jvmtap/jvmtap/internal/jvm/naming"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/unwinder"
 )
@@ -112,7 +111,7 @@ func deoptimizations(p *plan) {
 			Attributes: []model.Attribute{model.Text("jvm.deoptimization.reason", reason), model.Text("jvm.deoptimization.action", action)},
 		}
 		if line, ok := p.innermostLine(record); ok {
-			log.Message += " " + naming.FormatLine(line)
+			log.Message += " " + line.String()
 			log.Attributes = append(log.Attributes, model.Text(functionName, line.Function.Name))
 			if line.Number > 0 {
 				log.Attributes = append(log.Attributes, model.Int("code.line.number", int64(line.Number)))

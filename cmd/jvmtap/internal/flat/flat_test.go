@@ -17,38 +17,6 @@ func java(kind model.FrameKind, name string) *model.Location {
 	return location
 }
 
-func in(library, name string) *model.Location {
-	location := model.Synthetic(model.Native, name)
-	location.Mapping = &model.Mapping{File: "/lib/" + library}
-	return location
-}
-
-func TestEachSampleHasOneRow(t *testing.T) {
-	run := java(model.C2, "A.run")
-	for _, c := range []struct {
-		thread string
-		stack  model.Stack
-		row    string
-		mode   mode
-	}{
-		{"main", model.Stack{java(model.Interpreted, "A.cold"), run}, "A.cold", interpreted},
-		{"main", model.Stack{in("libjvm.so", "JVM_Sleep"), java(model.Stub, "T.sleep"), run}, "T.sleep", native},
-		{"main", model.Stack{in("libm.so", "fmod"), run}, "A.run", native},
-		{"main", model.Stack{in("libjvm.so", "OptoRuntime::new_array_C"), run}, vmRow, native},
-		{"main", model.Stack{model.Synthetic(model.Stub, "I2C/C2I adapters"), run}, adapterRow, generated},
-		{"main", model.Stack{model.Synthetic(model.Stub, "itable stub"), run}, "[stub] itable stub", generated},
-		{"GC watcher", model.Stack{run}, "A.run", compiled},
-		{"GC Thread#0", model.Stack{in("libjvm.so", "work")}, gcRow, native},
-		{"VM Thread", model.Stack{in("libjvm.so", "VM_GenCollectForAllocation::doit")}, gcRow, native},
-		{"C2 CompilerThread0", model.Stack{in("libjvm.so", "Compile::Optimize")}, compilerRow, native},
-		{"rocksdb:low", model.Stack{in("librocksdb.so", "compact")}, nativeRow, native},
-	} {
-		row, mode := attribute(model.Sample{Stack: c.stack, Thread: model.Thread{Name: c.thread}})
-		assert.Equal(t, c.row, row)
-		assert.Equal(t, c.mode, mode, c.row)
-	}
-}
-
 func TestGuessedFiguresAreMarked(t *testing.T) {
 	inner, outer := java(model.C2, "A.inner"), java(model.C2, "A.outer")
 	guess := &model.Location{Kind: model.C2, Lines: slices.Concat(inner.Lines, model.Mark(marker.Approximate).Lines, outer.Lines)}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/jvmtap/jvmtap/internal/frames"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/internal/terminal"
 )
@@ -53,9 +54,9 @@ func (p *Profile) setMethods(methods map[string]*ticks, order Order) {
 	share := func(count int64) float64 { return 100 * float64(count) / float64(max(p.Samples, 1)) }
 	for name, row := range methods {
 		p.Methods = append(p.Methods, Method{
-			Name: name, Self: share(row.self[interpreted] + row.self[compiled] + row.self[native] + row.self[generated]), Total: share(row.total),
+			Name: name, Self: share(row.self[frames.Interpreted] + row.self[frames.Compiled] + row.self[frames.Native] + row.self[frames.Generated]), Total: share(row.total),
 			ApproximateSelf: share(row.guessedSelf), ApproximateTotal: share(row.total - row.knownTotal),
-			Interpreted: row.self[interpreted], Compiled: row.self[compiled], Native: row.self[native],
+			Interpreted: row.self[frames.Interpreted], Compiled: row.self[frames.Compiled], Native: row.self[frames.Native],
 		})
 	}
 	slices.SortFunc(p.Methods, func(a, b Method) int {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jvmtap/jvmtap/internal/frames"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/internal/signal/waiting"
 	"github.com/jvmtap/jvmtap/internal/terminal"
@@ -44,9 +45,9 @@ func waitsOf(profile model.Profile) map[waitSite]time.Duration {
 		}
 		site := waitSite{Cause: sample.Wait.Cause, Method: waiting.Caller(sample.Stack), Subject: sample.Wait.Subject()}
 		if len(sample.Stack) > 0 {
-			site.Method = cmp.Or(site.Method, nameOf(sample.Stack[len(sample.Stack)-1]))
+			site.Method = cmp.Or(site.Method, frames.NameOf(sample.Stack[len(sample.Stack)-1]))
 			if sample.Stack[0].Kind == model.Class {
-				site.Subject = nameOf(sample.Stack[0])
+				site.Subject = frames.NameOf(sample.Stack[0])
 			}
 		}
 		waits[site] += time.Duration(sample.Value)

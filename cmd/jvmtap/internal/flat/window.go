@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/jvmtap/jvmtap/internal/frames"
 	"github.com/jvmtap/jvmtap/internal/model"
 )
 
@@ -35,7 +36,7 @@ type interval struct {
 }
 
 type ticks struct {
-	self  [modes]int64
+	self  [frames.Modes]int64
 	total int64
 	// guessedSelf is the part of self in which the method's frame is a guess, and knownTotal the part of total in which
 	// it is not.
@@ -111,9 +112,9 @@ func (v *interval) addSample(sample *model.Sample) {
 		}
 		return row
 	}
-	name, mode := attribute(*sample)
-	top := slices.IndexFunc(sample.Stack, isJava)
-	guessed := top >= 0 && nameOf(sample.Stack[top]) == name && sample.Stack[top].Guessed() > 0
+	name, mode := frames.RowOf(*sample)
+	top := slices.IndexFunc(sample.Stack, frames.IsJava)
+	guessed := top >= 0 && frames.NameOf(sample.Stack[top]) == name && sample.Stack[top].Guessed() > 0
 	row := inTotal(name, guessed)
 	row.self[mode] += sample.Count
 	if guessed {

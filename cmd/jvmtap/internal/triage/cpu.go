@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/jvmtap/jvmtap/cmd/jvmtap/internal/flat"
+	rows "github.com/jvmtap/jvmtap/internal/frames"
 	"github.com/jvmtap/jvmtap/internal/model"
 )
 
@@ -40,7 +40,8 @@ func timeUsed(t *threadUse) int64 { return int64(t.used) }
 func (c *cpuUse) add(profile model.Profile) {
 	for _, sample := range profile.Samples {
 		frames := framesOf(sample.Stack)
-		c.sites.add(sample, frames, flat.RowOf(sample))
+		row, _ := rows.RowOf(sample)
+		c.sites.add(sample, frames, row)
 		c.samples += sample.Count
 		if len(frames) > 0 {
 			thread := entry(&c.threads, sample.Thread.ID, maxKeys, timeUsed)

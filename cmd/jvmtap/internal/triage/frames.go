@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jvmtap/jvmtap/internal/jvm/naming"
 	"github.com/jvmtap/jvmtap/internal/marker"
 	"github.com/jvmtap/jvmtap/internal/model"
 )
@@ -18,7 +17,7 @@ type frame struct {
 	mayHide bool
 }
 
-func (f frame) String() string { return naming.FormatLine(f.Line) }
+func (f frame) String() string { return f.Line.String() }
 
 // framesOf returns the Java frames, leaf first.
 func framesOf(stack model.Stack) (frames []frame) {

@@ -1,4 +1,4 @@
-package flat
+package frames
 
 import (
 	"path"
@@ -9,22 +9,24 @@ import (
 	"github.com/jvmtap/jvmtap/internal/model"
 )
 
-// mode is the kind of code that a CPU sample fell in.
-type mode int
+// Mode is the kind of code that a CPU sample fell in.
+type Mode int
 
+// The modes.
 const (
-	interpreted mode = iota
-	compiled
-	native
-	// generated is the JVM's stubs and adapters, which are in none of the three columns.
-	generated
-	modes
+	Interpreted Mode = iota
+	Compiled
+	Native
+	// Generated is the JVM's stubs and adapters.
+	Generated
+	// Modes is their number.
+	Modes
 )
 
 // The rows of time that belongs to no Java method.
 const (
-	gcRow       = "[GC]"
-	compilerRow = "[JIT compiler]"
+	GCRow       = "[GC]"
+	CompilerRow = "[JIT compiler]"
 	vmRow       = "[other VM]"
 	adapterRow  = "[adapters]"
 	nativeRow   = "[native threads]"
@@ -40,14 +42,16 @@ func containsAny(text string, parts []string) bool {
 	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
 }
 
-func nameOf(location *model.Location) string {
+// NameOf returns the innermost function of a location, or nothing.
+func NameOf(location *model.Location) string {
 	if len(location.Lines) == 0 {
 		return ""
 	}
 	return location.Lines[0].Function.Name
 }
 
-func isJava(location *model.Location) bool {
+// IsJava reports whether a location is the frame of a Java method.
+func IsJava(location *model.Location) bool {
 	return len(location.Lines) > 0 && location.Lines[0].Function.Java
 }
 
@@ -56,47 +60,41 @@ func inLibJVM(location *model.Location) bool {
 }
 
 // RowOf returns the method, or the row in brackets, whose self time a sample counts towards.
-func RowOf(sample model.Sample) string {
-	row, _ := attribute(sample)
-	return row
-}
-
-// attribute returns the row whose self time a sample counts towards.
-func attribute(sample model.Sample) (string, mode) {
+func RowOf(sample model.Sample) (string, Mode) {
 	stack := sample.Stack
-	top := slices.IndexFunc(stack, isJava)
+	top := slices.IndexFunc(stack, IsJava)
 	if top < 0 {
-		return attributeOutsideJava(sample), native
+		return rowOutsideJava(sample), Native
 	}
 	method, above := stack[top], stack[:top]
 	switch {
 	case method.Lines[0].Function.Native:
-		return nameOf(method), native
+		return NameOf(method), Native
 	case len(above) == 0 && method.Kind == model.Interpreted:
-		return nameOf(method), interpreted
+		return NameOf(method), Interpreted
 	case len(above) == 0:
-		return nameOf(method), compiled
+		return NameOf(method), Compiled
 	case slices.ContainsFunc(above, inLibJVM):
-		return vmRow, native
+		return vmRow, Native
 	case above[0].Kind == model.Marker:
-		return nameOf(above[0]), generated
+		return NameOf(above[0]), Generated
 	case above[0].Kind != model.Stub:
-		return nameOf(method), native
-	case strings.Contains(strings.ToLower(nameOf(above[0])), "adapter"):
-		return adapterRow, generated
+		return NameOf(method), Native
+	case strings.Contains(strings.ToLower(NameOf(above[0])), "adapter"):
+		return adapterRow, Generated
 	default:
-		return "[stub] " + nameOf(above[0]), generated
+		return "[stub] " + NameOf(above[0]), Generated
 	}
 }
 
-func attributeOutsideJava(sample model.Sample) string {
+func rowOutsideJava(sample model.Sample) string {
 	stack := sample.Stack
-	collects := func(location *model.Location) bool { return containsAny(nameOf(location), gcOperations) }
+	collects := func(location *model.Location) bool { return containsAny(NameOf(location), gcOperations) }
 	switch {
 	case strings.Contains(sample.Thread.Name, "CompilerThre"):
-		return compilerRow
+		return CompilerRow
 	case containsAny(sample.Thread.Name, gcThreads), slices.ContainsFunc(stack, collects):
-		return gcRow
+		return GCRow
 	case stack.Failure() != marker.None:
 		return stack.Failure().Name()
 	case slices.ContainsFunc(stack, inLibJVM):

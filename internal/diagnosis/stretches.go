@@ -1,0 +1,208 @@
+package diagnosis
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/jvmtap/jvmtap/internal/diagnosis/check"
+	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/query"
+	"github.com/jvmtap/jvmtap/internal/store/index"
+)
+
+const (
+	// maxPeaks is how many stretches are examined besides each JVM's last, and maxCues how many more for log events.
+	maxPeaks, maxCues = 5, 2
+	// minStretch keeps a moment's work from looking like a steady load.
+	minStretch index.Millis = 20_000
+	// minExcess is by how many threads or cores a stretch must exceed the usual to be a peak.
+	minExcess = 0.05
+	// usualQuantile is low, so that trouble which fills most of a range still stands out from the rest.
+	usualQuantile = 0.2
+	// cpuCause stands for the time on a CPU, beside the causes of waiting.
+	cpuCause model.WaitCause = "cpu"
+)
+
+// stretch is a subject whose stacks are read.
+type stretch struct {
+	*check.Subject
+	// episode is the time for which the load that peaks in this stretch was high. It is zero for any other stretch.
+	episode index.Range
+}
+
+// peak is a stretch in which a JVM's threads spent unusually much time in one way.
+type peak struct {
+	stretch
+	score float64
+}
+
+// chooseStretches returns the times at which to run the checks of rates: each JVM's last minute, and the minutes in which
+// CPU time or a cause of waiting stood out most. An incident of five minutes is thus judged by itself, and not as a part of its day.
+func chooseStretches(ctx context.Context, jvms []*examined) (chosen []stretch, err error) {
+	var peaks []peak
+	var cues []stretch
+	for _, jvm := range jvms {
+		if jvm.Life().Length() <= check.MaxStretch {
+			continue
+		}
+		for cause, grid := range gridsOf(jvm.spent) {
+			peaks = append(peaks, findPeaks(jvm.Subject, cause, grid)...)
+		}
+		cued, err := cuedStretches(ctx, jvm.Subject)
+		if err != nil {
+			return nil, err
+		}
+		cues = append(cues, cued...)
+	}
+	slices.SortFunc(peaks, func(a, b peak) int {
+		return cmp.Or(cmp.Compare(b.score, a.score), cmp.Compare(b.Range.From, a.Range.From), model.CompareJVMIDs(a.JVM, b.JVM))
+	})
+	add := func(s stretch, limit int) {
+		isTaken := slices.ContainsFunc(chosen, func(other stretch) bool {
+			return other.JVM == s.JVM && 2*other.Range.Overlap(s.Range) > s.Range.Length()
+		})
+		if !isTaken && len(chosen) < limit && s.Length() > 0 {
+			chosen = append(chosen, s)
+		}
+	}
+	for _, p := range peaks {
+		add(p.stretch, maxPeaks)
+	}
+	for _, s := range cues {
+		add(s, maxPeaks+maxCues)
+	}
+	for _, jvm := range jvms {
+		add(stretch{Subject: jvm.End()}, len(chosen)+1)
+	}
+	return chosen, nil
+}
+
+func gridsOf(spent query.Spent) map[model.WaitCause]index.Grid {
+	grids := map[model.WaitCause]index.Grid{cpuCause: spent.CPU.Grid}
+	for cause, grid := range spent.Causes {
+		grids[cause] = grid
+	}
+	return grids
+}
+
+// cuedStretches returns one around the last record of each log event that is some check's cue.
+func cuedStretches(ctx context.Context, s *check.Subject) (cued []stretch, err error) {
+	for _, c := range Checks {
+		if c.Cue == "" {
+			continue
+		}
+		logs, _, err := s.Logs(ctx, c.Cue)
+		if err != nil {
+			return nil, err
+		}
+		if len(logs) > 0 {
+			from := index.At(logs[len(logs)-1].Time) - minStretch
+			cued = append(cued, stretch{Subject: s.During(index.Range{From: from, To: from + check.Stretch}.Within(s.Life()))})
+		}
+	}
+	return cued, nil
+}
+
+// load is the mean number of threads in each cell of a grid, or 0 where that was not observed.
+type load struct {
+	index.Grid
+	usual float64
+}
+
+func newLoad(grid index.Grid, observed index.Ranges) load {
+	l := load{Grid: index.Grid{Start: grid.Start, Step: grid.Step, Cells: make([]float64, len(grid.Cells))}}
+	var known []float64
+	for i, amount := range grid.Cells {
+		// A cell that was observed only in part counts by its whole length, or its few samples would make a peak.
+		l.Cells[i] = amount / float64(check.Duration(grid.Step))
+		if 2*observed.Overlap(l.span(i, i+1)) > grid.Step {
+			known = append(known, l.Cells[i])
+		}
+	}
+	slices.Sort(known)
+	if len(known) > 0 {
+		l.usual = known[int(usualQuantile*float64(len(known)))]
+	}
+	return l
+}
+
+func (l load) span(from, to int) index.Range {
+	return index.Range{From: l.Start + index.Millis(from)*l.Step, To: l.Start + index.Millis(to)*l.Step}
+}
+
+// highest returns the first of the adjacent cells with the highest mean, and that mean.
+func (l load) highest(width int) (first int, mean float64) {
+	sum := 0.0
+	for i, threads := range l.Cells {
+		sum += threads
+		if i >= width {
+			sum -= l.Cells[i-width]
+		}
+		if sum/float64(width) > mean {
+			first, mean = max(i+1-width, 0), sum/float64(width)
+		}
+	}
+	return first, mean
+}
+
+// around returns the cells in and next to some others that exceed a height, across dips that are shorter than minStretch.
+func (l load) around(from, to int, height float64) (first, end int) {
+	for l.Cells[from] < height && from < to-1 {
+		from++
+	}
+	first, end = from, from+1
+	dip := int(minStretch / l.Step)
+	for i := first - 1; i >= 0 && first-i <= dip+1; i-- {
+		if l.Cells[i] >= height {
+			first = i
+		}
+	}
+	for i := end; i < len(l.Cells) && (i < to || i-end <= dip); i++ {
+		if l.Cells[i] >= height {
+			end = i + 1
+		}
+	}
+	return first, end
+}
+
+// findPeaks returns the highest stretches of the two highest episodes of one cause.
+func findPeaks(s *check.Subject, cause model.WaitCause, grid index.Grid) (peaks []peak) {
+	l, width := newLoad(grid, s.Observed), int(max(check.Stretch/grid.Step, 1))
+	for range 2 {
+		from, mean := l.highest(width)
+		excess := mean - l.usual
+		if excess < minExcess {
+			break
+		}
+		to := min(from+width, len(l.Cells))
+		first, end := l.around(from, to, l.usual+excess/2)
+		episode, within := l.span(first, end).Within(s.Life()), l.span(max(from, first), min(to, end))
+		within.To = within.From + min(max(within.Length(), minStretch), check.MaxStretch)
+		p := peak{stretch{s.During(within.Within(s.Life())), episode}, urgency(cause) * excess * excess / (l.usual + excess)}
+		p.Began = episode.From
+		// A JVM is busy when it starts, and that must not push real trouble aside.
+		if episode.From < index.At(s.Resource.StartTime.Add(time.Minute)) {
+			p.score /= 10
+		}
+		peaks = append(peaks, p)
+		clear(l.Cells[first:end])
+	}
+	return peaks
+}
+
+// urgency weighs a cause's peaks against those of others. Hundreds of threads may wait for peers in a service that is well,
+// but one that waits for a GC is a sign.
+func urgency(cause model.WaitCause) float64 {
+	switch cause {
+	case model.CausePause, model.CauseAllocationStall, model.CauseStopped, model.CauseThrottled:
+		return 10
+	case model.CauseLock, model.CauseRunQueue, cpuCause:
+		return 3
+	case model.CauseSleep, model.CauseOther:
+		return 0.3
+	default:
+		return 1
+	}
+}
