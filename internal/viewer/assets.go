@@ -14,7 +14,7 @@ import (
 	"github.com/jvmtap/jvmtap/internal/store/index"
 )
 
-//go:embed html script/*.js uplot/LICENSE uplot/*.js uplot/*.css
+//go:embed html script/*.js uplot/LICENSE uplot/*.js uplot/*.css inter/LICENSE inter/*.woff2
 var assets embed.FS
 
 var templates = template.Must(template.New("").Funcs(template.FuncMap{
@@ -24,7 +24,12 @@ var templates = template.Must(template.New("").Funcs(template.FuncMap{
 	"script":   func() template.JS { return template.JS(script()) },
 }).ParseFS(assets, "html/*.html"))
 
-var style = sync.OnceValue(func() string { return joinAssets("uplot/*.css") + joinAssets("html/*.css") })
+var style = sync.OnceValue(func() string {
+	font, _ := assets.ReadFile("inter/inter-latin-wght-normal.woff2") // It is embedded.
+	face := fmt.Sprintf("/* Inter\n%s*/\n@font-face { font-family: Inter; font-weight: 100 900; src: url(data:font/woff2;base64,%s); }\n",
+		joinAssets("inter/LICENSE"), base64.StdEncoding.EncodeToString(font))
+	return face + joinAssets("uplot/*.css") + joinAssets("html/*.css")
+})
 
 // script is all of the page's files in one scope, so that a saved page is one file.
 var script = sync.OnceValue(func() string {

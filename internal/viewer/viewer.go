@@ -22,7 +22,7 @@ const (
 	maxPageFrames = 300_000
 )
 
-const strictPolicy = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; form-action 'self'; base-uri 'none'"
+const strictPolicy = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; font-src data:; form-action 'self'; base-uri 'none'"
 
 // Viewer is an http.Handler. Its links are relative, so it also works under a stripped prefix.
 type Viewer struct {

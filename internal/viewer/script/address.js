@@ -5,7 +5,9 @@ const HOUR = 3_600_000;
 const DURATION_UNITS = { s: 1000, m: 60_000, h: HOUR, d: 24 * HOUR };
 
 /** @type {Changes} */
-const NO_SELECTION = { select_from: '', select_to: '', base_from: '', base_to: '', compare: '', mark: '', zoom: '' };
+const NO_SELECTION = { select_from: '', select_to: '', base_from: '', base_to: '', compare: '', mark: '', finding: '' };
+/** @type {Changes} */
+const NO_FILTERS = { pid: '', thread: '', state: '', cause: '', endpoint: '', version: '', trace_id: '' };
 
 /** @param {Key} key */
 function get(key) {
@@ -20,6 +22,16 @@ function address(changes) {
     else state.delete(key);
   }
   return '#' + state.toString().replaceAll('%3A', ':');
+}
+
+/** An address that keeps only some keys of this one. @param {Key[]} keys */
+function addressWithOnly(keys) {
+  return '#' + new URLSearchParams(keys.filter(get).map((key) => [key, get(key)])).toString().replaceAll('%3A', ':');
+}
+
+/** Whether the time shown follows the newest data. */
+function isLive() {
+  return !page.saved && !get('from') && !get('to');
 }
 
 /** @param {Changes} changes */

@@ -1,81 +1,124 @@
-// Charts over time, which stretch to the width of their place.
+// Charts over time, drawn by uPlot, and their axis of time.
 
-const SVG = 'http://www.w3.org/2000/svg';
-const CHART_SIZE = 1000;
-/** Round durations, for cells, columns and the axis. */
-const STEPS = [20, 40, 100, 200, 400, 1000, 2000, 4000, 6000, 10_000, 12_000, 20_000, 30_000, 60_000, 120_000, 300_000, 600_000, 1_800_000,
-  HOUR, 2 * HOUR, 6 * HOUR, 24 * HOUR, 7 * 24 * HOUR, 28 * 24 * HOUR];
+/** The width of the axis of values. The style's --gutter is the same. */
+const AXIS_PIXELS = 54;
+/** A shorter drag is a click. */
+const MIN_DRAG_PIXELS = 3;
+/** Round distances between the labels of time. */
+const LABEL_STEPS = [10, 20, 50, 100, 200, 500, 1000, 2000, 5000, 10_000, 15_000, 30_000, 60_000, 120_000, 300_000, 600_000, 900_000, 1_800_000,
+  HOUR, 2 * HOUR, 3 * HOUR, 6 * HOUR, 12 * HOUR, 24 * HOUR, 7 * 24 * HOUR, 28 * 24 * HOUR, 91 * 24 * HOUR];
 
-/** The shortest round duration that is at least so long, and a multiple of another. @param {number} least @param {number} of */
-function roundStep(least, of = 1) {
-  return STEPS.find((step) => step >= least && step % of === 0) ?? Math.ceil(least / of) * of;
+/** @type {Set<uPlot>} */
+const drawnCharts = new Set();
+
+function dropUnusedCharts() {
+  for (const chart of drawnCharts) {
+    if (chart.root.isConnected) continue;
+    chart.destroy();
+    drawnCharts.delete(chart);
+  }
 }
 
-/** A grid's amounts in cells of another step. @param {Grid} grid @param {Span} span @param {number} step @returns {Grid} */
-function regrid(grid, span, step) {
-  const start = Math.floor(span.from / step) * step, cells = new Array(Math.ceil((span.to - start) / step)).fill(0);
-  grid.cells.forEach((amount, i) => {
-    const at = Math.floor((grid.start + i * grid.step - start) / step);
-    if (at >= 0 && at < cells.length) cells[at] += amount;
+/** Draws a chart in place of an element's children. The element must be on the page, which gives it its width. @param {HTMLElement} place @param {Plot} plot */
+function timeChart(place, plot) {
+  const { span } = plot, curves = plot.shape === 'areas' ? stacked(plot.curves) : plot.curves;
+  const top = roundAbove(Math.max(plot.least ?? 0, ...curves.map(({ values }) => highest(values.map((value) => value ?? 0)))), plot.bytes);
+  place.replaceChildren();
+  const chart = new uPlot({
+    width: place.clientWidth, height: plot.height, padding: [6, 0, 5, 0], legend: { show: false },
+    cursor: { y: false, points: { show: false }, drag: { x: false, y: false }, sync: { key: 'time' }, bind: { dblclick: () => null } },
+    scales: { x: { time: false, range: [span.from, span.to] }, y: { range: [0, top] } },
+    axes: [{ show: false }, {
+      size: AXIS_PIXELS, gap: 5, font: '10px Inter, system-ui', stroke: resolveColour('var(--dim)'), ticks: { show: false },
+      grid: { stroke: resolveColour('var(--grid)'), width: 1 },
+      splits: () => (plot.height > 80 ? [0, top / 2, top] : [0, top]), values: (_, splits) => splits.map(plot.label),
+    }],
+    series: [{}, ...curves.map((curve) => seriesOf(curve, plot.shape))],
+  }, [plot.times, ...curves.map(({ values }) => values)], place);
+  drawnCharts.add(chart);
+  chart.over.prepend(...plot.bands.filter((one) => overlap(one.span, span) > 0).map((one) => band(one.name, one.span, span)));
+  tooltip(chart.over, (event) => plot.tip(timeAt(event, chart.over, span)));
+  if (plot.onDrag) allowDragging(chart.over, span, plot.onDrag);
+}
+
+/** Adds each curve to those before it. The highest comes first, so that the others are drawn over it. @param {Curve[]} curves */
+function stacked(curves) {
+  /** @type {number[]} */
+  let below = [];
+  return curves.map((curve) => {
+    below = curve.values.map((value, i) => (value ?? 0) + (below[i] ?? 0));
+    return { ...curve, values: [...below, below.at(-1) ?? 0] };
+  }).reverse();
+}
+
+/** @param {Curve} curve @param {Plot['shape']} shape @returns {uPlot.Series} */
+function seriesOf(curve, shape) {
+  const colour = resolveColour(curve.colour);
+  if (shape === 'areas') return { fill: colour, width: 0, points: { show: false }, paths: uPlot.paths.stepped?.({ align: 1 }) };
+  const few = curve.values.filter((value) => typeof value === 'number').length < 3;
+  return { stroke: colour, width: 1.5, fill: colour.replace(')', ', 0.1)'), points: { show: few, size: 5, fill: colour } };
+}
+
+/** The round figure at which an axis ends. @param {number} value */
+function roundAbove(value, bytes = false) {
+  if (value <= 0) return 1;
+  const unit = bytes ? 1024 ** Math.max(0, Math.floor(Math.log2(value) / 10)) : 1, power = unit * 10 ** Math.floor(Math.log10(value / unit));
+  return power * ([1, 1.2, 1.6, 2, 3, 4, 5, 6, 8].find((factor) => factor * power >= value) ?? 10);
+}
+
+/** A stripe over a part of a chart. @param {string} name @param {Span} part @param {Span} span */
+function band(name, part, span) {
+  const style = `left:${100 * Math.max(placeOf(part.from, span), 0)}%;width:${(100 * overlap(part, span)) / lengthOf(span)}%`;
+  return element('div', { class: `band ${name}`, style });
+}
+
+/** @param {string} name @param {(Span | null)[]} spans */
+function bandsOf(name, spans) {
+  return spans.flatMap((span) => (span ? [{ name, span }] : []));
+}
+
+/** @param {PointerEvent} event @param {HTMLElement} area @param {Span} span */
+function timeAt(event, area, span) {
+  const frame = area.getBoundingClientRect(), share = Math.max(0, Math.min((event.clientX - frame.left) / frame.width, 1));
+  return span.from + share * lengthOf(span);
+}
+
+/** uPlot's own selection knows no touch. @param {HTMLElement} area @param {Span} span @param {NonNullable<Plot['onDrag']>} onDrag */
+function allowDragging(area, span, onDrag) {
+  /** @type {PointerEvent | null} */
+  let began = null;
+  const dragged = (/** @type {PointerEvent[]} */ ...ends) => {
+    const times = ends.map((event) => timeAt(event, area, span));
+    return { from: Math.min(...times), to: Math.max(...times) };
+  };
+  const erase = () => area.querySelector('.dragged')?.remove();
+  area.addEventListener('pointerdown', (event) => {
+    if (event.button !== 0) return;
+    area.setPointerCapture(event.pointerId);
+    began = event;
   });
-  return { start, step, cells };
+  area.addEventListener('pointermove', (event) => {
+    erase();
+    if (began) area.append(band('dragged', dragged(began, event), span));
+  });
+  area.addEventListener('pointerup', (event) => {
+    if (began && Math.abs(event.clientX - began.clientX) >= MIN_DRAG_PIXELS) onDrag(dragged(began, event), event.shiftKey);
+  });
+  area.addEventListener('lostpointercapture', () => {
+    began = null;
+    erase();
+  });
 }
 
-/** @param {number[]} values */
-function sum(values) {
-  return values.reduce((a, b) => a + b, 0);
-}
-
-/** @param {number[]} values */
-function highest(values) {
-  return values.reduce((a, b) => Math.max(a, b), 0);
-}
-
-/** Where a time is, from 0 to 1. @param {number} time @param {Span} span */
-function placeOf(time, span) {
-  return (time - span.from) / lengthOf(span);
-}
-
-/** @param {string} name @param {string[]} paths */
-function chart(name, paths) {
-  const svg = document.createElementNS(SVG, 'svg');
-  svg.setAttribute('viewBox', `0 0 ${CHART_SIZE} ${CHART_SIZE}`);
-  svg.setAttribute('preserveAspectRatio', 'none');
-  svg.setAttribute('aria-hidden', 'true');
-  for (const outline of paths) {
-    const path = svg.appendChild(document.createElementNS(SVG, 'path'));
-    path.setAttribute('class', name);
-    path.setAttribute('d', outline);
+/** The labels of time for something that is so many pixels wide. @param {Span} span @param {number} width */
+function timeAxis(span, width) {
+  const room = lengthOf(span) < 10_000 ? 100 : 70, least = (lengthOf(span) * room) / Math.max(width, room);
+  const step = LABEL_STEPS.find((step) => step >= least) ?? roundStep(least), axis = element('div', { class: 'axis' });
+  const offset = Date.parse(wallClock(span.from) + 'Z') - Math.trunc(span.from);
+  for (let time = Math.ceil((span.from + offset) / step) * step - offset; time < span.to; time += step) {
+    const text = wallClock(time).endsWith('T00:00:00.000') ? formatDate(time).slice(5) : formatTime(time, step);
+    const fits = (1 - placeOf(time, span)) * width > 7 * text.length;
+    axis.append(element('span', { style: `left:${100 * placeOf(time, span)}%` }, fits ? text : ''));
   }
-  return svg;
-}
-
-/** Bars, and a shade over the time that was not observed. @param {Grid} grid @param {Span} span @param {Span[]} observed */
-function barChart(grid, span, observed) {
-  const top = highest(grid.cells), width = (CHART_SIZE * grid.step) / lengthOf(span);
-  const bars = grid.cells.map((amount, i) =>
-    amount > 0 ? `M${CHART_SIZE * placeOf(grid.start + i * grid.step, span)} ${CHART_SIZE}v${(-CHART_SIZE * amount) / top}h${width}V${CHART_SIZE}z` : '');
-  const gaps = unobserved(observed, span).map((gap) => `M${CHART_SIZE * placeOf(gap.from, span)} 0H${CHART_SIZE * placeOf(gap.to, span)}V${CHART_SIZE}H${CHART_SIZE * placeOf(gap.from, span)}z`);
-  const svg = chart('bars', [bars.join('')]);
-  svg.prepend(...chart('unobserved', [gaps.join('')]).children);
-  return svg;
-}
-
-/** One line for each JVM, broken where readings are missing. @param {Heap[]} heaps @param {Span} span @param {number} top */
-function heapChart(heaps, span, top) {
-  const point = (/** @type {Heap['readings'][0]} */ { at, bytes }) => `${CHART_SIZE * placeOf(at, span)} ${CHART_SIZE * (1 - (0.9 * bytes) / top)}`;
-  return chart('line', heaps.map(({ readings }) => {
-    const distances = readings.map(({ at }, i) => at - readings[Math.max(i - 1, 0)].at), usual = [...distances].sort((a, b) => a - b)[distances.length >> 1];
-    return readings.map((reading, i) => `${i && distances[i] <= 3 * usual ? 'L' : 'M'}${point(reading)}h0`).join('');
-  }));
-}
-
-/** @param {Span} span @param {number} width */
-function axisLabels(span, width) {
-  const step = roundStep((lengthOf(span) * 120) / Math.max(width, 120), lengthOf(span) > 10_000 ? 10_000 : 1), labels = [];
-  for (let time = Math.ceil(span.from / step) * step; time < span.to; time += step) {
-    const day = lengthOf(span) > 24 * HOUR ? wallClock(time).slice(5, 10) + ' ' : '';
-    labels.push(element('span', { style: `left:${100 * placeOf(time, span)}%` }, day + formatTime(time, step)));
-  }
-  return labels;
+  return axis;
 }

@@ -16,7 +16,7 @@ function byId(id) {
   return /** @type {HTMLElement} */ (document.getElementById(id));
 }
 
-/** A link to a change of state. Its id lets it keep the focus. @param {string} id @param {string} text @param {Changes} changes */
+/** A link to a change of state. Its id lets it keep the focus. @param {string} id @param {Node | string} text @param {Changes} changes */
 function link(id, text, changes, current = false) {
   const made = element('a', { id, href: address(changes), 'aria-current': String(current) }, text);
   made.addEventListener('click', (event) => {
@@ -31,14 +31,37 @@ function link(id, text, changes, current = false) {
 function setChoices(id, all, values) {
   const select = /** @type {HTMLSelectElement} */ (byId(id)), chosen = get(/** @type {Key} */ (select.dataset.key));
   const choices = [...new Set([...values, chosen])].filter(Boolean);
-  select.replaceChildren(new Option(all, ''), ...choices.map((value) => new Option(value, value)));
+  // New options would close a list that is open.
+  if ([...select.options].map(({ value }) => value).join('\n') !== ['', ...choices].join('\n')) {
+    select.replaceChildren(new Option(all, ''), ...choices.map((value) => new Option(value, value)));
+  }
   select.value = chosen;
   select.hidden = choices.length < 2 && !chosen;
 }
 
-/** @param {string} id @param {(string | false)[]} warnings */
-function setWarnings(id, warnings) {
-  byId(id).replaceChildren(...warnings.flatMap((text) => (text ? [element('p', { class: 'warning' }, text)] : [])));
+/** @param {string} selector */
+function inputs(selector) {
+  return /** @type {HTMLInputElement[]} */ ([...document.querySelectorAll(selector)]);
+}
+
+/** @param {(Node | string)[]} children */
+function warning(...children) {
+  return element('p', { class: 'warning' }, ...children);
+}
+
+/** A warning for each text that is there. @param {(string | false | undefined)[]} texts */
+function warnings(texts) {
+  return [...new Set(texts)].flatMap((text) => (text ? [warning(text)] : []));
+}
+
+/** @param {(Node | string)[]} children */
+function note(...children) {
+  return element('p', { class: 'note' }, ...children);
+}
+
+/** A figure under its name. @param {string} label @param {Node | string} value */
+function stat(label, value) {
+  return element('span', { class: 'stat' }, element('span', { class: 'dim' }, label), element('b', {}, value));
 }
 
 /** @param {Damage} damage */

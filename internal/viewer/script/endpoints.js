@@ -5,6 +5,12 @@ const ROUGH_SHARE = 0.2;
 /** @type {[string, string, string][]} */
 const MEASURES = [['cpu_ns', 'CPU', 'nanoseconds'], ['allocated_bytes', 'Allocation', 'bytes'], ['waiting_ns', 'Waiting', 'nanoseconds']];
 
+/** @type {View} */
+const endpointsView = {
+  key: 'endpoints', title: 'Endpoints', controls: ['endpoint', 'version'],
+  draw: async ({ query }) => endpointTable(await source.endpoints(query)),
+};
+
 /** @param {Endpoint} row */
 function endpointCells({ costs, requests }) {
   const totals = MEASURES.map(([key, , unit]) => (costs[key] ? formatAmount(costs[key].total, unit) : ''));

@@ -1,32 +1,46 @@
 // The host at a glance.
 
-/** Each chart's figure is made from its amount for each nanosecond observed. @type {[string, string, (rate: number) => string][]} */
+const GLANCE_PIXELS = 52;
+
+/** @typedef {{key: string, title: string, colour: string, factor: number, label: (value: number) => string, unit: string, bytes?: boolean}} GlanceChart */
+/** Each chart shows an amount for each nanosecond observed, times its factor. @type {GlanceChart[]} */
 const GLANCE_CHARTS = [
-  ['cpu', 'CPU', (rate) => `${formatNumber(rate)} cores`],
-  ['paused', 'Paused', (rate) => `${formatNumber(100 * rate)}% of the time`],
-  ['lock', 'Lock wait', (rate) => `${formatNumber(rate)} threads`],
-  ['alloc', 'Allocation', (rate) => `${formatAmount(rate * 1e9, 'bytes')}/s`],
+  { key: 'cpu', title: 'CPU', colour: 'var(--cause-cpu)', factor: 1, label: formatNumber, unit: ' cores' },
+  { key: 'paused', title: 'Paused', colour: 'var(--cause-pause)', factor: 100, label: (share) => `${formatNumber(share)}%`, unit: ' of the time' },
+  { key: 'lock', title: 'Lock wait', colour: 'var(--cause-lock)', factor: 1, label: formatNumber, unit: ' threads' },
+  { key: 'alloc', title: 'Allocation', colour: 'var(--heap)', factor: 1e9, label: (bytes) => formatAmount(bytes, 'bytes'), unit: '/s', bytes: true },
 ];
 
+/** @typedef {{service: Service, glance: Glance | Error}} Overview */
+
 /** @param {Span} span @param {AbortSignal} signal */
-async function renderHost(span, signal) {
-  const shown = page.services.filter((service) => overlap(service, span) > 0);
-  const rows = shown.map((service) => element('div', {}, element('div', { class: 'glance' }, serviceLink(service))));
-  byId('host').replaceChildren(element('h2', {}, `This host, ${formatRange(span)}`, element('span', { class: 'dim' }, ' Figures are averages over the time that was observed; the rest is shaded.')), ...rows,
-    ...page.services.filter((service) => !shown.includes(service)).map((service) => element('div', { class: 'glance' },
-      link(`open-${service.name}`, service.name, { service: service.name, from: '', to: '' }),
-      element('span', { class: 'dim' }, `Last seen ${wallClock(service.to).slice(0, 19).replace('T', ' ')}`))));
-  if (page.truncated) byId('host').append(element('p', { class: 'warning' }, "There are more services than this page can list. View one service's folder instead."));
-  for (const [i, service] of shown.entries()) {
-    try {
-      /** @type {Glance} */
-      const glance = await ask('glance', encodeQuery({ service: service.name, ...span }));
-      keepingFocus(() => rows[i].replaceChildren(...glanceRows(service, glance, span)));
-    } catch (error) {
-      signal.throwIfAborted();
-      rows[i].append(element('p', { class: 'warning' }, /** @type {Error} */ (error).message));
-    }
-  }
+function renderHost(span, signal) {
+  const shown = page.services.filter((service) => overlap(service, span) > 0), absent = page.services.filter((service) => !shown.includes(service));
+  return updatePanel('host', signal, async () => {
+    /** @type {Overview[]} */
+    const overviews = [];
+    for (const service of shown) overviews.push(await overviewOf(service, span, signal));
+    return () => {
+      /** @type {(() => void)[]} */
+      const charts = [];
+      byId('host').replaceChildren(
+        element('h2', {}, 'This host', element('span', { class: 'dim' }, 'Figures are averages over the time that was observed. The rest is hatched.')),
+        ...overviews.map((overview) => serviceCard(overview, span, charts)), ...absent.map(absentCard),
+        ...warnings([page.truncated && "There are more services than this page can list. View one service's folder instead."]));
+      for (const draw of charts) draw();
+    };
+  }, (message) => byId('host').replaceChildren(warning(message)));
+}
+
+/** @param {Service} service @param {Span} span @param {AbortSignal} signal @returns {Promise<Overview>} */
+async function overviewOf(service, span, signal) {
+  /** One service's failure is shown in its own card. @param {Error} error */
+  const keep = (error) => {
+    if (signal.aborted || error instanceof Unreachable) throw error;
+    return error;
+  };
+  const parameters = encodeQuery({ service: service.name, ...span });
+  return { service, glance: await /** @type {Promise<Glance>} */ (ask('glance', parameters)).catch(keep) };
 }
 
 /** @param {Service} service @param {JVM} [jvm] */
@@ -35,29 +49,58 @@ function serviceLink(service, jvm) {
   return link(`open-${service.name}${pid && '-' + pid}`, jvm ? jvmName(jvm, service) : service.name, { service: service.name, pid });
 }
 
-/** @param {Service} service @param {Glance} glance @param {Span} span */
-function glanceRows(service, glance, span) {
-  const several = glance.jvms.length > 1;
-  const count = several ? `${glance.jvms.length + glance.omitted} JVMs` : glance.jvms.map((jvm) => jvmName(jvm, service) + exitText(jvm)).join();
-  const warning = damageWarning(glance.damage);
-  return [
-    glanceRow('glance', [element('b', {}, serviceLink(service)), element('div', { class: 'dim' }, count)], glance.all, span),
-    ...(several ? glance.jvms : []).map((jvm) => glanceRow('glance jvm', [serviceLink(service, jvm), element('span', { class: 'dim' }, exitText(jvm))], jvm, span)),
-    ...(warning ? [element('p', { class: 'warning' }, warning)] : []),
-  ];
+/** @param {Service} service */
+function absentCard(service) {
+  return element('section', { class: 'panel row' }, link(`open-${service.name}`, service.name, { service: service.name, from: '', to: '' }),
+    element('span', { class: 'dim' }, `Last seen ${formatDate(service.to)} ${formatTime(service.to, 1000)}`));
 }
 
-/** @param {string} name @param {Node[]} title @param {Charts} charts @param {Span} span */
-function glanceRow(name, title, charts, span) {
-  const alarms = charts.alarms.map((kind) => element('span', { class: 'alarm' }, markKind(kind).name));
-  return element('div', { class: name }, element('div', {}, ...title, ...alarms), ...GLANCE_CHARTS.map(([key, heading, figure]) => {
-    const grid = charts.charts[key], cell = element('div', { 'data-chart': key }, element('span', { class: 'dim' }, heading + ' '));
-    if (!grid) cell.append(element('span', { class: 'dim' }, 'not observed'));
-    else if (!grid.observed.length) cell.append(`${formatAmount(sum(grid.cells), 'nanoseconds')} in all`, barChart(grid, span, [span]));
-    else cell.append(aboutSign(grid.estimated) + figure(sum(grid.cells) / (totalLength(grid.observed) * 1e6)), barChart(grid, span, grid.observed));
-    if (grid?.estimated.length) cell.title = ESTIMATED_WARNING;
-    return cell;
-  }));
+/** It adds to charts what must be drawn once the card is on the page. @param {Overview} overview @param {Span} span @param {(() => void)[]} charts */
+function serviceCard({ service, glance }, span, charts) {
+  const name = element('b', {}, serviceLink(service));
+  if (glance instanceof Error) return element('section', { class: 'panel' }, element('div', { class: 'glance' }, name), warning(glance.message));
+  /** @param {string} kind @param {Node[]} title @param {Charts} row */
+  const glanceRow = (kind, title, row) =>
+    element('div', { class: kind }, element('div', {}, ...title), ...GLANCE_CHARTS.map((chart) => glanceCell(chart, row.charts[chart.key], span, charts)));
+  const several = glance.jvms.length > 1;
+  const count = several ? `${glance.jvms.length + glance.omitted} JVMs` : glance.jvms.map((jvm) => jvmName(jvm, service) + exitText(jvm)).join();
+  return element('section', { class: 'panel' },
+    glanceRow('glance', [name, ...alarmsOf(glance.all), element('div', { class: 'dim' }, count)], glance.all),
+    ...(several ? glance.jvms : []).map((jvm) => glanceRow('glance jvm', [serviceLink(service, jvm), element('span', { class: 'dim' }, exitText(jvm)), ...alarmsOf(jvm)], jvm)),
+    ...warnings([damageWarning(glance.damage)]));
+}
+
+/** @param {Charts} row */
+function alarmsOf(row) {
+  return row.alarms.map((kind) => element('span', { class: 'alarm' }, markKind(kind).name));
+}
+
+/** @param {GlanceChart} chart @param {Chart | undefined} grid @param {Span} span @param {(() => void)[]} charts */
+function glanceCell(chart, grid, span, charts) {
+  const figure = element('div', { 'data-chart': chart.key }, element('span', { class: 'dim' }, chart.title + ' '));
+  if (!grid) {
+    figure.append(element('span', { class: 'dim' }, 'not observed'));
+    return figure;
+  }
+  // Pauses may be stored with nothing that says when they were looked for.
+  const observed = grid.observed.length ? grid.observed : [span], sign = aboutSign(grid.estimated);
+  const describe = (/** @type {number} */ rate) => sign + chart.label(rate * chart.factor) + chart.unit;
+  figure.append(grid.observed.length ? describe(meanRate(grid, observed)) : `${formatAmount(sum(grid.cells), 'nanoseconds')} in all`);
+  if (sign) figure.title = ESTIMATED_WARNING;
+  const place = element('div', { class: 'chart' }), axis = element('div', { class: 'plotted' }), rates = ratesOf(grid, observed);
+  charts.push(() => {
+    timeChart(place, {
+      span, times: cellEdges(grid), height: GLANCE_PIXELS, shape: 'areas', bytes: chart.bytes, least: chart.bytes ? 1024 : 0.1, label: chart.label,
+      curves: [{ name: chart.title, colour: chart.colour, values: rates.map((rate) => (rate ?? 0) * chart.factor) }],
+      bands: bandsOf('unobserved', unobserved(observed, span)), onDrag: (range) => go({ ...encodeRange('', range), last: '' }),
+      tip: (time) => {
+        const cell = cellOf(grid, time), rate = rates[cell];
+        return { title: formatRange(cellSpan(grid, cell), 1000), rows: [{ name: chart.title, colour: chart.colour, value: rate === null ? 'not observed' : describe(rate) }] };
+      },
+    });
+    axis.append(timeAxis(span, place.clientWidth - AXIS_PIXELS));
+  });
+  return element('div', {}, figure, place, axis);
 }
 
 /** @param {Charts} jvm */
@@ -66,8 +109,7 @@ function exitText(jvm) {
 }
 
 function renderNothing() {
-  byId('host').replaceChildren(element('h2', {}, 'No profiles yet'), element('p', {},
-    'The first ones arrive after one collection interval, and this page reloads until they do. ' +
-    'In a folder, only files named as the pprof exporter names them are listed.'));
-  setTimeout(() => location.reload(), 3000);
+  byId('window').hidden = true;
+  byId('host').replaceChildren(element('section', { class: 'panel nothing' }, element('h2', {}, 'No profiles yet'),
+    element('p', {}, 'The first ones arrive after one collection interval, and then appear here by themselves.')));
 }

@@ -1,23 +1,22 @@
 // Starts the page, and draws it anew from its address after every change.
 
-const PRESETS = ['5m', '15m', '1h', '6h', '24h'];
-
 /** @type {PageData} */
 let page;
 /** @type {Source} */
 let source;
-/** The id of what should have the focus once it has been drawn anew. */
-let wantedFocus = '';
 
 async function start() {
   const packed = Uint8Array.from(atob(document.body.dataset.packed ?? ''), (character) => character.charCodeAt(0));
   page = await new Response(new Blob([packed]).stream().pipeThrough(new DecompressionStream('gzip'))).json();
   source = page.saved ? savedSource(page.saved, page.services[0]) : server;
   heatMap = new HeatMap(/** @type {HTMLCanvasElement} */ (byId('heat')));
+  // A canvas does not draw its text again once the font has loaded.
+  await document.fonts.load('10px Inter');
   listen();
   // The token is in a cookie now. A link that is copied from here must not give it away.
   if (new URLSearchParams(location.search).has('token')) history.replaceState(null, '', location.pathname + location.hash);
   if (page.saved && !location.hash) history.replaceState(null, '', '#' + page.saved.address);
+  if (!page.saved) followData();
   await arrive();
 }
 
@@ -28,25 +27,28 @@ function arrive() {
 
 function listen() {
   let width = innerWidth;
+  watchPointer();
+  listenToPicker();
   addEventListener('hashchange', arrive);
   addEventListener('resize', () => width !== (width = innerWidth) && render());
-  matchMedia('(prefers-color-scheme: dark)').addEventListener('change', () => heatMap.draw());
+  addEventListener('scroll', hideTooltip);
+  matchMedia('(prefers-color-scheme: dark)').addEventListener('change', () => render());
   for (const input of inputs('[data-key]')) {
     const typed = input.type === 'search';
-    input.addEventListener(typed ? 'input' : 'change', () =>
-      go({ [/** @type {Key} */ (input.dataset.key)]: input.type === 'checkbox' ? (input.checked ? '1' : '') : input.value, ...(typed ? {} : { zoom: '' }) }, typed));
+    input.addEventListener(typed ? 'input' : 'change', () => go({ [/** @type {Key} */ (input.dataset.key)]: valueOf(input) }, typed));
   }
+  byId('search').addEventListener('keydown', (event) => event.key === 'Enter' && jumpToMatch?.());
+  byId('home').addEventListener('click', (event) => {
+    if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    history.pushState(null, '', homeAddress());
+    render();
+  });
   byId('find-trace').addEventListener('submit', (event) => {
     event.preventDefault();
     const id = inputs('#trace_id')[0].value.trim();
     if (id) findTrace(id);
     else go({ trace_id: '' });
-  });
-  byId('times').addEventListener('submit', (event) => {
-    event.preventDefault();
-    const [from, to] = inputs('#from, #to').map(({ value }) => Date.parse(value + (get('local') ? '' : 'Z')));
-    if (from >= 0 && to >= 0) go({ ...NO_SELECTION, ...encodeRange('', { from, to }), last: '' });
-    else showProblem('Fill in both times.');
   });
   addEventListener('keydown', (event) => {
     if (event.key !== '/' || event.target instanceof HTMLInputElement) return;
@@ -55,9 +57,29 @@ function listen() {
   });
 }
 
-/** @param {string} selector */
-function inputs(selector) {
-  return /** @type {HTMLInputElement[]} */ ([...document.querySelectorAll(selector)]);
+/** A control's value in the address. A box that is ticked by default has data-unticked, its value otherwise. @param {HTMLInputElement} input */
+function valueOf(input) {
+  if (input.type !== 'checkbox') return input.value;
+  const { unticked } = input.dataset;
+  if (unticked) return input.checked ? '' : unticked;
+  return input.checked ? '1' : '';
+}
+
+/** Sets the controls from the address. */
+function fillControls() {
+  for (const input of inputs('input[data-key], input[data-shows]')) {
+    const value = get(/** @type {Key} */ (input.dataset.key ?? input.dataset.shows));
+    if (input.type === 'checkbox') input.checked = value !== (input.dataset.unticked ?? '');
+    else if (input.value !== value) input.value = value;
+  }
+}
+
+function homeAddress() {
+  return addressWithOnly(get('trace_id') ? ['local'] : ['local', 'last', 'from', 'to']);
+}
+
+function currentService() {
+  return page.saved ? page.services[0] : page.services.find(({ name }) => name === get('service'));
 }
 
 /** @param {string} id */
@@ -66,7 +88,10 @@ async function findTrace(id, replace = false) {
   document.body.ariaBusy = 'true';
   try {
     const place = await source.trace(id);
-    go({ ...NO_SELECTION, ...encodeRange('', place), last: '', service: place.service, type: place.type, trace_id: id, pid: '', thread: '', state: '', cause: '', endpoint: '', version: '' }, replace);
+    // The request may be newer than all that the page knows of.
+    if (!page.saved) await refreshServices();
+    signal.throwIfAborted();
+    go({ ...NO_SELECTION, ...NO_FILTERS, ...encodeRange('', place), last: '', service: place.service, type: place.type, trace_id: id, view: '', zoom: '' }, replace);
   } catch (error) {
     if (signal.aborted) return;
     await render();
@@ -77,94 +102,67 @@ async function findTrace(id, replace = false) {
 
 /** @param {string} text */
 function showProblem(text) {
-  byId('problem').replaceChildren(text, ' ', element('a', { href: '#' }, 'Start again'));
+  byId('problem').replaceChildren(text, ' ', element('a', { href: addressWithOnly(['local']) }, 'Start again'));
   byId('problem').hidden = !text;
 }
 
-/** @param {string} id */
-function wantFocus(id) {
-  wantedFocus = id;
-}
-
-/** Gives the focus to what takes the place of the element that had it. @param {() => void} draw */
-function keepingFocus(draw) {
-  const focused = document.activeElement;
-  draw();
-  if (focused?.isConnected) return;
-  document.getElementById(wantedFocus || (focused?.id ?? ''))?.focus({ preventScroll: !wantedFocus });
-  wantedFocus = '';
-}
-
-async function render() {
+/** Draws the page. quietly is for new data: the page does not look busy, and what the user is typing or reading stays. */
+async function render({ quietly = false } = {}) {
   const signal = dropQuestions();
-  document.body.ariaBusy = 'true';
-  showProblem('');
+  if (!quietly) {
+    document.body.ariaBusy = 'true';
+    fillControls();
+  }
+  // A problem with the address may pass with new data. One with a trace id stays to be read.
+  if (!quietly || !inputs('#trace_id')[0].value) showProblem('');
   try {
-    await renderState(signal);
+    await renderState(signal, quietly);
   } catch (error) {
     if (signal.aborted) return;
     showProblem(/** @type {Error} */ (error).message);
     // What is still on the page belongs to another state.
-    for (const id of ['summary', 'stack-notes', 'legend', 'frame', 'stacks']) byId(id).replaceChildren();
+    byId('host').hidden = byId('service').hidden = true;
   }
   if (!signal.aborted) document.body.ariaBusy = 'false';
 }
 
-/** @param {AbortSignal} signal */
-async function renderState(signal) {
-  const name = page.saved ? page.services[0].name : get('service'), service = page.services.find((service) => service.name === name);
+/** @param {AbortSignal} signal @param {boolean} quietly */
+async function renderState(signal, quietly) {
+  const service = currentService(), name = service?.name ?? get('service');
   document.title = name ? `${name} · jvmtap` : 'jvmtap';
   byId('title').textContent = name;
+  byId('home').setAttribute('href', homeAddress());
   byId('host').hidden = Boolean(name);
   byId('service').hidden = byId('pid').hidden = !service;
   byId('save').hidden = byId('pprof').hidden = !service || Boolean(page.saved);
-  for (const input of inputs('input[data-key], input[data-shows]')) {
-    const value = get(/** @type {Key} */ (input.dataset.key ?? input.dataset.shows));
-    if (input.type === 'checkbox') input.checked = Boolean(value);
-    else if (input.value !== value) input.value = value;
-  }
+  byId('copy').hidden = Boolean(page.saved) || !page.services.length;
+  showLive();
   if (name && !service) throw new Error(`Nothing is stored for the service ${name}. Its files may have expired.`);
   if (!page.services.length) return renderNothing();
-  const data = service ?? { from: Math.min(...page.services.map(({ from }) => from || Infinity)), to: highest(page.services.map(({ to }) => to)) };
-  const shown = getWindow(data);
-  renderWindow(shown);
+  const shown = renderPicker(dataRange(), quietly);
   return service ? renderService(service, shown, signal) : renderHost(shown, signal);
 }
 
-/** @param {Span} shown */
-function renderWindow(shown) {
-  const fixed = Boolean(get('from') || get('to')), last = get('last') || (page.saved ? '' : '1h');
-  const presets = page.saved ? [''] : PRESETS;
-  keepingFocus(() => byId('presets').replaceChildren(...presets.map((preset) => {
-    const changes = { ...NO_SELECTION, from: '', to: '', last: preset };
-    if (page.saved) return link('last-all', 'All', changes, !fixed);
-    const made = element('a', { id: `last-${preset}`, href: address(changes), 'aria-current': String(!fixed && preset === last) }, `Last ${preset}`);
-    // Only the server knows where the data ends now.
-    made.addEventListener('click', () => setTimeout(() => location.reload()));
-    return made;
-  })));
-  const [from, to] = inputs('#from, #to'), digits = lengthOf(shown) > 60_000 ? 19 : 23;
-  from.value = wallClock(shown.from).slice(0, digits);
-  to.value = wallClock(shown.to).slice(0, digits);
-  byId('window').hidden = false;
+/** The filters of the address. Those that a snapshot lacks stay in the address for the next tab. @param {Service} service @param {Span} shown @returns {Query} */
+function queryOf(service, shown) {
+  const type = get('type') || (service.types[0] ?? 'cpu'), ofSamples = (/** @type {Key} */ key) => (service.snapshots.includes(type) ? '' : get(key));
+  return {
+    ...shown, service: service.name, type, pid: get('pid'), state: get('state'), cause: get('cause'), version: get('version'), count: get('count'),
+    thread: ofSamples('thread'), endpoint: ofSamples('endpoint'), trace_id: ofSamples('trace_id'),
+  };
 }
 
 /** @param {Service} service @param {Span} shown @param {AbortSignal} signal */
 async function renderService(service, shown, signal) {
-  const type = get('type') || (service.types[0] ?? 'cpu'), chosen = { selection: getRange('select_', shown), base: getRange('base_', shown) };
-  const query = {
-    ...shown, service: service.name, type, pid: get('pid'), thread: get('thread'), state: get('state'), cause: get('cause'),
-    endpoint: get('endpoint'), version: get('version'), trace_id: get('trace_id'),
-  };
-  const stacksQuery = { ...query, ...chosen.selection };
+  const chosen = { selection: getRange('select_', shown), base: getRange('base_', shown) }, query = queryOf(service, shown);
+  const context = { service, shown, query: { ...query, ...chosen.selection }, base: chosen.base, width: byId('stacks').clientWidth, signal };
   setChoices('pid', 'All JVMs', page.saved ? [] : [...new Set(service.jvms.map((jvm) => jvmFilter(jvm, service)))]);
-  keepingFocus(() => byId('types').replaceChildren(...service.types.map((name) => link(`type-${name}`, name,
-    { type: name, zoom: '', state: '', cause: '', ...(service.snapshots.includes(name) ? { thread: '', endpoint: '', trace_id: '' } : {}) }, name === type))));
   setTimelineButtons(service, shown, chosen);
   const saved = encodeQuery({ service: service.name, pid: query.pid, ...shown });
-  saved.set('address', address({ ...encodeRange('', shown), last: '' }).slice(1));
+  saved.set('address', fixedAddress().slice(1));
   byId('save').setAttribute('href', `incident.html?${saved}`);
-  byId('pprof').setAttribute('href', `view?${encodeQuery(stacksQuery)}`);
-  const parts = await Promise.allSettled([renderTimeline(service, query, chosen, signal), renderStacks(service, stacksQuery, chosen.base)]);
-  for (const part of parts) if (part.status === 'rejected') throw part.reason;
+  byId('pprof').setAttribute('href', `view?${encodeQuery(context.query)}`);
+  const { timeless = false } = chooseView(context).view;
+  byId('overview').hidden = timeless;
+  await Promise.all([renderView(context), ...(timeless ? [] : [renderTimeline(service, query, chosen, signal)])]);
 }

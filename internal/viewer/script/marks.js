@@ -7,6 +7,7 @@ const LONG_PAUSE = 50e6;
 /** @type {Record<string, {name: string, sign: string, alarm?: boolean} | undefined>} */
 const MARK_KINDS = {
   pause: { name: 'Pause', sign: '' },
+  freeze: { name: 'Freeze', sign: '' },
   burst: { name: 'Burst', sign: '◆' },
   start: { name: 'Start', sign: '▶' },
   exit: { name: 'Exit', sign: '■' },
@@ -39,6 +40,7 @@ function markID(mark) {
 /** @param {Mark} mark */
 function markTitle(mark, method = (/** @type {string} */ name) => name) {
   const cause = mark.text.split('\n')[0], length = formatAmount(mark.duration, 'nanoseconds');
+  if (mark.kind === 'freeze') return `${length} freeze`;
   if (mark.kind === 'burst') return `≈${length} in ${method(cause)}`;
   return mark.kind === 'pause' ? (cause.startsWith('G1 ') && cause.endsWith(' pause') ? `${length} ${cause}` : `${length} pause: ${cause}`) : markKind(mark.kind).name;
 }
@@ -54,15 +56,14 @@ function renderMarks(all, span) {
   const marks = all.filter((mark) => overlap(spanOf(mark), span) > 0).sort((a, b) => a.at - b.at);
   const chosen = all.find((mark) => markID(mark) === get('mark')), longest = highest(marks.map((mark) => (mark.kind === 'pause' ? mark.duration : 0)));
   const links = marks.map((mark) => {
-    const { sign } = markKind(mark.kind), made = link(markID(mark), sign, chooseMark(mark), mark === chosen);
-    made.className = mark.kind + (sign ? ' point' : '');
-    made.ariaLabel = made.title = `${formatTime(mark.at)} ${markTitle(mark)}`;
+    const { sign, alarm } = markKind(mark.kind), made = link(markID(mark), sign, chooseMark(mark), mark === chosen);
+    made.className = mark.kind + (sign ? ' point' : '') + (alarm ? ' serious' : '');
+    made.ariaLabel = `${formatTime(mark.at)} ${markTitle(mark)}`;
+    tooltip(made, () => ({ title: markTitle(mark), note: `${formatDate(mark.at)} ${formatTime(mark.at)}, pid ${mark.pid}. Click for more.` }));
     made.tabIndex = mark === (chosen && marks.includes(chosen) ? chosen : marks[0]) ? 0 : -1;
     made.style.left = `${100 * Math.max(placeOf(mark.at, span), 0)}%`;
-    if (!sign) {
-      made.style.width = `${(100 * overlap(spanOf(mark), span)) / lengthOf(span)}%`;
-      made.style.height = `${6 + (12 * mark.duration) / (longest || 1)}px`;
-    }
+    if (!sign) made.style.width = `${(100 * overlap(spanOf(mark), span)) / lengthOf(span)}%`;
+    if (mark.kind === 'pause') made.style.height = `${4 + (10 * mark.duration) / Math.max(longest, LONG_PAUSE)}px`;
     return made;
   });
   byId('marks').replaceChildren(...links);
@@ -72,7 +73,7 @@ function renderMarks(all, span) {
   };
   byId('mark').hidden = !chosen;
   if (chosen) {
-    const details = chosen.duration ? chosen.text.split('\n').slice(1).join('\n') : chosen.text;
+    const details = chosen.duration && chosen.kind !== 'freeze' ? chosen.text.split('\n').slice(1).join('\n') : chosen.text;
     byId('mark').replaceChildren(element('b', {}, markTitle(chosen)), ` at ${formatTime(chosen.at)}, pid ${chosen.pid}\n${details}`);
   }
   renderStandouts(marks);
@@ -89,5 +90,5 @@ function renderStandouts(marks) {
   }
   const links = [...causes.values()].slice(0, MAX_STANDOUTS).map(([mark, ...others]) => link(`standout-${markID(mark)}`,
     `${formatTime(mark.at, 1000)} ${markTitle(mark, shortName)}${others.length ? ', and others like it' : ''}`, chooseMark(mark), markID(mark) === get('mark')));
-  byId('standouts').replaceChildren(...(links.length ? [element('span', { class: 'dim' }, 'Stands out'), ...links] : []));
+  byId('standouts').replaceChildren(...(links.length ? [element('h3', {}, 'Stands out on the timeline'), ...links] : []));
 }

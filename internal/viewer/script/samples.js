@@ -1,11 +1,5 @@
 // Turns the server's stacks into the samples that the views draw.
 
-const FRAMEWORKS = new RegExp('^(' + [
-  'java', 'javax', 'jakarta', 'jdk', 'sun', 'com.sun', 'kotlin', 'kotlinx', 'scala', 'groovy', 'clojure.lang', 'akka', 'reactor', 'org.apache',
-  'org.springframework', 'org.eclipse.jetty', 'org.glassfish', 'org.jboss', 'org.hibernate', 'io.netty', 'io.undertow', 'io.vertx', 'io.grpc',
-  'io.quarkus', 'io.micronaut', 'io.ktor', 'io.reactivex', 'io.micrometer', 'io.opentelemetry', 'com.fasterxml', 'com.google.common', 'com.zaxxer',
-].join('|').replaceAll('.', '\\.') + ')\\.');
-
 /** @type {WeakMap<number[][], Frame[][]>} */
 const unpackedStacks = new WeakMap();
 
@@ -19,21 +13,14 @@ function unpack(stacks) {
   return unpacked;
 }
 
-/** Returns a function that makes one frame of each run of a framework's, named after the first. @param {Frame[]} table */
-function folder(table) {
-  const folded = new Map(table.filter(({ name }) => FRAMEWORKS.test(name)).map((frame) =>
-    [frame, { name: frame.name + ' …', kind: frame.kind === 'approximate' ? frame.kind : 'folded' }]));
-  return (/** @type {Frame[]} */ frames) => frames.filter((frame, i) => !folded.has(frame) || !folded.has(frames[i - 1])).map((frame) => folded.get(frame) ?? frame);
-}
-
-/** @param {Stacks} stacks @param {number} asValue @param {number} asBase @returns {Sample[]} */
+/** The samples of some stacks, with their values as those of the range or of the baseline. @param {Stacks} stacks @param {number} asValue @param {number} asBase @returns {Sample[]} */
 function samplesOf(stacks, asValue, asBase) {
-  const shaped = get('fold') ? unpack(stacks).map(folder(stacks.frames)) : unpack(stacks), byPool = get('pools');
+  const unpacked = unpack(stacks), byPool = get('pools');
   /** Entries of one stack come together, and a saved file has one for each moment. @type {Map<string, Sample>} */
   const samples = new Map();
   for (const { stack, label, value } of stacks.entries) {
     const pool = byPool && stacks.labels[label].pool, key = `${stack} ${pool}`;
-    const sample = samples.get(key) ?? { frames: pool ? [{ name: pool, kind: 'pool' }, ...shaped[stack]] : shaped[stack], value: 0, base: 0 };
+    const sample = samples.get(key) ?? { frames: pool ? [{ name: pool, kind: 'pool' }, ...unpacked[stack]] : unpacked[stack], value: 0, base: 0 };
     sample.value += value * asValue;
     sample.base += value * asBase;
     samples.set(key, sample);

@@ -9,6 +9,7 @@ function savedSource(saved, service) {
   const wholeID = (id) => id.trim().toLowerCase().padStart(32, '0');
   return {
     heat: async ({ type }) => saved.heat[type] ?? { ...saved.events.paused, cells: [], observed: [], estimated: [], unit: '', untimed: false, bursts: [], damage: saved.events.damage },
+    spent: async () => saved.spent,
     events: async () => saved.events,
     stacks: async (query) => {
       const history = saved.stacks[query.type];

@@ -1,45 +1,59 @@
 // The page asks its server, or in a saved file its own data.
 
-const MAX_ANSWERS = 8;
+const MAX_ANSWERS = 16;
 /** The server's name for the work outside requests. */
 const NO_ENDPOINT = '[no endpoint]';
-/** @type {Map<string, object>} */
+/** By address. An answer is kept while it is awaited too, so that two panels ask once. @type {Map<string, Promise<object>>} */
 const answers = new Map();
+/** @type {Set<string>} */
+const awaited = new Set();
 let questions = new AbortController();
 
 /** Ends the questions of a state that has been left, since the server answers one at a time. */
 function dropQuestions() {
   questions.abort();
   questions = new AbortController();
+  for (const url of awaited) answers.delete(url);
+  awaited.clear();
   return questions.signal;
 }
 
-/** @param {Partial<Query> & Span} query */
+/** @param {Partial<Query> & Span & {mark?: string}} query */
 function encodeQuery(query) {
   return new URLSearchParams({ ...query, from: encodeTime(query.from), to: encodeTime(query.to) });
 }
 
+/** Forgets the answers that data from a time on could change. @param {number} time */
+function forgetAnswersAfter(time) {
+  for (const url of answers.keys()) {
+    const to = new URLSearchParams(url.split('?')[1]).get('to');
+    if (!to || Date.parse(to + 'Z') > time) answers.delete(url);
+  }
+}
+
 /** @template {object} Answer @param {string} question @param {URLSearchParams} parameters @returns {Promise<Answer>} */
 async function ask(question, parameters) {
-  const url = `api/${question}?${parameters}`;
-  let answer = answers.get(url);
-  if (!answer) {
-    const reply = await fetch(url, { signal: questions.signal }).catch(() => {
-      throw new Error('The viewer does not answer. Check that the collector or jvmtap view still runs, and load the page again.');
-    });
-    if (!reply.ok) throw new Error(await reply.text());
-    answer = /** @type {Answer} */ (await reply.json());
-  }
+  const url = `api/${question}?${parameters}`, { signal } = questions;
+  const answer = answers.get(url) ?? fetchAnswer(url, signal);
   answers.delete(url);
   answers.set(url, answer);
   if (answers.size > MAX_ANSWERS) answers.delete([...answers.keys()][0]);
-  return /** @type {Answer} */ (answer);
+  awaited.add(url);
+  try {
+    return /** @type {Answer} */ (await answer);
+  } catch (error) {
+    if (!signal.aborted) answers.delete(url);
+    throw error;
+  } finally {
+    if (!signal.aborted) awaited.delete(url);
+  }
 }
 
 /** @type {Source} */
 const server = {
-  heat: ({ service, type, pid, from, to }) => ask('heat', encodeQuery({ service, type, pid, from, to })),
-  events: ({ service, pid, from, to }) => ask('events', encodeQuery({ service, pid, from, to })),
+  heat: (query) => ask('heat', encodeQuery(query)),
+  spent: ({ service, pid, from, to }) => ask('spent', encodeQuery({ service, pid, from, to })),
+  events: ({ service, pid, from, to }, mark) => ask('events', encodeQuery({ service, pid, from, to, mark })),
   stacks: (query) => ask('stacks', encodeQuery(query)),
   endpoints: ({ service, pid, endpoint, version, from, to }) => ask('endpoints', encodeQuery({ service, pid, endpoint, version, from, to })),
   trace: (id) => ask('trace', new URLSearchParams({ trace_id: id })),

@@ -1,85 +1,121 @@
-// The stacks of the chosen range, in one of three views, or its endpoints.
+// The views of a range's stacks, and what they share: reading the stacks, their total and their warnings.
 
-const VIEWS = [['', 'Flame graph'], ['table', 'Table'], ['method', 'Callers and callees'], ['endpoints', 'Endpoints']];
-const LEGEND = [['compiled', 'compiled'], ['inlined', 'inlined'], ['approximate', '≈ inlined, a guess'], ['interpreted', 'interpreted'],
-  ['native', 'native'], ['kernel', 'kernel'], ['marker', 'marker'], ['other', 'class, or kind not stored']];
-const CHANGE_LEGEND = [['more', 'more than in the baseline'], ['less', 'less'], ['approximate', '≈ a guess']];
+/** @type {Control[]} */
+const STACK_CONTROLS = ['type', 'search', 'thread', 'state', 'cause', 'endpoint', 'version', 'count'];
+const MEASURE_NAMES = new Map([['nanoseconds', 'Time'], ['bytes', 'Bytes']]);
+/** What the count of each profile counts. */
+const COUNT_NAMES = new Map([
+  ['cpu', 'samples'], ['wall', 'samples'], ['off_cpu', 'waits'], ['lock', 'waits'], ['alloc', 'objects'], ['heap', 'objects'], ['holders', 'objects'], ['native', 'blocks'],
+]);
 
-/** @param {Service} service @param {Query} query @param {Span | null} baseRange */
-async function renderStacks(service, query, baseRange) {
-  const snapshot = service.snapshots.includes(query.type);
-  const [stacks, asked] = await Promise.all([source.stacks(query), baseRange && source.stacks({ ...query, ...baseRange })]);
-  const endpoints = get('view') === 'endpoints' && await source.endpoints(query);
-  const known = stacks.observed.length > 0, base = known && asked?.observed.length ? asked : null;
-  // Ranges compare by their amounts for each second that was observed.
-  const baseFactor = base && !snapshot ? totalLength(stacks.observed) / totalLength(base.observed) : 1;
-  const samples = samplesOf(stacks, 1, 0).concat(base ? samplesOf(base, 0, baseFactor) : []);
-  const scale = { unit: stacks.unit || (base?.unit ?? ''), total: totalOf(samples), compares: Boolean(base) };
-  const view = get('view'), kinds = new Set(stacks.frames.map(({ kind }) => kind)), sides = base ? [stacks, base] : [stacks];
-  // Thinning keeps only the total of all threads, and in a saved file only that of its whole range.
-  const estimated = stacks.prorated || stacks.estimated.length > 0 || (stacks.thinned && Boolean(page.saved || query.thread || query.state || query.endpoint.startsWith('[')));
-  keepingFocus(() => {
-    byId('views').replaceChildren(...VIEWS.map(([key, name]) => link(`view-${key || 'flame'}`, name, { view: key }, key === view)));
-    byId('pools').replaceChildren(...stacks.pools.map((pool) => new Option(pool)));
-    setChoices('state', 'Any state', stacks.states);
-    setChoices('cause', 'Any cause but idle', stacks.causes.length ? ['all', ...stacks.causes] : []);
-    setChoices('endpoint', 'Any endpoint', stacks.endpoints.length ? [...stacks.endpoints, NO_ENDPOINT] : []);
-    setChoices('version', 'Any version', Object.keys(stacks.versions));
-    byId('summary').replaceChildren(element('b', {}, known ? (estimated ? '≈ ' : '') + formatAmount(scale.total, scale.unit) : 'Unknown amount'),
-      summaryText(query, stacks) + comparisonText(samples, scale, baseRange, base, baseFactor) + searchText(samples, scale),
-      element('span', { class: 'dim' }, stacks.notes.map((note) => ` ${note}`).join(',')));
-    setWarnings('stack-notes', [
-      sides.some(({ thinned }) => thinned) && (page.saved ? 'This file keeps a sample of the stacks, so figures are estimates, and rough ones in a short range.' :
-        'There are too many stacks to keep, so the figures of rare ones are estimates. A shorter range is exact.'),
-      Boolean(known && asked && !base) && `Nothing is compared: ${snapshot ? 'there was no snapshot yet in' : `${query.type} was not observed in`} the baseline. Choose another.`,
-      sides.some(({ estimated }) => estimated.length) && ESTIMATED_WARNING,
-      sides.some(({ prorated }) => prorated) && 'An estimate: these samples have only their interval, so one that lies partly in the range counts in proportion.',
-      sides.some(({ notes }) => notes.includes('jvm.lock.sampled=true')) &&
-        'An estimate: some waits were sampled, not timed. They add to the time, but not to the number of contentions.',
-      sides.some(({ notes }) => notes.includes('jvm.thread.virtual.sampled=true')) &&
-        'An estimate: the waits of virtual threads are scaled up from samples. Figures for a short range or one request are rough.',
-      sides.some(({ notes }) => notes.includes('jvm.thread.virtual.missing=true')) &&
-        'For a part of this time virtual threads could not be read, as in constant GC. Their waits are missing there, or counted later.',
-      ...sides.map(({ damage }) => damageWarning(damage)),
-    ]);
-    const legend = base ? CHANGE_LEGEND : LEGEND.filter(([kind]) => kinds.has(kind));
-    byId('legend').replaceChildren(...legend.map(([kind, text]) => element('span', { class: kind }, text)));
-    byId('frame').textContent = view ? 'Click a method for its own callers and callees.' : 'Click a frame to zoom in on it, and to choose it for Callers and callees.';
-    byId('legend').hidden = byId('frame').hidden = view === 'table' || view === 'endpoints' || !scale.total;
-    byId('stacks').replaceChildren(...(endpoints ? endpointTable(endpoints) : known ? drawView(view, samples, scale, query) : [whyUnknown(query, snapshot)]));
-  });
+/** @type {View} */
+const flameView = {
+  key: 'flame', title: 'Flame graph', controls: [...STACK_CONTROLS, 'shape'],
+  draw: (context) => drawStacks(context, true, ({ samples, scale }) => [flameGraph('flame', samples, scale, context)]),
+};
+
+/** @type {View} */
+const tableView = {
+  key: 'table', title: 'Table', controls: STACK_CONTROLS,
+  draw: (context) => drawStacks(context, false, ({ samples, scale }) => methodTable(samples, scale)),
+};
+
+/** @type {View} */
+const methodView = {
+  key: 'method', title: 'Callers and callees', controls: [...STACK_CONTROLS, 'shape'],
+  draw: (context) => drawStacks(context, true, ({ samples, scale }) => {
+    const method = get('method'), { callers, callees } = aroundMethod(samples, method), options = { width: context.width, ofMethod: true };
+    if (!totalOf(callers)) return [warning(`${method ? method + ' has no sample here. ' : ''}Click a frame in the flame graph, or a method in the table.`)];
+    return [
+      element('h3', {}, `Who calls ${method}`), flameGraph('callers', callers, scale, options),
+      element('h3', {}, 'What it calls'), flameGraph('callees', callees, scale, options),
+    ];
+  }),
+};
+
+/** Draws the summary, and under it the stacks or why there are none. @param {Context} context @param {boolean} graph @param {(read: ReadStacks) => Node[]} draw */
+async function drawStacks(context, graph, draw) {
+  const read = await readStacks(context), { stacks, scale } = read;
+  if (!read.known) return [...stackSummary(context, read), whyUnknown(context)];
+  // A table of changes also has what is gone.
+  if (!(graph ? scale.total : read.samples.length)) return [...stackSummary(context, read), whyEmpty(context.query)];
+  const attributes = element('details', { id: 'attributes', class: 'dim' }, element('summary', {}, "The profile's attributes"), stacks.notes.join(', '));
+  return [...stackSummary(context, read, graph ? [flameKey(stacks.frames, scale)] : []), ...draw(read), ...(stacks.notes.length ? [attributes] : [])];
 }
 
-/** @param {string} view @param {Sample[]} samples @param {Scale} scale @param {Query} query @returns {HTMLElement[]} */
-function drawView(view, samples, scale, query) {
-  if (view === 'table' && samples.length) return methodTable(samples, scale);
-  if (!scale.total) return [whyEmpty(query)];
-  if (view !== 'method') return [flameGraph('flame', samples, scale, false)];
-  const method = get('method'), { callers, callees } = aroundMethod(samples, method);
-  if (!totalOf(callers)) {
-    return [element('p', { class: 'warning' }, `${method ? method + ' has no sample here. ' : ''}Click a frame in the flame graph, or a method in the table.`)];
-  }
-  return [element('h3', {}, `Who calls ${method}`), flameGraph('callers', callers, scale, true), element('h3', {}, 'What it calls'), flameGraph('callees', callees, scale, true)];
+/** Gets the stacks of the range and of the baseline, and fills the filters' lists from them. @param {Context} context @returns {Promise<ReadStacks>} */
+async function readStacks({ service, query, base: baseRange, signal }) {
+  const [stacks, asked] = await Promise.all([source.stacks(query), baseRange && source.stacks({ ...query, ...baseRange })]);
+  signal.throwIfAborted();
+  const known = stacks.observed.length > 0, base = known && asked?.observed.length ? asked : null;
+  // Ranges compare by their amounts for each second that was observed.
+  const factor = base && !service.snapshots.includes(query.type) ? totalLength(stacks.observed) / totalLength(base.observed) : 1;
+  const samples = samplesOf(stacks, 1, 0).concat(base ? samplesOf(base, 0, factor) : []);
+  keepingPlace(() => offerFilters(stacks, query));
+  return { stacks, base, factor, known, samples, scale: { unit: stacks.unit || (base?.unit ?? ''), total: totalOf(samples), compares: Boolean(base) } };
+}
+
+/** @param {Stacks} stacks @param {Query} query */
+function offerFilters(stacks, query) {
+  byId('pools').replaceChildren(...stacks.pools.map((pool) => new Option(pool)));
+  setChoices('state', 'Any state', stacks.states.toSorted());
+  setChoices('cause', 'Any cause but idle', stacks.causes.length ? ['all', ...stacks.causes.toSorted()] : []);
+  setChoices('endpoint', 'Any endpoint', stacks.endpoints.length ? [...stacks.endpoints.toSorted(), NO_ENDPOINT] : []);
+  setChoices('version', 'Any version', Object.keys(stacks.versions));
+  const amount = MEASURE_NAMES.get(stacks.unit) ?? (['cpu', 'wall', 'off_cpu', 'lock'].includes(query.type) ? 'Time' : 'Bytes');
+  byId('measures').replaceChildren(link('measure-amount', amount, { count: '' }, !query.count), link('measure-count', 'Count', { count: '1' }, Boolean(query.count)));
+  byId('measures').hidden = !stacks.countable && !query.count;
+}
+
+/** The total, with whatever should stand beside it, and the warnings. @param {Context} context @param {ReadStacks} read @param {Node[]} beside */
+function stackSummary(context, read, beside = []) {
+  const { query } = context, { stacks, scale } = read;
+  // Thinning keeps only the total of all threads, and in a saved file only that of its whole range.
+  const estimated = stacks.prorated || stacks.estimated.length > 0 || (stacks.thinned && Boolean(page.saved || query.thread || query.state || query.endpoint.startsWith('[')));
+  const total = read.known ? (estimated ? '≈ ' : '') + formatAmount(scale.total, scale.unit) : 'Unknown amount';
+  const summary = element('p', { id: 'summary' }, element('b', {}, total), summaryText(query, stacks) + comparisonText(read, context.base) + searchText(read));
+  return [element('div', { class: 'row summary' }, summary, ...beside), element('div', { id: 'stack-notes' }, ...warnings(stackWarnings(context, read)))];
+}
+
+/** @param {Context} context @param {ReadStacks} read */
+function stackWarnings({ service, query, base: baseRange }, { stacks, base, known }) {
+  const sides = base ? [stacks, base] : [stacks], snapshot = service.snapshots.includes(query.type);
+  const noted = (/** @type {string} */ attribute) => sides.some(({ notes }) => notes.includes(attribute));
+  return [
+    sides.some(({ thinned }) => thinned) && (page.saved ? 'This file keeps a sample of the stacks, so figures are estimates, and rough ones in a short range.' :
+      'There are too many stacks to keep, so the figures of rare ones are estimates. A shorter range is exact.'),
+    Boolean(known && baseRange && !base) && `Nothing is compared: ${snapshot ? 'there was no snapshot yet in' : `${query.type} was not observed in`} the baseline. Choose another.`,
+    sides.some(({ estimated }) => estimated.length) && ESTIMATED_WARNING,
+    sides.some(({ prorated }) => prorated) && 'An estimate: these samples have only their interval, so one that lies partly in the range counts in proportion.',
+    noted('jvm.lock.sampled=true') && 'An estimate: some waits were sampled, not timed. They add to the time, but not to the number of contentions.',
+    noted('jvm.thread.virtual.sampled=true') && 'An estimate: the waits of virtual threads are scaled up from samples. Figures for a short range or one request are rough.',
+    noted('jvm.thread.virtual.missing=true') && 'For a part of this time virtual threads could not be read, as in constant GC. Their waits are missing there, or counted later.',
+    ...sides.map(({ damage }) => damageWarning(damage)),
+  ];
 }
 
 /** @param {Query} query @param {Stacks} stacks */
 function summaryText(query, stacks) {
   const observed = totalLength(stacks.observed), partly = observed > 0 && observed < 0.995 * lengthOf(query) ? `, of which ${formatDuration(observed)} was observed` : '';
   const when = stacks.taken ? `in the snapshot of ${formatTime(stacks.taken, 1000)}` : `from ${formatRange(query)} (${formatDuration(lengthOf(query))})${partly}`;
-  const idle = !query.cause && stacks.causes.includes('idle') ? ', without idle waits' : '';
-  return ` of ${query.type} ${when}${idle}${query.endpoint && `, in ${query.endpoint}`}${query.version && `, of version ${query.version}`}${query.trace_id ? ', in one request' : ''}.`;
+  const counted = query.count && stacks.countable ? ` ${COUNT_NAMES.get(query.type) ?? 'events'}` : '';
+  const filters = [
+    !query.cause && stacks.causes.includes('idle') && 'without idle waits', query.endpoint && `in ${query.endpoint}`,
+    query.version && `of version ${query.version}`, query.trace_id && 'in one request',
+  ];
+  return `${counted} of ${query.type} ${[when, ...filters.filter(Boolean)].join(', ')}.`;
 }
 
-/** @param {Sample[]} samples @param {Scale} scale @param {Span | null} range @param {Stacks | null} base @param {number} factor */
-function comparisonText(samples, scale, range, base, factor) {
+/** @param {ReadStacks} read @param {Span | null} range */
+function comparisonText({ samples, scale, base, factor }, range) {
   if (!range || !base) return '';
   const change = formatChange(scale.total - sum(samples.map((sample) => sample.base)), scale.unit);
   const what = base.taken ? `that of ${formatTime(base.taken, 1000)}` : formatRange(range) + (factor === 1 ? '' : ', scaled to the same observed time');
   return ` ${change} against ${what}${base.entries.length ? '' : ', which has no samples'}. The table also has what is gone.`;
 }
 
-/** @param {Sample[]} samples @param {Scale} scale */
-function searchText(samples, scale) {
+/** @param {ReadStacks} read */
+function searchText({ samples, scale }) {
   const matches = searchTest();
   return matches ? ` The search matches ${formatShare(totalOf(samples.filter(({ frames }) => frames.some(({ name }) => matches(name)))), scale.total)}.` : '';
 }
@@ -87,14 +123,14 @@ function searchText(samples, scale) {
 /** @param {Query} query */
 function whyEmpty(query) {
   if (query.thread || query.state || query.cause || query.endpoint || query.version || query.trace_id || query.pid) {
-    return element('p', { class: 'warning' }, 'No sample of this range matches. ',
-      link('clear-filters', 'Clear the filters', { pid: '', thread: '', state: '', cause: '', endpoint: '', version: '', trace_id: '' }), ', or choose another range.');
+    return warning('No sample of this range matches. ', link('clear-filters', 'Clear the filters', NO_FILTERS), ', or choose another range.');
   }
-  return element('p', { class: 'warning' }, `This range was observed, and has no ${query.type} samples. Choose a longer range, or another tab.`);
+  return warning(`This range was observed, and has no ${query.type} samples. Choose a longer range, or another tab.`);
 }
 
-/** @param {Query} query @param {boolean} snapshot */
-function whyUnknown(query, snapshot) {
-  const why = snapshot ? `No ${query.type} snapshot was taken in this range or the hour before it` : `No ${query.type} profile covers this range: it was not observed`;
-  return element('p', { class: 'warning' }, `${why}. Choose another range${query.pid ? ', JVM' : ''}${query.version ? ', version' : ''} or tab.`);
+/** @param {Context} context */
+function whyUnknown({ service, query }) {
+  const why = service.snapshots.includes(query.type) ? `No ${query.type} snapshot was taken in this range or the hour before it` :
+    `No ${query.type} profile covers this range: it was not observed`;
+  return warning(`${why}. Choose another range${query.pid ? ', JVM' : ''}${query.version ? ', version' : ''} or tab.`);
 }

@@ -9,40 +9,47 @@ interface Chart extends Grid, Coverage {}
 interface Service extends Span { name: string; types: string[]; snapshots: string[]; jvms: (JVM & { host: string })[] }
 
 interface Burst extends Span, JVM { thread: string; method: string; ticks: number }
-interface Heat extends Chart { unit: string; untimed: boolean; bursts: Burst[]; damage: Damage }
+interface Heat extends Chart { unit: string; untimed: boolean; resolution?: number; period?: number; bursts: Burst[]; damage: Damage }
 interface Mark extends JVM { kind: string; at: number; duration: number; text: string }
 interface Heap extends JVM { readings: { at: number; bytes: number }[] }
 interface Events { paused: Chart; marks: Mark[]; omitted: number; heaps: Heap[]; moreHeaps: boolean; damage: Damage }
+interface Spent { cpu: Chart; waiting: Coverage; causes: Record<string, Grid | undefined>; damage: Damage }
 interface Charts extends JVM { charts: Record<string, Chart | undefined>; alarms: string[]; exited: number }
 interface Glance { all: Charts; jvms: Charts[]; omitted: number; damage: Damage }
 interface Place extends Span { service: string; type: string }
 
-interface Frame { name: string; kind: string }
+/** The page sets folds on a frame that also stands for those that it calls. */
+interface Frame { name: string; kind: string; folds?: boolean }
 interface Label { pool: string; thread?: string; state?: string; cause?: string; idle?: boolean; trace?: string; jvm?: string; endpoint?: string; version?: string }
 interface Entry { stack: number; label: number; value: number; when?: Span; timed?: boolean }
 interface Stacks extends Coverage {
   unit: string; frames: Frame[]; stacks: number[][]; labels: Label[]; entries: Entry[];
   pools: string[]; states: string[]; causes: string[]; notes: string[]; taken: number; lastSeen: Record<string, number>;
-  endpoints: string[]; versions: Record<string, Span[] | undefined>; thinned: boolean; prorated: boolean; damage: Damage;
+  endpoints: string[]; versions: Record<string, Span[] | undefined>; countable?: boolean; thinned: boolean; prorated: boolean; damage: Damage;
 }
 
 interface Cost { total: number; per_request?: number; per_request_error?: number }
 interface Endpoint { name: string; version?: string; costs: Record<string, Cost | undefined>; requests?: { count: number; estimated?: boolean; p50_ns: number; p99_ns: number } }
 interface Endpoints extends Span { endpoints: Endpoint[]; notes: string[] }
 
-interface Saved { address: string; events: Events; endpoints: Endpoints; heat: Record<string, Heat | undefined>; stacks: Record<string, Stacks[] | undefined> }
+interface Saved { address: string; spent: Spent; events: Events; endpoints: Endpoints; heat: Record<string, Heat | undefined>; stacks: Record<string, Stacks[] | undefined> }
 interface PageData { services: Service[]; truncated: boolean; saved?: Saved }
 
 // The page's own.
 
 type Key = 'service' | 'type' | 'pid' | 'last' | 'from' | 'to' | 'select_from' | 'select_to' | 'base_from' | 'base_to' | 'compare' | 'mark' | 'local' |
-  'thread' | 'state' | 'cause' | 'endpoint' | 'version' | 'trace_id' | 'view' | 'method' | 'search' | 'zoom' | 'sort' | 'pools' | 'fold';
+  'thread' | 'state' | 'cause' | 'endpoint' | 'version' | 'trace_id' | 'view' | 'method' | 'search' | 'zoom' | 'sort' | 'pools' | 'fold' |
+  'jit' | 'count' | 'finding';
 type Changes = Partial<Record<Key, string>>;
 
-interface Query extends Span { service: string; type: string; pid: string; thread: string; state: string; cause: string; endpoint: string; version: string; trace_id: string }
+interface Query extends Span {
+  service: string; type: string; pid: string; thread: string; state: string; cause: string; endpoint: string; version: string; trace_id: string;
+  count?: string; search?: string;
+}
 interface Source {
   heat(query: Query): Promise<Heat>;
-  events(query: Query): Promise<Events>;
+  spent(query: Query): Promise<Spent>;
+  events(query: Query, mark: string): Promise<Events>;
   stacks(query: Query): Promise<Stacks>;
   endpoints(query: Query): Promise<Endpoints>;
   trace(id: string): Promise<Place>;
@@ -52,6 +59,54 @@ interface Source {
 interface Sample { frames: Frame[]; value: number; base: number }
 interface Scale { unit: string; total: number; compares: boolean }
 interface Box {
-  name: string; depth: number; left: number; value: number; base: number;
+  id: string; name: string; depth: number; left: number; value: number; base: number; folds: boolean;
   kinds: Map<string, number>; parent: Box | null; samples: Sample[];
 }
+interface Chosen { selection: Span | null; base: Span | null }
+
+/** What a view draws. query has the selection, or else the time shown, and every filter. */
+interface Context { service: Service; shown: Span; query: Query; base: Span | null; width: number; signal: AbortSignal }
+type Control = 'type' | 'search' | 'thread' | 'state' | 'cause' | 'endpoint' | 'version' | 'count' | 'shape';
+/** One tab under the timeline. */
+interface View {
+  key: string; title: string; controls: Control[];
+  /** Hides the findings and the timeline. */
+  timeless?: boolean;
+  offered?(context: Context): boolean;
+  /** Whether it opens if the address names no view. */
+  preferred?(context: Context): boolean;
+  draw(context: Context): Promise<Node[]>;
+}
+/** The stacks of a range. base is null unless it can be compared, and factor scales it to the same observed time. */
+interface ReadStacks { stacks: Stacks; base: Stacks | null; factor: number; known: boolean; samples: Sample[]; scale: Scale }
+
+interface KeyEntry { name: string; colour: string }
+interface Tip { title: string; rows?: { name: string; value: string; colour?: string }[]; note?: string }
+interface Column<Row> {
+  key: string; title: string; hint?: string;
+  cell(row: Row): Node | string;
+  /** Makes the column sortable, the largest first. */
+  size?(row: Row): number;
+  /** Draws the size behind each cell. */
+  bar?: boolean;
+  /** Aligns it to the left. */
+  text?: boolean;
+}
+
+/** One series of a chart, with a value for each of the chart's times. */
+interface Curve extends KeyEntry { values: (number | null | undefined)[] }
+interface Plot {
+  span: Span; times: number[]; curves: Curve[]; height: number;
+  /** Areas are stacked, and each value holds until the next time. */
+  shape: 'areas' | 'lines';
+  /** Makes the axis round in multiples of 1024. */
+  bytes?: boolean;
+  /** The axis reaches at least this. */
+  least?: number;
+  label(value: number): string;
+  tip(time: number): Tip | null;
+  bands: { span: Span; name: string }[];
+  onDrag?(span: Span, shift: boolean): void;
+}
+/** What the timeline's lanes share. drawn is the time shown, widened to the heat map's whole columns. */
+interface Lanes { shown: Span; drawn: Span; bands: Plot['bands'] }
