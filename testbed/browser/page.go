@@ -100,6 +100,12 @@ func (b *Browser) Click(selector, text string) {
 	b.Drag(at, at, Plain)
 }
 
+// Hover moves the mouse to a place.
+func (b *Browser) Hover(at Point) {
+	b.t.Helper()
+	run(b, chromedp.MouseEvent("mouseMoved", at.X, at.Y))
+}
+
 // Drag drags the mouse.
 func (b *Browser) Drag(from, to Point, held Modifier) {
 	b.t.Helper()

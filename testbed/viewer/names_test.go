@@ -61,14 +61,17 @@ func TestNamesStayText(t *testing.T) {
 	for _, address := range []string{page.URL(), save(t, page)} {
 		page.Open(address)
 		assert.Equal(t, []string{
-			"all", model.ThreadPool(markup), "[truncated]", "Thread.run", "B$C.<init>", "__proto__", markup, "outer", "[approximate]", "≈ guessed",
+			"all", model.ThreadPool(markup), "[truncated]", "Thread.run", "B$C.<init>", "__proto__", markup, "outer", "≈ guessed",
 		}, page.Texts("#flame button"))
-		assert.Contains(t, page.Text("#summary"), markup+"="+markup)
+		page.Click("#attributes summary", "")
+		assert.Contains(t, page.Text("#attributes"), markup+"="+markup)
 		assert.Contains(t, page.Text("#stack-notes"), "some waits were sampled")
 		page.Click("#standouts a", markup)
 		assert.Contains(t, page.Text("#mark"), markup)
 		page.Click("#view-table", "")
 		assert.Equal(t, "≈ 410", row(t, page, "guessed")[0], "a tenth of the interval")
+		assert.NotContains(t, page.Text("#stacks td"), "[", "a marker is no method")
+		assert.Contains(t, page.Text("#stacks .note"), "[truncated] in 100.0%")
 		page.Click("#stacks a", markup)
 		assert.Equal(t, "Who calls "+markup, page.Texts("#stacks h3")[0])
 		assert.Equal(t, 1, browser.Eval[int](page, "document.querySelectorAll('img, script').length"))
@@ -114,6 +117,6 @@ func TestAFolderOfFormat2OpensWhole(t *testing.T) {
 	assert.NotContains(t, page.Text(".warning"), "no time of their own")
 	assert.Contains(t, page.Texts("#flame button"), "Obey.alpha")
 	assert.Len(t, page.Texts("#marks .exit"), 2)
-	assert.NotEmpty(t, page.Texts(`#marks [title*="System.gc()"]`))
+	assert.NotEmpty(t, page.Texts(`#marks [aria-label*="System.gc()"]`))
 	assert.Regexp(t, `up to [\d.]+ MiB`, page.Text("#heap-name"))
 }

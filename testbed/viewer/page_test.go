@@ -3,6 +3,7 @@ package viewer
 import (
 	"fmt"
 	"io"
+	"math"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -39,11 +40,12 @@ func observe(t *testing.T, interval string) (*collector.Collector, string) {
 // millis reads the first duration of a text.
 func millis(t *testing.T, text string) float64 {
 	t.Helper()
-	match := regexp.MustCompile(`([-+]?[\d.]+) (µs|ms|s|min)\b`).FindStringSubmatch(text)
+	match := regexp.MustCompile(`([-+]?[\d.]+) (µs|ms|s|min)\b(?: (\d+) s\b)?`).FindStringSubmatch(text)
 	require.NotNil(t, match, "no duration in %q", text)
 	value, err := strconv.ParseFloat(match[1], 64)
 	require.NoError(t, err)
-	return value * map[string]float64{"µs": 1e-3, "ms": 1, "s": 1e3, "min": 60e3}[match[2]]
+	seconds, _ := strconv.ParseFloat(match[3], 64) // Only minutes may have them.
+	return value*map[string]float64{"µs": 1e-3, "ms": 1, "s": 1e3, "min": 60e3}[match[2]] + math.Copysign(seconds*1e3, value)
 }
 
 // row returns a method's cells in the table: self and its share or change, and total and its share or change.
@@ -51,8 +53,8 @@ func row(t *testing.T, page *browser.Browser, method string) []string {
 	t.Helper()
 	cells := page.Texts("#stacks td")
 	at := slices.Index(cells, method)
-	require.GreaterOrEqual(t, at, 4, "%s is not in %q", method, cells)
-	return cells[at-4 : at]
+	require.GreaterOrEqual(t, at, 0, "%s is not in %q", method, cells)
+	return cells[at+1 : at+5]
 }
 
 // pointAt is where the page says that the heat map has a time.
@@ -174,7 +176,7 @@ func checkEvents(t *testing.T, page *browser.Browser, w work) {
 	assert.InDelta(t, w.paused, millis(t, page.Text("#paused-name")), 0.2*w.paused+3)
 	assert.Regexp(t, `up to [\d.]+ MiB`, page.Text("#heap-name"))
 	assert.Len(t, page.Texts("#marks .exit"), 1)
-	browser.Eval[bool](page, `document.querySelector('#marks [title*="System.gc()"]').click(), true`)
+	browser.Eval[bool](page, `document.querySelector('#marks [aria-label*="System.gc()"]').click(), true`)
 	page.Await("document.body.ariaBusy === 'false'")
 	assert.Regexp(t, `pause: System.gc\(\) at .*\nCollector: MarkSweepCompact\n(.*\n)*Asked for by: work`, page.Text("#mark"))
 	page.Click("#clear", "")

@@ -44,5 +44,5 @@ func TestRecordWritesAPageAndTimes(t *testing.T) {
 		assert.InEpsilon(t, 600, millis(t, row(t, page, "Obey.alpha")[2]), 0.2)
 		assert.NotContains(t, page.Text(".warning"), "no time of their own")
 	}
-	assert.Len(t, page.Texts(`#marks [title*="System.gc()"]`), 1)
+	assert.Len(t, page.Texts(`#marks [aria-label*="System.gc()"]`), 1)
 }
