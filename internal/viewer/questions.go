@@ -26,6 +26,7 @@ var questions = map[string]question{
 	"events":    {answer: fromReader((*query.Reader).Events)},
 	"stacks":    {readsStacks: true, answer: fromReader((*query.Reader).Stacks)},
 	"endpoints": {readsStacks: true, answer: fromReader((*query.Reader).Endpoints, query.EndpointTypes...)},
+	"findings":  {readsStacks: true, answer: answerFindings},
 	"trace":     {readsStacks: true, answer: answerTrace},
 }
 

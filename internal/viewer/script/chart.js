@@ -112,13 +112,13 @@ function allowDragging(area, span, onDrag) {
 
 /** The labels of time for something that is so many pixels wide. @param {Span} span @param {number} width */
 function timeAxis(span, width) {
-  const room = lengthOf(span) < 10_000 ? 100 : 70, least = (lengthOf(span) * room) / Math.max(width, room);
+  const room = lengthOf(span) < 10_000 ? 100 : width < 300 ? 55 : 70, least = (lengthOf(span) * room) / Math.max(width, room);
   const step = LABEL_STEPS.find((step) => step >= least) ?? roundStep(least), axis = element('div', { class: 'axis' });
   const offset = Date.parse(wallClock(span.from) + 'Z') - Math.trunc(span.from);
   for (let time = Math.ceil((span.from + offset) / step) * step - offset; time < span.to; time += step) {
     const text = wallClock(time).endsWith('T00:00:00.000') ? formatDate(time).slice(5) : formatTime(time, step);
     const fits = (1 - placeOf(time, span)) * width > 7 * text.length;
-    axis.append(element('span', { style: `left:${100 * placeOf(time, span)}%` }, fits ? text : ''));
+    if (fits) axis.append(element('span', { style: `left:${100 * placeOf(time, span)}%` }, text));
   }
   return axis;
 }

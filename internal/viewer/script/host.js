@@ -11,36 +11,49 @@ const GLANCE_CHARTS = [
   { key: 'alloc', title: 'Allocation', colour: 'var(--heap)', factor: 1e9, label: (bytes) => formatAmount(bytes, 'bytes'), unit: '/s', bytes: true },
 ];
 
-/** @typedef {{service: Service, glance: Glance | Error}} Overview */
+/** @typedef {{service: Service, glance: Glance | Error, diagnosis?: Diagnosis | Error}} Overview */
 
 /** @param {Span} span @param {AbortSignal} signal */
 function renderHost(span, signal) {
-  const shown = page.services.filter((service) => overlap(service, span) > 0), absent = page.services.filter((service) => !shown.includes(service));
-  return updatePanel('host', signal, async () => {
-    /** @type {Overview[]} */
-    const overviews = [];
-    for (const service of shown) overviews.push(await overviewOf(service, span, signal));
-    return () => {
-      /** @type {(() => void)[]} */
-      const charts = [];
-      byId('host').replaceChildren(
-        element('h2', {}, 'This host', element('span', { class: 'dim' }, 'Figures are averages over the time that was observed. The rest is hatched.')),
-        ...overviews.map((overview) => serviceCard(overview, span, charts)), ...absent.map(absentCard),
-        ...warnings([page.truncated && "There are more services than this page can list. View one service's folder instead."]));
-      for (const draw of charts) draw();
-    };
-  }, (message) => byId('host').replaceChildren(warning(message)));
-}
-
-/** @param {Service} service @param {Span} span @param {AbortSignal} signal @returns {Promise<Overview>} */
-async function overviewOf(service, span, signal) {
+  const shown = page.services.filter((service) => overlap(service, span) > 0);
   /** One service's failure is shown in its own card. @param {Error} error */
   const keep = (error) => {
     if (signal.aborted || error instanceof Unreachable) throw error;
     return error;
   };
-  const parameters = encodeQuery({ service: service.name, ...span });
-  return { service, glance: await /** @type {Promise<Glance>} */ (ask('glance', parameters)).catch(keep) };
+  return updatePanel('host', signal, async () => {
+    /** @type {Overview[]} */
+    const overviews = [];
+    for (const service of shown) {
+      const glance = /** @type {Promise<Glance>} */ (ask('glance', encodeQuery({ service: service.name, ...span })));
+      overviews.push({ service, glance: await glance.catch(keep) });
+    }
+    signal.throwIfAborted();
+    // The checks take longer than the charts, so an empty page does not wait for them.
+    if (!byId('host').querySelector('.glance')) drawHost(overviews, span);
+    for (const overview of overviews) overview.diagnosis = await askFindings(overview.service.name, span, '').catch(keep);
+    return () => drawHost(overviews.sort(worstFirst), span);
+  }, (message) => byId('host').replaceChildren(warning(message)));
+}
+
+/** Orders services by the harm of their worst alarm, and then by their numbers of alarms and of findings. @param {Overview} a @param {Overview} b */
+function worstFirst(a, b) {
+  const [first, second] = [a, b].map(({ diagnosis }) => {
+    const known = diagnosis && !(diagnosis instanceof Error) ? diagnosis : null;
+    return { harm: known?.harm ?? Number.MAX_SAFE_INTEGER, alarms: known ? alarmCount(known) : 0, findings: known?.findings.length ?? 0 };
+  });
+  return first.harm - second.harm || second.alarms - first.alarms || second.findings - first.findings;
+}
+
+/** @param {Overview[]} overviews @param {Span} span */
+function drawHost(overviews, span) {
+  /** @type {(() => void)[]} */
+  const charts = [];
+  byId('host').replaceChildren(
+    element('h2', {}, 'Services', element('span', { class: 'dim' }, 'The worst findings come first. Figures are averages of the observed time; the rest is hatched.')),
+    ...overviews.map((overview) => serviceCard(overview, span, charts)), ...page.services.filter((service) => !overlap(service, span)).map(absentCard),
+    ...warnings([page.truncated && "There are more services than this page can list. View one service's folder instead."]));
+  for (const draw of charts) draw();
 }
 
 /** @param {Service} service @param {JVM} [jvm] */
@@ -56,7 +69,7 @@ function absentCard(service) {
 }
 
 /** It adds to charts what must be drawn once the card is on the page. @param {Overview} overview @param {Span} span @param {(() => void)[]} charts */
-function serviceCard({ service, glance }, span, charts) {
+function serviceCard({ service, glance, diagnosis }, span, charts) {
   const name = element('b', {}, serviceLink(service));
   if (glance instanceof Error) return element('section', { class: 'panel' }, element('div', { class: 'glance' }, name), warning(glance.message));
   /** @param {string} kind @param {Node[]} title @param {Charts} row */
@@ -64,8 +77,11 @@ function serviceCard({ service, glance }, span, charts) {
     element('div', { class: kind }, element('div', {}, ...title), ...GLANCE_CHARTS.map((chart) => glanceCell(chart, row.charts[chart.key], span, charts)));
   const several = glance.jvms.length > 1;
   const count = several ? `${glance.jvms.length + glance.omitted} JVMs` : glance.jvms.map((jvm) => jvmName(jvm, service) + exitText(jvm)).join();
-  return element('section', { class: 'panel' },
-    glanceRow('glance', [name, ...alarmsOf(glance.all), element('div', { class: 'dim' }, count)], glance.all),
+  const known = diagnosis instanceof Error ? undefined : diagnosis;
+  const heading = element('div', { class: 'row' }, name, element('span', { class: 'dim' }, count), ...(known ? countBadges(known) : []), ...alarmsOf(glance.all));
+  const findings = known ? headlines(known, service) : [diagnosis instanceof Error ? warning(diagnosis.message) : note('Checking…')];
+  return element('section', { class: known && alarmCount(known) ? 'panel serious' : 'panel' },
+    glanceRow('glance', [heading, ...findings], glance.all),
     ...(several ? glance.jvms : []).map((jvm) => glanceRow('glance jvm', [serviceLink(service, jvm), element('span', { class: 'dim' }, exitText(jvm)), ...alarmsOf(jvm)], jvm)),
     ...warnings([damageWarning(glance.damage)]));
 }

@@ -35,7 +35,8 @@ function listen() {
   matchMedia('(prefers-color-scheme: dark)').addEventListener('change', () => render());
   for (const input of inputs('[data-key]')) {
     const typed = input.type === 'search';
-    input.addEventListener(typed ? 'input' : 'change', () => go({ [/** @type {Key} */ (input.dataset.key)]: valueOf(input) }, typed));
+    const key = /** @type {Key} */ (input.dataset.key), implied = key === 'pid' ? { findings: '' } : {};
+    input.addEventListener(typed ? 'input' : 'change', () => go({ [key]: valueOf(input), ...implied }, typed));
   }
   byId('search').addEventListener('keydown', (event) => event.key === 'Enter' && jumpToMatch?.());
   byId('home').addEventListener('click', (event) => {
@@ -130,6 +131,8 @@ async function render({ quietly = false } = {}) {
 async function renderState(signal, quietly) {
   const service = currentService(), name = service?.name ?? get('service');
   document.title = name ? `${name} · jvmtap` : 'jvmtap';
+  // Nothing of one service may stand under another's name while that loads.
+  if (byId('title').textContent !== name) emptyPanels();
   byId('title').textContent = name;
   byId('home').setAttribute('href', homeAddress());
   byId('host').hidden = Boolean(name);
@@ -141,6 +144,11 @@ async function renderState(signal, quietly) {
   if (!page.services.length) return renderNothing();
   const shown = renderPicker(dataRange(), quietly);
   return service ? renderService(service, shown, signal) : renderHost(shown, signal);
+}
+
+function emptyPanels() {
+  for (const id of ['host', 'findings', 'findings-count', 'standouts', 'heat-notes', 'stacks']) byId(id).replaceChildren();
+  byId('lanes').hidden = byId('mark').hidden = true;
 }
 
 /** The filters of the address. Those that a snapshot lacks stay in the address for the next tab. @param {Service} service @param {Span} shown @returns {Query} */
@@ -164,5 +172,5 @@ async function renderService(service, shown, signal) {
   byId('pprof').setAttribute('href', `view?${encodeQuery(context.query)}`);
   const { timeless = false } = chooseView(context).view;
   byId('overview').hidden = timeless;
-  await Promise.all([renderView(context), ...(timeless ? [] : [renderTimeline(service, query, chosen, signal)])]);
+  await Promise.all([renderView(context), ...(timeless ? [] : [renderTimeline(service, query, chosen, signal), renderFindings(service, shown, signal)])]);
 }

@@ -48,8 +48,8 @@ function spentTip(spent, curves, cell, cells, time) {
   const title = formatRange(cellSpan(cells, cell), cells.step % 1000 ? 1 : 1000);
   const [cpu, waits] = [spent.cpu, spent.waiting].map(({ observed }) => observed.some(({ from, to }) => from <= time && time <= to));
   if (!cpu && !waits) return { title, note: 'Not observed.' };
-  const rows = curves.filter(({ values }) => values[cell]).reverse()
-    .map(({ name, colour, values }) => ({ name, colour, value: `${formatNumber(values[cell] ?? 0)} threads` }));
-  const remark = !cpu ? 'CPU time was not observed.' : !waits ? 'Waits were not observed.' : rows.length ? '' : 'Every thread was idle.';
+  const rows = curves.filter(({ values }) => (values[cell] ?? 0) >= 0.005).reverse()
+    .map(({ name, colour, values }) => ({ name, colour, value: `${(values[cell] ?? 0).toFixed(2)} threads` }));
+  const remark = !cpu ? 'CPU time was not observed.' : !waits ? 'Waits were not observed.' : rows.length ? '' : 'The threads were idle.';
   return { title, rows, note: remark };
 }

@@ -137,7 +137,7 @@ function setTimelineButtons(data, shown, { selection, base }) {
     ['earlier', around(middle(shown) - length / 2, length), shown.from > data.from],
     ['later', around(middle(shown) + length / 2, length), shown.to < data.to],
     ['compare', { compare: get('compare') || base ? '' : '1', base_from: '', base_to: '' }, true],
-    ['clear', NO_SELECTION, Boolean(selection || base || get('mark') || get('compare') || get('finding'))],
+    ['clear', get('finding') ? { ...NO_SELECTION, ...NO_FILTERS, pid: get('findings') ? '' : get('pid'), findings: '', search: '' } : NO_SELECTION, Boolean(selection || base || get('mark') || get('compare') || get('finding'))],
   ];
   // A button that is really disabled would drop the focus.
   for (const [id, changes, enabled] of buttons) Object.assign(byId(id), { onclick: () => enabled && go(changes), ariaDisabled: String(!enabled) });

@@ -32,6 +32,15 @@ interface Cost { total: number; per_request?: number; per_request_error?: number
 interface Endpoint { name: string; version?: string; costs: Record<string, Cost | undefined>; requests?: { count: number; estimated?: boolean; p50_ns: number; p99_ns: number } }
 interface Endpoints extends Span { endpoints: Endpoint[]; notes: string[] }
 
+// See package diagnosis.
+interface Look extends Span { type: string; jvm: JVM; thread?: string; cause?: string; endpoint?: string; search?: string }
+interface Finding {
+  check: string; alarm: boolean; title: string; evidence?: string[]; estimates?: string[]; next: string;
+  range: Span; episode?: Span; look?: Look; jvms: JVM[]; symptoms?: Finding[];
+}
+interface Change { text: string; range: Span; base?: Span; look?: Look }
+interface Diagnosis { harm?: number; range: Span; jvms: JVM[]; changes: Change[]; findings: Finding[]; unchecked: { check: string; reason: string }[]; passed: string[] }
+
 interface Saved { address: string; spent: Spent; events: Events; endpoints: Endpoints; heat: Record<string, Heat | undefined>; stacks: Record<string, Stacks[] | undefined> }
 interface PageData { services: Service[]; truncated: boolean; saved?: Saved }
 
@@ -39,7 +48,7 @@ interface PageData { services: Service[]; truncated: boolean; saved?: Saved }
 
 type Key = 'service' | 'type' | 'pid' | 'last' | 'from' | 'to' | 'select_from' | 'select_to' | 'base_from' | 'base_to' | 'compare' | 'mark' | 'local' |
   'thread' | 'state' | 'cause' | 'endpoint' | 'version' | 'trace_id' | 'view' | 'method' | 'search' | 'zoom' | 'sort' | 'pools' | 'fold' |
-  'jit' | 'count' | 'finding';
+  'jit' | 'count' | 'finding' | 'findings';
 type Changes = Partial<Record<Key, string>>;
 
 interface Query extends Span {
