@@ -17,6 +17,10 @@ type Metrics struct {
 	// Deadlocked counts the threads that are deadlocked.
 	Deadlocked *int64
 
+	Settings *Settings
+	// Swap is nil while the host uses no swap space.
+	Swap *Swap
+
 	Pools   []MemoryPool
 	Buffers []BufferPool
 	Files   *FileDescriptors
@@ -46,6 +50,9 @@ type BufferPool struct {
 	Name                  string
 	Count, Used, Capacity int64
 }
+
+// Swap is the process's memory in swap space, and the page faults since its start that had to read from a disk.
+type Swap struct{ Bytes, MajorFaults int64 }
 
 // FileDescriptors is the number of descriptors that the process has open, and its limit.
 type FileDescriptors struct{ Count, Limit int64 }

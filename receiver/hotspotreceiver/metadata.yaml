@@ -72,6 +72,9 @@ attributes:
   jvm.class.name:
     description: The class, as Java source spells it.
     type: string
+  jvm.debug_agent:
+    description: Whether the JDWP agent is loaded.
+    type: bool
   jvm.deoptimization.reason:
     description: HotSpot's name for the reason.
     type: string
@@ -80,6 +83,12 @@ attributes:
     type: string
   jvm.event.name:
     description: The event's key in the configuration.
+    type: string
+  jvm.flags:
+    description: A fixed list of numeric and boolean -XX flags, as NAME=VALUE with spaces between them.
+    type: string
+  jvm.gc.collector:
+    description: The garbage collector, such as G1.
     type: string
   jvm.memory.part:
     description: What the memory is used for.
@@ -294,6 +303,13 @@ metrics:
     unit: "By"
     sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
     attributes: [jvm.class.name]
+  jvm.info:
+    enabled: true
+    description: Always 1. Its attributes say how the JVM was set up.
+    stability: development
+    unit: "{jvm}"
+    gauge: {value_type: int}
+    attributes: [jvm.debug_agent, jvm.flags, jvm.gc.collector]
   jvm.memory.allocated:
     enabled: true
     description: Heap memory that threads have allocated.
@@ -314,6 +330,12 @@ metrics:
     unit: "By"
     sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
     attributes: [jvm.memory.pool.name, jvm.memory.type]
+  jvm.memory.major_faults:
+    enabled: true
+    description: Page faults that had to read from a disk. Absent while the host uses no swap space.
+    stability: development
+    unit: "{fault}"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
   jvm.memory.resident:
     enabled: true
     description: Resident memory by its use. The parts add up to the process's resident size; direct_buffers is an estimate.
@@ -321,6 +343,12 @@ metrics:
     unit: "By"
     sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
     attributes: [jvm.memory.part]
+  jvm.memory.swapped:
+    enabled: true
+    description: Memory of the process that is in swap space. Absent while the host uses none.
+    stability: development
+    unit: "By"
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
   jvm.memory.used:
     enabled: true
     description: Memory in use in a pool.

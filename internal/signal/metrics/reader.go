@@ -54,6 +54,9 @@ func (r *Reader) addTo(others model.Metrics) model.Metrics {
 	r.note("jvm.memory.*", r.readPools(&m))
 	r.note("jvm.buffer.*", r.readBuffers(&m))
 	r.note("jvm.file_descriptor.*", r.files.read(&m))
+	if hostSwaps() {
+		r.note("jvm.memory.swapped", readSwap(r.cpu.proc, &m))
+	}
 	r.note("jvm.class.*", r.readClasses(&m))
 	r.note("jvm.compilation.*", r.readCompilations(&m))
 	counts, total := r.threads.read(&m)

@@ -14,10 +14,11 @@ var Signal = signal.Signal{Name: name, Start: startSource, Check: check}
 const name = "metrics"
 
 type source struct {
-	jvm     *observed.JVM
-	reader  *Reader
-	virtual *virtualReader
-	told    bool
+	jvm      *observed.JVM
+	reader   *Reader
+	virtual  *virtualReader
+	settings *model.Settings
+	told     bool
 }
 
 func startSource(options *signal.Options, jvm *observed.JVM) signal.Source {
@@ -25,7 +26,11 @@ func startSource(options *signal.Options, jvm *observed.JVM) signal.Source {
 	if !options.Metrics || err != nil {
 		return nil
 	}
-	return &source{jvm: jvm, virtual: startVirtual(jvm), reader: New(jvm.VM, proc, Options{ThreadAllocation: options.ThreadAllocation})}
+	s := &source{jvm: jvm, virtual: startVirtual(jvm), reader: New(jvm.VM, proc, Options{ThreadAllocation: options.ThreadAllocation})}
+	if mappings, err := jvm.Process.Mappings(); err == nil {
+		s.settings = readSettings(jvm.VM, mappings)
+	}
+	return s
 }
 
 func (s *source) Report(report *model.Report, _ bool) {
@@ -33,6 +38,7 @@ func (s *source) Report(report *model.Report, _ bool) {
 		return
 	}
 	*report.Metrics = s.reader.addTo(*report.Metrics)
+	report.Metrics.Settings = s.settings
 	s.virtual.read(report.Metrics)
 	if missing := s.reader.Missing(); !s.told && len(missing) > 0 {
 		s.jvm.Logger.Info("This JVM cannot give some metrics", zap.Strings("missing", missing))

@@ -858,6 +858,56 @@ func (ms *JvmHeapClassSizeMetricConfig) Validate() error {
 	return nil
 }
 
+// JvmInfoMetricAttributeKey specifies the key of an attribute for the jvm.info metric.
+type JvmInfoMetricAttributeKey string
+
+const (
+	JvmInfoMetricAttributeKeyJvmDebugAgent  JvmInfoMetricAttributeKey = "jvm.debug_agent"
+	JvmInfoMetricAttributeKeyJvmFlags       JvmInfoMetricAttributeKey = "jvm.flags"
+	JvmInfoMetricAttributeKeyJvmGcCollector JvmInfoMetricAttributeKey = "jvm.gc.collector"
+)
+
+// JvmInfoMetricConfig provides config for the jvm.info metric.
+type JvmInfoMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+
+	AggregationStrategy string                      `mapstructure:"aggregation_strategy"`
+	EnabledAttributes   []JvmInfoMetricAttributeKey `mapstructure:"attributes"`
+}
+
+func (ms *JvmInfoMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+func (ms *JvmInfoMetricConfig) Validate() error {
+	for _, val := range ms.EnabledAttributes {
+		switch val {
+		case JvmInfoMetricAttributeKeyJvmDebugAgent, JvmInfoMetricAttributeKeyJvmFlags, JvmInfoMetricAttributeKeyJvmGcCollector:
+		default:
+			return fmt.Errorf("metric jvm.info doesn't have an attribute %v, valid attributes: [jvm.debug_agent, jvm.flags, jvm.gc.collector]", val)
+		}
+	}
+
+	switch ms.AggregationStrategy {
+	case AggregationStrategySum, AggregationStrategyAvg, AggregationStrategyMin, AggregationStrategyMax:
+	default:
+		return fmt.Errorf("invalid aggregation strategy %q, valid strategies: [%s, %s, %s, %s]", ms.AggregationStrategy, AggregationStrategySum, AggregationStrategyAvg, AggregationStrategyMin, AggregationStrategyMax)
+	}
+
+	return nil
+}
+
 // JvmMemoryAllocatedMetricConfig provides config for the jvm.memory.allocated metric.
 type JvmMemoryAllocatedMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
@@ -976,6 +1026,26 @@ func (ms *JvmMemoryLimitMetricConfig) Validate() error {
 	return nil
 }
 
+// JvmMemoryMajorFaultsMetricConfig provides config for the jvm.memory.major_faults metric.
+type JvmMemoryMajorFaultsMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *JvmMemoryMajorFaultsMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // JvmMemoryResidentMetricAttributeKey specifies the key of an attribute for the jvm.memory.resident metric.
 type JvmMemoryResidentMetricAttributeKey string
 
@@ -1021,6 +1091,26 @@ func (ms *JvmMemoryResidentMetricConfig) Validate() error {
 		return fmt.Errorf("invalid aggregation strategy %q, valid strategies: [%s, %s, %s, %s]", ms.AggregationStrategy, AggregationStrategySum, AggregationStrategyAvg, AggregationStrategyMin, AggregationStrategyMax)
 	}
 
+	return nil
+}
+
+// JvmMemorySwappedMetricConfig provides config for the jvm.memory.swapped metric.
+type JvmMemorySwappedMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *JvmMemorySwappedMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
 	return nil
 }
 
@@ -1518,10 +1608,13 @@ type MetricsConfig struct {
 	JvmFileDescriptorLimit          JvmFileDescriptorLimitMetricConfig          `mapstructure:"jvm.file_descriptor.limit"`
 	JvmHeapClassObjects             JvmHeapClassObjectsMetricConfig             `mapstructure:"jvm.heap.class.objects"`
 	JvmHeapClassSize                JvmHeapClassSizeMetricConfig                `mapstructure:"jvm.heap.class.size"`
+	JvmInfo                         JvmInfoMetricConfig                         `mapstructure:"jvm.info"`
 	JvmMemoryAllocated              JvmMemoryAllocatedMetricConfig              `mapstructure:"jvm.memory.allocated"`
 	JvmMemoryCommitted              JvmMemoryCommittedMetricConfig              `mapstructure:"jvm.memory.committed"`
 	JvmMemoryLimit                  JvmMemoryLimitMetricConfig                  `mapstructure:"jvm.memory.limit"`
+	JvmMemoryMajorFaults            JvmMemoryMajorFaultsMetricConfig            `mapstructure:"jvm.memory.major_faults"`
 	JvmMemoryResident               JvmMemoryResidentMetricConfig               `mapstructure:"jvm.memory.resident"`
+	JvmMemorySwapped                JvmMemorySwappedMetricConfig                `mapstructure:"jvm.memory.swapped"`
 	JvmMemoryUsed                   JvmMemoryUsedMetricConfig                   `mapstructure:"jvm.memory.used"`
 	JvmMemoryUsedAfterLastGc        JvmMemoryUsedAfterLastGcMetricConfig        `mapstructure:"jvm.memory.used_after_last_gc"`
 	JvmMonitorContentionCount       JvmMonitorContentionCountMetricConfig       `mapstructure:"jvm.monitor.contention.count"`
@@ -1645,6 +1738,11 @@ func DefaultMetricsConfig() MetricsConfig {
 			AggregationStrategy: AggregationStrategySum,
 			EnabledAttributes:   []JvmHeapClassSizeMetricAttributeKey{JvmHeapClassSizeMetricAttributeKeyJvmClassName},
 		},
+		JvmInfo: JvmInfoMetricConfig{
+			Enabled:             true,
+			AggregationStrategy: AggregationStrategyAvg,
+			EnabledAttributes:   []JvmInfoMetricAttributeKey{JvmInfoMetricAttributeKeyJvmDebugAgent, JvmInfoMetricAttributeKeyJvmFlags, JvmInfoMetricAttributeKeyJvmGcCollector},
+		},
 		JvmMemoryAllocated: JvmMemoryAllocatedMetricConfig{
 			Enabled: true,
 		},
@@ -1658,10 +1756,16 @@ func DefaultMetricsConfig() MetricsConfig {
 			AggregationStrategy: AggregationStrategySum,
 			EnabledAttributes:   []JvmMemoryLimitMetricAttributeKey{JvmMemoryLimitMetricAttributeKeyJvmMemoryPoolName, JvmMemoryLimitMetricAttributeKeyJvmMemoryType},
 		},
+		JvmMemoryMajorFaults: JvmMemoryMajorFaultsMetricConfig{
+			Enabled: true,
+		},
 		JvmMemoryResident: JvmMemoryResidentMetricConfig{
 			Enabled:             true,
 			AggregationStrategy: AggregationStrategySum,
 			EnabledAttributes:   []JvmMemoryResidentMetricAttributeKey{JvmMemoryResidentMetricAttributeKeyJvmMemoryPart},
+		},
+		JvmMemorySwapped: JvmMemorySwappedMetricConfig{
+			Enabled: true,
 		},
 		JvmMemoryUsed: JvmMemoryUsedMetricConfig{
 			Enabled:             true,

@@ -129,6 +129,11 @@ func TestMetricsBuilderConfig(t *testing.T) {
 						AggregationStrategy: AggregationStrategySum,
 						EnabledAttributes:   []JvmHeapClassSizeMetricAttributeKey{JvmHeapClassSizeMetricAttributeKeyJvmClassName},
 					},
+					JvmInfo: JvmInfoMetricConfig{
+						Enabled:             true,
+						AggregationStrategy: AggregationStrategyAvg,
+						EnabledAttributes:   []JvmInfoMetricAttributeKey{JvmInfoMetricAttributeKeyJvmDebugAgent, JvmInfoMetricAttributeKeyJvmFlags, JvmInfoMetricAttributeKeyJvmGcCollector},
+					},
 					JvmMemoryAllocated: JvmMemoryAllocatedMetricConfig{
 						Enabled: true,
 					},
@@ -142,10 +147,16 @@ func TestMetricsBuilderConfig(t *testing.T) {
 						AggregationStrategy: AggregationStrategySum,
 						EnabledAttributes:   []JvmMemoryLimitMetricAttributeKey{JvmMemoryLimitMetricAttributeKeyJvmMemoryPoolName, JvmMemoryLimitMetricAttributeKeyJvmMemoryType},
 					},
+					JvmMemoryMajorFaults: JvmMemoryMajorFaultsMetricConfig{
+						Enabled: true,
+					},
 					JvmMemoryResident: JvmMemoryResidentMetricConfig{
 						Enabled:             true,
 						AggregationStrategy: AggregationStrategySum,
 						EnabledAttributes:   []JvmMemoryResidentMetricAttributeKey{JvmMemoryResidentMetricAttributeKeyJvmMemoryPart},
+					},
+					JvmMemorySwapped: JvmMemorySwappedMetricConfig{
+						Enabled: true,
 					},
 					JvmMemoryUsed: JvmMemoryUsedMetricConfig{
 						Enabled:             true,
@@ -328,6 +339,11 @@ func TestMetricsBuilderConfig(t *testing.T) {
 						AggregationStrategy: AggregationStrategySum,
 						EnabledAttributes:   []JvmHeapClassSizeMetricAttributeKey{JvmHeapClassSizeMetricAttributeKeyJvmClassName},
 					},
+					JvmInfo: JvmInfoMetricConfig{
+						Enabled:             false,
+						AggregationStrategy: AggregationStrategyAvg,
+						EnabledAttributes:   []JvmInfoMetricAttributeKey{JvmInfoMetricAttributeKeyJvmDebugAgent, JvmInfoMetricAttributeKeyJvmFlags, JvmInfoMetricAttributeKeyJvmGcCollector},
+					},
 					JvmMemoryAllocated: JvmMemoryAllocatedMetricConfig{
 						Enabled: false,
 					},
@@ -341,10 +357,16 @@ func TestMetricsBuilderConfig(t *testing.T) {
 						AggregationStrategy: AggregationStrategySum,
 						EnabledAttributes:   []JvmMemoryLimitMetricAttributeKey{JvmMemoryLimitMetricAttributeKeyJvmMemoryPoolName, JvmMemoryLimitMetricAttributeKeyJvmMemoryType},
 					},
+					JvmMemoryMajorFaults: JvmMemoryMajorFaultsMetricConfig{
+						Enabled: false,
+					},
 					JvmMemoryResident: JvmMemoryResidentMetricConfig{
 						Enabled:             false,
 						AggregationStrategy: AggregationStrategySum,
 						EnabledAttributes:   []JvmMemoryResidentMetricAttributeKey{JvmMemoryResidentMetricAttributeKeyJvmMemoryPart},
+					},
+					JvmMemorySwapped: JvmMemorySwappedMetricConfig{
+						Enabled: false,
 					},
 					JvmMemoryUsed: JvmMemoryUsedMetricConfig{
 						Enabled:             false,
@@ -424,7 +446,7 @@ func TestMetricsBuilderConfig(t *testing.T) {
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
 			cfg := loadMetricsBuilderConfig(t, tt.name)
-			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(JvmBufferCountMetricConfig{}, JvmBufferMemoryLimitMetricConfig{}, JvmBufferMemoryUsedMetricConfig{}, JvmClassCountMetricConfig{}, JvmClassLoadedMetricConfig{}, JvmClassUnloadedMetricConfig{}, JvmCompilationCountMetricConfig{}, JvmCompilationTimeMetricConfig{}, JvmContainerCPUPeriodsMetricConfig{}, JvmContainerCPUThrottledPeriodsMetricConfig{}, JvmContainerCPUThrottledTimeMetricConfig{}, JvmContainerMemoryLimitMetricConfig{}, JvmContainerMemoryUsageMetricConfig{}, JvmCPUCountMetricConfig{}, JvmCPURecentUtilizationMetricConfig{}, JvmCPUTimeMetricConfig{}, JvmDeoptimizationCountMetricConfig{}, JvmEndpointAllocatedMetricConfig{}, JvmEndpointCPUTimeMetricConfig{}, JvmEndpointWaitTimeMetricConfig{}, JvmEventCountMetricConfig{}, JvmEventTimeMetricConfig{}, JvmExceptionCountMetricConfig{}, JvmFileDescriptorCountMetricConfig{}, JvmFileDescriptorLimitMetricConfig{}, JvmHeapClassObjectsMetricConfig{}, JvmHeapClassSizeMetricConfig{}, JvmMemoryAllocatedMetricConfig{}, JvmMemoryCommittedMetricConfig{}, JvmMemoryLimitMetricConfig{}, JvmMemoryResidentMetricConfig{}, JvmMemoryUsedMetricConfig{}, JvmMemoryUsedAfterLastGcMetricConfig{}, JvmMonitorContentionCountMetricConfig{}, JvmMonitorContentionTimeMetricConfig{}, JvmSafepointCountMetricConfig{}, JvmSafepointSyncTimeMetricConfig{}, JvmSafepointTimeMetricConfig{}, JvmThreadAllocatedMetricConfig{}, JvmThreadCountMetricConfig{}, JvmThreadDeadlockedMetricConfig{}, JvmThreadVirtualCountMetricConfig{}, JvmThreadVirtualMountedMetricConfig{}, JvmThreadVirtualPinnedTimeMetricConfig{}, JvmThreadVirtualQueuedMetricConfig{}, JvmThreadWaitTimeMetricConfig{}, JvmtapObservedMetricConfig{}, ResourceAttributeConfig{}))
+			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(JvmBufferCountMetricConfig{}, JvmBufferMemoryLimitMetricConfig{}, JvmBufferMemoryUsedMetricConfig{}, JvmClassCountMetricConfig{}, JvmClassLoadedMetricConfig{}, JvmClassUnloadedMetricConfig{}, JvmCompilationCountMetricConfig{}, JvmCompilationTimeMetricConfig{}, JvmContainerCPUPeriodsMetricConfig{}, JvmContainerCPUThrottledPeriodsMetricConfig{}, JvmContainerCPUThrottledTimeMetricConfig{}, JvmContainerMemoryLimitMetricConfig{}, JvmContainerMemoryUsageMetricConfig{}, JvmCPUCountMetricConfig{}, JvmCPURecentUtilizationMetricConfig{}, JvmCPUTimeMetricConfig{}, JvmDeoptimizationCountMetricConfig{}, JvmEndpointAllocatedMetricConfig{}, JvmEndpointCPUTimeMetricConfig{}, JvmEndpointWaitTimeMetricConfig{}, JvmEventCountMetricConfig{}, JvmEventTimeMetricConfig{}, JvmExceptionCountMetricConfig{}, JvmFileDescriptorCountMetricConfig{}, JvmFileDescriptorLimitMetricConfig{}, JvmHeapClassObjectsMetricConfig{}, JvmHeapClassSizeMetricConfig{}, JvmInfoMetricConfig{}, JvmMemoryAllocatedMetricConfig{}, JvmMemoryCommittedMetricConfig{}, JvmMemoryLimitMetricConfig{}, JvmMemoryMajorFaultsMetricConfig{}, JvmMemoryResidentMetricConfig{}, JvmMemorySwappedMetricConfig{}, JvmMemoryUsedMetricConfig{}, JvmMemoryUsedAfterLastGcMetricConfig{}, JvmMonitorContentionCountMetricConfig{}, JvmMonitorContentionTimeMetricConfig{}, JvmSafepointCountMetricConfig{}, JvmSafepointSyncTimeMetricConfig{}, JvmSafepointTimeMetricConfig{}, JvmThreadAllocatedMetricConfig{}, JvmThreadCountMetricConfig{}, JvmThreadDeadlockedMetricConfig{}, JvmThreadVirtualCountMetricConfig{}, JvmThreadVirtualMountedMetricConfig{}, JvmThreadVirtualPinnedTimeMetricConfig{}, JvmThreadVirtualQueuedMetricConfig{}, JvmThreadWaitTimeMetricConfig{}, JvmtapObservedMetricConfig{}, ResourceAttributeConfig{}))
 			require.Emptyf(t, diff, "Config mismatch (-expected +actual):\n%s", diff)
 		})
 	}
@@ -557,6 +579,18 @@ func TestJvmHeapClassSizeMetricsConfig_Validate(t *testing.T) {
 	require.ErrorContains(t, cfg.Validate(), "metric jvm.heap.class.size doesn't have an attribute invalid, valid attributes: [jvm.class.name]")
 
 	cfg = DefaultMetricsConfig().JvmHeapClassSize
+	cfg.AggregationStrategy = "invalid"
+	require.ErrorContains(t, cfg.Validate(), "invalid aggregation strategy")
+}
+
+func TestJvmInfoMetricsConfig_Validate(t *testing.T) {
+	cfg := DefaultMetricsConfig().JvmInfo
+	require.NoError(t, cfg.Validate())
+
+	cfg.EnabledAttributes = []JvmInfoMetricAttributeKey{"invalid"}
+	require.ErrorContains(t, cfg.Validate(), "metric jvm.info doesn't have an attribute invalid, valid attributes: [jvm.debug_agent, jvm.flags, jvm.gc.collector]")
+
+	cfg = DefaultMetricsConfig().JvmInfo
 	cfg.AggregationStrategy = "invalid"
 	require.ErrorContains(t, cfg.Validate(), "invalid aggregation strategy")
 }

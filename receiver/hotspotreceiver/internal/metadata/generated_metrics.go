@@ -314,6 +314,10 @@ var MetricsInfo = metricsInfo{
 		Name:       "jvm.heap.class.size",
 		Attributes: []string{"jvm.class.name"},
 	},
+	JvmInfo: metricInfo{
+		Name:       "jvm.info",
+		Attributes: []string{"jvm.debug_agent", "jvm.flags", "jvm.gc.collector"},
+	},
 	JvmMemoryAllocated: metricInfo{
 		Name: "jvm.memory.allocated",
 	},
@@ -325,9 +329,15 @@ var MetricsInfo = metricsInfo{
 		Name:       "jvm.memory.limit",
 		Attributes: []string{"jvm.memory.pool.name", "jvm.memory.type"},
 	},
+	JvmMemoryMajorFaults: metricInfo{
+		Name: "jvm.memory.major_faults",
+	},
 	JvmMemoryResident: metricInfo{
 		Name:       "jvm.memory.resident",
 		Attributes: []string{"jvm.memory.part"},
+	},
+	JvmMemorySwapped: metricInfo{
+		Name: "jvm.memory.swapped",
 	},
 	JvmMemoryUsed: metricInfo{
 		Name:       "jvm.memory.used",
@@ -412,10 +422,13 @@ type metricsInfo struct {
 	JvmFileDescriptorLimit          metricInfo
 	JvmHeapClassObjects             metricInfo
 	JvmHeapClassSize                metricInfo
+	JvmInfo                         metricInfo
 	JvmMemoryAllocated              metricInfo
 	JvmMemoryCommitted              metricInfo
 	JvmMemoryLimit                  metricInfo
+	JvmMemoryMajorFaults            metricInfo
 	JvmMemoryResident               metricInfo
+	JvmMemorySwapped                metricInfo
 	JvmMemoryUsed                   metricInfo
 	JvmMemoryUsedAfterLastGc        metricInfo
 	JvmMonitorContentionCount       metricInfo
@@ -2295,6 +2308,103 @@ func newMetricJvmHeapClassSize(cfg JvmHeapClassSizeMetricConfig) metricJvmHeapCl
 	return m
 }
 
+type metricJvmInfo struct {
+	data          pmetric.Metric      // data buffer for generated metric.
+	config        JvmInfoMetricConfig // metric config provided by user.
+	capacity      int                 // max observed number of data points added to the metric.
+	aggDataPoints []int64             // slice containing number of aggregated datapoints at each index
+	dpIndex       map[uint64]int      // maps a data point's hash to its index, for O(1) dedup lookup.
+}
+
+// init fills jvm.info metric with initial data.
+func (m *metricJvmInfo) init() {
+	m.data.SetName("jvm.info")
+	m.data.SetDescription("Always 1. Its attributes say how the JVM was set up.")
+	m.data.SetUnit("{jvm}")
+	m.data.SetEmptyGauge()
+	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
+	m.aggDataPoints = m.aggDataPoints[:0]
+	m.dpIndex = make(map[uint64]int, m.capacity)
+}
+
+func (m *metricJvmInfo) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, jvmDebugAgentAttributeValue bool, jvmFlagsAttributeValue string, jvmGcCollectorAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+
+	dp := pmetric.NewNumberDataPoint()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	if slices.Contains(m.config.EnabledAttributes, JvmInfoMetricAttributeKeyJvmDebugAgent) {
+		dp.Attributes().PutBool("jvm.debug_agent", jvmDebugAgentAttributeValue)
+	}
+	if slices.Contains(m.config.EnabledAttributes, JvmInfoMetricAttributeKeyJvmFlags) {
+		dp.Attributes().PutStr("jvm.flags", jvmFlagsAttributeValue)
+	}
+	if slices.Contains(m.config.EnabledAttributes, JvmInfoMetricAttributeKeyJvmGcCollector) {
+		dp.Attributes().PutStr("jvm.gc.collector", jvmGcCollectorAttributeValue)
+	}
+
+	var s string
+	key := dataPointKey(dp)
+	dps := m.data.Gauge().DataPoints()
+	if i, ok := m.dpIndex[key]; ok {
+		dpi := dps.At(i)
+		switch s = m.config.AggregationStrategy; s {
+		case AggregationStrategySum, AggregationStrategyAvg:
+			dpi.SetIntValue(dpi.IntValue() + val)
+			m.aggDataPoints[i] += 1
+			return
+		case AggregationStrategyMin:
+			if dpi.IntValue() > val {
+				dpi.SetIntValue(val)
+			}
+			return
+		case AggregationStrategyMax:
+			if dpi.IntValue() < val {
+				dpi.SetIntValue(val)
+			}
+			return
+		}
+	}
+
+	dp.SetIntValue(val)
+	m.aggDataPoints = append(m.aggDataPoints, 1)
+	m.dpIndex[key] = dps.Len()
+	dp.MoveTo(dps.AppendEmpty())
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricJvmInfo) updateCapacity() {
+	if m.data.Gauge().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Gauge().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricJvmInfo) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Gauge().DataPoints().Len() > 0 {
+		if m.config.AggregationStrategy == AggregationStrategyAvg {
+			for i, aggCount := range m.aggDataPoints {
+				m.data.Gauge().DataPoints().At(i).SetIntValue(m.data.Gauge().DataPoints().At(i).IntValue() / aggCount)
+			}
+		}
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricJvmInfo(cfg JvmInfoMetricConfig) metricJvmInfo {
+	m := metricJvmInfo{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
 type metricJvmMemoryAllocated struct {
 	data     pmetric.Metric                 // data buffer for generated metric.
 	config   JvmMemoryAllocatedMetricConfig // metric config provided by user.
@@ -2539,6 +2649,58 @@ func newMetricJvmMemoryLimit(cfg JvmMemoryLimitMetricConfig) metricJvmMemoryLimi
 	return m
 }
 
+type metricJvmMemoryMajorFaults struct {
+	data     pmetric.Metric                   // data buffer for generated metric.
+	config   JvmMemoryMajorFaultsMetricConfig // metric config provided by user.
+	capacity int                              // max observed number of data points added to the metric.
+}
+
+// init fills jvm.memory.major_faults metric with initial data.
+func (m *metricJvmMemoryMajorFaults) init() {
+	m.data.SetName("jvm.memory.major_faults")
+	m.data.SetDescription("Page faults that had to read from a disk. Absent while the host uses no swap space.")
+	m.data.SetUnit("{fault}")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+}
+
+func (m *metricJvmMemoryMajorFaults) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricJvmMemoryMajorFaults) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricJvmMemoryMajorFaults) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricJvmMemoryMajorFaults(cfg JvmMemoryMajorFaultsMetricConfig) metricJvmMemoryMajorFaults {
+	m := metricJvmMemoryMajorFaults{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
 type metricJvmMemoryResident struct {
 	data          pmetric.Metric                // data buffer for generated metric.
 	config        JvmMemoryResidentMetricConfig // metric config provided by user.
@@ -2624,6 +2786,58 @@ func (m *metricJvmMemoryResident) emit(metrics pmetric.MetricSlice) {
 
 func newMetricJvmMemoryResident(cfg JvmMemoryResidentMetricConfig) metricJvmMemoryResident {
 	m := metricJvmMemoryResident{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricJvmMemorySwapped struct {
+	data     pmetric.Metric               // data buffer for generated metric.
+	config   JvmMemorySwappedMetricConfig // metric config provided by user.
+	capacity int                          // max observed number of data points added to the metric.
+}
+
+// init fills jvm.memory.swapped metric with initial data.
+func (m *metricJvmMemorySwapped) init() {
+	m.data.SetName("jvm.memory.swapped")
+	m.data.SetDescription("Memory of the process that is in swap space. Absent while the host uses none.")
+	m.data.SetUnit("By")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(false)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+}
+
+func (m *metricJvmMemorySwapped) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricJvmMemorySwapped) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricJvmMemorySwapped) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricJvmMemorySwapped(cfg JvmMemorySwappedMetricConfig) metricJvmMemorySwapped {
+	m := metricJvmMemorySwapped{config: cfg}
 
 	if cfg.Enabled {
 		m.data = pmetric.NewMetric()
@@ -3719,10 +3933,13 @@ type MetricsBuilder struct {
 	metricJvmFileDescriptorLimit          metricJvmFileDescriptorLimit
 	metricJvmHeapClassObjects             metricJvmHeapClassObjects
 	metricJvmHeapClassSize                metricJvmHeapClassSize
+	metricJvmInfo                         metricJvmInfo
 	metricJvmMemoryAllocated              metricJvmMemoryAllocated
 	metricJvmMemoryCommitted              metricJvmMemoryCommitted
 	metricJvmMemoryLimit                  metricJvmMemoryLimit
+	metricJvmMemoryMajorFaults            metricJvmMemoryMajorFaults
 	metricJvmMemoryResident               metricJvmMemoryResident
+	metricJvmMemorySwapped                metricJvmMemorySwapped
 	metricJvmMemoryUsed                   metricJvmMemoryUsed
 	metricJvmMemoryUsedAfterLastGc        metricJvmMemoryUsedAfterLastGc
 	metricJvmMonitorContentionCount       metricJvmMonitorContentionCount
@@ -3791,10 +4008,13 @@ func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, opt
 		metricJvmFileDescriptorLimit:          newMetricJvmFileDescriptorLimit(mbc.Metrics.JvmFileDescriptorLimit),
 		metricJvmHeapClassObjects:             newMetricJvmHeapClassObjects(mbc.Metrics.JvmHeapClassObjects),
 		metricJvmHeapClassSize:                newMetricJvmHeapClassSize(mbc.Metrics.JvmHeapClassSize),
+		metricJvmInfo:                         newMetricJvmInfo(mbc.Metrics.JvmInfo),
 		metricJvmMemoryAllocated:              newMetricJvmMemoryAllocated(mbc.Metrics.JvmMemoryAllocated),
 		metricJvmMemoryCommitted:              newMetricJvmMemoryCommitted(mbc.Metrics.JvmMemoryCommitted),
 		metricJvmMemoryLimit:                  newMetricJvmMemoryLimit(mbc.Metrics.JvmMemoryLimit),
+		metricJvmMemoryMajorFaults:            newMetricJvmMemoryMajorFaults(mbc.Metrics.JvmMemoryMajorFaults),
 		metricJvmMemoryResident:               newMetricJvmMemoryResident(mbc.Metrics.JvmMemoryResident),
+		metricJvmMemorySwapped:                newMetricJvmMemorySwapped(mbc.Metrics.JvmMemorySwapped),
 		metricJvmMemoryUsed:                   newMetricJvmMemoryUsed(mbc.Metrics.JvmMemoryUsed),
 		metricJvmMemoryUsedAfterLastGc:        newMetricJvmMemoryUsedAfterLastGc(mbc.Metrics.JvmMemoryUsedAfterLastGc),
 		metricJvmMonitorContentionCount:       newMetricJvmMonitorContentionCount(mbc.Metrics.JvmMonitorContentionCount),
@@ -3976,10 +4196,13 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	mb.metricJvmFileDescriptorLimit.emit(ils.Metrics())
 	mb.metricJvmHeapClassObjects.emit(ils.Metrics())
 	mb.metricJvmHeapClassSize.emit(ils.Metrics())
+	mb.metricJvmInfo.emit(ils.Metrics())
 	mb.metricJvmMemoryAllocated.emit(ils.Metrics())
 	mb.metricJvmMemoryCommitted.emit(ils.Metrics())
 	mb.metricJvmMemoryLimit.emit(ils.Metrics())
+	mb.metricJvmMemoryMajorFaults.emit(ils.Metrics())
 	mb.metricJvmMemoryResident.emit(ils.Metrics())
+	mb.metricJvmMemorySwapped.emit(ils.Metrics())
 	mb.metricJvmMemoryUsed.emit(ils.Metrics())
 	mb.metricJvmMemoryUsedAfterLastGc.emit(ils.Metrics())
 	mb.metricJvmMonitorContentionCount.emit(ils.Metrics())
@@ -4162,6 +4385,11 @@ func (mb *MetricsBuilder) RecordJvmHeapClassSizeDataPoint(ts pcommon.Timestamp, 
 	mb.metricJvmHeapClassSize.recordDataPoint(mb.startTime, ts, val, jvmClassNameAttributeValue)
 }
 
+// RecordJvmInfoDataPoint adds a data point to jvm.info metric.
+func (mb *MetricsBuilder) RecordJvmInfoDataPoint(ts pcommon.Timestamp, val int64, jvmDebugAgentAttributeValue bool, jvmFlagsAttributeValue string, jvmGcCollectorAttributeValue string) {
+	mb.metricJvmInfo.recordDataPoint(mb.startTime, ts, val, jvmDebugAgentAttributeValue, jvmFlagsAttributeValue, jvmGcCollectorAttributeValue)
+}
+
 // RecordJvmMemoryAllocatedDataPoint adds a data point to jvm.memory.allocated metric.
 func (mb *MetricsBuilder) RecordJvmMemoryAllocatedDataPoint(ts pcommon.Timestamp, val int64) {
 	mb.metricJvmMemoryAllocated.recordDataPoint(mb.startTime, ts, val)
@@ -4177,9 +4405,19 @@ func (mb *MetricsBuilder) RecordJvmMemoryLimitDataPoint(ts pcommon.Timestamp, va
 	mb.metricJvmMemoryLimit.recordDataPoint(mb.startTime, ts, val, jvmMemoryPoolNameAttributeValue, jvmMemoryTypeAttributeValue.String())
 }
 
+// RecordJvmMemoryMajorFaultsDataPoint adds a data point to jvm.memory.major_faults metric.
+func (mb *MetricsBuilder) RecordJvmMemoryMajorFaultsDataPoint(ts pcommon.Timestamp, val int64) {
+	mb.metricJvmMemoryMajorFaults.recordDataPoint(mb.startTime, ts, val)
+}
+
 // RecordJvmMemoryResidentDataPoint adds a data point to jvm.memory.resident metric.
 func (mb *MetricsBuilder) RecordJvmMemoryResidentDataPoint(ts pcommon.Timestamp, val int64, jvmMemoryPartAttributeValue AttributeJvmMemoryPart) {
 	mb.metricJvmMemoryResident.recordDataPoint(mb.startTime, ts, val, jvmMemoryPartAttributeValue.String())
+}
+
+// RecordJvmMemorySwappedDataPoint adds a data point to jvm.memory.swapped metric.
+func (mb *MetricsBuilder) RecordJvmMemorySwappedDataPoint(ts pcommon.Timestamp, val int64) {
+	mb.metricJvmMemorySwapped.recordDataPoint(mb.startTime, ts, val)
 }
 
 // RecordJvmMemoryUsedDataPoint adds a data point to jvm.memory.used metric.

@@ -78,6 +78,7 @@ func TestMetricsBuilder(t *testing.T) {
 			aggMap["jvm.event.time"] = mb.metricJvmEventTime.config.AggregationStrategy
 			aggMap["jvm.heap.class.objects"] = mb.metricJvmHeapClassObjects.config.AggregationStrategy
 			aggMap["jvm.heap.class.size"] = mb.metricJvmHeapClassSize.config.AggregationStrategy
+			aggMap["jvm.info"] = mb.metricJvmInfo.config.AggregationStrategy
 			aggMap["jvm.memory.committed"] = mb.metricJvmMemoryCommitted.config.AggregationStrategy
 			aggMap["jvm.memory.limit"] = mb.metricJvmMemoryLimit.config.AggregationStrategy
 			aggMap["jvm.memory.resident"] = mb.metricJvmMemoryResident.config.AggregationStrategy
@@ -243,6 +244,15 @@ func TestMetricsBuilder(t *testing.T) {
 			}
 			defaultMetricsCount++
 			allMetricsCount++
+			mb.RecordJvmInfoDataPoint(ts, 1, false, "jvm.flags-val", "jvm.gc.collector-val")
+			if tt.name == "reaggregate_set" {
+				mb.RecordJvmInfoDataPoint(ts, 3, true, "jvm.flags-val-2", "jvm.gc.collector-val-2")
+				// a different timestamp is a different key: must not merge with the above.
+				mb.RecordJvmInfoDataPoint(ts+1, 3, true, "jvm.flags-val-2", "jvm.gc.collector-val-2")
+				assert.Equal(t, 2, mb.metricJvmInfo.data.Gauge().DataPoints().Len())
+			}
+			defaultMetricsCount++
+			allMetricsCount++
 			mb.RecordJvmMemoryAllocatedDataPoint(ts, 1)
 			defaultMetricsCount++
 			allMetricsCount++
@@ -264,6 +274,9 @@ func TestMetricsBuilder(t *testing.T) {
 			}
 			defaultMetricsCount++
 			allMetricsCount++
+			mb.RecordJvmMemoryMajorFaultsDataPoint(ts, 1)
+			defaultMetricsCount++
+			allMetricsCount++
 			mb.RecordJvmMemoryResidentDataPoint(ts, 1, AttributeJvmMemoryPartHeap)
 			if tt.name == "reaggregate_set" {
 				mb.RecordJvmMemoryResidentDataPoint(ts, 3, AttributeJvmMemoryPartMetaspace)
@@ -271,6 +284,9 @@ func TestMetricsBuilder(t *testing.T) {
 				mb.RecordJvmMemoryResidentDataPoint(ts+1, 3, AttributeJvmMemoryPartMetaspace)
 				assert.Equal(t, 2, mb.metricJvmMemoryResident.data.Sum().DataPoints().Len())
 			}
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordJvmMemorySwappedDataPoint(ts, 1)
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordJvmMemoryUsedDataPoint(ts, 1, "jvm.memory.pool.name-val", AttributeJvmMemoryTypeHeap)
@@ -376,6 +392,7 @@ func TestMetricsBuilder(t *testing.T) {
 				assert.Empty(t, mb.metricJvmEventTime.aggDataPoints)
 				assert.Empty(t, mb.metricJvmHeapClassObjects.aggDataPoints)
 				assert.Empty(t, mb.metricJvmHeapClassSize.aggDataPoints)
+				assert.Empty(t, mb.metricJvmInfo.aggDataPoints)
 				assert.Empty(t, mb.metricJvmMemoryCommitted.aggDataPoints)
 				assert.Empty(t, mb.metricJvmMemoryLimit.aggDataPoints)
 				assert.Empty(t, mb.metricJvmMemoryResident.aggDataPoints)
@@ -1144,6 +1161,58 @@ func TestMetricsBuilder(t *testing.T) {
 						_, ok := dp.Attributes().Get("jvm.class.name")
 						assert.False(t, ok)
 					}
+				case "jvm.info":
+					if tt.name != "reaggregate_set" {
+						assert.False(t, validatedMetrics["jvm.info"], "Found a duplicate in the metrics slice: jvm.info")
+						validatedMetrics["jvm.info"] = true
+						assert.Equal(t, pmetric.MetricTypeGauge, mi.Type())
+						assert.Equal(t, 1, mi.Gauge().DataPoints().Len())
+						assert.Equal(t, "Always 1. Its attributes say how the JVM was set up.", mi.Description())
+						assert.Equal(t, "{jvm}", mi.Unit())
+						dp := mi.Gauge().DataPoints().At(0)
+						assert.Equal(t, start, dp.StartTimestamp())
+						assert.Equal(t, ts, dp.Timestamp())
+						assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+						assert.Equal(t, int64(1), dp.IntValue())
+						jvmDebugAgentAttrVal, ok := dp.Attributes().Get("jvm.debug_agent")
+						assert.True(t, ok)
+						assert.False(t, jvmDebugAgentAttrVal.Bool())
+						jvmFlagsAttrVal, ok := dp.Attributes().Get("jvm.flags")
+						assert.True(t, ok)
+						assert.Equal(t, "jvm.flags-val", jvmFlagsAttrVal.Str())
+						jvmGcCollectorAttrVal, ok := dp.Attributes().Get("jvm.gc.collector")
+						assert.True(t, ok)
+						assert.Equal(t, "jvm.gc.collector-val", jvmGcCollectorAttrVal.Str())
+					} else {
+						assert.False(t, validatedMetrics["jvm.info"], "Found a duplicate in the metrics slice: jvm.info")
+						validatedMetrics["jvm.info"] = true
+						assert.Equal(t, pmetric.MetricTypeGauge, mi.Type())
+						// 2 points: the merged one above, plus one with a different timestamp that must not have merged with it.
+						assert.Equal(t, 2, mi.Gauge().DataPoints().Len())
+						assert.Equal(t, ts+1, mi.Gauge().DataPoints().At(1).Timestamp())
+						assert.Equal(t, "Always 1. Its attributes say how the JVM was set up.", mi.Description())
+						assert.Equal(t, "{jvm}", mi.Unit())
+						dp := mi.Gauge().DataPoints().At(0)
+						assert.Equal(t, start, dp.StartTimestamp())
+						assert.Equal(t, ts, dp.Timestamp())
+						assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+						switch aggMap["jvm.info"] {
+						case "sum":
+							assert.Equal(t, int64(4), dp.IntValue())
+						case "avg":
+							assert.Equal(t, int64(2), dp.IntValue())
+						case "min":
+							assert.Equal(t, int64(1), dp.IntValue())
+						case "max":
+							assert.Equal(t, int64(3), dp.IntValue())
+						}
+						_, ok := dp.Attributes().Get("jvm.debug_agent")
+						assert.False(t, ok)
+						_, ok = dp.Attributes().Get("jvm.flags")
+						assert.False(t, ok)
+						_, ok = dp.Attributes().Get("jvm.gc.collector")
+						assert.False(t, ok)
+					}
 				case "jvm.memory.allocated":
 					assert.False(t, validatedMetrics["jvm.memory.allocated"], "Found a duplicate in the metrics slice: jvm.memory.allocated")
 					validatedMetrics["jvm.memory.allocated"] = true
@@ -1260,6 +1329,20 @@ func TestMetricsBuilder(t *testing.T) {
 						_, ok = dp.Attributes().Get("jvm.memory.type")
 						assert.False(t, ok)
 					}
+				case "jvm.memory.major_faults":
+					assert.False(t, validatedMetrics["jvm.memory.major_faults"], "Found a duplicate in the metrics slice: jvm.memory.major_faults")
+					validatedMetrics["jvm.memory.major_faults"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "Page faults that had to read from a disk. Absent while the host uses no swap space.", mi.Description())
+					assert.Equal(t, "{fault}", mi.Unit())
+					assert.True(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
 				case "jvm.memory.resident":
 					if tt.name != "reaggregate_set" {
 						assert.False(t, validatedMetrics["jvm.memory.resident"], "Found a duplicate in the metrics slice: jvm.memory.resident")
@@ -1306,6 +1389,20 @@ func TestMetricsBuilder(t *testing.T) {
 						_, ok := dp.Attributes().Get("jvm.memory.part")
 						assert.False(t, ok)
 					}
+				case "jvm.memory.swapped":
+					assert.False(t, validatedMetrics["jvm.memory.swapped"], "Found a duplicate in the metrics slice: jvm.memory.swapped")
+					validatedMetrics["jvm.memory.swapped"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "Memory of the process that is in swap space. Absent while the host uses none.", mi.Description())
+					assert.Equal(t, "By", mi.Unit())
+					assert.False(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
 				case "jvm.memory.used":
 					if tt.name != "reaggregate_set" {
 						assert.False(t, validatedMetrics["jvm.memory.used"], "Found a duplicate in the metrics slice: jvm.memory.used")

@@ -139,6 +139,10 @@ func recordOutsideHeap(b *metadata.MetricsBuilder, now pcommon.Timestamp, m *mod
 		b.RecordJvmBufferMemoryUsedDataPoint(now, pool.Used, pool.Name)
 		b.RecordJvmBufferMemoryLimitDataPoint(now, pool.Capacity, pool.Name)
 	}
+	if m.Swap != nil {
+		b.RecordJvmMemorySwappedDataPoint(now, m.Swap.Bytes)
+		b.RecordJvmMemoryMajorFaultsDataPoint(now, m.Swap.MajorFaults)
+	}
 	if m.Resident == nil {
 		return
 	}
@@ -152,6 +156,9 @@ func recordOutsideHeap(b *metadata.MetricsBuilder, now pcommon.Timestamp, m *mod
 }
 
 func recordRuntime(b *metadata.MetricsBuilder, now pcommon.Timestamp, m *model.Metrics) {
+	if s := m.Settings; s != nil {
+		b.RecordJvmInfoDataPoint(now, 1, s.Debugger, s.FlagsText(), s.Collector)
+	}
 	if m.Files != nil {
 		b.RecordJvmFileDescriptorCountDataPoint(now, m.Files.Count)
 		b.RecordJvmFileDescriptorLimitDataPoint(now, m.Files.Limit)

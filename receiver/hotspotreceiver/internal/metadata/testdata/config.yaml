@@ -66,6 +66,9 @@ all_set:
     jvm.heap.class.size:
       enabled: true
       attributes: ["jvm.class.name"]
+    jvm.info:
+      enabled: true
+      attributes: ["jvm.debug_agent","jvm.flags","jvm.gc.collector"]
     jvm.memory.allocated:
       enabled: true
     jvm.memory.committed:
@@ -74,9 +77,13 @@ all_set:
     jvm.memory.limit:
       enabled: true
       attributes: ["jvm.memory.pool.name","jvm.memory.type"]
+    jvm.memory.major_faults:
+      enabled: true
     jvm.memory.resident:
       enabled: true
       attributes: ["jvm.memory.part"]
+    jvm.memory.swapped:
+      enabled: true
     jvm.memory.used:
       enabled: true
       attributes: ["jvm.memory.pool.name","jvm.memory.type"]
@@ -204,6 +211,9 @@ reaggregate_set:
     jvm.heap.class.size:
       enabled: true
       attributes: []
+    jvm.info:
+      enabled: true
+      attributes: []
     jvm.memory.allocated:
       enabled: true
     jvm.memory.committed:
@@ -212,9 +222,13 @@ reaggregate_set:
     jvm.memory.limit:
       enabled: true
       attributes: []
+    jvm.memory.major_faults:
+      enabled: true
     jvm.memory.resident:
       enabled: true
       attributes: []
+    jvm.memory.swapped:
+      enabled: true
     jvm.memory.used:
       enabled: true
       attributes: []
@@ -342,6 +356,9 @@ none_set:
     jvm.heap.class.size:
       enabled: false
       attributes: ["jvm.class.name"]
+    jvm.info:
+      enabled: false
+      attributes: ["jvm.debug_agent","jvm.flags","jvm.gc.collector"]
     jvm.memory.allocated:
       enabled: false
     jvm.memory.committed:
@@ -350,9 +367,13 @@ none_set:
     jvm.memory.limit:
       enabled: false
       attributes: ["jvm.memory.pool.name","jvm.memory.type"]
+    jvm.memory.major_faults:
+      enabled: false
     jvm.memory.resident:
       enabled: false
       attributes: ["jvm.memory.part"]
+    jvm.memory.swapped:
+      enabled: false
     jvm.memory.used:
       enabled: false
       attributes: ["jvm.memory.pool.name","jvm.memory.type"]
