@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/jvmtap/jvmtap/internal/store"
 	"github.com/jvmtap/jvmtap/internal/viewer"
 )
 
@@ -16,8 +17,9 @@ func viewCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "view [PATH...]",
 		Short: "Show pprof files as a timeline and flame graphs in a browser",
-		Long: `Serve the viewer until Ctrl-C. Each PATH is a pprof file, or a folder that record or the pprof exporter
-wrote; the default is ./` + defaultDirectory + `. It needs no root, but must run as a user who may read the files.
+		Long: `Serve the viewer until Ctrl-C. Each PATH is a pprof file, or a folder to search for profiles; the default
+is ./` + defaultDirectory + `. Files or folders of the same service stay apart, and the front page offers to compare them.
+It needs no root, but must run as a user who may read the files.
 
 The address that it prints has a token, without which the viewer lets nobody in.`,
 		Example: "  jvmtap view\n  jvmtap view before.pb.gz after.pb.gz --listen localhost:8080",
@@ -25,7 +27,7 @@ The address that it prints has a token, without which the viewer lets nobody in.
 			if len(paths) == 0 {
 				paths = []string{defaultDirectory}
 			}
-			files, err := viewer.New(paths...)
+			catalog, err := store.Discover(paths...)
 			if err != nil {
 				return err
 			}
@@ -33,7 +35,7 @@ The address that it prints has a token, without which the viewer lets nobody in.
 			if !noToken {
 				token = userToken()
 			}
-			server, err := files.Listen(endpoint, token)
+			server, err := viewer.Of(catalog).Listen(endpoint, token)
 			if err != nil {
 				return fmt.Errorf("%w; choose another address with --listen", err)
 			}

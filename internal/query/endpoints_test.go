@@ -245,7 +245,7 @@ func TestARollUpFromBeforeVersionsIsNotUsedForThem(t *testing.T) {
 		require.NoError(t, err)
 	}
 	require.NoError(t, f.dir.RollUp(t.Context(), time.Unix(0, 0), start.Add(time.Hour), func(time.Duration) {}))
-	files, err := f.open(rolledUp).stackFiles(Query{Type: model.Alloc, Range: hour})
+	files, err := f.open(rolledUp).stackFiles(t.Context(), Query{Type: model.Alloc, Range: hour})
 	require.NoError(t, err)
 	require.Len(t, files, 1)
 	content, err := files[0].Content()

@@ -3,6 +3,7 @@ package query
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -15,7 +16,12 @@ import (
 const (
 	maxMarksOfAKind = 200
 	maxHeaps        = 20
+	// minFreeze leaves out the short stops of a debugger or of strace.
+	minFreeze index.Millis = 50
 )
+
+// Freeze is the kind of Mark for an index.Freeze.
+const Freeze store.EventKind = "freeze"
 
 // Events holds a range's pauses, heap readings and other events, for the timeline.
 type Events struct {
@@ -52,7 +58,7 @@ type Reading struct {
 	Bytes int64        `json:"bytes"`
 }
 
-// Events returns a range's events. Of q's filters it applies only the JVM.
+// Events returns a range's events. Of q's filters it applies only the JVM. Freezes need a reader of off_cpu.
 func (r *Reader) Events(ctx context.Context, q Query) (Events, error) {
 	events := Events{Paused: Chart{Grid: index.NewGrid(q.Range, stepFor(q.Range, r.detail.cells))}, Marks: []Mark{}, Heaps: []Heap{}}
 	slice := q.Length()/r.detail.points + 1
@@ -69,7 +75,9 @@ func (r *Reader) Events(ctx context.Context, q Query) (Events, error) {
 		switch e.Kind {
 		case store.ShortPauses, store.PausedTotal:
 		case store.Pause:
-			if mark.Duration >= pauses[place].Duration {
+			if mark.At == q.Mark {
+				others[mark] = true
+			} else if mark.Duration >= pauses[place].Duration {
 				pauses[place] = mark
 			}
 		case store.HeapUsed:
@@ -86,13 +94,16 @@ func (r *Reader) Events(ctx context.Context, q Query) (Events, error) {
 				break
 			}
 			counts[e.Kind]++
-			if counts[e.Kind] > maxMarksOfAKind {
+			if counts[e.Kind] > maxMarksOfAKind && mark.At != q.Mark {
 				events.Omitted++
 			} else {
 				others[mark] = true
 			}
 		}
 	})
+	if err == nil {
+		events.Marks, err = r.freezes(ctx, q)
+	}
 	events.Paused.Round()
 	events.Marks = slices.AppendSeq(slices.AppendSeq(events.Marks, maps.Values(pauses)), maps.Keys(others))
 	slices.SortFunc(events.Marks, func(a, b Mark) int {
@@ -102,6 +113,24 @@ func (r *Reader) Events(ctx context.Context, q Query) (Events, error) {
 		events.Heaps = append(events.Heaps, Heap{jvm, slices.SortedFunc(maps.Values(heaps[jvm]), func(a, b Reading) int { return cmp.Compare(a.At, b.At) })})
 	}
 	return events, err
+}
+
+// freezes returns the marks of those that overlap a range. It looks before the range for their starts.
+func (r *Reader) freezes(ctx context.Context, q Query) ([]Mark, error) {
+	var all []index.Freeze
+	wide := Query{Type: model.OffCPU, Range: index.Range{From: q.From - store.Margin, To: q.To}, JVM: q.JVM}
+	// The heat map reports damage.
+	err := r.indexes(ctx, wide, steps[len(steps)-1], &Damage{}, func(x index.Index) { all = append(all, x.Freezes...) })
+	if errors.Is(err, errTooManyFiles) {
+		err = nil
+	}
+	marks := []Mark{}
+	for _, f := range index.JoinFreezes(all) {
+		if q.JVM.Matches(f.JVMID) && f.Overlap(q.Range) > 0 && f.Length() >= minFreeze {
+			marks = append(marks, Mark{Freeze, f.From, time.Duration(f.Length()) * time.Millisecond, f.JVMID, "Held by SIGSTOP, a debugger or a frozen cgroup"})
+		}
+	}
+	return marks, err
 }
 
 // journal visits the events that overlap a range, each with its duration, and also passes them to paused.

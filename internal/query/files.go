@@ -1,11 +1,11 @@
 package query
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"slices"
 
-	"github.com/jvmtap/jvmtap/internal/format/pprof"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/internal/store"
 	"github.com/jvmtap/jvmtap/internal/store/index"
@@ -16,8 +16,8 @@ const (
 	maxFiles = 20_000
 	// maxTraceFiles is how many files are read for one request. Roll-ups have no trace ids.
 	maxTraceFiles = 2500
-	// maxIdentified is how many snapshots are opened to learn their JVM, because their names do not say.
-	maxIdentified = 50
+	// maxSpreadFiles is how many files a chart of stacks reads to get shorter roll-ups.
+	maxSpreadFiles = 60
 )
 
 var errTooManyFiles = fmt.Errorf("the range has more than %d files that are not rolled up; choose a shorter one, "+
@@ -59,7 +59,8 @@ func (r *Reader) reachingInto(series *store.Series, q Query) (files []store.File
 		if start != last[f.JVMID] && start < q.From-lookBack || !q.mayBeIn(f) {
 			continue
 		}
-		if x, err := r.catalog.Index(f); err == nil && x.To > q.From {
+		// A damaged file may reach into the range, and so must be reported.
+		if x, err := r.catalog.Index(f); err == nil && x.To > q.From || err != nil && start > q.From-usualInterval {
 			files = append(files, f)
 		}
 	}
@@ -67,9 +68,9 @@ func (r *Reader) reachingInto(series *store.Series, q Query) (files []store.File
 }
 
 // stackFiles returns the files whose stacks answer a query. It prefers the intervals' own, which are exact, to roll-ups.
-func (r *Reader) stackFiles(q Query) ([]store.File, error) {
+func (r *Reader) stackFiles(ctx context.Context, q Query) ([]store.File, error) {
 	if q.Type.IsSnapshot() {
-		return r.snapshots(q), nil
+		return r.snapshots(ctx, q), nil
 	}
 	exact, err := r.files(q, nil)
 	if q.TraceID != "" && (err != nil || len(exact) > maxTraceFiles) {
@@ -78,9 +79,22 @@ func (r *Reader) stackFiles(q Query) ([]store.File, error) {
 	if q.TraceID != "" || err == nil && r.affordable(exact) {
 		return exact, nil
 	}
-	return r.files(q, func(x index.Index) bool {
-		return x.To <= q.To && !slices.ContainsFunc(q.cuts, func(cut index.Millis) bool { return x.From < cut && cut < x.To })
-	})
+	upTo := func(length index.Millis) ([]store.File, error) {
+		return r.files(q, func(x index.Index) bool {
+			isCut := slices.ContainsFunc(q.cuts, func(cut index.Millis) bool { return x.From < cut && cut < x.To })
+			return x.To <= q.To && x.Length() <= length && !isCut
+		})
+	}
+	if q.overTime {
+		for _, window := range store.Windows() {
+			// A roll-up's last interval reaches past its window.
+			files, err := upTo(window + lookBack)
+			if err == nil && len(files) <= maxSpreadFiles {
+				return files, nil
+			}
+		}
+	}
+	return upTo(never)
 }
 
 func (r *Reader) affordable(files []store.File) bool {
@@ -89,55 +103,4 @@ func (r *Reader) affordable(files []store.File) bool {
 		size += f.Size()
 		return size > r.detail.exactBytes
 	})
-}
-
-// snapshots returns the newest snapshot of each JVM that ran in the range, even one from before the range. If no JVM
-// ran, it returns those of any.
-func (r *Reader) snapshots(q Query) []store.File {
-	series := r.listing.Series[q.Type]
-	if series == nil {
-		return nil
-	}
-	var all, running []store.File
-	newest, pids, unnamed := map[model.JVMID]index.Millis{}, map[int64]bool{}, 0
-	for _, f := range slices.Backward(series.Starting(index.Range{From: q.From - store.Margin, To: q.To})) {
-		if f.Instance == "" {
-			unnamed++
-			if unnamed <= maxIdentified || !pids[f.PID] {
-				f.Instance = r.instanceOf(f)
-			} else {
-				continue
-			}
-		}
-		// A snapshot that was sent in parts is several files of one time.
-		newest[f.JVMID], pids[f.PID] = max(newest[f.JVMID], index.At(f.Start)), true
-		if !q.mayBeIn(f) || newest[f.JVMID] != index.At(f.Start) {
-			continue
-		}
-		all = append(all, f)
-		if r.lastSeen(f) >= q.From-lookBack {
-			running = append(running, f)
-		}
-	}
-	if len(running) == 0 {
-		return all
-	}
-	return running
-}
-
-// instanceOf reads the instance from a file whose name lacks it, as in formats 1 and 2.
-func (r *Reader) instanceOf(f store.File) string {
-	key := [2]string{f.Folder, f.Path}
-	if _, known := r.instances[key]; !known {
-		r.instances[key] = ""
-		if p, _, err := f.Read(); err == nil { // A damaged file is reported when its stacks are read.
-			r.instances[key] = pprof.JVMOf(p).Instance
-		}
-	}
-	return r.instances[key]
-}
-
-// lastSeen returns the start of the last profile of a file's JVM, whether or not that one's name has the instance.
-func (r *Reader) lastSeen(f store.File) index.Millis {
-	return max(r.listing.Seen[f.JVMID], r.listing.Seen[model.JVMID{PID: f.PID}])
 }

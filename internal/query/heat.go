@@ -1,9 +1,12 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
+
+	"github.com/google/pprof/profile"
 
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/internal/store"
@@ -36,27 +39,44 @@ type Heat struct {
 	Chart
 	Unit string `json:"unit"`
 	// Untimed means that some amounts are spread evenly over their intervals.
-	Untimed bool          `json:"untimed"`
-	Bursts  []index.Burst `json:"bursts"`
-	Damage  Damage        `json:"damage"`
+	Untimed bool `json:"untimed"`
+	// Resolution is the time over which amounts are spread, or 0 if samples have their own times. Period is then what one
+	// sample stands for, if that is the same for all.
+	Resolution index.Millis  `json:"resolution"`
+	Period     int64         `json:"period"`
+	Bursts     []index.Burst `json:"bursts"`
+	Damage     Damage        `json:"damage"`
 }
 
-// Heat returns a range's heat map. Of q's filters it applies only the JVM.
+// Heat returns a range's heat map, whose total is that of Stacks.
 func (r *Reader) Heat(ctx context.Context, q Query) (Heat, error) {
 	heat, err := r.heat(ctx, q, stepFor(q.Range, r.detail.cells))
 	if errors.Is(err, errTooManyFiles) && heat.Step < store.FinestStep {
-		return r.heat(ctx, q, store.FinestStep)
+		heat, err = r.heat(ctx, q, store.FinestStep)
 	}
+	if err == nil && !q.isIndexed() {
+		err = r.heatFromStacks(ctx, q, &heat)
+	}
+	heat.Round()
 	return heat, err
 }
 
+// isIndexed reports whether the files' indexes have all that the filters need.
+func (q Query) isIndexed() bool {
+	byCause := q.Cause == "" || q.Type == model.OffCPU && q.Cause != AllCauses && q.Cause != model.CauseIdle
+	return byCause && !q.Count && cmp.Or(q.Thread, q.State, q.TraceID, q.Endpoint, q.Version, q.Search) == ""
+}
+
 func (r *Reader) heat(ctx context.Context, q Query, step index.Millis) (Heat, error) {
-	heat := Heat{Chart: Chart{Grid: index.NewGrid(q.Range, step)}, Bursts: []index.Burst{}}
+	heat, timed := Heat{Chart: Chart{Grid: index.NewGrid(q.Range, step)}, Bursts: []index.Burst{}}, false
 	err := r.indexes(ctx, q, heat.Step, &heat.Damage, func(x index.Index) {
-		heat.Unit, heat.Untimed = x.Unit, heat.Untimed || x.Untimed
+		heat.Unit, heat.Period, timed = x.Unit, max(heat.Period, x.Ticks.Weight), timed || x.Timed()
+		if x.Untimed {
+			heat.Untimed, heat.Resolution = true, max(heat.Resolution, x.LongestInterval())
+		}
 		heat.addAll(x.Observed, q)
-		x.Amounts(func(jvm model.JVMID, when index.Range, amount float64) {
-			if q.JVM.Matches(jvm) {
+		x.AmountsByCause(func(jvm model.JVMID, cause model.WaitCause, when index.Range, amount float64) {
+			if q.JVM.Matches(jvm) && (q.Cause == "" || q.Cause == cause) {
 				addWithin(heat.Grid, q.Range, when, amount)
 			}
 		})
@@ -67,8 +87,50 @@ func (r *Reader) heat(ctx context.Context, q Query, step index.Millis) (Heat, er
 		}
 		heat.Bursts = index.Longest(heat.Bursts, maxBursts)
 	})
-	heat.Round()
+	if timed {
+		heat.Resolution = 0
+	}
 	return heat, err
+}
+
+// heatFromStacks replaces a heat map's amounts by those that pass the filters. A roll-up's samples have no times, so
+// each is spread over the time in which the roll-up observed its JVM.
+func (r *Reader) heatFromStacks(ctx context.Context, q Query, heat *Heat) error {
+	type part struct {
+		jvm      string
+		interval index.Range
+	}
+	untimed := map[part]float64{}
+	clear(heat.Cells)
+	q.overTime = true
+	summary, err := r.scan(ctx, q, func(_ *profile.Profile, matches []match) error {
+		for _, m := range matches {
+			for _, t := range m.times {
+				heat.Add(t.when, t.amount)
+			}
+			if m.times == nil {
+				untimed[part{m.label.JVM, m.interval}] += m.value
+			}
+		}
+		return nil
+	})
+	for p, amount := range untimed {
+		observed := summary.JVMs[p.jvm]
+		if observed.Overlap(p.interval) == 0 {
+			observed = index.Ranges{p.interval}
+		}
+		for _, when := range observed {
+			if when.Overlap(p.interval) > 0 {
+				heat.Add(when.Within(p.interval), amount*float64(when.Overlap(p.interval))/float64(observed.Overlap(p.interval)))
+			}
+		}
+		heat.Resolution = max(heat.Resolution, p.interval.Length())
+	}
+	heat.Coverage, heat.Unit, heat.Damage = summary.Coverage, summary.Unit, summary.Damage
+	if q.Count && summary.Countable {
+		heat.Period = 0
+	}
+	return err
 }
 
 // indexes visits the file indexes that cover a range and are fine enough for cells of the given step.
@@ -82,6 +144,9 @@ func (r *Reader) indexes(ctx context.Context, q Query, step index.Millis, damage
 		damage.note(err)
 		if err == nil {
 			x.Observed = r.observations(f, x)
+			if f.IsRollup() {
+				x.Interval = cmp.Or(x.Interval, usualInterval) // Format 2 does not record it.
+			}
 			damage.Files += x.Damaged
 			visit(x)
 		}

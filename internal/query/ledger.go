@@ -215,7 +215,7 @@ func (l *ledger) addObserved(profileType model.ProfileType, s Summary) {
 		}
 	}
 	for _, c := range l.counts {
-		observed := s.jvms[c.jvm]
+		observed := s.JVMs[c.jvm.Key()]
 		if len(l.versions[c.key.version].jvms) == 0 {
 			observed = s.Versions[c.key.version]
 		} else if !c.jvm.Known() {

@@ -32,13 +32,21 @@ type Query struct {
 	index.Range
 	// JVM may have only a PID, which then matches every instance.
 	JVM model.JVMID
-	// Thread has * for any text.
+	// Thread has * for any text. See threadPattern.
 	Thread, State, TraceID string
 	// Cause chooses one cause of waiting, or AllCauses. Without it, only idle waits are left out.
 	Cause model.WaitCause
 	// Endpoint is an exact name, or model.NoEndpoint. Version is the service's.
 	Endpoint, Version string
+	// Search keeps the samples that have a frame with this text in its name, in any case.
+	Search string
+	// Count asks for the number of samples, objects or waits instead of their time or bytes, where a profile has that.
+	Count bool
+	// Mark is the time of an event that a timeline must have, however many longer ones are near it.
+	Mark index.Millis
 
+	// overTime asks for the shortest roll-ups that are affordable.
+	overTime bool
 	// byVersion asks for each sample's version, even where that takes more files. No roll-up may span one of cuts.
 	byVersion bool
 	cuts      []index.Millis
@@ -80,6 +88,8 @@ type Reader struct {
 	detail  Detail
 	// instances has what instanceOf has read.
 	instances map[[2]string]string
+	// ends has what endOf has found.
+	ends map[model.JVMID]index.Millis
 	// tables has the files of metrics that were read last, since a diagnosis asks for many series of one JVM.
 	tables *bounded.Cache[[2]string, *readings.Table]
 }
@@ -88,7 +98,7 @@ type Reader struct {
 func Open(c *store.Catalog, service string, detail Detail, within index.Range, types ...model.ProfileType) (*Reader, error) {
 	listing, err := c.List(service, within, types...)
 	tables := bounded.NewSized[[2]string](maxCachedTables, maxCachedTableBytes, (*readings.Table).Size)
-	return &Reader{catalog: c, listing: listing, detail: detail, instances: map[[2]string]string{}, tables: tables}, err
+	return &Reader{catalog: c, listing: listing, detail: detail, instances: map[[2]string]string{}, tables: tables, ends: map[model.JVMID]index.Millis{}}, err
 }
 
 // Damage describes the damaged files that had to be left out.

@@ -105,7 +105,7 @@ func TestAnyRangeHasExactlyItsSamples(t *testing.T) {
 	rolled := Screen
 	rolled.exactFiles = 0
 	r := f.open(rolled)
-	pieces, err := r.stackFiles(Query{Type: "cpu", Range: after(time.Second, length)})
+	pieces, err := r.stackFiles(t.Context(), Query{Type: "cpu", Range: after(time.Second, length)})
 	require.NoError(t, err)
 	require.Less(t, len(pieces), 50, "of 240")
 
@@ -153,7 +153,7 @@ func TestARollUpThatIsGoneOrDamagedLosesNothing(t *testing.T) {
 	rolled := Screen
 	rolled.exactFiles = 0
 	r, q := f.open(rolled), Query{Type: "alloc", Range: after(0, 2*time.Hour)}
-	pieces, err := r.stackFiles(q)
+	pieces, err := r.stackFiles(t.Context(), q)
 	require.NoError(t, err)
 	require.Len(t, pieces, 2)
 	require.NoError(t, os.Remove(filepath.Join(pieces[0].Folder, pieces[0].Path)))

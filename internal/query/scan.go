@@ -22,8 +22,8 @@ const (
 	readAhead = 2
 	maxPools  = 10_000
 	maxNotes  = 30
-	// unknownPool is the pool of a sample without a thread.
-	unknownPool = "[no thread]"
+	// NoThread is the pool of a sample without a thread.
+	NoThread = "[no thread]"
 )
 
 // Summary describes the samples that answer a query, whichever form they take.
@@ -39,14 +39,16 @@ type Summary struct {
 	Endpoints []string `json:"endpoints"`
 	// Versions has when each of the service's versions was observed, whatever the filter of versions is.
 	Versions map[string]index.Ranges `json:"versions"`
-	// jvms has when each JVM was observed, if the query is by version.
-	jvms map[model.JVMID]index.Ranges
+	// JVMs has, by JVMID.Key, when each of the chosen ones was observed.
+	JVMs map[string]index.Ranges `json:"jvms"`
 	// Notes are the profiles' attributes.
 	Notes []string `json:"notes"`
-	// Taken is the time of the newest snapshot, if that is what these are. LastSeen then has, by JVMID.Key, the time
-	// of the last profile of each JVM with a snapshot.
-	Taken    index.Millis            `json:"taken"`
-	LastSeen map[string]index.Millis `json:"lastSeen"`
+	// Taken is the time of the newest of Snapshots. Unscanned are the JVMs that ran at the range's end and had none yet.
+	Taken     index.Millis  `json:"taken"`
+	Snapshots []Snapshot    `json:"snapshots"`
+	Unscanned []model.JVMID `json:"unscanned"`
+	// Countable means that Query.Count applies.
+	Countable bool `json:"countable"`
 	// Thinned means that rare stacks are estimates.
 	Thinned bool `json:"thinned"`
 	// Prorated means that a profile without times lies partly in the range, and counts in proportion.
@@ -74,8 +76,8 @@ type Label struct {
 type match struct {
 	sample *profile.Sample
 	label  Label
-	// share is that part, from 0 to 1, and value is its amount in the main column.
-	share, value float64
+	// share is that part, from 0 to 1. value is its amount in the column that was asked for, and count that in the column of counts.
+	share, value, count float64
 	// times are those of the sample that lie in the range. Without them, interval is when it was taken, unless it is a snapshot's.
 	times    []timedAmount
 	interval index.Range
@@ -91,6 +93,7 @@ type scanner struct {
 	Summary
 	query                            Query
 	thread                           *regexp.Regexp
+	uncountable                      bool
 	poolOf                           map[string]string
 	pools, states, causes, endpoints map[string]float64
 }
@@ -98,18 +101,18 @@ type scanner struct {
 // scan reads the files that answer a query, and hands each one's matching samples to add. Every total of stacks
 // comes from here, so the page, pprof's pages, downloads and saved files cannot disagree.
 func (r *Reader) scan(ctx context.Context, q Query, add func(*profile.Profile, []match) error) (Summary, error) {
-	thread, err := regexp.Compile("(?s)^" + strings.ReplaceAll(regexp.QuoteMeta(q.Thread), `\*`, ".*") + "$")
+	thread, err := threadPattern(q.Thread)
 	if err != nil {
 		return Summary{}, errors.New("the thread filter is not usable; give a thread's name, with * for any text")
 	}
 	s := scanner{
-		Summary: Summary{Notes: []string{}, LastSeen: map[string]index.Millis{}}, query: q, thread: thread,
+		Summary: Summary{Notes: []string{}, Snapshots: []Snapshot{}, Unscanned: []model.JVMID{}}, query: q, thread: thread,
 		poolOf: map[string]string{}, pools: map[string]float64{}, states: map[string]float64{}, causes: map[string]float64{},
 		endpoints: map[string]float64{},
 	}
-	s.Versions, s.jvms = map[string]index.Ranges{}, map[model.JVMID]index.Ranges{}
+	s.Versions, s.JVMs = map[string]index.Ranges{}, map[string]index.Ranges{}
 	needsVersions := q.Version != "" || q.byVersion || r.detail.filterable
-	files, err := r.stackFiles(q)
+	files, err := r.stackFiles(ctx, q)
 	if err != nil {
 		return Summary{}, err
 	}
@@ -136,11 +139,7 @@ func (r *Reader) scan(ctx context.Context, q Query, add func(*profile.Profile, [
 			if !s.observeVersion(cmp.Or(l.index.Observed...), l.index.Range) {
 				continue
 			}
-			s.Taken, s.LastSeen[f.Key()] = max(s.Taken, l.index.From), r.lastSeen(f)
-			s.Observed = s.Observed.Add(l.index.Range)
-			if slices.ContainsFunc(l.index.Observed, func(o index.Observation) bool { return o.Estimated }) {
-				s.Estimated = s.Estimated.Add(l.index.Range)
-			}
+			s.addSnapshot(Snapshot{f.JVMID, l.index.From, r.endOf(ctx, f.JVMID) < q.To}, l.index)
 		default:
 			s.observe(r.observations(f, l.index))
 		}
@@ -153,9 +152,28 @@ func (r *Reader) scan(ctx context.Context, q Query, add func(*profile.Profile, [
 			return Summary{}, err
 		}
 	}
+	if q.Type.IsSnapshot() && q.Version == "" {
+		s.Unscanned = r.unscanned(ctx, q, s.Snapshots)
+	}
+	if q.Count && s.Countable {
+		if s.uncountable {
+			return Summary{}, errors.New("only some of these profiles have counts; choose one JVM")
+		}
+		s.Unit = string(model.Count)
+	}
 	s.Pools, s.States = largest(s.pools, maxChoices), largest(s.states, maxChoices)
 	s.Causes, s.Endpoints = largest(s.causes, maxChoices), largest(s.endpoints, maxChoices)
 	return s.Summary, nil
+}
+
+func (s *scanner) addSnapshot(snapshot Snapshot, x index.Index) {
+	if !slices.Contains(s.Snapshots, snapshot) {
+		s.Snapshots = append(s.Snapshots, snapshot)
+	}
+	s.Taken, s.Observed = max(s.Taken, x.From), s.Observed.Add(x.Range)
+	if slices.ContainsFunc(x.Observed, func(o index.Observation) bool { return o.Estimated }) {
+		s.Estimated = s.Estimated.Add(x.Range)
+	}
 }
 
 // observe notes when the chosen JVMs were observed.
@@ -167,9 +185,7 @@ func (s *scanner) observe(observations []index.Observation) {
 			continue
 		}
 		s.add(o, q.Range)
-		if q.byVersion {
-			s.jvms[o.JVMID] = s.jvms[o.JVMID].Add(when)
-		}
+		s.JVMs[o.Key()] = s.JVMs[o.Key()].Add(when)
 	}
 }
 
@@ -223,11 +239,19 @@ func (s *scanner) matches(f store.File, p *profile.Profile, x index.Index) (matc
 	}
 	column, fileKey, waits := pprof.MainColumn(p), f.Key(), f.Type.Info().Waits
 	version, handlers := pprof.VersionOf(p), handlers{}
+	counts, found := countColumn(p), searchIn(p, s.query.Search)
+	s.Countable, s.uncountable = s.Countable || counts >= 0, s.uncountable || counts < 0
 	for i, sample := range p.Sample {
 		m := untimed
 		m.sample, m.value = sample, m.share*float64(sample.Value[column])
 		if len(ticks[i]) > 0 {
 			m.cutTicks(&x, ticks[i], s.query.Range)
+		}
+		if m.share == 0 || !found(sample) {
+			continue
+		}
+		if counts >= 0 {
+			m.addCount(sample.Value[counts], s.query.Count)
 		}
 		jvm, key := f.JVMID, fileKey
 		if !jvm.Known() {
@@ -239,10 +263,10 @@ func (s *scanner) matches(f store.File, p *profile.Profile, x index.Index) (matc
 		if f.IsRollup() {
 			m.label.Version = pprof.SampleVersion(sample)
 		}
-		if m.label.Endpoint == "" && m.share > 0 {
+		if m.label.Endpoint == "" {
 			m.label.Endpoint = handlers.of(sample)
 		}
-		if m.share > 0 && s.query.JVM.Matches(jvm) && s.passes(m.label, m.value) {
+		if s.query.JVM.Matches(jvm) && s.passes(m.label, m.value) {
 			s.Prorated = s.Prorated || m.times == nil && m.share < 1
 			matches = append(matches, m)
 		}
@@ -269,6 +293,18 @@ func (m *match) cutTicks(x *index.Index, ticks []int, within index.Range) {
 	}
 }
 
+// addCount gives a match its share of the sample's count, and if asked makes that its amount.
+func (m *match) addCount(count int64, asAmount bool) {
+	m.count = m.share * float64(count)
+	if !asAmount {
+		return
+	}
+	for i := range m.times {
+		m.times[i].amount *= m.count / m.value
+	}
+	m.value = m.count
+}
+
 func (s *scanner) labelOf(sample *profile.Sample, jvm string) Label {
 	label := Label{
 		Thread: cmp.Or(sample.Label[model.ThreadNameKey]...), State: cmp.Or(sample.Label[model.ThreadStateKey]...),
@@ -276,7 +312,7 @@ func (s *scanner) labelOf(sample *profile.Sample, jvm string) Label {
 	}
 	label.Pool = s.poolOf[label.Thread]
 	if label.Pool == "" {
-		label.Pool = cmp.Or(model.ThreadPool(label.Thread), unknownPool)
+		label.Pool = cmp.Or(model.ThreadPool(label.Thread), NoThread)
 		if len(s.poolOf) < maxPools {
 			s.poolOf[label.Thread] = label.Pool
 		}

@@ -25,6 +25,8 @@ type Service struct {
 	// Snapshots are those of the types that are snapshots.
 	Snapshots []model.ProfileType `json:"snapshots"`
 	JVMs      []JVM               `json:"jvms"`
+	// Separate means that it is one of several files or folders that were named to be compared.
+	Separate bool `json:"separate"`
 
 	// newest has each JVM's last profile.
 	newest   map[model.JVMID]store.File
@@ -37,7 +39,7 @@ func Services(c *store.Catalog) (list []*Service, truncated bool, err error) {
 	add := func(note func(*Service, store.File)) func(store.File) {
 		return func(f store.File) {
 			if all[f.Service] == nil && len(all) < maxServices {
-				all[f.Service] = &Service{Name: f.Service, Types: []model.ProfileType{}, JVMs: []JVM{}, newest: map[model.JVMID]store.File{}}
+				all[f.Service] = &Service{Name: f.Service, Separate: f.Separate, Types: []model.ProfileType{}, JVMs: []JVM{}, newest: map[model.JVMID]store.File{}}
 			}
 			if s := all[f.Service]; s != nil {
 				note(s, f)

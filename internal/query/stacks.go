@@ -2,14 +2,9 @@ package query
 
 import (
 	"context"
-	"slices"
 
-	"github.com/jvmtap/jvmtap/internal/store"
 	"github.com/jvmtap/jvmtap/internal/store/index"
 )
-
-// maxHistory is how many snapshots of one type a saved file has.
-const maxHistory = 12
 
 // Stacks is the samples of a range.
 type Stacks struct {
@@ -25,9 +20,11 @@ type Stacks struct {
 
 // Entry is the value of a stack and a label.
 type Entry struct {
-	Stack int          `json:"stack"`
-	Label int          `json:"label"`
-	Value float64      `json:"value"`
+	Stack int     `json:"stack"`
+	Label int     `json:"label"`
+	Value float64 `json:"value"`
+	// Count is only for a page that filters by itself.
+	Count float64      `json:"count,omitempty"`
 	When  *index.Range `json:"when,omitempty"`
 	// Timed means that When is the sample's own time, and not its interval.
 	Timed bool `json:"timed,omitempty"`
@@ -41,30 +38,4 @@ func (r *Reader) Stacks(ctx context.Context, q Query) (Stacks, error) {
 		return Stacks{}, err
 	}
 	return sum.finish(summary), nil
-}
-
-// History is like Stacks, but for snapshots it returns the answers at several times of the range, the newest last.
-func (r *Reader) History(ctx context.Context, q Query) (history []Stacks, err error) {
-	ends := []index.Millis{q.To}
-	if series := r.listing.Series[q.Type]; series != nil && q.Type.IsSnapshot() {
-		files := slices.DeleteFunc(slices.Clone(series.Starting(q.Range)), func(f store.File) bool { return !q.mayBeIn(f) })
-		var spacing index.Millis
-		if len(files) > maxHistory {
-			spacing = q.Length() / maxHistory
-		}
-		// The answer for a range that ends at a snapshot's start is the state before that snapshot.
-		for _, f := range slices.Backward(files) {
-			if at := index.At(f.Start); at < ends[len(ends)-1]-spacing {
-				ends = append(ends, at)
-			}
-		}
-	}
-	for _, q.To = range slices.Backward(ends) {
-		stacks, err := r.Stacks(ctx, q)
-		if err != nil {
-			return nil, err
-		}
-		history = append(history, stacks)
-	}
-	return history, nil
 }

@@ -23,7 +23,7 @@ type entryKey struct {
 
 type weighted struct {
 	entryKey
-	value float64
+	value, count float64
 }
 
 var thinner = pprof.Thinner[weighted]{
@@ -33,7 +33,9 @@ var thinner = pprof.Thinner[weighted]{
 	},
 	Cost:   func(w weighted) int { return entryBytes + len(w.stack) },
 	Weight: func(w weighted) float64 { return max(w.value, -w.value) },
-	Absorb: func(kept, dropped weighted) weighted { return weighted{kept.entryKey, kept.value + dropped.value} },
+	Absorb: func(kept, dropped weighted) weighted {
+		return weighted{kept.entryKey, kept.value + dropped.value, kept.count + dropped.count}
+	},
 }
 
 // stackSum adds up profiles within a bound on its memory.
@@ -58,24 +60,25 @@ func (s *stackSum) add(p *profile.Profile, matches []match) error {
 		}
 		switch stack := keyOf(m.sample); {
 		case !s.detail.filterable:
-			s.addEntry(entryKey{stack: stack, label: Label{Pool: m.label.Pool}}, m.value)
+			s.addEntry(entryKey{stack: stack, label: Label{Pool: m.label.Pool}}, m.value, 0)
 		case m.times != nil:
 			for _, t := range m.times {
-				s.addEntry(entryKey{stack, m.label, t.when, true}, t.amount)
+				s.addEntry(entryKey{stack, m.label, t.when, true}, t.amount, m.count*t.amount/m.value)
 			}
 		default:
-			s.addEntry(entryKey{stack, m.label, m.interval, false}, m.value)
+			s.addEntry(entryKey{stack, m.label, m.interval, false}, m.value, m.count)
 		}
 	}
 	return nil
 }
 
-func (s *stackSum) addEntry(key entryKey, value float64) {
+func (s *stackSum) addEntry(key entryKey, value, count float64) {
 	if place, known := s.places[key]; known {
 		s.entries[place].value += value
+		s.entries[place].count += count
 		return
 	}
-	s.places[key], s.entries = len(s.entries), append(s.entries, weighted{key, value})
+	s.places[key], s.entries = len(s.entries), append(s.entries, weighted{key, value, count})
 	s.bytes += thinner.Cost(weighted{entryKey: key})
 	if s.bytes > 2*s.detail.stackBytes {
 		s.thin()
@@ -110,7 +113,7 @@ func (s *stackSum) finish(summary Summary) Stacks {
 		if _, known := labels[entry.label]; !known {
 			labels[entry.label], out.Labels = len(out.Labels), append(out.Labels, entry.label)
 		}
-		out.Entries = append(out.Entries, Entry{Stack: len(out.Stacks) - 1, Label: labels[entry.label], Value: entry.value, Timed: entry.timed})
+		out.Entries = append(out.Entries, Entry{Stack: len(out.Stacks) - 1, Label: labels[entry.label], Value: entry.value, Count: entry.count, Timed: entry.timed})
 		if entry.when.Length() > 0 {
 			out.Entries[i].When = &s.entries[i].when
 		}

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -12,8 +11,6 @@ import (
 	"syscall"
 
 	"github.com/jvmtap/jvmtap/internal/bounded"
-	"github.com/jvmtap/jvmtap/internal/format/pprof"
-	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/internal/store/index"
 )
 
@@ -21,6 +18,7 @@ const (
 	// The cache has room for a day of files without an index, each of which must otherwise be read whole.
 	maxCachedIndexes = 50_000
 	maxCachedBytes   = 16 << 20
+	maxLongNames     = 1000
 )
 
 // Catalog knows which files exist.
@@ -31,71 +29,26 @@ type Catalog struct {
 	files []File
 	// journals are those of a Memory.
 	journals []File
-	indexes  *bounded.Cache[[2]string, index.Index]
+	indexes  *bounded.Cache[indexKey, index.Index]
+	// longNames has the services of folders whose names were cut.
+	longNames *bounded.Cache[string, string]
+}
+
+// indexKey has the size, so that a file that is cut short is noticed.
+type indexKey struct {
+	folder, path string
+	size         int64
 }
 
 func newCatalog() *Catalog {
-	return &Catalog{indexes: bounded.NewSized[[2]string](maxCachedIndexes, maxCachedBytes, index.Index.Size)}
-}
-
-// NewCatalog takes pprof files of any name and origin, directories that a Dir wrote, and services' folders in those.
-func NewCatalog(paths ...string) (*Catalog, error) {
-	c := newCatalog()
-	for _, path := range paths {
-		path, err := filepath.Abs(path)
-		if err != nil {
-			return nil, err
-		}
-		info, err := os.Stat(path)
-		if err != nil {
-			return nil, fmt.Errorf("%w; name a pprof file, or a folder that `jvmtap record` or the pprof exporter wrote", err)
-		}
-		if info.IsDir() {
-			if err := checkReadable(path); err != nil {
-				return nil, fmt.Errorf("%w; profiles are private to the user who wrote them, so run this as that user, or with sudo", err)
-			}
-			c.folders = append(c.folders, path)
-			continue
-		}
-		f := File{Path: path}
-		p, _, err := f.Read()
-		if err != nil {
-			return nil, fmt.Errorf("%w; a saved page opens in a browser, and a JFR file in Mission Control", err)
-		}
-		f.Service = cmp.Or(pprof.Attribute(p, model.ServiceKey), filepath.Base(path))
-		f.Type = model.ProfileType(p.SampleType[pprof.MainColumn(p)].Type)
-		f.JVMID = pprof.JVMOf(p)
-		f.Start = startOf(p, info.ModTime())
-		c.files = append(c.files, f)
+	return &Catalog{
+		indexes: bounded.NewSized[indexKey](maxCachedIndexes, maxCachedBytes, index.Index.Size), longNames: bounded.New[string, string](maxLongNames),
 	}
-	return c, nil
-}
-
-// checkReadable fails if we may not read a directory, or any of the folders in it.
-func checkReadable(path string) (denied error) {
-	root, err := os.OpenRoot(path)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	for name, err := range serviceFolders(root) {
-		if err != nil {
-			return err
-		}
-		folder, err := root.Open(name)
-		if err == nil {
-			return folder.Close()
-		}
-		if errors.Is(err, fs.ErrPermission) && name != "lost+found" {
-			denied = fmt.Errorf("%s: %w", path, err)
-		}
-	}
-	return denied
 }
 
 // Index returns a file's index.
 func (c *Catalog) Index(f File) (index.Index, error) {
-	key := [2]string{f.Folder, f.Path}
+	key := indexKey{f.Folder, f.Path, f.Size()}
 	x, known := c.indexes.Get(key)
 	if known {
 		return x, nil
@@ -145,49 +98,28 @@ func (c *Catalog) walk(service string, v visitor) error {
 			v.journal(f)
 		}
 	}
-	for _, folder := range c.folders {
-		root, err := os.OpenRoot(folder)
-		if err == nil {
-			err = errors.Join(v.directory(root, service), root.Close())
+	err := c.eachFolder(func(folder serviceFolder) error {
+		if service != "" && service != folder.service {
+			return nil
 		}
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return fmt.Errorf("listing the profiles: %w", err)
-		}
+		return v.folder(folder)
+	})
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("listing the profiles: %w", err)
 	}
 	return nil
-}
-
-// directory visits the root and the folders directly under it.
-func (v visitor) directory(root *os.Root, wanted string) error {
-	wants := func(folder string) bool { return wanted == "" || wanted == serviceIn(root, folder) }
-	for folder, err := range serviceFolders(root) {
-		if err != nil {
-			return err
-		}
-		if wants(folder) {
-			_ = v.folder(root, folder) // One that is gone or unreadable must not hide the others.
-		}
-	}
-	if wants(".") {
-		return v.folder(root, ".")
-	}
-	return nil
-}
-
-func serviceIn(root *os.Root, folder string) string {
-	return ServiceOf(filepath.Base(filepath.Join(root.Name(), folder)))
 }
 
 // folder visits one service's folder.
-func (v visitor) folder(root *os.Root, folder string) error {
-	service := serviceIn(root, folder)
+func (v visitor) folder(in serviceFolder) error {
+	root, folder, service := in.root, in.name, in.service
 	if v.profile != nil {
 		for base, err := range names(root, folder) {
 			if err != nil {
 				return err
 			}
 			if name, ok := ParseName(base); ok {
-				v.profile(File{Name: name, Service: service, Folder: root.Name(), Path: filepath.Join(folder, base)})
+				v.profile(File{Name: name, Service: service, Separate: in.separate, Folder: root.Name(), Path: filepath.Join(folder, base)})
 			}
 		}
 	}
@@ -196,7 +128,7 @@ func (v visitor) folder(root *os.Root, folder string) error {
 	}
 	folder = filepath.Join(folder, timelineFolder)
 	for base := range names(root, folder) { // Most folders have none.
-		f := File{Service: service, Folder: root.Name(), Path: filepath.Join(folder, base)}
+		f := File{Service: service, Separate: in.separate, Folder: root.Name(), Path: filepath.Join(folder, base)}
 		if name, ok := parseRollupName(base); ok && v.rollup != nil {
 			f.Type, f.Start, f.rollup = name.profileType, name.start.Time(), name
 			v.rollup(f)

@@ -27,6 +27,8 @@ type File struct {
 	Service string
 	// Path is relative to Folder, unless that is empty.
 	Folder, Path string
+	// Separate means that Service is the name of a file or a folder that stands alone. See NewCatalog.
+	Separate bool
 
 	rollup rollupName
 	// layout is that of a journal's name.
@@ -175,8 +177,31 @@ func (f File) index() (x index.Index, err error) {
 	})
 	if errors.Is(err, index.ErrNone) {
 		_, x, err = f.load()
-	} else if err == nil {
-		f.complete(&x)
+		return x, err
 	}
-	return x, err
+	if err == nil && !f.seemsWhole() {
+		_, err = f.Content()
+	}
+	if err != nil {
+		return index.Index{}, err
+	}
+	f.complete(&x)
+	return x, nil
+}
+
+// seemsWhole reports whether a file ends as our gzip streams do: in an empty block, a checksum and a size.
+func (f File) seemsWhole() bool {
+	const emptyBlock, trailerBytes = "\x00\x00\xff\xff", 8
+	opened, err := f.open()
+	if err != nil {
+		return false
+	}
+	defer opened.Close()
+	file, onDisk := opened.(io.ReaderAt)
+	if !onDisk {
+		return true
+	}
+	end := make([]byte, len(emptyBlock))
+	_, err = file.ReadAt(end, f.Size()-trailerBytes-int64(len(end)))
+	return err == nil && string(end) == emptyBlock
 }

@@ -26,6 +26,21 @@ type Listing struct {
 	Counts, Slowest []File
 	// Seen has the start of each JVM's last profile of any type, before the range's end.
 	Seen map[model.JVMID]index.Millis
+	// First has the start of each JVM's oldest profile.
+	First map[model.JVMID]index.Millis
+	// Last has each JVM's newest profile, even after the range. That is a snapshot only if the JVM has no others.
+	Last map[model.JVMID]File
+}
+
+func (l Listing) noteLife(f File) {
+	last, known := l.Last[f.JVMID]
+	if start := index.At(f.Start); !known || start < l.First[f.JVMID] {
+		l.First[f.JVMID] = start
+	}
+	newer, wasSnapshot := f.Start.After(last.Start), known && last.Type.IsSnapshot()
+	if !known || newer && (wasSnapshot || !f.Type.IsSnapshot()) || wasSnapshot && !f.Type.IsSnapshot() {
+		l.Last[f.JVMID] = f
+	}
 }
 
 // List lists one service's profiles of the given types, or of all types if none is given.
@@ -39,6 +54,7 @@ func list(walk func(visitor) error, within index.Range, types []model.ProfileTyp
 		jvm         model.JVMID
 	}
 	l, count, earlier := Listing{Series: map[model.ProfileType]*Series{}, Seen: map[model.JVMID]index.Millis{}}, 0, map[source][]File{}
+	l.First, l.Last = map[model.JVMID]index.Millis{}, map[model.JVMID]File{}
 	series := func(f File) *Series {
 		if l.Series[f.Type] == nil {
 			l.Series[f.Type] = &Series{rollups: map[rollupName]File{}}
@@ -53,6 +69,7 @@ func list(walk func(visitor) error, within index.Range, types []model.ProfileTyp
 	}
 	err := walk(visitor{
 		profile: func(f File) {
+			l.noteLife(f)
 			start := index.At(f.Start)
 			if start >= within.To {
 				return

@@ -81,8 +81,16 @@ func folderOf(service string) string {
 // shown stays escaped.
 func ServiceOf(folder string) string {
 	service, err := url.PathUnescape(folder)
-	if err != nil || !utf8.ValidString(service) || strings.ContainsFunc(service, func(r rune) bool { return !unicode.IsPrint(r) }) {
+	if err != nil || !isShown(service) {
 		return folder
 	}
 	return service
+}
+
+// joiners are invisible, but are part of emoji and of words in several scripts: the two zero-width joiners, and the tags of flags.
+var joiners = &unicode.RangeTable{R16: []unicode.Range16{{Lo: 0x200c, Hi: 0x200d, Stride: 1}}, R32: []unicode.Range32{{Lo: 0xe0020, Hi: 0xe007f, Stride: 1}}}
+
+// isShown reports whether a name is text without control characters.
+func isShown(name string) bool {
+	return utf8.ValidString(name) && !strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsGraphic(r) && !unicode.Is(joiners, r) })
 }

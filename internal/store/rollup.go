@@ -47,7 +47,7 @@ func (d *Dir) RollUp(ctx context.Context, since, until time.Time, throttle func(
 
 // rollService takes a range of whole windows, in halves if it has too many files to list.
 func (r roller) rollService(ctx context.Context, within index.Range) (first error) {
-	l, err := list(func(v visitor) error { return v.folder(r.root, r.folder) }, within, nil)
+	l, err := list(func(v visitor) error { return v.folder(serviceFolder{root: r.root, name: r.folder}) }, within, nil)
 	switch middle := (within.From + within.Length()/2).Floor(levels[0].window); {
 	case errors.Is(err, errTooMany) && middle > within.From:
 		return cmp.Or(r.rollService(ctx, index.Range{From: middle, To: within.To}), r.rollService(ctx, index.Range{From: within.From, To: middle}))

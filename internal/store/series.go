@@ -4,6 +4,7 @@ import (
 	"hash/fnv"
 	"iter"
 	"path/filepath"
+	"slices"
 	"sort"
 
 	"github.com/jvmtap/jvmtap/internal/store/index"
@@ -105,4 +106,12 @@ func (l level) windows(files []File) iter.Seq2[rollupName, []File] {
 			files = files[n:]
 		}
 	}
+}
+
+// Windows returns the lengths of roll-ups, the shortest first.
+func Windows() (windows []index.Millis) {
+	for _, level := range slices.Backward(levels) {
+		windows = append(windows, level.window)
+	}
+	return windows
 }

@@ -5,9 +5,12 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/jvmtap/jvmtap/internal/query"
+	"github.com/jvmtap/jvmtap/internal/store/index"
 )
 
 const maxRange = 366 * 24 * time.Hour
@@ -52,5 +55,12 @@ func parseQuery(values url.Values) (service string, q query.Query, err error) {
 	if s.Service == "" || s.Range.From.IsZero() || s.Range.To.IsZero() || q.Length() <= 0 || s.Range.To.Sub(s.Range.From) > maxRange {
 		return "", q, errors.New("give a service, and a range that ends after it starts and is a year long at most")
 	}
+	q.Search, q.Count, q.Mark = values.Get("search"), values.Get("count") != "", timeOfMark(values.Get("mark"))
 	return s.Service, q, nil
+}
+
+// timeOfMark returns the time with which the page's id of a mark ends, or 0.
+func timeOfMark(id string) index.Millis {
+	at, _ := strconv.ParseInt(id[strings.LastIndex(id, "-")+1:], 10, 64) // Any other text chooses no mark.
+	return index.Millis(at)
 }

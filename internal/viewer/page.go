@@ -27,12 +27,12 @@ type pageData struct {
 // saved holds all the data that a saved page needs to work without a server.
 type saved struct {
 	// Address is the state in which it opens.
-	Address   string                               `json:"address"`
-	Spent     query.Spent                          `json:"spent"`
-	Events    query.Events                         `json:"events"`
-	Heat      map[model.ProfileType]query.Heat     `json:"heat"`
-	Stacks    map[model.ProfileType][]query.Stacks `json:"stacks"`
-	Endpoints query.Endpoints                      `json:"endpoints"`
+	Address   string                              `json:"address"`
+	Spent     query.Spent                         `json:"spent"`
+	Events    query.Events                        `json:"events"`
+	Heat      map[model.ProfileType]query.Heat    `json:"heat"`
+	Stacks    map[model.ProfileType][]query.State `json:"stacks"`
+	Endpoints query.Endpoints                     `json:"endpoints"`
 }
 
 func (d pageData) write(w io.Writer, policy string) error {
@@ -99,7 +99,7 @@ func (v *Viewer) save(ctx context.Context, w io.Writer, name string, q query.Que
 	if err != nil {
 		return err
 	}
-	s := &saved{Address: address, Heat: map[model.ProfileType]query.Heat{}, Stacks: map[model.ProfileType][]query.Stacks{}}
+	s := &saved{Address: address, Heat: map[model.ProfileType]query.Heat{}, Stacks: map[model.ProfileType][]query.State{}}
 	q.Cause = query.AllCauses
 	s.Events, err = reader.Events(ctx, q)
 	if err == nil {

@@ -1,6 +1,7 @@
 package viewer
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -12,6 +13,9 @@ import (
 
 	"github.com/google/pprof/driver"
 	"github.com/google/pprof/profile"
+
+	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/query"
 )
 
 // driverMu guards the global state of pprof's driver.
@@ -57,6 +61,20 @@ func nameBareAddresses(p *profile.Profile) {
 		}
 		p.Function = append(p.Function, function)
 		location.Line = []profile.Line{{Function: function}}
+	}
+}
+
+// addThreadFrames puts each sample's thread at the root of its stack. pprof has an option for that, but its pages do not.
+func addThreadFrames(p *profile.Profile) {
+	frames := map[string]*profile.Location{}
+	for _, sample := range p.Sample {
+		name := cmp.Or(cmp.Or(sample.Label[model.ThreadNameKey]...), query.NoThread)
+		if frames[name] == nil {
+			function := &profile.Function{ID: uint64(len(p.Function) + 1), Name: name}
+			frames[name] = &profile.Location{ID: uint64(len(p.Location) + 1), Line: []profile.Line{{Function: function}}}
+			p.Function, p.Location = append(p.Function, function), append(p.Location, frames[name])
+		}
+		sample.Location = append(slices.Clip(sample.Location), frames[name])
 	}
 }
 

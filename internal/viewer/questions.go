@@ -23,7 +23,7 @@ var questions = map[string]question{
 	"glance":    {answer: fromReader(glance, query.GlanceTypes...)},
 	"spent":     {answer: fromReader((*query.Reader).Spent, query.SpentTypes...)},
 	"heat":      {answer: fromReader((*query.Reader).Heat)},
-	"events":    {answer: fromReader((*query.Reader).Events)},
+	"events":    {answer: fromReader((*query.Reader).Events, model.OffCPU)},
 	"stacks":    {readsStacks: true, answer: fromReader((*query.Reader).Stacks)},
 	"endpoints": {readsStacks: true, answer: fromReader((*query.Reader).Endpoints, query.EndpointTypes...)},
 	"findings":  {readsStacks: true, answer: answerFindings},

@@ -21,6 +21,8 @@ type session struct {
 	Selection      selection
 	Current, Base  query.Summary
 	Empty, Thinned bool
+	// ByThread means that each stack starts with its thread.
+	ByThread bool
 	// Growth is the total's change from the baseline, such as +12.5%.
 	Growth string
 	Types  []model.ProfileType
@@ -35,6 +37,7 @@ type session struct {
 // sessionKey covers the files too, so that a new or deleted one is noticed.
 type sessionKey struct {
 	selection     string
+	byThread      bool
 	current, base query.Version
 }
 
@@ -50,12 +53,12 @@ func (v *Viewer) openSides(s selection, detail query.Detail) (readers sides, err
 }
 
 // session returns the selection's session, from the cache if it can. The caller holds v.busy.
-func (v *Viewer) session(ctx context.Context, s selection) (*session, error) {
+func (v *Viewer) session(ctx context.Context, s selection, byThread bool) (*session, error) {
 	readers, err := v.openSides(s, query.Screen)
 	if err != nil {
 		return nil, err
 	}
-	key := sessionKey{selection: s.encode(), current: readers.current.Version(s.Type)}
+	key := sessionKey{selection: s.encode(), byThread: byThread, current: readers.current.Version(s.Type)}
 	if s.Compares() {
 		key.base = readers.base.Version(s.Type)
 	}
@@ -67,7 +70,10 @@ func (v *Viewer) session(ctx context.Context, s selection) (*session, error) {
 		return nil, err
 	}
 	merged, thinned := pprof.Thin(merged, maxPageFrames, func(s *profile.Sample) int64 { return int64(len(s.Label[baseLabel])) })
-	created.Thinned = created.Thinned || thinned
+	created.Thinned, created.ByThread = created.Thinned || thinned, byThread
+	if byThread {
+		addThreadFrames(merged)
+	}
 	created.pages, err = pprofPages(merged, s.Service)
 	if err != nil {
 		return nil, err
@@ -106,6 +112,9 @@ func (r sides) merge(ctx context.Context, s selection) (*session, *profile.Profi
 		base, err := mergeSide(ctx, r.base, s.queryOf(s.Base), "the baseline's range")
 		if err != nil {
 			return nil, nil, err
+		}
+		if jvm, lacking := current.Unmatched(base.Summary); lacking {
+			return nil, nil, fmt.Errorf("%w of pid %d had been taken in the baseline, so all of it would seem new; choose a later baseline, or one JVM", query.ErrNoProfiles, jvm.PID)
 		}
 		n.Base, n.Thinned = base.Summary, n.Thinned || base.Thinned
 		factor := current.BaselineFactor(base.Summary)

@@ -144,7 +144,7 @@ func (v *Viewer) servePprof(w *response, r *http.Request) error {
 	if page == "download" {
 		return v.download(r.Context(), w, s)
 	}
-	current, err := v.session(r.Context(), s)
+	current, err := v.session(r.Context(), s, r.URL.Query().Get("tagroot") == model.ThreadNameKey)
 	if err != nil {
 		return err
 	}
@@ -152,10 +152,10 @@ func (v *Viewer) servePprof(w *response, r *http.Request) error {
 	if w.status != http.StatusOK {
 		return nil
 	}
-	return addToolbar(w, current, r.URL.Query().Get("tagroot") == model.ThreadNameKey)
+	return addToolbar(w, current)
 }
 
-func addToolbar(w *response, s *session, byThread bool) error {
+func addToolbar(w *response, s *session) error {
 	head, body, found := bytes.Cut(w.Bytes(), []byte("<body>"))
 	if !found {
 		return errors.New("pprof's page has no body; report this as a bug")
@@ -164,10 +164,7 @@ func addToolbar(w *response, s *session, byThread bool) error {
 	page.Grow(w.Len() + 16<<10)
 	page.Write(head)
 	page.WriteString("<body>")
-	if err := templates.ExecuteTemplate(&page, "toolbar", struct {
-		*session
-		ByThread bool
-	}{s, byThread}); err != nil {
+	if err := templates.ExecuteTemplate(&page, "toolbar", s); err != nil {
 		return err
 	}
 	page.Write(body)
