@@ -139,7 +139,7 @@ func (r *Reader) scan(ctx context.Context, q Query, add func(*profile.Profile, [
 			if !s.observeVersion(cmp.Or(l.index.Observed...), l.index.Range) {
 				continue
 			}
-			s.addSnapshot(Snapshot{f.JVMID, l.index.From, r.endOf(ctx, f.JVMID) < q.To}, l.index)
+			s.addSnapshot(Snapshot{f.JVMID, cmp.Or(l.index.Observed...).Version, l.index.From, r.endOf(ctx, f.JVMID) < q.To}, l.index)
 		default:
 			s.observe(r.observations(f, l.index))
 		}

@@ -26,7 +26,8 @@ const (
 // Snapshot is one JVM's part of a total of snapshots.
 type Snapshot struct {
 	model.JVMID
-	Taken index.Millis `json:"taken"`
+	Version string       `json:"version"`
+	Taken   index.Millis `json:"taken"`
 	// Ended means that the JVM no longer ran at the range's end.
 	Ended bool `json:"ended"`
 }

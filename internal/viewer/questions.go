@@ -41,7 +41,7 @@ func fromReader[Answer any](read func(*query.Reader, context.Context, query.Quer
 		if len(listed) == 0 {
 			listed = []model.ProfileType{q.Type}
 		}
-		reader, err := query.Open(v.catalog, service, query.Screen, q.Range, listed...)
+		reader, err := query.Open(v.catalog, service, v.detail, q.Range, listed...)
 		if err != nil {
 			return nil, err
 		}

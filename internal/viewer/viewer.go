@@ -27,7 +27,9 @@ const strictPolicy = "default-src 'none'; style-src 'unsafe-inline'; img-src dat
 // Viewer is an http.Handler. Its links are relative, so it also works under a stripped prefix.
 type Viewer struct {
 	catalog *store.Catalog
-	mux     *http.ServeMux
+	// detail is that of the answers to the page's questions.
+	detail query.Detail
+	mux    *http.ServeMux
 	// busy admits one request at a time, which limits memory and CPU time. Requests for charts read no stacks, and have
 	// a separate slot.
 	busy, charting chan struct{}
@@ -48,7 +50,7 @@ func New(paths ...string) (*Viewer, error) {
 // Of returns a viewer of a catalog.
 func Of(c *store.Catalog) *Viewer {
 	v := &Viewer{
-		catalog: c, mux: http.NewServeMux(), busy: make(chan struct{}, 1), charting: make(chan struct{}, 1),
+		catalog: c, detail: query.Screen, mux: http.NewServeMux(), busy: make(chan struct{}, 1), charting: make(chan struct{}, 1),
 		sessions: bounded.New[sessionKey, *session](maxSessions),
 	}
 	v.idle = time.AfterFunc(idleTime, v.forget)

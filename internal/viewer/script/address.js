@@ -5,7 +5,7 @@ const HOUR = 3_600_000;
 const DURATION_UNITS = { s: 1000, m: 60_000, h: HOUR, d: 24 * HOUR };
 
 /** @type {Changes} */
-const NO_SELECTION = { select_from: '', select_to: '', base_from: '', base_to: '', compare: '', mark: '', finding: '' };
+const NO_SELECTION = { select_from: '', select_to: '', base_from: '', base_to: '', base_service: '', compare: '', mark: '', finding: '' };
 /** @type {Changes} */
 const NO_FILTERS = { pid: '', thread: '', state: '', cause: '', endpoint: '', version: '', trace_id: '' };
 
@@ -72,7 +72,11 @@ function getRange(name, whole) {
 function getWindow(data) {
   const last = /^([\d.]+)([smhd])$/.exec(get('last') || (page.saved ? '366d' : '1h'));
   if (!last || !(Number(last[1]) > 0)) throw new Error(`last=${get('last')} is not a duration; write it as 5m, 2h or 1d`);
-  return getRange('', data) ?? { from: Math.max(data.from, Math.floor(data.to - Number(last[1]) * DURATION_UNITS[last[2]])), to: data.to };
+  const typed = getRange('', data), length = Number(last[1]) * DURATION_UNITS[last[2]];
+  if (typed) return page.saved ? clip([typed], data)[0] ?? { from: data.from, to: data.to } : typed;
+  // The window stops short of leaving a chosen event behind, so that a link to one lasts.
+  const marked = Number(get('mark').split('-').pop()), to = marked >= data.from ? Math.min(data.to, Math.floor(marked + 0.9 * length)) : data.to;
+  return { from: Math.max(data.from, Math.floor(to - length)), to };
 }
 
 /** @param {Span} span */

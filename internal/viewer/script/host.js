@@ -1,6 +1,7 @@
 // The host at a glance.
 
 const GLANCE_PIXELS = 52;
+const MAX_COMPARE_LINKS = 3;
 
 /** @typedef {{key: string, title: string, colour: string, factor: number, label: (value: number) => string, unit: string, bytes?: boolean}} GlanceChart */
 /** Each chart shows an amount for each nanosecond observed, times its factor. @type {GlanceChart[]} */
@@ -62,10 +63,18 @@ function serviceLink(service, jvm) {
   return link(`open-${service.name}${pid && '-' + pid}`, jvm ? jvmName(jvm, service) : service.name, { service: service.name, pid });
 }
 
+/** Links that compare one of several files with the others that are nearest in time. @param {Service} service */
+function compareLinks(service) {
+  const others = page.services.filter((other) => service.separate && other.separate && other !== service && other.types.some((type) => service.types.includes(type)));
+  const nearest = others.toSorted((a, b) => Math.abs(a.from - service.from) - Math.abs(b.from - service.from)).slice(0, MAX_COMPARE_LINKS);
+  return nearest.map((other, i) => element('div', { class: 'compare-with' },
+    link(`compare-${service.name}-${i}`, `Compare with ${other.name}`, { service: service.name, base_service: other.name, from: '', to: '' })));
+}
+
 /** @param {Service} service */
 function absentCard(service) {
   return element('section', { class: 'panel row' }, link(`open-${service.name}`, service.name, { service: service.name, from: '', to: '' }),
-    element('span', { class: 'dim' }, `Last seen ${formatDate(service.to)} ${formatTime(service.to, 1000)}`));
+    element('span', { class: 'dim' }, `Last seen ${formatDate(service.to)} ${formatTime(service.to, 1000)}`), ...compareLinks(service));
 }
 
 /** It adds to charts what must be drawn once the card is on the page. @param {Overview} overview @param {Span} span @param {(() => void)[]} charts */

@@ -155,17 +155,25 @@ function emptyPanels() {
 function queryOf(service, shown) {
   const type = get('type') || (service.types[0] ?? 'cpu'), ofSamples = (/** @type {Key} */ key) => (service.snapshots.includes(type) ? '' : get(key));
   return {
-    ...shown, service: service.name, type, pid: get('pid'), state: get('state'), cause: get('cause'), version: get('version'), count: get('count'),
+    ...shown, service: service.name, type, pid: get('pid') || (page.saved?.pid ?? ''), state: get('state'), cause: get('cause'), version: get('version'), count: get('count'),
     thread: ofSamples('thread'), endpoint: ofSamples('endpoint'), trace_id: ofSamples('trace_id'),
   };
 }
 
+/** The baseline, if that is all of another file or folder. @returns {Baseline | null} */
+function otherService() {
+  const name = get('base_service'), other = page.saved?.parts.find(({ service }) => service === name) ?? page.services.find((service) => service.name === name);
+  if (name && !other) throw new Error(`Nothing is stored for the baseline ${name}.`);
+  return other ? { service: name, pid: '', from: other.from, to: other.to } : null;
+}
+
 /** @param {Service} service @param {Span} shown @param {AbortSignal} signal */
 async function renderService(service, shown, signal) {
-  const chosen = { selection: getRange('select_', shown), base: getRange('base_', shown) }, query = queryOf(service, shown);
-  const context = { service, shown, query: { ...query, ...chosen.selection }, base: chosen.base, width: byId('stacks').clientWidth, signal };
+  const chosen = { selection: heldPart(getRange('select_', shown)), base: heldPart(getRange('base_', shown)) }, query = queryOf(service, shown);
+  const context = { service, shown, query: { ...query, ...chosen.selection }, base: chosen.base ?? otherService(), width: byId('stacks').clientWidth, signal };
   setChoices('pid', 'All JVMs', page.saved ? [] : [...new Set(service.jvms.map((jvm) => jvmFilter(jvm, service)))]);
   setTimelineButtons(service, shown, chosen);
+  byId('not-saved').replaceChildren(...warnings(savedWarnings(shown)));
   const saved = encodeQuery({ service: service.name, pid: query.pid, ...shown });
   saved.set('address', fixedAddress().slice(1));
   byId('save').setAttribute('href', `incident.html?${saved}`);

@@ -33,6 +33,7 @@ function forgetAnswersAfter(time) {
 
 /** @template {object} Answer @param {string} question @param {URLSearchParams} parameters @returns {Promise<Answer>} */
 async function ask(question, parameters) {
+  if (page.saved) return /** @type {Answer} */ (savedAnswer(page.saved, question, parameters));
   const url = `api/${question}?${parameters}`, { signal } = questions;
   const answer = answers.get(url) ?? fetchAnswer(url, signal);
   answers.delete(url);

@@ -47,12 +47,17 @@ async function drawStacks(context, graph, draw) {
 async function readStacks({ service, query, base: baseRange, signal }) {
   const [stacks, asked] = await Promise.all([source.stacks(query), baseRange && source.stacks({ ...query, ...baseRange })]);
   signal.throwIfAborted();
-  const known = stacks.observed.length > 0, base = known && asked?.observed.length ? asked : null;
+  const known = stacks.observed.length > 0, base = known && asked?.observed.length && !lacksAJVM(asked, stacks) ? asked : null;
   // Ranges compare by their amounts for each second that was observed.
   const factor = base && !service.snapshots.includes(query.type) ? totalLength(stacks.observed) / totalLength(base.observed) : 1;
   const samples = samplesOf(stacks, 1, 0).concat(base ? samplesOf(base, 0, factor) : []);
   keepingPlace(() => offerFilters(stacks, query));
   return { stacks, base, factor, known, samples, scale: { unit: stacks.unit || (base?.unit ?? ''), total: totalOf(samples), compares: Boolean(base) } };
+}
+
+/** Whether a JVM with a snapshot ran in the baseline too, but had none yet. All of it would seem new. @param {Stacks} base @param {Stacks} stacks */
+function lacksAJVM(base, stacks) {
+  return base.unscanned.some((jvm) => stacks.snapshots.some((snapshot) => choosesJVM(jvmKey(jvm), jvmKey(snapshot))));
 }
 
 /** @param {Stacks} stacks @param {Query} query */
@@ -84,7 +89,9 @@ function stackWarnings({ service, query, base: baseRange }, { stacks, base, know
   return [
     sides.some(({ thinned }) => thinned) && (page.saved ? 'This file keeps a sample of the stacks, so figures are estimates, and rough ones in a short range.' :
       'There are too many stacks to keep, so the figures of rare ones are estimates. A shorter range is exact.'),
-    Boolean(known && baseRange && !base) && `Nothing is compared: ${snapshot ? 'there was no snapshot yet in' : `${query.type} was not observed in`} the baseline. Choose another.`,
+    Boolean(known && baseRange && !base) && `Nothing is compared: ${snapshot ? 'a JVM had no snapshot yet in' : `${query.type} was not observed in`} the baseline. Choose another.`,
+    stacks.snapshots.some(({ ended }) => ended) && `This is of ${jvmNames(stacks.snapshots, service)}, which no longer ran at the end of the range.`,
+    known && stacks.unscanned.length > 0 && `There is no snapshot yet of ${jvmNames(stacks.unscanned, service)}.`,
     sides.some(({ estimated }) => estimated.length) && ESTIMATED_WARNING,
     sides.some(({ prorated }) => prorated) && 'An estimate: these samples have only their interval, so one that lies partly in the range counts in proportion.',
     noted('jvm.lock.sampled=true') && 'An estimate: some waits were sampled, not timed. They add to the time, but not to the number of contentions.',
@@ -97,10 +104,21 @@ function stackWarnings({ service, query, base: baseRange }, { stacks, base, know
   ];
 }
 
+/** @param {JVM[]} jvms @param {Service} service */
+function jvmNames(jvms, service) {
+  return jvms.length > 3 ? formatCount(jvms.length, 'JVM') : jvms.map((jvm) => jvmName(jvm, service)).join(' and ');
+}
+
+/** @param {Stacks} stacks */
+function snapshotsText({ snapshots, taken }) {
+  const time = formatTime(taken, 1000);
+  return snapshots.length > 1 ? `in the newest snapshots of ${snapshots.length} JVMs, up to ${time}` : `in the snapshot of ${time}`;
+}
+
 /** @param {Query} query @param {Stacks} stacks */
 function summaryText(query, stacks) {
   const observed = totalLength(stacks.observed), partly = observed > 0 && observed < 0.995 * lengthOf(query) ? `, of which ${formatDuration(observed)} was observed` : '';
-  const when = stacks.taken ? `in the snapshot of ${formatTime(stacks.taken, 1000)}` : `from ${formatRange(query)} (${formatDuration(lengthOf(query))})${partly}`;
+  const when = stacks.taken ? snapshotsText(stacks) : `from ${formatRange(query)} (${formatDuration(lengthOf(query))})${partly}`;
   const counted = query.count && stacks.countable ? ` ${COUNT_NAMES.get(query.type) ?? 'events'}` : '';
   const filters = [
     !query.cause && stacks.causes.includes('idle') && 'without idle waits', query.endpoint && `in ${query.endpoint}`,
@@ -109,11 +127,12 @@ function summaryText(query, stacks) {
   return `${counted} of ${query.type} ${[when, ...filters.filter(Boolean)].join(', ')}.`;
 }
 
-/** @param {ReadStacks} read @param {Span | null} range */
+/** @param {ReadStacks} read @param {Baseline | null} range */
 function comparisonText({ samples, scale, base, factor }, range) {
   if (!range || !base) return '';
   const change = formatChange(scale.total - sum(samples.map((sample) => sample.base)), scale.unit);
-  const what = base.taken ? `that of ${formatTime(base.taken, 1000)}` : formatRange(range) + (factor === 1 ? '' : ', scaled to the same observed time');
+  const name = range.service ?? (base.taken ? `that of ${formatTime(base.taken, 1000)}` : formatRange(range));
+  const what = name + (factor === 1 ? '' : ', scaled to the same observed time');
   return ` ${change} against ${what}${base.entries.length ? '' : ', which has no samples'}. The table also has what is gone.`;
 }
 

@@ -66,7 +66,7 @@ function nameHeatLane(query, heat, lit) {
 
 /** Takes a range that was dragged as the selection, or as the baseline. @param {Span} span @param {boolean} asBase */
 function chooseRange(span, asBase) {
-  if (asBase || get('compare')) go({ ...encodeRange('base_', span), compare: '' });
+  if (asBase || get('compare')) go({ ...encodeRange('base_', span), base_service: '', compare: '' });
   else go({ ...encodeRange('select_', span), mark: '' });
 }
 
@@ -136,8 +136,8 @@ function setTimelineButtons(data, shown, { selection, base }) {
     ['zoom-out', around(middle(shown), 4 * length), shown.from > data.from || shown.to < data.to],
     ['earlier', around(middle(shown) - length / 2, length), shown.from > data.from],
     ['later', around(middle(shown) + length / 2, length), shown.to < data.to],
-    ['compare', { compare: get('compare') || base ? '' : '1', base_from: '', base_to: '' }, true],
-    ['clear', get('finding') ? { ...NO_SELECTION, ...NO_FILTERS, pid: get('findings') ? '' : get('pid'), findings: '', search: '' } : NO_SELECTION, Boolean(selection || base || get('mark') || get('compare') || get('finding'))],
+    ['compare', { compare: get('compare') || base ? '' : '1', base_from: '', base_to: '', base_service: '' }, true],
+    ['clear', get('finding') ? { ...NO_SELECTION, ...NO_FILTERS, pid: get('findings') ? '' : get('pid'), findings: '', search: '' } : NO_SELECTION, Boolean(selection || base || get('base_service') || get('mark') || get('compare') || get('finding'))],
   ];
   // A button that is really disabled would drop the focus.
   for (const [id, changes, enabled] of buttons) Object.assign(byId(id), { onclick: () => enabled && go(changes), ariaDisabled: String(!enabled) });

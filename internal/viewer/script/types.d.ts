@@ -6,7 +6,7 @@ interface Damage { files: number; reason: string }
 interface JVM { pid: number; instance?: string }
 interface Coverage { observed: Span[]; estimated: Span[] }
 interface Chart extends Grid, Coverage {}
-interface Service extends Span { name: string; types: string[]; snapshots: string[]; jvms: (JVM & { host: string })[] }
+interface Service extends Span { name: string; types: string[]; snapshots: string[]; separate: boolean; jvms: (JVM & { host: string })[] }
 
 interface Burst extends Span, JVM { thread: string; method: string; ticks: number }
 interface Heat extends Chart { unit: string; untimed: boolean; resolution?: number; period?: number; bursts: Burst[]; damage: Damage }
@@ -21,10 +21,11 @@ interface Place extends Span { service: string; type: string }
 /** The page sets folds on a frame that also stands for those that it calls. */
 interface Frame { name: string; kind: string; folds?: boolean }
 interface Label { pool: string; thread?: string; state?: string; cause?: string; idle?: boolean; trace?: string; jvm?: string; endpoint?: string; version?: string }
-interface Entry { stack: number; label: number; value: number; when?: Span; timed?: boolean }
+interface Entry { stack: number; label: number; value: number; count?: number; when?: Span; timed?: boolean }
+interface Snapshot extends JVM { version: string; taken: number; ended: boolean }
 interface Stacks extends Coverage {
   unit: string; frames: Frame[]; stacks: number[][]; labels: Label[]; entries: Entry[];
-  pools: string[]; states: string[]; causes: string[]; notes: string[]; taken: number; lastSeen: Record<string, number>;
+  pools: string[]; states: string[]; causes: string[]; notes: string[]; taken: number; snapshots: Snapshot[]; unscanned: JVM[]; jvms: Record<string, Span[]>;
   endpoints: string[]; versions: Record<string, Span[] | undefined>; countable?: boolean; thinned: boolean; prorated: boolean; damage: Damage;
 }
 
@@ -41,12 +42,14 @@ interface Finding {
 interface Change { text: string; range: Span; base?: Span; look?: Look }
 interface Diagnosis { harm?: number; range: Span; jvms: JVM[]; changes: Change[]; findings: Finding[]; unchecked: { check: string; reason: string }[]; passed: string[] }
 
-interface Saved { address: string; spent: Spent; events: Events; endpoints: Endpoints; heat: Record<string, Heat | undefined>; stacks: Record<string, Stacks[] | undefined> }
+interface SavedPart extends Span { service: string; stacks: Record<string, (Stacks & { since: number })[] | undefined> }
+interface SavedAnswer { question: string; range?: Span; filters: Record<string, string | undefined>; answer?: object; refusal?: string }
+interface Saved { address: string; pid: string; heat: Record<string, Heat | undefined>; parts: SavedPart[]; answers: SavedAnswer[] }
 interface PageData { services: Service[]; truncated: boolean; saved?: Saved }
 
 // The page's own.
 
-type Key = 'service' | 'type' | 'pid' | 'last' | 'from' | 'to' | 'select_from' | 'select_to' | 'base_from' | 'base_to' | 'compare' | 'mark' | 'local' |
+type Key = 'service' | 'type' | 'pid' | 'last' | 'from' | 'to' | 'select_from' | 'select_to' | 'base_from' | 'base_to' | 'base_service' | 'compare' | 'mark' | 'local' |
   'thread' | 'state' | 'cause' | 'endpoint' | 'version' | 'trace_id' | 'view' | 'method' | 'search' | 'zoom' | 'sort' | 'pools' | 'fold' |
   'jit' | 'count' | 'finding' | 'findings';
 type Changes = Partial<Record<Key, string>>;
@@ -73,8 +76,10 @@ interface Box {
 }
 interface Chosen { selection: Span | null; base: Span | null }
 
+/** A range to compare with. It has a service if it is of another file. */
+interface Baseline extends Span { service?: string; pid?: string }
 /** What a view draws. query has the selection, or else the time shown, and every filter. */
-interface Context { service: Service; shown: Span; query: Query; base: Span | null; width: number; signal: AbortSignal }
+interface Context { service: Service; shown: Span; query: Query; base: Baseline | null; width: number; signal: AbortSignal }
 type Control = 'type' | 'search' | 'thread' | 'state' | 'cause' | 'endpoint' | 'version' | 'count' | 'shape';
 /** One tab under the timeline. */
 interface View {
