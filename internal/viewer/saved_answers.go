@@ -33,9 +33,9 @@ var savedQuestions = []savedQuestion{
 	{name: "events", whole: true, chart: true},
 	{name: "findings", whole: true},
 	{name: "versions"},
-	{name: "endpoints", filters: []string{"endpoint", "version"}},
-	{name: "slowest", filters: []string{"endpoint", "version"}},
-	{name: "compare", filters: []string{"endpoint", "version", "base_version", "base_from", "base_to"}},
+	{name: "endpoints"},
+	{name: "slowest"},
+	{name: "compare", filters: []string{"base_from", "base_to"}},
 	{name: "threads", filters: []string{"thread", "endpoint", "version"}},
 }
 

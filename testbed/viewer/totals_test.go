@@ -181,7 +181,7 @@ func TestEveryReaderGivesTheSameTotal(t *testing.T) {
 		for _, q := range questions {
 			got := browser.Eval[float64](page, fmt.Sprintf(`(async () => {
 				history.replaceState(null, '', %q);
-				const query = { ...getRange('', {}), service: 'shop', type: get('type'), pid: get('pid'), thread: get('thread'), state: '', cause: get('cause'),
+				const query = { ...heldPart(getRange('', {})), service: 'shop', type: get('type'), pid: get('pid'), thread: get('thread'), state: '', cause: get('cause'),
 					endpoint: get('endpoint'), version: get('version'), trace_id: '' };
 				return totalOf(samplesOf(await source.stacks(query), 1, 0));
 			})()`, "#"+q.values.Encode()))

@@ -17,6 +17,7 @@ function renderFindings(service, shown, signal) {
       const ids = findingIDs(diagnosis.findings), open = ids.includes(get('finding')) ? get('finding') : ids.length === 1 ? ids[0] : '';
       byId('findings-count').replaceChildren(...countBadges(diagnosis));
       byId('findings').replaceChildren(
+        ...(page.saved && lengthOf(shown) < lengthOf(service) ? [warning(`These are of the whole file, ${formatRange(service)}.`)] : []),
         ...(alarmCount(diagnosis) ? [] : [element('p', { class: 'verdict' }, quietText(diagnosis))]),
         ...changeList(diagnosis.changes, service),
         ...diagnosis.findings.map((finding, i) => findingCard(finding, ids[i], ids[i] === open, diagnosis, service)),
