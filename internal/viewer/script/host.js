@@ -1,6 +1,8 @@
 // The host at a glance.
 
 const GLANCE_PIXELS = 52;
+/** With more JVMs, a service lists them only when asked. */
+const MAX_OPEN_JVMS = 3;
 const MAX_COMPARE_LINKS = 3;
 
 /** @typedef {{key: string, title: string, colour: string, factor: number, label: (value: number) => string, unit: string, bytes?: boolean}} GlanceChart */
@@ -31,7 +33,10 @@ function renderHost(span, signal) {
     }
     signal.throwIfAborted();
     // The checks take longer than the charts, so an empty page does not wait for them.
-    if (!byId('host').querySelector('.glance')) drawHost(overviews, span);
+    if (!byId('host').querySelector('.glance')) {
+      drawHost(overviews, span);
+      byId('host').classList.remove('loading');
+    }
     for (const overview of overviews) overview.diagnosis = await askFindings(overview.service.name, span, '').catch(keep);
     return () => drawHost(overviews.sort(worstFirst), span);
   }, (message) => byId('host').replaceChildren(warning(message)));
@@ -81,18 +86,30 @@ function absentCard(service) {
 function serviceCard({ service, glance, diagnosis }, span, charts) {
   const name = element('b', {}, serviceLink(service));
   if (glance instanceof Error) return element('section', { class: 'panel' }, element('div', { class: 'glance' }, name), warning(glance.message));
-  /** @param {string} kind @param {Node[]} title @param {Charts} row */
-  const glanceRow = (kind, title, row) =>
-    element('div', { class: kind }, element('div', {}, ...title), ...GLANCE_CHARTS.map((chart) => glanceCell(chart, row.charts[chart.key], span, charts)));
   const several = glance.jvms.length > 1;
   const count = several ? `${glance.jvms.length + glance.omitted} JVMs` : glance.jvms.map((jvm) => jvmName(jvm, service) + exitText(jvm)).join();
   const known = diagnosis instanceof Error ? undefined : diagnosis;
   const heading = element('div', { class: 'row' }, name, element('span', { class: 'dim' }, count), ...(known ? countBadges(known) : []), ...alarmsOf(glance.all));
   const findings = known ? headlines(known, service) : [diagnosis instanceof Error ? warning(diagnosis.message) : note('Checking…')];
   return element('section', { class: known && alarmCount(known) ? 'panel serious' : 'panel' },
-    glanceRow('glance', [heading, ...findings, ...compareLinks(service)], glance.all),
-    ...(several ? glance.jvms : []).map((jvm) => glanceRow('glance jvm', [serviceLink(service, jvm), element('span', { class: 'dim' }, exitText(jvm)), ...alarmsOf(jvm)], jvm)),
+    glanceRow('glance', [heading, ...findings], glance.all, span, charts), ...(several ? jvmRows(service, glance, span, charts) : []),
     ...warnings([damageWarning(glance.damage)]));
+}
+
+/** @param {Service} service @param {Glance} glance @param {Span} span @param {(() => void)[]} charts */
+function jvmRows(service, { jvms }, span, charts) {
+  const few = jvms.length <= MAX_OPEN_JVMS, theirs = few ? charts : [];
+  const rows = jvms.map((jvm) =>
+    glanceRow('glance jvm', [serviceLink(service, jvm), element('span', { class: 'dim' }, exitText(jvm)), ...alarmsOf(jvm)], jvm, span, theirs));
+  if (few) return rows;
+  const list = element('details', { id: `jvms-${service.name}` }, element('summary', { class: 'dim' }, 'Each JVM'), ...rows);
+  list.addEventListener('toggle', () => theirs.forEach((draw) => draw()), { once: true });
+  return [list];
+}
+
+/** @param {string} kind @param {Node[]} title @param {Charts} row @param {Span} span @param {(() => void)[]} charts */
+function glanceRow(kind, title, row, span, charts) {
+  return element('div', { class: kind }, element('div', {}, ...title), ...GLANCE_CHARTS.map((chart) => glanceCell(chart, row.charts[chart.key], span, charts)));
 }
 
 /** @param {Charts} row */

@@ -7,20 +7,33 @@ const REST_FACTOR = 10;
 /** Files may arrive this long after the time that they are about. */
 const LATE_FILES = 120_000;
 
-/** Whether the last look found new data. The files of one interval arrive one after another, so the next look draws again too. */
-let justChanged = false;
+/** The services in which the last look found new data. The files of one interval arrive one after another, so the next look draws them again too. @type {string[]} */
+let justChanged = [];
 /** Whether the page has not been drawn since the data changed. */
 let outdated = false;
 
 /** Learns which services there are, and where their data ends. */
 async function refreshServices() {
-  const fresh = /** @type {PageData} */ (await fetchAnswer('api/services')), changed = JSON.stringify(fresh) !== JSON.stringify(page);
-  if (changed || justChanged) {
-    forgetAnswersAfter(dataRange().to - LATE_FILES);
-    outdated = true;
+  const fresh = /** @type {PageData} */ (await fetchAnswer('api/services'));
+  const [before, after] = [page, fresh].map(({ services }) => new Map(services.map((service) => [service.name, service])));
+  const changed = [...new Set([...before.keys(), ...after.keys()])].filter((name) => JSON.stringify(before.get(name)) !== JSON.stringify(after.get(name)));
+  for (const name of [...changed, ...justChanged]) {
+    const forgot = forgetAnswers(name, (before.get(name)?.to ?? 0) - LATE_FILES);
+    outdated ||= !get('service') || (name === get('service') && (isLive() || forgot || !sameChoices(before.get(name), after.get(name))));
   }
   page = fresh;
   justChanged = changed;
+}
+
+/** Whether a service has the same tabs and JVMs as before. @param {Service | undefined} a @param {Service | undefined} b */
+function sameChoices(a, b) {
+  return JSON.stringify([a?.types, a?.jvms]) === JSON.stringify([b?.types, b?.jvms]);
+}
+
+/** New data would drop the text that the user has selected. */
+function isHeld() {
+  const selection = getSelection();
+  return Boolean(selection && !selection.isCollapsed && document.querySelector('main')?.contains(selection.anchorNode));
 }
 
 async function followData() {
@@ -42,8 +55,8 @@ async function update() {
     return;
   }
   showLive();
-  // Drawing would end the user's own request, or drop the text that they have selected.
-  if (!outdated || document.body.ariaBusy === 'true' || getSelection()?.type === 'Range') return;
+  // Drawing would end the user's own request.
+  if (!outdated || document.body.ariaBusy === 'true' || isHeld()) return;
   outdated = false;
   await render({ quietly: true });
 }
@@ -55,9 +68,9 @@ function dataRange() {
 
 function showLive() {
   const sign = byId('live'), { to } = dataRange(), answering = byId('connection').hidden, recent = Date.now() - to < LATE_FILES;
-  const text = !answering ? 'Offline' : recent ? 'Live' : 'No new data';
+  const text = !answering ? 'Offline' : !recent ? 'No new data' : isHeld() ? 'Held while text is selected' : 'Live';
   if (sign.textContent !== text) sign.textContent = text;
-  sign.hidden = !isLive();
-  sign.className = answering && recent ? 'flowing' : '';
+  sign.hidden = !isLive() || !page.services.length;
+  sign.className = text === 'Live' ? 'flowing' : '';
   sign.title = `The newest data is from ${formatDate(to)} ${formatTime(to, 1000)}. More appears by itself.`;
 }

@@ -38,7 +38,11 @@ function listen() {
     const key = /** @type {Key} */ (input.dataset.key), implied = key === 'pid' ? { findings: '' } : {};
     input.addEventListener(typed ? 'input' : 'change', () => go({ [key]: valueOf(input), ...implied }, typed));
   }
-  byId('search').addEventListener('keydown', (event) => event.key === 'Enter' && jumpToMatch?.());
+  byId('search').addEventListener('keydown', async (event) => {
+    if (event.key !== 'Enter') return;
+    if (document.body.ariaBusy === 'true') await render();
+    jumpToMatch?.();
+  });
   byId('home').addEventListener('click', (event) => {
     if (event.ctrlKey || event.metaKey || event.shiftKey) return;
     event.preventDefault();
@@ -117,6 +121,8 @@ async function render({ quietly = false } = {}) {
   // A problem with the address may pass with new data. One with a trace id stays to be read.
   if (!quietly || !inputs('#trace_id')[0].value) showProblem('');
   try {
+    await pointerReleased;
+    signal.throwIfAborted();
     await renderState(signal, quietly);
   } catch (error) {
     if (signal.aborted) return;
@@ -133,7 +139,8 @@ async function renderState(signal, quietly) {
   document.title = name ? `${name} · jvmtap` : 'jvmtap';
   // Nothing of one service may stand under another's name while that loads.
   if (byId('title').textContent !== name) emptyPanels();
-  byId('title').textContent = name;
+  const whole = { ...NO_SELECTION, ...NO_FILTERS, from: '', to: '', view: '', zoom: '', search: '' };
+  keepingPlace(() => byId('title').replaceChildren(...(name ? [link('whole-service', name, whole)] : [])));
   byId('home').setAttribute('href', homeAddress());
   byId('host').hidden = Boolean(name);
   byId('service').hidden = byId('pid').hidden = !service;

@@ -14,6 +14,7 @@ function watchPointer() {
   }, true);
   // The click comes after the release, and must still find its element.
   for (const name of ['pointerup', 'pointercancel', 'dragend', 'keydown']) addEventListener(name, () => setTimeout(release), true);
+  addEventListener('pointermove', (event) => event.isTrusted && !event.buttons && release(), true);
 }
 
 /** @param {string} id */
@@ -30,7 +31,7 @@ function keepingPlace(draw) {
   for (const id of opened) document.getElementById(id)?.setAttribute('open', '');
   for (const { id, top, left } of scrolled) document.getElementById(id)?.scrollTo({ top, left });
   dropUnusedCharts();
-  hideOrphanedTooltip();
+  renewTooltip();
   if (focused?.isConnected) return;
   document.getElementById(wantedFocus || (focused?.id ?? ''))?.focus({ preventScroll: !wantedFocus });
   wantedFocus = '';

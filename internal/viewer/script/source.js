@@ -23,12 +23,14 @@ function encodeQuery(query) {
   return new URLSearchParams({ ...query, from: encodeTime(query.from), to: encodeTime(query.to) });
 }
 
-/** Forgets the answers that data from a time on could change. @param {number} time */
-function forgetAnswersAfter(time) {
-  for (const url of answers.keys()) {
-    const to = new URLSearchParams(url.split('?')[1]).get('to');
-    if (!to || Date.parse(to + 'Z') > time) answers.delete(url);
-  }
+/** Forgets the answers that a service's data from a time on could change, and reports whether there were any. @param {string} service @param {number} time */
+function forgetAnswers(service, time) {
+  const stale = [...answers.keys()].filter((url) => {
+    const parameters = new URLSearchParams(url.split('?')[1]), to = parameters.get('to');
+    return (parameters.get('service') ?? service) === service && (!to || Date.parse(to + 'Z') > time);
+  });
+  for (const url of stale) answers.delete(url);
+  return stale.length > 0;
 }
 
 /** @template {object} Answer @param {string} question @param {URLSearchParams} parameters @returns {Promise<Answer>} */

@@ -13,22 +13,25 @@ function renderTimeline(service, query, chosen, signal) {
   // A snapshot has no time of its own to show.
   const heatQuery = service.snapshots.includes(query.type) ? { ...query, type: 'cpu', count: '' } : query, search = get('search').trim();
   return updatePanel('timeline', signal, async () => {
-    const [spent, events, heat, lit] = await Promise.all([
-      source.spent(query), source.events(query, get('mark')), source.heat(heatQuery), search ? source.heat({ ...heatQuery, search }) : null,
-    ]);
+    // The heat map may read stacks, which can be refused where the other lanes are not.
+    const heats = Promise.all([source.heat(heatQuery), search ? source.heat({ ...heatQuery, search }) : null]).catch((/** @type {Error} */ error) => error);
+    const [spent, events, answer] = await Promise.all([source.spent(query), source.events(query, get('mark')), heats]);
+    if (answer instanceof Unreachable) throw answer;
+    const [heat, lit] = answer instanceof Error ? [null, null] : answer;
     return () => {
       byId('lanes').hidden = false;
-      const shown = { from: query.from, to: query.to }, drawn = heatMap.show(heat, lit, shown, chosen);
+      byId('heat-name').hidden = byId('heat-lane').hidden = !heat;
+      const shown = { from: query.from, to: query.to }, drawn = heat ? heatMap.show(heat, lit, shown, chosen) : shown;
       const freezes = events.marks.filter(({ kind }) => kind === 'freeze').map(spanOf);
       const lanes = { shown, drawn, bands: [...bandsOf('frozen', freezes), ...bandsOf('baseline', [chosen.base]), ...bandsOf('selection', [chosen.selection])] };
-      nameHeatLane(heatQuery, heat, Boolean(lit));
+      if (heat) nameHeatLane(heatQuery, heat, Boolean(lit));
       renderSpent(spent, lanes);
-      renderPaused(events.paused, [...spent.cpu.observed, ...heat.observed], lanes);
+      renderPaused(events.paused, [...spent.cpu.observed, ...spent.waiting.observed, ...(heat?.observed ?? [])], lanes);
       renderHeap(events.heaps, service, lanes);
-      renderMarks([...events.marks, ...heat.bursts.map(burstMark)], drawn);
+      renderMarks([...events.marks, ...(heat?.bursts ?? []).map(burstMark)], drawn);
       byId('axis').replaceChildren(timeAxis(drawn, byId('axis').clientWidth));
       byId('pointer').textContent = get('compare') ? 'Now drag over the baseline: a time when all was well.' : 'Drag for a range, and with Shift for a baseline';
-      byId('heat-notes').replaceChildren(...warnings(timelineWarnings(heatQuery, heat, events, spent)));
+      byId('heat-notes').replaceChildren(...warnings([answer instanceof Error && answer.message, ...timelineWarnings(heatQuery, heat, events, spent)]));
     };
   }, (message) => {
     byId('lanes').hidden = byId('mark').hidden = true;
@@ -37,16 +40,16 @@ function renderTimeline(service, query, chosen, signal) {
   });
 }
 
-/** @param {Query} query @param {Heat} heat @param {Events} events @param {Spent} spent */
+/** @param {Query} query @param {Heat | null} heat @param {Events} events @param {Spent} spent */
 function timelineWarnings(query, heat, events, spent) {
   return [
-    query.type === 'cpu' && heat.untimed && 'Some samples have no time of their own, and are spread over their interval. The receiver gives times with profile_layout: timed.',
+    query.type === 'cpu' && heat?.untimed && 'Some samples have no time of their own, and are spread over their interval. The receiver gives times with profile_layout: timed.',
     !page.saved && !events.marks.length && !events.heaps.length && !events.paused.observed.length && lengthOf(query) > 60_000 &&
       'No pauses or heap use are stored for this time. They need the pprof exporter in the traces, metrics and logs pipelines too.',
-    heat.estimated.length + events.paused.estimated.length > 0 && '≈ marks the lanes that hold estimates, which are scaled up from a probe that was on for only a share of the time.',
+    (heat?.estimated.length ?? 0) + events.paused.estimated.length > 0 && '≈ marks the lanes that hold estimates, which are scaled up from a probe that was on for only a share of the time.',
     events.omitted > 0 && `${events.omitted} more events are not shown. Zoom in to see them.`,
     events.moreHeaps && `Only ${events.heaps.length} JVMs' heaps are drawn. Pick one JVM, or zoom in.`,
-    damageWarning(heat.damage) || damageWarning(spent.damage), damageWarning(events.damage),
+    damageWarning((heat ?? spent).damage) || damageWarning(spent.damage), damageWarning(events.damage),
   ];
 }
 
@@ -93,6 +96,8 @@ function renderHeap(heaps, service, { drawn, bands }) {
   const [times, ...values] = readings.length ? uPlot.join(heaps.map(brokenLine)) : [[]];
   const curves = values.map((line, i) => ({ name: jvmName(heaps[i], service), colour: HEAP_COLOURS[i % HEAP_COLOURS.length], values: [...line] }));
   nameLane('heap-name', 'Heap used', readings.length ? `up to ${formatAmount(highest(readings.map(({ bytes }) => bytes)), 'bytes')}` : 'none');
+  const pids = curves.map(({ colour }, i) => ({ colour, name: String(heaps[i].pid) }));
+  byId('heap-key').replaceChildren(...(pids.length > 1 ? [colourKey(pids)] : []));
   timeChart(byId('heap'), {
     span: drawn, times: [...times], curves, height: LANE_PIXELS, shape: 'lines', bytes: true, onDrag: chooseRange, bands,
     label: (bytes) => (readings.length ? formatAmount(bytes, 'bytes') : ''),

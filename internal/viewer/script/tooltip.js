@@ -4,6 +4,7 @@ const TOOLTIP_GAP = 14;
 
 /** The element that the tooltip is about. @type {Element | null} */
 let tooltipOwner = null;
+let tooltipPlace = { clientX: 0, clientY: 0 };
 
 /** Gives an element a tooltip. describe returns null where there is nothing to say. @param {HTMLElement} target @param {(event: PointerEvent) => Tip | null} describe */
 function tooltip(target, describe) {
@@ -20,6 +21,7 @@ function showTooltip(owner, tip, x, y) {
   box.replaceChildren(element('b', {}, tip.title), ...rows, ...(tip.note ? [note(tip.note)] : []));
   box.hidden = false;
   tooltipOwner = owner;
+  tooltipPlace = { clientX: x, clientY: y };
   const { clientWidth, clientHeight } = document.documentElement;
   box.style.left = `${beside(x, box.offsetWidth, clientWidth)}px`;
   box.style.top = `${beside(y, box.offsetHeight, clientHeight)}px`;
@@ -34,6 +36,10 @@ function hideTooltip() {
   byId('tooltip').hidden = true;
 }
 
-function hideOrphanedTooltip() {
-  if (!tooltipOwner?.isConnected) hideTooltip();
+/** If the tooltip's element has been replaced, asks whatever is under the pointer now. */
+function renewTooltip() {
+  if (byId('tooltip').hidden || tooltipOwner?.isConnected) return;
+  hideTooltip();
+  if (tooltipOwner instanceof HTMLButtonElement) return; // That one follows the keyboard's focus.
+  document.elementFromPoint(tooltipPlace.clientX, tooltipPlace.clientY)?.dispatchEvent(new PointerEvent('pointermove', { ...tooltipPlace, bubbles: true }));
 }
