@@ -20,7 +20,7 @@ import org.apache.catalina.startup.Tomcat;
 /**
  * Tomcat with one H2-backed page, on a free loopback port. Prints "ready PORT".
  *
- * <p>With the argument "faults" it also has a leak, a hot lock, an allocation hot spot, and a slow page, /report.
+ * <p>With the argument "faults" it also has a leak, a hot lock and an allocation hot spot.
  * With "baskets N" it keeps N baskets of about 1 kB, and each request replaces one.
  */
 public final class Shop extends HttpServlet {
@@ -50,7 +50,6 @@ public final class Shop extends HttpServlet {
         Tomcat.addServlet(context, "shop", new Shop());
         context.addServletMappingDecoded("/", "shop");
         tomcat.start();
-        if (faults) new Thread(Shop::closeTheBooks, "bookkeeper").start();
         System.out.println("ready " + connector.getLocalPort());
         tomcat.getServer().await();
     }
@@ -70,9 +69,7 @@ public final class Shop extends HttpServlet {
             long id = ThreadLocalRandom.current().nextLong(BASKETS.size());
             BASKETS.put(id, new Basket(id));
         }
-        if (faults && request.getServletPath().equals("/report")) {
-            page += report();
-        } else if (faults) {
+        if (faults) {
             rememberVisit(customer);
             AUDIT.append(page);
             page += thumbnail(customer);
@@ -117,7 +114,7 @@ public final class Shop extends HttpServlet {
 
     static final Map<Long, Basket> BASKETS = new ConcurrentHashMap<>();
 
-    // The leak. It stops at about 100 MB, so that the demo can be left running.
+    // The leak. It stops at about 100 MB.
 
     static final class Visit { long customer, time, referrer, campaign; }
 
@@ -151,34 +148,5 @@ public final class Shop extends HttpServlet {
         pixels[customer] = customer;
         lastThumbnail = pixels;
         return pixels.length;
-    }
-
-    // The slow page: it computes for a while, and then needs a lock that a batch job nearly always holds.
-
-    static final class Ledger { long balance; }
-
-    static final Ledger LEDGER = new Ledger();
-
-    static long report() {
-        long forecast = forecast();
-        synchronized (LEDGER) {
-            return LEDGER.balance + forecast;
-        }
-    }
-
-    static long forecast() {
-        long x = System.nanoTime() | 1;
-        for (int i = 0; i < 200_000_000; i++) x = x * 31 + (x >>> 7);
-        return x;
-    }
-
-    static void closeTheBooks() {
-        while (true) {
-            synchronized (LEDGER) {
-                java.util.concurrent.locks.LockSupport.parkNanos(400_000_000);
-                LEDGER.balance++;
-            }
-            java.util.concurrent.locks.LockSupport.parkNanos(5_000_000);
-        }
     }
 }
