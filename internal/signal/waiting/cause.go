@@ -39,8 +39,8 @@ var vmWaits = []struct {
 
 // kindOfMethod infers a wait's kind from its innermost method, for when a GC kept the kernel from reading the thread's
 // status.
-func kindOfMethod(innermost method) unwinder.WaitKind {
-	switch name := innermost.short(); {
+func kindOfMethod(innermost model.Method) unwinder.WaitKind {
+	switch name := innermost.Short(); {
 	case name == "Unsafe.park":
 		return unwinder.InPark
 	case strings.HasPrefix(name, "Thread.sleep"):
@@ -52,22 +52,22 @@ func kindOfMethod(innermost method) unwinder.WaitKind {
 
 // isLatch reports whether a library's own synchronizer is used like a latch or a semaphore. The kernel takes them all
 // for locks.
-func isLatch(class *model.Location, methods []method) bool {
-	if class == nil || class.Kind != model.Class || method(class.Lines[0].Function.Name).inJDK() {
+func isLatch(class *model.Location, methods []model.Method) bool {
+	if class == nil || class.Kind != model.Class || model.Method(class.Lines[0].Function.Name).InJDK() {
 		return false
 	}
 	for _, m := range methods {
-		if !m.inJDK() || strings.Contains(m.simple(), "cquireShared") {
-			return m.inJDK()
+		if !m.InJDK() || strings.Contains(m.Simple(), "cquireShared") {
+			return m.InJDK()
 		}
 	}
 	return false
 }
 
-const subPollerLoop method = "sun.nio.ch.Poller.subPollerLoop"
+const subPollerLoop model.Method = "sun.nio.ch.Poller.subPollerLoop"
 
 // parkCallers gives the kind of a virtual thread's park by the JDK's method that asked for it. The outermost one wins.
-var parkCallers = map[method]unwinder.WaitKind{
+var parkCallers = map[model.Method]unwinder.WaitKind{
 	"java.lang.VirtualThread.sleepNanos": unwinder.InSleep,
 	"sun.nio.ch.Poller.poll":             unwinder.OnSocket,
 	"sun.nio.ch.Poller.pollSelector":     unwinder.InSelect,
@@ -75,7 +75,7 @@ var parkCallers = map[method]unwinder.WaitKind{
 }
 
 // kindOfUnmounted corrects a wait's kind by its methods, since a virtual thread parks for most purposes.
-func kindOfUnmounted(kind unwinder.WaitKind, methods []method) unwinder.WaitKind {
+func kindOfUnmounted(kind unwinder.WaitKind, methods []model.Method) unwinder.WaitKind {
 	// After a notify, the thread is blocked until it has the monitor back.
 	if kind == unwinder.InMonitorEnter && len(methods) > 0 && methods[0] == "java.lang.Object.wait0" {
 		return unwinder.InObjectWait
@@ -94,9 +94,9 @@ func kindOfUnmounted(kind unwinder.WaitKind, methods []method) unwinder.WaitKind
 }
 
 // innermostOwn returns the index of the first method outside the JDK, or else the number of methods.
-func innermostOwn(methods []method) int {
+func innermostOwn(methods []model.Method) int {
 	for i, m := range methods {
-		if !m.inJDK() {
+		if !m.InJDK() {
 			return i
 		}
 	}
@@ -104,7 +104,7 @@ func innermostOwn(methods []method) int {
 }
 
 // causeOf returns the cause of the sleeps at a place, if they are not idle.
-func (at *place) causeOf(methods []method) model.WaitCause {
+func (at *place) causeOf(methods []model.Method) model.WaitCause {
 	for _, row := range vmWaits {
 		if at.kind == unwinder.OnNativeLock && hasFunction(at.all, row.function) {
 			return row.cause
@@ -114,7 +114,7 @@ func (at *place) causeOf(methods []method) model.WaitCause {
 	case unwinder.InMonitorEnter, unwinder.OnLock:
 		return model.CauseLock
 	case unwinder.InPark:
-		if own := innermostOwn(methods); at.class == nil && own > 0 && own < len(methods) && methods[own-1].short() == "LockSupport.parkNanos" {
+		if own := innermostOwn(methods); at.class == nil && own > 0 && own < len(methods) && methods[own-1].Short() == "LockSupport.parkNanos" {
 			return model.CauseSleep
 		}
 		return model.CauseWait

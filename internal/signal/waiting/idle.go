@@ -80,8 +80,8 @@ func guessIdle(seemsIdle bool) idleness {
 }
 
 // idlenessOf judges a place by its stack's methods.
-func (at *place) idlenessOf(methods []method, accepted bool) idleness {
-	role, own := innermostRole(methods), slices.DeleteFunc(slices.Clone(methods), method.inJDK)
+func (at *place) idlenessOf(methods []model.Method, accepted bool) idleness {
+	role, own := innermostRole(methods), slices.DeleteFunc(slices.Clone(methods), model.Method.InJDK)
 	known := role == fetchesWork || len(own) == 0
 	switch {
 	case at.kind == unwinder.InSelect && known:
@@ -102,33 +102,33 @@ func (at *place) idlenessOf(methods []method, accepted bool) idleness {
 		return notIdle
 	}
 	// What is left is a thread with a loop of its own.
-	if slices.ContainsFunc(own, borrows) || slices.ContainsFunc(methods, func(m method) bool { return strings.Contains(m.short(), "Future") }) {
+	if slices.ContainsFunc(own, borrows) || slices.ContainsFunc(methods, func(m model.Method) bool { return strings.Contains(m.Short(), "Future") }) {
 		return notIdle
 	}
 	return guessIdle(len(own) == 1 || slices.ContainsFunc(methods, takesFromQueue))
 }
 
-func innermostRole(methods []method) role {
+func innermostRole(methods []model.Method) role {
 	for _, m := range methods {
-		if role := roles[m.short()]; role != 0 {
+		if role := roles[m.Short()]; role != 0 {
 			return role
 		}
 	}
 	return 0
 }
 
-func reads(m method) bool {
-	return m.inJDK() && strings.Contains(strings.ReplaceAll(strings.ToLower(m.simple()), "thread", ""), "read")
+func reads(m model.Method) bool {
+	return m.InJDK() && strings.Contains(strings.ReplaceAll(strings.ToLower(m.Simple()), "thread", ""), "read")
 }
 
-func takesFromQueue(m method) bool {
-	class, name, _ := strings.Cut(m.short(), ".")
+func takesFromQueue(m model.Method) bool {
+	class, name, _ := strings.Cut(m.Short(), ".")
 	return (strings.HasSuffix(class, "Queue") || strings.HasSuffix(class, "Deque")) && (strings.HasPrefix(name, "take") || strings.HasPrefix(name, "poll"))
 }
 
 // borrows reports whether a method is named like one that takes a resource from a pool, which often is a queue too.
-func borrows(m method) bool {
+func borrows(m model.Method) bool {
 	return slices.ContainsFunc([]string{"borrow", "getconnection", "acquire", "lease", "checkout"}, func(word string) bool {
-		return strings.HasPrefix(strings.ToLower(m.simple()), word)
+		return strings.HasPrefix(strings.ToLower(m.Simple()), word)
 	})
 }

@@ -1,9 +1,7 @@
 package waiting
 
 import (
-	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/jvmtap/jvmtap/internal/bounded"
@@ -127,62 +125,19 @@ func javaFrames(stack model.Stack) model.Stack {
 	return slices.DeleteFunc(slices.Clone(stack[first:]), isNative)
 }
 
-// method is a Java method's full name, such as java.lang.Thread.run.
-type method string
-
 // methodsOf returns a stack's Java methods, innermost first, without those of the classes made for lambdas.
-func methodsOf(stack model.Stack) (methods []method) {
+func methodsOf(stack model.Stack) (methods []model.Method) {
 	for _, location := range stack {
 		for _, line := range location.Lines {
-			if line.Function.Java && !strings.Contains(line.Function.Name, "$$Lambda") {
-				methods = append(methods, method(line.Function.Name))
+			if line.Function.Java && !model.Method(line.Function.Name).IsLambdaClass() {
+				methods = append(methods, model.Method(line.Function.Name))
 			}
 		}
 	}
 	return methods
 }
 
-// short returns the name without its package, such as Thread.run.
-func (m method) short() string {
-	class := string(m[:max(strings.LastIndexByte(string(m), '.'), 0)])
-	return string(m[strings.LastIndexByte(class, '.')+1:])
-}
-
-// simple returns the name without its class.
-func (m method) simple() string { return string(m[strings.LastIndexByte(string(m), '.')+1:]) }
-
-// lambdaBody matches the names that javac, scalac and kotlinc give the body of a lambda, with the enclosing method's.
-var lambdaBody = regexp.MustCompile(`^(?:lambda|\$anonfun)\$([^$]+)\$.+$|^([^$]+)\$lambda[$-].+$`)
-
-// inSource is short, but gives a lambda the name of the method in which it was written. One in main keeps its own, as it
-// is usually the body of another thread.
-func (m method) inSource() string {
-	name := lambdaBody.ReplaceAllString(m.simple(), "$1$2")
-	if name == "main" {
-		return m.short()
-	}
-	return strings.TrimSuffix(m.short(), m.simple()) + name
-}
-
-func (m method) inJDK() bool {
-	return slices.ContainsFunc([]string{"java.", "javax.", "jdk.", "sun.", "com.sun."}, func(prefix string) bool { return strings.HasPrefix(string(m), prefix) })
-}
-
 func (at *place) caller() string { return Caller(at.java) }
 
-// Caller names a wait for people: its stack's innermost method that is neither the JDK's nor a library's plumbing. It is
-// empty for a stack without Java frames.
-func Caller(stack model.Stack) string {
-	methods := methodsOf(stack)
-	isPlumbing := func(m method) bool {
-		return m.inJDK() || strings.Contains(string(m), ".util.") || strings.Contains(m.short(), "Stream.")
-	}
-	for _, skip := range []func(method) bool{isPlumbing, method.inJDK, func(method) bool { return false }} {
-		for _, m := range methods {
-			if !skip(m) {
-				return m.inSource()
-			}
-		}
-	}
-	return ""
-}
+// Caller names a wait for people: see model.Caller.
+func Caller(stack model.Stack) string { return model.Caller(methodsOf(stack)) }
