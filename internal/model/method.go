@@ -54,3 +54,15 @@ func Caller(methods []Method) string {
 	}
 	return ""
 }
+
+// Methods returns a stack's Java methods, innermost first, without those of the classes made for lambdas.
+func (s Stack) Methods() (methods []Method) {
+	for _, location := range s {
+		for _, line := range location.Lines {
+			if method := Method(line.Function.Name); line.Function.Java && !method.IsLambdaClass() {
+				methods = append(methods, method)
+			}
+		}
+	}
+	return methods
+}

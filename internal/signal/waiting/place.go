@@ -88,7 +88,7 @@ func newPlace(kind unwinder.WaitKind, accepted bool, stack model.Stack) *place {
 	if at.class != nil {
 		at.withClass = append(model.Stack{at.class}, at.java...)
 	}
-	methods := methodsOf(at.java)
+	methods := at.java.Methods()
 	if kind == unwinder.OnNativeLock && len(methods) > 0 {
 		at.kind = kindOfMethod(methods[0])
 	}
@@ -125,19 +125,4 @@ func javaFrames(stack model.Stack) model.Stack {
 	return slices.DeleteFunc(slices.Clone(stack[first:]), isNative)
 }
 
-// methodsOf returns a stack's Java methods, innermost first, without those of the classes made for lambdas.
-func methodsOf(stack model.Stack) (methods []model.Method) {
-	for _, location := range stack {
-		for _, line := range location.Lines {
-			if line.Function.Java && !model.Method(line.Function.Name).IsLambdaClass() {
-				methods = append(methods, model.Method(line.Function.Name))
-			}
-		}
-	}
-	return methods
-}
-
-func (at *place) caller() string { return Caller(at.java) }
-
-// Caller names a wait for people: see model.Caller.
-func Caller(stack model.Stack) string { return model.Caller(methodsOf(stack)) }
+func (at *place) caller() string { return model.Caller(at.java.Methods()) }

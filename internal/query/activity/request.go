@@ -1,0 +1,189 @@
+package activity
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"net"
+	"slices"
+	"time"
+
+	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/query"
+	"github.com/jvmtap/jvmtap/internal/store"
+	"github.com/jvmtap/jvmtap/internal/store/index"
+)
+
+const (
+	// margin is how far beyond a range a request that touches it is followed.
+	margin   index.Millis = 5 * 60_000
+	maxSpans              = 200
+)
+
+// anyTime is the range of a search that has no hint.
+var anyTime = index.Range{To: 1 << 48}
+
+// Request is all that is stored of one trace in one service.
+type Request struct {
+	Service  string `json:"service"`
+	TraceID  string `json:"trace"`
+	Endpoint string `json:"endpoint"`
+	// Start and Duration are those of the application's root span if Timed is set. Otherwise they reach from the first
+	// wait or sample to the last, and the request took longer.
+	Start    index.Millis  `json:"start"`
+	Duration time.Duration `json:"duration_ns"`
+	Timed    bool          `json:"timed"`
+	// Unfinished means that its last wait went on when its JVM was last observed.
+	Unfinished bool `json:"unfinished"`
+	// Spans are the application's own. OmittedSpans counts the shortest, which are left out.
+	Spans        []Span `json:"spans"`
+	OmittedSpans int    `json:"omitted_spans"`
+	// Threads has the range that holds the spans and all the stretches.
+	Threads Threads `json:"threads"`
+	// Stacks has those of cpu and of off_cpu, with the causes in their labels.
+	Stacks []query.Stacks `json:"stacks"`
+}
+
+// Span is one of the application's spans.
+type Span struct {
+	Name string `json:"name"`
+	// Start is in milliseconds since 1970.
+	Start    float64       `json:"start"`
+	Duration time.Duration `json:"duration_ns"`
+	// Depth counts the spans above it.
+	Depth  int    `json:"depth"`
+	Failed bool   `json:"failed,omitempty"`
+	Peer   string `json:"peer,omitempty"`
+}
+
+// ReadRequest finds a trace, and reads all of its time. It looks first in the given service and around the given range,
+// which may both be empty, and then anywhere.
+func ReadRequest(ctx context.Context, c *store.Catalog, service, traceID string, near index.Range) (Request, error) {
+	within := anyTime
+	if near.Length() > 0 {
+		within = widened(near)
+	}
+	place, err := find(ctx, c, service, query.Query{TraceID: traceID, Range: within})
+	if errors.Is(err, query.ErrNoProfiles) && (service != "" || within != anyTime) {
+		place, err = find(ctx, c, "", query.Query{TraceID: traceID, Range: anyTime})
+	}
+	if err != nil {
+		return Request{}, err
+	}
+	r, err := query.Open(c, place.Service, query.Saved, place.Range, Types...)
+	if err != nil {
+		return Request{}, err
+	}
+	request, q := Request{Service: place.Service, TraceID: traceID, Spans: []Span{}}, query.Query{Range: place.Range, TraceID: traceID}
+	request.Threads, err = readThreads(ctx, r, q)
+	if err != nil {
+		return Request{}, err
+	}
+	stored, err := r.Slowest(ctx, q, 1)
+	if err != nil {
+		return Request{}, err
+	}
+	request.describe(stored.Requests)
+	for _, q.Type = range []model.ProfileType{model.CPU, model.OffCPU} {
+		stacks, err := r.Stacks(ctx, q)
+		if err != nil {
+			return Request{}, err
+		}
+		request.Stacks = append(request.Stacks, stacks)
+	}
+	return request, nil
+}
+
+func widened(r index.Range) index.Range { return index.Range{From: r.From - margin, To: r.To + margin} }
+
+// find returns the service and the range of a trace. The slowest requests are looked at too, since a stored one may have
+// no sample, or be older than a search of the profiles reaches.
+func find(ctx context.Context, c *store.Catalog, service string, q query.Query) (query.Place, error) {
+	var stored query.Slowest
+	if service != "" {
+		r, err := query.Open(c, service, query.Saved, q.Range, model.CPU)
+		if err == nil {
+			stored, err = r.Slowest(ctx, q, 1)
+		}
+		if err != nil {
+			return query.Place{}, err
+		}
+	}
+	if len(stored.Requests) == 0 {
+		return query.FindTrace(ctx, c, service, q)
+	}
+	when := stored.Requests[0].When()
+	q.Range = widened(when)
+	place, err := query.FindTrace(ctx, c, service, q)
+	if err != nil && !errors.Is(err, query.ErrNoProfiles) {
+		return query.Place{}, err
+	}
+	return query.Place{Service: service, Range: place.Union(when)}, nil
+}
+
+// describe sets the request's name and times from its lanes, and from its spans if those were stored.
+func (r *Request) describe(stored []query.SlowRequest) {
+	var extent index.Range
+	byEndpoint := map[string]float64{}
+	for _, lane := range r.Threads.Lanes {
+		for _, stretch := range lane.Stretches {
+			activity := r.Threads.Activities[stretch.Activity]
+			extent = extent.Union(stretch.Range)
+			byEndpoint[activity.Endpoint] += stretch.Amount
+			if observed := r.Threads.JVMs[lane.JVM]; observed != nil && activity.Cause != Running && len(observed.Waits) > 0 {
+				r.Unfinished = r.Unfinished || stretch.To >= observed.Waits[len(observed.Waits)-1].To-1
+			}
+		}
+	}
+	delete(byEndpoint, "")
+	if len(byEndpoint) > 0 {
+		r.Endpoint = slices.MaxFunc(slices.Sorted(maps.Keys(byEndpoint)), func(a, b string) int { return cmp.Compare(byEndpoint[a], byEndpoint[b]) })
+	}
+	r.Start, r.Duration = cmp.Or(extent.From, r.Threads.From), time.Duration(extent.Length())*time.Millisecond
+	if len(stored) > 0 && !stored[0].WaitsOnly {
+		root := stored[0]
+		r.Endpoint, r.Start, r.Duration, r.Timed, r.Unfinished = root.Endpoint, index.At(root.Start), root.Duration, true, false
+		r.addSpans(root)
+		extent = extent.Union(root.When())
+	}
+	if extent.Length() > 0 {
+		r.Threads.Range = extent
+	}
+	slices.SortStableFunc(r.Threads.Lanes, func(a, b *Lane) int { return cmp.Compare(a.start(), b.start()) })
+}
+
+func (l *Lane) start() index.Millis {
+	if len(l.Stretches) == 0 {
+		return anyTime.To
+	}
+	return l.Stretches[0].From
+}
+
+// addSpans keeps the longest of the application's spans. Those of waits are in the lanes already.
+func (r *Request) addSpans(root query.SlowRequest) {
+	depths := map[string]int{}
+	for _, span := range root.Spans {
+		if span.Attributes[model.WaitCauseKey] != "" || span.Attributes["jvm.wait.count"] != "" {
+			continue
+		}
+		own := Span{Name: span.Name, Start: float64(root.Start.Add(span.Offset).UnixMicro()) / 1000, Duration: span.Duration, Failed: span.Failed}
+		if depth, hasParent := depths[span.Parent]; hasParent {
+			own.Depth = depth + 1
+		}
+		// A server's span has its own address under that key.
+		if address := span.Attributes["server.address"]; address != "" && own.Depth > 0 {
+			own.Peer = address
+			if port := span.Attributes["server.port"]; port != "" {
+				own.Peer = net.JoinHostPort(address, port)
+			}
+		}
+		depths[span.ID], r.Spans = own.Depth, append(r.Spans, own)
+	}
+	r.OmittedSpans = root.OmittedSpans + max(len(r.Spans)-maxSpans, 0)
+	if len(r.Spans) > maxSpans {
+		slices.SortStableFunc(r.Spans, func(a, b Span) int { return cmp.Compare(b.Duration, a.Duration) })
+		r.Spans = r.Spans[:maxSpans]
+		slices.SortStableFunc(r.Spans, func(a, b Span) int { return cmp.Compare(a.Start, b.Start) })
+	}
+}
