@@ -57,7 +57,9 @@ func (r *Reader) Slowest(ctx context.Context, q Query, count int) (Slowest, erro
 func (r *Reader) SlowestOfEach(ctx context.Context, q Query) (Slowest, error) {
 	const few = 5
 	answer, found := Slowest{Requests: []SlowRequest{}}, map[endpointKey][]SlowRequest{}
-	slowestFirst := func(a, b SlowRequest) int { return cmp.Or(cmp.Compare(b.Duration, a.Duration), cmp.Compare(a.TraceID, b.TraceID)) }
+	slowestFirst := func(a, b SlowRequest) int {
+		return cmp.Or(cmp.Compare(b.Duration, a.Duration), cmp.Compare(a.TraceID, b.TraceID))
+	}
 	for _, f := range journalsOf(r.listing.Slowest, q.Range) {
 		if err := ctx.Err(); err != nil {
 			return Slowest{}, err

@@ -27,6 +27,11 @@ var questions = map[string]question{
 	"stacks":    {readsStacks: true, answer: fromReader((*query.Reader).Stacks)},
 	"endpoints": {readsStacks: true, answer: fromReader((*query.Reader).Endpoints, query.EndpointTypes...)},
 	"findings":  {readsStacks: true, answer: answerFindings},
+	"slowest":   {answer: fromReader((*query.Reader).SlowestOfEach)},
+	"versions":  {answer: fromReader((*query.Reader).Versions, model.CPU, model.OffCPU)},
+	"compare":   {readsStacks: true, answer: answerCompare},
+	"threads":   {readsStacks: true, answer: answerThreads},
+	"request":   {readsStacks: true, answer: answerRequest},
 	"trace":     {readsStacks: true, answer: answerTrace},
 }
 

@@ -52,7 +52,7 @@ func (s *stretches) add(w *wait) bool {
 
 // sameCode reports whether two places have the same methods. A frame may be compiled or deoptimised in between.
 func sameCode(a, b *place) bool {
-	return a == b || slices.Equal(a.java.Methods(), methodsOf(b.java))
+	return a == b || slices.Equal(a.java.Methods(), b.java.Methods())
 }
 
 // endBefore ends the waits that were not seen in the look at a moment.

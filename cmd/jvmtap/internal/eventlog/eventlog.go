@@ -14,7 +14,6 @@ import (
 
 	"github.com/jvmtap/jvmtap/internal/jvm/naming"
 	"github.com/jvmtap/jvmtap/internal/model"
-	"github.com/jvmtap/jvmtap/internal/signal/waiting"
 	"github.com/jvmtap/jvmtap/internal/terminal"
 )
 
@@ -86,7 +85,7 @@ func waitEntry(wait *model.WholeWait, withStacks bool) entry {
 			attributes = append(attributes, model.Text(ownerStackKey, naming.FormatStackForSpan(owner.Stack)))
 		}
 	}
-	name := strings.TrimSpace(string(wait.Cause) + " " + waiting.Caller(wait.Stack))
+	name := strings.TrimSpace(string(wait.Cause) + " " + model.Caller(wait.Stack.Methods()))
 	return entry{time: wait.Start, duration: new(wait.Duration()), name: name, attributes: withLink(attributes, wait.Link)}
 }
 

@@ -10,7 +10,6 @@ import (
 
 	"github.com/jvmtap/jvmtap/internal/frames"
 	"github.com/jvmtap/jvmtap/internal/model"
-	"github.com/jvmtap/jvmtap/internal/signal/waiting"
 	"github.com/jvmtap/jvmtap/internal/terminal"
 )
 
@@ -43,7 +42,7 @@ func waitsOf(profile model.Profile) map[waitSite]time.Duration {
 		if sample.Wait.Cause == model.CauseIdle {
 			continue
 		}
-		site := waitSite{Cause: sample.Wait.Cause, Method: waiting.Caller(sample.Stack), Subject: sample.Wait.Subject()}
+		site := waitSite{Cause: sample.Wait.Cause, Method: model.Caller(sample.Stack.Methods()), Subject: sample.Wait.Subject()}
 		if len(sample.Stack) > 0 {
 			site.Method = cmp.Or(site.Method, frames.NameOf(sample.Stack[len(sample.Stack)-1]))
 			if sample.Stack[0].Kind == model.Class {
