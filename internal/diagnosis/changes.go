@@ -151,7 +151,7 @@ func listChanges(ctx context.Context, reader *query.Reader, request Request, jvm
 		return nil, err
 	}
 	earlier, err := reader.Processes(ctx, query.Query{Range: base, JVM: q.JVM})
-	return slices.Concat(changes, allocation, starts(jvms, earlier)), err
+	return append(changes, slices.Concat(allocation, starts(jvms, earlier))...), err
 }
 
 func largestFirst(a, b Change) int {

@@ -50,6 +50,11 @@ async function updatePanel(id, signal, load, fail) {
   });
   await pointerReleased;
   if (signal.aborted) return;
-  keepingPlace(draw);
+  try {
+    keepingPlace(draw);
+  } catch (error) {
+    reportError(error);
+    fail(`This could not be drawn; report it as a bug. ${error}`);
+  }
   byId(id).classList.remove('loading');
 }
