@@ -53,7 +53,7 @@ linters:
           deny:
             - {pkg: github.com/jvmtap/jvmtap/hotspot, desc: these build on oops and not on each other}
         hotspot-locks-and-pools:
-          files: ['${base-path}/hotspot/locking/**', '${base-path}/hotspot/mempool/**', '!$test']
+          files: ['${base-path}/hotspot/executor/**', '${base-path}/hotspot/locking/**', '${base-path}/hotspot/mempool/**', '!$test']
           list-mode: lax
           allow:
             - github.com/jvmtap/jvmtap/hotspot/remote

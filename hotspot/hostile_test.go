@@ -71,6 +71,7 @@ func readEverything(t *testing.T, vm *hotspot.VM, targets []compilation) (named 
 	_, _ = vm.Layout()
 	_, _ = vm.EventLayout()
 	_, _ = vm.NewLocks(nil)
+	_, _ = vm.NewExecutors().Pools(1)
 	threads, _ := vm.JavaThreads.List()
 	for _, thread := range threads[:min(len(threads), 20)] {
 		valid(vm.JavaThreads.Name(thread, vm.JavaThreads.TID(thread)))

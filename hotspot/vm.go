@@ -11,6 +11,7 @@ import (
 	"io"
 
 	"github.com/jvmtap/jvmtap/hotspot/codecache"
+	"github.com/jvmtap/jvmtap/hotspot/executor"
 	"github.com/jvmtap/jvmtap/hotspot/heapscan"
 	"github.com/jvmtap/jvmtap/hotspot/javathread"
 	"github.com/jvmtap/jvmtap/hotspot/locking"
@@ -60,6 +61,11 @@ func (vm *VM) NewLocks(threads []javathread.Thread) (*locking.Locks, error) {
 // NewVirtualThreads returns a reader of virtual threads.
 func (vm *VM) NewVirtualThreads() *vthread.Reader {
 	return vthread.NewReader(vm.VM, vm.Objects, vm.JavaThreads)
+}
+
+// NewExecutors returns a reader of thread pools.
+func (vm *VM) NewExecutors() *executor.Reader {
+	return executor.NewReader(vm.VM, vm.Objects, vm.JavaThreads)
 }
 
 // Heap returns a scanner of the Java heap.

@@ -65,7 +65,7 @@ captures: test-tools
 # `make test` leaves these JDKs out, so they get the tests of every signal here.
 LATER_JDKS := 26 27 28
 # Each step can be made alone, after `scripts/install accuracy apps`.
-ACCURACY_STEPS := $(addprefix accuracy-,stacks links memory hangs locks waits virtual alloc names apps incidents endpoints later-jdks heap inlining)
+ACCURACY_STEPS := $(addprefix accuracy-,stacks links memory hangs locks waits virtual alloc names apps incidents endpoints later-jdks heap death inlining)
 .PHONY: $(ACCURACY_STEPS)
 
 accuracy: test-tools build
@@ -102,6 +102,8 @@ accuracy-later-jdks:
 		./testbed/profiles ./testbed/events ./testbed/cli
 accuracy-heap:
 	cd internal/signal/heap && $(ROOT_TEST) -timeout 1h -v -run 'Holders|KnownLeaks|BusyTomcat|MemoryOfATr' -args -full
+accuracy-death:
+	cd testbed/death && JVMTAP_JDKS="$${JVMTAP_JDKS:-8 11 17 21 25 newest}" $(ROOT_TEST) -timeout 1h -args -full
 accuracy-inlining:
 	cd testbed/inlining && $(ROOT_TEST) -timeout 1h -run TestAccuracy -args -full
 

@@ -101,6 +101,12 @@ type bpfEventHeader struct {
 	Text           [256]uint8
 }
 
+type bpfExitStatus struct {
+	_               structs.HostLayout
+	Status          uint32
+	KilledForMemory uint32
+}
+
 type bpfFault struct {
 	_       structs.HostLayout
 	Type    bpfRecordType
@@ -934,9 +940,9 @@ const (
 	bpfMapCaptures          = "captures"
 	bpfMapEndpointNames     = "endpoint_names"
 	bpfMapEvenCounts        = "even_counts"
+	bpfMapExits             = "exits"
 	bpfMapIdleStacks        = "idle_stacks"
 	bpfMapJvms              = "jvms"
-	bpfMapKilled            = "killed"
 	bpfMapOddCounts         = "odd_counts"
 	bpfMapPending           = "pending"
 	bpfMapRecords           = "records"
@@ -1055,9 +1061,9 @@ type bpfMapSpecs struct {
 	Captures          *ebpf.MapSpec `ebpf:"captures"`
 	EndpointNames     *ebpf.MapSpec `ebpf:"endpoint_names"`
 	EvenCounts        *ebpf.MapSpec `ebpf:"even_counts"`
+	Exits             *ebpf.MapSpec `ebpf:"exits"`
 	IdleStacks        *ebpf.MapSpec `ebpf:"idle_stacks"`
 	Jvms              *ebpf.MapSpec `ebpf:"jvms"`
-	Killed            *ebpf.MapSpec `ebpf:"killed"`
 	OddCounts         *ebpf.MapSpec `ebpf:"odd_counts"`
 	Pending           *ebpf.MapSpec `ebpf:"pending"`
 	Records           *ebpf.MapSpec `ebpf:"records"`
@@ -1136,9 +1142,9 @@ type bpfMaps struct {
 	Captures          *ebpf.Map `ebpf:"captures"`
 	EndpointNames     *ebpf.Map `ebpf:"endpoint_names"`
 	EvenCounts        *ebpf.Map `ebpf:"even_counts"`
+	Exits             *ebpf.Map `ebpf:"exits"`
 	IdleStacks        *ebpf.Map `ebpf:"idle_stacks"`
 	Jvms              *ebpf.Map `ebpf:"jvms"`
-	Killed            *ebpf.Map `ebpf:"killed"`
 	OddCounts         *ebpf.Map `ebpf:"odd_counts"`
 	Pending           *ebpf.Map `ebpf:"pending"`
 	Records           *ebpf.Map `ebpf:"records"`
@@ -1162,9 +1168,9 @@ func (m *bpfMaps) Close() error {
 		m.Captures,
 		m.EndpointNames,
 		m.EvenCounts,
+		m.Exits,
 		m.IdleStacks,
 		m.Jvms,
-		m.Killed,
 		m.OddCounts,
 		m.Pending,
 		m.Records,

@@ -28,6 +28,8 @@ type Target struct {
 	described *description
 	hasChunks bool
 	hasBlocks bool
+	exit      *Exit
+	closed    bool
 }
 
 // MaxModules is how many executable mappings of one JVM can be unwound.
@@ -135,5 +137,6 @@ func (t *Target) Close() error {
 	if errors.Is(err, ebpf.ErrKeyNotExist) || errors.Is(err, unix.ESRCH) {
 		err = nil
 	}
+	t.keepExit()
 	return errors.Join(err, t.forgetBlocks(), t.forgetTracer())
 }

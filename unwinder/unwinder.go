@@ -47,8 +47,8 @@ type Options struct {
 	Waits bool
 	// Watchpoints allows Target.NewWatchSite. It needs Probes.
 	Watchpoints bool
-	// Kills allows Target.KilledForMemory.
-	Kills bool
+	// Exits allows Target.Exit.
+	Exits bool
 	// Capture is for this module's tests, as is replay.
 	Capture *capture.Options
 	replay  bool

@@ -58,8 +58,9 @@ type memoryReport struct {
 }
 
 type containerMemory struct {
-	Limit int64 `json:"limit_bytes"`
-	Usage int64 `json:"usage_bytes"`
+	Limit     int64  `json:"limit_bytes"`
+	Usage     int64  `json:"usage_bytes"`
+	Anonymous *int64 `json:"anonymous_bytes,omitempty"`
 }
 
 type bufferPool struct {

@@ -31,7 +31,8 @@ var htmlFormat = format{
 
 func prepareHTML(_ *recordFlags, options *engine.Options) error {
 	options.Interval, options.Timestamps, options.Logs, options.Metrics = pageInterval, true, true, true
-	events := map[model.EventName]model.EventOptions{model.OutOfMemory: {}, model.Deadlock: {Threshold: pageInterval}}
+	options.Executors, options.HoldersOnGrowth = true, true
+	events := map[model.EventName]model.EventOptions{model.OutOfMemory: {}, model.Deadlock: {Threshold: pageInterval}, model.StuckPool: {Threshold: pageInterval}}
 	maps.Copy(events, options.Events)
 	options.Events = events
 	return nil

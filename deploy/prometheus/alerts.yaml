@@ -8,6 +8,13 @@ groups:
         annotations:
           summary: "{{ $labels.job }} hangs on {{ $value }} of its threads"
           description: Its jvm.deadlock log record has the threads, their stacks and the locks.
+      - alert: JVMPoolStuck
+        expr: jvm_executor_queue_size > 0 and increase(jvm_executor_task_completed_total[2m]) == 0
+        for: 3m
+        labels: {severity: warning}
+        annotations:
+          summary: "The pool {{ $labels.jvm_executor_name }} of {{ $labels.job }} finishes nothing, while {{ $value }} tasks wait"
+          description: Its jvm.executor.stuck log record has a thread dump.
       - alert: JVMPausedOften
         expr: rate(jvm_safepoint_time_seconds_total[5m]) > 0.1
         for: 10m
@@ -26,6 +33,20 @@ groups:
         annotations:
           summary: "{{ $labels.job }} keeps {{ $value | humanizePercentage }} of its largest heap pool after collections"
           description: Run jvmtap heap to see which classes hold it.
+      # Only the low points tell a leak from garbage that no GC of the old generation has freed yet.
+      - alert: JVMHeapKeepsRising
+        expr: >-
+          (
+            min_over_time(jvm_heap_used_after_gc_bytes[1h]) > 1.02 * min_over_time(jvm_heap_used_after_gc_bytes[1h] offset 1h)
+            and min_over_time(jvm_heap_used_after_gc_bytes[1h] offset 1h) > 1.02 * min_over_time(jvm_heap_used_after_gc_bytes[1h] offset 2h)
+            and 13 * min_over_time(jvm_heap_used_after_gc_bytes[1h]) - 12 * min_over_time(jvm_heap_used_after_gc_bytes[1h] offset 1h)
+              > on (job, instance) max by (job, instance) ({__name__=~"(jvmtap_)?jvm_memory_limit_bytes", jvm_memory_type="heap"})
+          ) / on (job, instance) max by (job, instance) ({__name__=~"(jvmtap_)?jvm_memory_limit_bytes", jvm_memory_type="heap"}) > 0.5
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "The heap of {{ $labels.job }} keeps rising, and holds {{ $value | humanizePercentage }} of its limit after collections"
+          description: jvmtap report names the holder, or says that the rise may be garbage which no GC of the old generation has freed yet.
       - alert: JVMLockContention
         expr: sum by (job, instance) (rate(jvm_thread_wait_time_seconds_total{jvm_wait_cause="lock"}[5m])) > 2
         for: 10m

@@ -5,7 +5,7 @@
 #
 # The exporter takes only `samples` with the period type cpu, and makes a document of each timestamp. So give each agent this receiver:
 #   hotspot:
-#     profiles: {alloc: {enabled: false}, lock: {enabled: false}, lock_owner: {enabled: false}, off_cpu: {enabled: false}}
+#     profiles: {alloc: {enabled: false}, lock: {enabled: false}, lock_owner: {enabled: false}, off_cpu: {enabled: false}, holders: {on_growth: false}}
 receivers:
   otlp:
     protocols:

@@ -3,8 +3,12 @@ package diagnosis
 import (
 	"slices"
 
-	"github.com/jvmtap/jvmtap/internal/diagnosis/check"
+	"github.com/jvmtap/jvmtap/internal/diagnosis/exits"
+	"github.com/jvmtap/jvmtap/internal/diagnosis/memory"
 )
 
 // Checks lists every check. Of two alarms with the same harm and loss, the earlier check's comes first.
-var Checks = slices.Concat[[]check.Check]()
+var Checks = slices.Concat(
+	exits.Checks,
+	memory.Checks,
+)

@@ -64,7 +64,7 @@ func (j *jvm) start() error {
 	j.observed.EnforceBudget(time.Now())
 	j.started = true
 	j.engine.stats.update(func(s *Stats) { s.JVMs++ })
-	j.log("jvm.start", j.observed.Resource.StartTime, "The JVM started")
+	j.logs = append(j.logs, model.Log{Name: "jvm.start", Time: j.observed.Resource.StartTime, Message: "The JVM started"})
 	j.observed.Logger.Info("Observing a JVM", zap.String("version", j.observed.Resource.RuntimeVersion))
 	if j.process.Unread != nil {
 		j.observed.Logger.Info("A file that may name the service was left out; if the name is wrong, set OTEL_SERVICE_NAME", zap.Error(j.process.Unread))
@@ -74,10 +74,7 @@ func (j *jvm) start() error {
 
 func (j *jvm) refreshLibraries() { j.failed("refresh", j.observed.Refresh(true)) }
 
-func (j *jvm) noteExit() {
-	j.exited = time.Now()
-	j.log("jvm.exit", j.exited, "The JVM exited")
-}
+func (j *jvm) noteExit() { j.exited = time.Now() }
 
 func (j *jvm) failed(what string, err error) {
 	if !errors.Is(err, discovery.ErrNoProcess) {
@@ -134,10 +131,6 @@ func (j *jvm) noteShed(now []string) {
 		}
 	})
 	j.shed = now
-}
-
-func (j *jvm) log(name string, at time.Time, message string) {
-	j.logs = append(j.logs, model.Log{Name: name, Time: at, Message: message})
 }
 
 func (j *jvm) beforeReport(drain func()) {

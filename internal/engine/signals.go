@@ -12,6 +12,8 @@ import (
 	"github.com/jvmtap/jvmtap/internal/signal/endpoints"
 	"github.com/jvmtap/jvmtap/internal/signal/events"
 	"github.com/jvmtap/jvmtap/internal/signal/exceptions"
+	"github.com/jvmtap/jvmtap/internal/signal/executors"
+	"github.com/jvmtap/jvmtap/internal/signal/exit"
 	"github.com/jvmtap/jvmtap/internal/signal/heap"
 	"github.com/jvmtap/jvmtap/internal/signal/links"
 	"github.com/jvmtap/jvmtap/internal/signal/memory"
@@ -40,6 +42,10 @@ var Signals = []signal.Signal{
 	waiting.Signal,
 	links.RoutesSignal,
 	endpoints.Signal,
+	// These use what the others have put in the report.
+	executors.Signal,
+	heap.GrowthSignal,
+	exit.Signal,
 }
 
 // EventNames lists every event, whether or not a given JVM has it.

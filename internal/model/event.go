@@ -90,6 +90,7 @@ const (
 	Unpark         EventName = "unpark"
 	Notify         EventName = "notify"
 	Deadlock       EventName = "deadlock"
+	StuckPool      EventName = "stuck_pool"
 )
 
 // EventOptions tune an enabled event.

@@ -16,6 +16,8 @@ type Metrics struct {
 	Resident *ResidentMemory
 	// Deadlocked counts the threads that are deadlocked.
 	Deadlocked *int64
+	// Executors holds the thread pools that have been seen at work. It is empty while the JVM is idle.
+	Executors []Executor
 
 	Settings *Settings
 	// Swap is nil while the host uses no swap space.

@@ -50,4 +50,8 @@ func (r *ResidentMemory) All() iter.Seq2[MemoryPart, int64] {
 }
 
 // ContainerMemory is a cgroup's limit, and the bytes that count against it.
-type ContainerMemory struct{ Limit, Usage int64 }
+type ContainerMemory struct {
+	Limit, Usage int64
+	// Anonymous is the part of Usage that no file backs, and that the kernel cannot drop. It is nil far from the limit.
+	Anonymous *int64
+}

@@ -44,6 +44,8 @@ type Options struct {
 	Timestamps bool
 	// HeapInterval and HoldersInterval are the time between two such profiles. Zero turns them off.
 	HeapInterval, HoldersInterval time.Duration
+	// HoldersOnGrowth takes a holders profile when the heap after GC keeps rising towards its limit.
+	HoldersOnGrowth bool
 	// MaxTraceGiB is the largest heap that a traversal from the GC roots may cover. Zero means the default.
 	MaxTraceGiB int
 
@@ -62,6 +64,8 @@ type Options struct {
 	RequestSpans bool
 	// ThreadAllocation adds each thread's allocated bytes to the metrics.
 	ThreadAllocation bool
+	// Executors adds the sizes and queues of thread pools to the metrics.
+	Executors bool
 	// Resident breaks the resident set size down by use: in the metrics, and in the log record of a JVM that the
 	// kernel's OOM killer ends.
 	Resident bool

@@ -81,7 +81,7 @@ type ProfilesConfig struct {
 	LockOwner ProfileConfig     `mapstructure:"lock_owner"`
 	Heap      HeapProfileConfig `mapstructure:"heap"`
 	// Holders is the profile of what holds the heap's objects.
-	Holders HeapProfileConfig `mapstructure:"holders"`
+	Holders HoldersProfileConfig `mapstructure:"holders"`
 	// MaxTraceGiB is the largest heap that the heap and holders profiles traverse from the GC roots.
 	MaxTraceGiB int `mapstructure:"max_trace_gib"`
 
@@ -108,6 +108,13 @@ type HeapProfileConfig struct {
 	Interval time.Duration `mapstructure:"interval"`
 }
 
+// HoldersProfileConfig is the profile of what holds the heap's objects.
+type HoldersProfileConfig struct {
+	HeapProfileConfig `mapstructure:",squash"`
+	// OnGrowth scans a heap whose size after GC keeps rising towards its limit, even if the profile is not enabled.
+	OnGrowth bool `mapstructure:"on_growth"`
+}
+
 // EventsConfig chooses the events.
 type EventsConfig struct {
 	GC             EventConfig `mapstructure:"gc"`
@@ -129,6 +136,7 @@ type EventsConfig struct {
 	Unpark         EventConfig `mapstructure:"unpark"`
 	Notify         EventConfig `mapstructure:"notify"`
 	Deadlock       EventConfig `mapstructure:"deadlock"`
+	StuckPool      EventConfig `mapstructure:"stuck_pool"`
 }
 
 // byName returns the events' settings by event name, which is each field's config key.
@@ -177,11 +185,13 @@ func createDefaultConfig() component.Config {
 			LockOwner: ProfileConfig{Enabled: true},
 			Heap:      HeapProfileConfig{Interval: 5 * time.Minute},
 
-			Holders: HeapProfileConfig{Interval: 15 * time.Minute}, MaxTraceGiB: model.DefaultTraceGiB,
+			Holders:     HoldersProfileConfig{HeapProfileConfig: HeapProfileConfig{Interval: 15 * time.Minute}, OnGrowth: true},
+			MaxTraceGiB: model.DefaultTraceGiB,
 		},
 		Events: EventsConfig{
 			GC:          EventConfig{Enabled: true},
 			Deadlock:    EventConfig{Enabled: true, Threshold: 5 * time.Second},
+			StuckPool:   EventConfig{Enabled: true, Threshold: 5 * time.Second},
 			Safepoint:   EventConfig{Enabled: true},
 			VMOperation: EventConfig{Enabled: true},
 			ClassInit:   EventConfig{Enabled: true, Threshold: model.LongWait},

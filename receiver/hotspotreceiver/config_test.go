@@ -52,11 +52,11 @@ func optionsOf(t *testing.T, text string, signals ...pipeline.Signal) engine.Opt
 func TestDefaults(t *testing.T) {
 	want := engine.Options{
 		Interval: 10 * time.Second, MaxDepth: 2048, CPUFrequency: 19, Timestamps: true, Alloc: true, Lock: true, OffCPU: true, LockOwner: true, ProbeBudget: 0.01,
-		Spans: true, Logs: true, Metrics: true, Resident: true, WaitTime: true,
+		Spans: true, Logs: true, Metrics: true, Resident: true, WaitTime: true, Executors: true, HoldersOnGrowth: true, MaxTraceGiB: 8,
 		Events: map[model.EventName]model.EventOptions{
 			"gc": {}, "safepoint": {}, "vm_operation": {}, "class_init": {Threshold: 10 * time.Millisecond},
 			"compile": {Threshold: 100 * time.Millisecond}, "monitor": {Threshold: 10 * time.Millisecond}, "out_of_memory": {Stack: true},
-			"deadlock": {Threshold: 5 * time.Second},
+			"deadlock": {Threshold: 5 * time.Second}, "stuck_pool": {Threshold: 5 * time.Second},
 		},
 	}
 	page, err := os.ReadFile("../../docs/configuration.md")
@@ -138,6 +138,8 @@ func TestHoldersNeedAProfilesPipeline(t *testing.T) {
 	assert.Equal(t, 15*time.Minute, options.HoldersInterval)
 	assert.Equal(t, 32, options.MaxTraceGiB)
 	assert.Zero(t, optionsOf(t, config, pipeline.SignalMetrics).HoldersInterval)
+	assert.False(t, optionsOf(t, "", pipeline.SignalMetrics).HoldersOnGrowth)
+	assert.False(t, optionsOf(t, "profiles: {holders: {on_growth: false}}", allSignals...).HoldersOnGrowth)
 }
 
 func TestOnlyWhatIsConsumedIsAttached(t *testing.T) {
@@ -145,6 +147,7 @@ func TestOnlyWhatIsConsumedIsAttached(t *testing.T) {
 	assert.Equal(t, engine.Options{
 		Interval: 10 * time.Second, MaxDepth: 2048, ProbeBudget: 0.01, Events: map[model.EventName]model.EventOptions{},
 		CPUFrequency: 19, Timestamps: true, WallFrequency: 5, Alloc: true, Lock: true, OffCPU: true, LockOwner: true, HeapInterval: 5 * time.Minute, MaxTraceGiB: 8,
+		HoldersOnGrowth: true,
 	}, optionsOf(t, profiles+"metrics: {jvm.thread.allocated: {enabled: true}}", xpipeline.SignalProfiles))
 
 	traces := optionsOf(t, profiles, pipeline.SignalTraces)

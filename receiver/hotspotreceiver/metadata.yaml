@@ -84,6 +84,9 @@ attributes:
   jvm.event.name:
     description: The event's key in the configuration.
     type: string
+  jvm.executor.name:
+    description: The name that the pool's threads share, with * for their number. Pools with the same name are added up.
+    type: string
   jvm.flags:
     description: A fixed list of numeric and boolean -XX flags, as NAME=VALUE with spaces between them.
     type: string
@@ -199,6 +202,12 @@ metrics:
     stability: development
     unit: "s"
     sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
+  jvm.container.memory.anonymous:
+    enabled: true
+    description: The part of the cgroup's usage that no file backs, which the kernel cannot drop. It is read with the usage, while that is over half the limit.
+    stability: development
+    unit: "By"
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
   jvm.container.memory.limit:
     enabled: true
     description: The lowest memory limit of the JVM's cgroup and its ancestors. Absent without a limit.
@@ -277,6 +286,41 @@ metrics:
     stability: development
     unit: "{exception}"
     sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+  jvm.executor.queue.size:
+    enabled: true
+    description: Tasks that wait for a thread of a pool. Of scheduled tasks, only those that are due.
+    stability: development
+    unit: "{task}"
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+    attributes: [jvm.executor.name]
+  jvm.executor.task.completed:
+    enabled: true
+    description: Tasks that a pool has finished.
+    stability: development
+    unit: "{task}"
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [jvm.executor.name]
+  jvm.executor.thread.active:
+    enabled: true
+    description: Threads of a pool that run a task.
+    stability: development
+    unit: "{thread}"
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+    attributes: [jvm.executor.name]
+  jvm.executor.thread.count:
+    enabled: true
+    description: Threads of a pool. A pool is reported once it has been seen at work, and not while the JVM is idle.
+    stability: development
+    unit: "{thread}"
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+    attributes: [jvm.executor.name]
+  jvm.executor.thread.limit:
+    enabled: true
+    description: The most threads that a pool may have.
+    stability: development
+    unit: "{thread}"
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+    attributes: [jvm.executor.name]
   jvm.file_descriptor.count:
     enabled: true
     description: Open file descriptors.
@@ -303,6 +347,12 @@ metrics:
     unit: "By"
     sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
     attributes: [jvm.class.name]
+  jvm.heap.used_after_gc:
+    enabled: true
+    description: The whole heap's size after the last GC of any kind. A young GC leaves the old generation's garbage in it.
+    stability: development
+    unit: "By"
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
   jvm.info:
     enabled: true
     description: Always 1. Its attributes say how the JVM was set up.

@@ -33,6 +33,7 @@ func (c *Config) engineOptions(consumed map[pipeline.Signal]bool) (engine.Option
 		}
 	}
 	options.ThreadAllocation = options.Metrics && c.Metrics.JvmThreadAllocated.Enabled
+	options.Executors = options.Metrics && c.Metrics.HasExecutors()
 	options.WaitTime = options.Metrics && c.Metrics.JvmThreadWaitTime.Enabled
 	options.Resident = c.Metrics.JvmMemoryResident.Enabled && (options.Metrics || options.Logs) ||
 		options.Metrics && (c.Metrics.JvmContainerMemoryLimit.Enabled || c.Metrics.JvmContainerMemoryUsage.Enabled)
@@ -63,7 +64,8 @@ func (c *Config) engineOptions(consumed map[pipeline.Signal]bool) (engine.Option
 	if profiles && c.Profiles.Holders.Enabled {
 		options.HoldersInterval = c.Profiles.Holders.Interval
 	}
-	if options.HeapInterval != 0 || options.HoldersInterval != 0 {
+	options.HoldersOnGrowth = profiles && c.Profiles.Holders.OnGrowth
+	if options.HeapInterval != 0 || options.HoldersInterval != 0 || options.HoldersOnGrowth {
 		options.MaxTraceGiB = c.Profiles.MaxTraceGiB
 	}
 

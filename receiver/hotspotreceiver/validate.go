@@ -47,8 +47,9 @@ func (c *Config) Validate() error {
 			"profiles::%s::interval is %s: give %s or more with a unit, such as 5m", name, profile.Interval, minHeapInterval)
 	}
 	interval(model.Heap, c.Profiles.Heap)
-	interval(model.Holders, c.Profiles.Holders)
-	check(!c.Profiles.Heap.Enabled && !c.Profiles.Holders.Enabled || c.Profiles.MaxTraceGiB >= 1 && c.Profiles.MaxTraceGiB <= model.MaxTraceGiB,
+	interval(model.Holders, c.Profiles.Holders.HeapProfileConfig)
+	scans := c.Profiles.Heap.Enabled || c.Profiles.Holders.Enabled || c.Profiles.Holders.OnGrowth
+	check(!scans || c.Profiles.MaxTraceGiB >= 1 && c.Profiles.MaxTraceGiB <= model.MaxTraceGiB,
 		"profiles::max_trace_gib is %d: give 1 to %d, or leave it out for %d", c.Profiles.MaxTraceGiB, model.MaxTraceGiB, model.DefaultTraceGiB)
 	events := c.Events.byName()
 	for _, name := range slices.Sorted(maps.Keys(events)) {

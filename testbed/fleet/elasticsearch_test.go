@@ -31,7 +31,7 @@ const toFile = `
 receivers:
   hotspot:
     span_links: true
-    profiles: {alloc: {enabled: false}, lock: {enabled: false}, lock_owner: {enabled: false}, off_cpu: {enabled: false}}
+    profiles: {alloc: {enabled: false}, lock: {enabled: false}, lock_owner: {enabled: false}, off_cpu: {enabled: false}, holders: {on_growth: false}}
     max_depth: 8
     events: {thread: {enabled: true}}
 exporters:

@@ -29,10 +29,10 @@ var programID = regexp.MustCompile(`prog_id:\s+(\d+)`)
 // keptLines loads the programs as for the default config, for a thread dump and with everything on.
 func keptLines(t *testing.T) (lines []string) {
 	for name, options := range map[string]unwinder.Options{
-		"default": {CPUFrequency: 19, Probes: true, Faults: true, Unmounted: true, Waits: true, Watchpoints: true, Kills: true},
+		"default": {CPUFrequency: 19, Probes: true, Faults: true, Unmounted: true, Waits: true, Watchpoints: true, Exits: true},
 		"dump":    {Dumps: true, Spans: true},
 		"everything": {
-			CPUFrequency: 19, WallFrequency: 5, Probes: true, Faults: true, Unmounted: true, Waits: true, Watchpoints: true, Kills: true,
+			CPUFrequency: 19, WallFrequency: 5, Probes: true, Faults: true, Unmounted: true, Waits: true, Watchpoints: true, Exits: true,
 			Times: true, Spans: true, Endpoints: true, Blocks: true,
 		},
 	} {

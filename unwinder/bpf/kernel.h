@@ -61,6 +61,7 @@ struct sched_entity {
 
 struct signal_struct {
     int group_exit_code;
+    unsigned int flags;
     struct mm_struct *oom_mm;
 } RELOCATED;
 

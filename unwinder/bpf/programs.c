@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 // The triggers of the stack walker.
 
-#include "kills.h"
+#include "exits.h"
 #include "probes.h"
 #include "unmounted_waits.h"
 
@@ -143,7 +143,7 @@ int on_exit(void *context) {
     struct task_struct *task = bpf_get_current_task_btf();
     struct jvm *jvm = may_be_jvm(task) ? bpf_task_storage_get(&jvms, task->group_leader, NULL, 0) : NULL;
     if (jvm)
-        note_kill(task, jvm);
+        note_exit(task, jvm);
     return 0;
 }
 

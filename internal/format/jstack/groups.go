@@ -23,6 +23,7 @@ func groupThreads(threads []*threaddump.Thread, options Options) (groups []*grou
 		stack  int
 		status threaddump.Status
 		locks  string
+		io     model.WaitLabels
 	}
 	byKey, byText, byStart := map[key]*group{}, map[string]int{}, map[**model.Location]int{}
 	stackID := func(stack model.Stack) int {
@@ -42,7 +43,7 @@ func groupThreads(threads []*threaddump.Thread, options Options) (groups []*grou
 		if !options.shows(t) {
 			continue
 		}
-		k := key{stackID(t.Stack), t.Status, lockKinds(t)}
+		k := key{stackID(t.Stack), t.Status, lockKinds(t), t.IO}
 		if byKey[k] == nil {
 			g := &group{sample: *t}
 			g.sample.Held = slices.Clone(t.Held)

@@ -155,14 +155,18 @@ func (p *printer) thread(t *threaddump.Thread) {
 	if t.Link != (model.Link{}) {
 		p.printf("\n   In trace %x, span %x", t.Link.Trace, t.Link.Span)
 	}
+	p.socketOrFile(t)
+	p.printf("\n")
+	p.body(t)
+}
+
+func (p *printer) socketOrFile(t *threaddump.Thread) {
 	switch t.IO.Cause {
 	case model.CauseFile:
 		p.printf("\n   Waiting for a file in %s", terminal.Safe(t.IO.Folder))
 	case model.CauseSocket:
 		p.printf("\n   Waiting for a socket to %s", t.IO.Subject())
 	}
-	p.printf("\n")
-	p.body(t)
 }
 
 func (p *printer) body(t *threaddump.Thread) {

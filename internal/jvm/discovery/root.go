@@ -110,3 +110,19 @@ func openWithoutMagicLinks(path string) (int, error) {
 	}
 	return fd, err
 }
+
+// HoldFiles keeps the process's files readable beyond its end.
+func (p *Process) HoldFiles() (held *rootfs.Held, err error) {
+	err = p.withThread(func(t thread) (err error) {
+		if held != nil {
+			held.Close() // From a thread that exited meanwhile.
+		}
+		held, err = rootfs.Hold(t.id)
+		return err
+	})
+	if err != nil && held != nil {
+		held.Close()
+		return nil, err
+	}
+	return held, err
+}

@@ -11,11 +11,8 @@ import (
 	"github.com/jvmtap/jvmtap/internal/model"
 )
 
-const (
-	// minDumpInterval is the least time between two dumps of one JVM, since each loads BPF programs.
-	minDumpInterval = time.Minute
-	maxLogBytes     = 64 << 10
-)
+// minDumpInterval is the least time between two dumps of one JVM, since each loads BPF programs.
+const minDumpInterval = time.Minute
 
 // journal remembers which hangs have been logged, so that each is logged once.
 type journal struct {
@@ -52,17 +49,11 @@ func describeHangs(d *threaddump.Dump) (record model.Log, hung bool) {
 		kinds, summaries = append(kinds, "safepoint"), append(summaries, "a safepoint is held up by "+jstack.Names(d.Stragglers))
 	}
 	const shown = 5
-	var text strings.Builder
-	_ = jstack.WriteHangs(&text, d) // A Builder does not fail.
-	stacks := text.String()
-	if len(stacks) > maxLogBytes {
-		stacks = stacks[:strings.LastIndexByte(stacks[:maxLogBytes], '\n')+1] + "[truncated]\n"
-	}
 	return model.Log{
 		Name: "jvm.deadlock", Time: d.Time, Severity: model.Error,
 		Message: "The JVM hangs: " + strings.Join(summaries[:min(len(summaries), shown)], "; "),
 		Attributes: []model.Attribute{
-			model.Text("jvm.deadlock.kind", strings.Join(slices.Compact(kinds), ",")), model.Text("code.stacktrace", strings.Clone(strings.TrimSpace(stacks))),
+			model.Text("jvm.deadlock.kind", strings.Join(slices.Compact(kinds), ",")), model.Text("code.stacktrace", jstack.HangsForLog(d)),
 		},
 	}, len(kinds) > 0
 }

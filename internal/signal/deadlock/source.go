@@ -43,12 +43,7 @@ const (
 	minThreshold = time.Second
 	// After a check, the next waits backOffFactor times as long as the CPU time that it took, up to maxBackOff.
 	backOffFactor, maxBackOff = 2000, 10 * time.Minute
-	dumpTimeout               = 10 * time.Second
-	maxLogDepth               = 256
 )
-
-// dumpSlots limits how many dumps run at once, and so their memory, when one cause hangs all JVMs of a host.
-var dumpSlots = make(chan struct{}, 2)
 
 // detector is a dumper.Detector.
 type detector interface {
@@ -104,7 +99,7 @@ func start(options *signal.Options, jvm *observed.JVM) signal.Source {
 	return &source{
 		detector: dumper.NewDetector(jvm), readSafepoint: jvm.VM.SafepointState,
 		takeDump: func(ctx context.Context) (*threaddump.Dump, error) {
-			return dumper.Take(ctx, jvm.Process, dumper.Options{MaxDepth: min(options.MaxDepth, maxLogDepth), StartPatience: dumpTimeout, DebugDirs: options.DebugDirs})
+			return dumper.TakeForLog(ctx, jvm, dumper.Options{MaxDepth: options.MaxDepth, DebugDirs: options.DebugDirs})
 		},
 		jvm: jvm, options: options, threshold: max(event.Threshold, minThreshold),
 		untracked: signal.ReadFailures{Logger: jvm.Logger, What: "a part of the deadlock event"},
@@ -199,21 +194,13 @@ func updateCycles(known map[threaddump.HangKey][]*threaddump.Thread, seen [][]*t
 	return current
 }
 
-// log takes a dump and adds its hangs to the report. It does not try while all dumpSlots are taken.
+// log takes a dump and adds its hangs to the report. It does not try while too many other dumps run.
 func (s *source) log(report *model.Report) (tried, logged bool) {
-	select {
-	case dumpSlots <- struct{}{}:
-		defer func() { <-dumpSlots }()
-	default:
+	dump, err := s.takeDump(s.options.ReportContext)
+	if errors.Is(err, dumper.ErrBusy) {
 		return false, false
 	}
-	ctx, cancel := context.WithTimeout(s.options.ReportContext, dumpTimeout)
-	defer cancel()
-	dump, err := s.takeDump(ctx)
 	if err != nil {
-		if errors.Is(err, observed.ErrPanic) {
-			s.jvm.Drop("panic", 1)
-		}
 		if !errors.Is(err, discovery.ErrNoProcess) {
 			s.jvm.Logger.Warn("A JVM is hung, and its threads could not be dumped; try jvmtap stack", zap.Error(err))
 		}

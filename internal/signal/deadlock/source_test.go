@@ -187,6 +187,7 @@ func TestShutdownEndsADumpAndKeepsTheMetric(t *testing.T) {
 }
 
 func TestALongLogIsCutAtALine(t *testing.T) {
+	const maxLogBytes = 64 << 10
 	dump, _ := deadlockedJVM().dump(t.Context())
 	frame := &model.Location{Lines: []model.Line{{Function: &model.Function{Name: "App.recurse", Java: true}}}}
 	dump.Threads[0].Stack = slices.Repeat(model.Stack{frame}, maxLogBytes)

@@ -95,6 +95,7 @@ func start(options *signal.Options, jvm *observed.JVM) signal.Source {
 			partial = append(partial, zap.Strings(string(event.name), p.lacks))
 		}
 	}
+	s.nameStacksBeforeDeath()
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(options.USDT))) {
 		if err := s.attach(s.planProbe(name)); err != nil {
 			missing = append(missing, zap.String(name, err.Error()))

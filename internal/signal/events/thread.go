@@ -62,18 +62,6 @@ func threadsByUSDT(p *plan) {
 	}
 }
 
-func outOfMemory(p *plan) {
-	p.settings.Stack = true
-	p.at("report", p.instant(func(record *unwinder.Record) {
-		const class = "java.lang.OutOfMemoryError"
-		message := p.literal(record.Event.Arguments[0])
-		p.log(record, model.Log{
-			Name: "jvm.out_of_memory", Severity: model.Error, Message: class + ": " + message,
-			Attributes: known([]model.Attribute{model.Text("exception.type", class)}, "exception.message", message),
-		})
-	}, unwinder.Parameter(0)))
-}
-
 func notifications(p *plan) {
 	if p.jvm.LibJVM.ELF.Stripped() {
 		// The exported functions would miss the calls from compiled code.

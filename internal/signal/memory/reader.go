@@ -86,7 +86,14 @@ func (r *Reader) container() (*model.ContainerMemory, error) {
 	if err != nil {
 		return nil, err
 	}
-	return cgroup.Memory(proc)
+	memory, err := cgroup.Memory(proc)
+	// The page cache fills any limit, so near that the usage alone says nothing.
+	if err == nil && memory != nil && memory.Usage >= memory.Limit/2 {
+		if anonymous, _ := cgroup.AnonymousMemory(proc); anonymous != nil { // It is left out after a failure.
+			memory.Anonymous = &anonymous.Usage
+		}
+	}
+	return memory, err
 }
 
 // chart maps the address space. The most reliable sources claim their addresses first.

@@ -14,7 +14,6 @@ import (
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/internal/signal"
 	"github.com/jvmtap/jvmtap/internal/terminal"
-	"github.com/jvmtap/jvmtap/unwinder"
 )
 
 const name = "memory"
@@ -22,9 +21,6 @@ const name = "memory"
 // Signal is the metric of resident memory, and the log of a kill for memory.
 var Signal = signal.Signal{
 	Name: name, Start: start,
-	Load: func(options *signal.Options, kernel *unwinder.Options) {
-		kernel.Kills = options.Resident && options.Logs
-	},
 	Check: func(jvm *observed.JVM) []signal.Finding {
 		resident, err := New(jvm).Read()
 		if err != nil {
@@ -117,10 +113,13 @@ func (s *source) take() bool {
 	return err == nil
 }
 
-func (s *source) Stop() { s.stopped, s.killed = time.Now(), s.jvm.Target.KilledForMemory() }
+func (s *source) Stop() {
+	exit := s.jvm.Target.Exit()
+	s.stopped, s.killed = time.Now(), exit != nil && exit.KilledForMemory
+}
 
 func killLog(at, taken time.Time, last *model.ResidentMemory) model.Log {
-	log := model.Log{Name: "jvm.oom_kill", Time: at, Severity: model.Error, Message: "The kernel killed the JVM for memory"}
+	log := model.Log{Name: model.OOMKillLog, Time: at, Severity: model.Error, Message: "The kernel killed the JVM for memory"}
 	if last == nil {
 		return log
 	}

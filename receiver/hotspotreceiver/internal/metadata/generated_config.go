@@ -313,6 +313,26 @@ func (ms *JvmContainerCPUThrottledTimeMetricConfig) Unmarshal(parser *confmap.Co
 	return nil
 }
 
+// JvmContainerMemoryAnonymousMetricConfig provides config for the jvm.container.memory.anonymous metric.
+type JvmContainerMemoryAnonymousMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *JvmContainerMemoryAnonymousMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // JvmContainerMemoryLimitMetricConfig provides config for the jvm.container.memory.limit metric.
 type JvmContainerMemoryLimitMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
@@ -722,6 +742,246 @@ func (ms *JvmExceptionCountMetricConfig) Unmarshal(parser *confmap.Conf) error {
 	return nil
 }
 
+// JvmExecutorQueueSizeMetricAttributeKey specifies the key of an attribute for the jvm.executor.queue.size metric.
+type JvmExecutorQueueSizeMetricAttributeKey string
+
+const (
+	JvmExecutorQueueSizeMetricAttributeKeyJvmExecutorName JvmExecutorQueueSizeMetricAttributeKey = "jvm.executor.name"
+)
+
+// JvmExecutorQueueSizeMetricConfig provides config for the jvm.executor.queue.size metric.
+type JvmExecutorQueueSizeMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+
+	AggregationStrategy string                                   `mapstructure:"aggregation_strategy"`
+	EnabledAttributes   []JvmExecutorQueueSizeMetricAttributeKey `mapstructure:"attributes"`
+}
+
+func (ms *JvmExecutorQueueSizeMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+func (ms *JvmExecutorQueueSizeMetricConfig) Validate() error {
+	for _, val := range ms.EnabledAttributes {
+		switch val {
+		case JvmExecutorQueueSizeMetricAttributeKeyJvmExecutorName:
+		default:
+			return fmt.Errorf("metric jvm.executor.queue.size doesn't have an attribute %v, valid attributes: [jvm.executor.name]", val)
+		}
+	}
+
+	switch ms.AggregationStrategy {
+	case AggregationStrategySum, AggregationStrategyAvg, AggregationStrategyMin, AggregationStrategyMax:
+	default:
+		return fmt.Errorf("invalid aggregation strategy %q, valid strategies: [%s, %s, %s, %s]", ms.AggregationStrategy, AggregationStrategySum, AggregationStrategyAvg, AggregationStrategyMin, AggregationStrategyMax)
+	}
+
+	return nil
+}
+
+// JvmExecutorTaskCompletedMetricAttributeKey specifies the key of an attribute for the jvm.executor.task.completed metric.
+type JvmExecutorTaskCompletedMetricAttributeKey string
+
+const (
+	JvmExecutorTaskCompletedMetricAttributeKeyJvmExecutorName JvmExecutorTaskCompletedMetricAttributeKey = "jvm.executor.name"
+)
+
+// JvmExecutorTaskCompletedMetricConfig provides config for the jvm.executor.task.completed metric.
+type JvmExecutorTaskCompletedMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+
+	AggregationStrategy string                                       `mapstructure:"aggregation_strategy"`
+	EnabledAttributes   []JvmExecutorTaskCompletedMetricAttributeKey `mapstructure:"attributes"`
+}
+
+func (ms *JvmExecutorTaskCompletedMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+func (ms *JvmExecutorTaskCompletedMetricConfig) Validate() error {
+	for _, val := range ms.EnabledAttributes {
+		switch val {
+		case JvmExecutorTaskCompletedMetricAttributeKeyJvmExecutorName:
+		default:
+			return fmt.Errorf("metric jvm.executor.task.completed doesn't have an attribute %v, valid attributes: [jvm.executor.name]", val)
+		}
+	}
+
+	switch ms.AggregationStrategy {
+	case AggregationStrategySum, AggregationStrategyAvg, AggregationStrategyMin, AggregationStrategyMax:
+	default:
+		return fmt.Errorf("invalid aggregation strategy %q, valid strategies: [%s, %s, %s, %s]", ms.AggregationStrategy, AggregationStrategySum, AggregationStrategyAvg, AggregationStrategyMin, AggregationStrategyMax)
+	}
+
+	return nil
+}
+
+// JvmExecutorThreadActiveMetricAttributeKey specifies the key of an attribute for the jvm.executor.thread.active metric.
+type JvmExecutorThreadActiveMetricAttributeKey string
+
+const (
+	JvmExecutorThreadActiveMetricAttributeKeyJvmExecutorName JvmExecutorThreadActiveMetricAttributeKey = "jvm.executor.name"
+)
+
+// JvmExecutorThreadActiveMetricConfig provides config for the jvm.executor.thread.active metric.
+type JvmExecutorThreadActiveMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+
+	AggregationStrategy string                                      `mapstructure:"aggregation_strategy"`
+	EnabledAttributes   []JvmExecutorThreadActiveMetricAttributeKey `mapstructure:"attributes"`
+}
+
+func (ms *JvmExecutorThreadActiveMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+func (ms *JvmExecutorThreadActiveMetricConfig) Validate() error {
+	for _, val := range ms.EnabledAttributes {
+		switch val {
+		case JvmExecutorThreadActiveMetricAttributeKeyJvmExecutorName:
+		default:
+			return fmt.Errorf("metric jvm.executor.thread.active doesn't have an attribute %v, valid attributes: [jvm.executor.name]", val)
+		}
+	}
+
+	switch ms.AggregationStrategy {
+	case AggregationStrategySum, AggregationStrategyAvg, AggregationStrategyMin, AggregationStrategyMax:
+	default:
+		return fmt.Errorf("invalid aggregation strategy %q, valid strategies: [%s, %s, %s, %s]", ms.AggregationStrategy, AggregationStrategySum, AggregationStrategyAvg, AggregationStrategyMin, AggregationStrategyMax)
+	}
+
+	return nil
+}
+
+// JvmExecutorThreadCountMetricAttributeKey specifies the key of an attribute for the jvm.executor.thread.count metric.
+type JvmExecutorThreadCountMetricAttributeKey string
+
+const (
+	JvmExecutorThreadCountMetricAttributeKeyJvmExecutorName JvmExecutorThreadCountMetricAttributeKey = "jvm.executor.name"
+)
+
+// JvmExecutorThreadCountMetricConfig provides config for the jvm.executor.thread.count metric.
+type JvmExecutorThreadCountMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+
+	AggregationStrategy string                                     `mapstructure:"aggregation_strategy"`
+	EnabledAttributes   []JvmExecutorThreadCountMetricAttributeKey `mapstructure:"attributes"`
+}
+
+func (ms *JvmExecutorThreadCountMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+func (ms *JvmExecutorThreadCountMetricConfig) Validate() error {
+	for _, val := range ms.EnabledAttributes {
+		switch val {
+		case JvmExecutorThreadCountMetricAttributeKeyJvmExecutorName:
+		default:
+			return fmt.Errorf("metric jvm.executor.thread.count doesn't have an attribute %v, valid attributes: [jvm.executor.name]", val)
+		}
+	}
+
+	switch ms.AggregationStrategy {
+	case AggregationStrategySum, AggregationStrategyAvg, AggregationStrategyMin, AggregationStrategyMax:
+	default:
+		return fmt.Errorf("invalid aggregation strategy %q, valid strategies: [%s, %s, %s, %s]", ms.AggregationStrategy, AggregationStrategySum, AggregationStrategyAvg, AggregationStrategyMin, AggregationStrategyMax)
+	}
+
+	return nil
+}
+
+// JvmExecutorThreadLimitMetricAttributeKey specifies the key of an attribute for the jvm.executor.thread.limit metric.
+type JvmExecutorThreadLimitMetricAttributeKey string
+
+const (
+	JvmExecutorThreadLimitMetricAttributeKeyJvmExecutorName JvmExecutorThreadLimitMetricAttributeKey = "jvm.executor.name"
+)
+
+// JvmExecutorThreadLimitMetricConfig provides config for the jvm.executor.thread.limit metric.
+type JvmExecutorThreadLimitMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+
+	AggregationStrategy string                                     `mapstructure:"aggregation_strategy"`
+	EnabledAttributes   []JvmExecutorThreadLimitMetricAttributeKey `mapstructure:"attributes"`
+}
+
+func (ms *JvmExecutorThreadLimitMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+func (ms *JvmExecutorThreadLimitMetricConfig) Validate() error {
+	for _, val := range ms.EnabledAttributes {
+		switch val {
+		case JvmExecutorThreadLimitMetricAttributeKeyJvmExecutorName:
+		default:
+			return fmt.Errorf("metric jvm.executor.thread.limit doesn't have an attribute %v, valid attributes: [jvm.executor.name]", val)
+		}
+	}
+
+	switch ms.AggregationStrategy {
+	case AggregationStrategySum, AggregationStrategyAvg, AggregationStrategyMin, AggregationStrategyMax:
+	default:
+		return fmt.Errorf("invalid aggregation strategy %q, valid strategies: [%s, %s, %s, %s]", ms.AggregationStrategy, AggregationStrategySum, AggregationStrategyAvg, AggregationStrategyMin, AggregationStrategyMax)
+	}
+
+	return nil
+}
+
 // JvmFileDescriptorCountMetricConfig provides config for the jvm.file_descriptor.count metric.
 type JvmFileDescriptorCountMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
@@ -855,6 +1115,26 @@ func (ms *JvmHeapClassSizeMetricConfig) Validate() error {
 		return fmt.Errorf("invalid aggregation strategy %q, valid strategies: [%s, %s, %s, %s]", ms.AggregationStrategy, AggregationStrategySum, AggregationStrategyAvg, AggregationStrategyMin, AggregationStrategyMax)
 	}
 
+	return nil
+}
+
+// JvmHeapUsedAfterGcMetricConfig provides config for the jvm.heap.used_after_gc metric.
+type JvmHeapUsedAfterGcMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *JvmHeapUsedAfterGcMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
 	return nil
 }
 
@@ -1592,6 +1872,7 @@ type MetricsConfig struct {
 	JvmContainerCPUPeriods          JvmContainerCPUPeriodsMetricConfig          `mapstructure:"jvm.container.cpu.periods"`
 	JvmContainerCPUThrottledPeriods JvmContainerCPUThrottledPeriodsMetricConfig `mapstructure:"jvm.container.cpu.throttled.periods"`
 	JvmContainerCPUThrottledTime    JvmContainerCPUThrottledTimeMetricConfig    `mapstructure:"jvm.container.cpu.throttled.time"`
+	JvmContainerMemoryAnonymous     JvmContainerMemoryAnonymousMetricConfig     `mapstructure:"jvm.container.memory.anonymous"`
 	JvmContainerMemoryLimit         JvmContainerMemoryLimitMetricConfig         `mapstructure:"jvm.container.memory.limit"`
 	JvmContainerMemoryUsage         JvmContainerMemoryUsageMetricConfig         `mapstructure:"jvm.container.memory.usage"`
 	JvmCPUCount                     JvmCPUCountMetricConfig                     `mapstructure:"jvm.cpu.count"`
@@ -1604,10 +1885,16 @@ type MetricsConfig struct {
 	JvmEventCount                   JvmEventCountMetricConfig                   `mapstructure:"jvm.event.count"`
 	JvmEventTime                    JvmEventTimeMetricConfig                    `mapstructure:"jvm.event.time"`
 	JvmExceptionCount               JvmExceptionCountMetricConfig               `mapstructure:"jvm.exception.count"`
+	JvmExecutorQueueSize            JvmExecutorQueueSizeMetricConfig            `mapstructure:"jvm.executor.queue.size"`
+	JvmExecutorTaskCompleted        JvmExecutorTaskCompletedMetricConfig        `mapstructure:"jvm.executor.task.completed"`
+	JvmExecutorThreadActive         JvmExecutorThreadActiveMetricConfig         `mapstructure:"jvm.executor.thread.active"`
+	JvmExecutorThreadCount          JvmExecutorThreadCountMetricConfig          `mapstructure:"jvm.executor.thread.count"`
+	JvmExecutorThreadLimit          JvmExecutorThreadLimitMetricConfig          `mapstructure:"jvm.executor.thread.limit"`
 	JvmFileDescriptorCount          JvmFileDescriptorCountMetricConfig          `mapstructure:"jvm.file_descriptor.count"`
 	JvmFileDescriptorLimit          JvmFileDescriptorLimitMetricConfig          `mapstructure:"jvm.file_descriptor.limit"`
 	JvmHeapClassObjects             JvmHeapClassObjectsMetricConfig             `mapstructure:"jvm.heap.class.objects"`
 	JvmHeapClassSize                JvmHeapClassSizeMetricConfig                `mapstructure:"jvm.heap.class.size"`
+	JvmHeapUsedAfterGc              JvmHeapUsedAfterGcMetricConfig              `mapstructure:"jvm.heap.used_after_gc"`
 	JvmInfo                         JvmInfoMetricConfig                         `mapstructure:"jvm.info"`
 	JvmMemoryAllocated              JvmMemoryAllocatedMetricConfig              `mapstructure:"jvm.memory.allocated"`
 	JvmMemoryCommitted              JvmMemoryCommittedMetricConfig              `mapstructure:"jvm.memory.committed"`
@@ -1674,6 +1961,9 @@ func DefaultMetricsConfig() MetricsConfig {
 		JvmContainerCPUThrottledTime: JvmContainerCPUThrottledTimeMetricConfig{
 			Enabled: true,
 		},
+		JvmContainerMemoryAnonymous: JvmContainerMemoryAnonymousMetricConfig{
+			Enabled: true,
+		},
 		JvmContainerMemoryLimit: JvmContainerMemoryLimitMetricConfig{
 			Enabled: true,
 		},
@@ -1722,6 +2012,31 @@ func DefaultMetricsConfig() MetricsConfig {
 		JvmExceptionCount: JvmExceptionCountMetricConfig{
 			Enabled: true,
 		},
+		JvmExecutorQueueSize: JvmExecutorQueueSizeMetricConfig{
+			Enabled:             true,
+			AggregationStrategy: AggregationStrategySum,
+			EnabledAttributes:   []JvmExecutorQueueSizeMetricAttributeKey{JvmExecutorQueueSizeMetricAttributeKeyJvmExecutorName},
+		},
+		JvmExecutorTaskCompleted: JvmExecutorTaskCompletedMetricConfig{
+			Enabled:             true,
+			AggregationStrategy: AggregationStrategySum,
+			EnabledAttributes:   []JvmExecutorTaskCompletedMetricAttributeKey{JvmExecutorTaskCompletedMetricAttributeKeyJvmExecutorName},
+		},
+		JvmExecutorThreadActive: JvmExecutorThreadActiveMetricConfig{
+			Enabled:             true,
+			AggregationStrategy: AggregationStrategySum,
+			EnabledAttributes:   []JvmExecutorThreadActiveMetricAttributeKey{JvmExecutorThreadActiveMetricAttributeKeyJvmExecutorName},
+		},
+		JvmExecutorThreadCount: JvmExecutorThreadCountMetricConfig{
+			Enabled:             true,
+			AggregationStrategy: AggregationStrategySum,
+			EnabledAttributes:   []JvmExecutorThreadCountMetricAttributeKey{JvmExecutorThreadCountMetricAttributeKeyJvmExecutorName},
+		},
+		JvmExecutorThreadLimit: JvmExecutorThreadLimitMetricConfig{
+			Enabled:             true,
+			AggregationStrategy: AggregationStrategySum,
+			EnabledAttributes:   []JvmExecutorThreadLimitMetricAttributeKey{JvmExecutorThreadLimitMetricAttributeKeyJvmExecutorName},
+		},
 		JvmFileDescriptorCount: JvmFileDescriptorCountMetricConfig{
 			Enabled: true,
 		},
@@ -1737,6 +2052,9 @@ func DefaultMetricsConfig() MetricsConfig {
 			Enabled:             true,
 			AggregationStrategy: AggregationStrategySum,
 			EnabledAttributes:   []JvmHeapClassSizeMetricAttributeKey{JvmHeapClassSizeMetricAttributeKeyJvmClassName},
+		},
+		JvmHeapUsedAfterGc: JvmHeapUsedAfterGcMetricConfig{
+			Enabled: true,
 		},
 		JvmInfo: JvmInfoMetricConfig{
 			Enabled:             true,

@@ -65,6 +65,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					JvmContainerCPUThrottledTime: JvmContainerCPUThrottledTimeMetricConfig{
 						Enabled: true,
 					},
+					JvmContainerMemoryAnonymous: JvmContainerMemoryAnonymousMetricConfig{
+						Enabled: true,
+					},
 					JvmContainerMemoryLimit: JvmContainerMemoryLimitMetricConfig{
 						Enabled: true,
 					},
@@ -113,6 +116,31 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					JvmExceptionCount: JvmExceptionCountMetricConfig{
 						Enabled: true,
 					},
+					JvmExecutorQueueSize: JvmExecutorQueueSizeMetricConfig{
+						Enabled:             true,
+						AggregationStrategy: AggregationStrategySum,
+						EnabledAttributes:   []JvmExecutorQueueSizeMetricAttributeKey{JvmExecutorQueueSizeMetricAttributeKeyJvmExecutorName},
+					},
+					JvmExecutorTaskCompleted: JvmExecutorTaskCompletedMetricConfig{
+						Enabled:             true,
+						AggregationStrategy: AggregationStrategySum,
+						EnabledAttributes:   []JvmExecutorTaskCompletedMetricAttributeKey{JvmExecutorTaskCompletedMetricAttributeKeyJvmExecutorName},
+					},
+					JvmExecutorThreadActive: JvmExecutorThreadActiveMetricConfig{
+						Enabled:             true,
+						AggregationStrategy: AggregationStrategySum,
+						EnabledAttributes:   []JvmExecutorThreadActiveMetricAttributeKey{JvmExecutorThreadActiveMetricAttributeKeyJvmExecutorName},
+					},
+					JvmExecutorThreadCount: JvmExecutorThreadCountMetricConfig{
+						Enabled:             true,
+						AggregationStrategy: AggregationStrategySum,
+						EnabledAttributes:   []JvmExecutorThreadCountMetricAttributeKey{JvmExecutorThreadCountMetricAttributeKeyJvmExecutorName},
+					},
+					JvmExecutorThreadLimit: JvmExecutorThreadLimitMetricConfig{
+						Enabled:             true,
+						AggregationStrategy: AggregationStrategySum,
+						EnabledAttributes:   []JvmExecutorThreadLimitMetricAttributeKey{JvmExecutorThreadLimitMetricAttributeKeyJvmExecutorName},
+					},
 					JvmFileDescriptorCount: JvmFileDescriptorCountMetricConfig{
 						Enabled: true,
 					},
@@ -128,6 +156,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 						Enabled:             true,
 						AggregationStrategy: AggregationStrategySum,
 						EnabledAttributes:   []JvmHeapClassSizeMetricAttributeKey{JvmHeapClassSizeMetricAttributeKeyJvmClassName},
+					},
+					JvmHeapUsedAfterGc: JvmHeapUsedAfterGcMetricConfig{
+						Enabled: true,
 					},
 					JvmInfo: JvmInfoMetricConfig{
 						Enabled:             true,
@@ -275,6 +306,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					JvmContainerCPUThrottledTime: JvmContainerCPUThrottledTimeMetricConfig{
 						Enabled: false,
 					},
+					JvmContainerMemoryAnonymous: JvmContainerMemoryAnonymousMetricConfig{
+						Enabled: false,
+					},
 					JvmContainerMemoryLimit: JvmContainerMemoryLimitMetricConfig{
 						Enabled: false,
 					},
@@ -323,6 +357,31 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					JvmExceptionCount: JvmExceptionCountMetricConfig{
 						Enabled: false,
 					},
+					JvmExecutorQueueSize: JvmExecutorQueueSizeMetricConfig{
+						Enabled:             false,
+						AggregationStrategy: AggregationStrategySum,
+						EnabledAttributes:   []JvmExecutorQueueSizeMetricAttributeKey{JvmExecutorQueueSizeMetricAttributeKeyJvmExecutorName},
+					},
+					JvmExecutorTaskCompleted: JvmExecutorTaskCompletedMetricConfig{
+						Enabled:             false,
+						AggregationStrategy: AggregationStrategySum,
+						EnabledAttributes:   []JvmExecutorTaskCompletedMetricAttributeKey{JvmExecutorTaskCompletedMetricAttributeKeyJvmExecutorName},
+					},
+					JvmExecutorThreadActive: JvmExecutorThreadActiveMetricConfig{
+						Enabled:             false,
+						AggregationStrategy: AggregationStrategySum,
+						EnabledAttributes:   []JvmExecutorThreadActiveMetricAttributeKey{JvmExecutorThreadActiveMetricAttributeKeyJvmExecutorName},
+					},
+					JvmExecutorThreadCount: JvmExecutorThreadCountMetricConfig{
+						Enabled:             false,
+						AggregationStrategy: AggregationStrategySum,
+						EnabledAttributes:   []JvmExecutorThreadCountMetricAttributeKey{JvmExecutorThreadCountMetricAttributeKeyJvmExecutorName},
+					},
+					JvmExecutorThreadLimit: JvmExecutorThreadLimitMetricConfig{
+						Enabled:             false,
+						AggregationStrategy: AggregationStrategySum,
+						EnabledAttributes:   []JvmExecutorThreadLimitMetricAttributeKey{JvmExecutorThreadLimitMetricAttributeKeyJvmExecutorName},
+					},
 					JvmFileDescriptorCount: JvmFileDescriptorCountMetricConfig{
 						Enabled: false,
 					},
@@ -338,6 +397,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 						Enabled:             false,
 						AggregationStrategy: AggregationStrategySum,
 						EnabledAttributes:   []JvmHeapClassSizeMetricAttributeKey{JvmHeapClassSizeMetricAttributeKeyJvmClassName},
+					},
+					JvmHeapUsedAfterGc: JvmHeapUsedAfterGcMetricConfig{
+						Enabled: false,
 					},
 					JvmInfo: JvmInfoMetricConfig{
 						Enabled:             false,
@@ -446,7 +508,7 @@ func TestMetricsBuilderConfig(t *testing.T) {
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
 			cfg := loadMetricsBuilderConfig(t, tt.name)
-			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(JvmBufferCountMetricConfig{}, JvmBufferMemoryLimitMetricConfig{}, JvmBufferMemoryUsedMetricConfig{}, JvmClassCountMetricConfig{}, JvmClassLoadedMetricConfig{}, JvmClassUnloadedMetricConfig{}, JvmCompilationCountMetricConfig{}, JvmCompilationTimeMetricConfig{}, JvmContainerCPUPeriodsMetricConfig{}, JvmContainerCPUThrottledPeriodsMetricConfig{}, JvmContainerCPUThrottledTimeMetricConfig{}, JvmContainerMemoryLimitMetricConfig{}, JvmContainerMemoryUsageMetricConfig{}, JvmCPUCountMetricConfig{}, JvmCPURecentUtilizationMetricConfig{}, JvmCPUTimeMetricConfig{}, JvmDeoptimizationCountMetricConfig{}, JvmEndpointAllocatedMetricConfig{}, JvmEndpointCPUTimeMetricConfig{}, JvmEndpointWaitTimeMetricConfig{}, JvmEventCountMetricConfig{}, JvmEventTimeMetricConfig{}, JvmExceptionCountMetricConfig{}, JvmFileDescriptorCountMetricConfig{}, JvmFileDescriptorLimitMetricConfig{}, JvmHeapClassObjectsMetricConfig{}, JvmHeapClassSizeMetricConfig{}, JvmInfoMetricConfig{}, JvmMemoryAllocatedMetricConfig{}, JvmMemoryCommittedMetricConfig{}, JvmMemoryLimitMetricConfig{}, JvmMemoryMajorFaultsMetricConfig{}, JvmMemoryResidentMetricConfig{}, JvmMemorySwappedMetricConfig{}, JvmMemoryUsedMetricConfig{}, JvmMemoryUsedAfterLastGcMetricConfig{}, JvmMonitorContentionCountMetricConfig{}, JvmMonitorContentionTimeMetricConfig{}, JvmSafepointCountMetricConfig{}, JvmSafepointSyncTimeMetricConfig{}, JvmSafepointTimeMetricConfig{}, JvmThreadAllocatedMetricConfig{}, JvmThreadCountMetricConfig{}, JvmThreadDeadlockedMetricConfig{}, JvmThreadVirtualCountMetricConfig{}, JvmThreadVirtualMountedMetricConfig{}, JvmThreadVirtualPinnedTimeMetricConfig{}, JvmThreadVirtualQueuedMetricConfig{}, JvmThreadWaitTimeMetricConfig{}, JvmtapObservedMetricConfig{}, ResourceAttributeConfig{}))
+			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(JvmBufferCountMetricConfig{}, JvmBufferMemoryLimitMetricConfig{}, JvmBufferMemoryUsedMetricConfig{}, JvmClassCountMetricConfig{}, JvmClassLoadedMetricConfig{}, JvmClassUnloadedMetricConfig{}, JvmCompilationCountMetricConfig{}, JvmCompilationTimeMetricConfig{}, JvmContainerCPUPeriodsMetricConfig{}, JvmContainerCPUThrottledPeriodsMetricConfig{}, JvmContainerCPUThrottledTimeMetricConfig{}, JvmContainerMemoryAnonymousMetricConfig{}, JvmContainerMemoryLimitMetricConfig{}, JvmContainerMemoryUsageMetricConfig{}, JvmCPUCountMetricConfig{}, JvmCPURecentUtilizationMetricConfig{}, JvmCPUTimeMetricConfig{}, JvmDeoptimizationCountMetricConfig{}, JvmEndpointAllocatedMetricConfig{}, JvmEndpointCPUTimeMetricConfig{}, JvmEndpointWaitTimeMetricConfig{}, JvmEventCountMetricConfig{}, JvmEventTimeMetricConfig{}, JvmExceptionCountMetricConfig{}, JvmExecutorQueueSizeMetricConfig{}, JvmExecutorTaskCompletedMetricConfig{}, JvmExecutorThreadActiveMetricConfig{}, JvmExecutorThreadCountMetricConfig{}, JvmExecutorThreadLimitMetricConfig{}, JvmFileDescriptorCountMetricConfig{}, JvmFileDescriptorLimitMetricConfig{}, JvmHeapClassObjectsMetricConfig{}, JvmHeapClassSizeMetricConfig{}, JvmHeapUsedAfterGcMetricConfig{}, JvmInfoMetricConfig{}, JvmMemoryAllocatedMetricConfig{}, JvmMemoryCommittedMetricConfig{}, JvmMemoryLimitMetricConfig{}, JvmMemoryMajorFaultsMetricConfig{}, JvmMemoryResidentMetricConfig{}, JvmMemorySwappedMetricConfig{}, JvmMemoryUsedMetricConfig{}, JvmMemoryUsedAfterLastGcMetricConfig{}, JvmMonitorContentionCountMetricConfig{}, JvmMonitorContentionTimeMetricConfig{}, JvmSafepointCountMetricConfig{}, JvmSafepointSyncTimeMetricConfig{}, JvmSafepointTimeMetricConfig{}, JvmThreadAllocatedMetricConfig{}, JvmThreadCountMetricConfig{}, JvmThreadDeadlockedMetricConfig{}, JvmThreadVirtualCountMetricConfig{}, JvmThreadVirtualMountedMetricConfig{}, JvmThreadVirtualPinnedTimeMetricConfig{}, JvmThreadVirtualQueuedMetricConfig{}, JvmThreadWaitTimeMetricConfig{}, JvmtapObservedMetricConfig{}, ResourceAttributeConfig{}))
 			require.Emptyf(t, diff, "Config mismatch (-expected +actual):\n%s", diff)
 		})
 	}
@@ -555,6 +617,66 @@ func TestJvmEventTimeMetricsConfig_Validate(t *testing.T) {
 	require.ErrorContains(t, cfg.Validate(), "metric jvm.event.time doesn't have an attribute invalid, valid attributes: [jvm.event.name]")
 
 	cfg = DefaultMetricsConfig().JvmEventTime
+	cfg.AggregationStrategy = "invalid"
+	require.ErrorContains(t, cfg.Validate(), "invalid aggregation strategy")
+}
+
+func TestJvmExecutorQueueSizeMetricsConfig_Validate(t *testing.T) {
+	cfg := DefaultMetricsConfig().JvmExecutorQueueSize
+	require.NoError(t, cfg.Validate())
+
+	cfg.EnabledAttributes = []JvmExecutorQueueSizeMetricAttributeKey{"invalid"}
+	require.ErrorContains(t, cfg.Validate(), "metric jvm.executor.queue.size doesn't have an attribute invalid, valid attributes: [jvm.executor.name]")
+
+	cfg = DefaultMetricsConfig().JvmExecutorQueueSize
+	cfg.AggregationStrategy = "invalid"
+	require.ErrorContains(t, cfg.Validate(), "invalid aggregation strategy")
+}
+
+func TestJvmExecutorTaskCompletedMetricsConfig_Validate(t *testing.T) {
+	cfg := DefaultMetricsConfig().JvmExecutorTaskCompleted
+	require.NoError(t, cfg.Validate())
+
+	cfg.EnabledAttributes = []JvmExecutorTaskCompletedMetricAttributeKey{"invalid"}
+	require.ErrorContains(t, cfg.Validate(), "metric jvm.executor.task.completed doesn't have an attribute invalid, valid attributes: [jvm.executor.name]")
+
+	cfg = DefaultMetricsConfig().JvmExecutorTaskCompleted
+	cfg.AggregationStrategy = "invalid"
+	require.ErrorContains(t, cfg.Validate(), "invalid aggregation strategy")
+}
+
+func TestJvmExecutorThreadActiveMetricsConfig_Validate(t *testing.T) {
+	cfg := DefaultMetricsConfig().JvmExecutorThreadActive
+	require.NoError(t, cfg.Validate())
+
+	cfg.EnabledAttributes = []JvmExecutorThreadActiveMetricAttributeKey{"invalid"}
+	require.ErrorContains(t, cfg.Validate(), "metric jvm.executor.thread.active doesn't have an attribute invalid, valid attributes: [jvm.executor.name]")
+
+	cfg = DefaultMetricsConfig().JvmExecutorThreadActive
+	cfg.AggregationStrategy = "invalid"
+	require.ErrorContains(t, cfg.Validate(), "invalid aggregation strategy")
+}
+
+func TestJvmExecutorThreadCountMetricsConfig_Validate(t *testing.T) {
+	cfg := DefaultMetricsConfig().JvmExecutorThreadCount
+	require.NoError(t, cfg.Validate())
+
+	cfg.EnabledAttributes = []JvmExecutorThreadCountMetricAttributeKey{"invalid"}
+	require.ErrorContains(t, cfg.Validate(), "metric jvm.executor.thread.count doesn't have an attribute invalid, valid attributes: [jvm.executor.name]")
+
+	cfg = DefaultMetricsConfig().JvmExecutorThreadCount
+	cfg.AggregationStrategy = "invalid"
+	require.ErrorContains(t, cfg.Validate(), "invalid aggregation strategy")
+}
+
+func TestJvmExecutorThreadLimitMetricsConfig_Validate(t *testing.T) {
+	cfg := DefaultMetricsConfig().JvmExecutorThreadLimit
+	require.NoError(t, cfg.Validate())
+
+	cfg.EnabledAttributes = []JvmExecutorThreadLimitMetricAttributeKey{"invalid"}
+	require.ErrorContains(t, cfg.Validate(), "metric jvm.executor.thread.limit doesn't have an attribute invalid, valid attributes: [jvm.executor.name]")
+
+	cfg = DefaultMetricsConfig().JvmExecutorThreadLimit
 	cfg.AggregationStrategy = "invalid"
 	require.ErrorContains(t, cfg.Validate(), "invalid aggregation strategy")
 }

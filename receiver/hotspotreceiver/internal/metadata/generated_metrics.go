@@ -258,6 +258,9 @@ var MetricsInfo = metricsInfo{
 	JvmContainerCPUThrottledTime: metricInfo{
 		Name: "jvm.container.cpu.throttled.time",
 	},
+	JvmContainerMemoryAnonymous: metricInfo{
+		Name: "jvm.container.memory.anonymous",
+	},
 	JvmContainerMemoryLimit: metricInfo{
 		Name: "jvm.container.memory.limit",
 	},
@@ -300,6 +303,26 @@ var MetricsInfo = metricsInfo{
 	JvmExceptionCount: metricInfo{
 		Name: "jvm.exception.count",
 	},
+	JvmExecutorQueueSize: metricInfo{
+		Name:       "jvm.executor.queue.size",
+		Attributes: []string{"jvm.executor.name"},
+	},
+	JvmExecutorTaskCompleted: metricInfo{
+		Name:       "jvm.executor.task.completed",
+		Attributes: []string{"jvm.executor.name"},
+	},
+	JvmExecutorThreadActive: metricInfo{
+		Name:       "jvm.executor.thread.active",
+		Attributes: []string{"jvm.executor.name"},
+	},
+	JvmExecutorThreadCount: metricInfo{
+		Name:       "jvm.executor.thread.count",
+		Attributes: []string{"jvm.executor.name"},
+	},
+	JvmExecutorThreadLimit: metricInfo{
+		Name:       "jvm.executor.thread.limit",
+		Attributes: []string{"jvm.executor.name"},
+	},
 	JvmFileDescriptorCount: metricInfo{
 		Name: "jvm.file_descriptor.count",
 	},
@@ -313,6 +336,9 @@ var MetricsInfo = metricsInfo{
 	JvmHeapClassSize: metricInfo{
 		Name:       "jvm.heap.class.size",
 		Attributes: []string{"jvm.class.name"},
+	},
+	JvmHeapUsedAfterGc: metricInfo{
+		Name: "jvm.heap.used_after_gc",
 	},
 	JvmInfo: metricInfo{
 		Name:       "jvm.info",
@@ -406,6 +432,7 @@ type metricsInfo struct {
 	JvmContainerCPUPeriods          metricInfo
 	JvmContainerCPUThrottledPeriods metricInfo
 	JvmContainerCPUThrottledTime    metricInfo
+	JvmContainerMemoryAnonymous     metricInfo
 	JvmContainerMemoryLimit         metricInfo
 	JvmContainerMemoryUsage         metricInfo
 	JvmCPUCount                     metricInfo
@@ -418,10 +445,16 @@ type metricsInfo struct {
 	JvmEventCount                   metricInfo
 	JvmEventTime                    metricInfo
 	JvmExceptionCount               metricInfo
+	JvmExecutorQueueSize            metricInfo
+	JvmExecutorTaskCompleted        metricInfo
+	JvmExecutorThreadActive         metricInfo
+	JvmExecutorThreadCount          metricInfo
+	JvmExecutorThreadLimit          metricInfo
 	JvmFileDescriptorCount          metricInfo
 	JvmFileDescriptorLimit          metricInfo
 	JvmHeapClassObjects             metricInfo
 	JvmHeapClassSize                metricInfo
+	JvmHeapUsedAfterGc              metricInfo
 	JvmInfo                         metricInfo
 	JvmMemoryAllocated              metricInfo
 	JvmMemoryCommitted              metricInfo
@@ -1139,6 +1172,58 @@ func (m *metricJvmContainerCPUThrottledTime) emit(metrics pmetric.MetricSlice) {
 
 func newMetricJvmContainerCPUThrottledTime(cfg JvmContainerCPUThrottledTimeMetricConfig) metricJvmContainerCPUThrottledTime {
 	m := metricJvmContainerCPUThrottledTime{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricJvmContainerMemoryAnonymous struct {
+	data     pmetric.Metric                          // data buffer for generated metric.
+	config   JvmContainerMemoryAnonymousMetricConfig // metric config provided by user.
+	capacity int                                     // max observed number of data points added to the metric.
+}
+
+// init fills jvm.container.memory.anonymous metric with initial data.
+func (m *metricJvmContainerMemoryAnonymous) init() {
+	m.data.SetName("jvm.container.memory.anonymous")
+	m.data.SetDescription("The part of the cgroup's usage that no file backs, which the kernel cannot drop. It is read with the usage, while that is over half the limit.")
+	m.data.SetUnit("By")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(false)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+}
+
+func (m *metricJvmContainerMemoryAnonymous) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricJvmContainerMemoryAnonymous) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricJvmContainerMemoryAnonymous) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricJvmContainerMemoryAnonymous(cfg JvmContainerMemoryAnonymousMetricConfig) metricJvmContainerMemoryAnonymous {
+	m := metricJvmContainerMemoryAnonymous{config: cfg}
 
 	if cfg.Enabled {
 		m.data = pmetric.NewMetric()
@@ -2018,6 +2103,471 @@ func newMetricJvmExceptionCount(cfg JvmExceptionCountMetricConfig) metricJvmExce
 	return m
 }
 
+type metricJvmExecutorQueueSize struct {
+	data          pmetric.Metric                   // data buffer for generated metric.
+	config        JvmExecutorQueueSizeMetricConfig // metric config provided by user.
+	capacity      int                              // max observed number of data points added to the metric.
+	aggDataPoints []int64                          // slice containing number of aggregated datapoints at each index
+	dpIndex       map[uint64]int                   // maps a data point's hash to its index, for O(1) dedup lookup.
+}
+
+// init fills jvm.executor.queue.size metric with initial data.
+func (m *metricJvmExecutorQueueSize) init() {
+	m.data.SetName("jvm.executor.queue.size")
+	m.data.SetDescription("Tasks that wait for a thread of a pool. Of scheduled tasks, only those that are due.")
+	m.data.SetUnit("{task}")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(false)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+	m.aggDataPoints = m.aggDataPoints[:0]
+	m.dpIndex = make(map[uint64]int, m.capacity)
+}
+
+func (m *metricJvmExecutorQueueSize) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, jvmExecutorNameAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+
+	dp := pmetric.NewNumberDataPoint()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	if slices.Contains(m.config.EnabledAttributes, JvmExecutorQueueSizeMetricAttributeKeyJvmExecutorName) {
+		dp.Attributes().PutStr("jvm.executor.name", jvmExecutorNameAttributeValue)
+	}
+
+	var s string
+	key := dataPointKey(dp)
+	dps := m.data.Sum().DataPoints()
+	if i, ok := m.dpIndex[key]; ok {
+		dpi := dps.At(i)
+		switch s = m.config.AggregationStrategy; s {
+		case AggregationStrategySum, AggregationStrategyAvg:
+			dpi.SetIntValue(dpi.IntValue() + val)
+			m.aggDataPoints[i] += 1
+			return
+		case AggregationStrategyMin:
+			if dpi.IntValue() > val {
+				dpi.SetIntValue(val)
+			}
+			return
+		case AggregationStrategyMax:
+			if dpi.IntValue() < val {
+				dpi.SetIntValue(val)
+			}
+			return
+		}
+	}
+
+	dp.SetIntValue(val)
+	m.aggDataPoints = append(m.aggDataPoints, 1)
+	m.dpIndex[key] = dps.Len()
+	dp.MoveTo(dps.AppendEmpty())
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricJvmExecutorQueueSize) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricJvmExecutorQueueSize) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		if m.config.AggregationStrategy == AggregationStrategyAvg {
+			for i, aggCount := range m.aggDataPoints {
+				m.data.Sum().DataPoints().At(i).SetIntValue(m.data.Sum().DataPoints().At(i).IntValue() / aggCount)
+			}
+		}
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricJvmExecutorQueueSize(cfg JvmExecutorQueueSizeMetricConfig) metricJvmExecutorQueueSize {
+	m := metricJvmExecutorQueueSize{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricJvmExecutorTaskCompleted struct {
+	data          pmetric.Metric                       // data buffer for generated metric.
+	config        JvmExecutorTaskCompletedMetricConfig // metric config provided by user.
+	capacity      int                                  // max observed number of data points added to the metric.
+	aggDataPoints []int64                              // slice containing number of aggregated datapoints at each index
+	dpIndex       map[uint64]int                       // maps a data point's hash to its index, for O(1) dedup lookup.
+}
+
+// init fills jvm.executor.task.completed metric with initial data.
+func (m *metricJvmExecutorTaskCompleted) init() {
+	m.data.SetName("jvm.executor.task.completed")
+	m.data.SetDescription("Tasks that a pool has finished.")
+	m.data.SetUnit("{task}")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+	m.aggDataPoints = m.aggDataPoints[:0]
+	m.dpIndex = make(map[uint64]int, m.capacity)
+}
+
+func (m *metricJvmExecutorTaskCompleted) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, jvmExecutorNameAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+
+	dp := pmetric.NewNumberDataPoint()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	if slices.Contains(m.config.EnabledAttributes, JvmExecutorTaskCompletedMetricAttributeKeyJvmExecutorName) {
+		dp.Attributes().PutStr("jvm.executor.name", jvmExecutorNameAttributeValue)
+	}
+
+	var s string
+	key := dataPointKey(dp)
+	dps := m.data.Sum().DataPoints()
+	if i, ok := m.dpIndex[key]; ok {
+		dpi := dps.At(i)
+		switch s = m.config.AggregationStrategy; s {
+		case AggregationStrategySum, AggregationStrategyAvg:
+			dpi.SetIntValue(dpi.IntValue() + val)
+			m.aggDataPoints[i] += 1
+			return
+		case AggregationStrategyMin:
+			if dpi.IntValue() > val {
+				dpi.SetIntValue(val)
+			}
+			return
+		case AggregationStrategyMax:
+			if dpi.IntValue() < val {
+				dpi.SetIntValue(val)
+			}
+			return
+		}
+	}
+
+	dp.SetIntValue(val)
+	m.aggDataPoints = append(m.aggDataPoints, 1)
+	m.dpIndex[key] = dps.Len()
+	dp.MoveTo(dps.AppendEmpty())
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricJvmExecutorTaskCompleted) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricJvmExecutorTaskCompleted) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		if m.config.AggregationStrategy == AggregationStrategyAvg {
+			for i, aggCount := range m.aggDataPoints {
+				m.data.Sum().DataPoints().At(i).SetIntValue(m.data.Sum().DataPoints().At(i).IntValue() / aggCount)
+			}
+		}
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricJvmExecutorTaskCompleted(cfg JvmExecutorTaskCompletedMetricConfig) metricJvmExecutorTaskCompleted {
+	m := metricJvmExecutorTaskCompleted{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricJvmExecutorThreadActive struct {
+	data          pmetric.Metric                      // data buffer for generated metric.
+	config        JvmExecutorThreadActiveMetricConfig // metric config provided by user.
+	capacity      int                                 // max observed number of data points added to the metric.
+	aggDataPoints []int64                             // slice containing number of aggregated datapoints at each index
+	dpIndex       map[uint64]int                      // maps a data point's hash to its index, for O(1) dedup lookup.
+}
+
+// init fills jvm.executor.thread.active metric with initial data.
+func (m *metricJvmExecutorThreadActive) init() {
+	m.data.SetName("jvm.executor.thread.active")
+	m.data.SetDescription("Threads of a pool that run a task.")
+	m.data.SetUnit("{thread}")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(false)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+	m.aggDataPoints = m.aggDataPoints[:0]
+	m.dpIndex = make(map[uint64]int, m.capacity)
+}
+
+func (m *metricJvmExecutorThreadActive) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, jvmExecutorNameAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+
+	dp := pmetric.NewNumberDataPoint()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	if slices.Contains(m.config.EnabledAttributes, JvmExecutorThreadActiveMetricAttributeKeyJvmExecutorName) {
+		dp.Attributes().PutStr("jvm.executor.name", jvmExecutorNameAttributeValue)
+	}
+
+	var s string
+	key := dataPointKey(dp)
+	dps := m.data.Sum().DataPoints()
+	if i, ok := m.dpIndex[key]; ok {
+		dpi := dps.At(i)
+		switch s = m.config.AggregationStrategy; s {
+		case AggregationStrategySum, AggregationStrategyAvg:
+			dpi.SetIntValue(dpi.IntValue() + val)
+			m.aggDataPoints[i] += 1
+			return
+		case AggregationStrategyMin:
+			if dpi.IntValue() > val {
+				dpi.SetIntValue(val)
+			}
+			return
+		case AggregationStrategyMax:
+			if dpi.IntValue() < val {
+				dpi.SetIntValue(val)
+			}
+			return
+		}
+	}
+
+	dp.SetIntValue(val)
+	m.aggDataPoints = append(m.aggDataPoints, 1)
+	m.dpIndex[key] = dps.Len()
+	dp.MoveTo(dps.AppendEmpty())
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricJvmExecutorThreadActive) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricJvmExecutorThreadActive) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		if m.config.AggregationStrategy == AggregationStrategyAvg {
+			for i, aggCount := range m.aggDataPoints {
+				m.data.Sum().DataPoints().At(i).SetIntValue(m.data.Sum().DataPoints().At(i).IntValue() / aggCount)
+			}
+		}
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricJvmExecutorThreadActive(cfg JvmExecutorThreadActiveMetricConfig) metricJvmExecutorThreadActive {
+	m := metricJvmExecutorThreadActive{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricJvmExecutorThreadCount struct {
+	data          pmetric.Metric                     // data buffer for generated metric.
+	config        JvmExecutorThreadCountMetricConfig // metric config provided by user.
+	capacity      int                                // max observed number of data points added to the metric.
+	aggDataPoints []int64                            // slice containing number of aggregated datapoints at each index
+	dpIndex       map[uint64]int                     // maps a data point's hash to its index, for O(1) dedup lookup.
+}
+
+// init fills jvm.executor.thread.count metric with initial data.
+func (m *metricJvmExecutorThreadCount) init() {
+	m.data.SetName("jvm.executor.thread.count")
+	m.data.SetDescription("Threads of a pool. A pool is reported once it has been seen at work, and not while the JVM is idle.")
+	m.data.SetUnit("{thread}")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(false)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+	m.aggDataPoints = m.aggDataPoints[:0]
+	m.dpIndex = make(map[uint64]int, m.capacity)
+}
+
+func (m *metricJvmExecutorThreadCount) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, jvmExecutorNameAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+
+	dp := pmetric.NewNumberDataPoint()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	if slices.Contains(m.config.EnabledAttributes, JvmExecutorThreadCountMetricAttributeKeyJvmExecutorName) {
+		dp.Attributes().PutStr("jvm.executor.name", jvmExecutorNameAttributeValue)
+	}
+
+	var s string
+	key := dataPointKey(dp)
+	dps := m.data.Sum().DataPoints()
+	if i, ok := m.dpIndex[key]; ok {
+		dpi := dps.At(i)
+		switch s = m.config.AggregationStrategy; s {
+		case AggregationStrategySum, AggregationStrategyAvg:
+			dpi.SetIntValue(dpi.IntValue() + val)
+			m.aggDataPoints[i] += 1
+			return
+		case AggregationStrategyMin:
+			if dpi.IntValue() > val {
+				dpi.SetIntValue(val)
+			}
+			return
+		case AggregationStrategyMax:
+			if dpi.IntValue() < val {
+				dpi.SetIntValue(val)
+			}
+			return
+		}
+	}
+
+	dp.SetIntValue(val)
+	m.aggDataPoints = append(m.aggDataPoints, 1)
+	m.dpIndex[key] = dps.Len()
+	dp.MoveTo(dps.AppendEmpty())
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricJvmExecutorThreadCount) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricJvmExecutorThreadCount) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		if m.config.AggregationStrategy == AggregationStrategyAvg {
+			for i, aggCount := range m.aggDataPoints {
+				m.data.Sum().DataPoints().At(i).SetIntValue(m.data.Sum().DataPoints().At(i).IntValue() / aggCount)
+			}
+		}
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricJvmExecutorThreadCount(cfg JvmExecutorThreadCountMetricConfig) metricJvmExecutorThreadCount {
+	m := metricJvmExecutorThreadCount{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricJvmExecutorThreadLimit struct {
+	data          pmetric.Metric                     // data buffer for generated metric.
+	config        JvmExecutorThreadLimitMetricConfig // metric config provided by user.
+	capacity      int                                // max observed number of data points added to the metric.
+	aggDataPoints []int64                            // slice containing number of aggregated datapoints at each index
+	dpIndex       map[uint64]int                     // maps a data point's hash to its index, for O(1) dedup lookup.
+}
+
+// init fills jvm.executor.thread.limit metric with initial data.
+func (m *metricJvmExecutorThreadLimit) init() {
+	m.data.SetName("jvm.executor.thread.limit")
+	m.data.SetDescription("The most threads that a pool may have.")
+	m.data.SetUnit("{thread}")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(false)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+	m.aggDataPoints = m.aggDataPoints[:0]
+	m.dpIndex = make(map[uint64]int, m.capacity)
+}
+
+func (m *metricJvmExecutorThreadLimit) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, jvmExecutorNameAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+
+	dp := pmetric.NewNumberDataPoint()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	if slices.Contains(m.config.EnabledAttributes, JvmExecutorThreadLimitMetricAttributeKeyJvmExecutorName) {
+		dp.Attributes().PutStr("jvm.executor.name", jvmExecutorNameAttributeValue)
+	}
+
+	var s string
+	key := dataPointKey(dp)
+	dps := m.data.Sum().DataPoints()
+	if i, ok := m.dpIndex[key]; ok {
+		dpi := dps.At(i)
+		switch s = m.config.AggregationStrategy; s {
+		case AggregationStrategySum, AggregationStrategyAvg:
+			dpi.SetIntValue(dpi.IntValue() + val)
+			m.aggDataPoints[i] += 1
+			return
+		case AggregationStrategyMin:
+			if dpi.IntValue() > val {
+				dpi.SetIntValue(val)
+			}
+			return
+		case AggregationStrategyMax:
+			if dpi.IntValue() < val {
+				dpi.SetIntValue(val)
+			}
+			return
+		}
+	}
+
+	dp.SetIntValue(val)
+	m.aggDataPoints = append(m.aggDataPoints, 1)
+	m.dpIndex[key] = dps.Len()
+	dp.MoveTo(dps.AppendEmpty())
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricJvmExecutorThreadLimit) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricJvmExecutorThreadLimit) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		if m.config.AggregationStrategy == AggregationStrategyAvg {
+			for i, aggCount := range m.aggDataPoints {
+				m.data.Sum().DataPoints().At(i).SetIntValue(m.data.Sum().DataPoints().At(i).IntValue() / aggCount)
+			}
+		}
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricJvmExecutorThreadLimit(cfg JvmExecutorThreadLimitMetricConfig) metricJvmExecutorThreadLimit {
+	m := metricJvmExecutorThreadLimit{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
 type metricJvmFileDescriptorCount struct {
 	data     pmetric.Metric                     // data buffer for generated metric.
 	config   JvmFileDescriptorCountMetricConfig // metric config provided by user.
@@ -2300,6 +2850,58 @@ func (m *metricJvmHeapClassSize) emit(metrics pmetric.MetricSlice) {
 
 func newMetricJvmHeapClassSize(cfg JvmHeapClassSizeMetricConfig) metricJvmHeapClassSize {
 	m := metricJvmHeapClassSize{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricJvmHeapUsedAfterGc struct {
+	data     pmetric.Metric                 // data buffer for generated metric.
+	config   JvmHeapUsedAfterGcMetricConfig // metric config provided by user.
+	capacity int                            // max observed number of data points added to the metric.
+}
+
+// init fills jvm.heap.used_after_gc metric with initial data.
+func (m *metricJvmHeapUsedAfterGc) init() {
+	m.data.SetName("jvm.heap.used_after_gc")
+	m.data.SetDescription("The whole heap's size after the last GC of any kind. A young GC leaves the old generation's garbage in it.")
+	m.data.SetUnit("By")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(false)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+}
+
+func (m *metricJvmHeapUsedAfterGc) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricJvmHeapUsedAfterGc) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricJvmHeapUsedAfterGc) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricJvmHeapUsedAfterGc(cfg JvmHeapUsedAfterGcMetricConfig) metricJvmHeapUsedAfterGc {
+	m := metricJvmHeapUsedAfterGc{config: cfg}
 
 	if cfg.Enabled {
 		m.data = pmetric.NewMetric()
@@ -3917,6 +4519,7 @@ type MetricsBuilder struct {
 	metricJvmContainerCPUPeriods          metricJvmContainerCPUPeriods
 	metricJvmContainerCPUThrottledPeriods metricJvmContainerCPUThrottledPeriods
 	metricJvmContainerCPUThrottledTime    metricJvmContainerCPUThrottledTime
+	metricJvmContainerMemoryAnonymous     metricJvmContainerMemoryAnonymous
 	metricJvmContainerMemoryLimit         metricJvmContainerMemoryLimit
 	metricJvmContainerMemoryUsage         metricJvmContainerMemoryUsage
 	metricJvmCPUCount                     metricJvmCPUCount
@@ -3929,10 +4532,16 @@ type MetricsBuilder struct {
 	metricJvmEventCount                   metricJvmEventCount
 	metricJvmEventTime                    metricJvmEventTime
 	metricJvmExceptionCount               metricJvmExceptionCount
+	metricJvmExecutorQueueSize            metricJvmExecutorQueueSize
+	metricJvmExecutorTaskCompleted        metricJvmExecutorTaskCompleted
+	metricJvmExecutorThreadActive         metricJvmExecutorThreadActive
+	metricJvmExecutorThreadCount          metricJvmExecutorThreadCount
+	metricJvmExecutorThreadLimit          metricJvmExecutorThreadLimit
 	metricJvmFileDescriptorCount          metricJvmFileDescriptorCount
 	metricJvmFileDescriptorLimit          metricJvmFileDescriptorLimit
 	metricJvmHeapClassObjects             metricJvmHeapClassObjects
 	metricJvmHeapClassSize                metricJvmHeapClassSize
+	metricJvmHeapUsedAfterGc              metricJvmHeapUsedAfterGc
 	metricJvmInfo                         metricJvmInfo
 	metricJvmMemoryAllocated              metricJvmMemoryAllocated
 	metricJvmMemoryCommitted              metricJvmMemoryCommitted
@@ -3992,6 +4601,7 @@ func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, opt
 		metricJvmContainerCPUPeriods:          newMetricJvmContainerCPUPeriods(mbc.Metrics.JvmContainerCPUPeriods),
 		metricJvmContainerCPUThrottledPeriods: newMetricJvmContainerCPUThrottledPeriods(mbc.Metrics.JvmContainerCPUThrottledPeriods),
 		metricJvmContainerCPUThrottledTime:    newMetricJvmContainerCPUThrottledTime(mbc.Metrics.JvmContainerCPUThrottledTime),
+		metricJvmContainerMemoryAnonymous:     newMetricJvmContainerMemoryAnonymous(mbc.Metrics.JvmContainerMemoryAnonymous),
 		metricJvmContainerMemoryLimit:         newMetricJvmContainerMemoryLimit(mbc.Metrics.JvmContainerMemoryLimit),
 		metricJvmContainerMemoryUsage:         newMetricJvmContainerMemoryUsage(mbc.Metrics.JvmContainerMemoryUsage),
 		metricJvmCPUCount:                     newMetricJvmCPUCount(mbc.Metrics.JvmCPUCount),
@@ -4004,10 +4614,16 @@ func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, opt
 		metricJvmEventCount:                   newMetricJvmEventCount(mbc.Metrics.JvmEventCount),
 		metricJvmEventTime:                    newMetricJvmEventTime(mbc.Metrics.JvmEventTime),
 		metricJvmExceptionCount:               newMetricJvmExceptionCount(mbc.Metrics.JvmExceptionCount),
+		metricJvmExecutorQueueSize:            newMetricJvmExecutorQueueSize(mbc.Metrics.JvmExecutorQueueSize),
+		metricJvmExecutorTaskCompleted:        newMetricJvmExecutorTaskCompleted(mbc.Metrics.JvmExecutorTaskCompleted),
+		metricJvmExecutorThreadActive:         newMetricJvmExecutorThreadActive(mbc.Metrics.JvmExecutorThreadActive),
+		metricJvmExecutorThreadCount:          newMetricJvmExecutorThreadCount(mbc.Metrics.JvmExecutorThreadCount),
+		metricJvmExecutorThreadLimit:          newMetricJvmExecutorThreadLimit(mbc.Metrics.JvmExecutorThreadLimit),
 		metricJvmFileDescriptorCount:          newMetricJvmFileDescriptorCount(mbc.Metrics.JvmFileDescriptorCount),
 		metricJvmFileDescriptorLimit:          newMetricJvmFileDescriptorLimit(mbc.Metrics.JvmFileDescriptorLimit),
 		metricJvmHeapClassObjects:             newMetricJvmHeapClassObjects(mbc.Metrics.JvmHeapClassObjects),
 		metricJvmHeapClassSize:                newMetricJvmHeapClassSize(mbc.Metrics.JvmHeapClassSize),
+		metricJvmHeapUsedAfterGc:              newMetricJvmHeapUsedAfterGc(mbc.Metrics.JvmHeapUsedAfterGc),
 		metricJvmInfo:                         newMetricJvmInfo(mbc.Metrics.JvmInfo),
 		metricJvmMemoryAllocated:              newMetricJvmMemoryAllocated(mbc.Metrics.JvmMemoryAllocated),
 		metricJvmMemoryCommitted:              newMetricJvmMemoryCommitted(mbc.Metrics.JvmMemoryCommitted),
@@ -4180,6 +4796,7 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	mb.metricJvmContainerCPUPeriods.emit(ils.Metrics())
 	mb.metricJvmContainerCPUThrottledPeriods.emit(ils.Metrics())
 	mb.metricJvmContainerCPUThrottledTime.emit(ils.Metrics())
+	mb.metricJvmContainerMemoryAnonymous.emit(ils.Metrics())
 	mb.metricJvmContainerMemoryLimit.emit(ils.Metrics())
 	mb.metricJvmContainerMemoryUsage.emit(ils.Metrics())
 	mb.metricJvmCPUCount.emit(ils.Metrics())
@@ -4192,10 +4809,16 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	mb.metricJvmEventCount.emit(ils.Metrics())
 	mb.metricJvmEventTime.emit(ils.Metrics())
 	mb.metricJvmExceptionCount.emit(ils.Metrics())
+	mb.metricJvmExecutorQueueSize.emit(ils.Metrics())
+	mb.metricJvmExecutorTaskCompleted.emit(ils.Metrics())
+	mb.metricJvmExecutorThreadActive.emit(ils.Metrics())
+	mb.metricJvmExecutorThreadCount.emit(ils.Metrics())
+	mb.metricJvmExecutorThreadLimit.emit(ils.Metrics())
 	mb.metricJvmFileDescriptorCount.emit(ils.Metrics())
 	mb.metricJvmFileDescriptorLimit.emit(ils.Metrics())
 	mb.metricJvmHeapClassObjects.emit(ils.Metrics())
 	mb.metricJvmHeapClassSize.emit(ils.Metrics())
+	mb.metricJvmHeapUsedAfterGc.emit(ils.Metrics())
 	mb.metricJvmInfo.emit(ils.Metrics())
 	mb.metricJvmMemoryAllocated.emit(ils.Metrics())
 	mb.metricJvmMemoryCommitted.emit(ils.Metrics())
@@ -4305,6 +4928,11 @@ func (mb *MetricsBuilder) RecordJvmContainerCPUThrottledTimeDataPoint(ts pcommon
 	mb.metricJvmContainerCPUThrottledTime.recordDataPoint(mb.startTime, ts, val)
 }
 
+// RecordJvmContainerMemoryAnonymousDataPoint adds a data point to jvm.container.memory.anonymous metric.
+func (mb *MetricsBuilder) RecordJvmContainerMemoryAnonymousDataPoint(ts pcommon.Timestamp, val int64) {
+	mb.metricJvmContainerMemoryAnonymous.recordDataPoint(mb.startTime, ts, val)
+}
+
 // RecordJvmContainerMemoryLimitDataPoint adds a data point to jvm.container.memory.limit metric.
 func (mb *MetricsBuilder) RecordJvmContainerMemoryLimitDataPoint(ts pcommon.Timestamp, val int64) {
 	mb.metricJvmContainerMemoryLimit.recordDataPoint(mb.startTime, ts, val)
@@ -4365,6 +4993,31 @@ func (mb *MetricsBuilder) RecordJvmExceptionCountDataPoint(ts pcommon.Timestamp,
 	mb.metricJvmExceptionCount.recordDataPoint(mb.startTime, ts, val)
 }
 
+// RecordJvmExecutorQueueSizeDataPoint adds a data point to jvm.executor.queue.size metric.
+func (mb *MetricsBuilder) RecordJvmExecutorQueueSizeDataPoint(ts pcommon.Timestamp, val int64, jvmExecutorNameAttributeValue string) {
+	mb.metricJvmExecutorQueueSize.recordDataPoint(mb.startTime, ts, val, jvmExecutorNameAttributeValue)
+}
+
+// RecordJvmExecutorTaskCompletedDataPoint adds a data point to jvm.executor.task.completed metric.
+func (mb *MetricsBuilder) RecordJvmExecutorTaskCompletedDataPoint(ts pcommon.Timestamp, val int64, jvmExecutorNameAttributeValue string) {
+	mb.metricJvmExecutorTaskCompleted.recordDataPoint(mb.startTime, ts, val, jvmExecutorNameAttributeValue)
+}
+
+// RecordJvmExecutorThreadActiveDataPoint adds a data point to jvm.executor.thread.active metric.
+func (mb *MetricsBuilder) RecordJvmExecutorThreadActiveDataPoint(ts pcommon.Timestamp, val int64, jvmExecutorNameAttributeValue string) {
+	mb.metricJvmExecutorThreadActive.recordDataPoint(mb.startTime, ts, val, jvmExecutorNameAttributeValue)
+}
+
+// RecordJvmExecutorThreadCountDataPoint adds a data point to jvm.executor.thread.count metric.
+func (mb *MetricsBuilder) RecordJvmExecutorThreadCountDataPoint(ts pcommon.Timestamp, val int64, jvmExecutorNameAttributeValue string) {
+	mb.metricJvmExecutorThreadCount.recordDataPoint(mb.startTime, ts, val, jvmExecutorNameAttributeValue)
+}
+
+// RecordJvmExecutorThreadLimitDataPoint adds a data point to jvm.executor.thread.limit metric.
+func (mb *MetricsBuilder) RecordJvmExecutorThreadLimitDataPoint(ts pcommon.Timestamp, val int64, jvmExecutorNameAttributeValue string) {
+	mb.metricJvmExecutorThreadLimit.recordDataPoint(mb.startTime, ts, val, jvmExecutorNameAttributeValue)
+}
+
 // RecordJvmFileDescriptorCountDataPoint adds a data point to jvm.file_descriptor.count metric.
 func (mb *MetricsBuilder) RecordJvmFileDescriptorCountDataPoint(ts pcommon.Timestamp, val int64) {
 	mb.metricJvmFileDescriptorCount.recordDataPoint(mb.startTime, ts, val)
@@ -4383,6 +5036,11 @@ func (mb *MetricsBuilder) RecordJvmHeapClassObjectsDataPoint(ts pcommon.Timestam
 // RecordJvmHeapClassSizeDataPoint adds a data point to jvm.heap.class.size metric.
 func (mb *MetricsBuilder) RecordJvmHeapClassSizeDataPoint(ts pcommon.Timestamp, val int64, jvmClassNameAttributeValue string) {
 	mb.metricJvmHeapClassSize.recordDataPoint(mb.startTime, ts, val, jvmClassNameAttributeValue)
+}
+
+// RecordJvmHeapUsedAfterGcDataPoint adds a data point to jvm.heap.used_after_gc metric.
+func (mb *MetricsBuilder) RecordJvmHeapUsedAfterGcDataPoint(ts pcommon.Timestamp, val int64) {
+	mb.metricJvmHeapUsedAfterGc.recordDataPoint(mb.startTime, ts, val)
 }
 
 // RecordJvmInfoDataPoint adds a data point to jvm.info metric.

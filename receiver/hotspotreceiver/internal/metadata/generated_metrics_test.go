@@ -76,6 +76,11 @@ func TestMetricsBuilder(t *testing.T) {
 			aggMap["jvm.endpoint.wait.time"] = mb.metricJvmEndpointWaitTime.config.AggregationStrategy
 			aggMap["jvm.event.count"] = mb.metricJvmEventCount.config.AggregationStrategy
 			aggMap["jvm.event.time"] = mb.metricJvmEventTime.config.AggregationStrategy
+			aggMap["jvm.executor.queue.size"] = mb.metricJvmExecutorQueueSize.config.AggregationStrategy
+			aggMap["jvm.executor.task.completed"] = mb.metricJvmExecutorTaskCompleted.config.AggregationStrategy
+			aggMap["jvm.executor.thread.active"] = mb.metricJvmExecutorThreadActive.config.AggregationStrategy
+			aggMap["jvm.executor.thread.count"] = mb.metricJvmExecutorThreadCount.config.AggregationStrategy
+			aggMap["jvm.executor.thread.limit"] = mb.metricJvmExecutorThreadLimit.config.AggregationStrategy
 			aggMap["jvm.heap.class.objects"] = mb.metricJvmHeapClassObjects.config.AggregationStrategy
 			aggMap["jvm.heap.class.size"] = mb.metricJvmHeapClassSize.config.AggregationStrategy
 			aggMap["jvm.info"] = mb.metricJvmInfo.config.AggregationStrategy
@@ -146,6 +151,9 @@ func TestMetricsBuilder(t *testing.T) {
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordJvmContainerCPUThrottledTimeDataPoint(ts, 1)
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordJvmContainerMemoryAnonymousDataPoint(ts, 1)
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordJvmContainerMemoryLimitDataPoint(ts, 1)
@@ -220,6 +228,51 @@ func TestMetricsBuilder(t *testing.T) {
 			mb.RecordJvmExceptionCountDataPoint(ts, 1)
 			defaultMetricsCount++
 			allMetricsCount++
+			mb.RecordJvmExecutorQueueSizeDataPoint(ts, 1, "jvm.executor.name-val")
+			if tt.name == "reaggregate_set" {
+				mb.RecordJvmExecutorQueueSizeDataPoint(ts, 3, "jvm.executor.name-val-2")
+				// a different timestamp is a different key: must not merge with the above.
+				mb.RecordJvmExecutorQueueSizeDataPoint(ts+1, 3, "jvm.executor.name-val-2")
+				assert.Equal(t, 2, mb.metricJvmExecutorQueueSize.data.Sum().DataPoints().Len())
+			}
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordJvmExecutorTaskCompletedDataPoint(ts, 1, "jvm.executor.name-val")
+			if tt.name == "reaggregate_set" {
+				mb.RecordJvmExecutorTaskCompletedDataPoint(ts, 3, "jvm.executor.name-val-2")
+				// a different timestamp is a different key: must not merge with the above.
+				mb.RecordJvmExecutorTaskCompletedDataPoint(ts+1, 3, "jvm.executor.name-val-2")
+				assert.Equal(t, 2, mb.metricJvmExecutorTaskCompleted.data.Sum().DataPoints().Len())
+			}
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordJvmExecutorThreadActiveDataPoint(ts, 1, "jvm.executor.name-val")
+			if tt.name == "reaggregate_set" {
+				mb.RecordJvmExecutorThreadActiveDataPoint(ts, 3, "jvm.executor.name-val-2")
+				// a different timestamp is a different key: must not merge with the above.
+				mb.RecordJvmExecutorThreadActiveDataPoint(ts+1, 3, "jvm.executor.name-val-2")
+				assert.Equal(t, 2, mb.metricJvmExecutorThreadActive.data.Sum().DataPoints().Len())
+			}
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordJvmExecutorThreadCountDataPoint(ts, 1, "jvm.executor.name-val")
+			if tt.name == "reaggregate_set" {
+				mb.RecordJvmExecutorThreadCountDataPoint(ts, 3, "jvm.executor.name-val-2")
+				// a different timestamp is a different key: must not merge with the above.
+				mb.RecordJvmExecutorThreadCountDataPoint(ts+1, 3, "jvm.executor.name-val-2")
+				assert.Equal(t, 2, mb.metricJvmExecutorThreadCount.data.Sum().DataPoints().Len())
+			}
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordJvmExecutorThreadLimitDataPoint(ts, 1, "jvm.executor.name-val")
+			if tt.name == "reaggregate_set" {
+				mb.RecordJvmExecutorThreadLimitDataPoint(ts, 3, "jvm.executor.name-val-2")
+				// a different timestamp is a different key: must not merge with the above.
+				mb.RecordJvmExecutorThreadLimitDataPoint(ts+1, 3, "jvm.executor.name-val-2")
+				assert.Equal(t, 2, mb.metricJvmExecutorThreadLimit.data.Sum().DataPoints().Len())
+			}
+			defaultMetricsCount++
+			allMetricsCount++
 			mb.RecordJvmFileDescriptorCountDataPoint(ts, 1)
 			defaultMetricsCount++
 			allMetricsCount++
@@ -242,6 +295,9 @@ func TestMetricsBuilder(t *testing.T) {
 				mb.RecordJvmHeapClassSizeDataPoint(ts+1, 3, "jvm.class.name-val-2")
 				assert.Equal(t, 2, mb.metricJvmHeapClassSize.data.Sum().DataPoints().Len())
 			}
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordJvmHeapUsedAfterGcDataPoint(ts, 1)
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordJvmInfoDataPoint(ts, 1, false, "jvm.flags-val", "jvm.gc.collector-val")
@@ -390,6 +446,11 @@ func TestMetricsBuilder(t *testing.T) {
 				assert.Empty(t, mb.metricJvmEndpointWaitTime.aggDataPoints)
 				assert.Empty(t, mb.metricJvmEventCount.aggDataPoints)
 				assert.Empty(t, mb.metricJvmEventTime.aggDataPoints)
+				assert.Empty(t, mb.metricJvmExecutorQueueSize.aggDataPoints)
+				assert.Empty(t, mb.metricJvmExecutorTaskCompleted.aggDataPoints)
+				assert.Empty(t, mb.metricJvmExecutorThreadActive.aggDataPoints)
+				assert.Empty(t, mb.metricJvmExecutorThreadCount.aggDataPoints)
+				assert.Empty(t, mb.metricJvmExecutorThreadLimit.aggDataPoints)
 				assert.Empty(t, mb.metricJvmHeapClassObjects.aggDataPoints)
 				assert.Empty(t, mb.metricJvmHeapClassSize.aggDataPoints)
 				assert.Empty(t, mb.metricJvmInfo.aggDataPoints)
@@ -678,6 +739,20 @@ func TestMetricsBuilder(t *testing.T) {
 					assert.Equal(t, ts, dp.Timestamp())
 					assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
 					assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
+				case "jvm.container.memory.anonymous":
+					assert.False(t, validatedMetrics["jvm.container.memory.anonymous"], "Found a duplicate in the metrics slice: jvm.container.memory.anonymous")
+					validatedMetrics["jvm.container.memory.anonymous"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "The part of the cgroup's usage that no file backs, which the kernel cannot drop. It is read with the usage, while that is over half the limit.", mi.Description())
+					assert.Equal(t, "By", mi.Unit())
+					assert.False(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
 				case "jvm.container.memory.limit":
 					assert.False(t, validatedMetrics["jvm.container.memory.limit"], "Found a duplicate in the metrics slice: jvm.container.memory.limit")
 					validatedMetrics["jvm.container.memory.limit"] = true
@@ -1041,6 +1116,236 @@ func TestMetricsBuilder(t *testing.T) {
 					assert.Equal(t, ts, dp.Timestamp())
 					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
 					assert.Equal(t, int64(1), dp.IntValue())
+				case "jvm.executor.queue.size":
+					if tt.name != "reaggregate_set" {
+						assert.False(t, validatedMetrics["jvm.executor.queue.size"], "Found a duplicate in the metrics slice: jvm.executor.queue.size")
+						validatedMetrics["jvm.executor.queue.size"] = true
+						assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+						assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+						assert.Equal(t, "Tasks that wait for a thread of a pool. Of scheduled tasks, only those that are due.", mi.Description())
+						assert.Equal(t, "{task}", mi.Unit())
+						assert.False(t, mi.Sum().IsMonotonic())
+						assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+						dp := mi.Sum().DataPoints().At(0)
+						assert.Equal(t, start, dp.StartTimestamp())
+						assert.Equal(t, ts, dp.Timestamp())
+						assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+						assert.Equal(t, int64(1), dp.IntValue())
+						jvmExecutorNameAttrVal, ok := dp.Attributes().Get("jvm.executor.name")
+						assert.True(t, ok)
+						assert.Equal(t, "jvm.executor.name-val", jvmExecutorNameAttrVal.Str())
+					} else {
+						assert.False(t, validatedMetrics["jvm.executor.queue.size"], "Found a duplicate in the metrics slice: jvm.executor.queue.size")
+						validatedMetrics["jvm.executor.queue.size"] = true
+						assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+						// 2 points: the merged one above, plus one with a different timestamp that must not have merged with it.
+						assert.Equal(t, 2, mi.Sum().DataPoints().Len())
+						assert.Equal(t, ts+1, mi.Sum().DataPoints().At(1).Timestamp())
+						assert.Equal(t, "Tasks that wait for a thread of a pool. Of scheduled tasks, only those that are due.", mi.Description())
+						assert.Equal(t, "{task}", mi.Unit())
+						assert.False(t, mi.Sum().IsMonotonic())
+						assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+						dp := mi.Sum().DataPoints().At(0)
+						assert.Equal(t, start, dp.StartTimestamp())
+						assert.Equal(t, ts, dp.Timestamp())
+						assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+						switch aggMap["jvm.executor.queue.size"] {
+						case "sum":
+							assert.Equal(t, int64(4), dp.IntValue())
+						case "avg":
+							assert.Equal(t, int64(2), dp.IntValue())
+						case "min":
+							assert.Equal(t, int64(1), dp.IntValue())
+						case "max":
+							assert.Equal(t, int64(3), dp.IntValue())
+						}
+						_, ok := dp.Attributes().Get("jvm.executor.name")
+						assert.False(t, ok)
+					}
+				case "jvm.executor.task.completed":
+					if tt.name != "reaggregate_set" {
+						assert.False(t, validatedMetrics["jvm.executor.task.completed"], "Found a duplicate in the metrics slice: jvm.executor.task.completed")
+						validatedMetrics["jvm.executor.task.completed"] = true
+						assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+						assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+						assert.Equal(t, "Tasks that a pool has finished.", mi.Description())
+						assert.Equal(t, "{task}", mi.Unit())
+						assert.True(t, mi.Sum().IsMonotonic())
+						assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+						dp := mi.Sum().DataPoints().At(0)
+						assert.Equal(t, start, dp.StartTimestamp())
+						assert.Equal(t, ts, dp.Timestamp())
+						assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+						assert.Equal(t, int64(1), dp.IntValue())
+						jvmExecutorNameAttrVal, ok := dp.Attributes().Get("jvm.executor.name")
+						assert.True(t, ok)
+						assert.Equal(t, "jvm.executor.name-val", jvmExecutorNameAttrVal.Str())
+					} else {
+						assert.False(t, validatedMetrics["jvm.executor.task.completed"], "Found a duplicate in the metrics slice: jvm.executor.task.completed")
+						validatedMetrics["jvm.executor.task.completed"] = true
+						assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+						// 2 points: the merged one above, plus one with a different timestamp that must not have merged with it.
+						assert.Equal(t, 2, mi.Sum().DataPoints().Len())
+						assert.Equal(t, ts+1, mi.Sum().DataPoints().At(1).Timestamp())
+						assert.Equal(t, "Tasks that a pool has finished.", mi.Description())
+						assert.Equal(t, "{task}", mi.Unit())
+						assert.True(t, mi.Sum().IsMonotonic())
+						assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+						dp := mi.Sum().DataPoints().At(0)
+						assert.Equal(t, start, dp.StartTimestamp())
+						assert.Equal(t, ts, dp.Timestamp())
+						assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+						switch aggMap["jvm.executor.task.completed"] {
+						case "sum":
+							assert.Equal(t, int64(4), dp.IntValue())
+						case "avg":
+							assert.Equal(t, int64(2), dp.IntValue())
+						case "min":
+							assert.Equal(t, int64(1), dp.IntValue())
+						case "max":
+							assert.Equal(t, int64(3), dp.IntValue())
+						}
+						_, ok := dp.Attributes().Get("jvm.executor.name")
+						assert.False(t, ok)
+					}
+				case "jvm.executor.thread.active":
+					if tt.name != "reaggregate_set" {
+						assert.False(t, validatedMetrics["jvm.executor.thread.active"], "Found a duplicate in the metrics slice: jvm.executor.thread.active")
+						validatedMetrics["jvm.executor.thread.active"] = true
+						assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+						assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+						assert.Equal(t, "Threads of a pool that run a task.", mi.Description())
+						assert.Equal(t, "{thread}", mi.Unit())
+						assert.False(t, mi.Sum().IsMonotonic())
+						assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+						dp := mi.Sum().DataPoints().At(0)
+						assert.Equal(t, start, dp.StartTimestamp())
+						assert.Equal(t, ts, dp.Timestamp())
+						assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+						assert.Equal(t, int64(1), dp.IntValue())
+						jvmExecutorNameAttrVal, ok := dp.Attributes().Get("jvm.executor.name")
+						assert.True(t, ok)
+						assert.Equal(t, "jvm.executor.name-val", jvmExecutorNameAttrVal.Str())
+					} else {
+						assert.False(t, validatedMetrics["jvm.executor.thread.active"], "Found a duplicate in the metrics slice: jvm.executor.thread.active")
+						validatedMetrics["jvm.executor.thread.active"] = true
+						assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+						// 2 points: the merged one above, plus one with a different timestamp that must not have merged with it.
+						assert.Equal(t, 2, mi.Sum().DataPoints().Len())
+						assert.Equal(t, ts+1, mi.Sum().DataPoints().At(1).Timestamp())
+						assert.Equal(t, "Threads of a pool that run a task.", mi.Description())
+						assert.Equal(t, "{thread}", mi.Unit())
+						assert.False(t, mi.Sum().IsMonotonic())
+						assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+						dp := mi.Sum().DataPoints().At(0)
+						assert.Equal(t, start, dp.StartTimestamp())
+						assert.Equal(t, ts, dp.Timestamp())
+						assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+						switch aggMap["jvm.executor.thread.active"] {
+						case "sum":
+							assert.Equal(t, int64(4), dp.IntValue())
+						case "avg":
+							assert.Equal(t, int64(2), dp.IntValue())
+						case "min":
+							assert.Equal(t, int64(1), dp.IntValue())
+						case "max":
+							assert.Equal(t, int64(3), dp.IntValue())
+						}
+						_, ok := dp.Attributes().Get("jvm.executor.name")
+						assert.False(t, ok)
+					}
+				case "jvm.executor.thread.count":
+					if tt.name != "reaggregate_set" {
+						assert.False(t, validatedMetrics["jvm.executor.thread.count"], "Found a duplicate in the metrics slice: jvm.executor.thread.count")
+						validatedMetrics["jvm.executor.thread.count"] = true
+						assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+						assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+						assert.Equal(t, "Threads of a pool. A pool is reported once it has been seen at work, and not while the JVM is idle.", mi.Description())
+						assert.Equal(t, "{thread}", mi.Unit())
+						assert.False(t, mi.Sum().IsMonotonic())
+						assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+						dp := mi.Sum().DataPoints().At(0)
+						assert.Equal(t, start, dp.StartTimestamp())
+						assert.Equal(t, ts, dp.Timestamp())
+						assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+						assert.Equal(t, int64(1), dp.IntValue())
+						jvmExecutorNameAttrVal, ok := dp.Attributes().Get("jvm.executor.name")
+						assert.True(t, ok)
+						assert.Equal(t, "jvm.executor.name-val", jvmExecutorNameAttrVal.Str())
+					} else {
+						assert.False(t, validatedMetrics["jvm.executor.thread.count"], "Found a duplicate in the metrics slice: jvm.executor.thread.count")
+						validatedMetrics["jvm.executor.thread.count"] = true
+						assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+						// 2 points: the merged one above, plus one with a different timestamp that must not have merged with it.
+						assert.Equal(t, 2, mi.Sum().DataPoints().Len())
+						assert.Equal(t, ts+1, mi.Sum().DataPoints().At(1).Timestamp())
+						assert.Equal(t, "Threads of a pool. A pool is reported once it has been seen at work, and not while the JVM is idle.", mi.Description())
+						assert.Equal(t, "{thread}", mi.Unit())
+						assert.False(t, mi.Sum().IsMonotonic())
+						assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+						dp := mi.Sum().DataPoints().At(0)
+						assert.Equal(t, start, dp.StartTimestamp())
+						assert.Equal(t, ts, dp.Timestamp())
+						assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+						switch aggMap["jvm.executor.thread.count"] {
+						case "sum":
+							assert.Equal(t, int64(4), dp.IntValue())
+						case "avg":
+							assert.Equal(t, int64(2), dp.IntValue())
+						case "min":
+							assert.Equal(t, int64(1), dp.IntValue())
+						case "max":
+							assert.Equal(t, int64(3), dp.IntValue())
+						}
+						_, ok := dp.Attributes().Get("jvm.executor.name")
+						assert.False(t, ok)
+					}
+				case "jvm.executor.thread.limit":
+					if tt.name != "reaggregate_set" {
+						assert.False(t, validatedMetrics["jvm.executor.thread.limit"], "Found a duplicate in the metrics slice: jvm.executor.thread.limit")
+						validatedMetrics["jvm.executor.thread.limit"] = true
+						assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+						assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+						assert.Equal(t, "The most threads that a pool may have.", mi.Description())
+						assert.Equal(t, "{thread}", mi.Unit())
+						assert.False(t, mi.Sum().IsMonotonic())
+						assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+						dp := mi.Sum().DataPoints().At(0)
+						assert.Equal(t, start, dp.StartTimestamp())
+						assert.Equal(t, ts, dp.Timestamp())
+						assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+						assert.Equal(t, int64(1), dp.IntValue())
+						jvmExecutorNameAttrVal, ok := dp.Attributes().Get("jvm.executor.name")
+						assert.True(t, ok)
+						assert.Equal(t, "jvm.executor.name-val", jvmExecutorNameAttrVal.Str())
+					} else {
+						assert.False(t, validatedMetrics["jvm.executor.thread.limit"], "Found a duplicate in the metrics slice: jvm.executor.thread.limit")
+						validatedMetrics["jvm.executor.thread.limit"] = true
+						assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+						// 2 points: the merged one above, plus one with a different timestamp that must not have merged with it.
+						assert.Equal(t, 2, mi.Sum().DataPoints().Len())
+						assert.Equal(t, ts+1, mi.Sum().DataPoints().At(1).Timestamp())
+						assert.Equal(t, "The most threads that a pool may have.", mi.Description())
+						assert.Equal(t, "{thread}", mi.Unit())
+						assert.False(t, mi.Sum().IsMonotonic())
+						assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+						dp := mi.Sum().DataPoints().At(0)
+						assert.Equal(t, start, dp.StartTimestamp())
+						assert.Equal(t, ts, dp.Timestamp())
+						assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+						switch aggMap["jvm.executor.thread.limit"] {
+						case "sum":
+							assert.Equal(t, int64(4), dp.IntValue())
+						case "avg":
+							assert.Equal(t, int64(2), dp.IntValue())
+						case "min":
+							assert.Equal(t, int64(1), dp.IntValue())
+						case "max":
+							assert.Equal(t, int64(3), dp.IntValue())
+						}
+						_, ok := dp.Attributes().Get("jvm.executor.name")
+						assert.False(t, ok)
+					}
 				case "jvm.file_descriptor.count":
 					assert.False(t, validatedMetrics["jvm.file_descriptor.count"], "Found a duplicate in the metrics slice: jvm.file_descriptor.count")
 					validatedMetrics["jvm.file_descriptor.count"] = true
@@ -1161,6 +1466,20 @@ func TestMetricsBuilder(t *testing.T) {
 						_, ok := dp.Attributes().Get("jvm.class.name")
 						assert.False(t, ok)
 					}
+				case "jvm.heap.used_after_gc":
+					assert.False(t, validatedMetrics["jvm.heap.used_after_gc"], "Found a duplicate in the metrics slice: jvm.heap.used_after_gc")
+					validatedMetrics["jvm.heap.used_after_gc"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "The whole heap's size after the last GC of any kind. A young GC leaves the old generation's garbage in it.", mi.Description())
+					assert.Equal(t, "By", mi.Unit())
+					assert.False(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
 				case "jvm.info":
 					if tt.name != "reaggregate_set" {
 						assert.False(t, validatedMetrics["jvm.info"], "Found a duplicate in the metrics slice: jvm.info")

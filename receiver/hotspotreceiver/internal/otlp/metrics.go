@@ -46,6 +46,7 @@ func (c *Converter) metricsOf(resource model.Resource, m *model.Metrics) pmetric
 	recordMemory(b, now, m)
 	recordOutsideHeap(b, now, m)
 	recordRuntime(b, now, m)
+	recordExecutors(b, now, m.Executors)
 	if virtual := m.Virtual; virtual != nil {
 		recordIfKnown(b.RecordJvmThreadVirtualCountDataPoint, now, virtual.Count)
 		recordIfKnown(b.RecordJvmThreadVirtualMountedDataPoint, now, virtual.Mounted)
@@ -123,6 +124,7 @@ func recordMemory(b *metadata.MetricsBuilder, now pcommon.Timestamp, m *model.Me
 		size(b.RecordJvmMemoryLimitDataPoint, pool.Limit)
 		size(b.RecordJvmMemoryUsedAfterLastGcDataPoint, pool.UsedAfterGC)
 	}
+	recordIfKnown(b.RecordJvmHeapUsedAfterGcDataPoint, now, model.HeapAfterGC(m.Pools))
 	recordIfKnown(b.RecordJvmMemoryAllocatedDataPoint, now, m.Allocated)
 	for _, thread := range m.ThreadAllocations {
 		b.RecordJvmThreadAllocatedDataPoint(now, thread.Bytes, thread.Thread.JavaID, thread.Thread.Name, int64(thread.Thread.ID))
@@ -152,6 +154,7 @@ func recordOutsideHeap(b *metadata.MetricsBuilder, now pcommon.Timestamp, m *mod
 	if container := m.Resident.Container; container != nil {
 		b.RecordJvmContainerMemoryLimitDataPoint(now, container.Limit)
 		b.RecordJvmContainerMemoryUsageDataPoint(now, container.Usage)
+		recordIfKnown(b.RecordJvmContainerMemoryAnonymousDataPoint, now, container.Anonymous)
 	}
 }
 
@@ -237,6 +240,8 @@ func (c MetricsConfig) Counts(event model.EventName) bool {
 	switch event {
 	case model.Deadlock:
 		return c.JvmThreadDeadlocked.Enabled
+	case model.StuckPool:
+		return false
 	case model.GC:
 		return c.GCDuration.Enabled
 	case model.Deoptimization:

@@ -26,6 +26,8 @@ all_set:
       enabled: true
     jvm.container.cpu.throttled.time:
       enabled: true
+    jvm.container.memory.anonymous:
+      enabled: true
     jvm.container.memory.limit:
       enabled: true
     jvm.container.memory.usage:
@@ -56,6 +58,21 @@ all_set:
       attributes: ["jvm.event.name"]
     jvm.exception.count:
       enabled: true
+    jvm.executor.queue.size:
+      enabled: true
+      attributes: ["jvm.executor.name"]
+    jvm.executor.task.completed:
+      enabled: true
+      attributes: ["jvm.executor.name"]
+    jvm.executor.thread.active:
+      enabled: true
+      attributes: ["jvm.executor.name"]
+    jvm.executor.thread.count:
+      enabled: true
+      attributes: ["jvm.executor.name"]
+    jvm.executor.thread.limit:
+      enabled: true
+      attributes: ["jvm.executor.name"]
     jvm.file_descriptor.count:
       enabled: true
     jvm.file_descriptor.limit:
@@ -66,6 +83,8 @@ all_set:
     jvm.heap.class.size:
       enabled: true
       attributes: ["jvm.class.name"]
+    jvm.heap.used_after_gc:
+      enabled: true
     jvm.info:
       enabled: true
       attributes: ["jvm.debug_agent","jvm.flags","jvm.gc.collector"]
@@ -171,6 +190,8 @@ reaggregate_set:
       enabled: true
     jvm.container.cpu.throttled.time:
       enabled: true
+    jvm.container.memory.anonymous:
+      enabled: true
     jvm.container.memory.limit:
       enabled: true
     jvm.container.memory.usage:
@@ -201,6 +222,21 @@ reaggregate_set:
       attributes: []
     jvm.exception.count:
       enabled: true
+    jvm.executor.queue.size:
+      enabled: true
+      attributes: []
+    jvm.executor.task.completed:
+      enabled: true
+      attributes: []
+    jvm.executor.thread.active:
+      enabled: true
+      attributes: []
+    jvm.executor.thread.count:
+      enabled: true
+      attributes: []
+    jvm.executor.thread.limit:
+      enabled: true
+      attributes: []
     jvm.file_descriptor.count:
       enabled: true
     jvm.file_descriptor.limit:
@@ -211,6 +247,8 @@ reaggregate_set:
     jvm.heap.class.size:
       enabled: true
       attributes: []
+    jvm.heap.used_after_gc:
+      enabled: true
     jvm.info:
       enabled: true
       attributes: []
@@ -316,6 +354,8 @@ none_set:
       enabled: false
     jvm.container.cpu.throttled.time:
       enabled: false
+    jvm.container.memory.anonymous:
+      enabled: false
     jvm.container.memory.limit:
       enabled: false
     jvm.container.memory.usage:
@@ -346,6 +386,21 @@ none_set:
       attributes: ["jvm.event.name"]
     jvm.exception.count:
       enabled: false
+    jvm.executor.queue.size:
+      enabled: false
+      attributes: ["jvm.executor.name"]
+    jvm.executor.task.completed:
+      enabled: false
+      attributes: ["jvm.executor.name"]
+    jvm.executor.thread.active:
+      enabled: false
+      attributes: ["jvm.executor.name"]
+    jvm.executor.thread.count:
+      enabled: false
+      attributes: ["jvm.executor.name"]
+    jvm.executor.thread.limit:
+      enabled: false
+      attributes: ["jvm.executor.name"]
     jvm.file_descriptor.count:
       enabled: false
     jvm.file_descriptor.limit:
@@ -356,6 +411,8 @@ none_set:
     jvm.heap.class.size:
       enabled: false
       attributes: ["jvm.class.name"]
+    jvm.heap.used_after_gc:
+      enabled: false
     jvm.info:
       enabled: false
       attributes: ["jvm.debug_agent","jvm.flags","jvm.gc.collector"]

@@ -1,0 +1,78 @@
+// Package memory has the checks of the heap, of memory outside it, of the limits on both, and of running out.
+package memory
+
+import (
+	"fmt"
+
+	"github.com/jvmtap/jvmtap/internal/diagnosis/check"
+	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/query"
+	"github.com/jvmtap/jvmtap/internal/store/index"
+	"github.com/jvmtap/jvmtap/internal/terminal"
+)
+
+const (
+	heapCheck      check.Name = "heap"
+	containerCheck check.Name = "container_memory"
+)
+
+// Checks are those of this package.
+var Checks = []check.Check{
+	{Name: "out_of_memory", Harm: check.StopsWork, Needs: check.Signal(model.OutOfMemory), Judge: check.Single(judgeOutOfMemory)},
+	{Name: containerCheck, Harm: check.NearsLimit, Judge: check.Single(judgeContainer)},
+	{Name: heapCheck, Harm: check.NearsLimit, Judge: check.Single(judgeHeap)},
+	{Name: "direct_buffers", Harm: check.NearsLimit, Judge: check.Single(judgeDirectBuffers)},
+	{Name: "file_descriptors", Harm: check.NearsLimit, Judge: check.Single(judgeFiles)},
+	{Name: "native_growth", Harm: check.Wastes, Judge: check.Single(judgeNativeGrowth), Explains: []check.Name{containerCheck}},
+}
+
+// From these shares of a limit, a use is an alarm, or is listed.
+const fullAlarm, fullNote = 0.9, 0.75
+
+func errNotStored(metric string) error {
+	return fmt.Errorf("the metric %s was not recorded; `jvmtap doctor` says whether the JVM can give it", metric)
+}
+
+func size(bytes float64) string { return terminal.Bytes(int64(bytes)) }
+
+func filled(used, limit float64) string {
+	return fmt.Sprintf("%s of %s (%s)", size(used), size(limit), check.Percent(check.Ratio(used, limit)))
+}
+
+// valueAt returns the last value up to a moment, or the first value.
+func valueAt(series *query.Series, at index.Millis) float64 {
+	value := series.First.Value
+	for _, p := range series.Points {
+		if p.At <= at {
+			value = p.Value
+		}
+	}
+	return value
+}
+
+// worst returns the highest point, or the last if that is about as high.
+func worst(series *query.Series) query.Point {
+	const about = 0.98
+	if series.Last.Value >= about*series.Max.Value {
+		return series.Last
+	}
+	return series.Max
+}
+
+// whenPast says when a point was, as a phrase to end a title, unless it is the last.
+func whenPast(p query.Point, series *query.Series) string {
+	if p.At == series.Last.At {
+		return ""
+	}
+	return ", at " + check.Clock(p.At.Time())
+}
+
+// seriesWith returns the series with a value of an attribute, or nil.
+func seriesWith(all []query.Series, key, value string) *query.Series {
+	for i := range all {
+		if all[i].Attributes[key] == value {
+			return &all[i]
+		}
+	}
+	return nil
+}
