@@ -13,10 +13,10 @@ import (
 var (
 	switchFlags = []string{
 		"BytecodeVerificationRemote", "CheckJNICalls", "DisableExplicitGC", "ExitOnOutOfMemoryError", "ExplicitGCInvokesConcurrent",
-		"UseCompiler", "UseCompressedOops", "UseContainerSupport", "UseTLAB", "VerifyAfterGC", "VerifyBeforeGC",
+		"TieredCompilation", "UseCompiler", "UseCompressedOops", "UseOnStackReplacement", "UseTLAB", "VerifyAfterGC", "VerifyBeforeGC",
 	}
 	// These have 4 bytes in some JDKs and 8 in others, and are small enough for the first 4.
-	countFlags = []string{"ConcGCThreads", "ParallelGCThreads", "TieredStopAtLevel"}
+	countFlags = []string{"ParallelGCThreads", "TieredStopAtLevel"}
 	sizeFlags  = []string{"MaxDirectMemorySize", "MaxHeapSize", "MaxMetaspaceSize", "ReservedCodeCacheSize"}
 )
 

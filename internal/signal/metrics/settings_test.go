@@ -3,6 +3,8 @@ package metrics
 import (
 	"os"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -11,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/testbed/jvmtest"
 )
 
 func TestSwapIsTheKernelsFigure(t *testing.T) {
@@ -25,4 +28,24 @@ func TestSwapIsTheKernelsFigure(t *testing.T) {
 	var m model.Metrics
 	require.NoError(t, readSwap(proc, &m))
 	assert.Equal(t, &model.Swap{Bytes: 2 << 20, MajorFaults: 300}, m.Swap)
+}
+
+func TestSettingsAreThoseThatTheJVMPrints(t *testing.T) {
+	jvmtest.Each(t, func(t *testing.T, jdk jvmtest.JDK) {
+		flags := []string{"-Xint", "-XX:+UnlockDiagnosticVMOptions", "-XX:+PrintFlagsFinal", "-XX:+UseParallelGC", "-XX:ParallelGCThreads=3", "-XX:MaxDirectMemorySize=5g"}
+		s := start(t, jdk, beansProgram(0, flags...))
+		settings := readSettings(s.open(t, Options{}).vm, nil)
+		printed := map[string]int64{}
+		for _, line := range s.Lines() {
+			// A line is like "bool UseTLAB = true {product}". The size that means no limit is too large for an int64.
+			words := strings.Fields(strings.NewReplacer("= true", "= 1", "= false", "= 0").Replace(line))
+			if len(words) > 3 && slices.Contains(slices.Concat(switchFlags, countFlags, sizeFlags), words[1]) {
+				if value, err := strconv.ParseInt(words[3], 10, 64); err == nil {
+					printed[words[1]] = value
+				}
+			}
+		}
+		assert.Equal(t, &model.Settings{Collector: "Parallel", Flags: printed}, settings)
+		assert.Subset(t, printed, map[string]int64{"UseCompiler": 0, "UseOnStackReplacement": 0, "MaxDirectMemorySize": 5 << 30})
+	})
 }
