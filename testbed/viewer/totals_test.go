@@ -194,12 +194,12 @@ func TestEveryReaderGivesTheSameTotal(t *testing.T) {
 // checkEndpointTable checks that a row of the table leads to a flame graph with the same total.
 func checkEndpointTable(t *testing.T, page *browser.Browser, address string) {
 	page.Open(address + "#service=shop&view=endpoints")
-	assert.Len(t, page.Texts("#stacks tbody tr"), 6)
+	assert.Len(t, page.Texts("#endpoints tbody tr"), 6)
 	page.Open(address + "#service=shop&view=endpoints&version=v1&endpoint=GET+/a")
-	cells := page.Texts("#stacks td")
-	require.Equal(t, []string{"v1", "GET /a"}, cells[3:])
-	page.Click("#stacks a", "GET /a")
-	assert.Equal(t, cells[0], page.Text("#summary b"))
+	require.Equal(t, "GET /a\nv1", page.Text("#endpoints td:is([data-column=endpoint], [data-column=version])"))
+	cpu := page.Text("#endpoints [data-column=cpu_ns]")
+	page.Click("#endpoints [data-column=cpu_ns] a", "")
+	assert.Equal(t, cpu, page.Text("#summary b"))
 	assert.Contains(t, page.Text("#summary"), "in GET /a, of version v1")
 }
 

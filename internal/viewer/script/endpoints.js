@@ -1,37 +1,137 @@
-// The table of endpoints.
+// The view of endpoints: what each costs, and its slowest requests.
 
 /** The relative error from which a cost is marked. */
 const ROUGH_SHARE = 0.2;
-/** @type {[string, string, string][]} */
-const MEASURES = [['cpu_ns', 'CPU', 'nanoseconds'], ['allocated_bytes', 'Allocation', 'bytes'], ['waiting_ns', 'Waiting', 'nanoseconds']];
+const MAX_SLOWEST_ROWS = 10;
+/** @type {Measure[]} */
+const MEASURES = [
+  { key: 'cpu_ns', name: 'CPU', unit: 'nanoseconds', type: 'cpu' },
+  { key: 'waiting_ns', name: 'Waiting', unit: 'nanoseconds', type: 'off_cpu' },
+  { key: 'allocated_bytes', name: 'Allocation', unit: 'bytes', type: 'alloc' },
+];
+const UNKNOWN = '–';
 
 /** @type {View} */
 const endpointsView = {
   key: 'endpoints', title: 'Endpoints', controls: ['endpoint', 'version'],
-  draw: async ({ query }) => endpointTable(await source.endpoints(query)),
+  async draw(context) {
+    const { service, pid, endpoint, version, from, to } = context.query;
+    /** @type {string[]} */
+    const versions = await ask('versions', encodeQuery({ service, pid, from, to }));
+    context.signal.throwIfAborted();
+    keepingPlace(() => setChoices('version', 'Any version', versions));
+    if (context.base || get('base_version')) return drawComparison(context, versions);
+    // The whole table is asked for, since it also fills the filter's list, and a saved file has it.
+    const parameters = encodeQuery({ service, pid, from, to });
+    const [answer, slowest] = /** @type {[Endpoints, Slowest]} */ (await Promise.all([ask('endpoints', parameters), ask('slowest', parameters)]));
+    context.signal.throwIfAborted();
+    keepingPlace(() => setChoices('endpoint', 'Any endpoint', answer.endpoints.map(({ name }) => name).sort()));
+    const chosen = (/** @type {string} */ name, /** @type {string | undefined} */ release) => (!endpoint || name === endpoint) && (!version || release === version);
+    const rows = answer.endpoints.filter((row) => chosen(row.name, row.version)), requests = slowest.requests.filter((one) => chosen(one.endpoint, one.version));
+    const count = new Set(rows.map(({ name }) => name).filter((name) => name !== NO_ENDPOINT)).size;
+    const summary = element('p', { id: 'summary' }, element('b', {}, formatCount(count, 'endpoint')), ` from ${formatRange(answer)} (${formatDuration(lengthOf(answer))}).`);
+    const head = element('div', { class: 'row summary' }, summary, waitingKey(rows), ...compareButton(versions));
+    if (!rows.length) return [head, warning('Nothing of this range matches. ', link('clear-filters', 'Clear the filters', NO_FILTERS), ', or choose another range.')];
+    const notes = ['Costs are estimates from samples, and add up all the threads of a request. ≈ marks one from few samples. Click a cost to see its stacks.', ...answer.notes];
+    return [head, ...warnings([damageWarning(slowest.damage)]), endpointTable(rows, requests), ...notes.map((text) => note(text)), ...slowestTable(requests)];
+  },
 };
 
-/** @param {Endpoint} row */
-function endpointCells({ costs, requests }) {
-  const totals = MEASURES.map(([key, , unit]) => (costs[key] ? formatAmount(costs[key].total, unit) : ''));
-  const each = MEASURES.map(([key, , unit]) => {
-    const { per_request: cost, per_request_error: error = 0 } = costs[key] ?? {};
-    return cost === undefined ? '' : (error >= ROUGH_SHARE * cost ? '≈ ' : '') + formatAmount(cost, unit);
-  });
-  const counted = requests ? [(requests.estimated ? '≈ ' : '') + Math.round(requests.count), ...[requests.p50_ns, requests.p99_ns].map((time) => formatAmount(time, 'nanoseconds'))] : ['', '', ''];
-  return [...totals, ...counted, ...each];
+/** @param {Endpoint[]} rows */
+function waitingKey(rows) {
+  const causes = CAUSES.filter((cause) => rows.some((row) => (row.waiting_ns_by_cause?.[cause] ?? 0) > 0.02 * (row.costs.waiting_ns?.total ?? 0)));
+  return Object.assign(colourKey(causes.map((cause) => ({ name: causeName(cause), colour: causeColour(cause) }))), { id: 'legend' });
 }
 
-/** @param {Endpoints} answer */
-function endpointTable(answer) {
-  const names = MEASURES.map(([, name]) => name), rows = answer.endpoints;
-  const headings = [...names, ...(rows.some(({ requests }) => requests) ? ['Requests', 'p50', 'p99', ...names.map((name) => `${name} each`)] : [])];
-  const table = element('table', { class: 'endpoints' },
-    element('thead', {}, element('tr', {}, ...[...headings, 'Version', 'Endpoint'].map((text) => element('th', {}, text)))),
-    element('tbody', {}, ...rows.slice(0, MAX_TABLE_ROWS).map((row, i) => element('tr', {},
-      ...[...endpointCells(row).slice(0, headings.length), row.version].map((text) => element('td', {}, text || '–')),
-      element('td', {}, link(`endpoint-${i}`, row.name, { view: '', endpoint: row.name, version: row.version ?? '', zoom: '' }))))));
-  const notes = [`Estimates from samples, from ${formatRange(answer)}, of all threads and causes.`, ...answer.notes];
-  if (rows.length > MAX_TABLE_ROWS) notes.push(`${rows.length - MAX_TABLE_ROWS} smaller endpoints are not listed.`);
-  return [table, ...notes.map((note) => element('p', { class: 'dim' }, note))];
+/** A cost for each request, marked if it is rough. @param {Cost | undefined} cost @param {string} unit */
+function costEach(cost, unit) {
+  if (cost?.per_request === undefined) return UNKNOWN;
+  return (isRough(cost) ? '≈ ' : '') + formatAmount(Math.round(cost.per_request), unit);
+}
+
+/** @param {Cost | undefined} cost */
+function isRough(cost) {
+  return (cost?.per_request_error ?? 0) >= ROUGH_SHARE * (cost?.per_request ?? 0);
+}
+
+/** A link to the stacks behind one of an endpoint's costs. @param {Endpoint} row @param {string} type @param {string} text */
+function stacksLink(row, type, text, id = type) {
+  const changes = { view: 'flame', type, endpoint: row.name, version: row.version ?? '', base_version: '', cause: '', zoom: '', sort: '' };
+  return link(`${id}-${row.version}-${row.name}`, text, changes);
+}
+
+/** @param {Endpoint[]} rows @param {SlowRequest[]} requests */
+function endpointTable(rows, requests) {
+  const timeOf = (/** @type {Endpoint} */ { costs }) => (costs.cpu_ns?.total ?? 0) + (costs.waiting_ns?.total ?? 0);
+  // The versions of one endpoint stay together.
+  const times = new Map([...Map.groupBy(rows, ({ name }) => name)].map(([name, same]) => [name, name === NO_ENDPOINT ? 0 : sum(same.map(timeOf))]));
+  const slowest = Map.groupBy(requests, ({ endpoint, version }) => `${version} ${endpoint}`), slowestOf = (/** @type {Endpoint} */ row) => slowest.get(`${row.version} ${row.name}`)?.[0];
+  const counted = rows.some((row) => row.requests);
+  /** @type {Column<Endpoint>[]} */
+  const columns = [{
+    key: 'endpoint', title: 'Endpoint', hint: 'By CPU time and waiting together', text: true, size: ({ name }) => times.get(name) ?? 0,
+    cell: (row) => stacksLink(row, (row.costs.waiting_ns?.total ?? 0) > (row.costs.cpu_ns?.total ?? 0) ? 'off_cpu' : 'cpu', row.name, 'endpoint'),
+  }];
+  if (rows.some(({ version }) => version)) columns.push({ key: 'version', title: 'Version', text: true, cell: ({ version }) => version ?? UNKNOWN });
+  if (counted) columns.push(...requestColumns(rows));
+  if (requests.length) {
+    const cell = (/** @type {Endpoint} */ row) => {
+      const request = slowestOf(row);
+      return request ? slowRequestLink('slowest', request) : UNKNOWN;
+    };
+    columns.push({ key: 'slowest', title: 'Slowest', size: (row) => slowestOf(row)?.duration_ns ?? 0, cell });
+  }
+  columns.push(...MEASURES.flatMap((measure) => costColumns(measure, counted)));
+  const byVersion = rows.toSorted((a, b) => a.name.localeCompare(b.name) || (a.version ?? '').localeCompare(b.version ?? '', 'en', { numeric: true }));
+  return dataTable('endpoints', columns, byVersion, 'endpoint');
+}
+
+/** @param {Endpoint[]} rows @returns {Column<Endpoint>[]} */
+function requestColumns(rows) {
+  /** @param {string} key @param {string} title @param {(requests: NonNullable<Endpoint['requests']>) => number} size @param {(value: number, estimated: boolean) => string} format @returns {Column<Endpoint>} */
+  const column = (key, title, size, format) => ({
+    key, title, size: ({ requests }) => (requests ? size(requests) : 0), cell: ({ requests }) => (requests ? format(size(requests), Boolean(requests.estimated)) : UNKNOWN),
+  });
+  const failed = column('failed', 'Failed', (requests) => requests.failed / requests.count, (share) => formatShare(share, 1));
+  return [
+    column('requests', 'Requests', ({ count }) => count, (count, estimated) => (estimated ? '≈ ' : '') + formatAmount(Math.round(count), 'count')),
+    ...(rows.some(({ requests }) => requests?.failed) ? [failed] : []),
+    column('p50', 'p50', ({ p50_ns }) => p50_ns, formatNanos), column('p99', 'p99', ({ p99_ns }) => p99_ns, formatNanos),
+  ];
+}
+
+/** @param {Measure} measure @param {boolean} counted @returns {Column<Endpoint>[]} */
+function costColumns({ key, name, unit, type }, counted) {
+  /** @type {Column<Endpoint>[]} */
+  const columns = [{
+    key, title: name, bar: true, size: ({ costs }) => costs[key]?.total ?? 0,
+    cell: (row) => (row.costs[key]?.total ? stacksLink(row, type, formatAmount(row.costs[key].total, unit)) : row.costs[key] ? '0' : UNKNOWN),
+  }];
+  if (counted) {
+    columns.push({ key: `${key}_each`, title: 'each', hint: `${name} for each request`, size: ({ costs }) => costs[key]?.per_request ?? 0, cell: ({ costs }) => costEach(costs[key], unit) });
+  }
+  if (type === 'off_cpu') {
+    columns.push({ key: 'causes', title: 'by cause', text: true, cell: (row) => (row.costs[key]?.total ? causeBar(`${row.name} waited`, row.waiting_ns_by_cause ?? {}) : '') });
+  }
+  return columns;
+}
+
+/** @param {string} id @param {SlowRequest} request */
+function slowRequestLink(id, request) {
+  return link(`${id}-${request.trace_id}`, (request.waits_only ? '≥ ' : '') + formatNanos(request.duration_ns), toRequest(request.trace_id));
+}
+
+/** @param {SlowRequest[]} requests */
+function slowestTable(requests) {
+  const heading = element('h3', {}, 'The slowest requests');
+  if (!requests.length) return [heading, note('None is stored for this range. A request is stored about 40 s after its end, if its tracer sampled it.')];
+  /** @type {Column<SlowRequest>[]} */
+  const columns = [
+    { key: 'took', title: 'Took', cell: (request) => slowRequestLink('slow', request) },
+    { key: 'endpoint', title: 'Endpoint', text: true, cell: ({ endpoint, version }) => withDetail(endpoint, version) },
+    { key: 'start', title: 'Start', text: true, cell: ({ start }) => `${formatDate(Date.parse(start))} ${formatTime(Date.parse(start))}` },
+    { key: 'trace', title: 'Trace', text: true, cell: ({ trace_id }) => link(`trace-${trace_id}`, element('code', {}, trace_id), toRequest(trace_id)) },
+  ];
+  const bound = requests.some(({ waits_only }) => waits_only) ? [note("≥ marks a request whose own spans did not arrive. It is timed from its first long wait to its last.")] : [];
+  return [heading, dataTable('slowest', columns, requests.slice(0, MAX_SLOWEST_ROWS), ''), ...bound];
 }

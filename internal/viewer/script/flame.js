@@ -37,7 +37,7 @@ function flameKey(frames, scale) {
 function describeBox(box, scale) {
   const rows = [{ name: 'Total', value: `${formatAmount(box.value, scale.unit)}, ${formatShare(box.value, scale.total)}` }];
   if (scale.compares) rows.push({ name: 'Against the baseline', value: formatChange(box.value - box.base, scale.unit) });
-  const kinds = kindsOf(box).filter(([kind]) => !['other', 'pool', 'marker'].includes(kind));
+  const kinds = kindsOf(box).filter(([kind]) => !['other', 'pool', 'marker'].includes(kind) && !kind.startsWith('cause-'));
   const how = kinds.map(([kind, value]) => (kinds.length > 1 ? `${formatShare(value, box.value)} ` : '') + (kind === 'approximate' ? 'inlined, a guess' : kind));
   if (how.length) rows.push({ name: 'Ran as', value: how.join(', ') });
   return { title: box.name, rows, note: box.folds ? 'Frames that it calls are folded.' : '' };

@@ -32,7 +32,7 @@ function factsOf(frame) {
 
 /** Returns application, library or jdk for a Java method, and otherwise native or the frame's kind. @param {string} name @param {string} kind */
 function ownerOf(name, kind) {
-  if (['native', 'kernel', 'marker', 'pool'].includes(kind)) return kind;
+  if (['native', 'kernel', 'marker', 'pool'].includes(kind) || kind.startsWith('cause-')) return kind;
   // A file may not say how a method ran. Its name still differs from a class's.
   if (kind === 'other' && !/\.[a-z<][^.]*$/.test(name)) return kind;
   if (name.includes('::') || !name.includes('.')) return 'native';

@@ -29,10 +29,6 @@ interface Stacks extends Coverage {
   endpoints: string[]; versions: Record<string, Span[] | undefined>; countable?: boolean; thinned: boolean; prorated: boolean; damage: Damage;
 }
 
-interface Cost { total: number; per_request?: number; per_request_error?: number }
-interface Endpoint { name: string; version?: string; costs: Record<string, Cost | undefined>; requests?: { count: number; estimated?: boolean; p50_ns: number; p99_ns: number } }
-interface Endpoints extends Span { endpoints: Endpoint[]; notes: string[] }
-
 // See package diagnosis.
 interface Look extends Span { type: string; jvm: JVM; thread?: string; cause?: string; endpoint?: string; search?: string }
 interface Finding {
@@ -51,7 +47,7 @@ interface PageData { services: Service[]; truncated: boolean; saved?: Saved }
 
 type Key = 'service' | 'type' | 'pid' | 'last' | 'from' | 'to' | 'select_from' | 'select_to' | 'base_from' | 'base_to' | 'base_service' | 'compare' | 'mark' | 'local' |
   'thread' | 'state' | 'cause' | 'endpoint' | 'version' | 'trace_id' | 'view' | 'method' | 'search' | 'zoom' | 'sort' | 'pools' | 'fold' |
-  'jit' | 'count' | 'finding' | 'findings';
+  'jit' | 'base_version' | 'count' | 'finding' | 'findings';
 type Changes = Partial<Record<Key, string>>;
 
 interface Query extends Span {

@@ -10,9 +10,13 @@ const TYPE_HINTS = new Map([
 /** A function, since the views are in files that come later. @returns {View[]} */
 function allViews() {
   return [
+    requestView,
+    classesView,
+    holdersView,
     flameView,
     tableView,
     methodView,
+    threadsView,
     endpointsView,
   ];
 }

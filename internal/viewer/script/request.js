@@ -1,0 +1,139 @@
+// The view of one request: when it ran, where its time went, and its stacks.
+
+const MAX_REQUEST_WAITS = 12;
+const MAX_REQUEST_LANES = 50;
+
+/** @type {View} */
+const requestView = {
+  key: 'request', title: 'Request', controls: [], timeless: true,
+  offered: ({ query }) => Boolean(query.trace_id),
+  preferred: ({ query }) => Boolean(query.trace_id),
+  async draw(context) {
+    const { service, trace_id, from, to } = context.query;
+    // The range only says where to look first, and a saved file needs no such help.
+    /** @type {TracedRequest} */
+    const request = await ask('request', page.saved ? new URLSearchParams({ service, trace_id }) : encodeQuery({ service, trace_id, from, to }));
+    return [
+      requestTitle(request), requestStats(request, context.service), ...requestWarnings(request), ...requestBar(request),
+      ...requestTimeline(request, context.width), ...requestWaits(request), ...requestFlame(request, context.width),
+    ];
+  },
+};
+
+/** @param {TracedRequest} request */
+function requestTitle(request) {
+  const around = { from: request.threads.from - 5000, to: request.threads.to + 5000 }, leave = { service: request.service, trace_id: '', zoom: '' };
+  const aroundIt = link('request-threads', 'All threads at that time', { ...leave, ...NO_SELECTION, ...encodeRange('', around), last: '', view: 'threads' });
+  const links = [...(page.saved ? [] : [aroundIt]), link('request-leave', `Back to ${request.service}`, { ...leave, view: '' })];
+  for (const one of links) one.className = 'button';
+  return element('div', { class: 'row request-title' },
+    element('h2', {}, request.endpoint || 'A request'), element('code', { class: 'dim' }, request.trace), element('span', { class: 'spacer' }), ...links);
+}
+
+/** @param {TracedRequest} request @param {Service} service */
+function requestStats({ threads, start, duration_ns: duration, timed }, service) {
+  const jvms = [...new Set(threads.lanes.map(({ jvm }) => jvm))].map((jvm) => jvmText(jvm, threads, service));
+  const about = threads.activities.some(({ unmounted }) => unmounted) ? '≈ ' : 'at least ';
+  return element('div', { id: 'request-stats', class: 'row stats' },
+    stat('Took', (timed ? '' : about) + formatNanos(duration)),
+    stat(timed ? 'Start' : 'First seen', `${formatDate(start)} ${formatTime(start)}`), stat(timed ? 'End' : 'Last seen', formatTime(start + duration / 1e6)),
+    ...(threads.lanes.length ? [stat('Threads', String(threads.lanes.length + threads.omitted)), stat(jvms.length > 1 ? 'JVMs' : 'JVM', jvms.join('; '))] : []));
+}
+
+/** @param {TracedRequest} request */
+function requestWarnings(request) {
+  return [
+    ...warnings([
+      request.unfinished && 'It was still waiting when its JVM was last observed, so it may not have ended.',
+      !request.threads.lanes.length && 'No sample fell in this request, and it had no long wait. Only its spans are known.',
+      request.omitted_spans > 0 && `Its ${request.omitted_spans} shortest spans are left out.`,
+      request.stacks.some(({ thinned }) => thinned) && 'There are too many stacks to keep, so the figures of rare ones are estimates.',
+    ]),
+    ...threadWarnings(request.threads),
+  ];
+}
+
+/** Whether spans confirm nearly all of the time of a cause. @param {Threads} threads @param {string} cause */
+function isConfirmed(threads, cause) {
+  const exact = threads.lanes.flatMap((lane) => lane.stretches).filter((one) => one.exact && threads.activities[one.activity].cause === cause);
+  return sum(exact.map(({ amount }) => amount)) >= 0.99 * (threads.totals[cause] ?? 0);
+}
+
+/** @param {TracedRequest} request */
+function requestBar({ threads, duration_ns: duration, timed }) {
+  const known = busyTime(threads.totals), whole = timed && threads.lanes.length === 1 ? Math.max(duration, known) : known;
+  if (!known) return [];
+  const entry = (/** @type {string} */ name, /** @type {string} */ colour, /** @type {string} */ amount, /** @type {number} */ part) =>
+    element('span', {}, swatch(colour), name, ' ', element('b', {}, amount), ' ', element('span', { class: 'dim' }, formatShare(part, whole)));
+  const entries = causesIn(threads.totals).sort((a, b) => b.amount - a.amount)
+    .map(({ cause, amount }) => entry(causeName(cause), causeColour(cause), (isConfirmed(threads, cause) ? '' : '≈ ') + formatNanos(amount), amount));
+  if (whole - known >= 0.005 * whole) entries.push(entry('Between samples', causeColour('idle'), formatNanos(whole - known), whole - known));
+  const title = threads.lanes.length > 1 ? `Where the time went, over ${threads.lanes.length} threads` : 'Where the time went';
+  return [element('h3', {}, title), element('div', { id: 'request-bar' }, causeBar(title, threads.totals, whole), element('div', { class: 'key' }, ...entries))];
+}
+
+/** @param {TracedRequest} request @param {number} width */
+function requestTimeline(request, width) {
+  const { threads } = request, layout = laneLayout(threads, width, 22, false);
+  const gap = { title: 'Nothing sampled', note: 'The thread ran between two samples, or worked on something else.' };
+  const lanes = [...Map.groupBy(threads.lanes.slice(0, MAX_REQUEST_LANES), ({ jvm }) => jvm).values()]
+    .map((ofJVM) => laneBlock(ofJVM, threads, layout, { name: (lane) => element('span', {}, threadName(lane)), gap }));
+  const notes = [
+    threads.lanes.length > MAX_REQUEST_LANES && `Only the first ${MAX_REQUEST_LANES} threads are drawn.`,
+    !request.timed && "The application's spans are kept only for the slowest requests, so this one reaches from its first wait or sample to its last.",
+    '≈ marks an estimate. CPU time is sampled. A wait is exact if its span was kept, and otherwise usually right to 5 ms.',
+  ];
+  const chart = laneChart('request-lanes', layout, offsetAxis(request.start, layout), [...lanes, ...request.spans.map((span) => spanRow(span, request, layout))]);
+  return [element('h3', {}, request.spans.length ? 'Threads and spans' : 'Threads'), chart, note(notes.filter(Boolean).join(' '))];
+}
+
+/** The labels of the time since a start. @param {number} start @param {LaneLayout} layout */
+function offsetAxis(start, { span, track }) {
+  const least = (lengthOf(span) * 70) / track, step = [1, 2, 5, ...LABEL_STEPS].find((one) => one >= least) ?? least;
+  const axis = element('div', { class: 'axis' });
+  for (let offset = Math.ceil((span.from - start) / step) * step; start + offset < span.to; offset += step) {
+    const place = placeOf(start + offset, span);
+    axis.append(element('span', { style: `left:${100 * place}%` }, (1 - place) * track > 50 ? formatDuration(offset) : ''));
+  }
+  return axis;
+}
+
+/** @param {OwnSpan} span @param {TracedRequest} request @param {LaneLayout} layout */
+function spanRow(span, request, layout) {
+  const left = Math.max(pixelOf(span.start, layout), 0), width = Math.max(Math.min(pixelOf(span.start + span.duration_ns / 1e6, layout), layout.track) - left, 2);
+  const text = [formatNanos(span.duration_ns), span.peer, span.failed && 'failed'].filter(Boolean).join('  ');
+  const bar = element('span', { class: span.failed ? 'own-span failed' : 'own-span', style: `margin-left:${left}px;width:${width}px` }, width >= MIN_LABEL_PIXELS ? text : '');
+  const track = element('div', {}, bar);
+  tooltip(track, () => ({
+    title: span.name, note: span.failed ? 'It failed.' : '',
+    rows: [{ name: 'Starts after', value: formatDuration(span.start - request.start) }, { name: 'Length', value: formatNanos(span.duration_ns) }, ...(span.peer ? [{ name: 'Peer', value: span.peer }] : [])],
+  }));
+  const label = element('span', { class: 'lane-label span-label', title: span.name, style: `padding-left:${10 * Math.min(span.depth, 6)}px` }, span.name);
+  return element('div', { class: 'lane' }, label, track);
+}
+
+/** @param {TracedRequest} request */
+function requestWaits({ threads, start }) {
+  const count = sum(threads.lanes.map(({ stretches }) => stretches.filter((one) => threads.activities[one.activity].cause !== 'cpu').length));
+  const waits = longestWaits(threads, MAX_REQUEST_WAITS).sort((a, b) => a.stretch.from - b.stretch.from);
+  /** @type {Column<Wait>[]} */
+  const columns = [{ key: 'start', title: 'After', cell: ({ stretch }) => formatDuration(Math.max(stretch.from - start, 0)) }, ...WAIT_COLUMNS];
+  if (threads.lanes.length > 1) columns.push({ key: 'thread', title: 'Thread', text: true, cell: ({ lane }) => threadName(lane) });
+  return count ? [element('h3', {}, count > waits.length ? `The ${waits.length} longest of ${count} waits` : 'Waits'), dataTable('waits', columns, waits, '')] : [];
+}
+
+/** CPU time and waits in one graph. Each stack ends in a frame for its cause. @param {TracedRequest} request @param {number} width */
+function requestFlame(request, width) {
+  const samples = request.stacks.flatMap((stacks) => {
+    const byCause = Map.groupBy(stacks.entries, ({ label }) => stacks.labels[label].cause ?? 'cpu');
+    return [...byCause].flatMap(([cause, entries]) => {
+      const leaf = { name: causeName(cause), kind: `cause-${CAUSE_NAMES.has(cause) ? cause : 'other'}` };
+      return samplesOf({ ...stacks, entries }, 1, 0).map((sample) => ({ ...sample, frames: [...sample.frames, leaf] }));
+    });
+  });
+  const scale = { unit: 'nanoseconds', total: totalOf(samples), compares: false };
+  if (!scale.total) return [];
+  const fold = link('request-fold', isFolded() ? 'Show all frames' : 'Fold frameworks', { fold: isFolded() ? '0' : '' });
+  const head = element('div', { class: 'row summary' }, element('h3', {}, 'Stacks of all its time', fold), flameKey(request.stacks.flatMap(({ frames }) => frames), scale));
+  return [head, flameGraph('flame', samples, scale, { width })];
+}
