@@ -26,7 +26,7 @@ var libraryPackages = []string{
 	"ch.qos.logback.", "io.netty.", "io.undertow.", "io.vertx.", "io.grpc.", "io.quarkus.", "io.smallrye.", "io.micronaut.", "io.ktor.", "io.helidon.",
 	"io.reactivex.", "io.micrometer.", "io.opentelemetry.", "brave.", "datadog.", "com.fasterxml.", "tools.jackson.", "com.google.common.", "com.google.protobuf.", "com.zaxxer.",
 	"net.bytebuddy.", "org.objectweb.asm.", "org.postgresql.", "com.mysql.", "org.mariadb.", "oracle.", "com.microsoft.sqlserver.", "com.mongodb.",
-	"redis.clients.", "io.lettuce.", "com.mchange.", "io.agroal.", "okhttp3.", "okio.", "feign.", "com.rabbitmq.", "software.amazon.", "com.amazonaws.",
+	"org.h2.", "org.jooq.", "redis.clients.", "io.lettuce.", "com.mchange.", "io.agroal.", "okhttp3.", "okio.", "feign.", "com.rabbitmq.", "software.amazon.", "com.amazonaws.",
 }
 
 // OriginOf guesses a method's origin from its package. The class that the JDK makes for a lambda counts as the JDK's.
