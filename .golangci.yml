@@ -42,7 +42,7 @@ linters:
           deny:
             - {pkg: github.com/jvmtap/jvmtap/hotspot, desc: oops and x86 build on vmstructs alone}
         hotspot-code-and-threads:
-          files: ['${base-path}/hotspot/codecache/**', '${base-path}/hotspot/javathread/**', '${base-path}/hotspot/tracer/**', '!$test']
+          files: ['${base-path}/hotspot/classloader/**', '${base-path}/hotspot/codecache/**', '${base-path}/hotspot/javathread/**', '${base-path}/hotspot/tracer/**', '!$test']
           list-mode: lax
           allow:
             - github.com/jvmtap/jvmtap/hotspot/remote

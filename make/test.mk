@@ -65,7 +65,7 @@ captures: test-tools
 # `make test` leaves these JDKs out, so they get the tests of every signal here.
 LATER_JDKS := 26 27 28
 # Each step can be made alone, after `scripts/install accuracy apps`.
-ACCURACY_STEPS := $(addprefix accuracy-,stacks links memory hangs locks waits virtual alloc names apps incidents endpoints later-jdks heap death inlining)
+ACCURACY_STEPS := $(addprefix accuracy-,stacks links memory hangs locks waits virtual alloc troubles names apps incidents endpoints later-jdks heap death inlining)
 .PHONY: $(ACCURACY_STEPS)
 
 accuracy: test-tools build
@@ -89,6 +89,8 @@ accuracy-virtual:
 	cd testbed/incidents && JVMTAP_JDKS="$${JVMTAP_JDKS:-21 25 newest}" $(ROOT_TEST) -timeout 1h -v -run VirtualThreads -args -full
 accuracy-alloc:
 	cd testbed/storms && JVMTAP_JDKS="$${JVMTAP_JDKS:-8 11 17 21 25 $(LATER_JDKS)}" $(ROOT_TEST) -timeout 1h -v -args -full
+accuracy-troubles:
+	JVMTAP_JDKS="$${JVMTAP_JDKS:-8 11 17 21 25 $(LATER_JDKS)}" $(ROOT_TEST) -timeout 1h ./testbed/troubles -args -full
 accuracy-names:
 	cd testbed/discovery && $(ROOT_TEST) -run TestNamesAreTheAgents -args -agents
 accuracy-apps:

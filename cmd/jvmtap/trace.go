@@ -166,6 +166,10 @@ func (f *traceFlags) engineOptions(jvm *observed.JVM, names []string) (engine.Op
 			options.Events[model.EventName(event.Name)] = f.EventOptions
 		}
 	}
+	if f.Stack && slices.Contains(names, string(model.Safepoint)) {
+		// The samples show which thread a slow safepoint waits for.
+		options.CPUFrequency, options.Timestamps = defaultFrequency, true
+	}
 	for _, name := range names {
 		if !isProbe(name) {
 			continue

@@ -71,6 +71,68 @@ groups:
         annotations:
           summary: "The threads of {{ $labels.job }} wait for a CPU at least {{ $value | humanize }} times as long as they run"
           description: Other processes take the host's CPUs, or the JVM has too many busy threads. Long pauses and lock waits may be only the effect.
+      - alert: JVMSlowToReachSafepoints
+        expr: rate(jvm_safepoint_sync_time_seconds_total[5m]) > 0.05
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.job }} waits for its threads to stop for {{ $value | humanizePercentage }} of the time"
+          description: Its jvm.safepoint.slow log records have the thread and its stack.
+      - alert: JVMCallsSystemGC
+        expr: rate(jvm_event_count_total{jvm_event_name="system_gc"}[5m]) * 60 > 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.job }} calls System.gc() {{ $value | humanize }} times a minute"
+          description: Its jvm.system_gc log records have the caller.
+      - alert: JVMAllocationStalls
+        expr: sum by (job, instance) (rate(jvm_thread_wait_time_seconds_total{jvm_wait_cause="allocation_stall"}[5m])) > 0.05
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "On average {{ $value | humanize }} threads of {{ $labels.job }} wait for the collector to free memory"
+          description: The heap is too small for the rate of allocation, or is full. jvmtap report says which.
+      # The ends are not measured while there are few such regions.
+      - alert: JVMHumongousWaste
+        expr: >-
+          sum by (job, instance) (jvm_gc_humongous_unusable_bytes or 0 * jvm_gc_humongous_size_bytes)
+          / max by (job, instance) ({__name__=~"(jvmtap_)?jvm_memory_limit_bytes", jvm_memory_type="heap"}) > 0.25
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of the heap of {{ $labels.job }} is the unusable ends of humongous regions"
+          description: Raise -XX:G1HeapRegionSize, or make the large arrays smaller.
+      - alert: JVMDeoptimizationStorm
+        expr: sum by (job, instance) (rate(jvm_deoptimization_count_total[5m])) > 1000
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.job }} deoptimises compiled code {{ $value | humanize }} times a second"
+          description: Its jvm.deoptimization.storm log records have the method and the reason.
+      - alert: JVMCodeCacheFull
+        expr: avg_over_time(jvm_compilation_stopped[5m]) > 0.1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The JIT compiler of {{ $labels.job }} is off for {{ $value | humanizePercentage }} of the time"
+          description: The code cache is full. Raise -XX:ReservedCodeCacheSize.
+      - alert: JVMMetaspaceNearlyFull
+        expr: >-
+          max by (job, instance, jvm_memory_pool_name) ({__name__=~"(jvmtap_)?jvm_memory_committed_bytes", jvm_memory_pool_name=~"Metaspace|Compressed Class Space"})
+          / max by (job, instance, jvm_memory_pool_name) ({__name__=~"(jvmtap_)?jvm_memory_limit_bytes"}) > 0.9
+          and on (job, instance) jvmtap_observed
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.job }} has committed {{ $value | humanizePercentage }} of its {{ $labels.jvm_memory_pool_name }}"
+          description: If class loaders leak, its jvm.class_loader.leak log records name them.
+      - alert: JVMThreadLeak
+        expr: jvm_thread_leak_count > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.job }} has leaked {{ $value }} threads"
+          description: Its jvm.thread.leak log records have the threads' name and who starts them.
   - name: jvmtap
     rules:
       - alert: JvmtapLosesData

@@ -69,7 +69,7 @@ func Open(vm *vmstructs.VM, objects *oops.Objects, threads *javathread.Threads, 
 	switch h.collector {
 	case vmstructs.G1:
 		names = []string{"G1 Young Generation", "G1 Old Generation", "G1 Concurrent GC"}
-		regions := newG1Regions(need, heap)
+		regions := &g1Regions{G1Regions: mempool.NewG1Regions(need, heap)}
 		// Only the releases of G1 that have this field leave dead objects in place without overwriting them with
 		// fillers.
 		if need.Optional("HeapRegion::_compaction_top") != vmstructs.Absent && r.Err == nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/jvmtap/jvmtap/hotspot/mempool"
 	"github.com/jvmtap/jvmtap/hotspot/oops"
 	"github.com/jvmtap/jvmtap/hotspot/remote"
 	"github.com/jvmtap/jvmtap/hotspot/vmstructs"
@@ -127,10 +128,10 @@ func (h *toyHeap) open(memory io.ReaderAt) *Heap {
 	return &Heap{
 		vm: vm, objects: objects,
 		format: heapFormat{alignment: h.alignment, mirror: oops.Klass(toyKlasses), mirrorWords: toyMirrorWords, superCheck: toyCheck, superCache: toyCache},
-		spaces: &g1Regions{
-			table: toyState + 8, length: toyState + 16, size: toyRegionSize, top: 8, tag: 16, index: vmstructs.Absent,
-			free: toyFree, eden: 2, survivor: 3, humongous: 4, continued: 5,
-		},
+		spaces: &g1Regions{G1Regions: mempool.G1Regions{
+			Table: toyState + 8, Length: toyState + 16, Size: toyRegionSize, Top: 8, Tag: 16, Index: vmstructs.Absent,
+			Free: toyFree, Eden: 2, Survivor: 3, Humongous: 4, Continued: 5,
+		}},
 		state:  func(count GCCount) gcState { return gcState{count: count, known: true} },
 		active: toyState, collections: toyState + 4, low: toyObjects, high: 1 << 40,
 	}

@@ -23,10 +23,10 @@ type Traversal struct {
 	Time time.Time
 	// GC and Cause name the last collection before that, as in a Histogram. Only G1, Parallel and Serial have them.
 	GC, Cause string
-	// Bytes is the size of the reached objects. UsedBytes is the heap in use at the start. The difference is garbage, or
-	// was missed.
-	Bytes     int64
-	UsedBytes remote.Size
+	// Bytes is the size of the reached objects. UsedBytes is the heap in use at the start. UnusableBytes of that are the
+	// ends of G1's humongous regions, and the rest of the difference is garbage, or was missed.
+	Bytes                    int64
+	UsedBytes, UnusableBytes remote.Size
 	// DoubtfulBytes estimates how much may have been counted twice or not at all. It adds up the objects that moved
 	// during the traversal or could not be marked as visited, those added to a list that the program was changing, one
 	// object of average size for each reference that led nowhere, and all unreached bytes if a long list broke off.
@@ -105,8 +105,8 @@ func (h *Heap) Traverse(pacer Pacer, options TraversalOptions) (Traversal, error
 	}
 	release = sync.OnceFunc(release)
 	defer release()
-	result := Traversal{Time: time.Now(), UsedBytes: h.pools.HeapUsed()}
-	t := h.newTraverser(pacer, options, pages, result.UsedBytes)
+	result := Traversal{Time: time.Now(), UsedBytes: h.pools.HeapUsed(), UnusableBytes: h.pools.UnusableInUse()}
+	t := h.newTraverser(pacer, options, pages, max(result.UsedBytes-result.UnusableBytes, remote.Unknown))
 	state := h.state(t.phase.collections)
 	result.GC, result.Cause = state.name, state.cause
 	t.followRoots()

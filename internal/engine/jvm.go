@@ -115,9 +115,9 @@ func (j *jvm) addWait(record *unwinder.Record) {
 }
 
 func (j *jvm) enforceBudget() {
-	if changes := j.observed.EnforceBudget(time.Now()); len(changes) > 0 {
-		j.logs = append(j.logs, changes...)
-		j.noteShed(j.observed.ShedProbes())
+	j.logs = append(j.logs, j.observed.EnforceBudget(time.Now())...)
+	if shed := j.observed.ShedProbes(); !slices.Equal(shed, j.shed) {
+		j.noteShed(shed)
 	}
 }
 

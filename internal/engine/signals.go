@@ -9,6 +9,7 @@ import (
 	"github.com/jvmtap/jvmtap/internal/signal/alloc"
 	"github.com/jvmtap/jvmtap/internal/signal/cpu"
 	"github.com/jvmtap/jvmtap/internal/signal/deadlock"
+	"github.com/jvmtap/jvmtap/internal/signal/deopt"
 	"github.com/jvmtap/jvmtap/internal/signal/endpoints"
 	"github.com/jvmtap/jvmtap/internal/signal/events"
 	"github.com/jvmtap/jvmtap/internal/signal/exceptions"
@@ -16,9 +17,11 @@ import (
 	"github.com/jvmtap/jvmtap/internal/signal/exit"
 	"github.com/jvmtap/jvmtap/internal/signal/heap"
 	"github.com/jvmtap/jvmtap/internal/signal/links"
+	"github.com/jvmtap/jvmtap/internal/signal/loaderleak"
 	"github.com/jvmtap/jvmtap/internal/signal/memory"
 	"github.com/jvmtap/jvmtap/internal/signal/metrics"
 	"github.com/jvmtap/jvmtap/internal/signal/native"
+	"github.com/jvmtap/jvmtap/internal/signal/threadleak"
 	"github.com/jvmtap/jvmtap/internal/signal/waiting"
 	"github.com/jvmtap/jvmtap/internal/signal/wall"
 	"github.com/jvmtap/jvmtap/unwinder"
@@ -40,6 +43,9 @@ var Signals = []signal.Signal{
 	events.Signal,
 	// This comes after the events, because it adds to their totals.
 	waiting.Signal,
+	deopt.Signal,
+	threadleak.Signal,
+	loaderleak.Signal,
 	links.RoutesSignal,
 	endpoints.Signal,
 	// These use what the others have put in the report.

@@ -91,6 +91,11 @@ const (
 	Notify         EventName = "notify"
 	Deadlock       EventName = "deadlock"
 	StuckPool      EventName = "stuck_pool"
+
+	SystemGC            EventName = "system_gc"
+	DeoptimizationStorm EventName = "deoptimization_storm"
+	ThreadLeak          EventName = "thread_leak"
+	ClassLoaderLeak     EventName = "class_loader_leak"
 )
 
 // EventOptions tune an enabled event.

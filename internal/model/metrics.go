@@ -18,6 +18,8 @@ type Metrics struct {
 	Deadlocked *int64
 	// Executors holds the thread pools that have been seen at work. It is empty while the JVM is idle.
 	Executors []Executor
+	// LeakedThreads is the size of the group of threads that leaks, or 0.
+	LeakedThreads *int64
 
 	Settings *Settings
 	// Swap is nil while the host uses no swap space.
@@ -32,6 +34,12 @@ type Metrics struct {
 	Classes *ClassCounts
 	JIT     *Compilations
 	CPU     CPUUsage
+	// Deoptimizations counts by reason, from the JVM's start.
+	Deoptimizations map[string]int64
+	// CompilerStopped says that the JIT takes no new methods, since the code cache is full.
+	CompilerStopped *bool
+	// Humongous is nil under any collector but G1.
+	Humongous *HumongousRegions
 	// Throttling is nil without a CPU quota.
 	Throttling *CPUThrottling
 	// Allocated is the heap memory that threads have allocated, in bytes. It never falls.
@@ -45,6 +53,13 @@ type MemoryPool struct {
 	Name                                string
 	Heap                                bool
 	Used, Committed, Limit, UsedAfterGC *int64
+}
+
+// HumongousRegions is the bytes of G1's regions for large objects.
+type HumongousRegions struct {
+	Size int64
+	// Unusable is the part of Size that lies behind the objects' ends. It is read only while Size is large.
+	Unusable *int64
 }
 
 // BufferPool is a pool of NIO buffers, as its MXBean has it. Used and Capacity are in bytes.
@@ -114,8 +129,6 @@ type EventTotals struct {
 	GC    []GCDurations
 	// Counts has one entry for each attached event, those below its threshold included.
 	Counts []EventCount
-	// Deoptimizations counts by reason.
-	Deoptimizations map[string]int64
 	// SafepointSync is the time spent bringing threads to safepoints. It is nil without that hook.
 	SafepointSync *time.Duration
 }

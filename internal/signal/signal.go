@@ -73,3 +73,10 @@ func Unavailable(jvm *observed.JVM, profile model.ProfileType, err error) {
 		jvm.Logger.Warn("A profile is not available", zap.String("profile", string(profile)), zap.Error(err))
 	}
 }
+
+// EventUnavailable logs why a JVM cannot give an event.
+func EventUnavailable(jvm *observed.JVM, event model.EventName, err error) {
+	if !errors.Is(jvm.Explain(err), discovery.ErrNoProcess) {
+		jvm.Logger.Info("This JVM cannot give an event", zap.NamedError(string(event), err))
+	}
+}

@@ -137,6 +137,11 @@ type EventsConfig struct {
 	Notify         EventConfig `mapstructure:"notify"`
 	Deadlock       EventConfig `mapstructure:"deadlock"`
 	StuckPool      EventConfig `mapstructure:"stuck_pool"`
+
+	SystemGC            EventConfig `mapstructure:"system_gc"`
+	DeoptimizationStorm EventConfig `mapstructure:"deoptimization_storm"`
+	ThreadLeak          EventConfig `mapstructure:"thread_leak"`
+	ClassLoaderLeak     EventConfig `mapstructure:"class_loader_leak"`
 }
 
 // byName returns the events' settings by event name, which is each field's config key.
@@ -201,6 +206,11 @@ func createDefaultConfig() component.Config {
 			Park:        EventConfig{Threshold: model.LongWait},
 			Sleep:       EventConfig{Threshold: model.LongWait},
 			OutOfMemory: EventConfig{Enabled: true, Stack: true},
+
+			SystemGC:            EventConfig{Enabled: true, Stack: true},
+			DeoptimizationStorm: EventConfig{Enabled: true},
+			ThreadLeak:          EventConfig{Enabled: true, Stack: true},
+			ClassLoaderLeak:     EventConfig{Enabled: true},
 		},
 		Config: otlp.DefaultConfig(),
 	}

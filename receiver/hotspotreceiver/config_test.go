@@ -57,6 +57,7 @@ func TestDefaults(t *testing.T) {
 			"gc": {}, "safepoint": {}, "vm_operation": {}, "class_init": {Threshold: 10 * time.Millisecond},
 			"compile": {Threshold: 100 * time.Millisecond}, "monitor": {Threshold: 10 * time.Millisecond}, "out_of_memory": {Stack: true},
 			"deadlock": {Threshold: 5 * time.Second}, "stuck_pool": {Threshold: 5 * time.Second},
+			"system_gc": {Stack: true}, "deoptimization_storm": {}, "thread_leak": {Stack: true}, "class_loader_leak": {},
 		},
 	}
 	page, err := os.ReadFile("../../docs/configuration.md")

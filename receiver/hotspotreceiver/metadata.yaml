@@ -178,6 +178,12 @@ metrics:
     stability: development
     unit: "{compilation}"
     sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+  jvm.compilation.stopped:
+    enabled: true
+    description: 1 while the JIT compilers take no new methods because the code cache is full, and otherwise 0.
+    stability: development
+    unit: "{jvm}"
+    gauge: {value_type: int}
   jvm.compilation.time:
     enabled: true
     description: Elapsed time that the JIT compilers have spent compiling.
@@ -240,7 +246,7 @@ metrics:
     sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
   jvm.deoptimization.count:
     enabled: true
-    description: Deoptimisations. Needs the deoptimization event.
+    description: Frames of compiled code that have been deoptimised.
     stability: development
     unit: "{deoptimization}"
     sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
@@ -332,6 +338,18 @@ metrics:
     description: The most file descriptors that the process may have open.
     stability: development
     unit: "{file_descriptor}"
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+  jvm.gc.humongous.size:
+    enabled: true
+    description: Size of G1's humongous regions, which hold objects of half a region or more.
+    stability: development
+    unit: "By"
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+  jvm.gc.humongous.unusable:
+    enabled: true
+    description: The part of those regions that lies behind the objects' ends. Absent while they take under a tenth of the heap.
+    stability: development
+    unit: "By"
     sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
   jvm.heap.class.objects:
     enabled: true
@@ -460,6 +478,12 @@ metrics:
   jvm.thread.deadlocked:
     enabled: true
     description: Threads that are deadlocked, or pinned on every carrier while other virtual threads queue, plus one if a safepoint is overdue. Needs the deadlock event.
+    stability: development
+    unit: "{thread}"
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+  jvm.thread.leak.count:
+    enabled: true
+    description: Threads of one name that keep growing in number, and are not one pool's. It is 0 without such a leak. Needs the thread_leak event.
     stability: development
     unit: "{thread}"
     sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}

@@ -22,7 +22,7 @@ func everyEvent() settings {
 		model.GC: {}, model.Safepoint: {}, model.VMOperation: {Stack: true}, model.ClassInit: {Stack: true}, model.Compile: {},
 		model.Monitor: slow, model.Wait: slow, model.Park: slow, model.Sleep: slow, model.Pinned: slow,
 		model.ClassLoad: {}, model.CompiledMethod: {}, model.Deoptimization: {}, model.ThreadLife: {}, model.OutOfMemory: {},
-		model.Yield: {}, model.Unpark: {}, model.Notify: {},
+		model.Yield: {}, model.Unpark: {}, model.Notify: {}, model.SystemGC: {},
 	}
 }
 
@@ -164,7 +164,10 @@ func checkCompiler(t *testing.T, s subject, o observation) {
 		assert.Len(t, o.logsOf("jvm.compiled_method.unload", "jvm.compile.id", id), 1)
 	}
 	assert.Len(t, o.logsOf("jvm.deoptimization", function, "Happen.branch", "jvm.deoptimization.reason", "unstable_if", "jvm.deoptimization.action", "reinterpret"), 1)
-	assert.EqualValues(t, len(o.logsOf("jvm.deoptimization", "jvm.deoptimization.reason", "unstable_if")), o.totals.Deoptimizations["unstable_if"])
+	assert.EqualValues(t, len(o.logsOf("jvm.deoptimization")), o.count(t, model.Deoptimization).Count)
+	probed := int64(len(o.logsOf("jvm.deoptimization", "jvm.deoptimization.reason", "unstable_if")))
+	assert.LessOrEqual(t, o.lastTraps["unstable_if"]-o.firstTraps["unstable_if"], probed)
+	assert.Positive(t, o.lastTraps["unstable_if"])
 }
 
 func checkLogs(t *testing.T, s subject, o observation) {
@@ -184,6 +187,7 @@ func checkLogs(t *testing.T, s subject, o observation) {
 }
 
 func checkCounts(t *testing.T, s subject, o observation) {
+	assert.EqualValues(t, 3, o.count(t, model.SystemGC).Count)
 	// The JDK's own code adds a few.
 	assert.InDelta(t, 110, o.count(t, model.Yield).Count, 10)
 	assert.InDelta(t, 120, o.count(t, model.Unpark).Count, 20)

@@ -20,6 +20,8 @@ type observation struct {
 	spans  []model.Span
 	logs   []model.Log
 	totals *model.EventTotals
+	// firstTraps and lastTraps are the JVM's own counts of deoptimisations, in the first and the last report that has them.
+	firstTraps, lastTraps map[string]int64
 }
 
 func observe(recording *record.Recording, jvm *jvmtest.JVM) observation {
@@ -28,6 +30,12 @@ func observe(recording *record.Recording, jvm *jvmtest.JVM) observation {
 		o.spans, o.logs = append(o.spans, report.Spans...), append(o.logs, report.Logs...)
 		if report.Metrics != nil && report.Metrics.Events != nil {
 			o.totals = report.Metrics.Events
+		}
+		if report.Metrics != nil && report.Metrics.Deoptimizations != nil {
+			o.lastTraps = report.Metrics.Deoptimizations
+		}
+		if o.firstTraps == nil {
+			o.firstTraps = o.lastTraps
 		}
 	}
 	slices.SortStableFunc(o.spans, func(a, b model.Span) int { return a.Start.Compare(b.Start) })

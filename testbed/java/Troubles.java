@@ -1,6 +1,9 @@
+import java.lang.management.ManagementFactory;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
 
 /**
  * Programs with one thing wrong, or nothing, for jvmtap report. Java 8 source.
@@ -24,6 +27,8 @@ public final class Troubles {
             case "blocked": blocked(); break;
             case "alloc": repeat("work", Troubles::render); break;
             case "oom": repeat("work", Troubles::overreach); break;
+            case "straggler": straggler(); break;
+            case "ordinary": repeat("main-loop", Troubles::ordinary); break;
             default: throw new IllegalArgumentException("unknown mode " + args[0]);
         }
         System.out.println("ready");
@@ -83,6 +88,42 @@ public final class Troubles {
 
     static void render() {
         escape = new long[512];
+    }
+
+    // straggler: a monitoring thread asks for safepoints, each of which waits for the loop in checksum to end. That needs
+    // jvmtest.StragglerFlags.
+
+    static void straggler() {
+        repeat("work", () -> {
+            escape = checksum(700_000_000);
+            Thread.sleep(500);
+        });
+        repeat("monitoring", () -> {
+            ManagementFactory.getThreadMXBean().findDeadlockedThreads();
+            Thread.sleep(100);
+        });
+    }
+
+    static long checksum(int rounds) {
+        long x = 1;
+        for (int i = 0; i < rounds; i++) x = x * 31 + (x >>> 7);
+        return x;
+    }
+
+    // ordinary: after a line of input, a pool grows to its size, four large arrays are kept, and there is one System.gc().
+
+    static void ordinary() throws Exception {
+        System.in.read();
+        ExecutorService pool = Executors.newFixedThreadPool(600);
+        KEPT.add(pool);
+        for (int i = 0; i < 600; i++) {
+            pool.execute(() -> {});
+            Thread.sleep(8);
+        }
+        for (int i = 0; i < 4; i++) KEPT.add(new byte[1 << 20]);
+        tidyUp();
+        System.out.println("grown");
+        Thread.sleep(Long.MAX_VALUE);
     }
 
     // oom: overreach asks for more than the heap, and swallows the error.

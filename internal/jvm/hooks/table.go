@@ -22,6 +22,7 @@ var (
 	NewTLAB      = function("_ZN11AllocTracer27send_allocation_in_new_tlabE*", "_ZN11AllocTracer33send_allocation_in_new_tlab_eventE*")
 	OutsideTLAB  = function("_ZN11AllocTracer28send_allocation_outside_tlabE*", "_ZN11AllocTracer34send_allocation_outside_tlab_eventE*")
 	OutOfMemory  = function("_Z25report_java_out_of_memoryPKc")
+	SystemGC     = function("JVM_GC")
 	GCBegin      = function("_ZN15GCMemoryManager8gc_beginEbbb")
 	GCEnd        = function("_ZN15GCMemoryManager6gc_endEbbbbN7GCCause5CauseE*")
 	G1CycleBegin = function("_ZN16G1ConcurrentMark22concurrent_cycle_startEv")
@@ -55,10 +56,12 @@ var (
 
 // Threads. The functions of Unsafe are static, and some compilers mangle their names.
 var (
-	ThreadRun  = function("_ZN10JavaThread3runEv")
-	ThreadExit = function("_ZN10JavaThread4exitEbNS_8ExitTypeE")
-	Unpark     = function("Unsafe_Unpark", "_ZL13Unsafe_UnparkP*")
-	Yield      = function("JVM_Yield")
+	// StartThread runs on the thread that calls Thread.start, and ThreadRun on the new one.
+	StartThread = function("JVM_StartThread")
+	ThreadRun   = function("_ZN10JavaThread3runEv")
+	ThreadExit  = function("_ZN10JavaThread4exitEbNS_8ExitTypeE")
+	Unpark      = function("Unsafe_Unpark", "_ZL13Unsafe_UnparkP*")
+	Yield       = function("JVM_Yield")
 )
 
 // FillInStackTrace is called by a Throwable's constructor. The functions that throw see only some exceptions.

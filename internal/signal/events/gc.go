@@ -237,3 +237,14 @@ func textIn(words []unwinder.Value) string {
 	}
 	return remote.Text(raw)
 }
+
+// systemGC logs who calls System.gc(). It leaves out the calls that the JVM ignores.
+func systemGC(p *plan) {
+	p.settings.Stack = true
+	ignored := unwinder.Constant(unwinder.Value(p.jvm.VM.Flags["DisableExplicitGC"])).Load(0, 1)
+	do := p.instant(func(record *unwinder.Record) {
+		p.log(record, model.Log{Name: model.SystemGCLog, Message: "System.gc() was called"})
+	})
+	do.Condition = &unwinder.Condition{Path: ignored, Value: 0, Equal: true}
+	p.at("call", do)
+}

@@ -100,12 +100,8 @@ func compiledMethodByUSDT(p *plan) {
 
 func deoptimizations(p *plan) {
 	var names codecache.TrapNames
-	p.at("trap", always(unwinder.Instant, func(record *unwinder.Record) {
+	p.at("trap", p.instant(func(record *unwinder.Record) {
 		reason, action := names.Decode(int32(record.Event.Arguments[0]))
-		p.deoptimizations[reason] += p.weight()
-		if !p.wanted {
-			return
-		}
 		log := model.Log{
 			Name: "jvm.deoptimization", Message: "Deoptimised",
 			Attributes: []model.Attribute{model.Text("jvm.deoptimization.reason", reason), model.Text("jvm.deoptimization.action", action)},
@@ -119,10 +115,9 @@ func deoptimizations(p *plan) {
 		}
 		log.Message += ": " + reason
 		p.log(record, log)
-	}, unwinder.Parameter(1)).withStack(p.wanted).withCount(true))
+	}, unwinder.Parameter(1)).withStack(p.wanted))
 	if p.err == nil {
 		names, p.err = p.jvm.VM.Code.TrapNames()
-		p.deoptimizations = map[string]int64{}
 	}
 }
 

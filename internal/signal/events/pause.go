@@ -33,6 +33,9 @@ func safepoints(p *plan) {
 		if synchronized != nil && synchronized.At(record.Event).After(n.Start) {
 			sync := &node{Span: model.Span{Name: model.SafepointSyncSpan, Start: n.Start, End: synchronized.At(record.Event)}, hidden: n.hidden}
 			n.children, *p.sync = append(n.children, sync), *p.sync+time.Duration(p.weight())*sync.End.Sub(sync.Start)
+			if p.options.Logs {
+				p.stragglers.note(sync.Span)
+			}
 		}
 		p.traces.add(pauseFamily(record), n, false)
 	}).withCount(true))

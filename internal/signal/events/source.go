@@ -59,9 +59,9 @@ type source struct {
 	traces traces
 	texts  map[remote.Address]string
 
-	collections     []model.GCDurations
-	deoptimizations map[string]int64
-	sync            *time.Duration
+	collections []model.GCDurations
+	stragglers  stragglers
+	sync        *time.Duration
 }
 
 func newSource(jvm *observed.JVM, options *signal.Options) *source {
@@ -152,6 +152,9 @@ func (s *source) watches(event model.EventName) bool {
 func (s *source) Report(report *model.Report, flush bool) {
 	// No parent span can arrive after the JVM has exited, so the waiting spans are sent with the record of the exit.
 	s.traces.expire(time.Now(), flush || s.stopped)
+	if s.options.Logs {
+		s.logStragglers(report)
+	}
 	spans, logs := s.out.Take()
 	report.Spans, report.Logs = append(report.Spans, spans...), append(report.Logs, logs...)
 	if report.Metrics != nil {

@@ -94,6 +94,7 @@ var table = []event{
 		{fromUSDT, threadsByUSDT, roles{"start": hooks.USDT("hotspot:thread__start"), "stop": hooks.USDT("hotspot:thread__stop")}},
 	}},
 	{model.OutOfMemory, logs, []recipe{{fromSymbols, outOfMemory, roles{"report": hooks.OutOfMemory}}}},
+	{model.SystemGC, logs, []recipe{{fromSymbols, systemGC, roles{"call": hooks.SystemGC}}}},
 	{model.Yield, onlyTotals, []recipe{
 		{fromSymbols, calls, roles{"call": hooks.Yield}},
 		{fromUSDT, calls, roles{"call": hooks.USDT("hotspot:thread__yield")}},

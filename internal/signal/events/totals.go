@@ -1,7 +1,6 @@
 package events
 
 import (
-	"maps"
 	"math/rand/v2"
 	"slices"
 
@@ -22,8 +21,6 @@ func (s *source) totals() *model.EventTotals {
 		switch p.event {
 		case model.GC:
 			totals.GC = slices.Clone(s.collections)
-		case model.Deoptimization:
-			totals.Deoptimizations = maps.Clone(s.deoptimizations)
 		case model.Safepoint:
 			if p.probe == nil {
 				totals.SafepointSync = new(p.byJVM.sum().sync)

@@ -9,14 +9,18 @@ import (
 
 // Estimate describes the coverage and error of a heap traversal.
 type Estimate struct {
-	// Bytes were reached, of UsedBytes. The rest is garbage, or was missed. UsedBytes is 0 if it is unknown.
-	Bytes, UsedBytes int64
+	// Bytes were reached, of UsedBytes. UnusableBytes are the ends of G1's humongous regions, and the rest is garbage, or
+	// was missed. UsedBytes is 0 if it is unknown.
+	Bytes, UsedBytes, UnusableBytes int64
 	// DoubtfulBytes may have been counted twice, or not at all.
 	DoubtfulBytes int64
 }
 
 func estimateOf(traversal heapscan.Traversal) *Estimate {
-	return &Estimate{Bytes: traversal.Bytes, UsedBytes: max(int64(traversal.UsedBytes), 0), DoubtfulBytes: traversal.DoubtfulBytes}
+	return &Estimate{
+		Bytes: traversal.Bytes, UsedBytes: max(int64(traversal.UsedBytes), 0), UnusableBytes: int64(traversal.UnusableBytes),
+		DoubtfulBytes: traversal.DoubtfulBytes,
+	}
 }
 
 // CoveragePercent is the share of the heap in use that was reached, rounded down, or 0 if that is unknown.
@@ -43,6 +47,9 @@ func (e Estimate) attributes() []model.Attribute {
 	attributes := []model.Attribute{model.Int("jvm.heap.error_percent", e.ErrorPercent())}
 	if e.UsedBytes > 0 {
 		attributes = append(attributes, model.Int("jvm.heap.coverage_percent", e.CoveragePercent()))
+	}
+	if e.UnusableBytes > 0 {
+		attributes = append(attributes, model.Int("jvm.heap.unusable_bytes", e.UnusableBytes))
 	}
 	return attributes
 }

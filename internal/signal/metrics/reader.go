@@ -22,22 +22,26 @@ type Options struct {
 
 // Reader reads one JVM. It is not safe for concurrent use.
 type Reader struct {
-	vm      *hotspot.VM
-	cpu     cpuReader
-	quota   throttlingReader
-	threads threadReader
-	files   fileReader
-	missing []string
+	vm        *hotspot.VM
+	cpu       cpuReader
+	quota     throttlingReader
+	threads   threadReader
+	files     fileReader
+	traps     trapReader
+	humongous humongousReader
+	missing   []string
 }
 
 // New returns a reader. It holds nothing that must be closed.
 func New(vm *hotspot.VM, proc procfs.Proc, options Options) *Reader {
 	return &Reader{
-		vm:      vm,
-		cpu:     cpuReader{proc: proc, settings: vm.Processors()},
-		quota:   throttlingReader{groups: func() ([]cgroup.Throttling, error) { return cgroup.Throttlings(proc) }},
-		files:   fileReader{proc: proc},
-		threads: threadReader{vm: vm, perThread: options.ThreadAllocation},
+		vm:        vm,
+		cpu:       cpuReader{proc: proc, settings: vm.Processors()},
+		quota:     throttlingReader{groups: func() ([]cgroup.Throttling, error) { return cgroup.Throttlings(proc) }},
+		files:     fileReader{proc: proc},
+		traps:     newTrapReader(vm.Code),
+		humongous: newHumongousReader(vm.Pools),
+		threads:   threadReader{vm: vm, perThread: options.ThreadAllocation},
 	}
 }
 
@@ -59,6 +63,9 @@ func (r *Reader) addTo(others model.Metrics) model.Metrics {
 	}
 	r.note("jvm.class.*", r.readClasses(&m))
 	r.note("jvm.compilation.*", r.readCompilations(&m))
+	r.note("jvm.compilation.stopped", r.readCompilerState(&m))
+	r.note("jvm.deoptimization.count", r.traps.read(&m))
+	r.note("jvm.gc.humongous.*", r.humongous.read(&m))
 	counts, total := r.threads.read(&m)
 	r.note("jvm.thread.count", counts)
 	r.note("jvm.memory.allocated", total)

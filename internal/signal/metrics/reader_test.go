@@ -265,7 +265,9 @@ func TestStrippedLibrary(t *testing.T) {
 		checkBuffers(c, before, got, after)
 		assert.Nil(c, got.Allocated)
 		assert.Nil(c, got.ThreadAllocations)
-		assert.Len(c, r.Missing(), 2)
+		assert.Nil(c, got.Deoptimizations)
+		assert.Nil(c, got.CompilerStopped)
+		assert.Len(c, r.Missing(), 4)
 	})
 }
 

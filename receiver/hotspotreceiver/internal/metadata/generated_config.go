@@ -233,6 +233,26 @@ func (ms *JvmCompilationCountMetricConfig) Unmarshal(parser *confmap.Conf) error
 	return nil
 }
 
+// JvmCompilationStoppedMetricConfig provides config for the jvm.compilation.stopped metric.
+type JvmCompilationStoppedMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *JvmCompilationStoppedMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // JvmCompilationTimeMetricConfig provides config for the jvm.compilation.time metric.
 type JvmCompilationTimeMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
@@ -1022,6 +1042,46 @@ func (ms *JvmFileDescriptorLimitMetricConfig) Unmarshal(parser *confmap.Conf) er
 	return nil
 }
 
+// JvmGcHumongousSizeMetricConfig provides config for the jvm.gc.humongous.size metric.
+type JvmGcHumongousSizeMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *JvmGcHumongousSizeMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// JvmGcHumongousUnusableMetricConfig provides config for the jvm.gc.humongous.unusable metric.
+type JvmGcHumongousUnusableMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *JvmGcHumongousUnusableMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // JvmHeapClassObjectsMetricAttributeKey specifies the key of an attribute for the jvm.heap.class.objects metric.
 type JvmHeapClassObjectsMetricAttributeKey string
 
@@ -1711,6 +1771,26 @@ func (ms *JvmThreadDeadlockedMetricConfig) Unmarshal(parser *confmap.Conf) error
 	return nil
 }
 
+// JvmThreadLeakCountMetricConfig provides config for the jvm.thread.leak.count metric.
+type JvmThreadLeakCountMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *JvmThreadLeakCountMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // JvmThreadVirtualCountMetricConfig provides config for the jvm.thread.virtual.count metric.
 type JvmThreadVirtualCountMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
@@ -1868,6 +1948,7 @@ type MetricsConfig struct {
 	JvmClassLoaded                  JvmClassLoadedMetricConfig                  `mapstructure:"jvm.class.loaded"`
 	JvmClassUnloaded                JvmClassUnloadedMetricConfig                `mapstructure:"jvm.class.unloaded"`
 	JvmCompilationCount             JvmCompilationCountMetricConfig             `mapstructure:"jvm.compilation.count"`
+	JvmCompilationStopped           JvmCompilationStoppedMetricConfig           `mapstructure:"jvm.compilation.stopped"`
 	JvmCompilationTime              JvmCompilationTimeMetricConfig              `mapstructure:"jvm.compilation.time"`
 	JvmContainerCPUPeriods          JvmContainerCPUPeriodsMetricConfig          `mapstructure:"jvm.container.cpu.periods"`
 	JvmContainerCPUThrottledPeriods JvmContainerCPUThrottledPeriodsMetricConfig `mapstructure:"jvm.container.cpu.throttled.periods"`
@@ -1892,6 +1973,8 @@ type MetricsConfig struct {
 	JvmExecutorThreadLimit          JvmExecutorThreadLimitMetricConfig          `mapstructure:"jvm.executor.thread.limit"`
 	JvmFileDescriptorCount          JvmFileDescriptorCountMetricConfig          `mapstructure:"jvm.file_descriptor.count"`
 	JvmFileDescriptorLimit          JvmFileDescriptorLimitMetricConfig          `mapstructure:"jvm.file_descriptor.limit"`
+	JvmGcHumongousSize              JvmGcHumongousSizeMetricConfig              `mapstructure:"jvm.gc.humongous.size"`
+	JvmGcHumongousUnusable          JvmGcHumongousUnusableMetricConfig          `mapstructure:"jvm.gc.humongous.unusable"`
 	JvmHeapClassObjects             JvmHeapClassObjectsMetricConfig             `mapstructure:"jvm.heap.class.objects"`
 	JvmHeapClassSize                JvmHeapClassSizeMetricConfig                `mapstructure:"jvm.heap.class.size"`
 	JvmHeapUsedAfterGc              JvmHeapUsedAfterGcMetricConfig              `mapstructure:"jvm.heap.used_after_gc"`
@@ -1912,6 +1995,7 @@ type MetricsConfig struct {
 	JvmThreadAllocated              JvmThreadAllocatedMetricConfig              `mapstructure:"jvm.thread.allocated"`
 	JvmThreadCount                  JvmThreadCountMetricConfig                  `mapstructure:"jvm.thread.count"`
 	JvmThreadDeadlocked             JvmThreadDeadlockedMetricConfig             `mapstructure:"jvm.thread.deadlocked"`
+	JvmThreadLeakCount              JvmThreadLeakCountMetricConfig              `mapstructure:"jvm.thread.leak.count"`
 	JvmThreadVirtualCount           JvmThreadVirtualCountMetricConfig           `mapstructure:"jvm.thread.virtual.count"`
 	JvmThreadVirtualMounted         JvmThreadVirtualMountedMetricConfig         `mapstructure:"jvm.thread.virtual.mounted"`
 	JvmThreadVirtualPinnedTime      JvmThreadVirtualPinnedTimeMetricConfig      `mapstructure:"jvm.thread.virtual.pinned.time"`
@@ -1947,6 +2031,9 @@ func DefaultMetricsConfig() MetricsConfig {
 			Enabled: true,
 		},
 		JvmCompilationCount: JvmCompilationCountMetricConfig{
+			Enabled: true,
+		},
+		JvmCompilationStopped: JvmCompilationStoppedMetricConfig{
 			Enabled: true,
 		},
 		JvmCompilationTime: JvmCompilationTimeMetricConfig{
@@ -2043,6 +2130,12 @@ func DefaultMetricsConfig() MetricsConfig {
 		JvmFileDescriptorLimit: JvmFileDescriptorLimitMetricConfig{
 			Enabled: true,
 		},
+		JvmGcHumongousSize: JvmGcHumongousSizeMetricConfig{
+			Enabled: true,
+		},
+		JvmGcHumongousUnusable: JvmGcHumongousUnusableMetricConfig{
+			Enabled: true,
+		},
 		JvmHeapClassObjects: JvmHeapClassObjectsMetricConfig{
 			Enabled:             true,
 			AggregationStrategy: AggregationStrategySum,
@@ -2121,6 +2214,9 @@ func DefaultMetricsConfig() MetricsConfig {
 			EnabledAttributes:   []JvmThreadCountMetricAttributeKey{JvmThreadCountMetricAttributeKeyJvmThreadDaemon, JvmThreadCountMetricAttributeKeyJvmThreadState},
 		},
 		JvmThreadDeadlocked: JvmThreadDeadlockedMetricConfig{
+			Enabled: true,
+		},
+		JvmThreadLeakCount: JvmThreadLeakCountMetricConfig{
 			Enabled: true,
 		},
 		JvmThreadVirtualCount: JvmThreadVirtualCountMetricConfig{

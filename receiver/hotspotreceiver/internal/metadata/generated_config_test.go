@@ -53,6 +53,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					JvmCompilationCount: JvmCompilationCountMetricConfig{
 						Enabled: true,
 					},
+					JvmCompilationStopped: JvmCompilationStoppedMetricConfig{
+						Enabled: true,
+					},
 					JvmCompilationTime: JvmCompilationTimeMetricConfig{
 						Enabled: true,
 					},
@@ -147,6 +150,12 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					JvmFileDescriptorLimit: JvmFileDescriptorLimitMetricConfig{
 						Enabled: true,
 					},
+					JvmGcHumongousSize: JvmGcHumongousSizeMetricConfig{
+						Enabled: true,
+					},
+					JvmGcHumongousUnusable: JvmGcHumongousUnusableMetricConfig{
+						Enabled: true,
+					},
 					JvmHeapClassObjects: JvmHeapClassObjectsMetricConfig{
 						Enabled:             true,
 						AggregationStrategy: AggregationStrategySum,
@@ -225,6 +234,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 						EnabledAttributes:   []JvmThreadCountMetricAttributeKey{JvmThreadCountMetricAttributeKeyJvmThreadDaemon, JvmThreadCountMetricAttributeKeyJvmThreadState},
 					},
 					JvmThreadDeadlocked: JvmThreadDeadlockedMetricConfig{
+						Enabled: true,
+					},
+					JvmThreadLeakCount: JvmThreadLeakCountMetricConfig{
 						Enabled: true,
 					},
 					JvmThreadVirtualCount: JvmThreadVirtualCountMetricConfig{
@@ -294,6 +306,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					JvmCompilationCount: JvmCompilationCountMetricConfig{
 						Enabled: false,
 					},
+					JvmCompilationStopped: JvmCompilationStoppedMetricConfig{
+						Enabled: false,
+					},
 					JvmCompilationTime: JvmCompilationTimeMetricConfig{
 						Enabled: false,
 					},
@@ -388,6 +403,12 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					JvmFileDescriptorLimit: JvmFileDescriptorLimitMetricConfig{
 						Enabled: false,
 					},
+					JvmGcHumongousSize: JvmGcHumongousSizeMetricConfig{
+						Enabled: false,
+					},
+					JvmGcHumongousUnusable: JvmGcHumongousUnusableMetricConfig{
+						Enabled: false,
+					},
 					JvmHeapClassObjects: JvmHeapClassObjectsMetricConfig{
 						Enabled:             false,
 						AggregationStrategy: AggregationStrategySum,
@@ -468,6 +489,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					JvmThreadDeadlocked: JvmThreadDeadlockedMetricConfig{
 						Enabled: false,
 					},
+					JvmThreadLeakCount: JvmThreadLeakCountMetricConfig{
+						Enabled: false,
+					},
 					JvmThreadVirtualCount: JvmThreadVirtualCountMetricConfig{
 						Enabled: false,
 					},
@@ -508,7 +532,7 @@ func TestMetricsBuilderConfig(t *testing.T) {
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
 			cfg := loadMetricsBuilderConfig(t, tt.name)
-			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(JvmBufferCountMetricConfig{}, JvmBufferMemoryLimitMetricConfig{}, JvmBufferMemoryUsedMetricConfig{}, JvmClassCountMetricConfig{}, JvmClassLoadedMetricConfig{}, JvmClassUnloadedMetricConfig{}, JvmCompilationCountMetricConfig{}, JvmCompilationTimeMetricConfig{}, JvmContainerCPUPeriodsMetricConfig{}, JvmContainerCPUThrottledPeriodsMetricConfig{}, JvmContainerCPUThrottledTimeMetricConfig{}, JvmContainerMemoryAnonymousMetricConfig{}, JvmContainerMemoryLimitMetricConfig{}, JvmContainerMemoryUsageMetricConfig{}, JvmCPUCountMetricConfig{}, JvmCPURecentUtilizationMetricConfig{}, JvmCPUTimeMetricConfig{}, JvmDeoptimizationCountMetricConfig{}, JvmEndpointAllocatedMetricConfig{}, JvmEndpointCPUTimeMetricConfig{}, JvmEndpointWaitTimeMetricConfig{}, JvmEventCountMetricConfig{}, JvmEventTimeMetricConfig{}, JvmExceptionCountMetricConfig{}, JvmExecutorQueueSizeMetricConfig{}, JvmExecutorTaskCompletedMetricConfig{}, JvmExecutorThreadActiveMetricConfig{}, JvmExecutorThreadCountMetricConfig{}, JvmExecutorThreadLimitMetricConfig{}, JvmFileDescriptorCountMetricConfig{}, JvmFileDescriptorLimitMetricConfig{}, JvmHeapClassObjectsMetricConfig{}, JvmHeapClassSizeMetricConfig{}, JvmHeapUsedAfterGcMetricConfig{}, JvmInfoMetricConfig{}, JvmMemoryAllocatedMetricConfig{}, JvmMemoryCommittedMetricConfig{}, JvmMemoryLimitMetricConfig{}, JvmMemoryMajorFaultsMetricConfig{}, JvmMemoryResidentMetricConfig{}, JvmMemorySwappedMetricConfig{}, JvmMemoryUsedMetricConfig{}, JvmMemoryUsedAfterLastGcMetricConfig{}, JvmMonitorContentionCountMetricConfig{}, JvmMonitorContentionTimeMetricConfig{}, JvmSafepointCountMetricConfig{}, JvmSafepointSyncTimeMetricConfig{}, JvmSafepointTimeMetricConfig{}, JvmThreadAllocatedMetricConfig{}, JvmThreadCountMetricConfig{}, JvmThreadDeadlockedMetricConfig{}, JvmThreadVirtualCountMetricConfig{}, JvmThreadVirtualMountedMetricConfig{}, JvmThreadVirtualPinnedTimeMetricConfig{}, JvmThreadVirtualQueuedMetricConfig{}, JvmThreadWaitTimeMetricConfig{}, JvmtapObservedMetricConfig{}, ResourceAttributeConfig{}))
+			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(JvmBufferCountMetricConfig{}, JvmBufferMemoryLimitMetricConfig{}, JvmBufferMemoryUsedMetricConfig{}, JvmClassCountMetricConfig{}, JvmClassLoadedMetricConfig{}, JvmClassUnloadedMetricConfig{}, JvmCompilationCountMetricConfig{}, JvmCompilationStoppedMetricConfig{}, JvmCompilationTimeMetricConfig{}, JvmContainerCPUPeriodsMetricConfig{}, JvmContainerCPUThrottledPeriodsMetricConfig{}, JvmContainerCPUThrottledTimeMetricConfig{}, JvmContainerMemoryAnonymousMetricConfig{}, JvmContainerMemoryLimitMetricConfig{}, JvmContainerMemoryUsageMetricConfig{}, JvmCPUCountMetricConfig{}, JvmCPURecentUtilizationMetricConfig{}, JvmCPUTimeMetricConfig{}, JvmDeoptimizationCountMetricConfig{}, JvmEndpointAllocatedMetricConfig{}, JvmEndpointCPUTimeMetricConfig{}, JvmEndpointWaitTimeMetricConfig{}, JvmEventCountMetricConfig{}, JvmEventTimeMetricConfig{}, JvmExceptionCountMetricConfig{}, JvmExecutorQueueSizeMetricConfig{}, JvmExecutorTaskCompletedMetricConfig{}, JvmExecutorThreadActiveMetricConfig{}, JvmExecutorThreadCountMetricConfig{}, JvmExecutorThreadLimitMetricConfig{}, JvmFileDescriptorCountMetricConfig{}, JvmFileDescriptorLimitMetricConfig{}, JvmGcHumongousSizeMetricConfig{}, JvmGcHumongousUnusableMetricConfig{}, JvmHeapClassObjectsMetricConfig{}, JvmHeapClassSizeMetricConfig{}, JvmHeapUsedAfterGcMetricConfig{}, JvmInfoMetricConfig{}, JvmMemoryAllocatedMetricConfig{}, JvmMemoryCommittedMetricConfig{}, JvmMemoryLimitMetricConfig{}, JvmMemoryMajorFaultsMetricConfig{}, JvmMemoryResidentMetricConfig{}, JvmMemorySwappedMetricConfig{}, JvmMemoryUsedMetricConfig{}, JvmMemoryUsedAfterLastGcMetricConfig{}, JvmMonitorContentionCountMetricConfig{}, JvmMonitorContentionTimeMetricConfig{}, JvmSafepointCountMetricConfig{}, JvmSafepointSyncTimeMetricConfig{}, JvmSafepointTimeMetricConfig{}, JvmThreadAllocatedMetricConfig{}, JvmThreadCountMetricConfig{}, JvmThreadDeadlockedMetricConfig{}, JvmThreadLeakCountMetricConfig{}, JvmThreadVirtualCountMetricConfig{}, JvmThreadVirtualMountedMetricConfig{}, JvmThreadVirtualPinnedTimeMetricConfig{}, JvmThreadVirtualQueuedMetricConfig{}, JvmThreadWaitTimeMetricConfig{}, JvmtapObservedMetricConfig{}, ResourceAttributeConfig{}))
 			require.Emptyf(t, diff, "Config mismatch (-expected +actual):\n%s", diff)
 		})
 	}

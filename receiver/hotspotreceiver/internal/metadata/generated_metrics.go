@@ -246,6 +246,9 @@ var MetricsInfo = metricsInfo{
 	JvmCompilationCount: metricInfo{
 		Name: "jvm.compilation.count",
 	},
+	JvmCompilationStopped: metricInfo{
+		Name: "jvm.compilation.stopped",
+	},
 	JvmCompilationTime: metricInfo{
 		Name: "jvm.compilation.time",
 	},
@@ -329,6 +332,12 @@ var MetricsInfo = metricsInfo{
 	JvmFileDescriptorLimit: metricInfo{
 		Name: "jvm.file_descriptor.limit",
 	},
+	JvmGcHumongousSize: metricInfo{
+		Name: "jvm.gc.humongous.size",
+	},
+	JvmGcHumongousUnusable: metricInfo{
+		Name: "jvm.gc.humongous.unusable",
+	},
 	JvmHeapClassObjects: metricInfo{
 		Name:       "jvm.heap.class.objects",
 		Attributes: []string{"jvm.class.name"},
@@ -399,6 +408,9 @@ var MetricsInfo = metricsInfo{
 	JvmThreadDeadlocked: metricInfo{
 		Name: "jvm.thread.deadlocked",
 	},
+	JvmThreadLeakCount: metricInfo{
+		Name: "jvm.thread.leak.count",
+	},
 	JvmThreadVirtualCount: metricInfo{
 		Name: "jvm.thread.virtual.count",
 	},
@@ -428,6 +440,7 @@ type metricsInfo struct {
 	JvmClassLoaded                  metricInfo
 	JvmClassUnloaded                metricInfo
 	JvmCompilationCount             metricInfo
+	JvmCompilationStopped           metricInfo
 	JvmCompilationTime              metricInfo
 	JvmContainerCPUPeriods          metricInfo
 	JvmContainerCPUThrottledPeriods metricInfo
@@ -452,6 +465,8 @@ type metricsInfo struct {
 	JvmExecutorThreadLimit          metricInfo
 	JvmFileDescriptorCount          metricInfo
 	JvmFileDescriptorLimit          metricInfo
+	JvmGcHumongousSize              metricInfo
+	JvmGcHumongousUnusable          metricInfo
 	JvmHeapClassObjects             metricInfo
 	JvmHeapClassSize                metricInfo
 	JvmHeapUsedAfterGc              metricInfo
@@ -472,6 +487,7 @@ type metricsInfo struct {
 	JvmThreadAllocated              metricInfo
 	JvmThreadCount                  metricInfo
 	JvmThreadDeadlocked             metricInfo
+	JvmThreadLeakCount              metricInfo
 	JvmThreadVirtualCount           metricInfo
 	JvmThreadVirtualMounted         metricInfo
 	JvmThreadVirtualPinnedTime      metricInfo
@@ -964,6 +980,56 @@ func (m *metricJvmCompilationCount) emit(metrics pmetric.MetricSlice) {
 
 func newMetricJvmCompilationCount(cfg JvmCompilationCountMetricConfig) metricJvmCompilationCount {
 	m := metricJvmCompilationCount{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricJvmCompilationStopped struct {
+	data     pmetric.Metric                    // data buffer for generated metric.
+	config   JvmCompilationStoppedMetricConfig // metric config provided by user.
+	capacity int                               // max observed number of data points added to the metric.
+}
+
+// init fills jvm.compilation.stopped metric with initial data.
+func (m *metricJvmCompilationStopped) init() {
+	m.data.SetName("jvm.compilation.stopped")
+	m.data.SetDescription("1 while the JIT compilers take no new methods because the code cache is full, and otherwise 0.")
+	m.data.SetUnit("{jvm}")
+	m.data.SetEmptyGauge()
+}
+
+func (m *metricJvmCompilationStopped) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Gauge().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricJvmCompilationStopped) updateCapacity() {
+	if m.data.Gauge().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Gauge().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricJvmCompilationStopped) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Gauge().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricJvmCompilationStopped(cfg JvmCompilationStoppedMetricConfig) metricJvmCompilationStopped {
+	m := metricJvmCompilationStopped{config: cfg}
 
 	if cfg.Enabled {
 		m.data = pmetric.NewMetric()
@@ -1501,7 +1567,7 @@ type metricJvmDeoptimizationCount struct {
 // init fills jvm.deoptimization.count metric with initial data.
 func (m *metricJvmDeoptimizationCount) init() {
 	m.data.SetName("jvm.deoptimization.count")
-	m.data.SetDescription("Deoptimisations. Needs the deoptimization event.")
+	m.data.SetDescription("Frames of compiled code that have been deoptimised.")
 	m.data.SetUnit("{deoptimization}")
 	m.data.SetEmptySum()
 	m.data.Sum().SetIsMonotonic(true)
@@ -2664,6 +2730,110 @@ func (m *metricJvmFileDescriptorLimit) emit(metrics pmetric.MetricSlice) {
 
 func newMetricJvmFileDescriptorLimit(cfg JvmFileDescriptorLimitMetricConfig) metricJvmFileDescriptorLimit {
 	m := metricJvmFileDescriptorLimit{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricJvmGcHumongousSize struct {
+	data     pmetric.Metric                 // data buffer for generated metric.
+	config   JvmGcHumongousSizeMetricConfig // metric config provided by user.
+	capacity int                            // max observed number of data points added to the metric.
+}
+
+// init fills jvm.gc.humongous.size metric with initial data.
+func (m *metricJvmGcHumongousSize) init() {
+	m.data.SetName("jvm.gc.humongous.size")
+	m.data.SetDescription("Size of G1's humongous regions, which hold objects of half a region or more.")
+	m.data.SetUnit("By")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(false)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+}
+
+func (m *metricJvmGcHumongousSize) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricJvmGcHumongousSize) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricJvmGcHumongousSize) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricJvmGcHumongousSize(cfg JvmGcHumongousSizeMetricConfig) metricJvmGcHumongousSize {
+	m := metricJvmGcHumongousSize{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricJvmGcHumongousUnusable struct {
+	data     pmetric.Metric                     // data buffer for generated metric.
+	config   JvmGcHumongousUnusableMetricConfig // metric config provided by user.
+	capacity int                                // max observed number of data points added to the metric.
+}
+
+// init fills jvm.gc.humongous.unusable metric with initial data.
+func (m *metricJvmGcHumongousUnusable) init() {
+	m.data.SetName("jvm.gc.humongous.unusable")
+	m.data.SetDescription("The part of those regions that lies behind the objects' ends. Absent while they take under a tenth of the heap.")
+	m.data.SetUnit("By")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(false)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+}
+
+func (m *metricJvmGcHumongousUnusable) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricJvmGcHumongousUnusable) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricJvmGcHumongousUnusable) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricJvmGcHumongousUnusable(cfg JvmGcHumongousUnusableMetricConfig) metricJvmGcHumongousUnusable {
+	m := metricJvmGcHumongousUnusable{config: cfg}
 
 	if cfg.Enabled {
 		m.data = pmetric.NewMetric()
@@ -4147,6 +4317,58 @@ func newMetricJvmThreadDeadlocked(cfg JvmThreadDeadlockedMetricConfig) metricJvm
 	return m
 }
 
+type metricJvmThreadLeakCount struct {
+	data     pmetric.Metric                 // data buffer for generated metric.
+	config   JvmThreadLeakCountMetricConfig // metric config provided by user.
+	capacity int                            // max observed number of data points added to the metric.
+}
+
+// init fills jvm.thread.leak.count metric with initial data.
+func (m *metricJvmThreadLeakCount) init() {
+	m.data.SetName("jvm.thread.leak.count")
+	m.data.SetDescription("Threads of one name that keep growing in number, and are not one pool's. It is 0 without such a leak. Needs the thread_leak event.")
+	m.data.SetUnit("{thread}")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(false)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+}
+
+func (m *metricJvmThreadLeakCount) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricJvmThreadLeakCount) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricJvmThreadLeakCount) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricJvmThreadLeakCount(cfg JvmThreadLeakCountMetricConfig) metricJvmThreadLeakCount {
+	m := metricJvmThreadLeakCount{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
 type metricJvmThreadVirtualCount struct {
 	data     pmetric.Metric                    // data buffer for generated metric.
 	config   JvmThreadVirtualCountMetricConfig // metric config provided by user.
@@ -4515,6 +4737,7 @@ type MetricsBuilder struct {
 	metricJvmClassLoaded                  metricJvmClassLoaded
 	metricJvmClassUnloaded                metricJvmClassUnloaded
 	metricJvmCompilationCount             metricJvmCompilationCount
+	metricJvmCompilationStopped           metricJvmCompilationStopped
 	metricJvmCompilationTime              metricJvmCompilationTime
 	metricJvmContainerCPUPeriods          metricJvmContainerCPUPeriods
 	metricJvmContainerCPUThrottledPeriods metricJvmContainerCPUThrottledPeriods
@@ -4539,6 +4762,8 @@ type MetricsBuilder struct {
 	metricJvmExecutorThreadLimit          metricJvmExecutorThreadLimit
 	metricJvmFileDescriptorCount          metricJvmFileDescriptorCount
 	metricJvmFileDescriptorLimit          metricJvmFileDescriptorLimit
+	metricJvmGcHumongousSize              metricJvmGcHumongousSize
+	metricJvmGcHumongousUnusable          metricJvmGcHumongousUnusable
 	metricJvmHeapClassObjects             metricJvmHeapClassObjects
 	metricJvmHeapClassSize                metricJvmHeapClassSize
 	metricJvmHeapUsedAfterGc              metricJvmHeapUsedAfterGc
@@ -4559,6 +4784,7 @@ type MetricsBuilder struct {
 	metricJvmThreadAllocated              metricJvmThreadAllocated
 	metricJvmThreadCount                  metricJvmThreadCount
 	metricJvmThreadDeadlocked             metricJvmThreadDeadlocked
+	metricJvmThreadLeakCount              metricJvmThreadLeakCount
 	metricJvmThreadVirtualCount           metricJvmThreadVirtualCount
 	metricJvmThreadVirtualMounted         metricJvmThreadVirtualMounted
 	metricJvmThreadVirtualPinnedTime      metricJvmThreadVirtualPinnedTime
@@ -4597,6 +4823,7 @@ func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, opt
 		metricJvmClassLoaded:                  newMetricJvmClassLoaded(mbc.Metrics.JvmClassLoaded),
 		metricJvmClassUnloaded:                newMetricJvmClassUnloaded(mbc.Metrics.JvmClassUnloaded),
 		metricJvmCompilationCount:             newMetricJvmCompilationCount(mbc.Metrics.JvmCompilationCount),
+		metricJvmCompilationStopped:           newMetricJvmCompilationStopped(mbc.Metrics.JvmCompilationStopped),
 		metricJvmCompilationTime:              newMetricJvmCompilationTime(mbc.Metrics.JvmCompilationTime),
 		metricJvmContainerCPUPeriods:          newMetricJvmContainerCPUPeriods(mbc.Metrics.JvmContainerCPUPeriods),
 		metricJvmContainerCPUThrottledPeriods: newMetricJvmContainerCPUThrottledPeriods(mbc.Metrics.JvmContainerCPUThrottledPeriods),
@@ -4621,6 +4848,8 @@ func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, opt
 		metricJvmExecutorThreadLimit:          newMetricJvmExecutorThreadLimit(mbc.Metrics.JvmExecutorThreadLimit),
 		metricJvmFileDescriptorCount:          newMetricJvmFileDescriptorCount(mbc.Metrics.JvmFileDescriptorCount),
 		metricJvmFileDescriptorLimit:          newMetricJvmFileDescriptorLimit(mbc.Metrics.JvmFileDescriptorLimit),
+		metricJvmGcHumongousSize:              newMetricJvmGcHumongousSize(mbc.Metrics.JvmGcHumongousSize),
+		metricJvmGcHumongousUnusable:          newMetricJvmGcHumongousUnusable(mbc.Metrics.JvmGcHumongousUnusable),
 		metricJvmHeapClassObjects:             newMetricJvmHeapClassObjects(mbc.Metrics.JvmHeapClassObjects),
 		metricJvmHeapClassSize:                newMetricJvmHeapClassSize(mbc.Metrics.JvmHeapClassSize),
 		metricJvmHeapUsedAfterGc:              newMetricJvmHeapUsedAfterGc(mbc.Metrics.JvmHeapUsedAfterGc),
@@ -4641,6 +4870,7 @@ func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, opt
 		metricJvmThreadAllocated:              newMetricJvmThreadAllocated(mbc.Metrics.JvmThreadAllocated),
 		metricJvmThreadCount:                  newMetricJvmThreadCount(mbc.Metrics.JvmThreadCount),
 		metricJvmThreadDeadlocked:             newMetricJvmThreadDeadlocked(mbc.Metrics.JvmThreadDeadlocked),
+		metricJvmThreadLeakCount:              newMetricJvmThreadLeakCount(mbc.Metrics.JvmThreadLeakCount),
 		metricJvmThreadVirtualCount:           newMetricJvmThreadVirtualCount(mbc.Metrics.JvmThreadVirtualCount),
 		metricJvmThreadVirtualMounted:         newMetricJvmThreadVirtualMounted(mbc.Metrics.JvmThreadVirtualMounted),
 		metricJvmThreadVirtualPinnedTime:      newMetricJvmThreadVirtualPinnedTime(mbc.Metrics.JvmThreadVirtualPinnedTime),
@@ -4792,6 +5022,7 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	mb.metricJvmClassLoaded.emit(ils.Metrics())
 	mb.metricJvmClassUnloaded.emit(ils.Metrics())
 	mb.metricJvmCompilationCount.emit(ils.Metrics())
+	mb.metricJvmCompilationStopped.emit(ils.Metrics())
 	mb.metricJvmCompilationTime.emit(ils.Metrics())
 	mb.metricJvmContainerCPUPeriods.emit(ils.Metrics())
 	mb.metricJvmContainerCPUThrottledPeriods.emit(ils.Metrics())
@@ -4816,6 +5047,8 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	mb.metricJvmExecutorThreadLimit.emit(ils.Metrics())
 	mb.metricJvmFileDescriptorCount.emit(ils.Metrics())
 	mb.metricJvmFileDescriptorLimit.emit(ils.Metrics())
+	mb.metricJvmGcHumongousSize.emit(ils.Metrics())
+	mb.metricJvmGcHumongousUnusable.emit(ils.Metrics())
 	mb.metricJvmHeapClassObjects.emit(ils.Metrics())
 	mb.metricJvmHeapClassSize.emit(ils.Metrics())
 	mb.metricJvmHeapUsedAfterGc.emit(ils.Metrics())
@@ -4836,6 +5069,7 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	mb.metricJvmThreadAllocated.emit(ils.Metrics())
 	mb.metricJvmThreadCount.emit(ils.Metrics())
 	mb.metricJvmThreadDeadlocked.emit(ils.Metrics())
+	mb.metricJvmThreadLeakCount.emit(ils.Metrics())
 	mb.metricJvmThreadVirtualCount.emit(ils.Metrics())
 	mb.metricJvmThreadVirtualMounted.emit(ils.Metrics())
 	mb.metricJvmThreadVirtualPinnedTime.emit(ils.Metrics())
@@ -4906,6 +5140,11 @@ func (mb *MetricsBuilder) RecordJvmClassUnloadedDataPoint(ts pcommon.Timestamp, 
 // RecordJvmCompilationCountDataPoint adds a data point to jvm.compilation.count metric.
 func (mb *MetricsBuilder) RecordJvmCompilationCountDataPoint(ts pcommon.Timestamp, val int64) {
 	mb.metricJvmCompilationCount.recordDataPoint(mb.startTime, ts, val)
+}
+
+// RecordJvmCompilationStoppedDataPoint adds a data point to jvm.compilation.stopped metric.
+func (mb *MetricsBuilder) RecordJvmCompilationStoppedDataPoint(ts pcommon.Timestamp, val int64) {
+	mb.metricJvmCompilationStopped.recordDataPoint(mb.startTime, ts, val)
 }
 
 // RecordJvmCompilationTimeDataPoint adds a data point to jvm.compilation.time metric.
@@ -5028,6 +5267,16 @@ func (mb *MetricsBuilder) RecordJvmFileDescriptorLimitDataPoint(ts pcommon.Times
 	mb.metricJvmFileDescriptorLimit.recordDataPoint(mb.startTime, ts, val)
 }
 
+// RecordJvmGcHumongousSizeDataPoint adds a data point to jvm.gc.humongous.size metric.
+func (mb *MetricsBuilder) RecordJvmGcHumongousSizeDataPoint(ts pcommon.Timestamp, val int64) {
+	mb.metricJvmGcHumongousSize.recordDataPoint(mb.startTime, ts, val)
+}
+
+// RecordJvmGcHumongousUnusableDataPoint adds a data point to jvm.gc.humongous.unusable metric.
+func (mb *MetricsBuilder) RecordJvmGcHumongousUnusableDataPoint(ts pcommon.Timestamp, val int64) {
+	mb.metricJvmGcHumongousUnusable.recordDataPoint(mb.startTime, ts, val)
+}
+
 // RecordJvmHeapClassObjectsDataPoint adds a data point to jvm.heap.class.objects metric.
 func (mb *MetricsBuilder) RecordJvmHeapClassObjectsDataPoint(ts pcommon.Timestamp, val int64, jvmClassNameAttributeValue string) {
 	mb.metricJvmHeapClassObjects.recordDataPoint(mb.startTime, ts, val, jvmClassNameAttributeValue)
@@ -5126,6 +5375,11 @@ func (mb *MetricsBuilder) RecordJvmThreadCountDataPoint(ts pcommon.Timestamp, va
 // RecordJvmThreadDeadlockedDataPoint adds a data point to jvm.thread.deadlocked metric.
 func (mb *MetricsBuilder) RecordJvmThreadDeadlockedDataPoint(ts pcommon.Timestamp, val int64) {
 	mb.metricJvmThreadDeadlocked.recordDataPoint(mb.startTime, ts, val)
+}
+
+// RecordJvmThreadLeakCountDataPoint adds a data point to jvm.thread.leak.count metric.
+func (mb *MetricsBuilder) RecordJvmThreadLeakCountDataPoint(ts pcommon.Timestamp, val int64) {
+	mb.metricJvmThreadLeakCount.recordDataPoint(mb.startTime, ts, val)
 }
 
 // RecordJvmThreadVirtualCountDataPoint adds a data point to jvm.thread.virtual.count metric.

@@ -141,6 +141,9 @@ func TestMetricsBuilder(t *testing.T) {
 			mb.RecordJvmCompilationCountDataPoint(ts, 1)
 			defaultMetricsCount++
 			allMetricsCount++
+			mb.RecordJvmCompilationStoppedDataPoint(ts, 1)
+			defaultMetricsCount++
+			allMetricsCount++
 			mb.RecordJvmCompilationTimeDataPoint(ts, 1)
 			defaultMetricsCount++
 			allMetricsCount++
@@ -279,6 +282,12 @@ func TestMetricsBuilder(t *testing.T) {
 			mb.RecordJvmFileDescriptorLimitDataPoint(ts, 1)
 			defaultMetricsCount++
 			allMetricsCount++
+			mb.RecordJvmGcHumongousSizeDataPoint(ts, 1)
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordJvmGcHumongousUnusableDataPoint(ts, 1)
+			defaultMetricsCount++
+			allMetricsCount++
 			mb.RecordJvmHeapClassObjectsDataPoint(ts, 1, "jvm.class.name-val")
 			if tt.name == "reaggregate_set" {
 				mb.RecordJvmHeapClassObjectsDataPoint(ts, 3, "jvm.class.name-val-2")
@@ -397,6 +406,9 @@ func TestMetricsBuilder(t *testing.T) {
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordJvmThreadDeadlockedDataPoint(ts, 1)
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordJvmThreadLeakCountDataPoint(ts, 1)
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordJvmThreadVirtualCountDataPoint(ts, 1)
@@ -683,6 +695,18 @@ func TestMetricsBuilder(t *testing.T) {
 					assert.Equal(t, ts, dp.Timestamp())
 					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
 					assert.Equal(t, int64(1), dp.IntValue())
+				case "jvm.compilation.stopped":
+					assert.False(t, validatedMetrics["jvm.compilation.stopped"], "Found a duplicate in the metrics slice: jvm.compilation.stopped")
+					validatedMetrics["jvm.compilation.stopped"] = true
+					assert.Equal(t, pmetric.MetricTypeGauge, mi.Type())
+					assert.Equal(t, 1, mi.Gauge().DataPoints().Len())
+					assert.Equal(t, "1 while the JIT compilers take no new methods because the code cache is full, and otherwise 0.", mi.Description())
+					assert.Equal(t, "{jvm}", mi.Unit())
+					dp := mi.Gauge().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
 				case "jvm.compilation.time":
 					assert.False(t, validatedMetrics["jvm.compilation.time"], "Found a duplicate in the metrics slice: jvm.compilation.time")
 					validatedMetrics["jvm.compilation.time"] = true
@@ -827,7 +851,7 @@ func TestMetricsBuilder(t *testing.T) {
 						validatedMetrics["jvm.deoptimization.count"] = true
 						assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
 						assert.Equal(t, 1, mi.Sum().DataPoints().Len())
-						assert.Equal(t, "Deoptimisations. Needs the deoptimization event.", mi.Description())
+						assert.Equal(t, "Frames of compiled code that have been deoptimised.", mi.Description())
 						assert.Equal(t, "{deoptimization}", mi.Unit())
 						assert.True(t, mi.Sum().IsMonotonic())
 						assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
@@ -846,7 +870,7 @@ func TestMetricsBuilder(t *testing.T) {
 						// 2 points: the merged one above, plus one with a different timestamp that must not have merged with it.
 						assert.Equal(t, 2, mi.Sum().DataPoints().Len())
 						assert.Equal(t, ts+1, mi.Sum().DataPoints().At(1).Timestamp())
-						assert.Equal(t, "Deoptimisations. Needs the deoptimization event.", mi.Description())
+						assert.Equal(t, "Frames of compiled code that have been deoptimised.", mi.Description())
 						assert.Equal(t, "{deoptimization}", mi.Unit())
 						assert.True(t, mi.Sum().IsMonotonic())
 						assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
@@ -1367,6 +1391,34 @@ func TestMetricsBuilder(t *testing.T) {
 					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
 					assert.Equal(t, "The most file descriptors that the process may have open.", mi.Description())
 					assert.Equal(t, "{file_descriptor}", mi.Unit())
+					assert.False(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+				case "jvm.gc.humongous.size":
+					assert.False(t, validatedMetrics["jvm.gc.humongous.size"], "Found a duplicate in the metrics slice: jvm.gc.humongous.size")
+					validatedMetrics["jvm.gc.humongous.size"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "Size of G1's humongous regions, which hold objects of half a region or more.", mi.Description())
+					assert.Equal(t, "By", mi.Unit())
+					assert.False(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+				case "jvm.gc.humongous.unusable":
+					assert.False(t, validatedMetrics["jvm.gc.humongous.unusable"], "Found a duplicate in the metrics slice: jvm.gc.humongous.unusable")
+					validatedMetrics["jvm.gc.humongous.unusable"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "The part of those regions that lies behind the objects' ends. Absent while they take under a tenth of the heap.", mi.Description())
+					assert.Equal(t, "By", mi.Unit())
 					assert.False(t, mi.Sum().IsMonotonic())
 					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
 					dp := mi.Sum().DataPoints().At(0)
@@ -2007,6 +2059,20 @@ func TestMetricsBuilder(t *testing.T) {
 					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
 					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
 					assert.Equal(t, "Threads that are deadlocked, or pinned on every carrier while other virtual threads queue, plus one if a safepoint is overdue. Needs the deadlock event.", mi.Description())
+					assert.Equal(t, "{thread}", mi.Unit())
+					assert.False(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+				case "jvm.thread.leak.count":
+					assert.False(t, validatedMetrics["jvm.thread.leak.count"], "Found a duplicate in the metrics slice: jvm.thread.leak.count")
+					validatedMetrics["jvm.thread.leak.count"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "Threads of one name that keep growing in number, and are not one pool's. It is 0 without such a leak. Needs the thread_leak event.", mi.Description())
 					assert.Equal(t, "{thread}", mi.Unit())
 					assert.False(t, mi.Sum().IsMonotonic())
 					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())

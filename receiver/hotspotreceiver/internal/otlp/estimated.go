@@ -12,7 +12,6 @@ import (
 // eventOfMetric has the metrics that are made from one event each.
 var eventOfMetric = map[string]model.EventName{
 	"jvm.gc.duration":              model.GC,
-	"jvm.deoptimization.count":     model.Deoptimization,
 	"jvm.safepoint.count":          model.Safepoint,
 	"jvm.safepoint.time":           model.Safepoint,
 	"jvm.safepoint.sync.time":      model.Safepoint,

@@ -13,16 +13,17 @@ import (
 func TestOnlyEstimatesAreMarked(t *testing.T) {
 	for estimated, want := range map[model.EventName][]string{
 		model.GC:             {"jvm.gc.duration"},
-		model.Deoptimization: {"jvm.deoptimization.count"},
+		model.Deoptimization: {"jvm.event.count", "jvm.event.time"},
 		model.Safepoint:      {"jvm.safepoint.count", "jvm.safepoint.time", "jvm.safepoint.sync.time"},
 		model.Monitor:        {"jvm.monitor.contention.count", "jvm.monitor.contention.time"},
 		model.Park:           {"jvm.event.count", "jvm.event.time"},
 		"exceptions":         {"jvm.exception.count"},
 	} {
 		metrics := &model.Metrics{
-			Allocated: new(int64(1)), Exceptions: &model.ExceptionCount{Count: 1, Estimated: estimated == "exceptions"},
+			Deoptimizations: map[string]int64{"null_check": 1},
+			Allocated:       new(int64(1)), Exceptions: &model.ExceptionCount{Count: 1, Estimated: estimated == "exceptions"},
 			Events: &model.EventTotals{
-				SafepointSync: new(time.Second), Deoptimizations: map[string]int64{"null_check": 1}, GC: []model.GCDurations{{Buckets: [5]int64{1}}},
+				SafepointSync: new(time.Second), GC: []model.GCDurations{{Buckets: [5]int64{1}}},
 			},
 		}
 		for _, event := range []model.EventName{model.GC, model.Deoptimization, model.Safepoint, model.Monitor, model.Park, model.Sleep} {

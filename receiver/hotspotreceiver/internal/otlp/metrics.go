@@ -125,6 +125,10 @@ func recordMemory(b *metadata.MetricsBuilder, now pcommon.Timestamp, m *model.Me
 		size(b.RecordJvmMemoryUsedAfterLastGcDataPoint, pool.UsedAfterGC)
 	}
 	recordIfKnown(b.RecordJvmHeapUsedAfterGcDataPoint, now, model.HeapAfterGC(m.Pools))
+	if regions := m.Humongous; regions != nil {
+		b.RecordJvmGcHumongousSizeDataPoint(now, regions.Size)
+		recordIfKnown(b.RecordJvmGcHumongousUnusableDataPoint, now, regions.Unusable)
+	}
 	recordIfKnown(b.RecordJvmMemoryAllocatedDataPoint, now, m.Allocated)
 	for _, thread := range m.ThreadAllocations {
 		b.RecordJvmThreadAllocatedDataPoint(now, thread.Bytes, thread.Thread.JavaID, thread.Thread.Name, int64(thread.Thread.ID))
@@ -170,6 +174,7 @@ func recordRuntime(b *metadata.MetricsBuilder, now pcommon.Timestamp, m *model.M
 		b.RecordJvmThreadCountDataPoint(now, threads.Count, threads.Daemon, metadata.MapAttributeJvmThreadState[threads.State])
 	}
 	recordIfKnown(b.RecordJvmThreadDeadlockedDataPoint, now, m.Deadlocked)
+	recordIfKnown(b.RecordJvmThreadLeakCountDataPoint, now, m.LeakedThreads)
 	if classes := m.Classes; classes != nil {
 		b.RecordJvmClassLoadedDataPoint(now, classes.Loaded)
 		b.RecordJvmClassUnloadedDataPoint(now, classes.Unloaded)
@@ -178,6 +183,16 @@ func recordRuntime(b *metadata.MetricsBuilder, now pcommon.Timestamp, m *model.M
 	if m.JIT != nil {
 		b.RecordJvmCompilationCountDataPoint(now, m.JIT.Count)
 		b.RecordJvmCompilationTimeDataPoint(now, m.JIT.Time.Seconds())
+	}
+	if m.CompilerStopped != nil {
+		var stopped int64
+		if *m.CompilerStopped {
+			stopped = 1
+		}
+		b.RecordJvmCompilationStoppedDataPoint(now, stopped)
+	}
+	for _, reason := range slices.Sorted(maps.Keys(m.Deoptimizations)) {
+		b.RecordJvmDeoptimizationCountDataPoint(now, m.Deoptimizations[reason], reason)
 	}
 	if m.CPU.Time != nil {
 		b.RecordJvmCPUTimeDataPoint(now, m.CPU.Time.Seconds())
@@ -213,7 +228,7 @@ func recordEndpoints(b *metadata.MetricsBuilder, now pcommon.Timestamp, totals *
 func recordEvents(b *metadata.MetricsBuilder, now pcommon.Timestamp, totals *model.EventTotals) {
 	for _, total := range totals.Counts {
 		switch total.Event {
-		case model.GC, model.Deoptimization:
+		case model.GC:
 		case model.Safepoint:
 			b.RecordJvmSafepointCountDataPoint(now, total.Count)
 			b.RecordJvmSafepointTimeDataPoint(now, total.Duration.Seconds())
@@ -230,9 +245,6 @@ func recordEvents(b *metadata.MetricsBuilder, now pcommon.Timestamp, totals *mod
 	if totals.SafepointSync != nil {
 		b.RecordJvmSafepointSyncTimeDataPoint(now, totals.SafepointSync.Seconds())
 	}
-	for _, reason := range slices.Sorted(maps.Keys(totals.Deoptimizations)) {
-		b.RecordJvmDeoptimizationCountDataPoint(now, totals.Deoptimizations[reason], reason)
-	}
 }
 
 // Counts reports whether an enabled metric is made from an event.
@@ -240,12 +252,12 @@ func (c MetricsConfig) Counts(event model.EventName) bool {
 	switch event {
 	case model.Deadlock:
 		return c.JvmThreadDeadlocked.Enabled
-	case model.StuckPool:
-		return false
 	case model.GC:
 		return c.GCDuration.Enabled
-	case model.Deoptimization:
-		return c.JvmDeoptimizationCount.Enabled
+	case model.ThreadLeak:
+		return c.JvmThreadLeakCount.Enabled
+	case model.StuckPool, model.DeoptimizationStorm, model.ClassLoaderLeak:
+		return false
 	case model.Safepoint:
 		return c.JvmSafepointCount.Enabled || c.JvmSafepointTime.Enabled || c.JvmSafepointSyncTime.Enabled
 	case model.Monitor:

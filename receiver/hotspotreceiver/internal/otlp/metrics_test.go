@@ -59,7 +59,9 @@ func TestMetrics(t *testing.T) {
 		"jvm.safepoint.count map[] 3 1m0s", "jvm.safepoint.time map[] 2 1m0s", "jvm.safepoint.sync.time map[] 1 1m0s",
 		"jvm.monitor.contention.count map[] 4 1m0s", "jvm.monitor.contention.time map[] 3 1m0s",
 		"jvm.event.count map[jvm.event.name:park] 5 1m0s", "jvm.event.time map[jvm.event.name:park] 4 1m0s",
-		"jvm.event.count map[jvm.event.name:yield] 6 1m0s", "jvm.deoptimization.count map[jvm.deoptimization.reason:null_check] 8 1m0s",
+		"jvm.event.count map[jvm.event.name:yield] 6 1m0s", "jvm.deoptimization.count map[jvm.deoptimization.reason:null_check] 8 1h0m0s",
+		"jvm.event.count map[jvm.event.name:deoptimization] 8 1m0s", "jvm.compilation.stopped map[] 1 1h0m0s",
+		"jvm.gc.humongous.size map[] 6 1h0m0s", "jvm.gc.humongous.unusable map[] 3 1h0m0s",
 	}, points(config, &model.Metrics{
 		Pools: []model.MemoryPool{
 			{Name: "Eden", Heap: true, Used: new(int64(1)), Committed: new(int64(2)), UsedAfterGC: new(int64(0))},
@@ -69,9 +71,10 @@ func TestMetrics(t *testing.T) {
 		Classes: &model.ClassCounts{Loaded: 9, Unloaded: 2}, JIT: &model.Compilations{Count: 5, Time: time.Second},
 		CPU:       model.CPUUsage{Time: new(time.Minute), Count: new(int64(2)), Utilization: new(0.5)},
 		Allocated: new(int64(80)), ThreadAllocations: []model.ThreadAllocation{{Thread: worker, Bytes: 70}},
+		Deoptimizations: map[string]int64{"null_check": 8}, CompilerStopped: new(true), Humongous: &model.HumongousRegions{Size: 6, Unusable: new(int64(3))},
 		Heap: []model.ClassUsage{{Class: "byte[]", Objects: 2, Bytes: 48}},
 		Events: &model.EventTotals{
-			Since: epoch.Add(-time.Minute), SafepointSync: new(time.Second), Deoptimizations: map[string]int64{"null_check": 8},
+			Since: epoch.Add(-time.Minute), SafepointSync: new(time.Second),
 			Counts: []model.EventCount{
 				{Event: model.Safepoint, Count: 3, Duration: 2 * time.Second}, {Event: model.Monitor, Count: 4, Duration: 3 * time.Second},
 				{Event: model.Park, Count: 5, Duration: 4 * time.Second}, {Event: model.Yield, Count: 6}, {Event: model.Deoptimization, Count: 8},

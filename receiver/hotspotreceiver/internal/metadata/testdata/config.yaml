@@ -18,6 +18,8 @@ all_set:
       enabled: true
     jvm.compilation.count:
       enabled: true
+    jvm.compilation.stopped:
+      enabled: true
     jvm.compilation.time:
       enabled: true
     jvm.container.cpu.periods:
@@ -77,6 +79,10 @@ all_set:
       enabled: true
     jvm.file_descriptor.limit:
       enabled: true
+    jvm.gc.humongous.size:
+      enabled: true
+    jvm.gc.humongous.unusable:
+      enabled: true
     jvm.heap.class.objects:
       enabled: true
       attributes: ["jvm.class.name"]
@@ -126,6 +132,8 @@ all_set:
       enabled: true
       attributes: ["jvm.thread.daemon","jvm.thread.state"]
     jvm.thread.deadlocked:
+      enabled: true
+    jvm.thread.leak.count:
       enabled: true
     jvm.thread.virtual.count:
       enabled: true
@@ -182,6 +190,8 @@ reaggregate_set:
       enabled: true
     jvm.compilation.count:
       enabled: true
+    jvm.compilation.stopped:
+      enabled: true
     jvm.compilation.time:
       enabled: true
     jvm.container.cpu.periods:
@@ -241,6 +251,10 @@ reaggregate_set:
       enabled: true
     jvm.file_descriptor.limit:
       enabled: true
+    jvm.gc.humongous.size:
+      enabled: true
+    jvm.gc.humongous.unusable:
+      enabled: true
     jvm.heap.class.objects:
       enabled: true
       attributes: []
@@ -290,6 +304,8 @@ reaggregate_set:
       enabled: true
       attributes: []
     jvm.thread.deadlocked:
+      enabled: true
+    jvm.thread.leak.count:
       enabled: true
     jvm.thread.virtual.count:
       enabled: true
@@ -345,6 +361,8 @@ none_set:
     jvm.class.unloaded:
       enabled: false
     jvm.compilation.count:
+      enabled: false
+    jvm.compilation.stopped:
       enabled: false
     jvm.compilation.time:
       enabled: false
@@ -405,6 +423,10 @@ none_set:
       enabled: false
     jvm.file_descriptor.limit:
       enabled: false
+    jvm.gc.humongous.size:
+      enabled: false
+    jvm.gc.humongous.unusable:
+      enabled: false
     jvm.heap.class.objects:
       enabled: false
       attributes: ["jvm.class.name"]
@@ -454,6 +476,8 @@ none_set:
       enabled: false
       attributes: ["jvm.thread.daemon","jvm.thread.state"]
     jvm.thread.deadlocked:
+      enabled: false
+    jvm.thread.leak.count:
       enabled: false
     jvm.thread.virtual.count:
       enabled: false
