@@ -5,26 +5,13 @@ import (
 	"github.com/jvmtap/jvmtap/internal/store/index"
 )
 
-// Coverage says which part of a range was observed. A rate must divide by the length of Observed, never by that of the
-// range: what happened in the rest is unknown, not zero.
-type Coverage struct {
-	// Observed is the time in which at least one of the chosen JVMs was observed.
-	Observed index.Ranges `json:"observed"`
-	// Estimated is the part of that whose amounts were scaled up from a probe that was on for only a share of the time.
-	Estimated index.Ranges `json:"estimated"`
-}
+// Coverage says which part of a range was observed.
+type Coverage = index.Coverage
 
-func (c *Coverage) add(o index.Observation, within index.Range) {
-	c.Observed = c.Observed.Add(o.Within(within))
-	if o.Estimated {
-		c.Estimated = c.Estimated.Add(o.Within(within))
-	}
-}
-
-func (c *Coverage) addAll(observations []index.Observation, q Query) {
+func observeAll(c *Coverage, observations []index.Observation, q Query) {
 	for _, o := range observations {
 		if q.JVM.Matches(o.JVMID) {
-			c.add(o, q.Range)
+			c.Observe(o, q.Range)
 		}
 	}
 }

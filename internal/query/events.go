@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/query/journal"
 	"github.com/jvmtap/jvmtap/internal/store"
 	"github.com/jvmtap/jvmtap/internal/store/index"
 )
@@ -64,13 +65,13 @@ func (r *Reader) Events(ctx context.Context, q Query) (Events, error) {
 	slice := q.Length()/r.detail.points + 1
 	pauses, heaps := map[index.Millis]Mark{}, map[model.JVMID]map[index.Millis]Reading{}
 	others, counts := map[Mark]bool{}, map[store.EventKind]int{}
-	paused := pausedTime{
-		add: func(_ model.JVMID, when index.Range, amount float64) {
+	paused := journal.PausedTime{
+		Add: func(_ model.JVMID, when index.Range, amount float64) {
 			addWithin(events.Paused.Grid, q.Range, when, amount)
 		},
-		observe: func(o index.Observation) { events.Paused.add(o, q.Range) },
+		Observe: func(o index.Observation) { events.Paused.Observe(o, q.Range) },
 	}
-	err := r.journal(ctx, q, &events.Damage, paused, func(e store.Event, when index.Range) {
+	err := r.journals.Events(ctx, q.ofJournals(), &events.Damage, paused, func(e store.Event, when index.Range) {
 		mark, place := Mark{e.Kind, when.From, time.Duration(e.Value), e.JVMID, e.Text}, when.From.Floor(slice)
 		switch e.Kind {
 		case store.ShortPauses, store.PausedTotal:
@@ -131,30 +132,4 @@ func (r *Reader) freezes(ctx context.Context, q Query) ([]Mark, error) {
 		}
 	}
 	return marks, err
-}
-
-// journal visits the events that overlap a range, each with its duration, and also passes them to paused.
-func (r *Reader) journal(ctx context.Context, q Query, damage *Damage, paused pausedTime, visit func(store.Event, index.Range)) error {
-	// The counter's readings on both sides of the range are needed, and the pauses between them.
-	wide := index.Range{From: q.From - lookBack, To: q.To + lookBack}
-	paused.from, paused.jvms = wide.From, map[model.JVMID]*pauseLedger{}
-	take := func(e store.Event) {
-		when := index.Instant(index.At(e.At))
-		switch e.Kind {
-		case store.Pause:
-			when.To = max(when.To, index.At(e.At.Add(time.Duration(e.Value))))
-		case store.ShortPauses:
-			when.To = index.At(e.At.Add(time.Second))
-		}
-		if !q.JVM.Matches(e.JVMID) || when.Overlap(wide) == 0 {
-			return
-		}
-		paused.note(e, when)
-		if when.Overlap(q.Range) > 0 {
-			visit(e, when)
-		}
-	}
-	err := r.listing.Events(ctx, wide, q.JVM, damage.note, take)
-	paused.finish()
-	return err
 }

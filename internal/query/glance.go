@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/query/journal"
 	"github.com/jvmtap/jvmtap/internal/store"
 	"github.com/jvmtap/jvmtap/internal/store/index"
 )
@@ -93,7 +94,7 @@ func (b *glanceBuilder) adder(name string) func(model.JVMID, index.Range, float6
 
 func (b *glanceBuilder) observer(name string) func(index.Observation) {
 	return func(o index.Observation) {
-		b.update(name, o.JVMID, o.Range, func(c *Chart) { c.add(o, b.within) })
+		b.update(name, o.JVMID, o.Range, func(c *Chart) { c.Observe(o, b.within) })
 	}
 }
 
@@ -151,7 +152,8 @@ func (r *Reader) Glance(ctx context.Context, within index.Range) (Glance, error)
 			return g, err
 		}
 	}
-	err := r.journal(ctx, Query{Range: within}, &g.Damage, pausedTime{add: b.adder(pausedChart), observe: b.observer(pausedChart)}, b.addEvent)
+	paused := journal.PausedTime{Add: b.adder(pausedChart), Observe: b.observer(pausedChart)}
+	err := r.journals.Events(ctx, journal.Query{Range: within}, &g.Damage, paused, b.addEvent)
 	for _, jvm := range slices.SortedFunc(maps.Keys(b.jvms), model.CompareJVMIDs) {
 		g.JVMs = append(g.JVMs, b.jvms[jvm].finish())
 	}

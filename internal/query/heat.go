@@ -74,7 +74,7 @@ func (r *Reader) heat(ctx context.Context, q Query, step index.Millis) (Heat, er
 		if x.Untimed {
 			heat.Untimed, heat.Resolution = true, max(heat.Resolution, x.LongestInterval())
 		}
-		heat.addAll(x.Observed, q)
+		observeAll(&heat.Coverage, x.Observed, q)
 		x.AmountsByCause(func(jvm model.JVMID, cause model.WaitCause, when index.Range, amount float64) {
 			if q.JVM.Matches(jvm) && (q.Cause == "" || q.Cause == cause) {
 				addWithin(heat.Grid, q.Range, when, amount)
@@ -141,7 +141,7 @@ func (r *Reader) indexes(ctx context.Context, q Query, step index.Millis, damage
 			return err
 		}
 		x, err := r.catalog.Index(f)
-		damage.note(err)
+		damage.Note(err)
 		if err == nil {
 			x.Observed = r.observations(f, x)
 			if f.IsRollup() {

@@ -68,7 +68,7 @@ func (r *Reader) ledger(ctx context.Context, q Query) (*ledger, error) {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		l.damage.note(f.Counts(func(c store.Count) { l.addCount(c, all) }))
+		l.damage.Note(f.Counts(func(c store.Count) { l.addCount(c, all) }))
 		if len(l.counts) > maxCounts {
 			return nil, errTooManyCounts
 		}

@@ -3,19 +3,15 @@
 package query
 
 import (
-	"cmp"
 	"crypto/sha256"
-	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"slices"
 
-	"github.com/jvmtap/jvmtap/internal/bounded"
 	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/query/journal"
 	"github.com/jvmtap/jvmtap/internal/store"
 	"github.com/jvmtap/jvmtap/internal/store/index"
-	"github.com/jvmtap/jvmtap/internal/store/readings"
 )
 
 // The limits; docs/viewer.md and docs/storage.md list them.
@@ -89,30 +85,18 @@ type Reader struct {
 	// instances has what instanceOf has read.
 	instances map[[2]string]string
 	// ends has what endOf has found.
-	ends map[model.JVMID]index.Millis
-	// tables has the files of metrics that were read last, since a diagnosis asks for many series of one JVM.
-	tables *bounded.Cache[[2]string, *readings.Table]
+	ends     map[model.JVMID]index.Millis
+	journals *journal.Reader
 }
 
 // Open lists a service's files for questions within a range. If types are given, the questions must be about those.
 func Open(c *store.Catalog, service string, detail Detail, within index.Range, types ...model.ProfileType) (*Reader, error) {
 	listing, err := c.List(service, within, types...)
-	tables := bounded.NewSized[[2]string](maxCachedTables, maxCachedTableBytes, (*readings.Table).Size)
-	return &Reader{catalog: c, listing: listing, detail: detail, instances: map[[2]string]string{}, tables: tables, ends: map[model.JVMID]index.Millis{}}, err
+	return &Reader{catalog: c, listing: listing, detail: detail, instances: map[[2]string]string{}, journals: journal.NewReader(listing), ends: map[model.JVMID]index.Millis{}}, err
 }
 
 // Damage describes the damaged files that had to be left out.
-type Damage struct {
-	Files  int    `json:"files"`
-	Reason string `json:"reason"`
-}
-
-func (d *Damage) note(err error) {
-	// Retention may delete a file at any time.
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		d.Files, d.Reason = d.Files+1, cmp.Or(d.Reason, err.Error())
-	}
-}
+type Damage = store.Damage
 
 // Version identifies a set of files. It changes when a file is added or removed.
 type Version [sha256.Size]byte

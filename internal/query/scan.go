@@ -133,7 +133,7 @@ func (r *Reader) scan(ctx context.Context, q Query, add func(*profile.Profile, [
 			files = append(files, r.listing.Series[q.Type].Instead(f)...)
 			continue
 		case l.err != nil:
-			s.Damage.note(l.err)
+			s.Damage.Note(l.err)
 			continue
 		case q.Type.IsSnapshot():
 			if !s.observeVersion(cmp.Or(l.index.Observed...), l.index.Range) {
@@ -184,7 +184,7 @@ func (s *scanner) observe(observations []index.Observation) {
 		if !q.JVM.Matches(o.JVMID) || when.Length() == 0 || !s.observeVersion(o, when) {
 			continue
 		}
-		s.add(o, q.Range)
+		s.Observe(o, q.Range)
 		s.JVMs[o.Key()] = s.JVMs[o.Key()].Add(when)
 	}
 }

@@ -33,7 +33,7 @@ func (r *Reader) Slowest(ctx context.Context, q Query, count int) (Slowest, erro
 		if err := ctx.Err(); err != nil {
 			return Slowest{}, err
 		}
-		answer.Damage.note(f.SlowRequests(func(request store.SlowRequest) {
+		answer.Damage.Note(f.SlowRequests(func(request store.SlowRequest) {
 			if q.wants(request) && (q.TraceID == "" || q.TraceID == request.TraceID) {
 				found = append(found, request)
 			}
@@ -45,7 +45,7 @@ func (r *Reader) Slowest(ctx context.Context, q Query, count int) (Slowest, erro
 	trim()
 	for _, request := range found {
 		spans, err := request.Spans()
-		answer.Damage.note(err)
+		answer.Damage.Note(err)
 		request.Packed = nil
 		answer.Requests = append(answer.Requests, SlowRequest{request, append([]store.Span{}, spans...)})
 	}
@@ -64,7 +64,7 @@ func (r *Reader) SlowestOfEach(ctx context.Context, q Query) (Slowest, error) {
 		if err := ctx.Err(); err != nil {
 			return Slowest{}, err
 		}
-		answer.Damage.note(f.SlowRequests(func(request store.SlowRequest) {
+		answer.Damage.Note(f.SlowRequests(func(request store.SlowRequest) {
 			key := endpointKey{request.Version, request.Endpoint}
 			if q.wants(request) && (found[key] != nil || len(found) < maxEndpointRows) {
 				request.Packed = nil

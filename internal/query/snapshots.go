@@ -9,6 +9,7 @@ import (
 
 	"github.com/jvmtap/jvmtap/internal/format/pprof"
 	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/query/journal"
 	"github.com/jvmtap/jvmtap/internal/store"
 	"github.com/jvmtap/jvmtap/internal/store/index"
 )
@@ -121,9 +122,9 @@ func (r *Reader) endOf(ctx context.Context, jvm model.JVMID) index.Millis {
 // exitOf returns the time of a JVM's exit in a range, or never.
 func (r *Reader) exitOf(ctx context.Context, q Query) index.Millis {
 	exit := never
-	ignored := pausedTime{add: func(model.JVMID, index.Range, float64) {}, observe: func(index.Observation) {}}
+
 	// The timeline reports damage, and the scan that follows a cancelled context.
-	_ = r.journal(ctx, q, &Damage{}, ignored, func(e store.Event, when index.Range) {
+	_ = r.journals.Events(ctx, q.ofJournals(), &Damage{}, journal.PausedTime{}, func(e store.Event, when index.Range) {
 		if e.Kind == store.Exit {
 			exit = when.From
 		}

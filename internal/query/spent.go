@@ -26,7 +26,7 @@ func (r *Reader) Spent(ctx context.Context, q Query) (Spent, error) {
 	step := stepFor(q.Range, r.detail.points)
 	spent := Spent{CPU: Chart{Grid: index.NewGrid(q.Range, step)}, Causes: map[model.WaitCause]index.Grid{}}
 	err := r.indexes(ctx, Query{Type: model.CPU, Range: q.Range, JVM: q.JVM}, step, &spent.Damage, func(x index.Index) {
-		spent.CPU.addAll(x.Observed, q)
+		observeAll(&spent.CPU.Coverage, x.Observed, q)
 		x.Amounts(func(jvm model.JVMID, when index.Range, amount float64) {
 			if q.JVM.Matches(jvm) {
 				addWithin(spent.CPU.Grid, q.Range, when, amount)
@@ -37,7 +37,7 @@ func (r *Reader) Spent(ctx context.Context, q Query) (Spent, error) {
 		return Spent{}, err
 	}
 	err = r.indexes(ctx, Query{Type: model.OffCPU, Range: q.Range, JVM: q.JVM}, step, &spent.Damage, func(x index.Index) {
-		spent.Waiting.addAll(x.Observed, q)
+		observeAll(&spent.Waiting, x.Observed, q)
 		x.AmountsByCause(func(jvm model.JVMID, cause model.WaitCause, when index.Range, amount float64) {
 			if q.JVM.Matches(jvm) && when.Overlap(q.Range) > 0 {
 				addWithin(spent.gridOf(cmp.Or(cause, model.CauseOther), q.Range), q.Range, when, amount)

@@ -1,4 +1,4 @@
-package query
+package journal
 
 import (
 	"cmp"
@@ -22,9 +22,9 @@ type Span struct {
 }
 
 // Spans returns the longest stored spans of a name, longest first. Those that make up a pause come from Pauses, and waits
-// from the off_cpu profile. Of q's filters it applies only the JVM.
+// from the off_cpu profile.
 func (r *Reader) Spans(ctx context.Context, q Query, name string) (longest []Span, err error) {
-	err = r.records(ctx, q, &Damage{}, func(record store.Record) {
+	err = r.records(ctx, q, &store.Damage{}, func(record store.Record) {
 		if record.Kind != store.SpanRecord || record.Text != name || len(longest) == maxSpans && time.Duration(record.Value) <= longest[maxSpans-1].Duration() {
 			return
 		}
@@ -41,7 +41,7 @@ func (r *Reader) Spans(ctx context.Context, q Query, name string) (longest []Spa
 type Pauses struct {
 	model.JVMID
 	// Coverage is the time for which the JVM's counter of paused time was read. It is empty without metrics.
-	Coverage
+	index.Coverage
 	// Total is all the paused time. What Causes lack of it was in pauses too frequent to be stored individually.
 	Total time.Duration
 	// Causes has the one with the most time first.
@@ -60,22 +60,22 @@ type PauseCause struct {
 	Whole *model.Pause
 }
 
-// Pauses returns the pauses of each JVM that had any, or whose counter was read. Of q's filters it applies only the JVM.
+// Pauses returns the pauses of each JVM that had any, or whose counter was read.
 func (r *Reader) Pauses(ctx context.Context, q Query) (all []Pauses, err error) {
 	jvms := pausesByJVM{}
-	paused := pausedTime{
-		add: func(jvm model.JVMID, when index.Range, amount float64) {
+	paused := PausedTime{
+		Add: func(jvm model.JVMID, when index.Range, amount float64) {
 			if when.Overlap(q.Range) > 0 {
 				jvms.of(jvm).Total += shareWithin(amount, when, q.Range)
 			}
 		},
-		observe: func(o index.Observation) {
+		Observe: func(o index.Observation) {
 			if o.Overlap(q.Range) > 0 {
-				jvms.of(o.JVMID).add(o, q.Range)
+				jvms.of(o.JVMID).Observe(o, q.Range)
 			}
 		},
 	}
-	err = r.journal(ctx, q, &Damage{}, paused, func(e store.Event, when index.Range) {
+	err = r.Events(ctx, q, &store.Damage{}, paused, func(e store.Event, when index.Range) {
 		if e.Kind != store.Pause {
 			return
 		}
@@ -86,7 +86,7 @@ func (r *Reader) Pauses(ctx context.Context, q Query) (all []Pauses, err error) 
 			cause.Longest, cause.LongestAt = length, when.From
 		}
 	})
-	err = cmp.Or(err, r.records(ctx, q, &Damage{}, jvms.addRecord))
+	err = cmp.Or(err, r.records(ctx, q, &store.Damage{}, jvms.addRecord))
 	for _, jvm := range slices.SortedFunc(maps.Keys(jvms), model.CompareJVMIDs) {
 		slices.SortStableFunc(jvms[jvm].Causes, func(a, b PauseCause) int { return cmp.Compare(b.Total, a.Total) })
 		all = append(all, *jvms[jvm])

@@ -1,4 +1,4 @@
-package query
+package journal
 
 import (
 	"cmp"
@@ -13,16 +13,21 @@ import (
 // maxPendingPauses is far more than two intervals store.
 const maxPendingPauses = 4096
 
+// PausedTime takes the time for which JVMs were paused.
+type PausedTime struct {
+	// Add takes an amount of nanoseconds, and Observe a time for which the counter was read.
+	Add     func(jvm model.JVMID, when index.Range, amount float64)
+	Observe func(index.Observation)
+}
+
 // pausedTime computes how long JVMs were paused. Pauses that were stored individually have their own times. When pauses
 // are very frequent only some are stored, so the remainder of the cumulative counter is spread over the time between
 // two of its readings.
 type pausedTime struct {
+	PausedTime
 	// from is the earliest time whose events are added.
 	from index.Millis
-	// add takes an amount of nanoseconds, and observe a time for which the counter was read.
-	add     func(jvm model.JVMID, when index.Range, amount float64)
-	observe func(index.Observation)
-	jvms    map[model.JVMID]*pauseLedger
+	jvms map[model.JVMID]*pauseLedger
 }
 
 // pauseLedger matches one JVM's pauses with its counter. It stays one reading behind, since an interval's spans may be
@@ -61,7 +66,7 @@ func (t *pausedTime) note(e store.Event, when index.Range) {
 		t.jvms[e.JVMID] = ledger
 	}
 	if e.Kind != store.PausedTotal {
-		t.add(e.JVMID, when, float64(e.Value))
+		t.Add(e.JVMID, when, float64(e.Value))
 		if len(ledger.pauses) == maxPendingPauses {
 			ledger.pauses = slices.Delete(ledger.pauses, 0, maxPendingPauses/2)
 		}
@@ -86,7 +91,7 @@ func (t *pausedTime) finish() {
 	for _, jvm := range slices.SortedFunc(maps.Keys(t.jvms), model.CompareJVMIDs) {
 		t.settle(jvm, t.jvms[jvm], 1)
 		for _, gap := range t.jvms[jvm].gaps {
-			t.add(jvm, gap.when, float64(gap.length))
+			t.Add(jvm, gap.when, float64(gap.length))
 		}
 	}
 }
@@ -107,7 +112,7 @@ func (t *pausedTime) settle(jvm model.JVMID, ledger *pauseLedger, keep int) {
 		if since != sinceBefore || after.Value < before.Value || when.Length() <= 0 {
 			continue
 		}
-		t.observe(index.Observation{JVMID: jvm, Range: when, Estimated: estimated})
+		t.Observe(index.Observation{JVMID: jvm, Range: when, Estimated: estimated})
 		missing := after.Value - before.Value - stored - ledger.excess
 		for missing < 0 && len(ledger.gaps) > 0 {
 			last := ledger.gaps[len(ledger.gaps)-1]

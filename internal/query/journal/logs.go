@@ -1,4 +1,4 @@
-package query
+package journal
 
 import (
 	"cmp"
@@ -23,7 +23,7 @@ type Logs struct {
 	Records []Log
 	// Counts has the number of all records by name, those that were left out included.
 	Counts map[string]int64
-	Damage Damage
+	Damage store.Damage
 }
 
 // Log is one JVM's log record.
@@ -32,7 +32,7 @@ type Log struct {
 	model.Log
 }
 
-// Logs returns the log records with the given event names, or all of them. Of q's filters it applies only the JVM.
+// Logs returns the log records with the given event names, or all of them.
 func (r *Reader) Logs(ctx context.Context, q Query, names ...string) (Logs, error) {
 	type group struct {
 		jvm  model.JVMID
@@ -82,14 +82,14 @@ func (r *Reader) addOldLogs(q Query, logs *Logs, wanted func(string) bool) {
 		if q.Overlap(f.Hour()) == 0 || slices.ContainsFunc(r.listing.Records, func(other store.File) bool { return other.Start.Equal(f.Start) }) {
 			continue
 		}
-		logs.Damage.note(f.Events(func(e store.Event) {
+		logs.Damage.Note(f.Events(func(e store.Event) {
 			severity, isLog := oldSeverities[e.Kind]
 			if !isLog || e.Instance != "" || !q.JVM.Matches(e.JVMID) || q.Overlap(index.Instant(index.At(e.At))) == 0 {
 				return
 			}
 			if name := "jvm." + string(e.Kind); wanted(name) {
 				logs.Counts[name]++
-				if logs.Counts[name] <= maxMarksOfAKind {
+				if logs.Counts[name] <= firstLogs+lastLogs {
 					logs.Records = append(logs.Records, Log{e.JVMID, model.Log{Name: name, Time: e.At, Severity: severity, Message: e.Text}})
 				}
 			}
@@ -98,7 +98,7 @@ func (r *Reader) addOldLogs(q Query, logs *Logs, wanted func(string) bool) {
 }
 
 // records visits those of q's JVM that overlap its range.
-func (r *Reader) records(ctx context.Context, q Query, damage *Damage, visit func(store.Record)) error {
+func (r *Reader) records(ctx context.Context, q Query, damage *store.Damage, visit func(store.Record)) error {
 	wide := index.Range{From: q.From - metricsMargin, To: q.To}
 	for _, f := range r.listing.Records {
 		if err := ctx.Err(); err != nil {
@@ -107,7 +107,7 @@ func (r *Reader) records(ctx context.Context, q Query, damage *Damage, visit fun
 		if wide.Overlap(f.Hour()) == 0 {
 			continue
 		}
-		damage.note(f.Records(func(record store.Record) {
+		damage.Note(f.Records(func(record store.Record) {
 			when := index.Instant(index.At(record.At))
 			if record.Kind != store.LogRecord {
 				when.To += index.Millis(record.Value / 1e6)

@@ -1,4 +1,4 @@
-package query
+package journal
 
 import (
 	"context"
@@ -18,7 +18,7 @@ type Process struct {
 	model.Settings
 }
 
-// Processes returns the JVMs whose metrics were read in q's range. Of q's filters it applies only the JVM.
+// Processes returns the JVMs whose metrics were read in q's range.
 func (r *Reader) Processes(ctx context.Context, q Query) (all []Process, err error) {
 	err = r.histories(ctx, q, model.SettingsMetric, func(h *history) {
 		first, end := h.rows()

@@ -1,4 +1,4 @@
-package query
+package journal
 
 import (
 	"fmt"
@@ -16,6 +16,33 @@ import (
 	"github.com/jvmtap/jvmtap/internal/store/index"
 )
 
+var start = time.Date(2026, 1, 31, 14, 53, 7, 123e6, time.UTC)
+
+func after(from, to time.Duration) index.Range {
+	return index.Range{From: index.At(start.Add(from)), To: index.At(start.Add(to))}
+}
+
+type fixture struct {
+	*testing.T
+	path string
+	dir  *store.Dir
+}
+
+func newFixture(t *testing.T) fixture {
+	path := t.TempDir()
+	dir, err := store.Create(path)
+	require.NoError(t, err)
+	return fixture{t, path, dir}
+}
+
+func (f fixture) open() *Reader {
+	catalog, err := store.NewCatalog(f.path)
+	require.NoError(f, err)
+	listing, err := catalog.List("shop", after(-time.Hour, 24*time.Hour))
+	require.NoError(f, err)
+	return NewReader(listing)
+}
+
 var measured = model.Resource{ServiceName: "shop", PID: 7, InstanceID: "a", StartTime: start.Add(-48 * time.Hour), RuntimeVersion: "21.0.1"}
 
 func seconds(from, to time.Duration) Query {
@@ -27,7 +54,7 @@ func (f fixture) read(second time.Duration, points ...model.Point) {
 }
 
 func (f fixture) series(q Query, name string, by ...string) []Series {
-	all, err := f.open(Screen).Series(f.Context(), q, name, by...)
+	all, err := f.open().Series(f.Context(), q, name, by...)
 	require.NoError(f, err)
 	return all
 }
@@ -58,7 +85,7 @@ func TestACountersIncreaseAcrossEdgesGapsAndRestarts(t *testing.T) {
 		assert.InDelta(t, 2, all[0].Rate(), 1e-6, c)
 	}
 	assert.Empty(t, f.series(seconds(700, 900), "jvm.own"), "a time within a gap is not known")
-	processes, err := f.open(Screen).Processes(t.Context(), seconds(0, 2000))
+	processes, err := f.open().Processes(t.Context(), seconds(0, 2000))
 	require.NoError(t, err)
 	require.Len(t, processes, 1)
 	assert.Equal(t, measured, processes[0].Resource)
@@ -113,7 +140,7 @@ func TestMetricsGoOnAfterTheirFileWasCutOrDeleted(t *testing.T) {
 	f := newFixture(t)
 	steady := model.Point{Name: "jvm.steady", Value: 5}
 	f.read(0, steady)
-	file := f.open(Screen).listing.Metrics[0]
+	file := f.open().listing.Metrics[0]
 	path := filepath.Join(file.Folder, file.Path)
 	require.NoError(t, os.Remove(path))
 	f.read(10, steady)
@@ -145,13 +172,13 @@ func TestLogsAreWholeAndAStormIsCounted(t *testing.T) {
 		}
 		require.NoError(t, f.dir.Add(report))
 	}
-	logs, err := f.open(Screen).Logs(t.Context(), seconds(0, 60))
+	logs, err := f.open().Logs(t.Context(), seconds(0, 60))
 	require.NoError(t, err)
 	assert.Equal(t, map[string]int64{"jvm.out_of_memory": 1, "jvm.huge": 1, "jvm.class.load": 10_000}, logs.Counts)
 	assert.Len(t, logs.Records, 2+firstLogs+lastLogs)
 	assert.Contains(t, logs.Records, Log{measured.JVMID(), failure})
 	assert.Equal(t, start.Add(19*time.Second), logs.Records[len(logs.Records)-1].Time)
-	logs, err = f.open(Screen).Logs(t.Context(), seconds(0, 60), "jvm.huge")
+	logs, err = f.open().Logs(t.Context(), seconds(0, 60), "jvm.huge")
 	require.NoError(t, err)
 	assert.Equal(t, "workers", logs.Records[0].Attribute("pool").Text)
 	assert.True(t, strings.HasSuffix(logs.Records[0].Attribute("dump").Text, "[truncated]"))
@@ -160,7 +187,7 @@ func TestLogsAreWholeAndAStormIsCounted(t *testing.T) {
 func TestTheEventsOfFormat2AreLogs(t *testing.T) {
 	f := newFixture(t)
 	require.NoError(t, f.dir.Append([]store.Event{{Service: "shop", JVMID: model.JVMID{PID: 7}, Kind: store.Deadlock, At: start, Text: "The JVM hangs"}}))
-	logs, err := f.open(Screen).Logs(t.Context(), seconds(0, 60))
+	logs, err := f.open().Logs(t.Context(), seconds(0, 60))
 	require.NoError(t, err)
 	assert.Equal(t, []Log{{model.JVMID{PID: 7}, model.Log{Name: "jvm.deadlock", Time: start, Severity: model.Error, Message: "The JVM hangs"}}}, logs.Records)
 }
@@ -189,7 +216,7 @@ func TestTheLongestPausesAndSpansAreKeptWhole(t *testing.T) {
 	add("jvm.class.init", 5, 90, model.Text("jvm.class.name", "Slow"))
 	require.NoError(t, f.dir.Add(report))
 
-	all, err := f.open(Screen).Pauses(t.Context(), seconds(0, 60))
+	all, err := f.open().Pauses(t.Context(), seconds(0, 60))
 	require.NoError(t, err)
 	require.Len(t, all, 1)
 	require.Len(t, all[0].Causes, 2)
@@ -199,7 +226,7 @@ func TestTheLongestPausesAndSpansAreKeptWhole(t *testing.T) {
 	assert.Equal(t, 300*time.Millisecond, failures.Whole.Duration())
 	assert.Equal(t, "at Cache.clear", explicit.Whole.RequesterStack())
 	assert.Equal(t, 150*time.Millisecond, all[0].SlowestToStop.TimeToSafepoint())
-	spans, err := f.open(Screen).Spans(t.Context(), seconds(0, 60), "jvm.class.init")
+	spans, err := f.open().Spans(t.Context(), seconds(0, 60), "jvm.class.init")
 	require.NoError(t, err)
 	require.Len(t, spans, 1)
 	assert.Equal(t, "Slow", spans[0].Attribute("jvm.class.name").Text)

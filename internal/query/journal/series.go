@@ -1,4 +1,4 @@
-package query
+package journal
 
 import (
 	"context"
@@ -22,7 +22,7 @@ type Series struct {
 	// Attributes has those that were asked for.
 	Attributes map[string]string
 	// Coverage is the time between readings, without the gaps.
-	Coverage
+	index.Coverage
 	// Points are in the order of time, and never empty. A gauge's are its readings; a counter's are its increase since the
 	// first. Of a long range, they are the last of each slice.
 	Points []Point
@@ -48,7 +48,7 @@ func (s Series) Rate() float64 {
 }
 
 // Series returns a metric's series for each JVM and each value of the attributes in by, added up over all other
-// attributes. A metric that was not observed has none. Of q's filters it applies only the JVM.
+// attributes. A metric that was not observed has none.
 func (r *Reader) Series(ctx context.Context, q Query, name string, by ...string) (all []Series, err error) {
 	err = r.histories(ctx, q, name, func(h *history) {
 		sums := map[string]*seriesSum{}
@@ -97,7 +97,7 @@ func (s *seriesSum) add(t *track) {
 	}
 	first, end := s.rows()
 	for _, v := range t.values {
-		s.series.add(index.Observation{Range: s.stepTo(v.row), Estimated: v.estimated}, s.within)
+		s.series.Observe(index.Observation{Range: s.stepTo(v.row), Estimated: v.estimated}, s.within)
 		if v.row >= first && v.row < end {
 			s.amounts[v.row], s.present[v.row] = s.amounts[v.row]+v.value, true
 		}
@@ -134,7 +134,7 @@ func (s *seriesSum) addCounter(values []trackValue) {
 		if step.From <= 0 || inside == 0 || step.Length() > s.longestStep && inside < step.Length() {
 			continue
 		}
-		s.series.add(index.Observation{Range: step, Estimated: v.estimated}, s.within)
+		s.series.Observe(index.Observation{Range: step, Estimated: v.estimated}, s.within)
 		s.amounts[v.row] += amount * (float64(inside) / float64(step.Length()))
 		s.present[v.row] = true
 	}
