@@ -1,6 +1,9 @@
 # Tests are compiled as you. Those in testbed/ and unwinder/ load BPF programs, and run as root.
 ROOT_PACKAGES := ./testbed/... ./unwinder/...
 UNIT_PACKAGES = $(shell go list ./... | grep -vE '/testbed(/|$$)')
+# These start no goroutine, and the race detector would spend minutes on their tests of size limits.
+SEQUENTIAL_PACKAGES = $(shell go list ./internal/format/otlp)
+RACED_PACKAGES = $(filter-out $(SEQUENTIAL_PACKAGES),$(UNIT_PACKAGES))
 # These have tests that need a JDK, but not root.
 JDK_PACKAGES = $(shell go list -f '{{.ImportPath}} {{.TestImports}} {{.XTestImports}}' ./... | \
 	awk '/testbed\/jvmtest/ && $$1 !~ /\/(testbed|unwinder)(\/|$$)/ { print $$1 }')
@@ -24,10 +27,11 @@ test-tools:
 # none starts with that option.
 test-unit:
 	CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 JAVA_TOOL_OPTIONS=-XX:+UnitTestsStartNoJVM \
-		go test -count=1 -vet=off -race -short $(AS_NOBODY) $(UNIT_PACKAGES)
+		go test -count=1 -vet=off -race -short $(AS_NOBODY) $(RACED_PACKAGES)
+	go test -count=1 -vet=off -short $(AS_NOBODY) $(SEQUENTIAL_PACKAGES)
 
 compile-unit:
-	CGO_ENABLED=1 go test -count=1 -vet=off -race -exec true $(UNIT_PACKAGES) >/dev/null
+	CGO_ENABLED=1 go test -count=1 -vet=off -race -exec true $(RACED_PACKAGES) >/dev/null
 
 # The unit tests come last, so that CI can compile them meanwhile.
 test: test-tools build
@@ -73,7 +77,7 @@ accuracy: test-tools build
 	scripts/run-steps $(ACCURACY_STEPS)
 
 accuracy-stacks:
-	cd testbed/stacks && JVMTAP_JDKS="$${JVMTAP_JDKS:-8 11 17 21 25 $(LATER_JDKS)}" $(ROOT_TEST) -timeout 1h -run 'TestAccuracy|TestRunningThreads|TestHardFrames|TestVirtualRequests|TestMovingChunks' -args -full
+	cd testbed/stacks && JVMTAP_JDKS="$${JVMTAP_JDKS:-8 11 17 21 25 $(LATER_JDKS)}" $(ROOT_TEST) -timeout 1h -run 'TestAccuracy|TestRecursion|TestRunningThreads|TestHardFrames|TestVirtualRequests|TestMovingChunks' -args -full
 accuracy-links:
 	cd testbed/links && $(ROOT_TEST) -timeout 1h -v -run OwnRequestsIDs -args -full
 accuracy-memory:

@@ -71,6 +71,7 @@ func awaitCycles(t *testing.T, jvm *jvmtest.JVM, want ...string) {
 }
 
 func TestStackNamesCyclesOfEveryKind(t *testing.T) {
+	t.Parallel()
 	for _, jdk := range jvmtest.Since(t, 21) {
 		for _, collector := range []string{"-XX:+UseG1GC", "-XX:+UseZGC"} {
 			t.Run(jdk.String()+collector, func(t *testing.T) {
@@ -91,6 +92,7 @@ func TestStackNamesCyclesOfEveryKind(t *testing.T) {
 }
 
 func TestStackNamesTheDeadlockOfModern(t *testing.T) {
+	t.Parallel()
 	jvmtest.RequireRoot(t)
 	jvm := jvmtest.Start(t, jvmtest.Version(t, 25), jvmtest.Program{Main: "Modern", Args: []string{"deadlock", "3600"}})
 	awaitCycles(t, jvm, "work-release park > work-reserve park")
@@ -98,6 +100,7 @@ func TestStackNamesTheDeadlockOfModern(t *testing.T) {
 }
 
 func TestStackNamesAClassInitializationDeadlock(t *testing.T) {
+	t.Parallel()
 	jvmtest.RequireRoot(t)
 	jvmtest.Each(t, func(t *testing.T, jdk jvmtest.JDK) {
 		jvm := jvmtest.Start(t, jdk, jvmtest.Program{Main: "Cases", Args: []string{"clinit", "3600"}})
@@ -107,6 +110,7 @@ func TestStackNamesAClassInitializationDeadlock(t *testing.T) {
 }
 
 func TestStackNamesCarriersThatAreAllPinned(t *testing.T) {
+	t.Parallel()
 	for _, jdk := range jvmtest.Since(t, 21) {
 		jvm := hangs(t, jdk, "pinned")
 		dump := decode[hangDump](t, jvmtap(t, "stack", pidOf(jvm), "--json", "--virtual"))
@@ -119,6 +123,7 @@ func TestStackNamesCarriersThatAreAllPinned(t *testing.T) {
 }
 
 func TestStackExplainsWaitsThatCloseNoCycle(t *testing.T) {
+	t.Parallel()
 	text := jvmtap(t, "stack", pidOf(hangs(t, jvmtest.Version(t, 25), "left")), "--virtual")
 	assert.Regexp(t, `owner unknown: its owner has ended.*\n    wanted by "victim"\n`, text)
 	assert.Regexp(t, `"notified" #\d+ virtual\n(.+\n)+\t- waiting to re-lock in wait\(\) <`, text)
@@ -126,6 +131,7 @@ func TestStackExplainsWaitsThatCloseNoCycle(t *testing.T) {
 }
 
 func TestStackListsUnmountedThreadsOfAStoppedJVM(t *testing.T) {
+	t.Parallel()
 	const requests = 3000
 	for _, jdk := range jvmtest.Since(t, 21) {
 		jvm := hangs(t, jdk, fmt.Sprint("crowd ", requests))
@@ -159,16 +165,18 @@ func TestAHealthyJVMIsNeverSaidToHang(t *testing.T) {
 	jvm, contended := hangs(t, jvmtest.Version(t, 25), "healthy", "-Xmx128m"), 0
 	trace := command(t, "trace", pidOf(jvm), "deadlock").start()
 	trace.await(&trace.stderr, "Ctrl-C")
-	for range dumps {
+	// A dump may find no lock contended, and then shows nothing.
+	for taken := 0; taken < dumps || contended <= dumps; taken++ {
+		require.Less(t, taken, 10*dumps, "too few locks are contended")
 		text := jvmtap(t, "stack", pidOf(jvm), "--virtual")
 		require.NotContains(t, text, "\nFound ")
 		contended += strings.Count(text, "    held by ")
 	}
-	assert.Greater(t, contended, dumps)
 	assert.NotContains(t, trace.interrupt(), "jvm.deadlock")
 }
 
 func TestTraceReportsEachKindOfHang(t *testing.T) {
+	t.Parallel()
 	safepoint := func() *jvmtest.JVM {
 		jvm := neverPolling(t, 25)
 		jvm.Send("g")

@@ -27,6 +27,9 @@ const (
 // folder holds the binary, where every user can run it.
 var folder, binary string
 
+var building sync.Mutex
+
+// A test that leaves the command to find the only JVM, or names one by its service, must not be parallel.
 func TestMain(m *testing.M) {
 	jvmtest.Isolate(jvmtest.HostNetwork)
 	// The tests may themselves run under sudo.
@@ -49,6 +52,8 @@ func must(err error) {
 func built(t *testing.T) string {
 	t.Helper()
 	jvmtest.RequireRoot(t)
+	building.Lock()
+	defer building.Unlock()
 	if binary == "" {
 		binary = jvmtest.BuildCommand(t, folder, stampedVersion)
 	}

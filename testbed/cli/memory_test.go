@@ -75,11 +75,13 @@ func recordUntil(t *testing.T, jvm *jvmtest.JVM, name string, want *regexp.Regex
 }
 
 func TestRecordNativeAndExceptions(t *testing.T) {
+	t.Parallel()
 	recordUntil(t, incident(t, "malloc"), "native", regexp.MustCompile(`(?s)native/bytes.*Cases\.forgetsToEnd`))
 	recordUntil(t, incident(t, "storm"), "exceptions", regexp.MustCompile(`(?s)exceptions/count.*java\.lang\.NumberFormatException`))
 }
 
 func TestRecordSaysThatNativeIsPartial(t *testing.T) {
+	t.Parallel()
 	jvmtest.RequireRoot(t)
 	jvm := jvmtest.Start(t, jvmtest.Default(t), jvmtest.Program{Main: "Inflates", Flags: []string{"-Xmx64m", "-Xint"}, Source: `
 		public class Inflates {

@@ -17,6 +17,7 @@ func TestDurationsTakeDays(t *testing.T) {
 }
 
 func TestOutputUnderHome(t *testing.T) {
+	t.Parallel()
 	jvm, own, callers := known(t, "split"), t.TempDir(), t.TempDir()
 	for _, folder := range []string{filepath.Dir(callers), callers} {
 		require.NoError(t, os.Chmod(folder, 0o777))

@@ -84,6 +84,7 @@ func jstack(t *testing.T, jvm *jvmtest.JVM) string {
 }
 
 func TestStackAgreesWithJstack(t *testing.T) {
+	t.Parallel()
 	jvmtest.Each(t, func(t *testing.T, jdk jvmtest.JDK) {
 		jvm := stuck(t, jdk, "locks")
 		ourText := jvmtap(t, "stack", pidOf(jvm))
@@ -117,6 +118,7 @@ func TestStackAgreesWithJstack(t *testing.T) {
 }
 
 func TestStackFindsOwnersUnderEachLockingScheme(t *testing.T) {
+	t.Parallel()
 	for name, run := range map[string]struct {
 		version int
 		flags   []string
@@ -134,6 +136,7 @@ func TestStackFindsOwnersUnderEachLockingScheme(t *testing.T) {
 }
 
 func TestStackNamesTheCarrierOfAVirtualOwner(t *testing.T) {
+	t.Parallel()
 	for _, jdk := range jvmtest.Since(t, 21) {
 		dump := jvmtap(t, "stack", pidOf(stuck(t, jdk, "virtual")))
 		assert.Contains(t, dump, "(a Stuck$Ledger)\n    held by \"ForkJoinPool-1-worker-1\", carrying \"")
@@ -212,6 +215,7 @@ func neverPolling(t *testing.T, version int) *jvmtest.JVM {
 }
 
 func TestStackNamesTheThreadThatHoldsUpASafepoint(t *testing.T) {
+	t.Parallel()
 	for _, version := range []int{8, 25} {
 		jvm := neverPolling(t, version)
 		require.NotContains(t, jvmtap(t, "stack", pidOf(jvm)), "held up by")

@@ -10,6 +10,7 @@ import (
 )
 
 func TestDebugDirGivesWhatDoctorAsksFor(t *testing.T) {
+	t.Parallel()
 	jdk, debugDir := jvmtest.System(t), jvmtest.DebugPackage(t)
 	pid := pidOf(jvmtest.Strip(t, jdk).Start(t, jvmtest.Program{Main: "Names", Flags: []string{"-XX:TieredStopAtLevel=1"}}, ""))
 	text := jvmtap(t, "doctor", pid)

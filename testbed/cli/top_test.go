@@ -35,6 +35,7 @@ func sampleTop(t *testing.T, jvm *jvmtest.JVM, cpu time.Duration, args ...string
 }
 
 func TestTopShowsTheKnownSplit(t *testing.T) {
+	t.Parallel()
 	for _, flag := range []string{"-Xmixed", "-Xint"} {
 		t.Run(flag, func(t *testing.T) {
 			jvm := known(t, "split", flag)
@@ -61,6 +62,7 @@ func TestTopShowsTheKnownSplit(t *testing.T) {
 }
 
 func TestTopShowsGCAndAllocation(t *testing.T) {
+	t.Parallel()
 	text := sampleTop(t, known(t, "alloc", "-XX:+UseSerialGC", "-Xmn1m"), 2500*time.Millisecond)
 	assert.Regexp(t, `(?m)^ +[\d.]+ +[\d.]+ +\. +\. +\d+  \[GC\]$`, text)
 	assert.Regexp(t, `(?m)^ +[\d.]+ +[\d.]+[MG] +\d+  work$`, text)
@@ -83,6 +85,7 @@ func openTerminal(t *testing.T) (emulator, device *os.File) {
 }
 
 func TestTopFitsATerminalAndGivesItBack(t *testing.T) {
+	t.Parallel()
 	top := command(t, "top", pidOf(known(t, "handles")))
 	emulator, device := openTerminal(t)
 	before, err := unix.IoctlGetTermios(int(device.Fd()), unix.TCGETS)

@@ -40,8 +40,10 @@ func TestTrace(t *testing.T) {
 	for _, run := range []*invocation{text, encoded, slow} {
 		run.await(&run.stderr, "tracing")
 	}
+	delaysBefore := jvm.RunDelays()
 	jvm.Send("")
 	text.await(&text.stdout, "jvm.gc")
+	delays := jvm.RunDelays()
 	output := text.interrupt()
 	assert.Regexp(t, `\d\.\d{3}ms  jvm.thread.sleep .*\n(\tat java.*\n)+\tat Prompted.act\(Prompted.java:6\)\n\tat Prompted.main`, output)
 	assert.Regexp(t, `hotspot:class__loaded  Prompted\$Late .*\n(\tat j.*\n)+\tat Prompted.act\(Prompted.java:7\)`, output)
@@ -53,9 +55,15 @@ func TestTrace(t *testing.T) {
 	assert.NotContains(t, slow.exit(0), "jvm.thread.sleep")
 	first, _, _ := strings.Cut(encoded.exit(0), "\n")
 	sleep := decode[struct {
-		Name     string
-		Duration time.Duration `json:"duration_ns"`
+		Name       string
+		Duration   time.Duration `json:"duration_ns"`
+		Attributes struct {
+			Thread int `json:"thread.os.id"`
+		}
 	}](t, first)
 	require.Equal(t, "jvm.thread.sleep", sleep.Name)
-	assert.GreaterOrEqual(t, sleep.Duration, 200*time.Millisecond)
+	// A thread that is preempted after it has set its deadline spends a part of its sleep in the run queue.
+	thread := sleep.Attributes.Thread
+	require.Contains(t, delays, thread)
+	assert.GreaterOrEqual(t, sleep.Duration+delays[thread]-delaysBefore[thread], 199*time.Millisecond)
 }

@@ -67,6 +67,7 @@ func tracedWaits(t *testing.T, run *invocation) (waits []tracedWait) {
 }
 
 func TestCommandsShowTheKnownMixOfWaits(t *testing.T) {
+	t.Parallel()
 	jvm, runs := observeWaits(t, "mix",
 		"record -d 0 -o waits.jfr --threshold 1ms", "record -d 0 -p off_cpu --format collapsed", "record -d 0 -p off_cpu --idle -o idle",
 		"top -d 10m --waits --json --limit 1000", "trace off_cpu --json")
@@ -151,6 +152,7 @@ func TestCommandsShowTheKnownMixOfWaits(t *testing.T) {
 }
 
 func TestCommandsShowTheOwnerOfALock(t *testing.T) {
+	t.Parallel()
 	jvm, runs := observeWaits(t, "monitor",
 		"record -d 0 -o locks.jfr", "record -d 0 -p lock_owner --format collapsed", "trace off_cpu --threshold 100ms --stack", "record -d 0 -o page.html")
 	waited := nanosIn(jvm, "lookUp")
@@ -242,6 +244,7 @@ func awaitDescriptors(t *testing.T, jvm *jvmtest.JVM, folder string) (found []du
 }
 
 func TestStackShowsEachThreadsPeer(t *testing.T) {
+	t.Parallel()
 	for _, jdk := range []jvmtest.JDK{jvmtest.Version(t, 8), jvmtest.Default(t)} {
 		jvm, folder := startDescriptors(t, jdk)
 		port := jvm.Truth("port")
@@ -260,6 +263,7 @@ func TestStackShowsEachThreadsPeer(t *testing.T) {
 }
 
 func TestForcesAndWaitsThatNeverEndAreRecorded(t *testing.T) {
+	t.Parallel()
 	jvm, folder := startDescriptors(t, jvmtest.Default(t))
 	awaitDescriptors(t, jvm, folder)
 	record := command(t, "record", pidOf(jvm), "-d", "0", "-p", "off_cpu", "--threshold", "0", "-o", "io.jfr").start()

@@ -48,6 +48,7 @@ func invocations(t *testing.T, path ...string) (lines []string) {
 }
 
 func TestJSONFields(t *testing.T) {
+	t.Parallel()
 	jvmtap(t)
 	jdk := jvmtest.Default(t)
 	busy := strconv.Itoa(again(t, jdk).PID)

@@ -31,6 +31,7 @@ func (f importerFunc) Import(path string) (*types.Package, error) { return f(pat
 // The components must compile for a mixed fleet. Building their dependencies would take minutes for each platform,
 // so this type-checks the files that a build would take: ours whole, and of the others the declarations.
 func TestComponentsCompileElsewhere(t *testing.T) {
+	t.Parallel()
 	positions, parsed := token.NewFileSet(), map[string]*ast.File{}
 	parse := func(path string) *ast.File {
 		if parsed[path] == nil {

@@ -1,8 +1,8 @@
 package events
 
 import (
+	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -20,7 +20,10 @@ func everyEvent() settings {
 	slow := model.EventOptions{Threshold: 20 * time.Millisecond, Stack: true}
 	return settings{
 		model.GC: {}, model.Safepoint: {}, model.VMOperation: {Stack: true}, model.ClassInit: {Stack: true}, model.Compile: {},
-		model.Monitor: slow, model.Wait: slow, model.Park: slow, model.Sleep: slow, model.Pinned: slow,
+		model.Monitor: slow, model.Wait: slow, model.Sleep: slow, model.Pinned: slow,
+		// Below a threshold parks are sampled, and a short one can count for hundreds.
+		model.Park: {Stack: true},
+
 		model.ClassLoad: {}, model.CompiledMethod: {}, model.Deoptimization: {}, model.ThreadLife: {}, model.OutOfMemory: {},
 		model.Yield: {}, model.Unpark: {}, model.Notify: {}, model.SystemGC: {},
 	}
@@ -76,14 +79,17 @@ func from(spans []model.Span, function string) []model.Span {
 }
 
 // checkDurations holds each span between the time that was asked for and the time that the program measured around it.
+// A thread that is preempted after it has set its deadline spends a part of the former in the run queue.
 func checkDurations(t *testing.T, s subject, name string, least time.Duration, spans []model.Span) {
 	t.Helper()
-	var measured []time.Duration
+	type call struct{ took, queued time.Duration }
+	var measured []call
 	for _, line := range s.Lines() {
 		if rest, ok := strings.CutPrefix(line, "took "+name+" "); ok {
-			nanoseconds, err := strconv.ParseInt(rest, 10, 64)
+			var c call
+			_, err := fmt.Sscan(rest, &c.took, &c.queued)
 			require.NoError(t, err)
-			measured = append(measured, time.Duration(nanoseconds))
+			measured = append(measured, c)
 		}
 	}
 	require.NotEmpty(t, measured)
@@ -91,8 +97,8 @@ func checkDurations(t *testing.T, s subject, name string, least time.Duration, s
 		return
 	}
 	for i, span := range spans {
-		assert.GreaterOrEqual(t, took(span), least-time.Millisecond, name)
-		assert.LessOrEqual(t, took(span), measured[i], name)
+		assert.GreaterOrEqual(t, took(span), least-time.Millisecond-measured[i].queued, name)
+		assert.LessOrEqual(t, took(span), measured[i].took, name)
 		assert.Regexp(t, `\tat Happen\.main\(Happen\.java:\d+\)\n$`, value(span.Attributes, "code.stacktrace"))
 		assert.NotContains(t, value(span.Attributes, "code.stacktrace"), "[")
 		assert.Equal(t, "main", value(span.Attributes, "thread.name"))
@@ -107,7 +113,7 @@ func checkWaits(t *testing.T, s subject, o observation) {
 	checkDurations(t, s, "parker", 40*ms, from(o.spansOf("jvm.thread.park", "jvm.class.name", "Happen$Barrier"), "Happen.parker"))
 	checkDurations(t, s, "waiter", 30*ms, from(o.spansOf("jvm.monitor.wait", "jvm.class.name", "Happen$Mailbox"), "Happen.waiter"))
 	contended := from(o.spansOf("jvm.monitor.enter", "jvm.class.name", "Happen$Ledger"), "Happen.contender")
-	checkDurations(t, s, "contender", 60*ms, contended)
+	checkDurations(t, s, "contender", 120*ms, contended)
 	interrupted := o.spansOf("jvm.thread.sleep", "jvm.thread.interrupted", "true")
 	assert.Len(t, interrupted, 1)
 	assert.Len(t, from(interrupted, "Happen.interrupted"), 1)
@@ -193,7 +199,11 @@ func checkCounts(t *testing.T, s subject, o observation) {
 	assert.InDelta(t, 120, o.count(t, model.Unpark).Count, 20)
 	assert.GreaterOrEqual(t, o.count(t, model.Park).Count, int64(3))
 	assert.Less(t, o.count(t, model.Park).Count, int64(100), "a park with a permit does not sleep")
-	assert.GreaterOrEqual(t, o.count(t, model.Park).Duration, 120*time.Millisecond)
+	var parked time.Duration
+	for _, span := range from(o.spansOf("jvm.thread.park"), "Happen.parker") {
+		parked += took(span)
+	}
+	assert.GreaterOrEqual(t, o.count(t, model.Park).Duration, parked)
 	assert.EqualValues(t, len(o.logsOf("jvm.class.load")), o.count(t, model.ClassLoad).Count)
 	if s.symbols {
 		assert.InDelta(t, 50_100, o.count(t, model.Notify).Count, 100)

@@ -21,8 +21,8 @@ import (
 )
 
 // gatedKnown is Known without its races against the clock: it starts on a line of input, its lock is
-// held until the other thread wants it, alloc ends after 30 collections, and it empties eden before it counts
-// them, so that none follows.
+// held as in Happen.java, alloc ends after 30 collections, and it empties eden before it counts them, so that
+// none follows.
 func gatedKnown(t *testing.T, mode string) jvmtest.Program {
 	t.Helper()
 	text, err := os.ReadFile(filepath.Join(jvmtest.Root(t), "testbed/java/Known.java"))
@@ -33,7 +33,7 @@ func gatedKnown(t *testing.T, mode string) jvmtest.Program {
 		"long collections = 0;": "ManagementFactory.getGarbageCollectorMXBeans(); System.gc(); long collections = 0;",
 		"Thread.sleep(1000L * Long.parseLong(args[1]));": fmt.Sprintf("if (%t) work.join(); while (ManagementFactory.getGarbageCollectorMXBeans().get(0).getCollectionCount() < 30) Thread.sleep(20);", mode != "alloc"),
 		"pause(5000);":     "worker = Thread.currentThread();",
-		"{ pause(60); } }": "{ pause(60); while (worker.getState() != Thread.State.BLOCKED) pause(1); } } static Thread worker;",
+		"{ pause(60); } }": "{ while (worker.getState() != Thread.State.BLOCKED) pause(1); pause(120); } } static Thread worker;",
 	} {
 		require.Equal(t, 1, strings.Count(source, old), old)
 		source = strings.Replace(source, old, gated, 1)
@@ -87,12 +87,19 @@ func TestKnownWaits(t *testing.T) {
 					return regexp.MustCompile(`Known\.pause\(.*\n\tat Known\.waits`).MatchString(value(span.Attributes, "code.stacktrace"))
 				})
 			})
+			delays := jvm.RunDelays()
 			check := func(spans []model.Span, count int, least time.Duration) {
 				t.Helper()
 				require.Len(t, spans, count)
+				var lacking time.Duration
 				for _, span := range spans {
-					assert.GreaterOrEqual(t, took(span), least-time.Millisecond)
+					lacking += max(least-time.Millisecond-took(span), 0)
 					assert.Regexp(t, `\tat java\.lang\.Thread\.run\(Thread\.java:\d+\)\n$`, value(span.Attributes, "code.stacktrace"))
+				}
+				if lacking > 0 {
+					thread, err := strconv.Atoi(value(spans[0].Attributes, "thread.os.id"))
+					require.NoError(t, err)
+					assert.LessOrEqual(t, lacking, delays[thread], "only a wait for a CPU can shorten them")
 				}
 			}
 			check(from(o.spansOf("jvm.thread.sleep", "thread.name", "work"), "Known.sleeper"), 10, 50*time.Millisecond)

@@ -29,7 +29,8 @@ public final class Causes {
         for (int i = 0; i < live.length; i++) live[i] = new Object();
         kept = live;
         long before = paused();
-        for (int i = 0; i < 20; i++) collect();
+        // A sample stands for some 50 ms, so these are 40.
+        while (paused() - before < 2_000_000_000L) collect();
         System.out.println("truth paused " + (paused() - before));
 
         System.in.read();
@@ -72,7 +73,7 @@ public final class Causes {
     static void journal(File file) throws Exception {
         byte[] block = new byte[1 << 20];
         try (FileOutputStream out = new FileOutputStream(file)) {
-            for (int i = 0; i < 200; i++) {
+            for (long end = System.nanoTime() + 1_500_000_000L; System.nanoTime() < end; ) {
                 out.getChannel().position(0);
                 out.write(block);
                 out.getFD().sync();

@@ -2,8 +2,10 @@ import java.io.BufferedReader;
 import java.io.ByteArrayOutputStream;
 import java.io.File;
 import java.io.FileReader;
+import java.io.IOException;
 import java.io.InputStream;
 import java.io.InputStreamReader;
+import java.io.RandomAccessFile;
 import java.lang.reflect.Method;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.locks.LockSupport;
@@ -12,7 +14,8 @@ import java.util.concurrent.locks.LockSupport;
  * Provokes every event a known number of times. Java 8 source.
  *
  * <p>Prints "ready", starts on a line of input, prints "done", and exits on a second line. Each timed call
- * prints "took NAME NANOSECONDS". Run it with -Xbatch and -XX:CompileCommand=dontinline,Happen::branch.
+ * prints "took NAME NANOSECONDS QUEUED", where QUEUED is the part that it waited for a CPU. Run it with -Xbatch and
+ * -XX:CompileCommand=dontinline,Happen::branch.
  */
 public final class Happen {
     static volatile long sink;
@@ -28,6 +31,7 @@ public final class Happen {
         BufferedReader in = new BufferedReader(new InputStreamReader(System.in));
         mainStat = new File("/proc/thread-self/stat").getCanonicalFile();
         new FileReader(mainStat).close();
+        mainSchedule = new RandomAccessFile("/proc/thread-self/schedstat", "r");
         System.out.println("ready");
         in.readLine();
         waits();
@@ -66,13 +70,22 @@ public final class Happen {
         }
     }
 
-    static void timed(String name, Call call) {
-        long start = System.nanoTime();
+    static RandomAccessFile mainSchedule;
+
+    /** Returns how long the main thread has waited for a CPU so far. */
+    static long runDelay() throws IOException {
+        byte[] line = new byte[128];
+        mainSchedule.seek(0);
+        return Long.parseLong(new String(line, 0, mainSchedule.read(line)).split(" ")[1]);
+    }
+
+    static void timed(String name, Call call) throws IOException {
+        long delay = runDelay(), start = System.nanoTime();
         // A wait may include steal time from the run before it, so that run has to begin after the start too.
         java.util.concurrent.locks.LockSupport.parkNanos(100_000);
         run(call);
         long took = System.nanoTime() - start;
-        System.out.println("took " + name + " " + took);
+        System.out.println("took " + name + " " + took + " " + (runDelay() - delay));
     }
 
     static void pause(long millis) { run(() -> Thread.sleep(millis)); }
@@ -104,7 +117,8 @@ public final class Happen {
                     holding = true;
                     while (!contending || main.getState() != Thread.State.BLOCKED) pause(1);
                     untilMainSleeps();
-                    pause(60);
+                    // Up to JDK 23 the waiter tries again after 1, 9, 73 and 585 ms. A wait that ends just then has no span.
+                    pause(120);
                 }
             });
             while (!holding) pause(1);

@@ -123,7 +123,13 @@ public final class Locks {
         }
     }
 
-    /** Ten times, a thread waits for a lock that another goes on to hold for 60 ms. */
+    /** Returns how long a thread has run or waited for a CPU so far. */
+    static long awake(Path stat) throws IOException {
+        String[] figures = new String(Files.readAllBytes(stat.resolveSibling("schedstat"))).split(" ");
+        return Long.parseLong(figures[0]) + Long.parseLong(figures[1]);
+    }
+
+    /** Ten times, a thread waits for a lock that another goes on to hold for 120 ms, as in Happen. */
     static Thread contend(String name, Guard holder, Guard contender) {
         Thread.State waiting = name.equals("monitor") ? Thread.State.BLOCKED : Thread.State.WAITING;
         return start(name, () -> {
@@ -138,14 +144,18 @@ public final class Locks {
                         asking.acquireUninterruptibly();
                         do LockSupport.parkNanos(1_000_000); while (self.getState() != waiting || !sleeps(stat));
                         keptWaiting[0] -= System.nanoTime();
-                        Known.pause(60);
+                        Known.pause(120);
                         keptWaiting[0] += System.nanoTime();
                     });
                     return null;
                 });
                 held.acquire();
+                long before = awake(stat);
                 contender(contender, asking, waited);
+                // The waiter for a monitor may wake up meanwhile, to try again.
+                long retrying = waiting == Thread.State.BLOCKED ? awake(stat) - before : 0;
                 owner.join();
+                keptWaiting[0] -= retrying;
                 if (i == 5) HALFWAY.arriveAndAwaitAdvance();
             }
             System.out.println("truth " + name + ".least " + keptWaiting[0]);
@@ -158,6 +168,8 @@ public final class Locks {
         Runnable stop = () -> waited[0] += System.nanoTime();
         asking.release();
         waited[0] -= System.nanoTime();
+        // A wait may include steal time from the run before it, so that run has to begin after the start too.
+        Known.pause(1);
         guard.accept(stop);
     }
 

@@ -65,6 +65,8 @@ public final class Recorded {
         FutureTask<Long> most = new FutureTask<>(() -> {
             stat.complete(Paths.get("/proc/thread-self/stat").toRealPath());
             long start = System.nanoTime();
+            // A wait may include steal time from the run before it, so that run has to begin after the start too.
+            Thread.sleep(1);
             guard.accept(nothing);
             return System.nanoTime() - start;
         });

@@ -12,12 +12,16 @@ import io.opentelemetry.sdk.trace.SdkTracerProvider;
 import io.opentelemetry.sdk.trace.export.SimpleSpanProcessor;
 import io.opentelemetry.sdk.trace.export.SpanExporter;
 import java.io.BufferedReader;
+import java.io.File;
+import java.io.FileReader;
+import java.io.IOException;
 import java.io.InputStreamReader;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.LockSupport;
 
 /**
@@ -185,14 +189,24 @@ public final class Traced {
         }
     }
 
+    static boolean sleeps(File stat) throws IOException {
+        try (BufferedReader reader = new BufferedReader(new FileReader(stat))) {
+            return reader.readLine().contains(") S ");
+        }
+    }
+
     /** Another thread collects a long list while this request runs, and while a second one sleeps. */
     static void pause() throws Exception {
         Object[] list = null;
         for (int i = 0; i < 2_000_000; i++) list = new Object[] {list};
         live = list;
-        Thread sleeper = new Thread(() -> request(id(0), true, () -> special("asleep")), "sleeper");
+        AtomicReference<File> stat = new AtomicReference<>();
+        Thread sleeper = new Thread(() -> request(id(0), true, () -> {
+            stat.set(new File("/proc/thread-self/stat").getCanonicalFile());
+            special("asleep");
+        }), "sleeper");
         sleeper.start();
-        while (sleeper.getState() != Thread.State.TIMED_WAITING) Thread.sleep(1);
+        while (sleeper.getState() != Thread.State.TIMED_WAITING || !sleeps(stat.get())) Thread.sleep(1);
         Thread collector = new Thread(System::gc, "collector");
         collector.start();
         while (collector.getState() != Thread.State.TERMINATED) sink = null;

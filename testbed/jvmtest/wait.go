@@ -38,6 +38,21 @@ func (j *JVM) Consume(cpu time.Duration) {
 	Until(j.t, "the JVM to run", func() bool { return j.CPUTime() >= target })
 }
 
+// RunDelays returns how long each living thread has waited for a CPU so far, by the scheduler's own count.
+func (j *JVM) RunDelays() map[int]time.Duration {
+	j.t.Helper()
+	threads, err := procfs.AllThreads(j.PID)
+	require.NoError(j.t, err)
+	delays := map[int]time.Duration{}
+	for _, thread := range threads {
+		figures, err := thread.Schedstat()
+		if err == nil {
+			delays[thread.PID] = time.Duration(figures.WaitingNanoseconds)
+		}
+	}
+	return delays
+}
+
 // Suspend sends SIGSTOP, and waits until every thread has stopped.
 func (j *JVM) Suspend() {
 	j.t.Helper()

@@ -77,7 +77,10 @@ func TestWaitsAndPausesJoinTheirRequest(t *testing.T) {
 			has(waits, "jvm.class.init", 50*time.Millisecond, "jvm.class.name", "Traced$Slow")
 			has(pause, "jvm.pause", 10*time.Millisecond, "jvm.pause.cause", "System.gc()")
 			assert.Empty(t, childrenOf(unsampled), "no back end has this trace")
-			assert.Empty(t, childrenOf(asleep), "a pause does not hold up a thread that sleeps through it")
+			// On its way to sleep it may wait for a CPU.
+			for _, span := range childrenOf(asleep) {
+				assert.NotRegexp(t, `^(jvm\.)?pause`, span.Name, "a pause does not hold up a thread that sleeps through it")
+			}
 			for _, span := range spans {
 				assert.NotEqual(t, "holder", text(span, "thread.name"), "a wait outside any request is not asked for")
 				if span.Name == "jvm.pause" {

@@ -110,7 +110,8 @@ func TestAllocCapsItsWalksAndScalesTheWeights(t *testing.T) {
 	const frames, sites = 30_000, 2
 	recording := record.Start(t, engine.Options{Alloc: true, FramesPerSecond: frames}, subjects{jvm}.ready()...)
 	started := time.Now()
-	jvm.Send("scattered 3000")
+	// That takes over 1,000 walks, for which the total has a standard deviation of 3%.
+	jvm.Send("scattered 6000")
 	total := jvm.Truth("scattered")
 	elapsed := time.Since(started)
 	finish(t, recording)

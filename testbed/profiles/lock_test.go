@@ -39,7 +39,7 @@ func TestLockShowsContentionAndNoIdleWaiting(t *testing.T) {
 			"custom":    "Locks$Mutex",
 		} {
 			samples := ofClass(all.OfThreads(thread), class)
-			// Both bounds are about 600 ms: from inside the waits, and from around them.
+			// Both bounds are about 1.2 s: from inside the waits, and from around them.
 			waited := samples.With("Locks.contender").Value()
 			assert.GreaterOrEqual(t, waited, jvm.Truth(thread+".least"), "%s\n%s", thread, all.OfThreads(thread))
 			assert.LessOrEqual(t, waited, jvm.Truth(thread+".most"), "%s\n%s", thread, samples)

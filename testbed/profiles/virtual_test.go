@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
 	"testing"
 	"time"
 
@@ -35,15 +36,14 @@ func TestLockHasTheWaitsOfUnmountedThreads(t *testing.T) {
 	jvms := waiters(t, "locks", 8, 200)
 	recording := record.Start(t, engine.Options{Lock: true}, jvms.ready()...)
 	jvms.send("")
-	// The start and the end each fall somewhere between two samples. With many threads, a sample finds 15 or more.
-	const wantedSamples = 40
+	// With many threads, a sample finds about 16 and is 25% off. A profile has one or more, so 40 are 4% off at most.
+	const wantedProfiles = 40
 	for _, jvm := range jvms {
 		recording.Until("enough samples", func() bool {
-			periods := map[int64]bool{}
-			for _, sample := range recording.Samples(jvm.PID, model.Lock).OfThreads("lock") {
-				periods[sample.Value] = true
-			}
-			return len(periods) >= wantedSamples
+			profiles := slices.DeleteFunc(profilesOf(recording, jvm, model.Lock), func(profile model.Profile) bool {
+				return len(record.Samples(profile.Samples).OfThreads("lock").Where(isEstimated)) == 0
+			})
+			return len(profiles) >= wantedProfiles
 		})
 	}
 	jvms.send("")

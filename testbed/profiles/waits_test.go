@@ -7,7 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/prometheus/procfs"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -150,16 +149,11 @@ func TestLockOwnerHasWhatTheOwnerDidMeanwhile(t *testing.T) {
 	})
 }
 
-func runDelay(t *testing.T, jvm subject) (delay time.Duration) {
-	threads, err := procfs.AllThreads(jvm.PID)
-	require.NoError(t, err)
-	for _, thread := range threads {
-		figures, err := thread.Schedstat()
-		if err == nil {
-			delay += time.Duration(figures.WaitingNanoseconds)
-		}
+func runDelay(jvm subject) (sum time.Duration) {
+	for _, delay := range jvm.RunDelays() {
+		sum += delay
 	}
-	return delay
+	return sum
 }
 
 func TestWaitingForACPUIsToldApart(t *testing.T) {
@@ -171,10 +165,10 @@ func TestWaitingForACPUIsToldApart(t *testing.T) {
 	// during returns the samples of some time in which something is so, and the scheduler's own count of that time.
 	during := func(what func()) (record.Samples, time.Duration) {
 		recording.Engine.Flush()
-		earlier, before := len(recording.Samples(jvm.PID, model.OffCPU)), runDelay(t, jvm)
+		earlier, before := len(recording.Samples(jvm.PID, model.OffCPU)), runDelay(jvm)
 		what()
 		recording.Engine.Flush()
-		return recording.Samples(jvm.PID, model.OffCPU)[earlier:], runDelay(t, jvm) - before
+		return recording.Samples(jvm.PID, model.OffCPU)[earlier:], runDelay(jvm) - before
 	}
 	const length = 5 * time.Second
 

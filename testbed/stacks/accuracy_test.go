@@ -33,47 +33,50 @@ func workloads() []workload {
 	}
 	return append(all,
 		program("deep", jvmtest.Program{Main: "Known", Args: []string{"deep", "3600", "1000"}}),
-		workload{"Sql", "work", func(t testing.TB, jdk jvmtest.JDK) *jvmtest.JVM { return jvmtest.SQL(t, jdk, "-Xmx256m") }},
-		workload{"Tomcat", jvmtest.TomcatThreads, func(t testing.TB, jdk jvmtest.JDK) *jvmtest.JVM { return jvmtest.Tomcat(t, jdk) }})
+		workload{"Tomcat", jvmtest.TomcatThreads, func(t testing.TB, jdk jvmtest.JDK) *jvmtest.JVM { return jvmtest.Tomcat(t, jdk) }},
+		workload{"Sql", "work", func(t testing.TB, jdk jvmtest.JDK) *jvmtest.JVM { return jvmtest.SQL(t, jdk, "-Xmx256m") }})
 }
 
 func TestAccuracy(t *testing.T) {
-	jdks := jvmtest.All(t)
+	jdks, all := jvmtest.All(t), workloads()
 	samples := int64(5000)
+	cells := make([][]string, len(all))
 	if *full {
 		samples = 20_000
+		t.Cleanup(func() { printTable(jdks, all, cells) })
 	}
+	for turn, w := range all {
+		cells[turn] = make([]string, len(jdks))
+		chosen := inTurn(t, turn)
+		if w.name == "Sql" {
+			chosen = jdks
+		}
+		options := fast
+		if !*full && slices.Contains(shallowModes, w.name) {
+			options = fastest
+		}
+		for _, jdk := range chosen {
+			t.Run(w.name+"/"+jdk.String(), func(t *testing.T) {
+				t.Parallel()
+				jvm := w.start(t, jdk)
+				work := threadsOf(observe(t, record.SavingFailures(t, options), jvm), jvm, w.threads).enough(t, samples, wholeEnough)
+				jvm.Kill()
+				cells[turn][slices.Index(jdks, jdk)] = fmt.Sprintf("%.2f", work.Whole())
+				assert.GreaterOrEqual(t, work.Whole(), wholeEnough)
+				logBroken(t, work)
+			})
+		}
+	}
+}
+
+func printTable(jdks []jvmtest.JDK, all []workload, cells [][]string) {
 	table := "| |"
 	for _, jdk := range jdks {
 		table += fmt.Sprintf(" JDK %d |", jdk.Version)
 	}
 	table += "\n|---|" + strings.Repeat("---|", len(jdks))
-	for turn, w := range workloads() {
-		cells := make([]string, len(jdks))
-		t.Run(w.name, func(t *testing.T) {
-			for i, jdk := range jdks {
-				// In the short run the JDKs take turns at the small programs.
-				small := !*full && slices.Contains(shallowModes, w.name)
-				if small && (turn+i)%2 == 1 && len(jdks) > 1 {
-					continue
-				}
-				t.Run(jdk.String(), func(t *testing.T) {
-					t.Parallel()
-					jvm, options := w.start(t, jdk), fast
-					if small {
-						options = fastest
-					}
-					work := threadsOf(observe(t, record.SavingFailures(t, options), jvm), jvm, w.threads).enough(t, samples, wholeEnough)
-					jvm.Kill()
-					cells[i] = fmt.Sprintf("%.2f", work.Whole())
-					assert.GreaterOrEqual(t, work.Whole(), wholeEnough)
-					logBroken(t, work)
-				})
-			}
-		})
-		table += "\n| " + strings.Join(slices.Insert(cells, 0, w.name), " | ") + " |"
+	for i, w := range all {
+		table += "\n| " + w.name + " | " + strings.Join(cells[i], " | ") + " |"
 	}
-	if *full {
-		fmt.Printf("Percent of samples that are whole:\n\n%s\n\n", table)
-	}
+	fmt.Printf("Percent of samples that are whole:\n\n%s\n\n", table)
 }

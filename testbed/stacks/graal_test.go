@@ -58,6 +58,7 @@ func TestGraalsInlinedFramesAreRightOrMarked(t *testing.T) {
 func TestGraalsPrologues(t *testing.T) {
 	for name, flags := range map[string]string{"compiled callers": "", "an interpreted caller": "-XX:CompileCommand=exclude,Hard::b"} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			flags := graal("Hard", strings.Fields("-XX:CompileCommand=dontinline,Hard::* -Dgraal.Inline=false "+flags)...)
 			jvm := jvmtest.Launch(t, jvmtest.Version(t, 11), hardProgram(hardCase{mode: "chain", flags: strings.Join(flags, " ")}))
 			work := inGraal(observe(t, record.SavingFailures(t, fast), jvm), jvm, "Hard.c", 5000)

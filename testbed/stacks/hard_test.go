@@ -77,6 +77,9 @@ func TestHardFrames(t *testing.T) {
 	}
 	for _, hard := range hardCases {
 		t.Run(hard.name, func(t *testing.T) {
+			if !*full {
+				t.Parallel()
+			}
 			var jvms []*jvmtest.JVM
 			for _, jdk := range jdks {
 				if jdk.Version >= hard.since {

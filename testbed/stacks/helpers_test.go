@@ -18,6 +18,18 @@ var (
 	fastest = engine.Options{CPUFrequency: 7919}
 )
 
+// inTurn returns the JDKs for one of several like programs: every other one in the short run, and all with -full.
+func inTurn(t *testing.T, turn int) (jdks []jvmtest.JDK) {
+	t.Helper()
+	all := jvmtest.All(t)
+	for i, jdk := range all {
+		if *full || len(all) == 1 || (turn+i)%2 == 0 {
+			jdks = append(jdks, jdk)
+		}
+	}
+	return jdks
+}
+
 // sampler waits for so many samples of the thread called "work".
 type sampler func(count int64) record.Samples
 
@@ -62,8 +74,13 @@ func observe(t testing.TB, options engine.Options, jvms ...*jvmtest.JVM) *record
 // onEachJDK runs a program on all JDKs at once, under one engine.
 func onEachJDK(t *testing.T, options engine.Options, program jvmtest.Program, test func(*testing.T, sampler)) {
 	t.Helper()
+	onJDKs(t, jvmtest.All(t), options, program, test)
+}
+
+func onJDKs(t *testing.T, jdks []jvmtest.JDK, options engine.Options, program jvmtest.Program, test func(*testing.T, sampler)) {
+	t.Helper()
 	var jvms []*jvmtest.JVM
-	for _, jdk := range jvmtest.All(t) {
+	for _, jdk := range jdks {
 		jvms = append(jvms, jvmtest.Launch(t, jdk, program))
 	}
 	recording := observe(t, options, jvms...)

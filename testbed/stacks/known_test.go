@@ -32,10 +32,11 @@ func TestRecursionIsCountedExactly(t *testing.T) {
 		model.C2:          {"-Xcomp", "-XX:-TieredCompilation", "-XX:CompileCommand=quiet", "-XX:CompileCommand=compileonly,Known::*"},
 	}
 	for kind, flags := range modes {
-		for _, c := range []struct{ depth, maxDepth int }{{100, 2048}, {1000, 2048}, {5000, 2048}, {5000, 8192}} {
+		for turn, c := range []struct{ depth, maxDepth int }{{100, 2048}, {1000, 2048}, {5000, 2048}, {5000, 8192}} {
 			t.Run(fmt.Sprintf("%s %d of %d", kind, c.depth, c.maxDepth), func(t *testing.T) {
+				t.Parallel()
 				deep := jvmtest.Program{Main: "Known", Args: []string{"deep", "3600", fmt.Sprint(c.depth)}, Flags: flags}
-				onEachJDK(t, engine.Options{CPUFrequency: 499, MaxDepth: c.maxDepth}, deep, func(t *testing.T, samples sampler) {
+				onJDKs(t, inTurn(t, turn), engine.Options{CPUFrequency: 499, MaxDepth: c.maxDepth}, deep, func(t *testing.T, samples sampler) {
 					var atBottom record.Samples
 					for count := int64(20); atBottom.Count() < 10; count += 20 {
 						atBottom = matching(samples(count), `^Known.spin `)

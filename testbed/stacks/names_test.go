@@ -81,6 +81,7 @@ func TestARenamedThreadHasTheNameOfItsTask(t *testing.T) {
 				if collector != "Serial" && jdk.Version != 21 {
 					return
 				}
+				t.Parallel()
 				jvm := jvmtest.Launch(t, jdk, jvmtest.Program{Main: "Renamed", Flags: []string{"-Xmx32m", "-XX:+Use" + collector + "GC"}})
 				recording := observe(t, engine.Options{CPUFrequency: 999, WallFrequency: 99}, jvm)
 				cpu := recording.CPU(jvm.PID, "work", 1000)
