@@ -20,6 +20,18 @@ import (
 	"github.com/jvmtap/jvmtap/testbed/record"
 )
 
+const workerSource = `
+    static Thread worker;
+    static java.io.File stat;
+    static boolean sleeps() {
+        try (java.io.RandomAccessFile file = new java.io.RandomAccessFile(stat, "r")) {
+            byte[] line = new byte[128];
+            return new String(line, 0, file.read(line)).contains(") S ");
+        } catch (java.io.IOException e) {
+            throw new IllegalStateException(e);
+        }
+    }`
+
 // gatedKnown is Known without its races against the clock: it starts on a line of input, its lock is
 // held as in Happen.java, alloc ends after 30 collections, and it empties eden before it counts them, so that
 // none follows.
@@ -32,8 +44,8 @@ func gatedKnown(t *testing.T, mode string) jvmtest.Program {
 		"work.start();":         `System.out.println("ready"); System.in.read(); work.start();`,
 		"long collections = 0;": "ManagementFactory.getGarbageCollectorMXBeans(); System.gc(); long collections = 0;",
 		"Thread.sleep(1000L * Long.parseLong(args[1]));": fmt.Sprintf("if (%t) work.join(); while (ManagementFactory.getGarbageCollectorMXBeans().get(0).getCollectionCount() < 30) Thread.sleep(20);", mode != "alloc"),
-		"pause(5000);":     "worker = Thread.currentThread();",
-		"{ pause(60); } }": "{ while (worker.getState() != Thread.State.BLOCKED) pause(1); pause(120); } } static Thread worker;",
+		"pause(5000);":     `worker = Thread.currentThread(); stat = new java.io.File("/proc/thread-self/stat").getCanonicalFile();`,
+		"{ pause(60); } }": "{ while (worker.getState() != Thread.State.BLOCKED) pause(1); do pause(120); while (!sleeps()); } }" + workerSource,
 	} {
 		require.Equal(t, 1, strings.Count(source, old), old)
 		source = strings.Replace(source, old, gated, 1)

@@ -117,8 +117,9 @@ public final class Happen {
                     holding = true;
                     while (!contending || main.getState() != Thread.State.BLOCKED) pause(1);
                     untilMainSleeps();
-                    // Up to JDK 23 the waiter tries again after 1, 9, 73 and 585 ms. A wait that ends just then has no span.
+                    // Up to JDK 23 the waiter tries again after 1, 9, 73 and 585 ms. A wait that ends during a try has no span.
                     pause(120);
+                    untilMainSleeps();
                 }
             });
             while (!holding) pause(1);

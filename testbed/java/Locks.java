@@ -146,6 +146,7 @@ public final class Locks {
                         keptWaiting[0] -= System.nanoTime();
                         Known.pause(120);
                         keptWaiting[0] += System.nanoTime();
+                        while (!sleeps(stat)) Known.pause(1);
                     });
                     return null;
                 });

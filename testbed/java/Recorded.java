@@ -77,7 +77,8 @@ public final class Recorded {
             Path path = stat.get();
             do Thread.sleep(1); while (rival.getState() != waiting || !new String(Files.readAllBytes(path)).contains(") S "));
             long start = System.nanoTime();
-            Thread.sleep(100);
+            // A wait for a monitor must not end while the waiter is awake to try again, as in Happen.
+            do Thread.sleep(100); while (!new String(Files.readAllBytes(path)).contains(") S "));
             return System.nanoTime() - start;
         });
         guard.accept(least);

@@ -38,7 +38,7 @@ func TestAllocIsUnbiasedAcrossObjectSizes(t *testing.T) {
 	recording := record.Start(t, engine.Options{Alloc: true, FramesPerSecond: unthinned}, jvms.ready()...)
 	// The arrays are larger than a TLAB, a good part of one, and about as large as the waste that it may leave.
 	modes := []string{"huge", "medium", "little"}
-	// The share of the medium ones reads 2 points low. With 3,000 MB its standard deviation is half a point, and that
+	// The share of the medium ones reads up to 3 points low. With 3,000 MB its standard deviation is 0.3 points, and that
 	// of the little ones is under 1. Every huge one is seen.
 	for i, megabytes := range []string{"400", "3000", "1200"} {
 		jvms.send(modes[i] + " " + megabytes)
