@@ -41,7 +41,7 @@ func TestLockHasTheWaitsOfUnmountedThreads(t *testing.T) {
 	for _, jvm := range jvms {
 		recording.Until("enough samples", func() bool {
 			profiles := slices.DeleteFunc(profilesOf(recording, jvm, model.Lock), func(profile model.Profile) bool {
-				return len(record.Samples(profile.Samples).OfThreads("lock").Where(isEstimated)) == 0
+				return len(record.Samples(profile.Samples).OfThreads("lock")) == 0
 			})
 			return len(profiles) >= wantedProfiles
 		})
