@@ -13,6 +13,7 @@ const cuedWaits = `public class CuedWaits {
 		}
 		System.out.println("started");
 		System.in.read();
+		if (args[0].equals("mix")) Waits.endMix();
 		Waits.PORTS.forEach(Incidents::truth);
 		Waits.NANOS.forEach((method, nanos) -> Incidents.truth(method + "_ms", nanos.get() / 1_000_000));
 		System.out.println("done");
