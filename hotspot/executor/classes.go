@@ -13,6 +13,8 @@ const (
 	unrelated kind = iota
 	worker
 	threadPool
+	// otherWorker is that of a pool whose figures are not read.
+	otherWorker
 	forkJoinWorker
 	forkJoinPool
 	forkJoinQueue
@@ -35,6 +37,8 @@ var kinds = map[string]kind{
 	concurrent + "ThreadPoolExecutor": threadPool, concurrent + "ThreadPoolExecutor$Worker": worker,
 	tomcat + "ThreadPoolExecutor": threadPool, tomcat + "ThreadPoolExecutor$Worker": worker,
 	concurrent + "atomic.AtomicInteger": atomicInteger,
+
+	"org.eclipse.jetty.util.thread.QueuedThreadPool$Runner": otherWorker, "org.jboss.threads.EnhancedQueueExecutor$ThreadBody": otherWorker,
 
 	concurrent + "ForkJoinPool": forkJoinPool, concurrent + "ForkJoinWorkerThread": forkJoinWorker,
 	concurrent + "ForkJoinPool$WorkQueue": forkJoinQueue, "jdk.internal.misc.CarrierThread": carrier,

@@ -66,12 +66,30 @@ func (e *Reader) Pools(nanoTime time.Duration) ([]Pool, error) {
 	}
 }
 
+// PoolOf returns the pool that each thread works for, or 0 for none. It leaves out a thread that cannot be read. It also
+// knows the pools of Jetty and JBoss. A pool that a GC moves meanwhile has two addresses.
+func (e *Reader) PoolOf(threads []javathread.Thread) map[javathread.Thread]oops.Object {
+	p, pools := e.newPass(0), make(map[javathread.Thread]oops.Object, len(threads))
+	defer p.lines.Release()
+	for _, thread := range threads {
+		r := p.newReader()
+		if pool, _ := p.membership(r, thread); r.Err == nil {
+			pools[thread] = pool
+		}
+	}
+	return pools
+}
+
 // pass is one reading of all pools.
 type pass struct {
 	*Reader
 	lines    *remote.LineCache
 	known    map[oops.Klass]*class
 	nanoTime time.Duration
+}
+
+func (e *Reader) newPass(nanoTime time.Duration) *pass {
+	return &pass{Reader: e, lines: remote.NewLineCache(e.vm.Memory), known: map[oops.Klass]*class{}, nanoTime: nanoTime}
 }
 
 func (p *pass) newReader() *remote.Reader { return &remote.Reader{Memory: p.lines} }
@@ -81,7 +99,7 @@ func (e *Reader) read(nanoTime time.Duration) ([]Pool, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &pass{Reader: e, lines: remote.NewLineCache(e.vm.Memory), known: map[oops.Klass]*class{}, nanoTime: nanoTime}
+	p := e.newPass(nanoTime)
 	defer p.lines.Release()
 	members := map[oops.Object][]member{}
 	for _, thread := range threads {
@@ -123,12 +141,15 @@ func (p *pass) membership(r *remote.Reader, thread javathread.Thread) (oops.Obje
 	}
 	// The thread factories of Tomcat, Netty and others wrap the pool's Worker in a Runnable of their own.
 	const maxWrappers = 3
-	for hops := 0; hops <= maxWrappers && object.kind != worker && len(object.runnables) > 0; hops++ {
+	for hops := 0; hops <= maxWrappers && object.kind != worker && object.kind != otherWorker && len(object.runnables) > 0; hops++ {
 		var inner oops.Object
 		for _, field := range object.runnables {
 			inner = cmp.Or(inner, p.objects.Reference(r, object.Object, field))
 		}
 		object = p.instance(r, inner)
+	}
+	if object.kind == otherWorker {
+		return p.follow(r, object, "this$0").Object, m
 	}
 	if object.kind != worker {
 		return 0, m

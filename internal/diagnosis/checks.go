@@ -4,6 +4,9 @@ import (
 	"slices"
 
 	"github.com/jvmtap/jvmtap/internal/diagnosis/exits"
+	"github.com/jvmtap/jvmtap/internal/diagnosis/gc"
+	"github.com/jvmtap/jvmtap/internal/diagnosis/jit"
+	"github.com/jvmtap/jvmtap/internal/diagnosis/leaks"
 	"github.com/jvmtap/jvmtap/internal/diagnosis/memory"
 	"github.com/jvmtap/jvmtap/internal/diagnosis/setup"
 )
@@ -12,5 +15,8 @@ import (
 var Checks = slices.Concat(
 	exits.Checks,
 	memory.Checks,
+	leaks.Checks,
+	jit.Checks,
+	gc.Checks,
 	setup.Checks,
 )

@@ -14,7 +14,7 @@ import (
 
 const (
 	// maxPeaks is how many stretches are examined besides each JVM's last, and maxCues how many more for log events.
-	maxPeaks, maxCues = 5, 2
+	maxPeaks, maxCues = 5, 3
 	// minStretch keeps a moment's work from looking like a steady load.
 	minStretch index.Millis = 20_000
 	// minExcess is by how many threads or cores a stretch must exceed the usual to be a peak.
@@ -87,22 +87,30 @@ func gridsOf(spent query.Spent) map[model.WaitCause]index.Grid {
 	return grids
 }
 
-// cuedStretches returns one around the last record of each log event that is some check's cue.
+// cuedStretches returns one around each moment that some check asks for.
 func cuedStretches(ctx context.Context, s *check.Subject) (cued []stretch, err error) {
 	for _, c := range Checks {
-		if c.Cue == "" {
-			continue
-		}
-		logs, _, err := s.Logs(ctx, c.Cue)
+		moment, err := cueOf(ctx, c, s)
 		if err != nil {
 			return nil, err
 		}
-		if len(logs) > 0 {
-			from := index.At(logs[len(logs)-1].Time) - minStretch
+		if from := moment - minStretch; moment != 0 {
 			cued = append(cued, stretch{Subject: s.During(index.Range{From: from, To: from + check.Stretch}.Within(s.Life()))})
 		}
 	}
 	return cued, nil
+}
+
+// cueOf returns a check's worst moment, or that of the last record of its cue, or else 0.
+func cueOf(ctx context.Context, c check.Check, s *check.Subject) (index.Millis, error) {
+	if c.Worst != nil {
+		return c.Worst(ctx, s)
+	}
+	logs, _, err := s.Logs(ctx, c.Cue)
+	if len(logs) == 0 {
+		return 0, err
+	}
+	return index.At(logs[len(logs)-1].Time), err
 }
 
 // load is the mean number of threads in each cell of a grid, or 0 where that was not observed.

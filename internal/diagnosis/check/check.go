@@ -28,7 +28,17 @@ const (
 	Allocation Name = "allocation"
 	Burst      Name = "burst"
 	CPU        Name = "cpu"
+
+	Heap            Name = "heap"
+	OutOfMemory     Name = "out_of_memory"
+	ContainerMemory Name = "container_memory"
+	NativeGrowth    Name = "native_growth"
+	Metaspace       Name = "metaspace"
+	CodeCache       Name = "code_cache"
 )
+
+// The keys of the findings of Heap.
+const FullHeap, RisingHeap = "full", "rising"
 
 // Harm orders the alarms that do not explain each other.
 type Harm int
@@ -79,7 +89,9 @@ type Check struct {
 	// cannot give it, that reason is reported and Judge is not called.
 	Needs Signal
 	// Cue names a log event around which a stretch is worth a look.
-	Cue   string
+	Cue string
+	// Worst, if set, returns a moment of the whole range that is worth one too, or 0.
+	Worst func(context.Context, *Subject) (index.Millis, error)
 	Judge Judge
 	// Explains lists the checks whose findings at the same time are symptoms of an alarm of this one.
 	Explains []Name

@@ -18,6 +18,8 @@ const (
 	// Stretch is the time whose stacks are read at once. A JVM that was observed for up to MaxStretch is read whole.
 	Stretch    index.Millis = 60_000
 	MaxStretch              = 2 * Stretch
+	// Lookback is the time before a range in which to look for a trend, or for a record that is logged now and then.
+	Lookback = 60 * Stretch
 )
 
 // Source is the data of one service, which all of a diagnosis's subjects share.
@@ -81,6 +83,11 @@ func (s *Subject) During(within index.Range) *Subject {
 		part.Observed = part.Observed.Add(observed.Within(within))
 	}
 	return &part
+}
+
+// Since returns the JVM in a range that starts this much earlier. Observed is not extended.
+func (s *Subject) Since(earlier index.Millis) *Subject {
+	return s.During(index.Range{From: s.Range.From - earlier, To: s.Range.To})
 }
 
 // End returns the JVM in its last stretch.

@@ -37,7 +37,7 @@ func judgeOutOfMemory(ctx context.Context, s *check.Subject) (*check.Finding, er
 		finding.CausedBy = append(finding.CausedBy, check.Claim{Check: heapCheck})
 	}
 	if slices.ContainsFunc(logs, isOfMetaspace) {
-		finding.CausedBy = append(finding.CausedBy, check.Claim{Check: "metaspace"})
+		finding.CausedBy = append(finding.CausedBy, check.Claim{Check: check.Metaspace})
 	}
 	return finding, err
 }

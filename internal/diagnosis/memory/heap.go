@@ -91,7 +91,10 @@ func judgeHeap(ctx context.Context, s *check.Subject) (*check.Finding, error) {
 	if finding == nil {
 		return nil, nil
 	}
-	finding.Next = s.Command("heap", "--holders")
+	finding.Next, finding.Key = s.Command("heap", "--holders"), check.RisingHeap
+	if finding == full {
+		finding.Key = check.FullHeap
+	}
 	// Only a heap with little room left makes the collector work harder.
 	if full != nil && full.Alarm {
 		finding.Explains = []check.Claim{{Check: check.Pauses}, {Check: check.CPU}}

@@ -17,7 +17,7 @@ var (
 	}
 	// These have 4 bytes in some JDKs and 8 in others, and are small enough for the first 4.
 	countFlags = []string{"ParallelGCThreads", "TieredStopAtLevel"}
-	sizeFlags  = []string{"MaxDirectMemorySize", "MaxHeapSize", "MaxMetaspaceSize", "ReservedCodeCacheSize"}
+	sizeFlags  = []string{"G1HeapRegionSize", "MaxDirectMemorySize", "MaxHeapSize", "MaxMetaspaceSize", "ReservedCodeCacheSize"}
 )
 
 // readSettings leaves out a flag that the JVM lacks, and a size that is unlimited.

@@ -56,12 +56,12 @@ func findSuspect(vm *hotspot.VM) (group, error) {
 	if err != nil {
 		return group{}, err
 	}
-	groups, finder, suspect := map[string]*group{}, vm.JavaThreads.NewPoolFinder(), &group{}
+	groups, pools, suspect := map[string]*group{}, vm.NewExecutors().PoolOf(threads), &group{}
 	for _, thread := range threads {
 		info, infoErr := vm.JavaThreads.Info(thread)
 		name, nameErr := vm.JavaThreads.Name(thread, vm.JavaThreads.TID(thread))
-		pool, poolErr := finder.Pool(thread)
-		if cmp.Or(infoErr, nameErr, poolErr) != nil || info.Hidden {
+		pool, known := pools[thread]
+		if cmp.Or(infoErr, nameErr) != nil || !known || info.Hidden {
 			continue
 		}
 		name = groupName(name)
