@@ -104,7 +104,7 @@ func judgePauses(ctx context.Context, s *check.Subject) (*check.Finding, error) 
 	title := fmt.Sprintf("it was paused for %s of the time, %s in all", check.Percent(p.share(p.Total)), check.Span(p.Total))
 	finding := check.AtLevel(level, title, s.Command("trace", "safepoint vm_operation gc --stack"))
 	finding.Lost = p.share(p.Total)
-	if p.Estimated {
+	if len(p.Estimated) > 0 {
 		finding.Estimates = []string{"the probes were over the budget, so the paused time is scaled up from parts of the time"}
 	}
 	p.describe(finding)

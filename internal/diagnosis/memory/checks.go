@@ -11,19 +11,14 @@ import (
 	"github.com/jvmtap/jvmtap/internal/terminal"
 )
 
-const (
-	heapCheck      check.Name = "heap"
-	containerCheck check.Name = "container_memory"
-)
-
 // Checks are those of this package.
 var Checks = []check.Check{
-	{Name: "out_of_memory", Harm: check.StopsWork, Needs: check.Signal(model.OutOfMemory), Judge: check.Single(judgeOutOfMemory)},
-	{Name: containerCheck, Harm: check.NearsLimit, Judge: check.Single(judgeContainer)},
-	{Name: heapCheck, Harm: check.NearsLimit, Judge: check.Single(judgeHeap)},
+	{Name: check.OutOfMemory, Harm: check.StopsWork, Needs: check.Signal(model.OutOfMemory), Judge: check.Single(judgeOutOfMemory)},
+	{Name: check.ContainerMemory, Harm: check.NearsLimit, Judge: check.Single(judgeContainer)},
+	{Name: check.Heap, Harm: check.NearsLimit, Judge: check.Single(judgeHeap)},
 	{Name: "direct_buffers", Harm: check.NearsLimit, Judge: check.Single(judgeDirectBuffers)},
 	{Name: "file_descriptors", Harm: check.NearsLimit, Judge: check.Single(judgeFiles)},
-	{Name: "native_growth", Harm: check.Wastes, Judge: check.Single(judgeNativeGrowth), Explains: []check.Name{containerCheck}},
+	{Name: check.NativeGrowth, Harm: check.Wastes, Judge: check.Single(judgeNativeGrowth), Explains: []check.Name{check.ContainerMemory}},
 }
 
 // From these shares of a limit, a use is an alarm, or is listed.

@@ -34,7 +34,7 @@ func judgeOutOfMemory(ctx context.Context, s *check.Subject) (*check.Finding, er
 		finding.Evidence = append(finding.Evidence, "its stack: "+stack)
 	}
 	if slices.ContainsFunc(logs, isOfHeap) {
-		finding.CausedBy = append(finding.CausedBy, check.Claim{Check: heapCheck})
+		finding.CausedBy = append(finding.CausedBy, check.Claim{Check: check.Heap})
 	}
 	if slices.ContainsFunc(logs, isOfMetaspace) {
 		finding.CausedBy = append(finding.CausedBy, check.Claim{Check: check.Metaspace})
