@@ -17,7 +17,7 @@ import (
 	"github.com/jvmtap/jvmtap/internal/terminal"
 )
 
-type diagnosis struct {
+type checkup struct {
 	Host []doctor.Check `json:"host"`
 	JVMs []diagnosedJVM `json:"jvms"`
 }
@@ -40,7 +40,7 @@ whether its trace ids can be read. The exit code is 1 if the host fails a check.
 		Example: "  sudo jvmtap doctor\n  sudo jvmtap doctor 4242 --json",
 		Args:    cobra.MaximumNArgs(1), ValidArgsFunction: completeJVM,
 		RunE: func(command *cobra.Command, args []string) (err error) {
-			d := diagnosis{JVMs: []diagnosedJVM{}}
+			d := checkup{JVMs: []diagnosedJVM{}}
 			if len(args) > 0 {
 				if err := withJVM(command.Context(), args, toRead, func(jvm *observed.JVM) error {
 					d.add(command.Context(), jvm.Process, jvm, nil)
@@ -69,7 +69,7 @@ whether its trace ids can be read. The exit code is 1 if the host fails a check.
 	return command
 }
 
-func (d *diagnosis) add(ctx context.Context, process *discovery.Process, jvm *observed.JVM, err error) {
+func (d *checkup) add(ctx context.Context, process *discovery.Process, jvm *observed.JVM, err error) {
 	entry := diagnosedJVM{PID: process.Resource.PID, Service: process.Resource.ServiceName}
 	if err != nil {
 		entry.Checks = []doctor.Check{{Name: "everything", Result: doctor.Failed, Detail: oneLine(err)}}
@@ -79,7 +79,7 @@ func (d *diagnosis) add(ctx context.Context, process *discovery.Process, jvm *ob
 	d.JVMs = append(d.JVMs, entry)
 }
 
-func (d *diagnosis) writeText() error {
+func (d *checkup) writeText() error {
 	var text strings.Builder
 	line := func(result doctor.Result, words string) {
 		fmt.Fprintf(&text, "  %-8s%s\n", result, terminal.Safe(words))

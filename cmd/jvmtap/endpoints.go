@@ -10,11 +10,11 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/jvmtap/jvmtap/cmd/jvmtap/internal/costs"
+	"github.com/jvmtap/jvmtap/cmd/jvmtap/internal/period"
 	"github.com/jvmtap/jvmtap/internal/query"
 	"github.com/jvmtap/jvmtap/internal/store"
 	"github.com/jvmtap/jvmtap/internal/store/index"
@@ -25,8 +25,8 @@ const maxSlowest = 1000
 
 type endpointsFlags struct {
 	directory, endpoint, version string
-	last                         time.Duration
-	from, to, baseFrom, baseTo   timeFlag
+	period                       period.Flags
+	baseFrom, baseTo             period.Moment
 	compare                      []string
 	slowest, limit               int
 	asJSON                       bool
@@ -57,9 +57,7 @@ It needs no root, but must run as a user who may read the files. Without a range
 	}
 	flags := command.Flags()
 	flags.StringVar(&f.directory, "directory", defaultDirectory, "the `folder` of profiles")
-	flags.DurationVar(&f.last, "last", 0, "take this much time, up to the service's newest data")
-	flags.Var(&f.from, "from", "the start of the range, such as 2026-01-31T14:05, in UTC unless it has an offset")
-	flags.Var(&f.to, "to", "the end of the range")
+	f.period.Register(flags)
 	flags.StringVar(&f.endpoint, "endpoint", "", "show only the endpoint with this `name`")
 	flags.StringVar(&f.version, "service-version", "", "show only this `version` of the service")
 	flags.StringSliceVar(&f.compare, "compare", nil, "compare two versions, given as `OLD,NEW`")
@@ -74,9 +72,10 @@ It needs no root, but must run as a user who may read the files. Without a range
 func (f *endpointsFlags) comparesRanges() bool { return !f.baseFrom.IsZero() || !f.baseTo.IsZero() }
 
 func (f *endpointsFlags) check() error {
+	if err := f.period.Check(); err != nil {
+		return failure(exitUsage, "%s", err)
+	}
 	switch {
-	case f.last != 0 && (!f.from.IsZero() || !f.to.IsZero()):
-		return failure(exitUsage, "give either --last, or --from and --to")
 	case f.compare != nil && (len(f.compare) != 2 || slices.Contains(f.compare, "")):
 		return failure(exitUsage, "--compare takes two versions, as in --compare 1.4.0,1.5.0")
 	case f.compare != nil && f.version != "":
@@ -84,7 +83,7 @@ func (f *endpointsFlags) check() error {
 	case f.slowest != 0 && (f.compare != nil || f.comparesRanges()):
 		return failure(exitUsage, "a comparison has no single requests; leave out --slowest")
 	}
-	return cmp.Or(inRange("last", f.last, 0, math.MaxInt64), inRange("slowest", f.slowest, 0, maxSlowest), inRange("limit", f.limit, 1, math.MaxInt32))
+	return cmp.Or(inRange("slowest", f.slowest, 0, maxSlowest), inRange("limit", f.limit, 1, math.MaxInt32))
 }
 
 func (f *endpointsFlags) run(ctx context.Context, name string) error {
@@ -129,14 +128,14 @@ func (f *endpointsFlags) run(ctx context.Context, name string) error {
 // ranges returns the range to show, and that of the baseline. An end that is not given meets the other range, or else
 // is that of the data.
 func (f *endpointsFlags) ranges(data index.Range) (within, base index.Range) {
-	within = index.Range{From: f.from.or(f.baseTo.or(data.From)), To: f.to.or(data.To)}
-	if f.last > 0 {
-		within.From = max(data.From, data.To-index.Millis(f.last.Milliseconds()))
+	within = f.period.Range(data)
+	if f.period.Last == 0 {
+		within.From = f.period.From.Or(f.baseTo.Or(data.From))
 	}
 	if !f.comparesRanges() {
 		return within, within
 	}
-	return within, index.Range{From: f.baseFrom.or(data.From), To: f.baseTo.or(within.From)}
+	return within, index.Range{From: f.baseFrom.Or(data.From), To: f.baseTo.Or(within.From)}
 }
 
 func (f *endpointsFlags) showEndpoints(ctx context.Context, service *query.Service, side query.Side) error {

@@ -128,6 +128,16 @@ func (r *Result) conclude(e examination, gaps []Unchecked) {
 		}
 	}
 	r.Unchecked = append(r.Unchecked, gaps...)
+	r.giveVerdict()
+}
+
+// NoteGap adds something that is missing from the data.
+func (r *Result) NoteGap(name check.Name, reason string) {
+	r.Unchecked = append(r.Unchecked, Unchecked{name, reason})
+	r.giveVerdict()
+}
+
+func (r *Result) giveVerdict() {
 	switch {
 	case r.Alarms() > 0:
 		r.Verdict = Alarming

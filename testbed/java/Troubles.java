@@ -1,9 +1,12 @@
 import java.lang.management.ManagementFactory;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.concurrent.LinkedBlockingQueue;
 
 /**
  * Programs with one thing wrong, or nothing, for jvmtap report. Java 8 source.
@@ -29,6 +32,10 @@ public final class Troubles {
             case "oom": repeat("work", Troubles::overreach); break;
             case "straggler": straggler(); break;
             case "ordinary": repeat("main-loop", Troubles::ordinary); break;
+            case "crowd": for (int i = 0; i < 4; i++) repeat("work-" + i, Troubles::compute); break;
+            case "consumers": consumers(); break;
+            case "backlog": backlog(); break;
+            case "initializer": for (int i = 0; i < 3; i++) repeat("work-" + i, Troubles::convert); break;
             default: throw new IllegalArgumentException("unknown mode " + args[0]);
         }
         System.out.println("ready");
@@ -134,5 +141,52 @@ public final class Troubles {
         } catch (OutOfMemoryError swallowed) {
             Thread.sleep(200);
         }
+    }
+
+    // crowd: more threads compute than there are CPUs, if the JVM has fewer than four.
+
+    static void compute() {
+        long x = System.nanoTime();
+        for (int i = 0; i < 100_000; i++) x = x * 31 + (x >>> 7);
+        if (x == 0) escape = x;
+    }
+
+    // consumers: every thread of a pool rests on an empty queue, which is no trouble.
+
+    static void consumers() {
+        BlockingQueue<Object> orders = new LinkedBlockingQueue<>();
+        ExecutorService pool = Executors.newFixedThreadPool(4);
+        for (int i = 0; i < 4; i++) pool.submit(() -> consume(orders));
+    }
+
+    static Object consume(BlockingQueue<Object> orders) throws InterruptedException {
+        while (true) escape = orders.take();
+    }
+
+    // backlog: a pool gets twice the tasks that the till lets it finish.
+
+    static void backlog() {
+        ExecutorService pool = Executors.newFixedThreadPool(4);
+        repeat("feeder", () -> {
+            pool.submit(() -> {
+                checkOut();
+                return null;
+            });
+            Thread.sleep(10);
+        });
+    }
+
+    // initializer: a class's initialiser never returns, and other threads need the class.
+
+    static final class Rates {
+        static final Object TABLE = fetchRates();
+    }
+
+    static Object fetchRates() {
+        return new CompletableFuture<>().join();
+    }
+
+    static void convert() {
+        escape = Rates.TABLE;
     }
 }

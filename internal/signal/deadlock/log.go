@@ -36,24 +36,25 @@ func (j *journal) note(hangs map[threaddump.HangKey]bool, now time.Time, log fun
 	}
 }
 
-// describeHangs returns the log record for a dump, and reports whether the dump has any hang.
-func describeHangs(d *threaddump.Dump) (record model.Log, hung bool) {
+// Describe returns the log record for a dump, and reports whether the dump has any hang.
+func Describe(d *threaddump.Dump) (record model.Log, hung bool) {
 	var kinds, summaries []string
 	for _, cycle := range d.Deadlocks {
-		kinds, summaries = append(kinds, "cycle"), append(summaries, "deadlock of "+jstack.Names(cycle))
+		kinds, summaries = append(kinds, model.HangCycle), append(summaries, "deadlock of "+jstack.Names(cycle))
 	}
 	if len(d.PinnedCarriers) > 0 {
-		kinds, summaries = append(kinds, "pinned"), append(summaries, "every carrier is pinned: "+jstack.Names(d.PinnedCarriers))
+		kinds, summaries = append(kinds, model.HangPinned), append(summaries, "every carrier is pinned: "+jstack.Names(d.PinnedCarriers))
 	}
 	if len(d.Stragglers) > 0 {
-		kinds, summaries = append(kinds, "safepoint"), append(summaries, "a safepoint is held up by "+jstack.Names(d.Stragglers))
+		kinds, summaries = append(kinds, model.HangSafepoint), append(summaries, "a safepoint is held up by "+jstack.Names(d.Stragglers))
 	}
 	const shown = 5
 	return model.Log{
-		Name: "jvm.deadlock", Time: d.Time, Severity: model.Error,
+		Name: model.HangEvent, Time: d.Time, Severity: model.Error,
 		Message: "The JVM hangs: " + strings.Join(summaries[:min(len(summaries), shown)], "; "),
 		Attributes: []model.Attribute{
-			model.Text("jvm.deadlock.kind", strings.Join(slices.Compact(kinds), ",")), model.Text("code.stacktrace", jstack.HangsForLog(d)),
+			model.Text(model.HangKindKey, strings.Join(slices.Compact(kinds), ",")), model.Text(model.HangSummaryKey, summarize(d)),
+			model.Text("code.stacktrace", jstack.HangsForLog(d)),
 		},
 	}, len(kinds) > 0
 }

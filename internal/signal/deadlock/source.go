@@ -206,7 +206,7 @@ func (s *source) log(report *model.Report) (tried, logged bool) {
 		}
 		return true, false
 	}
-	record, hung := describeHangs(dump)
+	record, hung := Describe(dump)
 	if hung {
 		report.Logs = append(report.Logs, record)
 	}

@@ -192,13 +192,13 @@ func TestALongLogIsCutAtALine(t *testing.T) {
 	frame := &model.Location{Lines: []model.Line{{Function: &model.Function{Name: "App.recurse", Java: true}}}}
 	dump.Threads[0].Stack = slices.Repeat(model.Stack{frame}, maxLogBytes)
 	dump.Stragglers = dump.Threads[1:]
-	record, hung := describeHangs(dump)
+	record, hung := Describe(dump)
 	require.True(t, hung)
 	assert.Equal(t, model.Text("jvm.deadlock.kind", "cycle,safepoint"), record.Attributes[0])
 	stacks := record.Attributes[1].Text
 	assert.LessOrEqual(t, len(stacks), maxLogBytes+len("[truncated]"))
 	assert.Regexp(t, `\n\tat App.recurse[^\n]*\n\[truncated\]$`, stacks[len(stacks)-100:])
 
-	_, hung = describeHangs(&threaddump.Dump{})
+	_, hung = Describe(&threaddump.Dump{})
 	assert.False(t, hung)
 }

@@ -1,0 +1,112 @@
+package waiting
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/jvmtap/jvmtap/internal/diagnosis/check"
+	"github.com/jvmtap/jvmtap/internal/store/index"
+)
+
+const (
+	// A wait is a hang from hangLength, or in a shorter recording from hangShare of that, but never below minHang.
+	hangLength, minHang = 5 * time.Second, 500 * time.Millisecond
+	hangShare           = 0.8
+	// seam is the most time between two parts of one wait, such as those of two intervals.
+	seam index.Millis = 100
+)
+
+// hang is a long wait of one thread. Samples has all of that thread's waits at the same place.
+type hang struct {
+	check.Samples
+	when index.Range
+}
+
+type hangs []hang
+
+// hangsIn returns each thread's longest wait at each place, if that is a hang, the longest first.
+func (w *waits) hangsIn(samples check.Samples) (all hangs) {
+	limit := max(min(hangLength, time.Duration(hangShare*float64(w.Length()))), minHang)
+	timed := samples.Where(func(s *check.Sample) bool { return !s.Wait.Estimated && s.Thread.ID != 0 })
+	for _, thread := range timed.By(check.ByThread) {
+		if thread.Total() < float64(limit) {
+			break
+		}
+		for _, place := range thread.By(func(s *check.Sample) string {
+			return string(s.Wait.Cause) + s.Wait.Subject() + s.Class + s.Site.String()
+		}) {
+			if when := longest(place.Samples); check.Duration(when.Length()) >= limit && place.Total() >= float64(limit) {
+				all = append(all, hang{place.Samples, when})
+			}
+		}
+	}
+	slices.SortStableFunc(all, func(a, b hang) int { return cmp.Compare(b.when.Length(), a.when.Length()) })
+	return all
+}
+
+// longest returns the longest of one thread's waits. A wait is stored in parts, of which only the last is counted.
+func longest(samples check.Samples) (most index.Range) {
+	type part struct {
+		index.Range
+		goesOn bool
+	}
+	var parts []part
+	for _, s := range samples {
+		for i, when := range s.Times {
+			parts = append(parts, part{when, s.Count == 0 || i > 0 && i == len(s.Times)-1 && s.Interval.To-when.To < seam})
+		}
+		if len(s.Times) == 0 {
+			length := index.Millis(time.Duration(s.Value / max(s.Count, 1)).Milliseconds())
+			parts = append(parts, part{index.Range{From: s.Interval.To - length, To: s.Interval.To}, s.Count == 0})
+		}
+	}
+	slices.SortFunc(parts, func(a, b part) int { return cmp.Compare(a.From, b.From) })
+	var current part
+	for _, p := range parts {
+		if current.goesOn && p.From-current.To < seam {
+			p.Range = p.Union(current.Range)
+		}
+		current = p
+		if p.Length() > most.Length() {
+			most = p.Range
+		}
+	}
+	return most
+}
+
+// together returns one hang of each thread that hung shortly before the longest hang ended.
+func (h hangs) together() (all hangs) {
+	seen := map[string]bool{}
+	for _, one := range h {
+		thread := check.ByThread(one.Samples[0])
+		if one.when.Overlap(index.Instant(h[0].when.To-2*seam)) > 0 && !seen[thread] {
+			all, seen[thread] = append(all, one), true
+		}
+	}
+	return all
+}
+
+func (h hangs) samples() (all check.Samples) {
+	for _, one := range h {
+		all = append(all, one.Samples...)
+	}
+	return all
+}
+
+// length writes how long the hangs were seen to last.
+func (h hangs) length() string {
+	most, least := h[0].when.Length(), h[len(h)-1].when.Length()
+	if 10*least < 8*most {
+		return "up to " + check.Span(check.Duration(most))
+	}
+	return check.Span(check.Duration(most))
+}
+
+// addPlaces adds a line for each of the main places of the hangs, with its threads.
+func (h hangs) addPlaces(finding *check.Finding) {
+	places := h.samples().By(check.ByMethod)
+	for _, place := range places[:min(len(places), check.Shown)] {
+		finding.Evidence = append(finding.Evidence, "at "+place.Place()+": "+place.Threads())
+	}
+}
