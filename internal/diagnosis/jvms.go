@@ -51,7 +51,7 @@ func findJVMs(ctx context.Context, source *check.Source, request Request) (jvms 
 		for _, observed := range slices.Concat(jvm.spent.CPU.Observed, jvm.spent.Waiting.Observed) {
 			jvm.Observed = jvm.Observed.Add(observed)
 		}
-		jvm.Running = jvm.exited == 0 && time.Since(jvm.lastSeen().Time()) < recently
+		jvm.Running = jvm.isRunning(ctx)
 		if jvm.lastSeen() != 0 {
 			jvms = append(jvms, jvm)
 		}
@@ -91,11 +91,20 @@ func listJVMs(ctx context.Context, source *check.Source, request Request) ([]*ex
 		switch log.Name {
 		case "jvm.start":
 			jvm.started = index.At(log.Time)
-		case "jvm.exit":
+		case model.ExitLog:
 			jvm.exited = index.At(log.Time)
 		}
 	}
 	return slices.Collect(maps.Values(byID)), err
+}
+
+// isRunning reports whether the JVM was seen just now, and has not exited since.
+func (e *examined) isRunning(ctx context.Context) bool {
+	if e.exited != 0 || time.Since(e.lastSeen().Time()) > recently {
+		return false
+	}
+	_, exits, err := e.During(index.Range{From: e.lastSeen(), To: index.At(time.Now().Add(recently))}).Logs(ctx, model.ExitLog)
+	return exits == 0 && err == nil
 }
 
 // lastSeen is 0 for a JVM that is not known to have run in the range.

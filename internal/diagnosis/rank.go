@@ -12,6 +12,8 @@ import (
 const (
 	// aftermath is how long after a trend or an event its symptoms may come, as an exit follows the heap's last reading.
 	aftermath index.Millis = 600_000
+	// minSymptomLevel keeps what is faint at any time from being blamed on an alarm.
+	minSymptomLevel = 0.05
 	// maxNotes limits the findings that are no alarms.
 	maxNotes = 8
 )
@@ -92,9 +94,10 @@ func (r *ranked) explains(symptom *ranked, onlyShown bool) bool {
 	if r.JVMs[0] != symptom.JVMs[0] || during.Overlap(symptom.Range) == 0 {
 		return false
 	}
+	isLikely := r.Alarm && (symptom.Alarm || symptom.Level >= minSymptomLevel)
 	names := func(other *ranked) func(check.Claim) bool {
 		return func(c check.Claim) bool {
-			return c.Check == other.Check && (c.Key == "" || c.Key == other.Key) && (c.Shown || r.Alarm && !onlyShown)
+			return c.Check == other.Check && (c.Key == "" || c.Key == other.Key) && (c.Shown || isLikely && !onlyShown)
 		}
 	}
 	return slices.ContainsFunc(r.Explains, names(symptom)) || slices.ContainsFunc(symptom.CausedBy, names(r))

@@ -38,16 +38,16 @@ type Result struct {
 	Range index.Range   `json:"range"`
 	JVMs  []model.JVMID `json:"jvms"`
 	// Time has the CPU first, and then the causes of waiting that occurred, the largest first. Idle threads are left out.
-	Time    []Share  `json:"time"`
-	Changes []Change `json:"changes"`
+	Time []Share `json:"time"`
+	// WaitsObserved means that off_cpu was recorded. Without it, Time has only the CPU.
+	WaitsObserved bool     `json:"waits_observed"`
+	Changes       []Change `json:"changes"`
 	// Findings are in order of importance. One that another explains is among that one's symptoms.
 	Findings  []*check.Finding `json:"findings"`
 	Unchecked []Unchecked      `json:"unchecked"`
 	Passed    []check.Name     `json:"passed"`
 
 	damage query.Damage
-	// seesWaits means that off_cpu was recorded.
-	seesWaits bool
 }
 
 // Share is one way in which the working threads spent their time.
@@ -97,7 +97,7 @@ func threadsIn(spent query.Spent, cause model.WaitCause) (threads float64, obser
 
 func (r *Result) addTime(ctx context.Context, reader *query.Reader, request Request) error {
 	spent, err := reader.Spent(ctx, query.Query{Range: request.Range, JVM: request.JVM})
-	r.damage, r.seesWaits = spent.Damage, len(spent.Waiting.Observed) > 0
+	r.damage, r.WaitsObserved = spent.Damage, len(spent.Waiting.Observed) > 0
 	working := 0.0
 	for _, cause := range append([]model.WaitCause{cpuCause}, model.WaitCauses...) {
 		if threads, observed := threadsIn(spent, cause); threads > 0 || cause == cpuCause && observed > 0 {

@@ -72,7 +72,7 @@ func (r *Result) timeLines() []string {
 	switch {
 	case len(r.Time) == 0:
 		return []string{"", "Where the threads' time went was not recorded."}
-	case !r.seesWaits:
+	case !r.WaitsObserved:
 		return []string{"", fmt.Sprintf("It used %s cores. What its threads waited for was not recorded.", check.Average(working))}
 	case working < minWorking:
 		return []string{"", "Its threads were idle: they waited for work, and used next to no CPU time."}

@@ -23,7 +23,7 @@ var runningIncidents = []incident{
 		name: "alloc", program: troubles("alloc", "-XX:+UseSerialGC", "-Xms1g", "-Xmx1g", "-Xmn900m", "-XX:+AlwaysPreTouch"), busy: true,
 		want: report.Want{Check: "allocation", Text: `long\[\] at Troubles\.render`},
 	},
-	{name: "crowd", program: troubles("crowd"), busy: true, setUp: onOneCPU, want: report.Want{
+	{name: "crowd", program: troubles("crowd", "-XX:CompileCommand=dontinline,Troubles::compute"), busy: true, setUp: onOneCPU, want: report.Want{
 		Check: "cpu", Text: `cores of 1, most of all in Troubles\.compute.*4 threads of "work-\*".*more threads wait for a CPU, behind its own`,
 	}},
 	{

@@ -39,7 +39,7 @@ func judgeStopped(ctx context.Context, s *check.Subject) (*check.Finding, error)
 	finding := w.newFinding(length.Seconds()/stoppedAlarm.Seconds(), title, "", stopped)
 	finding.Lost, finding.Look.Search = check.Ratio(length, w.Length()), ""
 	finding.Evidence = []string{"the longest stop was seen " + check.Period(when)}
-	if s.Running && w.Observed[len(w.Observed)-1].To-when.To < 5*seam {
+	if s.Running && w.lastsToTheEnd(when) {
 		finding.Next = fmt.Sprint("sudo kill -CONT ", s.JVM.PID)
 	}
 	return finding, nil
@@ -120,7 +120,7 @@ func judgeStall(ctx context.Context, s *check.Subject) (*check.Finding, error) {
 		return nil, waitsErr
 	}
 	paused := w.hangsIn(w.Of(model.CausePause))
-	if len(paused) == 0 || end.Range.To-paused[0].when.To > 5*seam || paused[0].when.Length() < end.Observed.Length()/2 {
+	if len(paused) == 0 || !w.lastsToTheEnd(paused[0].when) || paused[0].when.Length() < end.Observed.Length()/2 {
 		return nil, err
 	}
 	finding := w.newFinding(1, "one pause had lasted for "+paused.length()+" at the end, and was not over", "", paused.samples())

@@ -75,6 +75,11 @@ func longest(samples check.Samples) (most index.Range) {
 	return most
 }
 
+// lastsToTheEnd reports whether a wait was still under way when the profile ended.
+func (w *waits) lastsToTheEnd(when index.Range) bool {
+	return w.Observed[len(w.Observed)-1].To-when.To < 5*seam
+}
+
 // together returns one hang of each thread that hung shortly before the longest hang ended.
 func (h hangs) together() (all hangs) {
 	seen := map[string]bool{}

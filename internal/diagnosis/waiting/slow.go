@@ -82,8 +82,11 @@ func (rule slowWaits) describe(ctx context.Context, w *waits, group check.Group)
 	stuck := w.hangsIn(group.Samples).together()
 	if 2*stuck.samples().Total() > group.Total() {
 		finding.Title = fmt.Sprintf("%s waited %s for %s", check.Counted(len(stuck), "thread"), stuck.length(), group.Key)
-		if group.Count() < 1 && group.Samples[0].Wait.Cause == model.CauseSocket {
+		if group.Count() <= float64(len(stuck)) && w.lastsToTheEnd(stuck[0].when) && group.Samples[0].Wait.Cause == model.CauseSocket {
 			finding.Title += ", which stayed silent"
+		}
+		if len(stuck) > 1 {
+			finding.Level = max(finding.Level, unprovenLevel)
 		}
 	}
 	addPlaces(finding, group.Samples)
