@@ -1,6 +1,7 @@
 package death
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -33,10 +34,14 @@ func TestARisingHeapIsScannedAndAPlateauIsNot(t *testing.T) {
 		// Without metrics, the signal reads the pools itself.
 		r := record.Start(t, engine.Options{HoldersOnGrowth: true, Logs: true, Events: map[model.EventName]model.EventOptions{model.OutOfMemory: {}}}, leaking, warming)
 		warming.Send("churn leak 20 2")
-		leaking.Send("churn leak 60 2")
+		leaking.Send("churn leak 60 3")
 		r.Until("the first scan", func() bool { return len(heldBySessions(r, leaking)) > 0 })
 		leaking.Await("filled")
-		leaking.Send("leak 20 2")
+		leaking.Send("leak 15 1")
+		// Under these the first scan comes at a size that includes garbage, and so the second later.
+		if strings.Contains(flags[0], "Shenandoah") || strings.Contains(flags[0], "ZGC") {
+			leaking.Send("leak 9 2")
+		}
 		r.Until("the second scan", func() bool { return len(heldBySessions(r, leaking)) > 1 })
 		leaking.Send("leak 40 1")
 
@@ -45,7 +50,10 @@ func TestARisingHeapIsScannedAndAPlateauIsNot(t *testing.T) {
 		t.Log(sizes)
 		failures := logsNamed(r, leaking, model.OutOfMemoryLog)
 		require.NotEmpty(t, failures)
-		t.Log(attribute(failures[0], "code.stacktrace"))
+		// The names are read during the last GC, which a loaded machine can miss.
+		if *full {
+			assert.Regexp(t, `^\tat Deaths\.(logIn|churn)\(`, attribute(failures[0], "code.stacktrace"))
+		}
 		assert.Greater(t, sizes[0], int64(limit/4))
 		assert.Greater(t, sizes[1], sizes[0])
 		assert.LessOrEqual(t, len(sizes), 8)

@@ -7,8 +7,8 @@ import java.util.Scanner;
 /**
  * Ways in which a JVM ends, or comes close to it. Java 8 source.
  *
- * <p>Prints "ready", and obeys lines on its input: "exit CODE", "crash", "leak PERCENT SECONDS", which fills that much
- * of the heap at an even pace and then prints "filled", and "churn", which only makes garbage.
+ * <p>Prints "ready", and obeys lines on its input: "exit CODE", "crash", "leak MEBIBYTES SECONDS", which keeps that
+ * much at an even pace and then prints "filled", and "churn", which only makes garbage.
  */
 public final class Deaths {
     static final List<byte[]> SESSIONS = new ArrayList<>();
@@ -52,10 +52,10 @@ public final class Deaths {
         putInt.invoke(instance.get(null), 0L, 1);
     }
 
-    static void leak(int percent, int seconds) {
+    static void leak(long mebibytes, int seconds) {
         int size = 4000;
         int steps = 20 * seconds;
-        long perStep = Runtime.getRuntime().maxMemory() * percent / 100 / size / steps;
+        long perStep = (mebibytes << 20) / size / steps;
         start("work-leak", () -> {
             for (int step = 0; step < steps; step++) {
                 for (int i = 0; i < perStep; i++) {

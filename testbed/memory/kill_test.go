@@ -58,6 +58,9 @@ func TestAKillForMemoryLeavesTheLastBreakdown(t *testing.T) {
 	r.Stop()
 
 	assert.Empty(t, logsNamed(r, bystander, "jvm.oom_kill"), "any other SIGKILL is no kill for memory")
+	reason := func(reason model.ExitReason) model.Attribute { return model.Text(model.ExitReasonKey, string(reason)) }
+	assert.Contains(t, logsNamed(r, victim, "jvm.exit")[0].Attributes, reason(model.OOMKillExit))
+	assert.Contains(t, logsNamed(r, bystander, "jvm.exit")[0].Attributes, reason(model.KilledExit))
 	kills := logsNamed(r, victim, "jvm.oom_kill")
 	require.Len(t, kills, 1)
 	t.Log(kills[0].Message)

@@ -29,6 +29,13 @@ var (
 	G1CycleEnd   = function("_ZN16G1ConcurrentMark20concurrent_cycle_endE*")
 )
 
+// A thread calls one of these when it must wait for a concurrent collector. A build may have both of ZGC's.
+var (
+	ZStall          = function("_ZN14ZPageAllocator16alloc_page_stallE*")
+	SingleGenZStall = function("_ZN14XPageAllocator16alloc_page_stallE*")
+	ShenandoahStall = function("_ZN20ShenandoahController20handle_alloc_failureE*", "_ZN23ShenandoahControlThread20handle_alloc_failureE*")
+)
+
 // Classes. Where an _impl exists, the other function is inlined.
 var (
 	ClassInitBegin = function("_ZN13InstanceKlass27call_class_initializer_implE*", "_ZN13InstanceKlass22call_class_initializerE*")

@@ -1,6 +1,7 @@
 package events
 
 import (
+	"github.com/jvmtap/jvmtap/hotspot/vmstructs"
 	"github.com/jvmtap/jvmtap/internal/jvm/hooks"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/unwinder"
@@ -19,7 +20,7 @@ func outOfMemory(p *plan) {
 }
 
 // nameStacksBeforeDeath serves a JVM that ends at its first OutOfMemoryError, and is gone before that stack's names can be
-// read. The failing thread asks for a collection from the same stack first, so this names the stack of each such request.
+// read. The failing thread waits for a collection in the same stack first, so this names the stack of each such wait.
 // It is a probe of its own, so that the budget never sheds the error's with it.
 func (s *source) nameStacksBeforeDeath() {
 	vm := s.jvm.VM
@@ -27,6 +28,16 @@ func (s *source) nameStacksBeforeDeath() {
 		return
 	}
 	p := &plan{source: s, event: "out_of_memory_stack", raw: true, wanted: true, roles: roles{"request": hooks.OperationRequest}}
-	p.at("request", always(unwinder.Instant, func(record *unwinder.Record) { s.jvm.Names.Stack(record.Frames) }).withStack(true))
+	switch vm.Collector() {
+	case vmstructs.ZGC:
+		p.roles = roles{"stall": hooks.ZStall, "stall without generations": hooks.SingleGenZStall}
+	case vmstructs.Shenandoah:
+		p.roles = roles{"stall": hooks.ShenandoahStall}
+	}
+	for role, hook := range p.roles {
+		if s.hooks.Has(hook) {
+			p.at(role, always(unwinder.Instant, func(record *unwinder.Record) { s.jvm.Names.Stack(record.Frames) }).withStack(true))
+		}
+	}
 	_ = s.attach(p) // Without it, a frame that no sample has had is marked as stale.
 }

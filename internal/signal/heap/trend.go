@@ -9,6 +9,8 @@ import (
 const (
 	// firstMark is the size after GC below which a heap is never scanned.
 	firstMark = 0.6
+	// A heap that a GC of the old generation leaves at lastMark gets a scan, whatever came before.
+	lastMark = 0.9
 	// The heap must grow by a third of its free room between two scans, and by at least minStep.
 	stepsToLimit, minStep = 3, 0.04
 	// A heap keeps rising if it has grown by at least minRise in minRises readings, and by minStep in all.
@@ -59,5 +61,9 @@ func (t *trend) due(heap level, now time.Time) bool {
 func (t *trend) scanned(heap level, reachable float64, began, ended time.Time) {
 	step := max((1-reachable)/stepsToLimit, minStep)
 	t.marks = level{max(heap.afterAny+step, t.marks.afterAny), max(max(heap.afterOld, reachable)+step, firstMark)}
+	// A concurrent collector's size after GC has what was allocated meanwhile, which must not put the mark out of reach.
+	if heap.afterOld < lastMark {
+		t.marks.afterOld = min(t.marks.afterOld, max(lastMark, reachable+step))
+	}
 	t.restEnd, t.marksEnd = ended.Add(restFactor*ended.Sub(began)), ended.Add(marksLast)
 }
