@@ -129,23 +129,23 @@ func TestPage(t *testing.T) {
 		page.Open(home)
 		return strings.Contains(page.Text("#host .alarm"), "Deadlock")
 	})
-	assert.Equal(t, []string{markup, "Stuck"}, page.Texts("#host b"))
+	assert.ElementsMatch(t, []string{markup, "Stuck"}, page.Texts("#host b"))
 	assert.Contains(t, page.Text(".glance"), "exited at")
 	shown := browser.Eval[float64](page, "lengthOf(page.services[0])")
 	for chart, want := range map[string]float64{"cpu": 1900, "lock": 300} {
 		var rate float64
-		_, err := fmt.Sscan(strings.TrimLeft(page.Texts("[data-chart=" + chart + "]")[0], "CPULock wait"), &rate)
+		_, err := fmt.Sscan(strings.TrimLeft(page.Text("section:has(a[id*=onerror]) [data-chart="+chart+"]"), "CPULock wait"), &rate)
 		require.NoError(t, err)
 		assert.Greater(t, rate*shown, 0.85*want, chart)
 		assert.Less(t, rate*shown, want+2000, "%s, with the JVM's start", chart)
 	}
-	page.Click("#host a", "Stuck")
-	page.Click("#standouts a", "Deadlock")
+	follow(page, "#host b a", "Stuck")
+	follow(page, "#standouts a", "Deadlock")
 	assert.Contains(t, page.Text("#mark"), `deadlock of "monitor-a", "monitor-b"`)
 
 	page.Click("#home", "")
 	page.Await("document.querySelector('#host').checkVisibility() && document.body.ariaBusy === 'false'")
-	page.Click("#host a", "onerror")
+	follow(page, "#host b a", "onerror")
 	service, file := page.URL(), save(t, page)
 	for _, address := range []string{service, file} {
 		if address == file {

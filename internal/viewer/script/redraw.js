@@ -6,11 +6,15 @@ let wantedFocus = '';
 let pointerReleased = Promise.resolve();
 
 function watchPointer() {
-  let release = () => {};
+  /** @type {(() => void) | null} */
+  let settle = null;
+  const release = () => {
+    settle?.();
+    settle = null;
+  };
   addEventListener('pointerdown', (event) => {
-    release();
     // A list or a menu that opens takes the release for itself.
-    if (event.button === 0 && !(event.target instanceof HTMLSelectElement)) pointerReleased = new Promise((resolve) => (release = resolve));
+    if (!settle && event.button === 0 && !(event.target instanceof HTMLSelectElement)) pointerReleased = new Promise((resolve) => (settle = resolve));
   }, true);
   // The click comes after the release, and must still find its element.
   for (const name of ['pointerup', 'pointercancel', 'dragend', 'keydown']) addEventListener(name, () => setTimeout(release), true);

@@ -19,14 +19,15 @@ function renderSpent(spent, { shown, drawn, bands }) {
   const gaps = unobserved([...spent.cpu.observed, ...spent.waiting.observed], shown);
   // A profile that was never on is named beside the chart. One that was off for a while is hatched there.
   const sides = [spent.cpu, spent.waiting].filter(({ observed }) => clip(observed, shown).length);
+  const halfKnown = sides.flatMap(({ observed }) => unobserved(observed, shown));
   timeChart(place, {
     span: drawn, times: cellEdges(cells), curves: parts, height: SPENT_PIXELS, shape: 'areas', least: 0.1, label: formatNumber, onDrag: chooseRange,
-    bands: [...bandsOf('partly', sides.flatMap(({ observed }) => unobserved(observed, shown))), ...bandsOf('unobserved', gaps), ...bands],
+    bands: [...bandsOf('partly', halfKnown), ...bandsOf('unobserved', gaps), ...bands],
     tip: (time) => spentTip(spent, parts, cellOf(cells, time), cells, time),
   });
   const missing = sides.length === 1 ? [sides[0] === spent.cpu ? 'waits not observed' : 'CPU not observed'] : ['idle left out'];
   nameLane('spent-name', `${sign}Threads`, 'on average', ...missing);
-  const total = sum(parts.map(({ mean }) => mean)), key = colourKey(gaps.length ? [{ name: 'Not observed', colour: 'var(--hatching)' }] : []);
+  const total = sum(parts.map(({ mean }) => mean)), key = colourKey(gaps.length + halfKnown.length ? [{ name: 'Not observed', colour: 'var(--hatching)' }] : []);
   key.prepend(...parts.filter(({ cause, mean }) => cause === 'cpu' || mean > MIN_KEY_SHARE * total).map(({ cause, mean }) => causeLink(cause, mean, total)));
   byId('spent-key').replaceChildren(key);
 }
