@@ -55,7 +55,8 @@ func TestAnOpenPageFollowsItsJVMs(t *testing.T) {
 	follow(page, ".headline a", "eadlock")
 	assert.Equal(t, "stuck", page.Text("h1"))
 	assert.Contains(t, page.Text(".finding[data-check=deadlock][aria-current=true]"), "monitor-a")
-	assert.Contains(t, page.Texts("#flame .application"), "Stuck.transfer", "one click leads to the stacks")
+	assert.Contains(t, page.Text("#mark"), `deadlock of "monitor-a", "monitor-b"`, "one click leads to the event")
+	assert.Contains(t, page.Texts("#flame .application"), "Stuck.transfer", "and to the stacks")
 	assert.True(t, browser.Eval[bool](page, "window.neverReloaded"))
 
 	page.Open(fixed)

@@ -28,12 +28,12 @@ function link(id, text, changes, current = false) {
 }
 
 /** @param {string} id @param {string} all @param {string[]} values */
-function setChoices(id, all, values) {
+function setChoices(id, all, values, prefix = '') {
   const select = /** @type {HTMLSelectElement} */ (byId(id)), chosen = get(/** @type {Key} */ (select.dataset.key));
   const choices = [...new Set([...values, chosen])].filter(Boolean);
   // New options would close a list that is open.
   if ([...select.options].map(({ value }) => value).join('\n') !== ['', ...choices].join('\n')) {
-    select.replaceChildren(new Option(all, ''), ...choices.map((value) => new Option(value, value)));
+    select.replaceChildren(new Option(all, ''), ...choices.map((value) => new Option(prefix + value, value)));
   }
   select.value = chosen;
   select.hidden = choices.length < 2 && !chosen;

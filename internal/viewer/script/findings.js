@@ -63,7 +63,7 @@ function capitalised(text) {
 
 /** The state that shows some evidence: its samples if it has any, and else its time. @param {Look | undefined} look @param {Span} range @param {Service} service @returns {Changes} */
 function evidenceAt(look, range, service) {
-  const span = look && lengthOf(look) > 0 ? look : range, whole = shownNow && overlap(span, shownNow) >= lengthOf(shownNow);
+  const span = look && lengthOf(look) > 0 ? look : range, whole = shownNow && overlap(span, shownNow) >= 0.9 * lengthOf(shownNow);
   const time = { ...NO_SELECTION, findings: get('findings'), ...(whole ? {} : encodeRange('select_', span)) };
   if (!look) return time;
   // The findings stay those of all JVMs, though the evidence is one's.

@@ -27,7 +27,7 @@ function fillOf(frame) {
 /** The key to the colours of some stacks. @param {Frame[]} frames @param {Scale} scale */
 function flameKey(frames, scale) {
   const used = new Set(frames.filter(({ name }) => name !== GUESS_MARKER || !isFolded()).map(fillOf));
-  const entries = scale.compares ? [{ name: 'More than the baseline', colour: 'var(--more)' }, { name: 'Less', colour: 'var(--less)' }] :
+  const entries = scale.compares ? [{ name: 'More than the baseline', colour: 'var(--more)' }, { name: 'Less; the table has what is gone', colour: 'var(--less)' }] :
     [...FILL_NAMES].filter(([fill]) => used.has(fill)).map(([fill, name]) => ({ name, colour: `var(--${fill})` }));
   if (frames.some(({ kind }) => kind === 'approximate')) entries.push({ name: '≈ A guess', colour: 'var(--hatching)' });
   return Object.assign(colourKey(entries), { id: 'legend' });

@@ -178,7 +178,7 @@ function otherService() {
 async function renderService(service, shown, signal) {
   const chosen = { selection: heldPart(getRange('select_', shown)), base: heldPart(getRange('base_', shown)) }, query = queryOf(service, shown);
   const context = { service, shown, query: { ...query, ...chosen.selection }, base: chosen.base ?? otherService(), width: byId('stacks').clientWidth, signal };
-  setChoices('pid', 'All JVMs', page.saved ? [] : [...new Set(service.jvms.map((jvm) => jvmFilter(jvm, service)))]);
+  setChoices('pid', 'All JVMs', page.saved ? [] : [...new Set(service.jvms.map((jvm) => jvmFilter(jvm, service)))], 'pid ');
   setTimelineButtons(service, shown, chosen);
   byId('not-saved').replaceChildren(...warnings(savedWarnings(shown)));
   const saved = encodeQuery({ service: service.name, pid: query.pid, ...shown });

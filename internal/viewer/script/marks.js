@@ -16,6 +16,9 @@ const MARK_KINDS = {
   oom_kill: { name: 'Killed for memory', sign: '▲', alarm: true },
 };
 
+/** The kind of event that a check is about, where their names differ. */
+const MARKS_OF_CHECKS = new Map([['crash', 'exit'], ['stopped', 'freeze']]);
+
 /** @param {string} kind */
 function markKind(kind) {
   return MARK_KINDS[kind] ?? { name: kind, sign: '•' };
@@ -51,10 +54,17 @@ function chooseMark(mark) {
   return { mark: markID(mark), ...(lasts ? { ...encodeRange('select_', spanOf(mark)), zoom: '' } : {}) };
 }
 
+/** The last event that is evidence for the chosen finding. @param {Mark[]} marks */
+function markOfFinding(marks) {
+  const [check] = get('finding').split('-');
+  return marks.findLast(({ kind }) => kind === (MARKS_OF_CHECKS.get(check) ?? check) && kind !== 'burst');
+}
+
 /** @param {Mark[]} all @param {Span} span */
 function renderMarks(all, span) {
   const marks = all.filter((mark) => overlap(spanOf(mark), span) > 0).sort((a, b) => a.at - b.at);
-  const chosen = all.find((mark) => markID(mark) === get('mark')), longest = highest(marks.map((mark) => (mark.kind === 'pause' ? mark.duration : 0)));
+  const chosen = all.find((mark) => markID(mark) === get('mark')) ?? markOfFinding(marks);
+  const longest = highest(marks.map((mark) => (mark.kind === 'pause' ? mark.duration : 0)));
   const links = marks.map((mark) => {
     const { sign, alarm } = markKind(mark.kind), made = link(markID(mark), sign, chooseMark(mark), mark === chosen);
     made.className = mark.kind + (sign ? ' point' : '') + (alarm ? ' serious' : '');

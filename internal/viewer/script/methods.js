@@ -1,5 +1,8 @@
 // The table of methods.
 
+/** A framework's method that is mostly folded in the flame graph is listed only if its own code has this share. */
+const MIN_SELF_SHARE = 0.002;
+
 /** @typedef {{value: number, base: number, guessed: number}} Figure */
 /** @typedef {{frame: Frame, self: Figure, total: Figure, last: Sample | null}} Method */
 
@@ -53,7 +56,10 @@ function methodLink({ frame }) {
 /** @param {Sample[]} samples @param {Scale} scale */
 function methodTable(samples, scale) {
   const all = methodsOf(samples).sort((a, b) => b.total.value - a.total.value), matches = searchTest() ?? (() => true);
-  const methods = all.filter(({ frame }) => frame.kind !== 'marker' && frame.kind !== 'pool' && matches(frame.name));
+  const unfolded = new Map(methodsOf(foldSamples(samples)).map(({ frame, total }) => [frame.name, total.value + total.base]));
+  const passesOn = (/** @type {Method} */ { frame, self, total }) =>
+    (unfolded.get(frame.name) ?? 0) < (total.value + total.base) / 2 && self.value + self.base < MIN_SELF_SHARE * scale.total;
+  const found = all.filter(({ frame }) => frame.kind !== 'marker' && frame.kind !== 'pool' && matches(frame.name)), methods = found.filter((method) => !passesOn(method));
   const markers = all.filter(({ frame, total }) => frame.kind === 'marker' && frame.name !== GUESS_MARKER && total.value)
     .map(({ frame, total }) => `${frame.name} in ${formatShare(total.value, scale.total)}`);
   /** @type {Column<Method>[]} */
@@ -63,5 +69,8 @@ function methodTable(samples, scale) {
   ];
   // A change is seldom in a method's own code, and mostly in who calls it.
   const table = dataTable('methods', columns, methods, scale.compares ? 'total' : 'self');
-  return markers.length ? [note(`Some frames are not known: ${markers.slice(0, 5).join(', ')}.`), table] : [table];
+  return [
+    ...(markers.length ? [note(`Some frames are not known: ${markers.slice(0, 5).join(', ')}.`)] : []), table,
+    ...(methods.length < found.length ? [note(`Folding leaves out ${formatCount(found.length - methods.length, 'method')} of frameworks.`)] : []),
+  ];
 }

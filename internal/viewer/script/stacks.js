@@ -16,7 +16,7 @@ const flameView = {
 
 /** @type {View} */
 const tableView = {
-  key: 'table', title: 'Table', controls: STACK_CONTROLS,
+  key: 'table', title: 'Table', controls: [...STACK_CONTROLS, 'fold'],
   draw: (context) => drawStacks(context, false, ({ samples, scale }) => methodTable(samples, scale)),
 };
 
@@ -133,7 +133,7 @@ function comparisonText({ samples, scale, base, factor }, range) {
   const change = formatChange(scale.total - sum(samples.map((sample) => sample.base)), scale.unit);
   const name = range.service ?? (base.taken ? `that of ${formatTime(base.taken, 1000)}` : formatRange(range));
   const what = name + (factor === 1 ? '' : ', scaled to the same observed time');
-  return ` ${change} against ${what}${base.entries.length ? '' : ', which has no samples'}. The table also has what is gone.`;
+  return ` ${change} against ${what}${base.entries.length ? '' : ', which has no samples'}.`;
 }
 
 /** @param {ReadStacks} read */

@@ -76,7 +76,8 @@ interface Chosen { selection: Span | null; base: Span | null }
 interface Baseline extends Span { service?: string; pid?: string }
 /** What a view draws. query has the selection, or else the time shown, and every filter. */
 interface Context { service: Service; shown: Span; query: Query; base: Baseline | null; width: number; signal: AbortSignal }
-type Control = 'type' | 'search' | 'thread' | 'state' | 'cause' | 'endpoint' | 'version' | 'count' | 'shape';
+/** shape has every option of a flame graph, and fold is one of them. */
+type Control = 'fold' | 'type' | 'search' | 'thread' | 'state' | 'cause' | 'endpoint' | 'version' | 'count' | 'shape';
 /** One tab under the timeline. */
 interface View {
   key: string; title: string; controls: Control[];

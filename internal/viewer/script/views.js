@@ -36,7 +36,7 @@ function renderView(context) {
     byId('types').replaceChildren(...service.types.map((type) => typeLink(type, context)));
   });
   const idle = service.snapshots.includes(query.type) ? ['thread', 'endpoint'] : [];
-  for (const control of inputs('[data-control]')) control.hidden = !view.controls.some((name) => name === control.dataset.control && !idle.includes(name));
+  for (const control of inputs('[data-control]')) control.hidden = !view.controls.some((name) => control.dataset.control?.split(' ').includes(name) && !idle.includes(name));
   jumpToMatch = null;
   return updatePanel('stacks', context.signal, async () => {
     const nodes = await view.draw(context);
