@@ -100,7 +100,10 @@ func judgeDeadlock(ctx context.Context, s *check.Subject) (*check.Finding, error
 	if log == nil {
 		return nil, err
 	}
-	return hangFinding(s, log, model.HangCycle), nil
+	finding := hangFinding(s, log, model.HangCycle)
+	finding.Look = s.Look(model.OffCPU)
+	finding.Look.Cause = model.CauseLock
+	return finding, nil
 }
 
 // judgeStall finds the hangs of the whole JVM, or of all its virtual threads.

@@ -1,7 +1,7 @@
 // Keeps the page up to date while it is visible.
 
 const POLL_MILLIS = 2000;
-const MAX_POLL_MILLIS = 60_000;
+const MAX_POLL_MILLIS = 20_000;
 /** The page rests this many times as long as an update took, so that one left open costs the collector little. */
 const REST_FACTOR = 10;
 /** Files may arrive this long after the time that they are about. */
