@@ -28,6 +28,7 @@ var all = slices.Concat(
 	runningIncidents,
 	pauseIncidents,
 	memoryIncidents,
+	deathIncidents,
 )
 
 // incident is a program, and what a report on it must say.
