@@ -180,6 +180,16 @@ func TestAnExitedJVMIsReleasedAtOnceAndReportsOnceMore(t *testing.T) {
 	})
 }
 
+func TestAnExitJustBeforeCloseIsReported(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		j := r.add(&fakeJVM{})
+		j.ended.Store(true)
+		assert.NoError(t, r.close())
+		assert.Equal(t, []delivery{{flushed: true, exited: true}}, r.of(j))
+		assert.EqualValues(t, 1, j.releases.Load())
+	})
+}
+
 func TestExitedJVMsAreBounded(t *testing.T) {
 	withRig(t, func(t *testing.T, r *rig) {
 		for range maxExited + 3 {

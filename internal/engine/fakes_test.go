@@ -95,6 +95,8 @@ type fakeJVM struct {
 
 	records, budgetChecks, refreshes, releases atomic.Int32
 	logs                                       []model.Log
+	// ended is set for a JVM whose end the kernel knows of before exit is closed.
+	ended atomic.Bool
 }
 
 func (j *fakeJVM) pid() model.PID            { return model.PID(j.id) }
@@ -104,6 +106,7 @@ func (j *fakeJVM) start() error              { return nil }
 func (j *fakeJVM) refreshLibraries()         { j.refreshes.Add(1) }
 func (j *fakeJVM) enforceBudget()            { j.budgetChecks.Add(1) }
 func (*fakeJVM) beforeReport(func())         {}
+func (j *fakeJVM) hasEnded() bool            { return j.ended.Load() }
 func (j *fakeJVM) noteExit()                 { j.logs = []model.Log{{Name: "jvm.exit"}} }
 func (j *fakeJVM) release()                  { j.releases.Add(1) }
 

@@ -74,6 +74,8 @@ func (j *jvm) start() error {
 
 func (j *jvm) refreshLibraries() { j.failed("refresh", j.observed.Refresh(true)) }
 
+func (j *jvm) hasEnded() bool { return j.process.HasEnded() }
+
 func (j *jvm) noteExit() { j.exited = time.Now() }
 
 func (j *jvm) failed(what string, err error) {

@@ -28,6 +28,8 @@ type subject interface {
 	handle([]unwinder.Record)
 	refreshLibraries()
 	enforceBudget()
+	// hasEnded asks the kernel, where done may be a moment late.
+	hasEnded() bool
 	noteExit()
 	// beforeReport lets signals ask the kernel for more records before a report. It calls drain to handle them.
 	beforeReport(drain func())
@@ -151,6 +153,12 @@ func (w *worker) observe() (exited bool) {
 		case <-w.inbox.ready:
 			w.handleRecords()
 		case r := <-w.requests:
+			// A command stops the engine because its JVM has ended, and must still learn how.
+			if r.last && w.jvm.hasEnded() {
+				w.drain()
+				w.jvm.noteExit()
+				w.release()
+			}
 			w.answer(r)
 			if r.last {
 				return false

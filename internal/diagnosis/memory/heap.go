@@ -81,7 +81,10 @@ func judgeHeap(ctx context.Context, s *check.Subject) (*check.Finding, error) {
 	full, finding := h.fullness(), h.growth()
 	switch {
 	case finding != nil && full != nil && full.Alarm:
-		finding.Alarm, finding.Level, finding.Evidence = true, max(finding.Level, full.Level), append(finding.Evidence, full.Title)
+		finding.Alarm, finding.Level = true, max(finding.Level, full.Level)
+		if !h.ranOut {
+			finding.Evidence = append(finding.Evidence, full.Title)
+		}
 	case finding == nil || !finding.Alarm && full != nil && full.Level > finding.Level:
 		finding = full
 	}

@@ -60,6 +60,9 @@ func (p *Process) Memory() *os.File { return p.memory }
 // Done is closed when the process exits or calls exec, and by Close.
 func (p *Process) Done() <-chan struct{} { return p.done }
 
+// HasEnded asks the kernel whether the process has exited or called exec. If so, Done is closed.
+func (p *Process) HasEnded() bool { return !p.running() }
+
 // Remapped is signalled when the process may have mapped another executable file.
 // Only a running Watcher signals it.
 func (p *Process) Remapped() <-chan struct{} { return p.remapped }
