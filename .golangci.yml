@@ -149,13 +149,21 @@ linters:
           deny:
             - {pkg: github.com/jvmtap/jvmtap/internal/viewer, desc: the viewer asks queries}
             - {pkg: github.com/jvmtap/jvmtap/internal/format/otlp, desc: queries read the store}
+            - {pkg: github.com/jvmtap/jvmtap/internal/diagnosis, desc: a diagnosis asks queries}
             - {pkg: net/http, desc: queries serve the command too}
+        diagnosis:
+          files: ['${base-path}/internal/diagnosis/**', '!$test']
+          deny:
+            - {pkg: github.com/jvmtap/jvmtap/internal/viewer, desc: the viewer asks for a diagnosis}
+            - {pkg: github.com/google/pprof, desc: checks read the store through queries}
         exporter:
           files:
             - ${base-path}/exporter/**
             - ${base-path}/processor/**
             - ${base-path}/internal/store/**
             - ${base-path}/internal/query/**
+            - ${base-path}/internal/diagnosis/**
+            - ${base-path}/internal/frames/**
             - ${base-path}/internal/requests/**
             - ${base-path}/internal/viewer/**
             - '!$test'

@@ -69,7 +69,7 @@ captures: test-tools
 # `make test` leaves these JDKs out, so they get the tests of every signal here.
 LATER_JDKS := 26 27 28
 # Each step can be made alone, after `scripts/install accuracy apps`.
-ACCURACY_STEPS := $(addprefix accuracy-,stacks links memory hangs locks waits virtual alloc troubles names apps incidents endpoints later-jdks heap death inlining)
+ACCURACY_STEPS := $(addprefix accuracy-,stacks links memory hangs locks waits virtual alloc troubles names apps incidents diagnosis endpoints later-jdks heap death inlining)
 .PHONY: $(ACCURACY_STEPS)
 
 accuracy: test-tools build
@@ -99,6 +99,8 @@ accuracy-names:
 	cd testbed/discovery && $(ROOT_TEST) -run TestNamesAreTheAgents -args -agents
 accuracy-apps:
 	cd testbed/apps && $(ROOT_TEST) -timeout 2h -args -full
+accuracy-diagnosis:
+	cd testbed/diagnosis && JVMTAP_JDKS="$${JVMTAP_JDKS:-8 11 17 21 25 newest}" $(ROOT_TEST) -timeout 2h -args -full
 accuracy-incidents:
 	cd testbed/incidents && $(ROOT_TEST) -v -run SmallHeapLeaks -args -full
 accuracy-endpoints:

@@ -111,6 +111,8 @@ type CPUUsage struct {
 // CPUThrottling is what the CPU quota of the JVM's cgroup has done. It is cumulative from Since.
 type CPUThrottling struct {
 	Since time.Time
+	// Limit is the lowest quota of its cgroups, in cores.
+	Limit float64
 	// Periods counts those in which the cgroup had a thread to run, and ThrottledPeriods those in which it used up its quota.
 	Periods, ThrottledPeriods int64
 	// Throttled is added up over the CPUs.

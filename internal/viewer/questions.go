@@ -6,6 +6,7 @@ import (
 
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/internal/query"
+	"github.com/jvmtap/jvmtap/internal/query/bursts"
 )
 
 // question is something that the page asks, as api/NAME.
@@ -22,7 +23,7 @@ var questions = map[string]question{
 	"services":  {answer: answerServices},
 	"glance":    {answer: fromReader(glance, query.GlanceTypes...)},
 	"spent":     {answer: fromReader((*query.Reader).Spent, query.SpentTypes...)},
-	"heat":      {answer: fromReader((*query.Reader).Heat)},
+	"heat":      {answer: fromReader(heat)},
 	"events":    {answer: fromReader((*query.Reader).Events, model.OffCPU)},
 	"stacks":    {readsStacks: true, answer: fromReader((*query.Reader).Stacks)},
 	"endpoints": {readsStacks: true, answer: fromReader((*query.Reader).Endpoints, query.EndpointTypes...)},
@@ -35,7 +36,8 @@ var questions = map[string]question{
 	"trace":     {readsStacks: true, answer: answerTrace},
 }
 
-// fromReader answers a question about a range of one service. It lists the given types of profile, or else the query's.
+// fromReader answers a question about a range of one service. It lists the given types of profile, or else the query's
+// and off_cpu, which confirms a burst.
 func fromReader[Answer any](read func(*query.Reader, context.Context, query.Query) (Answer, error), types ...model.ProfileType) answerer {
 	return func(ctx context.Context, v *Viewer, values url.Values) ([]byte, error) {
 		service, q, err := parseQuery(values)
@@ -44,7 +46,7 @@ func fromReader[Answer any](read func(*query.Reader, context.Context, query.Quer
 		}
 		listed := types
 		if len(listed) == 0 {
-			listed = []model.ProfileType{q.Type}
+			listed = []model.ProfileType{q.Type, model.OffCPU}
 		}
 		reader, err := query.Open(v.catalog, service, v.detail, q.Range, listed...)
 		if err != nil {
@@ -56,6 +58,10 @@ func fromReader[Answer any](read func(*query.Reader, context.Context, query.Quer
 
 func glance(r *query.Reader, ctx context.Context, q query.Query) (query.Glance, error) { //nolint:revive // The order is that of a method expression.
 	return r.Glance(ctx, q.Range)
+}
+
+func heat(r *query.Reader, ctx context.Context, q query.Query) (query.Heat, error) { //nolint:revive // As for glance.
+	return bursts.Heat(ctx, r, q)
 }
 
 func answerServices(_ context.Context, v *Viewer, _ url.Values) ([]byte, error) {

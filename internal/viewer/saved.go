@@ -11,6 +11,7 @@ import (
 
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/internal/query"
+	"github.com/jvmtap/jvmtap/internal/query/bursts"
 	"github.com/jvmtap/jvmtap/internal/store/index"
 )
 
@@ -120,7 +121,7 @@ func (s *saver) addParts(ctx context.Context, services []*query.Service) error {
 	reader, err := query.Open(s.viewer.catalog, s.service.Name, query.Saved, whole.Range)
 	for _, whole.Type = range s.service.Types {
 		if err == nil && !whole.Type.IsSnapshot() {
-			s.Heat[whole.Type], err = reader.Heat(ctx, whole)
+			s.Heat[whole.Type], err = bursts.Heat(ctx, reader, whole)
 		}
 	}
 	return err

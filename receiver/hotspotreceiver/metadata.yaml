@@ -190,6 +190,12 @@ metrics:
     stability: development
     unit: "s"
     sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
+  jvm.container.cpu.limit:
+    enabled: true
+    description: The lowest CPU quota of the JVM's cgroups, in cores. Absent without a quota.
+    stability: development
+    unit: "{cpu}"
+    gauge: {value_type: double}
   jvm.container.cpu.periods:
     enabled: true
     description: Periods of the cgroup's CPU quota in which it had a thread to run. Absent without a quota.

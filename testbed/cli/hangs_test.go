@@ -13,7 +13,7 @@ import (
 	"github.com/jvmtap/jvmtap/testbed/jvmtest"
 )
 
-var full = flag.Bool("full", false, "take 1,000 dumps of a healthy JVM, and report on every incident")
+var full = flag.Bool("full", false, "take 1,000 dumps of a healthy JVM")
 
 type hangDump struct {
 	Deadlocks [][]int64 `json:"deadlocks_by_id"`

@@ -27,7 +27,7 @@ var waitingIncidents = []incident{
 		Check: "lock", Alarm: true, Symptoms: []check.Name{"queue"}, Text: `Troubles\$Till.*queue of "pool-1-thread-\*" grew`,
 	}},
 	{name: "lock", program: troubles("lock"), want: report.Want{
-		Check: "lock", Alarm: true, Text: `Troubles\$Till.*at Troubles\.checkOut\(Troubles.java:\d+\), on \d threads of "work-\*"\nheld by .*, sleeping`,
+		Check: "lock", Alarm: true, Text: `Troubles\$Till.*at Troubles\.checkOut\(Troubles.java:\d+\), on \d threads of "work-\*"\nheld in turn by .*, sleeping`,
 	}},
 	{name: "blocked", program: troubles("blocked"), want: report.Want{
 		Check: "held_lock", Alarm: true, Text: `Troubles\$Till.*Troubles\.checkOut.*"work-waiter".*held by "work-holder" at Troubles\.callBank`,

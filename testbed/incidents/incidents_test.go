@@ -37,20 +37,25 @@ func TestIncidents(t *testing.T) {
 	}
 	c := startTracing(t, s)
 
-	o := outcome{requests: map[string][]request{}}
-	o.requests["invoice"] = s.load(t, "invoice", 12, 2)
-	o.requests["quote"], o.requests["rate"] = s.load(t, "quote", 4, 3), s.load(t, "rate", 4, 3)
-	o.requests["payment"] = s.load(t, "payment", 8, 3)
+	o, reports := outcome{requests: map[string][]request{}}, newReports(s, c)
+	reports.during(t, "invoice", func() { o.requests["invoice"] = s.load(t, "invoice", 12, 2) })
+	reports.during(t, "quote", func() { o.requests["quote"] = s.load(t, "quote", 4, 3) })
+	reports.time("rate", func() { o.requests["rate"] = s.load(t, "rate", 4, 3) })
+	reports.during(t, "payment", func() { o.requests["payment"] = s.load(t, "payment", 8, 3) })
 
 	throttledBefore := s.container.ThrottledPeriods()
-	s.container.LimitCPU(5 * time.Millisecond)
-	o.requests["forecast"] = s.load(t, "forecast", 1, 4)
-	s.liftQuota()
+	reports.during(t, "forecast", func() {
+		s.container.LimitCPU(5 * time.Millisecond)
+		o.requests["forecast"] = s.load(t, "forecast", 1, 4)
+		s.liftQuota()
+	})
 	throttledAfter := s.container.ThrottledPeriods()
 
-	relent := starve(t, s)
-	o.requests["statement"] = s.load(t, "statement", 1, 3)
-	relent()
+	reports.during(t, "statement", func() {
+		relent := starve(t, s)
+		o.requests["statement"] = s.load(t, "statement", 1, 3)
+		relent()
+	})
 
 	c.Stop()
 	o.offCPU, o.owners, o.spans = storedWaits(t, c, model.OffCPU), storedWaits(t, c, model.LockOwner), exportedSpans(t, c)
@@ -99,6 +104,10 @@ func TestIncidents(t *testing.T) {
 		requireMost(t, all.of(model.CauseRunQueue), all)
 		assert.Empty(t, all.of(model.CauseThrottled).String(), "the quota's incident is over")
 		o.findSpan(t, "statement", "run_queue Billing.")
+	})
+	t.Run("the report ranks each true cause first", func(t *testing.T) {
+		s.Kill()
+		reports.requireCauses(t)
 	})
 	t.Run("threads without work are idle", func(t *testing.T) {
 		asleep, outside := o.offCPU.asleep(), o.offCPU.outsideRequests()

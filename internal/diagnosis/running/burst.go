@@ -25,7 +25,7 @@ const (
 func judgeBurst(ctx context.Context, s *check.Subject) (*check.Finding, error) {
 	q := s.Query()
 	q.Type, q.Range = model.CPU, s.Life()
-	heat, err := s.Reader.Heat(ctx, q)
+	heat, err := bursts.Heat(ctx, s.Reader, q)
 	if err != nil {
 		return nil, err
 	}
@@ -33,10 +33,9 @@ func judgeBurst(ctx context.Context, s *check.Subject) (*check.Finding, error) {
 		_, err := s.End().Profile(ctx, model.CPU)
 		return nil, err
 	}
-	found, err := bursts.Confirm(ctx, s.Reader, q, heat.Bursts)
-	found = slices.DeleteFunc(found, func(b index.Burst) bool { return b.From.Time().Before(s.Resource.StartTime.Add(startUp)) })
+	found := slices.DeleteFunc(heat.Bursts, func(b index.Burst) bool { return b.From.Time().Before(s.Resource.StartTime.Add(startUp)) })
 	if len(found) == 0 {
-		return nil, err
+		return nil, nil
 	}
 	first := found[0]
 	length, during := check.Duration(first.Length()), s.During(first.Range)

@@ -80,14 +80,18 @@ func spread(grid index.Grid, samples check.Samples) {
 
 func (q runQueue) isOwn() bool { return q.meanwhile >= ownShare*max(q.available, 1) }
 
-// claimPauses makes a finding the cause of the pauses, if the JVM's own threads waited for a CPU longer than they ran.
-func claimPauses(finding *check.Finding, held, cpu check.Samples) {
-	inVM := func(s *check.Sample) bool { return !runsJava(s) && !compiles(s) }
-	if waited := held.Where(inVM).Total(); waited >= float64(minPausesHeld) && waited >= cpu.Where(inVM).Total() {
-		finding.Explains = append(finding.Explains, check.Claim{Check: check.Pauses, Shown: true})
-		finding.Evidence = append(finding.Evidence, "the JVM's own threads, such as the GC's, lost "+check.Span(time.Duration(waited))+" to it")
-	}
+// claimPauses makes a finding the cause of the pauses, if the JVM's own threads waited for a CPU longer than they ran, and
+// reports whether they did.
+func claimPauses(finding *check.Finding, held, cpu check.Samples) bool {
 	finding.Explains = append(finding.Explains, check.Claim{Check: "safepoint"})
+	inVM := func(s *check.Sample) bool { return !runsJava(s) && !compiles(s) }
+	waited := held.Where(inVM).Total()
+	if waited < float64(minPausesHeld) || waited < cpu.Where(inVM).Total() {
+		return false
+	}
+	finding.Explains = append(finding.Explains, check.Claim{Check: check.Pauses, Shown: true})
+	finding.Evidence = append(finding.Evidence, "the JVM's own threads, such as the GC's, lost "+check.Span(time.Duration(waited))+" to it")
+	return true
 }
 
 // addVictims says which threads lacked a CPU.
@@ -113,7 +117,11 @@ func judgeStarvation(ctx context.Context, s *check.Subject) (*check.Finding, err
 	finding.Lost, finding.Look = lostTo(q.queued, q.waits, q.cpu), s.Look(model.OffCPU)
 	finding.Look.Cause = model.CauseRunQueue
 	addVictims(finding, q.queued)
-	claimPauses(finding, q.queued, q.cpu.Samples)
+	// Any JVM with work has some waits for a CPU.
+	explainsPauses := claimPauses(finding, q.queued, q.cpu.Samples)
+	if !explainsPauses && q.threads < used {
+		return nil, nil
+	}
 	if q.available > 0 {
 		finding.Estimates = []string{fmt.Sprintf("the others are inferred: while its threads queued, the JVM used only %s of its %.0f CPUs", check.Average(q.meanwhile), q.available)}
 	}

@@ -45,34 +45,72 @@ func (w *waits) hangsIn(samples check.Samples) (all hangs) {
 	return all
 }
 
-// longest returns the longest of one thread's waits. A wait is stored in parts, of which only the last is counted.
-func longest(samples check.Samples) (most index.Range) {
-	type part struct {
-		index.Range
-		goesOn bool
+// wholeWait is one wait, or one that was sampled and stands for several of its length.
+type wholeWait struct {
+	index.Range
+	weight float64
+	// goesOn means that its end is not stored yet.
+	goesOn bool
+}
+
+// partsOf returns a sample's waits, which are cut at the ends of its interval. Only the last part of a wait is counted.
+func partsOf(s *check.Sample) (parts []wholeWait) {
+	if len(s.Times) == 0 {
+		length := index.Millis(time.Duration(s.Value / max(s.Count, 1)).Milliseconds())
+		return []wholeWait{{index.Range{From: s.Interval.To - length, To: s.Interval.To}, s.Value, s.Count == 0}}
 	}
-	var parts []part
+	// The time of a sampled wait is as long as all those that it stands for.
+	scale := min(float64(len(s.Times))/max(s.Count, 1), 1)
+	for i, when := range s.Times {
+		weight := float64(check.Duration(when.Length()))
+		when.From = when.To - index.Millis(scale*float64(when.Length()))
+		parts = append(parts, wholeWait{when, weight, s.Count == 0 || i > 0 && i == len(s.Times)-1 && s.Interval.To-when.To < seam})
+	}
+	return parts
+}
+
+// wholeWaits joins the parts of one thread's waits.
+func wholeWaits(samples check.Samples) (all []wholeWait) {
+	var parts []wholeWait
 	for _, s := range samples {
-		for i, when := range s.Times {
-			parts = append(parts, part{when, s.Count == 0 || i > 0 && i == len(s.Times)-1 && s.Interval.To-when.To < seam})
-		}
-		if len(s.Times) == 0 {
-			length := index.Millis(time.Duration(s.Value / max(s.Count, 1)).Milliseconds())
-			parts = append(parts, part{index.Range{From: s.Interval.To - length, To: s.Interval.To}, s.Count == 0})
-		}
+		parts = append(parts, partsOf(s)...)
 	}
-	slices.SortFunc(parts, func(a, b part) int { return cmp.Compare(a.From, b.From) })
-	var current part
+	slices.SortFunc(parts, func(a, b wholeWait) int { return cmp.Compare(a.From, b.From) })
 	for _, p := range parts {
-		if current.goesOn && p.From-current.To < seam {
-			p.Range = p.Union(current.Range)
-		}
-		current = p
-		if p.Length() > most.Length() {
-			most = p.Range
+		if last := len(all) - 1; last >= 0 && all[last].goesOn && p.From-all[last].To < seam {
+			all[last] = wholeWait{all[last].Union(p.Range), all[last].weight + p.weight, p.goesOn}
+		} else {
+			all = append(all, p)
 		}
 	}
-	return most
+	return all
+}
+
+func shorterFirst(a, b wholeWait) int { return cmp.Compare(a.Length(), b.Length()) }
+
+// longest returns the longest of one thread's waits, of which there must be one.
+func longest(samples check.Samples) index.Range {
+	return slices.MaxFunc(wholeWaits(samples), shorterFirst).Range
+}
+
+// typicalWait returns the length of the waits that take most of the time: half of it is spent in longer ones. A mean would be
+// that of the many short ones. It is 0 if it is not known, as for unmounted virtual threads.
+func typicalWait(samples check.Samples) time.Duration {
+	var all []wholeWait
+	rest := 0.0
+	for _, thread := range samples.Where(func(s *check.Sample) bool { return !s.Wait.Estimated }).By(check.ByThread) {
+		for _, w := range wholeWaits(thread.Samples) {
+			all, rest = append(all, w), rest+w.weight/2
+		}
+	}
+	slices.SortFunc(all, shorterFirst)
+	for _, w := range all {
+		rest -= w.weight
+		if rest <= 0 {
+			return check.Duration(w.Length())
+		}
+	}
+	return 0
 }
 
 // lastsToTheEnd reports whether a wait was still under way when the profile ended.

@@ -55,7 +55,11 @@ func addOwner(finding *check.Finding, owners check.Samples) {
 		return
 	}
 	share, site := check.Ratio(activity.Total(), owners.Total()), activity.Top(check.ByMethod)
-	finding.Evidence = append(finding.Evidence, fmt.Sprintf("held by %s at %s, %s for %s of that time", site.Threads(), site.Place(), activity.Key, check.Percent(share)))
+	held := "held"
+	if len(site.By(check.ByThread)) > 1 {
+		held = "held in turn"
+	}
+	finding.Evidence = append(finding.Evidence, fmt.Sprintf("%s by %s at %s, %s for %s of that time", held, site.Threads(), site.Place(), activity.Key, check.Percent(share)))
 	if owner := activity.Samples[0]; share >= 0.5 && !doesIO(owner) && owner.Wait.Cause != model.CauseLock {
 		finding.CausedBy = append(finding.CausedBy, causesOf(owner)...)
 	}

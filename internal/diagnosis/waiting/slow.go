@@ -27,7 +27,7 @@ type slowWaits struct {
 	// passes chooses the waits, and key tells their findings apart.
 	passes func(*check.Sample) bool
 	key    func(*check.Sample) string
-	// slow is the mean length from which a request's waits are an alarm.
+	// slow is the typical length from which a request's waits are an alarm.
 	slow time.Duration
 }
 
@@ -94,10 +94,10 @@ func (rule slowWaits) describe(ctx context.Context, w *waits, group check.Group)
 	if group.Samples[0].Wait.LocalPort != 0 {
 		return finding
 	}
-	if mean := meanWait(requests); w.Mean(requests) >= hangShare*waitAlarm && mean >= rule.slow {
-		finding.Alarm, finding.Level = true, w.Mean(requests)*mean.Seconds()/rule.slow.Seconds()
+	if typical := typicalWait(requests); w.Mean(requests) >= hangShare*waitAlarm && typical >= rule.slow {
+		finding.Alarm, finding.Level = true, w.Mean(requests)*typical.Seconds()/rule.slow.Seconds()
 	}
-	if threads >= waitAlarm && meanWait(group.Samples) >= minSlower {
+	if threads >= waitAlarm && typicalWait(group.Samples) >= minSlower {
 		rule.compare(ctx, w, group, finding)
 	}
 	return finding
@@ -112,11 +112,11 @@ func (rule slowWaits) compare(ctx context.Context, w *waits, group check.Group, 
 	}
 	before := earlier.Where(func(s *check.Sample) bool { return rule.passes(s) && rule.key(s) == group.Key })
 	threads := w.Mean(group.Samples)
-	if before.Count() < minWaits || meanWait(group.Samples) < slowerFactor*meanWait(before) || threads < earlier.Mean(before)+waitAlarm {
+	if before.Count() < minWaits || typicalWait(group.Samples) < slowerFactor*typicalWait(before) || threads < earlier.Mean(before)+waitAlarm {
 		return
 	}
 	finding.Alarm, finding.Level = true, max(finding.Level, threads)
-	finding.Evidence = append(finding.Evidence, fmt.Sprintf("before, %s threads did, for %s each time", check.Average(earlier.Mean(before)), check.Span(meanWait(before))))
+	finding.Evidence = append(finding.Evidence, fmt.Sprintf("before, %s threads did, typically for %s", check.Average(earlier.Mean(before)), check.Span(typicalWait(before))))
 }
 
 // judgeDryPools finds the pools of connections or other things that have none left to lend.

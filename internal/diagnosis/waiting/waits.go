@@ -5,7 +5,6 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/jvmtap/jvmtap/internal/diagnosis/check"
 	"github.com/jvmtap/jvmtap/internal/frames"
@@ -53,16 +52,10 @@ func (w *waits) newFinding(level float64, title, key string, samples check.Sampl
 	return finding
 }
 
-// meanWait returns how long some waits took on average. It is 0 if that is not known, as for unmounted virtual threads.
-func meanWait(samples check.Samples) time.Duration {
-	timed := samples.Where(func(s *check.Sample) bool { return !s.Wait.Estimated })
-	return time.Duration(check.Ratio(timed.Total(), max(timed.Count(), float64(len(timed.By(check.ByThread))))))
-}
-
 // eachTime is a phrase to end a title with, or empty.
 func eachTime(samples check.Samples) string {
-	if mean := meanWait(samples); mean > 0 && samples.Count() >= 1 {
-		return ", " + check.Span(mean) + " each time"
+	if typical := typicalWait(samples); typical > 0 && samples.Count() >= 1 {
+		return ", typically for " + check.Span(typical)
 	}
 	return ""
 }

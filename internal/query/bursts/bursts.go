@@ -22,9 +22,17 @@ const (
 	maxSteps = 50_000
 )
 
-// Confirm returns a range's bursts, the longest first, given those of its query.Heat. The reader must have off_cpu too. Of
-// q's filters it applies only the JVM.
-func Confirm(ctx context.Context, r *query.Reader, q query.Query, suspects []index.Burst) ([]index.Burst, error) {
+// Heat is query.Reader.Heat with confirmed bursts, the longest first. Those of cpu need a reader that has off_cpu too.
+func Heat(ctx context.Context, r *query.Reader, q query.Query) (query.Heat, error) {
+	heat, err := r.Heat(ctx, q)
+	if err == nil && q.Type == model.CPU {
+		heat.Bursts, err = confirm(ctx, r, q, heat.Bursts)
+	}
+	return heat, err
+}
+
+// confirm applies, of q's filters, only the JVM.
+func confirm(ctx context.Context, r *query.Reader, q query.Query, suspects []index.Burst) ([]index.Burst, error) {
 	searches := []query.Query{{Range: q.Range, JVM: q.JVM}}
 	if q.Length() > wholeUpTo {
 		searches = nil

@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -39,9 +40,12 @@ func (r *throttlingReader) read(m *model.Metrics) error {
 	r.total.Periods += worst.Periods
 	r.total.ThrottledPeriods += worst.ThrottledPeriods
 	r.total.Throttled += worst.Throttled
+	r.total.Limit = cores(slices.MinFunc(groups, func(a, b cgroup.Throttling) int { return cmp.Compare(cores(a), cores(b)) }))
 	m.Throttling = new(r.total)
 	return nil
 }
+
+func cores(t cgroup.Throttling) float64 { return float64(t.Quota) / float64(max(t.Period, 1)) }
 
 // worstChange returns the growth of the counters of the group that was throttled longest. Of equals it takes the innermost.
 func worstChange(before, after []cgroup.Throttling) (worst model.CPUThrottling) {

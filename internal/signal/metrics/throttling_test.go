@@ -23,14 +23,20 @@ func TestThrottlingFollowsTheGroupThatIsThrottledLongest(t *testing.T) {
 		return m.Throttling
 	}
 	group := func(name string, periods, throttled int64) cgroup.Throttling {
-		return cgroup.Throttling{Group: name, ActivePeriods: periods, Periods: throttled, Waited: time.Duration(throttled) * time.Millisecond}
+		quota := 50 * time.Millisecond
+		if name == "/pod" {
+			quota *= 4
+		}
+		return cgroup.Throttling{
+			Group: name, Quota: quota, Period: 100 * time.Millisecond, ActivePeriods: periods, Periods: throttled, Waited: time.Duration(throttled) * time.Millisecond,
+		}
 	}
 	assert.Nil(t, readAfter(0), "no quota")
 
 	first := readAfter(limitLifetime, group("/pod/app", 500, 50), group("/pod", 900, 90))
 	since := now
 	total := func(periods, throttled int64) *model.CPUThrottling {
-		return &model.CPUThrottling{Since: since, Periods: periods, ThrottledPeriods: throttled, Throttled: time.Duration(throttled) * time.Millisecond}
+		return &model.CPUThrottling{Since: since, Limit: 0.5, Periods: periods, ThrottledPeriods: throttled, Throttled: time.Duration(throttled) * time.Millisecond}
 	}
 	assert.Equal(t, total(0, 0), first)
 	assert.Equal(t, total(10, 0), readAfter(time.Second, group("/pod/app", 510, 50), group("/pod", 920, 90)), "neither")

@@ -75,6 +75,8 @@ func TestBursts(t *testing.T) {
 		"in a busy thread":         {during(100, 108, "main;rebuild;burn", "main;steady;burn"), "rebuild"},
 		"in an idle one":           {during(100, 108, "java.lang.Thread.run;Job.run;rebuild;java.util.Arrays.sort", ""), "rebuild"},
 		"now and then on a CPU":    {func(tick int) string { return []string{"main;steady", ""}[min(tick%3+tick/40, 1)] }, ""},
+		"in step with the timer":   {func(tick int) string { return []string{"main;steady", ""}[min(tick%2+max(tick/40-1, 1-tick/40), 1)] }, ""},
+		"a beat against the timer": {func(tick int) string { return []string{"main;steady", ""}[min(tick%20/4, 1)] }, ""},
 		"too short":                {during(100, 103, "main;rebuild", "main;steady"), ""},
 		"what goes on from before": {during(0, 70, "main;steady", ""), ""},
 		"the usual work":           {during(0, 200, "main;steady", ""), ""},

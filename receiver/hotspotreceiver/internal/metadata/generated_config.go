@@ -273,6 +273,26 @@ func (ms *JvmCompilationTimeMetricConfig) Unmarshal(parser *confmap.Conf) error 
 	return nil
 }
 
+// JvmContainerCPULimitMetricConfig provides config for the jvm.container.cpu.limit metric.
+type JvmContainerCPULimitMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *JvmContainerCPULimitMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // JvmContainerCPUPeriodsMetricConfig provides config for the jvm.container.cpu.periods metric.
 type JvmContainerCPUPeriodsMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
@@ -1950,6 +1970,7 @@ type MetricsConfig struct {
 	JvmCompilationCount             JvmCompilationCountMetricConfig             `mapstructure:"jvm.compilation.count"`
 	JvmCompilationStopped           JvmCompilationStoppedMetricConfig           `mapstructure:"jvm.compilation.stopped"`
 	JvmCompilationTime              JvmCompilationTimeMetricConfig              `mapstructure:"jvm.compilation.time"`
+	JvmContainerCPULimit            JvmContainerCPULimitMetricConfig            `mapstructure:"jvm.container.cpu.limit"`
 	JvmContainerCPUPeriods          JvmContainerCPUPeriodsMetricConfig          `mapstructure:"jvm.container.cpu.periods"`
 	JvmContainerCPUThrottledPeriods JvmContainerCPUThrottledPeriodsMetricConfig `mapstructure:"jvm.container.cpu.throttled.periods"`
 	JvmContainerCPUThrottledTime    JvmContainerCPUThrottledTimeMetricConfig    `mapstructure:"jvm.container.cpu.throttled.time"`
@@ -2037,6 +2058,9 @@ func DefaultMetricsConfig() MetricsConfig {
 			Enabled: true,
 		},
 		JvmCompilationTime: JvmCompilationTimeMetricConfig{
+			Enabled: true,
+		},
+		JvmContainerCPULimit: JvmContainerCPULimitMetricConfig{
 			Enabled: true,
 		},
 		JvmContainerCPUPeriods: JvmContainerCPUPeriodsMetricConfig{

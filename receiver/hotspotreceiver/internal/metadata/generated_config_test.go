@@ -59,6 +59,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					JvmCompilationTime: JvmCompilationTimeMetricConfig{
 						Enabled: true,
 					},
+					JvmContainerCPULimit: JvmContainerCPULimitMetricConfig{
+						Enabled: true,
+					},
 					JvmContainerCPUPeriods: JvmContainerCPUPeriodsMetricConfig{
 						Enabled: true,
 					},
@@ -312,6 +315,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					JvmCompilationTime: JvmCompilationTimeMetricConfig{
 						Enabled: false,
 					},
+					JvmContainerCPULimit: JvmContainerCPULimitMetricConfig{
+						Enabled: false,
+					},
 					JvmContainerCPUPeriods: JvmContainerCPUPeriodsMetricConfig{
 						Enabled: false,
 					},
@@ -532,7 +538,7 @@ func TestMetricsBuilderConfig(t *testing.T) {
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
 			cfg := loadMetricsBuilderConfig(t, tt.name)
-			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(JvmBufferCountMetricConfig{}, JvmBufferMemoryLimitMetricConfig{}, JvmBufferMemoryUsedMetricConfig{}, JvmClassCountMetricConfig{}, JvmClassLoadedMetricConfig{}, JvmClassUnloadedMetricConfig{}, JvmCompilationCountMetricConfig{}, JvmCompilationStoppedMetricConfig{}, JvmCompilationTimeMetricConfig{}, JvmContainerCPUPeriodsMetricConfig{}, JvmContainerCPUThrottledPeriodsMetricConfig{}, JvmContainerCPUThrottledTimeMetricConfig{}, JvmContainerMemoryAnonymousMetricConfig{}, JvmContainerMemoryLimitMetricConfig{}, JvmContainerMemoryUsageMetricConfig{}, JvmCPUCountMetricConfig{}, JvmCPURecentUtilizationMetricConfig{}, JvmCPUTimeMetricConfig{}, JvmDeoptimizationCountMetricConfig{}, JvmEndpointAllocatedMetricConfig{}, JvmEndpointCPUTimeMetricConfig{}, JvmEndpointWaitTimeMetricConfig{}, JvmEventCountMetricConfig{}, JvmEventTimeMetricConfig{}, JvmExceptionCountMetricConfig{}, JvmExecutorQueueSizeMetricConfig{}, JvmExecutorTaskCompletedMetricConfig{}, JvmExecutorThreadActiveMetricConfig{}, JvmExecutorThreadCountMetricConfig{}, JvmExecutorThreadLimitMetricConfig{}, JvmFileDescriptorCountMetricConfig{}, JvmFileDescriptorLimitMetricConfig{}, JvmGcHumongousSizeMetricConfig{}, JvmGcHumongousUnusableMetricConfig{}, JvmHeapClassObjectsMetricConfig{}, JvmHeapClassSizeMetricConfig{}, JvmHeapUsedAfterGcMetricConfig{}, JvmInfoMetricConfig{}, JvmMemoryAllocatedMetricConfig{}, JvmMemoryCommittedMetricConfig{}, JvmMemoryLimitMetricConfig{}, JvmMemoryMajorFaultsMetricConfig{}, JvmMemoryResidentMetricConfig{}, JvmMemorySwappedMetricConfig{}, JvmMemoryUsedMetricConfig{}, JvmMemoryUsedAfterLastGcMetricConfig{}, JvmMonitorContentionCountMetricConfig{}, JvmMonitorContentionTimeMetricConfig{}, JvmSafepointCountMetricConfig{}, JvmSafepointSyncTimeMetricConfig{}, JvmSafepointTimeMetricConfig{}, JvmThreadAllocatedMetricConfig{}, JvmThreadCountMetricConfig{}, JvmThreadDeadlockedMetricConfig{}, JvmThreadLeakCountMetricConfig{}, JvmThreadVirtualCountMetricConfig{}, JvmThreadVirtualMountedMetricConfig{}, JvmThreadVirtualPinnedTimeMetricConfig{}, JvmThreadVirtualQueuedMetricConfig{}, JvmThreadWaitTimeMetricConfig{}, JvmtapObservedMetricConfig{}, ResourceAttributeConfig{}))
+			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(JvmBufferCountMetricConfig{}, JvmBufferMemoryLimitMetricConfig{}, JvmBufferMemoryUsedMetricConfig{}, JvmClassCountMetricConfig{}, JvmClassLoadedMetricConfig{}, JvmClassUnloadedMetricConfig{}, JvmCompilationCountMetricConfig{}, JvmCompilationStoppedMetricConfig{}, JvmCompilationTimeMetricConfig{}, JvmContainerCPULimitMetricConfig{}, JvmContainerCPUPeriodsMetricConfig{}, JvmContainerCPUThrottledPeriodsMetricConfig{}, JvmContainerCPUThrottledTimeMetricConfig{}, JvmContainerMemoryAnonymousMetricConfig{}, JvmContainerMemoryLimitMetricConfig{}, JvmContainerMemoryUsageMetricConfig{}, JvmCPUCountMetricConfig{}, JvmCPURecentUtilizationMetricConfig{}, JvmCPUTimeMetricConfig{}, JvmDeoptimizationCountMetricConfig{}, JvmEndpointAllocatedMetricConfig{}, JvmEndpointCPUTimeMetricConfig{}, JvmEndpointWaitTimeMetricConfig{}, JvmEventCountMetricConfig{}, JvmEventTimeMetricConfig{}, JvmExceptionCountMetricConfig{}, JvmExecutorQueueSizeMetricConfig{}, JvmExecutorTaskCompletedMetricConfig{}, JvmExecutorThreadActiveMetricConfig{}, JvmExecutorThreadCountMetricConfig{}, JvmExecutorThreadLimitMetricConfig{}, JvmFileDescriptorCountMetricConfig{}, JvmFileDescriptorLimitMetricConfig{}, JvmGcHumongousSizeMetricConfig{}, JvmGcHumongousUnusableMetricConfig{}, JvmHeapClassObjectsMetricConfig{}, JvmHeapClassSizeMetricConfig{}, JvmHeapUsedAfterGcMetricConfig{}, JvmInfoMetricConfig{}, JvmMemoryAllocatedMetricConfig{}, JvmMemoryCommittedMetricConfig{}, JvmMemoryLimitMetricConfig{}, JvmMemoryMajorFaultsMetricConfig{}, JvmMemoryResidentMetricConfig{}, JvmMemorySwappedMetricConfig{}, JvmMemoryUsedMetricConfig{}, JvmMemoryUsedAfterLastGcMetricConfig{}, JvmMonitorContentionCountMetricConfig{}, JvmMonitorContentionTimeMetricConfig{}, JvmSafepointCountMetricConfig{}, JvmSafepointSyncTimeMetricConfig{}, JvmSafepointTimeMetricConfig{}, JvmThreadAllocatedMetricConfig{}, JvmThreadCountMetricConfig{}, JvmThreadDeadlockedMetricConfig{}, JvmThreadLeakCountMetricConfig{}, JvmThreadVirtualCountMetricConfig{}, JvmThreadVirtualMountedMetricConfig{}, JvmThreadVirtualPinnedTimeMetricConfig{}, JvmThreadVirtualQueuedMetricConfig{}, JvmThreadWaitTimeMetricConfig{}, JvmtapObservedMetricConfig{}, ResourceAttributeConfig{}))
 			require.Emptyf(t, diff, "Config mismatch (-expected +actual):\n%s", diff)
 		})
 	}

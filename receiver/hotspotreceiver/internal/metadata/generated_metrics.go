@@ -252,6 +252,9 @@ var MetricsInfo = metricsInfo{
 	JvmCompilationTime: metricInfo{
 		Name: "jvm.compilation.time",
 	},
+	JvmContainerCPULimit: metricInfo{
+		Name: "jvm.container.cpu.limit",
+	},
 	JvmContainerCPUPeriods: metricInfo{
 		Name: "jvm.container.cpu.periods",
 	},
@@ -442,6 +445,7 @@ type metricsInfo struct {
 	JvmCompilationCount             metricInfo
 	JvmCompilationStopped           metricInfo
 	JvmCompilationTime              metricInfo
+	JvmContainerCPULimit            metricInfo
 	JvmContainerCPUPeriods          metricInfo
 	JvmContainerCPUThrottledPeriods metricInfo
 	JvmContainerCPUThrottledTime    metricInfo
@@ -1082,6 +1086,56 @@ func (m *metricJvmCompilationTime) emit(metrics pmetric.MetricSlice) {
 
 func newMetricJvmCompilationTime(cfg JvmCompilationTimeMetricConfig) metricJvmCompilationTime {
 	m := metricJvmCompilationTime{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricJvmContainerCPULimit struct {
+	data     pmetric.Metric                   // data buffer for generated metric.
+	config   JvmContainerCPULimitMetricConfig // metric config provided by user.
+	capacity int                              // max observed number of data points added to the metric.
+}
+
+// init fills jvm.container.cpu.limit metric with initial data.
+func (m *metricJvmContainerCPULimit) init() {
+	m.data.SetName("jvm.container.cpu.limit")
+	m.data.SetDescription("The lowest CPU quota of the JVM's cgroups, in cores. Absent without a quota.")
+	m.data.SetUnit("{cpu}")
+	m.data.SetEmptyGauge()
+}
+
+func (m *metricJvmContainerCPULimit) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Gauge().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricJvmContainerCPULimit) updateCapacity() {
+	if m.data.Gauge().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Gauge().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricJvmContainerCPULimit) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Gauge().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricJvmContainerCPULimit(cfg JvmContainerCPULimitMetricConfig) metricJvmContainerCPULimit {
+	m := metricJvmContainerCPULimit{config: cfg}
 
 	if cfg.Enabled {
 		m.data = pmetric.NewMetric()
@@ -4739,6 +4793,7 @@ type MetricsBuilder struct {
 	metricJvmCompilationCount             metricJvmCompilationCount
 	metricJvmCompilationStopped           metricJvmCompilationStopped
 	metricJvmCompilationTime              metricJvmCompilationTime
+	metricJvmContainerCPULimit            metricJvmContainerCPULimit
 	metricJvmContainerCPUPeriods          metricJvmContainerCPUPeriods
 	metricJvmContainerCPUThrottledPeriods metricJvmContainerCPUThrottledPeriods
 	metricJvmContainerCPUThrottledTime    metricJvmContainerCPUThrottledTime
@@ -4825,6 +4880,7 @@ func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, opt
 		metricJvmCompilationCount:             newMetricJvmCompilationCount(mbc.Metrics.JvmCompilationCount),
 		metricJvmCompilationStopped:           newMetricJvmCompilationStopped(mbc.Metrics.JvmCompilationStopped),
 		metricJvmCompilationTime:              newMetricJvmCompilationTime(mbc.Metrics.JvmCompilationTime),
+		metricJvmContainerCPULimit:            newMetricJvmContainerCPULimit(mbc.Metrics.JvmContainerCPULimit),
 		metricJvmContainerCPUPeriods:          newMetricJvmContainerCPUPeriods(mbc.Metrics.JvmContainerCPUPeriods),
 		metricJvmContainerCPUThrottledPeriods: newMetricJvmContainerCPUThrottledPeriods(mbc.Metrics.JvmContainerCPUThrottledPeriods),
 		metricJvmContainerCPUThrottledTime:    newMetricJvmContainerCPUThrottledTime(mbc.Metrics.JvmContainerCPUThrottledTime),
@@ -5024,6 +5080,7 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	mb.metricJvmCompilationCount.emit(ils.Metrics())
 	mb.metricJvmCompilationStopped.emit(ils.Metrics())
 	mb.metricJvmCompilationTime.emit(ils.Metrics())
+	mb.metricJvmContainerCPULimit.emit(ils.Metrics())
 	mb.metricJvmContainerCPUPeriods.emit(ils.Metrics())
 	mb.metricJvmContainerCPUThrottledPeriods.emit(ils.Metrics())
 	mb.metricJvmContainerCPUThrottledTime.emit(ils.Metrics())
@@ -5150,6 +5207,11 @@ func (mb *MetricsBuilder) RecordJvmCompilationStoppedDataPoint(ts pcommon.Timest
 // RecordJvmCompilationTimeDataPoint adds a data point to jvm.compilation.time metric.
 func (mb *MetricsBuilder) RecordJvmCompilationTimeDataPoint(ts pcommon.Timestamp, val float64) {
 	mb.metricJvmCompilationTime.recordDataPoint(mb.startTime, ts, val)
+}
+
+// RecordJvmContainerCPULimitDataPoint adds a data point to jvm.container.cpu.limit metric.
+func (mb *MetricsBuilder) RecordJvmContainerCPULimitDataPoint(ts pcommon.Timestamp, val float64) {
+	mb.metricJvmContainerCPULimit.recordDataPoint(mb.startTime, ts, val)
 }
 
 // RecordJvmContainerCPUPeriodsDataPoint adds a data point to jvm.container.cpu.periods metric.

@@ -64,6 +64,7 @@ func (c *Converter) metricsOf(resource model.Resource, m *model.Metrics) pmetric
 	}
 	if throttling := m.Throttling; throttling != nil {
 		b.Reset(metadata.WithStartTime(timestamp(throttling.Since)))
+		b.RecordJvmContainerCPULimitDataPoint(now, throttling.Limit)
 		b.RecordJvmContainerCPUPeriodsDataPoint(now, throttling.Periods)
 		b.RecordJvmContainerCPUThrottledPeriodsDataPoint(now, throttling.ThrottledPeriods)
 		b.RecordJvmContainerCPUThrottledTimeDataPoint(now, throttling.Throttled.Seconds())

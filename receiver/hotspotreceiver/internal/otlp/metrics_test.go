@@ -157,8 +157,9 @@ func TestEndpointsAreEstimates(t *testing.T) {
 }
 
 func TestThrottling(t *testing.T) {
-	throttling := &model.CPUThrottling{Since: epoch.Add(-time.Minute), Periods: 600, ThrottledPeriods: 30, Throttled: 2 * time.Second}
+	throttling := &model.CPUThrottling{Since: epoch.Add(-time.Minute), Limit: 0.5, Periods: 600, ThrottledPeriods: 30, Throttled: 2 * time.Second}
 	assert.ElementsMatch(t, []string{
+		"jvm.container.cpu.limit map[] 0.5 1m0s",
 		"jvm.container.cpu.periods map[] 600 1m0s", "jvm.container.cpu.throttled.periods map[] 30 1m0s", "jvm.container.cpu.throttled.time map[] 2 1m0s",
 	}, points(DefaultConfig(), &model.Metrics{Throttling: throttling}))
 }

@@ -22,6 +22,8 @@ all_set:
       enabled: true
     jvm.compilation.time:
       enabled: true
+    jvm.container.cpu.limit:
+      enabled: true
     jvm.container.cpu.periods:
       enabled: true
     jvm.container.cpu.throttled.periods:
@@ -194,6 +196,8 @@ reaggregate_set:
       enabled: true
     jvm.compilation.time:
       enabled: true
+    jvm.container.cpu.limit:
+      enabled: true
     jvm.container.cpu.periods:
       enabled: true
     jvm.container.cpu.throttled.periods:
@@ -365,6 +369,8 @@ none_set:
     jvm.compilation.stopped:
       enabled: false
     jvm.compilation.time:
+      enabled: false
+    jvm.container.cpu.limit:
       enabled: false
     jvm.container.cpu.periods:
       enabled: false
