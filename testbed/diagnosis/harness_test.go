@@ -26,7 +26,7 @@ func TestMain(m *testing.M) { collector.Isolate(m) }
 var all = slices.Concat(
 	waitingIncidents,
 	runningIncidents,
-	pauseIncidents,
+	troubleIncidents,
 	memoryIncidents,
 	deathIncidents,
 )

@@ -33,7 +33,7 @@ func TestSwapIsTheKernelsFigure(t *testing.T) {
 func TestSettingsAreThoseThatTheJVMPrints(t *testing.T) {
 	jvmtest.Each(t, func(t *testing.T, jdk jvmtest.JDK) {
 		flags := []string{"-Xint", "-XX:+UnlockDiagnosticVMOptions", "-XX:+PrintFlagsFinal", "-XX:+UseParallelGC", "-XX:ParallelGCThreads=3", "-XX:MaxDirectMemorySize=5g"}
-		s := start(t, jdk, beansProgram(0, flags...))
+		s := start(t, jdk, jvmtest.Program{Main: "Troubles", Args: []string{"idle"}, Flags: flags})
 		settings := readSettings(s.open(t, Options{}).vm, nil)
 		printed := map[string]int64{}
 		for _, line := range s.Lines() {
