@@ -43,8 +43,13 @@ func readPauses(ctx context.Context, s *check.Subject) (pauses, error) {
 	if len(all) == 0 {
 		return pauses{}, errNoPauses
 	}
-	// The counter cannot be read after the JVM's exit, but the pauses up to that are stored.
-	return pauses{all[0], max(s.Length(), check.Duration(all[0].Observed.Length()))}, nil
+	// The probes are attached a little after the JVM is first seen. Their counter cannot be read after its exit, but the
+	// pauses up to that are stored.
+	probed := s.Range
+	if observed := all[0].Observed; len(observed) > 0 {
+		probed.From = observed[0].From
+	}
+	return pauses{all[0], max(s.During(probed).Length(), check.Duration(all[0].Observed.Length()))}, nil
 }
 
 func (p pauses) share(total time.Duration) float64 { return min(check.Ratio(total, p.length), 1) }

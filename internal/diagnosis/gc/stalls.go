@@ -85,6 +85,7 @@ func compareWithHeap(ctx context.Context, s *check.Subject, finding *check.Findi
 	}
 	freed := min(int64(allocated/cycles), limit)
 	text := fmt.Sprintf("it allocates %s a second, and a cycle frees about %s of the %s heap", terminal.Bytes(int64(allocated)), terminal.Bytes(freed), terminal.Bytes(limit))
+	finding.Estimates = append(finding.Estimates, "what a cycle frees is taken to be what is allocated in one")
 	if check.Ratio(freed, limit) < roomyShare {
 		finding.Evidence = append(finding.Evidence, text+", which is nearly full")
 		finding.CausedBy = append(finding.CausedBy, check.Claim{Check: check.Heap})

@@ -16,11 +16,8 @@ import (
 	"github.com/jvmtap/jvmtap/internal/terminal"
 )
 
-const (
-	// A code cache that is this full is listed without an alarm, since flushing may keep the compiler going.
-	fullNote, noteLevel = 0.9, 0.5
-	remedy              = "raise -XX:ReservedCodeCacheSize"
-)
+// A code cache that is this full is listed without an alarm, since flushing may keep the compiler going.
+const fullNote, noteLevel = 0.9, 0.5
 
 func judgeCodeCache(ctx context.Context, s *check.Subject) (*check.Finding, error) {
 	state, err := s.Metric(ctx, "jvm.compilation.stopped")
@@ -29,7 +26,6 @@ func judgeCodeCache(ctx context.Context, s *check.Subject) (*check.Finding, erro
 	}
 	used, err := mostUsed(ctx, s)
 	limit := s.Settings.Flags["ReservedCodeCacheSize"]
-	filled := fmt.Sprintf("%s of %s", terminal.Bytes(used), terminal.Bytes(limit))
 	stops := slices.DeleteFunc(slices.Clone(state.Points), func(point query.Point) bool { return point.Value == 0 })
 	if len(stops) == 0 && state.Max.Value > 0 {
 		stops = []query.Point{state.Max}
@@ -38,7 +34,8 @@ func judgeCodeCache(ctx context.Context, s *check.Subject) (*check.Finding, erro
 		if check.Ratio(used, limit) < fullNote {
 			return nil, err
 		}
-		return check.AtLevel(noteLevel, "the code cache is nearly full, with "+filled, s.Command("trace", "compile")), err
+		title := fmt.Sprintf("the code cache is nearly full, with %s of %s", terminal.Bytes(used), terminal.Bytes(limit))
+		return check.AtLevel(noteLevel, title, s.Command("trace", "compile")), err
 	}
 	finding := check.AtLevel(1, "the code cache is full and the compiler is off", s.Command("top"))
 	// The compiler may have stopped just after the reading before, and stays so up to the JVM's exit.
@@ -50,11 +47,11 @@ func judgeCodeCache(ctx context.Context, s *check.Subject) (*check.Finding, erro
 		}
 	}
 	addInterpreted(ctx, s.During(finding.Range).End(), finding)
-	if used > 0 && limit > 0 {
-		finding.Evidence = append(finding.Evidence, "it holds "+filled+"; "+remedy)
-	} else {
-		finding.Evidence = append(finding.Evidence, remedy)
+	remedy := "raise -XX:ReservedCodeCacheSize"
+	if limit > 0 {
+		remedy += " from " + terminal.Bytes(limit)
 	}
+	finding.Evidence = append(finding.Evidence, remedy)
 	return finding, err
 }
 

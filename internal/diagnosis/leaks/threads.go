@@ -19,6 +19,8 @@ const (
 	manyExecutors = 500
 	// Threads that have not grown for this long, nor for as long as they grew, may have been a slow start.
 	settled = 2 * time.Minute
+	// A leak goes on if the JVM has gained this many threads since it was last logged.
+	leastRise = 50
 )
 
 func judgeThreads(ctx context.Context, s *check.Subject) (*check.Finding, error) {
@@ -34,7 +36,9 @@ func judgeThreads(ctx context.Context, s *check.Subject) (*check.Finding, error)
 	case err != nil:
 		return nil, err
 	case len(logs) > 0:
-		return describeThreads(s, logs), nil
+		last := index.At(logs[len(logs)-1].Time)
+		since, err := s.During(index.Range{From: last, To: s.Range.To}).Metric(ctx, "jvm.thread.count")
+		return describeThreads(s, logs, since != nil && since.Increase >= leastRise), err
 	case leaked == nil:
 		return nil, errors.New("jvm.thread.leak.count was not recorded; events::thread_leak::enabled turns it on")
 	case leaked.Max.Value > 0:
@@ -44,7 +48,7 @@ func judgeThreads(ctx context.Context, s *check.Subject) (*check.Finding, error)
 	}
 }
 
-func describeThreads(s *check.Subject, logs []query.Log) *check.Finding {
+func describeThreads(s *check.Subject, logs []query.Log, stillRising bool) *check.Finding {
 	last := logs[len(logs)-1]
 	leak := func(key string) model.Attribute { return check.Attribute(last.Attributes, "jvm.thread.leak."+key) }
 	executors, growth, period := leak("executors").Number, leak("growth").Number, time.Duration(leak("period_ms").Number)*time.Millisecond
@@ -58,7 +62,7 @@ func describeThreads(s *check.Subject, logs []query.Log) *check.Finding {
 		finding.Evidence = append(finding.Evidence, fmt.Sprintf("they belong to %d executors that were not shut down", executors))
 	}
 	quiet := check.Duration(s.Life().To - index.At(last.Time))
-	if executors < manyExecutors && (growth == 0 || quiet > max(settled, period)) {
+	if executors < manyExecutors && !stillRising && (growth == 0 || quiet > max(settled, period)) {
 		finding.Alarm, finding.Level = false, noteLevel
 		finding.Title = fmt.Sprintf("%d threads were named %s", leak("count").Number, check.Quoted(leak("name").Text))
 		finding.Estimates = []string{"they were not seen to go on growing, so this may be no leak"}

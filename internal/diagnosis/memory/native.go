@@ -110,6 +110,8 @@ func judgeNativeGrowth(ctx context.Context, s *check.Subject) (*check.Finding, e
 	var excuse string
 	if early := (r.at(during.From+during.Length()/2).sum(nativeParts) - first.sum(nativeParts)) / grown; early < steadyShare || early > 1-steadyShare {
 		excuse = "it was not seen to grow steadily, so it may have stopped"
+	} else if 2*rises[model.StacksPart] > grown && grown < slowBytes {
+		excuse = "a pool that grows to its size does that too; a leak of threads has a finding of its own"
 	} else if compiling != nil && compiling.Rate() >= warmingShare {
 		excuse = fmt.Sprintf("the JIT compiled for %.1fs meanwhile, and takes memory for that", compiling.Increase)
 	}

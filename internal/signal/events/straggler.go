@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jvmtap/jvmtap/hotspot/vmstructs"
 	"github.com/jvmtap/jvmtap/internal/jvm/naming"
 	"github.com/jvmtap/jvmtap/internal/model"
 )
@@ -17,7 +16,7 @@ import (
 type stragglers struct {
 	// waits are this interval's slow times to safepoint.
 	waits []model.Span
-	// earlier has the CPU samples of the previous interval, if that ended during a safepoint.
+	// earlier has the CPU samples from the end of the previous interval, in which a wait may have begun.
 	earlier []model.Sample
 }
 
@@ -42,8 +41,10 @@ func (s *source) logStragglers(report *model.Report) {
 		}
 	}
 	s.stragglers = stragglers{}
-	if len(samples) > 0 && s.options.Timestamps && !s.stopped && s.jvm.VM.SafepointState().Phase != vmstructs.SafepointNone {
-		s.stragglers.earlier = slices.Clone(samples)
+	for _, sample := range samples {
+		if count := len(sample.Times); count > 0 && report.End.Sub(sample.Times[count-1]) < time.Second {
+			s.stragglers.earlier = append(s.stragglers.earlier, sample)
+		}
 	}
 }
 
