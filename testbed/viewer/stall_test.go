@@ -87,7 +87,7 @@ func TestAStallIsFoundInAnHour(t *testing.T) {
 	assert.NotContains(t, page.Texts("#flame button"), "Cases.rebuildIndex", "it is far too small to see")
 	for _, address := range []string{page.URL(), save(t, page)} {
 		page.Open(address)
-		require.Regexp(t, `^.* in Cases.rebuildIndex`, page.Text("#standouts a"), "it comes first")
+		require.Regexp(t, `^.* in Cases.rebuildIndex`, page.Text("#standouts a"), "it comes first; the stall of %d ms had %.0f ms of CPU time", stall.Length(), spent)
 		page.Click("#standouts a", "")
 		assert.Contains(t, page.Texts("#flame button"), "Cases.rebuildIndex")
 		chosen := browser.Eval[index.Range](page, "getRange('select_', {})")

@@ -130,6 +130,9 @@ function headlines(diagnosis, service) {
   if (!alarms.length) return [note(quietText(diagnosis))];
   return alarms.slice(0, MAX_HEADLINES).map((finding) => {
     const id = ids[diagnosis.findings.indexOf(finding)], state = { service: service.name, ...evidenceAt(finding.look, finding.range, service), finding: id };
-    return element('p', { class: 'headline' }, link(`finding-${service.name}-${id}`, capitalised(finding.title), state), ...(finding.estimates ? [estimateSign(finding.estimates)] : []));
+    const [symptom] = finding.symptoms ?? [], estimates = [...(finding.estimates ?? []), ...(symptom?.estimates ?? [])];
+    const title = link(`finding-${service.name}-${id}`, capitalised(finding.title), state);
+    if (symptom) title.append(element('span', { class: 'dim' }, `, so ${symptom.title}`));
+    return element('p', { class: 'headline' }, title, ...(estimates.length ? [estimateSign(estimates)] : []));
   });
 }

@@ -16,7 +16,7 @@ function formatNumber(value) {
 function formatAmount(value, unit) {
   if (unit === 'nanoseconds' && Math.abs(value) >= 59.95e9) return (value < 0 ? '-' : '') + formatLongTime(Math.abs(value) / 1e9);
   const units = Object.hasOwn(UNITS, unit) ? UNITS[unit] : COUNT_UNITS;
-  const [size, name] = units.find(([size]) => Math.abs(value) >= size) ?? units[units.length - 1];
+  const [size, name] = units.find(([size]) => Math.abs(value) >= 0.9995 * size) ?? units[units.length - 1];
   return value ? formatNumber(value / size) + name : '0';
 }
 

@@ -102,8 +102,13 @@ class HeatMap {
   }
 
   /** What a grid has in the range that is pointed at. @param {Grid} grid */
+  pointedAmount(grid) {
+    return sum(grid.cells.slice(Math.min(this.anchor, this.cursor), Math.max(this.anchor, this.cursor) + 1));
+  }
+
+  /** @param {Grid} grid */
   amountText(grid) {
-    const { pointed } = this, amount = sum(grid.cells.slice(Math.min(this.anchor, this.cursor), Math.max(this.anchor, this.cursor) + 1));
+    const { pointed } = this, amount = this.pointedAmount(grid);
     const observed = totalLength(clip(this.heat.observed, pointed)), partly = observed < lengthOf(pointed) ? ' observed' : '';
     if (!observed) return 'not observed';
     return `${aboutSign(clip(this.heat.estimated, pointed))}${this.formatCell(amount, lengthOf(pointed))} in ${formatDuration(observed)}${partly}`;
@@ -112,8 +117,11 @@ class HeatMap {
   /** @returns {Tip | null} */
   describe() {
     if (!overlap(this.pointed, this.shown)) return null;
+    /** @type {Required<Tip>['rows']} */
     const rows = [{ name: 'All', colour: 'var(--heat)', value: this.amountText(this.grid) }];
     if (this.lit) rows.push({ name: 'Search', colour: 'var(--lit)', value: this.amountText(this.lit) });
+    const { unit, period = 0, observed } = this.heat, known = totalLength(clip(observed, this.pointed)) * 1e6;
+    if (unit === 'nanoseconds' && known > period) rows.push({ name: 'Threads, on average', value: formatNumber(this.pointedAmount(this.grid) / known) });
     return { title: formatRange(this.pointed), rows, note: this.rows > 1 ? 'Time runs down each column, and then to the right.' : '' };
   }
 
