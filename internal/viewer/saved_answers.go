@@ -35,7 +35,7 @@ var savedQuestions = []savedQuestion{
 	{name: "versions"},
 	{name: "endpoints"},
 	{name: "slowest"},
-	{name: "compare", filters: []string{"base_from", "base_to"}},
+	{name: "compare", filters: []string{"base_from", "base_to", "base_version", "version"}},
 	{name: "threads", filters: []string{"thread", "endpoint", "version"}},
 }
 

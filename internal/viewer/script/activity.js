@@ -39,7 +39,7 @@ function subjectText(activity) {
 /** @param {LockOwner} owner */
 function ownerText(owner) {
   const waited = owner.cause && owner.cause !== 'cpu' ? `, waiting: ${[causeName(owner.cause).toLowerCase(), owner.subject].filter(Boolean).join(' ')}` : '';
-  return `${owner.estimated ? '≈ ' : ''}${owner.thread ?? 'usually a thread'} in ${placeText(owner) || 'an unknown method'}${waited}`;
+  return `${owner.estimated ? '≈ ' : ''}${owner.thread ?? 'usually'} in ${placeText(owner) || 'an unknown method'}${waited}`;
 }
 
 /** @param {Stretch} stretch */

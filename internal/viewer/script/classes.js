@@ -11,7 +11,7 @@ const classesView = {
 /** Draws a snapshot under its total and what is known of its scan. @param {Context} asked @param {(heap: ReadHeap) => Node} draw */
 async function drawHeap(asked, draw) {
   const context = { ...asked, query: { ...asked.query, count: '' } }, read = await readStacks(context);
-  const summary = stackSummary(context, read, read.known && !context.base ? [growthButton(context, read.stacks)] : []);
+  const summary = stackSummary(context, read, read.known ? [growthButton(context, read.stacks)] : []);
   if (!read.known) return [...summary, whyUnknown(context)];
   if (!read.samples.length) return [...summary, whyEmpty(context.query)];
   const counted = Boolean(read.stacks.countable), counts = { ...context.query, count: '1' };
@@ -22,9 +22,10 @@ async function drawHeap(asked, draw) {
 }
 
 /** The one step that compares with a scan from the first half of the range. @param {Context} context @param {Stacks} stacks */
-function growthButton({ query }, stacks) {
+function growthButton({ query, base }, stacks) {
+  if (base) return buttonLink('heap-growth', 'Stop comparing', { base_from: '', base_to: '', sort: '' });
   const earlier = { from: query.from, to: Math.max(Math.min(query.from + lengthOf(query) / 2, stacks.taken), query.from + 1) };
-  return Object.assign(link('heap-growth', 'What grew?', { ...encodeRange('base_', earlier), sort: '' }), { className: 'button' });
+  return buttonLink('heap-growth', 'What grew?', { ...encodeRange('base_', earlier), sort: '' });
 }
 
 /** @param {string} name @param {HeapNode} [parent] @returns {HeapNode} */
@@ -90,21 +91,29 @@ function heapName(name) {
   return element('span', {}, element('span', { class: 'package' }, name.slice(0, -short.length)), short);
 }
 
-/** @param {number} change @param {string} unit */
-function heapChange(change, unit) {
-  return element('span', { class: change > 0 ? 'grew' : change < 0 ? 'shrank' : 'dim' }, formatChange(change, unit));
+/** A change, coloured only if it is a notable part of the heap. @param {HeapNode} node @param {number} total @param {string} text */
+function heapChange({ bytes, base }, total, text) {
+  const trend = bytes > base ? 'grew' : 'shrank';
+  return element('span', { class: Math.abs(bytes - base) > total / 200 ? trend : 'dim' }, text);
+}
+
+/** @param {number} count */
+function formatObjects(count, signed = false) {
+  return Math.round(count).toLocaleString('en', { signDisplay: signed ? 'exceptZero' : 'auto' });
 }
 
 /** The figures of a class or a holder. @param {ReadHeap} heap @returns {Column<HeapNode>[]} */
 function heapColumns({ compares, counted, total }) {
   /** @type {(Column<HeapNode> | false)[]} */
   const columns = [
-    compares && { key: 'change', title: 'Change', size: (node) => node.bytes - node.base, cell: (node) => heapChange(node.bytes - node.base, 'bytes') },
+    compares && { key: 'change', title: 'Change', size: (node) => node.bytes - node.base, cell: (node) => heapChange(node, total, formatChange(node.bytes - node.base, 'bytes')) },
     { key: 'bytes', title: 'Size', bar: true, size: (node) => node.bytes, cell: (node) => formatAmount(node.bytes, 'bytes') },
     { key: 'share', title: 'Share', cell: (node) => formatShare(node.bytes, total) },
-    counted && { key: 'objects', title: 'Objects', size: (node) => node.objects, cell: (node) => Math.round(node.objects).toLocaleString('en') },
-    counted && compares &&
-      { key: 'more', title: 'Change in objects', size: (node) => node.objects - node.baseObjects, cell: (node) => heapChange(node.objects - node.baseObjects, 'count') },
+    counted && { key: 'objects', title: 'Objects', size: (node) => node.objects, cell: (node) => formatObjects(node.objects) },
+    counted && compares && {
+      key: 'more', title: 'Change in objects', size: (node) => node.objects - node.baseObjects,
+      cell: (node) => heapChange(node, total, formatObjects(node.objects - node.baseObjects, true)),
+    },
   ];
   return columns.filter((column) => column !== false);
 }

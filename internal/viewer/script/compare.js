@@ -7,7 +7,7 @@ const IO_MEASURE = { key: 'io_ns', name: 'I/O', unit: 'nanoseconds', type: 'off_
 function compareButton(versions) {
   if (versions.length < 2) return [];
   const [before, after] = versions.slice(-2);
-  return [Object.assign(link('compare-versions', `Compare ${after} with ${before}`, { base_version: before, version: after, sort: '' }), { className: 'button' })];
+  return [buttonLink('compare-versions', `Compare ${after} with ${before}`, { base_version: before, version: after, sort: '' })];
 }
 
 /** @param {Context} context @param {string[]} versions */
@@ -35,8 +35,7 @@ async function drawComparison(context, versions) {
 
 /** @param {Context} context @param {string[]} versions @param {string} before @param {string} after */
 function comparisonHead({ query, base }, versions, before, after) {
-  const stop = link('compare-stop', 'Stop comparing', base ? { base_from: '', base_to: '' } : { base_version: '', version: '' });
-  stop.className = 'button';
+  const stop = buttonLink('compare-stop', 'Stop comparing', base ? { base_from: '', base_to: '' } : { base_version: '', version: '' });
   const choice = element('select', { id: 'base-version', 'aria-label': 'The version to compare with' }, ...[...new Set([...versions, before])].map((one) => new Option(one, one)));
   choice.value = before;
   choice.addEventListener('change', () => go({ base_version: choice.value }));
@@ -59,12 +58,12 @@ function comparisonVerdict(changes) {
   const lines = changes.flatMap((change) => (change.changed.length || !change.waits_longer ? change.changed : ['waiting_ns']).map((key) => {
     const { name, unit } = measureOf(key), [before, after] = [change.before?.costs[key], change.after?.costs[key]], ratio = change.ratios[key];
     const better = (after?.per_request ?? 0) < (before?.per_request ?? 0), load = key === 'waiting_ns' ? ' A slower peer does that, but so can more load.' : '';
-    return element('p', { class: better ? 'verdict better' : 'verdict worse' }, element('b', {}, change.name),
+    return element('p', { class: better ? 'outcome better' : 'outcome worse' }, element('b', {}, change.name),
       `: ${name} for each request went from ${costEach(before, unit)} to ${costEach(after, unit)}${ratio === undefined ? '' : ` (${formatRatio(ratio)})`}.${load}`);
   }));
   const none = changes.some(({ judged }) => judged) ? 'No change was seen in what a request costs. With few samples, one can go unseen.' :
     'Nothing can be judged: that takes 20 counted requests to one endpoint on each side.';
-  return element('div', { id: 'verdict' }, ...(lines.length ? lines : [element('p', { class: 'verdict' }, none)]));
+  return element('div', { id: 'outcomes' }, ...(lines.length ? lines : [element('p', { class: 'outcome' }, none)]));
 }
 
 /** @param {EndpointChange} change */
@@ -83,20 +82,21 @@ function comparisonTable(changes) {
     cell(change) {
       const ratio = ratioOf(change), [before, after] = [format(change.before), format(change.after)];
       const trend = change.changed.includes(key) ? ((ratio ?? Infinity) > 1 ? 'grew' : 'shrank') : '';
-      const times = ratio === undefined ? UNKNOWN : ((before + after).includes('≈') ? '≈ ' : '') + formatRatio(ratio);
-      return element('span', {}, element('b', { class: trend }, times), element('span', { class: 'detail' }, `${before} → ${after}`));
+      const sides = `${before} → ${after}`, rough = sides.includes('≈'), times = ratio === undefined ? UNKNOWN : (rough ? '≈ ' : '') + formatRatio(ratio);
+      const detail = element('span', { class: 'detail' }, ratio === undefined ? sides : sides.replaceAll('≈ ', ''));
+      return element('span', {}, element('b', { class: trend || (rough ? 'rough' : '') }, times), detail);
     },
   });
   /** @type {Column<EndpointChange>[]} */
   const columns = [
-    { key: 'endpoint', title: 'Endpoint', text: true, cell: ({ name }) => link(`change-${name}`, name, { endpoint: name }) },
+    { key: 'endpoint', title: 'Endpoint', text: true, cell: ({ name }) => link(`cost-change-${name}`, name, { endpoint: name }) },
     { key: 'verdict', title: 'Cost', text: true, cell: (change) => element('span', { class: change.changed.length || change.waits_longer ? 'alarm' : 'dim' }, changeText(change)) },
     column('traffic', 'Requests a second', (side) => (side?.requests ? formatNumber(side.requests.per_second) : UNKNOWN), (change) => change.traffic_ratio),
     column('p50', 'p50', (side) => (side?.requests ? formatNanos(side.requests.p50_ns) : UNKNOWN),
       ({ before, after }) => (before?.requests && after?.requests ? after.requests.p50_ns / before.requests.p50_ns : undefined)),
     ...[...MEASURES, IO_MEASURE].map(({ key, name, unit }) => column(key, `${name} each`, (side) => costEach(side?.costs[key], unit), ({ ratios }) => ratios[key])),
   ];
-  return dataTable('changes', columns, changes, '');
+  return dataTable('cost-changes', columns, changes, '');
 }
 
 /** The stacks of one request to the first endpoint that changed, or to the only one. @param {Context} context @param {EndpointChange[]} changes @param {Comparison} versions */

@@ -27,6 +27,11 @@ function link(id, text, changes, current = false) {
   return made;
 }
 
+/** A link that looks like a button. @param {string} id @param {string} text @param {Changes} changes */
+function buttonLink(id, text, changes) {
+  return Object.assign(link(id, text, changes), { className: 'button' });
+}
+
 /** @param {string} id @param {string} all @param {string[]} values */
 function setChoices(id, all, values, prefix = '') {
   const select = /** @type {HTMLSelectElement} */ (byId(id)), chosen = get(/** @type {Key} */ (select.dataset.key));

@@ -2,7 +2,7 @@
 
 /** The relative error from which a cost is marked. */
 const ROUGH_SHARE = 0.2;
-const MAX_SLOWEST_ROWS = 10;
+const MAX_SLOWEST_ROWS = 15;
 /** @type {Measure[]} */
 const MEASURES = [
   { key: 'cpu_ns', name: 'CPU', unit: 'nanoseconds', type: 'cpu' },
@@ -27,15 +27,24 @@ const endpointsView = {
     context.signal.throwIfAborted();
     keepingPlace(() => setChoices('endpoint', 'Any endpoint', answer.endpoints.map(({ name }) => name).sort()));
     const chosen = (/** @type {string} */ name, /** @type {string | undefined} */ release) => (!endpoint || name === endpoint) && (!version || release === version);
-    const rows = answer.endpoints.filter((row) => chosen(row.name, row.version)), requests = slowest.requests.filter((one) => chosen(one.endpoint, one.version));
+    const matching = answer.endpoints.filter((row) => chosen(row.name, row.version)), rows = endpoint ? matching : withoutStrays(matching);
+    const requests = slowest.requests.filter((one) => chosen(one.endpoint, one.version));
     const count = new Set(rows.map(({ name }) => name).filter((name) => name !== NO_ENDPOINT)).size;
     const summary = element('p', { id: 'summary' }, element('b', {}, formatCount(count, 'endpoint')), ` from ${formatRange(answer)} (${formatDuration(lengthOf(answer))}).`);
     const head = element('div', { class: 'row summary' }, summary, waitingKey(rows), ...compareButton(versions));
     if (!rows.length) return [head, warning('Nothing of this range matches. ', link('clear-filters', 'Clear the filters', NO_FILTERS), ', or choose another range.')];
     const notes = ['Costs are estimates from samples, and add up all the threads of a request. ≈ marks one from few samples. Click a cost to see its stacks.', ...answer.notes];
-    return [head, ...warnings([damageWarning(slowest.damage)]), endpointTable(rows, requests), ...notes.map((text) => note(text)), ...slowestTable(requests)];
+    if (rows.length < matching.length) notes.push('Names that have no counted request and under 1% of each cost are left out. The filter lists them.');
+    return [head, ...warnings([damageWarning(slowest.damage)]), endpointTable(rows, requests), ...notes.map((text) => note(text)), ...slowestTable(requests, Boolean(endpoint))];
   },
 };
+
+/** Beside counted requests, a tiny row without any has samples from before a route was known. @param {Endpoint[]} rows */
+function withoutStrays(rows) {
+  if (!rows.some(({ requests }) => requests)) return rows;
+  const totals = MEASURES.map(({ key }) => sum(rows.map(({ costs }) => costs[key]?.total ?? 0)));
+  return rows.filter(({ requests, costs }) => requests || MEASURES.some(({ key }, i) => (costs[key]?.total ?? 0) > totals[i] / 100));
+}
 
 /** @param {Endpoint[]} rows */
 function waitingKey(rows) {
@@ -46,7 +55,7 @@ function waitingKey(rows) {
 /** A cost for each request, marked if it is rough. @param {Cost | undefined} cost @param {string} unit */
 function costEach(cost, unit) {
   if (cost?.per_request === undefined) return UNKNOWN;
-  return (isRough(cost) ? '≈ ' : '') + formatAmount(Math.round(cost.per_request), unit);
+  return (cost.per_request && isRough(cost) ? '≈ ' : '') + formatAmount(Math.round(cost.per_request), unit);
 }
 
 /** @param {Cost | undefined} cost */
@@ -121,17 +130,19 @@ function slowRequestLink(id, request) {
   return link(`${id}-${request.trace_id}`, (request.waits_only ? '≥ ' : '') + formatNanos(request.duration_ns), toRequest(request.trace_id));
 }
 
-/** @param {SlowRequest[]} requests */
-function slowestTable(requests) {
-  const heading = element('h3', {}, 'The slowest requests');
+/** @param {SlowRequest[]} requests The slowest first. @param {boolean} ofOne Whether one endpoint is chosen. */
+function slowestTable(requests, ofOne) {
+  const heading = element('h3', {}, ofOne ? 'The slowest requests' : 'The slowest requests of each endpoint');
+  const fewOfEach = new Set([...Map.groupBy(requests, ({ endpoint }) => endpoint).values()].flatMap((same) => same.slice(0, 3)));
   if (!requests.length) return [heading, note('None is stored for this range. A request is stored about 40 s after its end, if its tracer sampled it.')];
   /** @type {Column<SlowRequest>[]} */
   const columns = [
     { key: 'took', title: 'Took', cell: (request) => slowRequestLink('slow', request) },
     { key: 'endpoint', title: 'Endpoint', text: true, cell: ({ endpoint, version }) => withDetail(endpoint, version) },
     { key: 'start', title: 'Start', text: true, cell: ({ start }) => `${formatDate(Date.parse(start))} ${formatTime(Date.parse(start))}` },
-    { key: 'trace', title: 'Trace', text: true, cell: ({ trace_id }) => link(`trace-${trace_id}`, element('code', {}, trace_id), toRequest(trace_id)) },
+    { key: 'trace', title: 'Trace', text: true, cell: ({ trace_id }) => element('code', { class: 'dim' }, trace_id) },
+    { key: 'open', title: '', text: true, cell: ({ trace_id }) => link(`open-${trace_id}`, 'Open', toRequest(trace_id)) },
   ];
   const bound = requests.some(({ waits_only }) => waits_only) ? [note("≥ marks a request whose own spans did not arrive. It is timed from its first long wait to its last.")] : [];
-  return [heading, dataTable('slowest', columns, requests.slice(0, MAX_SLOWEST_ROWS), ''), ...bound];
+  return [heading, dataTable('slowest', columns, requests.filter((one) => ofOne || fewOfEach.has(one)).slice(0, MAX_SLOWEST_ROWS), ''), ...bound];
 }

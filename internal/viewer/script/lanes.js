@@ -1,7 +1,7 @@
 // Draws threads as lanes along an axis of time.
 
 /** A narrower wait has no label. */
-const MIN_LABEL_PIXELS = 44;
+const MIN_LABEL_PIXELS = 64;
 /** How near the pointer must be to a sample or a short wait. */
 const REACH_PIXELS = 3;
 /** The opacity of time that is an estimate. */

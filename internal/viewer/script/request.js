@@ -1,6 +1,8 @@
 // The view of one request: when it ran, where its time went, and its stacks.
 
 const MAX_REQUEST_WAITS = 12;
+/** A wait that is a smaller share of the request is not in the table. */
+const LEAST_LISTED_SHARE = 0.002;
 const MAX_REQUEST_LANES = 50;
 
 /** @type {View} */
@@ -10,22 +12,39 @@ const requestView = {
   preferred: ({ query }) => Boolean(query.trace_id),
   async draw(context) {
     const { service, trace_id, from, to } = context.query;
+    if (!holdsRequest(trace_id)) return drawStacksOfRequest(context);
     // The range only says where to look first, and a saved file needs no such help.
     /** @type {TracedRequest} */
     const request = await ask('request', page.saved ? new URLSearchParams({ service, trace_id }) : encodeQuery({ service, trace_id, from, to }));
     return [
       requestTitle(request), requestStats(request, context.service), ...requestWarnings(request), ...requestBar(request),
-      ...requestTimeline(request, context.width), ...requestWaits(request), ...requestFlame(request, context.width),
+      ...requestTimeline(request, context.width), ...requestWaits(request), ...requestFlame(request.stacks, context.width),
     ];
   },
 };
 
+/** A saved file has only the stacks of most requests. @param {Context} context */
+async function drawStacksOfRequest({ service, query, width }) {
+  const asked = { ...query, from: service.from, to: service.to, thread: '', state: '', cause: '', endpoint: '', version: '', count: '' };
+  const stacks = await Promise.all(['cpu', 'off_cpu'].filter((type) => service.types.includes(type)).map((type) => source.stacks({ ...asked, type })));
+  const title = element('div', { class: 'row request-title' }, element('h2', {}, 'A request'), element('code', { class: 'dim' }, query.trace_id),
+    element('span', { class: 'spacer' }), leaveRequest(service.name));
+  return [title, ...warnings([
+    'This file has only the stacks of this request. For its waits one by one, open it on the live page, and save that.',
+    stacks.some(({ thinned }) => thinned) && 'This file keeps a sample of the stacks, so these are rough.',
+  ]), ...requestFlame(stacks, width)];
+}
+
+/** @param {string} service */
+function leaveRequest(service) {
+  return buttonLink('request-leave', `Back to ${service}`, { service, trace_id: '', zoom: '', view: '' });
+}
+
 /** @param {TracedRequest} request */
 function requestTitle(request) {
-  const around = { from: request.threads.from - 5000, to: request.threads.to + 5000 }, leave = { service: request.service, trace_id: '', zoom: '' };
-  const aroundIt = link('request-threads', 'All threads at that time', { ...leave, ...NO_SELECTION, ...encodeRange('', around), last: '', view: 'threads' });
-  const links = [...(page.saved ? [] : [aroundIt]), link('request-leave', `Back to ${request.service}`, { ...leave, view: '' })];
-  for (const one of links) one.className = 'button';
+  const around = encodeRange('', { from: request.threads.from - 5000, to: request.threads.to + 5000 });
+  const threads = { ...NO_SELECTION, ...NO_FILTERS, ...around, service: request.service, last: '', zoom: '', view: 'threads' };
+  const links = [...(page.saved ? [] : [buttonLink('request-threads', 'All threads at that time', threads)]), leaveRequest(request.service)];
   return element('div', { class: 'row request-title' },
     element('h2', {}, request.endpoint || 'A request'), element('code', { class: 'dim' }, request.trace), element('span', { class: 'spacer' }), ...links);
 }
@@ -115,16 +134,18 @@ function spanRow(span, request, layout) {
 /** @param {TracedRequest} request */
 function requestWaits({ threads, start }) {
   const count = sum(threads.lanes.map(({ stretches }) => stretches.filter((one) => threads.activities[one.activity].cause !== 'cpu').length));
-  const waits = longestWaits(threads, MAX_REQUEST_WAITS).sort((a, b) => a.stretch.from - b.stretch.from);
+  const waits = longestWaits(threads, MAX_REQUEST_WAITS).filter(({ stretch }) => stretch.amount >= LEAST_LISTED_SHARE * busyTime(threads.totals));
+  waits.sort((a, b) => a.stretch.from - b.stretch.from);
   /** @type {Column<Wait>[]} */
   const columns = [{ key: 'start', title: 'After', cell: ({ stretch }) => formatDuration(Math.max(stretch.from - start, 0)) }, ...WAIT_COLUMNS];
   if (threads.lanes.length > 1) columns.push({ key: 'thread', title: 'Thread', text: true, cell: ({ lane }) => threadName(lane) });
-  return count ? [element('h3', {}, count > waits.length ? `The ${waits.length} longest of ${count} waits` : 'Waits'), dataTable('waits', columns, waits, '')] : [];
+  const title = withDetail('Waits', count > waits.length && `and ${count - waits.length} shorter`);
+  return waits.length ? [element('h3', {}, title), dataTable('waits', columns, waits, '')] : [];
 }
 
-/** CPU time and waits in one graph. Each stack ends in a frame for its cause. @param {TracedRequest} request @param {number} width */
-function requestFlame(request, width) {
-  const samples = request.stacks.flatMap((stacks) => {
+/** CPU time and waits in one graph. Each stack ends in a frame for its cause. @param {Stacks[]} profiles @param {number} width */
+function requestFlame(profiles, width) {
+  const samples = profiles.flatMap((stacks) => {
     const byCause = Map.groupBy(stacks.entries, ({ label }) => stacks.labels[label].cause ?? 'cpu');
     return [...byCause].flatMap(([cause, entries]) => {
       const leaf = { name: causeName(cause), kind: `cause-${CAUSE_NAMES.has(cause) ? cause : 'other'}` };
@@ -134,6 +155,6 @@ function requestFlame(request, width) {
   const scale = { unit: 'nanoseconds', total: totalOf(samples), compares: false };
   if (!scale.total) return [];
   const fold = link('request-fold', isFolded() ? 'Show all frames' : 'Fold frameworks', { fold: isFolded() ? '0' : '' });
-  const head = element('div', { class: 'row summary' }, element('h3', {}, 'Stacks of all its time', fold), flameKey(request.stacks.flatMap(({ frames }) => frames), scale));
+  const head = element('div', { class: 'row summary' }, element('h3', {}, 'Stacks of all its time', fold), flameKey(profiles.flatMap(({ frames }) => frames), scale));
   return [head, flameGraph('flame', samples, scale, { width })];
 }

@@ -33,7 +33,7 @@ function refuseLongRange(span) {
   return element('div', { class: 'refusal' },
     element('h3', {}, `${formatDuration(lengthOf(span))} is too long to draw each thread`),
     note(`Lanes show single waits, so they cover ${formatDuration(MAX_THREADS_RANGE)} at most. Drag over a shorter range of the timeline.`),
-    Object.assign(link('threads-shorter', `Show the last ${formatDuration(OFFERED_THREADS_RANGE)}`, encodeRange('select_', end)), { className: 'button' }));
+    buttonLink('threads-shorter', `Show the last ${formatDuration(OFFERED_THREADS_RANGE)}`, encodeRange('select_', end)));
 }
 
 /** @param {Threads} threads */
@@ -54,11 +54,14 @@ function threadsSummary(threads) {
     Object.assign(colourKey(entries), { id: 'legend' }));
 }
 
-/** Each pool of each JVM, the busiest first. Threads that are alone in their pool share a group. @param {ThreadLane[]} lanes @returns {LaneGroup[]} */
-function groupLanes(lanes) {
+/**
+ * Each pool of each JVM, the busiest first. Threads that are alone in their pool share two groups: the busy and the quiet.
+ * @param {ThreadLane[]} lanes @param {(lane: ThreadLane) => boolean} isBusy @returns {LaneGroup[]}
+ */
+function groupLanes(lanes, isBusy) {
   const keyOf = (/** @type {ThreadLane} */ lane) => `${lane.jvm} ${lane.pool}`, pools = Map.groupBy(lanes, keyOf);
   const isPooled = (/** @type {ThreadLane} */ lane) => lane.virtual || (pools.get(keyOf(lane))?.length ?? 0) > 1;
-  const groups = [...Map.groupBy(lanes, (lane) => (isPooled(lane) ? keyOf(lane) : lane.jvm)).values()].map((members) => {
+  const groups = [...Map.groupBy(lanes, (lane) => (isPooled(lane) ? keyOf(lane) : `${isBusy(lane)} ${lane.jvm}`)).values()].map((members) => {
     const [first] = members, busy = members.filter((lane) => busyTime(lane.totals) > 0);
     const title = !isPooled(first) ? 'Other threads' : first.virtual && !first.thread ? 'Virtual threads' : first.pool;
     // The idle threads of a large pool share a lane without an id, so their number is not known.
@@ -71,9 +74,9 @@ function groupLanes(lanes) {
 
 /** @param {Threads} threads @param {Context} context */
 function threadLanes(threads, context) {
-  const layout = laneLayout(threads, context.width, 16, true), groups = groupLanes(threads.lanes);
-  const isBusy = (/** @type {LaneGroup} */ { lanes }) => busyTime(lanes[0].totals) >= QUIET_SHARE * lengthOf(threads) * 1e6;
-  const shown = (groups.some(isBusy) ? groups.filter(isBusy) : groups).slice(0, MAX_LANE_GROUPS), folded = groups.filter((group) => !shown.includes(group));
+  const isBusy = (/** @type {ThreadLane} */ lane) => busyTime(lane.totals) >= QUIET_SHARE * lengthOf(threads) * 1e6;
+  const layout = laneLayout(threads, context.width, 16, true), groups = groupLanes(threads.lanes, isBusy), busy = groups.filter(({ lanes }) => lanes.some(isBusy));
+  const shown = (busy.length ? busy : groups).slice(0, MAX_LANE_GROUPS), folded = groups.filter((group) => !shown.includes(group));
   const draw = (/** @type {LaneGroup} */ group) => laneGroup(group, threads, layout, groups.length === 1 ? LANES_OF_CHOSEN_POOL : LANES_OF_POOL, context.service);
   const parts = groups.length ? shown.map(draw) : [note('All of these threads were idle.')];
   if (folded.length) {
