@@ -114,4 +114,5 @@ func testComparison(t *testing.T, first *service) {
 		names = append(names, span.Name)
 	}
 	assert.Subset(t, names, []string{item, "sleep Catalog.serve"})
+	readComparisonOffThePage(t, c, rounds, slowest[0])
 }

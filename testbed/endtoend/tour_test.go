@@ -139,9 +139,12 @@ func checkLongRangeOfThreads(t *testing.T, page *browser.Browser, shop string) {
 	assert.Contains(t, page.Text(".lane-group h3"), "http-nio-")
 }
 
-// checkSavedViews saves the shop's page, and opens each view in the file.
+// checkSavedViews saves the page of a request, and opens each view in the file.
 func checkSavedViews(t *testing.T, page *browser.Browser, home, gateway string) {
-	page.Open(home + "#service=shop&last=4m")
+	page.Open(home + "#service=shop&last=4m&view=endpoints&endpoint=GET+/checkout")
+	page.Click("#slowest a", "Open")
+	waits := page.Text("#waits")
+	require.Contains(t, waits, gateway)
 	reply, err := collector.Client.Get(browser.Eval[string](page, "document.getElementById('save').href"))
 	require.NoError(t, err)
 	defer reply.Body.Close()
@@ -151,16 +154,13 @@ func checkSavedViews(t *testing.T, page *browser.Browser, home, gateway string) 
 	require.NoError(t, os.WriteFile(file, content, 0o600))
 
 	page.Open("file://" + file)
-	page.Click("#views a", "Threads")
-	assert.Contains(t, page.Text("#waits"), "HikariPool.getConnection")
+	assert.Equal(t, waits, page.Text("#waits"))
+	page.Open("file://" + file + "#service=shop&view=threads")
+	assert.Contains(t, page.Text(".lane-group h3"), "http-nio-")
 	page.Click("#views a", "Endpoints")
+	assert.Contains(t, page.Text("#slowest"), "GET /orders")
 	page.Click("#compare-versions", "")
-	assert.Contains(t, page.Text("#outcomes"), "GET /search: CPU")
-	page.Click("#compare-stop", "")
-	page.Click("#endpoints a", "GET /checkout")
-	page.Click("#views a", "Endpoints")
-	page.Click("#slowest a", "Open")
-	assert.Contains(t, page.Text("#waits"), gateway)
+	assert.Regexp(t, `GET /search\s[^/]*×`, page.Text("#cost-changes"))
 	page.Open("file://" + file + "#service=shop&type=holders")
 	assert.Contains(t, page.Text("#holders"), "Product.VISITS")
 	page.Click("#types a", "heap")

@@ -109,6 +109,7 @@ func TestIncidents(t *testing.T) {
 		s.Kill()
 		reports.requireCauses(t)
 	})
+	t.Run("each can be read off the page", func(t *testing.T) { o.readOffThePage(t, s, c) })
 	t.Run("threads without work are idle", func(t *testing.T) {
 		asleep, outside := o.offCPU.asleep(), o.offCPU.outsideRequests()
 		t.Logf("of %.1f s asleep, %.1f s are outside requests:\n%s", asleep.seconds(), outside.seconds(), outside)

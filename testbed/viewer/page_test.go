@@ -3,7 +3,6 @@ package viewer
 import (
 	"fmt"
 	"io"
-	"math"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -40,12 +39,7 @@ func observe(t *testing.T, interval string) (*collector.Collector, string) {
 // millis reads the first duration of a text.
 func millis(t *testing.T, text string) float64 {
 	t.Helper()
-	match := regexp.MustCompile(`([-+]?[\d.]+) (µs|ms|s|min)\b(?: (\d+) s\b)?`).FindStringSubmatch(text)
-	require.NotNil(t, match, "no duration in %q", text)
-	value, err := strconv.ParseFloat(match[1], 64)
-	require.NoError(t, err)
-	seconds, _ := strconv.ParseFloat(match[3], 64) // Only minutes may have them.
-	return value*map[string]float64{"µs": 1e-3, "ms": 1, "s": 1e3, "min": 60e3}[match[2]] + math.Copysign(seconds*1e3, value)
+	return float64(browser.Duration(t, text)) / float64(time.Millisecond)
 }
 
 // row returns a method's cells in the table: self and its share or change, and total and its share or change.

@@ -16,9 +16,9 @@ import (
 )
 
 const (
-	// margin is how far beyond a range a request that touches it is followed.
-	margin   index.Millis = 5 * 60_000
-	maxSpans              = 200
+	// A request that touches a range is looked for within nearMargin of it, and followed to farMargin if it goes on.
+	nearMargin, farMargin index.Millis = 20_000, 5 * 60_000
+	maxSpans                           = 200
 )
 
 // anyTime is the range of a search that has no hint.
@@ -60,13 +60,12 @@ type Span struct {
 // ReadRequest finds a trace, and reads all of its time. It looks first in the given service and around the given range,
 // which may both be empty, and then anywhere.
 func ReadRequest(ctx context.Context, c *store.Catalog, service, traceID string, near index.Range) (Request, error) {
-	within := anyTime
-	if near.Length() > 0 {
-		within = widened(near)
+	if near.Length() <= 0 {
+		near = anyTime
 	}
-	place, err := find(ctx, c, service, query.Query{TraceID: traceID, Range: within})
-	if errors.Is(err, query.ErrNoProfiles) && (service != "" || within != anyTime) {
-		place, err = find(ctx, c, "", query.Query{TraceID: traceID, Range: anyTime})
+	place, err := find(ctx, c, service, query.Query{TraceID: traceID, Range: near})
+	if errors.Is(err, query.ErrNoProfiles) && (service != "" || near != anyTime) {
+		place, err = query.FindTrace(ctx, c, "", query.Query{TraceID: traceID, Range: anyTime})
 	}
 	if err != nil {
 		return Request{}, err
@@ -95,7 +94,18 @@ func ReadRequest(ctx context.Context, c *store.Catalog, service, traceID string,
 	return request, nil
 }
 
-func widened(r index.Range) index.Range { return index.Range{From: r.From - margin, To: r.To + margin} }
+// findAround returns the place of a trace's samples that lie in or around a range.
+func findAround(ctx context.Context, c *store.Catalog, service string, q query.Query) (place query.Place, err error) {
+	near := q.Range
+	for _, margin := range []index.Millis{nearMargin, farMargin} {
+		q.Range = index.Range{From: near.From - margin, To: near.To + margin}
+		place, err = query.FindTrace(ctx, c, service, q)
+		if err != nil || q.From < place.From && place.To < q.To {
+			break
+		}
+	}
+	return place, err
+}
 
 // find returns the service and the range of a trace. The slowest requests are looked at too, since a stored one may have
 // no sample, or be older than a search of the profiles reaches.
@@ -111,15 +121,14 @@ func find(ctx context.Context, c *store.Catalog, service string, q query.Query) 
 		}
 	}
 	if len(stored.Requests) == 0 {
-		return query.FindTrace(ctx, c, service, q)
+		return findAround(ctx, c, service, q)
 	}
-	when := stored.Requests[0].When()
-	q.Range = widened(when)
-	place, err := query.FindTrace(ctx, c, service, q)
+	q.Range = stored.Requests[0].When()
+	place, err := findAround(ctx, c, service, q)
 	if err != nil && !errors.Is(err, query.ErrNoProfiles) {
 		return query.Place{}, err
 	}
-	return query.Place{Service: service, Range: place.Union(when)}, nil
+	return query.Place{Service: service, Range: place.Union(q.Range)}, nil
 }
 
 // describe sets the request's name and times from its lanes, and from its spans if those were stored.

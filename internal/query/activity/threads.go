@@ -13,7 +13,7 @@ import (
 	"github.com/jvmtap/jvmtap/internal/store/index"
 )
 
-// The limits; docs/viewer.md lists them.
+// The limits; docs/views.md lists them.
 const (
 	maxMinutes                = 5
 	maxRange     index.Millis = maxMinutes * 60_000

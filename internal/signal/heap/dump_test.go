@@ -95,7 +95,7 @@ func TestHoldersAgreeWithAHeapDump(t *testing.T) {
 	t.Run("ThreadLocal, listener and class loader", func(t *testing.T) {
 		compareWithDump(t, startHolders(t, jdk, jvmtest.Program{Main: "Leaks", Flags: flags}), "Leaks$Request", "Leaks$Window", "byte[][]")
 	})
-	t.Run("demo", func(t *testing.T) {
+	t.Run("Tomcat", func(t *testing.T) {
 		jvm := holdersOf(t, jvmtest.TomcatWith(t, jdk, flags, "faults"))
 		jvmtest.Until(t, "the leak to grow", func() bool {
 			jvm.Consume(time.Second)
