@@ -109,6 +109,7 @@ func TestEachThreadHasALaneAndEachJVMItsObservedTime(t *testing.T) {
 	assert.Equal(t, map[model.WaitCause]float64{Running: 50e6, model.CauseSocket: 2e9, model.CauseIdle: 2e9}, lane.Totals)
 	require.Len(t, lane.Stretches, 2)
 	assert.Equal(t, after(5*time.Second, 7*time.Second), lane.Stretches[0].Range)
+	assert.True(t, lane.Stretches[0].Cut)
 	assert.Equal(t, Activity{Cause: model.CauseSocket, Method: "Executor.fetch", Own: "Orders.list", Subject: "10.0.0.1:5432", Endpoint: "GET /orders"},
 		threads.Activities[lane.Stretches[0].Activity])
 	assert.Equal(t, index.Ranges{after(5*time.Second, interval)}, threads.JVMs["1"].Waits)
@@ -140,6 +141,17 @@ func TestAWaitOverManyIntervalsIsOneWhereverItIsSought(t *testing.T) {
 	}
 	_, err := ReadRequest(t.Context(), f.catalog, "shop", "02"+traceID[2:], after(0, time.Minute))
 	require.ErrorIs(t, err, query.ErrNoProfiles)
+}
+
+func TestASampleThatStandsForSeveralWaitsIsMarked(t *testing.T) {
+	f := newFixture(t)
+	several := waited(onDatabase, querying, 1000*ms, 1040*ms)
+	several.Count = 20
+	f.write(1, model.OffCPU, 0, several, waited(onLock, booking, 2000*ms, 2040*ms))
+	stretches := f.request("", index.Range{}).Threads.Lanes[0].Stretches
+	require.Len(t, stretches, 2)
+	assert.True(t, stretches[0].Scaled)
+	assert.False(t, stretches[1].Scaled)
 }
 
 func TestARequestThatStillWaitsSaysSo(t *testing.T) {

@@ -109,6 +109,7 @@ func (t *Threads) confirm(ctx context.Context, r *query.Reader, q query.Query) e
 				for _, span := range request.Spans {
 					if span.Attributes[model.ThreadNameKey] == lane.Thread && stretch.is(t.Activities[stretch.Activity].Cause, span, request.Start) {
 						stretch.Exact, stretch.Owner = span.Attributes[model.EstimatedKey] == "", ownerOf(span, stretch.Owner)
+						stretch.Scaled, stretch.Cut = false, false
 					}
 				}
 			}

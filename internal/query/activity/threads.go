@@ -99,7 +99,11 @@ type Stretch struct {
 	Activity int    `json:"activity"`
 	TraceID  string `json:"trace,omitempty"`
 	// Exact means that a stored span confirms the wait's length.
-	Exact bool   `json:"exact,omitempty"`
+	Exact bool `json:"exact,omitempty"`
+	// Scaled means that it may be a sample that stands for several shorter waits. Only its end is then a wait's.
+	Scaled bool `json:"scaled,omitempty"`
+	// Cut means that it reaches an end of the range, and may go on beyond that.
+	Cut   bool   `json:"cut,omitempty"`
 	Owner *Owner `json:"owner,omitempty"`
 
 	// interval is the start of its file's part of the range.
@@ -231,9 +235,12 @@ func (b *builder) addStretches(lane *Lane, activity int, s query.Sample) {
 	for _, when := range s.Times {
 		length += when.Length()
 	}
+	// A file has only the sum of the counts of a stack's waits, so it does not say which of them were scaled up.
+	scaled := s.Count > float64(len(s.Times))+0.5
 	for _, when := range s.Times {
 		lane.Stretches = append(lane.Stretches, Stretch{
-			Range: when, Amount: s.Value * float64(when.Length()) / float64(length), Activity: activity, TraceID: s.Label.TraceID, interval: s.Interval.From,
+			Range: when, Amount: s.Value * float64(when.Length()) / float64(length), Activity: activity, TraceID: s.Label.TraceID,
+			Scaled: scaled, Cut: when.Length() > 1 && (when.From <= b.From || when.To >= b.To), interval: s.Interval.From,
 		})
 	}
 	b.stretches += len(s.Times)
@@ -276,6 +283,7 @@ func (b *builder) joined(stretches []Stretch) []Stretch {
 			meetAtEdge := last.interval < next.interval && last.To >= next.interval-slack && next.From <= next.interval+slack
 			if meetAtEdge && last.Activity == next.Activity && last.TraceID == next.TraceID {
 				last.To, last.Amount, last.interval = next.To, last.Amount+next.Amount, next.interval
+				last.Scaled, last.Cut = last.Scaled && next.Scaled, last.Cut || next.Cut
 				continue
 			}
 		}

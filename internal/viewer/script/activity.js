@@ -44,7 +44,7 @@ function ownerText(owner) {
 
 /** @param {Stretch} stretch */
 function stretchLength(stretch) {
-  return (stretch.exact ? '' : '≈ ') + formatNanos(stretch.amount);
+  return (stretch.exact ? '' : stretch.cut ? '≥ ' : '≈ ') + formatNanos(stretch.amount);
 }
 
 /** @param {Wait} wait @returns {Tip} */
@@ -57,7 +57,10 @@ function describeStretch({ lane, stretch, activity }) {
     { name: 'Endpoint', value: activity.endpoint ?? '' }, { name: 'Thread', value: threadName(lane) },
   ];
   const opens = stretch.trace && stretch.trace !== get('trace_id');
-  const notes = [activity.unmounted && 'Estimated from samples. It may stand for other virtual threads too.', opens && 'Click to open its request.'];
+  const notes = [
+    activity.unmounted && 'Estimated from samples. It may stand for other virtual threads too.', stretch.scaled && 'A sample, which may stand for several shorter waits.',
+    stretch.cut && 'It may go on outside this range.', opens && 'Click to open its request.',
+  ];
   return { title: causeName(activity.cause), rows: rows.filter(({ value }) => value), note: notes.filter(Boolean).join('\n') };
 }
 
@@ -67,15 +70,21 @@ function threadName(lane) {
   return lane.thread || (lane.id ? `thread ${lane.id}` : lane.pool);
 }
 
-/** The longest waits of some lanes. @param {Threads} threads @param {number} count @returns {Wait[]} */
-function longestWaits(threads, count) {
+/** All the waits of some lanes, the longest first. @param {Threads} threads @returns {Wait[]} */
+function waitsOf(threads) {
   const waits = threads.lanes.flatMap((lane) => lane.stretches.map((stretch) => ({ lane, stretch, activity: threads.activities[stretch.activity] })));
-  return waits.filter(({ activity }) => activity.cause !== 'cpu').sort((a, b) => b.stretch.amount - a.stretch.amount).slice(0, count);
+  return waits.filter(({ activity }) => activity.cause !== 'cpu').sort((a, b) => b.stretch.amount - a.stretch.amount);
+}
+
+/** @param {Wait} wait */
+function waitCount({ stretch, count = 1 }) {
+  if (stretch.scaled) return 'in several';
+  return count > 1 && `in ${count}`;
 }
 
 /** The columns that say what a wait was for. @type {Column<Wait>[]} */
 const WAIT_COLUMNS = [
-  { key: 'length', title: 'Length', cell: ({ stretch }) => stretchLength(stretch) },
+  { key: 'length', title: 'Length', cell: (wait) => withDetail(stretchLength(wait.stretch), waitCount(wait)) },
   { key: 'cause', title: 'Cause', text: true, cell: ({ activity }) => element('span', {}, swatch(causeColour(activity.cause)), causeName(activity.cause)) },
   { key: 'place', title: 'In', text: true, cell: ({ activity }) => withDetail(activity.method, activity.own && `from ${activity.own}`) },
   { key: 'subject', title: 'For', text: true, cell: ({ stretch, activity }) => withDetail(subjectText(activity), stretch.owner && `Owner: ${ownerText(stretch.owner)}`) },
@@ -99,7 +108,7 @@ function threadWarnings(threads) {
     jvms.some((jvm) => !jvm?.cpu.length) && 'CPU time was not observed: the cpu profile is off.',
     threads.untimed > 0.01 * busyTime(threads.totals) && `${formatNanos(threads.untimed)} is in the totals but not drawn, since those samples have no times.`,
     threads.activities.some(({ unmounted }) => unmounted) &&
-      'An estimate: pale waits are those of virtual threads, which are found by sampling. Where there are many, one stands for others too.',
+      'An estimate: the waits of virtual threads are found by sampling, and drawn pale. Where there are many, one stands for others too.',
     threads.omitted > 0 && `The ${threads.omitted} least busy threads are in the totals, but not drawn. Choose one JVM or one pool.`,
     damageWarning(threads.damage),
   ]);

@@ -51,13 +51,20 @@ function paintLane(lane, activities, layout, palette) {
     const width = pixelOf(layout.span.from + amount / 1e6, layout);
     fill('cpu', PALE, pixelOf(from, layout) - width / 2, width);
   }
-  for (const stretch of lane.stretches.filter((one) => !isSample(one))) {
-    const activity = activities[stretch.activity], left = pixelOf(stretch.from, layout), width = pixelOf(stretch.to, layout) - left;
-    fill(activity.cause, activity.unmounted ? PALE : 1, left, width > 6 ? width - 1 : width);
-    if (width < MIN_LABEL_PIXELS) continue;
-    Object.assign(pen, { fillStyle: palette.get(activity.cause)?.text ?? '#fff', globalAlpha: 1 });
-    pen.fillText(fitText(pen, [activity.method, activity.subject].filter(Boolean).join('  '), width - 9), left + 4, height / 2 + 0.5);
+  const waits = lane.stretches.filter((one) => !isSample(one)).map((stretch) => {
+    const activity = activities[stretch.activity], left = pixelOf(stretch.from, layout);
+    return { activity, left, width: pixelOf(stretch.to, layout) - left, pale: Boolean(activity.unmounted || stretch.scaled) };
+  });
+  for (const { activity, left, width, pale } of waits.toSorted((a, b) => Number(b.pale) - Number(a.pale))) {
+    fill(activity.cause, pale ? PALE : 1, left, width > 6 ? width - 1 : width);
   }
+  waits.forEach(({ activity, left, width, pale }, i) => {
+    // A wait that is a sample can overlap others.
+    const room = Math.min(width, (waits[i + 1]?.left ?? Infinity) - left);
+    if (room < MIN_LABEL_PIXELS) return;
+    Object.assign(pen, { fillStyle: palette.get(pale ? 'idle' : activity.cause)?.text ?? '#fff', globalAlpha: 1 });
+    pen.fillText(fitText(pen, [activity.method, activity.subject].filter(Boolean).join('  '), room - 9), left + 4, height / 2 + 0.5);
+  });
   for (const { from, amount } of samples) {
     const width = Math.min(pixelOf(layout.span.from + amount / 1e6, layout), 2);
     fill('cpu', 1, Math.min(Math.max(pixelOf(from, layout) - width / 2, 0), layout.track - width), width);

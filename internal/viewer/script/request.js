@@ -86,7 +86,7 @@ function requestBar({ threads, duration_ns: duration, timed }) {
     element('span', {}, swatch(colour), name, ' ', element('b', {}, amount), ' ', element('span', { class: 'dim' }, formatShare(part, whole)));
   const entries = causesIn(threads.totals).sort((a, b) => b.amount - a.amount)
     .map(({ cause, amount }) => entry(causeName(cause), causeColour(cause), (isConfirmed(threads, cause) ? '' : '≈ ') + formatNanos(amount), amount));
-  if (whole - known >= 0.005 * whole) entries.push(entry('Between samples', causeColour('idle'), formatNanos(whole - known), whole - known));
+  if (whole - known >= 0.005 * whole) entries.push(entry('CPU or short waits, not sampled', causeColour('idle'), formatNanos(whole - known), whole - known));
   const title = threads.lanes.length > 1 ? `Where the time went, over ${threads.lanes.length} threads` : 'Where the time went';
   return [element('h3', {}, title), element('div', { id: 'request-bar' }, causeBar(title, threads.totals, whole), element('div', { class: 'key' }, ...entries))];
 }
@@ -100,7 +100,7 @@ function requestTimeline(request, width) {
   const notes = [
     threads.lanes.length > MAX_REQUEST_LANES && `Only the first ${MAX_REQUEST_LANES} threads are drawn.`,
     !request.timed && "The application's spans are kept only for the slowest requests, so this one reaches from its first wait or sample to its last.",
-    '≈ marks an estimate. CPU time is sampled. A wait is exact if its span was kept, and otherwise usually right to 5 ms.',
+    '≈ marks an estimate. CPU time and short waits are sampled, and drawn pale. A wait is known to be exact only if its span was kept.',
   ];
   const chart = laneChart('request-lanes', layout, offsetAxis(request.start, layout), [...lanes, ...request.spans.map((span) => spanRow(span, request, layout))]);
   return [element('h3', {}, request.spans.length ? 'Threads and spans' : 'Threads'), chart, note(notes.filter(Boolean).join(' '))];
@@ -131,15 +131,22 @@ function spanRow(span, request, layout) {
   return element('div', { class: 'lane' }, label, track);
 }
 
+/** Adds up the waits of one thread in one place. The sum starts with the first, and has the owner of the longest. @param {Wait[]} waits The longest first. */
+function sumOfWaits(waits) {
+  const stretches = waits.map(({ stretch }) => stretch), from = stretches.reduce((first, stretch) => Math.min(first, stretch.from), Infinity);
+  const marks = { exact: stretches.every(({ exact }) => exact), scaled: stretches.some(({ scaled }) => scaled) };
+  return { ...waits[0], count: waits.length, stretch: { ...stretches[0], ...marks, from, amount: sum(stretches.map(({ amount }) => amount)) } };
+}
+
 /** @param {TracedRequest} request */
 function requestWaits({ threads, start }) {
-  const count = sum(threads.lanes.map(({ stretches }) => stretches.filter((one) => threads.activities[one.activity].cause !== 'cpu').length));
-  const waits = longestWaits(threads, MAX_REQUEST_WAITS).filter(({ stretch }) => stretch.amount >= LEAST_LISTED_SHARE * busyTime(threads.totals));
-  waits.sort((a, b) => a.stretch.from - b.stretch.from);
+  const places = Map.groupBy(waitsOf(threads), ({ lane, stretch }) => `${lane.jvm} ${lane.id} ${stretch.activity}`);
+  const sums = [...places.values()].map(sumOfWaits).sort((a, b) => b.stretch.amount - a.stretch.amount), least = LEAST_LISTED_SHARE * busyTime(threads.totals);
+  const waits = sums.slice(0, MAX_REQUEST_WAITS).filter(({ stretch }) => stretch.amount >= least).sort((a, b) => a.stretch.from - b.stretch.from);
   /** @type {Column<Wait>[]} */
   const columns = [{ key: 'start', title: 'After', cell: ({ stretch }) => formatDuration(Math.max(stretch.from - start, 0)) }, ...WAIT_COLUMNS];
   if (threads.lanes.length > 1) columns.push({ key: 'thread', title: 'Thread', text: true, cell: ({ lane }) => threadName(lane) });
-  const title = withDetail('Waits', count > waits.length && `and ${count - waits.length} shorter`);
+  const title = withDetail('Waits', sums.length > waits.length && `without the ${sums.length - waits.length} shortest`);
   return waits.length ? [element('h3', {}, title), dataTable('waits', columns, waits, '')] : [];
 }
 

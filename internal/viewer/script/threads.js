@@ -112,12 +112,12 @@ function jvmText(key, threads, service) {
 
 function threadsNote() {
   return note('Drag over the lanes to zoom in, and click a wait to open its request. CPU time is sampled: a line is a sample, and the pale band the time ',
-    'that it stands for. Waits of a few milliseconds are sampled too. Idle time is kept without its times, so it cannot be told from work between two samples.');
+    'that it stands for. A pale wait is a sample too, which may stand for several shorter ones. Idle time is kept without its times, so it cannot be told from work between two samples.');
 }
 
 /** @param {Threads} threads */
 function longestWaitsTable(threads) {
-  const waits = longestWaits(threads, 10);
+  const waits = waitsOf(threads).slice(0, 10);
   /** @type {Column<Wait>[]} */
   const columns = [
     { key: 'start', title: 'Start', cell: ({ stretch }) => formatTime(stretch.from) }, ...WAIT_COLUMNS,

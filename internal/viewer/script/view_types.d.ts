@@ -5,7 +5,7 @@ type ByCause = Record<string, number | undefined>;
 
 interface Activity { cause: string; method: string; own?: string; subject?: string; class?: string; endpoint?: string; unmounted?: boolean }
 interface LockOwner extends Activity { thread?: string; estimated?: boolean }
-interface Stretch extends Span { amount: number; activity: number; trace?: string; exact?: boolean; owner?: LockOwner }
+interface Stretch extends Span { amount: number; activity: number; trace?: string; exact?: boolean; scaled?: boolean; cut?: boolean; owner?: LockOwner }
 interface ThreadLane { jvm: string; thread: string; id: number; virtual?: boolean; pool: string; totals: ByCause; stretches: Stretch[] }
 interface Threads extends Span {
   lanes: ThreadLane[]; omitted: number; totals: ByCause; activities: Activity[]; untimed: number; pools: string[]; endpoints: string[]; damage: Damage;
@@ -39,7 +39,8 @@ interface Measure { key: string; name: string; unit: string; type: string }
 /** How lanes are drawn: the time, and the pixels of the names, the tracks, the totals and a row. */
 interface LaneLayout { span: Span; names: number; track: number; totals: number; row: number }
 interface LaneGroup { title: string; jvm: string; lanes: ThreadLane[]; idle: number; pool?: string }
-interface Wait { lane: ThreadLane; stretch: Stretch; activity: Activity }
+/** With a count, the stretch is the sum of that many. */
+interface Wait { lane: ThreadLane; stretch: Stretch; activity: Activity; count?: number }
 /** A class, or a step in a chain of references, with all that is below it. */
 interface HeapNode { name: string; path: string; depth: number; bytes: number; objects: number; base: number; baseObjects: number; children: Map<string, HeapNode> }
 interface ReadHeap { root: HeapNode; compares: boolean; counted: boolean; total: number }
