@@ -87,6 +87,8 @@ type bench struct {
 	// cpu is held by the busy incident, and loading while any other JVM or a report starts.
 	cpu, loading sync.Mutex
 	services     atomic.Int64
+	// passed has the runs whose reports on the folder were right.
+	passed chan *run
 }
 
 func TestIncidents(t *testing.T) {
@@ -104,12 +106,15 @@ func TestIncidents(t *testing.T) {
 func (b *bench) runAll(t *testing.T, jdk jvmtest.JDK) {
 	// With t.Parallel, only as many would run as there are CPUs.
 	var running sync.WaitGroup
+	b.passed = make(chan *run, len(all))
 	for _, c := range all {
 		if jdk.Version >= c.minJDK && (*full || !c.onlyFull) {
 			running.Go(func() { t.Run(c.name, func(t *testing.T) { b.judge(t, jdk, c) }) })
 		}
 	}
 	running.Wait()
+	close(b.passed)
+	b.readOffThePage(t)
 }
 
 // judge runs an incident anew if a report had too little of it, as on a loaded machine. Once the trouble shows, it must be first.
@@ -135,6 +140,10 @@ func (b *bench) judge(t *testing.T, jdk jvmtest.JDK, c incident) {
 				got.RequireFirst(t, c.want)
 			}
 		}
+		if !c.liveOnly {
+			r.stored = reports["stored"]
+			b.passed <- r
+		}
 		return
 	}
 }
@@ -149,6 +158,7 @@ type run struct {
 	service string
 	// killed is zero if the JVM ended by itself.
 	ready, killed time.Time
+	stored        report.Report
 }
 
 // live starts the JVM, reports on it, and kills it. If patient, it first waits for the folder to show the trouble.

@@ -13,7 +13,7 @@ import (
 	"github.com/jvmtap/jvmtap/testbed/collector"
 )
 
-// readOffThePage opens the slowest sampled request of each incident in the viewer, and then all threads during the incident.
+// readOffThePage opens the slowest sampled request of each incident in the viewer, and then the findings and the threads of the incident.
 func (o outcome) readOffThePage(t *testing.T, s *service, c *collector.Collector) {
 	page, home := browser.Start(t), browser.Serve(t, filepath.Join(c.Dir, "profiles"))
 	for _, incident := range []struct {
@@ -21,13 +21,15 @@ func (o outcome) readOffThePage(t *testing.T, s *service, c *collector.Collector
 		// cause is the request's largest, and shown is in its table of waits.
 		cause string
 		shown []string
+		// finding is a regular expression for the findings of the incident's time.
+		finding string
 	}{
-		{"invoice", "Wait", []string{"HikariPool.getConnection", s.database}},
-		{"quote", "Wait", []string{"Billing.quote"}},
-		{"rate", "Socket", []string{"Billing.rate", s.downstream}},
-		{"payment", "Lock", []string{"Owner: ", "Billing$Ledger.replicate, waiting: socket " + s.database}},
-		{"forecast", "Throttled", []string{"Billing."}},
-		{"statement", "Run queue", []string{"Billing."}},
+		{"invoice", "Wait", []string{"HikariPool.getConnection", s.database}, "for " + s.database + `(?s).*a pool is dry.*HikariPool\.getConnection`},
+		{"quote", "Wait", []string{"Billing.quote"}, `HTTP response in Billing\.\S*quote`},
+		{"rate", "Socket", []string{"Billing.rate", s.downstream}, "for " + s.downstream},
+		{"payment", "Lock", []string{"Owner: ", "Billing$Ledger.replicate, waiting: socket " + s.database}, `owner of a Billing\$Ledger waits for ` + s.database},
+		{"forecast", "Throttled", []string{"Billing."}, "quota"},
+		{"statement", "Run queue", []string{"Billing."}, "take the CPUs"},
 	} {
 		requests := o.requests[incident.endpoint]
 		sampled := slices.DeleteFunc(slices.Clone(requests), func(r request) bool { return !r.sampled })
@@ -44,6 +46,7 @@ func (o outcome) readOffThePage(t *testing.T, s *service, c *collector.Collector
 
 		from, to := extentOf(requests)
 		page.Open(home + browser.Showing("billing", from, to) + "&view=threads&thread=http-nio")
+		assert.Regexp(t, incident.finding, page.Text("#findings"))
 		assert.Contains(t, page.Texts("#waits [data-column=cause]"), incident.cause, incident.endpoint)
 		assert.Contains(t, page.Texts("#waits [data-column=request]"), "GET /"+incident.endpoint)
 	}
