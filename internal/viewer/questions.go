@@ -6,6 +6,7 @@ import (
 
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/internal/query"
+	"github.com/jvmtap/jvmtap/internal/query/activity"
 	"github.com/jvmtap/jvmtap/internal/query/bursts"
 )
 
@@ -69,5 +70,9 @@ func answerServices(_ context.Context, v *Viewer, _ url.Values) ([]byte, error) 
 }
 
 func answerTrace(ctx context.Context, v *Viewer, values url.Values) ([]byte, error) {
-	return encode(v.findTrace(ctx, values))
+	s, err := parseSelection(url.Values{"trace_id": values["trace_id"]})
+	if err != nil {
+		return nil, err
+	}
+	return encode(activity.Find(ctx, v.catalog, s.TraceID))
 }

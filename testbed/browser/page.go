@@ -100,6 +100,16 @@ func (b *Browser) Click(selector, text string) {
 	b.Drag(at, at, Plain)
 }
 
+// Follow focuses and clicks an element in one step. On a live page, new data may move it between two.
+func (b *Browser) Follow(selector, text string) {
+	b.t.Helper()
+	Eval[bool](b, fmt.Sprintf(`{
+		const found = [...document.querySelectorAll(%q)].find(e => e.textContent.includes(%q));
+		found.focus(), found.click(), true
+	}`, selector, text))
+	b.settle()
+}
+
 // Hover moves the mouse to a place.
 func (b *Browser) Hover(at Point) {
 	b.t.Helper()

@@ -35,7 +35,7 @@ func (b *bench) readOffThePage(t *testing.T) {
 		}
 		place := slices.Index(shown, r.want.Check)
 		require.GreaterOrEqual(t, place, 0, "%s: %s", r.name, page.Text("#findings"))
-		page.Click(fmt.Sprintf(".finding[data-check=%s] > .title a", r.want.Check), "")
+		page.Follow(fmt.Sprintf(".finding[data-check=%s] > .title a", r.want.Check), "")
 		lines := page.Text(".finding[aria-current=true] :is(.title a, .evidence)")
 		assert.Regexp(t, "(?is)"+r.want.Text, strings.ReplaceAll(lines, "\nEstimate: ", "\n"), r.name)
 		assert.Empty(t, page.Text("#problem"), r.name)

@@ -75,7 +75,7 @@ func follow(page *browser.Browser, addresses map[string]string, c chapter) error
 			if len(page.Texts("#details "+target)) > 0 {
 				place = "#stacks"
 			}
-			page.Click(target, "")
+			page.Follow(target, "")
 		case !strings.Contains(page.Text(place), a.see):
 			return fmt.Errorf("%s does not show %q:\n%.3000s", page.URL(), a.see, page.Text(place))
 		}
@@ -88,7 +88,10 @@ func TestDemo(t *testing.T) {
 	jvmtest.RequireRoot(t)
 	collector.Binary(t)
 	tour, scratch := readTour(t), t.TempDir()
-	demo := collector.Run(t, []string{"DEMO_PORT=0", "TMPDIR=" + scratch}, filepath.Join(jvmtest.Root(t), "scripts/demo"))
+	// On a loaded machine, the shop's largest fault would be that it is starved.
+	cpu := jvmtest.NewCgroup(t, "cpu")
+	cpu.SetCPUWeight(2000)
+	demo := collector.Run(t, []string{"DEMO_PORT=0", "TMPDIR=" + scratch}, append(cpu.Wrapper(), filepath.Join(jvmtest.Root(t), "scripts/demo"))...)
 	pids := regexp.MustCompile(`PIDs (\d+) and (\d+)`).FindStringSubmatch(demo.Await("PIDs"))[1:]
 	peers := regexp.MustCompile(`127\.0\.0\.1:\d+`).FindAllString(demo.Await("Its database"), 2)
 	addresses := map[string]string{}
@@ -134,7 +137,7 @@ func TestDemo(t *testing.T) {
 func checkLongRangeOfThreads(t *testing.T, page *browser.Browser, shop string) {
 	page.Open(shop + "&view=threads&from=" + time.Now().UTC().Add(-time.Hour).Format("2006-01-02T15:04:05"))
 	require.Contains(t, page.Text(".refusal"), "too long")
-	page.Click(".refusal a", "Show the last")
+	page.Follow(".refusal a", "Show the last")
 	require.Contains(t, page.Text("#summary"), "(30 s)")
 	assert.Contains(t, page.Text(".lane-group h3"), "http-nio-")
 }
@@ -142,7 +145,7 @@ func checkLongRangeOfThreads(t *testing.T, page *browser.Browser, shop string) {
 // checkSavedViews saves the page of a request, and opens each view in the file.
 func checkSavedViews(t *testing.T, page *browser.Browser, home, gateway string) {
 	page.Open(home + "#service=shop&last=4m&view=endpoints&endpoint=GET+/checkout")
-	page.Click("#slowest a", "Open")
+	page.Follow("#slowest a", "Open")
 	waits := page.Text("#waits")
 	require.Contains(t, waits, gateway)
 	reply, err := collector.Client.Get(browser.Eval[string](page, "document.getElementById('save').href"))
@@ -157,12 +160,12 @@ func checkSavedViews(t *testing.T, page *browser.Browser, home, gateway string) 
 	assert.Equal(t, waits, page.Text("#waits"))
 	page.Open("file://" + file + "#service=shop&view=threads")
 	assert.Contains(t, page.Text(".lane-group h3"), "http-nio-")
-	page.Click("#views a", "Endpoints")
+	page.Follow("#views a", "Endpoints")
 	assert.Contains(t, page.Text("#slowest"), "GET /orders")
-	page.Click("#compare-versions", "")
+	page.Follow("#compare-versions", "")
 	assert.Regexp(t, `GET /search\s[^/]*×`, page.Text("#cost-changes"))
 	page.Open("file://" + file + "#service=shop&type=holders")
 	assert.Contains(t, page.Text("#holders"), "Product.VISITS")
-	page.Click("#types a", "heap")
+	page.Follow("#types a", "heap")
 	assert.Contains(t, page.Text("#classes"), "java.lang.String")
 }

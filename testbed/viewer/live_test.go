@@ -20,15 +20,6 @@ func awaitText(page *browser.Browser, selector, text string) {
 	page.Await(fmt.Sprintf("[...document.querySelectorAll(%q)].some(e => e.checkVisibility() && e.textContent.includes(%q))", selector, text))
 }
 
-// follow focuses and clicks an element in one step, since new data may move it between two.
-func follow(page *browser.Browser, selector, text string) {
-	browser.Eval[bool](page, fmt.Sprintf(`{
-		const found = [...document.querySelectorAll(%q)].find(e => e.textContent.includes(%q));
-		found.focus(), found.click(), true
-	}`, selector, text))
-	page.Await("document.body.ariaBusy === 'false'")
-}
-
 // One page stays open from before the first profile until the collector has gone.
 func TestAnOpenPageFollowsItsJVMs(t *testing.T) {
 	c, home := observe(t, "1s")
@@ -42,7 +33,7 @@ func TestAnOpenPageFollowsItsJVMs(t *testing.T) {
 	calm.Do("alpha", 600)
 
 	awaitText(page, "#host a", "calm")
-	follow(page, "#host b a", "calm")
+	page.Follow("#host b a", "calm")
 	awaitText(page, "#flame button", "Obey.alpha")
 	assert.Equal(t, "Live", page.Text("#live"))
 	checkFirstScreen(t, page)
@@ -52,7 +43,7 @@ func TestAnOpenPageFollowsItsJVMs(t *testing.T) {
 	page.Click("#home", "")
 	awaitText(page, ".headline", "eadlock")
 	assert.Equal(t, []string{"stuck", "calm"}, page.Texts("#host b"), "the deadlock comes first, though its name does not")
-	follow(page, ".headline a", "eadlock")
+	page.Follow(".headline a", "eadlock")
 	assert.Equal(t, "stuck", page.Text("h1"))
 	assert.Contains(t, page.Text(".finding[data-check=deadlock][aria-current=true]"), "monitor-a")
 	assert.Contains(t, page.Text("#mark"), `deadlock of "monitor-a", "monitor-b"`, "one click leads to the event")
@@ -83,7 +74,7 @@ func checkFirstScreen(t *testing.T, page *browser.Browser) {
 
 func checkNewDataDisturbsNothing(t *testing.T, page *browser.Browser, jvm *jvmtest.JVM) {
 	page.Resize(1280, 500)
-	follow(page, "#flame button", "Obey.obey")
+	page.Follow("#flame button", "Obey.obey")
 	page.Press(browser.Plain, "ArrowDown")
 	browser.Eval[bool](page, "document.getElementById('thread').value = 'half typed', scrollTo(0, 200), true")
 	const state = "JSON.stringify([scrollY, document.activeElement.textContent, document.getElementById('flame-top').textContent, thread.value, location.hash])"
@@ -96,7 +87,7 @@ func checkNewDataDisturbsNothing(t *testing.T, page *browser.Browser, jvm *jvmte
 	page.Await(fmt.Sprintf("shownNow.to > %d && !document.querySelector('#service .loading')", done.Add(time.Second).UnixMilli()))
 	assert.Equal(t, before, browser.Eval[string](page, state))
 	page.Resize(1280, 800)
-	follow(page, "#flame button", "all")
+	page.Follow("#flame button", "all")
 }
 
 func copiedLink(t *testing.T, page *browser.Browser) string {

@@ -133,13 +133,13 @@ func TestPage(t *testing.T) {
 		assert.Greater(t, rate*shown, 0.85*want, chart)
 		assert.Less(t, rate*shown, want+2000, "%s, with the JVM's start", chart)
 	}
-	follow(page, "#host b a", "Stuck")
-	follow(page, "#standouts a", "Deadlock")
+	page.Follow("#host b a", "Stuck")
+	page.Follow("#standouts a", "Deadlock")
 	assert.Contains(t, page.Text("#mark"), `deadlock of "monitor-a", "monitor-b"`)
 
 	page.Click("#home", "")
 	page.Await("document.querySelector('#host').checkVisibility() && document.body.ariaBusy === 'false'")
-	follow(page, "#host b a", "onerror")
+	page.Follow("#host b a", "onerror")
 	service, file := page.URL(), save(t, page)
 	for _, address := range []string{service, file} {
 		if address == file {

@@ -187,6 +187,7 @@ func TestAStoredRequestNeedsNoSample(t *testing.T) {
 	f.write(1, model.CPU, 0)
 	f.store(time.Second, 8*ms, store.Span{Name: "SELECT", ID: "b", Parent: "a", Duration: ms, Attributes: map[string]string{"server.address": "db", "server.port": "5432"}})
 	request := f.request("shop", after(0, time.Minute))
+	assert.Equal(t, request.Spans, f.request("", index.Range{}).Spans, "by its id alone")
 	assert.True(t, request.Timed)
 	assert.Empty(t, request.Threads.Lanes)
 	require.Len(t, request.Spans, 2)

@@ -63,9 +63,12 @@ func ReadRequest(ctx context.Context, c *store.Catalog, service, traceID string,
 	if near.Length() <= 0 {
 		near = anyTime
 	}
-	place, err := find(ctx, c, service, query.Query{TraceID: traceID, Range: near})
-	if errors.Is(err, query.ErrNoProfiles) && (service != "" || near != anyTime) {
-		place, err = query.FindTrace(ctx, c, "", query.Query{TraceID: traceID, Range: anyTime})
+	place, err := query.Place{}, query.ErrNoProfiles
+	if service != "" {
+		place, err = findIn(ctx, c, service, query.Query{TraceID: traceID, Range: near})
+	}
+	if errors.Is(err, query.ErrNoProfiles) {
+		place, err = Find(ctx, c, traceID)
 	}
 	if err != nil {
 		return Request{}, err
@@ -107,28 +110,57 @@ func findAround(ctx context.Context, c *store.Catalog, service string, q query.Q
 	return place, err
 }
 
-// find returns the service and the range of a trace. The slowest requests are looked at too, since a stored one may have
-// no sample, or be older than a search of the profiles reaches.
-func find(ctx context.Context, c *store.Catalog, service string, q query.Query) (query.Place, error) {
-	var stored query.Slowest
-	if service != "" {
-		r, err := query.Open(c, service, query.Saved, q.Range, model.CPU)
-		if err == nil {
-			stored, err = r.Slowest(ctx, q, 1)
-		}
+// Find returns the place of a trace in any service. One without a sample may still be among the slowest requests.
+func Find(ctx context.Context, c *store.Catalog, traceID string) (query.Place, error) {
+	q := query.Query{TraceID: traceID, Range: anyTime}
+	place, notFound := query.FindTrace(ctx, c, "", q)
+	if !errors.Is(notFound, query.ErrNoProfiles) {
+		return place, notFound
+	}
+	services, _, err := query.Services(c)
+	if err != nil {
+		return query.Place{}, err
+	}
+	for _, service := range services {
+		when, err := storedTime(ctx, c, service.Name, q)
 		if err != nil {
 			return query.Place{}, err
 		}
+		if when.Length() > 0 {
+			return query.Place{Service: service.Name, Type: model.CPU, Range: when}, nil
+		}
 	}
-	if len(stored.Requests) == 0 {
+	return query.Place{}, notFound
+}
+
+// storedTime returns when a trace ran, if it is among a service's slowest requests.
+func storedTime(ctx context.Context, c *store.Catalog, service string, q query.Query) (index.Range, error) {
+	r, err := query.Open(c, service, query.Saved, q.Range, model.CPU)
+	if err != nil {
+		return index.Range{}, err
+	}
+	stored, err := r.Slowest(ctx, q, 1)
+	if err != nil || len(stored.Requests) == 0 {
+		return index.Range{}, err
+	}
+	return stored.Requests[0].When(), nil
+}
+
+// findIn returns the place of a trace in one service. A stored request says where to look, however old it is.
+func findIn(ctx context.Context, c *store.Catalog, service string, q query.Query) (query.Place, error) {
+	when, err := storedTime(ctx, c, service, q)
+	if err != nil {
+		return query.Place{}, err
+	}
+	if when.Length() == 0 {
 		return findAround(ctx, c, service, q)
 	}
-	q.Range = stored.Requests[0].When()
+	q.Range = when
 	place, err := findAround(ctx, c, service, q)
 	if err != nil && !errors.Is(err, query.ErrNoProfiles) {
 		return query.Place{}, err
 	}
-	return query.Place{Service: service, Range: place.Union(q.Range)}, nil
+	return query.Place{Service: service, Range: place.Union(when)}, nil
 }
 
 // describe sets the request's name and times from its lanes, and from its spans if those were stored.

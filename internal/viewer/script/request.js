@@ -64,7 +64,7 @@ function requestWarnings(request) {
   return [
     ...warnings([
       request.unfinished && 'It was still waiting when its JVM was last observed, so it may not have ended.',
-      !request.threads.lanes.length && 'No sample fell in this request, and it had no long wait. Only its spans are known.',
+      !request.threads.lanes.length && 'This request has no sample: it was short, or its JVM was not observed. Only its spans are known.',
       request.omitted_spans > 0 && `Its ${request.omitted_spans} shortest spans are left out.`,
       request.stacks.some(({ thinned }) => thinned) && 'There are too many stacks to keep, so the figures of rare ones are estimates.',
     ]),
