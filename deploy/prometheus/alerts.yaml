@@ -9,7 +9,7 @@ groups:
           summary: "{{ $labels.job }} hangs on {{ $value }} of its threads"
           description: Its jvm.deadlock log record has the threads, their stacks and the locks.
       - alert: JVMPoolStuck
-        expr: jvm_executor_queue_size > 0 and increase(jvm_executor_task_completed_total[2m]) == 0
+        expr: jvm_executor_queue_size * (increase(jvm_executor_task_completed_total[2m]) == bool 0) > 0
         for: 3m
         labels: {severity: warning}
         annotations:
@@ -33,16 +33,14 @@ groups:
         annotations:
           summary: "{{ $labels.job }} keeps {{ $value | humanizePercentage }} of its largest heap pool after collections"
           description: Run jvmtap heap to see which classes hold it.
-      # Only the low points tell a leak from garbage that no GC of the old generation has freed yet.
+      # The low point and the long wait keep this quiet while the old generation only fills with garbage and is emptied again.
       - alert: JVMHeapKeepsRising
         expr: >-
-          (
-            min_over_time(jvm_heap_used_after_gc_bytes[1h]) > 1.02 * min_over_time(jvm_heap_used_after_gc_bytes[1h] offset 1h)
-            and min_over_time(jvm_heap_used_after_gc_bytes[1h] offset 1h) > 1.02 * min_over_time(jvm_heap_used_after_gc_bytes[1h] offset 2h)
-            and 13 * min_over_time(jvm_heap_used_after_gc_bytes[1h]) - 12 * min_over_time(jvm_heap_used_after_gc_bytes[1h] offset 1h)
-              > on (job, instance) max by (job, instance) ({__name__=~"(jvmtap_)?jvm_memory_limit_bytes", jvm_memory_type="heap"})
-          ) / on (job, instance) max by (job, instance) ({__name__=~"(jvmtap_)?jvm_memory_limit_bytes", jvm_memory_type="heap"}) > 0.5
-        for: 10m
+          min_over_time(jvm_heap_used_after_gc_bytes[1h])
+          / on (job, instance) max by (job, instance) ({__name__=~"(jvmtap_)?jvm_memory_limit_bytes", jvm_memory_type="heap"}) > 0.5
+          and on (job, instance) clamp_min(predict_linear(jvm_heap_used_after_gc_bytes[3h], 43200), 0)
+          / on (job, instance) max by (job, instance) ({__name__=~"(jvmtap_)?jvm_memory_limit_bytes", jvm_memory_type="heap"}) > 1
+        for: 1h
         labels: {severity: warning}
         annotations:
           summary: "The heap of {{ $labels.job }} keeps rising, and holds {{ $value | humanizePercentage }} of its limit after collections"

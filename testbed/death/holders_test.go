@@ -1,7 +1,7 @@
 package death
 
 import (
-	"strings"
+	"cmp"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -37,11 +37,9 @@ func TestARisingHeapIsScannedAndAPlateauIsNot(t *testing.T) {
 		leaking.Send("churn leak 60 3")
 		r.Until("the first scan", func() bool { return len(heldBySessions(r, leaking)) > 0 })
 		leaking.Await("filled")
-		leaking.Send("leak 15 1")
-		// Under these the first scan comes at a size that includes garbage, and so the second later.
-		if strings.Contains(flags[0], "Shenandoah") || strings.Contains(flags[0], "ZGC") {
-			leaking.Send("leak 9 2")
-		}
+		// Each is as much as that collector has room for.
+		more := map[string]string{"-XX:+UseG1GC": "22", "-XX:+UseShenandoahGC": "24"}[flags[0]]
+		leaking.Send("leak " + cmp.Or(more, "15") + " 2")
 		r.Until("the second scan", func() bool { return len(heldBySessions(r, leaking)) > 1 })
 		leaking.Send("leak 40 1")
 

@@ -4,6 +4,7 @@ package exits
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -35,7 +36,11 @@ func lastRecord(ctx context.Context, s *check.Subject, name string) (record, err
 	if len(logs) == 0 {
 		return record{}, err
 	}
-	return record{logs[len(logs)-1].Log}, err
+	last := record{logs[len(logs)-1].Log}
+	if name == model.ExitLog && last.reason() == "" {
+		return last, errors.New("the JVM has ended, but how was not recorded; its supervisor's log has the exit code")
+	}
+	return last, err
 }
 
 func (r record) text(key string) string { return check.Attribute(r.Attributes, key).Text }

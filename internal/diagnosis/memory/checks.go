@@ -54,6 +54,22 @@ func worst(series *query.Series) query.Point {
 	return series.Max
 }
 
+// episode returns the time around a peak in which a series stayed at a level, so that only what happened then can be its symptom.
+// It begins a stretch earlier, since the limit is felt on the way up.
+func episode(s *check.Subject, points []query.Point, peak query.Point, level float64) index.Range {
+	during := s.Life()
+	for _, p := range points {
+		switch {
+		case p.Value >= min(level, peak.Value):
+		case p.At < peak.At:
+			during.From = max(during.From, p.At-check.Stretch)
+		case p.At > peak.At:
+			during.To = min(during.To, p.At)
+		}
+	}
+	return during
+}
+
 // whenPast says when a point was, as a phrase to end a title, unless it is the last.
 func whenPast(p query.Point, series *query.Series) string {
 	if p.At == series.Last.At {

@@ -1,7 +1,9 @@
 package memory
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -23,7 +25,7 @@ func isOfMetaspace(log query.Log) bool {
 func judgeOutOfMemory(ctx context.Context, s *check.Subject) (*check.Finding, error) {
 	logs, count, err := s.Logs(ctx, model.OutOfMemoryLog)
 	if len(logs) == 0 {
-		return nil, err
+		return nil, cmp.Or(err, checkWatched(ctx, s))
 	}
 	first, last := logs[0], logs[len(logs)-1]
 	finding := check.AtLevel(1, "it threw "+check.Counted(count, "OutOfMemoryError"), s.View(model.Alloc))
@@ -40,6 +42,16 @@ func judgeOutOfMemory(ctx context.Context, s *check.Subject) (*check.Finding, er
 		finding.CausedBy = append(finding.CausedBy, check.Claim{Check: check.Metaspace})
 	}
 	return finding, err
+}
+
+// checkWatched fails unless the event's count shows that its probe was attached.
+func checkWatched(ctx context.Context, s *check.Subject) error {
+	const eventKey = "jvm.event.name"
+	counts, err := s.Series(ctx, "jvm.event.count", eventKey)
+	if err == nil && seriesWith(counts, eventKey, string(model.OutOfMemory)) == nil {
+		return errors.New("nothing shows that it was watched; that takes the event out_of_memory, libjvm's symbols and a metrics pipeline")
+	}
+	return err
 }
 
 // innermostFrames puts the start of a printed stack on one line.

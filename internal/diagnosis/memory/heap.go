@@ -35,8 +35,9 @@ type heap struct {
 	// oldKept is what the collections of that pool have left. It is empty if the JVM does not tell.
 	oldKept []query.Point
 
-	// scan is the last one, or nil. ranOut says that an allocation has failed, and ended that the JVM has.
-	scan          *scan
+	// scan is the last one, and earlier one to compare it with. Either may be nil.
+	scan, earlier *scan
+	// ranOut says that an allocation has failed, and ended that the JVM has.
 	ranOut, ended bool
 }
 
@@ -78,7 +79,10 @@ func judgeHeap(ctx context.Context, s *check.Subject) (*check.Finding, error) {
 	if h.scan, err = lastScan(ctx, s, s.Range.To); err != nil {
 		return nil, err
 	}
-	full, finding := h.fullness(), h.growth()
+	if h.earlier, err = earlierScan(ctx, s, h.scan); err != nil {
+		return nil, err
+	}
+	full, finding := h.fullness(s), h.growth()
 	switch {
 	case finding != nil && full != nil && full.Alarm:
 		finding.Alarm, finding.Level = true, max(finding.Level, full.Level)
@@ -102,16 +106,14 @@ func judgeHeap(ctx context.Context, s *check.Subject) (*check.Finding, error) {
 	if full != nil && full.Alarm {
 		finding.Explains = []check.Claim{{Check: check.Pauses}, {Check: check.CPU}}
 	}
-	if h.scan == nil {
-		return finding, nil
+	if h.scan != nil {
+		addHolders(finding, s, h.scan, h.earlier)
 	}
-	earlier, err := earlierScan(ctx, s, h.scan, cmp.Or(finding.Range.From, s.Range.From))
-	addHolders(finding, s, h.scan, earlier)
-	return finding, err
+	return finding, nil
 }
 
 // fullness returns a finding if the heap was near its limit.
-func (h *heap) fullness() *check.Finding {
+func (h *heap) fullness(s *check.Subject) *check.Finding {
 	var kept query.Point
 	for _, p := range h.oldKept {
 		if p.Value >= kept.Value {
@@ -123,10 +125,15 @@ func (h *heap) fullness() *check.Finding {
 	least := h.oldUsed.Min.Value
 	switch {
 	case level >= 1:
-		return check.AtLevel(level, title, "")
+		finding := check.AtLevel(level, title, "")
+		finding.Range = episode(s, h.oldKept, kept, fullAlarm*h.oldLimit)
+		return finding
 	case h.ranOut && h.afterGC != nil && h.afterGC.Max.Value >= fullNote*h.limit:
 		// The rest was filled between two readings.
-		return check.AtLevel(1, "the heap had "+filled(h.afterGC.Max.Value, h.limit)+" after a GC"+whenPast(h.afterGC.Max, h.afterGC), "")
+		peak := worst(h.afterGC)
+		finding := check.AtLevel(1, "the heap had "+filled(peak.Value, h.limit)+" after a GC"+whenPast(peak, h.afterGC), "")
+		finding.Range = episode(s, h.afterGC.Points, peak, fullNote*h.limit)
+		return finding
 	case least >= fullAlarm*h.oldLimit:
 		finding := check.AtLevel(max(level, unsureLevel), fmt.Sprintf("the heap's %s never fell below %s", h.oldName, filled(least, h.oldLimit)), "")
 		finding.Estimates = []string{"that may be garbage, since no GC of this pool has left it as full"}
@@ -168,11 +175,17 @@ func (h *heap) growth() *check.Finding {
 	return finding
 }
 
-// isLive reports whether anything shows that at least half of a rise is no garbage.
+// isLive reports whether anything shows that at least half of a rise's later part is no garbage. Its start may be a warm-up.
 func (h *heap) isLive(rising rise) bool {
 	start := rising[0]
-	if h.scan != nil && h.scan.taken > start.At && h.scan.warning == "" {
-		if risen := rising.at(h.scan.taken).Value - start.Value; risen >= minRise*h.limit && h.scan.reachable-start.Value >= risen/2 {
+	if last := h.scan; last != nil && last.taken > start.At && last.warning == "" {
+		// Without an earlier scan, all that was in the heap at the middle is taken to have been alive.
+		since := rising.at(start.At + (last.taken-start.At)/2)
+		reachable := since.Value
+		if h.earlier != nil && h.earlier.taken > start.At {
+			since, reachable = rising.at(h.earlier.taken), h.earlier.reachable
+		}
+		if risen := rising.at(last.taken).Value - since.Value; risen >= minRise/4*h.limit && last.reachable-reachable >= risen/2 {
 			return true
 		}
 	}

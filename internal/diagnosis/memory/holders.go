@@ -57,11 +57,14 @@ func lastScan(ctx context.Context, s *check.Subject, before index.Millis) (*scan
 	return found, nil
 }
 
-// earlierScan returns a scan from before another one, as early as is still in a range, or nil.
-func earlierScan(ctx context.Context, s *check.Subject, later *scan, since index.Millis) (earliest *scan, _ error) {
+// earlierScan returns a scan from before another one, as early as is still in the range, or nil.
+func earlierScan(ctx context.Context, s *check.Subject, later *scan) (earliest *scan, _ error) {
+	if later == nil {
+		return nil, nil
+	}
 	for range maxScansBack {
 		found, err := lastScan(ctx, s, later.taken)
-		if found == nil || found.taken >= later.taken || found.taken < since && earliest != nil {
+		if found == nil || found.taken >= later.taken || found.taken < s.Range.From && earliest != nil {
 			return earliest, err
 		}
 		if found.warning == "" {

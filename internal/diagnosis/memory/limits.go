@@ -22,6 +22,7 @@ func judgeDirectBuffers(ctx context.Context, s *check.Subject) (*check.Finding, 
 		return nil, nil
 	}
 	finding := check.AtLevel(peak.Value/limit/fullAlarm, "direct buffers take "+filled(peak.Value, limit)+whenPast(peak, capacity), s.Command("heap", "--holders"))
+	finding.Range = episode(s, capacity.Points, peak, fullAlarm*limit)
 	counts, err := s.Series(ctx, "jvm.buffer.count", nameKey)
 	if count := seriesWith(counts, nameKey, pool); count != nil {
 		finding.Evidence = []string{check.Counted(int64(valueAt(count, peak.At)), "buffer") + "; one that is garbage counts until a GC finds it"}
@@ -55,6 +56,7 @@ func judgeContainer(ctx context.Context, s *check.Subject) (*check.Finding, erro
 	}
 	title := "the container uses " + filled(peak.Value, limit) + ", without the page cache" + whenPast(peak, used)
 	finding := check.AtLevel(share/fullAlarm, title, s.Command("memory"))
+	finding.Range = episode(s, used.Points, peak, fullAlarm*limit)
 	if parts := resident.at(peak.At); len(parts) > 0 {
 		finding.Evidence = []string{fmt.Sprintf("the JVM has %s resident, of which %s", size(parts.sum(model.MemoryParts)), parts.largest())}
 	}

@@ -33,8 +33,7 @@ type symptom func(second int, r *model.Report)
 
 func mebibytes(count float64) *int64 { return new(int64(count * mebibyte)) }
 
-func quietReport(second int) model.Report {
-	now := start.Add(time.Duration(second) * time.Second)
+func quietReport(now time.Time) model.Report {
 	return model.Report{
 		Resource: model.Resource{PID: 7, ServiceName: "shop", InstanceID: "a", StartTime: start.Add(-time.Hour)}, End: now,
 		Metrics: &model.Metrics{
@@ -44,6 +43,7 @@ func quietReport(second int) model.Report {
 				{Name: "G1 Old Gen", Heap: true, Used: mebibytes(5), UsedAfterGC: mebibytes(5), Limit: mebibytes(100)},
 			},
 			Buffers: []model.BufferPool{{Name: "direct"}}, Files: &model.FileDescriptors{Count: 10, Limit: 1000}, JIT: &model.Compilations{},
+			Events:   &model.EventTotals{Since: start, Counts: []model.EventCount{{Event: model.OutOfMemory}}},
 			Resident: &model.ResidentMemory{Parts: map[model.MemoryPart]int64{model.HeapPart: 100 * mebibyte, model.MallocPart: 0}},
 		},
 	}
@@ -111,18 +111,18 @@ func scanned(at int, chains map[string]float64) symptom {
 	}
 }
 
-func diagnose(t *testing.T, symptoms []symptom) *diagnosis.Result {
+func diagnose(t *testing.T, step time.Duration, symptoms ...symptom) *diagnosis.Result {
 	var recording store.Memory
 	var namer points.Namer
 	for second := 1; second <= reports; second++ {
-		report := quietReport(second)
+		report := quietReport(start.Add(time.Duration(second) * step))
 		for _, change := range symptoms {
 			change(second, &report)
 		}
 		report.Readings = namer.Readings(report)
 		require.NoError(t, recording.Add(report))
 	}
-	whole := index.Range{From: index.At(start), To: index.At(start.Add(time.Minute))}
+	whole := index.Range{From: index.At(start), To: index.At(start.Add(2 * reports * step))}
 	result, err := diagnosis.Diagnose(t.Context(), recording.Catalog(), diagnosis.Request{Service: "shop", Range: whole})
 	require.NoError(t, err)
 	return result
@@ -163,6 +163,10 @@ func TestFindings(t *testing.T) {
 		"a rise that a scan shows to be garbage": {
 			[]symptom{filling, scanned(20, map[string]float64{catalog: 20})}, "heap", `may be garbage`,
 		},
+		"garbage on top of a warm-up": {
+			[]symptom{oldGen(func(s float64) (float64, float64) { return min(10*s-5, 32+s), 5 }), scanned(28, map[string]float64{catalog: 35})},
+			"heap", `may be garbage`,
+		},
 		"low points that keep rising": {[]symptom{leakingUnder}, "HEAP", `keeps rising.*full about 1\d\.\ds after.*the time left`},
 		"what grows before what is largest": {
 			[]symptom{filling, scanned(20, map[string]float64{sessions: 10, catalog: 48}), scanned(27, map[string]float64{sessions: 24, catalog: 48})},
@@ -197,7 +201,7 @@ func TestFindings(t *testing.T) {
 		"a crash":      {[]symptom{crashed}, "CRASH", `SIGSEGV.*on "work", under App.unpack`},
 	} {
 		t.Run(name, func(t *testing.T) {
-			result := diagnose(t, c.symptoms)
+			result := diagnose(t, time.Second, c.symptoms...)
 			var text strings.Builder
 			require.NoError(t, result.WriteText(&text))
 			assert.Equal(t, c.want, ranking(result.Findings), text.String())
@@ -206,5 +210,30 @@ func TestFindings(t *testing.T) {
 				assert.False(t, slices.ContainsFunc(result.Unchecked, func(u diagnosis.Unchecked) bool { return u.Check == ours.Name }), text.String())
 			}
 		})
+	}
+}
+
+func TestALeakThatBeganLateExplainsAKill(t *testing.T) {
+	late := growing(model.MallocPart, func(report int) int { return 100 * max(report-22, 0) })
+	result := diagnose(t, 5*time.Minute, late, exited(model.OOMKillExit))
+	assert.Equal(t, "NATIVE_GROWTH(OOM_KILL)", ranking(result.Findings))
+}
+
+func TestAHeapThatHasRecoveredExplainsNothingLater(t *testing.T) {
+	once := oldGen(func(report float64) (float64, float64) {
+		if report == 3 {
+			return 97, 97
+		}
+		return 5, 5
+	})
+	result := diagnose(t, 5*time.Minute, once, logged(reports, model.OutOfMemoryLog, "Java heap space"))
+	assert.Equal(t, "OUT_OF_MEMORY HEAP", ranking(result.Findings))
+}
+
+func TestWhatWasNotRecordedIsNotPassed(t *testing.T) {
+	result := diagnose(t, time.Second, logged(reports, model.ExitLog, "The JVM exited"), func(_ int, r *model.Report) { r.Metrics.Events = nil })
+	assert.Contains(t, result.Passed, check.Heap)
+	for _, name := range []check.Name{"crash", "oom_kill", "exit", check.OutOfMemory} {
+		assert.NotContains(t, result.Passed, name)
 	}
 }

@@ -23,6 +23,8 @@ const (
 	steadyShare = 0.25
 	// warmingShare is the share of the time from which the JIT's work may explain the growth.
 	warmingShare = 0.25
+	// shortestPart is the least time at the end of a long range that is judged by itself.
+	shortestPart index.Millis = 600_000
 
 	residentMetric, partKey = "jvm.memory.resident", "jvm.memory.part"
 )
@@ -90,6 +92,19 @@ func judgeNativeGrowth(ctx context.Context, s *check.Subject) (*check.Finding, e
 	if during.Length() <= 0 {
 		return nil, errors.New("the resident size was measured less than twice; choose a longer time")
 	}
+	whole, err := r.growth(ctx, s, during)
+	// A leak may have begun late in a long range.
+	for finding := whole; err == nil && (finding == nil || !finding.Alarm) && during.Length() >= 2*shortestPart; {
+		during.From += during.Length() / 2
+		if finding, err = r.growth(ctx, s, during); finding != nil && finding.Alarm {
+			return finding, err
+		}
+	}
+	return whole, err
+}
+
+// growth judges a part of the range.
+func (r resident) growth(ctx context.Context, s *check.Subject, during index.Range) (*check.Finding, error) {
 	first, last, length := r.at(during.From), r.at(during.To), check.Duration(during.Length())
 	grown, total := last.sum(nativeParts)-first.sum(nativeParts), first.sum(model.MemoryParts)
 	level := grown / max(growthBytes, growthShare*total, min(growthPerSecond*length.Seconds(), max(slowBytes, slowShare*total)))
@@ -106,7 +121,7 @@ func judgeNativeGrowth(ctx context.Context, s *check.Subject) (*check.Finding, e
 		fmt.Sprintf("the resident size went from %s to %s, and the heap's part of it from %s to %s",
 			size(total), size(last.sum(model.MemoryParts)), size(first[model.HeapPart]), size(last[model.HeapPart])),
 	}
-	compiling, err := s.Metric(ctx, "jvm.compilation.time")
+	compiling, err := s.During(during).Metric(ctx, "jvm.compilation.time")
 	var excuse string
 	if early := (r.at(during.From+during.Length()/2).sum(nativeParts) - first.sum(nativeParts)) / grown; early < steadyShare || early > 1-steadyShare {
 		excuse = "it was not seen to grow steadily, so it may have stopped"

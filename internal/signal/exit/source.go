@@ -72,36 +72,43 @@ func (s *source) Stop() {
 	if s.files == nil {
 		return
 	}
-	if s.ending.time.IsZero() || s.ending.exit != nil && isClean(s.ending.exit.Status) {
+	exit := s.ending.exit
+	if s.ending.time.IsZero() || exit != nil && (isClean(exit.Status) || exit.KilledForMemory) {
 		s.files.Close()
 		return
 	}
+	// Writing a core dump, which comes after the file, can take long.
+	maxAge := time.Minute
+	if exit != nil && (exit.Status.Signal() == syscall.SIGABRT || exit.Status.Signal() == syscall.SIGSEGV) {
+		maxAge = time.Hour
+	}
 	var err error
-	if s.ending.crash, err = rootfs.ReadAndClose(s.files, s.findCrash); err != nil {
+	s.ending.crash, err = rootfs.ReadAndClose(s.files, func(files *rootfs.FS) (*crash, error) { return s.findCrash(files, maxAge), nil })
+	if err != nil {
 		s.jvm.Logger.Warn("The JVM's hs_err file could not be looked for", zap.Error(err))
 	}
 }
 
 // findCrash returns nil if the JVM has written no hs_err file.
-func (s *source) findCrash(files *rootfs.FS) (*crash, error) {
+func (s *source) findCrash(files *rootfs.FS, maxAge time.Duration) *crash {
 	for _, path := range s.errorFiles {
-		if found := parseCrash(s.readOwnFile(files, path)); found.pid == int64(s.jvm.Process.NamespacePID) {
+		if found := parseCrash(s.readOwnFile(files, path, maxAge)); found.pid == int64(s.jvm.Process.NamespacePID) {
 			found.file = clean(files.Absolute(path))
-			return &found, nil
+			return &found
 		}
 	}
-	return nil, nil
+	return nil
 }
 
-// readOwnFile returns the start of a file, if this JVM can have written it. In a container, the one before it had the same PID.
-func (s *source) readOwnFile(files *rootfs.FS, path string) string {
+// readOwnFile returns the start of a file, if this JVM can have written it. JVMs in containers share PIDs, and may share a volume.
+func (s *source) readOwnFile(files *rootfs.FS, path string, maxAge time.Duration) string {
 	file, err := files.Open(path)
 	if err != nil {
 		return ""
 	}
 	defer file.Close()
 	info, err := file.Stat()
-	if err != nil || info.ModTime().Before(s.jvm.Resource.StartTime) {
+	if err != nil || info.ModTime().Before(s.jvm.Resource.StartTime) || time.Since(info.ModTime()) > maxAge {
 		return ""
 	}
 	if stat, ok := info.Sys().(*syscall.Stat_t); !ok || discovery.UID(stat.Uid) != s.jvm.Process.UID {
