@@ -26,7 +26,7 @@ var (
 	full    = flag.Bool("full", false, "run the applications, and print the figures of docs/accuracy.md")
 	release = flag.Int("jdk", 21, "the JDK to run them on, 17 or newer")
 	samples = flag.Int64("samples", 60_000, "samples of the working threads in the warm-up, and in each of async-profiler's two runs")
-	keep    = flag.String("keep", "", "a folder for the collapsed stacks of both profilers")
+	keep    = flag.String("keep", "", "a folder for the collapsed stacks of both profilers, and for the recordings that must raise no alarm")
 )
 
 const (

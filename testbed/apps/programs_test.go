@@ -36,12 +36,22 @@ func spring(t *testing.T, jdk jvmtest.JDK, flags []string) *jvmtest.JVM {
 }
 
 func netty(t *testing.T, jdk jvmtest.JDK, flags []string) *jvmtest.JVM {
-	jvm := jvmtest.Launch(t, jdk, jvmtest.Program{Main: "Gateway", Flags: append(flags, "-Xmx256m"), Classpath: jvmtest.Jars(t, "netty")})
-	jvm.Load("http://127.0.0.1:" + jvm.Await("ready") + "/search?item=green%20tea&customer=7&tag=new&tag=cheap")
+	jvm, url := startNetty(t, jdk, flags)
+	jvm.Load(url)
 	return jvm
 }
 
+func startNetty(t *testing.T, jdk jvmtest.JDK, flags []string) (jvm *jvmtest.JVM, url string) {
+	jvm = jvmtest.Launch(t, jdk, jvmtest.Program{Main: "Gateway", Flags: append(flags, "-Xmx256m"), Classpath: jvmtest.Jars(t, "netty")})
+	return jvm, "http://127.0.0.1:" + jvm.Await("ready") + "/search?item=green%20tea&customer=7&tag=new&tag=cheap"
+}
+
 func kafka(t *testing.T, jdk jvmtest.JDK, flags []string) *jvmtest.JVM {
+	return kafkaAt(t, jdk, flags, "0")
+}
+
+// kafkaAt sends the broker a number of records a second, or for 0 as many as it takes.
+func kafkaAt(t *testing.T, jdk jvmtest.JDK, flags []string, rate string) *jvmtest.JVM {
 	jars, folder := jvmtest.Jars(t, "kafka"), t.TempDir()
 	settings, err := os.ReadFile("testdata/broker.properties")
 	require.NoError(t, err)
@@ -53,7 +63,7 @@ func kafka(t *testing.T, jdk jvmtest.JDK, flags []string) *jvmtest.JVM {
 	format := java("-XX:TieredStopAtLevel=1", "kafka.tools.StorageTool", "format", "--config", config, "--cluster-id", "jvmtap-testbed-cluster")
 	require.Zero(t, format.Wait(), "%q", format.Lines())
 	broker := java(append(flags, "kafka.Kafka", config)...)
-	jvmtest.Start(t, jdk, jvmtest.Program{Main: "Traffic", Args: []string{"127.0.0.1:9092"}, Classpath: jars,
+	jvmtest.Start(t, jdk, jvmtest.Program{Main: "Traffic", Args: []string{"127.0.0.1:9092", rate}, Classpath: jars,
 		Flags: []string{"-Xmx128m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"}})
 	return broker
 }

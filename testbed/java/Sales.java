@@ -3,7 +3,7 @@ import org.apache.spark.sql.SparkSession;
 /** A Spark job that writes Parquet, reads it back, joins, groups and ranks, until it is killed. */
 public final class Sales {
     public static void main(String[] args) {
-        SparkSession spark = SparkSession.builder().master("local[2]").appName("sales")
+        SparkSession spark = SparkSession.builder().master(System.getProperty("spark.master", "local[2]")).appName("sales")
                 .config("spark.ui.enabled", false).config("spark.driver.host", "127.0.0.1").config("spark.local.dir", "scratch")
                 .config("spark.log.level", "WARN").config("spark.sql.shuffle.partitions", 4)
                 .getOrCreate();
