@@ -27,8 +27,7 @@ func (f File) Metrics(names ...string) (*readings.Table, error) {
 	decoder := readings.Decoder{Names: names}
 	err := f.eachLine(decoder.Line)
 	table := decoder.Table
-	// One line may be in the middle of being written, and a line that was torn is the last of its run.
-	if err == nil && table.Lost > max(len(table.Times), 1) {
+	if err == nil && table.Lost > 0 {
 		err = fmt.Errorf("reading %q: %d of its lines are damaged", f.Path, table.Lost)
 	}
 	return &table, err

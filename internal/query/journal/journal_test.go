@@ -23,7 +23,7 @@ func after(from, to time.Duration) index.Range {
 }
 
 type fixture struct {
-	*testing.T
+	testing.TB
 	path string
 	dir  *store.Dir
 }

@@ -76,10 +76,14 @@ var oldSeverities = map[store.EventKind]model.Severity{
 	store.Start: model.Info, store.Exit: model.Info, store.Deadlock: model.Error, store.OutOfMemory: model.Error, store.OOMKill: model.Error,
 }
 
-// addOldLogs adds the events of format 2, whose JVMs have no instance. It skips the hours that have whole records.
+// addOldLogs adds the events of format 2, whose JVMs have no instance. It skips the hours that a later format has written.
 func (r *Reader) addOldLogs(q Query, logs *Logs, wanted func(string) bool) {
+	newer := map[index.Range]bool{}
+	for _, f := range slices.Concat(r.listing.Records, r.listing.Metrics) {
+		newer[f.Hour()] = true
+	}
 	for _, f := range r.listing.Journals {
-		if q.Overlap(f.Hour()) == 0 || slices.ContainsFunc(r.listing.Records, func(other store.File) bool { return other.Start.Equal(f.Start) }) {
+		if q.Overlap(f.Hour()) == 0 || newer[f.Hour()] {
 			continue
 		}
 		logs.Damage.Note(f.Events(func(e store.Event) {

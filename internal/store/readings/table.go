@@ -26,7 +26,8 @@ type Table struct {
 	Resource model.Resource
 	Times    []index.Millis
 	Columns  []*Column
-	// Lost counts the lines that were left out.
+	// Lost counts the lines that were left out because an earlier one is damaged. A line that is merely torn spoils none,
+	// since its writer then starts afresh.
 	Lost int
 
 	entries int
@@ -99,10 +100,13 @@ func (d *Decoder) Line(line []byte) {
 	end := max(bytes.LastIndexByte(line, '\t'), 0)
 	d.checksum = crc32.Update(d.checksum, crc32.IEEETable, line[:end])
 	stated, err := strconv.ParseUint(string(line[end+1:]), 16, 32)
-	d.whole = d.whole && end > 0 && err == nil && uint32(stated) == d.checksum && d.entries < maxEntries
+	if !d.whole {
+		d.Lost++
+		return
+	}
+	d.whole = end > 0 && err == nil && uint32(stated) == d.checksum && d.entries < maxEntries
 	switch {
 	case !d.whole:
-		d.Lost++
 	case starts:
 		d.Resource = decodeResource(string(resource[:end-1]))
 	default:
