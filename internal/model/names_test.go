@@ -13,6 +13,7 @@ func TestThreadPool(t *testing.T) {
 	for thread, want := range map[string]string{
 		"http-nio-8080-exec-17": "http-nio-8080-exec-*", "pool-2-thread-1": "pool-2-thread-*", "node12": "node*",
 		"C2 CompilerThread0": "C2 CompilerThread*", "G1 Service": "G1 Service", "GC Thread#3": "GC Thread#*",
+		"Executor task launch worker for task 0.0 in stage 215.0 (TID 118)": "Executor task launch worker for task * in stage * (TID *)",
 		"VirtualThread[#31]": "VirtualThread[#*]", "worker-7-io": "worker-*-io", "main": "main", "": "",
 		"job-0b6f2c1e-77aa-4c1d-9e10-5d2f3a4b6c7d": "job-*", "qtp1a2b-Acceptor@5e91993f": "qtp1a2b-Acceptor@*",
 	} {

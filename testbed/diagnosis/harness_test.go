@@ -28,6 +28,7 @@ var all = slices.Concat(
 	runningIncidents,
 	troubleIncidents,
 	memoryIncidents,
+	setupIncidents,
 	deathIncidents,
 )
 

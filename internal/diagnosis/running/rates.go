@@ -68,6 +68,9 @@ func thrower(s *check.Sample) *check.Sample {
 func judgeExceptions(ctx context.Context, s *check.Subject) (*check.Finding, error) {
 	p, err := s.Profile(ctx, model.Exceptions)
 	if err != nil {
+		if finding := throwingInCPU(ctx, s); finding != nil {
+			return finding, nil
+		}
 		return nil, err
 	}
 	var thrown check.Samples

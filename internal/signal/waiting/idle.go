@@ -51,11 +51,13 @@ var roles = map[string]role{
 	"ProcessingSequenceBarrier.waitFor": fetchesWork,
 	// Kafka
 	"RequestChannel.receiveRequest": fetchesWork, "SystemTimer.advanceClock": fetchesWork, "ShutdownableThread.pause": fetchesWork,
-	"KafkaEventQueue$EventHandler.handleEvents": fetchesWork,
+	"KafkaEventQueue$EventHandler.handleEvents": fetchesWork, "EventAccumulator.poll": fetchesWork,
+	"BrokerServer.awaitShutdown": fetchesWork, "ControllerServer.awaitShutdown": fetchesWork,
 	// Hadoop
 	"SocketIOWithTimeout.doIO": awaitsPeer, "SocketIOWithTimeout.connect": awaitsPeer, "SocketIOWithTimeout.waitForIO": awaitsPeer,
 	// Spark
 	"MessageLoop.org$apache$spark$rpc$netty$MessageLoop$$receiveLoop": fetchesWork,
+	"MapOutputTrackerMaster$MessageLoop.run":                          fetchesWork, "StreamingShuffleOutputTrackerMaster$MessageLoop.run": fetchesWork,
 	// OpenTelemetry's exporters
 	"BatchSpanProcessor$Worker.run": fetchesWork, "BatchLogRecordProcessor$Worker.run": fetchesWork,
 	// OkHttp
