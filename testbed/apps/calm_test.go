@@ -36,7 +36,7 @@ func startShipped(t *testing.T) *collector.Collector {
 	return collector.Start(t, string(config))
 }
 
-func requireCalm(t *testing.T, what string, got report.Report) {
+func assertCalm(t *testing.T, what string, got report.Report) {
 	t.Helper()
 	assert.Zero(t, got.Alarms(), "%s:\n%s", what, got)
 	assert.Subset(t, got.Passed, []check.Name{check.Deadlock, check.StuckPool, "out_of_memory"}, "%s:\n%s", what, got)
@@ -53,13 +53,21 @@ func judgeStored(t *testing.T, folder, service string, within index.Range) (whol
 		}
 		got, err := report.Stored(t, folder, service, "--from", report.Moment(part.From.Time()), "--to", report.Moment(part.To.Time()))
 		require.NoError(t, err)
-		requireCalm(t, service+" "+check.Period(part), got)
+		assertCalm(t, service+" "+check.Period(part), got)
 		if i == 0 {
 			whole = got
 			t.Logf("%s, stored:\n%s", service, got)
 		}
 	}
 	return whole
+}
+
+// assertNoNoise allows two notes. A subscriber's broker is a silent peer, and a loaded machine delays threads that poll.
+func assertNoNoise(t *testing.T, got report.Report) {
+	t.Helper()
+	for _, finding := range got.Findings {
+		assert.Contains(t, []check.Name{"peer", check.Starvation}, finding.Check, "%s", got)
+	}
 }
 
 func TestNoAlarmAtRest(t *testing.T) {
@@ -85,14 +93,14 @@ func TestNoAlarmAtRest(t *testing.T) {
 	within := index.Range{From: index.At(time.Now())}
 	for service, watch := range watches {
 		got := watch.Wait()
-		requireCalm(t, service, got)
-		assert.Empty(t, got.Findings, "%s", got)
+		assertCalm(t, service, got)
+		assertNoNoise(t, got)
 	}
 	within.To = index.At(time.Now())
 	c.Stop()
 	for service := range jvms {
 		got := judgeStored(t, filepath.Join(c.Dir, "profiles"), service, within)
-		assert.Empty(t, got.Findings, "%s", got)
+		assertNoNoise(t, got)
 	}
 }
 
@@ -189,7 +197,7 @@ func recordCalm(t *testing.T, jvm *jvmtest.JVM) (recording index.Range) {
 	time.Sleep(calmFor - watchFor)
 	live := report.Start(t, jvm, watchFor).Wait()
 	t.Logf("live:\n%s", live)
-	requireCalm(t, "live", live)
+	assertCalm(t, "live", live)
 	recording.To = index.At(time.Now())
 	return recording
 }

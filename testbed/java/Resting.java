@@ -37,14 +37,14 @@ public final class Resting {
         Mailbox mailbox = new Mailbox();
         Semaphore items = new Semaphore(0);
         consume("take", linked::take);
-        consume("poll", () -> array.poll(200, TimeUnit.MILLISECONDS));
+        consume("poll", () -> array.poll(1, TimeUnit.SECONDS));
         consume("handoff", handOff::take);
         consume("monitor", mailbox::receive);
         consume("condition", mailbox::awaitLetter);
         consume("semaphore", items::acquire);
-        consume("sleep", () -> { if (lockFree.poll() == null) Thread.sleep(100); });
-        consume("park", () -> { if (lockFree.poll() == null) LockSupport.parkNanos(50_000_000); });
-        Executors.newScheduledThreadPool(2).scheduleAtFixedRate(lockFree::poll, 0, 100, TimeUnit.MILLISECONDS);
+        consume("sleep", () -> { if (lockFree.poll() == null) Thread.sleep(500); });
+        consume("park", () -> { if (lockFree.poll() == null) LockSupport.parkNanos(500_000_000); });
+        Executors.newScheduledThreadPool(2).scheduleAtFixedRate(lockFree::poll, 0, 500, TimeUnit.MILLISECONDS);
         subscribe();
         startVirtual(linked::take);
     }

@@ -3,6 +3,7 @@ package running
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/jvmtap/jvmtap/internal/diagnosis/check"
 	"github.com/jvmtap/jvmtap/internal/frames"
@@ -24,8 +25,12 @@ var endsOfConnections = map[string]bool{
 	"org.apache.catalina.connector.ClientAbortException": true, "io.netty.channel.StacklessClosedChannelException": true,
 }
 
-// isRoutine reports whether an exception is part of normal work: a connection's end, or a class loader's search.
+// isRoutine reports whether an exception is part of normal work: a connection's end, a class loader's search, or
+// the stack that Netty keeps of some of its buffers.
 func isRoutine(s *check.Sample) bool {
+	if strings.Contains(s.Class, "netty.util.ResourceLeakDetector$") {
+		return true
+	}
 	if endsOfConnections[s.Class] {
 		return s.Site.Function == nil || frames.OriginOf(s.Site.Method()) != frames.Application
 	}
