@@ -4,6 +4,10 @@ const MAX_REQUEST_WAITS = 12;
 /** A wait that is a smaller share of the request is not in the table. */
 const LEAST_LISTED_SHARE = 0.002;
 const MAX_REQUEST_LANES = 50;
+/** How long after a request's end all of it has been stored. */
+const REQUEST_SETTLES = 90_000;
+/** The request that was read last, with the service that was asked and the time of its newest data. @type {{request: TracedRequest, service: string, newest: number} | null} */
+let lastRequest = null;
 
 /** @type {View} */
 const requestView = {
@@ -11,17 +15,26 @@ const requestView = {
   offered: ({ query }) => Boolean(query.trace_id),
   preferred: ({ query }) => Boolean(query.trace_id),
   async draw(context) {
-    const { service, trace_id, from, to } = context.query;
-    if (!holdsRequest(trace_id)) return drawStacksOfRequest(context);
-    // The range only says where to look first, and a saved file needs no such help.
-    /** @type {TracedRequest} */
-    const request = await ask('request', page.saved ? new URLSearchParams({ service, trace_id }) : encodeQuery({ service, trace_id, from, to }));
+    if (!holdsRequest(context.query.trace_id)) return drawStacksOfRequest(context);
+    const request = await askRequest(context);
     return [
       requestTitle(request), requestStats(request, context.service), ...requestWarnings(request), ...requestBar(request),
       ...requestTimeline(request, context.width), ...requestWaits(request), ...requestFlame(request.stacks, context.width),
     ];
   },
 };
+
+/** Reads a request once. New data matters only while its last waits or its spans can still arrive. @param {Context} context */
+async function askRequest({ service, query }) {
+  const known = lastRequest?.request.trace === wholeTraceID(query.trace_id) && lastRequest.service === service.name ? lastRequest : null;
+  if (known && (known.newest === service.to || known.newest > known.request.threads.to + REQUEST_SETTLES)) return known.request;
+  // The range only says where to look first, and a saved file needs no such help.
+  const near = known ? { from: known.request.threads.from, to: service.to } : query, asked = { service: service.name, trace_id: query.trace_id };
+  /** @type {TracedRequest} */
+  const request = await ask('request', page.saved ? new URLSearchParams(asked) : encodeQuery({ ...asked, from: near.from, to: Math.max(near.to, near.from + 1) }));
+  lastRequest = { request, service: service.name, newest: service.to };
+  return request;
+}
 
 /** A saved file has only the stacks of most requests. @param {Context} context */
 async function drawStacksOfRequest({ service, query, width }) {
@@ -46,7 +59,8 @@ function requestTitle(request) {
   const threads = { ...NO_SELECTION, ...NO_FILTERS, ...around, service: request.service, last: '', zoom: '', view: 'threads' };
   const links = [...(page.saved ? [] : [buttonLink('request-threads', 'All threads at that time', threads)]), leaveRequest(request.service)];
   return element('div', { class: 'row request-title' },
-    element('h2', {}, request.endpoint || 'A request'), element('code', { class: 'dim' }, request.trace), element('span', { class: 'spacer' }), ...links);
+    element('h2', {}, request.endpoint || 'A request'), element('span', { class: 'dim' }, `in ${request.service}`),
+    element('code', { class: 'dim' }, request.trace), element('span', { class: 'spacer' }), ...links);
 }
 
 /** @param {TracedRequest} request @param {Service} service */
