@@ -1,6 +1,7 @@
 package diagnosis_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -151,6 +152,27 @@ func metaspace(committed, growth, limit, unloaded float64) func(*tick) {
 	}
 }
 
+// deploying loads 60 MiB of classes into a new loader at each of some ticks.
+func deploying(ticks ...int) func(*tick) {
+	return func(k *tick) {
+		deployed, now := slices.BinarySearch(ticks, k.number)
+		if now {
+			deployed++
+			k.log(model.ClassLoaderLeakLog, model.Int("jvm.class_loader.count", int64(2+deployed)))
+		}
+		k.pool("committed", "Metaspace", "non_heap", float64(120+60*deployed))
+	}
+}
+
+// leakingArrays fills the heap with humongous arrays in an hour.
+func leakingArrays(k *tick) {
+	used := 5 + float64(k.number)/4
+	k.pool("used", "G1 Old Gen", "heap", used)
+	k.pool("used_after_last_gc", "G1 Old Gen", "heap", used)
+	k.gauge("jvm.heap.used_after_gc", used*mib)
+	humongousEnds(func(int) float64 { return used / 2 })(k)
+}
+
 func threadLeak(k *tick) {
 	k.log(model.ThreadLeakLog, append(stackAt("work", "a.Jobs.run"), model.Text("jvm.thread.leak.name", "pool-*-thread-*"), model.Int("jvm.thread.leak.count", 150),
 		model.Int("jvm.thread.leak.executors", 150), model.Int("jvm.thread.leak.growth", 100), model.Int("jvm.thread.leak.period_ms", 20_000))...)
@@ -196,12 +218,15 @@ func TestTheJVMsOwnTroubles(t *testing.T) {
 		"humongous arrays that stay":    {minute, humongousEnds(func(int) float64 { return 47 }), "HUMONGOUS", "47% of the heap"},
 		"humongous garbage":             {minute, humongousEnds(func(n int) float64 { return float64(n%3) * 15 }), "", ""},
 
-		"leaked loaders":            {minute, metaspace(96, 0, 100, 0), "METASPACE", "96% committed: 96M of 100M; class loaders are leaking\n900 loaders of class a.Loader"},
-		"loaders that come and go":  {minute, metaspace(96, 0, 100, 90), "metaspace", "come and go"},
-		"a leak without a limit":    {hour, metaspace(100, 0.1, 0, 0), "METASPACE", "class loaders are leaking: the metaspace grew"},
-		"many loaders that stay":    {hour, metaspace(600, 0, 0, 0), "metaspace", "not growing"},
-		"a thread leak":             {minute, threadLeak, "THREAD_LEAK", `started by "work" at a.Jobs.run`},
-		"executors at a slow start": {hour, at(3, threadLeak), "thread_leak", "150 threads were named"},
+		"leaked loaders":             {minute, metaspace(96, 0, 100, 0), "METASPACE", "96% committed: 96M of 100M; class loaders are leaking\n900 loaders of class a.Loader"},
+		"loaders that come and go":   {minute, metaspace(96, 0, 100, 90), "metaspace", "come and go"},
+		"a leak without a limit":     {hour, metaspace(100, 0.1, 0, 0), "METASPACE", "class loaders are leaking: the metaspace grew"},
+		"many loaders that stay":     {hour, metaspace(600, 0, 0, 0), "metaspace", "not growing"},
+		"one more application":       {hour, deploying(300), "metaspace", "not growing steadily"},
+		"redeployments":              {hour, deploying(30, 60, 90), "METASPACE", "class loaders are leaking"},
+		"a leak of humongous arrays": {hour, leakingArrays, "HEAP HUMONGOUS", "keeps rising"},
+		"a thread leak":              {minute, threadLeak, "THREAD_LEAK", `started by "work" at a.Jobs.run`},
+		"executors at a slow start":  {hour, at(3, threadLeak), "thread_leak", "150 threads were named"},
 
 		"warming up":                  {minute, deoptimizations(50), "", ""},
 		"a storm":                     {minute, deoptimizations(50_000), "DEOPTIMIZATION", "for the reason unstable_if"},

@@ -13,7 +13,7 @@ const (
 var Checks = []check.Check{
 	{
 		Name: humongous, Harm: check.NearsLimit, Scope: check.WholeRange, Judge: check.Single(judgeHumongous),
-		Explains: []check.Name{check.Heap, check.OutOfMemory, check.Pauses},
+		Explains: []check.Name{check.OutOfMemory, check.Pauses},
 	},
 	{
 		Name: "allocation_stall", Harm: check.LosesTime, Scope: check.Stretches, Judge: check.Single(judgeStalls),

@@ -40,11 +40,14 @@ func judgeHumongous(ctx context.Context, s *check.Subject) (*check.Finding, erro
 	}
 	title := fmt.Sprintf("%s of the heap is the unusable ends of humongous regions: %s of %s", check.Percent(ends/limit), terminal.Bytes(int64(ends)), terminal.Bytes(int64(limit)))
 	finding := check.AtLevel(ends/limit/unusableAlarm, title, s.Command("heap", "--holders"))
-	finding.Range = index.Instant(unusable.First.At).Union(index.Instant(unusable.Last.At))
+	finding.Range = whileAtLeast(unusable.Points, min(ends, unusableAlarm*limit)).Within(s.Life())
+	// Large arrays that leak are a leak first.
+	finding.Explains = []check.Claim{{Check: check.Heap, Key: check.FullHeap}}
+	finding.CausedBy = []check.Claim{{Check: check.Heap, Key: check.RisingHeap}}
 	finding.Evidence = []string{
 		fmt.Sprintf("large arrays of %s take regions of %s, since G1 gives whole regions to each", terminal.Bytes(int64(regions-ends)), terminal.Bytes(int64(regions))),
 	}
-	addLargeArrays(ctx, s.End(), finding)
+	addLargeArrays(ctx, s.During(finding.Range).End(), finding)
 	finding.Evidence = append(finding.Evidence, "raise -XX:G1HeapRegionSize to over twice their size, or make them smaller")
 	return finding, nil
 }
@@ -63,6 +66,16 @@ func mostUnusable(size, unusable []query.Point) (regions, ends float64) {
 		}
 	}
 	return regions, ends
+}
+
+// whileAtLeast returns the time around the readings that reach a value.
+func whileAtLeast(points []query.Point, value float64) (during index.Range) {
+	for _, point := range points {
+		if point.Value >= value {
+			during = during.Union(index.Range{From: point.At - check.Stretch, To: point.At + check.Stretch})
+		}
+	}
+	return during
 }
 
 // addLargeArrays says where humongous arrays are allocated, if any were sampled.

@@ -72,7 +72,7 @@ func judgeMetaspace(ctx context.Context, s *check.Subject) (*check.Finding, erro
 	finding.Title = fmt.Sprintf("%s is %s committed: %s of %s", p.name, check.Percent(p.share()), bytes(p.committed), bytes(p.limit))
 	if len(logs) > 0 {
 		finding.Next, finding.Evidence = s.Command("heap", "--holders"), describeLoaders(logs[len(logs)-1])
-		if err := addLeak(ctx, recent, p, finding); err != nil {
+		if err := addLeak(ctx, recent, p, logs, finding); err != nil {
 			return nil, err
 		}
 	}
@@ -85,18 +85,19 @@ func judgeMetaspace(ctx context.Context, s *check.Subject) (*check.Finding, erro
 func bytes(size float64) string { return terminal.Bytes(int64(size)) }
 
 // addLeak says that loaders leak. Far from a limit, that is an alarm only while the metaspace grows.
-func addLeak(ctx context.Context, recent *check.Subject, p pool, finding *check.Finding) error {
+func addLeak(ctx context.Context, recent *check.Subject, p pool, logs []query.Log, finding *check.Finding) error {
+	finding.Estimates = []string{"that they leak is inferred from their number"}
 	if p.share() >= fullNote {
 		finding.Title += "; class loaders are leaking"
-		finding.Estimates = []string{"that they leak is inferred from their number"}
 		return nil
 	}
 	warm := recent.Range
 	warm.From = min(max(warm.From, index.At(recent.Resource.StartTime)+warmUp), warm.To)
 	committed, err := recent.During(warm).Series(ctx, "jvm.memory.committed", poolKey)
 	size := seriesOf(committed, metaspacePool)
-	if size.Increase < leastGrowth {
-		finding.Title, finding.Level = "many class loaders hold the metaspace, which is not growing", noteLevel/2
+	if size.Increase < leastGrowth || !growsSteadily(size, loadersIn(logs[len(logs)-1])) && !loadersKeepRising(logs) {
+		finding.Title, finding.Level = "several class loaders hold much of the metaspace, which is not growing steadily", noteLevel/2
+		finding.Estimates = nil
 		return err
 	}
 	finding.Title = fmt.Sprintf("class loaders are leaking: the metaspace grew by %s to %s in %s", bytes(size.Increase), bytes(size.Last.Value),
@@ -104,6 +105,37 @@ func addLeak(ctx context.Context, recent *check.Subject, p pool, finding *check.
 	finding.Alarm, finding.Level = true, 1
 	finding.Explains = []check.Claim{{Check: check.ContainerMemory}}
 	return err
+}
+
+func loadersIn(log query.Log) int64 {
+	return check.Attribute(log.Attributes, "jvm.class_loader.count").Number
+}
+
+// growsSteadily reports whether the metaspace grew in each third of its time. A few loaders, such as a server's
+// applications, may take minutes to load their classes, so theirs must have grown for longer than that.
+func growsSteadily(size query.Series, loaders int64) bool {
+	const parts, manyLoaders, deployment = 3, 100, 15 * check.Stretch
+	last := len(size.Points) - 1
+	if last < parts || loaders < manyLoaders && size.Last.At-size.First.At < deployment {
+		return false
+	}
+	for part := range parts {
+		if size.Points[(part+1)*last/parts].Value-size.Points[part*last/parts].Value < size.Increase/(4*parts) {
+			return false
+		}
+	}
+	return true
+}
+
+// loadersKeepRising reports whether their number rose twice, as when each redeployment leaves one behind.
+func loadersKeepRising(logs []query.Log) bool {
+	rises := 0
+	for i := 1; i < len(logs); i++ {
+		if loadersIn(logs[i]) > loadersIn(logs[i-1]) {
+			rises++
+		}
+	}
+	return rises >= 2
 }
 
 func describeLoaders(log query.Log) []string {
