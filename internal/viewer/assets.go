@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"embed"
 	"encoding/base64"
+	"encoding/json"
 	"fmt"
 	"html/template"
 	"io/fs"
@@ -11,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/jvmtap/jvmtap/internal/frames"
 	"github.com/jvmtap/jvmtap/internal/store/index"
 )
 
@@ -33,8 +35,9 @@ var style = sync.OnceValue(func() string {
 
 // script is all of the page's files in one scope, so that a saved page is one file.
 var script = sync.OnceValue(func() string {
+	packages, _ := json.Marshal(map[string][]string{"jdk": frames.JDKPackages, "library": frames.LibraryPackages}) // Strings cannot fail.
 	library := "/* uPlot\n" + joinAssets("uplot/LICENSE") + "*/\n" + joinAssets("uplot/*.js")
-	return "'use strict';\n" + library + joinAssets("script/*.js") + "start();\n"
+	return "'use strict';\n" + library + "const PACKAGES = " + string(packages) + ";\n" + joinAssets("script/*.js") + "start();\n"
 })
 
 // joinAssets returns the embedded files that match a pattern, in the order of their names.

@@ -49,6 +49,12 @@ func TestAnOpenPageFollowsItsJVMs(t *testing.T) {
 	assert.Contains(t, page.Text("#mark"), `deadlock of "monitor-a", "monitor-b"`, "one click leads to the event")
 	assert.Contains(t, page.Texts("#flame .application"), "Stuck.transfer", "and to the stacks")
 	assert.True(t, browser.Eval[bool](page, "window.neverReloaded"))
+	// A file of one JVM has its findings, whatever the address says of JVMs.
+	pid := browser.Eval[string](page, "String(currentService().jvms[0].pid)")
+	browser.Eval[bool](page, fmt.Sprintf("go({pid: %q, findings: 'all'}), true", pid))
+	page.Await("document.body.ariaBusy === 'false'")
+	page.Open(save(t, page))
+	assert.Contains(t, page.Text(".finding[data-check=deadlock]"), "monitor-a")
 
 	page.Open(fixed)
 	assert.Empty(t, page.Text("#live"))

@@ -12,7 +12,7 @@ function askFindings(service, { from, to }, pid) {
 function renderFindings(service, shown, signal) {
   if (!byId('findings').childElementCount) byId('findings').append(note('Checking…'));
   return updatePanel('findings', signal, async () => {
-    const diagnosis = await askFindings(service.name, shown, get('findings') ? '' : get('pid'));
+    const diagnosis = await askFindings(service.name, shown, page.saved?.pid ?? (get('findings') ? '' : get('pid')));
     return () => {
       const ids = findingIDs(diagnosis.findings), open = ids.includes(get('finding')) ? get('finding') : ids.length === 1 ? ids[0] : '';
       byId('findings-count').replaceChildren(...countBadges(diagnosis));

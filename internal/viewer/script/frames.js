@@ -1,15 +1,5 @@
 // Whose code a frame is, and which frames of frameworks are worth seeing.
 
-const JDK_PACKAGES = /^(java|javax|jdk|sun|com\.sun)\./;
-const LIBRARY_PACKAGES = new RegExp('^(' + [
-  'jakarta', 'kotlin', 'kotlinx', 'scala', 'groovy', 'clojure.lang', 'akka', 'reactor', 'okhttp3', 'okio', 'feign', 'redis.clients', 'oracle.jdbc',
-  'org.apache.\\w+', 'org.springframework', 'org.eclipse.jetty', 'org.glassfish', 'org.jboss', 'org.hibernate', 'org.postgresql', 'org.mariadb',
-  'org.h2', 'org.jooq', 'org.slf4j', 'org.xnio', 'ch.qos.logback', 'io.netty', 'io.undertow', 'io.vertx', 'io.grpc', 'io.quarkus', 'io.micronaut',
-  'io.ktor', 'io.reactivex', 'io.micrometer', 'io.opentelemetry', 'io.lettuce', 'com.fasterxml', 'com.google.common', 'com.google.gson',
-  'com.google.protobuf', 'com.zaxxer', 'com.mysql', 'com.mongodb', 'software.amazon',
-].join('|').replaceAll('.', '\\.') + ')\\.');
-/** A proxy that Spring generates has the package of the class that it wraps. */
-const GENERATED_CLASS = /\$\$(SpringCGLIB|EnhancerBy|FastClassBy)/;
 /** Calls inside a library that say what a thread is waiting for. */
 const TELLING_CALL = /Pool\w*\.(getConnection|borrow|acquire|lease|checkout)\w*$/;
 /** The marker before frames that are a guess. Those are striped, so a folded graph leaves it out. */
@@ -23,7 +13,7 @@ const knownFrames = new WeakMap();
 function factsOf(frame) {
   let facts = knownFrames.get(frame);
   if (!facts) {
-    const owner = ownerOf(frame.name, frame.kind), library = owner === 'jdk' ? 'jdk' : owner === 'library' ? (LIBRARY_PACKAGES.exec(frame.name)?.[1] ?? 'proxy') : '';
+    const owner = ownerOf(frame.name, frame.kind), library = owner === 'jdk' ? 'jdk' : owner === 'library' ? libraryOf(frame.name) : '';
     facts = { owner, library, telling: TELLING_CALL.test(frame.name), folded: { ...frame, folds: true } };
     knownFrames.set(frame, facts);
   }
@@ -36,8 +26,13 @@ function ownerOf(name, kind) {
   // A file may not say how a method ran. Its name still differs from a class's.
   if (kind === 'other' && !/\.[a-z<][^.]*$/.test(name)) return kind;
   if (name.includes('::') || !name.includes('.')) return 'native';
-  if (JDK_PACKAGES.test(name)) return 'jdk';
-  return LIBRARY_PACKAGES.test(name) || GENERATED_CLASS.test(name) ? 'library' : 'application';
+  if (PACKAGES.jdk.some((prefix) => name.startsWith(prefix)) || name.includes('$$Lambda')) return 'jdk';
+  return libraryOf(name) ? 'library' : 'application';
+}
+
+/** The package of a method's library, or nothing. Apache's is that of many. @param {string} name */
+function libraryOf(name) {
+  return /^org\.apache\.\w+/.exec(name)?.[0] ?? PACKAGES.library.find((prefix) => name.startsWith(prefix)) ?? '';
 }
 
 function isFolded() {

@@ -2,7 +2,7 @@
 
 const POLL_MILLIS = 2000;
 const MAX_POLL_MILLIS = 20_000;
-/** The page rests this many times as long as an update took, so that one left open costs the collector little. */
+/** The page rests this many times as long as a look or a drawing took, so that one left open costs the collector little. */
 const REST_FACTOR = 10;
 /** Files may arrive this long after the time that they are about. */
 const LATE_FILES = 120_000;
@@ -11,6 +11,8 @@ const LATE_FILES = 120_000;
 let justChanged = [];
 /** Whether the page has not been drawn since the data changed. */
 let outdated = false;
+/** The address that was last drawn for new data, and when it may be again. */
+let resting = { address: '', until: 0 };
 
 /** Learns which services there are, and where their data ends. */
 async function refreshServices() {
@@ -41,24 +43,32 @@ async function followData() {
     await new Promise((resume) => setTimeout(resume, rest));
     if (document.hidden) await new Promise((resume) => document.addEventListener('visibilitychange', resume, { once: true }));
     const began = performance.now();
-    await update();
+    const answered = await look();
     rest = Math.min(Math.max(POLL_MILLIS, REST_FACTOR * (performance.now() - began)), MAX_POLL_MILLIS);
+    if (answered) await drawNewData();
   }
 }
 
-async function update() {
+/** Reports whether the server answered. */
+async function look() {
   try {
     await refreshServices();
+    return true;
   } catch (error) {
     outdated = true;
     if (!(error instanceof Unreachable)) showProblem(/** @type {Error} */ (error).message);
-    return;
+    return false;
   }
+}
+
+async function drawNewData() {
   showLive();
-  // Drawing would end the user's own request.
-  if (!outdated || document.body.ariaBusy === 'true' || isHeld()) return;
+  const began = performance.now(), address = location.hash;
+  // Drawing while the page is busy would end the user's own request.
+  if (!outdated || document.body.ariaBusy === 'true' || isHeld() || (address === resting.address && began < resting.until)) return;
   outdated = false;
   await render({ quietly: true });
+  resting = { address, until: began + REST_FACTOR * (performance.now() - began) };
 }
 
 /** The time for which the open service has data, or on the front page any service. @returns {Span} */

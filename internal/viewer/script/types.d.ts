@@ -1,5 +1,8 @@
 // What the Go side sends: see package query. Times are milliseconds since 1970.
 
+/** The prefixes of package frames, by which the findings tell whose code a method is. */
+declare const PACKAGES: { jdk: string[]; library: string[] };
+
 interface Span { from: number; to: number }
 interface Grid { start: number; step: number; cells: number[] }
 interface Damage { files: number; reason: string }
