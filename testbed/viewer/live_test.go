@@ -116,10 +116,16 @@ func checkSpent(t *testing.T, page *browser.Browser) {
 	assert.InEpsilon(t, threads*observed, millis(t, page.Text("#summary b")), 0.02, "the indexes and the stacks agree")
 	assert.Contains(t, page.Texts("#flame button"), "Obey.enter")
 
-	for _, chart := range []string{"#spent .u-over", "#heat", "#paused .u-over", "#heap .u-over", "#flame-top"} {
+	for chart, text := range map[string]string{
+		"#spent .u-over": " to ", "#heat": "All", "#paused .u-over": " to ", "#heap .u-over": "Heap used", "#flame-top": "100.0%",
+	} {
+		browser.Eval[bool](page, "hideTooltip(), true")
 		page.Hover(page.Find(chart, "", browser.Point{X: 0.9, Y: 0.5}))
-		assert.NotEmpty(t, page.Text("#tooltip"), chart)
+		assert.Contains(t, page.Text("#tooltip"), text, chart)
 	}
+	page.Hover(page.Find("#spent .u-over", "", browser.Point{X: 0.8, Y: 0.5}))
+	browser.Eval[bool](page, "render({quietly: true}).then(() => true)")
+	assert.NotEmpty(t, page.Text("#tooltip"), "new data leaves it open")
 	page.Drag(page.Find("#spent .u-over", "", browser.Point{X: 0.5, Y: 0.5}), page.Find("#spent .u-over", "", browser.Point{X: 0.75, Y: 0.5}), browser.Plain)
 	share := browser.Eval[float64](page, "lengthOf(getRange('select_', shownNow)) / lengthOf(shownNow)")
 	assert.InDelta(t, 0.25, share, 0.03)

@@ -56,7 +56,8 @@ class HeatMap {
     const finest = Math.max(heat.step, heat.resolution ?? 0, lengthOf(span) / (columns * MAX_ROWS));
     const step = roundStep(Math.min(finest, Math.max(lengthOf(span), heat.step)), heat.step);
     // Cells are about as wide as high, where there are enough of them.
-    const rows = Math.min(Math.sqrt(lengthOf(span) / step / 12), MAX_ROWS / 1.5);
+    // Those that are whole intervals stand in one row if they fit, or a column would reach far beyond the range.
+    const rows = heat.resolution && lengthOf(span) / step <= columns ? 1 : Math.min(Math.sqrt(lengthOf(span) / step / 12), MAX_ROWS / 1.5);
     const column = roundStep(Math.max(rows * step, lengthOf(span) / columns), step);
     const drawn = { from: Math.floor(span.from / column) * column, to: Math.ceil(span.to / column) * column };
     const grid = regrid(heat, drawn, step);

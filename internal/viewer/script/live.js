@@ -4,6 +4,8 @@ const POLL_MILLIS = 2000;
 const MAX_POLL_MILLIS = 20_000;
 /** The page rests this many times as long as a look or a drawing took, so that one left open costs the collector little. */
 const REST_FACTOR = 10;
+/** It may owe this much rest, so a few slow updates delay nothing. */
+const REST_CREDIT = 100_000;
 /** Files may arrive this long after the time that they are about. */
 const LATE_FILES = 120_000;
 
@@ -68,7 +70,8 @@ async function drawNewData() {
   if (!outdated || document.body.ariaBusy === 'true' || isHeld() || (address === resting.address && began < resting.until)) return;
   outdated = false;
   await render({ quietly: true });
-  resting = { address, until: began + REST_FACTOR * (performance.now() - began) };
+  const from = Math.max(address === resting.address ? resting.until : -Infinity, began - REST_CREDIT);
+  resting = { address, until: from + REST_FACTOR * (performance.now() - began) };
 }
 
 /** The time for which the open service has data, or on the front page any service. @returns {Span} */

@@ -35,7 +35,8 @@ function keepingPlace(draw) {
   for (const id of opened) document.getElementById(id)?.setAttribute('open', '');
   for (const { id, top, left } of scrolled) document.getElementById(id)?.scrollTo({ top, left });
   dropUnusedCharts();
-  renewTooltip();
+  // uPlot gives a new chart its size in a microtask.
+  queueMicrotask(renewTooltip);
   if (focused?.isConnected) return;
   document.getElementById(wantedFocus || (focused?.id ?? ''))?.focus({ preventScroll: !wantedFocus });
   wantedFocus = '';
