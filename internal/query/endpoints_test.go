@@ -274,6 +274,7 @@ func TestWithoutATracerTheFirstApplicationMethodUnderTheServerStandsIn(t *testin
 		tomcat + "com.shop.Auth.doFilter;org.apache.tomcat.util.http.Parameters.parse",
 		"com.shop.Main.main;com.shop.Report.run",
 		"com.shop.Main.main;sun.net.httpserver.ServerImpl$Exchange.run;com.shop.Health.handle",
+		"sun.net.httpserver.ServerImpl$Dispatcher.run;java.util.concurrent.ThreadPoolExecutor.addWorker;com.shop.Main.newThread",
 	} {
 		s := model.Sample{Stack: model.Stack{model.Synthetic(model.Class, "com.shop.Order")}, Value: 1 << i}
 		for _, name := range slices.Backward(strings.Split(stack, ";")) {
@@ -282,14 +283,14 @@ func TestWithoutATracerTheFirstApplicationMethodUnderTheServerStandsIn(t *testin
 		p.Samples = append(p.Samples, s)
 	}
 	traced := p.Samples[0]
-	traced.Endpoint, traced.Value = "GET /orders", 32
+	traced.Endpoint, traced.Value = "GET /orders", 64
 	p.Samples = append(p.Samples, traced)
 	_, err := f.dir.Write(pprof.FromModel(model.Resource{ServiceName: "shop", PID: 1}, p))
 	require.NoError(t, err)
 
 	rows, notes := f.endpoints(Screen, Query{Range: hour})
 	require.Len(t, rows, 4)
-	for name, want := range map[string]float64{"[method] com.shop.Orders.list": 3, model.NoEndpoint: 12, "[method] com.shop.Health.handle": 16, "GET /orders": 32} {
+	for name, want := range map[string]float64{"[method] com.shop.Orders.list": 3, model.NoEndpoint: 44, "[method] com.shop.Health.handle": 16, "GET /orders": 64} {
 		assert.Equal(t, want, rows[name].Costs[Allocated].Total, name)
 		assert.Equal(t, strings.HasPrefix(name, "[method]"), rows[name].ByMethod)
 		leaves, _ := f.leaves(f.open(Screen), Query{Type: model.Alloc, Range: hour, Endpoint: name})

@@ -30,6 +30,8 @@ type handlers map[*profile.Location]frameRole
 // frameRole is what a location's methods, from the outermost, say about a request.
 type frameRole struct {
 	server bool
+	// startsThread means that a pool makes a thread here, so the application's method below is its factory.
+	startsThread bool
 	// first is the first application method, and inServer the first that follows a server's.
 	first, inServer string
 }
@@ -49,6 +51,9 @@ func (h handlers) of(sample *profile.Sample) string {
 		if role.inServer != "" {
 			return role.inServer
 		}
+		if role.startsThread {
+			return ""
+		}
 		serving = serving || role.server
 	}
 	return ""
@@ -62,6 +67,9 @@ func roleOf(location *profile.Location) (role frameRole) {
 		name := line.Function.Name
 		startsWith := func(prefix string) bool { return strings.HasPrefix(name, prefix) }
 		switch {
+		case strings.HasSuffix(name, ".ThreadPoolExecutor.addWorker"):
+			role.startsThread = true
+			return role
 		case slices.ContainsFunc(serverPackages, startsWith):
 			role.server = true
 		case startsWith("["), frames.OriginOf(name) != frames.Application:

@@ -154,6 +154,13 @@ func TestASampleThatStandsForSeveralWaitsIsMarked(t *testing.T) {
 	assert.False(t, stretches[1].Scaled)
 }
 
+func TestAWaitWithoutASubjectNamesItsCall(t *testing.T) {
+	f := newFixture(t)
+	f.write(1, model.OffCPU, 0, waited(model.WaitLabels{Cause: model.CauseOther}, javaStack("java.io.FileOutputStream.writeBytes", "com.shop.Audit.log"), ms, time.Second))
+	assert.Equal(t, []Activity{{Cause: model.CauseOther, Method: "Audit.log", Call: "FileOutputStream.writeBytes", Endpoint: "GET /orders"}},
+		f.request("", index.Range{}).Threads.Activities)
+}
+
 func TestARequestThatStillWaitsSaysSo(t *testing.T) {
 	f := newFixture(t)
 	f.write(1, model.OffCPU, 0, waited(onDatabase, querying, time.Second, interval))

@@ -34,7 +34,11 @@ func describe(cause model.WaitCause, s query.Sample) Activity {
 	activity := Activity{
 		Cause: cause, Subject: s.Wait.Subject(), Class: frames.ClassOf(s.Stack), Endpoint: s.Label.Endpoint, Unmounted: s.Wait.Estimated,
 	}
-	activity.Method, activity.Own = placeOf(s.Stack.Methods())
+	methods := s.Stack.Methods()
+	activity.Method, activity.Own = placeOf(methods)
+	if (cause == model.CauseOther || cause == model.CauseFile) && activity.Subject == "" && len(methods) > 0 {
+		activity.Call = methods[0].Short()
+	}
 	if activity.Method == "" && len(s.Stack) > 0 {
 		activity.Method = frames.NameOf(s.Stack[0])
 	}

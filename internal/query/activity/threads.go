@@ -86,6 +86,8 @@ type Activity struct {
 	Subject  string `json:"subject,omitempty"`
 	Class    string `json:"class,omitempty"`
 	Endpoint string `json:"endpoint,omitempty"`
+	// Call is the innermost method, where nothing else says what was waited for.
+	Call string `json:"call,omitempty"`
 	// Unmounted marks a virtual thread's wait that was estimated from samples, and may stand for other threads too.
 	Unmounted bool `json:"unmounted,omitempty"`
 }

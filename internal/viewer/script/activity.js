@@ -31,9 +31,9 @@ function placeText({ method, own }) {
   return own ? `${method}, from ${own}` : method;
 }
 
-/** The peer, the folder or the class that a thread waited for. @param {Activity} activity */
+/** The peer, the folder, the call or the class that a thread waited for. @param {Activity} activity */
 function subjectText(activity) {
-  return activity.subject ?? shortName(activity.class ?? '');
+  return activity.subject ?? activity.call ?? shortName(activity.class ?? '');
 }
 
 /** @param {LockOwner} owner */

@@ -3,7 +3,7 @@
 /** Nanoseconds by cause of waiting, and for cpu. */
 type ByCause = Record<string, number | undefined>;
 
-interface Activity { cause: string; method: string; own?: string; subject?: string; class?: string; endpoint?: string; unmounted?: boolean }
+interface Activity { cause: string; method: string; own?: string; subject?: string; class?: string; call?: string; endpoint?: string; unmounted?: boolean }
 interface LockOwner extends Activity { thread?: string; estimated?: boolean }
 interface Stretch extends Span { amount: number; activity: number; trace?: string; exact?: boolean; scaled?: boolean; cut?: boolean; owner?: LockOwner }
 interface ThreadLane { jvm: string; thread: string; id: number; virtual?: boolean; pool: string; totals: ByCause; stretches: Stretch[] }
