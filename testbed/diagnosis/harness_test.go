@@ -142,7 +142,6 @@ func (b *bench) judge(t *testing.T, jdk jvmtest.JDK, c incident) {
 			}
 		}
 		if !c.liveOnly {
-			r.stored = reports["stored"]
 			b.passed <- r
 		}
 		return
@@ -159,7 +158,6 @@ type run struct {
 	service string
 	// killed is zero if the JVM ended by itself.
 	ready, killed time.Time
-	stored        report.Report
 }
 
 // live starts the JVM, reports on it, and kills it. If patient, it first waits for the folder to show the trouble.
