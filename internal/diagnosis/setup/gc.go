@@ -1,6 +1,7 @@
 package setup
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -68,8 +69,12 @@ func judgeFullGC(ctx context.Context, s *check.Subject) (*check.Finding, error) 
 	title := fmt.Sprintf("the concurrent GC fell behind, and %s stopped the JVM for %s", fallback(worst), check.Span(worst.Duration()))
 	finding := check.AtLevel(noteLevel, title, s.Command("heap", "--holders"))
 	finding.Evidence = []string{fmt.Sprintf("at %s, for the cause %s; the heap is too small for what is live, or fills too fast", check.Clock(worst.Start), check.Quoted(worst.Cause()))}
+	cycles, cyclesErr := s.Reader.Spans(ctx, s.Query(), "jvm.gc.concurrent_cycle")
+	if len(cycles) > 0 {
+		finding.Evidence = append(finding.Evidence, "a marking cycle took up to "+check.Span(cycles[0].Duration())+", and the heap must hold what is allocated meanwhile")
+	}
 	finding.CausedBy = []check.Claim{{Check: "heap"}, {Check: "humongous"}, {Check: "out_of_memory"}, {Check: check.Pauses}}
-	return finding, err
+	return finding, cmp.Or(err, cyclesErr)
 }
 
 func judgeGCLocker(ctx context.Context, s *check.Subject) (*check.Finding, error) {

@@ -30,6 +30,7 @@ var roles = map[string]role{
 	"ThreadPoolExecutor.getTask": fetchesWork, "ThreadPoolExecutor.runWorker": runsTask, "ForkJoinTask.doExec": runsTask,
 	"TimerThread.mainLoop": runsTask, "Continuation.enter": startsVirtual, "ReferenceQueue.remove": fetchesWork,
 	"LinuxWatchService$Poller.run": fetchesWork, "AbstractWatchService.take": fetchesWork, "AbstractWatchService.poll": fetchesWork,
+	"Finalizer.runFinalizer": runsTask,
 	// Tomcat
 	"StandardServer.await": fetchesWork, "ContainerBase$ContainerBackgroundProcessor.run": fetchesWork,
 	// Jetty
