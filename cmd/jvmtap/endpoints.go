@@ -129,8 +129,8 @@ func (f *endpointsFlags) run(ctx context.Context, name string) error {
 // is that of the data.
 func (f *endpointsFlags) ranges(data index.Range) (within, base index.Range) {
 	within = f.period.Range(data)
-	if f.period.Last == 0 {
-		within.From = f.period.From.Or(f.baseTo.Or(data.From))
+	if f.period.Last == 0 && f.period.From.IsZero() {
+		within.From = f.baseTo.Or(data.From)
 	}
 	if !f.comparesRanges() {
 		return within, within

@@ -37,6 +37,9 @@ type Change struct {
 	Range index.Range    `json:"range"`
 	Base  index.Range    `json:"base,omitzero"`
 	Look  *check.Pointer `json:"look,omitempty"`
+
+	// observed is how much of Base was.
+	observed index.Millis
 }
 
 func differ(before, after, least float64) bool {
@@ -60,7 +63,7 @@ func compare(ctx context.Context, reader *query.Reader, q query.Query, base inde
 		if observedThen < minBaseline || observedNow == 0 || !differ(then, now, minChange) {
 			continue
 		}
-		c := Change{What: string(cause), Before: then, After: now, Range: q.Range, Base: base}
+		c := Change{What: string(cause), Before: then, After: now, Range: q.Range, Base: base, observed: observedThen}
 		c.Look = &check.Pointer{Type: model.OffCPU, Range: q.Range, JVM: q.JVM, Cause: cause}
 		c.Text = fmt.Sprintf("%s %s from %s to %s threads", cause, direction(then, now), check.Average(then), check.Average(now))
 		if cause == cpuCause {
@@ -117,7 +120,7 @@ func placeOf(s *check.Sample) string {
 	if subject := s.Wait.Subject(); subject != "" {
 		return "for " + subject
 	}
-	if method := cmp.Or(s.Site.Method(), s.Row); method != "" {
+	if method := cmp.Or(model.Method(s.Site.Method()).InSource(), s.Row); method != "" {
 		return "in " + method
 	}
 	return ""
@@ -135,7 +138,7 @@ func listChanges(ctx context.Context, reader *query.Reader, request Request, jvm
 		if c := &whole[i]; len(jvms) == 1 && c.After > c.Before && q.Length() <= check.MaxStretch {
 			c.Text += placeOfRise(ctx, jvms[0].End(), c.Look)
 		}
-		whole[i].Text += ", against the " + check.Span(check.Duration(base.Length())) + " before"
+		whole[i].Text += ", against the " + check.Span(check.Duration(whole[i].observed)) + " before"
 	}
 	slices.SortStableFunc(episodes, largestFirst)
 	slices.SortStableFunc(whole, largestFirst)

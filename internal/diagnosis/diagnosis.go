@@ -73,6 +73,19 @@ func Diagnose(ctx context.Context, catalog *store.Catalog, request Request) (*Re
 	return result, ctx.Err()
 }
 
+// busyAtStart lists the checks that any large application trips while it loads and compiles its code.
+var busyAtStart = []check.Name{check.CPU, check.Throttling, check.Starvation, check.Allocation, check.Exceptions, check.Lock}
+
+// startUpLevel ranks their findings low.
+const startUpLevel = 0.05
+
+// isStartUp reports whether a stretch is the peak of a JVM's first minutes, which ended by itself.
+func (s stretch) isStartUp() bool {
+	const latestBegin, latestEnd index.Millis = 60_000, 300_000
+	started := index.At(s.Resource.StartTime)
+	return s.episode.Length() > 0 && s.episode.From < started+latestBegin && s.episode.To < min(started+latestEnd, s.Ended-minStretch)
+}
+
 // examination gathers the answers of the checks.
 type examination struct {
 	findings []*ranked
@@ -96,6 +109,9 @@ func (e *examination) run(ctx context.Context, scope check.Scope, s stretch) {
 			finding.Check, finding.JVMs, finding.Range = c.Name, []model.JVMID{s.JVM}, cmp.Or(finding.Range, s.Life())
 			for _, symptom := range c.Explains {
 				finding.Explains = append(finding.Explains, check.Claim{Check: symptom})
+			}
+			if s.isStartUp() && slices.Contains(busyAtStart, c.Name) {
+				finding.Alarm, finding.Level, finding.Title = false, min(finding.Level, startUpLevel), "while it started, "+finding.Title
 			}
 			e.found[c.Name] = true
 			e.findings = append(e.findings, &ranked{Finding: finding, row: row, harm: c.Harm, scope: scope, episode: s.episode})

@@ -106,10 +106,18 @@ func TestCausesComeBeforeTheirSymptoms(t *testing.T) {
 		"one sample for many short waits": {func(s *scene) {
 			s.thread("pay", 1, "shop.Till", "shop.Till.enter").waitsAt(0, 8*time.Second, 4000, onLock)
 		}, "LOCK", "typically for 2.0ms"},
+		"a lone thread with a slow task": {func(s *scene) {
+			s.thread("mail", 1, "", "shop.Mail.send").waitsAt(4*time.Second, 6*time.Second, 1, onDatabase)
+			s.queue("mail-*", 1)
+		}, "peer", "No alarm"},
+		"a moment's freeze": {func(s *scene) {
+			dryPool(s)
+			s.thread("main", 1, "", "shop.Main.main").waitsAt(0, 200*ms, 1, model.WaitLabels{Cause: model.CauseStopped})
+		}, "STOPPED PEER(DRY_POOL(QUEUE))", "stopped for 600ms"},
 		"a freeze": {func(s *scene) {
 			contended(asleep)(s)
-			s.thread("main", 1, "", "shop.Main.main").waitsAt(0, time.Second, 1, model.WaitLabels{Cause: model.CauseStopped})
-		}, "STOPPED(LOCK)", "stopped for 3.0s"},
+			s.thread("main", 1, "", "shop.Main.main").waitsAt(0, 2*time.Second, 1, model.WaitLabels{Cause: model.CauseStopped})
+		}, "STOPPED(LOCK)", "stopped for 6.0s"},
 		"the ends of connections": {func(s *scene) {
 			thread := s.thread("http", 1, "java.io.EOFException", "org.apache.tomcat.Socket.fill")
 			thread.sample.Value = 5000
@@ -142,7 +150,7 @@ func TestAnIncidentOfMinutesIsNotAveragedAwayInHours(t *testing.T) {
 	result, text := review(t, catalog, 0, intervals)
 	require.Equal(t, "PEER(DRY_POOL(QUEUE))", outline(result.Findings), text)
 	assert.Contains(t, text, "from 04:10:00 to 04:15:00 UTC; the figures are of its worst 60.0s")
-	assert.Contains(t, text, "wait rose from 0.00 to 6.0 threads, mostly in shop.Orders.open, from 04:10:00 to 04:15:00 UTC")
+	assert.Contains(t, text, "wait rose from 0.00 to 6.0 threads, mostly in Orders.open, from 04:10:00 to 04:15:00 UTC")
 	assert.Contains(t, text, "before, 0.03 threads did, typically for 50ms")
 	assert.Equal(t, model.CauseWait, result.Time[1].Cause)
 	assert.InEpsilon(t, 6*300, result.Time[1].Seconds, 0.001)
@@ -150,6 +158,25 @@ func TestAnIncidentOfMinutesIsNotAveragedAwayInHours(t *testing.T) {
 	result, text = review(t, catalog, ends, ends+6)
 	assert.Empty(t, result.Findings, text)
 	assert.Contains(t, text, "wait fell from 6.0 to 0.00 threads, against the 5m00s before")
+}
+
+func TestAPeerThatIsAlwaysSlowIsNoAlarm(t *testing.T) {
+	catalog := play(t, 390, queries(2, time.Second, time.Second))
+	result, text := review(t, catalog, 384, 390)
+	assert.Equal(t, "peer", outline(result.Findings), text)
+	result, text = review(t, catalog, 100, 106)
+	assert.Equal(t, "PEER", outline(result.Findings), text)
+}
+
+func TestABusyStartIsNoAlarm(t *testing.T) {
+	result, text := review(t, play(t, 60, func(s *scene) {
+		s.report.Resource.StartTime = sceneStart
+		if s.number < 4 {
+			s.thread("main", 1, "", "shop.Main.main").runs(0, sceneInterval)
+		}
+	}), 0, 60)
+	assert.Equal(t, "cpu", outline(result.Findings))
+	assert.Contains(t, text, "while it started, a thread takes a whole core")
 }
 
 func TestMoreTrafficIsAChangeButNoAlarm(t *testing.T) {

@@ -51,7 +51,7 @@ func findJVMs(ctx context.Context, source *check.Source, request Request) (jvms 
 		for _, observed := range slices.Concat(jvm.spent.CPU.Observed, jvm.spent.Waiting.Observed) {
 			jvm.Observed = jvm.Observed.Add(observed)
 		}
-		jvm.Running = jvm.isRunning(ctx)
+		jvm.Running, jvm.Ended = jvm.isRunning(ctx), jvm.lastSeen()
 		if jvm.lastSeen() != 0 {
 			jvms = append(jvms, jvm)
 		}

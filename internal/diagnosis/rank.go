@@ -14,6 +14,8 @@ const (
 	aftermath index.Millis = 600_000
 	// minSymptomLevel keeps what is faint at any time from being blamed on an alarm.
 	minSymptomLevel = 0.05
+	// minCauseLost is the share of the time from which a loss may explain a larger one.
+	minCauseLost = 0.1
 	// maxNotes limits the findings that are no alarms.
 	maxNotes = 8
 )
@@ -94,13 +96,19 @@ func (r *ranked) explains(symptom *ranked, onlyShown bool) bool {
 	if r.JVMs[0] != symptom.JVMs[0] || during.Overlap(symptom.Range) == 0 {
 		return false
 	}
-	isLikely := r.Alarm && (symptom.Alarm || symptom.Level >= minSymptomLevel)
+	isLikely := r.Alarm && (symptom.Alarm || symptom.Level >= minSymptomLevel) && r.sufficesFor(symptom)
 	names := func(other *ranked) func(check.Claim) bool {
 		return func(c check.Claim) bool {
 			return c.Check == other.Check && (c.Key == "" || c.Key == other.Key) && (c.Shown || isLikely && !onlyShown)
 		}
 	}
 	return slices.ContainsFunc(r.Explains, names(symptom)) || slices.ContainsFunc(symptom.CausedBy, names(r))
+}
+
+// sufficesFor reports whether a loss of time is large enough to have caused a symptom. One pause of half a second does not
+// explain a minute's queue.
+func (r *ranked) sufficesFor(symptom *ranked) bool {
+	return r.scope == check.WholeRange || r.Lost == 0 || r.Lost >= minCauseLost || symptom.Lost > 0 && 2*r.Lost >= symptom.Lost
 }
 
 func (r *ranked) repeats(other *ranked) bool { return r.Check == other.Check && r.Key == other.Key }

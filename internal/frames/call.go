@@ -108,9 +108,3 @@ func ClassOf(stack model.Stack) string {
 	}
 	return NameOf(stack[0])
 }
-
-// Short returns a method's name without its package, such as HikariPool.getConnection.
-func Short(method string) string {
-	class := method[:max(strings.LastIndexByte(method, '.'), 0)]
-	return method[strings.LastIndexByte(class, '.')+1:]
-}

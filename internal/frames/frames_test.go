@@ -57,5 +57,4 @@ func TestTheInnermostCallThatTheUserOwnsIsBlamed(t *testing.T) {
 		assert.Equal(t, want, Blamed(stack).Method())
 		assert.Equal(t, want, BlamedInText(text))
 	}
-	assert.Equal(t, "HikariPool.getConnection", Short(names[1]))
 }

@@ -83,7 +83,7 @@ func TestAReportOnAFolderNeedsNeitherRootNorTheJVM(t *testing.T) {
 		return command(t, append([]string{"report", "--directory", profiles}, flags...)...).asNobody()
 	}
 	assert.Regexp(t, `(?s)^PID `+pidOf(jvm)+` \(Troubles\).*Where the time went.*\n   lock .*threads wait for a Troubles\$Till.*Next: jvmtap view `+profiles+
-		`\n.*Not checked:.*the alloc profile was not recorded`, stored("--last", "1h").start().exit(0))
+		`  # Troubles, from .*Not checked:.*the alloc profile was not recorded`, stored("--last", "1h").start().exit(0))
 	stored("--to", "2020-01-01").refuses(exitUsage, "the range is empty; Troubles has data from ")
 	stored("--pid", "4000000").refuses(exitUsage, "no such JVM")
 	stored("checkout").refuses(exitUsage, "name one of the stored services: Troubles")

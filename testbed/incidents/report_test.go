@@ -44,7 +44,7 @@ func (r *reports) requireCauses(t *testing.T) {
 	database, downstream := regexp.QuoteMeta(r.service.database), regexp.QuoteMeta(r.service.downstream)
 	for endpoint, want := range map[string]report.Want{
 		"invoice":   {Check: "peer", Symptoms: []check.Name{"dry_pool"}, Text: database + `.*Billing\.lambda\$invoice.*GET /invoice.*HikariPool\.getConnection`},
-		"quote":     {Check: "wait", Text: `an HTTP response in Billing\.lambda\$quote`},
+		"quote":     {Check: "wait", Text: `an HTTP response in Billing\.quote`},
 		"rate":      {Check: "peer", Text: downstream + `.*Billing\.lambda\$rate`},
 		"payment":   {Check: "lock_owner", Symptoms: []check.Name{"lock"}, Text: `owner of a Billing\$Ledger waits for ` + database + `.*Billing\$Ledger\.replicate`},
 		"forecast":  {Check: "throttling", Text: `CPU quota stopped it`},

@@ -44,6 +44,8 @@ type Profile struct {
 	Samples
 	query.Summary
 	bytes int
+	// tooLarge spares each further check the reading.
+	tooLarge bool
 }
 
 // Length returns the time for which the profile was taken.
@@ -71,10 +73,16 @@ func (s *Subject) Profile(ctx context.Context, profileType model.ProfileType) (*
 	p, known := s.profiles.Get(key)
 	if !known {
 		var err error
-		if p, err = s.readProfile(ctx, profileType); err != nil {
+		p, err = s.readProfile(ctx, profileType)
+		if errors.Is(err, errTooManySamples) {
+			p = &Profile{tooLarge: true}
+		} else if err != nil {
 			return nil, err
 		}
 		s.profiles.Put(key, p)
+	}
+	if p.tooLarge {
+		return nil, errTooManySamples
 	}
 	if p.Length() == 0 {
 		return nil, fmt.Errorf("the %s profile was not recorded; `jvmtap doctor` says whether the JVM can give it, and profiles::%[1]s::enabled turns it on", profileType)

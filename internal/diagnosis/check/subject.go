@@ -47,6 +47,8 @@ type Subject struct {
 	Settings model.Settings
 	// Running means that the JVM is believed to run now, so that a command can name its PID.
 	Running bool
+	// Ended is when it was last seen in the whole range of the diagnosis.
+	Ended index.Millis
 	// Began is when the trouble of a stretch began, which may be before Range. It is zero for the start of Range.
 	Began index.Millis
 
@@ -152,7 +154,7 @@ func (s *Subject) Command(name string, arguments ...string) string {
 // View returns the command that shows some profiles: the stored ones if there is a folder, or else new ones.
 func (s *Subject) View(profiles ...model.ProfileType) string {
 	if s.Directory != "" {
-		return "jvmtap view " + ShellWord(s.Directory)
+		return fmt.Sprintf("jvmtap view %s  # %s, %s", ShellWord(s.Directory), ShellWord(s.Service), Period(s.Life()))
 	}
 	return s.Record(profiles...)
 }

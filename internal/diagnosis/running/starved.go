@@ -134,7 +134,8 @@ func judgeThrottling(ctx context.Context, s *check.Subject) (*check.Finding, err
 		return nil, err
 	}
 	finding := &check.Finding{Next: s.Command("top")}
-	if periods, _ := s.Metric(ctx, "jvm.container.cpu.periods"); hit != nil && periods != nil {
+	// In a range within one interval, the counters would tell of the time around it too.
+	if periods, _ := s.Metric(ctx, "jvm.container.cpu.periods"); hit != nil && periods != nil && len(periods.Points) > 2 {
 		// The kernel counts only the periods in which the group ran, and in an idle one a single hit would be a large share of those.
 		all := max(periods.Increase, check.Ratio(check.Duration(periods.Observed.Length()), usualPeriod))
 		share := check.Ratio(hit.Increase, all)
@@ -146,7 +147,7 @@ func judgeThrottling(ctx context.Context, s *check.Subject) (*check.Finding, err
 	err = cmp.Or(waitsErr, cpuErr)
 	if err == nil {
 		addHeldBack(finding, s, waits, cpu)
-	} else if hit != nil {
+	} else if finding.Title != "" {
 		err = nil
 	}
 	if finding.Level < throttledNote/throttledAlarm {
@@ -154,7 +155,7 @@ func judgeThrottling(ctx context.Context, s *check.Subject) (*check.Finding, err
 	}
 	finding.Alarm = finding.Level >= 1
 	use := fmt.Sprintf("the JVM used %.2f cores", cores(ctx, s))
-	if quota, _ := s.Metric(ctx, "jvm.container.cpu.limit"); quota != nil {
+	if quota, _ := s.Metric(ctx, "jvm.container.cpu.limit"); quota != nil && len(quota.Points) > 1 {
 		use = fmt.Sprintf("the quota is %.2f cores, and %s", quota.Min.Value, use)
 	}
 	if cpuErr == nil {
@@ -167,6 +168,8 @@ func judgeThrottling(ctx context.Context, s *check.Subject) (*check.Finding, err
 func addHeldBack(finding *check.Finding, s *check.Subject, waits, cpu *check.Profile) {
 	held := waits.Of(model.CauseThrottled)
 	if len(held) == 0 {
+		// The quota held back only the cgroup's other processes, or only outside the range.
+		finding.Level = 0
 		return
 	}
 	var times index.Ranges

@@ -103,6 +103,10 @@ func judgeDeadlock(ctx context.Context, s *check.Subject) (*check.Finding, error
 	finding := hangFinding(s, log, model.HangCycle)
 	finding.Look = s.Look(model.OffCPU)
 	finding.Look.Cause = model.CauseLock
+	// It lasts, and explains nothing from before it.
+	if since := (index.Range{From: index.At(log.Time) - check.Stretch, To: s.Life().To}).Within(s.Life()); since.Length() > 0 {
+		finding.Range = since
+	}
 	return finding, nil
 }
 

@@ -25,7 +25,7 @@ type hang struct {
 
 type hangs []hang
 
-// hangsIn returns each thread's longest wait at each place, if that is a hang, the longest first.
+// hangsIn returns the waits that are hangs, the longest first.
 func (w *waits) hangsIn(samples check.Samples) (all hangs) {
 	limit := max(min(hangLength, time.Duration(hangShare*float64(w.Length()))), minHang)
 	timed := samples.Where(func(s *check.Sample) bool { return !s.Wait.Estimated && s.Thread.ID != 0 })
@@ -36,8 +36,10 @@ func (w *waits) hangsIn(samples check.Samples) (all hangs) {
 		for _, place := range thread.By(func(s *check.Sample) string {
 			return string(s.Wait.Cause) + s.Wait.Subject() + s.Class + s.Site.String()
 		}) {
-			if when := longest(place.Samples); check.Duration(when.Length()) >= limit && place.Total() >= float64(limit) {
-				all = append(all, hang{place.Samples, when})
+			for _, whole := range wholeWaits(place.Samples) {
+				if check.Duration(whole.Length()) >= limit && place.Total() >= float64(limit) {
+					all = append(all, hang{place.Samples, whole.Range})
+				}
 			}
 		}
 	}
@@ -59,11 +61,16 @@ func partsOf(s *check.Sample) (parts []wholeWait) {
 		length := index.Millis(time.Duration(s.Value / max(s.Count, 1)).Milliseconds())
 		return []wholeWait{{index.Range{From: s.Interval.To - length, To: s.Interval.To}, s.Value, s.Count == 0}}
 	}
-	// The time of a sampled wait is as long as all those that it stands for.
-	scale := min(float64(len(s.Times))/max(s.Count, 1), 1)
+	// The time of a sampled wait is as long as all those that it stands for. One that is far longer than the rest stands for itself.
+	byLength := slices.SortedFunc(slices.Values(s.Times), func(a, b index.Range) int { return cmp.Compare(a.Length(), b.Length()) })
+	usual := 4 * byLength[(len(byLength)-1)/2].Length()
+	sampled := slices.DeleteFunc(byLength, func(when index.Range) bool { return when.Length() > usual })
+	scale := min(float64(len(sampled))/max(s.Count-float64(len(s.Times)-len(sampled)), 1), 1)
 	for i, when := range s.Times {
 		weight := float64(check.Duration(when.Length()))
-		when.From = when.To - index.Millis(scale*float64(when.Length()))
+		if when.Length() <= usual {
+			when.From = when.To - index.Millis(scale*float64(when.Length()))
+		}
 		parts = append(parts, wholeWait{when, weight, s.Count == 0 || i > 0 && i == len(s.Times)-1 && s.Interval.To-when.To < seam})
 	}
 	return parts
@@ -118,21 +125,24 @@ func (w *waits) lastsToTheEnd(when index.Range) bool {
 	return w.Observed[len(w.Observed)-1].To-when.To < 5*seam
 }
 
-// together returns one hang of each thread that hung shortly before the longest hang ended.
-func (h hangs) together() (all hangs) {
-	seen := map[string]bool{}
-	for _, one := range h {
-		thread := check.ByThread(one.Samples[0])
-		if one.when.Overlap(index.Instant(h[0].when.To-2*seam)) > 0 && !seen[thread] {
-			all, seen[thread] = append(all, one), true
+// together returns the hangs of the moment with the most of them, of those just before one of the longest ended.
+func (h hangs) together() (most hangs) {
+	const maxMoments = 64
+	for _, candidate := range h[:min(len(h), maxMoments)] {
+		moment := index.Instant(candidate.when.To - 2*seam)
+		if then := slices.DeleteFunc(slices.Clone(h), func(one hang) bool { return one.when.Overlap(moment) == 0 }); len(then) > len(most) {
+			most = then
 		}
 	}
-	return all
+	return most
 }
 
 func (h hangs) samples() (all check.Samples) {
+	seen := map[*check.Sample]bool{}
 	for _, one := range h {
-		all = append(all, one.Samples...)
+		if !seen[one.Samples[0]] {
+			all, seen[one.Samples[0]] = append(all, one.Samples...), true
+		}
 	}
 	return all
 }

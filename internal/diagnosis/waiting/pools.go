@@ -2,17 +2,22 @@ package waiting
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/jvmtap/jvmtap/internal/diagnosis/check"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/internal/query"
+	"github.com/jvmtap/jvmtap/internal/store/index"
 )
 
 const (
 	// A queue grows if it gains minGrowth tasks, and growthShare of those in each half of the time.
 	minGrowth, growthShare = 20, 0.2
+	// A pool of one thread is stuck if its queue gains loneGrowth tasks, or if it hangs for loneHang.
+	loneGrowth              = 3
+	loneHang   index.Millis = 25_000
 	// maxIdleShare is the most of its time that a pool which cannot keep up is idle.
 	maxIdleShare = 0.1
 	// unprovenLevel ranks a pool whose threads all hang, but for which no work is known to wait.
@@ -59,7 +64,7 @@ func (w *waits) stuckPools(ctx context.Context) (pools []stuckPool, err error) {
 		}
 		samples := p.stuck.samples()
 		switch {
-		case p.queue != nil && p.queue.Max.Value > 0, size > 1 && !slices.ContainsFunc(samples, outsideRequest):
+		case p.holdsUpTasks(), size > 1 && !slices.ContainsFunc(samples, outsideRequest):
 			p.level = float64(size)
 		case size > 1 && slices.ContainsFunc(samples, awaitsFuture):
 			p.level = unprovenLevel
@@ -69,6 +74,20 @@ func (w *waits) stuckPools(ctx context.Context) (pools []stuckPool, err error) {
 		pools = append(pools, p)
 	}
 	return pools, err
+}
+
+// holdsUpTasks reports whether tasks were queued while the threads hung. A lone thread often has a slow task and another that
+// is due, so with one they must pile up, or wait for long.
+func (p stuckPool) holdsUpTasks() bool {
+	if p.queue == nil {
+		return false
+	}
+	when := p.stuck[len(p.stuck)-1].when
+	during := slices.DeleteFunc(slices.Clone(p.queue.Points), func(point query.Point) bool { return point.At < when.From || point.At > when.To+5*seam })
+	if len(during) == 0 || during[len(during)-1].Value == 0 {
+		return false
+	}
+	return len(p.stuck) > 1 || during[len(during)-1].Value-during[0].Value >= loneGrowth || when.Length() >= loneHang
 }
 
 // blocking has the causes in which a thread can hang by itself, while others run.
@@ -134,6 +153,10 @@ func judgeQueues(ctx context.Context, s *check.Subject) (findings []*check.Findi
 	queues, err := executors(ctx, s, model.ExecutorQueueKey)
 	if err != nil {
 		return nil, err
+	}
+	// An idle executor has no points, so another metric must tell whether any were stored.
+	if known, _ := s.Metric(ctx, "jvm.cpu.count"); len(queues) == 0 && known == nil {
+		return nil, errors.New("the executors' queues were not recorded; a metrics pipeline turns that on")
 	}
 	completed, err := executors(ctx, s, "jvm.executor.task.completed")
 	for _, name := range check.Heaviest(queues, func(queue *query.Series) float64 { return queue.Increase }) {

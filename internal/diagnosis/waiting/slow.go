@@ -9,6 +9,7 @@ import (
 	"github.com/jvmtap/jvmtap/internal/diagnosis/check"
 	"github.com/jvmtap/jvmtap/internal/frames"
 	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/store/index"
 )
 
 const (
@@ -96,6 +97,9 @@ func (rule slowWaits) describe(ctx context.Context, w *waits, group check.Group)
 	}
 	if typical := typicalWait(requests); w.Mean(requests) >= hangShare*waitAlarm && typical >= rule.slow {
 		finding.Alarm, finding.Level = true, w.Mean(requests)*typical.Seconds()/rule.slow.Seconds()
+		if len(stuck) == 0 && rule.isUsual(ctx, w.subject, group.Key, typical) {
+			finding.Alarm, finding.Level, finding.Evidence = false, maxNoteLevel, append(finding.Evidence, "it took about as long just before, and an hour before that")
+		}
 	}
 	if threads >= waitAlarm && typicalWait(group.Samples) >= minSlower {
 		rule.compare(ctx, w, group, finding)
@@ -103,20 +107,41 @@ func (rule slowWaits) describe(ctx context.Context, w *waits, group check.Group)
 	return finding
 }
 
+// earlier returns the same waits at another time, and their mean number of threads. It has none if they are too few to go by.
+func (rule slowWaits) earlier(ctx context.Context, then *check.Subject, key string) (same check.Samples, threads float64) {
+	const minWaits = 10
+	p, err := then.Profile(ctx, model.OffCPU)
+	if err != nil {
+		return nil, 0
+	}
+	same = p.Where(func(s *check.Sample) bool { return rule.passes(s) && rule.key(s) == key })
+	if same.Count() < minWaits {
+		return nil, 0
+	}
+	return same, p.Mean(same)
+}
+
+// isUsual reports whether waits have long been as slow. The time just before is not enough, as it may be the same incident's.
+func (rule slowWaits) isUsual(ctx context.Context, s *check.Subject, key string, typical time.Duration) bool {
+	const hour index.Millis = 3_600_000
+	before := s.Before()
+	for _, then := range []*check.Subject{before, s.During(index.Range{From: before.Range.From - hour, To: before.Range.To - hour})} {
+		if same, _ := rule.earlier(ctx, then, key); 2*typicalWait(same) < typical {
+			return false
+		}
+	}
+	return true
+}
+
 // compare raises an alarm for waits that have become much longer, and hold up more threads for it. More traffic alone is none.
 func (rule slowWaits) compare(ctx context.Context, w *waits, group check.Group, finding *check.Finding) {
-	const minWaits = 10
-	earlier, err := w.subject.Before().Profile(ctx, model.OffCPU)
-	if err != nil {
-		return
-	}
-	before := earlier.Where(func(s *check.Sample) bool { return rule.passes(s) && rule.key(s) == group.Key })
+	before, threadsBefore := rule.earlier(ctx, w.subject.Before(), group.Key)
 	threads := w.Mean(group.Samples)
-	if before.Count() < minWaits || typicalWait(group.Samples) < slowerFactor*typicalWait(before) || threads < earlier.Mean(before)+waitAlarm {
+	if len(before) == 0 || typicalWait(group.Samples) < slowerFactor*typicalWait(before) || threads < threadsBefore+waitAlarm {
 		return
 	}
 	finding.Alarm, finding.Level = true, max(finding.Level, threads)
-	finding.Evidence = append(finding.Evidence, fmt.Sprintf("before, %s threads did, typically for %s", check.Average(earlier.Mean(before)), check.Span(typicalWait(before))))
+	finding.Evidence = append(finding.Evidence, fmt.Sprintf("before, %s threads did, typically for %s", check.Average(threadsBefore), check.Span(typicalWait(before))))
 }
 
 // judgeDryPools finds the pools of connections or other things that have none left to lend.
@@ -130,7 +155,7 @@ func judgeDryPools(ctx context.Context, s *check.Subject) (findings []*check.Fin
 		if pool.Key == "" || threads < dryNote || len(findings) == check.Shown {
 			continue
 		}
-		title := fmt.Sprintf("a pool is dry: %s threads wait in %s%s", check.Average(threads), frames.Short(pool.Key), eachTime(pool.Samples))
+		title := fmt.Sprintf("a pool is dry: %s threads wait in %s%s", check.Average(threads), model.Method(pool.Key).Short(), eachTime(pool.Samples))
 		finding := w.newFinding(threads/dryAlarm, title, pool.Key, pool.Samples)
 		finding.Look.Search = pool.Key
 		addPlaces(finding, pool.Samples)

@@ -77,7 +77,7 @@ func findCall(s *check.Sample, passes func(method string) bool) string {
 
 func calls(s *check.Sample, passes func(class, name string) bool) bool {
 	return findCall(s, func(method string) bool {
-		class, name, _ := strings.Cut(frames.Short(method), ".")
+		class, name, _ := strings.Cut(model.Method(method).Short(), ".")
 		return passes(class, name)
 	}) != ""
 }
@@ -93,11 +93,11 @@ func lender(s *check.Sample) string {
 		return ""
 	}
 	borrows := func(method string) bool {
-		_, name, _ := strings.Cut(frames.Short(method), ".")
+		_, name, _ := strings.Cut(model.Method(method).Short(), ".")
 		return startsWithAny(name, "borrow", "getConnection", "acquire", "lease", "checkout", "checkOut", "getResource") && frames.OriginOf(method) != frames.JDK
 	}
 	ofPool := findCall(s, func(method string) bool {
-		return borrows(method) && (strings.Contains(frames.Short(method), "Pool") || strings.Contains(method, "DataSource"))
+		return borrows(method) && (strings.Contains(model.Method(method).Short(), "Pool") || strings.Contains(method, "DataSource"))
 	})
 	if ofPool == "" && s.InRequest() {
 		return findCall(s, func(method string) bool { return borrows(method) && method != s.Site.Method() })
@@ -106,13 +106,15 @@ func lender(s *check.Sample) string {
 }
 
 // rests reports whether a thread waits for work in a way that off_cpu does not take for idle: a consumer on its empty queue,
-// or an acceptor for its turn at the socket.
+// an acceptor for its turn at the socket, or a Netty server's main method for the server's end.
 func rests(s *check.Sample) bool {
 	switch {
 	case s.InRequest():
 		return false
 	case s.Wait.Cause == model.CauseLock:
 		return calls(s, func(class, name string) bool { return name == "accept" && strings.HasPrefix(class, "ServerSocket") })
+	case s.Wait.Cause == model.CauseWait && s.Thread.Name == "main" && calls(s, func(class, _ string) bool { return class == "DefaultPromise" }):
+		return true
 	case s.Wait.Cause == model.CauseWait:
 		return calls(s, func(class, name string) bool {
 			return (strings.HasSuffix(class, "Queue") || strings.HasSuffix(class, "Deque")) && startsWithAny(name, "take", "poll")
@@ -128,7 +130,7 @@ func awaitsFuture(s *check.Sample) bool {
 		return false
 	}
 	isFuture := func(method string) bool {
-		class, _, _ := strings.Cut(frames.Short(method), ".")
+		class, _, _ := strings.Cut(model.Method(method).Short(), ".")
 		return strings.Contains(class, "Future") || strings.Contains(class, "Promise") || class == "ForkJoinTask"
 	}
 	return isFuture(findCall(s, func(method string) bool { return method == s.Site.Method() || isFuture(method) }))
@@ -168,7 +170,7 @@ func object(s *check.Sample) string {
 	case cause != model.CauseWait:
 		return "something outside Java"
 	case lender(s) != "":
-		return "the pool of " + frames.Short(lender(s))
+		return "the pool of " + model.Method(lender(s)).Short()
 	case calls(s, func(class, name string) bool { return class == "HttpClientImpl" && name == "send" }):
 		return "an HTTP response"
 	case awaitsFuture(s):
@@ -211,7 +213,9 @@ func causesOf(s *check.Sample) []check.Claim {
 }
 
 // byPlace tells waits apart by what they are for and where they are.
-func byPlace(s *check.Sample) string { return object(s) + " in " + s.Site.Method() }
+func byPlace(s *check.Sample) string {
+	return object(s) + " in " + model.Method(s.Site.Method()).InSource()
+}
 
 // threadsWait writes the start of a title, for a mean number of threads.
 func threadsWait(mean float64) string { return check.Average(mean) + " threads wait for " }
