@@ -179,6 +179,15 @@ func TestABusyStartIsNoAlarm(t *testing.T) {
 	assert.Contains(t, text, "while it started, a thread takes a whole core")
 }
 
+func TestAQueueThatHasDrainedIsFound(t *testing.T) {
+	result, text := review(t, play(t, 5, func(s *scene) {
+		queries(2, 100*ms, 100*ms)(s)
+		s.queue("http-*", []int{0, 0, 47, 92, 0}[s.number])
+	}), 0, 5)
+	assert.Equal(t, "PEER(QUEUE)", outline(result.Findings))
+	assert.Contains(t, text, "grew from 0 to 92 tasks in 20.0s")
+}
+
 func TestMoreTrafficIsAChangeButNoAlarm(t *testing.T) {
 	catalog := play(t, 9, func(s *scene) { queries(1+s.number/6*7, 100*ms, 200*ms)(s) })
 	result, text := review(t, catalog, 6, 9)

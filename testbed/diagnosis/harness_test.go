@@ -128,7 +128,8 @@ func (b *bench) judge(t *testing.T, jdk jvmtest.JDK, c incident) {
 			reports["stored"] = r.afterExit()
 		}
 		isShown := c.shownIn(live) && (c.liveOnly || c.shownIn(reports["stored"]))
-		if !isShown && attempt < maxAttempts && (c.during != nil || attempt == 1 && c.busy && c.shownIn(live)) {
+		isWorthAnother := !isShown && (c.during != nil || attempt == 1 && c.busy && c.shownIn(live)) || isStarved(live) || isStarved(reports["stored"])
+		if isWorthAnother && attempt < maxAttempts {
 			t.Logf("attempt %d showed too little:\n%s\n%s", attempt, live, reports["stored"])
 			continue
 		}
@@ -146,6 +147,11 @@ func (b *bench) judge(t *testing.T, jdk jvmtest.JDK, c incident) {
 		}
 		return
 	}
+}
+
+// isStarved reports whether the machine's other work was an incident of its own, which a report rightly ranks first.
+func isStarved(got report.Report) bool {
+	return got.Alarms() > 0 && got.Findings[0].Check == "starvation"
 }
 
 func (c incident) shownIn(got report.Report) bool { return c.want.Check == "" || got.Has(c.want) }
@@ -207,7 +213,9 @@ func (r *run) takeTurn() (end func()) {
 func (r *run) start(jdk jvmtest.JDK) *jvmtest.JVM {
 	cpu, p := jvmtest.NewCgroup(r.t, "cpu"), r.program
 	p.Flags, p.Wrapper = append(slices.Clone(p.Flags), "-Dotel.service.name="+r.service), slices.Concat(cpu.Wrapper(), p.Wrapper)
-	cpu.SetCPUWeight(weight)
+	if r.busy {
+		cpu.SetCPUWeight(weight)
+	}
 	var provoke func(*jvmtest.JVM)
 	if r.setUp != nil {
 		provoke = r.setUp(r.t, cpu, &p)
@@ -217,6 +225,8 @@ func (r *run) start(jdk jvmtest.JDK) *jvmtest.JVM {
 		return jvmtest.Launch(r.t, jdk, p)
 	}()
 	jvm.Await("ready")
+	// With this weight from the start, its compilers would starve the busy incident.
+	cpu.SetCPUWeight(weight)
 	r.ready = time.Now()
 	if provoke != nil {
 		provoke(jvm)

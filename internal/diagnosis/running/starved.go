@@ -25,6 +25,8 @@ const (
 	usualPeriod = 100 * time.Millisecond
 	// minPausesHeld is for how long the JVM's own threads must have lacked a CPU to explain its pauses.
 	minPausesHeld = 250 * time.Millisecond
+	// maxOtherPauses is the share of the time that pauses may take besides, for the lack of a CPU to be their cause.
+	maxOtherPauses = 0.1
 	// queueStep is the time within which a wait for a CPU and a CPU sample count as simultaneous.
 	queueStep index.Millis = 10
 )
@@ -80,13 +82,20 @@ func spread(grid index.Grid, samples check.Samples) {
 
 func (q runQueue) isOwn() bool { return q.meanwhile >= ownShare*max(q.available, 1) }
 
-// claimPauses makes a finding the cause of the pauses, if the JVM's own threads waited for a CPU longer than they ran, and
-// reports whether they did.
-func claimPauses(finding *check.Finding, held, cpu check.Samples) bool {
-	finding.Explains = append(finding.Explains, check.Claim{Check: "safepoint"})
+// claimPauses makes a finding the cause of the pauses, if the JVM's own threads waited for a CPU longer than they ran, and for
+// most of the paused time. It reports whether they did.
+func claimPauses(ctx context.Context, s *check.Subject, finding *check.Finding, held, cpu check.Samples) bool {
 	inVM := func(s *check.Sample) bool { return !runsJava(s) && !compiles(s) }
-	waited := held.Where(inVM).Total()
-	if waited < float64(minPausesHeld) || waited < cpu.Where(inVM).Total() {
+	waited, paused := held.Where(inVM).Total(), 0.0
+	if counter, _ := s.Metric(ctx, "jvm.safepoint.time"); counter != nil {
+		paused = counter.Increase * float64(time.Second)
+	}
+	// Pauses that would be too long even with a CPU have a cause of their own.
+	if paused-waited > maxOtherPauses*float64(s.Length()) {
+		return false
+	}
+	finding.Explains = append(finding.Explains, check.Claim{Check: "safepoint"})
+	if waited < max(float64(minPausesHeld), cpu.Where(inVM).Total(), paused/2) {
 		return false
 	}
 	finding.Explains = append(finding.Explains, check.Claim{Check: check.Pauses, Shown: true})
@@ -118,7 +127,7 @@ func judgeStarvation(ctx context.Context, s *check.Subject) (*check.Finding, err
 	finding.Look.Cause = model.CauseRunQueue
 	addVictims(finding, q.queued)
 	// Any JVM with work has some waits for a CPU.
-	explainsPauses := claimPauses(finding, q.queued, q.cpu.Samples)
+	explainsPauses := claimPauses(ctx, s, finding, q.queued, q.cpu.Samples)
 	if !explainsPauses && q.threads < used {
 		return nil, nil
 	}
@@ -146,7 +155,7 @@ func judgeThrottling(ctx context.Context, s *check.Subject) (*check.Finding, err
 	cpu, cpuErr := s.Profile(ctx, model.CPU)
 	err = cmp.Or(waitsErr, cpuErr)
 	if err == nil {
-		addHeldBack(finding, s, waits, cpu)
+		addHeldBack(ctx, finding, s, waits, cpu)
 	} else if finding.Title != "" {
 		err = nil
 	}
@@ -165,7 +174,7 @@ func judgeThrottling(ctx context.Context, s *check.Subject) (*check.Finding, err
 }
 
 // addHeldBack adds the time for which the quota kept threads from running.
-func addHeldBack(finding *check.Finding, s *check.Subject, waits, cpu *check.Profile) {
+func addHeldBack(ctx context.Context, finding *check.Finding, s *check.Subject, waits, cpu *check.Profile) {
 	held := waits.Of(model.CauseThrottled)
 	if len(held) == 0 {
 		// The quota held back only the cgroup's other processes, or only outside the range.
@@ -189,7 +198,7 @@ func addHeldBack(finding *check.Finding, s *check.Subject, waits, cpu *check.Pro
 		finding.Evidence[0] = "it ran out in " + finding.Evidence[0]
 	}
 	addVictims(finding, held)
-	claimPauses(finding, held, cpu.Samples)
+	claimPauses(ctx, s, finding, held, cpu.Samples)
 	// What is left of a quota goes to whoever is first, so the others queue.
 	finding.Explains = append(finding.Explains, check.Claim{Check: check.Starvation})
 }

@@ -76,18 +76,30 @@ func (w *waits) stuckPools(ctx context.Context) (pools []stuckPool, err error) {
 	return pools, err
 }
 
+// queued returns the readings of the queue while all threads hung.
+func (p stuckPool) queued() []query.Point {
+	if p.queue == nil {
+		return nil
+	}
+	when := p.stuck[len(p.stuck)-1].when
+	return slices.DeleteFunc(slices.Clone(p.queue.Points), func(point query.Point) bool { return point.At < when.From || point.At > when.To+5*seam })
+}
+
+func (p stuckPool) mostQueued() (tasks int64) {
+	for _, point := range p.queued() {
+		tasks = max(tasks, int64(point.Value))
+	}
+	return tasks
+}
+
 // holdsUpTasks reports whether tasks were queued while the threads hung. A lone thread often has a slow task and another that
 // is due, so with one they must pile up, or wait for long.
 func (p stuckPool) holdsUpTasks() bool {
-	if p.queue == nil {
-		return false
-	}
-	when := p.stuck[len(p.stuck)-1].when
-	during := slices.DeleteFunc(slices.Clone(p.queue.Points), func(point query.Point) bool { return point.At < when.From || point.At > when.To+5*seam })
+	during := p.queued()
 	if len(during) == 0 || during[len(during)-1].Value == 0 {
 		return false
 	}
-	return len(p.stuck) > 1 || during[len(during)-1].Value-during[0].Value >= loneGrowth || when.Length() >= loneHang
+	return len(p.stuck) > 1 || during[len(during)-1].Value-during[0].Value >= loneGrowth || p.stuck[0].when.Length() >= loneHang
 }
 
 // blocking has the causes in which a thread can hang by itself, while others run.
@@ -121,8 +133,8 @@ func judgeStuckPools(ctx context.Context, s *check.Subject) (findings []*check.F
 		if awaitsFuture(main.Samples[0]) && pool.queue != nil && pool.queue.Max.Value > 0 {
 			finding.Evidence = append(finding.Evidence, "if the futures are those of tasks in its own queue, those can never run")
 		}
-		if pool.queue != nil && pool.queue.Max.Value > 0 && !grows(pool.queue) {
-			finding.Evidence = append(finding.Evidence, "its queue held up to "+check.Counted(int64(pool.queue.Max.Value), "task"))
+		if pool.mostQueued() > 0 && !grows(pool.queue) {
+			finding.Evidence = append(finding.Evidence, "its queue was seen to hold "+check.Counted(pool.mostQueued(), "task"))
 		}
 		if i := slices.IndexFunc(dumps, func(log query.Log) bool {
 			return check.Attribute(log.Attributes, model.ExecutorNameKey).Text == pool.name
@@ -144,6 +156,22 @@ func grows(queue *query.Series) bool {
 	return early >= growthShare*queue.Increase && early <= (1-growthShare)*queue.Increase
 }
 
+// riseOf returns the part of a queue's series up to its peak, if that took long, and otherwise all. It may have drained since.
+func riseOf(queue *query.Series) *query.Series {
+	const minRise index.Millis = 15_000
+	peak := slices.Index(queue.Points, queue.Max)
+	start := peak
+	for start > 0 && queue.Points[start-1].Value < queue.Points[start].Value {
+		start--
+	}
+	if grows(queue) || peak < 0 || queue.Max.At-queue.Points[start].At < minRise {
+		return queue
+	}
+	rise := *queue
+	rise.Points, rise.First, rise.Last, rise.Increase = queue.Points[start:peak+1], queue.Points[start], queue.Max, queue.Max.Value-queue.Points[start].Value
+	return &rise
+}
+
 // judgeQueues finds the executors that get more tasks than they finish.
 func judgeQueues(ctx context.Context, s *check.Subject) (findings []*check.Finding, err error) {
 	w, err := readWaits(ctx, s)
@@ -160,8 +188,9 @@ func judgeQueues(ctx context.Context, s *check.Subject) (findings []*check.Findi
 	}
 	completed, err := executors(ctx, s, "jvm.executor.task.completed")
 	for _, name := range check.Heaviest(queues, func(queue *query.Series) float64 { return queue.Increase }) {
-		queue := queues[name]
-		pool := slices.Concat(w.Samples, w.cpu).Where(func(s *check.Sample) bool { return s.Label.Pool == name })
+		queue := riseOf(queues[name])
+		rising := index.Range{From: queue.First.At + seam, To: queue.Last.At - seam}
+		pool := slices.Concat(w.Samples, w.cpu).Where(func(s *check.Sample) bool { return s.Label.Pool == name && s.Interval.Overlap(rising) > 0 })
 		// A scheduler's queue holds tasks that are not due, and so grows while its threads are idle.
 		if !grows(queue) || len(pool) == 0 || pool.Of(model.CauseIdle).Total() > maxIdleShare*pool.Total() || len(findings) == check.Shown {
 			continue
@@ -171,7 +200,7 @@ func judgeQueues(ctx context.Context, s *check.Subject) (findings []*check.Findi
 		finding := check.AtLevel(queue.Increase/minGrowth, title, s.View(model.CPU, model.OffCPU))
 		finding.Key, finding.Lost, finding.Look = name, w.share(pool), s.Look(model.OffCPU)
 		finding.Look.Thread = name
-		if done := completed[name]; done != nil {
+		if done := completed[name]; done != nil && queue == queues[name] {
 			finding.Evidence = []string{fmt.Sprintf("the pool finished %s meanwhile", check.Counted(int64(done.Increase), "task"))}
 		}
 		if len(w.hangsIn(pool)) == 0 {

@@ -80,6 +80,8 @@ func (f *Flags) Check() error {
 		return errors.New("--last is " + f.Last.String() + "; give a time above 0")
 	case f.Last != 0 && (!f.From.IsZero() || !f.To.IsZero()):
 		return errors.New("give either --last, or --from and --to")
+	case !f.From.IsZero() && !f.To.IsZero() && !f.From.ofDay && !f.To.ofDay && f.To.Before(f.From.Time):
+		return errors.New("a range is empty, as --to lies before --from")
 	default:
 		return nil
 	}
