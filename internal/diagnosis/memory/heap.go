@@ -96,7 +96,7 @@ func judgeHeap(ctx context.Context, s *check.Subject) (*check.Finding, error) {
 		return nil, errNotStored(afterGCMetric)
 	}
 	if finding == nil {
-		return nil, nil
+		return nil, h.checkLongEnough(s)
 	}
 	finding.Next, finding.Key = s.Command("heap", "--holders"), check.RisingHeap
 	if finding == full {
@@ -110,6 +110,20 @@ func judgeHeap(ctx context.Context, s *check.Subject) (*check.Finding, error) {
 		addHolders(finding, s, h.scan, h.earlier)
 	}
 	return finding, nil
+}
+
+// checkLongEnough fails if the heap rises a little in a short range, in which a leak looks like a warm-up.
+func (h *heap) checkLongEnough(s *check.Subject) error {
+	const short, finer = 10 * time.Minute, 10
+	if h.afterGC == nil || s.Length() >= short {
+		return nil
+	}
+	rising := findRise(h.afterGC.Points, h.limit/finer)
+	if rising == nil {
+		return nil
+	}
+	return fmt.Errorf("the heap after GC rose by %s in %s, which is too short to tell a leak; choose a longer time, or run `%s`",
+		size(rising.height()), check.Span(check.Duration(rising.during().Length())), s.Command("heap", "--holders", "--diff", "60s"))
 }
 
 // fullness returns a finding if the heap was near its limit.

@@ -105,7 +105,10 @@ func describePath(path []string) string {
 	if len(path) == 1 {
 		return path[0]
 	}
-	between := slices.DeleteFunc(slices.Clone(path[1:len(path)-1]), func(frame string) bool { return frames.OriginOf(frame) == frames.JDK })
+	between := slices.DeleteFunc(slices.Clone(path[1:len(path)-1]), func(frame string) bool {
+		// That a thread holds it in a ThreadLocal, and not in its stack, says where to look.
+		return frames.OriginOf(frame) == frames.JDK && !strings.HasSuffix(frame, "hreadLocals")
+	})
 	if len(between) > check.Shown {
 		between = slices.Insert(between[len(between)-check.Shown:], 0, "…")
 	}

@@ -237,3 +237,9 @@ func TestWhatWasNotRecordedIsNotPassed(t *testing.T) {
 		assert.NotContains(t, result.Passed, name)
 	}
 }
+
+func TestASmallRiseInAShortRangeIsNotPassed(t *testing.T) {
+	result := diagnose(t, time.Second, oldGen(func(second float64) (float64, float64) { return 5 + second/5, 5 }))
+	assert.Empty(t, result.Findings)
+	assert.NotContains(t, result.Passed, check.Heap)
+}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/jvmtap/jvmtap/internal/diagnosis/check"
@@ -53,6 +54,12 @@ func (r resident) at(moment index.Millis) breakdown {
 		parts[model.MemoryPart(r[i].Attributes[partKey])] = valueAt(&r[i], moment)
 	}
 	return parts
+}
+
+// nearest returns the time of the breakdown that is closest to a moment. Those of a large process are far apart.
+func (r resident) nearest(moment index.Millis) index.Millis {
+	distance := func(p query.Point) index.Millis { return max(p.At-moment, moment-p.At) }
+	return slices.MinFunc(r[0].Points, func(a, b query.Point) int { return cmp.Compare(distance(a), distance(b)) }).At
 }
 
 func (b breakdown) sum(parts []model.MemoryPart) (total float64) {
@@ -123,7 +130,7 @@ func (r resident) growth(ctx context.Context, s *check.Subject, during index.Ran
 	}
 	compiling, err := s.During(during).Metric(ctx, "jvm.compilation.time")
 	var excuse string
-	if early := (r.at(during.From+during.Length()/2).sum(nativeParts) - first.sum(nativeParts)) / grown; early < steadyShare || early > 1-steadyShare {
+	if early := (r.at(r.nearest(during.From+during.Length()/2)).sum(nativeParts) - first.sum(nativeParts)) / grown; early < steadyShare || early > 1-steadyShare {
 		excuse = "it was not seen to grow steadily, so it may have stopped"
 	} else if 2*rises[model.StacksPart] > grown && grown < slowBytes {
 		excuse = "a pool that grows to its size does that too; a leak of threads has a finding of its own"
