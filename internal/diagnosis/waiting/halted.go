@@ -101,8 +101,8 @@ func judgeDeadlock(ctx context.Context, s *check.Subject) (*check.Finding, error
 		return nil, err
 	}
 	finding := hangFinding(s, log, model.HangCycle)
+	// No cause is chosen: a thread that awaits a class's initialisation has the cause wait, not lock.
 	finding.Look = s.Look(model.OffCPU)
-	finding.Look.Cause = model.CauseLock
 	// It lasts, and explains nothing from before it.
 	if since := (index.Range{From: index.At(log.Time) - check.Stretch, To: s.Life().To}).Within(s.Life()); since.Length() > 0 {
 		finding.Range = since
