@@ -97,6 +97,9 @@ func calledFrom(stacks string) string {
 
 func judgeOOMKill(ctx context.Context, s *check.Subject) (*check.Finding, error) {
 	kill, err := lastRecord(ctx, s, model.OOMKillLog)
+	if err != nil {
+		return nil, err
+	}
 	if kill.Name == "" {
 		// That record needs the metric of resident memory.
 		if kill, err = lastRecord(ctx, s, model.ExitLog); kill.reason() != model.OOMKillExit {
