@@ -38,7 +38,10 @@ const (
 )
 
 // The keys of the findings of Heap.
-const FullHeap, RisingHeap = "full", "rising"
+const (
+	FullHeap   = "full"
+	RisingHeap = "rising"
+)
 
 // Harm orders the alarms that do not explain each other.
 type Harm int

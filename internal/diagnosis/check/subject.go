@@ -14,6 +14,7 @@ import (
 	"github.com/jvmtap/jvmtap/internal/store/index"
 )
 
+// The lengths of time that checks look at.
 const (
 	// Stretch is the time whose stacks are read at once. A JVM that was observed for up to MaxStretch is read whole.
 	Stretch    index.Millis = 60_000
