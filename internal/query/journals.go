@@ -7,6 +7,8 @@ import (
 )
 
 // These answers come from the journals. Of a query's filters, their questions apply only the JVM.
+//
+//nolint:revive // Each is documented in package journal.
 type (
 	Series     = journal.Series
 	Point      = journal.Point

@@ -44,7 +44,7 @@ func TestObservedTimeAndEstimatesSurviveRollUps(t *testing.T) {
 	rolled.exactFiles = 0
 	q := Query{Type: model.Alloc, Range: after(-time.Hour, 2*time.Hour)}
 	storm := after(20*time.Minute, 25*time.Minute)
-	want := Coverage{index.Ranges{after(0, 10*time.Minute), storm}, index.Ranges{storm}}
+	want := Coverage{Observed: index.Ranges{after(0, 10*time.Minute), storm}, Estimated: index.Ranges{storm}}
 	for detail, files := range map[Detail]int{Screen: 90, rolled: 2} {
 		r := f.open(detail)
 		merged, err := r.Merge(t.Context(), q)
