@@ -217,9 +217,10 @@ func TestBursts(t *testing.T) {
 		text string
 	}{
 		"across an interval's end": {func(s *scene) {
-			if s.number == 0 {
+			switch s.number {
+			case 0:
 				rebuild(s).runs(sceneInterval-100*ms, 100*ms)
-			} else if s.number == 1 {
+			case 1:
 				rebuild(s).runs(0, 300*ms)
 			}
 		}, "a burst of 400ms in shop.Index.rebuild, at 03:00:09.890"},

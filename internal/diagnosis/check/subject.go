@@ -16,9 +16,10 @@ import (
 
 // The lengths of time that checks look at.
 const (
-	// Stretch is the time whose stacks are read at once. A JVM that was observed for up to MaxStretch is read whole.
-	Stretch    index.Millis = 60_000
-	MaxStretch              = 2 * Stretch
+	// Stretch is the time whose stacks are read at once.
+	Stretch index.Millis = 60_000
+	// MaxStretch is the time up to which a JVM is read whole.
+	MaxStretch = 2 * Stretch
 	// Lookback is the time before a range in which to look for a trend, or for a record that is logged now and then.
 	Lookback = 60 * Stretch
 )

@@ -117,6 +117,8 @@ func WriteText(w io.Writer, report model.Report, waitStacks bool) error {
 				ownerStack = "The lock's owner:\n" + attribute.Text
 			case attribute.Key == model.WaitCauseKey && strings.HasPrefix(e.name, attribute.Text):
 				// The name has it already.
+			case attribute.Key == model.HangSummaryKey:
+				// The stacks have it all.
 			case fitsALine(attribute.Key):
 				line += " " + strings.TrimPrefix(attribute.Key, "jvm.") + "=" + valueText(attribute)
 			}
