@@ -26,8 +26,9 @@ import (
 )
 
 const (
-	// MaxPoints is the most series of one reading. The gauge OmittedName counts the rest.
-	MaxPoints   = 1000
+	// MaxPoints is the most series of one reading.
+	MaxPoints = 1000
+	// OmittedName is the gauge that counts the rest.
 	OmittedName = "jvmtap.store.omitted_series"
 	// maxDefined is the number of series, present or not, from which an encoder starts afresh.
 	maxDefined = 4 * MaxPoints

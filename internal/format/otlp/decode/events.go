@@ -37,13 +37,6 @@ func isOurs(name string) bool {
 	return strings.HasPrefix(name, "jvm.") || strings.HasPrefix(name, "jvmtap.")
 }
 
-func text(attributes pcommon.Map, key string) string {
-	if value, ok := attributes.Get(key); ok {
-		return value.AsString()
-	}
-	return ""
-}
-
 // Traces returns each resource's spans of JVM events.
 func Traces(traces ptrace.Traces) (reports []model.Report) {
 	for _, resource := range traces.ResourceSpans().All() {
