@@ -195,7 +195,7 @@ func TestALongLogIsCutAtALine(t *testing.T) {
 	record, hung := Describe(dump)
 	require.True(t, hung)
 	assert.Equal(t, model.Text("jvm.deadlock.kind", "cycle,safepoint"), record.Attributes[0])
-	stacks := record.Attributes[1].Text
+	stacks := record.Attributes[2].Text
 	assert.LessOrEqual(t, len(stacks), maxLogBytes+len("[truncated]"))
 	assert.Regexp(t, `\n\tat App.recurse[^\n]*\n\[truncated\]$`, stacks[len(stacks)-100:])
 

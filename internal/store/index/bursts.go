@@ -18,8 +18,8 @@ const (
 	minBurst      Millis = 150
 	// minDensity is the share of the timer's ticks that must find a thread in a method. A loop that falls into step with the
 	// timer is found by every second or third.
-	minDensity = 0.75
-	// A run survives one missed tick, or a gap of up to maxGap.
+	minDensity = 0.6
+	// A run survives two missed ticks, or a gap of up to maxGap.
 	maxGap Millis = 50
 	// A method's runs are bursts if they are at most fewRuns and take at most fewRunsShare of the time, or if together they
 	// take at most manyRunsShare. More are its usual work, or the beat of a loop against the timer.
@@ -85,7 +85,7 @@ func FindBursts(threads []*ThreadSteps, period Millis, within Range) (bursts []B
 	for _, thread := range threads {
 		for steps := thread.Steps; len(steps) > 0; {
 			n := 1
-			for n < len(steps) && steps[n].At-steps[n-1].At <= max(2*f.period+f.period/2, maxGap) {
+			for n < len(steps) && steps[n].At-steps[n-1].At <= max(3*f.period+f.period/2, maxGap) {
 				n++
 			}
 			f.descend(thread, steps[:n], 0)
