@@ -51,9 +51,6 @@ type savedAnswer struct {
 
 func (s *saver) addAnswers(ctx context.Context) error {
 	for _, question := range savedQuestions {
-		if _, known := questions[question.name]; !known {
-			continue
-		}
 		ranges := []index.Range{s.service.Range}
 		if selected, found := s.dragged("select_"); found && !question.whole {
 			ranges = append(ranges, selected)
@@ -103,9 +100,6 @@ func (s *saver) addAnswer(ctx context.Context, question savedQuestion, within in
 
 // addRequests adds the request that is open, then those that the table of endpoints lists, and then those with the most time.
 func (s *saver) addRequests(ctx context.Context) {
-	if _, known := questions["request"]; !known {
-		return
-	}
 	times, extents := s.traces()
 	ids := slices.SortedFunc(maps.Keys(times), func(a, b string) int { return cmp.Or(cmp.Compare(times[b], times[a]), cmp.Compare(a, b)) })
 	open, _ := parseTraceID(s.state.Get("trace_id"))

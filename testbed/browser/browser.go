@@ -64,6 +64,9 @@ func Start(t testing.TB) *Browser {
 	return b
 }
 
+// For returns the same browser, whose failures are those of a subtest.
+func (b *Browser) For(t testing.TB) *Browser { return &Browser{t, b.tab} }
+
 // faultIn returns an error for an event that no page of ours may cause.
 func faultIn(event any) error {
 	switch event := event.(type) {

@@ -75,6 +75,12 @@ class HeatMap {
     return this.grid.cells.length / this.rows;
   }
 
+  /** The time from the first cell with an amount to the last. @returns {Span | null} */
+  get filled() {
+    const first = this.grid.cells.findIndex(Boolean), last = this.grid.cells.findLastIndex(Boolean);
+    return first < 0 ? null : { from: cellSpan(this.grid, first).from, to: cellSpan(this.grid, last).to };
+  }
+
   /** The range from the anchor to the cursor. @returns {Span} */
   get pointed() {
     const { start, step } = this.grid;

@@ -92,7 +92,7 @@ function serviceCard({ service, glance, diagnosis }, span, charts) {
   const heading = element('div', { class: 'row' }, name, element('span', { class: 'dim' }, count), ...(known ? countBadges(known) : []), ...alarmsOf(glance.all));
   const findings = known ? headlines(known, service) : [diagnosis instanceof Error ? warning(diagnosis.message) : note('Checking…')];
   return element('section', { class: known && alarmCount(known) ? 'panel serious' : 'panel' },
-    glanceRow('glance', [heading, ...findings], glance.all, span, charts), ...(several ? jvmRows(service, glance, span, charts) : []),
+    glanceRow('glance', [heading, ...findings, ...compareLinks(service)], glance.all, span, charts), ...(several ? jvmRows(service, glance, span, charts) : []),
     ...warnings([damageWarning(glance.damage)]));
 }
 

@@ -12,8 +12,8 @@ let lastRequest = null;
 /** @type {View} */
 const requestView = {
   key: 'request', title: 'Request', controls: [], timeless: true,
-  offered: ({ query }) => Boolean(query.trace_id),
-  preferred: ({ query }) => Boolean(query.trace_id),
+  offered: ({ query }) => Boolean(query.trace_id) && holdsRequest(query.trace_id),
+  preferred: ({ query }) => Boolean(query.trace_id) && holdsRequest(query.trace_id),
   async draw(context) {
     if (!holdsRequest(context.query.trace_id)) return drawStacksOfRequest(context);
     const request = await askRequest(context);

@@ -153,5 +153,6 @@ function savedWarnings(shown) {
   return [
     beyond && `This file holds only ${formatRange(service)}. The time outside that is left out.`,
     Boolean(page.saved.pid && !get('pid')) && `This file holds only pid ${page.saved.pid}, so every figure is of that JVM alone.`,
+    Boolean(get('trace_id')) && !holdsRequest(get('trace_id')) && 'This file holds only the stacks of this request. Only the slowest have a view of their own.',
   ];
 }

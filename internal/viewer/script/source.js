@@ -58,6 +58,5 @@ const server = {
   spent: ({ service, pid, from, to }) => ask('spent', encodeQuery({ service, pid, from, to })),
   events: ({ service, pid, from, to }, mark) => ask('events', encodeQuery({ service, pid, from, to, mark })),
   stacks: (query) => ask('stacks', encodeQuery(query)),
-  endpoints: ({ service, pid, endpoint, version, from, to }) => ask('endpoints', encodeQuery({ service, pid, endpoint, version, from, to })),
   trace: (id) => ask('trace', new URLSearchParams({ trace_id: id })),
 };

@@ -134,10 +134,11 @@ function setTimelineButtons(data, shown, { selection, base }) {
     const from = Math.max(data.from, Math.min(Math.round(centre - width / 2), data.to - width));
     return { ...encodeRange('', { from, to: from + width }), last: '' };
   };
-  const inner = selection ? around(middle(selection), Math.max(Math.min(length / 2, 1.5 * lengthOf(selection)), lengthOf(selection), length / 30)) : around(middle(shown), length / 4);
+  /** @param {Span | null} span */
+  const inner = (span) => (span ? around(middle(span), Math.max(Math.min(length / 2, 1.5 * lengthOf(span)), lengthOf(span), length / 30)) : around(middle(shown), length / 4));
   /** @type {[string, Changes, boolean][]} */
   const buttons = [
-    ['zoom-in', inner, length > MIN_WINDOW],
+    ['zoom-in', inner(selection), length > MIN_WINDOW],
     ['zoom-out', around(middle(shown), 4 * length), shown.from > data.from || shown.to < data.to],
     ['earlier', around(middle(shown) - length / 2, length), shown.from > data.from],
     ['later', around(middle(shown) + length / 2, length), shown.to < data.to],
@@ -146,5 +147,7 @@ function setTimelineButtons(data, shown, { selection, base }) {
   ];
   // A button that is really disabled would drop the focus.
   for (const [id, changes, enabled] of buttons) Object.assign(byId(id), { onclick: () => enabled && go(changes), ariaDisabled: String(!enabled) });
+  // A request is a small part of the intervals that are shown for it.
+  if (get('trace_id') && !selection && length > MIN_WINDOW) byId('zoom-in').onclick = () => go(inner(heatMap.filled));
   byId('compare').ariaPressed = String(Boolean(get('compare') || base));
 }

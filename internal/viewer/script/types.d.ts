@@ -62,7 +62,6 @@ interface Source {
   spent(query: Query): Promise<Spent>;
   events(query: Query, mark: string): Promise<Events>;
   stacks(query: Query): Promise<Stacks>;
-  endpoints(query: Query): Promise<Endpoints>;
   trace(id: string): Promise<Place>;
 }
 
