@@ -73,7 +73,10 @@ func (t *frameTable) keys(p *profile.Profile) func(*profile.Sample) stackKey {
 					*part = binary.AppendUvarint(*part, uint64(t.number(frame)))
 				}
 			}
-			key = append(key, *part...)
+			// A part is two or three bytes, which a loop copies faster than a call does.
+			for _, b := range *part { //nolint:staticcheck // See above.
+				key = append(key, b)
+			}
 		}
 		return stackKey(key)
 	}

@@ -233,6 +233,7 @@ func (s *scanner) matches(f store.File, p *profile.Profile, x index.Index) (matc
 		untimed.interval = x.Within(s.query.Range)
 		untimed.share = float64(untimed.interval.Length()) / float64(x.Length())
 	}
+	matches = make([]match, 0, len(p.Sample))
 	ticks := map[int][]int{}
 	for i, sample := range x.Ticks.Samples {
 		ticks[int(sample)] = append(ticks[int(sample)], i)

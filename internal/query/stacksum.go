@@ -3,6 +3,7 @@ package query
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/google/pprof/profile"
 
@@ -29,7 +30,10 @@ type weighted struct {
 var thinner = pprof.Thinner[weighted]{
 	Group: func(w weighted) int64 { return int64(slices.Index(model.WaitCauses, w.label.Cause)) },
 	Compare: func(a, b weighted) int {
-		return cmp.Or(cmp.Compare(a.stack, b.stack), cmp.Compare(a.when.From, b.when.From), cmp.Compare(a.label.Pool, b.label.Pool))
+		if order := strings.Compare(string(a.stack), string(b.stack)); order != 0 {
+			return order
+		}
+		return cmp.Or(cmp.Compare(a.when.From, b.when.From), cmp.Compare(a.label.Pool, b.label.Pool))
 	},
 	Cost:   func(w weighted) int { return entryBytes + len(w.stack) },
 	Weight: func(w weighted) float64 { return max(w.value, -w.value) },

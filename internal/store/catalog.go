@@ -23,8 +23,9 @@ const (
 
 // Catalog knows which files exist.
 type Catalog struct {
-	// folders are listed again for every query, using only the files' names.
+	// folders are listed again whenever they have changed, using only the files' names.
 	folders []string
+	listed  *folderCache
 	// files were read once, to learn what they hold.
 	files []File
 	// journals are those of a Memory.
@@ -42,6 +43,7 @@ type indexKey struct {
 
 func newCatalog() *Catalog {
 	return &Catalog{
+		listed:  newFolderCache(),
 		indexes: bounded.NewSized[indexKey](maxCachedIndexes, maxCachedBytes, index.Index.Size), longNames: bounded.New[string, string](maxLongNames),
 	}
 }
@@ -60,8 +62,11 @@ func (c *Catalog) Index(f File) (index.Index, error) {
 	return x, err
 }
 
-// Forget frees the cached indexes.
-func (c *Catalog) Forget() { c.indexes.Clear() }
+// Forget frees what is cached.
+func (c *Catalog) Forget() {
+	c.indexes.Clear()
+	c.listed.folders.Clear()
+}
 
 // Each visits one service's profiles, or all when service is empty. It leaves out the roll-ups.
 func (c *Catalog) Each(service string, visit func(File)) error {
@@ -78,6 +83,7 @@ type visitor struct {
 	profile, rollup func(File)
 	// journals are by the layout of their names.
 	journals map[string]func(File)
+	listed   *folderCache
 }
 
 func (v visitor) journal(f File) {
@@ -98,6 +104,7 @@ func (c *Catalog) walk(service string, v visitor) error {
 			v.journal(f)
 		}
 	}
+	v.listed = c.listed
 	err := c.eachFolder(func(folder serviceFolder) error {
 		if service != "" && service != folder.service {
 			return nil
@@ -114,13 +121,11 @@ func (c *Catalog) walk(service string, v visitor) error {
 func (v visitor) folder(in serviceFolder) error {
 	root, folder, service := in.root, in.name, in.service
 	if v.profile != nil {
-		for base, err := range names(root, folder) {
-			if err != nil {
-				return err
-			}
-			if name, ok := ParseName(base); ok {
-				v.profile(File{Name: name, Service: service, Separate: in.separate, Folder: root.Name(), Path: filepath.Join(folder, base)})
-			}
+		err := v.listed.each(in, func(f storedFile) {
+			v.profile(File{Name: f.Name, Service: service, Separate: in.separate, Folder: root.Name(), Path: f.path})
+		})
+		if err != nil {
+			return err
 		}
 	}
 	if v.rollup == nil && v.journals == nil {

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
-	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +12,7 @@ import (
 	"syscall"
 
 	"github.com/google/pprof/profile"
+	"github.com/klauspost/compress/gzip"
 
 	"github.com/jvmtap/jvmtap/internal/format/pprof"
 	"github.com/jvmtap/jvmtap/internal/store/index"
@@ -97,7 +97,10 @@ func (f File) decompress(read func(io.Reader) error) error {
 // Content returns the file's pprof message.
 func (f File) Content() (data []byte, err error) {
 	err = f.decompress(func(message io.Reader) (err error) {
-		data, err = io.ReadAll(io.LimitReader(message, MaxFileBytes+1))
+		const usualRatio = 5
+		buffer := bytes.NewBuffer(make([]byte, 0, min(usualRatio*f.Size(), MaxFileBytes)+bytes.MinRead))
+		_, err = buffer.ReadFrom(io.LimitReader(message, MaxFileBytes+1))
+		data = buffer.Bytes()
 		if len(data) > MaxFileBytes {
 			return fmt.Errorf("it holds more than %d MiB; open it with go tool pprof", MaxFileBytes>>20)
 		}

@@ -59,7 +59,7 @@ func (s *scene) checkTwoFiles(t *testing.T) {
 
 func (s *scene) checkOverlappingPaths(t *testing.T) {
 	_, home := s.view(t, s.folder, filepath.Join(s.folder, "shop"), s.files(t, "cpu", s.first)[1])
-	s.openService(home, "shop", "&view=table")
+	s.openService(home, "shop", "&view=table&search=alpha")
 	assertCPU(t, s.alpha.cpu, row(t, s.page, "Figures.alpha")[2])
 	paused := s.page.Text("#paused-name")
 	s.open("")

@@ -2,6 +2,7 @@ package viewer
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -66,7 +67,8 @@ func (s *scene) checkSavedViews(t *testing.T) {
 		{"&trace_id=" + s.traceID, "#stacks", "GET /order"},
 	} {
 		s.open(all.as("") + view.state)
-		live := s.page.Text(view.selector)
+		// A file does not offer the threads of another range.
+		live := strings.Replace(s.page.Text(view.selector), "All threads at that time\n", "", 1)
 		assert.Contains(t, live, view.has, view.state)
 		s.page.Open(file + "#service=shop" + view.state)
 		assert.Equal(t, live, s.page.Text(view.selector), view.state)

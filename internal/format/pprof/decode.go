@@ -34,10 +34,11 @@ func (d *Decoder) Sample(s *profile.Sample) model.Sample {
 		d.locations = map[*profile.Location]*model.Location{}
 	}
 	for i, location := range s.Location {
-		if d.locations[location] == nil {
-			d.locations[location] = decodeLocation(location)
-		}
 		out.Stack[i] = d.locations[location]
+		if out.Stack[i] == nil {
+			out.Stack[i] = decodeLocation(location)
+			d.locations[location] = out.Stack[i]
+		}
 	}
 	return out
 }

@@ -28,7 +28,7 @@ type Thinner[T any] struct {
 
 // Thin returns items of about the budget's cost, or less, in the memory of the given ones.
 func (t Thinner[T]) Thin(items []T, budget int) []T {
-	slices.SortFunc(items, func(a, b T) int { return cmp.Or(cmp.Compare(t.Group(a), t.Group(b)), t.Compare(a, b)) })
+	items = t.sorted(items)
 	threshold := t.threshold(items, budget)
 	random := rand.New(rand.NewPCG(uint64(len(items)), math.Float64bits(threshold))) // The same question gets the same answer.
 	kept, open, run := items[:0], -1, 0.0
@@ -50,6 +50,28 @@ func (t Thinner[T]) Thin(items []T, budget int) []T {
 	}
 	clear(items[len(kept):])
 	return kept
+}
+
+// sorted orders items by group, and then by Compare. It asks for each one's group only once, since that can be dear.
+func (t Thinner[T]) sorted(items []T) []T {
+	type placed struct {
+		group int64
+		item  *T
+	}
+	copies, order := slices.Clone(items), make([]placed, len(items))
+	for i := range copies {
+		order[i] = placed{t.Group(copies[i]), &copies[i]}
+	}
+	slices.SortFunc(order, func(a, b placed) int {
+		if a.group != b.group {
+			return cmp.Compare(a.group, b.group)
+		}
+		return t.Compare(*a.item, *b.item)
+	})
+	for i, p := range order {
+		items[i] = *p.item
+	}
+	return items
 }
 
 func (t Thinner[T]) threshold(items []T, budget int) float64 {
