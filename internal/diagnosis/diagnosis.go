@@ -64,6 +64,9 @@ func Diagnose(ctx context.Context, catalog *store.Catalog, request Request) (*Re
 		if cpu, err := s.Profile(ctx, model.CPU); err == nil {
 			result.Samples += int64(math.Round(cpu.Count()))
 		}
+		if len(stretches) > 1 {
+			source.ForgetProfiles()
+		}
 	}
 	if result.Changes, err = listChanges(ctx, reader, request, jvms, changes); err != nil {
 		return nil, err

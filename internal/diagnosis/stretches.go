@@ -17,8 +17,12 @@ const (
 	maxPeaks, maxCues = 5, 3
 	// minStretch keeps a moment's work from looking like a steady load.
 	minStretch index.Millis = 20_000
-	// minExcess is by how many threads or cores a stretch must exceed the usual to be a peak.
-	minExcess = 0.05
+	// minExcess is by how many threads or cores a stretch must exceed the usual to be a peak, and minExcessShare by
+	// what share of that. Less is the noise of a steady load, which the last stretch stands for.
+	minExcess, minExcessShare = 0.05, 0.3
+	// From busyCores on, busyStretch has samples enough.
+	busyCores                = 2
+	busyStretch index.Millis = 30_000
 	// usualQuantile is low, so that trouble which fills most of a range still stands out from the rest.
 	usualQuantile = 0.2
 	// cpuCause stands for the time on a CPU, beside the causes of waiting.
@@ -36,6 +40,7 @@ type stretch struct {
 type peak struct {
 	stretch
 	score float64
+	cause model.WaitCause
 }
 
 // chooseStretches returns the times at which to run the checks of rates: each JVM's last minute, and the minutes in which
@@ -68,7 +73,14 @@ func chooseStretches(ctx context.Context, jvms []*examined) (chosen []stretch, e
 		}
 	}
 	for _, p := range peaks {
-		add(p.stretch, maxPeaks)
+		if len(chosen) == maxPeaks {
+			break
+		}
+		s, err := p.narrowed(ctx)
+		if err != nil {
+			return nil, err
+		}
+		add(s, maxPeaks)
 	}
 	for _, s := range cues {
 		add(s, maxPeaks+maxCues)
@@ -77,6 +89,25 @@ func chooseStretches(ctx context.Context, jvms []*examined) (chosen []stretch, e
 		add(stretch{Subject: jvm.End()}, len(chosen)+1)
 	}
 	return chosen, nil
+}
+
+// narrowed returns the highest part of a busy JVM's peak, whose stacks are slow to read.
+func (p peak) narrowed(ctx context.Context) (stretch, error) {
+	if p.Range.Length() <= busyStretch {
+		return p.stretch, nil
+	}
+	spent, err := p.Reader.Spent(ctx, p.Query())
+	if cores, _ := threadsIn(spent, cpuCause); err != nil || cores < busyCores {
+		return p.stretch, err
+	}
+	l, width := load{Grid: gridsOf(spent)[p.cause]}, int(busyStretch/spent.CPU.Step)
+	if len(l.Cells) < width {
+		return p.stretch, nil
+	}
+	first, _ := l.highest(width)
+	part := stretch{p.During(l.span(first, first+width).Within(p.Range)), p.episode}
+	part.Began = p.Began
+	return part, nil
 }
 
 func gridsOf(spent query.Spent) map[model.WaitCause]index.Grid {
@@ -181,14 +212,14 @@ func findPeaks(s *check.Subject, cause model.WaitCause, grid index.Grid) (peaks 
 	for range 2 {
 		from, mean := l.highest(width)
 		excess := mean - l.usual
-		if excess < minExcess {
+		if excess < max(minExcess, minExcessShare*l.usual) {
 			break
 		}
 		to := min(from+width, len(l.Cells))
 		first, end := l.around(from, to, l.usual+excess/2)
 		episode, within := l.span(first, end).Within(s.Life()), l.span(max(from, first), min(to, end))
 		within.To = within.From + min(max(within.Length(), minStretch), check.MaxStretch)
-		p := peak{stretch{s.During(within.Within(s.Life())), episode}, urgency(cause) * excess * excess / (l.usual + excess)}
+		p := peak{stretch{s.During(within.Within(s.Life())), episode}, urgency(cause) * excess * excess / (l.usual + excess), cause}
 		p.Began = episode.From
 		// A JVM is busy when it starts, and that must not push real trouble aside.
 		if episode.From < index.At(s.Resource.StartTime.Add(time.Minute)) {

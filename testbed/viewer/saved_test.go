@@ -60,7 +60,7 @@ func (s *scene) checkSavedViews(t *testing.T) {
 	s.open(all.as(""))
 	file := save(t, s.page)
 	for _, view := range []struct{ state, selector, has string }{
-		{"", "#findings", "found nothing"},
+		{"", "#findings", "stopped"},
 		{"", "#spent-key", "CPU"},
 		{"&view=endpoints", "#stacks", "GET /order"},
 		{"&view=threads", "#stacks", "rival-"},

@@ -54,7 +54,8 @@ type Subject struct {
 	// Began is when the trouble of a stretch began, which may be before Range. It is zero for the start of Range.
 	Began index.Millis
 
-	logs *query.Logs
+	logs   *query.Logs
+	pauses *[]query.Pauses
 }
 
 // NewSubject returns a subject that has yet to be described.
@@ -64,6 +65,9 @@ func (s *Source) NewSubject(jvm model.JVMID, within index.Range) *Subject {
 	}
 	return &Subject{Source: s, JVM: jvm, Range: within}
 }
+
+// ForgetProfiles frees those that have been read.
+func (s *Source) ForgetProfiles() { s.profiles.Clear() }
 
 // Query selects the subject's JVM and range, for a question to its Reader.
 func (s *Subject) Query() query.Query { return query.Query{Range: s.Range, JVM: s.JVM} }
@@ -82,7 +86,7 @@ func (s *Subject) Life() index.Range {
 // During returns the same JVM in a part of the range.
 func (s *Subject) During(within index.Range) *Subject {
 	part := *s
-	part.Range, part.Observed, part.Began, part.logs = within, nil, 0, nil
+	part.Range, part.Observed, part.Began, part.logs, part.pauses = within, nil, 0, nil, nil
 	for _, observed := range s.Observed {
 		part.Observed = part.Observed.Add(observed.Within(within))
 	}
@@ -137,6 +141,18 @@ func (s *Subject) Logs(ctx context.Context, name string) (records []query.Log, c
 		s.logs = &logs
 	}
 	return slices.DeleteFunc(slices.Clone(s.logs.Records), func(log query.Log) bool { return log.Name != name }), s.logs.Counts[name], nil
+}
+
+// Pauses returns the JVM's pauses, which are none if they were not observed. Checks share them, and must not change them.
+func (s *Subject) Pauses(ctx context.Context) ([]query.Pauses, error) {
+	if s.pauses == nil {
+		pauses, err := s.Reader.Pauses(ctx, s.Query())
+		if err != nil {
+			return nil, err
+		}
+		s.pauses = &pauses
+	}
+	return *s.pauses, nil
 }
 
 // Look returns a pointer to all of the subject's samples of a type. The caller may add filters.

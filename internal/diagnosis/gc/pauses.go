@@ -36,7 +36,7 @@ type pauses struct {
 }
 
 func readPauses(ctx context.Context, s *check.Subject) (pauses, error) {
-	all, err := s.Reader.Pauses(ctx, s.Query())
+	all, err := s.Pauses(ctx)
 	if err != nil {
 		return pauses{}, err
 	}

@@ -48,7 +48,7 @@ func fallback(p *model.Pause) string {
 }
 
 func pauseCauses(ctx context.Context, s *check.Subject) ([]query.PauseCause, error) {
-	pauses, err := s.Reader.Pauses(ctx, s.Query())
+	pauses, err := s.Pauses(ctx)
 	if len(pauses) == 0 {
 		return nil, err
 	}
