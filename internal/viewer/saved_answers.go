@@ -16,7 +16,9 @@ import (
 // The limits of the requests in a saved page; docs/viewer.md lists them.
 const (
 	maxSavedRequests = 100
-	requestsTime     = 10 * time.Second
+	// maxUnlisted is how many of them are chosen by their samples, which needs no stored spans.
+	maxUnlisted  = 10
+	requestsTime = 10 * time.Second
 )
 
 // savedQuestion says which answers to a question a saved page holds: those for its range and for the dragged one, with
@@ -104,7 +106,7 @@ func (s *saver) addRequests(ctx context.Context) {
 	ids := slices.SortedFunc(maps.Keys(times), func(a, b string) int { return cmp.Or(cmp.Compare(times[b], times[a]), cmp.Compare(a, b)) })
 	open, _ := parseTraceID(s.state.Get("trace_id"))
 	added, began := map[string]bool{"": true}, time.Now()
-	for _, id := range slices.Concat([]string{open}, s.listedTraces(), ids) {
+	for _, id := range slices.Concat([]string{open}, s.listedTraces(), ids[:min(len(ids), maxUnlisted)]) {
 		if len(added) > maxSavedRequests || time.Since(began) > requestsTime {
 			return
 		}

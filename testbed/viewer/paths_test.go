@@ -53,7 +53,7 @@ func (s *scene) checkTwoFiles(t *testing.T) {
 		assertCPU(t, s.beta.cpu, s.total())
 		assert.Contains(t, s.page.Text("#summary"), "against before/cpu.pprof")
 		scale := s.beta.millis() / s.alpha.millis()
-		assert.InDelta(t, -scale*s.alpha.cpu, millis(t, row(t, s.page, "Figures.alpha")[2]), scale*sampled(s.alpha.cpu, sceneHertz))
+		assert.InDelta(t, -scale*s.alpha.cpu, millis(t, row(t, s.page, "Figures.alpha")[3]), scale*sampled(s.alpha.cpu, sceneHertz))
 	}
 }
 
