@@ -20,9 +20,8 @@ const (
 	// minExcess is by how many threads or cores a stretch must exceed the usual to be a peak, and minExcessShare by
 	// what share of that. Less is the noise of a steady load, which the last stretch stands for.
 	minExcess, minExcessShare = 0.05, 0.3
-	// From busyCores on, busyStretch has samples enough.
-	busyCores                = 2
-	busyStretch index.Millis = 30_000
+	// busyCores is the mean use of CPU from which a JVM is check.Subject.Busy.
+	busyCores = 4
 	// usualQuantile is low, so that trouble which fills most of a range still stands out from the rest.
 	usualQuantile = 0.2
 	// cpuCause stands for the time on a CPU, beside the causes of waiting.
@@ -49,7 +48,9 @@ func chooseStretches(ctx context.Context, jvms []*examined) (chosen []stretch, e
 	var peaks []peak
 	var cues []stretch
 	for _, jvm := range jvms {
-		if jvm.Life().Length() <= check.MaxStretch {
+		cores, _ := threadsIn(jvm.spent, cpuCause)
+		jvm.Busy = cores >= busyCores
+		if jvm.IsReadWhole() {
 			continue
 		}
 		for cause, grid := range gridsOf(jvm.spent) {
@@ -91,16 +92,16 @@ func chooseStretches(ctx context.Context, jvms []*examined) (chosen []stretch, e
 	return chosen, nil
 }
 
-// narrowed returns the highest part of a busy JVM's peak, whose stacks are slow to read.
+// narrowed returns the highest part of a busy JVM's peak.
 func (p peak) narrowed(ctx context.Context) (stretch, error) {
-	if p.Range.Length() <= busyStretch {
+	if !p.Busy || p.Range.Length() <= p.Stretch() {
 		return p.stretch, nil
 	}
 	spent, err := p.Reader.Spent(ctx, p.Query())
-	if cores, _ := threadsIn(spent, cpuCause); err != nil || cores < busyCores {
+	if err != nil {
 		return p.stretch, err
 	}
-	l, width := load{Grid: gridsOf(spent)[p.cause]}, int(busyStretch/spent.CPU.Step)
+	l, width := load{Grid: gridsOf(spent)[p.cause]}, int(p.Stretch()/spent.CPU.Step)
 	if len(l.Cells) < width {
 		return p.stretch, nil
 	}
@@ -126,7 +127,7 @@ func cuedStretches(ctx context.Context, s *check.Subject) (cued []stretch, err e
 			return nil, err
 		}
 		if from := moment - minStretch; moment != 0 {
-			cued = append(cued, stretch{Subject: s.During(index.Range{From: from, To: from + check.Stretch}.Within(s.Life()))})
+			cued = append(cued, stretch{Subject: s.During(index.Range{From: from, To: from + s.Stretch()}.Within(s.Life()))})
 		}
 	}
 	return cued, nil
@@ -186,6 +187,17 @@ func (l load) highest(width int) (first int, mean float64) {
 	return first, mean
 }
 
+// usualMean is like usual, but of the means of so many adjacent cells, which vary less than single ones.
+func (l load) usualMean(width int) float64 {
+	var means []float64
+	for cells := range slices.Chunk(l.Cells, width) {
+		_, mean := load{Grid: index.Grid{Cells: cells}}.highest(len(cells))
+		means = append(means, mean)
+	}
+	slices.Sort(means)
+	return means[int(usualQuantile*float64(len(means)))]
+}
+
 // around returns the cells in and next to some others that exceed a height, across dips that are shorter than minStretch.
 func (l load) around(from, to int, height float64) (first, end int) {
 	for l.Cells[from] < height && from < to-1 {
@@ -209,10 +221,11 @@ func (l load) around(from, to int, height float64) (first, end int) {
 // findPeaks returns the highest stretches of the two highest episodes of one cause.
 func findPeaks(s *check.Subject, cause model.WaitCause, grid index.Grid) (peaks []peak) {
 	l, width := newLoad(grid, s.Observed), int(max(check.Stretch/grid.Step, 1))
+	noise := (1 + minExcessShare) * l.usualMean(width)
 	for range 2 {
 		from, mean := l.highest(width)
 		excess := mean - l.usual
-		if excess < max(minExcess, minExcessShare*l.usual) {
+		if excess < minExcess || mean < noise {
 			break
 		}
 		to := min(from+width, len(l.Cells))

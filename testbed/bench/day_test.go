@@ -57,7 +57,7 @@ func BenchmarkDay(b *testing.B) {
 		open(profile, dayStart, 24*time.Hour)
 		// Of all ranges, this one takes the most files.
 		open(profile, dayStart.Truncate(6*time.Hour).Add(6*time.Hour+5*time.Second), 18*time.Hour-10*time.Second)
-		for _, length := range []time.Duration{23 * time.Hour, 6 * time.Hour, time.Hour, 25 * time.Minute, 5 * time.Minute, time.Minute, 400 * time.Millisecond} {
+		for _, length := range []time.Duration{23 * time.Hour, 6 * time.Hour, time.Hour, 25 * time.Minute, 5 * time.Minute, 2 * time.Minute, time.Minute, 400 * time.Millisecond} {
 			open(profile, dayStart.Add(time.Duration(random.Int64N(int64(24*time.Hour-length)))), length)
 		}
 	}

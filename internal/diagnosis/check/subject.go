@@ -51,6 +51,8 @@ type Subject struct {
 	Running bool
 	// Ended is when it was last seen in the whole range of the diagnosis.
 	Ended index.Millis
+	// Busy means that half a stretch has samples enough, and a whole one would be slow to read.
+	Busy bool
 	// Began is when the trouble of a stretch began, which may be before Range. It is zero for the start of Range.
 	Began index.Millis
 
@@ -98,11 +100,22 @@ func (s *Subject) Since(earlier index.Millis) *Subject {
 	return s.During(index.Range{From: s.Range.From - earlier, To: s.Range.To})
 }
 
+// Stretch returns the time whose stacks are read at once for this JVM.
+func (s *Subject) Stretch() index.Millis {
+	if s.Busy {
+		return Stretch / 2
+	}
+	return Stretch
+}
+
+// IsReadWhole reports whether the JVM was observed so briefly that all of it is one stretch.
+func (s *Subject) IsReadWhole() bool { return s.Life().Length() <= 2*s.Stretch() }
+
 // End returns the JVM in its last stretch.
 func (s *Subject) End() *Subject {
 	life := s.Life()
-	if life.Length() > MaxStretch {
-		life.From = life.To - Stretch
+	if !s.IsReadWhole() {
+		life.From = life.To - s.Stretch()
 	}
 	return s.During(life)
 }
@@ -114,7 +127,7 @@ func (s *Subject) Before() *Subject {
 	if s.Began != 0 {
 		end = min(end, s.Began)
 	}
-	return s.During(index.Range{From: end - Stretch, To: end})
+	return s.During(index.Range{From: end - s.Stretch(), To: end})
 }
 
 // Series returns a metric's series for each value of the attributes in by. One that was not observed has none.
