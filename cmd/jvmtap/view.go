@@ -4,16 +4,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
 	"github.com/jvmtap/jvmtap/internal/store"
 	"github.com/jvmtap/jvmtap/internal/viewer"
 )
-
-// viewMemory is the heap that the viewer may fill with the garbage of the files that it reads. It exceeds that if it must.
-const viewMemory = 160 << 20
 
 func viewCommand() *cobra.Command {
 	var endpoint string
@@ -35,10 +31,7 @@ The address that it prints has a token, without which the viewer lets nobody in.
 			if err != nil {
 				return err
 			}
-			if os.Getenv("GOMEMLIMIT") == "" {
-				debug.SetGCPercent(400)
-				debug.SetMemoryLimit(viewMemory)
-			}
+			viewer.LimitGarbage()
 			var token viewer.Token
 			if !noToken {
 				token = userToken()

@@ -95,19 +95,20 @@ func TestStoredProfilesOpenWhole(t *testing.T) {
 func checkOpensWhole(t *testing.T, folder string) {
 	home := view(t, "testdata/"+folder)
 	front, _ := get(t, home)
-	series := map[[2]string][]*profile.Profile{}
+	series := map[[3]string][]*profile.Profile{}
 	snapshots := map[string]bool{}
 	for _, path := range slices.Backward(testdata(t, folder+"/*/*.pb.gz")) {
 		service, err := url.PathUnescape(filepath.Base(filepath.Dir(path)))
 		require.NoError(t, err)
 		name := strings.Split(filepath.Base(path), "-")
 		kind, pid := name[0], name[1]
-		key := [2]string{service, kind}
+		key := [3]string{service, kind}
 		if kind == "heap" {
 			if snapshots[pid] {
 				continue // Only the newest of each process is shown.
 			}
-			snapshots[pid] = true
+			// The heap of a process that has ended is not added to the others, so each is asked for.
+			snapshots[pid], key[2] = true, pid
 		}
 		series[key] = append(series[key], collector.ReadProfile(t, path))
 	}
@@ -115,7 +116,7 @@ func checkOpensWhole(t *testing.T, folder string) {
 		assert.Contains(t, front, key[0])
 		want := contents(files...)
 		require.NotEmpty(t, want, key)
-		assert.Equal(t, want, contents(download(t, home+"view?"+url.Values{"service": {key[0]}, "type": {key[1]}}.Encode())), key)
+		assert.Equal(t, want, contents(download(t, home+"view?"+url.Values{"service": {key[0]}, "type": {key[1]}, "pid": {key[2]}}.Encode())), key)
 	}
 }
 
