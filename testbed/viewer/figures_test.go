@@ -101,10 +101,10 @@ func (s *scene) shown() period {
 func (s *scene) checkNewTrace(t *testing.T) {
 	s.page.Fill("#trace_id", s.traceID)
 	require.Contains(t, s.page.URL(), s.traceID, s.page.Text("#problem"))
-	follow(s.page, "#view-flame", "")
+	s.page.Follow("#view-flame", "")
 	assertCPU(t, s.request.cpu, s.total())
 	whole := s.total()
-	follow(s.page, "#zoom-in", "")
+	s.page.Follow("#zoom-in", "")
 	assert.Equal(t, whole, s.total(), "Zoom in keeps all of the request")
 	assert.WithinRange(t, s.shown().middle(), s.request.from, s.request.to)
 }

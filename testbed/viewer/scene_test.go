@@ -146,9 +146,9 @@ func (s *scene) recordLive(t *testing.T) {
 	s.awaitStored(t, "off_cpu", s.first, s.steady.to)
 	s.collector.Stop()
 	s.gap = during(func() {
-		follow(s.page, "#type-alloc", "")
+		s.page.Follow("#type-alloc", "")
 		assert.Contains(t, s.page.Text("#connection"), "does not answer")
-		follow(s.page, "#type-cpu", "")
+		s.page.Follow("#type-cpu", "")
 		time.Sleep(sceneInterval)
 	})
 	s.observe(t, address, true)
