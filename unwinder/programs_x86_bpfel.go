@@ -157,10 +157,22 @@ type bpfJvm struct {
 		Owners       bool
 		UsesBitset   bool
 		Epoch        uint32
+		ShortBelow   uint64
 		Finest       uint64
+		Coarsest     uint64
 		Shortest     uint64
 		Thresholds   [13]uint64
-		Layout       struct {
+		ShortWaits   struct {
+			_               structs.HostLayout
+			WindowStart     uint64
+			WindowFrames    uint64
+			Interval        uint64
+			Run             int32
+			RunLeft         int32
+			RunPick         int32
+			FramesPerWindow uint32
+		}
+		Layout struct {
 			_       structs.HostLayout
 			Blocker struct {
 				_          structs.HostLayout
@@ -724,7 +736,8 @@ type bpfThreadState struct {
 	OffCpuCounted uint64
 	RunDelay      uint64
 	Sleeps        uint64
-	Finest        uint64
+	ShortBelow    uint32
+	ShortPeriod   uint32
 	ShortWaits    struct {
 		_       structs.HostLayout
 		Left    int64

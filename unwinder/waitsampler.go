@@ -15,8 +15,9 @@ import (
 	"github.com/jvmtap/jvmtap/hotspot/locking"
 )
 
-// finestSample is the least time that a sample of short waits represents, unless a threshold is lower.
-const finestSample = 5 * time.Millisecond
+// Waits under shortWait, or under a lower threshold, are sampled before anything else is known of them. A sample represents
+// from half of that to twice that, as the number of such waits allows.
+const shortWait = 10 * time.Millisecond // LONG_WAIT in waits.h
 
 // WaitLayout says where a thread records what it waits for, and where a monitor records its owner.
 type WaitLayout struct {
@@ -66,13 +67,13 @@ func (t *Target) NewWaitSampler(options WaitOptions) (*WaitSampler, error) {
 	if err != nil {
 		return nil, err
 	}
-	waits.NativeFrames, waits.Owners, waits.Shortest, waits.Finest = options.NativeFrames, options.Owners, never, uint64(finestSample)
+	waits.NativeFrames, waits.Owners, waits.Shortest, waits.ShortBelow = options.NativeFrames, options.Owners, never, uint64(shortWait)
 	for kind := range waits.Thresholds {
 		threshold, wanted := options.Thresholds[WaitKind(kind)]
 		if !wanted {
 			threshold = never
 		}
-		waits.Thresholds[kind], waits.Finest = uint64(threshold), min(waits.Finest, uint64(threshold))
+		waits.Thresholds[kind], waits.ShortBelow = uint64(threshold), min(waits.ShortBelow, uint64(threshold))
 		if WaitKind(kind) != InMonitorEnter && WaitKind(kind) != NoSleep {
 			waits.Shortest = min(waits.Shortest, uint64(threshold))
 		}
@@ -80,6 +81,8 @@ func (t *Target) NewWaitSampler(options WaitOptions) (*WaitSampler, error) {
 	for class := range waits.Thinning {
 		waits.Thinning[class].FramesPerWindow = uint32(max(options.FramesPerSecond/windowsPerSecond, 2))
 	}
+	waits.Finest, waits.Coarsest = min(waits.ShortBelow, uint64(shortWait/2)), 2*waits.ShortBelow
+	waits.ShortWaits.FramesPerWindow = 2 * waits.Thinning[bpfWaitClassOTHER_WAITS].FramesPerWindow
 	waits.Thinning[bpfWaitClassOTHER_WAITS].FramesPerWindow *= 4
 
 	iterator, err := iterateOverProcess(t.unwinder.bpf.OnOpenWait, t.pidfd)

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "counts.h"
-#include "objects.h"
+#include "walk.h"
 
 enum alloc_argument {
     ALLOC_CLASS,
@@ -44,8 +44,10 @@ static __always_inline u64 share_of(u64 unsampled, u64 size) {
 }
 
 // count_unseen counts bytes whose class and stack are not known.
-static __always_inline void count_unseen(struct walker *walker, struct site *site, u64 bytes) {
+static __always_inline void count_unseen(struct walker *walker, struct task_struct *task, struct site *site,
+                                         u64 bytes) {
     struct walk *walk = walker->walk;
+    name_task(walk, task);
     walk->stack.key.labels.purpose = PURPOSE_ALLOC;
     append_marker(walk, MARKER_UNSEEN_ALLOCATION);
     count_stack(walker, 0, bytes);
@@ -66,6 +68,7 @@ static __noinline int note_refill(struct walker *walker, struct site *site,
                (s64)(event->end - site->last_sent) > (s64)walker->jvm->loop_notice_period) {
         site->last_sent = event->end;
         walker->walk->quiet = false;
+        name_task(walker->walk, bpf_get_current_task_btf());
         send(walker, RECORD_EVENT);
     }
     return 0;
@@ -89,7 +92,7 @@ static __always_inline u64 alloc_weight(struct walker *walker, struct task_struc
     // memory from eden themselves, and pass no probe.
     u64 seen_up_to = size ? thread->limit : thread->counted;
     if (before > seen_up_to) {
-        count_unseen(walker, site, before - seen_up_to);
+        count_unseen(walker, task, site, before - seen_up_to);
         thread->counted += before - seen_up_to;
         thread->limit = before;
     }

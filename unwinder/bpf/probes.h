@@ -125,9 +125,9 @@ static __always_inline void handle_site(struct walker *walker, struct task_struc
     event->begin = event->end = bpf_ktime_get_ns();
     event->text_length = 0;
     // Finding the thread is half the cost of a hit, and most hits make no record.
-    bool begun = site->needs_thread;
-    if (begun)
-        begin_record(walker, task);
+    bool found = site->needs_thread;
+    if (found)
+        find_thread(walker, task->thread.fsbase);
     if (site->condition != ALWAYS &&
         (evaluate(walker, &site->condition_path) == site->condition_value) != (site->condition == IF_EQUAL))
         return;
@@ -154,8 +154,9 @@ static __always_inline void handle_site(struct walker *walker, struct task_struc
     } else if (!weigh(walker, task, site, &total)) {
         return;
     }
-    if (!begun)
-        begin_record(walker, task);
+    if (!found)
+        find_thread(walker, task->thread.fsbase);
+    name_task(walk, task);
     walk->stack.key.labels.purpose = site->purpose;
     if (total.value && site->purpose != PURPOSE_NATIVE)
         append_class(walker, event->arguments[0]);

@@ -220,7 +220,7 @@ int on_replay(void *context) {
         return 0;
     __builtin_memcpy(walker.walk->reg, capture->reg, sizeof(capture->reg));
     walker.walk->pc = capture->pc;
-    find_thread(&walker, capture->fs_base, 0);
+    find_thread(&walker, capture->fs_base);
     walk_stack(&walker, false);
     send(&walker, RECORD_STACK);
     release_walk(&walker);

@@ -19,7 +19,7 @@ struct thread_state {
     nanoseconds_t off_cpu_counted, run_delay;
     u64 sleeps;
     // This samples all the thread's short waits, before anything else is known of them.
-    nanoseconds_t finest;
+    u32 short_below, short_period;
     struct countdown short_waits;
     // passed is how much of the current sleep the iterator's passes have counted. monitor_time is the time of
     // earlier sleeps in the same wait for a monitor.

@@ -277,9 +277,10 @@ struct waits {
     // The JVM's condition variables have been seen to wait with FUTEX_WAIT_BITSET.
     bool uses_bitset;
     u32 epoch;
-    // Waits shorter than finest are sampled at once. shortest is the lowest threshold, not counting that of
-    // monitors.
-    nanoseconds_t finest, shortest, thresholds[WAIT_KINDS];
+    // Waits shorter than short_below are sampled at once, at a period from finest to coarsest that
+    // short_waits chooses. shortest is the lowest threshold, not counting that of monitors.
+    nanoseconds_t short_below, finest, coarsest, shortest, thresholds[WAIT_KINDS];
+    struct thinning short_waits;
     struct wait_layout layout;
     nanoseconds_t last_contention, last_long_contention, exact_second;
     u64 exact_frames;

@@ -335,13 +335,24 @@ static __always_inline void count_as_idle(struct thread_state *state, struct res
     r->slept = r->slept_weight = r->whole = state->monitor_time = r->seems_idle = 0;
 }
 
+// rests_in_vm is true of one of the JVM's own threads at its idle place. It has no span and no Java lock.
+static __always_inline bool rests_in_vm(struct task_struct *task, const struct thread_state *state) {
+    return !state->thread && !state->idle.witness &&
+           is_at(&state->idle, (struct pt_regs *)bpf_task_pt_regs(task)) && !is_stopped(task);
+}
+
 // measure takes the time that the present thread has just spent off the CPU. It returns false if there is
 // nothing to sample. Most context switches end here, so it reads only the task and its state.
 static __always_inline bool measure(struct task_struct *task, struct thread_state *state,
                                     struct resumption *r) {
     nanoseconds_t total = r->now - task->se.sum_exec_runtime, delay = task->sched_info.run_delay;
-    // A pass may be taking the earlier part at this moment.
-    s64 off = total - __sync_lock_test_and_set(&state->off_cpu_counted, total);
+    s64 off = total - state->off_cpu_counted;
+    // A pass may be taking the earlier part at this moment. For a short wait that is not worth a locked
+    // instruction.
+    if (off < state->short_below)
+        state->off_cpu_counted = total;
+    else
+        off = total - __sync_lock_test_and_set(&state->off_cpu_counted, total);
     r->queued = delay - state->run_delay;
     state->run_delay = delay;
     bool has_slept = task->nvcsw != state->sleeps;
@@ -354,8 +365,13 @@ static __always_inline bool measure(struct task_struct *task, struct thread_stat
     if (state->passed && r->queued == off)
         r->queued--;
     r->slept = off - r->queued;
-    bool goes_on = state->passed || state->monitor_time;
-    nanoseconds_t weight = goes_on ? off : sample_time(&state->short_waits, state->finest, off);
+    if (r->slept >= state->short_below && rests_in_vm(task, state)) {
+        __sync_fetch_and_add(&state->idle_time, r->slept);
+        off = r->queued;
+        r->slept = state->passed = 0;
+    }
+    bool whole = state->passed || state->monitor_time || off >= state->short_below;
+    nanoseconds_t weight = whole ? off : sample_time(&state->short_waits, state->short_period, off);
     if (weight) {
         r->slept_weight = weight == off ? r->slept : r->slept * weight / off;
         r->queued_weight = weight - r->slept_weight;
@@ -477,6 +493,19 @@ static __always_inline struct jvm *waiting_jvm(struct task_struct *task) {
     return jvm && jvm->waits.enabled && !(task->flags & PF_EXITING) ? jvm : NULL;
 }
 
+// pace_short_waits samples short waits more coarsely in a JVM that has very many of them.
+static __always_inline void pace_short_waits(struct waits *waits, struct thread_state *state,
+                                             const struct resumption *r) {
+    struct thinning *pace = &waits->short_waits;
+    relax(pace, r->now);
+    if (r->slept + r->queued < waits->short_below && (r->slept_weight || r->queued_weight))
+        note_walk(pace, 0, waits->finest);
+    if (pace->interval > waits->coarsest)
+        pace->interval = waits->coarsest;
+    state->short_below = waits->short_below;
+    state->short_period = pace->interval > waits->finest ? pace->interval : waits->finest;
+}
+
 // sample_resumed is the hook.
 static __always_inline void sample_resumed(struct task_struct *task) {
     struct thread_state *state = bpf_task_storage_get(&thread_states, task, NULL, 0);
@@ -496,7 +525,7 @@ static __always_inline void sample_resumed(struct task_struct *task) {
         thread_state_of(task, jvm);
         return;
     }
-    state->finest = jvm->waits.finest;
+    pace_short_waits(&jvm->waits, state, &r);
     if (r.slept)
         classify(task, jvm, state, &r);
     r.thinned = !may_be_exact(jvm, &r);

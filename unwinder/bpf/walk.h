@@ -37,11 +37,11 @@ __noinline int is_java_vtable(const struct thread_layout *layout, address_t vtab
 }
 
 // find_thread starts a record. r15 holds the thread only in Java code, so it is the second choice.
-static __noinline int find_thread(struct walker *walker, address_t fs_base, u32 tid) {
+static __noinline int find_thread(struct walker *walker, address_t fs_base) {
     struct walk *walk = walker->walk;
     const struct thread_layout *layout = &walker->jvm->layout.thread;
     struct stack_header *stack = &walk->stack;
-    stack->key.labels = (struct labels){.jvm = walker->jvm->id, .tid = tid};
+    stack->key.labels = (struct labels){.jvm = walker->jvm->id};
     stack->depth = stack->thread = stack->virtual_object = stack->java_thread = 0;
     walk->stack_high = USER_SPACE_END;
     walk->kernel_depth = walk->marked = walk->met_pause = 0;
@@ -57,9 +57,16 @@ static __noinline int find_thread(struct walker *walker, address_t fs_base, u32 
     return report_absent(walker);
 }
 
+// name_task adds what the kernel calls the thread, after find_thread.
+static __noinline int name_task(struct walk *walk, struct task_struct *task) {
+    __builtin_memcpy(walk->stack.comm, task->comm, sizeof(walk->stack.comm));
+    walk->stack.key.labels.tid = innermost_tid(task);
+    return 0;
+}
+
 static __always_inline void begin_record(struct walker *walker, struct task_struct *task) {
-    bpf_probe_read_kernel(walker->walk->stack.comm, sizeof(walker->walk->stack.comm), task->comm);
-    find_thread(walker, task->thread.fsbase, innermost_tid(task));
+    find_thread(walker, task->thread.fsbase);
+    name_task(walker->walk, task);
 }
 
 static __noinline int read_anchor_and_continuation(struct walker *walker) {

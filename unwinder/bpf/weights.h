@@ -19,6 +19,8 @@ static __noinline bool weigh(struct walker *walker, struct task_struct *task, st
             return false;
         __sync_fetch_and_add(&site->weight, weight);
         total->value = thin_out(&site->thinning, weight, event->end);
+        if (!total->value)
+            return false;
         // One sample cannot be split, so it is assigned at random to one part of the weight, in proportion.
         walker->walk->stack.key.labels.in_tlab = random_below(weight) >= each;
     }
