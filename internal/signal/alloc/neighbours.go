@@ -235,10 +235,10 @@ func (n *neighbours) divide(samples []model.Sample, pool string) (corrected []mo
 	for key, bytes := range change {
 		moved, hits, ofTLAB = moved+max(bytes, 0), hits+n.allocations[key].hits, max(ofTLAB, n.allocations[key].ofTLAB)
 	}
-	// Chance is three standard deviations of a share of a half, or two with many hits.
-	chance := 1.5 / math.Sqrt(hits)
+	// Chance is four standard deviations of a share of a half, or two with many hits.
+	chance := 2 / math.Sqrt(hits)
 	if hits >= manyHits {
-		chance *= 0.6
+		chance *= 0.45
 	}
 	// Watchpoints also favour a TLAB's end, where a large object no longer fits.
 	if hits < leastHits || moved <= (chance+ofTLAB)*covered {
