@@ -7,17 +7,18 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/jvmtap/jvmtap/cmd/jvmtap/internal/period"
 	"github.com/jvmtap/jvmtap/internal/store/index"
 )
 
 func TestTheRangesOfAComparisonMeet(t *testing.T) {
-	at := func(text string) (flag timeFlag) {
+	at := func(text string) (flag period.Moment) {
 		require.NoError(t, flag.Set(text))
 		return flag
 	}
 	const hour = 3_600_000
 	data, early, late := index.Range{From: hour, To: 9 * hour}, index.Range{From: hour, To: 4 * hour}, index.Range{From: 4 * hour, To: 9 * hour}
-	for _, f := range []endpointsFlags{{baseTo: at("1970-01-01T04:00")}, {from: at("1970-01-01T06:00:00+02:00"), baseFrom: at("1970-01-01T01:00:00")}} {
+	for _, f := range []endpointsFlags{{baseTo: at("1970-01-01T04:00")}, {period: period.Flags{From: at("1970-01-01T06:00:00+02:00")}, baseFrom: at("1970-01-01T01:00:00")}} {
 		within, base := f.ranges(data)
 		assert.Equal(t, [2]index.Range{late, early}, [2]index.Range{within, base})
 	}
