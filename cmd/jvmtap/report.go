@@ -95,7 +95,7 @@ func (f *reportFlags) read(ctx context.Context, name string) error {
 	if err := f.period.Check(); err != nil {
 		return failure(exitUsage, "%s", err)
 	}
-	catalog, err := store.NewCatalog(f.directory)
+	catalog, err := store.Discover(f.directory)
 	if err != nil {
 		return err
 	}

@@ -175,11 +175,21 @@ func (s *Subject) Look(profileType model.ProfileType) *Pointer {
 
 // Command returns the line of a jvmtap command on the JVM, or on its successor if it has gone.
 func (s *Subject) Command(name string, arguments ...string) string {
-	jvm := ShellWord(s.Service)
-	if s.Running {
-		jvm = fmt.Sprint(s.JVM.PID)
+	line := func(jvm string) string {
+		return strings.Join(append([]string{"sudo jvmtap", name, jvm}, arguments...), " ")
 	}
-	return strings.Join(append([]string{"sudo jvmtap", name, jvm}, arguments...), " ")
+	if s.Running {
+		return line(fmt.Sprint(s.JVM.PID))
+	}
+	return line(ShellWord(s.Service)) + "  # on a JVM of the service that runs now"
+}
+
+// ShowThreads returns the command that shows where the threads wait: a dump, or the stored waits of a JVM that has gone.
+func (s *Subject) ShowThreads() string {
+	if !s.Running && s.Directory != "" {
+		return s.View(model.OffCPU)
+	}
+	return s.Command("stack")
 }
 
 // View returns the command that shows some profiles: the stored ones if there is a folder, or else new ones.

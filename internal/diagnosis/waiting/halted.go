@@ -77,7 +77,7 @@ func lastHang(ctx context.Context, s *check.Subject, kinds ...string) (*query.Lo
 
 // hangFinding returns an alarm with the lines of a record's summary that are about one of some kinds of hang.
 func hangFinding(s *check.Subject, log *query.Log, kinds ...string) *check.Finding {
-	finding := check.AtLevel(1, "", s.Command("stack"))
+	finding := check.AtLevel(1, "", s.ShowThreads())
 	for line := range strings.Lines(check.Attribute(log.Attributes, model.HangSummaryKey).Text) {
 		kind, text, _ := strings.Cut(strings.TrimSpace(line), ": ")
 		switch {

@@ -143,9 +143,13 @@ func judgeHeldLocks(ctx context.Context, s *check.Subject) (findings []*check.Fi
 		}
 		title := fmt.Sprintf("%s stuck on %s for %s", threadsWere(len(stuck)), lockName(lock.Key), stuck.length())
 		finding := w.newFinding(float64(len(stuck)), title, lock.Key, stuck.samples())
-		finding.Next = s.Command("stack")
+		finding.Next = s.ShowThreads()
 		stuck.addPlaces(finding)
-		addOwner(finding, w.owners(ctx, lock.Key))
+		owners := w.owners(ctx, lock.Key)
+		addOwner(finding, owners)
+		if known := owners.Where(isKnown); 2*known.Total() > owners.Total() {
+			finding.Look.Type, finding.Look.Cause, finding.Look.Search = model.LockOwner, "", known.Top(check.ByMethod).Key
+		}
 		addUpgrade(finding, stuck.samples())
 		findings = append(findings, finding)
 	}
@@ -204,7 +208,7 @@ func (w *waits) stuckInitializer() *check.Finding {
 	}
 	owner, class := hung[0].Samples[0], strings.TrimSuffix(initializer(hung[0].Samples[0]), ".<clinit>")
 	finding := w.newFinding(1, fmt.Sprintf("%s stuck on the initialisation of %s", threadsWere(count), class), class, hung[0].Samples)
-	finding.Next = w.subject.Command("stack")
+	finding.Next = w.subject.ShowThreads()
 	finding.Evidence = []string{
 		"at " + waiters.Place() + ": " + waiters.Threads(),
 		fmt.Sprintf("held by %s at %s, waiting for %s for %s", check.Quoted(owner.Thread.Name), owner.Site, object(owner), hung[:1].length()),
@@ -230,7 +234,7 @@ func unwantedMonitors(ctx context.Context, s *check.Subject) ([]*check.Finding, 
 	if len(logs) == 0 {
 		return nil, err
 	}
-	finding := check.AtLevel(unwantedLevel, "a thread holds a monitor while it waits; no other thread is blocked on it now", s.Command("stack"))
+	finding := check.AtLevel(unwantedLevel, "a thread holds a monitor while it waits; no other thread is blocked on it now", s.ShowThreads())
 	for _, log := range logs[:min(len(logs), check.Shown)] {
 		finding.Evidence = append(finding.Evidence, log.Message)
 	}

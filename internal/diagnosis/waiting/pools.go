@@ -128,7 +128,7 @@ func judgeStuckPools(ctx context.Context, s *check.Subject) (findings []*check.F
 			title += ", most"
 		}
 		finding := w.newFinding(pool.level, title+" for "+main.Key, pool.name, main.Samples)
-		finding.Next, finding.Look.Thread = s.Command("stack"), pool.name
+		finding.Next, finding.Look.Thread = s.ShowThreads(), pool.name
 		pool.stuck.addPlaces(finding)
 		if awaitsFuture(main.Samples[0]) && pool.queue != nil && pool.queue.Max.Value > 0 {
 			finding.Evidence = append(finding.Evidence, "if the futures are those of tasks in its own queue, those can never run")

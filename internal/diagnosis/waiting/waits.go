@@ -168,6 +168,9 @@ func object(s *check.Sample) string {
 	case cause == model.CauseStopped:
 		return "the process to be continued"
 	case cause != model.CauseWait:
+		if innermost := findCall(s, func(string) bool { return true }); innermost != "" {
+			return "native code under " + model.Method(innermost).Short()
+		}
 		return "something outside Java"
 	case lender(s) != "":
 		return "the pool of " + model.Method(lender(s)).Short()
