@@ -205,6 +205,12 @@ type loaded struct {
 
 // load reads a file. It gives only the index of one that lacks the trace, whose id is in the string table only if a sample has it.
 func (r *Reader) load(f store.File, traceID string) loaded {
+	if f.IsRollup() {
+		// Its index is large, and was read to choose it.
+		x, indexErr := r.catalog.Index(f)
+		p, _, err := f.Read()
+		return loaded{p, x, cmp.Or(indexErr, err)}
+	}
 	content, err := f.Content()
 	if err != nil {
 		return loaded{err: err}

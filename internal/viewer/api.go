@@ -20,11 +20,7 @@ func (v *Viewer) serveAPI(w http.ResponseWriter, r *http.Request) {
 	var answer []byte
 	err := errors.New("the viewer knows no such question; load the page again")
 	if asked, known := questions[r.PathValue("question")]; known {
-		turn := v.charting
-		if asked.readsStacks {
-			turn = v.busy
-		}
-		err = v.inTurn(turn, r, func() (err error) {
+		err = v.inTurn(v.turns[asked.queue], r, func() (err error) {
 			answer, err = asked.answer(r.Context(), v, r.URL.Query())
 			return err
 		})

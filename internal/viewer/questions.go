@@ -10,11 +10,22 @@ import (
 	"github.com/jvmtap/jvmtap/internal/query/bursts"
 )
 
+// queue is a kind of request, of which the viewer serves one at a time. That limits its memory and CPU time.
+type queue int
+
+const (
+	// forCharts reads no stacks.
+	forCharts queue = iota
+	forStacks
+	// forFindings reads those of a few minutes, and so can go beside a flame graph.
+	forFindings
+	queues
+)
+
 // question is something that the page asks, as api/NAME.
 type question struct {
-	// readsStacks makes it wait for the others that do, which bounds the viewer's memory.
-	readsStacks bool
-	answer      answerer
+	queue  queue
+	answer answerer
 }
 
 // answerer returns the JSON for a question's parameters.
@@ -26,15 +37,15 @@ var questions = map[string]question{
 	"spent":     {answer: fromReader((*query.Reader).Spent, query.SpentTypes...)},
 	"heat":      {answer: fromReader(heat)},
 	"events":    {answer: fromReader((*query.Reader).Events, model.OffCPU)},
-	"stacks":    {readsStacks: true, answer: fromReader((*query.Reader).Stacks)},
-	"endpoints": {readsStacks: true, answer: fromReader((*query.Reader).Endpoints, query.EndpointTypes...)},
-	"findings":  {readsStacks: true, answer: answerFindings},
+	"stacks":    {queue: forStacks, answer: fromReader((*query.Reader).Stacks)},
+	"endpoints": {queue: forStacks, answer: fromReader((*query.Reader).Endpoints, query.EndpointTypes...)},
+	"findings":  {queue: forFindings, answer: answerFindings},
 	"slowest":   {answer: fromReader((*query.Reader).SlowestOfEach)},
 	"versions":  {answer: fromReader((*query.Reader).Versions, model.CPU, model.OffCPU)},
-	"compare":   {readsStacks: true, answer: answerCompare},
-	"threads":   {readsStacks: true, answer: answerThreads},
-	"request":   {readsStacks: true, answer: answerRequest},
-	"trace":     {readsStacks: true, answer: answerTrace},
+	"compare":   {queue: forStacks, answer: answerCompare},
+	"threads":   {queue: forStacks, answer: answerThreads},
+	"request":   {queue: forStacks, answer: answerRequest},
+	"trace":     {queue: forStacks, answer: answerTrace},
 }
 
 // fromReader answers a question about a range of one service. It lists the given types of profile, or else the query's

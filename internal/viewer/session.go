@@ -52,7 +52,7 @@ func (v *Viewer) openSides(s selection, detail query.Detail) (readers sides, err
 	return readers, err
 }
 
-// session returns the selection's session, from the cache if it can. The caller holds v.busy.
+// session returns the selection's session, from the cache if it can. The caller has the turn forStacks.
 func (v *Viewer) session(ctx context.Context, s selection, byThread bool) (*session, error) {
 	readers, err := v.openSides(s, query.Screen)
 	if err != nil {

@@ -28,13 +28,11 @@ const strictPolicy = "default-src 'none'; style-src 'unsafe-inline'; img-src dat
 type Viewer struct {
 	catalog *store.Catalog
 	// detail is that of the answers to the page's questions.
-	detail query.Detail
-	mux    *http.ServeMux
-	// busy admits one request at a time, which limits memory and CPU time. Requests for charts read no stacks, and have
-	// a separate slot.
-	busy, charting chan struct{}
-	sessions       *bounded.Cache[sessionKey, *session]
-	idle           *time.Timer
+	detail   query.Detail
+	mux      *http.ServeMux
+	turns    [queues]chan struct{}
+	sessions *bounded.Cache[sessionKey, *session]
+	idle     *time.Timer
 }
 
 // New returns a viewer of the paths. Each is a pprof file of any name and origin, a directory of
@@ -50,8 +48,11 @@ func New(paths ...string) (*Viewer, error) {
 // Of returns a viewer of a catalog.
 func Of(c *store.Catalog) *Viewer {
 	v := &Viewer{
-		catalog: c, detail: query.Screen, mux: http.NewServeMux(), busy: make(chan struct{}, 1), charting: make(chan struct{}, 1),
+		catalog: c, detail: query.Screen, mux: http.NewServeMux(),
 		sessions: bounded.New[sessionKey, *session](maxSessions),
+	}
+	for i := range v.turns {
+		v.turns[i] = make(chan struct{}, 1)
 	}
 	v.idle = time.AfterFunc(idleTime, v.forget)
 	v.handle("GET /{$}", "./", v.servePage)
@@ -76,7 +77,7 @@ func (v *Viewer) handle(pattern, home string, serve func(*response, *http.Reques
 	v.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 		setHeaders(w.Header(), "text/html; charset=utf-8")
 		reply := &response{header: w.Header(), status: http.StatusOK}
-		if err := v.inTurn(v.busy, r, func() error { return serve(reply, r) }); err != nil {
+		if err := v.inTurn(v.turns[forStacks], r, func() error { return serve(reply, r) }); err != nil {
 			reply.status = statusOf(err)
 			reply.Reset()
 			_ = templates.ExecuteTemplate(reply, "error", struct{ Message, Home string }{err.Error(), home})
