@@ -11,6 +11,11 @@ char program_license[] SEC("license") = "Dual MIT/GPL";
 #define PURPOSE_MASK ((1 << PURPOSE_BITS) - 1)
 #define USER_MODE 3
 
+// is_dump reads the record, since Linux 6.1's verifier can misjudge a flag that is kept across a call.
+static __always_inline bool is_dump(const volatile struct walk *walk) {
+    return walk->stack.key.labels.purpose == PURPOSE_DUMP;
+}
+
 static __always_inline int on_perf_event(struct bpf_perf_event_data *context, u64 cookie) {
     struct task_struct *task = bpf_get_current_task_btf();
     struct jvm *jvm = bpf_task_storage_get(&jvms, task->group_leader, NULL, 0);
@@ -46,9 +51,9 @@ static __always_inline int on_perf_event(struct bpf_perf_event_data *context, u6
             release_walk(&walker);
             return 0;
         }
-    } else if (purpose != PURPOSE_CPU) {
+    } else if (state) {
         walk->stack.key.labels.status = evaluate(&walker, &jvm->thread_status);
-        if (purpose == PURPOSE_DUMP)
+        if (is_dump(walk))
             describe_for_dump(&walker, task);
     } else if ((context->regs.cs & USER_MODE) != USER_MODE) {
         long size = bpf_get_stack(context, walk->buffer, BUFFER_SIZE, 0);
@@ -57,10 +62,10 @@ static __always_inline int on_perf_event(struct bpf_perf_event_data *context, u6
     // An exiting thread has no user stack any more.
     if (task->flags & PF_EXITING)
         walk->pc = 0;
-    walk_stack(&walker, watched || (purpose == PURPOSE_DUMP && !dump_native));
+    walk_stack(&walker, watched || (is_dump(walk) && !dump_native));
     if (watched)
         send(&walker, RECORD_EVENT);
-    else if (!state || purpose != PURPOSE_DUMP)
+    else if (!state || !is_dump(walk))
         count_stack(&walker, COUNT_UNIT, period);
     else if (send_frame_contents(&walker))
         send_dump(&walker, state);
