@@ -64,7 +64,7 @@ type allocation struct {
 	hits, objects float64
 	// beside counts the hits of other allocations in the same watched stretches of a TLAB.
 	beside map[stackKey]float64
-	// ofTLAB is the share of a TLAB that its last object took.
+	// ofTLAB adds up, over its hits, the share of the TLAB that the object took. A single TLAB may be a tiny remainder.
 	ofTLAB float64
 }
 
@@ -120,7 +120,7 @@ func (n *neighbours) add(hits []hit) {
 		}
 		a := n.allocations[key]
 		a.stack, a.hits, a.objects = h.stack, a.hits+1, a.objects+1/float64(h.size)
-		a.ofTLAB = float64(h.size) / float64(max(h.tlabSize, h.size))
+		a.ofTLAB += float64(h.size) / float64(max(h.tlabSize, h.size))
 		keys, n.hits = append(keys, key), n.hits+1
 	}
 	for i, key := range keys {
@@ -139,7 +139,7 @@ func (n *neighbours) halve() {
 	n.hits /= 2
 	maps.DeleteFunc(n.allocations, func(_ stackKey, a *allocation) bool { return a.hits < 1 })
 	for _, a := range n.allocations {
-		a.hits, a.objects = a.hits/2, a.objects/2
+		a.hits, a.objects, a.ofTLAB = a.hits/2, a.objects/2, a.ofTLAB/2
 		for key := range a.beside {
 			a.beside[key] /= 2
 		}
@@ -233,7 +233,8 @@ func (n *neighbours) divide(samples []model.Sample, pool string) (corrected []mo
 	}
 	var moved, ofTLAB float64
 	for key, bytes := range change {
-		moved, hits, ofTLAB = moved+max(bytes, 0), hits+n.allocations[key].hits, max(ofTLAB, n.allocations[key].ofTLAB)
+		a := n.allocations[key]
+		moved, hits, ofTLAB = moved+max(bytes, 0), hits+a.hits, max(ofTLAB, a.ofTLAB/a.hits)
 	}
 	// Chance is four standard deviations of a share of a half, or two with many hits.
 	chance := 2 / math.Sqrt(hits)

@@ -80,3 +80,9 @@ func TestWatchingRestsUntilANewLoopAppears(t *testing.T) {
 	bytesAfter(n, server)
 	assert.Zero(t, n.pause)
 }
+
+func TestOneTinyTLABDoesNotEndTheCorrection(t *testing.T) {
+	n := watched(500, threeToOne)
+	n.add([]hit{{stack: stackAt("a"), size: 100, tlabSize: 104}})
+	assert.InDelta(t, 7500, bytesAfter(n, map[string]int64{"a": 5000, "b": 5000})["a"], 300)
+}
