@@ -81,7 +81,9 @@ func TestOffCPUHasWaitsThatNeverEnd(t *testing.T) {
 }
 
 func TestOffCPUHasAllocationStalls(t *testing.T) {
-	jvm := launch(t, jvmtest.Version(t, 25), jvmtest.Program{Main: "Incidents", Args: []string{"zstall", "600"}}, "-XX:+UseZGC", "-Xmx256m")
+	// Once the program's graph is old, young collections can keep up. With its garbage promoted too, old ones must mark the graph again.
+	flags := []string{"-XX:+UseZGC", "-Xmx256m", "-XX:+UnlockDiagnosticVMOptions", "-XX:ZTenuringThreshold=0"}
+	jvm := launch(t, jvmtest.Version(t, 25), jvmtest.Program{Main: "Incidents", Args: []string{"zstall", "600"}}, flags...)
 	recording := record.Start(t, shipped(), subjects{jvm}.ready()...)
 	var asleep record.Samples
 	recording.Until("a second of stalls", func() bool {
