@@ -16,7 +16,8 @@ lint-generated: lint-tools
 		test "$$before" = "$$(git diff HEAD | cksum; git status --porcelain)" || \
 		{ git status --short; echo 'Generated code was out of date: commit what `make generate` writes.'; exit 1; }
 
+# golangci-lint's cache has absolute paths, so one that checkouts share reports the files of a checkout that is gone.
 lint-source: lint-tools
 	go vet ./...
 	CONDA_PREFIX="$(JVMTAP_TOOLS)/typescript" PATH="$(JVMTAP_TOOLS)/typescript/bin:$$PATH" tsc -p internal/viewer/script
-	PATH="$(JVMTAP_TOOLS)/lint/bin:$$PATH" golangci-lint run
+	PATH="$(JVMTAP_TOOLS)/lint/bin:$$PATH" GOLANGCI_LINT_CACHE='$(CURDIR)/_build/lint-cache' golangci-lint run
