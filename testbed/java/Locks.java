@@ -167,10 +167,11 @@ public final class Locks {
 
     static void contender(Guard guard, Semaphore asking, long[] waited) {
         Runnable stop = () -> waited[0] += System.nanoTime();
-        asking.release();
         waited[0] -= System.nanoTime();
         // A wait may include steal time from the run before it, so that run has to begin after the start too.
         Known.pause(1);
+        // Until here it may be blocked on the loading of a class, which the holder would take for its own lock.
+        asking.release();
         guard.accept(stop);
     }
 
