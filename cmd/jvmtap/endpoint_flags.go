@@ -1,8 +1,6 @@
 package main
 
 import (
-	"slices"
-
 	"github.com/spf13/pflag"
 
 	"github.com/jvmtap/jvmtap/internal/model"
@@ -10,8 +8,8 @@ import (
 
 // endpointFlags are how a command that samples a JVM groups and filters by endpoint.
 type endpointFlags struct {
-	group bool
-	only  string
+	group, saidGuess bool
+	only             string
 }
 
 func (f *endpointFlags) register(flags *pflag.FlagSet, groupUsage string) {
@@ -22,15 +20,11 @@ func (f *endpointFlags) register(flags *pflag.FlagSet, groupUsage string) {
 // wanted reports whether samples need their endpoints.
 func (f *endpointFlags) wanted() bool { return f.group || f.only != "" }
 
-// filter returns a report without the samples and waits of other endpoints.
+// filter returns a report without the samples and waits of other endpoints. It says once if some are a guess.
 func (f *endpointFlags) filter(report model.Report) model.Report {
-	if f.only == "" {
-		return report
+	if report.EndpointsGuessed && !f.saidGuess {
+		f.saidGuess = true
+		say("%s", model.EndpointGuessedNote)
 	}
-	report.Profiles = slices.Clone(report.Profiles)
-	for i, profile := range report.Profiles {
-		report.Profiles[i].Samples = slices.DeleteFunc(slices.Clone(profile.Samples), func(s model.Sample) bool { return s.Endpoint != f.only })
-	}
-	report.Waits = slices.DeleteFunc(slices.Clone(report.Waits), func(w model.WholeWait) bool { return w.Endpoint != f.only })
-	return report
+	return report.OfEndpoint(f.only)
 }

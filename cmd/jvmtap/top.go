@@ -91,7 +91,7 @@ func (f *topFlags) newWindow(length time.Duration) *flat.Window {
 func (f *topFlags) reportOnce(ctx context.Context, process *discovery.Process) error {
 	window := f.newWindow(longest)
 	// A rate of allocation takes two reports, even of the shortest run.
-	s, err := attach(ctx, process, f.engineOptions(min(f.duration/4, time.Second)), func(report model.Report) { window.Add(f.endpoints.filter(report)) })
+	s, err := attach(ctx, process, f.engineOptions(min(f.duration/4, time.Second)), func(report model.Report) { window.Add(report.OfEndpoint(f.endpoints.only)) })
 	if err != nil {
 		return err
 	}
@@ -115,7 +115,7 @@ func (f *topFlags) reportOnce(ctx context.Context, process *discovery.Process) e
 func (f *topFlags) showLive(ctx context.Context, process *discovery.Process) error {
 	window, added := f.newWindow(f.duration), make(chan struct{}, 1)
 	s, err := attach(ctx, process, f.engineOptions(time.Second), func(report model.Report) {
-		window.Add(f.endpoints.filter(report))
+		window.Add(report.OfEndpoint(f.endpoints.only))
 		select {
 		case added <- struct{}{}:
 		default:

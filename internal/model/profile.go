@@ -44,6 +44,10 @@ const EndpointKey = "jvm.endpoint"
 // EndpointGuessedKey marks a profile or span in which an endpoint was taken from the trace, and not from the request.
 const EndpointGuessedKey = "jvm.endpoint.guessed"
 
+// EndpointGuessedNote tells a user what EndpointGuessedKey means.
+const EndpointGuessedNote = "Samples in child spans of OpenTelemetry's SDK got the endpoint of their trace. " +
+	"That is a guess, and wrong for a trace that calls two endpoints of one JVM."
+
 // Sample is the total for one stack on one thread, in one span.
 type Sample struct {
 	Stack  Stack

@@ -2,7 +2,10 @@
 // It knows neither memory layouts nor pdata. All of its strings are valid UTF-8.
 package model
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // PID is a process id in the collector's own PID namespace.
 type PID int32
@@ -48,10 +51,25 @@ type Report struct {
 	Logs     []Log
 	// Waits are the single waits that were asked for, in the order of their ends.
 	Waits []WholeWait
+	// EndpointsGuessed says that a sample or a wait has the endpoint of its trace. See EndpointGuessedKey.
+	EndpointsGuessed bool
 	// Metrics is nil when none were asked for, or the JVM is gone and left none.
 	Metrics *Metrics
 	// Readings are the metrics as named series, for the store. The engine leaves them empty.
 	Readings []Reading
+}
+
+// OfEndpoint returns a report without the samples and waits of other endpoints. An empty name keeps all.
+func (r Report) OfEndpoint(name string) Report {
+	if name == "" {
+		return r
+	}
+	r.Profiles = slices.Clone(r.Profiles)
+	for i, profile := range r.Profiles {
+		r.Profiles[i].Samples = slices.DeleteFunc(slices.Clone(profile.Samples), func(s Sample) bool { return s.Endpoint != name })
+	}
+	r.Waits = slices.DeleteFunc(slices.Clone(r.Waits), func(w WholeWait) bool { return w.Endpoint != name })
+	return r
 }
 
 // Attribute is a key with a string, integer, boolean or floating-point value.

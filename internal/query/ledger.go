@@ -200,7 +200,7 @@ func (m match) within(extent index.Range, profileType model.ProfileType, period 
 // addObserved gives each cost of one profile the number of requests in the time for which that was observed.
 func (l *ledger) addObserved(profileType model.ProfileType, s Summary) {
 	l.thinned, l.estimated = l.thinned || s.Thinned, l.estimated || len(s.Estimated) > 0
-	l.guessed = l.guessed || slices.Contains(s.Notes, model.EndpointGuessedKey+"=true")
+	l.guessed = l.guessed || s.EndpointsGuessed()
 	l.damage.Files, l.damage.Reason = l.damage.Files+s.Damage.Files, cmp.Or(l.damage.Reason, s.Damage.Reason)
 	for version, v := range l.versions {
 		for _, when := range s.Versions[version] {
@@ -247,7 +247,7 @@ func (l *ledger) notes() []string {
 		{unjoined, "Some spans are joined to the profiles only by their service and version. That is right if every instance is profiled and exports all of its traces."},
 		{byMethod, MethodPrefix + "marks a guess from the stack, where no tracer named the endpoint: the first application method under the server's frames."},
 		{byMethod && l.thinned, "Roll-ups keep only a sample of the rare stacks, so the guessed endpoints are rougher. A shorter range is exact."},
-		{l.guessed, "Samples in child spans of OpenTelemetry's SDK got the endpoint of their trace. That is a guess, and wrong for a trace that calls two endpoints of one JVM."},
+		{l.guessed, model.EndpointGuessedNote},
 		{l.estimated, "To limit its cost, a probe was on for only a share of the time, and its figures are scaled up."},
 		{l.merged, "There are too many endpoints or versions to tell apart. Choose one version, or a shorter range."},
 		{l.damage.Files > 0, fmt.Sprintf("Unreadable files left out: %d. %s", l.damage.Files, l.damage.Reason)},

@@ -56,6 +56,11 @@ type Summary struct {
 	Damage   Damage `json:"damage"`
 }
 
+// EndpointsGuessed reports whether some of the samples that were read have the endpoint of their trace.
+func (s *Summary) EndpointsGuessed() bool {
+	return slices.Contains(s.Notes, model.EndpointGuessedKey+"=true")
+}
+
 // Label holds what distinguishes samples that have the same stack.
 type Label struct {
 	Pool    string          `json:"pool"`

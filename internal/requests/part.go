@@ -38,9 +38,11 @@ type part struct {
 	spans []model.RequestSpan
 	// rooted means that a local root span has come. start, end and endpoint are then those of the longest, and
 	// otherwise those of all the spans together.
-	rooted         bool
-	start, end     time.Time
-	endpoint       string
+	rooted     bool
+	start, end time.Time
+	endpoint   string
+	// guessed means that no span has had the endpoint other than as a guess.
+	guessed        bool
 	bytes, omitted int
 	touched        time.Time
 }
@@ -81,12 +83,21 @@ func (p *part) add(span model.RequestSpan) {
 	default:
 		p.start, p.end = slices.MinFunc([]time.Time{p.start, span.Start}, time.Time.Compare), slices.MaxFunc([]time.Time{p.end, span.End}, time.Time.Compare)
 	}
-	if endpoint := endpointOfWait(span); p.sender == nil && len(endpoint) > len(p.endpoint) {
-		p.endpoint = endpoint // A request's name grows when its route becomes known.
+	if p.sender == nil {
+		p.nameAfter(span)
 	}
 	p.spans, p.bytes = append(p.spans, span), p.bytes+sizeOf(span)
 	if p.bytes > maxPartBytes {
 		p.shorten()
+	}
+}
+
+// nameAfter takes a wait's endpoint if that says more. A request's name grows when its route becomes known.
+func (p *part) nameAfter(wait model.RequestSpan) {
+	endpoint := endpointOfWait(wait)
+	guessed := slices.ContainsFunc(wait.Attributes, func(a model.Attribute) bool { return a.Key == model.EndpointGuessedKey })
+	if len(endpoint) > len(p.endpoint) || endpoint == p.endpoint && !guessed {
+		p.endpoint, p.guessed = endpoint, guessed
 	}
 }
 
@@ -115,7 +126,7 @@ func (p *part) owns(other *part) bool {
 func (p *part) request(owned []*part) store.SlowRequest {
 	r := store.SlowRequest{
 		Origin: p.origin(), Endpoint: cmp.Or(p.endpoint, model.NoEndpoint), TraceID: hex.EncodeToString(p.trace[:]),
-		Start: p.start.UTC(), Duration: p.length(), WaitsOnly: p.sender == nil,
+		Start: p.start.UTC(), Duration: p.length(), WaitsOnly: p.sender == nil, EndpointGuessed: p.guessed,
 	}
 	if len(owned) == 1 {
 		r.Origin = owned[0].jvm

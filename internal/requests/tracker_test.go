@@ -131,6 +131,21 @@ func TestASlowRequestHasTheSpansOfItsOwnProcess(t *testing.T) {
 	assert.Zero(t, tracker.slowest.bytes)
 }
 
+func TestAGuessedEndpointStaysMarked(t *testing.T) {
+	named, guessed := model.Text(model.EndpointKey, "GET /a"), model.Bool(model.EndpointGuessedKey, true)
+	for _, confirmed := range []bool{false, true} {
+		tracker, root := New(plenty), rootSpan(noon, time.Minute)
+		if confirmed {
+			tracker.AddSpans(waitsOf(jvm, childOf(root, "in the root span", time.Second, named)), noon)
+		}
+		tracker.AddSpans(waitsOf(jvm, childOf(root, "in a child span", time.Second, named, guessed)), noon)
+		slowest := tracker.Take(root.End, true).Slowest
+		require.Len(t, slowest, 1)
+		assert.Equal(t, "GET /a", slowest[0].Endpoint)
+		assert.Equal(t, !confirmed, slowest[0].EndpointGuessed)
+	}
+}
+
 func TestTheWaitsOfTwoEndpointsInOneTraceStayApart(t *testing.T) {
 	tracker, root := New(plenty), rootSpan(noon, time.Minute)
 	for i, endpoint := range []string{"GET", "GET /a", "GET /b/{id}"} {

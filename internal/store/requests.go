@@ -50,6 +50,8 @@ type SlowRequest struct {
 	// WaitsOnly means that the application's spans did not come. Start and Duration are then those of the waits, from
 	// the first to the last, and the request took longer.
 	WaitsOnly bool `json:"waits_only,omitempty"`
+	// EndpointGuessed means that Endpoint is that of the trace. See model.EndpointGuessedKey.
+	EndpointGuessed bool `json:"endpoint_guessed,omitempty"`
 	// OmittedSpans counts the shortest spans, for which there was no room.
 	OmittedSpans int `json:"omitted_spans,omitempty"`
 	// Packed is what PackSpans returns.

@@ -131,14 +131,17 @@ func lacksRoute(name string) bool {
 
 // Complete ends an interval. It gives each sample and wait from before its request's route was known the name that
 // another sample of that request has. One in a child span of the SDK, which does not lead to its request at all, gets the
-// name of its trace's root span, if the interval has shown only one. That is a guess, and its profile or span says so.
+// name of its trace's root span, if the interval has shown only one. That is a guess, and the report says so, as
+// does its profile or span.
 func (n *Names) Complete(report *model.Report) {
 	for i := range report.Profiles {
-		n.completeProfile(&report.Profiles[i])
+		guessed := n.completeProfile(&report.Profiles[i])
+		report.EndpointsGuessed = report.EndpointsGuessed || guessed
 	}
 	for i := range report.Waits {
 		wait := &report.Waits[i]
-		wait.Endpoint, _ = n.completed(wait.Link, wait.Endpoint)
+		name, guessed := n.completed(wait.Link, wait.Endpoint)
+		wait.Endpoint, report.EndpointsGuessed = name, report.EndpointsGuessed || guessed
 	}
 	for i := range report.Spans {
 		n.completeSpan(&report.Spans[i])
@@ -146,8 +149,7 @@ func (n *Names) Complete(report *model.Report) {
 	n.now = newRequests()
 }
 
-func (n *Names) completeProfile(profile *model.Profile) {
-	anyGuessed := false
+func (n *Names) completeProfile(profile *model.Profile) (anyGuessed bool) {
 	for i := range profile.Samples {
 		sample := &profile.Samples[i]
 		name, guessed := n.completed(sample.Link, sample.Endpoint)
@@ -156,6 +158,7 @@ func (n *Names) completeProfile(profile *model.Profile) {
 	if anyGuessed {
 		profile.Attributes = append(profile.Attributes, model.Bool(model.EndpointGuessedKey, true))
 	}
+	return anyGuessed
 }
 
 func (n *Names) completeSpan(span *model.Span) {

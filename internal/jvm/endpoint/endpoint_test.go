@@ -80,6 +80,7 @@ func TestEarlySamplesGetTheirOwnRequestsRoute(t *testing.T) {
 		assert.Equal(t, c.want, profile.Samples[i].Endpoint, i)
 	}
 	assert.Equal(t, []model.Attribute{model.Bool(model.EndpointGuessedKey, true)}, report.Profiles[0].Attributes, "the second root")
+	assert.True(t, report.EndpointsGuessed)
 	assert.Equal(t, "GET /a", report.Waits[0].Endpoint)
 	assert.Equal(t, "GET /a", report.Spans[0].Attributes[0].Text)
 
@@ -87,6 +88,13 @@ func TestEarlySamplesGetTheirOwnRequestsRoute(t *testing.T) {
 	k.Complete(&report)
 	assert.Empty(t, report.Profiles[0].Samples[0].Endpoint, "the trace may have called another endpoint by now")
 	assert.Empty(t, report.Profiles[0].Attributes)
+	assert.False(t, report.EndpointsGuessed)
+
+	k.sample(4, 1, 100, "", "root")
+	report = model.Report{Waits: []model.WholeWait{{Link: k.sample(4, 2, 0, "", "").Link}}}
+	k.Complete(&report)
+	assert.Equal(t, "root", report.Waits[0].Endpoint)
+	assert.True(t, report.EndpointsGuessed, "by a wait alone")
 }
 
 func TestNamesAreLimited(t *testing.T) {

@@ -47,9 +47,11 @@ type Threads struct {
 	// Untimed is the nanoseconds, other than idle ones, that are in the totals but in no Stretch.
 	Untimed float64 `json:"untimed"`
 	// Pools and Endpoints are what the filters could be set to.
-	Pools     []string     `json:"pools"`
-	Endpoints []string     `json:"endpoints"`
-	Damage    query.Damage `json:"damage"`
+	Pools     []string `json:"pools"`
+	Endpoints []string `json:"endpoints"`
+	// EndpointsGuessed says that some samples have the endpoint of their trace.
+	EndpointsGuessed bool         `json:"endpoints_guessed"`
+	Damage           query.Damage `json:"damage"`
 }
 
 // Observed is when one JVM's CPU time and its waits were recorded.
@@ -178,6 +180,7 @@ func (b *builder) read(ctx context.Context, r *query.Reader, q query.Query) erro
 
 func (b *builder) observe(q query.Query, summary query.Summary) {
 	b.Pools, b.Endpoints = append(b.Pools, summary.Pools...), append(b.Endpoints, summary.Endpoints...)
+	b.EndpointsGuessed = b.EndpointsGuessed || summary.EndpointsGuessed()
 	b.Damage.Files, b.Damage.Reason = b.Damage.Files+summary.Damage.Files, cmp.Or(b.Damage.Reason, summary.Damage.Reason)
 	if len(summary.Observed) == 0 {
 		return

@@ -1,5 +1,7 @@
 // Says what threads did, in words, bars and tables. The views of threads, requests and endpoints share it.
 
+const GUESSED_ENDPOINTS = "A guess: samples in a request's inner spans were given the endpoint of their trace.";
+
 /** The causes that have time, without idle. @param {ByCause} totals */
 function causesIn(totals) {
   return CAUSES.filter((cause) => cause !== 'idle' && totals[cause]).map((cause) => ({ cause, amount: totals[cause] ?? 0 }));
@@ -109,6 +111,7 @@ function threadWarnings(threads) {
     threads.untimed > 0.01 * busyTime(threads.totals) && `${formatNanos(threads.untimed)} is in the totals but not drawn, since those samples have no times.`,
     threads.activities.some(({ unmounted }) => unmounted) &&
       'An estimate: the waits of virtual threads are found by sampling, and drawn pale. Where there are many, one stands for others too.',
+    threads.endpoints_guessed && GUESSED_ENDPOINTS,
     threads.omitted > 0 && `The ${threads.omitted} least busy threads are in the totals, but not drawn. Choose one JVM or one pool.`,
     damageWarning(threads.damage),
   ]);

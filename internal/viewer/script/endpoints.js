@@ -138,11 +138,12 @@ function slowestTable(requests, ofOne) {
   /** @type {Column<SlowRequest>[]} */
   const columns = [
     { key: 'took', title: 'Took', cell: (request) => slowRequestLink('slow', request) },
-    { key: 'endpoint', title: 'Endpoint', text: true, cell: ({ endpoint, version }) => withDetail(endpoint, version) },
+    { key: 'endpoint', title: 'Endpoint', text: true, cell: ({ endpoint, endpoint_guessed, version }) => withDetail((endpoint_guessed ? '≈ ' : '') + endpoint, version) },
     { key: 'start', title: 'Start', text: true, cell: ({ start }) => `${formatDate(Date.parse(start))} ${formatTime(Date.parse(start))}` },
     { key: 'trace', title: 'Trace', text: true, cell: ({ trace_id }) => element('code', { class: 'dim' }, trace_id) },
     { key: 'open', title: '', text: true, cell: ({ trace_id }) => link(`open-${trace_id}`, 'Open', toRequest(trace_id)) },
   ];
   const bound = requests.some(({ waits_only }) => waits_only) ? [note("≥ marks a request whose own spans did not arrive. It is timed from its first long wait to its last.")] : [];
-  return [heading, dataTable('slowest', columns, requests.filter((one) => ofOne || fewOfEach.has(one)).slice(0, MAX_SLOWEST_ROWS), ''), ...bound];
+  const guess = requests.some(({ endpoint_guessed }) => endpoint_guessed) ? [note('≈ marks a guess: the endpoint of the request\'s trace.')] : [];
+  return [heading, dataTable('slowest', columns, requests.filter((one) => ofOne || fewOfEach.has(one)).slice(0, MAX_SLOWEST_ROWS), ''), ...bound, ...guess];
 }

@@ -95,7 +95,7 @@ function stackWarnings({ service, query, base: baseRange }, { stacks, base, know
     sides.some(({ estimated }) => estimated.length) && ESTIMATED_WARNING,
     sides.some(({ prorated }) => prorated) && 'An estimate: these samples have only their interval, so one that lies partly in the range counts in proportion.',
     noted('jvm.lock.sampled=true') && 'An estimate: some waits were sampled, not timed. They add to the time, but not to the number of contentions.',
-    noted('jvm.endpoint.guessed=true') && Boolean(query.endpoint) && "A guess: samples in a request's inner spans were given the endpoint of their trace.",
+    noted('jvm.endpoint.guessed=true') && Boolean(query.endpoint) && GUESSED_ENDPOINTS,
     noted('jvm.alloc.unverified=true') && "An estimate: a loop allocated so fast that its sites' shares could not be checked.",
     ['idle', 'all'].includes(query.cause) && "A guess: whether a thread in the application's own code is idle is told from its stack.",
     noted('jvm.thread.virtual.sampled=true') && 'An estimate: the waits of virtual threads are scaled up from samples. Figures for a short range or one request are rough.',

@@ -9,7 +9,7 @@ interface Stretch extends Span { amount: number; activity: number; trace?: strin
 interface ThreadLane { jvm: string; thread: string; id: number; virtual?: boolean; pool: string; totals: ByCause; stretches: Stretch[] }
 interface Threads extends Span {
   lanes: ThreadLane[]; omitted: number; totals: ByCause; activities: Activity[]; untimed: number; pools: string[]; endpoints: string[]; damage: Damage;
-  jvms: Record<string, { version: string; cpu: Span[]; waits: Span[] } | undefined>;
+  endpoints_guessed: boolean; jvms: Record<string, { version: string; cpu: Span[]; waits: Span[] } | undefined>;
 }
 
 interface OwnSpan { name: string; start: number; duration_ns: number; depth: number; failed?: boolean; peer?: string }
@@ -24,7 +24,7 @@ interface Endpoint {
   requests?: { count: number; per_second: number; failed: number; estimated?: boolean; p50_ns: number; p99_ns: number };
 }
 interface Endpoints extends Span { endpoints: Endpoint[]; notes: string[] }
-interface SlowRequest extends JVM { endpoint: string; version?: string; trace_id: string; start: string; duration_ns: number; waits_only?: boolean }
+interface SlowRequest extends JVM { endpoint: string; version?: string; trace_id: string; start: string; duration_ns: number; waits_only?: boolean; endpoint_guessed?: boolean }
 interface Slowest { requests: SlowRequest[]; damage: Damage }
 interface EndpointChange {
   name: string; changed: string[]; judged: boolean; waits_longer: boolean; traffic_ratio?: number; ratios: Record<string, number | undefined>;

@@ -29,6 +29,9 @@ func WriteSlowest(w io.Writer, answer query.Slowest) error {
 			took = "at least " + took
 		}
 		p.line("%s took %s, at %s, in trace %s", strings.TrimSpace(r.Endpoint+" "+r.Version), took, r.Start.Format(time.RFC3339), r.TraceID)
+		if r.EndpointGuessed {
+			p.line("  Its endpoint is a guess: that of its trace.")
+		}
 		parents := map[string]string{}
 		for _, span := range r.Spans {
 			parents[span.ID] = span.Parent

@@ -61,12 +61,15 @@ func (p *Profile) setEndpoints(intervals []*interval) {
 // LimitEndpoints keeps the first endpoints.
 func (p *Profile) LimitEndpoints(count int) { p.Endpoints = p.Endpoints[:min(len(p.Endpoints), count)] }
 
-func (p *Profile) endpointLines() []terminal.Line {
+func (p *Profile) endpointLines() (lines []terminal.Line) {
 	const columns = "%6s %7s  %s"
-	if len(p.Endpoints) == 0 {
-		return nil
+	if p.EndpointsGuessed {
+		lines = append(lines, terminal.Line{Text: "Endpoints are partly a guess: samples in child spans got that of their trace"})
 	}
-	lines := []terminal.Line{{}, {Text: fmt.Sprintf(columns, "CPU%", "WAITING", "ENDPOINT"), Heading: true}}
+	if len(p.Endpoints) == 0 {
+		return lines
+	}
+	lines = append(lines, terminal.Line{}, terminal.Line{Text: fmt.Sprintf(columns, "CPU%", "WAITING", "ENDPOINT"), Heading: true})
 	for _, e := range p.Endpoints {
 		waiting := "-"
 		if e.Waiting != nil {

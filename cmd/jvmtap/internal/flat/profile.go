@@ -24,6 +24,8 @@ type Profile struct {
 	Waiting *Waiting `json:"waiting,omitempty"`
 	// Endpoints is empty unless they were asked for.
 	Endpoints []Endpoint `json:"endpoints,omitempty"`
+	// EndpointsGuessed says that some samples have the endpoint of their trace.
+	EndpointsGuessed bool `json:"endpoints_guessed,omitempty"`
 }
 
 // Method is a Java method with all its overloads, or a row in brackets for time outside any.

@@ -27,10 +27,11 @@ type Window struct {
 
 // interval is one report, reduced to a count for each method and thread.
 type interval struct {
-	start, end time.Time
-	methods    map[string]*ticks
-	threads    map[model.ThreadID]*usage
-	endpoints  map[string]*endpointTime
+	start, end       time.Time
+	methods          map[string]*ticks
+	threads          map[model.ThreadID]*usage
+	endpoints        map[string]*endpointTime
+	endpointsGuessed bool
 	// waits is nil if they were not observed.
 	waits map[waitSite]time.Duration
 }
@@ -72,7 +73,7 @@ func (w *Window) Add(report model.Report) {
 		return
 	}
 	next := &interval{start: now.Time, end: now.Time, methods: map[string]*ticks{}, threads: map[model.ThreadID]*usage{}}
-	next.endpoints = map[string]*endpointTime{}
+	next.endpoints, next.endpointsGuessed = map[string]*endpointTime{}, report.EndpointsGuessed
 	for _, profile := range report.Profiles {
 		if w.ByEndpoint {
 			next.addEndpoints(profile)
@@ -161,7 +162,7 @@ func (w *Window) Profile(order Order) *Profile {
 	p := &Profile{PID: w.resource.PID, Service: w.resource.ServiceName, JDK: w.resource.RuntimeVersion, Methods: []Method{}, Threads: []Thread{}}
 	methods, threads := map[string]*ticks{}, map[model.ThreadID]*usage{}
 	for _, v := range w.intervals {
-		p.Seconds += v.end.Sub(v.start).Seconds()
+		p.Seconds, p.EndpointsGuessed = p.Seconds+v.end.Sub(v.start).Seconds(), p.EndpointsGuessed || v.endpointsGuessed
 		for name, row := range v.methods {
 			sum := entry(methods, name)
 			sum.total, sum.knownTotal, sum.guessedSelf = sum.total+row.total, sum.knownTotal+row.knownTotal, sum.guessedSelf+row.guessedSelf
