@@ -55,7 +55,7 @@ func newBlueprint(options Options, multi bool) (*blueprint, error) {
 	if !options.Blocks {
 		b.Blocks.MaxEntries = 1
 	}
-	if !options.Exits {
+	if !options.Exits && !options.Waits {
 		b.OnExit = nil
 	}
 	if !options.replay {

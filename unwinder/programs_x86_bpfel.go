@@ -729,21 +729,30 @@ type bpfThreadAllocation struct {
 }
 
 type bpfThreadState struct {
-	_             structs.HostLayout
-	Jvm           uint32
-	Dumped        uint32
-	OnCpuCounted  uint64
-	OffCpuCounted uint64
-	RunDelay      uint64
-	Sleeps        uint64
-	ShortBelow    uint32
-	ShortPeriod   uint32
-	ShortWaits    struct {
-		_       structs.HostLayout
-		Left    int64
-		Rest    uint64
-		Stratum uint64
+	_            structs.HostLayout
+	Jvm          uint32
+	Dumped       uint32
+	OnCpuCounted uint64
+	Account      struct {
+		_           structs.HostLayout
+		Pid         uint32
+		ShortBelow  uint32
+		Counted     uint64
+		ByScheduler uint64
+		RunDelay    uint64
+		Sleeps      uint32
+		Preemptions uint32
+		RestsAt     uint64
+		Rested      uint64
+		ShortWaits  struct {
+			_       structs.HostLayout
+			Left    int64
+			Rest    uint64
+			Stratum uint64
+		}
 	}
+	ShortBelow  uint32
+	ShortPeriod uint32
 	Passed      uint64
 	MonitorTime uint64
 	Thread      uint64

@@ -70,7 +70,7 @@ struct uprobe_task {
 } RELOCATED;
 
 struct sched_info {
-    unsigned long long run_delay;
+    unsigned long long run_delay, last_arrival;
 } RELOCATED;
 
 struct hrtimer {

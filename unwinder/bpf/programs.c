@@ -149,6 +149,8 @@ int on_exit(void *context) {
     struct jvm *jvm = may_be_jvm(task) ? bpf_task_storage_get(&jvms, task->group_leader, NULL, 0) : NULL;
     if (jvm)
         note_exit(task, jvm);
+    if (sampling_waits && task->bpf_storage)
+        free_slot(task);
     return 0;
 }
 
@@ -157,7 +159,7 @@ int on_exit(void *context) {
 SEC("raw_tp")
 int on_resume(void *context) {
     struct task_struct *task = bpf_get_current_task_btf();
-    if (may_be_jvm(task))
+    if (may_be_jvm(task) && !count_down(task))
         sample_resumed(task);
     return 0;
 }
@@ -175,7 +177,7 @@ int on_open_wait(struct bpf_iter__task *context) {
     struct thread_times times = {.tid = innermost_tid(task)};
     struct walker walker = {NULL, jvm, task};
     if (output->size - output->count > sizeof(times) && (walker.walk = claim_walk())) {
-        take_idle_time(state, &times);
+        take_idle_time(task, state, &times);
         sample_open_wait(&walker, state, &times);
         release_walk(&walker);
     }

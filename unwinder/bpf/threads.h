@@ -6,7 +6,7 @@
 #include "descriptors.h"
 #include "places.h"
 #include "span.h"
-#include "thinning.h"
+#include "switches.h"
 #include "walk.h"
 
 struct thread_state {
@@ -14,13 +14,9 @@ struct thread_state {
     // The wall profile's timer has counted this much of the thread's CPU time.
     nanoseconds_t on_cpu_counted;
 
-    // The fields below are for waits.h. These are the scheduler's counters, as far as they have been
-    // accounted for.
-    nanoseconds_t off_cpu_counted, run_delay;
-    u64 sleeps;
-    // This samples all the thread's short waits, before anything else is known of them.
+    // The fields below are for waits.h. Use account_of for this one.
+    struct off_cpu_account account;
     u32 short_below, short_period;
-    struct countdown short_waits;
     // passed is how much of the current sleep the iterator's passes have counted. monitor_time is the time of
     // earlier sleeps in the same wait for a monitor.
     nanoseconds_t passed, monitor_time;
@@ -57,12 +53,13 @@ static __always_inline struct thread_state *thread_state_of(struct task_struct *
         return state;
     __builtin_memset(state, 0, sizeof(*state));
     state->jvm = jvm->id;
-    state->off_cpu_counted = task->start_time;
+    free_slot(task);
+    state->account.counted = task->start_time;
     if (task->start_time < jvm->since) {
         state->on_cpu_counted = task->se.sum_exec_runtime;
-        state->off_cpu_counted = bpf_ktime_get_ns() - state->on_cpu_counted;
-        state->run_delay = task->sched_info.run_delay;
-        state->sleeps = task->nvcsw - 1;
+        state->account.counted = bpf_ktime_get_ns() - state->on_cpu_counted;
+        state->account.run_delay = task->sched_info.run_delay;
+        state->account.sleeps = task->nvcsw - 1;
     }
     return state;
 }

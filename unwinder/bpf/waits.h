@@ -17,8 +17,6 @@
 // Such waits may walk this many frames per second, which is about 1% of a core.
 #define EXACT_FRAMES_PER_SECOND 60000
 #define SECOND 1000000000LL
-// Shorter times in the run queue are not checked for throttling, and shorter sleeps not for a timeout.
-#define MILLISECOND 1000000
 #define MAX_CGROUP_DEPTH 4
 // A pass leaves shorter waits to the hook.
 #define SHORTEST_OPEN_WAIT (50 * MILLISECOND)
@@ -84,11 +82,6 @@ static __noinline nanoseconds_t throttled_part(struct task_struct *task, nanosec
     }
     nanoseconds_t since_release = now - last.ended;
     return since_release < queued ? queued - since_release : 0;
-}
-
-// is_stopped is true of a thread in SIGSTOP, under a debugger or in a frozen cgroup, until it has resumed.
-static __always_inline bool is_stopped(struct task_struct *task) {
-    return BPF_CORE_READ_BITFIELD_PROBED(task, frozen);
 }
 
 // timed_out reports whether a futex wait has reached its deadline, which the C library gives on the monotonic
@@ -335,28 +328,25 @@ static __always_inline void count_as_idle(struct thread_state *state, struct res
     r->slept = r->slept_weight = r->whole = state->monitor_time = r->seems_idle = 0;
 }
 
-// rests_in_vm is true of one of the JVM's own threads at its idle place. It has no span and no Java lock.
-static __always_inline bool rests_in_vm(struct task_struct *task, const struct thread_state *state) {
-    return !state->thread && !state->idle.witness &&
-           is_at(&state->idle, (struct pt_regs *)bpf_task_pt_regs(task)) && !is_stopped(task);
+// allow_short_way says which of the thread's next waits count_down may take.
+static __always_inline void allow_short_way(struct task_struct *task, const struct thread_state *state,
+                                            struct off_cpu_account *account) {
+    nanoseconds_t total = off_cpu_by_scheduler(task);
+    bool arrival_noted = (s64)(total - account->by_scheduler) > 0;
+    account->by_scheduler = total;
+    account->short_below = arrival_noted && !state->passed && !state->monitor_time ? state->short_below : 0;
+    account->rests_at = state->thread || state->idle.witness ? 0 : state->idle.sp;
 }
 
-// measure takes the time that the present thread has just spent off the CPU. It returns false if there is
-// nothing to sample. Most context switches end here, so it reads only the task and its state.
-static __always_inline bool measure(struct task_struct *task, struct thread_state *state,
-                                    struct resumption *r) {
+// take_wait moves the time that the present thread has just spent off the CPU from its account to r.
+static __always_inline bool take_wait(struct task_struct *task, struct thread_state *state,
+                                      struct off_cpu_account *account, struct resumption *r) {
     nanoseconds_t total = r->now - task->se.sum_exec_runtime, delay = task->sched_info.run_delay;
-    s64 off = total - state->off_cpu_counted;
-    // A pass may be taking the earlier part at this moment. For a short wait that is not worth a locked
-    // instruction.
-    if (off < state->short_below)
-        state->off_cpu_counted = total;
-    else
-        off = total - __sync_lock_test_and_set(&state->off_cpu_counted, total);
-    r->queued = delay - state->run_delay;
-    state->run_delay = delay;
-    bool has_slept = task->nvcsw != state->sleeps;
-    state->sleeps = task->nvcsw;
+    // A pass may be taking the earlier part at this moment.
+    s64 off = total - __sync_lock_test_and_set(&account->counted, total);
+    bool has_slept = (u32)task->nvcsw != account->sleeps;
+    r->queued = delay - account->run_delay;
+    account->run_delay = delay, account->sleeps = task->nvcsw, account->preemptions = task->nivcsw;
     if (off <= 0)
         return false;
     if (!has_slept || r->queued > off)
@@ -365,23 +355,29 @@ static __always_inline bool measure(struct task_struct *task, struct thread_stat
     if (state->passed && r->queued == off)
         r->queued--;
     r->slept = off - r->queued;
-    if (r->slept >= state->short_below && rests_in_vm(task, state)) {
-        __sync_fetch_and_add(&state->idle_time, r->slept);
-        off = r->queued;
+    return true;
+}
+
+// measure accounts for the wait that has just ended. It returns false if there is nothing to sample.
+static __always_inline bool measure(struct task_struct *task, struct thread_state *state,
+                                    struct off_cpu_account *account, struct resumption *r) {
+    const struct pt_regs *regs = (struct pt_regs *)bpf_task_pt_regs(task);
+    allow_short_way(task, state, account);
+    if (!take_wait(task, state, account, r))
+        return false;
+    if (r->slept >= SHORTEST_TIMEOUT && has_rested(task, account, regs)) {
+        __sync_fetch_and_add(&account->rested, r->slept);
         r->slept = state->passed = 0;
     }
+    nanoseconds_t off = r->slept + r->queued;
     bool whole = state->passed || state->monitor_time || off >= state->short_below;
-    nanoseconds_t weight = whole ? off : sample_time(&state->short_waits, state->short_period, off);
+    nanoseconds_t weight = whole ? off : sample_time(&account->short_waits, state->short_period, off);
     if (weight) {
         r->slept_weight = weight == off ? r->slept : r->slept * weight / off;
         r->queued_weight = weight - r->slept_weight;
         return true;
     }
-    if (r->slept < MILLISECOND / 2)
-        return false;
-    // A futex with a timeout may be the start of a long wait for a monitor.
-    const struct pt_regs *regs = (struct pt_regs *)bpf_task_pt_regs(task);
-    return regs->orig_ax == SYS_FUTEX && regs->r10 && !is_at(&state->idle, regs);
+    return r->slept >= SHORTEST_TIMEOUT && has_timeout(regs) && !is_at(&state->idle, regs);
 }
 
 // skip_stolen_time keeps the steal time of a running thread out of its next wait. The scheduler does not
@@ -394,8 +390,10 @@ static __noinline int skip_stolen_time(struct task_struct *task) {
     struct rq *queue = BPF_CORE_READ(task, se.cfs_rq, rq);
     nanoseconds_t stolen = BPF_CORE_READ(queue, clock) - BPF_CORE_READ(queue, clock_task);
     s64 more = stolen - state->stolen;
-    if (state->stolen && state->sampled_switches == switches_of(task) && more > 0)
-        state->off_cpu_counted += more;
+    if (state->stolen && state->sampled_switches == switches_of(task) && more > 0) {
+        struct off_cpu_account *account = account_of(task, &state->account);
+        account->counted += more, account->by_scheduler += more;
+    }
     state->stolen = stolen, state->sampled_switches = switches_of(task);
     return 0;
 }
@@ -426,7 +424,7 @@ static __always_inline void classify(struct task_struct *task, struct jvm *jvm, 
         if (state->thread)
             bpf_probe_read_user(&monitor, WORD, (void *)state->thread + jvm->waits.layout.entering_monitor);
         // A thread that has had no walk yet may be waiting for one too.
-        if (monitor || (!state->thread && r->whole >= MILLISECOND / 2))
+        if (monitor || (!state->thread && r->whole >= SHORTEST_TIMEOUT))
             r->class = MONITOR_WAITS;
         r->timed_out = (r->class == MONITOR_WAITS || wanted_whole) && timed_out(regs->r10, r->now);
     }
@@ -436,6 +434,8 @@ static __always_inline void classify(struct task_struct *task, struct jvm *jvm, 
     // free.
     bool sleeps_on = r->class == MONITOR_WAITS && r->timed_out && (!monitor || is_owned(jvm, monitor));
     state->monitor_time = sleeps_on ? r->whole + r->queued : 0;
+    if (sleeps_on)
+        account_of(task, &state->account)->short_below = 0;
 }
 
 static __always_inline void fill_in_times(struct wait_record *wait, const struct resumption *r) {
@@ -506,7 +506,7 @@ static __always_inline void pace_short_waits(struct waits *waits, struct thread_
     state->short_period = pace->interval > waits->finest ? pace->interval : waits->finest;
 }
 
-// sample_resumed is the hook.
+// sample_resumed is the hook, for the switches that count_down leaves.
 static __always_inline void sample_resumed(struct task_struct *task) {
     struct thread_state *state = bpf_task_storage_get(&thread_states, task, NULL, 0);
     struct jvm *jvm = NULL;
@@ -517,7 +517,9 @@ static __always_inline void sample_resumed(struct task_struct *task) {
     if (!state)
         return;
     struct resumption r = {.now = bpf_ktime_get_ns()};
-    jvm = measure(task, state, &r) ? waiting_jvm(task) : NULL;
+    bool sampled = measure(task, state, account_of(task, &state->account), &r);
+    take_slot(task, &state->account);
+    jvm = sampled ? waiting_jvm(task) : NULL;
     if (!jvm)
         return;
     // The state may be from before an exec, or from an earlier time that the JVM was observed.
@@ -534,6 +536,7 @@ static __always_inline void sample_resumed(struct task_struct *task) {
         if (!r.slept_weight && !r.queued_weight)
             return;
     }
+    // Throttling lasts longer than that.
     nanoseconds_t throttled = r.queued >= MILLISECOND ? throttled_part(task, r.queued, r.now) : 0;
     struct walker walker = {claim_walk(), jvm};
     if (!walker.walk) {
@@ -560,9 +563,11 @@ static __noinline bool was_notified(struct walker *walker, const struct thread_s
 }
 
 // take_open_wait claims the time that a sleeping thread has been off the CPU since it was last counted.
-static __always_inline bool take_open_wait(struct thread_state *state, nanoseconds_t counted,
-                                           nanoseconds_t time) {
-    if (__sync_val_compare_and_swap(&state->off_cpu_counted, counted, counted + time) != counted)
+static __noinline bool take_open_wait(struct task_struct *task, struct thread_state *state,
+                                      nanoseconds_t counted, nanoseconds_t time) {
+    struct off_cpu_account *account = account_of(task, &state->account);
+    account->short_below = 0;
+    if (__sync_val_compare_and_swap(&account->counted, counted, counted + time) != counted)
         return false;
     state->passed += time;
     return true;
@@ -577,7 +582,7 @@ static __always_inline void sample_open_wait(struct walker *walker, struct threa
     struct wait_record *wait = &walker->walk->wait;
     u64 switches = switches_of(task);
     barrier();
-    nanoseconds_t now = bpf_ktime_get_ns(), counted = state->off_cpu_counted;
+    nanoseconds_t now = bpf_ktime_get_ns(), counted = account_of(task, &state->account)->counted;
     s64 time = now - task->se.sum_exec_runtime - counted;
     barrier();
     if (on_cpu(task) || !task->__state || time <= 0)
@@ -585,7 +590,7 @@ static __always_inline void sample_open_wait(struct walker *walker, struct threa
     bool same_epoch = state->epoch == waits->epoch;
     if (same_epoch && state->open_switches == switches &&
         !(state->open_status && was_notified(walker, state))) {
-        times->open = take_open_wait(state, counted, time) ? time : 0;
+        times->open = take_open_wait(task, state, counted, time) ? time : 0;
         if (state->open_lock.address && waits->owners) {
             walker->walk->lock = state->open_lock;
             walker->walk->lock.seen = waits->last_long_contention = now;
@@ -596,7 +601,7 @@ static __always_inline void sample_open_wait(struct walker *walker, struct threa
     const struct pt_regs *regs = (struct pt_regs *)bpf_task_pt_regs(task);
     if (same_epoch && is_at(&state->idle, regs) && !is_stopped(task) &&
         read_witness(walker, &state->idle) == state->idle.witness_value) {
-        times->idle += take_open_wait(state, counted, time) ? time : 0;
+        times->idle += take_open_wait(task, state, counted, time) ? time : 0;
         return;
     }
     if (same_epoch && state->passed + time < SHORTEST_OPEN_WAIT)
@@ -610,11 +615,11 @@ static __always_inline void sample_open_wait(struct walker *walker, struct threa
     walk_stack(walker, !needs_native_frames(walker));
     __sync_fetch_and_add(&remote_walks, 1);
     // If the thread ran meanwhile, this may be a mix of two stacks, and the hook has counted the time.
-    if (on_cpu(task) || switches_of(task) != switches || !take_open_wait(state, counted, time))
+    if (on_cpu(task) || switches_of(task) != switches || !take_open_wait(task, state, counted, time))
         return;
     // Thousands of new stacks can fill the ring. Go then reads it, and asks for another pass.
     if (!send_wait(walker)) {
-        take_open_wait(state, counted + time, -time);
+        take_open_wait(task, state, counted + time, -time);
         times->no_room = true;
         return;
     }
@@ -626,9 +631,15 @@ static __always_inline void sample_open_wait(struct walker *walker, struct threa
 }
 
 // take_idle_time starts what a pass tells Go of a thread.
-static __always_inline void take_idle_time(struct thread_state *state, struct thread_times *times) {
-    times->idle = __sync_lock_test_and_set(&state->idle_time, 0);
+static __noinline int take_idle_time(struct task_struct *task, struct thread_state *state,
+                                     struct thread_times *times) {
+    struct off_cpu_account *account = account_of(task, &state->account);
+    // The thread's idle place may change.
+    account->short_below = 0;
+    times->idle =
+        __sync_lock_test_and_set(&state->idle_time, 0) + __sync_lock_test_and_set(&account->rested, 0);
     times->lost = __sync_lock_test_and_set(&state->lost_time, 0);
     if (state->idle_passes && !--state->idle_passes)
         state->idle.sp = 0;
+    return 0;
 }
