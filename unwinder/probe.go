@@ -64,8 +64,8 @@ type Site struct {
 	HeldRequests bool
 	// Stack adds the Java stack to the Record.
 	Stack bool
-	// Quiet sends the Record without waking the reader. A wakeup can preempt the probed thread, which matters while all
-	// Java threads are waiting for it.
+	// Quiet sends the Record without waking the reader. A wakeup costs as much as ten walks. It can also preempt the
+	// probed thread, which matters while all Java threads are waiting for it.
 	Quiet bool
 	// TextAddress and TextLength copy up to 256 bytes into the Record.
 	TextAddress, TextLength *Path

@@ -97,7 +97,8 @@ type bpfEventHeader struct {
 	End            uint64
 	BeginArguments [8]uint64
 	Arguments      [8]uint64
-	TextLength     uint64
+	TextLength     uint32
+	Quiet          uint32
 	Text           [256]uint8
 }
 

@@ -180,7 +180,8 @@ type Event struct {
 	Text []byte
 
 	// boot is the wall-clock time from which Begin and End were computed.
-	boot time.Time
+	boot  time.Time
+	quiet bool
 }
 
 // At returns the event's End, converted with the wall clock of a later event. It differs from End only if the system
@@ -222,7 +223,7 @@ func parseRecord(raw []byte, boot time.Time) Record {
 		event, raw = header[bpfEventHeader](raw)
 		record.Event = &Event{
 			Site: SiteID(event.Site), Begin: boot.Add(time.Duration(event.Begin)), End: boot.Add(time.Duration(event.End)),
-			Text: event.Text[:event.TextLength], boot: boot,
+			Text: event.Text[:event.TextLength], boot: boot, quiet: event.Quiet != 0,
 		}
 		for i := range MaxArguments {
 			record.Event.BeginArguments[i], record.Event.Arguments[i] = Value(event.BeginArguments[i]), Value(event.Arguments[i])

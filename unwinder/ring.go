@@ -47,7 +47,7 @@ func (r *ring) close() error {
 }
 
 // Wait blocks until it is time to Drain: at once for a record with a new method or thread, and within 100 ms for an
-// event. Other records do not wake it, and are read by the next Drain. It returns false after EndWaiting.
+// event that is not Quiet. Other records do not wake it, and are read by the next Drain. It returns false after EndWaiting.
 func (u *Unwinder) Wait() bool {
 	r := u.ring
 	r.mu.Lock()
@@ -105,10 +105,18 @@ func (u *Unwinder) Drain(handle func(Record)) error {
 			continue
 		}
 		parsed := parseRecord(record.RawSample, r.boot)
-		if parsed.Event != nil || parsed.Key.VirtualID != 0 && parsed.Time.IsZero() && parsed.Wait == nil {
+		if parsed.isUrgent() {
 			r.lastUrgent = time.Now()
 		}
 		handle(parsed)
 	}
 	return nil
+}
+
+// isUrgent reports whether the kernel expects another Drain within drainDelay of this record.
+func (r *Record) isUrgent() bool {
+	if r.Event != nil {
+		return !r.Event.quiet
+	}
+	return r.Key.VirtualID != 0 && r.Time.IsZero() && r.Wait == nil
 }

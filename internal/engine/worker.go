@@ -165,6 +165,8 @@ func (w *worker) observe() (exited bool) {
 			}
 			w.jvm.enforceBudget()
 		case <-w.budgetDue:
+			// An event is weighed by how its probe is attached when it is handled.
+			w.handleRecords()
 			w.jvm.enforceBudget()
 		case <-remapped:
 			started := observed.CPUTime(0)

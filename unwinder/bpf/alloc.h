@@ -67,7 +67,7 @@ static __noinline int note_refill(struct walker *walker, struct site *site,
     } else if (++thread->repeats >= REPEATED_REFILLS && site->emit &&
                (s64)(event->end - site->last_sent) > (s64)walker->jvm->loop_notice_period) {
         site->last_sent = event->end;
-        walker->walk->quiet = false;
+        walker->walk->event.quiet = false;
         name_task(walker->walk, bpf_get_current_task_btf());
         send(walker, RECORD_EVENT);
     }

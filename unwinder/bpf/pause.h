@@ -54,6 +54,6 @@ static __always_inline void send_held_requests(struct walker *walker) {
         walk->paused_threads = read_word(walker, threads + list->list_array);
     }
     walk->held_requests = 0;
-    walk->quiet = walk->stack.java_thread = true;
+    walk->event.quiet = walk->stack.java_thread = true;
     bpf_loop(count, send_if_held, walker, 0);
 }

@@ -100,7 +100,7 @@ static __noinline bool describe_watched(struct walker *walker, u32 id, address_t
     bpf_loop(site->argument_count, evaluate_argument, &cursor, 0);
     event->arguments[WATCH_ADDRESS] = address;
     walker->walk->stack.key.labels.purpose = PURPOSE_EVENT;
-    walker->walk->quiet = true;
+    walker->walk->event.quiet = true;
     find_watched_object(walker);
     if (event->arguments[WATCH_CLASS])
         append_class(walker, event->arguments[WATCH_CLASS]);
@@ -177,6 +177,6 @@ static __always_inline void handle_site(struct walker *walker, struct task_struc
     }
     if (site->text)
         copy_text(walker, site);
-    walk->quiet = site->quiet;
+    walk->event.quiet = site->quiet;
     send(walker, RECORD_EVENT);
 }

@@ -53,7 +53,7 @@ static __noinline bool send(struct walker *walker, enum record_type type) {
         return false;
     }
     walk->novel = waiting > RING_FILLING;
-    if (with_event ? !walk->quiet : type != RECORD_SAMPLE) {
+    if (with_event ? !walk->event.quiet : type != RECORD_SAMPLE) {
         if (with_event || (walk->stack.key.labels.virtual_id && walk->stack.thread)) {
             nanoseconds_t now = bpf_ktime_get_ns();
             walk->novel |= now - last_urgent > DRAIN_DELAY;

@@ -168,7 +168,7 @@ struct walk {
     bool settled;
     // pc is a return address from C, so the interpreter has not saved its bytecode pointer.
     bool after_leaf_call;
-    bool java_only, for_dump, novel, quiet;
+    bool java_only, for_dump, novel;
     // marked: the walk has a marker. step_marked: the current step added one. sent: the frames have gone to
     // Go.
     bool marked, step_marked, sent;

@@ -483,7 +483,9 @@ struct event_header {
     u32 site;
     nanoseconds_t begin, end;
     u64 begin_arguments[MAX_ARGUMENTS], arguments[MAX_ARGUMENTS];
-    u64 text_length;
+    u32 text_length;
+    // The event can wait until Go reads the ring anyway.
+    u32 quiet;
     u8 text[MAX_TEXT];
 };
 

@@ -116,6 +116,13 @@ func (p *Probe) Scale() float64 {
 	return p.account.Scale
 }
 
+// HasBeenSampled reports whether any window has ended.
+func (p *Probe) HasBeenSampled() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.account.Windows > 0
+}
+
 // Totals returns the probe's counts: up to now if it is continuous, and else up to the end of its last window. It works
 // after the JVM's Close too.
 func (p *Probe) Totals() Totals {

@@ -56,7 +56,7 @@ func (m *managers) count(manager remote.Address, number int64, c collection) {
 	}
 	known.typical = c
 	known.typical.end = c.start.Add(mean)
-	if seen && m.probe.Totals().Windows > 0 {
+	if seen && m.probe.HasBeenSampled() {
 		m.countCollections(known.typical, number-1-known.counted)
 	}
 	if number > known.counted {

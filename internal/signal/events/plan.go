@@ -25,7 +25,7 @@ type plan struct {
 	// raw marks a probe that has no totals: a USDT probe requested by name, or a wait that is reported only within
 	// requests.
 	raw bool
-	// While withinPause is set, added sites do not wake the Go reader: the end of the safepoint will.
+	// While withinPause is set, added sites do not wake the Go reader. The end of the safepoint does, if need be.
 	withinPause bool
 	origin      origin
 	roles       roles
@@ -120,10 +120,16 @@ func (p *plan) find(role string, where func(hooks.Hook) (hooks.Found, error)) ho
 	return found
 }
 
+// isSelfContained reports whether the event's records can be handled even after the JVM has ended, and so can wait for the
+// end of the interval. Those of USDT probes point to their names.
+func (p *plan) isSelfContained() bool {
+	return p.origin == fromSymbols && slices.Contains(pauseEvents, p.event)
+}
+
 func (p *plan) add(found hooks.Found, each func(index int) action) {
 	for i, site := range found.Sites {
 		do := each(i)
-		do.Quiet = p.withinPause
+		do.Quiet = p.withinPause || p.isSelfContained() && !do.Stack
 		if do.counted {
 			p.counted = append(p.counted, len(p.sites))
 		}
