@@ -2,7 +2,6 @@ package store
 
 import (
 	"bufio"
-	"compress/gzip"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -16,6 +15,7 @@ import (
 	"time"
 
 	"github.com/google/pprof/profile"
+	"github.com/klauspost/compress/gzip"
 
 	"github.com/jvmtap/jvmtap/internal/bounded"
 	"github.com/jvmtap/jvmtap/internal/format/pprof"
@@ -28,6 +28,8 @@ const (
 	tempPrefix = ".jvmtap-partial-"
 
 	maxUnrollable = 10_000
+	// compression is the level past which files get hardly smaller.
+	compression = 5
 )
 
 // Dir is a directory of profiles. It is safe for concurrent use.
@@ -157,15 +159,19 @@ func (d *Dir) publishOnce(root *os.Root, folder string, x index.Index, p *profil
 type encoder struct {
 	buffer     *bufio.Writer
 	compressor *gzip.Writer
+	message    pprof.Writer
 }
 
 func (e *encoder) encode(w io.Writer, x index.Index, p *profile.Profile) error {
 	if e.buffer == nil {
 		e.buffer = bufio.NewWriterSize(nil, 32<<10)
-		e.compressor, _ = gzip.NewWriterLevel(nil, gzip.BestSpeed) // The level is valid.
+		e.compressor, _ = gzip.NewWriterLevel(nil, compression) // The level is valid.
 	}
 	e.buffer.Reset(w)
 	e.compressor.Reset(e.buffer)
 	e.compressor.Comment = signature
-	return errors.Join(x.Write(e.compressor), p.WriteUncompressed(e.compressor), e.compressor.Close(), e.buffer.Flush())
+	indexErr := x.Write(e.compressor)
+	_, err := e.compressor.Write(e.message.Message(p))
+	// The flush adds the empty block by which seemsWhole knows the end.
+	return errors.Join(indexErr, err, e.compressor.Flush(), e.compressor.Close(), e.buffer.Flush())
 }

@@ -192,9 +192,9 @@ func (f File) index() (x index.Index, err error) {
 	return x, nil
 }
 
-// seemsWhole reports whether a file ends as our gzip streams do: in an empty block, a checksum and a size.
+// seemsWhole reports whether a file ends as our gzip streams do: in an empty block, perhaps a shorter one, a checksum and a size.
 func (f File) seemsWhole() bool {
-	const emptyBlock, trailerBytes = "\x00\x00\xff\xff", 8
+	const emptyBlock, shortBlock, trailerBytes = "\x00\x00\xff\xff", "\x03\x00", 8
 	opened, err := f.open()
 	if err != nil {
 		return false
@@ -204,7 +204,7 @@ func (f File) seemsWhole() bool {
 	if !onDisk {
 		return true
 	}
-	end := make([]byte, len(emptyBlock))
+	end := make([]byte, len(emptyBlock+shortBlock))
 	_, err = file.ReadAt(end, f.Size()-trailerBytes-int64(len(end)))
-	return err == nil && string(end) == emptyBlock
+	return err == nil && (string(end) == emptyBlock+shortBlock || bytes.HasSuffix(end, []byte(emptyBlock)))
 }

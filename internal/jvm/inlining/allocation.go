@@ -20,7 +20,7 @@ func AllocationCall(body *codecache.Body, tier codecache.Tier, pc remote.Address
 	for i, at := range body.Safepoints {
 		safepoints[i].pc = at
 	}
-	g := newGraph(body, tier, safepoints, root)
+	g := newGraph(nil, body, tier, safepoints, root)
 	// A trap in the middle of "rep stos" leaves the pc at that instruction, which is as good as the one before.
 	writer := index(sort.Search(len(g), func(i int) bool { return g[i].start >= offset(pc-body.Start) })) - 1
 	if writer < 0 {

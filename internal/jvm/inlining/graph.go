@@ -1,7 +1,9 @@
 package inlining
 
 import (
+	"slices"
 	"sort"
+	"sync"
 
 	"github.com/jvmtap/jvmtap/hotspot/codecache"
 	"github.com/jvmtap/jvmtap/hotspot/remote"
@@ -53,9 +55,27 @@ func (g graph) find(at offset) index {
 	return none
 }
 
+// scratch is the memory of one analysis. It is several times the size of the code, and so is used again.
+type scratch struct {
+	graph graph
+	// evidence has room for the results of all spreads.
+	evidence []evidence
+	queue    []index
+}
+
+var spareScratch = sync.Pool{New: func() any { return new(scratch) }}
+
+// release empties it, and gives it back.
+func (s *scratch) release() {
+	clear(s.graph)
+	clear(s.evidence)
+	s.evidence = s.evidence[:0]
+	spareScratch.Put(s)
+}
+
 // newGraph decodes a body, and ties its safepoints, in order, to their instructions.
-func newGraph(body *codecache.Body, tier codecache.Tier, safepoints []record, root *record) graph {
-	g := sweep(body, safepoints, root)
+func newGraph(room graph, body *codecache.Body, tier codecache.Tier, safepoints []record, root *record) graph {
+	g := sweep(room, body, safepoints, root)
 	lastReturn := index(len(g))
 	for i := range g {
 		in := &g[i]
@@ -90,9 +110,9 @@ func newGraph(body *codecache.Body, tier codecache.Tier, safepoints []record, ro
 
 // sweep decodes the instructions, leaving offsets in their targets. It restarts at each safepoint, which is known to be
 // an instruction boundary, because the JVM patches code and C1 keeps data in it.
-func sweep(body *codecache.Body, safepoints []record, root *record) graph {
+func sweep(room graph, body *codecache.Body, safepoints []record, root *record) graph {
 	const usualSize = 4
-	g := make(graph, 0, len(body.Instructions)/usualSize)
+	g := slices.Grow(room[:0], len(body.Instructions)/usualSize)
 	at, trapRequested := 0, false
 	var poll *record
 	for next := 0; next <= len(safepoints); next++ {
@@ -192,9 +212,11 @@ type evidence struct {
 
 // spread propagates each landmark along the given edges, up to the next landmarks. If beyond is the result of an
 // earlier spread, a check propagates only the calls that it shares with the landmarks beyond it.
-func (g graph) spread(edges func(index, func(index)), beyond []evidence, work *budget) []evidence {
-	found := make([]evidence, len(g))
-	queue := make([]index, 0, 2*len(g))
+func (s *scratch) spread(edges func(index, func(index)), beyond []evidence, work *budget) []evidence {
+	const spreads = 4
+	g, used, queue := s.graph, len(s.evidence), s.queue[:0]
+	s.evidence = slices.Grow(s.evidence, spreads*len(g)-used)[:used+len(g)]
+	found := s.evidence[used:]
 	for i := range g {
 		if g[i].landmark() != nil {
 			queue = append(queue, index(i))
@@ -226,5 +248,6 @@ func (g graph) spread(edges func(index, func(index)), beyond []evidence, work *b
 		}
 		edges(i, visit)
 	}
+	s.queue = queue
 	return found
 }

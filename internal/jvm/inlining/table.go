@@ -78,11 +78,14 @@ func NewTable(body *codecache.Body, tier codecache.Tier, scopesAt func(pc remote
 		}
 	}
 	root := &record{position: position{call: tree.root}}
-	g := newGraph(body, tier, safepoints, root)
-	ahead, behind := g.spread(g.predecessors, nil, &work), g.spread(g.successors, nil, &work)
+	room := spareScratch.Get().(*scratch)
+	defer room.release()
+	room.graph = newGraph(room.graph, body, tier, safepoints, root)
+	g := room.graph
+	ahead, behind := room.spread(g.predecessors, nil, &work), room.spread(g.successors, nil, &work)
 	furtherAhead, furtherBehind := ahead, behind
 	if tier >= c2 {
-		furtherAhead, furtherBehind = g.spread(g.predecessors, ahead, &work), g.spread(g.successors, behind, &work)
+		furtherAhead, furtherBehind = room.spread(g.predecessors, ahead, &work), room.spread(g.successors, behind, &work)
 	}
 	extra := believe(records, len(safepoints), g, body.Start)
 	for i := range g {

@@ -88,6 +88,11 @@ func newPlace(kind unwinder.WaitKind, accepted bool, stack model.Stack) *place {
 	if at.class != nil {
 		at.withClass = append(model.Stack{at.class}, at.java...)
 	}
+	// A thread can be preempted anywhere, so these are many. Their frames decide nothing.
+	if kind == unwinder.NoSleep {
+		at.cause = model.CauseOther
+		return at
+	}
 	methods := at.java.Methods()
 	if kind == unwinder.OnNativeLock && len(methods) > 0 {
 		at.kind = kindOfMethod(methods[0])
