@@ -15,6 +15,8 @@ import (
 	"github.com/cilium/ebpf/features"
 	"github.com/cilium/ebpf/link"
 	"golang.org/x/sys/unix"
+
+	"github.com/jvmtap/jvmtap/hotspot/remote"
 )
 
 // MaxArguments is how many values a site can record.
@@ -70,12 +72,11 @@ type Site struct {
 	// TextAddress and TextLength copy up to 256 bytes into the Record.
 	TextAddress, TextLength *Path
 
-	// Profile, if Alloc or Exceptions, counts stacks in place of sending events. An Alloc site's arguments are the
-	// Klass, the object's size, the thread's retired bytes, the start and end of what its TLAB adds to those,
-	// and the size of the new TLAB if there is one. A size of 0 stands for the thread's end. With Emit, such a site sends
-	// up to ten events a second for threads whose TLABs keep ending at objects of the same few classes and sizes. An Exceptions site's one
-	// argument is the Klass.
-	Profile Purpose
+	// Profile, if Alloc or Exceptions, counts stacks in place of sending events. An Exceptions site's one argument is the Klass.
+	// An Alloc site has Allocation instead. With Emit, it sends up to ten events a second for threads whose TLABs keep ending at
+	// objects of the same few classes and sizes. Their arguments are the Klass and the size.
+	Profile    Purpose
+	Allocation Allocation
 	// FramesPerSecond roughly limits how many frames a profile walks per second. Sample weights are scaled to
 	// compensate.
 	FramesPerSecond int
@@ -83,6 +84,16 @@ type Site struct {
 	// A Ledger's methods set these.
 	ledger Ledger
 	frees  bool
+}
+
+// Allocation says where a function that takes a Klass first has the other facts of an allocation.
+type Allocation struct {
+	// These are the indexes of the parameters with the object's size and the new TLAB's, up to 3, or 0 for none. A site without a
+	// size stands for the thread's end.
+	Size, NewTLAB uint8
+	// These are fields of the thread: its retired bytes, and the start and end of what its TLAB adds to those. Without the last two,
+	// the TLAB holds this object alone.
+	Retired, TLABStart, TLABEnd remote.Offset
 }
 
 // SiteID identifies an attached Site. It is never used again.
@@ -102,6 +113,7 @@ type Probe struct {
 	links   []link.Link
 	// final has the totals once the probe is closed.
 	final atomic.Pointer[[]Totals]
+	last  atomic.Pointer[reading]
 }
 
 const idsPerProbe = math.MaxUint8 + 1
@@ -116,7 +128,9 @@ func (t *Target) Attach(pid int, library *os.File, sites []Site) (*Probe, error)
 	u := t.unwinder
 	p := &Probe{unwinder: u, pid: pid, library: library, first: SiteID(u.lastID.Add(idsPerProbe) - idsPerProbe + 1)}
 	for _, site := range sites {
-		if err := u.bpf.Sites.Put(p.first+SiteID(len(p.offsets)), site.encode(t.ID(), p.first)); err != nil {
+		encoded := site.encode(t.ID(), p.first)
+		encoded.Probe = p.hitCounter()
+		if err := u.bpf.Sites.Put(p.first+SiteID(len(p.offsets)), encoded); err != nil {
 			return nil, errors.Join(fmt.Errorf("describe a probe to the kernel: %w", err), p.Close())
 		}
 		p.offsets, t.hasBlocks = append(p.offsets, uint64(site.FileOffset)), t.hasBlocks || site.frees
@@ -133,12 +147,15 @@ func (s *Site) encode(target TargetID, first SiteID) *bpfSite {
 		Jvm: uint32(target), Pair: uint32(first) + uint32(s.Pair), Role: bpfSiteRole(s.Role), Purpose: bpfPurpose(ForEvent),
 		Keyed: s.Keyed, Emit: s.Emit, Stack: s.Stack, Quiet: s.Quiet, Threshold: uint64(s.Threshold), ArgumentCount: uint8(len(s.Arguments)),
 		InRequests: s.InRequests, HeldRequests: s.HeldRequests, Ledger: uint8(s.ledger), Frees: s.frees,
-		NeedsThread: s.Profile == Alloc || slices.ContainsFunc(s.Arguments, Path.startsAtThread) || s.Condition != nil && s.Condition.Path.startsAtThread(),
+		NeedsThread: slices.ContainsFunc(s.Arguments, Path.startsAtThread) || s.Condition != nil && s.Condition.Path.startsAtThread(),
 	}
 	if s.Profile == Alloc || s.Profile == Exceptions || s.Profile == native {
 		encoded.Purpose, encoded.Stack = bpfPurpose(s.Profile), true
 		encoded.Thinning.FramesPerWindow = uint32(max(s.FramesPerSecond/windowsPerSecond, 2))
 	}
+	from, to := &s.Allocation, &encoded.Allocation
+	to.SizeParameter, to.NewTlabParameter = from.Size, from.NewTLAB
+	to.Retired, to.TlabStart, to.TlabEnd = uint16(from.Retired), uint16(from.TLABStart), uint16(from.TLABEnd)
 	for i, argument := range s.Arguments {
 		encoded.Arguments[i] = argument.path
 	}
@@ -230,20 +247,6 @@ func (p *Probe) unlink() error {
 // Index returns the index of an event's site among those passed to Attach, if the site belongs to this probe.
 func (p *Probe) Index(site SiteID) (int, bool) {
 	return int(site - p.first), site >= p.first && int(site-p.first) < len(p.offsets)
-}
-
-// Totals returns each site's counters, in the order given to Attach.
-func (p *Probe) Totals() []Totals {
-	if final := p.final.Load(); final != nil {
-		return *final
-	}
-	totals := make([]Totals, len(p.offsets))
-	for i := range totals {
-		var site bpfSite
-		_ = p.unwinder.bpf.Sites.Lookup(p.first+SiteID(i), &site) // Only Close deletes a site.
-		totals[i] = Totals{Hits: int64(site.Hits), Events: int64(site.Count), Bytes: int64(site.Weight), Duration: time.Duration(site.Duration)}
-	}
-	return totals
 }
 
 // Close detaches the probe and frees its sites. Index and Totals still work afterwards.

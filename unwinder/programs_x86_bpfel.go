@@ -639,28 +639,37 @@ type bpfSite struct {
 		FramesPerWindow uint32
 	}
 	ConditionValue uint64
-	Jvm            uint32
-	Pair           uint32
-	Attachments    uint32
-	Role           bpfSiteRole
-	Purpose        bpfPurpose
-	Condition      bpfSiteCondition
-	ArgumentCount  uint8
-	Ledger         uint8
-	Keyed          bool
-	Emit           bool
-	Stack          bool
-	Text           bool
-	Quiet          bool
-	InRequests     bool
-	HeldRequests   bool
-	Frees          bool
-	NeedsThread    bool
-	_              [6]byte
-	ConditionPath  bpfPath
-	TextAddress    bpfPath
-	TextLength     bpfPath
-	Arguments      [8]bpfPath
+	Allocation     struct {
+		_                structs.HostLayout
+		Retired          uint16
+		TlabStart        uint16
+		TlabEnd          uint16
+		SizeParameter    uint8
+		NewTlabParameter uint8
+	}
+	Jvm           uint32
+	Pair          uint32
+	Attachments   uint32
+	Probe         uint32
+	Role          bpfSiteRole
+	Purpose       bpfPurpose
+	Condition     bpfSiteCondition
+	ArgumentCount uint8
+	Ledger        uint8
+	Keyed         bool
+	Emit          bool
+	Stack         bool
+	Text          bool
+	Quiet         bool
+	InRequests    bool
+	HeldRequests  bool
+	Frees         bool
+	NeedsThread   bool
+	_             [2]byte
+	ConditionPath bpfPath
+	TextAddress   bpfPath
+	TextLength    bpfPath
+	Arguments     [8]bpfPath
 }
 
 type bpfSiteCondition uint8
@@ -968,6 +977,7 @@ const (
 	bpfMapJvms              = "jvms"
 	bpfMapOddCounts         = "odd_counts"
 	bpfMapPending           = "pending"
+	bpfMapProbeHits         = "probe_hits"
 	bpfMapRecords           = "records"
 	bpfMapReplayedJvm       = "replayed_jvm"
 	bpfMapReplayedPages     = "replayed_pages"
@@ -1089,6 +1099,7 @@ type bpfMapSpecs struct {
 	Jvms              *ebpf.MapSpec `ebpf:"jvms"`
 	OddCounts         *ebpf.MapSpec `ebpf:"odd_counts"`
 	Pending           *ebpf.MapSpec `ebpf:"pending"`
+	ProbeHits         *ebpf.MapSpec `ebpf:"probe_hits"`
 	Records           *ebpf.MapSpec `ebpf:"records"`
 	ReplayedJvm       *ebpf.MapSpec `ebpf:"replayed_jvm"`
 	ReplayedPages     *ebpf.MapSpec `ebpf:"replayed_pages"`
@@ -1170,6 +1181,7 @@ type bpfMaps struct {
 	Jvms              *ebpf.Map `ebpf:"jvms"`
 	OddCounts         *ebpf.Map `ebpf:"odd_counts"`
 	Pending           *ebpf.Map `ebpf:"pending"`
+	ProbeHits         *ebpf.Map `ebpf:"probe_hits"`
 	Records           *ebpf.Map `ebpf:"records"`
 	ReplayedJvm       *ebpf.Map `ebpf:"replayed_jvm"`
 	ReplayedPages     *ebpf.Map `ebpf:"replayed_pages"`
@@ -1196,6 +1208,7 @@ func (m *bpfMaps) Close() error {
 		m.Jvms,
 		m.OddCounts,
 		m.Pending,
+		m.ProbeHits,
 		m.Records,
 		m.ReplayedJvm,
 		m.ReplayedPages,

@@ -16,6 +16,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/cilium/ebpf"
 	"github.com/cilium/ebpf/link"
 
 	"github.com/jvmtap/jvmtap/unwinder/capture"
@@ -56,6 +57,7 @@ type Options struct {
 
 // Unwinder owns the BPF programs and maps. It is safe for concurrent use.
 type Unwinder struct {
+	probeHits *ebpf.Memory
 	bpf       *objects
 	capturer  *capturer
 	ring      *ring
@@ -94,6 +96,9 @@ func (u *Unwinder) load(options Options) error {
 		return err
 	}
 	if u.ring, err = openRing(u.bpf.Records); err != nil {
+		return err
+	}
+	if u.probeHits, err = u.bpf.ProbeHits.Memory(); err != nil {
 		return err
 	}
 	if options.Capture != nil {

@@ -3,16 +3,11 @@
 #pragma once
 
 #include "counts.h"
+#include "thinning.h"
 #include "walk.h"
 
-enum alloc_argument {
-    ALLOC_CLASS,
-    ALLOC_SIZE,
-    ALLOC_RETIRED,
-    ALLOC_TLAB_START,
-    ALLOC_TLAB_END,
-    ALLOC_NEW_TLAB
-};
+// These are the arguments of the event that tells Go of a loop.
+enum alloc_argument { ALLOC_CLASS, ALLOC_SIZE };
 
 // A thread is in a loop when this many TLAB refills in a row were caused by this few combinations of class
 // and size.
@@ -43,65 +38,119 @@ static __always_inline u64 share_of(u64 unsampled, u64 size) {
     return unsampled > size ? unsampled - size + (unsampled - size) * size / unsampled / 3 : 0;
 }
 
-// count_unseen counts bytes whose class and stack are not known.
-static __always_inline void count_unseen(struct walker *walker, struct task_struct *task, struct site *site,
-                                         u64 bytes) {
-    struct walk *walk = walker->walk;
-    name_task(walk, task);
-    walk->stack.key.labels.purpose = PURPOSE_ALLOC;
-    append_marker(walk, MARKER_UNSEEN_ALLOCATION);
-    count_stack(walker, 0, bytes);
-    walk->stack.depth = 0;
-    __sync_fetch_and_add(&site->weight, bytes);
-}
-
-// note_refill tells Go about a thread that runs in a loop, whose TLAB refills may all come at the same
+// is_in_loop notes what has caused a refill. A thread in a loop may have all its refills at the same
 // allocation.
-static __noinline int note_refill(struct walker *walker, struct site *site,
-                                  struct thread_allocation *thread) {
-    struct event_header *event = &walker->walk->event;
-    u32 shape = mix(event->arguments[ALLOC_CLASS], event->arguments[ALLOC_SIZE]), *recent = thread->shapes;
-    if (shape != recent[0] && shape != recent[1] && shape != recent[2] && shape != recent[3]) {
-        recent[3] = recent[2], recent[2] = recent[1], recent[1] = recent[0], recent[0] = shape;
-        thread->repeats = 0;
-    } else if (++thread->repeats >= REPEATED_REFILLS && site->emit &&
-               (s64)(event->end - site->last_sent) > (s64)walker->jvm->loop_notice_period) {
-        site->last_sent = event->end;
-        walker->walk->event.quiet = false;
-        name_task(walker->walk, bpf_get_current_task_btf());
-        send(walker, RECORD_EVENT);
-    }
-    return 0;
+static __always_inline bool is_in_loop(struct thread_allocation *thread, address_t klass, u64 size) {
+    u32 shape = mix(klass, size), *recent = thread->shapes;
+    if (shape == recent[0] || shape == recent[1] || shape == recent[2] || shape == recent[3])
+        return ++thread->repeats >= REPEATED_REFILLS;
+    recent[3] = recent[2], recent[2] = recent[1], recent[1] = recent[0], recent[0] = shape;
+    thread->repeats = 0;
+    return false;
 }
 
-// alloc_weight returns the bytes that a sampled object represents: its own, and a share of those that fitted
-// a TLAB.
-static __always_inline u64 alloc_weight(struct walker *walker, struct task_struct *task, struct site *site) {
-    const u64 *argument = walker->walk->event.arguments;
-    u64 size = argument[ALLOC_SIZE];
-    u64 allocated = argument[ALLOC_RETIRED] + argument[ALLOC_TLAB_END] - argument[ALLOC_TLAB_START];
-    struct thread_allocation *thread =
-        bpf_task_storage_get(&thread_allocations, task, NULL, size ? BPF_LOCAL_STORAGE_GET_F_CREATE : 0);
-    if (!thread || allocated < size)
-        return size;
-    u64 before = allocated - size, attachment = (u64)site->attachments << 32 | site->pair;
+// parameter returns one of a function's second to fourth parameters, or 0.
+static __always_inline u64 parameter(const struct pt_regs *regs, u8 index) {
+    u64 second = regs->si, third = regs->dx, fourth = regs->cx;
+    // The verifier takes only loads from fixed places of the context.
+    barrier_var(second);
+    barrier_var(third);
+    barrier_var(fourth);
+    return index == 1 ? second : index == 2 ? third : index == 3 ? fourth : 0;
+}
+
+static __always_inline u64 own_word(address_t from) {
+    u64 word;
+    bpf_probe_read_user(&word, WORD, (void *)from);
+    return word;
+}
+
+// allocated_so_far returns the JVM's count for the present thread, with the object at hand, or 0. Only Java
+// threads allocate, so this needs none of find_thread's checks, unless the thread is taken from r15.
+static __always_inline u64 allocated_so_far(const struct pt_regs *regs, struct task_struct *task,
+                                            const struct thread_layout *layout,
+                                            const struct allocation_site *site) {
+    address_t thread = regs->r15;
+    if (layout->slot)
+        thread = own_word(task->thread.fsbase + layout->slot);
+    else if (own_word(thread + layout->stack_base) - regs->sp > own_word(thread + layout->stack_size))
+        return 0;
+    u64 in_tlab = site->tlab_end ? own_word(thread + site->tlab_end) - own_word(thread + site->tlab_start)
+                                 : parameter(regs, site->size_parameter);
+    return own_word(thread + site->retired) + in_tlab;
+}
+
+// weigh_allocation finds the bytes that an object represents: its own, and a share of those that fitted a
+// TLAB.
+static __always_inline void weigh_allocation(struct allocation *a, struct thread_allocation *thread,
+                                             const struct site *site, u64 allocated, u64 new_tlab) {
+    u64 before = allocated - a->size, attachment = (u64)site->attachments << 32 | site->pair;
     // A native thread that attaches to the JVM a second time counts from 0 again.
     if (thread->attachment != attachment || thread->counted > allocated)
         thread->attachment = attachment, thread->counted = thread->limit = before;
     // No object follows the last TLAB of a thread that ends. And JDK 8's interpreter and C1 code can take
     // memory from eden themselves, and pass no probe.
-    u64 seen_up_to = size ? thread->limit : thread->counted;
+    u64 seen_up_to = a->size ? thread->limit : thread->counted;
     if (before > seen_up_to) {
-        count_unseen(walker, task, site, before - seen_up_to);
-        thread->counted += before - seen_up_to;
+        a->unseen = before - seen_up_to;
+        thread->counted += a->unseen;
         thread->limit = before;
     }
-    thread->limit = argument[ALLOC_NEW_TLAB] ? before + argument[ALLOC_NEW_TLAB] : thread->limit + size;
-    u64 weight = size + (before > thread->counted ? share_of(before - thread->counted, size) : 0);
-    thread->counted += weight;
-    if (argument[ALLOC_NEW_TLAB])
-        note_refill(walker, site, thread);
-    return weight;
+    thread->limit = new_tlab ? before + new_tlab : thread->limit + a->size;
+    a->weight = a->size + (before > thread->counted ? share_of(before - thread->counted, a->size) : 0);
+    thread->counted += a->weight;
+}
+
+// note_allocation accounts for a hit, and returns whether it needs a record. Few do, and the others end
+// before any walk's state is touched.
+static __noinline bool note_allocation(const struct pt_regs *regs, struct jvm *jvm, struct site *site,
+                                       struct allocation *a) {
+    struct task_struct *task = bpf_get_current_task_btf();
+    nanoseconds_t now = bpf_ktime_get_ns();
+    a->weight = a->size = parameter(regs, site->allocation.size_parameter);
+    u64 allocated = allocated_so_far(regs, task, &jvm->layout.thread, &site->allocation);
+    struct thread_allocation *thread =
+        bpf_task_storage_get(&thread_allocations, task, NULL, a->size ? BPF_LOCAL_STORAGE_GET_F_CREATE : 0);
+    if (thread && allocated >= a->size) {
+        u64 new_tlab = parameter(regs, site->allocation.new_tlab_parameter);
+        weigh_allocation(a, thread, site, allocated, new_tlab);
+        a->in_loop = new_tlab && is_in_loop(thread, regs->di, a->size) && site->emit &&
+                     (s64)(now - site->last_sent) > (s64)jvm->loop_notice_period;
+    }
+    if (a->in_loop)
+        site->last_sent = now;
+    if (!a->size)
+        a->weight = 0;
+    __sync_fetch_and_add(&site->count, 1);
+    __sync_fetch_and_add(&site->weight, a->weight + a->unseen);
+    a->value = a->weight ? thin_out(&site->thinning, a->weight, now) : 0;
+    return a->value || a->unseen || a->in_loop;
+}
+
+// describe_allocation starts the record of a hit that note_allocation has kept. It returns whether that is a
+// sample.
+static __noinline bool describe_allocation(struct walker *walker, struct task_struct *task,
+                                           struct sample_total *total) {
+    struct walk *walk = walker->walk;
+    const struct allocation *a = &walk->allocation;
+    walk->event.arguments[ALLOC_CLASS] = walk->reg[RDI], walk->event.arguments[ALLOC_SIZE] = a->size;
+    begin_record(walker, task);
+    walk->stack.key.labels.purpose = PURPOSE_ALLOC;
+    if (a->unseen) {
+        append_marker(walk, MARKER_UNSEEN_ALLOCATION);
+        count_stack(walker, 0, a->unseen);
+        walk->stack.depth = 0;
+    }
+    if (a->in_loop) {
+        walk->event.quiet = false;
+        send(walker, RECORD_EVENT);
+    }
+    if (!a->value || !a->size)
+        return false;
+    // One sample cannot be split, so it is assigned at random to one part of the weight, in proportion.
+    walk->stack.key.labels.in_tlab = random_below(a->weight) >= a->size;
+    *total = (struct sample_total){a->value * COUNT_UNIT / a->size, a->value};
+    return true;
 }
 
 // unwinder/watchpoint.go explains these.

@@ -3,7 +3,8 @@
 // later asks which of them are still here.
 #pragma once
 
-#include "weights.h"
+#include "thinning.h"
+#include "walk.h"
 
 // A function's frame is no larger than this when it passes its Begin site.
 #define MAX_PROLOGUE 1024

@@ -2,10 +2,10 @@
 // Uprobes. Go describes each site, so nothing here knows one event from another.
 #pragma once
 
+#include "alloc.h"
 #include "blocks.h"
 #include "pause.h"
 #include "walk.h"
-#include "weights.h"
 
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
@@ -14,6 +14,23 @@ struct {
     __type(key, u32);
     __type(value, struct site);
 } sites SEC(".maps");
+
+// A probe's counter changes after each hit, so Go need not read the sites of one that has had none. Probes
+// may share one.
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(map_flags, BPF_F_MMAPABLE);
+    __uint(max_entries, 4096);
+    __type(key, u32);
+    __type(value, u64);
+} probe_hits SEC(".maps");
+
+static __always_inline void end_hit(const struct site *site) {
+    u32 probe = site->probe;
+    u64 *hits = bpf_map_lookup_elem(&probe_hits, &probe);
+    if (hits)
+        __sync_fetch_and_add(hits, 1);
+}
 
 struct pending_key {
     u64 key;
@@ -118,45 +135,60 @@ static __always_inline void copy_text(struct walker *walker, const struct site *
         event->text_length = length;
 }
 
-static __always_inline void handle_site(struct walker *walker, struct task_struct *task, struct site *site) {
+// describe_hit counts a hit of any site but an allocation's. It returns whether that makes a record, which it
+// has then started. total is set if that is a sample.
+static __always_inline bool describe_hit(struct walker *walker, struct task_struct *task, struct site *site,
+                                         struct sample_total *total) {
     struct walk *walk = walker->walk;
     struct event_header *event = &walk->event;
-    event->type = RECORD_EVENT;
-    event->begin = event->end = bpf_ktime_get_ns();
-    event->text_length = 0;
     // Finding the thread is half the cost of a hit, and most hits make no record.
     bool found = site->needs_thread;
     if (found)
         find_thread(walker, task->thread.fsbase);
     if (site->condition != ALWAYS &&
         (evaluate(walker, &site->condition_path) == site->condition_value) != (site->condition == IF_EQUAL))
-        return;
+        return false;
     __builtin_memset(event->arguments, 0, sizeof(event->arguments));
     __builtin_memset(event->begin_arguments, 0, sizeof(event->begin_arguments));
     struct site_cursor cursor = {walker, site};
     // Without a key an end can find its begin first, and its arguments may then build on the begin's.
     bool paired = site->role == ROLE_END && !site->keyed;
     if (paired && !pair_up(walk, site))
-        return;
+        return false;
     bpf_loop(site->argument_count, evaluate_argument, &cursor, 0);
     if (!paired && site->role != ROLE_INSTANT && !pair_up(walk, site))
-        return;
+        return false;
     __sync_fetch_and_add(&site->count, 1);
     __sync_fetch_and_add(&site->duration, event->end - event->begin);
 
-    struct sample_total total = {};
     if (site->purpose == PURPOSE_EVENT) {
         if (!site->emit || event->end - event->begin < site->threshold)
-            return;
+            return false;
     } else if (site->purpose == PURPOSE_NATIVE) {
-        if (!follow_blocks || !(total.value = sample_block(walker, site)))
-            return;
-    } else if (!weigh(walker, task, site, &total)) {
-        return;
+        if (!follow_blocks || !(total->value = sample_block(walker, site)))
+            return false;
+    } else {
+        total->value = one_of_a_run(&site->thinning, event->end);
+        total->count = total->value * COUNT_UNIT;
+        if (!total->value)
+            return false;
     }
     if (!found)
         find_thread(walker, task->thread.fsbase);
     name_task(walk, task);
+    return true;
+}
+
+static __always_inline void handle_site(struct walker *walker, struct task_struct *task, struct site *site) {
+    struct walk *walk = walker->walk;
+    struct event_header *event = &walk->event;
+    event->type = RECORD_EVENT;
+    event->begin = event->end = bpf_ktime_get_ns();
+    event->text_length = 0;
+    struct sample_total total = {};
+    if (site->purpose == PURPOSE_ALLOC ? !describe_allocation(walker, task, &total)
+                                       : !describe_hit(walker, task, site, &total))
+        return;
     walk->stack.key.labels.purpose = site->purpose;
     if (total.value && site->purpose != PURPOSE_NATIVE)
         append_class(walker, event->arguments[0]);

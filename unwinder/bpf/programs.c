@@ -85,6 +85,24 @@ int on_timer(struct bpf_perf_event_data *context) {
     return (cookie & PURPOSE_MASK) == PURPOSE_ALLOC;
 }
 
+static __always_inline void on_hit(struct pt_regs *context, struct jvm *jvm, struct site *site, u32 id) {
+    if (site->frees)
+        return forget_block(site, context->di);
+    if (site->role == ROLE_END && !site->keyed && !has_begun(site, context->sp))
+        return;
+    struct allocation allocation = {};
+    if (site->purpose == PURPOSE_ALLOC && !note_allocation(context, jvm, site, &allocation))
+        return;
+    struct walker walker = {claim_walk(), jvm};
+    if (!walker.walk)
+        return;
+    load_registers(walker.walk, context);
+    walker.walk->event.site = id;
+    walker.walk->allocation = allocation;
+    handle_site(&walker, bpf_get_current_task_btf(), site);
+    release_walk(&walker);
+}
+
 SEC("uprobe")
 int on_probe(struct pt_regs *context) {
     struct task_struct *task = bpf_get_current_task_btf();
@@ -94,19 +112,8 @@ int on_probe(struct pt_regs *context) {
     if (!jvm || !site || site->jvm != jvm->id)
         return 0;
     count_hit(site);
-    if (site->frees) {
-        forget_block(site, context->di);
-        return 0;
-    }
-    if (site->role == ROLE_END && !site->keyed && !has_begun(site, context->sp))
-        return 0;
-    struct walker walker = {claim_walk(), jvm};
-    if (!walker.walk)
-        return 0;
-    load_registers(walker.walk, context);
-    walker.walk->event.site = id;
-    handle_site(&walker, task, site);
-    release_walk(&walker);
+    on_hit(context, jvm, site, id);
+    end_hit(site);
     return 0;
 }
 

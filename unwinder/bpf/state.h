@@ -143,6 +143,15 @@ struct resumption {
     bool thinned;
 };
 
+// This is what is known of an allocation before anything is walked. The counts are in bytes.
+struct allocation {
+    // It represents weight, or value after the limit on walks. unseen were allocated before it, and passed no
+    // probe.
+    u64 size, weight, value, unseen;
+    // It is time to tell Go that the thread runs in a loop.
+    bool in_loop;
+};
+
 // descriptors.h walks from a file up to the root with this.
 struct folder_search {
     address_t dentry, mount, root;
@@ -210,6 +219,7 @@ struct walk {
     struct contended_lock lock;
     struct idle_place sleeps_at;
     struct resumption resumption;
+    struct allocation allocation;
     struct wait_record wait;
     // The padding lets an 8-byte load start at any offset below BUFFER_SIZE.
     u8 buffer[BUFFER_SIZE + 2 * WORD];

@@ -610,19 +610,26 @@ enum site_role : u8 { ROLE_INSTANT, ROLE_BEGIN, ROLE_END };
 
 enum site_condition : u8 { ALWAYS, IF_EQUAL, IF_UNEQUAL };
 
+// unwinder.Allocation explains the fields.
+struct allocation_site {
+    u16 retired, tlab_start, tlab_end;
+    u8 size_parameter, new_tlab_parameter;
+};
+
 // A site is one probed instruction. unwinder.Site explains the fields.
 struct site {
     u64 hits, count, weight;
     nanoseconds_t duration, threshold, last_sent;
     struct thinning thinning;
     u64 condition_value;
-    u32 jvm, pair, attachments;
+    struct allocation_site allocation;
+    u32 jvm, pair, attachments, probe;
     enum site_role role;
     enum purpose purpose;
     enum site_condition condition;
     u8 argument_count, ledger;
     bool keyed, emit, stack, text, quiet, in_requests, held_requests, frees;
-    // Its paths or its weights need to know the thread.
+    // Its paths need to know the thread.
     bool needs_thread;
     struct path condition_path, text_address, text_length, arguments[MAX_ARGUMENTS];
 };

@@ -80,19 +80,19 @@ func (s *source) attach(jvm *observed.JVM, framesPerSecond int) error {
 
 // plan returns the probe's sites. inLoop is called for threads whose TLABs keep running out at the same allocations.
 func plan(jvm *observed.JVM, layout *javathread.AllocationLayout, framesPerSecond int, inLoop func(*unwinder.Record)) ([]observed.Site, error) {
-	finder, thread, none := hooks.In(jvm.LibJVM.ELF), unwinder.CurrentThread(), unwinder.Constant(0)
-	site := func(at hooks.Found, class, size, start, end, newTLAB unwinder.Path) observed.Site {
+	finder := hooks.In(jvm.LibJVM.ELF)
+	site := func(at hooks.Found, allocation unwinder.Allocation) observed.Site {
+		allocation.Retired = layout.Retired
 		return observed.Site{At: at.Sites[0], Handle: inLoop, Do: unwinder.Site{
-			Profile: unwinder.Alloc, FramesPerSecond: framesPerSecond, Emit: true,
-			Arguments: []unwinder.Path{class, size, thread.Load(layout.Retired, 8), start, end, newTLAB},
+			Profile: unwinder.Alloc, FramesPerSecond: framesPerSecond, Emit: true, Allocation: allocation,
 		}}
 	}
 	// Builds with JFR pass the object's address after its class.
-	parameter := func(of hooks.Found, index int) unwinder.Path {
+	parameter := func(of hooks.Found, index uint8) uint8 {
 		if strings.Contains(of.Function.Name, "HeapWord") {
 			index++
 		}
-		return unwinder.Parameter(index)
+		return index
 	}
 	refill, err := finder.Entry(hooks.NewTLAB)
 	if err != nil {
@@ -106,12 +106,10 @@ func plan(jvm *observed.JVM, layout *javathread.AllocationLayout, framesPerSecon
 	if err != nil {
 		return nil, err
 	}
-	class, start := unwinder.Parameter(0), thread.Pointer(layout.TLABStart)
 	return []observed.Site{
-		// The new TLAB holds this object alone.
-		site(refill, class, parameter(refill, 2), none, parameter(refill, 2), parameter(refill, 1)),
-		site(outside, class, parameter(outside, 1), start, thread.Pointer(layout.TLABEnd), none),
-		site(exit, none, none, start, thread.Pointer(layout.TLABTop), none),
+		site(refill, unwinder.Allocation{Size: parameter(refill, 2), NewTLAB: parameter(refill, 1)}),
+		site(outside, unwinder.Allocation{Size: parameter(outside, 1), TLABStart: layout.TLABStart, TLABEnd: layout.TLABEnd}),
+		site(exit, unwinder.Allocation{TLABStart: layout.TLABStart, TLABEnd: layout.TLABTop}),
 	}, nil
 }
 
