@@ -751,8 +751,10 @@ type bpfThreadState struct {
 		ByScheduler uint64
 		RunDelay    uint64
 		Sleeps      uint32
-		Preemptions uint32
-		RestsAt     uint64
+		Preemptions uint16
+		IsVmThread  bool
+		_           [1]byte
+		IdleSp      uint64
 		Rested      uint64
 		ShortWaits  struct {
 			_       structs.HostLayout

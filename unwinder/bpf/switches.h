@@ -23,9 +23,12 @@ struct off_cpu_account {
     // These are the scheduler's counters, as far as they have been accounted for. The time off the CPU is
     // there twice: by the monotonic clock, and by the scheduler's.
     nanoseconds_t counted, by_scheduler, run_delay;
-    u32 sleeps, preemptions;
-    // One of the JVM's own threads waits for work at this sp. It has no span and holds no Java lock.
-    address_t rests_at;
+    u32 sleeps;
+    u16 preemptions;
+    // The thread waits for work in a futex at idle_sp. If it is one of the JVM's own, it has no span and
+    // holds no Java lock, so that time is only added to rested.
+    bool is_vm_thread;
+    address_t idle_sp;
     nanoseconds_t rested;
     // This samples all the thread's short waits, before anything else is known of them.
     struct countdown short_waits;
@@ -50,7 +53,7 @@ static __always_inline struct off_cpu_account *account_of(struct task_struct *ta
 static __always_inline void take_slot(struct task_struct *task, struct off_cpu_account *stored) {
     struct off_cpu_account *slot = slot_of_task(task);
     u32 pid = task->pid;
-    if (slot->pid || stored->sleeps + stored->preemptions < FREQUENT_SWITCHES || (task->flags & PF_EXITING) ||
+    if (slot->pid || task->nvcsw + task->nivcsw < FREQUENT_SWITCHES || (task->flags & PF_EXITING) ||
         __sync_val_compare_and_swap(&slot->pid, 0, pid))
         return;
     stored->pid = pid;
@@ -77,14 +80,16 @@ static __always_inline bool is_stopped(struct task_struct *task) {
 
 static __always_inline bool has_rested(struct task_struct *task, const struct off_cpu_account *account,
                                        const struct pt_regs *regs) {
-    return regs->sp == account->rests_at && regs->orig_ax == SYS_FUTEX && !is_stopped(task);
+    return account->is_vm_thread && regs->sp == account->idle_sp && regs->orig_ax == SYS_FUTEX &&
+           !is_stopped(task);
 }
 
 // A futex with a timeout may be the start of a long wait for a monitor, whose first timeout is a millisecond.
 #define SHORTEST_TIMEOUT (MILLISECOND / 2)
 
-static __always_inline bool has_timeout(const struct pt_regs *regs) {
-    return regs->orig_ax == SYS_FUTEX && regs->r10;
+static __always_inline bool may_be_monitor(const struct off_cpu_account *account,
+                                           const struct pt_regs *regs) {
+    return regs->orig_ax == SYS_FUTEX && regs->r10 && regs->sp != account->idle_sp;
 }
 
 // count_down accounts for the wait that the present thread has just ended, if that is all there is to do.
@@ -93,7 +98,8 @@ static __always_inline bool count_down(struct task_struct *task) {
     struct off_cpu_account *account = slot_of_task(task);
     if (account->pid != task->pid)
         return false;
-    u32 sleeps = task->nvcsw, preemptions = task->nivcsw;
+    u32 sleeps = task->nvcsw;
+    u16 preemptions = task->nivcsw;
     // The scheduler may have chosen the same thread again.
     if (sleeps == account->sleeps && preemptions == account->preemptions)
         return true;
@@ -104,7 +110,7 @@ static __always_inline bool count_down(struct task_struct *task) {
         const struct pt_regs *regs = (struct pt_regs *)bpf_task_pt_regs(task);
         if (has_rested(task, account, regs))
             rested = slept;
-        else if (has_timeout(regs))
+        else if (may_be_monitor(account, regs))
             return false;
     }
     if (off <= 0 || off - rested >= account->short_below || off - rested >= account->short_waits.left)

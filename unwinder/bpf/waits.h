@@ -335,7 +335,8 @@ static __always_inline void allow_short_way(struct task_struct *task, const stru
     bool arrival_noted = (s64)(total - account->by_scheduler) > 0;
     account->by_scheduler = total;
     account->short_below = arrival_noted && !state->passed && !state->monitor_time ? state->short_below : 0;
-    account->rests_at = state->thread || state->idle.witness ? 0 : state->idle.sp;
+    account->idle_sp = state->idle.call == SYS_FUTEX ? state->idle.sp : 0;
+    account->is_vm_thread = !state->thread && !state->idle.witness;
 }
 
 // take_wait moves the time that the present thread has just spent off the CPU from its account to r.
@@ -377,7 +378,7 @@ static __always_inline bool measure(struct task_struct *task, struct thread_stat
         r->queued_weight = weight - r->slept_weight;
         return true;
     }
-    return r->slept >= SHORTEST_TIMEOUT && has_timeout(regs) && !is_at(&state->idle, regs);
+    return r->slept >= SHORTEST_TIMEOUT && may_be_monitor(account, regs);
 }
 
 // skip_stolen_time keeps the steal time of a running thread out of its next wait. The scheduler does not
@@ -506,8 +507,9 @@ static __always_inline void pace_short_waits(struct waits *waits, struct thread_
     state->short_period = pace->interval > waits->finest ? pace->interval : waits->finest;
 }
 
-// sample_resumed is the hook, for the switches that count_down leaves.
-static __always_inline void sample_resumed(struct task_struct *task) {
+// sample_resumed is the hook, for the switches that count_down leaves. It is kept out of line, since a
+// program with a large stack frame is slower to enter.
+static __noinline int sample_resumed(struct task_struct *task) {
     struct thread_state *state = bpf_task_storage_get(&thread_states, task, NULL, 0);
     struct jvm *jvm = NULL;
     if (!state) {
@@ -515,17 +517,17 @@ static __always_inline void sample_resumed(struct task_struct *task) {
         state = jvm ? thread_state_of(task, jvm) : NULL;
     }
     if (!state)
-        return;
+        return 0;
     struct resumption r = {.now = bpf_ktime_get_ns()};
     bool sampled = measure(task, state, account_of(task, &state->account), &r);
     take_slot(task, &state->account);
     jvm = sampled ? waiting_jvm(task) : NULL;
     if (!jvm)
-        return;
+        return 0;
     // The state may be from before an exec, or from an earlier time that the JVM was observed.
     if (state->jvm != jvm->id) {
         thread_state_of(task, jvm);
-        return;
+        return 0;
     }
     pace_short_waits(&jvm->waits, state, &r);
     if (r.slept)
@@ -534,14 +536,14 @@ static __always_inline void sample_resumed(struct task_struct *task) {
     if (r.thinned) {
         thin_out_wait(&jvm->waits, state, &r);
         if (!r.slept_weight && !r.queued_weight)
-            return;
+            return 0;
     }
     // Throttling lasts longer than that.
     nanoseconds_t throttled = r.queued >= MILLISECOND ? throttled_part(task, r.queued, r.now) : 0;
     struct walker walker = {claim_walk(), jvm};
     if (!walker.walk) {
         __sync_fetch_and_add(&state->lost_time, r.slept_weight + r.queued_weight);
-        return;
+        return 0;
     }
     // The verifier does not track what is in a map, and so checks the walk once for all the ways that lead
     // here.
@@ -554,6 +556,7 @@ static __always_inline void sample_resumed(struct task_struct *task) {
         finish_wait(&walker, state);
     }
     release_walk(&walker);
+    return 0;
 }
 
 // A notify changes the status of a waiting thread, and wakes it only when the monitor is free.
