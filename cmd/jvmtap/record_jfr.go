@@ -53,8 +53,6 @@ type jfrOutput struct {
 	mu     sync.Mutex
 	writer *jfr.Writer
 	failed bool
-	// estimated has the profiles that were scaled up. JFR has no field to say so.
-	estimated []model.ProfileType
 	// lockTime is the total of the lock profile, which also has the waits that are no event.
 	lockTime time.Duration
 }
@@ -82,9 +80,6 @@ func (o *jfrOutput) Add(report model.Report) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for _, profile := range report.Profiles {
-		if profile.SampledShare() < 1 && !slices.Contains(o.estimated, profile.Type) {
-			o.estimated = append(o.estimated, profile.Type)
-		}
 		if profile.Type == model.Lock {
 			for _, sample := range profile.Samples {
 				o.lockTime += time.Duration(sample.Value)
@@ -113,9 +108,6 @@ func (o *jfrOutput) Save() (paths []string, err error) {
 			err = fmt.Errorf("%w; the file keeps its first %d bytes", err, written)
 		}
 		return nil, errors.Join(fmt.Errorf("%w; make room, or give another --output", err), o.file.Close())
-	}
-	for _, profile := range o.estimated {
-		sayEstimated(profile)
 	}
 	o.sayMissingLockTime()
 	say("recorded %s", o.summary())

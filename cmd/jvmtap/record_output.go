@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/jvmtap/jvmtap/cmd/jvmtap/internal/outfile"
+	"github.com/jvmtap/jvmtap/cmd/jvmtap/internal/recording"
 	"github.com/jvmtap/jvmtap/internal/engine"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/internal/setting"
@@ -136,7 +137,25 @@ func (d destination) open(format format) (output, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w; give --output a path that your own user can write", err)
 	}
-	return out, nil
+	return &withCaveats{output: out}, nil
+}
+
+// withCaveats is an output that says what its profiles lack, or only estimate.
+type withCaveats struct {
+	output
+	caveats recording.Caveats
+}
+
+func (o *withCaveats) Add(report model.Report) {
+	o.caveats.Note(report)
+	o.output.Add(report)
+}
+
+func (o *withCaveats) Save() ([]string, error) {
+	for _, line := range o.caveats.Lines() {
+		say("%s", line)
+	}
+	return o.output.Save()
 }
 
 // file prepares a file that will be the caller's.

@@ -28,17 +28,8 @@ func (t *totals) finish() model.Report {
 	if slices.ContainsFunc(report.Profiles, native.IsPartial) {
 		say("the native profile's totals are partial, since the budget detached its probes; --budget 0 counts everything, and slows the JVM")
 	}
-	for _, profile := range report.Profiles {
-		if profile.SampledShare() < 1 {
-			sayEstimated(profile.Type)
-		}
-	}
 	if t.LostLinks() {
 		say("the recording had no room for the trace ids of its later samples; record for a shorter time, or run the collector")
 	}
 	return report
-}
-
-func sayEstimated(profile model.ProfileType) {
-	say("the %s profile is an estimate: its probes were on for a share of the time, and it is scaled up; --budget 0 counts everything, and slows the JVM", profile)
 }

@@ -84,7 +84,7 @@ func (f *reportFlags) watch(ctx context.Context, jvm *observed.JVM) error {
 	await(ctx, jvm.Process.Done(), f.duration, func() string { return "" })
 	closeErr := s.close()
 	// Ctrl-C ends the watch, not the report.
-	result, err := w.Diagnose(context.WithoutCancel(ctx), s.engine.Stats().Dropped)
+	result, err := w.Diagnose(context.WithoutCancel(ctx))
 	if err != nil {
 		return errors.Join(err, closeErr)
 	}

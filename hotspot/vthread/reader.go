@@ -84,20 +84,36 @@ func NewReader(vm *vmstructs.VM, objects *oops.Objects, threads *javathread.Thre
 	return &Reader{vm: vm, objects: objects, threads: threads}
 }
 
+// InUse reports whether the JVM has had a virtual thread. It needs no symbols, and reads no object.
+func (v *Reader) InUse() bool {
+	klass, _ := v.initialisedClass() // A JVM that cannot be read is not known to have had one.
+	return klass != 0
+}
+
+// initialisedClass returns java.lang.VirtualThread once the first such thread has initialised it, and until then 0.
+func (v *Reader) initialisedClass() (oops.Klass, error) {
+	if v.threads.Fields.Mounted == vmstructs.Absent {
+		return 0, nil
+	}
+	objects, r, need := v.objects, v.vm.NewReader(), v.vm.Tables.Require()
+	klass := objects.SubclassNamed(objects.SubclassNamed(objects.WellKnownClass(r, "Thread"), "java.lang.BaseVirtualThread"), "java.lang.VirtualThread")
+	if klass == 0 || int64(r.U8(remote.Address(klass).Add(need.Offset("InstanceKlass::_init_state")))) != need.Constant("InstanceKlass::fully_initialized") {
+		return 0, errors.Join(need.Err(), r.Err)
+	}
+	return klass, errors.Join(need.Err(), r.Err)
+}
+
 // prepare reads the layout of java.lang.VirtualThread, once. It reports whether the JVM has had a virtual thread.
 func (v *Reader) prepare() (bool, error) {
 	if v.klass != 0 {
 		return true, nil
 	}
 	vm, objects, threads := v.vm, v.objects, v.threads
+	klass, err := v.initialisedClass()
+	if klass == 0 {
+		return false, err
+	}
 	r, need := v.vm.NewReader(), v.vm.Tables.Require()
-	if threads.Fields.Mounted == vmstructs.Absent {
-		return false, nil
-	}
-	klass := objects.SubclassNamed(objects.SubclassNamed(objects.WellKnownClass(r, "Thread"), "java.lang.BaseVirtualThread"), "java.lang.VirtualThread")
-	if klass == 0 || int64(r.U8(remote.Address(klass).Add(need.Offset("InstanceKlass::_init_state")))) != need.Constant("InstanceKlass::fully_initialized") {
-		return false, errors.Join(need.Err(), r.Err)
-	}
 	v.containers = objects.SubclassNamed(objects.WellKnownClass(r, "Object"), "jdk.internal.vm.ThreadContainers")
 	if v.containers == 0 {
 		return false, nil

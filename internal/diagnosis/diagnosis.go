@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"math"
 	"slices"
 
@@ -26,10 +25,8 @@ type Request struct {
 	JVM model.JVMID
 	// Directory is the folder to name in a command that shows stored profiles. Without it, the command records new ones.
 	Directory string
-	// Missing and Dropped are what only a live recording knows: why the JVM cannot give a signal, and how many samples and
-	// events each limit has lost.
+	// Missing is what only a live recording knows: why the JVM cannot give a signal.
 	Missing map[check.Signal]error
-	Dropped map[string]int64
 }
 
 var errNothingSeen = errors.New("no JVM was observed in this range")
@@ -41,11 +38,15 @@ func Diagnose(ctx context.Context, catalog *store.Catalog, request Request) (*Re
 		return nil, err
 	}
 	source := &check.Source{Service: request.Service, Reader: reader, Missing: request.Missing, Directory: request.Directory}
-	jvms, omitted, err := findJVMs(ctx, source, request)
+	logs, err := reader.Logs(ctx, query.Query{Range: request.Range, JVM: request.JVM})
 	if err != nil {
 		return nil, err
 	}
-	stretches, err := chooseStretches(ctx, jvms)
+	jvms, omitted, err := findJVMs(ctx, source, request, logs.Records)
+	if err != nil {
+		return nil, err
+	}
+	stretches, peaks, err := chooseStretches(ctx, jvms)
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +73,8 @@ func Diagnose(ctx context.Context, catalog *store.Catalog, request Request) (*Re
 		return nil, err
 	}
 	result.Findings = rank(e.findings)
-	result.conclude(e, gaps(request, omitted, result.damage))
+	result.Partial = partialOf(jvms, stretches)
+	result.conclude(e, slices.Concat(unexaminedPeaks(peaks, stretches), dropGaps(logs.Records), gaps(omitted, result.damage)))
 	return result, ctx.Err()
 }
 
@@ -123,12 +125,7 @@ func (e *examination) run(ctx context.Context, scope check.Scope, s stretch) {
 }
 
 // gaps lists what is missing from the data of all checks alike.
-func gaps(request Request, omitted int, damage query.Damage) (all []Unchecked) {
-	for _, limit := range slices.Sorted(maps.Keys(request.Dropped)) {
-		if count := request.Dropped[limit]; count > 0 {
-			all = append(all, Unchecked{"dropped", fmt.Sprintf("%d samples or events were lost (%s), so figures may be too low", count, limit)})
-		}
-	}
+func gaps(omitted int, damage query.Damage) (all []Unchecked) {
 	if omitted > 0 {
 		all = append(all, Unchecked{"jvms", fmt.Sprintf("%s more ran in this range; choose one JVM, or a shorter range", check.Counted(omitted, "JVM"))})
 	}

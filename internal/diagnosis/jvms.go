@@ -31,8 +31,8 @@ type examined struct {
 
 // findJVMs returns the JVMs of which anything is stored in the range, the last seen first. Of too many, it prefers those
 // that have failed, and says how many it left out.
-func findJVMs(ctx context.Context, source *check.Source, request Request) (jvms []*examined, omitted int, err error) {
-	all, err := listJVMs(ctx, source, request)
+func findJVMs(ctx context.Context, source *check.Source, request Request, logs []query.Log) (jvms []*examined, omitted int, err error) {
+	all, err := listJVMs(ctx, source, request, logs)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -61,7 +61,7 @@ func findJVMs(ctx context.Context, source *check.Source, request Request) (jvms 
 }
 
 // listJVMs joins the JVMs that have profiles, metrics and logs, since a folder may have any of those alone.
-func listJVMs(ctx context.Context, source *check.Source, request Request) ([]*examined, error) {
+func listJVMs(ctx context.Context, source *check.Source, request Request, logs []query.Log) ([]*examined, error) {
 	q, byID := query.Query{Range: request.Range, JVM: request.JVM}, map[model.JVMID]*examined{}
 	of := func(id model.JVMID) *examined {
 		if byID[id] == nil {
@@ -84,8 +84,7 @@ func listJVMs(ctx context.Context, source *check.Source, request Request) ([]*ex
 		jvm := of(p.JVMID)
 		jvm.Resource, jvm.Settings, jvm.Observed = p.Resource, p.Settings, p.Observed
 	}
-	logs, err := source.Reader.Logs(ctx, q)
-	for _, log := range logs.Records {
+	for _, log := range logs {
 		jvm := of(log.JVMID)
 		jvm.failed = jvm.failed || log.Severity == model.Error
 		switch log.Name {
@@ -95,7 +94,7 @@ func listJVMs(ctx context.Context, source *check.Source, request Request) ([]*ex
 			jvm.exited = index.At(log.Time)
 		}
 	}
-	return slices.Collect(maps.Values(byID)), err
+	return slices.Collect(maps.Values(byID)), nil
 }
 
 // isRunning reports whether the JVM was seen just now, and has not exited since.

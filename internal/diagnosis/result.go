@@ -46,6 +46,8 @@ type Result struct {
 	Findings  []*check.Finding `json:"findings"`
 	Unchecked []Unchecked      `json:"unchecked"`
 	Passed    []check.Name     `json:"passed"`
+	// Partial is nil if every check has judged all the time.
+	Partial *Partial `json:"partial,omitempty"`
 
 	damage query.Damage
 }

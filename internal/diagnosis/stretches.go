@@ -15,6 +15,8 @@ import (
 const (
 	// maxPeaks is how many stretches are examined besides each JVM's last, and maxCues how many more for log events.
 	maxPeaks, maxCues = 5, 3
+	// Of one JVM's episodes of one cause, the highest maxCandidates may be examined, and maxEpisodes are looked for.
+	maxCandidates, maxEpisodes = 2, 20
 	// minStretch keeps a moment's work from looking like a steady load.
 	minStretch index.Millis = 20_000
 	// minExcess is by how many threads or cores a stretch must exceed the usual to be a peak, and minExcessShare by
@@ -40,12 +42,14 @@ type peak struct {
 	stretch
 	score float64
 	cause model.WaitCause
+	// candidate is false past the highest few of a cause, so that one cause cannot take every stretch.
+	candidate bool
 }
 
 // chooseStretches returns the times at which to run the checks of rates: each JVM's last minute, and the minutes in which
 // CPU time or a cause of waiting stood out most. An incident of five minutes is thus judged by itself, and not as a part of its day.
-func chooseStretches(ctx context.Context, jvms []*examined) (chosen []stretch, err error) {
-	var peaks []peak
+// It also returns every peak, chosen or not, the highest first.
+func chooseStretches(ctx context.Context, jvms []*examined) (chosen []stretch, peaks []peak, err error) {
 	var cues []stretch
 	for _, jvm := range jvms {
 		cores, _ := threadsIn(jvm.spent, cpuCause)
@@ -58,7 +62,7 @@ func chooseStretches(ctx context.Context, jvms []*examined) (chosen []stretch, e
 		}
 		cued, err := cuedStretches(ctx, jvm.Subject)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		cues = append(cues, cued...)
 	}
@@ -77,9 +81,12 @@ func chooseStretches(ctx context.Context, jvms []*examined) (chosen []stretch, e
 		if len(chosen) == maxPeaks {
 			break
 		}
+		if !p.candidate {
+			continue
+		}
 		s, err := p.narrowed(ctx)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		add(s, maxPeaks)
 	}
@@ -89,7 +96,7 @@ func chooseStretches(ctx context.Context, jvms []*examined) (chosen []stretch, e
 	for _, jvm := range jvms {
 		add(stretch{Subject: jvm.End()}, len(chosen)+1)
 	}
-	return chosen, nil
+	return chosen, peaks, nil
 }
 
 // narrowed returns the highest part of a busy JVM's peak.
@@ -218,11 +225,11 @@ func (l load) around(from, to int, height float64) (first, end int) {
 	return first, end
 }
 
-// findPeaks returns the highest stretches of the two highest episodes of one cause.
+// findPeaks returns the highest stretches of the highest episodes of one cause.
 func findPeaks(s *check.Subject, cause model.WaitCause, grid index.Grid) (peaks []peak) {
 	l, width := newLoad(grid, s.Observed), int(max(check.Stretch/grid.Step, 1))
 	noise := (1 + minExcessShare) * l.usualMean(width)
-	for range 2 {
+	for rank := range maxEpisodes {
 		from, mean := l.highest(width)
 		excess := mean - l.usual
 		if excess < minExcess || mean < noise {
@@ -232,7 +239,10 @@ func findPeaks(s *check.Subject, cause model.WaitCause, grid index.Grid) (peaks 
 		first, end := l.around(from, to, l.usual+excess/2)
 		episode, within := l.span(first, end).Within(s.Life()), l.span(max(from, first), min(to, end))
 		within.To = within.From + min(max(within.Length(), minStretch), check.MaxStretch)
-		p := peak{stretch{s.During(within.Within(s.Life())), episode}, urgency(cause) * excess * excess / (l.usual + excess), cause}
+		p := peak{
+			stretch: stretch{s.During(within.Within(s.Life())), episode},
+			score:   urgency(cause) * excess * excess / (l.usual + excess), cause: cause, candidate: rank < maxCandidates,
+		}
 		p.Began = episode.From
 		// A JVM is busy when it starts, and that must not push real trouble aside.
 		if episode.From < index.At(s.Resource.StartTime.Add(time.Minute)) {

@@ -50,7 +50,7 @@ func (r *Result) summary() string {
 	if r.JDK != "" {
 		who += ", JDK " + r.JDK
 	}
-	when := fmt.Sprintf("observed for %s from %s UTC", check.Span(time.Duration(r.Seconds*float64(time.Second))), r.Range.From.Time().Format(time.DateTime))
+	when := fmt.Sprintf("observed for %s from %s UTC", span(r.Seconds), r.Range.From.Time().Format(time.DateTime))
 	if r.Exited {
 		when += ", until it exited"
 	}
@@ -145,11 +145,30 @@ func (r *Result) checkLines() (lines []string) {
 		lines = append(lines, wrapped(indent[1:], names[reason])...)
 		lines[len(lines)-1] += ": " + reason
 	}
-	if len(r.Passed) > 0 {
-		lines = append(append(lines, ""), wrapped("Checked, with nothing found:", r.Passed)...)
+	return append(lines, r.passedLines()...)
+}
+
+// passedLines lists the checks that found nothing, and keeps apart those that judged only a part of the time.
+func (r *Result) passedLines() (lines []string) {
+	var whole, partly []check.Name
+	for _, name := range r.Passed {
+		if r.Partial != nil && slices.Contains(r.Partial.Checks, name) {
+			partly = append(partly, name)
+		} else {
+			whole = append(whole, name)
+		}
+	}
+	if len(whole) > 0 {
+		lines = append([]string{""}, wrapped("Checked, with nothing found:", whole)...)
+	}
+	if len(partly) > 0 {
+		heading := fmt.Sprintf("Checked in only %s of %s, at the peaks and the end, with nothing found:", span(r.Partial.Seconds), span(r.Partial.OfSeconds))
+		lines = append(append(lines, ""), wrapped(heading, partly)...)
 	}
 	return lines
 }
+
+func span(seconds float64) string { return check.Span(time.Duration(seconds * float64(time.Second))) }
 
 func wrapped(line string, names []check.Name) (lines []string) {
 	for _, name := range names {

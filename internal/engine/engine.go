@@ -76,7 +76,7 @@ func Start(options Options, sink func([]model.Report)) (*Engine, error) {
 	host := observed.NewHost(observed.HostOptions{
 		Unwinder: u, MaxDepth: options.MaxDepth, ProbeBudget: options.ProbeBudget, BudgetName: options.BudgetName,
 		DebugDirs: options.DebugDirs, Logger: options.Logger,
-		Dropped: func(limit string, count int64) { e.stats.drop(limit, count) },
+		Dropped: func(pid model.PID, limit string, count int64) { e.stats.dropOf(pid, limit, count) },
 	})
 	found := func(process *discovery.Process) { e.adopt(&jvm{engine: e, host: host, process: process}) }
 	watcher, err := discovery.Watch(options.Filter, found, e.unreadable)
@@ -160,7 +160,7 @@ func (e *Engine) drain() {
 		if w != nil && record.ManyHits {
 			wake(w.budgetDue)
 		} else if w != nil && !w.inbox.put(record) {
-			e.stats.drop("inbox_full", 1)
+			e.stats.dropOf(w.jvm.pid(), "inbox_full", 1)
 		}
 	}))
 }
@@ -176,5 +176,6 @@ func (e *Engine) Close() error {
 		return errors.Join(err, errors.New("a read of a JVM's memory hangs; its probes go when this process exits"))
 	}
 	e.stats.keepKernelDrops(e.kernel)
+	e.noteDrops()
 	return errors.Join(err, e.kernel.Close())
 }

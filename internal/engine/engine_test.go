@@ -76,7 +76,7 @@ func TestWhatWaitsForAHungJVMIsBounded(t *testing.T) {
 }
 
 func TestWhatIsPastTheBoundKeepsItsWeight(t *testing.T) {
-	w := newWorker(&Engine{}, nil)
+	w := newWorker(&Engine{}, &fakeJVM{})
 	for range 3 {
 		w.ask(&request{counts: slices.Repeat([]unwinder.Count{{Key: unwinder.Key{Stack: 7, Purpose: unwinder.Alloc}, Count: 1, Value: 5}}, maxWaitingCounts)})
 	}

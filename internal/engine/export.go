@@ -110,6 +110,7 @@ func (e *Engine) collect(like request) {
 	counts, err := e.kernel.Collect()
 	e.failed("collect", err)
 	e.drain()
+	e.noteDrops()
 	for _, count := range counts {
 		if r := requests[count.Key.Target]; r != nil {
 			r.counts = append(r.counts, count)

@@ -48,6 +48,7 @@ func (j *jvm) open() (_ unwinder.TargetID, err error) {
 		return 0, err
 	}
 	j.samples = newSamples(&e.options, j.observed.Names, func(key unwinder.Key) { e.failed("resend", e.kernel.Resend(key)) }, &e.stats)
+	j.samples.pid = j.pid()
 	j.samples.request = func(key unwinder.Key, walks int64) string {
 		j.observed.CountSpanRead(key, walks)
 		return j.observed.Endpoints.Of(key)
@@ -94,7 +95,7 @@ func (j *jvm) handle(records []unwinder.Record) {
 		} else if record.Event == nil {
 			j.samples.add(record)
 		} else if j.observed.HandleEvent(record) != nil {
-			j.engine.stats.drop("unknown_probe", 1)
+			j.engine.stats.dropOf(j.pid(), "unknown_probe", 1)
 		}
 		// The kernel recognises Java threads by their C++ class. A thread of a class that first appears after the
 		// layout was read looks like a VM-internal thread until we register that class.

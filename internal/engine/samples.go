@@ -32,6 +32,7 @@ type namer interface {
 type samples struct {
 	options *Options
 	names   namer
+	pid     model.PID
 	// resend asks the kernel for a key's stack and thread again.
 	resend func(unwinder.Key)
 	// request counts a sample's span as read or not, and returns its endpoint. It may be nil.
@@ -100,7 +101,7 @@ func newSamples(options *Options, names namer, resend func(unwinder.Key), stats 
 func (s *samples) add(record *unwinder.Record) {
 	if !record.Time.IsZero() {
 		if !s.timed.add(record.Key, record.Time) {
-			s.stats.drop("times_full", 1)
+			s.stats.dropOf(s.pid, "times_full", 1)
 			s.lostTimes++
 		}
 		return
@@ -179,7 +180,7 @@ func (s *samples) sample(count unwinder.Count) (sample model.Sample, failure mar
 		sample.Thread = thread.thread
 	}
 	if stack == nil || thread == nil {
-		s.stats.drop("stacks_full", 1)
+		s.stats.dropOf(s.pid, "stacks_full", 1)
 	}
 	if stack == nil || thread == nil || stack.unnamed {
 		s.resend(count.Key)

@@ -10,6 +10,7 @@ import (
 type stats struct {
 	mu     sync.Mutex
 	values Stats
+	drops  dropLedger
 	// final is set once the kernel's last drop counts are copied to values. The BPF maps may then be closed.
 	final bool
 }
@@ -21,17 +22,9 @@ func (s *stats) update(change func(*Stats)) {
 		s.values = Stats{
 			Samples: map[model.ProfileType]int64{}, UnwindFailures: map[string]int64{}, Dropped: map[string]int64{}, ShedProbes: map[string]int64{},
 		}
+		s.drops = dropLedger{shared: dropCounts{}, jvms: map[model.PID]*jvmDrops{}}
 	}
 	change(&s.values)
-}
-
-// drop counts lost data, and returns the new total.
-func (s *stats) drop(limit string, count int64) (total int64) {
-	s.update(func(values *Stats) {
-		values.Dropped[limit] += count
-		total = values.Dropped[limit]
-	})
-	return total
 }
 
 func (s *stats) readKernelDrops(k kernel) {
@@ -43,6 +36,7 @@ func (s *stats) readKernelDrops(k kernel) {
 	}
 	if drops, err := k.Drops(); err == nil {
 		maps.Copy(s.values.Dropped, drops)
+		maps.Copy(s.drops.shared, drops)
 	}
 }
 

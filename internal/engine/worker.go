@@ -73,7 +73,7 @@ func (w *worker) ask(r *request) {
 	select {
 	case earlier := <-w.requests:
 		if lost := len(r.counts) - max(maxWaitingCounts-len(earlier.counts), 0); lost > 0 {
-			w.engine.stats.drop("jvm_too_slow", int64(lost))
+			w.engine.stats.dropOf(w.jvm.pid(), "jvm_too_slow", int64(lost))
 		}
 		r.counts, r.flush, r.last = append(earlier.counts, r.counts...), r.flush || earlier.flush, r.last || earlier.last
 		if len(r.counts) > maxWaitingCounts {
@@ -96,6 +96,7 @@ func withoutStacks(counts []unwinder.Count) []unwinder.Count {
 }
 
 func (w *worker) run() {
+	defer w.engine.stats.followDrops(w.jvm.pid())()
 	err := observed.Guard(w.serve)
 	if errors.Is(err, observed.ErrPanic) {
 		w.engine.stats.drop("panic", 1)
@@ -201,7 +202,11 @@ func (w *worker) answer(r *request) {
 	if lost := w.inbox.lostWaits.Swap(0); lost > 0 {
 		r.counts = append(r.counts, unwinder.Count{Key: unwinder.Key{Purpose: unwinder.OffCPU}, Value: lost})
 	}
-	w.engine.outbox.put(w.jvm.report(r))
+	report := w.jvm.report(r)
+	if w.engine.options.Logs {
+		report.Logs = append(report.Logs, w.engine.stats.takeDropLogs(w.jvm.pid(), report.End)...)
+	}
+	w.engine.outbox.put(report)
 	w.owed.Add(-1)
 	wake(w.engine.outbox.changed)
 }

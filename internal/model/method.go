@@ -39,6 +39,20 @@ func (m Method) InJDK() bool {
 // IsLambdaClass reports whether the method is of a class that the JVM made for a lambda, and so is in no source.
 func (m Method) IsLambdaClass() bool { return strings.Contains(string(m), "$$Lambda") }
 
+// TakesFromQueue reports whether the method is named like one that takes the next item from a queue.
+func (m Method) TakesFromQueue() bool {
+	class, name, _ := strings.Cut(m.Short(), ".")
+	return (strings.HasSuffix(class, "Queue") || strings.HasSuffix(class, "Deque")) && (strings.HasPrefix(name, "take") || strings.HasPrefix(name, "poll"))
+}
+
+// Borrows reports whether the method is named like one that takes a resource from a pool, which often is a queue too.
+func (m Method) Borrows() bool {
+	name := strings.ToLower(m.Simple())
+	return slices.ContainsFunc([]string{"borrow", "getconnection", "acquire", "lease", "checkout"}, func(word string) bool {
+		return strings.HasPrefix(name, word)
+	})
+}
+
 // Caller names a stack for people: of its methods, which are listed innermost first, the first that is neither the JDK's
 // nor a library's plumbing. It is empty if there are no methods.
 func Caller(methods []Method) string {

@@ -38,6 +38,21 @@ type Profile struct {
 // SampledShareKey is the attribute of a profile that was scaled up. Its value is the share of the time that was observed.
 const SampledShareKey = "jvmtap.sampled.share"
 
+// VirtualMissingKey marks a profile of waiting that lacks the waits of unmounted virtual threads, and VirtualMissingNote tells
+// a user so.
+const (
+	VirtualMissingKey  = "jvm.thread.virtual.missing"
+	VirtualMissingNote = "waits of virtual threads are missing: libjvm is stripped, and needs the debug package that `jvmtap doctor` names, " +
+		"or the JVM was in constant GC"
+)
+
+// AllocUnverifiedKey marks an alloc profile with a loop whose shares could not be checked, and AllocUnverifiedNote tells a
+// user so.
+const (
+	AllocUnverifiedKey  = "jvm.alloc.unverified"
+	AllocUnverifiedNote = "the shares of the sites in a tight loop could not be checked, and may be far off"
+)
+
 // EndpointKey is the label of Sample.Endpoint.
 const EndpointKey = "jvm.endpoint"
 

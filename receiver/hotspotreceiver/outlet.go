@@ -28,6 +28,8 @@ const (
 	maxQueuedIntervals = 4
 	consumeTimeout     = 30 * time.Second
 	maxLoggedCauses    = 16
+	// lossReminder is how often the log repeats that a pipeline still loses data.
+	lossReminder = 10 * time.Minute
 	// memoryRefusal is the text of memory_limiter's error, which the Collector does not export.
 	memoryRefusal = "data refused due to high memory usage"
 	refusalPause  = 250 * time.Millisecond
@@ -73,6 +75,9 @@ type outlet struct {
 	labels    metric.MeasurementOption
 	mu        sync.Mutex
 	logged    map[string]bool
+	// lost counts the items that were lost in all, and told is when a loss was last logged.
+	lost int
+	told time.Time
 }
 
 func newOutlet[T any](signal pipeline.Signal, convert func(*otlp.Converter, []model.Report) iter.Seq[T],
@@ -166,11 +171,17 @@ func (o *outlet) account(ctx context.Context, b batch, cause error) {
 	o.refused.Add(context.Background(), int64(b.items), o.labels)
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	o.lost += b.items
 	// Treat a cause the same whether or not the error is marked as permanent.
-	if text := strings.ReplaceAll(cause.Error(), "Permanent error: ", ""); !o.logged[text] && len(o.logged) < maxLoggedCauses {
+	text := strings.ReplaceAll(cause.Error(), "Permanent error: ", "")
+	isNew := !o.logged[text] && len(o.logged) < maxLoggedCauses
+	if isNew {
 		o.logged[text] = true
-		o.logger.Warn("A pipeline did not take data, which is lost. Repeats are only counted, in otelcol_hotspot_refused",
-			zap.Stringer("signal", o.signal), zap.Error(cause))
+	}
+	if isNew || time.Since(o.told) >= lossReminder {
+		o.told = time.Now()
+		o.logger.Warn("A pipeline did not take data, which is lost. Repeats are logged every 10 minutes",
+			zap.Stringer("signal", o.signal), zap.Int("items_lost_so_far", o.lost), zap.Error(cause))
 	}
 }
 

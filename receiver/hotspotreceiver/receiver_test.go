@@ -225,6 +225,22 @@ func TestRefusalsAreCountedAndLoggedOnce(t *testing.T) {
 	assert.Equal(t, 1, r.logs.Len())
 }
 
+func TestALastingLossIsLoggedAgainWithItsTotal(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t)
+		c := r.traces(t, consumertest.NewErr(errors.New("queue is full")))
+		start(t, c)
+		for range 3 {
+			r.engines[0].sink(interval)
+			time.Sleep(lossReminder * 2 / 3)
+		}
+		entries := r.logs.TakeAll()
+		require.NoError(t, c.Shutdown(t.Context()))
+		require.Len(t, entries, 2)
+		assert.EqualValues(t, 3, entries[1].ContextMap()["items_lost_so_far"])
+	})
+}
+
 func TestWhatMemoryLimiterRefusesIsOfferedAgain(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r, taken := newRig(t), new(consumertest.TracesSink)

@@ -72,6 +72,30 @@ func TestAReportSaysWhatAStrippedJVMHides(t *testing.T) {
 	assert.NotContains(t, got.Passed, check.Name("heap"))
 }
 
+const outOfBuffers = `
+public class OutOfBuffers {
+    public static void main(String[] args) throws Exception {
+        System.out.println("ready");
+        for (;; Thread.sleep(50)) {
+            try {
+                java.nio.ByteBuffer.allocateDirect(2 << 20);
+            } catch (OutOfMemoryError expected) {
+            }
+        }
+    }
+}`
+
+func TestAReportFindsAnOutOfMemoryErrorForDirectBuffers(t *testing.T) {
+	t.Parallel()
+	jvm := launch(t, jvmtest.Program{Main: "OutOfBuffers", Source: outOfBuffers, Flags: []string{"-Xmx32m", "-XX:MaxDirectMemorySize=1m"}})
+	want := report.Want{Check: "native_out_of_memory", Alarm: true, Text: `for direct buffers.*OutOfBuffers\.main`}
+	got := reportOn(t, jvm, 1)
+	for seconds := 2; !got.Has(want) && seconds <= 16; seconds *= 2 {
+		got = reportOn(t, jvm, seconds)
+	}
+	assert.True(t, got.Has(want), "%s", got)
+}
+
 func TestAReportOnAFolderNeedsNeitherRootNorTheJVM(t *testing.T) {
 	jvm, profiles := launch(t, trouble("lock")), filepath.Join(folder, "stored")
 	t.Cleanup(func() { require.NoError(t, os.RemoveAll(profiles)) })

@@ -207,11 +207,14 @@ public class Descriptors {
     }
 }`
 
-func startDescriptors(t *testing.T, jdk jvmtest.JDK) (jvm *jvmtest.JVM, folder string) {
+// descriptorsFolder is where the program has its files, without the random number in that name.
+const descriptorsFolder = "/var/tmp/jvmtap-{id}"
+
+func startDescriptors(t *testing.T, jdk jvmtest.JDK) *jvmtest.JVM {
 	t.Helper()
 	built(t)
 	// Unlike /tmp, this is on a disk.
-	folder, err := os.MkdirTemp("/var/tmp", "jvmtap")
+	folder, err := os.MkdirTemp("/var/tmp", "jvmtap-")
 	require.NoError(t, err)
 	locked, err := os.Create(filepath.Join(folder, "secret"))
 	require.NoError(t, err)
@@ -220,7 +223,7 @@ func startDescriptors(t *testing.T, jdk jvmtest.JDK) (jvm *jvmtest.JVM, folder s
 		assert.NoError(t, os.RemoveAll(folder))
 	})
 	require.NoError(t, unix.FcntlFlock(locked.Fd(), unix.F_OFD_SETLK, &unix.Flock_t{Type: unix.F_WRLCK}))
-	return jvmtest.Start(t, jdk, jvmtest.Program{Main: "Descriptors", Source: descriptors, Args: []string{folder}, Flags: []string{"-Xmx64m"}}), folder
+	return jvmtest.Start(t, jdk, jvmtest.Program{Main: "Descriptors", Source: descriptors, Args: []string{folder}, Flags: []string{"-Xmx64m"}})
 }
 
 type dumpedDescriptor struct {
@@ -232,12 +235,12 @@ type dumpedDescriptor struct {
 }
 
 // awaitDescriptors dumps the threads until all four sleep, and returns the descriptors of the dump.
-func awaitDescriptors(t *testing.T, jvm *jvmtest.JVM, folder string) (found []dumpedDescriptor) {
+func awaitDescriptors(t *testing.T, jvm *jvmtest.JVM) (found []dumpedDescriptor) {
 	t.Helper()
 	jvmtest.Until(t, "the threads to sleep", func() bool {
 		found = decode[struct{ Threads []dumpedDescriptor }](t, jvmtap(t, "stack", pidOf(jvm), "--json")).Threads
 		// A thread may also wait for a moment for a file of the JDK.
-		found = slices.DeleteFunc(found, func(d dumpedDescriptor) bool { return d.Port == 0 && d.LocalPort == 0 && d.Folder != folder })
+		found = slices.DeleteFunc(found, func(d dumpedDescriptor) bool { return d.Port == 0 && d.LocalPort == 0 && d.Folder != descriptorsFolder })
 		return len(found) >= 4
 	})
 	return found
@@ -246,15 +249,15 @@ func awaitDescriptors(t *testing.T, jvm *jvmtest.JVM, folder string) (found []du
 func TestStackShowsEachThreadsPeer(t *testing.T) {
 	t.Parallel()
 	for _, jdk := range []jvmtest.JDK{jvmtest.Version(t, 8), jvmtest.Default(t)} {
-		jvm, folder := startDescriptors(t, jdk)
+		jvm := startDescriptors(t, jdk)
 		port := jvm.Truth("port")
 		assert.ElementsMatch(t, []dumpedDescriptor{
 			{Name: "plain", Address: "127.0.0.1", Port: port}, {Name: "timed", Address: "127.0.0.1", Port: port},
-			{Name: "served", LocalPort: port}, {Name: "locker", Folder: folder},
-		}, awaitDescriptors(t, jvm, folder), jdk)
+			{Name: "served", LocalPort: port}, {Name: "locker", Folder: descriptorsFolder},
+		}, awaitDescriptors(t, jvm), jdk)
 		text := jvmtap(t, "stack", pidOf(jvm))
 		for thread, line := range map[string]string{
-			"timed": fmt.Sprint("socket to 127.0.0.1:", port), "served": fmt.Sprint("socket to a client of port ", port), "locker": "file in " + folder,
+			"timed": fmt.Sprint("socket to 127.0.0.1:", port), "served": fmt.Sprint("socket to a client of port ", port), "locker": "file in " + descriptorsFolder,
 		} {
 			assert.Regexp(t, `"`+thread+`" .*\n.*RUNNABLE\n   Waiting for a `+line+`\n`, text)
 		}
@@ -264,8 +267,8 @@ func TestStackShowsEachThreadsPeer(t *testing.T) {
 
 func TestForcesAndWaitsThatNeverEndAreRecorded(t *testing.T) {
 	t.Parallel()
-	jvm, folder := startDescriptors(t, jvmtest.Default(t))
-	awaitDescriptors(t, jvm, folder)
+	jvm := startDescriptors(t, jvmtest.Default(t))
+	awaitDescriptors(t, jvm)
 	record := command(t, "record", pidOf(jvm), "-d", "0", "-p", "off_cpu", "--threshold", "0", "-o", "io.jfr").start()
 	trace := command(t, "trace", pidOf(jvm), "off_cpu", "--json").start()
 	record.await(&record.stderr, "recording")
@@ -282,7 +285,7 @@ func TestForcesAndWaitsThatNeverEndAreRecorded(t *testing.T) {
 	var readers []string
 	for _, event := range events {
 		if event.Type == "jdk.FileForce" {
-			assert.Equal(t, folder, event.Values.Path)
+			assert.Equal(t, descriptorsFolder, event.Values.Path)
 		} else if event.Type == "jdk.SocketRead" && event.duration(t) >= atLeast {
 			readers = append(readers, event.Values.EventThread.JavaName)
 		}

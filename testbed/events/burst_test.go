@@ -56,5 +56,16 @@ func TestEachEventOfSimultaneousBurstsArrivesOrIsCountedAsDropped(t *testing.T) 
 	}
 	t.Logf("%d arrived, and these were dropped: %v", arrived, drops)
 	assert.Positive(t, arrived)
+	for limit, count := range drops {
+		var told int64
+		for _, jvm := range jvms {
+			for _, log := range observe(recording, jvm).logs {
+				if log.Name == model.DropLogPrefix+limit {
+					told += log.Attributes[0].Number
+				}
+			}
+		}
+		assert.GreaterOrEqual(t, told, count, "the JVMs' logs tell of %s", limit)
+	}
 	assert.EqualValues(t, each*len(jvms), arrived+dropped)
 }

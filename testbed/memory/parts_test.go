@@ -4,6 +4,8 @@ import (
 	"flag"
 	"fmt"
 	"math"
+	"os"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -70,6 +72,20 @@ func kernelsFigure(t *testing.T, jvm *jvmtest.JVM) int64 {
 	return int64(rollup.Rss)
 }
 
+// heapFileSizes returns the kernel's figures for ZGC's heap: the resident size, which counts a page once for each of its
+// mappings, and the proportional size, which counts it once.
+func heapFileSizes(t *testing.T, jvm *jvmtest.JVM) (all, once int64) {
+	smaps, err := os.ReadFile(fmt.Sprintf("/proc/%d/smaps", jvm.PID))
+	require.NoError(t, err)
+	for _, match := range regexp.MustCompile(`(?s)/memfd:java_heap.*?\nRss: +(\d+) kB\nPss: +(\d+) kB`).FindAllStringSubmatch(string(smaps), -1) {
+		var rss, pss int64
+		_, err := fmt.Sscan(match[1]+" "+match[2], &rss, &pss)
+		require.NoError(t, err)
+		all, once = all+rss<<10, once+pss<<10
+	}
+	return all, once
+}
+
 type failures []string
 
 func (f *failures) Errorf(format string, args ...any) { *f = append(*f, fmt.Sprintf(format, args...)) }
@@ -81,7 +97,7 @@ func TestPartsAgreeWithNativeMemoryTracking(t *testing.T) {
 		from, to, usual int
 	}{
 		{"-XX:+UseG1GC", 8, latest, 0}, {"-XX:+UseParallelGC", 8, latest, 21}, {"-XX:+UseSerialGC", 8, latest, 17},
-		{"-XX:+UseZGC", 17, latest, 25}, {"-XX:+UseShenandoahGC", 17, latest, -1}, {"-XX:+UseConcMarkSweepGC", 8, 11, -1},
+		{"-XX:+UseZGC", 17, 22, 21}, {"-XX:+UseZGC", 23, latest, 25}, {"-XX:+UseShenandoahGC", 17, latest, -1}, {"-XX:+UseConcMarkSweepGC", 8, 11, -1},
 		{"-XX:+UseG1GC -XX:-UseCompressedClassPointers -Xshare:off", 8, 21, -1},
 	}
 	jvmtest.Each(t, func(t *testing.T, jdk jvmtest.JDK) {
@@ -93,14 +109,24 @@ func TestPartsAgreeWithNativeMemoryTracking(t *testing.T) {
 			t.Run(s.flags, func(t *testing.T) {
 				jvm := jvmtest.Start(t, jdk, outside(append(strings.Fields(s.flags), "-Xms128m", "-XX:+AlwaysPreTouch", jvmtest.TrackNativeMemory)...))
 				jvm.Do("threads", 20)
+				zgc := s.flags == "-XX:+UseZGC"
+				if zgc {
+					jvm.Do("collect", 2) // Each cycle uses another mapping of the heap.
+				}
 				read := open(t, jvm)
 				// The JVM may still be at work between its answer and ours. A wrong range never agrees.
 				for attempt := 1; ; attempt++ {
 					var c failures
 					tracked, got := jvm.NativeMemory(), read()
 					t.Logf("%v\n%+v", got.Parts, tracked)
-					compare(&c, tracked, got, jdk, s.flags == "-XX:+UseZGC")
+					compare(&c, tracked, got, jdk, zgc)
 					kernels := kernelsFigure(t, jvm)
+					if zgc {
+						all, once := heapFileSizes(t, jvm)
+						assert.Equal(&c, jdk.Version < 23, all > once+mebibyte, "only the older ZGC maps its heap several times")
+						assert.InDelta(&c, once, got.Parts[model.HeapPart], mebibyte/4)
+						kernels -= all - once
+					}
 					assert.InEpsilon(&c, kernels, named(got), 0.05)
 					assert.InEpsilon(&c, kernels, got.Total, 0.02)
 					if len(c) == 0 {
@@ -130,8 +156,7 @@ func compare(c *failures, tracked jvmtest.NativeMemory, got *model.ResidentMemor
 	assert.Greater(c, got.Parts[model.StacksPart], int64(mebibyte))
 	assert.Less(c, got.Parts[model.OtherPart], got.Total/20)
 	if zgc {
-		// The older ZGC maps its heap up to three times, and the kernel counts each.
-		assert.GreaterOrEqual(c, got.Parts[model.HeapPart], int64(128*mebibyte))
+		assert.EqualValues(c, 128*mebibyte, got.Parts[model.HeapPart])
 		return
 	}
 	agrees(model.HeapPart, tracked.Heap)

@@ -31,7 +31,9 @@ func TestOffCPUHasFilesPausesAndAnOwnerThatSleptAllAlong(t *testing.T) {
 	jvm.Await("synced")
 	recording.Engine.Flush()
 	asleep := of(model.OffCPU, "journal").Where(isAsleep)
-	inFolder := asleep.Where(func(s model.Sample) bool { return s.Wait == model.WaitLabels{Cause: model.CauseFile, Folder: folder} })
+	inFolder := asleep.Where(func(s model.Sample) bool {
+		return s.Wait == model.WaitLabels{Cause: model.CauseFile, Folder: "/var/tmp/jvmtap-{id}"}
+	})
 	assert.Greater(t, asleep.Percent(inFolder), 80.0, "%s", asleep)
 
 	jvm.Send("")

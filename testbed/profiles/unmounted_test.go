@@ -170,3 +170,33 @@ func TestAFewStuckVirtualThreadsShowInACrowd(t *testing.T) {
 	t.Logf("percent of a core, by the number of threads: %v", costs)
 	assert.Less(t, costs[100_000], 2*costs[100])
 }
+
+const lateVirtual = `
+public class LateVirtual {
+    public static void main(String[] args) throws Exception {
+        System.out.println("ready");
+        System.in.read();
+        Thread.startVirtualThread(java.util.concurrent.locks.LockSupport::park);
+        System.out.println("started");
+        System.in.read();
+    }
+}`
+
+func TestAStrippedJVMSaysThatItsVirtualThreadsAreMissing(t *testing.T) {
+	t.Parallel()
+	jvm := jvmtest.Strip(t, jvmtest.Version(t, 21)).Start(t, jvmtest.Program{Main: "LateVirtual", Source: lateVirtual, Flags: []string{"-Xmx32m"}}, "")
+	recording := record.Start(t, engine.Options{OffCPU: true, Lock: true}, jvm)
+	marked := func(profileType model.ProfileType) bool {
+		return slices.ContainsFunc(profilesOf(recording, subject{JVM: jvm}, profileType), func(p model.Profile) bool {
+			return slices.Contains(p.Attributes, model.Bool(model.VirtualMissingKey, true))
+		})
+	}
+	recording.Until("a report", func() bool { return len(profilesOf(recording, subject{JVM: jvm}, model.OffCPU)) > 0 })
+	assert.False(t, marked(model.OffCPU), "it has had no virtual thread yet")
+
+	jvm.Send("")
+	jvm.Await("started")
+	recording.Until("the mark", func() bool { return marked(model.OffCPU) && marked(model.Lock) })
+	recording.Stop()
+	assert.Equal(t, 1, recording.Log.FilterMessageSnippet("virtual threads are missing").Len())
+}

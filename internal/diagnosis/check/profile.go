@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/jvmtap/jvmtap/internal/bounded"
@@ -50,6 +51,16 @@ type Profile struct {
 
 // Length returns the time for which the profile was taken.
 func (p *Profile) Length() time.Duration { return Duration(p.Observed.Length()) }
+
+// Marked reports whether a boolean attribute was true in any of the profile's intervals.
+func (p *Profile) Marked(key string) bool { return slices.Contains(p.Notes, key+"=true") }
+
+// MarkUnverified says in a finding about the sites of allocation that their shares could not be checked, if that is so.
+func (p *Profile) MarkUnverified(finding *Finding) {
+	if p.Marked(model.AllocUnverifiedKey) {
+		finding.Estimates = append(finding.Estimates, model.AllocUnverifiedNote)
+	}
+}
 
 // Mean returns the average number of threads or cores in some samples of a profile of time.
 func (p *Profile) Mean(samples Samples) float64 { return Ratio(samples.Total(), float64(p.Length())) }

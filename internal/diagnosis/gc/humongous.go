@@ -93,4 +93,5 @@ func addLargeArrays(ctx context.Context, s *check.Subject, finding *check.Findin
 	finding.Evidence = append(finding.Evidence, fmt.Sprintf("new ones are mostly %s of about %s, in regions of %s, at %s",
 		site.Samples[0].Class, terminal.Bytes(int64(site.Total()/site.Count())), terminal.Bytes(int64(region)), site.Place()))
 	finding.Look = s.Look(model.Alloc)
+	allocated.MarkUnverified(finding)
 }

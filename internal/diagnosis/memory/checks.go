@@ -14,6 +14,7 @@ import (
 // Checks are those of this package.
 var Checks = []check.Check{
 	{Name: check.OutOfMemory, Harm: check.StopsWork, Needs: check.Signal(model.OutOfMemory), Judge: check.Single(judgeOutOfMemory)},
+	{Name: "native_out_of_memory", Harm: check.StopsWork, Scope: check.Stretches, Needs: check.Signal(model.Exceptions), Judge: check.Single(judgeNativeFailures)},
 	{Name: check.ContainerMemory, Harm: check.NearsLimit, Judge: check.Single(judgeContainer)},
 	{Name: check.Heap, Harm: check.NearsLimit, Judge: check.Single(judgeHeap)},
 	{Name: "direct_buffers", Harm: check.NearsLimit, Judge: check.Single(judgeDirectBuffers)},

@@ -36,6 +36,7 @@ func mebibytes(count float64) *int64 { return new(int64(count * mebibyte)) }
 func quietReport(now time.Time) model.Report {
 	return model.Report{
 		Resource: model.Resource{PID: 7, ServiceName: "shop", InstanceID: "a", StartTime: start.Add(-time.Hour)}, End: now,
+		Profiles: []model.Profile{{Type: model.Exceptions, Start: now.Add(-time.Second), Duration: time.Second}},
 		Metrics: &model.Metrics{
 			Time: now, Settings: &model.Settings{Collector: "G1", Flags: map[string]int64{"MaxHeapSize": 100 * mebibyte}},
 			Pools: []model.MemoryPool{

@@ -115,6 +115,7 @@ func describeRate(s *check.Subject, p *check.Profile, profileType model.ProfileT
 	finding.Look = s.Look(profileType)
 	finding.Look.Search = samples.Top(check.ByMethod).Key
 	samples.Describe(finding)
+	p.MarkUnverified(finding)
 	if len(p.Estimated) > 0 {
 		finding.Estimates = append(finding.Estimates, scaledUp)
 	}

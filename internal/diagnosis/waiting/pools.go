@@ -1,6 +1,7 @@
 package waiting
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -208,7 +209,7 @@ func judgeQueues(ctx context.Context, s *check.Subject) (findings []*check.Findi
 		}
 		findings = append(findings, finding)
 	}
-	return findings, err
+	return findings, cmp.Or(err, w.checkQueuesRead(queues))
 }
 
 // addBottleneck says what a pool's threads mostly do, and makes the finding a symptom of that.

@@ -3,6 +3,7 @@ package waiting
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -34,6 +35,21 @@ func readWaits(ctx context.Context, s *check.Subject) (*waits, error) {
 		w.cpu = cpu.Samples
 	}
 	return w, nil
+}
+
+// ofAllThreads wraps a judge that would find trouble in virtual threads too, so that it does not pass without their waits.
+func ofAllThreads(judge check.Judge) check.Judge {
+	return func(ctx context.Context, s *check.Subject) ([]*check.Finding, error) {
+		findings, err := judge(ctx, s)
+		p, readErr := s.Profile(ctx, model.OffCPU)
+		if readErr != nil || !p.Marked(model.VirtualMissingKey) {
+			return findings, err
+		}
+		for _, finding := range findings {
+			finding.Estimates = append(finding.Estimates, "the figures may be too low, since waits of virtual threads are missing")
+		}
+		return findings, cmp.Or(err, errors.New(model.VirtualMissingNote))
+	}
 }
 
 // share returns the part of the working threads' time that some waits took.
@@ -93,8 +109,9 @@ func lender(s *check.Sample) string {
 		return ""
 	}
 	borrows := func(method string) bool {
-		_, name, _ := strings.Cut(model.Method(method).Short(), ".")
-		return startsWithAny(name, "borrow", "getConnection", "acquire", "lease", "checkout", "checkOut", "getResource") && frames.OriginOf(method) != frames.JDK
+		// A class loader has a getResource too, so only a pool or a request makes that name a lender's.
+		m := model.Method(method)
+		return (m.Borrows() || strings.HasPrefix(m.Simple(), "getResource")) && frames.OriginOf(method) != frames.JDK
 	}
 	ofPool := findCall(s, func(method string) bool {
 		return borrows(method) && (strings.Contains(model.Method(method).Short(), "Pool") || strings.Contains(method, "DataSource"))
@@ -116,9 +133,7 @@ func rests(s *check.Sample) bool {
 	case s.Wait.Cause == model.CauseWait && s.Thread.Name == "main" && calls(s, func(class, _ string) bool { return class == "DefaultPromise" }):
 		return true
 	case s.Wait.Cause == model.CauseWait:
-		return calls(s, func(class, name string) bool {
-			return (strings.HasSuffix(class, "Queue") || strings.HasSuffix(class, "Deque")) && startsWithAny(name, "take", "poll")
-		}) && lender(s) == ""
+		return findCall(s, func(method string) bool { return model.Method(method).TakesFromQueue() }) != "" && lender(s) == ""
 	default:
 		return false
 	}

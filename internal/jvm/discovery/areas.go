@@ -22,6 +22,8 @@ type Area struct {
 	Accessible, Shared bool
 	// Name is a file's path, a word in brackets such as [heap], or empty.
 	Name string
+	// Offset is where Start lies in the file.
+	Offset int64
 }
 
 // Areas returns all mappings as they are now, in order of address.
@@ -42,8 +44,9 @@ func readAreas(maps io.Reader) (areas []Area, err error) {
 	err = scanMapsLines(maps, func(line []byte) bool {
 		area, ok := parseArea(line)
 		// The kernel may repeat addresses when mappings change between two reads.
-		if len(areas) > 0 {
-			area.Start = max(area.Start, areas[len(areas)-1].End)
+		if len(areas) > 0 && area.Start < areas[len(areas)-1].End {
+			repeated := areas[len(areas)-1].End - area.Start
+			area.Start, area.Offset = area.Start+repeated, area.Offset+int64(repeated)
 		}
 		if ok && area.Start < area.End {
 			areas = append(areas, area)
@@ -66,12 +69,13 @@ func parseArea(line []byte) (Area, bool) {
 	// 63 bits leave out [vsyscall], which is the kernel's.
 	start, startErr := strconv.ParseUint(string(from), 16, 63)
 	end, endErr := strconv.ParseUint(string(to), 16, 63)
+	offset, _ := strconv.ParseInt(string(fields[2]), 16, 64) // Only a device has one that is too large.
 	name := bytes.TrimSuffix(bytes.TrimLeft(line, " "), []byte(deletedSuffix))
 	if len(name) > maxName {
 		name = append([]byte("/"), name[len(name)-maxName:]...)
 	}
 	return Area{
-		Start: model.Address(start), End: model.Address(end), Name: strings.ToValidUTF8(string(name), "\uFFFD"),
+		Start: model.Address(start), End: model.Address(end), Name: strings.ToValidUTF8(string(name), "\uFFFD"), Offset: offset,
 		Accessible: !bytes.HasPrefix(fields[1], []byte("---")), Shared: bytes.HasSuffix(fields[1], []byte("s")),
 	}, startErr == nil && endErr == nil
 }

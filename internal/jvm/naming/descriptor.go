@@ -1,7 +1,6 @@
 package naming
 
 import (
-	"bytes"
 	"strings"
 
 	"github.com/jvmtap/jvmtap/internal/model"
@@ -17,11 +16,16 @@ func WaitLabels(cause model.WaitCause, on unwinder.Descriptor) model.WaitLabels 
 	return labels
 }
 
+// folderOf joins a path's names, without the ids in them.
 func folderOf(names [][]byte) string {
 	if len(names) == 0 {
 		return ""
 	}
-	path := strings.ToValidUTF8(string(bytes.Join(names, []byte("/"))), "\uFFFD")
+	segments := make([]string, len(names))
+	for i, name := range names {
+		segments[i] = model.FolderSegment(strings.ToValidUTF8(string(name), "\uFFFD"))
+	}
+	path := strings.Join(segments, "/")
 	switch {
 	case len(names[0]) > 0:
 		return "…/" + path

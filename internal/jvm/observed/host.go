@@ -6,6 +6,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/jvmtap/jvmtap/internal/jvm/libraries"
+	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/unwinder"
 )
 
@@ -21,8 +22,8 @@ type HostOptions struct {
 	// DebugDirs hold debug files for every JVM's stripped libraries.
 	DebugDirs []string
 	Logger    *zap.Logger
-	// Dropped is called to count lost data, by the limit that caused the loss. Any goroutine may call it.
-	Dropped func(limit string, count int64)
+	// Dropped is called to count a JVM's lost data, by the limit that caused the loss. Any goroutine may call it.
+	Dropped func(pid model.PID, limit string, count int64)
 }
 
 // Host is what all JVMs share. NewHost makes one.
@@ -37,7 +38,7 @@ func NewHost(options HostOptions) *Host {
 		options.Logger = zap.NewNop()
 	}
 	if options.Dropped == nil {
-		options.Dropped = func(string, int64) {}
+		options.Dropped = func(model.PID, string, int64) {}
 	}
 	for _, dir := range options.DebugDirs {
 		if _, err := os.Stat(dir); err != nil {

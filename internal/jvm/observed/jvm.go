@@ -198,7 +198,9 @@ func (j *JVM) statusPath() unwinder.Path {
 }
 
 // Drop counts lost data in the engine's statistics.
-func (j *JVM) Drop(limit string, count int) { j.host.options.Dropped(limit, int64(count)) }
+func (j *JVM) Drop(limit string, count int) {
+	j.host.options.Dropped(j.Process.Resource.PID, limit, int64(count))
+}
 
 // Close detaches from the JVM and frees all that was kept for it.
 func (j *JVM) Close() error {

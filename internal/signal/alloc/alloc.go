@@ -33,9 +33,6 @@ var Signal = signal.Signal{
 	},
 }
 
-// unverifiedKey marks a profile with a loop whose shares could not be checked.
-const unverifiedKey = "jvm.alloc.unverified"
-
 var unseen = model.Stack{model.Mark(marker.UnseenAllocation)}
 
 type source struct {
@@ -139,7 +136,7 @@ func (s *source) Report(report *model.Report, _ bool) {
 		profile = s.profile.Finish(report.End, totals)
 	}
 	if s.watcher.takeUnverified() {
-		profile.Attributes = append(profile.Attributes, model.Bool(unverifiedKey, true))
+		profile.Attributes = append(profile.Attributes, model.Bool(model.AllocUnverifiedKey, true))
 	}
 	report.Profiles = append(report.Profiles, profile)
 }

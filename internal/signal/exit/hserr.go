@@ -38,6 +38,8 @@ var (
 	frameLine  = regexp.MustCompile(`^[JAjVvC] `)
 	// address matches an address in the process, as in a hidden class's name, but no offset in a file or function.
 	address = regexp.MustCompile(` @ 0x[0-9a-f]{12,16} \[[^\]]*\]|[ +/]0x[0-9a-f]{12,16}\b`)
+	// longHex matches what may be an address anywhere else, as in the message of a failed check, or else an offset.
+	longHex = regexp.MustCompile(`\+?0[xX][0-9a-fA-F]{5,}|\b0000[0-9a-fA-F]{12}\b`)
 )
 
 // parseCrash reads the start of an hs_err file, which is untrusted and may break off anywhere. pid is 0 for any other text.
@@ -97,7 +99,7 @@ func addFrame(stack *[]string, frame string) {
 	}
 }
 
-// frameText leaves out a frame's address, unless the JVM knew nothing else of it.
+// frameText leaves out a frame's address. If the JVM knew nothing else of it, clean masks that.
 func frameText(line string) string {
 	if short := address.ReplaceAllString(line, ""); len(strings.Fields(short)) > 1 {
 		line = short
@@ -105,8 +107,19 @@ func frameText(line string) string {
 	return clean(line)
 }
 
+// maskAddress hides a match of longHex, unless it is an offset in a file or function, which is short and not padded.
+func maskAddress(number string) string {
+	isPadded := strings.HasPrefix(number, "+0x0")
+	if strings.HasPrefix(number, "+") && !isPadded && len(number) <= len("+0xffffffff") {
+		return number
+	}
+	return "[address]"
+}
+
+// clean makes a text from the file short and printable, and hides its addresses, which would give away where code is loaded.
 func clean(text string) string {
-	text = terminal.Safe(strings.ToValidUTF8(text[:min(len(text), 2*maxLineBytes)], "?"))
+	text = longHex.ReplaceAllStringFunc(text[:min(len(text), 2*maxLineBytes)], maskAddress)
+	text = terminal.Safe(strings.ToValidUTF8(text, "?"))
 	if len(text) > maxLineBytes {
 		text = strings.ToValidUTF8(text[:maxLineBytes], "") + "…"
 	}

@@ -57,7 +57,7 @@ func TestOnlyTheFailingThreadIsTaken(t *testing.T) {
 	assert.Equal(t, crash{
 		pid: 7, cause: "Internal Error (debug.cpp:271): fatal error: OutOfMemory encountered: Java heap space",
 		frame: "C  [libzip.so+0x12f0]  inflate+0x20", thread: `work "1"`,
-		native: []string{"C  [libzip.so+0x12f0]  inflate+0x20", "C  0x00007fb303d38cc6", "J 12 c2 App.unpack([B)V (9 bytes)"},
+		native: []string{"C  [libzip.so+0x12f0]  inflate+0x20", "C  [address]", "J 12 c2 App.unpack([B)V (9 bytes)"},
 		java:   []string{"j  App$$Lambda.run()V+0", "v  ~StubRoutines::call_stub"},
 	}, parseCrash(report))
 }
@@ -68,9 +68,20 @@ func TestAFailedMallocAndAThreadOfTheVMAreRead(t *testing.T) {
 	assert.Equal(t, crash{pid: 1, cause: "Out of Memory Error (os_linux.cpp:2): Native memory allocation (mmap) failed to map 65536 bytes.", thread: "VMThread"}, c)
 }
 
+func TestNoAddressIsKept(t *testing.T) {
+	c := parseCrash("#  Internal Error (0x7f31a2b4c5d6), pid=1, tid=2\n#  guarantee(ok) failed: oop 0x7ffe0010 at 00007f31a2b4c5d6 has 137438953472 bytes\n" +
+		"# Problematic frame:\n# C  0x00007F31A2B4C5D6\n-----\nNative frames: (J=compiled)\nV  [libjvm.so+0xf508c0]  Unsafe_PutInt+0xa0\n" +
+		"C  [0x7f31a2b4c5d6]\nJ 1 c1 App.run()V @ 0x00007f31a2")
+	assert.Equal(t, crash{
+		pid: 1, cause: "Internal Error ([address]): guarantee(ok) failed: oop [address] at [address] has 137438953472 bytes", frame: "C  [address]",
+		native: []string{"V  [libjvm.so+0xf508c0]  Unsafe_PutInt+0xa0", "C  [[address]]", "J 1 c1 App.run()V @ [address]"},
+	}, c)
+}
+
 func TestAFileThatBreaksOffRevealsNothing(t *testing.T) {
 	for end := range len(report) {
 		require.NotContains(t, fmt.Sprint(parseCrash(report[:end])), "secret")
+		require.NotContains(t, fmt.Sprint(parseCrash(report[:end])), "0x00007f")
 	}
 }
 

@@ -19,6 +19,9 @@ type piece struct {
 	// claimed is set once the piece's use is known, rather than assumed by default.
 	claimed               bool
 	accessible, anonymous bool
+	// inHeapFile is set for ZGC's heap, and fileStart is then the address that the file's start would have in this mapping.
+	inHeapFile bool
+	fileStart  remote.Address
 }
 
 // unexplained is for anonymous memory that nothing has claimed.
@@ -45,6 +48,7 @@ func newChart(areas []discovery.Area) chart {
 			p.part, p.claimed = model.StacksPart, true
 		case strings.HasPrefix(area.Name, "/memfd:java_heap"):
 			p.part, p.claimed = model.HeapPart, true
+			p.inHeapFile, p.fileStart = true, p.Start-remote.Address(area.Offset)
 		case !strings.HasPrefix(area.Name, "/") || area.Name == "/dev/zero":
 		case area.Shared && !isRuntimeFile(area.Name):
 			p.part = model.MappedPart

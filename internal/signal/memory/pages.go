@@ -83,3 +83,34 @@ func addingTo(bytes *int64) func(remote.Address) bool {
 		return true
 	}
 }
+
+// heapFile has a bit for each page of ZGC's file that has been counted. Without generations, ZGC maps each at three addresses.
+type heapFile struct {
+	counted []uint64
+	// repeated is the bytes that were resident at a further address, and so are in the kernel's total again.
+	repeated int64
+}
+
+// resident counts the resident pages of a piece that no earlier piece had.
+func (f *heapFile) resident(m *pageMap, p piece) (bytes int64) {
+	const wordBits = 64
+	m.each(p, func(page remote.Address) bool {
+		number := (page - p.fileStart) / pageSize
+		if number >= maxPages {
+			m.err = fmt.Errorf("the heap's file exceeds %d GiB", maxPages*pageSize>>30)
+			return false
+		}
+		word, bit := int(number/wordBits), uint64(1)<<(number%wordBits)
+		if word >= len(f.counted) {
+			f.counted = append(f.counted, make([]uint64, word+1-len(f.counted))...)
+		}
+		if f.counted[word]&bit == 0 {
+			bytes += pageSize
+		} else {
+			f.repeated += pageSize
+		}
+		f.counted[word] |= bit
+		return true
+	})
+	return bytes
+}

@@ -35,6 +35,8 @@ type Reader struct {
 	// direct is the last size of the direct buffers that could be read, if any.
 	direct      *int64
 	provisional bool
+	// repeated is by how much the kernel's resident size exceeded the last breakdown's, for counting pages of the heap again.
+	repeated int64
 }
 
 // New returns a JVM's reader.
@@ -166,17 +168,22 @@ func (r *Reader) count(b *breakdown, c chart, pages *pageMap) error {
 		}
 	}
 	var ofOtherFiles int64
+	var heap heapFile
 	for _, p := range c {
 		if _, known := b.Parts[p.part]; !known || !p.accessible || p.part == model.MappedPart && mapped > maxMappedBytes {
 			continue
 		}
-		b.Parts[p.part] += pages.resident(p)
+		if p.inHeapFile {
+			b.Parts[p.part] += heap.resident(pages, p)
+		} else {
+			b.Parts[p.part] += pages.resident(p)
+		}
 		if !p.anonymous && mapped > maxMappedBytes {
 			ofOtherFiles += pages.ofFile(p)
 		}
 	}
 	total, ofFiles, err := r.process.Resident()
-	b.Total = total
+	b.Total, r.repeated = max(total-heap.repeated, 0), heap.repeated
 	if mapped > maxMappedBytes {
 		b.Parts[model.MappedPart] = max(ofFiles-ofOtherFiles, 0)
 	}

@@ -80,6 +80,7 @@ func (s *source) repeat() bool {
 		return false
 	}
 	total, _, err := s.jvm.Process.Resident()
+	total -= s.reader.repeated
 	if err != nil || max(total-s.last.Total, s.last.Total-total) > s.last.Total/steadyParts {
 		return false
 	}

@@ -105,10 +105,10 @@ func (at *place) idlenessOf(methods []model.Method, accepted bool) idleness {
 		return notIdle
 	}
 	// What is left is a thread with a loop of its own.
-	if slices.ContainsFunc(own, borrows) || slices.ContainsFunc(methods, func(m model.Method) bool { return strings.Contains(m.Short(), "Future") }) {
+	if slices.ContainsFunc(own, model.Method.Borrows) || slices.ContainsFunc(methods, func(m model.Method) bool { return strings.Contains(m.Short(), "Future") }) {
 		return notIdle
 	}
-	return guessIdle(len(own) == 1 || slices.ContainsFunc(methods, takesFromQueue))
+	return guessIdle(len(own) == 1 || slices.ContainsFunc(methods, model.Method.TakesFromQueue))
 }
 
 func innermostRole(methods []model.Method) role {
@@ -122,16 +122,4 @@ func innermostRole(methods []model.Method) role {
 
 func reads(m model.Method) bool {
 	return m.InJDK() && strings.Contains(strings.ReplaceAll(strings.ToLower(m.Simple()), "thread", ""), "read")
-}
-
-func takesFromQueue(m model.Method) bool {
-	class, name, _ := strings.Cut(m.Short(), ".")
-	return (strings.HasSuffix(class, "Queue") || strings.HasSuffix(class, "Deque")) && (strings.HasPrefix(name, "take") || strings.HasPrefix(name, "poll"))
-}
-
-// borrows reports whether a method is named like one that takes a resource from a pool, which often is a queue too.
-func borrows(m model.Method) bool {
-	return slices.ContainsFunc([]string{"borrow", "getconnection", "acquire", "lease", "checkout"}, func(word string) bool {
-		return strings.HasPrefix(strings.ToLower(m.Simple()), word)
-	})
 }

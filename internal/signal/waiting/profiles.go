@@ -65,18 +65,19 @@ func (w *wait) sample(p part) model.Sample {
 }
 
 func (s *source) addProfiles(report *model.Report, end time.Time, held holdings) {
+	var missing []model.Attribute
+	if s.lacksVirtualWaits() {
+		missing = []model.Attribute{model.Bool(model.VirtualMissingKey, true)}
+	}
 	add := func(profileType model.ProfileType, samples []model.Sample, attributes ...model.Attribute) {
 		report.Profiles = append(report.Profiles, model.Profile{
-			Type: profileType, Start: s.start, Duration: max(end.Sub(s.start), 0), Samples: samples, Attributes: attributes,
+			Type: profileType, Start: s.start, Duration: max(end.Sub(s.start), 0), Samples: samples, Attributes: append(attributes, missing...),
 		})
 	}
 	if s.options.OffCPU {
 		var attributes []model.Attribute
 		if slices.ContainsFunc(s.waits, func(w *wait) bool { return w.Unmounted && w.labels.Cause != model.CauseIdle }) {
 			attributes = append(attributes, model.Bool("jvm.thread.virtual.sampled", true))
-		}
-		if s.unmounted != nil && s.unmounted.isBlind() {
-			attributes = append(attributes, model.Bool("jvm.thread.virtual.missing", true))
 		}
 		add(model.OffCPU, s.offCPU(end), attributes...)
 	}
@@ -91,6 +92,7 @@ func (s *source) addProfiles(report *model.Report, end time.Time, held holdings)
 	if i := slices.IndexFunc(report.Profiles, func(p model.Profile) bool { return p.Type == model.Wall }); i >= 0 {
 		wall := &report.Profiles[i]
 		wall.Start, wall.Duration, wall.Samples = s.start, max(end.Sub(s.start), 0), append(wall.Samples, s.wall(wall.Period)...)
+		wall.Attributes = append(wall.Attributes, missing...)
 	}
 }
 

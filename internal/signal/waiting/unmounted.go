@@ -84,6 +84,18 @@ func (u *unmounted) isBlind() bool {
 	return u.failures.Load() > tolerated
 }
 
+// lacksVirtualWaits reports whether the JVM has virtual threads whose waits the current interval lacks.
+func (s *source) lacksVirtualWaits() bool {
+	if s.unmounted != nil {
+		return s.unmounted.isBlind()
+	}
+	if s.unsampled != nil && s.sampler != nil && s.unsampled.InUse() {
+		s.unsampled, s.hasUnsampled = nil, true
+		s.jvm.Logger.Warn("The waits of this JVM's virtual threads are missing; if libjvm is stripped, install the debug package that `jvmtap doctor` names")
+	}
+	return s.hasUnsampled
+}
+
 // Following reports whether a thread in a sampled request is followed.
 func (u *unmounted) Following() bool { return len(u.followed.inRequests()) > 0 }
 

@@ -13,6 +13,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/jvmtap/jvmtap/hotspot/javathread"
+	"github.com/jvmtap/jvmtap/hotspot/vthread"
 	"github.com/jvmtap/jvmtap/internal/jvm/observed"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/internal/signal"
@@ -100,6 +101,9 @@ type source struct {
 	unmounted    *unmounted
 	places       places
 	readFailures signal.ReadFailures
+	// unsampled watches for the first virtual thread of a JVM in which they cannot be sampled. hasUnsampled is then set.
+	unsampled    *vthread.Reader
+	hasUnsampled bool
 
 	// The interval is from start up to the last pass, which comes a moment after the engine has ended it.
 	start, passed time.Time
@@ -149,6 +153,9 @@ func start(options *signal.Options, jvm *observed.JVM) signal.Source {
 	s.start = time.Now()
 	s.totals = model.WaitTotals{Since: s.start, ByCause: map[model.WaitCause]time.Duration{}}
 	s.unmounted = startUnmounted(options, jvm)
+	if s.unmounted == nil && wantsUnmounted(options) {
+		s.unsampled = jvm.VM.NewVirtualThreads()
+	}
 	return s
 }
 

@@ -117,11 +117,16 @@ function whereAndWhen({ range, episode, jvms }, diagnosis, service) {
 }
 
 /** @param {Diagnosis} diagnosis */
-function checkList({ passed, unchecked }) {
+function checkList({ passed, unchecked, partial }) {
   const reasons = [...new Set(unchecked.map(({ reason }) => reason))];
   const lacking = reasons.map((reason) => note(`Not checked: ${unchecked.filter((one) => one.reason === reason).map(({ check }) => check).join(', ')}: ${reason}.`));
-  const title = `${formatCount(passed.length, 'check')} found nothing` + (unchecked.length ? `, and ${unchecked.length} could not be made` : '');
-  return element('details', { id: 'checks', class: 'dim' }, element('summary', {}, title), ...lacking, ...(passed.length ? [note(`Found nothing: ${passed.join(', ')}.`)] : []));
+  const partly = passed.filter((name) => partial?.checks.includes(name)), whole = passed.filter((name) => !partly.includes(name));
+  const judged = partial ? `in only ${formatDuration(1000 * partial.seconds)} of ${formatDuration(1000 * partial.of_seconds)}` : '';
+  const title = `${formatCount(passed.length, 'check')} found nothing` + (partly.length ? `, ${partly.length} of them ${judged}` : '') +
+    (unchecked.length ? `, and ${unchecked.length} could not be made` : '');
+  return element('details', { id: 'checks', class: 'dim' }, element('summary', {}, title), ...lacking,
+    ...(whole.length ? [note(`Found nothing: ${whole.join(', ')}.`)] : []),
+    ...(partly.length ? [note(`Found nothing ${judged}, at the peaks and the end: ${partly.join(', ')}.`)] : []));
 }
 
 /** A service's first findings, for the front page. @param {Diagnosis} diagnosis @param {Service} service */

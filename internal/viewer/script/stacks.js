@@ -99,7 +99,7 @@ function stackWarnings({ service, query, base: baseRange }, { stacks, base, know
     noted('jvm.alloc.unverified=true') && "An estimate: a loop allocated so fast that its sites' shares could not be checked.",
     ['idle', 'all'].includes(query.cause) && "A guess: whether a thread in the application's own code is idle is told from its stack.",
     noted('jvm.thread.virtual.sampled=true') && 'An estimate: the waits of virtual threads are scaled up from samples. Figures for a short range or one request are rough.',
-    noted('jvm.thread.virtual.missing=true') && 'For a part of this time virtual threads could not be read, as in constant GC. Their waits are missing there, or counted later.',
+    noted('jvm.thread.virtual.missing=true') && 'Waits of virtual threads are missing. Either libjvm is stripped, and needs its debug package, or the JVM was in constant GC, and they are counted later.',
     ...sides.map(({ damage }) => damageWarning(damage)),
   ];
 }

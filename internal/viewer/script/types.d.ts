@@ -39,7 +39,8 @@ interface Finding {
   range: Span; episode?: Span; look?: Look; jvms: JVM[]; symptoms?: Finding[];
 }
 interface Change { text: string; range: Span; base?: Span; look?: Look }
-interface Diagnosis { harm?: number; range: Span; jvms: JVM[]; changes: Change[]; findings: Finding[]; unchecked: { check: string; reason: string }[]; passed: string[] }
+interface Diagnosis { harm?: number; range: Span; jvms: JVM[]; changes: Change[]; findings: Finding[]; unchecked: { check: string; reason: string }[]; passed: string[]; partial?: Judged }
+interface Judged { checks: string[]; seconds: number; of_seconds: number }
 
 interface SavedPart extends Span { service: string; stacks: Record<string, (Stacks & { since: number })[] | undefined> }
 interface SavedAnswer { question: string; range?: Span; filters: Record<string, string | undefined>; answer?: object; refusal?: string }

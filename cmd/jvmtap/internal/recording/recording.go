@@ -74,14 +74,18 @@ func (r *Recording) Add(report model.Report) {
 	}
 }
 
-// extend adds an interval's time and attributes to a total. The total's sampled share is the average over its time.
+// extend adds an interval's time and attributes to a total. The total's sampled share is the average over its time, and a
+// flag is true if it was in any interval.
 func extend(total *model.Profile, interval model.Profile) {
 	sampled := total.SampledShare()*total.Duration.Seconds() + interval.SampledShare()*interval.Duration.Seconds()
 	share := sampled / (total.Duration + interval.Duration).Seconds()
 	total.Duration = interval.Start.Add(interval.Duration).Sub(total.Start)
 	for _, attribute := range interval.Attributes {
-		if !slices.ContainsFunc(total.Attributes, func(a model.Attribute) bool { return a.Key == attribute.Key }) {
+		i := slices.IndexFunc(total.Attributes, func(a model.Attribute) bool { return a.Key == attribute.Key })
+		if i < 0 {
 			total.Attributes = append(total.Attributes, attribute)
+		} else if attribute == model.Bool(attribute.Key, true) {
+			total.Attributes[i] = attribute
 		}
 	}
 	if i := slices.IndexFunc(total.Attributes, func(a model.Attribute) bool { return a.Key == model.SampledShareKey }); i >= 0 && share < 1 {

@@ -111,3 +111,26 @@ func TestWaitsKeepTheirCausesAndTheirOwnTimes(t *testing.T) {
 		wait(model.CauseSocket, 5), wait(model.CauseRunQueue, 2), wait(model.CauseSocket, 8, now), wait(model.CauseSocket, 16, now),
 	}, r.Report().Profiles[0].Samples)
 }
+
+func TestAFlagOfAnyIntervalHoldsForTheWhole(t *testing.T) {
+	var r Recording
+	for second, sampled := range []bool{false, true, false} {
+		report := interval(int64(second))
+		report.Profiles[0].Attributes = []model.Attribute{model.Bool("jvm.lock.sampled", sampled)}
+		r.Add(report)
+	}
+	assert.Equal(t, []model.Attribute{model.Bool("jvm.lock.sampled", true)}, r.Report().Profiles[0].Attributes)
+}
+
+func TestEachCaveatIsSaidOnce(t *testing.T) {
+	var c Caveats
+	c.Note(interval(0))
+	assert.Empty(t, c.Lines())
+	for range 2 {
+		c.Note(model.Report{Profiles: []model.Profile{
+			{Type: model.OffCPU, Attributes: []model.Attribute{model.Bool(model.VirtualMissingKey, true)}},
+			{Type: model.Alloc, Attributes: []model.Attribute{model.Double(model.SampledShareKey, 0.5), model.Bool(model.AllocUnverifiedKey, true)}},
+		}})
+	}
+	assert.Regexp(t, `^waits of virtual threads are missing.*\nthe alloc profile .* scaled up.*\nthe alloc profile .* tight loop.*$`, strings.Join(c.Lines(), "\n"))
+}

@@ -62,9 +62,9 @@ func (w *Watch) Add(report model.Report) {
 	}
 }
 
-// Diagnose follows the last report. dropped counts the lost samples and events, by the limit that caused the loss.
-func (w *Watch) Diagnose(ctx context.Context, dropped map[string]int64) (*diagnosis.Result, error) {
-	request := diagnosis.Request{Range: index.Range{From: index.At(w.began), To: index.At(time.Now()) + 1}, Missing: w.missing, Dropped: dropped}
+// Diagnose follows the last report.
+func (w *Watch) Diagnose(ctx context.Context) (*diagnosis.Result, error) {
+	request := diagnosis.Request{Range: index.Range{From: index.At(w.began), To: index.At(time.Now()) + 1}, Missing: w.missing}
 	services, _, err := query.Services(w.store.Catalog())
 	if err != nil {
 		return nil, err
