@@ -28,7 +28,7 @@ var MemoryParts = []MemoryPart{HeapPart, MetaspacePart, CodePart, StacksPart, GC
 // ResidentMemory breaks a process's resident set size down by use. It is immutable.
 type ResidentMemory struct {
 	Time time.Time
-	// Total is the kernel's figure, in bytes.
+	// Total is the kernel's figure in bytes, but counts a page of ZGC's heap once however often it is mapped.
 	Total int64
 	// Parts add up to Total. One that cannot be told apart is absent, and its bytes are in OtherPart.
 	Parts map[MemoryPart]int64
