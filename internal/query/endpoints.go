@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/query/handlers"
 	"github.com/jvmtap/jvmtap/internal/store/index"
 )
 
@@ -96,7 +97,7 @@ func costliestFirst(a, b Endpoint) int {
 
 func (t *tally) row(key endpointKey) Endpoint {
 	e := Endpoint{
-		Name: key.endpoint, Version: key.version, ByMethod: strings.HasPrefix(key.endpoint, MethodPrefix),
+		Name: key.endpoint, Version: key.version, ByMethod: strings.HasPrefix(key.endpoint, handlers.MethodPrefix),
 		Costs: map[Measure]Cost{}, WaitingByCause: maps.Clone(t.byCause),
 	}
 	if t.requests > 0 {

@@ -31,19 +31,17 @@ func threadPattern(filter string) (*regexp.Regexp, error) {
 }
 
 // searchIn returns a test of whether one of a profile's samples has a frame with a text in its name.
-func searchIn(p *profile.Profile, text string) func(*profile.Sample) bool {
+func searchIn(p *pprof.Flat, text string) func(*pprof.FlatSample) bool {
 	text = strings.ToLower(strings.TrimSpace(text))
 	if text == "" {
-		return func(*profile.Sample) bool { return true }
+		return func(*pprof.FlatSample) bool { return true }
 	}
-	found := map[*profile.Location]bool{}
-	for _, location := range p.Location {
-		if slices.ContainsFunc(framesOf(location), func(f Frame) bool { return strings.Contains(strings.ToLower(f.Name), text) }) {
-			found[location] = true
-		}
+	found := make([]bool, len(p.Location))
+	for place, location := range p.Location {
+		found[place] = slices.ContainsFunc(appendFrames(nil, location), func(f Frame) bool { return strings.Contains(strings.ToLower(f.Name), text) })
 	}
-	return func(s *profile.Sample) bool {
-		return len(found) > 0 && slices.ContainsFunc(s.Location, func(location *profile.Location) bool { return found[location] })
+	return func(s *pprof.FlatSample) bool {
+		return slices.ContainsFunc(s.Stack, func(place pprof.Place) bool { return found[place] })
 	}
 }
 

@@ -42,12 +42,12 @@ type Frame struct {
 // stackKey is a stack's frame numbers from the root, as varints, so that stacks with the same callers sort together.
 type stackKey string
 
-func (k stackKey) numbers() (numbers []int32) {
+func (k stackKey) appendNumbers(to []int32) []int32 {
 	for rest := []byte(k); len(rest) > 0; {
 		number, size := binary.Uvarint(rest)
-		numbers, rest = append(numbers, int32(number)), rest[size:]
+		to, rest = append(to, int32(number)), rest[size:]
 	}
-	return numbers
+	return to
 }
 
 // frameTable numbers the frames of many profiles.
@@ -57,29 +57,44 @@ type frameTable struct {
 }
 
 // keys returns a function that makes the keys of one profile's stacks.
-func (t *frameTable) keys(p *profile.Profile) func(*profile.Sample) stackKey {
-	// A location's part of a key is found by its place, which becomes its id.
-	parts := make([][]byte, len(p.Location))
-	for i, location := range p.Location {
-		location.ID = uint64(i)
-	}
-	var key []byte
-	return func(s *profile.Sample) stackKey {
-		key = key[:0]
-		for _, location := range slices.Backward(s.Location) {
-			part := &parts[location.ID]
-			if *part == nil {
-				for _, frame := range slices.Backward(framesOf(location)) {
-					*part = binary.AppendUvarint(*part, uint64(t.number(frame)))
-				}
+func (t *frameTable) keys(p *pprof.Flat) func(*pprof.FlatSample) stackKey {
+	parts := make([]keyPart, len(p.Location))
+	var all, buffer []byte
+	var frames []Frame
+	return func(s *pprof.FlatSample) stackKey {
+		key := buffer[:0]
+		for _, place := range slices.Backward(s.Stack) {
+			part := &parts[place]
+			if part.length == 0 {
+				frames = appendFrames(frames[:0], p.Location[place])
+				all, *part = t.appendPart(all, frames)
 			}
-			// A part is two or three bytes, which a loop copies faster than a call does.
-			for _, b := range *part { //nolint:staticcheck // See above.
-				key = append(key, b)
+			if part.length > int32(len(part.head)) {
+				key = append(key, all[part.from:part.from+part.length]...)
+				continue
 			}
+			// Copying a fixed size takes no call and no loop.
+			key = append(key, part.head[0], part.head[1], part.head[2], part.head[3])[:len(key)+int(part.length)]
 		}
+		buffer = key
 		return stackKey(key)
 	}
+}
+
+// keyPart says where a location's frames are among those of its profile. Most take so few bytes that head has them all.
+type keyPart struct {
+	from, length int32
+	head         [4]byte
+}
+
+func (t *frameTable) appendPart(all []byte, frames []Frame) ([]byte, keyPart) {
+	from := len(all)
+	for _, frame := range slices.Backward(frames) {
+		all = binary.AppendUvarint(all, uint64(t.number(frame)))
+	}
+	part := keyPart{from: int32(from), length: int32(len(all) - from)}
+	copy(part.head[:], all[from:])
+	return all, part
 }
 
 func (t *frameTable) number(frame Frame) int {
@@ -95,30 +110,30 @@ func (t *frameTable) number(frame Frame) int {
 	return number
 }
 
-// framesOf returns the innermost first.
-func framesOf(location *profile.Location) []Frame {
+// appendFrames appends a location's frames, the innermost first.
+func appendFrames(to []Frame, location *profile.Location) []Frame {
 	kind := kindOf(location)
 	if len(location.Line) == 0 {
 		var file string
 		if location.Mapping != nil {
 			file = location.Mapping.File
 		}
-		return []Frame{{"[" + strings.Trim(path.Base(cmp.Or(file, "unknown")), "[]") + "]", kind}}
+		return append(to, Frame{"[" + strings.Trim(path.Base(cmp.Or(file, "unknown")), "[]") + "]", kind})
 	}
-	frames := make([]Frame, len(location.Line))
 	guessed := slices.IndexFunc(location.Line, func(line profile.Line) bool { return line.Function.Name == marker.Approximate.Name() })
 	for i, line := range location.Line {
-		frames[i] = Frame{line.Function.Name, kind}
+		frame := Frame{line.Function.Name, kind}
 		switch {
 		case i == guessed || kind == Other && strings.HasPrefix(line.Function.Name, "["):
-			frames[i].Kind = Marker
+			frame.Kind = Marker
 		case i < guessed:
-			frames[i].Kind = Approximate
-		case i < len(frames)-1:
-			frames[i].Kind = Inlined
+			frame.Kind = Approximate
+		case i < len(location.Line)-1:
+			frame.Kind = Inlined
 		}
+		to = append(to, frame)
 	}
-	return frames
+	return to
 }
 
 func kindOf(location *profile.Location) FrameKind {

@@ -6,8 +6,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/google/pprof/profile"
-
+	"github.com/jvmtap/jvmtap/internal/format/pprof"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/internal/store"
 	"github.com/jvmtap/jvmtap/internal/store/index"
@@ -103,7 +102,7 @@ func (r *Reader) heatFromStacks(ctx context.Context, q Query, heat *Heat) error 
 	untimed := map[part]float64{}
 	clear(heat.Cells)
 	q.overTime = true
-	summary, err := r.scan(ctx, q, func(_ *profile.Profile, matches []match) error {
+	summary, err := r.scan(ctx, q, func(_ *pprof.Flat, matches []match) error {
 		for _, m := range matches {
 			for _, t := range m.times {
 				heat.Add(t.when, t.amount)

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/google/pprof/profile"
-
+	"github.com/jvmtap/jvmtap/internal/format/pprof"
 	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/query/handlers"
 	"github.com/jvmtap/jvmtap/internal/store"
 	"github.com/jvmtap/jvmtap/internal/store/index"
 )
@@ -79,7 +79,7 @@ func (r *Reader) ledger(ctx context.Context, q Query) (*ledger, error) {
 	}
 	summaries := map[model.ProfileType]Summary{}
 	for _, scan.Type = range EndpointTypes {
-		summary, err := r.scan(ctx, scan, func(p *profile.Profile, matches []match) error {
+		summary, err := r.scan(ctx, scan, func(p *pprof.Flat, matches []match) error {
 			for _, m := range matches {
 				l.addSample(scan.Type, p.Period, m)
 			}
@@ -245,7 +245,7 @@ func (l *ledger) notes() []string {
 		{!counted, "Requests were not counted, so there is no cost for each. Send the application's spans to the pprof exporter, as examples/endpoints.yaml does."},
 		{scaled, "The application exports only some of its traces. Counts are scaled up, by its tracestate or by the share of profiled requests whose spans came."},
 		{unjoined, "Some spans are joined to the profiles only by their service and version. That is right if every instance is profiled and exports all of its traces."},
-		{byMethod, MethodPrefix + "marks a guess from the stack, where no tracer named the endpoint: the first application method under the server's frames."},
+		{byMethod, handlers.MethodPrefix + "marks a guess from the stack, where no tracer named the endpoint: the first application method under the server's frames."},
 		{byMethod && l.thinned, "Roll-ups keep only a sample of the rare stacks, so the guessed endpoints are rougher. A shorter range is exact."},
 		{l.guessed, model.EndpointGuessedNote},
 		{l.estimated, "To limit its cost, a probe was on for only a share of the time, and its figures are scaled up."},

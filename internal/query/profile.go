@@ -1,7 +1,6 @@
 package query
 
 import (
-	"cmp"
 	"context"
 	"math"
 	"time"
@@ -31,8 +30,8 @@ func (r *Reader) Merge(ctx context.Context, q Query) (Merged, error) {
 	sum, requests := pprof.Sum{Limit: r.detail.frames}, map[request]bool{}
 	// remainders carries each column's rounding error forward, so that the total is off by at most 1.
 	remainders := map[string]float64{}
-	summary, err := r.scan(ctx, q, func(p *profile.Profile, matches []match) error {
-		p.Sample = p.Sample[:0]
+	summary, err := r.scan(ctx, q, func(p *pprof.Flat, matches []match) error {
+		var kept []*pprof.FlatSample
 		for _, m := range matches {
 			if m.share < 1 {
 				for i, column := range p.SampleType {
@@ -42,12 +41,12 @@ func (r *Reader) Merge(ctx context.Context, q Query) (Merged, error) {
 				}
 			}
 			if !sum.JoinRequests {
-				requests[request{m.label.TraceID, cmp.Or(m.sample.NumLabel[model.VirtualThreadIDKey]...)}] = true
+				requests[request{m.label.TraceID, m.sample.Number(model.VirtualThreadIDKey)}] = true
 				sum.JoinRequests = len(requests) > maxRequests
 			}
-			p.Sample = append(p.Sample, m.sample)
+			kept = append(kept, m.sample)
 		}
-		return sum.Add(p)
+		return sum.Add(p.ExpandOnly(kept))
 	})
 	if err != nil {
 		return Merged{}, err

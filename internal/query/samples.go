@@ -3,8 +3,6 @@ package query
 import (
 	"context"
 
-	"github.com/google/pprof/profile"
-
 	"github.com/jvmtap/jvmtap/internal/format/pprof"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/internal/store/index"
@@ -29,13 +27,13 @@ type Sample struct {
 
 // Samples visits the samples that answer a query.
 func (r *Reader) Samples(ctx context.Context, q Query, visit func(Sample) error) (Summary, error) {
-	return r.scan(ctx, q, func(p *profile.Profile, matches []match) error {
+	return r.scan(ctx, q, func(p *pprof.Flat, matches []match) error {
 		var decoder pprof.Decoder
 		for _, m := range matches {
 			decoded := decoder.Sample(m.sample)
 			sample := Sample{Stack: decoded.Stack, Thread: decoded.Thread, Wait: decoded.Wait, Label: m.label, Value: m.value, Interval: m.interval}
 			if len(p.SampleType) == 2 {
-				sample.Count = m.share * float64(m.sample.Value[1-pprof.MainColumn(p)])
+				sample.Count = m.share * float64(m.sample.Value[1-pprof.MainColumn(p.Profile)])
 			}
 			for _, t := range m.times {
 				sample.Times = append(sample.Times, t.when)

@@ -1,7 +1,6 @@
 package query
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -10,10 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/google/pprof/profile"
-
 	"github.com/jvmtap/jvmtap/internal/format/pprof"
 	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/query/handlers"
 	"github.com/jvmtap/jvmtap/internal/store"
 	"github.com/jvmtap/jvmtap/internal/store/index"
 )
@@ -68,7 +66,7 @@ type Label struct {
 	State   string          `json:"state,omitempty"`
 	TraceID string          `json:"trace,omitempty"`
 	Cause   model.WaitCause `json:"cause,omitempty"`
-	// Endpoint starts with MethodPrefix if it is a guess from the stack.
+	// Endpoint starts with handlers.MethodPrefix if it is a guess from the stack.
 	Endpoint string `json:"endpoint,omitempty"`
 	Version  string `json:"version,omitempty"`
 	// Idle marks a wait that counts only if it is asked for.
@@ -79,7 +77,7 @@ type Label struct {
 
 // match is a sample that passes a query's filters, and the part of it that lies in the range.
 type match struct {
-	sample *profile.Sample
+	sample *pprof.FlatSample
 	label  Label
 	// share is that part, from 0 to 1. value is its amount in the column that was asked for, and count that in the column of counts.
 	share, value, count float64
@@ -101,11 +99,12 @@ type scanner struct {
 	uncountable                      bool
 	poolOf                           map[string]string
 	pools, states, causes, endpoints map[string]float64
+	spare                            []match
 }
 
-// scan reads the files that answer a query, and hands each one's matching samples to add. Every total of stacks
-// comes from here, so the page, pprof's pages, downloads and saved files cannot disagree.
-func (r *Reader) scan(ctx context.Context, q Query, add func(*profile.Profile, []match) error) (Summary, error) {
+// scan reads the files that answer a query, and hands each one's matching samples to add, which must not keep them.
+// Every total of stacks comes from here, so the page, pprof's pages, downloads and saved files cannot disagree.
+func (r *Reader) scan(ctx context.Context, q Query, add func(*pprof.Flat, []match) error) (Summary, error) {
 	thread, err := threadPattern(q.Thread)
 	if err != nil {
 		return Summary{}, errors.New("the thread filter is not usable; give a thread's name, with * for any text")
@@ -129,12 +128,15 @@ func (r *Reader) scan(ctx context.Context, q Query, add func(*profile.Profile, [
 		}
 		for next := len(reading); next < min(i+1+readAhead, len(files)); next++ {
 			f, done := files[next], make(chan loaded, 1)
-			go func() { done <- r.load(f, q.TraceID) }()
+			go func() {
+				p, x, err := r.catalog.Load(f, q.TraceID)
+				done <- loaded{p, x, err}
+			}()
 			reading = append(reading, done)
 		}
 		f, l := files[i], <-reading[i]
 		switch {
-		case f.IsRollup() && (l.err != nil || needsVersions && store.LacksVersions(l.profile, l.index)):
+		case f.IsRollup() && (l.err != nil || needsVersions && store.LacksVersions(l.profile.Profile, l.index)):
 			files = append(files, r.listing.Series[q.Type].Instead(f)...)
 			continue
 		case l.err != nil:
@@ -156,6 +158,7 @@ func (r *Reader) scan(ctx context.Context, q Query, add func(*profile.Profile, [
 		if err := add(l.profile, s.matches(f, l.profile, l.index)); err != nil {
 			return Summary{}, err
 		}
+		l.profile.Release()
 	}
 	if q.Type.IsSnapshot() && q.Version == "" {
 		s.Unscanned = r.unscanned(ctx, q, s.Snapshots)
@@ -203,32 +206,12 @@ func (s *scanner) observeVersion(o index.Observation, when index.Range) bool {
 }
 
 type loaded struct {
-	profile *profile.Profile
+	profile *pprof.Flat
 	index   index.Index
 	err     error
 }
 
-// load reads a file. It gives only the index of one that lacks the trace, whose id is in the string table only if a sample has it.
-func (r *Reader) load(f store.File, traceID string) loaded {
-	if f.IsRollup() {
-		// Its index is large, and was read to choose it.
-		x, indexErr := r.catalog.Index(f)
-		p, _, err := f.Read()
-		return loaded{p, x, cmp.Or(indexErr, err)}
-	}
-	content, err := f.Content()
-	if err != nil {
-		return loaded{err: err}
-	}
-	if !bytes.Contains(content, []byte(traceID)) {
-		x, err := r.catalog.Index(f)
-		return loaded{nil, x, err}
-	}
-	p, x, err := f.Parse(content)
-	return loaded{p, x, err}
-}
-
-func (s *scanner) addNotes(p *profile.Profile) {
+func (s *scanner) addNotes(p *pprof.Flat) {
 	for _, comment := range p.Comments {
 		note, ok := strings.CutPrefix(comment, pprof.NotePrefix)
 		// Thinned and Estimated stand for these two.
@@ -238,22 +221,28 @@ func (s *scanner) addNotes(p *profile.Profile) {
 	}
 }
 
-func (s *scanner) matches(f store.File, p *profile.Profile, x index.Index) (matches []match) {
+func (s *scanner) matches(f store.File, p *pprof.Flat, x index.Index) (matches []match) {
 	untimed := match{share: 1}
 	if !f.Type.IsSnapshot() {
 		untimed.interval = x.Within(s.query.Range)
 		untimed.share = float64(untimed.interval.Length()) / float64(x.Length())
 	}
-	matches = make([]match, 0, len(p.Sample))
-	ticks := map[int][]int{}
+	// Each file has thousands of matches, so the next file's take their memory.
+	matches = slices.Grow(s.spare[:0], len(p.Samples))
+	s.spare = matches
+	ticks := make([][]int, len(p.Samples))
 	for i, sample := range x.Ticks.Samples {
-		ticks[int(sample)] = append(ticks[int(sample)], i)
+		if sample >= 0 && int(sample) < len(ticks) {
+			ticks[sample] = append(ticks[sample], i)
+		}
 	}
-	column, fileKey, waits := pprof.MainColumn(p), f.Key(), f.Type.Info().Waits
-	version, handlers := pprof.VersionOf(p), handlers{}
-	counts, found := countColumn(p), searchIn(p, s.query.Search)
+	column, waits := pprof.MainColumn(p.Profile), f.Type.Info().Waits
+	version, finder := pprof.VersionOf(p.Profile), handlers.NewFinder(p)
+	counts, found := countColumn(p.Profile), searchIn(p, s.query.Search)
 	s.Countable, s.uncountable = s.Countable || counts >= 0, s.uncountable || counts < 0
-	for i, sample := range p.Sample {
+	jvm, key := f.JVMID, f.Key()
+	for i := range p.Samples {
+		sample := &p.Samples[i]
 		m := untimed
 		m.sample, m.value = sample, m.share*float64(sample.Value[column])
 		if len(ticks[i]) > 0 {
@@ -265,18 +254,18 @@ func (s *scanner) matches(f store.File, p *profile.Profile, x index.Index) (matc
 		if counts >= 0 {
 			m.addCount(sample.Value[counts], s.query.Count)
 		}
-		jvm, key := f.JVMID, fileKey
-		if !jvm.Known() {
-			jvm = pprof.SampleJVM(sample)
-			key = jvm.Key()
+		if !f.Known() {
+			if own := sample.JVM(); own != jvm {
+				jvm, key = own, own.Key()
+			}
 		}
 		m.label = s.labelOf(sample, key)
 		m.label.Idle, m.label.Version = waits && m.label.Cause == model.CauseIdle, version
 		if f.IsRollup() {
-			m.label.Version = pprof.SampleVersion(sample)
+			m.label.Version = sample.Text(model.VersionKey)
 		}
 		if m.label.Endpoint == "" {
-			m.label.Endpoint = handlers.of(sample)
+			m.label.Endpoint = finder.Endpoint(sample)
 		}
 		if s.query.JVM.Matches(jvm) && s.passes(m.label, m.value) {
 			s.Prorated = s.Prorated || m.times == nil && m.share < 1
@@ -317,10 +306,10 @@ func (m *match) addCount(count int64, asAmount bool) {
 	m.value = m.count
 }
 
-func (s *scanner) labelOf(sample *profile.Sample, jvm string) Label {
+func (s *scanner) labelOf(sample *pprof.FlatSample, jvm string) Label {
 	label := Label{
-		Thread: cmp.Or(sample.Label[model.ThreadNameKey]...), State: cmp.Or(sample.Label[model.ThreadStateKey]...),
-		TraceID: cmp.Or(sample.Label[pprof.TraceLabel]...), JVM: jvm, Cause: pprof.CauseOf(sample), Endpoint: pprof.EndpointOf(sample),
+		Thread: sample.Text(model.ThreadNameKey), State: sample.Text(model.ThreadStateKey), TraceID: sample.Text(pprof.TraceLabel),
+		JVM: jvm, Cause: sample.Cause(), Endpoint: sample.Text(model.EndpointKey),
 	}
 	label.Pool = s.poolOf[label.Thread]
 	if label.Pool == "" {

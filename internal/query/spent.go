@@ -52,8 +52,10 @@ func (r *Reader) Spent(ctx context.Context, q Query) (Spent, error) {
 }
 
 func (s *Spent) gridOf(cause model.WaitCause, within index.Range) index.Grid {
-	if _, known := s.Causes[cause]; !known {
-		s.Causes[cause] = index.NewGrid(within, s.CPU.Step)
+	grid, known := s.Causes[cause]
+	if !known {
+		grid = index.NewGrid(within, s.CPU.Step)
+		s.Causes[cause] = grid
 	}
-	return s.Causes[cause]
+	return grid
 }

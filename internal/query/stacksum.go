@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/google/pprof/profile"
-
 	"github.com/jvmtap/jvmtap/internal/format/pprof"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/internal/store/index"
@@ -17,7 +15,8 @@ const entryBytes = 48
 
 type entryKey struct {
 	stack stackKey
-	label Label
+	// label is the one in stackSum.labels, so that an entry is small and quick to hash.
+	label *Label
 	when  index.Range
 	timed bool
 }
@@ -48,32 +47,43 @@ type stackSum struct {
 	table   frameTable
 	entries []weighted
 	places  map[entryKey]int
+	labels  map[Label]*Label
 	bytes   int
 	thinned bool
 }
 
 func newStackSum(detail Detail) *stackSum {
-	return &stackSum{detail: detail, table: frameTable{frames: []Frame{}, numbers: map[Frame]int{}}, places: map[entryKey]int{}}
+	return &stackSum{detail: detail, table: frameTable{frames: []Frame{}, numbers: map[Frame]int{}}, places: map[entryKey]int{}, labels: map[Label]*Label{}}
 }
 
-func (s *stackSum) add(p *profile.Profile, matches []match) error {
+func (s *stackSum) add(p *pprof.Flat, matches []match) error {
 	keyOf := s.table.keys(p)
-	for _, m := range matches {
+	for i := range matches {
+		m := &matches[i]
 		if m.value == 0 {
 			continue
 		}
 		switch stack := keyOf(m.sample); {
 		case !s.detail.filterable:
-			s.addEntry(entryKey{stack: stack, label: Label{Pool: m.label.Pool}}, m.value, 0)
+			s.addEntry(entryKey{stack: stack, label: s.shared(Label{Pool: m.label.Pool})}, m.value, 0)
 		case m.times != nil:
 			for _, t := range m.times {
-				s.addEntry(entryKey{stack, m.label, t.when, true}, t.amount, m.count*t.amount/m.value)
+				s.addEntry(entryKey{stack, s.shared(m.label), t.when, true}, t.amount, m.count*t.amount/m.value)
 			}
 		default:
-			s.addEntry(entryKey{stack, m.label, m.interval, false}, m.value, m.count)
+			s.addEntry(entryKey{stack, s.shared(m.label), m.interval, false}, m.value, m.count)
 		}
 	}
 	return nil
+}
+
+func (s *stackSum) shared(label Label) *Label {
+	known := s.labels[label]
+	if known == nil {
+		known = new(label)
+		s.labels[label] = known
+	}
+	return known
 }
 
 func (s *stackSum) addEntry(key entryKey, value, count float64) {
@@ -92,8 +102,10 @@ func (s *stackSum) addEntry(key entryKey, value, count float64) {
 func (s *stackSum) thin() {
 	s.entries, s.thinned, s.bytes = thinner.Thin(s.entries, s.detail.stackBytes), true, 0
 	clear(s.places)
+	clear(s.labels)
 	for i, entry := range s.entries {
 		s.places[entry.entryKey], s.bytes = i, s.bytes+thinner.Cost(entry)
+		s.labels[*entry.label] = entry.label
 	}
 }
 
@@ -104,18 +116,19 @@ func (s *stackSum) finish(summary Summary) Stacks {
 	slices.SortStableFunc(s.entries, thinner.Compare)
 	summary.Thinned = summary.Thinned || s.thinned
 	out := Stacks{Summary: summary, Frames: s.table.frames, Stacks: [][]int32{}, Labels: []Label{}, Entries: []Entry{}}
-	labels := map[Label]int{}
-	var previous []int32
+	labels := map[*Label]int{}
+	var frames, previous []int32
 	for i, entry := range s.entries {
 		if i == 0 || entry.stack != s.entries[i-1].stack {
-			frames, shared := entry.stack.numbers(), 0
+			frames, previous = entry.stack.appendNumbers(previous[:0]), frames
+			shared := 0
 			for shared < min(len(frames), len(previous)) && frames[shared] == previous[shared] {
 				shared++
 			}
-			out.Stacks, previous = append(out.Stacks, append([]int32{int32(shared)}, frames[shared:]...)), frames
+			out.Stacks = append(out.Stacks, append([]int32{int32(shared)}, frames[shared:]...))
 		}
 		if _, known := labels[entry.label]; !known {
-			labels[entry.label], out.Labels = len(out.Labels), append(out.Labels, entry.label)
+			labels[entry.label], out.Labels = len(out.Labels), append(out.Labels, *entry.label)
 		}
 		out.Entries = append(out.Entries, Entry{Stack: len(out.Stacks) - 1, Label: labels[entry.label], Value: entry.value, Count: entry.count, Timed: entry.timed})
 		if entry.when.Length() > 0 {

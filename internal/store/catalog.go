@@ -1,6 +1,8 @@
 package store
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +13,7 @@ import (
 	"syscall"
 
 	"github.com/jvmtap/jvmtap/internal/bounded"
+	"github.com/jvmtap/jvmtap/internal/format/pprof"
 	"github.com/jvmtap/jvmtap/internal/store/index"
 )
 
@@ -60,6 +63,25 @@ func (c *Catalog) Index(f File) (index.Index, error) {
 		c.indexes.Put(key, x)
 	}
 	return x, err
+}
+
+// Load returns a file's profile and its index. It gives only the index of an interval that lacks a trace, whose id is in the
+// string table only if a sample has it.
+func (c *Catalog) Load(f File, traceID string) (p *pprof.Flat, x index.Index, err error) {
+	err = f.borrowContent(func(content []byte) (err error) {
+		var indexErr error
+		switch {
+		case f.IsRollup(): // Its index is large, and was read to choose it.
+			x, indexErr = c.Index(f)
+			p, err = f.parse(content)
+		case bytes.Contains(content, []byte(traceID)):
+			p, x, err = f.parseWithIndex(content)
+		default:
+			x, err = c.Index(f)
+		}
+		return cmp.Or(indexErr, err)
+	})
+	return p, x, err
 }
 
 // Forget frees what is cached.
@@ -119,28 +141,27 @@ func (c *Catalog) walk(service string, v visitor) error {
 
 // folder visits one service's folder.
 func (v visitor) folder(in serviceFolder) error {
-	root, folder, service := in.root, in.name, in.service
+	fileOf := func(f storedFile) File {
+		return File{Name: f.Name, Service: in.service, Separate: in.separate, Folder: in.root.Name(), Path: f.path}
+	}
 	if v.profile != nil {
-		err := v.listed.each(in, func(f storedFile) {
-			v.profile(File{Name: f.Name, Service: service, Separate: in.separate, Folder: root.Name(), Path: f.path})
-		})
-		if err != nil {
+		if err := v.listed.each(in.root, in.name, parseProfileEntry, func(f storedFile) { v.profile(fileOf(f)) }); err != nil {
 			return err
 		}
 	}
 	if v.rollup == nil && v.journals == nil {
 		return nil
 	}
-	folder = filepath.Join(folder, timelineFolder)
-	for base := range names(root, folder) { // Most folders have none.
-		f := File{Service: service, Separate: in.separate, Folder: root.Name(), Path: filepath.Join(folder, base)}
-		if name, ok := parseRollupName(base); ok && v.rollup != nil {
-			f.Type, f.Start, f.rollup = name.profileType, name.start.Time(), name
+	// Most folders have none.
+	_ = v.listed.each(in.root, filepath.Join(in.name, timelineFolder), parseTimelineEntry, func(stored storedFile) {
+		f := fileOf(stored)
+		f.rollup, f.layout = stored.timeline.rollup, stored.timeline.layout
+		if f.IsRollup() && v.rollup != nil {
 			v.rollup(f)
-		} else {
-			v.journal(f)
+		} else if visit := v.journals[f.layout]; visit != nil {
+			visit(f)
 		}
-	}
+	})
 	return nil
 }
 

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"errors"
@@ -12,10 +11,10 @@ import (
 	"syscall"
 
 	"github.com/google/pprof/profile"
-	"github.com/klauspost/compress/gzip"
 
 	"github.com/jvmtap/jvmtap/internal/format/pprof"
 	"github.com/jvmtap/jvmtap/internal/store/index"
+	"github.com/jvmtap/jvmtap/internal/store/inflate"
 )
 
 // MaxFileBytes is the most that a file may hold, decompressed.
@@ -42,7 +41,10 @@ func (f File) IsRollup() bool { return f.rollup != rollupName{} }
 
 // NewestFirst orders files.
 func NewestFirst(a, b File) int {
-	return cmp.Or(b.Start.Compare(a.Start), cmp.Compare(a.Path, b.Path))
+	if order := b.Start.Compare(a.Start); order != 0 {
+		return order
+	}
+	return cmp.Compare(a.Path, b.Path)
 }
 
 func (f File) open() (io.ReadCloser, error) {
@@ -79,14 +81,7 @@ func (f File) decompress(read func(io.Reader) error) error {
 	opened, err := f.open()
 	if err == nil {
 		defer opened.Close()
-		buffered := bufio.NewReader(opened)
-		var message io.Reader = buffered
-		if magic, _ := buffered.Peek(2); bytes.Equal(magic, []byte{0x1f, 0x8b}) {
-			message, err = gzip.NewReader(buffered)
-		}
-		if err == nil {
-			err = read(message)
-		}
+		err = inflate.Stream(opened, read)
 	}
 	if err != nil {
 		return fmt.Errorf("reading %q: %w", f.Path, err)
@@ -95,49 +90,68 @@ func (f File) decompress(read func(io.Reader) error) error {
 }
 
 // Content returns the file's pprof message.
-func (f File) Content() (data []byte, err error) {
-	err = f.decompress(func(message io.Reader) (err error) {
-		const usualRatio = 5
-		buffer := bytes.NewBuffer(make([]byte, 0, min(usualRatio*f.Size(), MaxFileBytes)+bytes.MinRead))
-		_, err = buffer.ReadFrom(io.LimitReader(message, MaxFileBytes+1))
-		data = buffer.Bytes()
-		if len(data) > MaxFileBytes {
+func (f File) Content() (content []byte, err error) {
+	err = f.borrowContent(func(data []byte) error {
+		content = bytes.Clone(data)
+		return nil
+	})
+	return content, err
+}
+
+// borrowContent hands the file's pprof message to use, which must not keep it.
+func (f File) borrowContent(use func([]byte) error) error {
+	buffer := inflate.Borrow()
+	defer inflate.Return(buffer)
+	err := f.decompress(func(message io.Reader) error {
+		_, err := buffer.ReadFrom(io.LimitReader(message, MaxFileBytes+1))
+		if buffer.Len() > MaxFileBytes {
 			return fmt.Errorf("it holds more than %d MiB; open it with go tool pprof", MaxFileBytes>>20)
 		}
 		return err
 	})
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return data, nil
+	return use(buffer.Bytes())
 }
 
 // Read returns the profile and its decompressed size.
-func (f File) Read() (*profile.Profile, int, error) {
-	data, err := f.Content()
-	if err != nil {
-		return nil, 0, err
-	}
-	p, err := f.parse(data)
-	return p, len(data), err
+func (f File) Read() (p *profile.Profile, size int, err error) {
+	err = f.borrowContent(func(content []byte) error {
+		flat, err := f.parse(content)
+		if err == nil {
+			p, size = flat.Expand(), len(content)
+		}
+		return err
+	})
+	return p, size, err
 }
 
 // Parse makes the profile and the index of the file's content. A file without an index gets one that has only its total.
 func (f File) Parse(content []byte) (*profile.Profile, index.Index, error) {
+	p, x, err := f.parseWithIndex(content)
+	if err != nil {
+		return nil, x, err
+	}
+	return p.Expand(), x, nil
+}
+
+func (f File) parseWithIndex(content []byte) (*pprof.Flat, index.Index, error) {
 	p, err := f.parse(content)
 	if err != nil {
 		return nil, index.Index{}, err
 	}
 	x, err := index.Read(bytes.NewReader(content))
 	if errors.Is(err, index.ErrNone) {
-		x, err = index.Of(pprof.Profile{JVMID: f.JVMID, Pprof: p}, f.Start), nil
+		x, err = index.Of(pprof.Profile{JVMID: f.JVMID, Pprof: p.Expand()}, f.Start), nil
+		p.Sample = nil
 	}
 	if err != nil {
 		return nil, x, fmt.Errorf("reading %q: %w", f.Path, err)
 	}
 	f.complete(&x)
 	if !f.IsRollup() && len(x.Observed) == 1 {
-		x.Observed[0].Version = pprof.VersionOf(p)
+		x.Observed[0].Version = pprof.VersionOf(p.Profile)
 	}
 	return p, x, nil
 }
@@ -149,11 +163,8 @@ func (f File) complete(x *index.Index) {
 	}
 }
 
-func (f File) parse(content []byte) (*profile.Profile, error) {
-	p, err := profile.ParseUncompressed(content)
-	if err == nil {
-		err = p.CheckValid()
-	}
+func (f File) parse(content []byte) (*pprof.Flat, error) {
+	p, err := pprof.Parse(content)
 	if err == nil && len(p.SampleType) == 0 {
 		err = errors.New("no sample type")
 	}
@@ -164,12 +175,12 @@ func (f File) parse(content []byte) (*profile.Profile, error) {
 }
 
 // load returns the profile and its index.
-func (f File) load() (*profile.Profile, index.Index, error) {
-	content, err := f.Content()
-	if err != nil {
-		return nil, index.Index{}, err
-	}
-	return f.Parse(content)
+func (f File) load() (p *profile.Profile, x index.Index, err error) {
+	err = f.borrowContent(func(content []byte) (err error) {
+		p, x, err = f.Parse(content)
+		return err
+	})
+	return p, x, err
 }
 
 // index reads no further than it must.

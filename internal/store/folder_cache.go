@@ -1,7 +1,10 @@
 package store
 
 import (
+	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -14,10 +17,34 @@ const (
 	storedFileBytes      = 160
 )
 
-// storedFile is a profile in a service's folder. path is relative to the root.
+// storedFile is a profile in a service's folder, or a file in its timeline folder. path is relative to the root.
 type storedFile struct {
 	Name
 	path string
+	// timeline is nil for a profile.
+	timeline *timelineEntry
+}
+
+// timelineEntry has the name of a roll-up, or the layout of a journal's.
+type timelineEntry struct {
+	rollup rollupName
+	layout string
+}
+
+// entryParser reads the base name of a file, and reports whether it is one of ours.
+type entryParser func(base string) (storedFile, bool)
+
+func parseProfileEntry(base string) (storedFile, bool) {
+	name, ok := ParseName(base)
+	return storedFile{Name: name}, ok
+}
+
+func parseTimelineEntry(base string) (storedFile, bool) {
+	if name, ok := parseRollupName(base); ok {
+		return storedFile{Name: Name{Type: name.profileType, Start: name.start.Time()}, timeline: &timelineEntry{rollup: name}}, true
+	}
+	layout, name := parseJournalName(base)
+	return storedFile{Name: name, timeline: &timelineEntry{layout: layout}}, layout != ""
 }
 
 // folderCache keeps the names in folders until those change, since a page asks several questions at once and then polls.
@@ -37,18 +64,18 @@ func newFolderCache() *folderCache {
 	return &folderCache{folders: bounded.NewSized[string](maxCachedFolders, maxCachedFolderBytes, size)}
 }
 
-// each visits a folder's profiles, in no order. A nil cache keeps nothing.
-func (c *folderCache) each(in serviceFolder, visit func(storedFile)) error {
+// each visits a folder's files, in no order. A nil cache keeps nothing.
+func (c *folderCache) each(root *os.Root, folder string, parse entryParser, visit func(storedFile)) error {
 	if c == nil {
-		return eachStored(in, visit)
+		return eachStored(root, folder, parse, visit)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	info, err := in.root.Stat(in.name)
+	info, err := root.Stat(folder)
 	if err != nil {
 		return err
 	}
-	key := in.root.Name() + "\x00" + in.name
+	key := root.Name() + "\x00" + folder
 	if listed, known := c.folders.Get(key); known && listed.changed.Equal(info.ModTime()) {
 		for _, f := range listed.files {
 			visit(f)
@@ -56,10 +83,10 @@ func (c *folderCache) each(in serviceFolder, visit func(storedFile)) error {
 		return nil
 	}
 	listed, keep := listedFolder{changed: info.ModTime()}, isSettled(info.ModTime())
-	err = eachStored(in, func(f storedFile) {
+	err = eachStored(root, folder, parse, func(f storedFile) {
 		keep = keep && storedFileBytes*len(listed.files) < maxCachedFolderBytes
 		if keep {
-			listed.files = append(listed.files, f)
+			listed.files = append(withRoom(listed.files), f)
 		}
 		visit(f)
 	})
@@ -78,14 +105,25 @@ func isSettled(changed time.Time) bool {
 	return time.Since(changed) > tick
 }
 
-func eachStored(in serviceFolder, visit func(storedFile)) error {
-	for base, err := range names(in.root, in.name) {
+func eachStored(root *os.Root, folder string, parse entryParser, visit func(storedFile)) error {
+	// Cleaning each path would take longer than reading its name.
+	prefix := strings.TrimSuffix(filepath.Join(folder, "_"), "_")
+	for base, err := range names(root, folder) {
 		if err != nil {
 			return err
 		}
-		if name, ok := ParseName(base); ok {
-			visit(storedFile{name, filepath.Join(in.name, base)})
+		if f, ok := parse(base); ok {
+			f.path = prefix + base
+			visit(f)
 		}
 	}
 	return nil
+}
+
+// withRoom doubles a list that is full. append alone would copy one of a day's files five times over.
+func withRoom[Entry File | storedFile](list []Entry) []Entry {
+	if len(list) < cap(list) {
+		return list
+	}
+	return slices.Grow(list, len(list))
 }

@@ -10,12 +10,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
 	"syscall"
 	"time"
 
 	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/store/eventline"
 	"github.com/jvmtap/jvmtap/internal/store/index"
 )
 
@@ -23,8 +22,9 @@ import (
 const JournalSpan = time.Hour
 
 const (
-	maxKnownTexts = 4096
-	maxLineBytes  = 4 << 20
+	maxLineBytes = 4 << 20
+	// readBytes is how much of a journal is read at a time.
+	readBytes = 64 << 10
 )
 
 // Hour returns the time whose entries a journal has.
@@ -101,53 +101,12 @@ func (d *Dir) appendTo(root *os.Root, path string, text []byte) error {
 	return errors.Join(err, file.Close())
 }
 
-// appendEvent puts the newline before an event instead of after it, and ends the event with a quote. So a write that
-// was cut short damages only its last event.
 func appendEvent(to []byte, e Event) []byte {
-	return fmt.Appendf(to, "\n%d\t%s\t%s\t%d\t%q", e.At.UnixMicro(), e.Kind, e.Key(), e.Value, e.Text)
+	return eventline.Append(to, eventline.Line{At: e.At, Kind: string(e.Kind), JVM: e.JVMID, Value: e.Value, Text: e.Text})
 }
 
-// eventParser remembers the texts and JVMs that it has parsed. That is most of its work, and events repeat them.
-type eventParser struct {
-	texts map[string]string
-	jvms  map[string]model.JVMID
-}
-
-func newEventParser() eventParser { return eventParser{map[string]string{}, map[string]model.JVMID{}} }
-
-func (p eventParser) jvm(key string) (model.JVMID, bool) {
-	if id, known := p.jvms[key]; known {
-		return id, true
-	}
-	id, ok := model.ParseJVMID(key)
-	if ok && len(p.jvms) < maxKnownTexts {
-		p.jvms[key] = id
-	}
-	return id, ok
-}
-
-func (p eventParser) unquote(quoted string) (text string, err error) {
-	text, known := p.texts[quoted]
-	if !known {
-		text, err = strconv.Unquote(quoted)
-		if err == nil && len(p.texts) < maxKnownTexts {
-			p.texts[quoted] = text
-		}
-	}
-	return text, err
-}
-
-func (p eventParser) parse(line string) (e Event, ok bool) {
-	var fields [4]string
-	for i := range fields {
-		fields[i], line, _ = strings.Cut(line, "\t")
-	}
-	micros, atErr := strconv.ParseInt(fields[0], 10, 64)
-	jvm, jvmOK := p.jvm(fields[2])
-	value, valueErr := strconv.ParseInt(fields[3], 10, 64)
-	text, textErr := p.unquote(line)
-	e = Event{At: time.UnixMicro(micros).UTC(), Kind: EventKind(fields[1]), JVMID: jvm, Value: value, Text: text}
-	return e, atErr == nil && jvmOK && valueErr == nil && textErr == nil
+func eventOf(service string, line *eventline.Line) Event {
+	return Event{Service: service, JVMID: line.JVM, Kind: EventKind(line.Kind), At: line.At, Value: line.Value, Text: line.Text}
 }
 
 // Events visits those of a journal file, in the order in which they arrived.
@@ -155,11 +114,10 @@ func (f File) Events(visit func(Event)) error {
 	if f.IsMetrics() {
 		return f.metricEvents(visit)
 	}
-	parser := newEventParser()
-	return f.eachLine(func(line []byte) {
-		if e, ok := parser.parse(string(line)); ok {
-			e.Service = f.Service
-			visit(e)
+	var parser eventline.Parser
+	return f.eachLine(func(text []byte) {
+		if line := parser.Parse(text); line != nil {
+			visit(eventOf(f.Service, line))
 		}
 	})
 }
@@ -172,7 +130,7 @@ func (f File) eachLine(visit func([]byte)) error {
 	}
 	defer file.Close()
 	lines := bufio.NewScanner(file)
-	lines.Buffer(nil, maxLineBytes)
+	lines.Buffer(make([]byte, readBytes), maxLineBytes)
 	for lines.Scan() {
 		visit(bytes.TrimRight(lines.Bytes(), "\x00")) // A power cut can leave zeros.
 	}

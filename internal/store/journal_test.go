@@ -28,14 +28,9 @@ func TestAWriteThatWasCutShortSpoilsOnlyItsLastEvent(t *testing.T) {
 	assert.Equal(t, want, got)
 }
 
-func FuzzTimelineText(f *testing.F) {
-	f.Add("1\tpause\t7\t5\t\"a\\n\"")
+func FuzzRollupName(f *testing.F) {
 	f.Add("cpu-20260131T140000.000Z-2m-005e7a57d7cc4b20.pprof")
 	f.Fuzz(func(t *testing.T, text string) {
-		if e, ok := newEventParser().parse(text); ok {
-			again, _ := newEventParser().parse(string(appendEvent(nil, e)[1:]))
-			assert.Equal(t, e, again)
-		}
 		if name, ok := parseRollupName(text); ok {
 			again, _ := parseRollupName(name.String())
 			assert.Equal(t, name, again)

@@ -32,14 +32,22 @@ type Listing struct {
 	Last map[model.JVMID]File
 }
 
-func (l Listing) noteLife(f File) {
-	last, known := l.Last[f.JVMID]
-	if start := index.At(f.Start); !known || start < l.First[f.JVMID] {
-		l.First[f.JVMID] = start
+// life is what one JVM's files say about when it ran. Its fields are those of a Listing.
+type life struct {
+	first, seen index.Millis
+	wasSeen     bool
+	last        File
+}
+
+func (l *life) note(f *File, until index.Millis) {
+	start := index.At(f.Start)
+	l.first = min(l.first, start)
+	if start < until {
+		l.seen, l.wasSeen = max(l.seen, start), true
 	}
-	newer, wasSnapshot := f.Start.After(last.Start), known && last.Type.IsSnapshot()
-	if !known || newer && (wasSnapshot || !f.Type.IsSnapshot()) || wasSnapshot && !f.Type.IsSnapshot() {
-		l.Last[f.JVMID] = f
+	newer, wasSnapshot := f.Start.After(l.last.Start), l.last.Type.IsSnapshot()
+	if newer && (wasSnapshot || !f.Type.IsSnapshot()) || wasSnapshot && !f.Type.IsSnapshot() {
+		l.last = *f
 	}
 }
 
@@ -55,6 +63,7 @@ func list(walk func(visitor) error, within index.Range, types []model.ProfileTyp
 	}
 	l, count, earlier := Listing{Series: map[model.ProfileType]*Series{}, Seen: map[model.JVMID]index.Millis{}}, 0, map[source][]File{}
 	l.First, l.Last = map[model.JVMID]index.Millis{}, map[model.JVMID]File{}
+	lives := map[model.JVMID]*life{}
 	series := func(f File) *Series {
 		if l.Series[f.Type] == nil {
 			l.Series[f.Type] = &Series{rollups: map[rollupName]File{}}
@@ -64,18 +73,19 @@ func list(walk func(visitor) error, within index.Range, types []model.ProfileTyp
 	add := func(f File) {
 		count++
 		if count <= maxListed {
-			series(f).Files = append(series(f).Files, f)
+			s := series(f)
+			s.Files = append(withRoom(s.Files), f)
 		}
 	}
 	err := walk(visitor{
 		profile: func(f File) {
-			l.noteLife(f)
-			start := index.At(f.Start)
-			if start >= within.To {
-				return
+			start, own := index.At(f.Start), lives[f.JVMID]
+			if own == nil {
+				own = &life{first: start, last: f}
+				lives[f.JVMID] = own
 			}
-			l.Seen[f.JVMID] = max(l.Seen[f.JVMID], start)
-			if len(types) > 0 && !slices.Contains(types, f.Type) {
+			own.note(&f, within.To)
+			if start >= within.To || len(types) > 0 && !slices.Contains(types, f.Type) {
 				return
 			}
 			if start >= within.From-Margin {
@@ -83,11 +93,12 @@ func list(walk func(visitor) error, within index.Range, types []model.ProfileTyp
 				return
 			}
 			// A profile that was sent in parts is several files of one time.
-			switch key := (source{f.Type, f.JVMID}); {
-			case earlier[key] == nil || f.Start.After(earlier[key][0].Start):
+			key := source{f.Type, f.JVMID}
+			switch last := earlier[key]; {
+			case last == nil || f.Start.After(last[0].Start):
 				earlier[key] = []File{f}
-			case f.Start.Equal(earlier[key][0].Start):
-				earlier[key] = append(earlier[key], f)
+			case f.Start.Equal(last[0].Start):
+				earlier[key] = append(last, f)
 			}
 		},
 		rollup: func(f File) { series(f).rollups[f.rollup] = f },
@@ -99,6 +110,12 @@ func list(walk func(visitor) error, within index.Range, types []model.ProfileTyp
 			slowestLayout: func(f File) { l.Slowest = append(l.Slowest, f) },
 		},
 	})
+	for jvm, own := range lives {
+		l.First[jvm], l.Last[jvm] = own.first, own.last
+		if own.wasSeen {
+			l.Seen[jvm] = own.seen
+		}
+	}
 	for _, files := range earlier {
 		for _, f := range files {
 			add(f)

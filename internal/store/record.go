@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/store/eventline"
 )
 
 const (
@@ -136,13 +137,12 @@ func appendRecord(to []byte, r Record) []byte {
 
 // Records visits those of a file in Listing.Records. To keep one past the visit, use its Clone.
 func (f File) Records(visit func(Record)) error {
-	parser := newEventParser()
+	var parser eventline.Parser
 	return f.eachLine(func(line []byte) {
 		// Neither a quoted text nor JSON holds a tab.
 		end := max(bytes.LastIndexByte(line, '\t'), 0)
-		if e, ok := parser.parse(string(line[:end])); ok {
-			e.Service = f.Service
-			visit(Record{e, line[end+1:]})
+		if columns := parser.Parse(line[:end]); columns != nil {
+			visit(Record{eventOf(f.Service, columns), line[end+1:]})
 		}
 	})
 }

@@ -81,7 +81,6 @@ func parseJournalName(base string) (layout string, name Name) {
 }
 
 func isTimelineName(base string) bool {
-	_, isRollup := parseRollupName(base)
-	layout, _ := parseJournalName(base)
-	return isRollup || layout != ""
+	_, ok := parseTimelineEntry(base)
+	return ok
 }

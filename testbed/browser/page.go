@@ -58,10 +58,12 @@ func (b *Browser) Open(url string) {
 // URL is the page's address.
 func (b *Browser) URL() string { return Eval[string](b, "location.href") }
 
-// Texts returns the text of each element that a CSS selector finds and that is not hidden.
+// Texts returns the text of each element that a CSS selector finds and that is not hidden. Of a flame graph's box that is
+// too narrow for text, it returns the label.
 func (b *Browser) Texts(selector string) []string {
 	b.t.Helper()
-	return Eval[[]string](b, fmt.Sprintf("[...document.querySelectorAll(%q)].filter(e => e.checkVisibility()).map(e => e.innerText)", selector))
+	return Eval[[]string](b, fmt.Sprintf(`[...document.querySelectorAll(%q)].filter(e => e.checkVisibility())
+		.map(e => e.matches('.flame button:empty') ? e.ariaLabel : e.innerText)`, selector))
 }
 
 // Text is Texts, in lines.
@@ -77,7 +79,7 @@ type Point struct{ X, Y float64 }
 func (b *Browser) Find(selector, text string, at Point) Point {
 	b.t.Helper()
 	return Eval[Point](b, fmt.Sprintf(`{
-		const found = [...document.querySelectorAll(%q)].find(e => e.textContent.includes(%q));
+		const found = [...document.querySelectorAll(%q)].find(e => (e.matches('.flame button:empty') ? e.ariaLabel : e.textContent).includes(%q));
 		found.scrollIntoView({block: 'nearest'});
 		const frame = found.getClientRects()[0];
 		({X: frame.left + frame.width * %g, Y: frame.top + frame.height * %g})
@@ -104,7 +106,7 @@ func (b *Browser) Click(selector, text string) {
 func (b *Browser) Follow(selector, text string) {
 	b.t.Helper()
 	Eval[bool](b, fmt.Sprintf(`{
-		const found = [...document.querySelectorAll(%q)].find(e => e.textContent.includes(%q));
+		const found = [...document.querySelectorAll(%q)].find(e => (e.matches('.flame button:empty') ? e.ariaLabel : e.textContent).includes(%q));
 		found.focus(), found.click(), true
 	}`, selector, text))
 	b.settle()

@@ -1,7 +1,6 @@
 package pprof
 
 import (
-	"cmp"
 	"strings"
 
 	"github.com/google/pprof/profile"
@@ -12,18 +11,18 @@ import (
 
 // Decoder turns the samples of one profile back into the model's. Its zero value is ready.
 type Decoder struct {
-	locations map[*profile.Location]*model.Location
+	// locations are by their place, and nil until a sample has them.
+	locations []*model.Location
 }
 
 // Sample returns a sample's stack, thread, wait and endpoint. A pprof file does not say which Java methods are native.
-func (d *Decoder) Sample(s *profile.Sample) model.Sample {
-	text := func(key string) string { return cmp.Or(s.Label[key]...) }
-	number := func(key string) int64 { return cmp.Or(s.NumLabel[key]...) }
+func (d *Decoder) Sample(s *FlatSample) model.Sample {
+	text, number := s.Text, s.Number
 	out := model.Sample{
-		Stack: make(model.Stack, len(s.Location)), State: text(model.ThreadStateKey), Endpoint: EndpointOf(s),
+		Stack: make(model.Stack, len(s.Stack)), State: text(model.ThreadStateKey), Endpoint: text(model.EndpointKey),
 		Thread: model.Thread{ID: model.ThreadID(number(model.ThreadOSIDKey)), Name: text(model.ThreadNameKey), VirtualID: number(model.VirtualThreadIDKey)},
 		Wait: model.WaitLabels{
-			Cause: CauseOf(s), PeerAddress: text(model.PeerAddressKey), PeerPort: int(number(model.PeerPortKey)),
+			Cause: s.Cause(), PeerAddress: text(model.PeerAddressKey), PeerPort: int(number(model.PeerPortKey)),
 			LocalPort: int(number(model.LocalPortKey)), Folder: text(model.FolderKey), Estimated: text(model.EstimatedKey) == "true",
 		},
 	}
@@ -31,14 +30,13 @@ func (d *Decoder) Sample(s *profile.Sample) model.Sample {
 		out.Thread.JavaID = number(model.ThreadIDKey)
 	}
 	if d.locations == nil {
-		d.locations = map[*profile.Location]*model.Location{}
+		d.locations = make([]*model.Location, len(s.of.Location))
 	}
-	for i, location := range s.Location {
-		out.Stack[i] = d.locations[location]
-		if out.Stack[i] == nil {
-			out.Stack[i] = decodeLocation(location)
-			d.locations[location] = out.Stack[i]
+	for i, place := range s.Stack {
+		if d.locations[place] == nil {
+			d.locations[place] = decodeLocation(s.of.Location[place])
 		}
+		out.Stack[i] = d.locations[place]
 	}
 	return out
 }

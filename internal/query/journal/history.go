@@ -41,6 +41,14 @@ type track struct {
 	values     []trackValue
 }
 
+func (t *track) add(value trackValue) {
+	// append alone would copy the values of a day five times over.
+	if len(t.values) == cap(t.values) {
+		t.values = slices.Grow(t.values, len(t.values))
+	}
+	t.values = append(t.values, value)
+}
+
 type trackValue struct {
 	// row is the place in history.times.
 	row       int
@@ -113,15 +121,18 @@ func (h *history) add(table *readings.Table, name string, wide index.Range) {
 		t := h.tracks[key]
 		for row, value := range table.Values(column) {
 			if rows[row] != skipped {
-				t.values = append(t.values, trackValue{rows[row], value, column.Since, column.Estimated})
+				t.add(trackValue{rows[row], value, column.Since, column.Estimated})
 			}
 		}
 	}
 }
 
 func (h *history) finish() {
+	byRow := func(a, b trackValue) int { return cmp.Compare(a.row, b.row) }
 	for _, t := range h.tracks {
-		slices.SortStableFunc(t.values, func(a, b trackValue) int { return cmp.Compare(a.row, b.row) })
+		if !slices.IsSortedFunc(t.values, byRow) {
+			slices.SortStableFunc(t.values, byRow)
+		}
 	}
 	var steps []index.Millis
 	for i := 1; i < len(h.times); i++ {

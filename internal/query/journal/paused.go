@@ -28,11 +28,14 @@ type pausedTime struct {
 	// from is the earliest time whose events are added.
 	from index.Millis
 	jvms map[model.JVMID]*pauseLedger
+	// last is that of the last event, and most likely of the next.
+	last *pauseLedger
 }
 
 // pauseLedger matches one JVM's pauses with its counter. It stays one reading behind, since an interval's spans may be
 // stored after its metrics.
 type pauseLedger struct {
+	jvm      model.JVMID
 	pauses   []pauseEntry
 	readings []store.Event
 	// began is the time of the first reading.
@@ -60,11 +63,7 @@ func (t *pausedTime) note(e store.Event, when index.Range) {
 	if e.Kind != store.Pause && e.Kind != store.ShortPauses && e.Kind != store.PausedTotal {
 		return
 	}
-	ledger := t.jvms[e.JVMID]
-	if ledger == nil {
-		ledger = &pauseLedger{}
-		t.jvms[e.JVMID] = ledger
-	}
+	ledger := t.ledgerOf(e.JVMID)
 	if e.Kind != store.PausedTotal {
 		t.Add(e.JVMID, when, float64(e.Value))
 		if len(ledger.pauses) == maxPendingPauses {
@@ -84,6 +83,16 @@ func (t *pausedTime) note(e store.Event, when index.Range) {
 	ledger.readings = append(ledger.readings, e)
 	ledger.began = cmp.Or(ledger.began, index.At(ledger.readings[0].At))
 	t.settle(e.JVMID, ledger, 2)
+}
+
+func (t *pausedTime) ledgerOf(jvm model.JVMID) *pauseLedger {
+	if t.last == nil || t.last.jvm != jvm {
+		if t.jvms[jvm] == nil {
+			t.jvms[jvm] = &pauseLedger{jvm: jvm}
+		}
+		t.last = t.jvms[jvm]
+	}
+	return t.last
 }
 
 // finish follows the last event.

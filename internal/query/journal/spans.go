@@ -62,7 +62,7 @@ type PauseCause struct {
 
 // Pauses returns the pauses of each JVM that had any, or whose counter was read.
 func (r *Reader) Pauses(ctx context.Context, q Query) (all []Pauses, err error) {
-	jvms := pausesByJVM{}
+	jvms := pausesByJVM{all: map[model.JVMID]*Pauses{}}
 	paused := PausedTime{
 		Add: func(jvm model.JVMID, when index.Range, amount float64) {
 			if when.Overlap(q.Range) > 0 {
@@ -87,9 +87,9 @@ func (r *Reader) Pauses(ctx context.Context, q Query) (all []Pauses, err error) 
 		}
 	})
 	err = cmp.Or(err, r.records(ctx, q, &store.Damage{}, jvms.addRecord))
-	for _, jvm := range slices.SortedFunc(maps.Keys(jvms), model.CompareJVMIDs) {
-		slices.SortStableFunc(jvms[jvm].Causes, func(a, b PauseCause) int { return cmp.Compare(b.Total, a.Total) })
-		all = append(all, *jvms[jvm])
+	for _, jvm := range slices.SortedFunc(maps.Keys(jvms.all), model.CompareJVMIDs) {
+		slices.SortStableFunc(jvms.all[jvm].Causes, func(a, b PauseCause) int { return cmp.Compare(b.Total, a.Total) })
+		all = append(all, *jvms.all[jvm])
 	}
 	return all, err
 }
@@ -99,17 +99,24 @@ func shareWithin(nanoseconds float64, when, within index.Range) time.Duration {
 }
 
 // pausesByJVM holds at most maxChoices JVMs, each with as many causes. What is added to any other is lost.
-type pausesByJVM map[model.JVMID]*Pauses
+type pausesByJVM struct {
+	all map[model.JVMID]*Pauses
+	// last is that of the last event, and most likely of the next.
+	last *Pauses
+}
 
-func (all pausesByJVM) of(jvm model.JVMID) *Pauses {
-	p := all[jvm]
-	if p == nil {
-		p = &Pauses{JVMID: jvm}
-		if len(all) < maxChoices {
-			all[jvm] = p
+func (b *pausesByJVM) of(jvm model.JVMID) *Pauses {
+	if b.last != nil && b.last.JVMID == jvm {
+		return b.last
+	}
+	b.last = b.all[jvm]
+	if b.last == nil {
+		b.last = &Pauses{JVMID: jvm}
+		if len(b.all) < maxChoices {
+			b.all[jvm] = b.last
 		}
 	}
-	return p
+	return b.last
 }
 
 func (p *Pauses) cause(name string) *PauseCause {
@@ -122,7 +129,7 @@ func (p *Pauses) cause(name string) *PauseCause {
 	return &p.Causes[i]
 }
 
-func (all pausesByJVM) addRecord(record store.Record) {
+func (b *pausesByJVM) addRecord(record store.Record) {
 	keepIfLonger := func(kept **model.Pause, length func(model.Pause) time.Duration) {
 		if *kept != nil && length(**kept) >= time.Duration(record.Value) {
 			return
@@ -133,13 +140,13 @@ func (all pausesByJVM) addRecord(record store.Record) {
 	}
 	switch record.Kind {
 	case store.PauseRecord:
-		cause := all.of(record.JVMID).cause(record.Text)
+		cause := b.of(record.JVMID).cause(record.Text)
 		keepIfLonger(&cause.Whole, model.Pause.Duration)
 		// In a storm, the timeline has this pause only as part of a sum.
 		if length := time.Duration(record.Value); length > cause.Longest {
 			cause.Count, cause.Longest, cause.LongestAt = max(cause.Count, 1), length, index.At(record.At)
 		}
 	case store.SlowStopRecord:
-		keepIfLonger(&all.of(record.JVMID).SlowestToStop, model.Pause.TimeToSafepoint)
+		keepIfLonger(&b.of(record.JVMID).SlowestToStop, model.Pause.TimeToSafepoint)
 	}
 }

@@ -20,6 +20,7 @@ import (
 
 	"github.com/jvmtap/jvmtap/internal/format/pprof"
 	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/store/inflate"
 )
 
 const (
@@ -273,7 +274,11 @@ func Read(message io.Reader) (Index, error) {
 	_, _ = r.Discard(len(tag)) // They were just seen.
 	size, err := binary.ReadUvarint(r)
 	if err == nil {
-		err = json.NewDecoder(io.LimitReader(r, int64(min(size, maxBytes)))).Decode(&x)
+		text := inflate.Borrow()
+		defer inflate.Return(text)
+		if _, err = text.ReadFrom(io.LimitReader(r, int64(min(size, maxBytes)))); err == nil {
+			x, err = decode(text.Bytes())
+		}
 	}
 	if err == nil && !x.valid() {
 		err = errors.New("its times are out of order")

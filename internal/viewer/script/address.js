@@ -9,9 +9,14 @@ const NO_SELECTION = { select_from: '', select_to: '', base_from: '', base_to: '
 /** @type {Changes} */
 const NO_FILTERS = { pid: '', thread: '', state: '', cause: '', endpoint: '', version: '', trace_id: '' };
 
+/** The address as it was last parsed. Drawing asks for it thousands of times. */
+let parsedAddress = { hash: '', state: new URLSearchParams() };
+
 /** @param {Key} key */
 function get(key) {
-  return new URLSearchParams(location.hash.slice(1)).get(key) ?? '';
+  const { hash } = location;
+  if (hash !== parsedAddress.hash) parsedAddress = { hash, state: new URLSearchParams(hash.slice(1)) };
+  return parsedAddress.state.get(key) ?? '';
 }
 
 /** The address of this state with some changes. An empty value removes its key. @param {Changes} changes */

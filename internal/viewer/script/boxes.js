@@ -14,16 +14,25 @@ function emptyBox(name, parent) {
 function callees(box) {
   /** @type {Map<string, Box>} */
   const found = new Map();
-  for (const sample of box.samples) {
-    const frame = sample.frames[box.depth];
-    if (!frame) continue;
-    let child = found.get(frame.name);
-    if (!child) found.set(frame.name, (child = emptyBox(frame.name, box)));
-    child.samples.push(sample);
-    child.value += sample.value;
-    child.base += sample.base;
+  const { samples, depth } = box;
+  for (let next = 0; next < samples.length;) {
+    const frame = samples[next].frames[depth];
+    if (!frame) {
+      next++;
+      continue;
+    }
+    const child = found.get(frame.name) ?? emptyBox(frame.name, box);
+    found.set(frame.name, child);
+    // Samples with the same frame come together.
+    let value = 0;
+    for (; next < samples.length && samples[next].frames[depth] === frame; next++) {
+      child.samples.push(samples[next]);
+      child.base += samples[next].base;
+      child.value += samples[next].value;
+      value += samples[next].value;
+    }
     child.folds ||= Boolean(frame.folds);
-    child.kinds.set(frame.kind, (child.kinds.get(frame.kind) ?? 0) + sample.value);
+    child.kinds.set(frame.kind, (child.kinds.get(frame.kind) ?? 0) + value);
   }
   let left = box.left;
   return [...found.values()].sort((a, b) => (a.name < b.name ? -1 : 1)).map((child) => {

@@ -2,7 +2,7 @@
 // nor several kinds of frame in one box.
 
 const ROW_PIXELS = 19;
-/** A narrower box shows no text, since a letter or two say nothing. */
+/** A narrower box has only a label, since a letter or two say nothing, and the text of thousands is slow to lay out. */
 const MIN_TEXT_PIXELS = 26;
 /** What each colour means, in the order of the key. */
 const FILL_NAMES = new Map([
@@ -50,10 +50,10 @@ function boxButton(box, zoomed, scale, pixels, matches) {
   const fill = box.parent ? fillOf({ name: box.name, kind: kindsOf(box)[0]?.[0] ?? 'other' }) : 'folded';
   const change = (box.value - box.base) / Math.max(box.value, box.base), trend = change > 0 ? 'more' : 'less';
   const colour = matches ? 'var(--match)' : scale.compares ? `color-mix(in srgb, var(--${trend}) ${100 * Math.abs(change)}%, var(--folded))` : `var(--${fill})`;
-  const button = element('button', { tabindex: '-1' }, (guessed ? '≈ ' : '') + shortName(box.name) + (box.folds ? ' …' : ''));
+  const name = (guessed ? '≈ ' : '') + shortName(box.name) + (box.folds ? ' …' : '');
+  const button = width * pixels < MIN_TEXT_PIXELS ? element('button', { tabindex: '-1', 'aria-label': name }) : element('button', { tabindex: '-1' }, name);
   button.className = [fill, guessed && 'approximate', scale.compares && trend, matches && 'match', above && 'ancestor'].filter(Boolean).join(' ');
   button.style.cssText = `top:${box.depth * ROW_PIXELS}px;left:${100 * left}%;width:${100 * width}%;--fill:${colour}`;
-  if (width * pixels < MIN_TEXT_PIXELS) button.style.color = 'transparent';
   return button;
 }
 

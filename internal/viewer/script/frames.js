@@ -42,31 +42,43 @@ function isFolded() {
 /**
  * Leaves out most frames of the JDK and of libraries. Of each run of them the first stays, which is what the application called. After the
  * application's last frame, so do the entry to each library, telling calls, and the innermost method.
- * @param {Frame[]} stack @param {(name: string) => boolean} wanted
+ * @param {Frame[]} stack @param {FrameFacts[]} facts @param {(name: string) => boolean} wanted
  */
-function foldStack(stack, wanted) {
-  const frames = stack.filter(({ name }) => name !== GUESS_MARKER), facts = frames.map(factsOf);
+function foldStack(stack, facts, wanted) {
   const lastOwn = facts.findLastIndex(({ owner }) => owner === 'application'), innermost = facts.findLastIndex(({ library }) => library);
   /** @type {Frame[]} */
   const kept = [];
   const entered = new Set();
-  let lastKept = 0;
-  facts.forEach(({ library, telling }, i) => {
-    const { name } = frames[i], startsRun = !facts[i - 1]?.library;
-    const matters = i > lastOwn && (i === innermost || telling || !entered.has(library)) && name !== frames[lastKept].name;
+  let lastKept = -1, inRun = false;
+  for (let i = 0; i < stack.length; i++) {
+    const { library, telling } = facts[i], { name } = stack[i];
+    if (name === GUESS_MARKER) continue;
+    const matters = i > lastOwn && (i === innermost || telling || !entered.has(library)) && name !== stack[lastKept]?.name;
     if (i > lastOwn) entered.add(library);
-    if (!library || startsRun || matters || wanted(name)) {
-      kept.push(frames[i]);
+    if (!library || !inRun || matters || wanted(name)) {
+      kept.push(stack[i]);
       lastKept = i;
     } else {
       kept[kept.length - 1] = facts[lastKept].folded;
     }
-  });
+    inRun = Boolean(library);
+  }
   return kept;
 }
 
 /** Folds the stacks, unless that is turned off. What the search matches stays. @param {Sample[]} samples */
 function foldSamples(samples) {
+  if (!isFolded()) return samples;
   const wanted = searchTest() ?? (() => false);
-  return isFolded() ? samples.map((sample) => ({ ...sample, frames: foldStack(sample.frames, wanted) })) : samples;
+  /** @type {FrameFacts[]} */
+  const facts = [];
+  return samples.map((sample, n) => {
+    // Most of a stack is that of the sample before it, whose facts are at hand.
+    const { frames } = sample, before = n ? samples[n - 1].frames : [];
+    for (let i = 0; i < frames.length; i++) {
+      if (frames[i] !== before[i]) facts[i] = factsOf(frames[i]);
+    }
+    facts.length = frames.length;
+    return { ...sample, frames: foldStack(frames, facts, wanted) };
+  });
 }

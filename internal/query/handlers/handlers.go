@@ -1,4 +1,5 @@
-package query
+// Package handlers guesses a sample's endpoint from its stack, where no tracer named it.
+package handlers
 
 import (
 	"slices"
@@ -24,8 +25,15 @@ var serverPackages = []string{
 // passingThrough are parts of the names of methods that only pass a request on: filters, proxies and generated classes.
 var passingThrough = []string{".doFilter", "Filter.filter", "$$", "$Proxy", "_ClientProxy.", "_Subclass", "$quarkusrestinvoker$", "Grpc$MethodHandlers."}
 
-// handlers finds the first application method under a server's frames. It remembers the locations of one profile.
-type handlers map[*profile.Location]frameRole
+// Finder finds the first application method under a server's frames, in the samples of one profile.
+type Finder struct {
+	locations []*profile.Location
+	// roles are by their location's place, and nil until a sample has that.
+	roles []*frameRole
+}
+
+// NewFinder returns the finder for a profile.
+func NewFinder(p *pprof.Flat) Finder { return Finder{p.Location, make([]*frameRole, len(p.Location))} }
 
 // frameRole is what a location's methods, from the outermost, say about a request.
 type frameRole struct {
@@ -36,15 +44,14 @@ type frameRole struct {
 	first, inServer string
 }
 
-// of returns the endpoint that a stack suggests, or nothing.
-func (h handlers) of(sample *profile.Sample) string {
+// Endpoint returns the one that a stack suggests, or nothing.
+func (f Finder) Endpoint(sample *pprof.FlatSample) string {
 	serving := false
-	for _, location := range slices.Backward(sample.Location) {
-		role, known := h[location]
-		if !known {
-			role = roleOf(location)
-			h[location] = role
+	for _, place := range slices.Backward(sample.Stack) {
+		if f.roles[place] == nil {
+			f.roles[place] = new(roleOf(f.locations[place]))
 		}
+		role := f.roles[place]
 		if serving && role.first != "" {
 			return role.first
 		}
