@@ -36,7 +36,9 @@ The address that it prints has a token, without which the viewer lets nobody in.
 			if !noToken {
 				token = userToken()
 			}
-			server, err := viewer.Of(catalog).Listen(endpoint, token)
+			v := viewer.Of(catalog)
+			go v.Prepare()
+			server, err := v.Listen(endpoint, token)
 			if err != nil {
 				return fmt.Errorf("%w; choose another address with --listen", err)
 			}

@@ -39,6 +39,11 @@ type Frame struct {
 	Kind FrameKind `json:"kind"`
 }
 
+var (
+	tooManyFrames   = Frame{"[too many methods]", Marker}
+	approximateName = marker.Approximate.Name()
+)
+
 // stackKey is a stack's frame numbers from the root, as varints, so that stacks with the same callers sort together.
 type stackKey string
 
@@ -52,33 +57,45 @@ func (k stackKey) appendNumbers(to []int32) []int32 {
 
 // frameTable numbers the frames of many profiles.
 type frameTable struct {
-	frames  []Frame
-	numbers map[Frame]int
+	frames []Frame
+	// first has the first frame of each name, and next the following one of the same name, or 0. A key that is one
+	// string is twice as quick to find as a Frame.
+	first map[string]int
+	next  []int
 }
 
-// keys returns a function that makes the keys of one profile's stacks.
-func (t *frameTable) keys(p *pprof.Flat) func(*pprof.FlatSample) stackKey {
-	parts := make([]keyPart, len(p.Location))
-	var all, buffer []byte
-	var frames []Frame
-	return func(s *pprof.FlatSample) stackKey {
-		key := buffer[:0]
-		for _, place := range slices.Backward(s.Stack) {
-			part := &parts[place]
-			if part.length == 0 {
-				frames = appendFrames(frames[:0], p.Location[place])
-				all, *part = t.appendPart(all, frames)
-			}
-			if part.length > int32(len(part.head)) {
-				key = append(key, all[part.from:part.from+part.length]...)
-				continue
-			}
+// keyMaker makes the keys of stacks, for one profile after another.
+type keyMaker struct {
+	table     frameTable
+	locations []*profile.Location
+	// parts are by their location's place, and empty until a sample has that. all has their bytes.
+	parts    []keyPart
+	all, key []byte
+	frames   []Frame
+}
+
+// reset turns to another profile.
+func (m *keyMaker) reset(p *pprof.Flat) {
+	m.locations, m.all = p.Location, m.all[:0]
+	m.parts = append(m.parts[:0], make([]keyPart, len(p.Location))...)
+}
+
+func (m *keyMaker) keyOf(stack []pprof.Place) stackKey {
+	key, parts := m.key[:0], m.parts
+	for i := len(stack) - 1; i >= 0; i-- {
+		part := &parts[stack[i]]
+		if part.length == 0 {
+			*part = m.partOf(m.locations[stack[i]])
+		}
+		if part.length > int32(len(part.head)) {
+			key = append(key, m.all[part.from:part.from+part.length]...)
+		} else {
 			// Copying a fixed size takes no call and no loop.
 			key = append(key, part.head[0], part.head[1], part.head[2], part.head[3])[:len(key)+int(part.length)]
 		}
-		buffer = key
-		return stackKey(key)
 	}
+	m.key = key
+	return stackKey(key)
 }
 
 // keyPart says where a location's frames are among those of its profile. Most take so few bytes that head has them all.
@@ -87,27 +104,34 @@ type keyPart struct {
 	head         [4]byte
 }
 
-func (t *frameTable) appendPart(all []byte, frames []Frame) ([]byte, keyPart) {
-	from := len(all)
-	for _, frame := range slices.Backward(frames) {
-		all = binary.AppendUvarint(all, uint64(t.number(frame)))
+func (m *keyMaker) partOf(location *profile.Location) keyPart {
+	from := len(m.all)
+	m.frames = appendFrames(m.frames[:0], location)
+	for _, frame := range slices.Backward(m.frames) {
+		m.all = binary.AppendUvarint(m.all, uint64(m.table.number(frame)))
 	}
-	part := keyPart{from: int32(from), length: int32(len(all) - from)}
-	copy(part.head[:], all[from:])
-	return all, part
+	part := keyPart{from: int32(from), length: int32(len(m.all) - from)}
+	copy(part.head[:], m.all[from:])
+	return part
 }
 
 func (t *frameTable) number(frame Frame) int {
-	number, known := t.numbers[frame]
-	if !known && len(t.frames) >= maxFrames {
-		frame = Frame{"[too many methods]", Marker}
-		number, known = t.numbers[frame]
+	last, named := t.first[frame.Name]
+	for named && t.frames[last].Kind != frame.Kind && t.next[last] != 0 {
+		last = t.next[last]
 	}
-	if !known {
-		number = len(t.frames)
-		t.numbers[frame], t.frames = number, append(t.frames, frame)
+	switch {
+	case named && t.frames[last].Kind == frame.Kind:
+		return last
+	case len(t.frames) >= maxFrames && frame != tooManyFrames:
+		return t.number(tooManyFrames)
+	case named:
+		t.next[last] = len(t.frames)
+	default:
+		t.first[frame.Name] = len(t.frames)
 	}
-	return number
+	t.frames, t.next = append(t.frames, frame), append(t.next, 0)
+	return len(t.frames) - 1
 }
 
 // appendFrames appends a location's frames, the innermost first.
@@ -120,7 +144,7 @@ func appendFrames(to []Frame, location *profile.Location) []Frame {
 		}
 		return append(to, Frame{"[" + strings.Trim(path.Base(cmp.Or(file, "unknown")), "[]") + "]", kind})
 	}
-	guessed := slices.IndexFunc(location.Line, func(line profile.Line) bool { return line.Function.Name == marker.Approximate.Name() })
+	guessed := slices.IndexFunc(location.Line, func(line profile.Line) bool { return line.Function.Name == approximateName })
 	for i, line := range location.Line {
 		frame := Frame{line.Function.Name, kind}
 		switch {

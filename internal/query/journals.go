@@ -2,8 +2,10 @@ package query
 
 import (
 	"context"
+	"time"
 
 	"github.com/jvmtap/jvmtap/internal/query/journal"
+	"github.com/jvmtap/jvmtap/internal/store/index"
 )
 
 // These answers come from the journals. Of a query's filters, their questions apply only the JVM.
@@ -45,4 +47,9 @@ func (r *Reader) Spans(ctx context.Context, q Query, name string) ([]Span, error
 // Pauses sums up each JVM's pauses.
 func (r *Reader) Pauses(ctx context.Context, q Query) ([]Pauses, error) {
 	return r.journals.Pauses(ctx, q.ofJournals())
+}
+
+// LongestPause returns the start and the length of the longest pause, or zeros.
+func (r *Reader) LongestPause(ctx context.Context, q Query) (index.Millis, time.Duration, error) {
+	return r.journals.LongestPause(ctx, q.ofJournals())
 }

@@ -44,7 +44,7 @@ var thinner = pprof.Thinner[weighted]{
 // stackSum adds up profiles within a bound on its memory.
 type stackSum struct {
 	detail  Detail
-	table   frameTable
+	keys    keyMaker
 	entries []weighted
 	places  map[entryKey]int
 	labels  map[Label]*Label
@@ -53,17 +53,18 @@ type stackSum struct {
 }
 
 func newStackSum(detail Detail) *stackSum {
-	return &stackSum{detail: detail, table: frameTable{frames: []Frame{}, numbers: map[Frame]int{}}, places: map[entryKey]int{}, labels: map[Label]*Label{}}
+	table := frameTable{frames: []Frame{}, first: map[string]int{}}
+	return &stackSum{detail: detail, keys: keyMaker{table: table}, places: map[entryKey]int{}, labels: map[Label]*Label{}}
 }
 
 func (s *stackSum) add(p *pprof.Flat, matches []match) error {
-	keyOf := s.table.keys(p)
+	s.keys.reset(p)
 	for i := range matches {
 		m := &matches[i]
 		if m.value == 0 {
 			continue
 		}
-		switch stack := keyOf(m.sample); {
+		switch stack := s.keys.keyOf(m.sample.Stack); {
 		case !s.detail.filterable:
 			s.addEntry(entryKey{stack: stack, label: s.shared(Label{Pool: m.label.Pool})}, m.value, 0)
 		case m.times != nil:
@@ -115,7 +116,7 @@ func (s *stackSum) finish(summary Summary) Stacks {
 	}
 	slices.SortStableFunc(s.entries, thinner.Compare)
 	summary.Thinned = summary.Thinned || s.thinned
-	out := Stacks{Summary: summary, Frames: s.table.frames, Stacks: [][]int32{}, Labels: []Label{}, Entries: []Entry{}}
+	out := Stacks{Summary: summary, Frames: s.keys.table.frames, Stacks: [][]int32{}, Labels: []Label{}, Entries: []Entry{}}
 	labels := map[*Label]int{}
 	var frames, previous []int32
 	for i, entry := range s.entries {

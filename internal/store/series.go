@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sort"
+	"strings"
 
 	"github.com/jvmtap/jvmtap/internal/store/index"
 )
@@ -34,9 +35,11 @@ type fingerprint uint64
 
 func fingerprintOf(files []File) (sum fingerprint) {
 	hash := fnv.New64a()
-	for _, f := range files {
+	for i := range files {
+		path := files[i].Path
+		base := path[strings.LastIndexByte(path, filepath.Separator)+1:]
 		hash.Reset()
-		_, _ = hash.Write([]byte(filepath.Base(f.Path))) // A hash's Write never fails.
+		_, _ = hash.Write([]byte(base)) // A hash's Write never fails.
 		// Without the mixing, names that differ in their last digits would have like sums.
 		h := hash.Sum64()
 		sum += fingerprint((h ^ h>>32) * 0x9e3779b97f4a7c15)

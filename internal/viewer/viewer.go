@@ -63,6 +63,11 @@ func Of(c *store.Catalog) *Viewer {
 	return v
 }
 
+// Prepare lists the files, which the first page would otherwise wait for.
+func (v *Viewer) Prepare() {
+	_ = v.catalog.Each("", func(store.File) {}) // The page reports an error.
+}
+
 // forget frees the caches.
 func (v *Viewer) forget() {
 	v.sessions.Clear()

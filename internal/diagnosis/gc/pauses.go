@@ -83,14 +83,11 @@ func (p pauses) areMostly(total, longest time.Duration) bool {
 
 // longestPause returns when the longest pause of a range was, if that is an alarm.
 func longestPause(ctx context.Context, s *check.Subject) (index.Millis, error) {
-	p, err := readPauses(ctx, s)
-	if longest := p.longest(); longest.Longest >= longPause {
-		return longest.LongestAt, nil
+	at, length, err := s.Reader.LongestPause(ctx, s.Query())
+	if length < longPause {
+		return 0, err
 	}
-	if errors.Is(err, errNoPauses) {
-		return 0, nil
-	}
-	return 0, err
+	return at, err
 }
 
 func judgePauses(ctx context.Context, s *check.Subject) (*check.Finding, error) {

@@ -94,6 +94,28 @@ func (r *Reader) Pauses(ctx context.Context, q Query) (all []Pauses, err error) 
 	return all, err
 }
 
+// LongestPause returns the start and the length of the longest of the pauses that Pauses sums up, or zeros. It reads no
+// metrics and adds nothing up, so it suits a whole day.
+func (r *Reader) LongestPause(ctx context.Context, q Query) (at index.Millis, length time.Duration, err error) {
+	note := func(e *store.Event) {
+		if time.Duration(e.Value) > length {
+			at, length = index.At(e.At), time.Duration(e.Value)
+		}
+	}
+	err = NewReader(store.Listing{Journals: r.listing.Journals}).Events(ctx, q, &store.Damage{}, PausedTime{}, func(e store.Event, _ index.Range) {
+		if e.Kind == store.Pause {
+			note(&e)
+		}
+	})
+	// In a storm, the timeline has the longest only as part of a sum.
+	recordsErr := r.records(ctx, q, &store.Damage{}, func(record store.Record) {
+		if record.Kind == store.PauseRecord {
+			note(&record.Event)
+		}
+	})
+	return at, length, cmp.Or(err, recordsErr)
+}
+
 func shareWithin(nanoseconds float64, when, within index.Range) time.Duration {
 	return time.Duration(nanoseconds * (float64(when.Overlap(within)) / float64(when.Length())))
 }

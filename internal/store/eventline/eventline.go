@@ -38,22 +38,40 @@ type Parser struct {
 
 // Parse reads a line without its newline, or returns nil if that is damaged. The result is valid until the next call.
 func (p *Parser) Parse(text []byte) *Line {
-	var fields [4][]byte
-	for i := range fields {
-		end := bytes.IndexByte(text, '\t')
-		if end < 0 {
-			return nil
-		}
-		fields[i], text = text[:end], text[end+1:]
-	}
-	micros, atErr := strconv.ParseInt(string(fields[0]), 10, 64)
-	value, valueErr := strconv.ParseInt(string(fields[3]), 10, 64)
-	kind, jvm, unquoted := p.kinds.read(fields[1], verbatim), p.jvms.read(fields[2], model.ParseJVMID), p.texts.read(text, unquote)
-	if atErr != nil || valueErr != nil || !jvm.valid || !unquoted.valid {
+	micros, text, atOK := cutNumber(text)
+	kindText, text := cutField(text)
+	jvmText, text := cutField(text)
+	value, text, valueOK := cutNumber(text)
+	kind, jvm, unquoted := p.kinds.read(kindText, verbatim), p.jvms.read(jvmText, model.ParseJVMID), p.texts.read(text, unquote)
+	if !atOK || !valueOK || !jvm.valid || !unquoted.valid {
 		return nil
 	}
 	p.line = Line{At: time.UnixMicro(micros).UTC(), Kind: kind.value, JVM: jvm.value, Value: value, Text: unquoted.value}
 	return &p.line
+}
+
+func cutField(text []byte) (field, rest []byte) {
+	if end := bytes.IndexByte(text, '\t'); end >= 0 {
+		return text[:end], text[end+1:]
+	}
+	return text, nil
+}
+
+// cutNumber reads the first field. It leaves to strconv only what has a sign or might overflow.
+func cutNumber(text []byte) (number int64, rest []byte, ok bool) {
+	const safeDigits = 18
+	for i, b := range text {
+		if b == '\t' && i > 0 {
+			return number, text[i+1:], true
+		}
+		if b < '0' || b > '9' || i == safeDigits {
+			break
+		}
+		number = 10*number + int64(b-'0')
+	}
+	field, rest := cutField(text)
+	number, err := strconv.ParseInt(string(field), 10, 64)
+	return number, rest, err == nil
 }
 
 func verbatim(text string) (string, bool) { return text, true }
