@@ -36,9 +36,7 @@ The address that it prints has a token, without which the viewer lets nobody in.
 			if !noToken {
 				token = userToken()
 			}
-			v := viewer.Of(catalog)
-			go v.Prepare()
-			server, err := v.Listen(endpoint, token)
+			server, err := viewer.Expecting(catalog).Listen(endpoint, token)
 			if err != nil {
 				return fmt.Errorf("%w; choose another address with --listen", err)
 			}

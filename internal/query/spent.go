@@ -38,10 +38,17 @@ func (r *Reader) Spent(ctx context.Context, q Query) (Spent, error) {
 	}
 	err = r.indexes(ctx, Query{Type: model.OffCPU, Range: q.Range, JVM: q.JVM}, step, &spent.Damage, func(x index.Index) {
 		observeAll(&spent.Waiting, x.Observed, q)
+		// The amounts of one cause come together.
+		var grid index.Grid
+		var causeOfGrid model.WaitCause
 		x.AmountsByCause(func(jvm model.JVMID, cause model.WaitCause, when index.Range, amount float64) {
-			if q.JVM.Matches(jvm) && when.Overlap(q.Range) > 0 {
-				addWithin(spent.gridOf(cmp.Or(cause, model.CauseOther), q.Range), q.Range, when, amount)
+			if !q.JVM.Matches(jvm) || when.Overlap(q.Range) == 0 {
+				return
 			}
+			if grid.Cells == nil || cause != causeOfGrid {
+				grid, causeOfGrid = spent.gridOf(cmp.Or(cause, model.CauseOther), q.Range), cause
+			}
+			addWithin(grid, q.Range, when, amount)
 		})
 	})
 	spent.CPU.Round()

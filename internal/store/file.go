@@ -102,6 +102,8 @@ func (f File) Content() (content []byte, err error) {
 func (f File) borrowContent(use func([]byte) error) error {
 	buffer := inflate.Borrow()
 	defer inflate.Return(buffer)
+	const usualRatio = 5
+	buffer.Grow(int(min(usualRatio*f.Size(), MaxFileBytes)))
 	err := f.decompress(func(message io.Reader) error {
 		_, err := buffer.ReadFrom(io.LimitReader(message, MaxFileBytes+1))
 		if buffer.Len() > MaxFileBytes {

@@ -12,7 +12,8 @@ import (
 )
 
 const (
-	maxCachedFolders     = 1000
+	// maxCachedFolders has room for two of each of 1,000 services.
+	maxCachedFolders     = 2000
 	maxCachedFolderBytes = 16 << 20
 	storedFileBytes      = 160
 )

@@ -37,6 +37,8 @@ type life struct {
 	first, seen index.Millis
 	wasSeen     bool
 	last        File
+	// isSnapshot is of last.
+	isSnapshot bool
 }
 
 func (l *life) note(f *File, until index.Millis) {
@@ -45,9 +47,9 @@ func (l *life) note(f *File, until index.Millis) {
 	if start < until {
 		l.seen, l.wasSeen = max(l.seen, start), true
 	}
-	newer, wasSnapshot := f.Start.After(l.last.Start), l.last.Type.IsSnapshot()
-	if newer && (wasSnapshot || !f.Type.IsSnapshot()) || wasSnapshot && !f.Type.IsSnapshot() {
-		l.last = *f
+	newer := f.Start.After(l.last.Start)
+	if newer && (l.isSnapshot || !f.Type.IsSnapshot()) || l.isSnapshot && !f.Type.IsSnapshot() {
+		l.last, l.isSnapshot = *f, f.Type.IsSnapshot()
 	}
 }
 
@@ -64,6 +66,8 @@ func list(walk func(visitor) error, within index.Range, types []model.ProfileTyp
 	l, count, earlier := Listing{Series: map[model.ProfileType]*Series{}, Seen: map[model.JVMID]index.Millis{}}, 0, map[source][]File{}
 	l.First, l.Last = map[model.JVMID]index.Millis{}, map[model.JVMID]File{}
 	lives := map[model.JVMID]*life{}
+	// own is that of the last file's JVM, and most likely of the next.
+	var own *life
 	series := func(f File) *Series {
 		if l.Series[f.Type] == nil {
 			l.Series[f.Type] = &Series{rollups: map[rollupName]File{}}
@@ -79,9 +83,12 @@ func list(walk func(visitor) error, within index.Range, types []model.ProfileTyp
 	}
 	err := walk(visitor{
 		profile: func(f File) {
-			start, own := index.At(f.Start), lives[f.JVMID]
+			start := index.At(f.Start)
+			if own == nil || own.last.JVMID != f.JVMID {
+				own = lives[f.JVMID]
+			}
 			if own == nil {
-				own = &life{first: start, last: f}
+				own = &life{first: start, last: f, isSnapshot: f.Type.IsSnapshot()}
 				lives[f.JVMID] = own
 			}
 			own.note(&f, within.To)

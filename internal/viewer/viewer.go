@@ -63,9 +63,10 @@ func Of(c *store.Catalog) *Viewer {
 	return v
 }
 
-// Prepare lists the files, which the first page would otherwise wait for.
-func (v *Viewer) Prepare() {
-	_ = v.catalog.Each("", func(store.File) {}) // The page reports an error.
+// Expecting is Of for a viewer whose page is about to be opened. It lists the files meanwhile.
+func Expecting(c *store.Catalog) *Viewer {
+	go func() { _ = c.Each("", func(store.File) {}) }() // The page reports an error.
+	return Of(c)
 }
 
 // forget frees the caches.

@@ -63,7 +63,7 @@ func (b *Browser) URL() string { return Eval[string](b, "location.href") }
 func (b *Browser) Texts(selector string) []string {
 	b.t.Helper()
 	return Eval[[]string](b, fmt.Sprintf(`[...document.querySelectorAll(%q)].filter(e => e.checkVisibility())
-		.map(e => e.matches('.flame button:empty') ? e.ariaLabel : e.innerText)`, selector))
+		.map(e => e.matches('.flame [aria-label]') ? e.ariaLabel : e.innerText)`, selector))
 }
 
 // Text is Texts, in lines.
@@ -79,7 +79,7 @@ type Point struct{ X, Y float64 }
 func (b *Browser) Find(selector, text string, at Point) Point {
 	b.t.Helper()
 	return Eval[Point](b, fmt.Sprintf(`{
-		const found = [...document.querySelectorAll(%q)].find(e => (e.matches('.flame button:empty') ? e.ariaLabel : e.textContent).includes(%q));
+		const found = [...document.querySelectorAll(%q)].find(e => (e.matches('.flame [aria-label]') ? e.ariaLabel : e.textContent).includes(%q));
 		found.scrollIntoView({block: 'nearest'});
 		const frame = found.getClientRects()[0];
 		({X: frame.left + frame.width * %g, Y: frame.top + frame.height * %g})
@@ -106,7 +106,7 @@ func (b *Browser) Click(selector, text string) {
 func (b *Browser) Follow(selector, text string) {
 	b.t.Helper()
 	Eval[bool](b, fmt.Sprintf(`{
-		const found = [...document.querySelectorAll(%q)].find(e => (e.matches('.flame button:empty') ? e.ariaLabel : e.textContent).includes(%q));
+		const found = [...document.querySelectorAll(%q)].find(e => (e.matches('.flame [aria-label]') ? e.ariaLabel : e.textContent).includes(%q));
 		found.focus(), found.click(), true
 	}`, selector, text))
 	b.settle()

@@ -226,11 +226,11 @@ func TestTheLongestPausesAndSpansAreKeptWhole(t *testing.T) {
 	assert.Equal(t, 300*time.Millisecond, failures.Whole.Duration())
 	assert.Equal(t, "at Cache.clear", explicit.Whole.RequesterStack())
 	assert.Equal(t, 150*time.Millisecond, all[0].SlowestToStop.TimeToSafepoint())
-	for from, want := range map[int]time.Duration{1: 300 * time.Millisecond, 2: 200 * time.Millisecond, 3: 2 * time.Millisecond} {
+	for from, want := range map[time.Duration]time.Duration{1: 300 * time.Millisecond, 2: 200 * time.Millisecond, 3: 2 * time.Millisecond} {
 		at, length, err := f.open().LongestPause(t.Context(), seconds(from, 60))
 		require.NoError(t, err)
 		assert.Equal(t, want, length)
-		assert.Equal(t, start.Add(time.Duration(from)*time.Second), at.Time())
+		assert.Equal(t, start.Add(from*time.Second), at.Time())
 	}
 	spans, err := f.open().Spans(t.Context(), seconds(0, 60), "jvm.class.init")
 	require.NoError(t, err)

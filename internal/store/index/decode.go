@@ -6,9 +6,9 @@ import (
 	"strconv"
 )
 
-// decode reads an index's JSON. Nearly all of that is lists of whole numbers, on which encoding/json takes ten times as long
+// unmarshal reads an index's JSON. Nearly all of that is lists of whole numbers, on which encoding/json takes ten times as long
 // as it need. So those are taken out before it sees the text, and put into its result.
-func decode(text []byte) (Index, error) {
+func unmarshal(text []byte) (Index, error) {
 	var x Index
 	if rest, lists, ok := takeLists(text); ok && json.Unmarshal(rest, &x) == nil && lists.putInto(&x) {
 		return x, nil
@@ -64,19 +64,21 @@ func isPlain(list []byte) bool {
 	return digits > 0
 }
 
-// putInto undoes takeLists in its decoded text, and reports whether all numbers fit their types.
+// putInto undoes takeLists in its decoded text, and reports whether each list had a place and fits its type. So a new
+// field of numbers that is not named here is read slowly, but rightly.
 func (lists numberLists) putInto(x *Index) bool {
 	t := &x.Ticks
-	fits := put(lists, &t.Samples) && put(lists, &t.Offsets) && put(lists, &t.Waits) && put(lists, &t.Causes)
+	placed := put(lists, &t.Samples) + put(lists, &t.Offsets) + put(lists, &t.Waits) + put(lists, &t.Causes)
 	for i := range x.Series {
-		fits = fits && put(lists, &x.Series[i].Cells)
+		placed += put(lists, &x.Series[i].Cells)
 	}
-	return fits
+	return placed == len(lists)
 }
 
-func put[Number int8 | int32 | int64 | Millis | float64](lists numberLists, into *[]Number) bool {
+// put returns 1 if it has put a list in its place, and otherwise 0.
+func put[Number int8 | int32 | int64 | Millis | float64](lists numberLists, into *[]Number) int {
 	if len(*into) == 0 {
-		return true
+		return 0
 	}
 	list := lists[int((*into)[0])]
 	numbers := make([]Number, 0, bytes.Count(list, []byte(","))+1)
@@ -86,10 +88,10 @@ func put[Number int8 | int32 | int64 | Millis | float64](lists numberLists, into
 			value = 10*value + int64(list[at]-'0')
 		}
 		if int64(Number(value)) != value {
-			return false
+			return 0
 		}
 		numbers = append(numbers, Number(value))
 	}
 	*into = numbers
-	return true
+	return 1
 }

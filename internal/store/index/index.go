@@ -277,7 +277,7 @@ func Read(message io.Reader) (Index, error) {
 		text := inflate.Borrow()
 		defer inflate.Return(text)
 		if _, err = text.ReadFrom(io.LimitReader(r, int64(min(size, maxBytes)))); err == nil {
-			x, err = decode(text.Bytes())
+			x, err = unmarshal(text.Bytes())
 		}
 	}
 	if err == nil && !x.valid() {

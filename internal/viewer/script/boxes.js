@@ -24,13 +24,17 @@ function callees(box) {
     const child = found.get(frame.name) ?? emptyBox(frame.name, box);
     found.set(frame.name, child);
     // Samples with the same frame come together.
-    let value = 0;
+    const first = next;
+    let value = 0, base = 0;
     for (; next < samples.length && samples[next].frames[depth] === frame; next++) {
-      child.samples.push(samples[next]);
-      child.base += samples[next].base;
-      child.value += samples[next].value;
       value += samples[next].value;
+      base += samples[next].base;
     }
+    // Nothing changes a list that is whole, so an only callee shares its caller's.
+    if (next - first === samples.length) child.samples = samples;
+    else for (let i = first; i < next; i++) child.samples.push(samples[i]);
+    child.value += value;
+    child.base += base;
     child.folds ||= Boolean(frame.folds);
     child.kinds.set(frame.kind, (child.kinds.get(frame.kind) ?? 0) + value);
   }

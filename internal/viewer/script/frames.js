@@ -46,6 +46,7 @@ function isFolded() {
  */
 function foldStack(stack, facts, wanted) {
   const lastOwn = facts.findLastIndex(({ owner }) => owner === 'application'), innermost = facts.findLastIndex(({ library }) => library);
+  if (innermost < 0 && !stack.some(({ name }) => name === GUESS_MARKER)) return stack;
   /** @type {Frame[]} */
   const kept = [];
   const entered = new Set();

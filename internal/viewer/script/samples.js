@@ -5,10 +5,13 @@ const unpackedStacks = new WeakMap();
 
 /** @param {Stacks} stacks */
 function unpack(stacks) {
-  /** @type {Frame[]} */
-  let frames = [];
-  const unpacked = unpackedStacks.get(stacks.stacks) ??
-    stacks.stacks.map(([shared, ...rest]) => (frames = frames.slice(0, shared).concat(rest.map((place) => stacks.frames[place]))));
+  /** The frames of the stack before. @type {Frame[]} */
+  const frames = [];
+  const unpacked = unpackedStacks.get(stacks.stacks) ?? stacks.stacks.map((packed) => {
+    const shared = packed[0];
+    for (let i = 1; i < packed.length; i++) frames[shared + i - 1] = stacks.frames[packed[i]];
+    return frames.slice(0, shared + packed.length - 1);
+  });
   unpackedStacks.set(stacks.stacks, unpacked);
   return unpacked;
 }
