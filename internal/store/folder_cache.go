@@ -3,7 +3,6 @@ package store
 import (
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -87,7 +86,7 @@ func (c *folderCache) each(root *os.Root, folder string, parse entryParser, visi
 	err = eachStored(root, folder, parse, func(f storedFile) {
 		keep = keep && storedFileBytes*len(listed.files) < maxCachedFolderBytes
 		if keep {
-			listed.files = append(withRoom(listed.files), f)
+			listed.files = append(listed.files, f)
 		}
 		visit(f)
 	})
@@ -119,12 +118,4 @@ func eachStored(root *os.Root, folder string, parse entryParser, visit func(stor
 		}
 	}
 	return nil
-}
-
-// withRoom doubles a list that is full. append alone would copy one of a day's files five times over.
-func withRoom[Entry File | storedFile](list []Entry) []Entry {
-	if len(list) < cap(list) {
-		return list
-	}
-	return slices.Grow(list, len(list))
 }

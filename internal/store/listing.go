@@ -9,7 +9,8 @@ import (
 )
 
 const (
-	maxListed = 500_000
+	maxListed    = 500_000
+	filesInBatch = 512
 	// Margin is how far before its range a listing includes every file. Of earlier files it has only each JVM's last.
 	Margin = hour
 )
@@ -74,11 +75,16 @@ func list(walk func(visitor) error, within index.Range, types []model.ProfileTyp
 		}
 		return l.Series[f.Type]
 	}
+	// Files are gathered in batches, since append alone would copy those of a day five times over.
+	full := map[*Series][][]File{}
 	add := func(f File) {
 		count++
 		if count <= maxListed {
 			s := series(f)
-			s.Files = append(withRoom(s.Files), f)
+			if len(s.Files) == filesInBatch {
+				full[s], s.Files = append(full[s], s.Files), make([]File, 0, filesInBatch)
+			}
+			s.Files = append(s.Files, f)
 		}
 	}
 	err := walk(visitor{
@@ -132,6 +138,7 @@ func list(walk func(visitor) error, within index.Range, types []model.ProfileTyp
 		return Listing{}, errTooMany
 	}
 	for _, s := range l.Series {
+		s.Files = slices.Concat(append(full[s], s.Files)...)
 		slices.SortFunc(s.Files, func(a, b File) int { return NewestFirst(b, a) })
 	}
 	for _, files := range [][]File{l.Journals, l.Records, l.Metrics} {

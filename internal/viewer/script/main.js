@@ -7,11 +7,11 @@ let source;
 
 async function start() {
   const packed = Uint8Array.from(atob(document.body.dataset.packed ?? ''), (character) => character.charCodeAt(0));
-  page = await new Response(new Blob([packed]).stream().pipeThrough(new DecompressionStream('gzip'))).json();
+  const unpacked = new Response(new Response(packed).body?.pipeThrough(new DecompressionStream('gzip')));
+  // A canvas does not draw its text again once the font has loaded.
+  [page] = await Promise.all([unpacked.json(), document.fonts.load('10px Inter')]);
   source = page.saved ? savedSource(page.saved, page.services[0]) : server;
   heatMap = new HeatMap(/** @type {HTMLCanvasElement} */ (byId('heat')));
-  // A canvas does not draw its text again once the font has loaded.
-  await document.fonts.load('10px Inter');
   listen();
   // The token is in a cookie now. A link that is copied from here must not give it away.
   if (new URLSearchParams(location.search).has('token')) history.replaceState(null, '', location.pathname + location.hash);
