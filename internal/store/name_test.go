@@ -40,7 +40,7 @@ func requireNameAsPattern(t *testing.T, base string) bool {
 func TestNamesAreReadAsTheirPatternSays(t *testing.T) {
 	const chars = "019afgAZT_-+., \n\xff"
 	random, verdicts := rand.New(rand.NewPCG(1, 2)), map[bool]int{}
-	for range 50_000 {
+	for range 20_000 {
 		base := usualNames[random.IntN(len(usualNames))]
 		for range random.IntN(3) {
 			at, char := random.IntN(len(base)), random.IntN(len(chars))

@@ -58,12 +58,15 @@ func (b *Browser) Open(url string) {
 // URL is the page's address.
 func (b *Browser) URL() string { return Eval[string](b, "location.href") }
 
-// Texts returns the text of each element that a CSS selector finds and that is not hidden. Of a flame graph's box that is
-// too narrow for text, it returns the label.
+// textOf is a script's function that returns what an element shows. A flame graph's box that is too narrow for text counts
+// with its label, so that no test depends on a box's width.
+const textOf = `(e => e.matches('.flame [aria-label]') ? e.ariaLabel :
+	[e.innerText, ...[...e.querySelectorAll('.flame [aria-label]')].map(box => box.ariaLabel)].join('\n'))`
+
+// Texts returns the text of each element that a CSS selector finds and that is not hidden.
 func (b *Browser) Texts(selector string) []string {
 	b.t.Helper()
-	return Eval[[]string](b, fmt.Sprintf(`[...document.querySelectorAll(%q)].filter(e => e.checkVisibility())
-		.map(e => e.matches('.flame [aria-label]') ? e.ariaLabel : e.innerText)`, selector))
+	return Eval[[]string](b, fmt.Sprintf("[...document.querySelectorAll(%q)].filter(e => e.checkVisibility()).map(%s)", selector, textOf))
 }
 
 // Text is Texts, in lines.

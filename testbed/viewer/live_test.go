@@ -17,7 +17,7 @@ import (
 
 // awaitText waits until an element has a text, and does not load the page again.
 func awaitText(page *browser.Browser, selector, text string) {
-	page.Await(fmt.Sprintf("[...document.querySelectorAll(%q)].some(e => e.checkVisibility() && e.textContent.includes(%q))", selector, text))
+	page.Await(fmt.Sprintf("[...document.querySelectorAll(%q)].some(e => e.checkVisibility() && (e.textContent || e.ariaLabel || '').includes(%q))", selector, text))
 }
 
 // One page stays open from before the first profile until the collector has gone.
