@@ -39,86 +39,125 @@ type Frame struct {
 	Kind FrameKind `json:"kind"`
 }
 
+var (
+	tooManyFrames   = Frame{"[too many methods]", Marker}
+	approximateName = marker.Approximate.Name()
+)
+
 // stackKey is a stack's frame numbers from the root, as varints, so that stacks with the same callers sort together.
 type stackKey string
 
-func (k stackKey) numbers() (numbers []int32) {
+func (k stackKey) appendNumbers(to []int32) []int32 {
 	for rest := []byte(k); len(rest) > 0; {
 		number, size := binary.Uvarint(rest)
-		numbers, rest = append(numbers, int32(number)), rest[size:]
+		to, rest = append(to, int32(number)), rest[size:]
 	}
-	return numbers
+	return to
 }
 
 // frameTable numbers the frames of many profiles.
 type frameTable struct {
-	frames  []Frame
-	numbers map[Frame]int
+	frames []Frame
+	// first has the first frame of each name, and next the following one of the same name, or 0. A key that is one
+	// string is twice as quick to find as a Frame.
+	first map[string]int
+	next  []int
 }
 
-// keys returns a function that makes the keys of one profile's stacks.
-func (t *frameTable) keys(p *profile.Profile) func(*profile.Sample) stackKey {
-	// A location's part of a key is found by its place, which becomes its id.
-	parts := make([][]byte, len(p.Location))
-	for i, location := range p.Location {
-		location.ID = uint64(i)
-	}
-	var key []byte
-	return func(s *profile.Sample) stackKey {
-		key = key[:0]
-		for _, location := range slices.Backward(s.Location) {
-			part := &parts[location.ID]
-			if *part == nil {
-				for _, frame := range slices.Backward(framesOf(location)) {
-					*part = binary.AppendUvarint(*part, uint64(t.number(frame)))
-				}
-			}
-			// A part is two or three bytes, which a loop copies faster than a call does.
-			for _, b := range *part { //nolint:staticcheck // See above.
-				key = append(key, b)
-			}
+// keyMaker makes the keys of stacks, for one profile after another.
+type keyMaker struct {
+	table     frameTable
+	locations []*profile.Location
+	// parts are by their location's place, and empty until a sample has that. all has their bytes.
+	parts    []keyPart
+	all, key []byte
+	frames   []Frame
+}
+
+// reset turns to another profile.
+func (m *keyMaker) reset(p *pprof.Flat) {
+	m.locations, m.all = p.Location, m.all[:0]
+	m.parts = append(m.parts[:0], make([]keyPart, len(p.Location))...)
+}
+
+func (m *keyMaker) keyOf(stack []pprof.Place) stackKey {
+	key, parts := m.key[:0], m.parts
+	for i := len(stack) - 1; i >= 0; i-- {
+		part := &parts[stack[i]]
+		if part.length == 0 {
+			*part = m.partOf(m.locations[stack[i]])
 		}
-		return stackKey(key)
+		if part.length > int32(len(part.head)) {
+			key = append(key, m.all[part.from:part.from+part.length]...)
+		} else {
+			// Copying a fixed size takes no call and no loop.
+			key = append(key, part.head[0], part.head[1], part.head[2], part.head[3])[:len(key)+int(part.length)]
+		}
 	}
+	m.key = key
+	return stackKey(key)
+}
+
+// keyPart says where a location's frames are among those of its profile. Most take so few bytes that head has them all.
+type keyPart struct {
+	from, length int32
+	head         [4]byte
+}
+
+func (m *keyMaker) partOf(location *profile.Location) keyPart {
+	from := len(m.all)
+	m.frames = appendFrames(m.frames[:0], location)
+	for _, frame := range slices.Backward(m.frames) {
+		m.all = binary.AppendUvarint(m.all, uint64(m.table.number(frame)))
+	}
+	part := keyPart{from: int32(from), length: int32(len(m.all) - from)}
+	copy(part.head[:], m.all[from:])
+	return part
 }
 
 func (t *frameTable) number(frame Frame) int {
-	number, known := t.numbers[frame]
-	if !known && len(t.frames) >= maxFrames {
-		frame = Frame{"[too many methods]", Marker}
-		number, known = t.numbers[frame]
+	last, named := t.first[frame.Name]
+	for named && t.frames[last].Kind != frame.Kind && t.next[last] != 0 {
+		last = t.next[last]
 	}
-	if !known {
-		number = len(t.frames)
-		t.numbers[frame], t.frames = number, append(t.frames, frame)
+	switch {
+	case named && t.frames[last].Kind == frame.Kind:
+		return last
+	case len(t.frames) >= maxFrames && frame != tooManyFrames:
+		return t.number(tooManyFrames)
+	case named:
+		t.next[last] = len(t.frames)
+	default:
+		t.first[frame.Name] = len(t.frames)
 	}
-	return number
+	t.frames, t.next = append(t.frames, frame), append(t.next, 0)
+	return len(t.frames) - 1
 }
 
-// framesOf returns the innermost first.
-func framesOf(location *profile.Location) []Frame {
+// appendFrames appends a location's frames, the innermost first.
+func appendFrames(to []Frame, location *profile.Location) []Frame {
 	kind := kindOf(location)
 	if len(location.Line) == 0 {
 		var file string
 		if location.Mapping != nil {
 			file = location.Mapping.File
 		}
-		return []Frame{{"[" + strings.Trim(path.Base(cmp.Or(file, "unknown")), "[]") + "]", kind}}
+		return append(to, Frame{"[" + strings.Trim(path.Base(cmp.Or(file, "unknown")), "[]") + "]", kind})
 	}
-	frames := make([]Frame, len(location.Line))
-	guessed := slices.IndexFunc(location.Line, func(line profile.Line) bool { return line.Function.Name == marker.Approximate.Name() })
+	guessed := slices.IndexFunc(location.Line, func(line profile.Line) bool { return line.Function.Name == approximateName })
 	for i, line := range location.Line {
-		frames[i] = Frame{line.Function.Name, kind}
+		frame := Frame{line.Function.Name, kind}
 		switch {
 		case i == guessed || kind == Other && strings.HasPrefix(line.Function.Name, "["):
-			frames[i].Kind = Marker
+			frame.Kind = Marker
 		case i < guessed:
-			frames[i].Kind = Approximate
-		case i < len(frames)-1:
-			frames[i].Kind = Inlined
+			frame.Kind = Approximate
+		case i < len(location.Line)-1:
+			frame.Kind = Inlined
 		}
+		to = append(to, frame)
 	}
-	return frames
+	return to
 }
 
 func kindOf(location *profile.Location) FrameKind {

@@ -9,7 +9,8 @@ import (
 )
 
 const (
-	maxListed = 500_000
+	maxListed    = 500_000
+	filesInBatch = 512
 	// Margin is how far before its range a listing includes every file. Of earlier files it has only each JVM's last.
 	Margin = hour
 )
@@ -32,14 +33,24 @@ type Listing struct {
 	Last map[model.JVMID]File
 }
 
-func (l Listing) noteLife(f File) {
-	last, known := l.Last[f.JVMID]
-	if start := index.At(f.Start); !known || start < l.First[f.JVMID] {
-		l.First[f.JVMID] = start
+// life is what one JVM's files say about when it ran. Its fields are those of a Listing.
+type life struct {
+	first, seen index.Millis
+	wasSeen     bool
+	last        File
+	// isSnapshot is of last.
+	isSnapshot bool
+}
+
+func (l *life) note(f *File, until index.Millis) {
+	start := index.At(f.Start)
+	l.first = min(l.first, start)
+	if start < until {
+		l.seen, l.wasSeen = max(l.seen, start), true
 	}
-	newer, wasSnapshot := f.Start.After(last.Start), known && last.Type.IsSnapshot()
-	if !known || newer && (wasSnapshot || !f.Type.IsSnapshot()) || wasSnapshot && !f.Type.IsSnapshot() {
-		l.Last[f.JVMID] = f
+	newer := f.Start.After(l.last.Start)
+	if newer && (l.isSnapshot || !f.Type.IsSnapshot()) || l.isSnapshot && !f.Type.IsSnapshot() {
+		l.last, l.isSnapshot = *f, f.Type.IsSnapshot()
 	}
 }
 
@@ -55,27 +66,39 @@ func list(walk func(visitor) error, within index.Range, types []model.ProfileTyp
 	}
 	l, count, earlier := Listing{Series: map[model.ProfileType]*Series{}, Seen: map[model.JVMID]index.Millis{}}, 0, map[source][]File{}
 	l.First, l.Last = map[model.JVMID]index.Millis{}, map[model.JVMID]File{}
+	lives := map[model.JVMID]*life{}
+	// own is that of the last file's JVM, and most likely of the next.
+	var own *life
 	series := func(f File) *Series {
 		if l.Series[f.Type] == nil {
 			l.Series[f.Type] = &Series{rollups: map[rollupName]File{}}
 		}
 		return l.Series[f.Type]
 	}
+	// Files are gathered in batches, since append alone would copy those of a day five times over.
+	full := map[*Series][][]File{}
 	add := func(f File) {
 		count++
 		if count <= maxListed {
-			series(f).Files = append(series(f).Files, f)
+			s := series(f)
+			if len(s.Files) == filesInBatch {
+				full[s], s.Files = append(full[s], s.Files), make([]File, 0, filesInBatch)
+			}
+			s.Files = append(s.Files, f)
 		}
 	}
 	err := walk(visitor{
 		profile: func(f File) {
-			l.noteLife(f)
 			start := index.At(f.Start)
-			if start >= within.To {
-				return
+			if own == nil || own.last.JVMID != f.JVMID {
+				own = lives[f.JVMID]
 			}
-			l.Seen[f.JVMID] = max(l.Seen[f.JVMID], start)
-			if len(types) > 0 && !slices.Contains(types, f.Type) {
+			if own == nil {
+				own = &life{first: start, last: f, isSnapshot: f.Type.IsSnapshot()}
+				lives[f.JVMID] = own
+			}
+			own.note(&f, within.To)
+			if start >= within.To || len(types) > 0 && !slices.Contains(types, f.Type) {
 				return
 			}
 			if start >= within.From-Margin {
@@ -83,11 +106,12 @@ func list(walk func(visitor) error, within index.Range, types []model.ProfileTyp
 				return
 			}
 			// A profile that was sent in parts is several files of one time.
-			switch key := (source{f.Type, f.JVMID}); {
-			case earlier[key] == nil || f.Start.After(earlier[key][0].Start):
+			key := source{f.Type, f.JVMID}
+			switch last := earlier[key]; {
+			case last == nil || f.Start.After(last[0].Start):
 				earlier[key] = []File{f}
-			case f.Start.Equal(earlier[key][0].Start):
-				earlier[key] = append(earlier[key], f)
+			case f.Start.Equal(last[0].Start):
+				earlier[key] = append(last, f)
 			}
 		},
 		rollup: func(f File) { series(f).rollups[f.rollup] = f },
@@ -99,6 +123,12 @@ func list(walk func(visitor) error, within index.Range, types []model.ProfileTyp
 			slowestLayout: func(f File) { l.Slowest = append(l.Slowest, f) },
 		},
 	})
+	for jvm, own := range lives {
+		l.First[jvm], l.Last[jvm] = own.first, own.last
+		if own.wasSeen {
+			l.Seen[jvm] = own.seen
+		}
+	}
 	for _, files := range earlier {
 		for _, f := range files {
 			add(f)
@@ -108,6 +138,7 @@ func list(walk func(visitor) error, within index.Range, types []model.ProfileTyp
 		return Listing{}, errTooMany
 	}
 	for _, s := range l.Series {
+		s.Files = slices.Concat(append(full[s], s.Files)...)
 		slices.SortFunc(s.Files, func(a, b File) int { return NewestFirst(b, a) })
 	}
 	for _, files := range [][]File{l.Journals, l.Records, l.Metrics} {

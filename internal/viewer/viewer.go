@@ -63,6 +63,12 @@ func Of(c *store.Catalog) *Viewer {
 	return v
 }
 
+// Expecting is Of for a viewer whose page is about to be opened. It lists the files meanwhile.
+func Expecting(c *store.Catalog) *Viewer {
+	go func() { _ = c.Each("", func(store.File) {}) }() // The page reports an error.
+	return Of(c)
+}
+
 // forget frees the caches.
 func (v *Viewer) forget() {
 	v.sessions.Clear()

@@ -58,10 +58,15 @@ func (b *Browser) Open(url string) {
 // URL is the page's address.
 func (b *Browser) URL() string { return Eval[string](b, "location.href") }
 
+// textOf is a script's function that returns what an element shows. A flame graph's box that is too narrow for text counts
+// with its label, so that no test depends on a box's width.
+const textOf = `(e => e.matches('.flame [aria-label]') ? e.ariaLabel :
+	[e.innerText, ...[...e.querySelectorAll('.flame [aria-label]')].map(box => box.ariaLabel)].join('\n'))`
+
 // Texts returns the text of each element that a CSS selector finds and that is not hidden.
 func (b *Browser) Texts(selector string) []string {
 	b.t.Helper()
-	return Eval[[]string](b, fmt.Sprintf("[...document.querySelectorAll(%q)].filter(e => e.checkVisibility()).map(e => e.innerText)", selector))
+	return Eval[[]string](b, fmt.Sprintf("[...document.querySelectorAll(%q)].filter(e => e.checkVisibility()).map(%s)", selector, textOf))
 }
 
 // Text is Texts, in lines.
@@ -77,7 +82,7 @@ type Point struct{ X, Y float64 }
 func (b *Browser) Find(selector, text string, at Point) Point {
 	b.t.Helper()
 	return Eval[Point](b, fmt.Sprintf(`{
-		const found = [...document.querySelectorAll(%q)].find(e => e.textContent.includes(%q));
+		const found = [...document.querySelectorAll(%q)].find(e => (e.matches('.flame [aria-label]') ? e.ariaLabel : e.textContent).includes(%q));
 		found.scrollIntoView({block: 'nearest'});
 		const frame = found.getClientRects()[0];
 		({X: frame.left + frame.width * %g, Y: frame.top + frame.height * %g})
@@ -104,7 +109,7 @@ func (b *Browser) Click(selector, text string) {
 func (b *Browser) Follow(selector, text string) {
 	b.t.Helper()
 	Eval[bool](b, fmt.Sprintf(`{
-		const found = [...document.querySelectorAll(%q)].find(e => e.textContent.includes(%q));
+		const found = [...document.querySelectorAll(%q)].find(e => (e.matches('.flame [aria-label]') ? e.ariaLabel : e.textContent).includes(%q));
 		found.focus(), found.click(), true
 	}`, selector, text))
 	b.settle()

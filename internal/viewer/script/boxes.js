@@ -14,16 +14,29 @@ function emptyBox(name, parent) {
 function callees(box) {
   /** @type {Map<string, Box>} */
   const found = new Map();
-  for (const sample of box.samples) {
-    const frame = sample.frames[box.depth];
-    if (!frame) continue;
-    let child = found.get(frame.name);
-    if (!child) found.set(frame.name, (child = emptyBox(frame.name, box)));
-    child.samples.push(sample);
-    child.value += sample.value;
-    child.base += sample.base;
+  const { samples, depth } = box;
+  for (let next = 0; next < samples.length;) {
+    const frame = samples[next].frames[depth];
+    if (!frame) {
+      next++;
+      continue;
+    }
+    const child = found.get(frame.name) ?? emptyBox(frame.name, box);
+    found.set(frame.name, child);
+    // Samples with the same frame come together.
+    const first = next;
+    let value = 0, base = 0;
+    for (; next < samples.length && samples[next].frames[depth] === frame; next++) {
+      value += samples[next].value;
+      base += samples[next].base;
+    }
+    // Nothing changes a list that is whole, so an only callee shares its caller's.
+    if (next - first === samples.length) child.samples = samples;
+    else for (let i = first; i < next; i++) child.samples.push(samples[i]);
+    child.value += value;
+    child.base += base;
     child.folds ||= Boolean(frame.folds);
-    child.kinds.set(frame.kind, (child.kinds.get(frame.kind) ?? 0) + sample.value);
+    child.kinds.set(frame.kind, (child.kinds.get(frame.kind) ?? 0) + value);
   }
   let left = box.left;
   return [...found.values()].sort((a, b) => (a.name < b.name ? -1 : 1)).map((child) => {
