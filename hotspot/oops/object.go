@@ -4,6 +4,7 @@ package oops
 
 import (
 	"math/bits"
+	"sync/atomic"
 	"unicode/utf16"
 
 	"github.com/jvmtap/jvmtap/hotspot/remote"
@@ -18,6 +19,8 @@ type Objects struct {
 
 	vm *vmstructs.VM
 	z  zState
+	// object is what objectClass has found.
+	object atomic.Pointer[Klass]
 }
 
 // New looks up the layout of classes, and records in need the fields that the JVM lacks.

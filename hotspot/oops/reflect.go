@@ -17,7 +17,7 @@ func (o *Objects) Subclasses(class Klass) iter.Seq2[Klass, string] {
 	return func(yield func(Klass, string) bool) {
 		r, next := o.vm.NewReader(), o.vm.Tables.Optional("Klass::_next_sibling")
 		if class == 0 {
-			class = o.WellKnownClass(r, "Object")
+			class = o.objectClass(r)
 		}
 		klass := r.Pointer(remote.Address(class).Add(o.vm.Tables.Optional("Klass::_subklass")))
 		for range MaxSubclasses {
@@ -36,6 +36,18 @@ func (o *Objects) Subclasses(class Klass) iter.Seq2[Klass, string] {
 		}
 		yield(0, "")
 	}
+}
+
+// objectClass returns java.lang.Object, which is never unloaded.
+func (o *Objects) objectClass(r *remote.Reader) Klass {
+	if known := o.object.Load(); known != nil {
+		return *known
+	}
+	class := o.WellKnownClass(r, "Object")
+	if class != 0 {
+		o.object.Store(&class)
+	}
+	return class
 }
 
 // Class describes a loaded class.

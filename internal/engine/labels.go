@@ -85,6 +85,11 @@ func (l *threadLabels) bound(profiles []model.Profile, now time.Time) {
 		}
 	}
 	// A platform thread always keeps its busiest name, so only a renamed one draws on the quota.
+	names := make(map[int64]int, len(platform))
+	for thread := range platform {
+		names[thread.JavaID]++
+	}
+	maps.DeleteFunc(platform, func(thread model.Thread, _ float64) bool { return names[thread.JavaID] == 1 })
 	named, sharedNames := map[int64]bool{}, map[model.Thread]string{}
 	for _, thread := range busiestFirst(platform) {
 		if named[thread.JavaID] && !l.names.admits(thread.Name, now) {

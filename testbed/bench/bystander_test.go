@@ -1,47 +1,47 @@
 package bench
 
 import (
-	"os"
-	"path/filepath"
-	"slices"
 	"testing"
 	"time"
-
-	"github.com/stretchr/testify/require"
 
 	"github.com/jvmtap/jvmtap/testbed/collector"
 	"github.com/jvmtap/jvmtap/testbed/jvmtest"
 )
 
-// BenchmarkBystander reports the CPU time that a process which is no JVM needs to start a thread beside the shipped
+// BenchmarkBystander reports the CPU time that a process which is no JVM needs for some chores beside the shipped
 // config, as a ratio to the turns before and after it without a collector.
 func BenchmarkBystander(b *testing.B) {
-	const turns, runs, threads = 15, 5, 4000
-	config, err := os.ReadFile(filepath.Join(jvmtest.Root(b), "deploy/config.yaml"))
-	require.NoError(b, err)
+	const turns, runs = 15, 5
+	chores := map[jvmtest.Chore]int{jvmtest.StartThreads: 4000, jvmtest.SwitchContext: 40_000, jvmtest.CallKernel: 400_000}
 	jvmtest.Start(b, jvmtest.Default(b), jvmtest.Obey())
-	startThreads := jvmtest.ThreadStarter(b)
+	bystander := jvmtest.Bystander(b)
 	// Whatever else runs on the machine only adds to a run.
-	cost := func() float64 {
-		least := time.Hour
-		for range runs {
-			least = min(least, startThreads(threads))
+	costs := func() map[jvmtest.Chore]float64 {
+		each := map[jvmtest.Chore]float64{}
+		for chore, times := range chores {
+			least := time.Hour
+			for range runs {
+				least = min(least, bystander(chore, times))
+			}
+			each[chore] = float64(least) / float64(times)
 		}
-		return float64(least) / threads
+		return each
 	}
-	var ratios []float64
-	before := cost()
+	ratios, before := map[jvmtest.Chore][]float64{}, costs()
 	for range turns {
-		c := collector.Start(b, string(config))
+		c := collector.Start(b, shippedConfig(b, "."))
 		c.Await("Observing a JVM")
-		beside := cost()
+		beside := costs()
 		c.Stop()
-		after := cost()
-		ratios, before = append(ratios, 2*beside/(before+after)), after
+		after := costs()
+		for chore := range chores {
+			ratios[chore] = append(ratios[chore], 2*beside[chore]/(before[chore]+after[chore]))
+		}
+		before = after
 	}
-	slices.Sort(ratios)
-	b.ReportMetric(before, "ns/thread")
-	b.ReportMetric(ratios[turns/4], "ratio-q1")
-	b.ReportMetric(ratios[turns/2], "ratio")
-	b.ReportMetric(ratios[turns-1-turns/4], "ratio-q3")
+	b.ReportMetric(0, "ns/op")
+	for chore := range chores {
+		b.ReportMetric(before[chore], "ns/"+string(chore))
+		report(b, "ratio-"+string(chore), ratios[chore])
+	}
 }

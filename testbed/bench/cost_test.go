@@ -36,7 +36,7 @@ func current(b *testing.B, config string) entrant {
 
 // released is the last release, which `make bench` builds from git's history.
 func released(b *testing.B, config string) entrant {
-	return entrant{"released", filepath.Join(jvmtest.Root(b), "_build/released/bin/otelcol-jvmtap"), config}
+	return entrant{"released", filepath.Join(jvmtest.Root(b), releasedFolder, "bin/otelcol-jvmtap"), config}
 }
 
 func (e entrant) called(name string) entrant { return entrant{name, e.binary, e.config} }
@@ -108,6 +108,14 @@ func idleThreads(b *testing.B, m meter) int {
 	return len(seen)
 }
 
+const idlePool = `import java.util.concurrent.*;
+public class Pool {
+    public static void main(String[] args) {
+        ((ThreadPoolExecutor) Executors.newFixedThreadPool(2000)).prestartAllCoreThreads();
+        System.out.println("ready");
+    }
+}`
+
 func BenchmarkCost(b *testing.B) {
 	jdk, cpu := jvmtest.Default(b), cpuOnly(99, interval)
 	b.Run("Sql-99Hz", func(b *testing.B) {
@@ -126,12 +134,16 @@ func BenchmarkCost(b *testing.B) {
 		meters := measureCost(b, nil, 1, released(b, wall), current(b, wall))
 		require.Equal(b, 2000, idleThreads(b, meters[1]))
 	})
+	b.Run("2000-idle-threads", func(b *testing.B) {
+		jvmtest.Start(b, jdk, jvmtest.Program{Main: "Pool", Source: idlePool, Flags: []string{"-Xmx128m"}})
+		measureCost(b, nil, 1, bothShipped(b)...)
+	})
 	for _, jvms := range []int{1, 50} {
 		b.Run(fmt.Sprint(jvms, "-idle-JVMs"), func(b *testing.B) {
 			for range jvms {
 				jvmtest.Start(b, jdk, jvmtest.Program{Main: "Names", Flags: []string{"-Xmx32m"}})
 			}
-			measureCost(b, nil, jvms, released(b, everything(b, "")), current(b, everything(b, "")))
+			measureCost(b, nil, jvms, bothShipped(b)...)
 		})
 	}
 }

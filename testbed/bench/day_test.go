@@ -52,7 +52,9 @@ func BenchmarkDay(b *testing.B) {
 		fmt.Printf("%-7s %9v from %s: %.2f s, %d MiB at the peak; %s\n",
 			profile, length, from.Format(time.TimeOnly), took.Seconds(), status.VmHWM>>20, page.Text("#summary b"))
 	}
+	// Chromium goes on starting for a second or two, and a user's browser has done that.
 	page.Open("about:blank")
+	time.Sleep(5 * time.Second)
 	for _, profile := range []model.ProfileType{model.CPU, model.OffCPU} {
 		open(profile, dayStart, 24*time.Hour)
 		// Of all ranges, this one takes the most files.

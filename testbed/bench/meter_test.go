@@ -34,7 +34,7 @@ const (
 // cpuOnly is the config of a collector that writes CPU profiles to files.
 func cpuOnly(frequency int, every time.Duration) string {
 	return fmt.Sprintf(`
-receivers: {hotspot: {collection_interval: %s, profiles: {cpu: {frequency: %d}, alloc: {enabled: false}, lock: {enabled: false}}}}
+receivers: {hotspot: {collection_interval: %s, profile_layout: timed, profiles: {cpu: {frequency: %d}, alloc: {enabled: false}, lock: {enabled: false}}}}
 exporters: {pprof: {}}
 service:
   pipelines: {profiles: {receivers: [hotspot], exporters: [pprof]}}

@@ -16,7 +16,7 @@ import (
 	"github.com/jvmtap/jvmtap/testbed/jvmtest"
 )
 
-var rounds = flag.Int("rounds", 12, "turns that each profiler gets in the benchmarks of lost throughput")
+var rounds = flag.Int("rounds", 12, "turns that each profiler gets in the benchmarks that compare them")
 
 func withJFR(b *testing.B, jvm *jvmtest.JVM, settings string, measure func()) {
 	require.Contains(b, jvm.Jcmd("JFR.start name=bench "+settings), "Started recording")

@@ -32,10 +32,10 @@ func workInterrupts(t *testing.T) (total int) {
 // With a wakeup for each record there are two interrupts for each thread.
 func TestOtherProcessesThreadsRaiseFewInterrupts(t *testing.T) {
 	const threads = 20_000
-	startThreads := jvmtest.ThreadStarter(t)
+	bystander := jvmtest.Bystander(t)
 	w := watch(t, discovery.Filter{})
 	before := workInterrupts(t)
-	startThreads(threads)
+	bystander(jvmtest.StartThreads, threads)
 	interrupts := workInterrupts(t) - before
 	t.Log(interrupts, "interrupts")
 	assert.Positive(t, interrupts)
@@ -44,14 +44,14 @@ func TestOtherProcessesThreadsRaiseFewInterrupts(t *testing.T) {
 }
 
 func TestJVMsAndLibrariesAreFoundInAStormOfThreads(t *testing.T) {
-	startThreads, w := jvmtest.ThreadStarter(t), watch(t, discovery.Filter{})
+	bystander, w := jvmtest.Bystander(t), watch(t, discovery.Filter{})
 	for range 3 {
 		// The feed is off for a second after these.
-		startThreads(3000)
+		bystander(jvmtest.StartThreads, 3000)
 		jvm := startFakeJVM(t)
 		p := w.next()
 		require.EqualValues(t, jvm.PID, p.Resource.PID)
-		startThreads(3000)
+		bystander(jvmtest.StartThreads, 3000)
 		jvm.do("map", library(t, "libother.so", "other"))
 		receive(t, p.Remapped())
 	}

@@ -10,13 +10,15 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 )
 
-// Writer makes the message that Profile.WriteUncompressed does, in half the time and with hardly any garbage. It keeps its memory from one profile
+// Writer does the work of Profile.WriteUncompressed, in half the time and with hardly any garbage. It keeps its memory from one profile
 // to the next, and encodes labels that samples share only once. Its zero value is ready.
 type Writer struct {
-	out, strings, labels message
+	out, strings, labels encoded
 	// outer and inner hold the entry that is being made, and a message within that.
-	outer, inner message
-	numbers      map[string]int64
+	outer, inner encoded
+	// numbers has the places of the strings that may come again, and count counts all.
+	numbers map[string]int64
+	count   int64
 	// labelSets has the place in labels of each set.
 	labelSets map[labelMaps][2]int
 	keys      []string
@@ -28,21 +30,21 @@ type labelMaps struct{ text, numbers, units unsafe.Pointer }
 // maxKeptBytes is the size of message from which a Writer frees its memory.
 const maxKeptBytes = 512 << 10
 
-// message is encoded protobuf fields. Their numbers are those of profile.proto.
-type message []byte
+// encoded is protobuf fields. Their numbers are those of profile.proto.
+type encoded []byte
 
-func (m message) number(field protowire.Number, value int64) message {
+func (m encoded) number(field protowire.Number, value int64) encoded {
 	if value == 0 {
 		return m
 	}
 	return protowire.AppendVarint(protowire.AppendTag(m, field, protowire.VarintType), uint64(value))
 }
 
-func (m message) flag(field protowire.Number, value bool) message {
+func (m encoded) flag(field protowire.Number, value bool) encoded {
 	return m.number(field, int64(protowire.EncodeBool(value)))
 }
 
-func (m message) bytes(field protowire.Number, value message) message {
+func (m encoded) bytes(field protowire.Number, value encoded) encoded {
 	return protowire.AppendBytes(protowire.AppendTag(m, field, protowire.BytesType), value)
 }
 
@@ -73,7 +75,7 @@ func (w *Writer) Message(p *profile.Profile) []byte {
 		*w = Writer{}
 		return whole
 	}
-	w.out, w.strings, w.labels = whole[:0], w.strings[:0], w.labels[:0]
+	w.out, w.strings, w.labels, w.count = whole[:0], w.strings[:0], w.labels[:0], 0
 	clear(w.numbers)
 	clear(w.labelSets)
 	return whole
@@ -83,10 +85,23 @@ func (w *Writer) Message(p *profile.Profile) []byte {
 func (w *Writer) text(text string) int64 {
 	number, known := w.numbers[text]
 	if !known {
-		number = int64(len(w.numbers))
-		w.numbers[text], w.strings = number, protowire.AppendString(protowire.AppendTag(w.strings, 6, protowire.BytesType), text)
+		number = w.addText(text)
+		w.numbers[text] = number
 	}
 	return number
+}
+
+// rareText is text for a string that hardly ever comes twice, and so is not worth a search.
+func (w *Writer) rareText(text string) int64 {
+	if text == "" {
+		return 0
+	}
+	return w.addText(text)
+}
+
+func (w *Writer) addText(text string) int64 {
+	w.strings, w.count = protowire.AppendString(protowire.AppendTag(w.strings, 6, protowire.BytesType), text), w.count+1
+	return w.count - 1
 }
 
 func (w *Writer) addValueType(field protowire.Number, t *profile.ValueType) {
@@ -108,7 +123,7 @@ func (w *Writer) addSample(s *profile.Sample) {
 	w.out = w.out.bytes(2, w.outer)
 }
 
-func (w *Writer) labelsOf(s *profile.Sample) message {
+func (w *Writer) labelsOf(s *profile.Sample) encoded {
 	id := labelMaps{reflect.ValueOf(s.Label).UnsafePointer(), reflect.ValueOf(s.NumLabel).UnsafePointer(), reflect.ValueOf(s.NumUnit).UnsafePointer()}
 	place, known := w.labelSets[id]
 	if !known {
@@ -170,7 +185,12 @@ func (w *Writer) addLocation(l *profile.Location) {
 }
 
 func (w *Writer) addFunction(f *profile.Function) {
-	w.outer = w.outer[:0].number(1, int64(f.ID)).number(2, w.text(f.Name)).number(3, w.text(f.SystemName)).number(4, w.text(f.Filename)).
+	name := w.rareText(f.Name)
+	systemName := name
+	if f.SystemName != f.Name {
+		systemName = w.rareText(f.SystemName)
+	}
+	w.outer = w.outer[:0].number(1, int64(f.ID)).number(2, name).number(3, systemName).number(4, w.text(f.Filename)).
 		number(5, f.StartLine)
 	w.out = w.out.bytes(5, w.outer)
 }
