@@ -66,9 +66,12 @@ type Site struct {
 	HeldRequests bool
 	// Stack adds the Java stack to the Record.
 	Stack bool
-	// Quiet sends the Record without waking the reader. A wakeup costs as much as ten walks. It can also preempt the
-	// probed thread, which matters while all Java threads are waiting for it.
+	// Quiet sends the Record without waking the reader. A wakeup can preempt the probed thread, which matters while all
+	// Java threads are waiting for it.
 	Quiet bool
+	// Deferred is like Quiet, to save the wakeup's cost. It does wake the reader after a HeldRequests site has sent
+	// something, and once the probe has been attached a second time.
+	Deferred bool
 	// TextAddress and TextLength copy up to 256 bytes into the Record.
 	TextAddress, TextLength *Path
 
@@ -145,7 +148,7 @@ func (s *Site) encode(target TargetID, first SiteID) *bpfSite {
 	const windowsPerSecond = 10 // WALK_WINDOW in thinning.h
 	encoded := &bpfSite{
 		Jvm: uint32(target), Pair: uint32(first) + uint32(s.Pair), Role: bpfSiteRole(s.Role), Purpose: bpfPurpose(ForEvent),
-		Keyed: s.Keyed, Emit: s.Emit, Stack: s.Stack, Quiet: s.Quiet, Threshold: uint64(s.Threshold), ArgumentCount: uint8(len(s.Arguments)),
+		Keyed: s.Keyed, Emit: s.Emit, Stack: s.Stack, Quiet: s.Quiet, Deferred: s.Deferred, Threshold: uint64(s.Threshold), ArgumentCount: uint8(len(s.Arguments)),
 		InRequests: s.InRequests, HeldRequests: s.HeldRequests, Ledger: uint8(s.ledger), Frees: s.frees,
 		NeedsThread: slices.ContainsFunc(s.Arguments, Path.startsAtThread) || s.Condition != nil && s.Condition.Path.startsAtThread(),
 	}

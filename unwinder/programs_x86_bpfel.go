@@ -147,8 +147,11 @@ type bpfJvm struct {
 	Id               uint32
 	FaultWindow      uint16
 	Faults           uint16
+	HasHeldRequests  bool
+	_                [3]byte
 	CrowdedCounts    uint32
 	CrowdedBytes     uint32
+	_                [4]byte
 	Since            uint64
 	LoopNoticePeriod uint64
 	Waits            struct {
@@ -661,11 +664,12 @@ type bpfSite struct {
 	Stack         bool
 	Text          bool
 	Quiet         bool
+	Deferred      bool
 	InRequests    bool
 	HeldRequests  bool
 	Frees         bool
 	NeedsThread   bool
-	_             [2]byte
+	_             [1]byte
 	ConditionPath bpfPath
 	TextAddress   bpfPath
 	TextLength    bpfPath
@@ -762,6 +766,8 @@ type bpfThreadState struct {
 			Rest    uint64
 			Stratum uint64
 		}
+		Switches uint32
+		_        [4]byte
 	}
 	ShortBelow  uint32
 	ShortPeriod uint32
@@ -1016,6 +1022,7 @@ const (
 	bpfVarLastUrgent        = "last_urgent"
 	bpfVarMaxCounts         = "max_counts"
 	bpfVarMaxDepth          = "max_depth"
+	bpfVarMeasuredSwitches  = "measured_switches"
 	bpfVarRemoteWalks       = "remote_walks"
 	bpfVarReplaying         = "replaying"
 	bpfVarRingBytes         = "ring_bytes"
@@ -1120,37 +1127,38 @@ type bpfMapSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type bpfVariableSpecs struct {
-	CaptureSerial   *ebpf.VariableSpec `ebpf:"capture_serial"`
-	Capturing       *ebpf.VariableSpec `ebpf:"capturing"`
-	CapturingAll    *ebpf.VariableSpec `ebpf:"capturing_all"`
-	CountsAdded     *ebpf.VariableSpec `ebpf:"counts_added"`
-	CountsCollected *ebpf.VariableSpec `ebpf:"counts_collected"`
-	Drops           *ebpf.VariableSpec `ebpf:"drops"`
-	DumpJvm         *ebpf.VariableSpec `ebpf:"dump_jvm"`
-	DumpNative      *ebpf.VariableSpec `ebpf:"dump_native"`
-	DumpSerial      *ebpf.VariableSpec `ebpf:"dump_serial"`
-	Dumping         *ebpf.VariableSpec `ebpf:"dumping"`
-	FollowBlocks    *ebpf.VariableSpec `ebpf:"follow_blocks"`
-	Generation      *ebpf.VariableSpec `ebpf:"generation"`
-	LastUrgent      *ebpf.VariableSpec `ebpf:"last_urgent"`
-	MaxCounts       *ebpf.VariableSpec `ebpf:"max_counts"`
-	MaxDepth        *ebpf.VariableSpec `ebpf:"max_depth"`
-	RemoteWalks     *ebpf.VariableSpec `ebpf:"remote_walks"`
-	Replaying       *ebpf.VariableSpec `ebpf:"replaying"`
-	RingBytes       *ebpf.VariableSpec `ebpf:"ring_bytes"`
-	SamplingWaits   *ebpf.VariableSpec `ebpf:"sampling_waits"`
-	ScratchSlots    *ebpf.VariableSpec `ebpf:"scratch_slots"`
-	Seen            *ebpf.VariableSpec `ebpf:"seen"`
-	SendFaults      *ebpf.VariableSpec `ebpf:"send_faults"`
-	SendTimes       *ebpf.VariableSpec `ebpf:"send_times"`
-	SpanLinks       *ebpf.VariableSpec `ebpf:"span_links"`
-	TypesForGo      *ebpf.VariableSpec `ebpf:"types_for_go"`
-	UnmountedBatch  *ebpf.VariableSpec `ebpf:"unmounted_batch"`
-	UnmountedJvm    *ebpf.VariableSpec `ebpf:"unmounted_jvm"`
-	UnmountedMemo   *ebpf.VariableSpec `ebpf:"unmounted_memo"`
-	UnmountedWaits  *ebpf.VariableSpec `ebpf:"unmounted_waits"`
-	Watching        *ebpf.VariableSpec `ebpf:"watching"`
-	Writers         *ebpf.VariableSpec `ebpf:"writers"`
+	CaptureSerial    *ebpf.VariableSpec `ebpf:"capture_serial"`
+	Capturing        *ebpf.VariableSpec `ebpf:"capturing"`
+	CapturingAll     *ebpf.VariableSpec `ebpf:"capturing_all"`
+	CountsAdded      *ebpf.VariableSpec `ebpf:"counts_added"`
+	CountsCollected  *ebpf.VariableSpec `ebpf:"counts_collected"`
+	Drops            *ebpf.VariableSpec `ebpf:"drops"`
+	DumpJvm          *ebpf.VariableSpec `ebpf:"dump_jvm"`
+	DumpNative       *ebpf.VariableSpec `ebpf:"dump_native"`
+	DumpSerial       *ebpf.VariableSpec `ebpf:"dump_serial"`
+	Dumping          *ebpf.VariableSpec `ebpf:"dumping"`
+	FollowBlocks     *ebpf.VariableSpec `ebpf:"follow_blocks"`
+	Generation       *ebpf.VariableSpec `ebpf:"generation"`
+	LastUrgent       *ebpf.VariableSpec `ebpf:"last_urgent"`
+	MaxCounts        *ebpf.VariableSpec `ebpf:"max_counts"`
+	MaxDepth         *ebpf.VariableSpec `ebpf:"max_depth"`
+	MeasuredSwitches *ebpf.VariableSpec `ebpf:"measured_switches"`
+	RemoteWalks      *ebpf.VariableSpec `ebpf:"remote_walks"`
+	Replaying        *ebpf.VariableSpec `ebpf:"replaying"`
+	RingBytes        *ebpf.VariableSpec `ebpf:"ring_bytes"`
+	SamplingWaits    *ebpf.VariableSpec `ebpf:"sampling_waits"`
+	ScratchSlots     *ebpf.VariableSpec `ebpf:"scratch_slots"`
+	Seen             *ebpf.VariableSpec `ebpf:"seen"`
+	SendFaults       *ebpf.VariableSpec `ebpf:"send_faults"`
+	SendTimes        *ebpf.VariableSpec `ebpf:"send_times"`
+	SpanLinks        *ebpf.VariableSpec `ebpf:"span_links"`
+	TypesForGo       *ebpf.VariableSpec `ebpf:"types_for_go"`
+	UnmountedBatch   *ebpf.VariableSpec `ebpf:"unmounted_batch"`
+	UnmountedJvm     *ebpf.VariableSpec `ebpf:"unmounted_jvm"`
+	UnmountedMemo    *ebpf.VariableSpec `ebpf:"unmounted_memo"`
+	UnmountedWaits   *ebpf.VariableSpec `ebpf:"unmounted_waits"`
+	Watching         *ebpf.VariableSpec `ebpf:"watching"`
+	Writers          *ebpf.VariableSpec `ebpf:"writers"`
 }
 
 // bpfObjects contains all objects after they have been loaded into the kernel.
@@ -1230,37 +1238,38 @@ func (m *bpfMaps) Close() error {
 //
 // It can be passed to loadBpfObjects or ebpf.CollectionSpec.LoadAndAssign.
 type bpfVariables struct {
-	CaptureSerial   *ebpf.Variable `ebpf:"capture_serial"`
-	Capturing       *ebpf.Variable `ebpf:"capturing"`
-	CapturingAll    *ebpf.Variable `ebpf:"capturing_all"`
-	CountsAdded     *ebpf.Variable `ebpf:"counts_added"`
-	CountsCollected *ebpf.Variable `ebpf:"counts_collected"`
-	Drops           *ebpf.Variable `ebpf:"drops"`
-	DumpJvm         *ebpf.Variable `ebpf:"dump_jvm"`
-	DumpNative      *ebpf.Variable `ebpf:"dump_native"`
-	DumpSerial      *ebpf.Variable `ebpf:"dump_serial"`
-	Dumping         *ebpf.Variable `ebpf:"dumping"`
-	FollowBlocks    *ebpf.Variable `ebpf:"follow_blocks"`
-	Generation      *ebpf.Variable `ebpf:"generation"`
-	LastUrgent      *ebpf.Variable `ebpf:"last_urgent"`
-	MaxCounts       *ebpf.Variable `ebpf:"max_counts"`
-	MaxDepth        *ebpf.Variable `ebpf:"max_depth"`
-	RemoteWalks     *ebpf.Variable `ebpf:"remote_walks"`
-	Replaying       *ebpf.Variable `ebpf:"replaying"`
-	RingBytes       *ebpf.Variable `ebpf:"ring_bytes"`
-	SamplingWaits   *ebpf.Variable `ebpf:"sampling_waits"`
-	ScratchSlots    *ebpf.Variable `ebpf:"scratch_slots"`
-	Seen            *ebpf.Variable `ebpf:"seen"`
-	SendFaults      *ebpf.Variable `ebpf:"send_faults"`
-	SendTimes       *ebpf.Variable `ebpf:"send_times"`
-	SpanLinks       *ebpf.Variable `ebpf:"span_links"`
-	TypesForGo      *ebpf.Variable `ebpf:"types_for_go"`
-	UnmountedBatch  *ebpf.Variable `ebpf:"unmounted_batch"`
-	UnmountedJvm    *ebpf.Variable `ebpf:"unmounted_jvm"`
-	UnmountedMemo   *ebpf.Variable `ebpf:"unmounted_memo"`
-	UnmountedWaits  *ebpf.Variable `ebpf:"unmounted_waits"`
-	Watching        *ebpf.Variable `ebpf:"watching"`
-	Writers         *ebpf.Variable `ebpf:"writers"`
+	CaptureSerial    *ebpf.Variable `ebpf:"capture_serial"`
+	Capturing        *ebpf.Variable `ebpf:"capturing"`
+	CapturingAll     *ebpf.Variable `ebpf:"capturing_all"`
+	CountsAdded      *ebpf.Variable `ebpf:"counts_added"`
+	CountsCollected  *ebpf.Variable `ebpf:"counts_collected"`
+	Drops            *ebpf.Variable `ebpf:"drops"`
+	DumpJvm          *ebpf.Variable `ebpf:"dump_jvm"`
+	DumpNative       *ebpf.Variable `ebpf:"dump_native"`
+	DumpSerial       *ebpf.Variable `ebpf:"dump_serial"`
+	Dumping          *ebpf.Variable `ebpf:"dumping"`
+	FollowBlocks     *ebpf.Variable `ebpf:"follow_blocks"`
+	Generation       *ebpf.Variable `ebpf:"generation"`
+	LastUrgent       *ebpf.Variable `ebpf:"last_urgent"`
+	MaxCounts        *ebpf.Variable `ebpf:"max_counts"`
+	MaxDepth         *ebpf.Variable `ebpf:"max_depth"`
+	MeasuredSwitches *ebpf.Variable `ebpf:"measured_switches"`
+	RemoteWalks      *ebpf.Variable `ebpf:"remote_walks"`
+	Replaying        *ebpf.Variable `ebpf:"replaying"`
+	RingBytes        *ebpf.Variable `ebpf:"ring_bytes"`
+	SamplingWaits    *ebpf.Variable `ebpf:"sampling_waits"`
+	ScratchSlots     *ebpf.Variable `ebpf:"scratch_slots"`
+	Seen             *ebpf.Variable `ebpf:"seen"`
+	SendFaults       *ebpf.Variable `ebpf:"send_faults"`
+	SendTimes        *ebpf.Variable `ebpf:"send_times"`
+	SpanLinks        *ebpf.Variable `ebpf:"span_links"`
+	TypesForGo       *ebpf.Variable `ebpf:"types_for_go"`
+	UnmountedBatch   *ebpf.Variable `ebpf:"unmounted_batch"`
+	UnmountedJvm     *ebpf.Variable `ebpf:"unmounted_jvm"`
+	UnmountedMemo    *ebpf.Variable `ebpf:"unmounted_memo"`
+	UnmountedWaits   *ebpf.Variable `ebpf:"unmounted_waits"`
+	Watching         *ebpf.Variable `ebpf:"watching"`
+	Writers          *ebpf.Variable `ebpf:"writers"`
 }
 
 // bpfPrograms contains all programs after they have been loaded into the kernel.

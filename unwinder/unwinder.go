@@ -131,10 +131,18 @@ func (u *Unwinder) load(options Options) error {
 	return nil
 }
 
-// RemoteWalks returns how many stacks of threads off the CPU have been walked so far.
-func (u *Unwinder) RemoteWalks() (walks int64, err error) {
-	err = u.bpf.RemoteWalks.Get(&walks)
-	return walks, err
+// Effort counts the dearer things that the programs do.
+type Effort struct {
+	// RemoteWalks counts the stack walks of sleeping threads. A thread is not walked again until it has run.
+	RemoteWalks int64
+	// MeasuredSwitches counts the context switches of JVMs' threads that could not take the short way through the scheduler's hook.
+	MeasuredSwitches int64
+}
+
+// Effort returns the counts so far.
+func (u *Unwinder) Effort() (effort Effort, err error) {
+	err = errors.Join(u.bpf.RemoteWalks.Get(&effort.RemoteWalks), u.bpf.MeasuredSwitches.Get(&effort.MeasuredSwitches))
+	return effort, err
 }
 
 func (u *Unwinder) iterate() error { return runPass(u.iterator) }

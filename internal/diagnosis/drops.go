@@ -12,6 +12,11 @@ import (
 	"github.com/jvmtap/jvmtap/internal/store/index"
 )
 
+// detailLimits drop a part of a sample, and never its amount.
+var detailLimits = []string{
+	"endpoints_full", "endpoint_series_full", "requests_full", "symbols_full", "span_stacks_full", "times_full", "stacks_full", "waits_full",
+}
+
 // loss is what one limit has dropped.
 type loss struct {
 	own int64
@@ -58,6 +63,9 @@ func (l *loss) describe(limit string) string {
 	when := check.Period(l.when)
 	if l.when.Length() < 1000 {
 		when = "just before " + check.Clock(l.when.To.Time())
+	}
+	if slices.Contains(detailLimits, limit) {
+		return fmt.Sprintf("%s left out some names, times or stacks %s%s, though totals are whole; docs/limits.md explains the limit", limit, when, whose)
 	}
 	return fmt.Sprintf("%s lost %d or more samples or events %s%s, so figures may be too low; docs/limits.md explains the limit", limit, count, when, whose)
 }

@@ -16,7 +16,8 @@ type dropCounts = map[string]int64
 
 // harmlessDrops are only counted, since they make no figure wrong. Waits past their limit are sampled without bias. An
 // event's end is unpaired if its probe was attached meanwhile, or if its begin was lost, which is counted by itself.
-var harmlessDrops = []string{"exact_waits_full", "event_unpaired"}
+// A failure to close or to resend is logged by itself, and loses nothing that is not counted elsewhere.
+var harmlessDrops = []string{"exact_waits_full", "event_unpaired", "close_failed", "resend_failed"}
 
 // losses returns the limits that have lost something, in order.
 func losses(counts dropCounts) []string {

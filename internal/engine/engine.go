@@ -33,7 +33,7 @@ type kernel interface {
 	Collect() ([]unwinder.Count, error)
 	Filling() bool
 	Drops() (map[string]int64, error)
-	RemoteWalks() (int64, error)
+	Effort() (unwinder.Effort, error)
 	Stop() error
 	Close() error
 }

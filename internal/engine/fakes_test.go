@@ -77,7 +77,7 @@ func (k *fakeKernel) EndWaiting()             { close(k.ended) }
 func (*fakeKernel) Resend(unwinder.Key) error { return nil }
 
 func (k *fakeKernel) Drops() (map[string]int64, error) { return nil, nil }
-func (k *fakeKernel) RemoteWalks() (int64, error)      { return 0, nil }
+func (k *fakeKernel) Effort() (unwinder.Effort, error) { return unwinder.Effort{}, nil }
 func (k *fakeKernel) Stop() error                      { return nil }
 
 func (k *fakeKernel) Close() error {

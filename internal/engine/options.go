@@ -3,6 +3,7 @@ package engine
 import (
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/internal/signal"
+	"github.com/jvmtap/jvmtap/unwinder"
 )
 
 // Limits of Options.
@@ -21,8 +22,7 @@ type Stats struct {
 	// Unreadable counts JVMs that were found but could not be observed.
 	Unreadable int64
 	Samples    map[model.ProfileType]int64
-	// RemoteWalks counts the stack walks of sleeping threads. A thread is not walked again until it has run.
-	RemoteWalks int64
+	unwinder.Effort
 	// UnwindFailures counts samples by the reason in their marker frame.
 	UnwindFailures map[string]int64
 	// Dropped counts lost samples and events, by the limit that caused the loss.

@@ -31,8 +31,8 @@ func (s *stats) readKernelDrops(k kernel) {
 	if s.final {
 		return
 	}
-	if walks, err := k.RemoteWalks(); err == nil {
-		s.values.RemoteWalks = walks
+	if effort, err := k.Effort(); err == nil {
+		s.values.Effort = effort
 	}
 	if drops, err := k.Drops(); err == nil {
 		maps.Copy(s.values.Dropped, drops)
@@ -52,7 +52,7 @@ func (e *Engine) Stats() (copied Stats) {
 	e.stats.update(func(s *Stats) {
 		e.stats.readKernelDrops(e.kernel)
 		copied = Stats{
-			JVMs: s.JVMs, Unreadable: s.Unreadable, RemoteWalks: s.RemoteWalks, Samples: maps.Clone(s.Samples),
+			JVMs: s.JVMs, Unreadable: s.Unreadable, Effort: s.Effort, Samples: maps.Clone(s.Samples),
 			UnwindFailures: maps.Clone(s.UnwindFailures), Dropped: maps.Clone(s.Dropped), ShedProbes: maps.Clone(s.ShedProbes),
 		}
 	})

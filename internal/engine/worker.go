@@ -167,7 +167,7 @@ func (w *worker) observe() (exited bool) {
 			w.jvm.enforceBudget()
 		case <-w.budgetDue:
 			// An event is weighed by how its probe is attached when it is handled.
-			w.handleRecords()
+			w.drain()
 			w.jvm.enforceBudget()
 		case <-remapped:
 			started := observed.CPUTime(0)

@@ -57,9 +57,13 @@ func steadyLoad(b *testing.B, address string, perSecond float64) *atomic.Int64 {
 
 // keepAsking takes far less CPU time than an http.Client, which the server would have to share.
 func keepAsking(ctx context.Context, connection net.Conn, request []byte, period time.Duration, answers *atomic.Int64) error {
-	reader, ticker := bufio.NewReader(connection), time.NewTicker(period)
-	defer ticker.Stop()
-	for ; ctx.Err() == nil; <-ticker.C {
+	reader := bufio.NewReader(connection)
+	for next := time.Now(); ctx.Err() == nil; next = next.Add(period) {
+		// It catches up after a short delay, such as a pause.
+		if time.Since(next) > time.Second/2 {
+			next = time.Now()
+		}
+		time.Sleep(time.Until(next))
 		if _, err := connection.Write(request); err != nil {
 			return err
 		}

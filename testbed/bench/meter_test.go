@@ -66,7 +66,7 @@ func startMeter(b *testing.B, binary, config string) meter {
 	require.NoError(b, err)
 	b.Cleanup(func() { require.NoError(b, stats.Close()) })
 	b.ReportMetric(0, "ns/op")
-	return meter{collector.StartBinary(b, installed(b, binary), config), b}
+	return meter{collector.StartBinary(b, installed(b, binary), config, "--set=service.telemetry.logs.sampling.enabled=false"), b}
 }
 
 // installed copies a program, as if it had a host of its own. The kernel frees no page that another process maps, or that is not

@@ -14,6 +14,9 @@ import (
 	"github.com/jvmtap/jvmtap/testbed/jvmtest"
 )
 
+// fixedRate is the requests a second of each server.
+const fixedRate = 1000
+
 // profiler observes a JVM while it calls measure, to which it passes a process of its own, or 0.
 type profiler struct {
 	name   string
@@ -76,7 +79,7 @@ func whileAll(turns []turn, measure func()) {
 // many Tomcats as profilers, and in each round each has another one. So neither the machine's drift nor a JIT's luck favours any.
 // The second turn of nothing checks the method.
 func BenchmarkCPUPerRequest(b *testing.B) {
-	const perSecond, warmUp = 1000, 15 * time.Second
+	const warmUp = 12 * time.Second
 	all := profilers(b)
 	turns, addresses := make([]turn, len(all)), make([]string, len(all))
 	for i := range turns {
@@ -87,19 +90,22 @@ func BenchmarkCPUPerRequest(b *testing.B) {
 		fullLoad(b, addresses[i], warmUp)
 	}
 	for i := range turns {
-		turns[i].answers = steadyLoad(b, addresses[i], perSecond)
+		turns[i].answers = steadyLoad(b, addresses[i], fixedRate)
 	}
 	// costs has the logarithm of the time for a request, by round and server, and order the profiler that it had.
 	var costs [][]float64
 	var orders [][]int
 	var square []int
+	// With these shifts each profiler follows most others, so what one leaves behind is not charged to a single one.
+	williams := []int{0, 1, 5, 2, 4, 3}
+	require.Len(b, williams, len(all))
 	for round := range (*rounds + len(all) - 1) / len(all) * len(all) {
 		if round%len(all) == 0 {
 			square = rand.Perm(len(all))
 		}
 		order := make([]int, len(all))
 		for i := range turns {
-			order[i] = square[(i+round)%len(all)]
+			order[i] = square[(i+williams[round%len(all)])%len(all)]
 			turns[i].profiler = all[order[i]]
 		}
 		whileAll(turns, func() { costs, orders = append(costs, measureRound(b, turns)), append(orders, order) })
@@ -124,7 +130,7 @@ func measureRound(b *testing.B, turns []turn) []float64 {
 	time.Sleep(interval)
 	for i := range turns {
 		cpu, answered := turns[i].read()
-		require.Greater(b, answered, answers[i])
+		require.InEpsilon(b, fixedRate*interval.Seconds(), answered-answers[i], 0.05, "the machine cannot keep up the rate")
 		costs[i] = math.Log(float64(cpu-cpus[i]) / float64(answered-answers[i]))
 	}
 	return costs

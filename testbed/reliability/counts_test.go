@@ -96,6 +96,33 @@ func TestTheDefaultsHaveFewProbeHits(t *testing.T) {
 	assert.Zero(t, hitsOf("alpha", 50), "for thousands of parks")
 }
 
+func TestMostSwitchesTakeTheShortWay(t *testing.T) {
+	jvm := jvmtest.Start(t, jvmtest.Default(t), jvmtest.Obey())
+	r := record.Start(t, shippedOptions(), jvm)
+	jvm.Do("handoff", 0)
+	read := func() (all, measured int64) {
+		threads, err := procfs.AllThreads(jvm.PID)
+		require.NoError(t, err)
+		for _, thread := range threads {
+			status, _ := thread.NewStatus() // A compiler's thread may have ended.
+			all += int64(status.TotalCtxtSwitches())
+		}
+		return all, r.Engine.Stats().MeasuredSwitches
+	}
+	all, measured := read()
+	// Each 5 ms of waiting take the long way, so a stretch in which the threads are starved has more.
+	r.Until("10,000 switches of which under a tenth are measured", func() bool {
+		allNow, measuredNow := read()
+		if allNow-all < 10_000 {
+			return false
+		}
+		share := float64(measuredNow-measured) / float64(allNow-all)
+		all, measured = allNow, measuredNow
+		t.Logf("%.1f%% were measured", 100*share)
+		return share > 0 && share < 0.1
+	})
+}
+
 // counted is what the collector did in some intervals.
 type counted struct{ intervals, samples, reads, allocations float64 }
 

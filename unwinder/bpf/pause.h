@@ -36,6 +36,7 @@ static long send_if_held(u64 index, struct walker *walker) {
     stack->key.labels.tid = read_u32(walker, read_word(walker, stack->thread + list->os_thread) + list->tid);
     read_java_thread(walker);
     send(walker, RECORD_EVENT);
+    walker->jvm->has_held_requests = true;
     return 0;
 }
 

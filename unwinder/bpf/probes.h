@@ -135,6 +135,17 @@ static __always_inline void copy_text(struct walker *walker, const struct site *
         event->text_length = length;
 }
 
+// can_wait reports whether a deferred site's event need not wake Go. Go weighs the events of a probe that it
+// samples as they come, and must name the threads of held requests while they live.
+static __always_inline bool can_wait(struct jvm *jvm, const struct site *site) {
+    if (!site->deferred)
+        return false;
+    if (!jvm->has_held_requests)
+        return !site->attachments;
+    jvm->has_held_requests = false;
+    return false;
+}
+
 // describe_hit counts a hit of any site but an allocation's. It returns whether that makes a record, which it
 // has then started. total is set if that is a sample.
 static __always_inline bool describe_hit(struct walker *walker, struct task_struct *task, struct site *site,
@@ -209,6 +220,6 @@ static __always_inline void handle_site(struct walker *walker, struct task_struc
     }
     if (site->text)
         copy_text(walker, site);
-    walk->event.quiet = site->quiet;
+    walk->event.quiet = site->quiet || can_wait(walker->jvm, site);
     send(walker, RECORD_EVENT);
 }

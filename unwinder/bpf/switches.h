@@ -11,8 +11,9 @@
 
 #define MILLISECOND 1000000
 #define ACCOUNT_SLOTS 2048
-// A thread gets a slot once it has had this many switches, so that thousands of idle ones do not take all.
-#define FREQUENT_SWITCHES 64
+// A thread gets a slot once it has had this many switches while observed, so that thousands of idle ones do
+// not take all.
+#define FREQUENT_SWITCHES 32
 
 // The short way uses only the first cache line.
 struct off_cpu_account {
@@ -32,6 +33,8 @@ struct off_cpu_account {
     nanoseconds_t rested;
     // This samples all the thread's short waits, before anything else is known of them.
     struct countdown short_waits;
+    // This counts the switches for which it could have had a slot.
+    u32 switches;
 };
 
 static struct {
@@ -53,7 +56,7 @@ static __always_inline struct off_cpu_account *account_of(struct task_struct *ta
 static __always_inline void take_slot(struct task_struct *task, struct off_cpu_account *stored) {
     struct off_cpu_account *slot = slot_of_task(task);
     u32 pid = task->pid;
-    if (slot->pid || task->nvcsw + task->nivcsw < FREQUENT_SWITCHES || (task->flags & PF_EXITING) ||
+    if (slot->pid || ++stored->switches < FREQUENT_SWITCHES || (task->flags & PF_EXITING) ||
         __sync_val_compare_and_swap(&slot->pid, 0, pid))
         return;
     stored->pid = pid;

@@ -292,6 +292,8 @@ struct jvm {
     u32 id;
     // faults is how many pages Go has been asked to bring in during fault_window.
     u16 fault_window, faults;
+    // Go has been sent requests that a pause held up, and has not been woken for them.
+    bool has_held_requests;
     // These are for has_room.
     u32 crowded_counts, crowded_bytes;
     // loop_notice_period is the least time between two notices of an allocation loop.
@@ -628,7 +630,7 @@ struct site {
     enum purpose purpose;
     enum site_condition condition;
     u8 argument_count, ledger;
-    bool keyed, emit, stack, text, quiet, in_requests, held_requests, frees;
+    bool keyed, emit, stack, text, quiet, deferred, in_requests, held_requests, frees;
     // Its paths need to know the thread.
     bool needs_thread;
     struct path condition_path, text_address, text_length, arguments[MAX_ARGUMENTS];

@@ -368,7 +368,7 @@ static __always_inline bool measure(struct task_struct *task, struct thread_stat
         return false;
     if (r->slept >= SHORTEST_TIMEOUT && has_rested(task, account, regs)) {
         __sync_fetch_and_add(&account->rested, r->slept);
-        r->slept = state->passed = 0;
+        r->slept = state->passed = state->monitor_time = 0;
     }
     nanoseconds_t off = r->slept + r->queued;
     bool whole = state->passed || state->monitor_time || off >= state->short_below;
@@ -507,6 +507,9 @@ static __always_inline void pace_short_waits(struct waits *waits, struct thread_
     state->short_period = pace->interval > waits->finest ? pace->interval : waits->finest;
 }
 
+// The number of switches that sample_resumed has taken. CPUs may race here.
+u64 measured_switches;
+
 // sample_resumed is the hook, for the switches that count_down leaves. It is kept out of line, since a
 // program with a large stack frame is slower to enter.
 static __noinline int sample_resumed(struct task_struct *task) {
@@ -518,6 +521,7 @@ static __noinline int sample_resumed(struct task_struct *task) {
     }
     if (!state)
         return 0;
+    measured_switches++;
     struct resumption r = {.now = bpf_ktime_get_ns()};
     bool sampled = measure(task, state, account_of(task, &state->account), &r);
     take_slot(task, &state->account);
@@ -624,6 +628,8 @@ static __always_inline void sample_open_wait(struct walker *walker, struct threa
     if (!send_wait(walker)) {
         take_open_wait(task, state, counted + time, -time);
         times->no_room = true;
+        // Nothing is lost, so this takes back the count of the drop.
+        __sync_fetch_and_add(&drops[DROP_RING_FULL], -1);
         return;
     }
     note_sample(walker, state);

@@ -129,7 +129,7 @@ func (p *plan) isSelfContained() bool {
 func (p *plan) add(found hooks.Found, each func(index int) action) {
 	for i, site := range found.Sites {
 		do := each(i)
-		do.Quiet = p.withinPause || p.isSelfContained() && !do.Stack
+		do.Quiet, do.Deferred = p.withinPause, p.isSelfContained() && !do.Stack
 		if do.counted {
 			p.counted = append(p.counted, len(p.sites))
 		}
