@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/cilium/ebpf"
@@ -17,7 +18,8 @@ const drainDelay = 100 * time.Millisecond
 type ring struct {
 	// wake is the ring's descriptor in Go's poller. The reader's own wait would block a thread in a
 	// system call, which keeps the runtime's monitor thread busy.
-	wake *os.File
+	wake    *os.File
+	wakeups atomic.Int64
 
 	mu         sync.Mutex
 	reader     *ringbuf.Reader
@@ -47,7 +49,7 @@ func (r *ring) close() error {
 }
 
 // Wait blocks until it is time to Drain: at once for a record with a new method or thread, and within 100 ms for an
-// event that is not Quiet. Other records do not wake it, and are read by the next Drain. It returns false after EndWaiting.
+// event that is neither Quiet nor Deferred. Other records do not wake it, and are read by the next Drain. It returns false after EndWaiting.
 func (u *Unwinder) Wait() bool {
 	r := u.ring
 	r.mu.Lock()
@@ -66,6 +68,7 @@ func (u *Unwinder) Wait() bool {
 		woken = true
 		return ready
 	})
+	r.wakeups.Add(1)
 	return err == nil || errors.Is(err, os.ErrDeadlineExceeded)
 }
 

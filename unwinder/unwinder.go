@@ -137,11 +137,14 @@ type Effort struct {
 	RemoteWalks int64
 	// MeasuredSwitches counts the context switches of JVMs' threads that could not take the short way through the scheduler's hook.
 	MeasuredSwitches int64
+	// Wakeups counts the returns from Wait.
+	Wakeups int64
 }
 
 // Effort returns the counts so far.
 func (u *Unwinder) Effort() (effort Effort, err error) {
 	err = errors.Join(u.bpf.RemoteWalks.Get(&effort.RemoteWalks), u.bpf.MeasuredSwitches.Get(&effort.MeasuredSwitches))
+	effort.Wakeups = u.ring.wakeups.Load()
 	return effort, err
 }
 

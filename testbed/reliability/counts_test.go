@@ -123,6 +123,21 @@ func TestMostSwitchesTakeTheShortWay(t *testing.T) {
 	})
 }
 
+func TestPausesDoNotWakeTheCollector(t *testing.T) {
+	const rounds = 6
+	jvm := jvmtest.Start(t, jvmtest.Default(t), jvmtest.Obey("-Xint", "-XX:+UseSerialGC", "-Xmn8m"))
+	r := record.Start(t, engine.Options{
+		Spans: true, Events: map[model.EventName]model.EventOptions{model.GC: {}, model.Safepoint: {}, model.VMOperation: {}},
+	}, jvm)
+	before := r.Engine.Stats().Wakeups
+	for range rounds {
+		collections := tally(r.Reports(jvm.PID))["jvm.gc"]
+		jvm.Do("allocate", 8)
+		r.Until("the collection's span", func() bool { return tally(r.Reports(jvm.PID))["jvm.gc"] > collections })
+	}
+	assert.Less(t, r.Engine.Stats().Wakeups-before, int64(rounds/2))
+}
+
 // counted is what the collector did in some intervals.
 type counted struct{ intervals, samples, reads, allocations float64 }
 

@@ -141,7 +141,7 @@ static __always_inline bool can_wait(struct jvm *jvm, const struct site *site) {
     if (!site->deferred)
         return false;
     if (!jvm->has_held_requests)
-        return !site->attachments;
+        return site->attachments == 1;
     jvm->has_held_requests = false;
     return false;
 }

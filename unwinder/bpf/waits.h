@@ -470,6 +470,13 @@ static __noinline bool weigh_wait(struct walker *walker, struct thread_state *st
     return wait->slept_weight || wait->queued_weight;
 }
 
+// queue_price returns the frames to charge for a walk of a thread in the run queue. In a JVM with very many
+// short waits, the short ones there are mostly threads taking turns, and their stacks say little.
+static __always_inline u32 queue_price(const struct waits *waits, const struct wait_record *wait, u32 depth) {
+    bool taking_turns = wait->queued < LONG_WAIT && waits->short_waits.interval > 2 * waits->finest;
+    return taking_turns ? 3 * (WALK_OVERHEAD + depth) - WALK_OVERHEAD : depth;
+}
+
 // finish_wait sends a wait whose stack has been walked, and charges the walk.
 static __noinline int finish_wait(struct walker *walker, struct thread_state *state) {
     struct walk *walk = walker->walk;
@@ -481,7 +488,8 @@ static __noinline int finish_wait(struct walker *walker, struct thread_state *st
         note_walk(&waits->thinning[walk->resumption.class == MONITOR_WAITS], walk->stack.depth,
                   wait->slept_weight);
     if (!wait->exact && wait->queued_weight)
-        note_walk(&waits->thinning[QUEUE_WAITS], walk->stack.depth, wait->queued_weight);
+        note_walk(&waits->thinning[QUEUE_WAITS], queue_price(waits, wait, walk->stack.depth),
+                  wait->queued_weight);
     if (send_wait(walker))
         note_sample(walker, state);
     else
