@@ -780,7 +780,8 @@ type bpfThreadState struct {
 		Witness      uint64
 		Call         uint64
 		WitnessValue uint32
-		_            [4]byte
+		BetweenTasks bool
+		_            [3]byte
 	}
 	IdleTime    uint64
 	IdleChecked uint64

@@ -130,13 +130,13 @@ func (s *WaitSampler) Resend() error {
 }
 
 // MarkIdle declares that waits like this one, in this stack, are waits for work. After a thread's first such Record, its
-// further sleeps there are only summed.
-func (s *WaitSampler) MarkIdle(stack StackHash, like *Wait) error {
+// further sleeps there are only summed. A long one is first checked for a span, unless the stack is a pool's own between two tasks.
+func (s *WaitSampler) MarkIdle(stack StackHash, like *Wait, betweenTasks bool) error {
 	key := stack + StackHash(like.Kind)<<1 // idle_key in waits.h
 	if like.LocalPort != 0 {
 		key++
 	}
-	return s.target.unwinder.bpf.IdleStacks.Put(key, true)
+	return s.target.unwinder.bpf.IdleStacks.Put(key, betweenTasks)
 }
 
 // keepWaitState copies what the kernel has learnt of the JVM's waits, which shares an entry with the settings.

@@ -79,7 +79,7 @@ func whileAll(turns []turn, measure func()) {
 // many Tomcats as profilers, and in each round each has another one. So neither the machine's drift nor a JIT's luck favours any.
 // The second turn of nothing checks the method.
 func BenchmarkCPUPerRequest(b *testing.B) {
-	const warmUp = 12 * time.Second
+	const warmUp, settle = 10 * time.Second, 4 * time.Second
 	all := profilers(b)
 	turns, addresses := make([]turn, len(all)), make([]string, len(all))
 	for i := range turns {
@@ -108,7 +108,13 @@ func BenchmarkCPUPerRequest(b *testing.B) {
 			order[i] = square[(i+williams[round%len(all)])%len(all)]
 			turns[i].profiler = all[order[i]]
 		}
-		whileAll(turns, func() { costs, orders = append(costs, measureRound(b, turns)), append(orders, order) })
+		whileAll(turns, func() {
+			// JFR instruments some classes as it starts and stops. At the fixed rate, compiling them again would take all the round.
+			for _, address := range addresses {
+				fullLoad(b, address, settle)
+			}
+			costs, orders = append(costs, measureRound(b, turns)), append(orders, order)
+		})
 	}
 	b.ReportMetric(0, "ns/op")
 	means, margin := latinSquare(costs, orders)
@@ -120,9 +126,9 @@ func BenchmarkCPUPerRequest(b *testing.B) {
 	}
 }
 
-// measureRound takes one of the collector's intervals, after its first.
+// measureRound takes as long as one of the collector's intervals.
 func measureRound(b *testing.B, turns []turn) []float64 {
-	time.Sleep(interval + time.Second)
+	time.Sleep(3 * time.Second)
 	costs, cpus, answers := make([]float64, len(turns)), make([]time.Duration, len(turns)), make([]int64, len(turns))
 	for i := range turns {
 		cpus[i], answers[i] = turns[i].read()

@@ -130,6 +130,8 @@ struct idle_place {
     address_t sp, witness;
     u64 call;
     u32 witness_value;
+    // It is a pool's own wait for its next task, which is in no request.
+    bool between_tasks;
 };
 
 // A resumption is what the hook knows of a wait before it walks anything.

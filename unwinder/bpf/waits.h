@@ -32,7 +32,8 @@
 #define STATUS_SLEEPING 0x40
 #define STATUS_PARKED 0x200
 
-// Go adds the stacks in which a thread waits for work. The key is an idle_key.
+// Go adds the stacks in which a thread waits for work. The key is an idle_key, and the value is
+// idle_place.between_tasks.
 struct {
     __uint(type, BPF_MAP_TYPE_LRU_HASH);
     __uint(max_entries, 4096);
@@ -264,12 +265,15 @@ static __noinline int note_sample(struct walker *walker, struct thread_state *st
     struct walk *walk = walker->walk;
     state->thread = walk->stack.java_thread ? walk->stack.thread : 0;
     stack_id_t key = idle_key(walk);
-    if (walk->wait.slept && walk->wait.settled && !walk->wait.held[0] &&
-        !in_request(&walk->stack.key.labels) && walk->wait.kind != WAIT_STOPPED &&
-        bpf_map_lookup_elem(&idle_stacks, &key))
+    bool may_be_idle = walk->wait.slept && walk->wait.settled && !walk->wait.held[0] &&
+                       !in_request(&walk->stack.key.labels) && walk->wait.kind != WAIT_STOPPED;
+    const bool *between_tasks = may_be_idle ? bpf_map_lookup_elem(&idle_stacks, &key) : NULL;
+    if (between_tasks) {
         state->idle = walk->sleeps_at, state->idle_passes = IDLE_PASSES;
-    else if (walk->wait.slept && state->idle.sp == walk->sleeps_at.sp)
+        state->idle.between_tasks = *between_tasks;
+    } else if (walk->wait.slept && state->idle.sp == walk->sleeps_at.sp) {
         state->idle.sp = 0;
+    }
     return 0;
 }
 
@@ -414,8 +418,8 @@ static __always_inline void classify(struct task_struct *task, struct jvm *jvm, 
         r->seems_idle = value == state->idle.witness_value;
     }
     // Its span may differ each time, but at one place it holds the same locks.
-    bool needs_check =
-        (r->whole >= LONG_WAIT && is_traced(jvm)) || (may_hold_up && r->now - state->idle_checked > SECOND);
+    bool needs_check = (r->whole >= LONG_WAIT && is_traced(jvm) && !state->idle.between_tasks) ||
+                       (may_hold_up && r->now - state->idle_checked > SECOND);
     if (r->seems_idle && !needs_check) {
         count_as_idle(state, r);
         return;

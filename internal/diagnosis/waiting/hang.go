@@ -2,10 +2,12 @@ package waiting
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 
 	"github.com/jvmtap/jvmtap/internal/diagnosis/check"
+	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/internal/store/index"
 )
 
@@ -73,7 +75,24 @@ func partsOf(s *check.Sample) (parts []wholeWait) {
 		}
 		parts = append(parts, wholeWait{when, weight, s.Count == 0 || i > 0 && i == len(s.Times)-1 && s.Interval.To-when.To < seam})
 	}
+	if s.Wait.Cause == model.CauseLock {
+		markRetries(parts, len(parts)-int(math.Round(s.Count)))
+	}
 	return parts
+}
+
+// retryTimes are the sleeps after which, up to JDK 23, one of a monitor's waiters tries again. The first, of 1 ms, is seldom sampled.
+var retryTimes = []index.Millis{8, 64, 512, 1000}
+
+// markRetries marks the parts that ended only for such a try, which are at most as many as were not counted.
+func markRetries(parts []wholeWait, uncounted int) {
+	const slack index.Millis = 2
+	for i := 0; i+1 < len(parts) && uncounted > 0; i++ {
+		timedOut := slices.ContainsFunc(retryTimes, func(retry index.Millis) bool { return retry <= parts[i].Length() && parts[i].Length() <= retry+slack })
+		if timedOut && parts[i+1].From-parts[i].To <= slack {
+			parts[i].goesOn, uncounted = true, uncounted-1
+		}
+	}
 }
 
 // wholeWaits joins the parts of one thread's waits.

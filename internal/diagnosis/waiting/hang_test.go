@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/jvmtap/jvmtap/internal/diagnosis/check"
+	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/internal/query"
 	"github.com/jvmtap/jvmtap/internal/store/index"
 )
@@ -28,4 +29,16 @@ func TestAHangAmongSampledWaitsKeepsItsLength(t *testing.T) {
 func TestStaggeredHangsAreCountedAtTheirFullestMoment(t *testing.T) {
 	all := hangs{{when: index.Range{To: 30_000}}, {when: index.Range{From: 31_000, To: 60_000}}, {when: index.Range{From: 40_000, To: 60_000}}}
 	assert.Equal(t, all[1:], all.together())
+}
+
+// Up to JDK 23, a wait of 30 ms for a monitor is stored as one of 8 ms and the rest, and counted once.
+func TestAMonitorsWaitIsWholeDespiteItsRetries(t *testing.T) {
+	waits := &check.Sample{Sample: query.Sample{Count: 10, Interval: index.Range{To: 10_000}, Wait: model.WaitLabels{Cause: model.CauseLock}}}
+	for at := index.Millis(0); at < 310; at += 31 {
+		waits.Times = append(waits.Times, index.Range{From: at, To: at + 8}, index.Range{From: at + 8, To: at + 30})
+	}
+	assert.Equal(t, 30*time.Millisecond, typicalWait(check.Samples{waits}))
+
+	waits.Count = 20
+	assert.Equal(t, 22*time.Millisecond, typicalWait(check.Samples{waits}), "each was a wait of its own")
 }

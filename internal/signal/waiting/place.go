@@ -22,6 +22,8 @@ type place struct {
 	cause model.WaitCause
 	// idleness holds unless the thread is in a span or holds a contended lock.
 	idleness idleness
+	// betweenTasks says that a known pool waits here for its next task.
+	betweenTasks bool
 	// poller says that the thread is one of the virtual threads in which the JDK polls sockets.
 	poller bool
 
@@ -104,6 +106,7 @@ func newPlace(kind unwinder.WaitKind, accepted bool, stack model.Stack) *place {
 	at.cause = at.causeOf(methods)
 	at.poller = slices.Contains(methods, subPollerLoop)
 	at.idleness = at.idlenessOf(methods, accepted)
+	at.betweenTasks = at.idleness == knownIdle && innermostRole(methods) == fetchesWork
 	return at
 }
 

@@ -204,7 +204,7 @@ func (s *source) markIdle(stack unwinder.StackHash, w *wait) {
 		return
 	}
 	w.marked = time.Now()
-	_ = s.sampler.MarkIdle(stack, &w.Wait) // Without that, the stack is only sampled like any other.
+	_ = s.sampler.MarkIdle(stack, &w.Wait, w.betweenTasks) // Without that, the stack is only sampled like any other.
 }
 
 func (s *source) keep(w *wait) {
