@@ -138,11 +138,17 @@ func (h *history) finish() {
 	for i := 1; i < len(h.times); i++ {
 		steps = append(steps, h.times[i]-h.times[i-1])
 	}
-	slices.Sort(steps)
-	h.longestStep = lookBack
-	if len(steps) > 0 {
-		h.longestStep = min(gapSteps*steps[(len(steps)-1)/2], metricsMargin)
+	h.longestStep = longestStep(steps)
+}
+
+// longestStep returns the most time between two readings that is no gap. The last step says nothing of the usual one, since a
+// collector reads once more as it stops.
+func longestStep(steps []index.Millis) index.Millis {
+	if len(steps) < 2 {
+		return min(max(gapSteps*cmp.Or(steps...), lookBack), metricsMargin)
 	}
+	usual := slices.Sorted(slices.Values(steps[:len(steps)-1]))
+	return min(gapSteps*usual[(len(usual)-1)/2], metricsMargin)
 }
 
 // rows returns the readings that stand for the range: those in it, or else the one just before it.

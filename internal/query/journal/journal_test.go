@@ -237,3 +237,15 @@ func TestTheLongestPausesAndSpansAreKeptWhole(t *testing.T) {
 	require.Len(t, spans, 1)
 	assert.Equal(t, "Slow", spans[0].Attribute("jvm.class.name").Text)
 }
+
+func TestTheReadingAtAStopMakesNoGapOfTheOthers(t *testing.T) {
+	for _, readings := range [][]time.Duration{{10, 11}, {10, 20, 21}} {
+		f := newFixture(t)
+		for _, second := range readings {
+			f.read(second, model.Point{Name: "jvm.probed", Counter: true, Since: start, Value: 2 * float64(second)})
+		}
+		all := f.series(seconds(3, 11), "jvm.probed")
+		require.Len(t, all, 1, readings)
+		assert.InDelta(t, 16, all[0].Increase, 1e-6, readings)
+	}
+}
