@@ -121,6 +121,32 @@ func TestAThreadLeakNamesWhoStartsTheThreads(t *testing.T) {
 	})
 }
 
+func TestALeakThatIsAlreadyLargeSoonNamesItsStarter(t *testing.T) {
+	const source = `public class Leak {
+    static void job() { java.util.concurrent.Executors.newScheduledThreadPool(1).execute(() -> {}); }
+    public static void main(String[] args) throws Exception {
+        for (int i = 0; i < 1500; i++) job();
+        System.out.println("ready");
+        System.in.read();
+        for (int i = 0; i < 30; i++) job();
+    }
+}`
+	jvm := jvmtest.Start(t, jvmtest.Default(t), jvmtest.Program{Main: "Leak", Source: source, Flags: []string{"-Xss256k"}})
+	r := record.Start(t, engine.Options{Logs: true, Events: map[model.EventName]model.EventOptions{model.ThreadLeak: {Stack: true}}}, jvm)
+	logged := func(key string) func() bool {
+		return func() bool {
+			return slices.ContainsFunc(r.Reports(jvm.PID), func(report model.Report) bool {
+				return slices.ContainsFunc(report.Logs, func(log model.Log) bool {
+					return log.Name == model.ThreadLeakLog && slices.ContainsFunc(log.Attributes, func(a model.Attribute) bool { return a.Key == key })
+				})
+			})
+		}
+	}
+	r.Until("the leak", logged("jvm.thread.leak.count"))
+	jvm.Send("")
+	r.Until("its starter, after it has grown by only 2%", logged("code.stacktrace"))
+}
+
 func TestOrdinaryThingsAreNoTrouble(t *testing.T) {
 	eachIfFull(t, func(t *testing.T, jdk jvmtest.JDK) {
 		s := observe(t, jdk, "Troubles", "ordinary", "-XX:+UseG1GC", "-XX:G1HeapRegionSize=1m")

@@ -70,6 +70,12 @@ func (s *starts) started(record *unwinder.Record) {
 	s.byID.Put(int64(record.Event.Arguments[0]), starter{s.jvm.Names.Thread(record), stack})
 }
 
+// sawSeveral reports whether enough starts have been seen for some to be of a leak that goes on.
+func (s *starts) sawSeveral() bool {
+	const several = 10
+	return s.watching && s.byID.Len() >= several
+}
+
 // addStarter adds the stack that has started the most of a group's threads, if any of their starts was seen.
 func (s *starts) addStarter(log *model.Log, g group) {
 	if !s.watching {

@@ -47,6 +47,8 @@ type source struct {
 	starts   starts
 	work     signal.OccasionalWork
 	nextLook time.Time
+	// extraLooks are for a leak that was logged before the probe was attached. A large one would take long to be due again.
+	extraLooks int
 	// log is the newest record that is not yet reported.
 	log     *model.Log
 	stopped bool
@@ -69,7 +71,11 @@ func (s *source) Woken() {
 	}
 	s.nextLook = now.Add(lookInterval)
 	count, err := liveThreads(s.jvm.VM)
-	if err == nil && s.trend.due(count, now) {
+	if err == nil && s.extraLooks > 0 && s.starts.sawSeveral() {
+		// The first look at thousands of threads may have used up the allowance.
+		s.extraLooks--
+		s.examine(count, now)
+	} else if err == nil && s.trend.due(count, now) {
 		s.work.Try(func() { s.examine(count, now) })
 	}
 	s.starts.watch(s.logs && s.trend.active(now))
@@ -83,6 +89,11 @@ func (s *source) examine(count int, now time.Time) {
 	if s.trend.note(suspect, count, now) {
 		s.log = new(describe(now, suspect, &s.trend))
 		s.starts.addStarter(s.log, suspect)
+	}
+	const tries = 3
+	s.extraLooks = 0
+	if s.trend.leaks && !s.starts.watching {
+		s.extraLooks = tries
 	}
 }
 
