@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 
 	"github.com/google/pprof/profile"
@@ -217,7 +218,11 @@ func (f File) seemsWhole() bool {
 	if !onDisk {
 		return true
 	}
-	end := make([]byte, len(emptyBlock+shortBlock))
-	_, err = file.ReadAt(end, f.Size()-trailerBytes-int64(len(end)))
-	return err == nil && (string(end) == emptyBlock+shortBlock || bytes.HasSuffix(end, []byte(emptyBlock)))
+	end := make([]byte, len(emptyBlock+shortBlock)+trailerBytes)
+	if _, err = file.ReadAt(end, f.Size()-int64(len(end))); err != nil {
+		return false
+	}
+	// A file with the shorter block that lacks its last two bytes ends almost as one without that block does.
+	withoutShort, hasShort := string(end[len(shortBlock):]), strings.HasPrefix(string(end), emptyBlock+shortBlock)
+	return hasShort || strings.HasPrefix(withoutShort, emptyBlock) && !strings.HasPrefix(withoutShort, emptyBlock+shortBlock)
 }
