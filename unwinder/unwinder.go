@@ -70,6 +70,8 @@ type Unwinder struct {
 	tables    tableSlots
 	lastID    atomic.Uint32
 
+	// passes has an element for each WaitSampler.Pass that is running.
+	passes chan struct{}
 	// memo is held while a program walks unmounted threads, since those share a cache.
 	memo       sync.Mutex
 	dumping    sync.Mutex
@@ -79,7 +81,7 @@ type Unwinder struct {
 
 // Load loads the programs and starts the timers. Nothing is sampled until a JVM is watched.
 func Load(options Options) (*Unwinder, error) {
-	u := &Unwinder{}
+	u := &Unwinder{passes: make(chan struct{}, maxPasses)}
 	if err := u.load(options); err != nil {
 		return nil, errors.Join(inspectHost().explain(err), u.Close())
 	}

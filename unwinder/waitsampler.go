@@ -110,6 +110,7 @@ func (t *Target) NewWaitSampler(options WaitOptions) (*WaitSampler, error) {
 // sent before, so call Drain before using the times. more is set if some did not fit, and need another Pass after that
 // Drain.
 func (s *WaitSampler) Pass() (times []ThreadTimes, more bool, err error) {
+	defer s.target.unwinder.admitPass()()
 	raw, err := readPass(s.iterator)
 	if len(raw) == 0 {
 		return nil, false, err
@@ -121,6 +122,21 @@ func (s *WaitSampler) Pass() (times []ThreadTimes, more bool, err error) {
 		more = more || thread.NoRoom
 	}
 	return times, more, err
+}
+
+// maxPasses is how many JVMs' passes run at once. A pass that is preempted keeps its place for a walk, and all JVMs' intervals end
+// together, so more would leave none of the spare places for samples.
+const maxPasses = 3
+
+// admitPass waits for a pass's turn, and returns the function that ends it. It does not wait long, since a pass can hang on a JVM's memory.
+func (u *Unwinder) admitPass() (end func()) {
+	const patience = 200 * time.Millisecond
+	select {
+	case u.passes <- struct{}{}:
+		return func() { <-u.passes }
+	case <-time.After(patience):
+		return func() {}
+	}
 }
 
 // Resend has the next Pass send a Record for every thread that is asleep.
