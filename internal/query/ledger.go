@@ -200,7 +200,7 @@ func (m match) within(extent index.Range, profileType model.ProfileType, period 
 // addObserved gives each cost of one profile the number of requests in the time for which that was observed.
 func (l *ledger) addObserved(profileType model.ProfileType, s Summary) {
 	l.thinned, l.estimated = l.thinned || s.Thinned, l.estimated || len(s.Estimated) > 0
-	l.guessed = l.guessed || s.EndpointsGuessed()
+	l.guessed = l.guessed || s.Marked(model.EndpointGuessedKey)
 	l.damage.Files, l.damage.Reason = l.damage.Files+s.Damage.Files, cmp.Or(l.damage.Reason, s.Damage.Reason)
 	for version, v := range l.versions {
 		for _, when := range s.Versions[version] {

@@ -54,10 +54,8 @@ type Summary struct {
 	Damage   Damage `json:"damage"`
 }
 
-// EndpointsGuessed reports whether some of the samples that were read have the endpoint of their trace.
-func (s *Summary) EndpointsGuessed() bool {
-	return slices.Contains(s.Notes, model.EndpointGuessedKey+"=true")
-}
+// Marked reports whether a boolean attribute was true in any of the intervals that were read.
+func (s *Summary) Marked(key string) bool { return slices.Contains(s.Notes, key+"=true") }
 
 // Label holds what distinguishes samples that have the same stack.
 type Label struct {

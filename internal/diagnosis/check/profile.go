@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/jvmtap/jvmtap/internal/bounded"
@@ -51,9 +50,6 @@ type Profile struct {
 
 // Length returns the time for which the profile was taken.
 func (p *Profile) Length() time.Duration { return Duration(p.Observed.Length()) }
-
-// Marked reports whether a boolean attribute was true in any of the profile's intervals.
-func (p *Profile) Marked(key string) bool { return slices.Contains(p.Notes, key+"=true") }
 
 // MarkUnverified says in a finding about the sites of allocation that their shares could not be checked, if that is so.
 func (p *Profile) MarkUnverified(finding *Finding) {

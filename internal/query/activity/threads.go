@@ -180,7 +180,7 @@ func (b *builder) read(ctx context.Context, r *query.Reader, q query.Query) erro
 
 func (b *builder) observe(q query.Query, summary query.Summary) {
 	b.Pools, b.Endpoints = append(b.Pools, summary.Pools...), append(b.Endpoints, summary.Endpoints...)
-	b.EndpointsGuessed = b.EndpointsGuessed || summary.EndpointsGuessed()
+	b.EndpointsGuessed = b.EndpointsGuessed || summary.Marked(model.EndpointGuessedKey)
 	b.Damage.Files, b.Damage.Reason = b.Damage.Files+summary.Damage.Files, cmp.Or(b.Damage.Reason, summary.Damage.Reason)
 	if len(summary.Observed) == 0 {
 		return
