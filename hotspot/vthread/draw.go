@@ -94,6 +94,8 @@ type drawing struct {
 	drawn   []Drawn
 	seen    map[int64]bool
 	sockets sockets
+	// vacant is what the sweep's window holds now.
+	vacant []uint64
 }
 
 // Draw reads about count virtual threads at random, and those that are asked for and still exist. Its cost does not
@@ -128,6 +130,7 @@ func (v *Reader) Draw(count int, asked []Handle) ([]Drawn, error) {
 	case !l.epoch.Lasts(v.objects.Epoch()):
 		return nil, oops.ErrMoved
 	}
+	v.sweep.advance(d.vacant)
 	return d.drawn, l.Gap
 }
 

@@ -1,12 +1,14 @@
 package vthread_test
 
 import (
+	"io"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/jvmtap/jvmtap/hotspot"
 	"github.com/jvmtap/jvmtap/hotspot/internal/hotspottest"
 	"github.com/jvmtap/jvmtap/hotspot/vthread"
 	"github.com/jvmtap/jvmtap/testbed/jvmtest"
@@ -52,9 +54,28 @@ func TestDrawsAddUpToTheThreadsOfEveryContainer(t *testing.T) {
 	}
 }
 
+// failingMemory is a JVM's memory whose reads can be made to fail, as they do when a GC moves what is being read.
+type failingMemory struct {
+	io.ReaderAt
+	// afterWindow makes all reads fail once a window of bins has been read.
+	afterWindow, failing bool
+}
+
+func (m *failingMemory) ReadAt(p []byte, at int64) (int, error) {
+	const smallestWindow = 64 << 10
+	if m.failing {
+		return 0, io.ErrUnexpectedEOF
+	}
+	m.failing = m.afterWindow && len(p) >= smallestWindow
+	return m.ReaderAt.ReadAt(p, at)
+}
+
 func TestNewThreadsAreFoundInACrowdAndAgainAfterAGC(t *testing.T) {
 	jvm := jvmtest.Start(t, jvmtest.Version(t, 25), jvmtest.Program{Main: "Waiters", Args: []string{"crowd", "30000"}, Flags: []string{"-Xmx256m", "-XX:+UseZGC"}})
-	threads := hotspottest.Open(t, jvm).NewVirtualThreads()
+	memory := &failingMemory{ReaderAt: jvm.Memory()}
+	vm, err := hotspot.Open(memory, hotspottest.Symbols(jvm.LibJVMSymbols()))
+	require.NoError(t, err)
+	threads := vm.NewVirtualThreads()
 	// That is one round of the table's 65,536 bins.
 	const round = 4
 	for range round {
@@ -65,6 +86,13 @@ func TestNewThreadsAreFoundInACrowdAndAgainAfterAGC(t *testing.T) {
 	var handles []vthread.Handle
 	var ids []int64
 	for range 3 * round {
+		// What a failed draw has found is still new to the next one.
+		for range round {
+			memory.afterWindow, memory.failing = true, false
+			_, err = threads.Draw(perDraw, nil)
+			require.Error(t, err)
+		}
+		memory.afterWindow, memory.failing = false, false
 		for _, thread := range draw(t, threads, perDraw, nil) {
 			if thread.OneIn == 1 && thread.Crowded {
 				handles, ids = append(handles, thread.Handle), append(ids, thread.ID)

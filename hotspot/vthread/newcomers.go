@@ -37,8 +37,9 @@ func (d *drawing) askForNewcomers(containers []container) {
 		*s = sweep{container: crowd.id, length: bins.length, vacant: make([]uint64, bins.length/64+1)}
 	}
 	end, found := min(s.next+maxWindow, s.length), 0
+	d.vacant = slices.Clone(s.vacant[s.next/64 : (end+63)/64])
 	for index, occupied := range d.occupied(d.r, bins, s.next, end) {
-		word, bit := &s.vacant[index/64], uint64(1)<<(index%64)
+		word, bit := &d.vacant[(index-s.next)/64], uint64(1)<<(index%64)
 		if !occupied {
 			*word |= bit
 			continue
@@ -54,5 +55,14 @@ func (d *drawing) askForNewcomers(containers []container) {
 		}
 		*word &^= bit
 	}
-	s.next = end % s.length
+}
+
+// advance keeps the vacant bins of the window that a Draw has read, if any, and moves on to the next window. A Draw that
+// fails must not call it: the threads that it found would never be new again.
+func (s *sweep) advance(vacant []uint64) {
+	if vacant == nil {
+		return
+	}
+	copy(s.vacant[s.next/64:], vacant)
+	s.next = min(s.next+maxWindow, s.length) % s.length
 }
