@@ -181,6 +181,14 @@ func TestFindings(t *testing.T) {
 
 		"a leak outside the heap":     {[]symptom{growing(model.MallocPart, steadily)}, "NATIVE_GROWTH", `malloc 29M`},
 		"a cache that is filled once": {[]symptom{growing(model.MallocPart, atOnce)}, "native_growth", `may have stopped`},
+		"a leak whose breakdowns became rare": {
+			[]symptom{growing(model.MallocPart, steadily), func(s int, r *model.Report) {
+				if s > 5 && s < reports {
+					r.Metrics.Resident = nil
+				}
+			}},
+			"NATIVE_GROWTH", `malloc 29M`,
+		},
 		"growth while the JIT warms up": {
 			[]symptom{growing(model.MallocPart, steadily), func(s int, r *model.Report) { r.Metrics.JIT.Time = time.Duration(s) * time.Second }},
 			"native_growth", `the JIT compiled`,

@@ -20,8 +20,9 @@ const (
 	growthBytes, growthShare, growthPerSecond = 16 << 20, 0.02, 256 << 10
 	slowBytes, slowShare                      = 128 << 20, 0.2
 	growthNoteLevel                           = 0.5
-	// steadyShare is how much of the growth each half of the time must have. A cache that is filled once is no leak.
-	steadyShare = 0.25
+	// steadyShare is how much of the mean rate of growth there must be both before and after the breakdown nearest the middle. A cache
+	// that is filled once is no leak. Each of those times must be leastSide of the whole.
+	steadyShare, leastSide = 0.5, 0.1
 	// warmingShare is the share of the time from which the JIT's work may explain the growth.
 	warmingShare = 0.25
 	// shortestPart is the least time at the end of a long range that is judged by itself.
@@ -110,6 +111,13 @@ func judgeNativeGrowth(ctx context.Context, s *check.Subject) (*check.Finding, e
 	return whole, err
 }
 
+func (r resident) growsSteadily(during index.Range, grown float64) bool {
+	middle := r.nearest(during.From + during.Length()/2)
+	before := float64(middle-during.From) / float64(during.Length())
+	early := (r.at(middle).sum(nativeParts) - r.at(during.From).sum(nativeParts)) / grown
+	return min(before, 1-before) >= leastSide && early >= steadyShare*before && 1-early >= steadyShare*(1-before)
+}
+
 // growth judges a part of the range.
 func (r resident) growth(ctx context.Context, s *check.Subject, during index.Range) (*check.Finding, error) {
 	first, last, length := r.at(during.From), r.at(during.To), check.Duration(during.Length())
@@ -130,7 +138,7 @@ func (r resident) growth(ctx context.Context, s *check.Subject, during index.Ran
 	}
 	compiling, err := s.During(during).Metric(ctx, "jvm.compilation.time")
 	var excuse string
-	if early := (r.at(r.nearest(during.From+during.Length()/2)).sum(nativeParts) - first.sum(nativeParts)) / grown; early < steadyShare || early > 1-steadyShare {
+	if !r.growsSteadily(during, grown) {
 		excuse = "it was not seen to grow steadily, so it may have stopped"
 	} else if 2*rises[model.StacksPart] > grown && grown < slowBytes {
 		excuse = "a pool that grows to its size does that too; a leak of threads has a finding of its own"

@@ -8,6 +8,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/jvmtap/jvmtap/internal/bounded"
 	"github.com/jvmtap/jvmtap/internal/cputime"
 	"github.com/jvmtap/jvmtap/internal/jvm/discovery"
 	"github.com/jvmtap/jvmtap/internal/jvm/observed"
@@ -34,17 +35,19 @@ const (
 	// A breakdown is reused, up to its lifetime, while the resident size changes by less than 1/steadyParts.
 	steadyParts = 100
 	lifetime    = 5 * time.Minute
-	// After a breakdown, wait backoffFactor times its cost. That limits one JVM's breakdowns to 0.2% of a core.
-	backoffFactor = 500
+	// After a breakdown, wait backoffFactor times its cost. That limits one JVM's breakdowns to 0.2% of a core. The credit is
+	// exempt, so that a short report has enough of them to see whether a large JVM grows steadily.
+	backoffFactor, credit = 500, 250 * time.Millisecond
 )
 
 type source struct {
 	jvm    *observed.JVM
 	reader *Reader
 	last   *model.ResidentMemory
-	// taken is when the pages were last counted, and nextAllowed is the earliest time to count them again.
-	taken, nextAllowed time.Time
-	told, toldMissing  bool
+	// taken is when the pages were last counted.
+	taken             time.Time
+	debt              bounded.Debt
+	told, toldMissing bool
 	// stopped is when observation of the JVM ended. killed is set if the kernel's OOM killer ended it.
 	stopped time.Time
 	killed  bool
@@ -58,7 +61,7 @@ func start(options *signal.Options, jvm *observed.JVM) signal.Source {
 	// Take a breakdown now, in case the JVM is killed before its first report. That report takes a new one, since a
 	// starting JVM grows.
 	s.take()
-	s.nextAllowed = time.Time{}
+	s.debt = bounded.Debt{}
 	return s
 }
 
@@ -69,7 +72,7 @@ func (s *source) Report(report *model.Report, _ bool) {
 	if !s.stopped.IsZero() {
 		return
 	}
-	if current := s.repeat() || time.Now().After(s.nextAllowed) && s.take(); current && report.Metrics != nil {
+	if current := s.repeat() || s.debt.Owed(time.Now()) <= backoffFactor*credit && s.take(); current && report.Metrics != nil {
 		report.Metrics.Resident = s.last
 	}
 }
@@ -99,7 +102,7 @@ func (s *source) take() bool {
 	var resident *model.ResidentMemory
 	var err error
 	cost := cputime.Of(func() { resident, err = s.reader.Read() })
-	s.nextAllowed = time.Now().Add(backoffFactor * cost)
+	s.debt.Add(time.Now(), backoffFactor*cost)
 	switch {
 	case err == nil:
 		if !s.toldMissing && !s.reader.Provisional() && len(resident.Missing) > 0 {
