@@ -13,6 +13,7 @@ import (
 
 	"github.com/jvmtap/jvmtap/internal/format/otlp/decode"
 	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/store/empty"
 )
 
 // maxReportedErrors keeps the error of a request with many bad profiles readable.
@@ -22,19 +23,40 @@ const maxReportedErrors = 5
 func (e *fileExporter) exportProfiles(_ context.Context, profiles pprofile.Profiles) error {
 	defer e.folder.checkSize()
 	var errs []error
+	note := func(err error) {
+		// A full disk must give the same message however many profiles it refuses, or the receiver logs it again.
+		if len(errs) < maxReportedErrors && !slices.ContainsFunc(errs, func(known error) bool { return known.Error() == err.Error() }) {
+			errs = append(errs, err)
+		}
+	}
+	noteWrite := func(err error) {
+		note(fmt.Errorf("writing a profile to %q: %w; check its free space and permissions", e.folder.path, err))
+	}
+	// A retry by the sender would write again what has been written.
 	retryable := true
+	var encoder empty.Encoder
+	var empties []empty.Entry
 	for p, err := range decode.Profiles(profiles) {
 		if err != nil {
 			retryable = false
-		} else if _, err = e.folder.dir.Write(p); err != nil {
-			err = fmt.Errorf("writing a profile to %q: %w; check its free space and permissions", e.folder.path, err)
-		} else {
-			retryable = false // A retry by the sender would write this profile twice.
-			e.folder.requests.AddProfile(p, time.Now())
+			note(err)
+			continue
 		}
-		// A full disk must give the same message however many profiles it refuses, or the receiver logs it again.
-		if err != nil && len(errs) < maxReportedErrors && !slices.ContainsFunc(errs, func(known error) bool { return known.Error() == err.Error() }) {
-			errs = append(errs, err)
+		if entry, isEmpty := encoder.Entry(p); isEmpty {
+			empties = append(empties, entry)
+		} else if _, err = e.folder.dir.Write(p); err == nil {
+			retryable = false
+		} else {
+			noteWrite(err)
+			continue
+		}
+		e.folder.requests.AddProfile(p, time.Now())
+	}
+	// If the others are to be sent again, so are these.
+	if len(empties) > 0 && (len(errs) == 0 || !retryable) {
+		retryable = false
+		if err := e.folder.dir.AddEmpty(empties); err != nil {
+			noteWrite(err)
 		}
 	}
 	if len(errs) > 0 && !retryable {

@@ -25,6 +25,8 @@ import (
 	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/jvmtap/jvmtap/internal/format/otlp/otlptest"
+	"github.com/jvmtap/jvmtap/internal/store"
+	"github.com/jvmtap/jvmtap/internal/store/index"
 )
 
 const fileName = "cpu-7-20260131T140500.000Z.pb.gz"
@@ -51,6 +53,28 @@ func request(services ...string) *otlptest.Request {
 		r.Sample(r.Profile(r.Process(service, 7), "cpu", "nanoseconds", time.Date(2026, 1, 31, 14, 5, 0, 0, time.UTC)), "main;work", 42)
 	}
 	return r
+}
+
+func TestAnIntervalWithoutSamplesIsObservedButTakesNoFile(t *testing.T) {
+	dir := t.TempDir()
+	e, _ := started(t, &Config{Directory: dir})
+	r, start := request("shop"), time.Date(2026, 1, 31, 14, 5, 10, 0, time.UTC)
+	r.Profile(r.Process("shop", 7), "cpu", "nanoseconds", start).SetDurationNano(uint64(10 * time.Second))
+	require.NoError(t, e.ConsumeProfiles(t.Context(), r.Profiles))
+	files, err := filepath.Glob(filepath.Join(dir, "shop", "*.gz"))
+	require.NoError(t, err)
+	assert.Equal(t, []string{filepath.Join(dir, "shop", fileName)}, files)
+
+	catalog, err := store.NewCatalog(dir)
+	require.NoError(t, err)
+	var observed []index.Range
+	require.NoError(t, catalog.Each("shop", func(f store.File) {
+		x, err := catalog.Index(f)
+		require.NoError(t, err)
+		observed = append(observed, x.Range)
+	}))
+	assert.Len(t, observed, 2)
+	assert.Contains(t, observed, index.Range{From: index.At(start), To: index.At(start.Add(10 * time.Second))})
 }
 
 func TestConfig(t *testing.T) {

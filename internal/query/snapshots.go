@@ -110,7 +110,7 @@ func (r *Reader) endOf(ctx context.Context, jvm model.JVMID) index.Millis {
 	switch {
 	case last.Type.IsSnapshot():
 		r.ends[jvm] = r.exitOf(ctx, Query{Range: index.Range{From: x.From, To: x.To + store.Margin}, JVM: jvm})
-	// The older formats have no file for an interval without samples.
+	// The older formats keep nothing of an interval without samples.
 	case jvm.Instance != "" && slices.ContainsFunc(slices.Collect(maps.Values(r.listing.Last)), wentOn):
 		r.ends[jvm] = x.To
 	default:

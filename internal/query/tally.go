@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/jvmtap/jvmtap/internal/model"
-	"github.com/jvmtap/jvmtap/internal/store"
 	"github.com/jvmtap/jvmtap/internal/store/index"
+	"github.com/jvmtap/jvmtap/internal/store/latency"
 )
 
 const (
@@ -23,7 +23,7 @@ type endpointKey struct{ version, endpoint string }
 type tally struct {
 	exports
 	failed  float64
-	latency store.Latency
+	latency latency.Histogram
 	// estimated means that requests was scaled up.
 	estimated bool
 	// observed is the time that a rate of requests divides by.
@@ -87,7 +87,7 @@ func (t *tally) scale(version exports) {
 	factor, variance := evidence.shortfall()
 	t.estimated = factor != 1 || t.requests > 1.001*t.spans
 	if factor > 0 {
-		var scaled store.Latency
+		var scaled latency.Histogram
 		scaled.Add(t.latency, factor)
 		t.requests, t.failed, t.latency = factor*t.requests, factor*t.failed, scaled
 	}

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+	"time"
 
 	"github.com/jvmtap/jvmtap/internal/bounded"
 	"github.com/jvmtap/jvmtap/internal/format/pprof"
@@ -106,6 +107,8 @@ type visitor struct {
 	// journals are by the layout of their names.
 	journals map[string]func(File)
 	listed   *folderCache
+	// emptiesFrom leaves out the profiles without samples of earlier hours.
+	emptiesFrom time.Time
 }
 
 func (v visitor) journal(f File) {
@@ -142,16 +145,14 @@ func (c *Catalog) walk(service string, v visitor) error {
 // folder visits one service's folder.
 func (v visitor) folder(in serviceFolder) error {
 	fileOf := func(f storedFile) File {
-		return File{Name: f.Name, Service: in.service, Separate: in.separate, Folder: in.root.Name(), Path: f.path}
+		return File{Name: f.Name, Service: in.service, Separate: in.separate, Folder: in.root.Name(), Path: f.path, empty: f.empty}
 	}
 	if v.profile != nil {
 		if err := v.listed.each(in.root, in.name, parseProfileEntry, func(f storedFile) { v.profile(fileOf(f)) }); err != nil {
 			return err
 		}
 	}
-	if v.rollup == nil && v.journals == nil {
-		return nil
-	}
+	var empties []File
 	// Most folders have none.
 	_ = v.listed.each(in.root, filepath.Join(in.name, timelineFolder), parseTimelineEntry, func(stored storedFile) {
 		f := fileOf(stored)
@@ -160,8 +161,14 @@ func (v visitor) folder(in serviceFolder) error {
 			v.rollup(f)
 		} else if visit := v.journals[f.layout]; visit != nil {
 			visit(f)
+		} else if f.layout == emptiesLayout && v.profile != nil && !f.Start.Before(v.emptiesFrom) {
+			empties = append(empties, f)
 		}
 	})
+	for _, journal := range empties {
+		// What cannot be read counts as not observed.
+		_ = v.listed.eachEmpty(in.root, journal, func(f storedFile) { v.profile(fileOf(f)) })
+	}
 	return nil
 }
 

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"bufio"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -15,21 +14,19 @@ import (
 	"time"
 
 	"github.com/google/pprof/profile"
-	"github.com/klauspost/compress/gzip"
 
 	"github.com/jvmtap/jvmtap/internal/bounded"
 	"github.com/jvmtap/jvmtap/internal/format/pprof"
+	"github.com/jvmtap/jvmtap/internal/store/deflate"
+	"github.com/jvmtap/jvmtap/internal/store/foldername"
 	"github.com/jvmtap/jvmtap/internal/store/index"
 )
 
 const (
-	// signature is the gzip comment by which Prune knows our files.
-	signature  = "written by jvmtap"
-	tempPrefix = ".jvmtap-partial-"
-
+	tempPrefix    = ".jvmtap-partial-"
 	maxUnrollable = 10_000
-	// compression is the level past which files get hardly smaller.
-	compression = 5
+	// maxEmptiesFiles is how many services' journals of profiles without samples are continued. Past it, lines are longer.
+	maxEmptiesFiles = 4096
 )
 
 // Dir is a directory of profiles. It is safe for concurrent use.
@@ -40,14 +37,15 @@ type Dir struct {
 	unrollable *bounded.Cache[rollupName, struct{}]
 
 	mu      sync.Mutex
-	encoder encoder
+	encoder deflate.Encoder
+	empties *bounded.Cache[string, *emptiesFile]
 	writer  journalWriter
 }
 
 // Create makes the directory if need be, and checks that Write can work there. It deletes the partial files of a
 // writer that was killed, and makes the files of an earlier release private.
 func Create(path string) (*Dir, error) {
-	d := &Dir{path: path, unrollable: bounded.New[rollupName, struct{}](maxUnrollable)}
+	d := &Dir{path: path, unrollable: bounded.New[rollupName, struct{}](maxUnrollable), empties: bounded.New[string, *emptiesFile](maxEmptiesFiles)}
 	root, err := d.open()
 	if err != nil {
 		return nil, err
@@ -106,7 +104,7 @@ func (d *Dir) Write(p pprof.Profile) (string, error) {
 	}
 	defer root.Close()
 	name := Name{Type: p.Type, JVMID: p.JVMID, Start: startOf(p.Pprof, time.Now())}
-	stem := filepath.Join(folderOf(p.Service), name.stem())
+	stem := filepath.Join(foldername.Of(p.Service), name.stem())
 	err = d.publish(root, filepath.Dir(stem), index.Of(p, name.Start), p.Pprof, func(_ *os.File, temp string) error {
 		// Unlike a rename, a link fails when the name is taken.
 		err := root.Link(temp, stem+extension)
@@ -137,16 +135,13 @@ func (d *Dir) publish(root *os.Root, folder string, x index.Index, p *profile.Pr
 }
 
 func (d *Dir) publishOnce(root *os.Root, folder string, x index.Index, p *profile.Profile, name func(file *os.File, temp string) error) error {
-	if err := root.MkdirAll(folder, folderMode); err != nil {
-		return err
-	}
 	temp := filepath.Join(folder, tempPrefix+rand.Text())
-	file, err := root.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, fileMode)
+	file, err := createIn(root, temp, os.O_EXCL)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = root.Remove(temp) }() // Create and Prune delete what this leaves.
-	err = d.encoder.encode(file, x, p)
+	err = d.encoder.Encode(file, x, p)
 	if err == nil {
 		err = name(file, temp)
 	}
@@ -155,23 +150,15 @@ func (d *Dir) publishOnce(root *os.Root, folder string, x index.Index, p *profil
 	return errors.Join(err, file.Close())
 }
 
-// encoder writes the content of a file. It keeps its buffers from one file to the next.
-type encoder struct {
-	buffer     *bufio.Writer
-	compressor *gzip.Writer
-	message    pprof.Writer
-}
-
-func (e *encoder) encode(w io.Writer, x index.Index, p *profile.Profile) error {
-	if e.buffer == nil {
-		e.buffer = bufio.NewWriterSize(nil, 32<<10)
-		e.compressor, _ = gzip.NewWriterLevel(nil, compression) // The level is valid.
+// createIn opens a file for writing, and makes it and its folder if need be.
+func createIn(root *os.Root, path string, flags int) (*os.File, error) {
+	flags |= os.O_WRONLY | os.O_CREATE
+	file, err := root.OpenFile(path, flags, fileMode)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return file, err
 	}
-	e.buffer.Reset(w)
-	e.compressor.Reset(e.buffer)
-	e.compressor.Comment = signature
-	indexErr := x.Write(e.compressor)
-	_, err := e.compressor.Write(e.message.Message(p))
-	// The flush adds the empty block by which seemsWhole knows the end.
-	return errors.Join(indexErr, err, e.compressor.Flush(), e.compressor.Close(), e.buffer.Flush())
+	if err := root.MkdirAll(filepath.Dir(path), folderMode); err != nil {
+		return nil, err
+	}
+	return root.OpenFile(path, flags, fileMode)
 }

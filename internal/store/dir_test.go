@@ -20,6 +20,7 @@ import (
 	"github.com/jvmtap/jvmtap/internal/format/otlp/otlptest"
 	"github.com/jvmtap/jvmtap/internal/format/pprof"
 	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/store/foldername"
 )
 
 var start = time.Date(2026, 1, 31, 14, 5, 0, 123e6, time.UTC)
@@ -81,7 +82,7 @@ func TestHostileNamesStayInsideAndApart(t *testing.T) {
 	require.NoError(t, err)
 	assert.Len(t, folders, len(hostileNames))
 	assert.DirExists(t, filepath.Join(d.path, "shop 🛒"))
-	assert.Equal(t, "../../etc", ServiceOf(folderOf("../../etc")))
+	assert.Equal(t, "../../etc", foldername.Service(foldername.Of("../../etc")))
 }
 
 func FuzzNames(f *testing.F) {
@@ -89,7 +90,7 @@ func FuzzNames(f *testing.F) {
 		f.Add(name, int64(7))
 	}
 	f.Fuzz(func(t *testing.T, text string, pid int64) {
-		folder := folderOf(text)
+		folder := foldername.Of(text)
 		assert.True(t, filepath.IsLocal(folder) && folder[0] != '.' && len(folder) <= 143 && !strings.ContainsAny(folder, "/\x00"), folder)
 		ParseName(text)
 		name, ok := ParseName(Name{model.ProfileType(text + "x"), model.JVMID{PID: max(pid, 0), Instance: "0123abcd"}, start}.stem() + ".pb.gz")

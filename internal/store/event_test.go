@@ -12,6 +12,7 @@ import (
 
 	"github.com/jvmtap/jvmtap/internal/format/otlp/decode"
 	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/store/foldername"
 	"github.com/jvmtap/jvmtap/internal/store/index"
 )
 
@@ -73,7 +74,7 @@ func TestMetricsGiveTheHeapAndThePausedTime(t *testing.T) {
 			assert.NoError(t, f.Events(func(e Event) { events = append(events, e) }))
 		}))
 		require.Len(t, events, 2)
-		assert.Equal(t, Event{Service: unknownService, Kind: HeapUsed, At: start, Value: 3}, events[0])
+		assert.Equal(t, Event{Service: foldername.Unknown, Kind: HeapUsed, At: start, Value: 3}, events[0])
 		assert.EqualValues(t, 1.5e9, events[1].Value)
 		since, estimated := events[1].Counter()
 		assert.Equal(t, prefix == "", estimated)

@@ -8,12 +8,13 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
 	"syscall"
 
 	"github.com/google/pprof/profile"
 
 	"github.com/jvmtap/jvmtap/internal/format/pprof"
+	"github.com/jvmtap/jvmtap/internal/store/deflate"
+	"github.com/jvmtap/jvmtap/internal/store/empty"
 	"github.com/jvmtap/jvmtap/internal/store/index"
 	"github.com/jvmtap/jvmtap/internal/store/inflate"
 )
@@ -35,6 +36,8 @@ type File struct {
 	layout string
 	// data is the content of a file that is only in memory.
 	data []byte
+	// empty is set for a profile without samples that is a line of a journal.
+	empty *empty.Interval
 }
 
 // IsRollup reports whether the file is a roll-up: the merged profiles of several intervals.
@@ -49,6 +52,9 @@ func NewestFirst(a, b File) int {
 }
 
 func (f File) open() (io.ReadCloser, error) {
+	if f.empty != nil {
+		f.data = f.empty.Message()
+	}
 	if f.data != nil {
 		return io.NopCloser(bytes.NewReader(f.data)), nil
 	}
@@ -67,7 +73,7 @@ func (f File) open() (io.ReadCloser, error) {
 
 // Size is the file's size on disk, or 0 if it is gone.
 func (f File) Size() int64 {
-	if f.data != nil {
+	if f.data != nil || f.empty != nil {
 		return int64(len(f.data))
 	}
 	info, err := os.Lstat(filepath.Join(f.Folder, f.Path))
@@ -206,23 +212,13 @@ func (f File) index() (x index.Index, err error) {
 	return x, nil
 }
 
-// seemsWhole reports whether a file ends as our gzip streams do: in an empty block, perhaps a shorter one, a checksum and a size.
+// seemsWhole reports whether a file ends as our gzip streams do.
 func (f File) seemsWhole() bool {
-	const emptyBlock, shortBlock, trailerBytes = "\x00\x00\xff\xff", "\x03\x00", 8
 	opened, err := f.open()
 	if err != nil {
 		return false
 	}
 	defer opened.Close()
 	file, onDisk := opened.(io.ReaderAt)
-	if !onDisk {
-		return true
-	}
-	end := make([]byte, len(emptyBlock+shortBlock)+trailerBytes)
-	if _, err = file.ReadAt(end, f.Size()-int64(len(end))); err != nil {
-		return false
-	}
-	// A file with the shorter block that lacks its last two bytes ends almost as one without that block does.
-	withoutShort, hasShort := string(end[len(shortBlock):]), strings.HasPrefix(string(end), emptyBlock+shortBlock)
-	return hasShort || strings.HasPrefix(withoutShort, emptyBlock) && !strings.HasPrefix(withoutShort, emptyBlock+shortBlock)
+	return !onDisk || deflate.EndsWhole(file, f.Size())
 }

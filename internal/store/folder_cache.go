@@ -8,11 +8,12 @@ import (
 	"time"
 
 	"github.com/jvmtap/jvmtap/internal/bounded"
+	"github.com/jvmtap/jvmtap/internal/store/empty"
 )
 
 const (
-	// maxCachedFolders has room for two of each of 1,000 services.
-	maxCachedFolders     = 2000
+	// maxCachedFolders has room for two of each of 1,000 services, and for a day of their journals.
+	maxCachedFolders     = 26_000
 	maxCachedFolderBytes = 16 << 20
 	storedFileBytes      = 160
 )
@@ -23,6 +24,7 @@ type storedFile struct {
 	path string
 	// timeline is nil for a profile.
 	timeline *timelineEntry
+	empty    *empty.Interval
 }
 
 // timelineEntry has the name of a roll-up, or the layout of a journal's.
@@ -66,16 +68,26 @@ func newFolderCache() *folderCache {
 
 // each visits a folder's files, in no order. A nil cache keeps nothing.
 func (c *folderCache) each(root *os.Root, folder string, parse entryParser, visit func(storedFile)) error {
+	return c.cached(root, folder, visit, func(visit func(storedFile)) error { return eachStored(root, folder, parse, visit) })
+}
+
+// eachEmpty visits the profiles in a journal of those without samples.
+func (c *folderCache) eachEmpty(root *os.Root, journal File, visit func(storedFile)) error {
+	return c.cached(root, journal.Path, visit, func(visit func(storedFile)) error { return eachEmpty(journal, visit) })
+}
+
+// cached visits what list does, which it calls only if a path has changed.
+func (c *folderCache) cached(root *os.Root, path string, visit func(storedFile), list func(visit func(storedFile)) error) error {
 	if c == nil {
-		return eachStored(root, folder, parse, visit)
+		return list(visit)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	info, err := root.Stat(folder)
+	info, err := root.Stat(path)
 	if err != nil {
 		return err
 	}
-	key := root.Name() + "\x00" + folder
+	key := root.Name() + "\x00" + path
 	if listed, known := c.folders.Get(key); known && listed.changed.Equal(info.ModTime()) {
 		for _, f := range listed.files {
 			visit(f)
@@ -83,7 +95,7 @@ func (c *folderCache) each(root *os.Root, folder string, parse entryParser, visi
 		return nil
 	}
 	listed, keep := listedFolder{changed: info.ModTime()}, isSettled(info.ModTime())
-	err = eachStored(root, folder, parse, func(f storedFile) {
+	err = list(func(f storedFile) {
 		keep = keep && storedFileBytes*len(listed.files) < maxCachedFolderBytes
 		if keep {
 			listed.files = append(listed.files, f)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/internal/store/eventline"
+	"github.com/jvmtap/jvmtap/internal/store/foldername"
 	"github.com/jvmtap/jvmtap/internal/store/index"
 )
 
@@ -39,14 +40,17 @@ func (d *Dir) Add(reports ...model.Report) error {
 		return nil
 	}
 	return d.appendMade(func(root *os.Root) map[string][]byte {
-		return d.writer.lines(reports, func(path string) int64 {
-			info, err := root.Lstat(path)
-			if err != nil {
-				return 0
-			}
-			return info.Size()
-		})
+		return d.writer.lines(reports, func(path string) int64 { return sizeIn(root, path) })
 	})
+}
+
+// sizeIn returns a file's length, or 0 if it is missing.
+func sizeIn(root *os.Root, path string) int64 {
+	info, err := root.Lstat(path)
+	if err != nil {
+		return 0
+	}
+	return info.Size()
 }
 
 // Append adds events to their services' timelines.
@@ -60,7 +64,7 @@ func (d *Dir) Append(events []Event) error {
 }
 
 func journalPath(service, layout string, at time.Time) string {
-	return filepath.Join(folderOf(service), timelineFolder, at.UTC().Format(layout))
+	return filepath.Join(foldername.Of(service), timelineFolder, at.UTC().Format(layout))
 }
 
 // appendLines adds text to the files at some paths.
@@ -89,10 +93,7 @@ func (d *Dir) appendMade(makeLines func(*os.Root) map[string][]byte) error {
 }
 
 func (d *Dir) appendTo(root *os.Root, path string, text []byte) error {
-	if err := root.MkdirAll(filepath.Dir(path), folderMode); err != nil {
-		return err
-	}
-	file, err := root.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND|syscall.O_NONBLOCK, fileMode)
+	file, err := createIn(root, path, os.O_APPEND|syscall.O_NONBLOCK)
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,8 @@ import (
 
 	"github.com/jvmtap/jvmtap/internal/format/pprof"
 	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/store/deflate"
+	"github.com/jvmtap/jvmtap/internal/store/foldername"
 	"github.com/jvmtap/jvmtap/internal/store/index"
 )
 
@@ -22,7 +24,7 @@ var errMemoryFull = fmt.Errorf("a recording in memory holds at most %d MiB and %
 // Memory keeps a recording in memory, compressed, so that it can be queried without a folder. Its zero value is empty.
 // It is not safe for concurrent use.
 type Memory struct {
-	encoder        encoder
+	encoder        deflate.Encoder
 	writer         journalWriter
 	profiles       []File
 	journals       []File
@@ -35,12 +37,12 @@ func (m *Memory) Add(report model.Report) error {
 		return errMemoryFull
 	}
 	m.reports++
-	service := cmp.Or(report.Resource.ServiceName, unknownService)
+	service := cmp.Or(report.Resource.ServiceName, foldername.Unknown)
 	for _, in := range report.Profiles {
 		p := pprof.FromModel(report.Resource, in)
 		name := Name{Type: p.Type, JVMID: p.JVMID, Start: in.Start}
 		var data bytes.Buffer
-		if err := m.encoder.encode(&data, index.Of(p, name.Start), p.Pprof); err != nil {
+		if err := m.encoder.Encode(&data, index.Of(p, name.Start), p.Pprof); err != nil {
 			return err
 		}
 		m.profiles = append(m.profiles, File{Name: name, Service: service, Path: fmt.Sprint(name.stem(), "-", len(m.profiles)), data: bytes.Clone(data.Bytes())})

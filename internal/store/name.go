@@ -3,29 +3,23 @@
 package store
 
 import (
-	"crypto/sha256"
 	"fmt"
-	"net/url"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/jvmtap/jvmtap/internal/model"
 )
 
 const (
-	timeLayout = "20060102T150405.000Z"
-	extension  = ".pb.gz"
-	// maxFolderBytes leaves room for a hash under the smallest common limit on a name, eCryptfs's 143 bytes.
-	maxFolderBytes = 120
-	maxTypeBytes   = 64
+	timeLayout   = "20060102T150405.000Z"
+	extension    = ".pb.gz"
+	maxTypeBytes = 64
 	// suffixLength is that of an instance, and of the random suffix of a name that was taken.
-	suffixLength   = 8
-	unknownService = "unknown_service"
+	suffixLength = 8
 )
 
 var notWord = regexp.MustCompile(`\W`)
@@ -82,46 +76,4 @@ func (s *charSet) spell(text string) bool {
 func (n Name) stem() string {
 	stem := fmt.Sprintf("%.*s-%d-%s", maxTypeBytes, notWord.ReplaceAllString(string(n.Type), "_"), n.PID, n.Start.UTC().Format(timeLayout))
 	return strings.TrimSuffix(stem+"."+n.Instance, ".")
-}
-
-// folderOf makes one harmless path element of any service name, and different ones of different names.
-func folderOf(service string) string {
-	if service == "" {
-		return unknownService
-	}
-	var folder strings.Builder
-	for i := 0; i < len(service); {
-		if folder.Len() >= maxFolderBytes {
-			hash := sha256.Sum256([]byte(service))
-			return fmt.Sprintf("%s~%x", folder.String(), hash[:5])
-		}
-		r, size := utf8.DecodeRuneInString(service[i:])
-		if unicode.IsPrint(r) && r != utf8.RuneError && !strings.ContainsRune(`/\%`, r) && (i > 0 || r != '.' && r != '-') {
-			folder.WriteRune(r)
-		} else {
-			for _, b := range []byte(service[i : i+size]) {
-				fmt.Fprintf(&folder, "%%%02X", b)
-			}
-		}
-		i += size
-	}
-	return folder.String()
-}
-
-// ServiceOf returns the service name that a folder stands for, for display. What could not be
-// shown stays escaped.
-func ServiceOf(folder string) string {
-	service, err := url.PathUnescape(folder)
-	if err != nil || !isShown(service) {
-		return folder
-	}
-	return service
-}
-
-// joiners are invisible, but are part of emoji and of words in several scripts: the two zero-width joiners, and the tags of flags.
-var joiners = &unicode.RangeTable{R16: []unicode.Range16{{Lo: 0x200c, Hi: 0x200d, Stride: 1}}, R32: []unicode.Range32{{Lo: 0xe0020, Hi: 0xe007f, Stride: 1}}}
-
-// isShown reports whether a name is text without control characters.
-func isShown(name string) bool {
-	return utf8.ValidString(name) && !strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsGraphic(r) && !unicode.Is(joiners, r) })
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/jvmtap/jvmtap/internal/format/pprof"
 	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/store/foldername"
 )
 
 // NewCatalog takes pprof files of any name and origin, directories that a Dir wrote, and services' folders in those.
@@ -74,7 +75,7 @@ func identify(path string) (File, error) {
 	name, stored := ParseName(filepath.Base(path))
 	f := File{Name: name, Path: path, Service: filepath.Base(path), Separate: !stored}
 	if stored {
-		f.Service = ServiceOf(filepath.Base(filepath.Dir(path)))
+		f.Service = foldername.Service(filepath.Base(filepath.Dir(path)))
 	}
 	p, _, err := f.Read()
 	if err != nil {

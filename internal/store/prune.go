@@ -2,7 +2,6 @@ package store
 
 import (
 	"cmp"
-	"compress/gzip"
 	"context"
 	"errors"
 	"io/fs"
@@ -12,6 +11,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/jvmtap/jvmtap/internal/store/deflate"
 )
 
 // blockBytes is a file system's unit of allocation.
@@ -25,7 +26,7 @@ func (d *Dir) Written() int64 { return d.written.Load() }
 // Prune deletes the files that a Dir wrote before the cutoff, and the folders that this empties.
 // It carries on after an error and returns the first.
 func (d *Dir) Prune(ctx context.Context, cutoff time.Time) error {
-	return d.sweep(ctx, func(info fs.FileInfo) bool { return info.ModTime().Before(cutoff) })
+	return d.sweep(ctx, cutoff, func(info fs.FileInfo) bool { return info.ModTime().Before(cutoff) })
 }
 
 // Shrink deletes the oldest files if together they take more than limit bytes, until a tenth of the limit is free. It
@@ -33,7 +34,7 @@ func (d *Dir) Prune(ctx context.Context, cutoff time.Time) error {
 func (d *Dir) Shrink(ctx context.Context, limit int64) (size int64, since time.Time, err error) {
 	type usage struct{ written, size int64 }
 	var files []usage
-	err = d.sweep(ctx, func(info fs.FileInfo) bool {
+	err = d.sweep(ctx, time.Time{}, func(info fs.FileInfo) bool {
 		files, size = append(files, usage{info.ModTime().UnixNano(), onDisk(info.Size())}), size+onDisk(info.Size())
 		return false
 	})
@@ -52,8 +53,9 @@ func (d *Dir) Shrink(ctx context.Context, limit int64) (size int64, since time.T
 	return size, since, cmp.Or(err, d.Prune(ctx, since))
 }
 
-// sweep deletes each file that has a name of ours and for which expired returns true.
-func (d *Dir) sweep(ctx context.Context, expired func(fs.FileInfo) bool) error {
+// sweep deletes each file that has a name of ours and for which expired returns true, and the profiles without samples
+// from before the cutoff.
+func (d *Dir) sweep(ctx context.Context, cutoff time.Time, expired func(fs.FileInfo) bool) error {
 	root, err := d.open()
 	if err != nil {
 		return err
@@ -64,7 +66,8 @@ func (d *Dir) sweep(ctx context.Context, expired func(fs.FileInfo) bool) error {
 		if err != nil {
 			return err
 		}
-		deleted := false
+		deleted, err := d.trimEmpties(root, service, cutoff)
+		first = cmp.Or(first, err)
 		for _, folder := range []string{filepath.Join(service, timelineFolder), service} {
 			count, err := sweepFolder(ctx, root, folder, expired)
 			first, deleted = cmp.Or(first, err), deleted || count > 0
@@ -111,6 +114,5 @@ func isSigned(folder *os.Root, name string) bool {
 		return false
 	}
 	defer file.Close()
-	reader, err := gzip.NewReader(file)
-	return err == nil && reader.Comment == signature
+	return deflate.IsSigned(file)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/internal/store/index"
+	"github.com/jvmtap/jvmtap/internal/store/latency"
 )
 
 // maxRequestBytes bounds a request's spans when they are unpacked.
@@ -31,10 +32,10 @@ type Count struct {
 	// Range is from the first one's start to the last one's end.
 	index.Range
 	// Spans counts the root spans that came, and Requests and Failed those that they stand for.
-	Spans    float64 `json:"spans,omitempty"`
-	Requests float64 `json:"requests,omitempty"`
-	Failed   float64 `json:"failed,omitempty"`
-	Latency  Latency `json:"latency,omitzero"`
+	Spans    float64           `json:"spans,omitempty"`
+	Requests float64           `json:"requests,omitempty"`
+	Failed   float64           `json:"failed,omitempty"`
+	Latency  latency.Histogram `json:"latency,omitzero"`
 	// Sought counts some requests that had a CPU sample, and Found those of them whose span came too.
 	Sought float64 `json:"sought,omitempty"`
 	Found  float64 `json:"found,omitempty"`

@@ -47,7 +47,10 @@ func (d *Dir) RollUp(ctx context.Context, since, until time.Time, throttle func(
 
 // rollService takes a range of whole windows, in halves if it has too many files to list.
 func (r roller) rollService(ctx context.Context, within index.Range) (first error) {
-	l, err := list(func(v visitor) error { return v.folder(serviceFolder{root: r.root, name: r.folder}) }, within, nil)
+	l, err := list(func(v visitor) error {
+		v.emptiesFrom = within.From.Time()
+		return v.folder(serviceFolder{root: r.root, name: r.folder})
+	}, within, nil)
 	switch middle := (within.From + within.Length()/2).Floor(levels[0].window); {
 	case errors.Is(err, errTooMany) && middle > within.From:
 		return cmp.Or(r.rollService(ctx, index.Range{From: middle, To: within.To}), r.rollService(ctx, index.Range{From: within.From, To: middle}))
@@ -159,12 +162,12 @@ func (r roller) sum(ctx context.Context, parts []File) (partialSum, error) {
 	sum := partialSum{Sum: pprof.Sum{Limit: rollupFrames, JoinRequests: true}, oldest: time.Now()}
 	var damage error
 	for _, part := range parts {
-		info, err := r.root.Stat(part.Path)
+		written, err := r.written(part)
 		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return sum, err
 		}
-		if info.ModTime().Before(sum.oldest) {
-			sum.oldest = info.ModTime()
+		if written.Before(sum.oldest) {
+			sum.oldest = written
 		}
 		p, x, err := part.load()
 		if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {
@@ -191,6 +194,18 @@ func (r roller) sum(ctx context.Context, parts []File) (partialSum, error) {
 	var err error
 	sum.result, err = sum.Profile()
 	return sum, err
+}
+
+// written returns the time by which retention deletes a part.
+func (r roller) written(part File) (time.Time, error) {
+	if part.empty != nil {
+		return part.Start.Add(part.empty.Duration), nil
+	}
+	info, err := r.root.Stat(part.Path)
+	if err != nil {
+		return time.Time{}, err
+	}
+	return info.ModTime(), nil
 }
 
 // LacksVersions reports whether a roll-up was made before samples had their service's version, though its parts have one.

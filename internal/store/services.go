@@ -9,6 +9,7 @@ import (
 
 	"github.com/jvmtap/jvmtap/internal/format/pprof"
 	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/store/foldername"
 )
 
 // serviceFolder is a folder that may have a service's files.
@@ -77,8 +78,8 @@ func separateFolders(folders []serviceFolder, parent string) {
 func (c *Catalog) serviceIn(f serviceFolder) string {
 	const maxTries = 3
 	base := filepath.Base(f.path())
-	if len(base) <= maxFolderBytes {
-		return ServiceOf(base)
+	if len(base) <= foldername.MaxBytes {
+		return foldername.Service(base)
 	}
 	if service, known := c.longNames.Get(base); known {
 		return service
@@ -90,16 +91,16 @@ func (c *Catalog) serviceIn(f serviceFolder) string {
 		}
 		p, _, err := File{Folder: f.root.Name(), Path: filepath.Join(f.name, name)}.Read()
 		if err == nil {
-			if service := pprof.Attribute(p, model.ServiceKey); folderOf(service) == base && isShown(service) {
+			if service := pprof.Attribute(p, model.ServiceKey); foldername.Of(service) == base && foldername.IsShown(service) {
 				c.longNames.Put(base, service)
 				return service
 			}
-			c.longNames.Put(base, ServiceOf(base))
+			c.longNames.Put(base, foldername.Service(base))
 		}
 		tries++
 		if err == nil || tries == maxTries {
 			break
 		}
 	}
-	return ServiceOf(base)
+	return foldername.Service(base)
 }

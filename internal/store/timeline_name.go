@@ -15,13 +15,14 @@ import (
 const timelineFolder = ".timeline"
 
 // The names of the journals: of one JVM's metrics, of whole log records and spans, of the timeline's events, of counts of
-// requests, and of the slowest requests.
+// requests, of the slowest requests, and of profiles without samples.
 const (
 	metricsLayout = "metrics-20060102T15Z"
 	recordsLayout = "records-20060102T15Z.tsv"
 	journalLayout = "events-20060102T15Z.tsv"
 	countsLayout  = "requests-20060102T15Z.jsonl"
 	slowestLayout = "slowest-20060102T15Z.jsonl"
+	emptiesLayout = "empty-20060102T15Z.tsv"
 )
 
 var rollupPattern = regexp.MustCompile(`^(\w+)-(\d{8}T\d{6}\.\d{3}Z)-(\d{1,6})m-([0-9a-f]{16})(\.v3)?\.pprof$`)
@@ -66,7 +67,7 @@ var metricsPattern = regexp.MustCompile(`^(metrics-\w+)-([0-9a-f.]+)\.tsv$`)
 // parseJournalName returns the layout that a name has, or nothing. The name holds the start of its hour, and for
 // metrics the JVM.
 func parseJournalName(base string) (layout string, name Name) {
-	for _, layout := range []string{journalLayout, recordsLayout, countsLayout, slowestLayout} {
+	for _, layout := range []string{journalLayout, recordsLayout, countsLayout, slowestLayout, emptiesLayout} {
 		if start, err := time.Parse(layout, base); err == nil {
 			return layout, Name{Start: start}
 		}

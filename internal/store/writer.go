@@ -8,6 +8,7 @@ import (
 
 	"github.com/jvmtap/jvmtap/internal/bounded"
 	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/store/foldername"
 	"github.com/jvmtap/jvmtap/internal/store/readings"
 )
 
@@ -36,7 +37,7 @@ func (w *journalWriter) lines(reports []model.Report, size func(path string) int
 	for _, report := range reports {
 		service, jvm, pauses := report.Resource.ServiceName, report.Resource.JVMID(), model.Pauses(report.Spans)
 		for _, reading := range report.Readings {
-			path := filepath.Join(folderOf(service), timelineFolder, metricsName(jvm, reading.Time))
+			path := filepath.Join(foldername.Of(service), timelineFolder, metricsName(jvm, reading.Time))
 			lines[path] = w.appendReading(lines[path], path, size(path), report.Resource, reading)
 		}
 		for _, e := range timelineEvents(report.Logs, pauses) {

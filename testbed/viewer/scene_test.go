@@ -155,7 +155,7 @@ func (s *scene) recordLive(t *testing.T) {
 	s.collector.Until("samples have trace ids", func() bool {
 		s.first.Do("warm", 20)
 		paths := s.files(t, "cpu", s.first)
-		return slices.ContainsFunc(collector.ReadProfile(t, paths[len(paths)-1]).Sample, func(sample *profile.Sample) bool {
+		return len(paths) > 0 && slices.ContainsFunc(collector.ReadProfile(t, paths[len(paths)-1]).Sample, func(sample *profile.Sample) bool {
 			return sample.Label["trace_id"] != nil
 		})
 	})
@@ -202,7 +202,7 @@ func (s *scene) recordTroubles(t *testing.T, shipped *collector.Collector) {
 	s.first.Kill()
 	s.second = figures(t, "shop", secondItems)
 	s.awaitStored(t, "heap", s.second, time.Now())
-	s.awaitStored(t, "cpu", s.second, time.Now())
+	s.awaitStored(t, "off_cpu", s.second, time.Now())
 	s.collector.Stop()
 	shipped.Stop()
 	s.second.Kill()

@@ -1,6 +1,8 @@
 package pprof
 
 import (
+	"encoding/binary"
+
 	"github.com/google/pprof/profile"
 
 	"github.com/jvmtap/jvmtap/internal/model"
@@ -36,6 +38,13 @@ type flatLabel struct {
 	number          int64
 }
 
+func (l flatLabel) appendTo(key []byte) []byte {
+	for _, part := range [...]int64{int64(l.key), int64(l.text), int64(l.unit), l.number} {
+		key = binary.AppendVarint(key, part)
+	}
+	return key
+}
+
 // Text returns the first text of a label that is not empty, or nothing.
 func (s *FlatSample) Text(key string) string {
 	texts := s.of.texts
@@ -65,26 +74,23 @@ func (s *FlatSample) JVM() model.JVMID {
 	return model.JVMID{PID: s.Number(model.PIDKey), Instance: s.Text(InstanceLabel)}
 }
 
-// expand returns the sample in pprof's own form. The two share their values.
-func (s *FlatSample) expand() *profile.Sample {
-	out, texts := &profile.Sample{Value: s.Value, Location: make([]*profile.Location, len(s.Stack))}, s.of.texts
-	for i, place := range s.Stack {
-		out.Location[i] = s.of.Location[place]
-	}
+// expandLabels returns the sample's labels in pprof's own form.
+func (s *FlatSample) expandLabels() (out labelSet) {
+	texts := s.of.texts
 	for _, label := range s.labels {
 		key := texts[label.key]
 		if label.text != 0 {
-			out.Label = withValue(out.Label, key, texts[label.text])
+			out.texts = withValue(out.texts, key, texts[label.text])
 			continue
 		}
 		// A key has a unit for each of its numbers, or for none.
-		if label.unit != 0 || out.NumUnit[key] != nil {
-			for len(out.NumUnit[key]) < len(out.NumLabel[key]) {
-				out.NumUnit = withValue(out.NumUnit, key, "")
+		if label.unit != 0 || out.units[key] != nil {
+			for len(out.units[key]) < len(out.numbers[key]) {
+				out.units = withValue(out.units, key, "")
 			}
-			out.NumUnit = withValue(out.NumUnit, key, texts[label.unit])
+			out.units = withValue(out.units, key, texts[label.unit])
 		}
-		out.NumLabel = withValue(out.NumLabel, key, label.number)
+		out.numbers = withValue(out.numbers, key, label.number)
 	}
 	return out
 }
@@ -97,14 +103,29 @@ func withValue[Value string | int64](labels map[string][]Value, key string, valu
 	return labels
 }
 
-// Expand returns the profile in pprof's own form, which outlasts Release.
+// Expand returns the profile in pprof's own form, which outlasts Release. Samples with equal labels share their maps.
 func (p *Flat) Expand() *profile.Profile { return p.ExpandOnly(pointersTo(p.Samples)) }
 
 // ExpandOnly is Expand for some of the samples.
 func (p *Flat) ExpandOnly(samples []*FlatSample) *profile.Profile {
 	p.memory, p.Sample = nil, make([]*profile.Sample, len(samples))
+	sets, key := map[string]labelSet{}, []byte(nil)
 	for i, sample := range samples {
-		p.Sample[i] = sample.expand()
+		key = key[:0]
+		for _, label := range sample.labels {
+			key = label.appendTo(key)
+		}
+		set, known := sets[string(key)]
+		if !known {
+			set = sample.expandLabels()
+			sets[string(key)] = set
+		}
+		out := &profile.Sample{Value: sample.Value, Location: make([]*profile.Location, len(sample.Stack))}
+		for depth, place := range sample.Stack {
+			out.Location[depth] = p.Location[place]
+		}
+		set.giveTo(out)
+		p.Sample[i] = out
 	}
 	return p.Profile
 }

@@ -12,7 +12,7 @@ import (
 
 const maxComments = 200
 
-// Merge adds up profiles, in the sample types that all of them have. It changes them.
+// Merge adds up profiles, in the sample types that all of them have. It changes them. Samples of the result may share their label maps.
 func Merge(profiles []*profile.Profile) (*profile.Profile, error) {
 	for _, p := range profiles {
 		p.PeriodType = profiles[0].PeriodType // Values add up whatever triggered the samples.
@@ -20,7 +20,7 @@ func Merge(profiles []*profile.Profile) (*profile.Profile, error) {
 	var merged *profile.Profile
 	err := profile.CompatibilizeSampleTypes(profiles)
 	if err == nil {
-		merged, err = profile.Merge(profiles)
+		merged, err = mergeSharingLabels(profiles)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("these profiles measure different things (%w); choose one JVM", err)

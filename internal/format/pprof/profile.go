@@ -103,7 +103,14 @@ func SampleJVM(s *profile.Sample) model.JVMID {
 // LabelJVM gives every sample the labels that SampleJVM reads.
 func LabelJVM(p *profile.Profile, id model.JVMID) {
 	if id.PID != 0 {
-		p.SetNumLabel(model.PIDKey, []int64{id.PID}, nil)
+		pid := []int64{id.PID}
+		for _, s := range p.Sample { // SetNumLabel would make a map of units for each sample.
+			if s.NumLabel == nil {
+				s.NumLabel = map[string][]int64{}
+			}
+			s.NumLabel[model.PIDKey] = pid
+			delete(s.NumUnit, model.PIDKey)
+		}
 	}
 	if id.Instance != "" {
 		p.SetLabel(InstanceLabel, []string{id.Instance})

@@ -2,9 +2,8 @@ package pprof
 
 import (
 	"maps"
-	"reflect"
 	"slices"
-	"unsafe"
+	"time"
 
 	"github.com/google/pprof/profile"
 	"google.golang.org/protobuf/encoding/protowire"
@@ -23,9 +22,6 @@ type Writer struct {
 	labelSets map[labelMaps][2]int
 	keys      []string
 }
-
-// labelMaps identifies a sample's maps.
-type labelMaps struct{ text, numbers, units unsafe.Pointer }
 
 // maxKeptBytes is the size of message from which a Writer frees its memory.
 const maxKeptBytes = 512 << 10
@@ -48,8 +44,9 @@ func (m encoded) bytes(field protowire.Number, value encoded) encoded {
 	return protowire.AppendBytes(protowire.AppendTag(m, field, protowire.BytesType), value)
 }
 
-// Message returns an uncompressed profile, which is valid until the next call.
-func (w *Writer) Message(p *profile.Profile) []byte {
+// Tables returns an uncompressed profile in parts: its samples, its locations, its functions and its strings, each with what little
+// lies between. They are valid until the next call.
+func (w *Writer) Tables(p *profile.Profile) [][]byte {
 	if w.numbers == nil {
 		w.numbers, w.labelSets = map[string]int64{}, map[labelMaps][2]int{}
 	}
@@ -60,25 +57,32 @@ func (w *Writer) Message(p *profile.Profile) []byte {
 	for _, sample := range p.Sample {
 		w.addSample(sample)
 	}
+	locations := len(w.out)
 	for _, mapping := range p.Mapping {
 		w.addMapping(mapping)
 	}
 	for _, location := range p.Location {
 		w.addLocation(location)
 	}
+	functions := len(w.out)
 	for _, function := range p.Function {
 		w.addFunction(function)
 	}
 	w.addRest(p)
-	whole := append(w.out, w.strings...)
-	if len(whole) > maxKeptBytes {
+	tables := [][]byte{w.out[:locations], w.out[locations:functions], w.out[functions:], w.strings}
+	if len(w.out)+len(w.strings) > maxKeptBytes {
 		*w = Writer{}
-		return whole
+		return tables
 	}
-	w.out, w.strings, w.labels, w.count = whole[:0], w.strings[:0], w.labels[:0], 0
+	w.out, w.strings, w.labels, w.count = w.out[:0], w.strings[:0], w.labels[:0], 0
 	clear(w.numbers)
 	clear(w.labelSets)
-	return whole
+	return tables
+}
+
+// WithTime returns a copy of a message that has no time, with one.
+func WithTime(message []byte, start time.Time, duration time.Duration) []byte {
+	return encoded(slices.Clip(message)).number(9, start.UnixNano()).number(10, duration.Nanoseconds())
 }
 
 // text returns a string's place in the table.
@@ -124,7 +128,7 @@ func (w *Writer) addSample(s *profile.Sample) {
 }
 
 func (w *Writer) labelsOf(s *profile.Sample) encoded {
-	id := labelMaps{reflect.ValueOf(s.Label).UnsafePointer(), reflect.ValueOf(s.NumLabel).UnsafePointer(), reflect.ValueOf(s.NumUnit).UnsafePointer()}
+	id := labelMapsOf(s)
 	place, known := w.labelSets[id]
 	if !known {
 		place[0] = len(w.labels)

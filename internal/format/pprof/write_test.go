@@ -2,6 +2,7 @@ package pprof
 
 import (
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/google/pprof/profile"
@@ -19,7 +20,7 @@ func TestPprofReadsWhatTheWriterWrites(t *testing.T) {
 		}
 		want, err := profile.ParseUncompressed(serialized(t, p))
 		require.NoError(t, err)
-		got, err := profile.ParseUncompressed(writer.Message(p))
+		got, err := profile.ParseUncompressed(slices.Concat(writer.Tables(p)...))
 		require.NoError(t, err)
 		require.Equal(t, serialized(t, want), serialized(t, got))
 	}

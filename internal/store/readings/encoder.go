@@ -19,7 +19,9 @@ import (
 	"hash/crc32"
 	"math"
 	"net/url"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/internal/store/index"
@@ -56,12 +58,12 @@ func (e *Encoder) Append(to []byte, resource model.Resource, reading model.Readi
 	}
 	at := index.At(reading.Time)
 	line := strconv.AppendInt(nil, int64(at-e.at), 10)
-	present, omitted := map[int]bool{}, 0
-	set := func(definition string, value float64) {
-		number, defined := e.numbers[definition]
+	present, omitted := make(map[int]bool, len(reading.Points)), 0
+	set := func(definition []byte, value float64) {
+		number, defined := e.numbers[string(definition)]
 		if !defined {
 			number = len(e.values)
-			e.numbers[definition], e.values = number, append(e.values, math.NaN())
+			e.numbers[string(definition)], e.values = number, append(e.values, math.NaN())
 			line = append(append(line, "\t+"...), definition...)
 		}
 		if value != e.values[number] {
@@ -69,8 +71,9 @@ func (e *Encoder) Append(to []byte, resource model.Resource, reading model.Readi
 		}
 		e.values[number], present[number] = value, true
 	}
+	var definition []byte
 	for _, point := range reading.Points {
-		definition := define(point)
+		definition = appendDefinition(definition[:0], point)
 		if len(present) == MaxPoints || len(definition) > maxDefinition || math.IsNaN(point.Value) || math.IsInf(point.Value, 0) {
 			omitted++
 		} else {
@@ -78,7 +81,7 @@ func (e *Encoder) Append(to []byte, resource model.Resource, reading model.Readi
 		}
 	}
 	if omitted > 0 {
-		set(OmittedName, float64(omitted))
+		set([]byte(OmittedName), float64(omitted))
 	}
 	// A processor may have split one reading into several of the same time.
 	for number, value := range e.values {
@@ -103,32 +106,39 @@ func appendValue(to []byte, value float64) []byte {
 	return strconv.AppendFloat(to, value, 'g', -1, 64)
 }
 
-func define(point model.Point) string {
-	definition := url.QueryEscape(point.Name)
+func appendDefinition(to []byte, point model.Point) []byte {
+	to = append(to, url.QueryEscape(point.Name)...)
 	if len(point.Attributes) > 0 {
-		definition += "?" + encodeAttributes(point.Attributes)
+		to = appendAttributes(append(to, '?'), point.Attributes)
 	}
 	if point.Counter {
-		definition += "#" + strconv.FormatInt(max(point.Since.UnixMilli(), 0), 10)
+		to = strconv.AppendInt(append(to, '#'), max(point.Since.UnixMilli(), 0), 10)
 	}
-	return definition
+	return to
 }
 
-func encodeAttributes(attributes []model.Attribute) string {
-	values := url.Values{}
-	for _, a := range attributes {
-		values.Set(a.Key, a.ValueText())
+// appendAttributes sorts them, so that their order makes no other series. url.Values would need a map for each point.
+func appendAttributes(to []byte, attributes []model.Attribute) []byte {
+	byKey := func(a, b model.Attribute) int { return strings.Compare(a.Key, b.Key) }
+	if !slices.IsSortedFunc(attributes, byKey) {
+		attributes = slices.SortedStableFunc(slices.Values(attributes), byKey)
 	}
-	return values.Encode()
+	for i, a := range attributes {
+		if i > 0 {
+			to = append(to, '&')
+		}
+		to = append(append(append(to, url.QueryEscape(a.Key)...), '='), url.QueryEscape(a.ValueText())...)
+	}
+	return to
 }
 
 // encodeResource leaves out the last attributes of a resource that is too large. Those that identify a JVM come first.
 func encodeResource(resource model.Resource) string {
 	attributes := resource.Attributes()
 	for {
-		text := encodeAttributes(attributes)
+		text := appendAttributes(nil, attributes)
 		if len(text) <= maxResource {
-			return text
+			return string(text)
 		}
 		attributes = attributes[:len(attributes)/2]
 	}

@@ -1,4 +1,5 @@
-package store
+// Package latency is a histogram of the durations of requests.
+package latency
 
 import (
 	"maps"
@@ -10,8 +11,8 @@ import (
 // bucketsPerDoubling makes a quantile right to within 4.5%.
 const bucketsPerDoubling = 8
 
-// Latency is a histogram of the durations of requests. Its zero value is empty.
-type Latency struct {
+// Histogram counts requests by their duration. Its zero value is empty.
+type Histogram struct {
 	// Sum is in nanoseconds.
 	Sum float64       `json:"sum"`
 	Max time.Duration `json:"max"`
@@ -20,20 +21,20 @@ type Latency struct {
 }
 
 // Note adds a number of requests of one duration.
-func (l *Latency) Note(length time.Duration, requests float64) {
+func (l *Histogram) Note(length time.Duration, requests float64) {
 	l.Sum, l.Max = l.Sum+requests*float64(length), max(l.Max, length)
 	l.count(int16(math.Round(bucketsPerDoubling*math.Log2(float64(max(length, 1))))), requests)
 }
 
 // Add adds a share of another histogram.
-func (l *Latency) Add(other Latency, share float64) {
+func (l *Histogram) Add(other Histogram, share float64) {
 	l.Sum, l.Max = l.Sum+share*other.Sum, max(l.Max, other.Max)
 	for bucket, requests := range other.Buckets {
 		l.count(bucket, share*requests)
 	}
 }
 
-func (l *Latency) count(bucket int16, requests float64) {
+func (l *Histogram) count(bucket int16, requests float64) {
 	if l.Buckets == nil {
 		l.Buckets = map[int16]float64{}
 	}
@@ -41,7 +42,7 @@ func (l *Latency) count(bucket int16, requests float64) {
 }
 
 // Quantile returns the duration that a share of the requests, from 0 to 1, did not exceed.
-func (l *Latency) Quantile(share float64) time.Duration {
+func (l *Histogram) Quantile(share float64) time.Duration {
 	rank := 0.0
 	for _, requests := range l.Buckets {
 		rank += share * requests
