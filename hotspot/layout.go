@@ -27,6 +27,8 @@ type Layout struct {
 	Threads  javathread.ListLayout
 	// CallStubReturn is the return address that marks an entry frame, where native code has called Java code.
 	CallStubReturn remote.Address
+	// SafepointCounter is 0 if it is unknown.
+	SafepointCounter remote.Address
 	// CallWrapperAnchor is the offset of the saved JavaFrameAnchor in a JavaCallWrapper.
 	CallWrapperAnchor remote.Offset
 }
@@ -57,6 +59,7 @@ func (vm *VM) Layout() (*Layout, error) {
 		},
 		Objects:           vm.Objects.Format.ObjectFormat,
 		CallStubReturn:    r.Pointer(need.Static("StubRoutines::_call_stub_return_address")),
+		SafepointCounter:  vm.SafepointCounter(),
 		CallWrapperAnchor: need.Offset("JavaCallWrapper::_anchor"),
 	}
 	layout.Blob, layout.Method = vm.Code.WalkerLayout(need)

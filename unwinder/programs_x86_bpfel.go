@@ -229,6 +229,7 @@ type bpfJvm struct {
 	Layout           struct {
 		_                 structs.HostLayout
 		CallStubReturn    uint64
+		SafepointCounter  uint64
 		CallWrapperAnchor uint16
 		Blob              struct {
 			_             structs.HostLayout
@@ -756,7 +757,7 @@ type bpfThreadState struct {
 		RunDelay    uint64
 		Sleeps      uint32
 		Preemptions uint16
-		IsVmThread  bool
+		Rests       bool
 		_           [1]byte
 		IdleSp      uint64
 		Rested      uint64
@@ -766,8 +767,9 @@ type bpfThreadState struct {
 			Rest    uint64
 			Stratum uint64
 		}
-		Switches uint32
-		_        [4]byte
+		Switches     uint32
+		WitnessValue uint32
+		Witness      uint64
 	}
 	ShortBelow  uint32
 	ShortPeriod uint32

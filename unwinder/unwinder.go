@@ -20,6 +20,7 @@ import (
 	"github.com/cilium/ebpf/link"
 
 	"github.com/jvmtap/jvmtap/unwinder/capture"
+	"github.com/jvmtap/jvmtap/unwinder/internal/loadfail"
 )
 
 // Options say which programs to load and start.
@@ -83,7 +84,7 @@ type Unwinder struct {
 func Load(options Options) (*Unwinder, error) {
 	u := &Unwinder{passes: make(chan struct{}, maxPasses)}
 	if err := u.load(options); err != nil {
-		return nil, errors.Join(inspectHost().explain(err), u.Close())
+		return nil, errors.Join(loadfail.Explain(err), u.Close())
 	}
 	return u, nil
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "objects.h"
+#include "recall.h"
 
 // This is a bit of java.lang.Thread's status.
 #define RUNNABLE 0x4
@@ -33,6 +34,8 @@ static __always_inline bool copy_identity(struct walker *walker) {
     struct walk *walk = walker->walk;
     struct thread_identity *identity = &walk->stack.identity;
     address_t thread = thread_object(walker), name = load_field(walker, thread, layout->thread_name);
+    if (name && recall_name(walker, thread, name))
+        return true;
     if (!name || follow(walker, READ_KLASS, name) != layout->string_class ||
         !open_array(walker, load_field(walker, name, layout->string_value)) || walk->array.shift > 1)
         return false;
@@ -58,12 +61,14 @@ static __noinline int read_identity(struct walker *walker) {
     if (!walker->jvm->names.string_class)
         return 0;
     report_absent(walker);
-    u64 pauses = pause_count(walker);
+    u64 pauses = walk->name_pauses = pause_count(walker);
     bool copied = !(pauses & 1) && copy_identity(walker) && !walk->absent;
     walk->met_pause = (pauses & 1) || pause_count(walker) != pauses;
     if (walk->met_pause)
         walk->absent = 0;
     else if (copied)
         walk->stack.key.labels.identity = hash_identity(&walk->stack.identity);
+    if (!walk->stack.key.labels.identity)
+        walk->known_name.name = 0;
     return report_absent(walker);
 }

@@ -132,7 +132,11 @@ static __noinline int interpreter_step(struct walker *walker) {
         return fail(walk, MARKER_INTERPRETER_FRAME);
     }
     // A method that is paged out has no name for now, but the stack still leads to its caller.
-    bool readable = read_method(walker, frame.method);
+    bool recalled = recall_method(walker, frame.method);
+    bool readable = recalled || read_method(walker, frame.method);
+    if (readable && !recalled && !walk->interrupted && !walk->after_leaf_call &&
+        in_code_cache(walker->jvm, frame.return_pc))
+        note_method(walk);
     if (!readable && !(walk->absent && in_code_cache(walker->jvm, frame.return_pc)))
         return fail(walk, MARKER_INTERPRETER_FRAME);
 

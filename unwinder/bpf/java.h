@@ -51,7 +51,10 @@ static __noinline int blob_step(struct walker *walker) {
         // A method-handle linker is an nmethod without a frame, which only jumps.
         enum simulation_style style =
             blob->kind == BLOB_NMETHOD && !framed ? IN_STUB : styles[blob->kind % BLOB_KINDS];
-        return begin_simulation(walk, style, blob->start, blob->end);
+        begin_simulation(walk, style, blob->start, blob->end);
+        if (style == IN_NMETHOD && is_known_whole(walker))
+            walk->simulation.budget = 0;
+        return 0;
     }
     address_t sp = walk->sp + blob->frame_size, link[2];
     if (sp > walk->stack_high || !read_user(walker, link, sizeof(link), sp - sizeof(link)))

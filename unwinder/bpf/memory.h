@@ -11,7 +11,8 @@
 #define FAULT_WINDOW_SHIFT 27
 #define FAULTS_PER_WINDOW 128
 
-// read_user is the only function that reads the JVM's memory. It clears the destination when it fails.
+// read_user reads all that a stack is made of, so that a capture has it. It clears the destination when it
+// fails.
 static __always_inline bool read_user(struct walker *walker, void *to, u32 size, address_t from) {
     long error;
     if (capturing && walker->capture)

@@ -39,7 +39,9 @@ static __always_inline int on_perf_event(struct bpf_perf_event_data *context, u6
     if (!walk)
         return 0;
     load_saved_registers(walk, task);
-    if (capturing && !(walker.capture = begin_capture(walk, task->thread.fsbase))) {
+    // A walk that is captured recalls nothing, so tests of accuracy capture only half.
+    bool captured = capturing && (capturing_all || bpf_get_prandom_u32() % 2);
+    if (captured && !(walker.capture = begin_capture(walk, task->thread.fsbase))) {
         release_walk(&walker);
         return 0;
     }
@@ -71,7 +73,7 @@ static __always_inline int on_perf_event(struct bpf_perf_event_data *context, u6
         send_dump(&walker, state);
     if (sampling_waits && purpose == PURPOSE_CPU && jvm->waits.owners)
         send_running_owner(&walker, period);
-    if (capturing && walk->sent && (capturing_all || walk->marked))
+    if (capturing && walker.capture && walk->sent && (capturing_all || walk->marked))
         end_capture(&walker);
     release_walk(&walker);
     return 0;

@@ -37,6 +37,11 @@ static __always_inline u64 record_size(const struct stack_header *stack, u64 dep
     return sizeof(*stack) - (name_size < MAX_THREAD_NAME ? MAX_THREAD_NAME - name_size : 0);
 }
 
+static __always_inline void count_ring_full(const struct walker *walker) {
+    if (!walker->walk->is_retried)
+        count_drop(DROP_RING_FULL);
+}
+
 // send writes a record to the ring. Waking Go costs as much as ten walks, so it does that only for methods
 // and threads that Go has not seen, which may soon be gone, and at a limited rate for urgent records: events,
 // and mounted virtual threads, whose objects a GC will move. Other stacks wait for the end of the interval,
@@ -49,7 +54,7 @@ static __noinline bool send(struct walker *walker, enum record_type type) {
     u64 waiting = bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA);
     u32 bytes = record_size(&walk->stack, depth) + (with_event ? sizeof(walk->event) : 0);
     if (!dumping && !has_room(&walker->jvm->crowded_bytes, bytes, waiting, ring_bytes)) {
-        count_drop(DROP_RING_FULL);
+        count_ring_full(walker);
         return false;
     }
     walk->novel = waiting > RING_FILLING;
@@ -71,6 +76,6 @@ static __noinline bool send(struct walker *walker, enum record_type type) {
     long error = with_event ? bpf_ringbuf_output(&records, &walk->event, sizeof(walk->event) + size, flags)
                             : bpf_ringbuf_output(&records, &walk->stack, size, flags);
     if (error)
-        count_drop(DROP_RING_FULL);
+        count_ring_full(walker);
     return !error;
 }

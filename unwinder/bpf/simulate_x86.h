@@ -7,6 +7,7 @@
 
 #include "anchor.h"
 #include "decode_x86.h"
+#include "recall.h"
 
 #define CODE_WINDOW 256
 #define MAX_INSTRUCTION 15
@@ -36,7 +37,7 @@ static __noinline int begin_simulation(struct walk *walk, enum simulation_style 
     s->end = end;
     s->style = style;
     s->budget = style == IN_NMETHOD ? NMETHOD_BUDGET : style == IN_BYTECODE ? BYTECODE_BUDGET : STUB_BUDGET;
-    s->window = s->window_size = s->popped = s->branch_pc = s->passed_call = 0;
+    s->window = s->window_size = s->popped = s->branch_pc = s->passed_call = s->stored = 0;
     s->in_prologue = walk->pc < walk->blob.frame_complete;
     s->unknown_prologue = walk->blob.unknown_prologue;
     if (walk->phase != PHASE_DONE)
@@ -49,6 +50,7 @@ static __always_inline void shadow_store(struct simulation *s, address_t address
     u64 slot = (address / WORD) % SHADOW_SLOTS;
     s->shadow_address[slot] = address;
     s->shadow_value[slot] = value;
+    s->stored = true;
 }
 
 static __noinline u64 shadow_load(struct walker *walker, address_t address) {
@@ -307,6 +309,8 @@ static __always_inline void leave_nmethod(struct walker *walker, enum outcome ou
     if (s->instruction.opcode == SHORT_JUMP && s->instruction.immediate == -2 &&
         s->pc < walk->blob.frame_complete)
         return;
+    if (s->highest_sp == walk->sp && !s->stored && !s->in_prologue && !s->unknown_prologue && !walk->absent)
+        note_whole(walker);
     caller->sp = s->highest_sp + walk->blob.frame_size;
     caller->pc = shadow_load(walker, caller->sp - WORD);
     caller->fp = shadow_load(walker, caller->sp - 2 * WORD);

@@ -32,6 +32,19 @@ struct method {
     u32 code_size, cookie;
 };
 
+// recall.h explains these two. An epoch has a JVM's id, and its count of safepoints or of pauses.
+#define KNOWN_METHODS 128
+
+struct known_method {
+    struct method method;
+    u64 epoch;
+};
+
+struct known_name {
+    address_t thread, name;
+    u64 epoch;
+};
+
 struct instruction {
     // These hold the bytes to decode.
     u64 low, high;
@@ -65,7 +78,7 @@ struct simulation {
     struct instruction instruction;
     u32 budget, window_size;
     enum simulation_style style;
-    bool in_prologue, unknown_prologue, passed_call;
+    bool in_prologue, unknown_prologue, passed_call, stored;
 };
 
 struct array {
@@ -180,6 +193,8 @@ struct walk {
     // pc is a return address from C, so the interpreter has not saved its bytecode pointer.
     bool after_leaf_call;
     bool java_only, for_dump, novel;
+    // A record that finds no room is sent again later, and so is not lost.
+    bool is_retried;
     // marked: the walk has a marker. step_marked: the current step added one. sent: the frames have gone to
     // Go.
     bool marked, step_marked, sent;
@@ -207,6 +222,10 @@ struct walk {
     struct anchor anchor;
     struct blob blob;
     struct method method;
+    // epoch is that of this walk's known methods, once it has needed one. name_pauses is the pause_count for
+    // the name.
+    u64 epoch, name_pauses;
+    struct known_name known_name;
     struct module module;
     struct simulation simulation;
     struct array array;
@@ -223,6 +242,7 @@ struct walk {
     struct resumption resumption;
     struct allocation allocation;
     struct wait_record wait;
+    struct known_method known_methods[KNOWN_METHODS];
     // The padding lets an 8-byte load start at any offset below BUFFER_SIZE.
     u8 buffer[BUFFER_SIZE + 2 * WORD];
     struct event_header event;
@@ -266,7 +286,7 @@ static __always_inline struct walk *claim_walk(void) {
         u32 slot = i ? scratch_slots - i : cpu;
         struct walk *walk = bpf_map_lookup_elem(&scratch, &slot);
         if (walk && __sync_val_compare_and_swap(&walk->busy, 0, 1) == 0) {
-            walk->absent = walk->asked = walk->for_dump = 0;
+            walk->absent = walk->asked = walk->for_dump = walk->is_retried = 0;
             return walk;
         }
     }

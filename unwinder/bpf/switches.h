@@ -15,7 +15,7 @@
 // not take all.
 #define FREQUENT_SWITCHES 32
 
-// The short way uses only the first cache line.
+// Most of the short way uses only the first cache line.
 struct off_cpu_account {
     // This is the thread that has the slot, or 0.
     u32 pid;
@@ -26,15 +26,18 @@ struct off_cpu_account {
     nanoseconds_t counted, by_scheduler, run_delay;
     u32 sleeps;
     u16 preemptions;
-    // The thread waits for work in a futex at idle_sp. If it is one of the JVM's own, it has no span and
-    // holds no Java lock, so that time is only added to rested.
-    bool is_vm_thread;
+    // The thread waits for work in a futex at idle_sp. If it is one of the JVM's own, or a pool's between two
+    // tasks, it has no span and holds no Java lock. It then rests there: that time is only added to rested.
+    bool rests;
     address_t idle_sp;
     nanoseconds_t rested;
     // This samples all the thread's short waits, before anything else is known of them.
     struct countdown short_waits;
     // This counts the switches for which it could have had a slot.
     u32 switches;
+    // These are those of the idle_place.
+    u32 witness_value;
+    address_t witness;
 };
 
 static struct {
@@ -83,8 +86,12 @@ static __always_inline bool is_stopped(struct task_struct *task) {
 
 static __always_inline bool has_rested(struct task_struct *task, const struct off_cpu_account *account,
                                        const struct pt_regs *regs) {
-    return account->is_vm_thread && regs->sp == account->idle_sp && regs->orig_ax == SYS_FUTEX &&
-           !is_stopped(task);
+    if (!account->rests || regs->sp != account->idle_sp || regs->orig_ax != SYS_FUTEX || is_stopped(task))
+        return false;
+    u32 value = 0;
+    if (account->witness)
+        bpf_probe_read_user(&value, sizeof(value), (void *)account->witness);
+    return value == account->witness_value;
 }
 
 // A futex with a timeout may be the start of a long wait for a monitor, whose first timeout is a millisecond.

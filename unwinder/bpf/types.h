@@ -123,7 +123,7 @@ struct thread_list_layout {
 };
 
 struct layout {
-    address_t call_stub_return;
+    address_t call_stub_return, safepoint_counter;
     u16 call_wrapper_anchor;
     struct blob_layout blob;
     struct method_layout method;

@@ -222,7 +222,7 @@ static __always_inline bool output_wait(struct walker *walker) {
         !bpf_ringbuf_output(&records, &walk->wait, size,
                             waiting > RING_FILLING ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP))
         return true;
-    count_drop(DROP_RING_FULL);
+    count_ring_full(walker);
     return false;
 }
 
@@ -340,7 +340,8 @@ static __always_inline void allow_short_way(struct task_struct *task, const stru
     account->by_scheduler = total;
     account->short_below = arrival_noted && !state->passed && !state->monitor_time ? state->short_below : 0;
     account->idle_sp = state->idle.call == SYS_FUTEX ? state->idle.sp : 0;
-    account->is_vm_thread = !state->thread && !state->idle.witness;
+    account->rests = state->idle.between_tasks || (!state->thread && !state->idle.witness);
+    account->witness = state->idle.witness, account->witness_value = state->idle.witness_value;
 }
 
 // take_wait moves the time that the present thread has just spent off the CPU from its account to r.
@@ -637,11 +638,10 @@ static __always_inline void sample_open_wait(struct walker *walker, struct threa
     if (on_cpu(task) || switches_of(task) != switches || !take_open_wait(task, state, counted, time))
         return;
     // Thousands of new stacks can fill the ring. Go then reads it, and asks for another pass.
+    walker->walk->is_retried = true;
     if (!send_wait(walker)) {
         take_open_wait(task, state, counted + time, -time);
         times->no_room = true;
-        // Nothing is lost, so this takes back the count of the drop.
-        __sync_fetch_and_add(&drops[DROP_RING_FULL], -1);
         return;
     }
     note_sample(walker, state);

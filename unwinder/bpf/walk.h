@@ -154,7 +154,7 @@ static __always_inline int walk_stack(struct walker *walker, bool java_only) {
     walk->settled = walk->after_leaf_call = false;
 
     walk->anchor.sp = walk->continuation_entry = walk->continuation_return = walk->certain_depth = 0;
-    walk->blob.start = walk->blob.end = walk->blob.name = walk->method.address = 0;
+    walk->blob.start = walk->blob.end = walk->blob.name = walk->method.address = walk->epoch = 0;
     walk->module.start = walk->module.end = walk->left_continuation = 0;
     walk->frozen = (struct frozen){};
     if (walk->stack.java_thread)

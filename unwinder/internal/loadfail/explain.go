@@ -1,4 +1,5 @@
-package unwinder
+// Package loadfail says why the BPF programs could not be loaded.
+package loadfail
 
 import (
 	"errors"
@@ -53,7 +54,9 @@ func privileged() bool {
 	return has(unix.CAP_SYS_ADMIN) || has(unix.CAP_BPF) && has(unix.CAP_PERFMON)
 }
 
-// explain turns a failure to load into one message with the cause and the remedy.
+// Explain turns a failure to load into one message with the cause and the remedy.
+func Explain(err error) error { return inspectHost().explain(err) }
+
 func (h host) explain(err error) error {
 	var rejected *ebpf.VerifierError
 	switch {
