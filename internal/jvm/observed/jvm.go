@@ -38,6 +38,8 @@ type JVM struct {
 	Target    *unwinder.Target
 	Names     *naming.Namer
 	Endpoints *endpoint.Names
+	// Unblocked says that in the interval that is ending, the scheduler has shown no thread waiting for a lock or for another thread.
+	Unblocked bool
 
 	host       *Host
 	libraries  *libraries.Opener

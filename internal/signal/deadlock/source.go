@@ -113,7 +113,8 @@ func (s *source) Report(report *model.Report, _ bool) {
 		return
 	}
 	now := time.Now()
-	if !now.Before(s.nextCheck) {
+	isClear := s.jvm.Unblocked && len(s.cycles) == 0 && s.starved == 0
+	if !isClear && !now.Before(s.nextCheck) {
 		s.check(now)
 	}
 	hangs, threads := map[threaddump.HangKey]bool{}, s.starved

@@ -132,6 +132,25 @@ func TestADeadlockCountsUntilItIsSeenToEnd(t *testing.T) {
 	})
 }
 
+func TestThreadsAreNotReadWhileNoneIsBlockedUnlessADeadlockIsKnown(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		jvm := deadlockedJVM()
+		s := jvm.source(t.Context())
+		s.jvm.Unblocked = true
+		count, _ := reportLater(s)
+		assert.Zero(t, count)
+		assert.Zero(t, jvm.checks)
+
+		s.jvm.Unblocked = false
+		count, _ = reportLater(s)
+		assert.EqualValues(t, 2, count)
+
+		s.jvm.Unblocked, jvm.hangs = true, dumper.Hangs{}
+		count, _ = reportLater(s)
+		assert.Zero(t, count)
+	})
+}
+
 func TestAStallCountsOnlyPastTheThreshold(t *testing.T) {
 	carriers := dumper.Hangs{PinnedCarriers: []*threaddump.Thread{{Address: 8}, {Address: 16}, {Address: 24}}}
 	for name, c := range map[string]struct {

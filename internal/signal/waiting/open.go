@@ -3,6 +3,7 @@ package waiting
 import (
 	"errors"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/jvmtap/jvmtap/hotspot/javathread"
@@ -24,10 +25,11 @@ func (s *source) BeforeReport(drain func()) {
 	if s.unmounted != nil {
 		s.drained = *s.unmounted.looked.Load()
 	}
+	s.jvm.Unblocked = false
 	if s.sampler == nil {
 		return
 	}
-	resend := false
+	resend, whole := false, true
 	for pass, more := 0, true; more && pass < maxPasses; pass++ {
 		times, noRoom, err := s.sampler.Pass()
 		if err != nil && !errors.Is(s.jvm.Explain(err), discovery.ErrNoProcess) {
@@ -38,16 +40,30 @@ func (s *source) BeforeReport(drain func()) {
 		}
 		drain()
 		resend = !s.addTimes(times) || resend
-		more = noRoom
+		more, whole = noRoom, whole && err == nil
 		if !more && time.Since(s.resent.last) > resendPause && (s.lacksAnOwner() || resend) {
 			s.resent.last, more = time.Now(), s.sampler.Resend() == nil
 		}
+		s.jvm.Unblocked = whole && !more && len(s.lost) == 0 && !s.mayHaveVirtualThreads() && !slices.ContainsFunc(s.waits, (*wait).mayBeBlocked)
 	}
+}
+
+func (s *source) mayHaveVirtualThreads() bool {
+	layout := s.jvm.Layout
+	return layout.Thread.VirtualObject != 0 && (layout.Continuation.ReturnSlot == 0 || layout.Continuation.HasRun(s.jvm.VM.VM))
+}
+
+// mayBeBlocked reports whether a wait can be part of a deadlock.
+func (w *wait) mayBeBlocked() bool {
+	if w.Slept == 0 || w.idleness == knownIdle || w.cause == model.CauseSleep || w.cause == model.CauseSocket || w.cause == model.CauseFile {
+		return false
+	}
+	return w.Open || w.cause == model.CauseLock
 }
 
 // addTimes adds what a pass has counted to each thread's known waits. It returns false if a record of those was lost.
 func (s *source) addTimes(times []unwinder.ThreadTimes) (complete bool) {
-	now, alive := time.Now(), make(map[javathread.TID]bool, len(times))
+	now := time.Now()
 	complete = true
 	extend := func(known *wait, by time.Duration, otherwise model.WaitCause) *wait {
 		if known == nil {
@@ -62,7 +78,6 @@ func (s *source) addTimes(times []unwinder.ThreadTimes) (complete bool) {
 		return &more
 	}
 	for _, thread := range times {
-		alive[thread.TID] = true
 		if thread.Lost > 0 {
 			s.lose(model.CauseOther, thread.Lost)
 		}
@@ -73,10 +88,21 @@ func (s *source) addTimes(times []unwinder.ThreadTimes) (complete bool) {
 			s.open[thread.TID] = extend(s.open[thread.TID], thread.Open, model.CauseOther)
 		}
 	}
+	if max(len(s.open), len(s.idle)) > len(times) {
+		s.forgetEnded(times)
+	}
+	return complete
+}
+
+// forgetEnded forgets the waits of the threads that a pass has not seen.
+func (s *source) forgetEnded(times []unwinder.ThreadTimes) {
+	alive := make(map[javathread.TID]bool, len(times))
+	for _, thread := range times {
+		alive[thread.TID] = true
+	}
 	for _, byThread := range [...]map[javathread.TID]*wait{s.open, s.idle} {
 		maps.DeleteFunc(byThread, func(tid javathread.TID, _ *wait) bool { return !alive[tid] })
 	}
-	return complete
 }
 
 // lacksAnOwner reports whether threads are stuck on a newly contended lock whose owner has not been sampled. The owner

@@ -10,9 +10,6 @@ import (
 	"github.com/jvmtap/jvmtap/unwinder"
 )
 
-// maxIdlePool is how many threads of a pool keep their own labels in off_cpu while they are idle for a whole interval.
-const maxIdlePool = 64
-
 var lostStack = model.Stack{model.Mark(marker.LostStack)}
 
 // sums adds up the samples that differ only in their values.
@@ -20,6 +17,8 @@ type sums struct {
 	index   map[sumKey]int
 	samples []model.Sample
 	counts  []float64
+	lastKey sumKey
+	last    int
 }
 
 type sumKey struct {
@@ -37,15 +36,26 @@ func (s *sums) add(at *place, sample model.Sample, count float64) {
 	if len(sample.Stack) > 1 {
 		key.leaf, key.next = sample.Stack[0], sample.Stack[1]
 	}
+	// A pool's idle threads come one after the other, and the key is slow to hash.
+	if s.index == nil || key != s.lastKey {
+		s.lastKey, s.last = key, s.find(key, sample)
+	}
+	s.samples[s.last].Value += sample.Value
+	s.counts[s.last] += count
+}
+
+// find returns the place of a key's sum, which it starts if need be.
+func (s *sums) find(key sumKey, like model.Sample) int {
 	i, known := s.index[key]
 	if known {
-		s.samples[i].Value, s.counts[i] = s.samples[i].Value+sample.Value, s.counts[i]+count
-		return
+		return i
 	}
 	if s.index == nil {
 		s.index = map[sumKey]int{}
 	}
-	s.index[key], s.samples, s.counts = len(s.samples), append(s.samples, sample), append(s.counts, count)
+	like.Value = 0
+	s.index[key], s.samples, s.counts = len(s.samples), append(s.samples, like), append(s.counts, 0)
+	return len(s.samples) - 1
 }
 
 func (s *sums) all() []model.Sample {
@@ -99,14 +109,14 @@ func (s *source) addProfiles(report *model.Report, end time.Time, held holdings)
 func (s *source) offCPU(end time.Time) []model.Sample {
 	var timed []model.Sample
 	var summed sums
-	idlePools := s.largeIdlePools()
+	idlePools := largeIdlePools(s.waits)
 	for _, w := range s.waits {
 		for p := range w.parts {
 			sample := w.sample(p)
 			switch {
 			case p.labels.Cause == model.CauseIdle:
-				if pool, large := idlePools[w.thread]; large {
-					sample.Thread = model.Thread{Name: pool}
+				if idlePools.has(w) {
+					sample.Thread = model.Thread{Name: w.pool}
 				}
 				summed.add(w.place, sample, 0)
 			case s.options.Timestamps:
@@ -122,31 +132,6 @@ func (s *source) offCPU(end time.Time) []model.Sample {
 		timed = append(timed, model.Sample{Stack: lostStack, Wait: model.WaitLabels{Cause: cause}, Value: int64(lost)})
 	}
 	return append(timed, summed.all()...)
-}
-
-// largeIdlePools returns the pool of each thread that has only been idle, if that is so of many of the pool's threads.
-func (s *source) largeIdlePools() map[model.Thread]string {
-	onlyIdle := map[model.Thread]bool{}
-	for _, w := range s.waits {
-		idle, seen := onlyIdle[w.thread]
-		onlyIdle[w.thread] = (idle || !seen) && w.labels.Cause == model.CauseIdle && w.Queued == 0
-	}
-	if len(onlyIdle) <= maxIdlePool {
-		return nil
-	}
-	pools, sizes := map[model.Thread]string{}, map[string]int{}
-	for thread, idle := range onlyIdle {
-		if idle {
-			pools[thread] = s.places.poolOf(thread.Name)
-			sizes[pools[thread]]++
-		}
-	}
-	for thread, pool := range pools {
-		if sizes[pool] <= maxIdlePool {
-			delete(pools, thread)
-		}
-	}
-	return pools
 }
 
 // locks returns the lock profile, and whether any of its samples was scaled up to represent other waits.

@@ -87,6 +87,8 @@ type wait struct {
 	// state is the thread's java.lang.Thread.State, and labels say what it slept on.
 	state  string
 	labels model.WaitLabels
+	// pool is that of an idle thread.
+	pool string
 }
 
 // maxWaits bounds the waits that are kept for one interval, at about 16 MiB. The rest only count in the totals.
@@ -181,6 +183,9 @@ func (s *source) AddWait(key unwinder.Key, sampled *unwinder.Wait, sample model.
 	w.labels = labelsOf(w)
 	if w.labels.Cause != model.CauseLock {
 		w.Lock = 0
+	}
+	if w.labels.Cause == model.CauseIdle {
+		w.pool = s.places.poolOf(w.thread.Name)
 	}
 	w.hasPauseSpan = w.labels.Cause == model.CausePause && s.jvm.SeesEveryHit(string(model.Safepoint))
 	if w.Unmounted {
