@@ -4,10 +4,12 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/prometheus/procfs"
 	"github.com/stretchr/testify/require"
 
 	"github.com/jvmtap/jvmtap/testbed/collector"
@@ -55,8 +57,23 @@ type turn struct {
 	pid     int
 }
 
-func (t *turn) read() (cpu time.Duration, answers int64) {
-	cpu = cpuTime(t.jvm.PID)
+// compilersTime returns the CPU time of a JVM's JIT. Switching profilers makes work for it that leaving one on does not.
+func compilersTime(b *testing.B, pid int) (total time.Duration) {
+	threads, err := procfs.AllThreads(pid)
+	require.NoError(b, err)
+	for _, thread := range threads {
+		if name, _ := thread.Comm(); strings.Contains(name, "CompilerThre") { // Any other thread may have ended.
+			stat, err := thread.Schedstat()
+			require.NoError(b, err)
+			total += time.Duration(stat.RunningNanoseconds)
+		}
+	}
+	require.Positive(b, total)
+	return total
+}
+
+func (t *turn) read(b *testing.B) (cpu time.Duration, answers int64) {
+	cpu = cpuTime(t.jvm.PID) - compilersTime(b, t.jvm.PID)
 	if t.pid != 0 {
 		cpu += cpuTime(t.pid)
 	}
@@ -83,7 +100,7 @@ func BenchmarkCPUPerRequest(b *testing.B) {
 	all := profilers(b)
 	turns, addresses := make([]turn, len(all)), make([]string, len(all))
 	for i := range turns {
-		turns[i].jvm, addresses[i] = jvmtest.QuietTomcat(b, jvmtest.Default(b), []string{"-Xlog:jfr*=off", "-Xmn100m"})
+		turns[i].jvm, addresses[i] = jvmtest.QuietTomcat(b, jvmtest.Default(b), []string{"-Xlog:jfr*=off", "-Xmn100m", "-XX:-UseDynamicNumberOfCompilerThreads"})
 		// Attaching a profiler deoptimises some code, so they attach once before the JIT settles.
 		withJFR(b, turns[i].jvm, "settings=profile", func() {})
 		withAsyncProfiler(b, turns[i].jvm, "event=cpu", func() {})
@@ -131,11 +148,11 @@ func measureRound(b *testing.B, turns []turn) []float64 {
 	time.Sleep(3 * time.Second)
 	costs, cpus, answers := make([]float64, len(turns)), make([]time.Duration, len(turns)), make([]int64, len(turns))
 	for i := range turns {
-		cpus[i], answers[i] = turns[i].read()
+		cpus[i], answers[i] = turns[i].read(b)
 	}
 	time.Sleep(interval)
 	for i := range turns {
-		cpu, answered := turns[i].read()
+		cpu, answered := turns[i].read(b)
 		require.InEpsilon(b, fixedRate*interval.Seconds(), answered-answers[i], 0.05, "the machine cannot keep up the rate")
 		costs[i] = math.Log(float64(cpu-cpus[i]) / float64(answered-answers[i]))
 	}
