@@ -22,7 +22,7 @@ func TestExportingASampleAllocatesLittle(t *testing.T) {
 		for batch := range encoderOf(Timed).Profiles(reports) {
 			for p, err := range decode.Profiles(batch) {
 				require.NoError(t, err)
-				writer.Message(p.Pprof)
+				writer.Tables(p.Pprof)
 				written += len(p.Pprof.Sample)
 			}
 		}
