@@ -64,7 +64,7 @@ func (vm *VM) Layout() (*Layout, error) {
 	}
 	layout.Blob, layout.Method = vm.Code.WalkerLayout(need)
 	layout.Fields = objectFields{vm.Objects.Format.ArrayLength, vm.Objects.Classes.LayoutHelper}
-	layout.Movement, _ = vm.Objects.Movement() // Only frames that are frozen in the heap need it.
+	layout.Movement, _ = vm.Objects.Movement() // A walk can do without it.
 	layout.Interpreter = x86.ReadInterpreter(r, need)
 	layout.Continuation = vm.NewVirtualThreads().ContinuationLayout(layout.Movement.Active != 0)
 	if err := need.Err(); err != nil {

@@ -52,12 +52,9 @@ func (e *fileExporter) exportProfiles(_ context.Context, profiles pprofile.Profi
 		}
 		e.folder.requests.AddProfile(p, time.Now())
 	}
-	// If the others are to be sent again, so are these.
-	if len(empties) > 0 && (len(errs) == 0 || !retryable) {
-		retryable = false
-		if err := e.folder.dir.AddEmpty(empties); err != nil {
-			noteWrite(err)
-		}
+	// An interval without samples means the same if it is stored twice.
+	if err := e.folder.dir.AddEmpty(empties); err != nil {
+		noteWrite(err)
 	}
 	if len(errs) > 0 && !retryable {
 		return consumererror.NewPermanent(errors.Join(errs...))

@@ -18,6 +18,7 @@ import (
 	"github.com/jvmtap/jvmtap/internal/bounded"
 	"github.com/jvmtap/jvmtap/internal/format/pprof"
 	"github.com/jvmtap/jvmtap/internal/store/deflate"
+	"github.com/jvmtap/jvmtap/internal/store/empty"
 	"github.com/jvmtap/jvmtap/internal/store/foldername"
 	"github.com/jvmtap/jvmtap/internal/store/index"
 )
@@ -26,7 +27,7 @@ const (
 	tempPrefix    = ".jvmtap-partial-"
 	maxUnrollable = 10_000
 	// maxEmptiesFiles is how many services' journals of profiles without samples are continued. Past it, lines are longer.
-	maxEmptiesFiles = 4096
+	maxEmptiesFiles = 1024
 )
 
 // Dir is a directory of profiles. It is safe for concurrent use.
@@ -38,14 +39,14 @@ type Dir struct {
 
 	mu      sync.Mutex
 	encoder deflate.Encoder
-	empties *bounded.Cache[string, *emptiesFile]
+	empties *bounded.Cache[string, *empty.Writer]
 	writer  journalWriter
 }
 
 // Create makes the directory if need be, and checks that Write can work there. It deletes the partial files of a
 // writer that was killed, and makes the files of an earlier release private.
 func Create(path string) (*Dir, error) {
-	d := &Dir{path: path, unrollable: bounded.New[rollupName, struct{}](maxUnrollable), empties: bounded.New[string, *emptiesFile](maxEmptiesFiles)}
+	d := &Dir{path: path, unrollable: bounded.New[rollupName, struct{}](maxUnrollable), empties: bounded.New[string, *empty.Writer](maxEmptiesFiles)}
 	root, err := d.open()
 	if err != nil {
 		return nil, err

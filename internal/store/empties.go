@@ -7,15 +7,11 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/jvmtap/jvmtap/internal/bounded"
 	"github.com/jvmtap/jvmtap/internal/store/empty"
 )
 
-// emptiesFile is what is needed to continue a journal of profiles without samples.
-type emptiesFile struct {
-	writer empty.Writer
-	size   int64
-}
+// maxTrimmedBytes is an hour of about 200 idle JVMs. A larger journal is deleted whole, and its hour then counts as not observed.
+const maxTrimmedBytes = 16 << 20
 
 // AddEmpty stores profiles without samples. A catalog lists each as it would a file of its own.
 func (d *Dir) AddEmpty(entries []empty.Entry) error {
@@ -23,29 +19,21 @@ func (d *Dir) AddEmpty(entries []empty.Entry) error {
 		return nil
 	}
 	return d.appendMade(func(root *os.Root) map[string][]byte {
-		lines, files := map[string][]byte{}, map[string]*emptiesFile{}
+		lines, sizes := map[string][]byte{}, map[string]int64{}
 		for _, entry := range entries {
 			path := journalPath(entry.Service, emptiesLayout, entry.Start)
-			if files[path] == nil {
-				files[path] = continueEmpties(d.empties, path, sizeIn(root, path))
+			if lines[path] == nil {
+				sizes[path] = sizeIn(root, path)
 			}
-			lines[path] = files[path].writer.Append(lines[path], entry)
-		}
-		for path, file := range files {
-			file.size += int64(len(lines[path]))
+			writer, known := d.empties.Get(path)
+			if !known {
+				writer = &empty.Writer{}
+				d.empties.Put(path, writer)
+			}
+			lines[path] = writer.Append(lines[path], sizes[path], entry)
 		}
 		return lines
 	})
-}
-
-// continueEmpties starts afresh unless the file is as this writer left it.
-func continueEmpties(written *bounded.Cache[string, *emptiesFile], path string, size int64) *emptiesFile {
-	file, known := written.Get(path)
-	if !known || file.size != size {
-		file = &emptiesFile{size: size}
-		written.Put(path, file)
-	}
-	return file
 }
 
 // eachEmpty visits the profiles in a journal. Their paths name no file, but are as lasting and as distinct as if they did.
@@ -71,8 +59,11 @@ func (d *Dir) trimEmpties(root *os.Root, service string, cutoff time.Time) (trim
 func (d *Dir) trimJournal(root *os.Root, path string, cutoff time.Time) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if info, err := root.Lstat(path); err != nil || !info.Mode().IsRegular() {
+	info, err := root.Lstat(path)
+	if err != nil || !info.Mode().IsRegular() {
 		return nil
+	} else if info.Size() > maxTrimmedBytes {
+		return root.Remove(path)
 	}
 	text, err := root.ReadFile(path)
 	if err != nil {

@@ -59,10 +59,11 @@ type folderCache struct {
 type listedFolder struct {
 	changed time.Time
 	files   []storedFile
+	bytes   int
 }
 
 func newFolderCache() *folderCache {
-	size := func(l listedFolder) int { return storedFileBytes * len(l.files) }
+	size := func(l listedFolder) int { return l.bytes }
 	return &folderCache{folders: bounded.NewSized[string](maxCachedFolders, maxCachedFolderBytes, size)}
 }
 
@@ -96,7 +97,8 @@ func (c *folderCache) cached(root *os.Root, path string, visit func(storedFile),
 	}
 	listed, keep := listedFolder{changed: info.ModTime()}, isSettled(info.ModTime())
 	err = list(func(f storedFile) {
-		keep = keep && storedFileBytes*len(listed.files) < maxCachedFolderBytes
+		listed.bytes += storedFileBytes + f.empty.Size()
+		keep = keep && listed.bytes < maxCachedFolderBytes
 		if keep {
 			listed.files = append(listed.files, f)
 		}

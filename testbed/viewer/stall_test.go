@@ -14,7 +14,6 @@ import (
 	"github.com/jvmtap/jvmtap/internal/store"
 	"github.com/jvmtap/jvmtap/internal/store/index"
 	"github.com/jvmtap/jvmtap/testbed/browser"
-	"github.com/jvmtap/jvmtap/testbed/collector"
 	"github.com/jvmtap/jvmtap/testbed/jvmtest"
 )
 
@@ -63,7 +62,9 @@ func TestAStallIsFoundInAnHour(t *testing.T) {
 	spent := 0.0
 	for _, f := range files[1:] {
 		replay(t, dir, f, f.Start)
-		for _, sample := range collector.ReadProfile(t, filepath.Join(f.Folder, f.Path)).Sample {
+		p, _, err := f.Read()
+		require.NoError(t, err)
+		for _, sample := range p.Sample {
 			if slices.ContainsFunc(sample.Location, func(l *profile.Location) bool {
 				return slices.ContainsFunc(l.Line, func(line profile.Line) bool { return line.Function.Name == "Cases.rebuildIndex" })
 			}) {

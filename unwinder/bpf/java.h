@@ -52,6 +52,7 @@ static __noinline int blob_step(struct walker *walker) {
         enum simulation_style style =
             blob->kind == BLOB_NMETHOD && !framed ? IN_STUB : styles[blob->kind % BLOB_KINDS];
         begin_simulation(walk, style, blob->start, blob->end);
+        // A simulation of a compiled method that runs out of budget takes the frame to be whole.
         if (style == IN_NMETHOD && is_known_whole(walker))
             walk->simulation.budget = 0;
         return 0;

@@ -18,7 +18,9 @@ static u64 whole_frames[WHOLE_FRAME_SLOTS];
 
 static __always_inline u64 whole_frame_tag(const struct walker *walker) {
     const struct walk *walk = walker->walk;
-    return mix(mix(0, (u64)walker->jvm->id << 32 | walk->blob.compile_id), walk->pc) | 1;
+    return mix(mix(0, (u64)walker->jvm->id << 32 | walk->blob.compile_id),
+               walk->pc << 1 | walk->interrupted) |
+           1;
 }
 
 static __always_inline bool is_known_whole(const struct walker *walker) {
@@ -56,7 +58,8 @@ static __noinline bool recall_method(struct walker *walker, address_t address) {
 
 // note_method keeps the method of a frame that is certainly on the stack.
 static __noinline int note_method(struct walk *walk) {
-    *known_method_at(walk, walk->method.address) = (struct known_method){walk->method, walk->epoch};
+    if (walk->epoch)
+        *known_method_at(walk, walk->method.address) = (struct known_method){walk->method, walk->epoch};
     return 0;
 }
 
@@ -66,7 +69,8 @@ static __noinline int note_method(struct walk *walk) {
 static __always_inline bool recall_name(struct walker *walker, address_t thread, address_t name) {
     struct known_name *known = &walker->walk->known_name;
     u64 epoch = (u64)walker->jvm->id << 32 | (u32)walker->walk->name_pauses;
-    if (may_recall(walker) && !walker->jvm->layout.movement.concurrent && known->name == name &&
+    const struct movement_layout *movement = &walker->jvm->layout.movement;
+    if (may_recall(walker) && movement->active && !movement->concurrent && known->name == name &&
         known->thread == thread && known->epoch == epoch)
         return true;
     *known = (struct known_name){thread, name, epoch};

@@ -43,6 +43,8 @@ const (
 	minThreshold = time.Second
 	// After a check, the next waits backOffFactor times as long as the CPU time that it took, up to maxBackOff.
 	backOffFactor, maxBackOff = 2000, 10 * time.Minute
+	// clearFor is how long a check that is due waits while no thread is blocked.
+	clearFor = 5 * time.Minute
 )
 
 // detector is a dumper.Detector.
@@ -101,7 +103,7 @@ func start(options *signal.Options, jvm *observed.JVM) signal.Source {
 		takeDump: func(ctx context.Context) (*threaddump.Dump, error) {
 			return dumper.TakeForLog(ctx, jvm, dumper.Options{MaxDepth: options.MaxDepth, DebugDirs: options.DebugDirs})
 		},
-		jvm: jvm, options: options, threshold: max(event.Threshold, minThreshold),
+		jvm: jvm, options: options, threshold: max(event.Threshold, minThreshold), nextCheck: time.Now(),
 		untracked: signal.ReadFailures{Logger: jvm.Logger, What: "a part of the deadlock event"},
 	}
 }
@@ -113,7 +115,8 @@ func (s *source) Report(report *model.Report, _ bool) {
 		return
 	}
 	now := time.Now()
-	isClear := s.jvm.Unblocked && len(s.cycles) == 0 && s.starved == 0
+	// The scheduler's samples can be lost or misjudged, so they only put a check off.
+	isClear := s.jvm.Unblocked && len(s.cycles) == 0 && s.starved == 0 && now.Sub(s.nextCheck) < clearFor
 	if !isClear && !now.Before(s.nextCheck) {
 		s.check(now)
 	}

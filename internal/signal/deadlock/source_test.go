@@ -132,22 +132,21 @@ func TestADeadlockCountsUntilItIsSeenToEnd(t *testing.T) {
 	})
 }
 
-func TestThreadsAreNotReadWhileNoneIsBlockedUnlessADeadlockIsKnown(t *testing.T) {
+func TestACheckIsPutOffWhileNoThreadIsBlocked(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		jvm := deadlockedJVM()
 		s := jvm.source(t.Context())
-		s.jvm.Unblocked = true
-		count, _ := reportLater(s)
-		assert.Zero(t, count)
+		s.jvm.Unblocked, s.nextCheck = true, time.Now()
+		s.Report(&model.Report{}, false)
 		assert.Zero(t, jvm.checks)
 
-		s.jvm.Unblocked = false
-		count, _ = reportLater(s)
-		assert.EqualValues(t, 2, count)
+		count, _ := reportLater(s)
+		assert.EqualValues(t, 2, count, "even if the scheduler's samples have missed it")
 
-		s.jvm.Unblocked, jvm.hangs = true, dumper.Hangs{}
-		count, _ = reportLater(s)
-		assert.Zero(t, count)
+		jvm.hangs = dumper.Hangs{}
+		time.Sleep(time.Minute)
+		s.Report(&model.Report{}, false)
+		assert.Empty(t, s.cycles, "a known deadlock is followed until it ends")
 	})
 }
 

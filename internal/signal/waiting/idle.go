@@ -15,6 +15,8 @@ type role uint8
 const (
 	// fetchesWork is for a method in which a pool's thread waits for its next task, or a timer for its next turn.
 	fetchesWork role = iota + 1
+	// awaitsEvent is like fetchesWork, but for a method that a task may call too, perhaps with a lock held.
+	awaitsEvent
 	// runsTask is for a method that calls a task. Time that a task waits is lost.
 	runsTask
 	// awaitsPeer is for a blocking client that uses a selector to time its reads and writes.
@@ -28,11 +30,11 @@ const (
 var roles = map[string]role{
 	// The JDK, and Tomcat's copy of its executor
 	"ThreadPoolExecutor.getTask": fetchesWork, "ThreadPoolExecutor.runWorker": runsTask, "ForkJoinTask.doExec": runsTask,
-	"TimerThread.mainLoop": runsTask, "Continuation.enter": startsVirtual, "ReferenceQueue.remove": fetchesWork,
-	"LinuxWatchService$Poller.run": fetchesWork, "AbstractWatchService.take": fetchesWork, "AbstractWatchService.poll": fetchesWork,
+	"TimerThread.mainLoop": runsTask, "Continuation.enter": startsVirtual, "ReferenceQueue.remove": awaitsEvent,
+	"LinuxWatchService$Poller.run": fetchesWork, "AbstractWatchService.take": awaitsEvent, "AbstractWatchService.poll": awaitsEvent,
 	"Finalizer.runFinalizer": runsTask,
 	// Tomcat
-	"StandardServer.await": fetchesWork, "ContainerBase$ContainerBackgroundProcessor.run": fetchesWork,
+	"StandardServer.await": awaitsEvent, "ContainerBase$ContainerBackgroundProcessor.run": fetchesWork,
 	// Jetty
 	"QueuedThreadPool$Runner.idleJobPoll": fetchesWork, "QueuedThreadPool.idleJobPoll": fetchesWork,
 	"ReservedThreadExecutor$ReservedThread.waitForTask": fetchesWork, "ReservedThreadExecutor$ReservedThread.reservedWait": fetchesWork,
@@ -49,11 +51,11 @@ var roles = map[string]role{
 	// Akka and Pekko
 	"LightArrayRevolverScheduler.waitNanos": fetchesWork,
 	// The LMAX Disruptor, under Log4j's asynchronous loggers
-	"ProcessingSequenceBarrier.waitFor": fetchesWork,
+	"ProcessingSequenceBarrier.waitFor": awaitsEvent,
 	// Kafka
-	"RequestChannel.receiveRequest": fetchesWork, "SystemTimer.advanceClock": fetchesWork, "ShutdownableThread.pause": fetchesWork,
+	"RequestChannel.receiveRequest": fetchesWork, "SystemTimer.advanceClock": awaitsEvent, "ShutdownableThread.pause": awaitsEvent,
 	"KafkaEventQueue$EventHandler.handleEvents": fetchesWork, "EventAccumulator.poll": fetchesWork,
-	"BrokerServer.awaitShutdown": fetchesWork, "ControllerServer.awaitShutdown": fetchesWork,
+	"BrokerServer.awaitShutdown": awaitsEvent, "ControllerServer.awaitShutdown": awaitsEvent,
 	// Hadoop
 	"SocketIOWithTimeout.doIO": awaitsPeer, "SocketIOWithTimeout.connect": awaitsPeer, "SocketIOWithTimeout.waitForIO": awaitsPeer,
 	// Spark
@@ -85,7 +87,8 @@ func guessIdle(seemsIdle bool) idleness {
 // idlenessOf judges a place by its stack's methods.
 func (at *place) idlenessOf(methods []model.Method, accepted bool) idleness {
 	role, own := innermostRole(methods), slices.DeleteFunc(slices.Clone(methods), model.Method.InJDK)
-	known := role == fetchesWork || len(own) == 0
+	waitsForWork := role == fetchesWork || role == awaitsEvent
+	known := waitsForWork || len(own) == 0
 	switch {
 	case at.kind == unwinder.InSelect && known:
 		return knownIdle
@@ -96,7 +99,7 @@ func (at *place) idlenessOf(methods []model.Method, accepted bool) idleness {
 		return guessIdle(accepted && slices.ContainsFunc(methods, reads) && role != runsTask)
 	case at.cause != model.CauseWait && at.cause != model.CauseSleep && at.cause != model.CauseOther:
 		return notIdle
-	case at.java.Failure() != marker.None && role != fetchesWork:
+	case at.java.Failure() != marker.None && !waitsForWork:
 		// The frames that would decide it may be the ones that are missing.
 		return notIdle
 	case known:

@@ -30,7 +30,8 @@ func (s *source) BeforeReport(drain func()) {
 		return
 	}
 	resend, whole := false, true
-	for pass, more := 0, true; more && pass < maxPasses; pass++ {
+	more := true
+	for pass := 0; more && pass < maxPasses; pass++ {
 		times, noRoom, err := s.sampler.Pass()
 		if err != nil && !errors.Is(s.jvm.Explain(err), discovery.ErrNoProcess) {
 			s.readFailures.Note(err)
@@ -44,8 +45,8 @@ func (s *source) BeforeReport(drain func()) {
 		if !more && time.Since(s.resent.last) > resendPause && (s.lacksAnOwner() || resend) {
 			s.resent.last, more = time.Now(), s.sampler.Resend() == nil
 		}
-		s.jvm.Unblocked = whole && !more && len(s.lost) == 0 && !s.mayHaveVirtualThreads() && !slices.ContainsFunc(s.waits, (*wait).mayBeBlocked)
 	}
+	s.jvm.Unblocked = whole && !more && len(s.lost) == 0 && !slices.ContainsFunc(s.waits, (*wait).mayBeBlocked) && !s.mayHaveVirtualThreads()
 }
 
 func (s *source) mayHaveVirtualThreads() bool {

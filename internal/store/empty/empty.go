@@ -2,7 +2,7 @@
 // interval to the next in nothing else, so each takes a short line instead of a file. A line is one of:
 //
 //	@<type>  <JVM>  <pprof message in base64>    defines a profile, without its time
-//	<start>  <duration>  <hash of a definition>  is an interval of that profile, in nanoseconds
+//	<start>  <duration>  <hash of a definition>  is an interval of that profile. Both times are in nanoseconds
 //
 // Tabs separate the parts, and a newline comes first. A line that is torn matches no hash, so its time counts as not observed.
 package empty
@@ -70,11 +70,15 @@ func (e *Encoder) Entry(p pprof.Profile) (Entry, bool) {
 }
 
 // Writer continues one text. Its zero value starts afresh.
-type Writer struct{ defined map[hash]bool }
+type Writer struct {
+	defined map[hash]bool
+	size    int64
+}
 
-// Append adds an entry to the text.
-func (w *Writer) Append(to []byte, e Entry) []byte {
-	if w.defined == nil || len(w.defined) == maxDefined {
+// Append adds an entry to the lines that will follow a text of some size. It starts afresh unless that text is as it left it: a write may
+// have failed, and the file may have been deleted, or written by another process.
+func (w *Writer) Append(to []byte, size int64, e Entry) []byte {
+	if w.defined == nil || len(w.defined) == maxDefined || w.size != size+int64(len(to)) {
 		w.defined = map[hash]bool{}
 	}
 	id := hashOf(e.definition)
@@ -82,7 +86,9 @@ func (w *Writer) Append(to []byte, e Entry) []byte {
 		w.defined[id] = true
 		to = append(append(to, '\n'), e.definition...)
 	}
-	return fmt.Appendf(to, "\n%d\t%d\t%x", e.Start.UnixNano(), e.duration.Nanoseconds(), id)
+	to = fmt.Appendf(to, "\n%d\t%d\t%x", e.Start.UnixNano(), e.duration.Nanoseconds(), id)
+	w.size = size + int64(len(to))
+	return to
 }
 
 // Definition is what the intervals of one JVM's profile have in common.
@@ -90,6 +96,7 @@ type Definition struct {
 	Type model.ProfileType
 	model.JVMID
 	message []byte
+	used    bool
 }
 
 // Interval is one stored profile.
@@ -97,6 +104,20 @@ type Interval struct {
 	*Definition
 	Start    time.Time
 	Duration time.Duration
+	// first says that no earlier interval of the text has this definition.
+	first bool
+}
+
+// Size is about the bytes that keeping an interval takes, beside those before it. It is 0 for nil.
+func (i *Interval) Size() int {
+	const ownBytes = 100
+	switch {
+	case i == nil:
+		return 0
+	case i.first:
+		return ownBytes + len(i.message)
+	}
+	return ownBytes
 }
 
 // Message returns the profile as an uncompressed pprof message.
@@ -121,7 +142,12 @@ func (r *Reader) Line(line []byte) (Interval, bool) {
 	duration, _ := strconv.ParseInt(durationText, 10, 64)
 	id, _ := strconv.ParseUint(hashText, 16, 64)
 	definition := r.defined[hash(id)]
-	return Interval{definition, time.Unix(0, start).UTC(), time.Duration(duration)}, definition != nil && start > 0 && duration > 0
+	if definition == nil || start <= 0 || duration <= 0 {
+		return Interval{}, false
+	}
+	interval := Interval{definition, time.Unix(0, start).UTC(), time.Duration(duration), !definition.used}
+	definition.used = true
+	return interval, true
 }
 
 func (r *Reader) define(line []byte) {
@@ -138,7 +164,7 @@ func (r *Reader) define(line []byte) {
 	if r.defined == nil {
 		r.defined = map[hash]*Definition{}
 	}
-	r.defined[id], r.bytes = &Definition{profileType, jvm, message}, r.bytes+len(line)
+	r.defined[id], r.bytes = &Definition{Type: profileType, JVMID: jvm, message: message}, r.bytes+len(line)
 }
 
 // Since returns a text without the intervals that ended before a time. The result is empty if none is left.

@@ -28,7 +28,7 @@ func textOf(t testing.TB, profiles ...pprof.Profile) (text []byte) {
 	for _, p := range profiles {
 		entry, ok := encoder.Entry(p)
 		require.True(t, ok)
-		text = writer.Append(text, entry)
+		text = writer.Append(text, 0, entry)
 	}
 	return text
 }
@@ -85,7 +85,7 @@ func TestOnlyAnEmptyIntervalIsAnEntry(t *testing.T) {
 func TestSince(t *testing.T) {
 	text := textOf(t, profileOf(1, model.CPU, 0), profileOf(1, model.CPU, 10), profileOf(1, model.CPU, 20))
 	assert.Equal(t, text, Since(text, start))
-	assert.Equal(t, read(text)[1:], read(Since(text, start.Add(5*time.Second))))
+	assert.Equal(t, describe(t, read(text)[1:]), describe(t, read(Since(text, start.Add(5*time.Second)))))
 	assert.Empty(t, Since(text, start.Add(time.Minute)))
 }
 
