@@ -74,7 +74,7 @@ func Diagnose(ctx context.Context, catalog *store.Catalog, request Request) (*Re
 	}
 	result.Findings = rank(e.findings)
 	result.Partial = partialOf(jvms, stretches)
-	result.conclude(e, slices.Concat(unexaminedPeaks(peaks, stretches), dropGaps(logs.Records), gaps(omitted, result.damage)))
+	result.conclude(e, slices.Concat(unexaminedPeaks(peaks, stretches), dropGaps(logs.Records), unobserved(jvms), gaps(omitted, result.damage)))
 	return result, ctx.Err()
 }
 
@@ -122,6 +122,24 @@ func (e *examination) run(ctx context.Context, scope check.Scope, s stretch) {
 			e.findings = append(e.findings, &ranked{Finding: finding, row: row, harm: c.Harm, scope: scope, episode: s.episode})
 		}
 	}
+}
+
+// unobserved names the longest time in each JVM's life in which it was not observed, as when the collector was down.
+func unobserved(jvms []*examined) (all []Unchecked) {
+	const shortest index.Millis = 5000
+	for _, jvm := range jvms {
+		var longest index.Range
+		for i := 1; i < len(jvm.Observed); i++ {
+			if gap := (index.Range{From: jvm.Observed[i-1].To, To: jvm.Observed[i].From}); gap.Length() > longest.Length() {
+				longest = gap
+			}
+		}
+		if longest.Length() >= shortest {
+			missed := check.Span(check.Duration(jvm.Life().Length() - jvm.Observed.Length()))
+			all = append(all, Unchecked{"unobserved", fmt.Sprintf("PID %d was not observed for %s, at the longest %s", jvm.JVM.PID, missed, check.Period(longest))})
+		}
+	}
+	return all
 }
 
 // gaps lists what is missing from the data of all checks alike.

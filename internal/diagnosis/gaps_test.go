@@ -142,3 +142,30 @@ func TestAnOutOfMemoryErrorOutsideTheHeapIsFoundOrNotChecked(t *testing.T) {
 	_, text = review(t, play(t, 3, func(s *scene) { s.report.Profiles = s.report.Profiles[:2] }), 0, 3)
 	assert.Contains(t, text, "native_out_of_memory: an OutOfMemoryError for direct buffers or threads shows only among the exceptions")
 }
+
+func TestAQuickRestartOfTheCollectorIsNotObserved(t *testing.T) {
+	catalog := play(t, 10, func(s *scene) {
+		if s.number == 5 {
+			s.report.Profiles, s.report.Readings = nil, nil
+		}
+	})
+	result, text := review(t, catalog, 0, 10)
+	assert.InDelta(t, 90, result.Seconds, 0.01)
+	assert.Contains(t, text, "unobserved: PID 7 was not observed for 10.0s, at the longest from 03:00:50 to 03:01:00 UTC")
+
+	result, _ = review(t, catalog, 5, 6)
+	assert.Zero(t, result.Seconds)
+	assert.Empty(t, result.Passed)
+	_, text = review(t, catalog, 6, 10)
+	assert.NotContains(t, text, "unobserved")
+}
+
+func TestADeadlockThatWasLoggedAgainDatesFromItsFirstRecord(t *testing.T) {
+	_, text := review(t, play(t, 6, func(s *scene) {
+		s.report.Readings[0].Points[1].Value = 2
+		if s.number%4 == 0 {
+			s.report.Logs = []model.Log{{Name: model.HangEvent, Time: s.start, Message: "a, b", Attributes: []model.Attribute{model.Text(model.HangKindKey, model.HangCycle)}}}
+		}
+	}), 0, 6)
+	assert.Contains(t, text, "it was found at 03:00:00 UTC")
+}

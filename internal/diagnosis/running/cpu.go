@@ -3,6 +3,7 @@ package running
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/jvmtap/jvmtap/internal/diagnosis/check"
@@ -92,7 +93,12 @@ func judgeCPU(ctx context.Context, s *check.Subject) (*check.Finding, error) {
 	}
 	basis := "from " + check.Counted(int64(cpu.Count()), "sample")
 	if threadShare > 0 {
-		basis += fmt.Sprintf("; the busiest Java thread, %s, ran for %s of the time", check.Quoted(busiest.Samples[0].Thread.Name), check.Percent(threadShare))
+		name := busiest.Samples[0].Thread.Name
+		thread := check.Quoted(name)
+		if slices.ContainsFunc(busiest.Samples, func(s *check.Sample) bool { return s.Thread.Name != name }) {
+			thread += " among other names"
+		}
+		basis += fmt.Sprintf("; the busiest Java thread, %s, ran for %s of the time", thread, check.Percent(threadShare))
 	}
 	finding.Evidence = append(finding.Evidence, basis)
 	if q, err := readRunQueue(ctx, s); err == nil && q.threads >= starvedAlarm && q.isOwn() {

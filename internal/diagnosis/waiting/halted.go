@@ -66,6 +66,10 @@ func lastHang(ctx context.Context, s *check.Subject, kinds ...string) (*query.Lo
 		if slices.ContainsFunc(kinds, func(kind string) bool {
 			return strings.Contains(logged, kind) || logged == "" && kind == model.HangCycle
 		}) {
+			// A collector that restarts logs a deadlock again.
+			if logged == model.HangCycle {
+				log = logs[slices.IndexFunc(logs, func(earlier query.Log) bool { return earlier.Message == log.Message })]
+			}
 			return &log, nil
 		}
 	}

@@ -31,6 +31,8 @@ type history struct {
 	// times rise. A time between two that exceeds longestStep is a gap.
 	times       []index.Millis
 	longestStep index.Millis
+	// usualStep is 0 if there are too few readings to tell.
+	usualStep index.Millis
 	// tracks has each series of one metric.
 	tracks map[string]*track
 }
@@ -138,17 +140,20 @@ func (h *history) finish() {
 	for i := 1; i < len(h.times); i++ {
 		steps = append(steps, h.times[i]-h.times[i-1])
 	}
-	h.longestStep = longestStep(steps)
+	h.usualStep = usualStep(steps)
+	h.longestStep = min(gapSteps*h.usualStep, metricsMargin)
+	if h.usualStep == 0 {
+		h.longestStep = min(max(gapSteps*cmp.Or(steps...), lookBack), metricsMargin)
+	}
 }
 
-// longestStep returns the most time between two readings that is no gap. The last step says nothing of the usual one, since a
-// collector reads once more as it stops.
-func longestStep(steps []index.Millis) index.Millis {
+// usualStep returns the median time between two readings. The last step says nothing of it, since a collector reads once more as it stops.
+func usualStep(steps []index.Millis) index.Millis {
 	if len(steps) < 2 {
-		return min(max(gapSteps*cmp.Or(steps...), lookBack), metricsMargin)
+		return 0
 	}
-	usual := slices.Sorted(slices.Values(steps[:len(steps)-1]))
-	return min(gapSteps*usual[(len(usual)-1)/2], metricsMargin)
+	sorted := slices.Sorted(slices.Values(steps[:len(steps)-1]))
+	return sorted[(len(sorted)-1)/2]
 }
 
 // rows returns the readings that stand for the range: those in it, or else the one just before it.
@@ -167,4 +172,14 @@ func (h *history) stepTo(row int) index.Range {
 		return index.Range{}
 	}
 	return index.Range{From: h.times[row-1], To: h.times[row]}
+}
+
+// watchedUpTo is stepTo without the time in which the collector may have been down. A JVM's counters bridge a quick restart, but
+// nothing else does.
+func (h *history) watchedUpTo(row int) index.Range {
+	step := h.stepTo(row)
+	if h.usualStep > 0 && step.Length() > h.usualStep+h.usualStep/4 {
+		step.From = step.To - h.usualStep
+	}
+	return step
 }

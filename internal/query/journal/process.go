@@ -11,7 +11,7 @@ import (
 type Process struct {
 	model.JVMID
 	Resource model.Resource
-	// Observed is the time between its readings in the range. Last is the time of the last of them.
+	// Observed is the time in the range that its readings stand for. Last is the time of the last of them.
 	Observed index.Ranges
 	Last     index.Millis
 	// Settings are zero if jvm.info was not stored.
@@ -27,7 +27,7 @@ func (r *Reader) Processes(ctx context.Context, q Query) (all []Process, err err
 		}
 		p := Process{JVMID: h.jvm, Resource: h.resource, Last: h.times[end-1]}
 		for row := range h.times {
-			p.Observed = p.Observed.Add(h.stepTo(row).Within(q.Range))
+			p.Observed = p.Observed.Add(h.watchedUpTo(row).Within(q.Range))
 		}
 		newest := -1
 		for _, t := range h.tracks {
