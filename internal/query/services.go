@@ -34,7 +34,19 @@ type Service struct {
 }
 
 // Services lists them by name, and reports whether there were too many.
-func Services(c *store.Catalog) (list []*Service, truncated bool, err error) {
+func Services(c *store.Catalog) (list []*Service, truncated bool, err error) { return services(c, "") }
+
+// WithinData returns the part of a range from a service's first data to its last, or all of it if there is no such part.
+func WithinData(c *store.Catalog, service string, within index.Range) (index.Range, error) {
+	list, _, err := services(c, service)
+	if len(list) == 1 && within.Overlap(list[0].Range) > 0 {
+		within = within.Within(list[0].Range)
+	}
+	return within, err
+}
+
+// services lists one, or all for an empty name.
+func services(c *store.Catalog, only string) (list []*Service, truncated bool, err error) {
 	all := map[string]*Service{}
 	add := func(note func(*Service, store.File)) func(store.File) {
 		return func(f store.File) {
@@ -48,7 +60,7 @@ func Services(c *store.Catalog) (list []*Service, truncated bool, err error) {
 			}
 		}
 	}
-	err = errors.Join(c.Each("", add((*Service).noteProfile)), c.EachJournal(add((*Service).noteJournal)))
+	err = errors.Join(c.Each(only, add((*Service).noteProfile)), c.EachJournal(only, add((*Service).noteJournal)))
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		all[name].finish(c)
 		list = append(list, all[name])

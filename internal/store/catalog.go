@@ -96,9 +96,9 @@ func (c *Catalog) Each(service string, visit func(File)) error {
 	return c.walk(service, visitor{profile: visit})
 }
 
-// EachJournal visits all services' journals of events and of metrics.
-func (c *Catalog) EachJournal(visit func(File)) error {
-	return c.walk("", visitor{journals: map[string]func(File){journalLayout: visit, metricsLayout: visit}})
+// EachJournal visits one service's journals of events and of metrics, or all when service is empty.
+func (c *Catalog) EachJournal(service string, visit func(File)) error {
+	return c.walk(service, visitor{journals: map[string]func(File){journalLayout: visit, metricsLayout: visit}})
 }
 
 // visitor has a callback for each kind of file that the caller wants.

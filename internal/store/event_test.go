@@ -70,7 +70,7 @@ func TestMetricsGiveTheHeapAndThePausedTime(t *testing.T) {
 		var memory Memory
 		var events []Event
 		require.NoError(t, memory.Add(decode.Metrics(metrics)[0]))
-		require.NoError(t, memory.Catalog().EachJournal(func(f File) {
+		require.NoError(t, memory.Catalog().EachJournal("", func(f File) {
 			assert.NoError(t, f.Events(func(e Event) { events = append(events, e) }))
 		}))
 		require.Len(t, events, 2)

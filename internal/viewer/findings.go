@@ -8,6 +8,7 @@ import (
 
 	"github.com/jvmtap/jvmtap/internal/diagnosis"
 	"github.com/jvmtap/jvmtap/internal/diagnosis/check"
+	"github.com/jvmtap/jvmtap/internal/query"
 )
 
 // findings is what jvmtap report gives for the same range and JVM.
@@ -19,6 +20,11 @@ type findings struct {
 
 func answerFindings(ctx context.Context, v *Viewer, values url.Values) ([]byte, error) {
 	service, q, err := parseQuery(values)
+	if err != nil {
+		return nil, err
+	}
+	// As in the command, time without data must not change which stretches are judged.
+	q.Range, err = query.WithinData(v.catalog, service, q.Range)
 	if err != nil {
 		return nil, err
 	}
