@@ -38,6 +38,15 @@ func Services(c *store.Catalog) (list []*Service, truncated bool, err error) { r
 
 // WithinData returns the part of a range from a service's first data to its last, or all of it if there is no such part.
 func WithinData(c *store.Catalog, service string, within index.Range) (index.Range, error) {
+	// Most ranges lie between two profiles, and finding the very ends means reading journals.
+	var startsBefore, startsAfter bool
+	err := c.Each(service, func(f store.File) {
+		start := index.At(f.Start)
+		startsBefore, startsAfter = startsBefore || start <= within.From, startsAfter || start >= within.To
+	})
+	if err != nil || startsBefore && startsAfter {
+		return within, err
+	}
 	list, _, err := services(c, service)
 	if len(list) == 1 && within.Overlap(list[0].Range) > 0 {
 		within = within.Within(list[0].Range)
