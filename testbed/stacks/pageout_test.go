@@ -53,9 +53,9 @@ func TestWalksRecoverFromPagedOutMetadata(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, file.Sync())
 	require.NoError(t, file.Close())
-	jvm := jvmtest.Start(t, jdk, jvmtest.Program{
-		Main: "Known", Args: []string{"deep", "3600", "1000"}, Flags: []string{"-Xshare:on", "-XX:SharedArchiveFile=" + archive},
-	})
+	// A walk reads a method's metadata only once between two safepoints.
+	flags := []string{"-Xshare:on", "-XX:SharedArchiveFile=" + archive, "-XX:+UnlockDiagnosticVMOptions", "-XX:+SafepointALot", "-XX:GuaranteedSafepointInterval=50"}
+	jvm := jvmtest.Start(t, jdk, jvmtest.Program{Main: "Known", Args: []string{"deep", "3600", "1000"}, Flags: flags})
 	recording := record.Start(t, engine.Options{CPUFrequency: frequency}, jvm)
 	recording.CPU(jvm.PID, "work", 5)
 
