@@ -139,7 +139,7 @@ func (r *Reader) Glance(ctx context.Context, within index.Range) (Glance, error)
 	for _, jvm := range newest[min(len(newest), maxGlanced):] {
 		b.older[jvm] = true
 	}
-	g := Glance{JVMs: []Charts{}}
+	g := Glance{JVMs: []Charts{}, Damage: r.listing.Damage(within)}
 	for _, name := range GlanceTypes {
 		observe := b.observer(string(name))
 		err := r.indexes(ctx, Query{Type: name, Range: within}, b.step, &g.Damage, func(x index.Index) {

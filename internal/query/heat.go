@@ -67,7 +67,7 @@ func (q Query) isIndexed() bool {
 }
 
 func (r *Reader) heat(ctx context.Context, q Query, step index.Millis) (Heat, error) {
-	heat, timed := Heat{Chart: Chart{Grid: index.NewGrid(q.Range, step)}, Bursts: []index.Burst{}}, false
+	heat, timed := Heat{Chart: Chart{Grid: index.NewGrid(q.Range, step)}, Bursts: []index.Burst{}, Damage: r.listing.Damage(q.Range)}, false
 	err := r.indexes(ctx, q, heat.Step, &heat.Damage, func(x index.Index) {
 		heat.Unit, heat.Period, timed = x.Unit, max(heat.Period, x.Ticks.Weight), timed || x.Timed()
 		if x.Untimed {

@@ -24,7 +24,7 @@ type Spent struct {
 // Spent reads only the files' indexes. Of q's filters it applies only the JVM.
 func (r *Reader) Spent(ctx context.Context, q Query) (Spent, error) {
 	step := stepFor(q.Range, r.detail.points)
-	spent := Spent{CPU: Chart{Grid: index.NewGrid(q.Range, step)}, Causes: map[model.WaitCause]index.Grid{}}
+	spent := Spent{CPU: Chart{Grid: index.NewGrid(q.Range, step)}, Causes: map[model.WaitCause]index.Grid{}, Damage: r.listing.Damage(q.Range)}
 	err := r.indexes(ctx, Query{Type: model.CPU, Range: q.Range, JVM: q.JVM}, step, &spent.Damage, func(x index.Index) {
 		observeAll(&spent.CPU.Coverage, x.Observed, q)
 		x.Amounts(func(jvm model.JVMID, when index.Range, amount float64) {

@@ -5,16 +5,15 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"iter"
 	"os"
 	"path/filepath"
-	"syscall"
 	"time"
 
 	"github.com/jvmtap/jvmtap/internal/bounded"
 	"github.com/jvmtap/jvmtap/internal/format/pprof"
+	"github.com/jvmtap/jvmtap/internal/store/dirlist"
 	"github.com/jvmtap/jvmtap/internal/store/index"
 )
 
@@ -109,6 +108,8 @@ type visitor struct {
 	listed   *folderCache
 	// emptiesFrom leaves out the profiles without samples of earlier hours.
 	emptiesFrom time.Time
+	// unread takes a journal of those that cannot be read.
+	unread func(File, error)
 }
 
 func (v visitor) journal(f File) {
@@ -166,8 +167,9 @@ func (v visitor) folder(in serviceFolder) error {
 		}
 	})
 	for _, journal := range empties {
-		// What cannot be read counts as not observed.
-		_ = v.listed.eachEmpty(in.root, journal, func(f storedFile) { v.profile(fileOf(f)) })
+		if err := v.listed.eachEmpty(in.root, journal, func(f storedFile) { v.profile(fileOf(f)) }); err != nil && v.unread != nil {
+			v.unread(journal, err)
+		}
 	}
 	return nil
 }
@@ -175,7 +177,7 @@ func (v visitor) folder(in serviceFolder) error {
 // serviceFolders yields the names of the folders in the root.
 func serviceFolders(root *os.Root) iter.Seq2[string, error] {
 	return func(yield func(string, error) bool) {
-		for name, err := range names(root, ".") {
+		for name, err := range dirlist.Names(root, ".") {
 			if err == nil {
 				if _, isProfile := ParseName(name); isProfile || name == timelineFolder {
 					continue
@@ -187,31 +189,6 @@ func serviceFolders(root *os.Root) iter.Seq2[string, error] {
 			if !yield(name, err) {
 				return
 			}
-		}
-	}
-}
-
-// names yields a folder's entries, unsorted, without holding them all in memory.
-func names(root *os.Root, folder string) iter.Seq2[string, error] {
-	return func(yield func(string, error) bool) {
-		// A FIFO in the folder's place must not block.
-		dir, err := root.OpenFile(folder, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-		if err != nil {
-			yield("", err)
-			return
-		}
-		defer dir.Close()
-		for err == nil {
-			var batch []string
-			batch, err = dir.Readdirnames(256)
-			for _, name := range batch {
-				if !yield(name, nil) {
-					return
-				}
-			}
-		}
-		if !errors.Is(err, io.EOF) {
-			yield("", err)
 		}
 	}
 }

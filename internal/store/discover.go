@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/jvmtap/jvmtap/internal/store/dirlist"
 )
 
 // The limits of a search; docs/viewer.md lists them.
@@ -64,7 +66,7 @@ func (s *search) folder(path string, depth int) (isService bool) {
 	}
 	defer root.Close()
 	var others []string
-	for name := range names(root, ".") {
+	for name := range dirlist.Names(root, ".") {
 		if _, stored := ParseName(name); stored || name == timelineFolder {
 			if depth == 0 {
 				s.found = append(s.found, path)

@@ -7,7 +7,9 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/internal/store/empty"
+	"github.com/jvmtap/jvmtap/internal/store/index"
 )
 
 // maxTrimmedBytes is an hour of about 200 idle JVMs. A larger journal is deleted whole, and its hour then counts as not observed.
@@ -44,6 +46,39 @@ func eachEmpty(journal File, visit func(storedFile)) error {
 			visit(storedFile{Name: Name{interval.Type, interval.JVMID, interval.Start}, path: journal.Path + "#" + string(line), empty: &interval})
 		}
 	})
+}
+
+// emptiesAmong returns the profiles without samples from the first to the last of some files of a folder, of each JVM and type
+// whose files of that time are all among them. Without those, a rate would be that of the busy intervals.
+func emptiesAmong(folder string, named []File) (empties []File) {
+	var span index.Range
+	byName := map[string]File{}
+	for _, f := range named {
+		span, byName[filepath.Base(f.Path)] = span.Union(index.Instant(index.At(f.Start))), f
+	}
+	root, err := os.OpenRoot(folder)
+	if err != nil {
+		return nil
+	}
+	defer root.Close()
+	l, _ := list(func(v visitor) error { return v.folder(serviceFolder{root: root, name: "."}) }, span, nil) // Their time then counts as not observed.
+	for _, series := range l.Series {
+		like, leftOut := map[model.JVMID]File{}, map[model.JVMID]bool{}
+		for _, f := range series.Starting(span) {
+			if own, isNamed := byName[f.Path]; isNamed {
+				like[f.JVMID] = own
+			} else if f.empty == nil {
+				leftOut[f.JVMID] = true
+			}
+		}
+		for _, f := range series.Starting(span) {
+			if own, isNamed := like[f.JVMID]; isNamed && f.empty != nil && !leftOut[f.JVMID] {
+				f.Service, f.Separate = own.Service, own.Separate
+				empties = append(empties, f)
+			}
+		}
+	}
+	return empties
 }
 
 // trimEmpties deletes a service's profiles without samples from before a time. If they outlasted the others, that time would seem idle.

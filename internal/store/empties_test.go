@@ -85,3 +85,45 @@ func TestEmptyProfilesSurviveADeletedJournalAndGoWithTheFilesOfTheirTime(t *test
 	require.NoError(t, d.Prune(t.Context(), from.Add(time.Hour)))
 	assert.NoDirExists(t, filepath.Join(d.path, "shop"))
 }
+
+func TestNamedFilesBringTheEmptyProfilesOfTheirTime(t *testing.T) {
+	d, err := Create(t.TempDir())
+	require.NoError(t, err)
+	var paths []string
+	for i, kind := range "-f--f-f-" {
+		at := start.Add(time.Duration(i) * emptyInterval)
+		if kind == '-' {
+			addEmpty(t, d, at)
+			continue
+		}
+		path, err := d.Write(idleAlloc(at))
+		require.NoError(t, err)
+		paths = append(paths, path)
+	}
+	intervals := func(paths ...string) int {
+		c, err := NewCatalog(paths...)
+		require.NoError(t, err)
+		l, err := c.List("shop", index.Range{From: index.At(start), To: index.At(start) + hour})
+		require.NoError(t, err)
+		return len(l.Series[model.Alloc].Files)
+	}
+	assert.Equal(t, 6, intervals(paths...))
+	assert.Equal(t, 4, intervals(paths[:2]...))
+	assert.Equal(t, 1, intervals(paths[1]))
+	assert.Equal(t, 2, intervals(paths[0], paths[2]), "with a busy interval left out, the idle ones would lower the rate")
+}
+
+func TestAnUnreadableJournalOfEmptyProfilesIsReported(t *testing.T) {
+	d, err := Create(t.TempDir())
+	require.NoError(t, err)
+	from := start.Truncate(time.Hour)
+	require.NoError(t, os.MkdirAll(filepath.Join(d.path, journalPath("shop", emptiesLayout, from)), folderMode))
+	c, err := NewCatalog(d.path)
+	require.NoError(t, err)
+	both := index.Range{From: index.At(from), To: index.At(from) + 2*hour}
+	l, err := c.List("shop", both)
+	require.NoError(t, err)
+	assert.Equal(t, 1, l.Damage(both).Files)
+	assert.Contains(t, l.Damage(both).Reason, "empty-")
+	assert.Zero(t, l.Damage(index.Range{From: both.From + hour, To: both.To}))
+}

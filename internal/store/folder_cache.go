@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/jvmtap/jvmtap/internal/bounded"
+	"github.com/jvmtap/jvmtap/internal/store/dirlist"
 	"github.com/jvmtap/jvmtap/internal/store/empty"
 )
 
@@ -95,7 +96,7 @@ func (c *folderCache) cached(root *os.Root, path string, visit func(storedFile),
 		}
 		return nil
 	}
-	listed, keep := listedFolder{changed: info.ModTime()}, isSettled(info.ModTime())
+	listed, keep := listedFolder{changed: info.ModTime()}, dirlist.IsSettled(info.ModTime())
 	err = list(func(f storedFile) {
 		listed.bytes += storedFileBytes + f.empty.Size()
 		keep = keep && listed.bytes < maxCachedFolderBytes
@@ -110,19 +111,10 @@ func (c *folderCache) cached(root *os.Root, path string, visit func(storedFile),
 	return err
 }
 
-// isSettled reports whether any later change of a folder will get another time than this one.
-func isSettled(changed time.Time) bool {
-	tick := 50 * time.Millisecond
-	if changed.Nanosecond() == 0 {
-		tick = 2 * time.Second // Some file systems count no finer.
-	}
-	return time.Since(changed) > tick
-}
-
 func eachStored(root *os.Root, folder string, parse entryParser, visit func(storedFile)) error {
 	// Cleaning each path would take longer than reading its name.
 	prefix := strings.TrimSuffix(filepath.Join(folder, "_"), "_")
-	for base, err := range names(root, folder) {
+	for base, err := range dirlist.Names(root, folder) {
 		if err != nil {
 			return err
 		}

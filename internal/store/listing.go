@@ -31,6 +31,18 @@ type Listing struct {
 	First map[model.JVMID]index.Millis
 	// Last has each JVM's newest profile, even after the range. That is a snapshot only if the JVM has no others.
 	Last map[model.JVMID]File
+	// unread has the errors of the journals of profiles without samples, by their hours.
+	unread map[index.Range]error
+}
+
+// Damage describes the files of a range that could not be listed. Their time counts as not observed.
+func (l Listing) Damage(within index.Range) (d Damage) {
+	for hour, err := range l.unread {
+		if hour.Overlap(within) > 0 {
+			d.Note(err)
+		}
+	}
+	return d
 }
 
 // life is what one JVM's files say about when it ran. Its fields are those of a Listing.
@@ -65,7 +77,7 @@ func list(walk func(visitor) error, within index.Range, types []model.ProfileTyp
 		jvm         model.JVMID
 	}
 	l, count, earlier := Listing{Series: map[model.ProfileType]*Series{}, Seen: map[model.JVMID]index.Millis{}}, 0, map[source][]File{}
-	l.First, l.Last = map[model.JVMID]index.Millis{}, map[model.JVMID]File{}
+	l.First, l.Last, l.unread = map[model.JVMID]index.Millis{}, map[model.JVMID]File{}, map[index.Range]error{}
 	lives := map[model.JVMID]*life{}
 	// own is that of the last file's JVM, and most likely of the next.
 	var own *life
@@ -115,6 +127,7 @@ func list(walk func(visitor) error, within index.Range, types []model.ProfileTyp
 			}
 		},
 		rollup: func(f File) { series(f).rollups[f.rollup] = f },
+		unread: func(f File, err error) { l.unread[f.Hour()] = err },
 		journals: map[string]func(File){
 			journalLayout: func(f File) { l.Journals = append(l.Journals, f) },
 			recordsLayout: func(f File) { l.Records = append(l.Records, f) },

@@ -12,6 +12,7 @@ import (
 
 	"github.com/jvmtap/jvmtap/internal/format/pprof"
 	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/store/dirlist"
 	"github.com/jvmtap/jvmtap/internal/store/foldername"
 )
 
@@ -45,6 +46,13 @@ func NewCatalog(paths ...string) (*Catalog, error) {
 		c.files = append(c.files, f)
 	}
 	c.separateFiles()
+	byPlace := map[string][]File{}
+	for _, f := range c.files {
+		byPlace[f.place()] = append(byPlace[f.place()], f)
+	}
+	for folder, named := range byPlace {
+		c.files = append(c.files, emptiesAmong(folder, named)...)
+	}
 	return c, nil
 }
 
@@ -114,26 +122,12 @@ func (c *Catalog) separateFiles() {
 		first[key], places = cmp.Or(first[key], f.place()), append(places, f.place())
 		clashing[f.Service] = clashing[f.Service] || first[key] != f.place() || len(c.folders) > 0
 	}
-	parent := commonParent(places)
+	parent := dirlist.CommonParent(places)
 	for i, f := range c.files {
 		if clashing[f.Service] {
 			c.files[i].Service, c.files[i].Separate = strings.TrimPrefix(f.place(), parent), true
 		}
 	}
-}
-
-// commonParent returns the innermost folder that all paths are in, with a separator at its end.
-func commonParent(paths []string) string {
-	if len(paths) == 0 {
-		return ""
-	}
-	parent, _ := filepath.Split(paths[0])
-	for _, path := range paths {
-		for !strings.HasPrefix(path, parent) {
-			parent, _ = filepath.Split(parent[:len(parent)-1])
-		}
-	}
-	return parent
 }
 
 // checkReadable fails if we may not read a directory, or any of the folders in it.

@@ -4,6 +4,8 @@ import (
 	"io/fs"
 	"os"
 	"strings"
+
+	"github.com/jvmtap/jvmtap/internal/store/dirlist"
 )
 
 // Profiles name a program's methods, threads and requests, so only their owner may read them.
@@ -20,7 +22,7 @@ const TokenFile = ".viewer-token"
 // and nothing that is not ours. It does what it can, since other users' files cannot be changed.
 func tidy(root *os.Root) {
 	services, shared := 0, false
-	for name, err := range names(root, ".") {
+	for name, err := range dirlist.Names(root, ".") {
 		switch {
 		case err != nil:
 			return
@@ -50,7 +52,7 @@ func tidyFolder(root *os.Root, name string) bool {
 	}
 	defer folder.Close()
 	exposed, ours, shared := info.Mode().Perm()&^folderMode != 0, false, false
-	for base, err := range names(folder, ".") {
+	for base, err := range dirlist.Names(folder, ".") {
 		_, isProfile := ParseName(base)
 		switch {
 		case err != nil:

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/jvmtap/jvmtap/internal/store/deflate"
+	"github.com/jvmtap/jvmtap/internal/store/dirlist"
 )
 
 // blockBytes is a file system's unit of allocation.
@@ -89,7 +90,7 @@ func sweepFolder(ctx context.Context, root *os.Root, name string, expired func(f
 		return 0, err
 	}
 	defer folder.Close()
-	for base, err := range names(folder, ".") {
+	for base, err := range dirlist.Names(folder, ".") {
 		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return deleted, err
 		}

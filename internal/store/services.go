@@ -9,6 +9,7 @@ import (
 
 	"github.com/jvmtap/jvmtap/internal/format/pprof"
 	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/internal/store/dirlist"
 	"github.com/jvmtap/jvmtap/internal/store/foldername"
 )
 
@@ -50,7 +51,7 @@ func (c *Catalog) eachFolder(visit func(serviceFolder) error) error {
 		add(root, ".")
 	}
 	if len(c.folders) > 1 {
-		separateFolders(folders, commonParent(c.folders))
+		separateFolders(folders, dirlist.CommonParent(c.folders))
 	}
 	for _, f := range folders {
 		// One that is gone or unreadable must not hide the others.
@@ -85,7 +86,7 @@ func (c *Catalog) serviceIn(f serviceFolder) string {
 		return service
 	}
 	tries := 0
-	for name := range names(f.root, f.name) {
+	for name := range dirlist.Names(f.root, f.name) {
 		if _, stored := ParseName(name); !stored {
 			continue
 		}

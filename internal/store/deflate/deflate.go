@@ -22,6 +22,10 @@ const (
 	level = 5
 	// A table of at least this size gets a block, and so a Huffman code, of its own. Numbers and names have few bytes in common.
 	smallestBlock = 2 << 10
+	// unix is the header's operating system, at systemOffset. Files of an earlier release have none, and no blocks of tables.
+	unix, systemOffset = 3, 9
+	// maxKeptIndex is the size from which an index's buffer is freed.
+	maxKeptIndex = 1 << 20
 )
 
 // Encoder keeps its buffers from one file to the next. Its zero value is ready.
@@ -40,7 +44,7 @@ func (e *Encoder) Encode(w io.Writer, x index.Index, p *profile.Profile) error {
 	}
 	e.buffer.Reset(w)
 	e.compressor.Reset(e.buffer)
-	e.compressor.Comment = signature
+	e.compressor.Comment, e.compressor.OS = signature, unix
 	e.index.Reset()
 	if err := x.Write(&e.index); err != nil {
 		return err
@@ -48,6 +52,9 @@ func (e *Encoder) Encode(w io.Writer, x index.Index, p *profile.Profile) error {
 	// The compressor keeps its first error, and Close returns it.
 	_, _ = e.compressor.Write(e.index.Bytes())
 	inBlock := e.index.Len()
+	if e.index.Cap() > maxKeptIndex {
+		e.index = bytes.Buffer{}
+	}
 	for _, table := range e.message.Tables(p) {
 		if inBlock >= smallestBlock && len(table) >= smallestBlock {
 			_, inBlock = e.compressor.Flush(), 0
@@ -72,7 +79,15 @@ func EndsWhole(file io.ReaderAt, size int64) bool {
 	if _, err := file.ReadAt(end, size-int64(len(end))); err != nil {
 		return false
 	}
+	if strings.HasPrefix(string(end), emptyBlock+shortBlock) {
+		return true
+	}
+	// The block of each table ends in an empty one too, so only a file that has none may lack the shorter block.
+	var system [1]byte
+	if _, err := file.ReadAt(system[:], systemOffset); err != nil || system[0] == unix {
+		return false
+	}
 	// A file with the shorter block that lacks its last two bytes ends almost as one without that block does.
-	withoutShort, hasShort := string(end[len(shortBlock):]), strings.HasPrefix(string(end), emptyBlock+shortBlock)
-	return hasShort || strings.HasPrefix(withoutShort, emptyBlock) && !strings.HasPrefix(withoutShort, emptyBlock+shortBlock)
+	withoutShort := string(end[len(shortBlock):])
+	return strings.HasPrefix(withoutShort, emptyBlock) && !strings.HasPrefix(withoutShort, emptyBlock+shortBlock)
 }
