@@ -86,9 +86,8 @@ const startUpLevel = 0.05
 
 // isStartUp reports whether a stretch is the peak of a JVM's first minutes, which ended by itself.
 func (s stretch) isStartUp() bool {
-	const latestBegin, latestEnd index.Millis = 60_000, 300_000
-	started := index.At(s.Resource.StartTime)
-	return s.episode.Length() > 0 && s.episode.From < started+latestBegin && s.episode.To < min(started+latestEnd, s.Ended-minStretch)
+	const latestEnd index.Millis = 300_000
+	return s.beganInStartUp && s.episode.To < min(index.At(s.Resource.StartTime)+latestEnd, s.Ended-minStretch)
 }
 
 // examination gathers the answers of the checks.

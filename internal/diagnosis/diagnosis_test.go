@@ -179,6 +179,17 @@ func TestABusyStartIsNoAlarm(t *testing.T) {
 	assert.Contains(t, text, "while it started, a thread takes a whole core")
 }
 
+func TestABurstAfterTheFirstRestIsNoPartOfTheStart(t *testing.T) {
+	result, text := review(t, play(t, 60, func(s *scene) {
+		s.report.Resource.StartTime = sceneStart
+		if s.number == 0 || s.number >= 4 && s.number < 10 {
+			s.thread("main", 1, "", "shop.Main.main").runs(0, sceneInterval)
+		}
+	}), 0, 60)
+	assert.Equal(t, "CPU", outline(result.Findings))
+	assert.NotContains(t, text, "while it started")
+}
+
 func TestAQueueThatHasDrainedIsFound(t *testing.T) {
 	result, text := review(t, play(t, 5, func(s *scene) {
 		queries(2, 100*ms, 100*ms)(s)

@@ -169,3 +169,25 @@ func TestADeadlockThatWasLoggedAgainDatesFromItsFirstRecord(t *testing.T) {
 	}), 0, 6)
 	assert.Contains(t, text, "it was found at 03:00:00 UTC")
 }
+
+func TestADeadlockBeginsWhenItsLastThreadBlocks(t *testing.T) {
+	deadlock := func(waitsAreSeen bool) *check.Finding {
+		result, _ := review(t, play(t, 30, func(s *scene) {
+			for number, from := range []int{18, 20} {
+				if waitsAreSeen && s.number >= from {
+					s.thread("pay", number, "shop.Till", "shop.Till.enter").hangs(onLock)
+				}
+			}
+			if s.number == 22 {
+				s.report.Logs = []model.Log{{Name: model.HangEvent, Time: s.start, Attributes: []model.Attribute{
+					model.Text(model.HangKindKey, model.HangCycle), model.Text(model.HangSummaryKey, "cycle: a deadlock\ncycle: \"pay-0\" at a\ncycle: \"pay-1\" at b"),
+				}}}
+			}
+		}), 0, 30)
+		require.Equal(t, check.Deadlock, result.Findings[0].Check)
+		return result.Findings[0]
+	}
+	assert.WithinDuration(t, sceneStart.Add(20*sceneInterval), deadlock(true).Range.From.Time(), time.Second)
+	assert.Empty(t, deadlock(true).Estimates)
+	assert.NotEmpty(t, deadlock(false).Estimates)
+}

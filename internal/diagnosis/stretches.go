@@ -34,7 +34,8 @@ const (
 type stretch struct {
 	*check.Subject
 	// episode is the time for which the load that peaks in this stretch was high. It is zero for any other stretch.
-	episode index.Range
+	episode        index.Range
+	beganInStartUp bool
 }
 
 // peak is a stretch in which a JVM's threads spent unusually much time in one way.
@@ -57,8 +58,9 @@ func chooseStretches(ctx context.Context, jvms []*examined) (chosen []stretch, p
 		if jvm.IsReadWhole() {
 			continue
 		}
+		started := endOfStartUp(jvm)
 		for cause, grid := range gridsOf(jvm.spent) {
-			peaks = append(peaks, findPeaks(jvm.Subject, cause, grid)...)
+			peaks = append(peaks, findPeaks(jvm.Subject, cause, grid, started)...)
 		}
 		cued, err := cuedStretches(ctx, jvm.Subject)
 		if err != nil {
@@ -113,7 +115,8 @@ func (p peak) narrowed(ctx context.Context) (stretch, error) {
 		return p.stretch, nil
 	}
 	first, _ := l.highest(width)
-	part := stretch{p.During(l.span(first, first+width).Within(p.Range)), p.episode}
+	part := p.stretch
+	part.Subject = p.During(l.span(first, first+width).Within(p.Range))
 	part.Began = p.Began
 	return part, nil
 }
@@ -225,8 +228,22 @@ func (l load) around(from, to int, height float64) (first, end int) {
 	return first, end
 }
 
-// findPeaks returns the highest stretches of the highest episodes of one cause.
-func findPeaks(s *check.Subject, cause model.WaitCause, grid index.Grid) (peaks []peak) {
+// endOfStartUp returns when a JVM was first seen to rest for minStretch, or else the end of its first minute.
+func endOfStartUp(jvm *examined) index.Millis {
+	const restingCores = 0.1
+	l, latest := newLoad(jvm.spent.CPU.Grid, jvm.Observed), index.At(jvm.Resource.StartTime.Add(time.Minute))
+	for first, i := 0, 0; i < len(l.Cells) && l.span(first, i).From < latest; i++ {
+		if rest := l.span(first, i+1); l.Cells[i] >= restingCores || jvm.Observed.Overlap(rest) < rest.Length() {
+			first = i + 1
+		} else if rest.Length() >= minStretch {
+			return rest.From
+		}
+	}
+	return latest
+}
+
+// findPeaks returns the highest stretches of the highest episodes of one cause. started is the end of the JVM's start-up.
+func findPeaks(s *check.Subject, cause model.WaitCause, grid index.Grid, started index.Millis) (peaks []peak) {
 	l, width := newLoad(grid, s.Observed), int(max(check.Stretch/grid.Step, 1))
 	noise := (1 + minExcessShare) * l.usualMean(width)
 	for rank := range maxEpisodes {
@@ -240,12 +257,12 @@ func findPeaks(s *check.Subject, cause model.WaitCause, grid index.Grid) (peaks 
 		episode, within := l.span(first, end).Within(s.Life()), l.span(max(from, first), min(to, end))
 		within.To = within.From + min(max(within.Length(), minStretch), check.MaxStretch)
 		p := peak{
-			stretch: stretch{s.During(within.Within(s.Life())), episode},
+			stretch: stretch{s.During(within.Within(s.Life())), episode, episode.From < started},
 			score:   urgency(cause) * excess * excess / (l.usual + excess), cause: cause, candidate: rank < maxCandidates,
 		}
 		p.Began = episode.From
 		// A JVM is busy when it starts, and that must not push real trouble aside.
-		if episode.From < index.At(s.Resource.StartTime.Add(time.Minute)) {
+		if p.beganInStartUp {
 			p.score /= 10
 		}
 		peaks = append(peaks, p)
