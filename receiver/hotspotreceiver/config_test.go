@@ -3,6 +3,7 @@
 package hotspotreceiver
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -19,6 +20,7 @@ import (
 
 	"github.com/jvmtap/jvmtap/internal/engine"
 	"github.com/jvmtap/jvmtap/internal/model"
+	"github.com/jvmtap/jvmtap/testbed/record"
 )
 
 func parse(t *testing.T, text string) (*Config, error) {
@@ -47,6 +49,16 @@ func optionsOf(t *testing.T, text string, signals ...pipeline.Signal) engine.Opt
 	options, err := config.engineOptions(consumed)
 	require.NoError(t, err)
 	return options
+}
+
+func TestTheTestbedHasTheShippedOptions(t *testing.T) {
+	conf, err := confmaptest.LoadConf("../../deploy/config.yaml")
+	require.NoError(t, err)
+	section, err := conf.Sub("receivers::hotspot")
+	require.NoError(t, err)
+	text, err := json.Marshal(section.ToStringMap())
+	require.NoError(t, err)
+	assert.Equal(t, optionsOf(t, string(text), allSignals...), record.Shipped())
 }
 
 func TestDefaults(t *testing.T) {

@@ -25,16 +25,9 @@ import (
 
 // shippedOptions are those of deploy/config.yaml, but for a shorter interval and no budget.
 func shippedOptions() engine.Options {
-	return engine.Options{
-		Interval: 100 * time.Millisecond, CPUFrequency: 19, Timestamps: true, Alloc: true, Lock: true, OffCPU: true, LockOwner: true,
-		Spans: true, Logs: true, Metrics: true, WaitTime: true, Executors: true, Resident: true, HoldersOnGrowth: true, MaxTraceGiB: model.DefaultTraceGiB,
-		SpanLinks: true, RequestSpans: true, Endpoints: true, EndpointTotals: true,
-		Events: map[model.EventName]model.EventOptions{
-			model.GC: {}, model.Safepoint: {}, model.VMOperation: {}, model.Deadlock: {Threshold: 5 * time.Second}, model.StuckPool: {Threshold: 5 * time.Second},
-			model.ClassInit: {Threshold: model.LongWait}, model.Compile: {Threshold: 100 * time.Millisecond}, model.Monitor: {Threshold: model.LongWait},
-			model.OutOfMemory: {Stack: true}, model.SystemGC: {Stack: true}, model.ThreadLeak: {Stack: true}, model.DeoptimizationStorm: {}, model.ClassLoaderLeak: {},
-		},
-	}
+	options := record.Shipped()
+	options.Interval, options.ProbeBudget = 100*time.Millisecond, 0
+	return options
 }
 
 var mapID = regexp.MustCompile(`map_id:\s+(\d+)`)
