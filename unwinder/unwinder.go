@@ -153,19 +153,14 @@ func (u *Unwinder) Effort() (effort Effort, err error) {
 
 func (u *Unwinder) iterate() error { return runPass(u.iterator) }
 
+// runPass runs an iterator's program for each task.
 func runPass(iterator *link.Iter) error {
-	_, err := readPass(iterator)
-	return err
-}
-
-// readPass runs an iterator's program for each task, and returns what that writes.
-func readPass(iterator *link.Iter) ([]byte, error) {
 	pass, err := iterator.Open()
 	if err != nil {
-		return nil, fmt.Errorf("open the task iterator: %w", err)
+		return fmt.Errorf("open the task iterator: %w", err)
 	}
-	written, err := io.ReadAll(pass)
-	return written, errors.Join(err, pass.Close())
+	_, err = io.Copy(io.Discard, pass)
+	return errors.Join(err, pass.Close())
 }
 
 // Drops returns how many samples and events the BPF programs have dropped so far, by the limit that caused it.

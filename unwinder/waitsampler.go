@@ -1,8 +1,10 @@
 package unwinder
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"reflect"
 	"time"
@@ -98,7 +100,7 @@ func (t *Target) NewWaitSampler(options WaitOptions) (*WaitSampler, error) {
 	err = t.Update()
 	if err == nil {
 		// Each thread's time counts from when the kernel first sees it.
-		_, _, err = s.Pass()
+		_, _, err = s.Pass(func() {})
 	}
 	if err != nil {
 		return nil, errors.Join(err, s.Close())
@@ -108,20 +110,33 @@ func (t *Target) NewWaitSampler(options WaitOptions) (*WaitSampler, error) {
 
 // Pass accounts for the waits in progress, without waking any thread. It sends a Record for each wait that it has not
 // sent before, so call Drain before using the times. more is set if some did not fit, and need another Pass after that
-// Drain.
-func (s *WaitSampler) Pass() (times []ThreadTimes, more bool, err error) {
-	defer s.target.unwinder.admitPass()()
-	raw, err := readPass(s.iterator)
-	if len(raw) == 0 {
-		return nil, false, err
+// Drain. It calls handle after each batch of threads, so that the records of thousands do not pile up.
+func (s *WaitSampler) Pass(handle func()) (times []ThreadTimes, more bool, err error) {
+	const batch, size = 256, int(unsafe.Sizeof(bpfThreadTimes{}))
+	pass, err := s.iterator.Open()
+	if err != nil {
+		return nil, false, fmt.Errorf("open the task iterator: %w", err)
 	}
-	for _, thread := range unsafe.Slice((*bpfThreadTimes)(unsafe.Pointer(&raw[0])), len(raw)/int(unsafe.Sizeof(bpfThreadTimes{}))) {
-		times = append(times, ThreadTimes{
-			TID: javathread.TID(thread.Tid), Idle: time.Duration(thread.Idle), Open: time.Duration(thread.Open), Lost: time.Duration(thread.Lost),
-		})
-		more = more || thread.NoRoom
+	defer pass.Close()
+	var raw bytes.Buffer
+	for {
+		end := s.target.unwinder.admitPass()
+		_, err = io.CopyN(&raw, pass, int64(batch*size))
+		end()
+		for raw.Len() >= size {
+			thread := (*bpfThreadTimes)(unsafe.Pointer(&raw.Next(size)[0]))
+			times = append(times, ThreadTimes{
+				TID: javathread.TID(thread.Tid), Idle: time.Duration(thread.Idle), Open: time.Duration(thread.Open), Lost: time.Duration(thread.Lost),
+			})
+			more = more || thread.NoRoom
+		}
+		if errors.Is(err, io.EOF) {
+			return times, more, nil
+		} else if err != nil {
+			return times, more, err
+		}
+		handle()
 	}
-	return times, more, err
 }
 
 // maxPasses is how many JVMs' passes run at once. A pass that is preempted keeps its place for a walk, and all JVMs' intervals end

@@ -4,7 +4,7 @@ import java.util.concurrent.locks.LockSupport;
 /**
  * Threads that spend their time in known ways. Java 8 source.
  *
- * <p>Usage: {@code java Walls IDLE_THREADS}. Those threads, and one that is blocked, wait from before it prints
+ * <p>Usage: {@code java Walls IDLE_THREADS [THEIR_DEPTH]}. Those threads, and one that is blocked, wait from before it prints
  * "ready". An input line "s" starts a mix of threads, "e" ends the busy ones among them, and "b"
  * starts a series of brief ones.
  */
@@ -13,11 +13,13 @@ public final class Walls {
     static volatile boolean busy = true;
 
     public static void main(String[] args) throws Exception {
-        int idlers = Integer.parseInt(args[0]);
+        int idlers = Integer.parseInt(args[0]), depth = args.length > 1 ? Integer.parseInt(args[1]) : 0;
         CountDownLatch started = new CountDownLatch(idlers);
         for (int i = 0; i < idlers; i++) {
+            int number = i;
             start("idle-" + i, () -> {
                 started.countDown();
+                if (depth > 0) restBelow(depth, number);
                 rest();
             });
         }
@@ -42,6 +44,12 @@ public final class Walls {
     }
 
     static void rest() { while (true) LockSupport.park(); }
+    /** Each value of path gives another stack. */
+    static void restBelow(int frames, int path) {
+        if (frames == 0) rest();
+        else if (path % 2 == 0) restBelow(frames - 1, path / 2);
+        else restBelow(frames - 1, path / 2);
+    }
     static void blockForEver(Object lock) { synchronized (lock) { sink++; } }
 
     /** Each of these threads prints "truth NAME NANOSECONDS", the time that it took. */

@@ -20,9 +20,7 @@ func TestOffCPUHasFilesPausesAndAnOwnerThatSleptAllAlong(t *testing.T) {
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, os.RemoveAll(folder)) })
 	jvm := launch(t, jvmtest.Default(t), jvmtest.Program{Main: "Causes", Args: []string{folder}}, "-XX:+UseSerialGC", "-Xint")
-	options := shipped()
-	options.Interval = 500 * time.Millisecond
-	recording := record.Start(t, options, subjects{jvm}.ready()...)
+	recording := record.Start(t, onlyWaits(500*time.Millisecond), subjects{jvm}.ready()...)
 	of := func(profile model.ProfileType, method string) record.Samples {
 		return recording.Samples(jvm.PID, profile).With("Causes." + method)
 	}
@@ -68,7 +66,7 @@ func TestOffCPUHasWaitsThatNeverEnd(t *testing.T) {
 		jvm := launch(t, jvmtest.Default(t), jvmtest.Program{Main: "Incidents", Args: []string{mode, "600"}})
 		jvms = append(jvms, subject{jvm.JVM, mode})
 	}
-	recording := record.Start(t, shipped(), jvms.ready()...)
+	recording := record.Start(t, onlyWaits(2*time.Second), jvms.ready()...)
 	jvms.each(t, func(t *testing.T, jvm subject) {
 		recording.Until("four intervals", func() bool { return len(profilesOf(recording, jvm, model.OffCPU)) >= 4 })
 		var observed time.Duration
@@ -86,7 +84,7 @@ func TestOffCPUHasAllocationStalls(t *testing.T) {
 	// Once the program's graph is old, young collections can keep up. With its garbage promoted too, old ones must mark the graph again.
 	flags := []string{"-XX:+UseZGC", "-Xmx256m", "-XX:+UnlockDiagnosticVMOptions", "-XX:ZTenuringThreshold=0"}
 	jvm := launch(t, jvmtest.Version(t, 25), jvmtest.Program{Main: "Incidents", Args: []string{"zstall", "600"}}, flags...)
-	recording := record.Start(t, shipped(), subjects{jvm}.ready()...)
+	recording := record.Start(t, onlyWaits(2*time.Second), subjects{jvm}.ready()...)
 	var asleep record.Samples
 	recording.Until("a second of stalls", func() bool {
 		asleep = recording.Samples(jvm.PID, model.OffCPU).OfThreads("work").Where(isAsleep)

@@ -47,8 +47,8 @@ func TestOffCPUHasEachWaitOfAVirtualThread(t *testing.T) {
 			jvms = append(jvms, subject{jvmtest.Launch(t, jdk, program), jdk.String() + collector})
 		}
 	}
-	options := shipped()
-	options.SpanLinks, options.RequestSpans, options.Interval = true, true, time.Second
+	options := onlyWaits(time.Second)
+	options.SpanLinks, options.RequestSpans = true, true
 	recording := record.Start(t, options, jvms.ready()...)
 	for _, jvm := range jvms {
 		recording.Until("a trace id", func() bool {

@@ -16,12 +16,19 @@ import (
 	"github.com/jvmtap/jvmtap/testbed/record"
 )
 
-// shipped has the defaults that bear on waiting, with shorter intervals.
+// shipped has the options of deploy/config.yaml, with shorter intervals.
 func shipped() engine.Options {
+	options := record.Shipped()
+	options.Interval = 2 * time.Second
+	return options
+}
+
+// onlyWaits has the defaults that bear on waiting.
+func onlyWaits(interval time.Duration) engine.Options {
 	return engine.Options{
 		CPUFrequency: 19, Timestamps: true, OffCPU: true, Lock: true, LockOwner: true, WaitTime: true, Metrics: true, Spans: true,
 		Events:      map[model.EventName]model.EventOptions{model.Monitor: {Threshold: 10 * time.Millisecond}},
-		ProbeBudget: shippedBudget, Interval: 2 * time.Second,
+		ProbeBudget: shippedBudget, Interval: interval,
 	}
 }
 
@@ -135,7 +142,9 @@ func TestLockOwnerHasWhatTheOwnerDidMeanwhile(t *testing.T) {
 		var spans, owned int
 		for _, report := range recording.Reports(jvm.PID) {
 			for _, span := range report.Spans {
-				spans++
+				if span.Attribute(model.WaitCauseKey).Text == string(model.CauseLock) {
+					spans++
+				}
 				for _, attribute := range span.Attributes {
 					if attribute == model.Text("jvm.lock.owner.thread.name", "owner") {
 						owned++
@@ -147,6 +156,17 @@ func TestLockOwnerHasWhatTheOwnerDidMeanwhile(t *testing.T) {
 			assert.Greater(t, owned, spans/2, "a span names the owner")
 		}
 	})
+}
+
+func TestThousandsOfSleepingThreadsHaveTheirStacksFromTheFirstInterval(t *testing.T) {
+	const threads, depth = 4000, 200
+	jvm := jvmtest.Start(t, jvmtest.Default(t), jvmtest.Program{Main: "Walls", Args: []string{fmt.Sprint(threads), fmt.Sprint(depth)}, Flags: []string{"-Xint"}})
+	recording := record.Start(t, onlyWaits(time.Second), jvm)
+	recording.Until("an interval", func() bool { return len(recording.Reports(jvm.PID)) > 0 })
+	recording.Stop()
+	assert.Zero(t, recording.Engine.Stats().Dropped["inbox_full"])
+	all := recording.Samples(jvm.PID, model.OffCPU)
+	assert.Greater(t, all.Percent(all.With("Walls.rest")), 98.0)
 }
 
 func runDelay(jvm subject) (sum time.Duration) {

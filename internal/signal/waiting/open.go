@@ -32,7 +32,7 @@ func (s *source) BeforeReport(drain func()) {
 	resend, whole := false, true
 	more := true
 	for pass := 0; more && pass < maxPasses; pass++ {
-		times, noRoom, err := s.sampler.Pass()
+		times, noRoom, err := s.sampler.Pass(drain)
 		if err != nil && !errors.Is(s.jvm.Explain(err), discovery.ErrNoProcess) {
 			s.readFailures.Note(err)
 		}
