@@ -112,7 +112,10 @@ func (r *Reader) scan(ctx context.Context, q Query, add func(*pprof.Flat, []matc
 		poolOf: map[string]string{}, pools: map[string]float64{}, states: map[string]float64{}, causes: map[string]float64{},
 		endpoints: map[string]float64{},
 	}
-	s.Versions, s.JVMs, s.Damage = map[string]index.Ranges{}, map[string]index.Ranges{}, r.listing.Damage(q.Range)
+	s.Versions, s.JVMs = map[string]index.Ranges{}, map[string]index.Ranges{}
+	if !q.Type.IsSnapshot() {
+		s.Damage = r.listing.Damage(q.Range)
+	}
 	needsVersions := q.Version != "" || q.byVersion || r.detail.filterable
 	files, err := r.stackFiles(ctx, q)
 	if err != nil {

@@ -29,8 +29,9 @@ type Catalog struct {
 	// folders are listed again whenever they have changed, using only the files' names.
 	folders []string
 	listed  *folderCache
-	// files were read once, to learn what they hold.
-	files []File
+	// files were read once, to learn what they hold. unread has the Listing.unread of their services.
+	files  []File
+	unread map[string]map[index.Range]error
 	// journals are those of a Memory.
 	journals []File
 	indexes  *bounded.Cache[indexKey, index.Index]
@@ -46,7 +47,7 @@ type indexKey struct {
 
 func newCatalog() *Catalog {
 	return &Catalog{
-		listed:  newFolderCache(),
+		listed: newFolderCache(), unread: map[string]map[index.Range]error{},
 		indexes: bounded.NewSized[indexKey](maxCachedIndexes, maxCachedBytes, index.Index.Size), longNames: bounded.New[string, string](maxLongNames),
 	}
 }
@@ -106,10 +107,9 @@ type visitor struct {
 	// journals are by the layout of their names.
 	journals map[string]func(File)
 	listed   *folderCache
-	// emptiesFrom leaves out the profiles without samples of earlier hours.
+	// emptiesFrom leaves out the profiles without samples of earlier hours, and unread takes a journal of them that cannot be read.
 	emptiesFrom time.Time
-	// unread takes a journal of those that cannot be read.
-	unread func(File, error)
+	unread      func(File, error)
 }
 
 func (v visitor) journal(f File) {

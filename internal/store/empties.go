@@ -48,9 +48,9 @@ func eachEmpty(journal File, visit func(storedFile)) error {
 	})
 }
 
-// emptiesAmong returns the profiles without samples from the first to the last of some files of a folder, of each JVM and type
+// addEmpties adds the profiles without samples from the first to the last of some files of a folder, of each JVM and type
 // whose files of that time are all among them. Without those, a rate would be that of the busy intervals.
-func emptiesAmong(folder string, named []File) (empties []File) {
+func (c *Catalog) addEmpties(folder string, named []File) {
 	var span index.Range
 	byName := map[string]File{}
 	for _, f := range named {
@@ -58,27 +58,27 @@ func emptiesAmong(folder string, named []File) (empties []File) {
 	}
 	root, err := os.OpenRoot(folder)
 	if err != nil {
-		return nil
+		return
 	}
 	defer root.Close()
 	l, _ := list(func(v visitor) error { return v.folder(serviceFolder{root: root, name: "."}) }, span, nil) // Their time then counts as not observed.
 	for _, series := range l.Series {
-		like, leftOut := map[model.JVMID]File{}, map[model.JVMID]bool{}
-		for _, f := range series.Starting(span) {
+		files, like, leftOut := series.Starting(span), map[model.JVMID]File{}, map[model.JVMID]bool{}
+		for _, f := range files {
 			if own, isNamed := byName[f.Path]; isNamed {
 				like[f.JVMID] = own
 			} else if f.empty == nil {
 				leftOut[f.JVMID] = true
 			}
 		}
-		for _, f := range series.Starting(span) {
+		for _, f := range files {
 			if own, isNamed := like[f.JVMID]; isNamed && f.empty != nil && !leftOut[f.JVMID] {
 				f.Service, f.Separate = own.Service, own.Separate
-				empties = append(empties, f)
+				c.files = append(c.files, f)
 			}
 		}
 	}
-	return empties
+	c.unread[named[0].Service] = l.unread
 }
 
 // trimEmpties deletes a service's profiles without samples from before a time. If they outlasted the others, that time would seem idle.

@@ -118,12 +118,16 @@ func TestAnUnreadableJournalOfEmptyProfilesIsReported(t *testing.T) {
 	require.NoError(t, err)
 	from := start.Truncate(time.Hour)
 	require.NoError(t, os.MkdirAll(filepath.Join(d.path, journalPath("shop", emptiesLayout, from)), folderMode))
-	c, err := NewCatalog(d.path)
+	file, err := d.Write(idleAlloc(from))
 	require.NoError(t, err)
-	both := index.Range{From: index.At(from), To: index.At(from) + 2*hour}
-	l, err := c.List("shop", both)
-	require.NoError(t, err)
-	assert.Equal(t, 1, l.Damage(both).Files)
-	assert.Contains(t, l.Damage(both).Reason, "empty-")
-	assert.Zero(t, l.Damage(index.Range{From: both.From + hour, To: both.To}))
+	for _, path := range []string{d.path, file} {
+		c, err := NewCatalog(path)
+		require.NoError(t, err)
+		both := index.Range{From: index.At(from), To: index.At(from) + 2*hour}
+		l, err := c.List("shop", both)
+		require.NoError(t, err)
+		assert.Equal(t, 1, l.Damage(both).Files)
+		assert.Contains(t, l.Damage(both).Reason, "empty-")
+		assert.Zero(t, l.Damage(index.Range{From: both.From + hour, To: both.To}))
+	}
 }

@@ -2,6 +2,7 @@ package store
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/jvmtap/jvmtap/internal/model"
@@ -68,7 +69,11 @@ func (l *life) note(f *File, until index.Millis) {
 
 // List lists one service's profiles of the given types, or of all types if none is given.
 func (c *Catalog) List(service string, within index.Range, types ...model.ProfileType) (Listing, error) {
-	return list(func(v visitor) error { return c.walk(service, v) }, within, types)
+	l, err := list(func(v visitor) error { return c.walk(service, v) }, within, types)
+	if err == nil {
+		maps.Copy(l.unread, c.unread[service])
+	}
+	return l, err
 }
 
 func list(walk func(visitor) error, within index.Range, types []model.ProfileType) (Listing, error) {

@@ -51,7 +51,7 @@ func NewCatalog(paths ...string) (*Catalog, error) {
 		byPlace[f.place()] = append(byPlace[f.place()], f)
 	}
 	for folder, named := range byPlace {
-		c.files = append(c.files, emptiesAmong(folder, named)...)
+		c.addEmpties(folder, named)
 	}
 	return c, nil
 }
