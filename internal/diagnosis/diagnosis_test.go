@@ -3,6 +3,7 @@ package diagnosis_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"testing"
 	"time"
 
@@ -180,14 +181,18 @@ func TestABusyStartIsNoAlarm(t *testing.T) {
 }
 
 func TestABurstAfterTheFirstRestIsNoPartOfTheStart(t *testing.T) {
-	result, text := review(t, play(t, 60, func(s *scene) {
-		s.report.Resource.StartTime = sceneStart
-		if s.number == 0 || s.number >= 4 && s.number < 10 {
-			s.thread("main", 1, "", "shop.Main.main").runs(0, sceneInterval)
-		}
-	}), 0, 60)
-	assert.Equal(t, "CPU", outline(result.Findings))
-	assert.NotContains(t, text, "while it started")
+	for _, rests := range []bool{true, false} {
+		result, text := review(t, play(t, 60, func(s *scene) {
+			s.report.Resource.StartTime = sceneStart
+			if main := s.thread("main", 1, "", "shop.Main.main"); s.number == 0 || s.number >= 4 && s.number < 10 {
+				main.runs(0, sceneInterval)
+			} else if s.number < 4 && !rests {
+				main.waits(100*ms, 200*ms, model.WaitLabels{Cause: model.CauseFile})
+			}
+		}), 0, 60)
+		assert.Equal(t, rests, strings.Contains(outline(result.Findings), "CPU"), text)
+		assert.Equal(t, !rests, strings.Contains(text, "while it started"), text)
+	}
 }
 
 func TestAQueueThatHasDrainedIsFound(t *testing.T) {

@@ -170,11 +170,11 @@ func TestADeadlockThatWasLoggedAgainDatesFromItsFirstRecord(t *testing.T) {
 	assert.Contains(t, text, "it was found at 03:00:00 UTC")
 }
 
-func TestADeadlockBeginsWhenItsLastThreadBlocks(t *testing.T) {
-	deadlock := func(waitsAreSeen bool) *check.Finding {
+func TestADeadlockBeginsWhenItsFirstThreadBlocks(t *testing.T) {
+	deadlock := func(blocks ...int) *check.Finding {
 		result, _ := review(t, play(t, 30, func(s *scene) {
-			for number, from := range []int{18, 20} {
-				if waitsAreSeen && s.number >= from {
+			for number, from := range blocks {
+				if s.number >= from {
 					s.thread("pay", number, "shop.Till", "shop.Till.enter").hangs(onLock)
 				}
 			}
@@ -187,7 +187,8 @@ func TestADeadlockBeginsWhenItsLastThreadBlocks(t *testing.T) {
 		require.Equal(t, check.Deadlock, result.Findings[0].Check)
 		return result.Findings[0]
 	}
-	assert.WithinDuration(t, sceneStart.Add(20*sceneInterval), deadlock(true).Range.From.Time(), time.Second)
-	assert.Empty(t, deadlock(true).Estimates)
-	assert.NotEmpty(t, deadlock(false).Estimates)
+	assert.WithinDuration(t, sceneStart.Add(18*sceneInterval), deadlock(18, 20).Range.From.Time(), time.Second)
+	assert.Empty(t, deadlock(18, 20).Estimates)
+	assert.NotEmpty(t, deadlock(3, 4).Estimates)
+	assert.NotEmpty(t, deadlock().Estimates)
 }

@@ -228,12 +228,19 @@ func (l load) around(from, to int, height float64) (first, end int) {
 	return first, end
 }
 
-// endOfStartUp returns when a JVM was first seen to rest for minStretch, or else the end of its first minute.
+// endOfStartUp returns when a JVM was first seen to rest for minStretch, or else the end of its first minute. It does not rest while
+// it waits for a CPU, a peer or a file.
 func endOfStartUp(jvm *examined) index.Millis {
-	const restingCores = 0.1
-	l, latest := newLoad(jvm.spent.CPU.Grid, jvm.Observed), index.At(jvm.Resource.StartTime.Add(time.Minute))
+	const restingThreads = 0.1
+	observed, latest := jvm.spent.CPU.Observed, index.At(jvm.Resource.StartTime.Add(time.Minute))
+	l := newLoad(jvm.spent.CPU.Grid, observed)
+	for _, cause := range []model.WaitCause{model.CauseRunQueue, model.CauseThrottled, model.CauseSocket, model.CauseFile} {
+		for i, threads := range newLoad(jvm.spent.Causes[cause], observed).Cells {
+			l.Cells[i] += threads
+		}
+	}
 	for first, i := 0, 0; i < len(l.Cells) && l.span(first, i).From < latest; i++ {
-		if rest := l.span(first, i+1); l.Cells[i] >= restingCores || jvm.Observed.Overlap(rest) < rest.Length() {
+		if rest := l.span(first, i+1); l.Cells[i] >= restingThreads || observed.Overlap(rest) < rest.Length() {
 			first = i + 1
 		} else if rest.Length() >= minStretch {
 			return rest.From

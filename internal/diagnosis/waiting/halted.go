@@ -109,37 +109,35 @@ func judgeDeadlock(ctx context.Context, s *check.Subject) (*check.Finding, error
 	finding.Look = s.Look(model.OffCPU)
 	// It lasts, and explains nothing from before it.
 	before := s.During(index.Range{From: index.At(log.Time) - check.Stretch, To: index.At(log.Time)}.Within(s.Life()))
-	began, seen := lastToBlock(ctx, before, check.Attribute(log.Attributes, model.HangSummaryKey).Text)
-	if !seen {
-		began = index.At(log.Time) - check.Stretch
-	}
+	began := firstToBlock(ctx, before, check.Attribute(log.Attributes, model.HangSummaryKey).Text)
 	if since := (index.Range{From: began, To: s.Life().To}).Within(s.Life()); since.Length() > 0 {
 		finding.Range = since
 	}
-	if !seen && began > s.Life().From {
-		finding.Estimates = append(finding.Estimates, "its start is a guess, since the waits of its threads were not seen")
+	if began < before.Range.From+seam && before.Range.From > s.Life().From {
+		finding.Estimates = append(finding.Estimates, "its start is a guess, since its threads were not seen to block in the minute before it was found")
 	}
 	return finding, nil
 }
 
-// lastToBlock returns when the last of the threads in a deadlock's summary began its last wait.
-func lastToBlock(ctx context.Context, s *check.Subject, summary string) (began index.Millis, seen bool) {
+// firstToBlock returns when the first of the threads in a deadlock's summary began its last wait, or else the start of the range.
+func firstToBlock(ctx context.Context, s *check.Subject, summary string) index.Millis {
 	if s.Length() == 0 {
-		return 0, false
+		return s.Range.From
 	}
 	p, err := s.Profile(ctx, model.OffCPU)
 	if err != nil {
-		return 0, false
+		return s.Range.From
 	}
 	blocked := p.Where(func(s *check.Sample) bool {
 		return (s.Wait.Cause == model.CauseLock || s.Wait.Cause == model.CauseWait) && !s.Wait.Estimated &&
 			strings.Contains(summary, model.HangCycle+": "+check.Quoted(s.Thread.Name))
 	})
+	var all index.Range
 	for _, thread := range blocked.By(check.ByThread) {
 		waits := wholeWaits(thread.Samples)
-		began = max(began, waits[len(waits)-1].From)
+		all = all.Union(waits[len(waits)-1].Range)
 	}
-	return began, len(blocked) > 0
+	return max(all.From, s.Range.From)
 }
 
 // judgeStall finds the hangs of the whole JVM, or of all its virtual threads.
