@@ -100,7 +100,7 @@ func (t *Target) NewWaitSampler(options WaitOptions) (*WaitSampler, error) {
 	err = t.Update()
 	if err == nil {
 		// Each thread's time counts from when the kernel first sees it.
-		_, _, err = s.Pass(func() {})
+		_, err = s.Pass(func() {})
 	}
 	if err != nil {
 		return nil, errors.Join(err, s.Close())
@@ -108,32 +108,42 @@ func (t *Target) NewWaitSampler(options WaitOptions) (*WaitSampler, error) {
 	return s, nil
 }
 
+// Passed is the result of a pass.
+type Passed struct {
+	Times []ThreadTimes
+	// NoRoom means that some records did not fit, and need another Pass after a Drain.
+	NoRoom bool
+	// MayBeCut means that it ended just after a batch. The kernel also does that if the next thread has ended meanwhile.
+	MayBeCut bool
+}
+
 // Pass accounts for the waits in progress, without waking any thread. It sends a Record for each wait that it has not
-// sent before, so call Drain before using the times. more is set if some did not fit, and need another Pass after that
-// Drain. It calls handle after each batch of threads, so that the records of thousands do not pile up.
-func (s *WaitSampler) Pass(handle func()) (times []ThreadTimes, more bool, err error) {
+// sent before, so call Drain before using the times. It calls handle after each batch of threads, so that the records of
+// thousands do not pile up.
+func (s *WaitSampler) Pass(handle func()) (passed Passed, err error) {
 	const batch, size = 256, int(unsafe.Sizeof(bpfThreadTimes{}))
 	pass, err := s.iterator.Open()
 	if err != nil {
-		return nil, false, fmt.Errorf("open the task iterator: %w", err)
+		return passed, fmt.Errorf("open the task iterator: %w", err)
 	}
 	defer pass.Close()
 	var raw bytes.Buffer
 	for {
 		end := s.target.unwinder.admitPass()
-		_, err = io.CopyN(&raw, pass, int64(batch*size))
+		read, err := io.CopyN(&raw, pass, int64(batch*size))
 		end()
 		for raw.Len() >= size {
 			thread := (*bpfThreadTimes)(unsafe.Pointer(&raw.Next(size)[0]))
-			times = append(times, ThreadTimes{
+			passed.Times = append(passed.Times, ThreadTimes{
 				TID: javathread.TID(thread.Tid), Idle: time.Duration(thread.Idle), Open: time.Duration(thread.Open), Lost: time.Duration(thread.Lost),
 			})
-			more = more || thread.NoRoom
+			passed.NoRoom = passed.NoRoom || thread.NoRoom
 		}
 		if errors.Is(err, io.EOF) {
-			return times, more, nil
+			passed.MayBeCut = read == 0 && len(passed.Times) > 0
+			return passed, nil
 		} else if err != nil {
-			return times, more, err
+			return passed, err
 		}
 		handle()
 	}

@@ -16,10 +16,14 @@ import (
 	"github.com/jvmtap/jvmtap/testbed/record"
 )
 
-// shipped has the options of deploy/config.yaml, with shorter intervals.
+// shipped has shorter intervals than deploy/config.yaml, and with -full all its other options.
 func shipped() engine.Options {
+	const interval = 2 * time.Second
+	if !*full {
+		return onlyWaits(interval)
+	}
 	options := record.Shipped()
-	options.Interval = 2 * time.Second
+	options.Interval = interval
 	return options
 }
 

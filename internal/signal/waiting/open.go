@@ -29,10 +29,10 @@ func (s *source) BeforeReport(drain func()) {
 	if s.sampler == nil {
 		return
 	}
-	resend, whole := false, true
+	resend, whole, wasCut := false, true, false
 	more := true
 	for pass := 0; more && pass < maxPasses; pass++ {
-		times, noRoom, err := s.sampler.Pass(drain)
+		passed, err := s.sampler.Pass(drain)
 		if err != nil && !errors.Is(s.jvm.Explain(err), discovery.ErrNoProcess) {
 			s.readFailures.Note(err)
 		}
@@ -40,8 +40,13 @@ func (s *source) BeforeReport(drain func()) {
 			s.passed = time.Now()
 		}
 		drain()
-		resend = !s.addTimes(times) || resend
-		more, whole = noRoom, whole && err == nil
+		resend = !s.addTimes(passed.Times) || resend
+		// If that happens twice, the threads fill their last batch exactly.
+		wasCut = passed.MayBeCut && !wasCut
+		if !wasCut && max(len(s.open), len(s.idle)) > len(passed.Times) {
+			s.forgetEnded(passed.Times)
+		}
+		more, whole = passed.NoRoom || wasCut, whole && err == nil
 		if !more && time.Since(s.resent.last) > resendPause && (s.lacksAnOwner() || resend) {
 			s.resent.last, more = time.Now(), s.sampler.Resend() == nil
 		}
@@ -88,9 +93,6 @@ func (s *source) addTimes(times []unwinder.ThreadTimes) (complete bool) {
 		if thread.Open > 0 {
 			s.open[thread.TID] = extend(s.open[thread.TID], thread.Open, model.CauseOther)
 		}
-	}
-	if max(len(s.open), len(s.idle)) > len(times) {
-		s.forgetEnded(times)
 	}
 	return complete
 }
