@@ -13,7 +13,7 @@ AS_NOBODY := -exec 'unshare --map-user=65534 --map-group=65534'
 # Dropping every capability shows that reading a JVM needs none.
 POWERLESS := -exec 'setpriv --bounding-set=-all --inh-caps=-all'
 else
-AS_ROOT := -exec 'sudo --preserve-env=JVMTAP_JDKS env PATH=$(PATH) JVMTAP_TOOLS=$(JVMTAP_TOOLS) CI=$(CI)'
+AS_ROOT := -exec 'sudo --preserve-env=JVMTAP_JDKS,CI env PATH=$(PATH) JVMTAP_TOOLS=$(JVMTAP_TOOLS)'
 endif
 # Packages take turns, since each one's timers and probes would fire in the others' JVMs.
 ROOT_TEST := go test -count=1 -vet=off -p=1 $(AS_ROOT)
@@ -71,6 +71,8 @@ LATER_JDKS := 26 27 28
 # Each step can be made alone, after `scripts/install accuracy apps`.
 ACCURACY_STEPS := $(addprefix accuracy-,stacks links memory hangs locks waits virtual alloc troubles names apps incidents diagnosis endpoints later-jdks heap death inlining)
 .PHONY: $(ACCURACY_STEPS)
+# A step that lacks a JDK must fail, as in CI, or it would pass without measuring anything.
+$(ACCURACY_STEPS): export CI := true
 
 accuracy: test-tools build
 	scripts/install accuracy apps
