@@ -11,6 +11,7 @@
 
 #define CODE_WINDOW 256
 #define MAX_INSTRUCTION 15
+#define POP_RDX 0x5a
 #define POP_RBP 0x5d
 #define SHORT_JUMP 0xeb
 
@@ -341,6 +342,7 @@ static __always_inline bool leaves_interpreter(struct simulation *s, enum outcom
 // A stub's jump is a tail call, unless it goes to an exception handler:
 //
 //   pop rdx; jmp rbx (or r8)     the return address is in rdx
+//   pop rdx; jmp r10             the same in C2's rethrow stub, but a far jump uses r10 too
 //   pop rcx; jmp rcx             C1 has put the handler in the return address's place
 static __always_inline void leave_by_jump(struct walker *walker, enum outcome outcome,
                                           struct caller *caller) {
@@ -349,7 +351,8 @@ static __always_inline void leave_by_jump(struct walker *walker, enum outcome ou
     if (s->popped && s->popped_from < s->reg[RSP])
         caller->pc = s->popped;
     else if (outcome == JUMPS_TO_REGISTER && in_code_cache(walker->jvm, s->pc) &&
-             (target == RBX || target == R8 || target == RCX))
+             (target == RBX || target == R8 || target == RCX ||
+              (target == R10 && read_u8(walker, s->pc - s->instruction.length - 1) == POP_RDX)))
         caller->pc = s->reg[target == RCX ? RCX : RDX];
     else
         return;

@@ -8,7 +8,7 @@
 #define WORD 8
 #define SHADOW_SLOTS 32
 
-enum x86_register { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R8, R13 = 13, R15 = 15, REGISTERS };
+enum x86_register { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R8, R10 = 10, R13 = 13, R15 = 15, REGISTERS };
 
 struct anchor {
     address_t sp, pc, fp;
