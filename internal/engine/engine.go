@@ -19,6 +19,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/jvmtap/jvmtap/internal/jvm/discovery"
+	"github.com/jvmtap/jvmtap/internal/jvm/naming"
 	"github.com/jvmtap/jvmtap/internal/jvm/observed"
 	"github.com/jvmtap/jvmtap/internal/model"
 	"github.com/jvmtap/jvmtap/unwinder"
@@ -68,7 +69,12 @@ type Engine struct {
 // read reports in a later call, perhaps for several intervals at once. The calls never overlap.
 func Start(options Options, sink func([]model.Report)) (*Engine, error) {
 	needs := kernelOptions(&options)
+	var symbols sync.WaitGroup
+	if options.CPUFrequency > 0 {
+		symbols.Go(naming.ReadKernelSymbols)
+	}
 	u, err := unwinder.Load(needs)
+	symbols.Wait()
 	if err != nil {
 		return nil, err
 	}

@@ -97,20 +97,30 @@ func (r *Recording) Reports(pid int) []model.Report {
 func (r *Recording) Samples(pid int, profileType model.ProfileType) Samples {
 	var samples Samples
 	for _, report := range r.Reports(pid) {
-		for _, profile := range report.Profiles {
-			if profile.Type == profileType {
-				samples = append(samples, profile.Samples...)
-			}
+		samples = append(samples, samplesIn(report, profileType)...)
+	}
+	return samples
+}
+
+func samplesIn(report model.Report, profileType model.ProfileType) (samples Samples) {
+	for _, profile := range report.Profiles {
+		if profile.Type == profileType {
+			samples = append(samples, profile.Samples...)
 		}
 	}
 	return samples
 }
 
 // CPU waits until the threads whose names start with a prefix have this many CPU samples, and returns them.
-func (r *Recording) CPU(pid int, threadPrefix string, count int64) (samples Samples) {
+func (r *Recording) CPU(pid int, threadPrefix string, count int64) Samples {
 	r.t.Helper()
+	// Each report is read once. Copying all samples at each look would starve the engine, which shares this process.
+	var samples Samples
+	read := 0
 	r.Until("samples of "+threadPrefix, func() bool {
-		samples = r.Samples(pid, model.CPU).OfThreads(threadPrefix)
+		for _, report := range r.Reports(pid)[read:] {
+			samples, read = append(samples, samplesIn(report, model.CPU).OfThreads(threadPrefix)...), read+1
+		}
 		return samples.Count() >= count
 	})
 	return samples

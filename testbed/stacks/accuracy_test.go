@@ -57,7 +57,10 @@ func TestAccuracy(t *testing.T) {
 		}
 		for _, jdk := range chosen {
 			t.Run(w.name+"/"+jdk.String(), func(t *testing.T) {
-				t.Parallel()
+				// An unloaded class must be named within milliseconds, and another test's engine, as it starts in this process, stalls ours.
+				if w.name != "churn" {
+					t.Parallel()
+				}
 				jvm := w.start(t, jdk)
 				work := threadsOf(observe(t, record.SavingFailures(t, options), jvm), jvm, w.threads).enough(t, samples, wholeEnough)
 				jvm.Kill()

@@ -69,6 +69,10 @@ var (
 	})
 )
 
+// ReadKernelSymbols reads them now, instead of for the first kernel frame. That takes about a tenth of a second, in which
+// a JVM's other frames would wait for their names, and their classes could be unloaded.
+func ReadKernelSymbols() { _, _ = kernelSymbols() }
+
 // kernel names a kernel frame. It leaves the address out, which would reveal where the kernel is loaded.
 func kernel(frame unwinder.Frame) *model.Location {
 	name := "[kernel]"
