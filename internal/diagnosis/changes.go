@@ -91,8 +91,11 @@ func changesIn(ctx context.Context, s stretch) []Change {
 	changes = slices.DeleteFunc(changes, func(c Change) bool { return c.After < c.Before })
 	for i := range changes {
 		c := &changes[i]
-		c.Text += placeOfRise(ctx, s.Subject, c.Look) + ", " + check.Period(s.episode)
 		c.Range = s.episode
+		if p, err := s.Profile(ctx, c.Look.Type); err == nil {
+			c.Range = s.episodeOf(p.Of(c.Look.Cause).Seen())
+		}
+		c.Text += placeOfRise(ctx, s.Subject, c.Look) + ", " + check.Period(c.Range)
 	}
 	return changes
 }
@@ -194,12 +197,16 @@ func starts(jvms []*examined, earlier []query.Process) (changes []Change) {
 		versions[p.Resource.ServiceVersion] = true
 	}
 	byStart := slices.SortedFunc(slices.Values(jvms), func(a, b *examined) int { return cmp.Compare(a.started, b.started) })
-	for _, jvm := range byStart {
-		version := jvm.Resource.ServiceVersion
+	for i, jvm := range byStart {
+		version, order := jvm.Resource.ServiceVersion, "after"
+		// Of two that start together, neither has replaced the other.
+		if first := byStart[0]; i > 0 && len(earlier) == 0 && first.exited == 0 && jvm.started-first.started < minBaseline {
+			order = "beside"
+		}
 		if jvm.started != 0 && len(versions) > 0 {
 			text := fmt.Sprintf("PID %d started at %s", jvm.JVM.PID, check.Clock(jvm.started.Time()))
 			if others := slices.Sorted(maps.Keys(versions)); !versions[version] && version != "" {
-				text += fmt.Sprintf(", with version %s after %s", version, cmp.Or(others[len(others)-1], "none"))
+				text += fmt.Sprintf(", with version %s %s %s", version, order, cmp.Or(others[len(others)-1], "none"))
 			}
 			changes = append(changes, Change{What: "start", Text: text, Range: index.Instant(jvm.started)})
 		}

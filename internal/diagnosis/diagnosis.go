@@ -118,7 +118,7 @@ func (e *examination) run(ctx context.Context, scope check.Scope, s stretch) {
 				finding.Alarm, finding.Level, finding.Title = false, min(finding.Level, startUpLevel), "while it started, "+finding.Title
 			}
 			e.found[c.Name] = true
-			e.findings = append(e.findings, &ranked{Finding: finding, row: row, harm: c.Harm, scope: scope, episode: s.episode})
+			e.findings = append(e.findings, &ranked{Finding: finding, row: row, harm: c.Harm, scope: scope, episode: s.episodeOf(finding.Seen)})
 		}
 	}
 }

@@ -186,7 +186,9 @@ func TestABurstAfterTheFirstRestIsNoPartOfTheStart(t *testing.T) {
 			s.report.Resource.StartTime = sceneStart
 			if main := s.thread("main", 1, "", "shop.Main.main"); s.number == 0 || s.number >= 4 && s.number < 10 {
 				main.runs(0, sceneInterval)
-			} else if s.number < 4 && !rests {
+			} else if s.number < 4 && rests {
+				main.runs(0, 300*ms)
+			} else if s.number < 4 {
 				main.waits(100*ms, 200*ms, model.WaitLabels{Cause: model.CauseFile})
 			}
 		}), 0, 60)

@@ -192,3 +192,41 @@ func TestADeadlockBeginsWhenItsFirstThreadBlocks(t *testing.T) {
 	assert.NotEmpty(t, deadlock(3, 4).Estimates)
 	assert.NotEmpty(t, deadlock().Estimates)
 }
+
+func TestTroubleEndsWithItsOwnSamples(t *testing.T) {
+	result, text := review(t, play(t, 30, func(s *scene) {
+		if s.number >= 10 && s.number < 14 {
+			queries(8, 400*ms, 400*ms)(s)
+		}
+		if s.number >= 15 && s.number < 20 {
+			for i := range 5 {
+				s.thread("mail", i, "", "shop.Mail.send").waits(400*ms, 400*ms, model.WaitLabels{Cause: model.CauseSocket, PeerAddress: "10.0.0.9", PeerPort: 25})
+			}
+		}
+	}), 0, 30)
+	require.Contains(t, result.Findings[0].Title, "10.0.0.5", text)
+	assert.Zero(t, result.Findings[0].Episode, text)
+}
+
+func TestAnOwnerIsNotBlamedWhereNobodyWaited(t *testing.T) {
+	result, text := review(t, play(t, 1, func(s *scene) {
+		s.thread("http", 1, "shop.Till", "shop.Till.charge").owns(30*time.Second, onDatabase)
+	}), 0, 1)
+	assert.Empty(t, result.Findings, text)
+}
+
+func TestAnExitIsNotCheckedAmongProfilesAlone(t *testing.T) {
+	result, text := review(t, play(t, 3, func(s *scene) { s.report.Readings = nil }), 0, 3)
+	assert.NotContains(t, result.Passed, check.Name("crash"))
+	assert.Contains(t, text, "open the service's folder")
+}
+
+func TestACauseIsShownAmongManySleepers(t *testing.T) {
+	_, text := review(t, play(t, 1, func(s *scene) {
+		queries(1, 400*ms, 400*ms)(s)
+		for i := range 600 {
+			s.thread("nap", i, "", "shop.Nap.take").hangs(model.WaitLabels{Cause: model.CauseSleep})
+		}
+	}), 0, 1)
+	assert.Regexp(t, `socket +0.2% +1.0 threads`, text)
+}

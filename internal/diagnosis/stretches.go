@@ -38,6 +38,18 @@ type stretch struct {
 	beganInStartUp bool
 }
 
+// episodeOf returns the stretch's episode for trouble that was seen for a part of it. The load may have had another cause before or after.
+func (s stretch) episodeOf(seen index.Range) index.Range {
+	own := s.episode
+	if seen.Overlap(own) > 0 && seen.From > s.Range.From+minStretch/2 {
+		own.From = max(own.From, seen.From)
+	}
+	if seen.Overlap(own) > 0 && seen.To < s.Range.To-minStretch/2 {
+		own.To = min(own.To, seen.To)
+	}
+	return own
+}
+
 // peak is a stretch in which a JVM's threads spent unusually much time in one way.
 type peak struct {
 	stretch
@@ -58,9 +70,9 @@ func chooseStretches(ctx context.Context, jvms []*examined) (chosen []stretch, p
 		if jvm.IsReadWhole() {
 			continue
 		}
-		started := endOfStartUp(jvm)
+		rested := firstRest(jvm)
 		for cause, grid := range gridsOf(jvm.spent) {
-			peaks = append(peaks, findPeaks(jvm.Subject, cause, grid, started)...)
+			peaks = append(peaks, findPeaks(jvm.Subject, cause, grid, rested)...)
 		}
 		cued, err := cuedStretches(ctx, jvm.Subject)
 		if err != nil {
@@ -228,9 +240,9 @@ func (l load) around(from, to int, height float64) (first, end int) {
 	return first, end
 }
 
-// endOfStartUp returns when a JVM was first seen to rest for minStretch, or else the end of its first minute. It does not rest while
+// firstRest returns the middle of the first minStretch in which a new JVM was seen to rest, or else its end. It does not rest while
 // it waits for a CPU, a peer or a file.
-func endOfStartUp(jvm *examined) index.Millis {
+func firstRest(jvm *examined) index.Millis {
 	const restingThreads = 0.1
 	observed, latest := jvm.spent.CPU.Observed, index.At(jvm.Resource.StartTime.Add(time.Minute))
 	l := newLoad(jvm.spent.CPU.Grid, observed)
@@ -239,18 +251,19 @@ func endOfStartUp(jvm *examined) index.Millis {
 			l.Cells[i] += threads
 		}
 	}
-	for first, i := 0, 0; i < len(l.Cells) && l.span(first, i).From < latest; i++ {
-		if rest := l.span(first, i+1); l.Cells[i] >= restingThreads || observed.Overlap(rest) < rest.Length() {
-			first = i + 1
-		} else if rest.Length() >= minStretch {
-			return rest.From
+	// A mean, since one sample can fill a short cell.
+	width := int((minStretch + l.Step - 1) / l.Step)
+	for first := 0; first+width <= len(l.Cells) && l.span(first, first).From < latest; first++ {
+		rest := l.span(first, first+width)
+		if _, mean := (load{Grid: index.Grid{Cells: l.Cells[first : first+width]}}).highest(width); mean < restingThreads && observed.Overlap(rest) == rest.Length() {
+			return rest.From + minStretch/2
 		}
 	}
-	return latest
+	return jvm.Life().To
 }
 
-// findPeaks returns the highest stretches of the highest episodes of one cause. started is the end of the JVM's start-up.
-func findPeaks(s *check.Subject, cause model.WaitCause, grid index.Grid, started index.Millis) (peaks []peak) {
+// findPeaks returns the highest stretches of the highest episodes of one cause. rested is the JVM's firstRest.
+func findPeaks(s *check.Subject, cause model.WaitCause, grid index.Grid, rested index.Millis) (peaks []peak) {
 	l, width := newLoad(grid, s.Observed), int(max(check.Stretch/grid.Step, 1))
 	noise := (1 + minExcessShare) * l.usualMean(width)
 	for rank := range maxEpisodes {
@@ -263,13 +276,14 @@ func findPeaks(s *check.Subject, cause model.WaitCause, grid index.Grid, started
 		first, end := l.around(from, to, l.usual+excess/2)
 		episode, within := l.span(first, end).Within(s.Life()), l.span(max(from, first), min(to, end))
 		within.To = within.From + min(max(within.Length(), minStretch), check.MaxStretch)
+		beganInStartUp := episode.From < index.At(s.Resource.StartTime.Add(time.Minute)) && within.From < rested
 		p := peak{
-			stretch: stretch{s.During(within.Within(s.Life())), episode, episode.From < started},
+			stretch: stretch{s.During(within.Within(s.Life())), episode, beganInStartUp},
 			score:   urgency(cause) * excess * excess / (l.usual + excess), cause: cause, candidate: rank < maxCandidates,
 		}
 		p.Began = episode.From
 		// A JVM is busy when it starts, and that must not push real trouble aside.
-		if p.beganInStartUp {
+		if beganInStartUp {
 			p.score /= 10
 		}
 		peaks = append(peaks, p)

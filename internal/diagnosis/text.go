@@ -16,6 +16,8 @@ const (
 	indent    = "   "
 	// minShownShare is the least share of the threads' time for which a cause of waiting gets a line.
 	minShownShare = 0.005
+	// minWaiting is the mean number of threads from which a cause is shown, however many others sleep.
+	minWaiting = 0.1
 	// minWorking is the mean number of working threads below which shares would be those of a handful of samples.
 	minWorking = 0.005
 )
@@ -79,7 +81,7 @@ func (r *Result) timeLines() []string {
 	}
 	lines := []string{"", fmt.Sprintf("Where the time went, of %s working threads on average (estimated from samples):", check.Average(working))}
 	for _, share := range r.Time {
-		if share.Cause == cpuCause || share.Share >= minShownShare {
+		if share.Cause == cpuCause || share.Share >= minShownShare || share.Threads >= minWaiting {
 			lines = append(lines, fmt.Sprintf("%s%-16s %5s %7s threads", indent, share.Cause, check.Percent(share.Share), check.Average(share.Threads)))
 		}
 	}

@@ -39,6 +39,11 @@ func (r *Reader) Logs(ctx context.Context, q Query, names ...string) (Logs, erro
 	return r.journals.Logs(ctx, q.ofJournals(), names...)
 }
 
+// HasJournals reports whether the service has anything but profiles.
+func (r *Reader) HasJournals() bool {
+	return len(r.listing.Journals)+len(r.listing.Records)+len(r.listing.Metrics) > 0
+}
+
 // Spans returns the longest stored spans of a name.
 func (r *Reader) Spans(ctx context.Context, q Query, name string) ([]Span, error) {
 	return r.journals.Spans(ctx, q.ofJournals(), name)

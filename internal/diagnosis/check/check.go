@@ -124,6 +124,8 @@ type Finding struct {
 	// Symptoms are the findings that this one explains.
 	Symptoms []*Finding `json:"symptoms,omitempty"`
 
+	// Seen is the time from its first sample to its last, if that is known.
+	Seen index.Range `json:"-"`
 	// Level is the measured value divided by the alarm's threshold. It orders the findings that are not alarms.
 	Level float64 `json:"-"`
 	// Lost is the share of time that the trouble costs, from 0 to 1. It orders the alarms of one Harm.

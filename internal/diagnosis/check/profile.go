@@ -39,6 +39,19 @@ func (s *Sample) InRequest() bool { return s.Label.Endpoint != "" || s.Label.Tra
 // Samples are some of a profile's. Checks share them, and must not change them.
 type Samples []*Sample
 
+// Seen returns the time from the first of the samples to the last. One without times stands for its whole interval.
+func (s Samples) Seen() (seen index.Range) {
+	for _, sample := range s {
+		if len(sample.Times) == 0 {
+			seen = seen.Union(sample.Interval)
+		}
+		for _, when := range sample.Times {
+			seen = seen.Union(when)
+		}
+	}
+	return seen
+}
+
 // Profile is one JVM's samples of one type in a subject's range. In off_cpu they include the idle waits.
 type Profile struct {
 	Samples

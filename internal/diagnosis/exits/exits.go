@@ -32,6 +32,9 @@ var outOfMemory = check.Claim{Check: "out_of_memory", Shown: true}
 type record struct{ model.Log }
 
 func lastRecord(ctx context.Context, s *check.Subject, name string) (record, error) {
+	if !s.Reader.HasJournals() {
+		return record{}, errors.New("there are only profiles; open the service's folder instead of its files, or give the exporter a logs pipeline")
+	}
 	logs, _, err := s.Logs(ctx, name)
 	if len(logs) == 0 {
 		return record{}, err

@@ -76,7 +76,8 @@ func judgeOwners(ctx context.Context, s *check.Subject) (findings []*check.Findi
 		return nil, err
 	}
 	owners, err := s.Profile(ctx, model.LockOwner)
-	if err != nil {
+	// The owners' samples have no times, so they may be from a part of their interval outside the range.
+	if err != nil || len(w.Of(model.CauseLock)) == 0 {
 		return nil, err
 	}
 	for _, lock := range owners.By(check.ByClass) {

@@ -61,6 +61,7 @@ func (w *waits) share(samples check.Samples) float64 {
 func (w *waits) newFinding(level float64, title, key string, samples check.Samples) *check.Finding {
 	finding := check.AtLevel(level, title, w.subject.View(model.OffCPU, model.LockOwner))
 	finding.Key, finding.Lost, finding.Look = key, w.share(samples), w.subject.Look(model.OffCPU)
+	finding.Seen = samples.Seen()
 	finding.Look.Cause, finding.Look.Search = samples[0].Wait.Cause, samples.Top(check.ByMethod).Key
 	if slices.ContainsFunc(samples, func(s *check.Sample) bool { return s.Wait.Estimated }) {
 		finding.Estimates = append(finding.Estimates, "the waits of virtual threads are sampled, not timed")
