@@ -28,7 +28,7 @@ var troubleIncidents = []incident{
 		Check: "safepoint", Alarm: true, Symptoms: thenPauses, Text: `^safepoints waited .* for "work" at Troubles\.checksum`,
 	}},
 	{name: "zstall", program: incidents("zstall", "-XX:+UseZGC"), minJDK: 17, busy: true, want: report.Want{
-		Check: "allocation_stall", Alarm: true, Text: `^allocation stalls took [\d.]+% of the time.* at Incidents\.lambda\$allocationStall.*on "work"`,
+		Check: "allocation_stall", Alarm: true, Text: `^allocation stalls took [\d.]+% of the time[^\n]*\n\d+% Incidents\.lambda\$allocationStall[^\n]*on "work"`,
 	}},
 	{name: "humongous", program: incidents("humongous", smallRegions...), want: report.Want{
 		Check: "humongous", Alarm: true, Text: `^(4[789]|50)% of the heap is the unusable ends of humongous regions`,

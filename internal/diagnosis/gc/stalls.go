@@ -80,8 +80,13 @@ func compareWithHeap(ctx context.Context, s *check.Subject, finding *check.Findi
 		return nil
 	}
 	allocated, cycles, err := allocationAndCycles(ctx, s)
-	if err != nil || allocated == 0 || cycles == 0 {
+	if err != nil {
 		return err
+	}
+	if allocated == 0 || cycles == 0 {
+		finding.Estimates = append(finding.Estimates, "no whole cycle was measured, so a heap that looks full may hold only garbage; choose a longer time")
+		finding.Explains = []check.Claim{{Check: check.Heap, Key: check.FullHeap}}
+		return nil
 	}
 	freed := min(int64(allocated/cycles), limit)
 	text := fmt.Sprintf("it allocates %s a second, and a cycle frees about %s of the %s heap", terminal.Bytes(int64(allocated)), terminal.Bytes(freed), terminal.Bytes(limit))
