@@ -26,6 +26,8 @@ const (
 	busyCores = 4
 	// usualQuantile is low, so that trouble which fills most of a range still stands out from the rest.
 	usualQuantile = 0.2
+	// maxStartUp is how long after a JVM's start a peak can begin and still be a part of that.
+	maxStartUp = time.Minute
 	// cpuCause stands for the time on a CPU, beside the causes of waiting.
 	cpuCause model.WaitCause = "cpu"
 )
@@ -213,11 +215,18 @@ func (l load) highest(width int) (first int, mean float64) {
 func (l load) usualMean(width int) float64 {
 	var means []float64
 	for cells := range slices.Chunk(l.Cells, width) {
-		_, mean := load{Grid: index.Grid{Cells: cells}}.highest(len(cells))
-		means = append(means, mean)
+		means = append(means, meanOf(cells))
 	}
 	slices.Sort(means)
 	return means[int(usualQuantile*float64(len(means)))]
+}
+
+func meanOf(cells []float64) float64 {
+	sum := 0.0
+	for _, threads := range cells {
+		sum += threads
+	}
+	return sum / float64(len(cells))
 }
 
 // around returns the cells in and next to some others that exceed a height, across dips that are shorter than minStretch.
@@ -244,7 +253,7 @@ func (l load) around(from, to int, height float64) (first, end int) {
 // it waits for a CPU, a peer or a file.
 func firstRest(jvm *examined) index.Millis {
 	const restingThreads = 0.1
-	observed, latest := jvm.spent.CPU.Observed, index.At(jvm.Resource.StartTime.Add(time.Minute))
+	observed, latest := jvm.spent.CPU.Observed, index.At(jvm.Resource.StartTime.Add(maxStartUp))
 	l := newLoad(jvm.spent.CPU.Grid, observed)
 	for _, cause := range []model.WaitCause{model.CauseRunQueue, model.CauseThrottled, model.CauseSocket, model.CauseFile} {
 		for i, threads := range newLoad(jvm.spent.Causes[cause], observed).Cells {
@@ -255,7 +264,7 @@ func firstRest(jvm *examined) index.Millis {
 	width := int((minStretch + l.Step - 1) / l.Step)
 	for first := 0; first+width <= len(l.Cells) && l.span(first, first).From < latest; first++ {
 		rest := l.span(first, first+width)
-		if _, mean := (load{Grid: index.Grid{Cells: l.Cells[first : first+width]}}).highest(width); mean < restingThreads && observed.Overlap(rest) == rest.Length() {
+		if meanOf(l.Cells[first:first+width]) < restingThreads && observed.Overlap(rest) == rest.Length() {
 			return rest.From + minStretch/2
 		}
 	}
@@ -276,7 +285,7 @@ func findPeaks(s *check.Subject, cause model.WaitCause, grid index.Grid, rested 
 		first, end := l.around(from, to, l.usual+excess/2)
 		episode, within := l.span(first, end).Within(s.Life()), l.span(max(from, first), min(to, end))
 		within.To = within.From + min(max(within.Length(), minStretch), check.MaxStretch)
-		beganInStartUp := episode.From < index.At(s.Resource.StartTime.Add(time.Minute)) && within.From < rested
+		beganInStartUp := episode.From < index.At(s.Resource.StartTime.Add(maxStartUp)) && within.From < rested
 		p := peak{
 			stretch: stretch{s.During(within.Within(s.Life())), episode, beganInStartUp},
 			score:   urgency(cause) * excess * excess / (l.usual + excess), cause: cause, candidate: rank < maxCandidates,

@@ -21,7 +21,7 @@ const (
 	hangMemory index.Millis = 7 * 24 * 3_600_000
 )
 
-var errNoHangs = errors.New("hangs were not looked for; the event deadlock, and a metrics pipeline, turn that on, and only the service's folder has the result")
+var errNoHangs = errors.New("hangs were not looked for; open the service's folder instead of its files, or turn on the event deadlock and a metrics pipeline")
 
 func judgeStopped(ctx context.Context, s *check.Subject) (*check.Finding, error) {
 	w, err := readWaits(ctx, s)

@@ -69,7 +69,7 @@ var (
 	})
 )
 
-// ReadKernelSymbols reads them now, instead of for the first kernel frame. That takes about a tenth of a second, in which
+// ReadKernelSymbols reads /proc/kallsyms now, instead of for the first kernel frame. That takes about a tenth of a second, in which
 // a JVM's other frames would wait for their names, and their classes could be unloaded.
 func ReadKernelSymbols() { _, _ = kernelSymbols() }
 
